@@ -1,0 +1,1 @@
+"""Training and measurement on public projects. Each command takes a folder of clones."""

@@ -1,0 +1,166 @@
+"""The public projects: their issues, their commits and the links that their authors recorded."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from tracemend.core.artifacts import Artifacts
+from tracemend.core.links import DECLARED
+from tracemend.core.pairs import Pairs
+from tracemend.read.git.repository import open_repository
+from tracemend.read.inputs import read_inputs
+from tracemend.references.declared import find_declared
+from tracemend.references.syntax import Syntax
+
+Record = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class History:
+    """A project as it is, with its references still in the text."""
+
+    name: str
+    issues: Artifacts
+    commits: Artifacts
+    links: Pairs
+
+
+@dataclass(frozen=True)
+class Origin:
+    code: str  # github.com/owner/name@commit
+    tracker: str  # likewise
+    files: str  # a pattern for the tracker's files
+    read: Callable[[list[Record], Artifacts], tuple[list[Record], list[tuple[str, str]]]]
+
+
+def _jira(records: list[Record], _: Artifacts) -> tuple[list[Record], list[tuple[str, str]]]:
+    def name(fields: Record, key: str, attribute: str) -> str | None:
+        return str(fields[key][attribute]) if fields.get(key) else None
+
+    return [
+        {
+            "id": record["key"],
+            "title": fields["summary"],
+            "body": fields.get("description"),
+            "created": _moment(fields["created"]),
+            "closed": _moment(fields.get("resolutiondate")),
+            "author": name(fields, "reporter", "displayName"),
+            "assignee": name(fields, "assignee", "displayName"),
+            "resolution": name(fields, "resolution", "name"),
+        }
+        for record in records
+        for fields in [record["fields"]]
+    ], []
+
+
+def _github(
+    records: list[Record], commits: Artifacts
+) -> tuple[list[Record], list[tuple[str, str]]]:
+    """Issues, and links from their close events and from the pull requests that close them."""
+    issues, links = [], []
+    for record in records:
+        if issue := record.get("issue"):
+            issues.append(
+                {
+                    "id": str(issue["number"]),
+                    "title": issue["title"],
+                    "body": issue.get("body"),
+                    "created": _moment(issue["created_at"]),
+                    "closed": _moment(issue.get("closed_at")),
+                    "author": issue["user"]["login"],
+                    "assignee": next((user["login"] for user in issue["assignees"]), None),
+                    "resolution": issue.get("state_reason"),
+                }
+            )
+            closings = [event for event in record["events"] if event["event"] == "closed"]
+            links += [
+                (str(issue["number"]), e["commit_id"]) for e in closings if e.get("commit_id")
+            ]
+    syntax = Syntax([issue["id"] for issue in issues])
+    for record in records:
+        if (request := record.get("pull")) and request.get("merged_at"):
+            merge = request["merge_commit_sha"]
+            merged = [merge, *commits.filter(pl.col("merged_by") == merge)["id"]]
+            for cited in syntax.references(request["title"], request.get("body") or ""):
+                if cited.relation == "fixes" and cited.project in (None, *commits["projects"][0]):
+                    links += [(cited.issue, commit) for commit in merged]
+    return issues, links
+
+
+_BUG_REPORTS = "SPEAR-SE/LogInBugReportsEmpirical_Data@ab9603c66899b48b0b86bdf63ae7f7a604212b29"
+ORIGINS = {
+    "zookeeper": Origin(
+        "apache/zookeeper@53a78e36f99602162643303ab330377fc383b41f",
+        _BUG_REPORTS,
+        r"bug_reports/Zookeeper/ZOOKEEPER-\d+\.json",
+        _jira,
+    ),
+    "activemq": Origin(
+        "apache/activemq@c3580e79d292c213f34f4f503600f85ce1d08490",
+        _BUG_REPORTS,
+        r"bug_reports/ActiveMQ/AMQ-\d+\.json",
+        _jira,
+    ),
+    "alloy": Origin(
+        "tidev/alloy@1563ffc70efd952ab024d8251df8bb334a106399",
+        "tidev/jira-archive@5e177a1d0eb062d0ef950c87c4ba267f0c9ef350",
+        r"data/ALOY/.*/ALOY-\d+\.json",
+        _jira,
+    ),
+    "secp256k1": Origin(
+        "bitcoin-core/secp256k1@687155df6b76f1da1639a6f0923b69e6beaa3a09",
+        "bitcoin-data/github-metadata-backup-bitcoin-core-secp256k1"
+        "@bf84ac520119d23b8e3a80d288ffd8ab317c0799",
+        r"(issues|pulls)/\d+\.json",
+        _github,
+    ),
+}
+
+
+def load_history(name: str, clones: Path) -> History:
+    origin = ORIGINS[name]
+    code, head = origin.code.split("@")
+    reading = read_inputs({"commits": find_clone(clones, code), "range": head})
+    assert reading.in_range is not None
+    commits = reading.targets.filter(pl.col("id").is_in(reading.in_range.implode()))
+    commits = commits.with_columns(projects=pl.lit([code]))
+    rows, recorded = origin.read(list(_records(clones, origin)), commits)
+    table = pl.DataFrame(rows, infer_schema_length=None).with_columns(kind=pl.lit("issue"))
+    issues = Artifacts.of(table.sort("id"), scope=origin.files)
+    given = pl.DataFrame(
+        [(*link, None, "tracker", False) for link in recorded], DECLARED, orient="row"
+    )
+    links = find_declared(issues, commits, given).links.filter(~pl.col("inherited"))
+    pairs = Pairs(issues.indices(links["source"]), commits.indices(links["target"]))
+    return History(name, issues, commits, pairs[(pairs.sources >= 0) & (pairs.targets >= 0)])
+
+
+def find_clone(clones: Path, repository: str) -> Path:
+    """The clone of `owner/name`, in a folder called `name` or `owner+name`."""
+    owner, name = repository.split("/")
+    for folder in (f"{owner}+{name}/repo", f"{owner}+{name}", name, f"{name}.git"):
+        if (clones / folder).is_dir():
+            return clones / folder
+    raise SystemExit(f"First run: git -C {clones} clone https://github.com/{repository}")
+
+
+def _records(clones: Path, origin: Origin) -> Iterator[Record]:
+    tracker, commit = origin.tracker.split("@")
+    with open_repository(find_clone(clones, tracker)) as repository:
+        listing = repository.records("ls-tree", "-rz", commit, lines=[], separator=b"\0")
+        entries = (entry.decode().split(maxsplit=3) for entry in listing)
+        blobs = [blob for _, _, blob, path in entries if re.fullmatch(origin.files, path)]
+        # Each blob follows its format line, and JSON cannot hold this control character.
+        texts = repository.records("cat-file", "--batch=\x01", lines=blobs, separator=b"\x01")
+        # What follows the JSON is git's note on a blob that a partial clone lacks.
+        yield from (json.JSONDecoder().raw_decode(t.decode().lstrip())[0] for t in texts if t)
+
+
+def _moment(text: str | None) -> datetime | None:
+    return datetime.fromisoformat(text) if text else None

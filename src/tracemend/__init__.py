@@ -1,0 +1,26 @@
+"""Find the missing links between issues and commits."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from tracemend.core.errors import InputError
+from tracemend.core.options import Learning
+
+if TYPE_CHECKING:
+    from tracemend.api.inspect import Inspection, inspect
+    from tracemend.api.link import Links, link
+
+__all__ = ["InputError", "Inspection", "Learning", "Links", "inspect", "link"]
+
+# Imported on first use, so that the command line starts without numpy and polars.
+_MODULES = {"link": "link", "Links": "link", "inspect": "inspect", "Inspection": "inspect"}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module 'tracemend' has no attribute {name!r}")
+        return getattr(import_module(f"tracemend.api.{_MODULES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return __all__

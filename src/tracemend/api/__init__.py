@@ -1,0 +1,1 @@
+"""The public verbs. The command line calls these and adds nothing."""

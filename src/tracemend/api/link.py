@@ -1,0 +1,101 @@
+"""`tracemend.link`."""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Literal, Unpack
+
+import polars as pl
+
+from tracemend.api.inputs import read
+from tracemend.core.errors import InputError
+from tracemend.core.options import Inputs, Learner, Learning, Pairing, Per, Place, Settings
+from tracemend.linking.pipeline import Outcome, find_links
+from tracemend.linking.ranking import COLUMNS
+from tracemend.models.catalogue import find_model
+from tracemend.write.tables import check_destination, write_table
+from tracemend.write.terminal import choice_text, counted, suggestions_text
+
+
+class Links:
+    """The result of `link`. Rows are scored when first needed, so all pairs need not fit in memory."""
+
+    def __init__(self, outcome: Outcome, per: Per, inputs: list[Path]) -> None:
+        self._outcome, self._per, self._inputs = outcome, per, inputs
+        self._claims: pl.DataFrame | None = None
+
+    @cached_property
+    def table(self) -> pl.DataFrame:
+        """All rows, with the columns that `write` gives."""
+        return pl.concat(self._blocks())
+
+    @property
+    def claims(self) -> pl.DataFrame:
+        """The rows that are declared or suggested."""
+        if self._claims is None:
+            for _ in self._blocks():
+                pass
+        assert self._claims is not None
+        return self._claims
+
+    @property
+    def learner(self) -> str:
+        """The learner that was used, or `pre-trained` if the model was left as it came."""
+        return self._outcome.choice.learner
+
+    def write(self, path: Place) -> None:
+        """Write all rows to a `.csv` or `.jsonl` file."""
+        check_destination(Path(path), self._inputs)
+        write_table([self.table] if "table" in vars(self) else self._blocks(), Path(path))
+
+    def summary(self) -> str:
+        """The counts, and what was learnt."""
+        outcome, statuses = self._outcome, Counter(self.claims["status"])
+        side = outcome.sources if self._per == "source" else outcome.targets
+        unlinked = len(side) - self.claims[self._per].n_unique()
+        return (
+            f"{counted(len(outcome.sources), 'issue')}, {counted(len(outcome.targets), 'commit')}: "
+            f"{counted(statuses['declared'], 'link')} declared, {statuses['suggested']:,} suggested, "
+            f"{counted(unlinked, 'issue' if self._per == 'source' else 'commit')} with neither.\n"
+            + choice_text(outcome.choice, outcome.pseudo_links)
+        )
+
+    def __str__(self) -> str:
+        suggested = self.claims.filter(pl.col("status") == "suggested")
+        return f"{suggestions_text(suggested, self._per)}\n{self.summary()}".lstrip("\n")
+
+    def _blocks(self) -> Iterator[pl.DataFrame]:
+        claims = [COLUMNS.to_frame()]
+        yield claims[0]
+        for block in self._outcome.blocks():
+            claims.append(block.filter(pl.col("status") != "candidate"))
+            yield block
+        self._claims = pl.concat(claims)
+
+
+def link(
+    *,
+    top: int | Literal["all"] = 10,
+    per: Per = "source",
+    out: Place | None = None,
+    model: Place = "evidence",
+    pairing: Pairing = "retrieval",
+    learner: Learner = "auto",
+    learning: Learning | None = None,
+    seed: int = 0,
+    **inputs: Unpack[Inputs],
+) -> Links:
+    """Rank the commits for each issue, or with `per="target"` the issues for each commit.
+
+    Raises `InputError` for input or settings that cannot be used.
+    """
+    settings = Settings(top, per, pairing, learner, learning or Learning(), seed)
+    bind = find_model(model)
+    reading = read(inputs, out, both_sides=True)
+    if not len(reading.issues()):
+        raise InputError(f"{reading.inputs[0].path}: it holds no issues; export the issues too")
+    links = Links(find_links(reading, bind, settings), per, [part.path for part in reading.inputs])
+    if out is not None:
+        links.write(out)
+    return links

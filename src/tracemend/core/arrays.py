@@ -1,0 +1,62 @@
+"""Array types, and the few array operations that numpy lacks."""
+
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Indices: TypeAlias = NDArray[np.integer[Any]]
+Mask: TypeAlias = NDArray[np.bool_]
+Sparse: TypeAlias = "sparse.csr_array[Any]"
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+# Each worker holds a block of work in memory, so more of them is not free.
+WORKERS = min(os.cpu_count() or 1, 8)
+
+
+def in_threads(work: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:
+    """Map over all cores. numpy, scipy, polars and child processes all release the GIL."""
+    with ThreadPoolExecutor(WORKERS) as pool:
+        return list(pool.map(work, jobs))
+
+
+def slices(length: int, size: int) -> list[slice]:
+    """Cut `range(length)` into runs of `size`."""
+    return [slice(start, min(start + size, length)) for start in range(0, length, size)]
+
+
+def incidence(rows: Indices, columns: Indices, shape: tuple[int, int]) -> Sparse:
+    """How often each (row, column) occurs."""
+    return sparse.csr_array((np.ones(len(rows), np.float32), (rows, columns)), shape=shape)
+
+
+def rank_within(groups: Indices, values: Floats) -> Indices:
+    """Each value's place in its group, from 0 for the largest. Ties keep their order."""
+    order = np.lexsort((-values, groups))
+    sizes = np.bincount(groups)
+    ranks = np.empty(len(groups), np.int64)
+    ranks[order] = np.arange(len(groups)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    return ranks
+
+
+def largest(matrix: Floats, count: int) -> Indices:
+    """The columns of each row's `count` largest values, in no order."""
+    if count >= matrix.shape[1]:
+        return np.broadcast_to(np.arange(matrix.shape[1]), matrix.shape)
+    return np.argpartition(matrix, -count, axis=1)[:, -count:]
+
+
+def sigmoid(logits: Floats) -> Floats:
+    return 0.5 + 0.5 * np.tanh(0.5 * logits)
+
+
+def logit(probabilities: Floats) -> Floats:
+    clipped = np.clip(probabilities, 1e-6, 1 - 1e-6)
+    return np.log(clipped) - np.log1p(-clipped)

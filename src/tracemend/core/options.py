@@ -1,0 +1,84 @@
+"""What a user can set. Nothing heavy is imported here, so that `--help` starts at once."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from os import PathLike
+from typing import Literal, TypeAlias, TypedDict, get_args
+
+from tracemend.core.errors import InputError, quoted
+
+Place: TypeAlias = str | PathLike[str]
+# One place, several, or several by name. A string may carry its name, as in `api=../api`.
+Places: TypeAlias = Place | Sequence[Place] | Mapping[str, Place]
+
+DateOrder: TypeAlias = Literal["day-first", "month-first"]
+Learner: TypeAlias = Literal["auto", "self-training", "label-propagation", "none"]
+Pairing: TypeAlias = Literal["retrieval", "window", "random", "all"]
+Per: TypeAlias = Literal["source", "target"]
+
+
+class Inputs(TypedDict, total=False):
+    """The input options that every verb takes."""
+
+    issues: Places
+    commits: Places
+    links: Place | Sequence[Place]
+    range: str | Sequence[str]
+    all_branches: bool
+    date_order: DateOrder | None
+
+
+@dataclass(frozen=True)
+class Learning:
+    """The settings of the DSSLink loop. The threshold, λ, k, α and ratio are the paper's."""
+
+    threshold: float = 0.8  # self-training takes pairs above this probability as links
+    unlabelled_weight: float = 1.0  # λ
+    neighbours: int = 50  # k
+    alpha: float = 0.99  # how far labels spread along the graph
+    rounds: int = 3
+    batch_ratio: int = 3  # pseudo-labelled pairs for each labelled one in a batch
+    pool: Pairing | None = None  # how unlabelled pairs are found; by default as the candidates are
+    pool_size: int = 2000
+
+    def __post_init__(self) -> None:
+        require("threshold", self.threshold, 0 < self.threshold < 1, "between 0 and 1")
+        weight = self.unlabelled_weight
+        require("lambda", weight, 0 <= weight < float("inf"), "0 or more")
+        require("neighbours", self.neighbours, self.neighbours >= 1, "1 or more")
+        require("alpha", self.alpha, 0 <= self.alpha < 1, "at least 0 and below 1")
+        require("rounds", self.rounds, self.rounds >= 0, "0 or more")
+        require("batch-ratio", self.batch_ratio, self.batch_ratio >= 1, "1 or more")
+        require("pool-size", self.pool_size, self.pool_size >= 1, "1 or more")
+        if self.pool is not None:
+            require_choice("pool", self.pool, Pairing)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Everything about a run of `link` but its input."""
+
+    top: int | Literal["all"] = 10
+    per: Per = "source"
+    pairing: Pairing = "retrieval"
+    learner: Learner = "auto"
+    learning: Learning = field(default_factory=Learning)
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        is_count = isinstance(self.top, int) and self.top >= 0
+        require("top", self.top, is_count or self.top == "all", "a whole number from 0, or all")
+        require_choice("per", self.per, Per)
+        require_choice("pairing", self.pairing, Pairing)
+        require_choice("learner", self.learner, Learner)
+        require("seed", self.seed, self.seed >= 0, "0 or more")
+
+
+def require(option: str, value: object, holds: bool, allowed: str) -> None:
+    if not holds:
+        raise InputError(f"--{option} must be {allowed}, not {quoted(value)}")
+
+
+def require_choice(option: str, value: object, choices: object) -> None:
+    """`choices` is a Literal type."""
+    require(option, value, value in get_args(choices), "one of " + ", ".join(get_args(choices)))

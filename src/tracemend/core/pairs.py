@@ -1,0 +1,78 @@
+"""Pairs of a source and a target, as two arrays of indices."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from tracemend.core.arrays import Indices, Mask
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    """Pair `n` is row `sources[n]` of the sources with row `targets[n]` of the targets."""
+
+    sources: Indices
+    targets: Indices
+
+    @classmethod
+    def none(cls) -> Self:
+        return cls(np.empty(0, np.int64), np.empty(0, np.int64))
+
+    @classmethod
+    def grid(cls, sources: Indices, targets: Indices) -> Self:
+        """Each source with its own row of `targets`, or with all of them if they are one row."""
+        rows = np.broadcast_to(targets, (len(sources), targets.shape[-1]))
+        return cls(np.repeat(sources, rows.shape[1]), rows.ravel())
+
+    @classmethod
+    def concat(cls, *parts: "Pairs") -> Self:
+        everything = (cls.none(), *parts)
+        return cls(
+            np.concatenate([part.sources for part in everything]),
+            np.concatenate([part.targets for part in everything]),
+        )
+
+    def __len__(self) -> int:
+        return len(self.sources)
+
+    def __getitem__(self, which: Indices | Mask | slice) -> Self:
+        return type(self)(self.sources[which], self.targets[which])
+
+    def __or__(self, other: "Pairs") -> Self:
+        return self.concat(self, other).unique()
+
+    def __sub__(self, other: "Pairs") -> Self:
+        return self[~self.within(other)]
+
+    def flipped(self) -> Self:
+        return type(self)(self.targets, self.sources)
+
+    def unique(self) -> Self:
+        """Each pair once, ordered by source and then by target."""
+        keys = np.sort(self._keys)
+        keys = keys[np.diff(keys, prepend=-1) != 0]
+        return type(self)(keys >> 32, keys & 0xFFFFFFFF)
+
+    def positions(self, other: "Pairs") -> Indices:
+        """Where each of these pairs stands in `other`, or -1."""
+        if not len(other):
+            return np.full(len(self), -1)
+        order = other._order
+        at = order[np.minimum(np.searchsorted(other._keys[order], self._keys), len(other) - 1)]
+        return np.where(other._keys[at] == self._keys, at, -1)
+
+    def within(self, other: "Pairs") -> Mask:
+        return self.positions(other) >= 0
+
+    def of_sources(self, sources: Indices) -> Mask:
+        return np.isin(self.sources, sources)
+
+    @cached_property
+    def _keys(self) -> Indices:
+        return self.sources.astype(np.int64) << 32 | self.targets
+
+    @cached_property
+    def _order(self) -> Indices:
+        return np.argsort(self._keys, kind="stable")

@@ -1,0 +1,43 @@
+"""Progress bars, shown on standard error when a person is watching."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+_display: ContextVar["Progress | None"] = ContextVar("display", default=None)
+
+
+@contextmanager
+def progress(description: str, total: int) -> Iterator[Callable[[int], None]]:
+    """Show a bar for the length of the block, and give the function that advances it."""
+    if not total or not sys.stderr.isatty():
+        yield lambda steps: None
+        return
+    with _open_display() as display:
+        task = display.add_task(description, total=total)
+        try:
+            yield lambda steps: display.advance(task, steps)
+        finally:
+            display.remove_task(task)
+
+
+@contextmanager
+def _open_display() -> Iterator["Progress"]:
+    """Nested bars share the display of the outermost."""
+    if (display := _display.get()) is not None:
+        yield display
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as display:
+        token = _display.set(display)
+        try:
+            yield display
+        finally:
+            _display.reset(token)

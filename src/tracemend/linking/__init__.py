@@ -1,0 +1,1 @@
+"""The main job: from two sides to ranked links."""

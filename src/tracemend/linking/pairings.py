@@ -1,0 +1,74 @@
+"""The pairs that the options ask for."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from tracemend.core.arrays import Mask
+from tracemend.core.options import Pairing, Settings
+from tracemend.core.pairs import Pairs
+from tracemend.core.progress import progress
+from tracemend.models.project import Project
+from tracemend.pairing.retrieval import BY_TEXT, FOR_EACH_TARGET, retrieve
+from tracemend.pairing.rules import all_pairs, at_random, in_window
+
+
+@dataclass(frozen=True)
+class Block:
+    """Whole groups of rows: all those of some sources, or with `--per target` of some targets."""
+
+    pairs: Pairs
+    # Pairs that only fill up a group are never claimed, so `top` and `per` change no claim.
+    claimable: Mask
+
+
+def pairs_by(pairing: Pairing, project: Project, seed: int) -> Iterator[Pairs]:
+    sources, targets = len(project.sources), len(project.targets)
+    match pairing:
+        case "retrieval":
+            yield project.candidates
+        case "window":
+            yield in_window(project.timeline)
+        case "random":
+            count = max(len(in_window(project.timeline)), sources)
+            yield at_random(count, sources, targets, np.random.default_rng(seed))
+        case "all":
+            yield from all_pairs(np.arange(sources), np.arange(targets))
+
+
+def rows_to_score(
+    project: Project, declared: Pairs, reported: Mask, settings: Settings
+) -> Iterator[Block]:
+    if settings.pairing == "all":
+        for pairs in _everything(project, reported, settings):
+            yield Block(pairs, np.ones(len(pairs), bool))
+        return
+    paired = Pairs.concat(*pairs_by(settings.pairing, project, settings.seed))
+    if settings.top == "all":
+        for pairs in _everything(project, reported, settings):
+            yield Block(pairs, pairs.within(paired))
+        return
+    pairs = Pairs.concat(paired, declared, _fillers(project, settings.top, settings)).unique()
+    pairs = pairs[reported[pairs.targets]]
+    yield Block(pairs, pairs.within(paired))
+
+
+def _fillers(project: Project, top: int, settings: Settings) -> Pairs:
+    """A deeper retrieval, where the usual one has fewer than `top` pairs for a group."""
+    by_source = settings.per == "source"
+    if settings.pairing != "retrieval" or top <= (BY_TEXT if by_source else FOR_EACH_TARGET):
+        return Pairs.none()
+    return retrieve(project.views, project.timeline, *((top, 1) if by_source else (1, top)))
+
+
+def _everything(project: Project, reported: Mask, settings: Settings) -> Iterator[Pairs]:
+    sources, targets = np.arange(len(project.sources)), np.flatnonzero(reported)
+    if settings.per == "source":
+        blocks = all_pairs(sources, targets)
+    else:
+        blocks = map(Pairs.flipped, all_pairs(targets, sources))
+    with progress("Scoring all pairs", len(sources) * len(targets)) as advance:
+        for pairs in blocks:
+            yield pairs
+            advance(len(pairs))

@@ -1,0 +1,76 @@
+"""Declare, mask, pair, learn, score, rank."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from tracemend.core.artifacts import Artifacts
+from tracemend.core.options import Settings
+from tracemend.core.pairs import Pairs
+from tracemend.learn.choice import FOLDS, PRETRAINED, Choice, choose
+from tracemend.learn.loop import Course, Learnt, learn
+from tracemend.learn.negatives import hard_negatives
+from tracemend.learn.pool import unlabelled_pool
+from tracemend.linking.pairings import pairs_by, rows_to_score
+from tracemend.linking.ranking import Ranker, pairs_of
+from tracemend.metrics.splits import folds_of
+from tracemend.models.project import Project
+from tracemend.models.protocol import Model
+from tracemend.read.inputs import Reading
+from tracemend.references.declared import find_declared
+from tracemend.references.mask import mask_references
+
+
+@dataclass(frozen=True)
+class Outcome:
+    sources: Artifacts
+    targets: Artifacts  # those reported on
+    choice: Choice
+    pseudo_links: tuple[int, ...]
+    blocks: Callable[[], Iterator[pl.DataFrame]]  # the rows, scored when they are asked for
+
+
+def find_links(reading: Reading, bind: Callable[[Project], Model], settings: Settings) -> Outcome:
+    declarations = find_declared(reading.sources, reading.targets, reading.links)
+    sources, targets = reading.issues(), reading.targets
+    declared = declarations.links.filter(pl.col("source").is_in(sources["id"].implode()))
+    # A revert is related to its issue, and a merge's commits share in its link, but neither
+    # shows what the commit that authors would cite looks like.
+    is_label = ~pl.col("inherited") & pl.col("relation").ne_missing("reverts")
+    labels = pairs_of(declared.filter(is_label), sources, targets)
+    cites_unknown = targets["id"].is_in(declarations.dangling["target"].implode()).to_numpy()
+    project = Project(*mask_references(sources, targets), labels, cites_unknown)
+
+    spared = pairs_of(declared, sources, targets) - labels
+    choice, learnt = adapt(bind(project), project, spared, settings)
+
+    reported = reading.reported()
+    ranker = Ranker(sources, targets, declared, learnt.model, settings)
+    return Outcome(
+        sources,
+        targets.filter(pl.Series(reported)),
+        choice,
+        learnt.pseudo_links,
+        lambda: map(ranker.rank, rows_to_score(project, ranker.declared, reported, settings)),
+    )
+
+
+def adapt(
+    model: Model, project: Project, spared: Pairs, settings: Settings
+) -> tuple[Choice, Learnt]:
+    """Run the DSSLink loop with the learner that was asked for, or that proves best."""
+    if not len(project.known) and settings.learner in ("auto", "none"):
+        return Choice(PRETRAINED), Learnt(model)
+    rng, learning = np.random.default_rng(settings.seed), settings.learning
+    blocks = pairs_by(learning.pool or settings.pairing, project, settings.seed)
+    pool = unlabelled_pool(blocks, project.known, model, learning.pool_size, rng)
+    course = Course(project.known, spared, pool, hard_negatives(project.candidates), learning)
+    choice = Choice(settings.learner)
+    if settings.learner == "auto":
+        folds = folds_of(project.known, project.targets, FOLDS, rng)
+        choice = choose(model, course, project.candidates, folds, rng)
+    if choice.learner == PRETRAINED:
+        return choice, Learnt(model)
+    return choice, learn(model, course, choice.learner, rng)

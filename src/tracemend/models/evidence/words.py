@@ -1,0 +1,79 @@
+"""Evidence from the words that an issue and a commit share."""
+
+import numpy as np
+
+from tracemend.core.arrays import Floats, Sparse, in_threads
+from tracemend.core.pairs import Pairs
+from tracemend.models.evidence.columns import Evidence
+from tracemend.text.vectors import dots, presence, row_sums
+from tracemend.text.views import Views
+
+
+class WordEvidence:
+    def __init__(self, views: Views) -> None:
+        counts, vectors, rarity, terms = views.counts, views.vectors, views.rarity, views.terms
+        words, wholes = rarity * ~views.is_whole, rarity**2 * views.is_whole
+
+        def held(field: str, weights: Floats | None = None) -> Sparse:
+            return presence(vectors[field], None if weights is None else weights[terms])
+
+        title, text = held("title", words), held("text")
+        identifiers, title_identifiers = held("text", wholes), held("title", wholes)
+        cosines = [vectors["title"], vectors["body"]]
+        # For each product: its names, the sources' matrices, and the targets' matrix.
+        self._products = [
+            (["title_subject", "body_subject"], cosines, vectors["subject"]),
+            (["title_message", "body_message"], cosines, vectors["message"]),
+            (["title_names", "body_names"], cosines, vectors["names"]),
+            (["title_paths", "body_paths"], cosines, vectors["paths"]),
+            (["title_diff", "body_diff"], cosines, vectors["diff"]),
+            (["title_in_message", "identifiers_in_message"], [title, identifiers], held("message")),
+            (["identifiers_in_names"], [identifiers], held("names")),
+            (
+                ["subject_in_text", "subject_in_title"],
+                [text, held("title")],
+                held("subject", words),
+            ),
+            (
+                ["title_in_change", "identifiers", "title_identifiers", "rare_words"],
+                [title, identifiers, title_identifiers, held("text", words**4)],
+                held("change"),
+            ),
+        ]
+        self._mass = {
+            field: row_sums(presence(counts[field], words))
+            for field in ("title", "body", "subject", "message", "diff")
+        }
+
+    def __call__(self, pairs: Pairs) -> Evidence:
+        results = in_threads(lambda product: dots(product[1], product[2], pairs), self._products)
+        found: Evidence = {
+            name: values
+            for (names, _, _), result in zip(self._products, results, strict=True)
+            for name, values in zip(names, result, strict=True)
+        }
+        title, subject = self._mass["title"][pairs.sources], self._mass["subject"][pairs.targets]
+        found["overall"] = (
+            2 * (found["title_message"] + found["title_diff"] + found["body_diff"])
+            + found["title_subject"]
+            + found["body_message"]
+            + found["title_names"]
+            + found["body_names"]
+        ) / 5
+        for name in ("title_in_message", "title_in_change"):
+            found[name] /= title + 0.3
+        for name in ("subject_in_text", "subject_in_title"):
+            found[name] /= subject + 0.3
+        for name in (
+            "identifiers",
+            "title_identifiers",
+            "identifiers_in_message",
+            "identifiers_in_names",
+            "rare_words",
+        ):
+            found[name] = np.log1p(found[name])
+        found = {name: np.sqrt(values) for name, values in found.items()}
+        for field, mass in self._mass.items():
+            side = pairs.sources if field in ("title", "body") else pairs.targets
+            found[f"{field}_length"] = np.log1p(mass)[side]
+        return found

@@ -1,0 +1,85 @@
+"""All that the learner and the pipeline know of a model."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Protocol, Self
+
+import numpy as np
+
+from tracemend.core.arrays import Floats, Indices
+from tracemend.core.pairs import Pairs
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    pairs: Pairs
+    labels: Floats  # 1 for a link
+    weights: Floats
+
+    @classmethod
+    def of(cls, links: Pairs, non_links: Pairs, link_weights: Floats | None = None) -> Self:
+        labels = np.repeat(np.array([1, 0], np.float32), [len(links), len(non_links)])
+        weights = np.ones_like(labels)
+        if link_weights is not None:
+            weights[: len(links)] = link_weights
+        return cls(Pairs.concat(links, non_links), labels, weights)
+
+    def __len__(self) -> int:
+        return len(self.pairs)
+
+    def __add__(self, other: "Examples") -> Self:
+        labels, weights = np.r_[self.labels, other.labels], np.r_[self.weights, other.weights]
+        return type(self)(Pairs.concat(self.pairs, other.pairs), labels, weights)
+
+
+@dataclass(frozen=True, eq=False)
+class Lesson:
+    """One round's examples, with DSSLink's joint loss: `labelled + λ · pseudo-labelled`."""
+
+    labelled: Examples
+    pseudo: Examples
+    unlabelled_weight: float
+    batch_ratio: int
+    rng: np.random.Generator
+
+    @property
+    def examples(self) -> Examples:
+        return self.labelled + self.pseudo
+
+    def batches(self, size: int) -> Iterator[tuple[Indices, Floats]]:
+        """Without end: rows of `examples`, and each row's factor in the batch's summed loss.
+
+        Each kind of example is averaged on its own, so the ratio changes the noise of the two
+        terms and not their balance.
+        """
+        share = max(1, size // (1 + self.batch_ratio)) if len(self.pseudo) else size
+        kinds = [
+            (self.labelled, 0, share, 1.0),
+            (self.pseudo, len(self.labelled), share * self.batch_ratio, self.unlabelled_weight),
+        ]
+        while True:
+            rows, factors = [], []
+            for examples, offset, count, weight in kinds:
+                if len(examples):
+                    drawn = self.rng.integers(len(examples), size=count)
+                    rows.append(offset + drawn)
+                    factors.append(examples.weights[drawn] * (weight / count))
+            yield np.concatenate(rows), np.concatenate(factors)
+
+
+class Scorer(Protocol):
+    """A model is bound to one project, so a pair is all that it needs."""
+
+    def score(self, pairs: Pairs) -> Floats:
+        """The probability that each pair is a link."""
+
+    def reasons(self, pairs: Pairs) -> list[str]:
+        """What speaks most for each pair, in plain words."""
+
+
+class Model(Scorer, Protocol):
+    def describe(self, pairs: Pairs) -> Floats:
+        """A row for each pair, such that pairs with like rows should get like labels."""
+
+    def update(self, lesson: Lesson) -> Self:
+        """A model trained on from this one, which stays as it is."""

@@ -1,0 +1,1 @@
+"""Repositories and files in, artifacts out. One module a format."""

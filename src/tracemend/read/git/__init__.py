@@ -1,0 +1,1 @@
+"""Commits, with their diffs, read through the `git` program."""

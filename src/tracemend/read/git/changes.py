@@ -1,0 +1,165 @@
+"""What each commit changed: its paths and, within limits, its changed lines."""
+
+import hashlib
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+
+import polars as pl
+
+from tracemend.core.arrays import WORKERS, in_threads, slices
+from tracemend.core.artifacts import TEXTS
+from tracemend.core.cache import cached_rows
+from tracemend.core.progress import progress
+from tracemend.read.git.repository import Repository
+
+MOST_PATHS = 200
+MOST_DIFFED_FILES = 50
+DIFF_BYTES = 8000
+DIFF_BYTES_PER_FILE = 3000
+
+_BATCH = 2000
+_SCHEMA = pl.Schema(
+    {
+        "key": pl.String(),
+        "paths": TEXTS,
+        "diff": pl.String(),
+        "change": pl.String(),
+        "provisional": pl.Boolean(),  # something was missing that a later fetch may bring
+    }
+)
+_NOT_WRITTEN_HERE = re.compile(
+    rb"(?:^|/)(?:node_modules|bower_components|vendor|third[_-]?party|\.yarn)/"
+    rb"|(?:\.min\.(?:js|css)|\.map|\.lock|-lock\.(?:json|yaml)|go\.sum)\"?$"
+)
+_HUNK_POSITION = re.compile(rb"\n@@ [^@]*@@")
+_DIFF_TREE = ("diff-tree", "--stdin", "-r", "--root", "--always")
+
+
+@dataclass
+class _Change:
+    key: str  # the commit, then its first parent if it has one
+    paths: list[bytes] = field(default_factory=list)
+    blobs: dict[bytes, list[str]] = field(default_factory=dict)  # by path, for the files to diff
+    diff: bytes | None = None
+    trimmed: bool = False  # some files must be kept out of the diff
+    incomplete: bool = False
+
+
+def read_changes(repository: Repository, commits: pl.DataFrame) -> pl.DataFrame:
+    """For commits with `id`, `parents` and `tree`, a row each. Only new ones are read.
+
+    A merge is compared with its first parent, so that it stands for the commits it brings in.
+    """
+    trees = commits.select(parent="id", parent_tree="tree")
+    wanted = (
+        commits.with_columns(parent=pl.col("parents").list.first())
+        .join(trees, "parent", "left", maintain_order="left")
+        .select(
+            "tree",
+            "parent_tree",
+            key=pl.concat_str("id", "parent", separator=" ", ignore_nulls=True),
+        )
+    )
+
+    def read(new: pl.DataFrame) -> pl.DataFrame:
+        size = max(100, min(_BATCH, -(-new.height // (2 * WORKERS))))
+        with progress("Reading commits", new.height) as advance:
+            batches = in_threads(
+                lambda rows: _read_batch(repository, new[rows], advance), slices(new.height, size)
+            )
+        return pl.concat([_SCHEMA.to_frame(), *batches])
+
+    limits = (MOST_PATHS, MOST_DIFFED_FILES, DIFF_BYTES, DIFF_BYTES_PER_FILE)
+    shelf = f"changes 1 {limits} {repository.objects} {sorted(repository.shallow)}"
+    return cached_rows(shelf, wanted, read).drop("key")
+
+
+def _read_batch(
+    repository: Repository, commits: pl.DataFrame, advance: Callable[[int], None]
+) -> pl.DataFrame:
+    absent = _missing(repository, {*commits["tree"], *commits["parent_tree"].drop_nulls()})
+    changes = [
+        # A shallow clone's oldest commit would seem to add every file.
+        _Change(key, incomplete=key in repository.shallow or not absent.isdisjoint(trees))
+        for *trees, key in commits.iter_rows()
+    ]
+    listed = [change for change in changes if not change.incomplete]
+    _list_files(repository, listed)
+    _drop_missing_blobs(repository, listed)
+
+    whole = [change for change in listed if not change.trimmed]
+    for change, diff in zip(whole, _diffs(repository, whole), strict=True):
+        change.diff = diff
+        advance(1)
+    for change in listed:
+        if change.trimmed and change.blobs:
+            (change.diff,) = _diffs(repository, [change], only=change.blobs)
+    advance(len(changes) - len(whole))
+    return pl.DataFrame(map(_row, changes), schema=_SCHEMA, orient="row")
+
+
+def _list_files(repository: Repository, changes: list[_Change]) -> None:
+    arguments = (*_DIFF_TREE, "--raw", "-z", "--no-renames", "--no-abbrev")
+    fields = repository.records(*arguments, lines=(c.key for c in changes), separator=b"\0")
+    upcoming = iter(changes)
+    for entry in fields:
+        if not entry.startswith(b":"):
+            change = next(upcoming)
+            continue
+        path = next(fields)
+        if len(change.paths) < MOST_PATHS:
+            change.paths.append(path)
+        if len(change.blobs) == MOST_DIFFED_FILES or _NOT_WRITTEN_HERE.search(path):
+            change.trimmed = True
+            continue
+        old_mode, new_mode, old, new, _ = entry[1:].decode().split()
+        sides = ((old_mode, old), (new_mode, new))
+        change.blobs[path] = [blob for mode, blob in sides if mode not in ("000000", "160000")]
+
+
+def _drop_missing_blobs(repository: Repository, changes: list[_Change]) -> None:
+    """Git gives up at the first blob that it lacks, so it must not be asked for one."""
+    needed = {blob for change in changes for blobs in change.blobs.values() for blob in blobs}
+    if absent := _missing(repository, needed):
+        for change in changes:
+            present = {path: ids for path, ids in change.blobs.items() if absent.isdisjoint(ids)}
+            if len(present) < len(change.blobs):
+                change.blobs, change.trimmed, change.incomplete = present, True, True
+
+
+def _missing(repository: Repository, objects: Iterable[str]) -> set[str]:
+    arguments = ("cat-file", "--batch-check=%(objectname)", "--buffer")
+    answers = repository.records(*arguments, lines=objects, separator=b"\n")
+    return {answer.split()[0].decode() for answer in answers if answer.endswith(b" missing")}
+
+
+def _diffs(
+    repository: Repository, changes: list[_Change], only: Iterable[bytes] = ()
+) -> Iterator[bytes]:
+    """Each change's hunks, without their positions. Moved and deleted files have none."""
+    patches = repository.records(
+        *("--literal-pathspecs", *_DIFF_TREE, "--format=%x00%H", "-U0", "-M100%", "-D", "--"),
+        *map(os.fsdecode, only),
+        lines=(change.key for change in changes),
+        separator=b"\n\0",  # a NUL within a changed line comes after that line's + or -
+    )
+    for patch in patches:
+        files = patch.split(b"\ndiff --git ")
+        starts = ((file, file.find(b"\n@@ ")) for file in islice(files, 1, None))
+        hunks = [(file, start) for file, start in starts if start >= 0]
+        share = min(DIFF_BYTES_PER_FILE, DIFF_BYTES // max(len(hunks), 1))
+        kept = b"".join(file[start : start + share].rstrip() for file, start in hunks)
+        yield _HUNK_POSITION.sub(b"\n@@", kept).lstrip()
+
+
+def _row(change: _Change) -> tuple[str, list[str], str | None, str | None, bool]:
+    paths = [path.decode(errors="replace") for path in change.paths]
+    if change.diff is None:
+        return change.key, paths, None, None, change.incomplete
+    lines = (line for line in change.diff.split(b"\n") if not line.startswith(b"@@"))
+    identity = hashlib.sha1(b"\n".join([*change.paths, *lines]), usedforsecurity=False).hexdigest()
+    diff = change.diff.decode(errors="replace")
+    return change.key, paths, diff, identity if diff else None, change.incomplete

@@ -1,0 +1,145 @@
+"""Run git on a repository's objects, out of reach of anybody's configuration.
+
+The user's repository is only asked where its objects are and what its names mean. All reading
+happens in an empty repository of our own that borrows those objects. It has no config, attributes,
+hooks or remotes, so no setting changes a result, runs a program or downloads a missing blob.
+"""
+
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from tracemend.core.errors import InputError, quoted
+
+# Git treats a larger file as binary, and so never loads it.
+LARGEST_DIFFED_FILE = 256 * 1024
+
+_REMOTE = re.compile(r"^(?:\w[\w+]*://[^/]+/|[^/:]{2,}:/?)(.+?)(?:\.git)?/?$")
+
+
+@dataclass(frozen=True)
+class Repository:
+    path: Path
+    objects: Path
+    shallow: frozenset[str]  # commits whose parents were not fetched
+    _environment: dict[str, str]
+
+    def resolve(self, revision: str) -> list[str] | None:
+        """The hashes that a name or a range stands for, excluded ones after a `^`."""
+        if revision.startswith("-"):
+            return None
+        found = _ask(self.path, "rev-parse", "--revs-only", revision, "--")
+        return found.stdout.decode().split() or None if found.returncode == 0 else None
+
+    def branches(self) -> list[str]:
+        """The tips of all branches, local and remote, and of all tags."""
+        return (
+            _ask(self.path, "rev-parse", "--branches", "--remotes", "--tags")
+            .stdout.decode()
+            .split()
+        )
+
+    def projects(self) -> list[str]:
+        """The `owner/repo` of each remote. With none, `*/` and the folder's name."""
+        urls = _ask(self.path, "config", "--local", "--get-regexp", r"^remote\..*\.url$").stdout
+        matches = [_REMOTE.match(line.partition(" ")[2]) for line in os.fsdecode(urls).splitlines()]
+        names = sorted({match[1].lower() for match in matches if match})
+        return names or ["*/" + self.path.resolve().name.removesuffix(".git").lower()]
+
+    def records(self, *arguments: str, lines: Iterable[str], separator: bytes) -> Iterator[bytes]:
+        """Run git with `lines` as its input, and yield its output piece by piece."""
+        with tempfile.TemporaryFile() as stdin, tempfile.TemporaryFile() as stderr:
+            stdin.write("".join(f"{line}\n" for line in lines).encode())
+            stdin.seek(0)
+            with subprocess.Popen(
+                ["git", *arguments],
+                stdin=stdin,
+                stdout=subprocess.PIPE,
+                stderr=stderr,
+                env=self._environment,
+                cwd=self._environment["GIT_DIR"],
+            ) as process:
+                assert process.stdout is not None
+                rest = b""
+                while chunk := process.stdout.read(max(1 << 18, len(rest))):
+                    *whole, rest = (rest + chunk).split(separator)
+                    yield from whole
+            if process.returncode:
+                stderr.seek(0)
+                raise InputError(
+                    f"{self.path}: git could not read the history ({_complaint(stderr.read())}); "
+                    "check the clone with `git fsck`"
+                )
+            if rest:
+                yield rest
+
+
+@contextmanager
+def open_repository(path: Path) -> Iterator[Repository]:
+    if not shutil.which("git"):
+        raise InputError(f"{path}: reading a repository needs the `git` program; install it")
+    found = _ask(
+        path,
+        *("rev-parse", "--show-object-format", "--show-prefix", "--path-format=absolute"),
+        *("--git-path", "objects", "--git-path", "shallow"),
+    )
+    if found.returncode:
+        raise InputError(
+            f"{path}: git cannot open it ({_complaint(found.stderr)}); "
+            "give the folder of a clone, or a file of commits"
+        )
+    hashing, prefix, objects, shallow = os.fsdecode(found.stdout).splitlines()
+    if prefix:
+        raise InputError(
+            f"{path}: not a git repository, but the folder {quoted(prefix)} inside one; give the "
+            "top folder, or run `git submodule update --init` if this is a submodule"
+        )
+    with tempfile.TemporaryDirectory(prefix="tracemend-") as ours:
+        environment = _plain_environment() | {
+            "GIT_DIR": ours,
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "GIT_ATTR_NOSYSTEM": "1",
+            "HOME": ours,
+            "XDG_CONFIG_HOME": ours,
+        }
+        create = ["git", "init", "--quiet", "--bare", "--template=", f"--object-format={hashing}"]
+        subprocess.run(create, env=environment, check=True, capture_output=True)
+        with Path(ours, "config").open("a") as config:
+            config.write(f"[core]\nbigFileThreshold = {LARGEST_DIFFED_FILE}\nquotePath = false\n")
+            config.write("packedGitLimit = 256m\npackedGitWindowSize = 32m\n")
+        boundary = Path(shallow).read_text().split() if Path(shallow).exists() else []
+        if boundary:
+            shutil.copyfile(shallow, Path(ours, "shallow"))
+        environment["GIT_OBJECT_DIRECTORY"] = objects
+        yield Repository(path, Path(objects), frozenset(boundary), environment)
+
+
+def _plain_environment() -> dict[str, str]:
+    """Without git's own variables, which inside a hook would point at another repository."""
+    return {k: v for k, v in os.environ.items() if not k.startswith("GIT_")} | {"LC_ALL": "C"}
+
+
+def _ask(path: Path, *arguments: str) -> "subprocess.CompletedProcess[bytes]":
+    # The user's config still counts here, for `safe.directory`.
+    config = {k: v for k, v in os.environ.items() if k.startswith("GIT_CONFIG_")}
+    offline = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
+    return subprocess.run(
+        ["git", "-C", os.fspath(path), "-c", "core.fsmonitor=false", *arguments],
+        env=_plain_environment() | config | offline,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        check=False,
+    )
+
+
+def _complaint(stderr: bytes) -> str:
+    lines = stderr.decode(errors="replace").splitlines() or ["no message"]
+    return next((line for line in lines if line.startswith("fatal:")), lines[0]).removeprefix(
+        "fatal: "
+    )

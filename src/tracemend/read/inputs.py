@@ -1,0 +1,151 @@
+"""Read everything that the input options name, and join it into two sides."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from tracemend.core.arrays import Mask
+from tracemend.core.artifacts import SCHEMA, Artifacts, qualified
+from tracemend.core.errors import InputError, quoted
+from tracemend.core.links import DECLARED
+from tracemend.core.options import DateOrder, Inputs, Places, require_choice
+from tracemend.read.ancestry import merges_of
+from tracemend.read.git.history import read_history
+from tracemend.read.links import read_links
+from tracemend.read.records import read_commits, read_issues
+from tracemend.read.tables import Table
+
+_NAMED = re.compile(r"([\w.-]+)=(.+)", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Input:
+    """How one file or repository was understood."""
+
+    option: str
+    name: str | None
+    path: Path
+    format: str
+    rows: pl.DataFrame = field(repr=False)
+    columns: Mapping[str, str] = field(default_factory=dict)  # the file's header for each of ours
+    ignored: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Both sides, each ordered by id, so that no result depends on the order of a file."""
+
+    sources: Artifacts
+    targets: Artifacts
+    links: pl.DataFrame
+    in_range: pl.Series | None  # the ids of the targets to report on; None for all
+    inputs: list[Input]
+
+    def issues(self) -> Artifacts:
+        """The sources that can be linked. A pull request only passes links on."""
+        return self.sources.filter(pl.col("kind") != "pull-request")
+
+    def reported(self) -> Mask:
+        """Which targets `--range` asks about."""
+        if self.in_range is None:
+            return np.ones(len(self.targets), bool)
+        return self.targets["id"].is_in(self.in_range.implode()).to_numpy()
+
+
+def read_inputs(options: Inputs) -> Reading:
+    if unknown := options.keys() - Inputs.__annotations__.keys():
+        raise TypeError(f"unknown option {min(unknown)!r}")
+    if order := options.get("date_order"):
+        require_choice("date-order", order, DateOrder)
+    issues = [
+        _described("issues", name, *read_issues(Path(place), order))
+        for name, place in named_places(options.get("issues"))
+    ]
+    commits, in_range = _read_commits(options)
+    sources, targets = _side(issues), _side(commits)
+    links = [
+        _described("links", None, *read_links(Path(place), sources, targets))
+        for _, place in named_places(options.get("links"))
+    ]
+    known = pl.concat([DECLARED.to_frame(), *(part.rows for part in links)])
+    return Reading(sources, targets, known, in_range, issues + commits + links)
+
+
+def named_places(places: Places | None) -> list[tuple[str | None, str]]:
+    """Each place with its name, if it has one. A path that exists is never split at its `=`."""
+    if isinstance(places, Mapping):
+        return [(name, os.path.expanduser(place)) for name, place in places.items()]  # noqa: PTH111
+    found = []
+    for place in [places] if isinstance(places, str | os.PathLike) else places or ():
+        named = isinstance(place, str) and not os.path.lexists(place) and _NAMED.fullmatch(place)
+        name, rest = (named[1], named[2]) if named else (None, place)
+        found.append((name, os.path.expanduser(rest)))  # noqa: PTH111 - a range is not a Path
+    return found
+
+
+def _read_commits(options: Inputs) -> tuple[list[Input], pl.Series | None]:
+    places, ranges = named_places(options.get("commits")), named_places(options.get("range"))
+    repositories = {name for name, place in places if Path(place).is_dir()}
+    for name, revisions in ranges:
+        if not repositories or (name and name not in repositories):
+            which = f"named {quoted(name)} " if name else ""
+            raise InputError(
+                f"--range {quoted(revisions)}: no repository {which}is among --commits; give one"
+            )
+    inputs, reported = [], []
+    for name, place in places:
+        path, own = Path(place), [revisions for of, revisions in ranges if of in (None, name)]
+        if path.is_dir():
+            everything = options.get("all_branches", False)
+            rows, in_range = read_history(path, ranges=own, all_branches=everything)
+            inputs.append(Input("commits", name, path, "git repository", _as_commits(rows)))
+        else:
+            rows, table = read_commits(path, options.get("date_order"))
+            own = []
+            inputs.append(_described("commits", name, _as_commits(rows), table))
+        ids = pl.DataFrame({"id": in_range}, {"id": pl.String}) if own else rows
+        reported.append(ids.select(qualified(name, pl.col("id"))).to_series())
+    return inputs, pl.concat(reported) if ranges else None
+
+
+def _as_commits(rows: pl.DataFrame) -> pl.DataFrame:
+    lines = pl.col("message").str.strip_chars().str.splitn("\n", 2).struct
+    return rows.with_columns(
+        kind=pl.lit("commit"),
+        title=lines[0].str.strip_chars(),
+        body=lines[1].str.strip_chars(),
+        merged_by=pl.Series(
+            merges_of(rows["id"].to_list(), rows["parents"].to_list()), dtype=pl.String
+        ),
+    ).drop("message")
+
+
+def _described(option: str, name: str | None, rows: pl.DataFrame, table: Table) -> Input:
+    return Input(option, name, table.path, table.format, rows, table.headers, table.ignored)
+
+
+def _side(inputs: list[Input]) -> Artifacts:
+    parts = [
+        Artifacts.of(part.rows).table.with_columns(
+            qualified(part.name, pl.col("id")).alias("id"),
+            qualified(part.name, pl.col("merged_by")).alias("merged_by"),
+            pl.col("parents").list.eval(qualified(part.name, pl.element())),
+            collection=pl.lit(part.name, pl.String),
+        )
+        for part in inputs
+    ]
+    table = pl.concat([SCHEMA.to_frame(), *parts]).sort("id")
+    if len(repeated := table["id"].filter(table["id"].is_duplicated())):
+        first, second, *_ = (
+            i for i, p in zip(inputs, parts, strict=True) if repeated[0] in p["id"]
+        )
+        raise InputError(
+            f"{second.path}: the id {quoted(repeated[0])} is also in {first.path}; "
+            f"give each a name of its own, as in --{first.option} NAME={first.path}"
+        )
+    return Artifacts(table, scope=str(sorted(str(part.path.resolve()) for part in inputs)))

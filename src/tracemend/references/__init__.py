@@ -1,0 +1,1 @@
+"""Find the links that people declared, and hide them from the models."""

@@ -1,0 +1,1 @@
+"""Words, term matrices and their similarities. Each text is tokenised once."""

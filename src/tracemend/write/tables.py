@@ -1,0 +1,51 @@
+"""Tables as CSV or JSON Lines, written block by block and put in place whole."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import polars as pl
+from polars import selectors
+
+from tracemend.core.errors import InputError
+from tracemend.core.files import replacing
+
+SUFFIXES = (".csv", ".jsonl")
+
+_MOMENT = "%Y-%m-%dT%H:%M:%SZ"
+
+
+def check_destination(path: Path, inputs: Iterable[Path]) -> None:
+    """Refuse before the work, not after it."""
+    is_stream = path.exists() and not path.is_file() and not path.is_dir()
+    if path.suffix.lower() not in SUFFIXES and not is_stream:
+        raise InputError(
+            f"{path}: cannot write this format; end the name in {' or '.join(SUFFIXES)}"
+        )
+    if path.is_dir() or not path.parent.is_dir():
+        raise InputError(f"{path}: cannot be written; name a file in a folder that exists")
+    if path.is_file() and any(source.is_file() and path.samefile(source) for source in inputs):
+        raise InputError(
+            f"{path}: this is also an input and would be lost; give --out another name"
+        )
+
+
+def write_table(blocks: Iterable[pl.DataFrame], path: Path) -> None:
+    try:
+        with replacing(path) as file:
+            for number, block in enumerate(blocks):
+                block = block.with_columns(selectors.datetime().dt.to_string(_MOMENT))
+                if path.suffix.lower() == ".jsonl":
+                    block.write_ndjson(file)
+                else:
+                    _for_spreadsheets(block).write_csv(file, include_header=not number)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        cause = error.strerror or error
+        raise InputError(f"{path}: cannot be written ({cause}); choose another place") from None
+
+
+def _for_spreadsheets(table: pl.DataFrame) -> pl.DataFrame:
+    """Lists become lines, and an apostrophe keeps text that starts like a formula from running."""
+    flat = table.with_columns(selectors.list().list.join("\n"))
+    return flat.with_columns(selectors.string().str.replace(r"^\s*[=+\-@]", "'$0"))
