@@ -1,8 +1,10 @@
 """The public projects: their issues, their commits and the links that their authors recorded."""
 
+import csv
+import io
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -19,6 +21,7 @@ from tracemend.references.declared import find_declared
 from tracemend.references.syntax import Syntax
 
 Record = dict[str, Any]
+Tracker = tuple[list[Record], list[tuple[str, str]]]  # issues, and links that only it records
 
 
 @dataclass(frozen=True)
@@ -36,10 +39,10 @@ class Origin:
     code: str  # github.com/owner/name@commit
     tracker: str  # likewise
     files: str  # a pattern for the tracker's files
-    read: Callable[[list[Record], Artifacts], tuple[list[Record], list[tuple[str, str]]]]
+    read: Callable[[Iterable[str], Artifacts], Tracker]
 
 
-def _jira(records: list[Record], _: Artifacts) -> tuple[list[Record], list[tuple[str, str]]]:
+def _jira(files: Iterable[str], _: Artifacts) -> Tracker:
     def name(fields: Record, key: str, attribute: str) -> str | None:
         return str(fields[key][attribute]) if fields.get(key) else None
 
@@ -54,16 +57,14 @@ def _jira(records: list[Record], _: Artifacts) -> tuple[list[Record], list[tuple
             "assignee": name(fields, "assignee", "displayName"),
             "resolution": name(fields, "resolution", "name"),
         }
-        for record in records
+        for record in map(_json, files)
         for fields in [record["fields"]]
     ], []
 
 
-def _github(
-    records: list[Record], commits: Artifacts
-) -> tuple[list[Record], list[tuple[str, str]]]:
+def _github(files: Iterable[str], commits: Artifacts) -> Tracker:
     """Issues, and links from their close events and from the pull requests that close them."""
-    issues, links = [], []
+    records, issues, links = list(map(_json, files)), [], []
     for record in records:
         if issue := record.get("issue"):
             issues.append(
@@ -86,13 +87,30 @@ def _github(
     for record in records:
         if (request := record.get("pull")) and request.get("merged_at"):
             merge = request["merge_commit_sha"]
-            merged = [merge, *commits.filter(pl.col("merged_by") == merge)["id"]]
+            merged = commits.filter(pl.col("merged_by") == merge)["id"].to_list() or [merge]
             for cited in syntax.references(request["title"], request.get("body") or ""):
                 if cited.relation == "fixes" and cited.project in (None, *commits["projects"][0]):
                     links += [(cited.issue, commit) for commit in merged]
     return issues, links
 
 
+def _tbert(files: Iterable[str], commits: Artifacts) -> Tracker:
+    """The issues in the T-BERT data, without the pull requests that make up most of it."""
+    requests = set(commits["title"].str.extract(r"(?:^Merge pull request #|\(#)(\d+)"))
+    issues = {}
+    for row in csv.DictReader(io.StringIO(next(iter(files)))):
+        number = row["issue_id"].removesuffix(".0")
+        # Pgcli's two times are swapped. The title is followed by the comments.
+        times = sorted(
+            datetime.fromisoformat(row[c] + "Z") for c in ("created_at", "closed_at") if row[c]
+        )
+        created, closed, *_ = *times, None, None
+        text = {"title": row["issue_comments"][:100], "body": row["issue_desc"]}
+        issues[number] = {"id": number, "created": created, "closed": closed, **text}
+    return [issue for number, issue in issues.items() if number not in requests], []
+
+
+_TBERT = "monoshizmkhan/CodeTextTrace@d486ad7b1121ba07fa62f3bc655559a87f3868a8"
 _BUG_REPORTS = "SPEAR-SE/LogInBugReportsEmpirical_Data@ab9603c66899b48b0b86bdf63ae7f7a604212b29"
 ORIGINS = {
     "zookeeper": Origin(
@@ -120,6 +138,18 @@ ORIGINS = {
         r"(issues|pulls)/\d+\.json",
         _github,
     ),
+    "flask": Origin(
+        "pallets/flask@2ac89889f4cc330eabd50f295dcef02828522c69",
+        _TBERT,
+        r"pallets/flask/clean_issue\.csv",
+        _tbert,
+    ),
+    "pgcli": Origin(
+        "dbcli/pgcli@5900a081a862326c6ef29bd71b37c1bbc620a07d",
+        _TBERT,
+        r"dbcli/pgcli/clean_issue\.csv",
+        _tbert,
+    ),
 }
 
 
@@ -130,7 +160,7 @@ def load_history(name: str, clones: Path) -> History:
     assert reading.in_range is not None
     commits = reading.targets.filter(pl.col("id").is_in(reading.in_range.implode()))
     commits = commits.with_columns(projects=pl.lit([code]))
-    rows, recorded = origin.read(list(_records(clones, origin)), commits)
+    rows, recorded = origin.read(_files(clones, origin), commits)
     table = pl.DataFrame(rows, infer_schema_length=None).with_columns(kind=pl.lit("issue"))
     issues = Artifacts.of(table.sort("id"), scope=origin.files)
     given = pl.DataFrame(
@@ -150,16 +180,22 @@ def find_clone(clones: Path, repository: str) -> Path:
     raise SystemExit(f"First run: git -C {clones} clone https://github.com/{repository}")
 
 
-def _records(clones: Path, origin: Origin) -> Iterator[Record]:
+def _files(clones: Path, origin: Origin) -> Iterator[str]:
     tracker, commit = origin.tracker.split("@")
     with open_repository(find_clone(clones, tracker)) as repository:
         listing = repository.records("ls-tree", "-rz", commit, lines=[], separator=b"\0")
         entries = (entry.decode().split(maxsplit=3) for entry in listing)
         blobs = [blob for _, _, blob, path in entries if re.fullmatch(origin.files, path)]
-        # Each blob follows its format line, and JSON cannot hold this control character.
-        texts = repository.records("cat-file", "--batch=\x01", lines=blobs, separator=b"\x01")
-        # What follows the JSON is git's note on a blob that a partial clone lacks.
-        yield from (json.JSONDecoder().raw_decode(t.decode().lstrip())[0] for t in texts if t)
+        # Each file follows this line, which none of them holds.
+        texts = repository.records(
+            "cat-file", "--batch=\x01\x02", lines=blobs, separator=b"\x01\x02\n"
+        )
+        yield from (text.decode() for text in texts if text)
+
+
+def _json(text: str) -> Record:
+    # Git's note on a file that a partial clone lacks may follow.
+    return dict(json.JSONDecoder().raw_decode(text)[0])
 
 
 def _moment(text: str | None) -> datetime | None:

@@ -24,9 +24,9 @@ GRAPH = ("parents", "merged_by")
 
 # Each project is seen under all of these, so that the model degrades gently.
 CONDITIONS = [
-    Conditions(decoys=0.15),
-    Conditions(decoys=0.1, known=0.1, branch_names=True),
-    Conditions(decoys=0.1, known=0.6, branch_names=True),
+    Conditions(decoys=0.25),
+    Conditions(decoys=0.2, known=0.1, branch_names=True),
+    Conditions(decoys=0.2, known=0.6, branch_names=True),
     Conditions(decoys=0.1, issues_lack=("closed", "resolution", "assignee")),
     Conditions(decoys=0.1, known=0.3, issues_lack=("closed", "resolution", "assignee", "author")),
     Conditions(decoys=0.1, known=0.1, dates_only=True, issues_lack=("assignee",)),
@@ -46,7 +46,7 @@ CONDITIONS = [
 STEPS = 2500
 BATCH = 512
 RATE = 4e-3
-DECAY = 0.4
+DECAY = 1.0
 LINK_OVERSAMPLING = 4
 UNFINISHED_WEIGHT = 0.5  # some of these issues do have a commit that nobody recorded
 STRAYS = 2  # random commits for each issue, so that pairs beyond the candidates score low
@@ -69,7 +69,7 @@ def train(samples: Sequence[Sample], trained_on: list[str], seed: int = 0) -> We
     with_context = [
         sample.evidence
         | ContextEvidence(sample.direct, first.logits(sample.direct.of_candidates))(
-            sample.pairs, first.logits(sample.evidence)
+            sample.pairs, sample.evidence, first.logits(sample.evidence)
         )
         for sample in samples
     ]

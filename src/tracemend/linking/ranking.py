@@ -10,7 +10,7 @@ from tracemend.core.pairs import Pairs
 from tracemend.linking.pairings import Block
 from tracemend.models.protocol import Scorer
 
-CLAIM_AT = 0.5
+CLAIM_AT = 0.55
 # Authors who cite an issue at all cite it in most of its commits. This share is assumed uncited.
 UNCITED_SHARE = 0.25
 DECIMALS = 4

@@ -5,7 +5,7 @@ from scipy import sparse
 
 from tracemend.core.arrays import Floats, Indices, Sparse, incidence, sigmoid
 from tracemend.core.pairs import Pairs
-from tracemend.models.evidence.columns import Evidence
+from tracemend.models.evidence.columns import Evidence, in_family
 from tracemend.models.evidence.direct import DirectEvidence
 from tracemend.models.evidence.habits import Habits
 from tracemend.models.evidence.rivals import Leaders
@@ -36,14 +36,14 @@ class ContextEvidence:
         belief = np.r_[np.ones(len(known), np.float32), first[guessed]]
         self._of_target = Leaders.of(believed.targets, believed.sources, belief, shape[1], 0)
         self._citations = np.bincount(known.targets, minlength=shape[1]) + project.cites_unknown
-        self._habits = Habits(direct, believed, belief)
+        self._habits = Habits(direct, np.where(guessed, first, candidates.within(known)))
         self._relatives = _relatives(direct)
         views = project.views
         self._likeness = {
             field: tf_idf(views.counts[field], views.rarity) for field in ("names", "subject")
         }
 
-    def __call__(self, pairs: Pairs, logits: Floats) -> Evidence:
+    def __call__(self, pairs: Pairs, direct: Evidence, logits: Floats) -> Evidence:
         source, target = pairs.sources, pairs.targets
         own = sigmoid(logits)
         best, best_logit = self._of_source.rival(source, target)
@@ -67,7 +67,7 @@ class ContextEvidence:
         found |= self._beside_best(
             Pairs(np.where(best >= 0, best, target), target), sigmoid(best_logit)
         )
-        found |= self._habits(pairs)
+        found |= in_family("habits", self._habits(pairs, direct))
         return {name: values.astype(np.float32, copy=False) for name, values in found.items()}
 
     def _beside_best(self, commits: Pairs, trust: Floats) -> Evidence:

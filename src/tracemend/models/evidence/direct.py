@@ -24,7 +24,9 @@ class DirectEvidence:
         self._families: dict[str, Callable[[Pairs], Evidence]] = {
             "words": WordEvidence(project.views),
             "time": TimeEvidence(
-                project.timeline, sources["date_only"].fill_null(False).to_numpy()
+                project.timeline,
+                sources["date_only"].fill_null(False).to_numpy(),
+                self.people.author,
             ),
             "people": self.people,
             "traits": TraitEvidence(sources, targets, project.timeline.merges),

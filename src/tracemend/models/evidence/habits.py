@@ -1,10 +1,11 @@
 """A project's habits, learnt from its known and its likely links.
 
-Who commits for an assignee, and how long after the fix an issue is closed, differ from project to
-project. A few labels cannot show them, but thousands of likely links can.
+Who commits for an assignee, how long after the fix an issue is closed, and whether subjects echo
+titles differ from project to project. A few labels cannot show them; thousands of likely links can.
 """
 
 import numpy as np
+import polars as pl
 
 from tracemend.core.arrays import Floats, Indices
 from tracemend.core.pairs import Pairs
@@ -12,69 +13,64 @@ from tracemend.models.evidence.columns import Evidence
 from tracemend.models.evidence.direct import DirectEvidence
 
 
-class _Tally:
-    """Weights summed by circumstance, to be read without the part of one source."""
-
-    def __init__(self, sources: Indices, circumstances: Indices, weights: Floats) -> None:
-        self._kinds, columns = np.unique(
-            np.r_[circumstances, np.iinfo(np.int64).max], return_inverse=True
-        )
-        own = Pairs(sources, columns[:-1])
-        self._own = own.unique()
-        self._own_weights = np.r_[np.bincount(own.positions(self._own), weights), 0]
-        self._totals = np.bincount(columns[:-1], weights, len(self._kinds))
-
-    def of_others(self, sources: Indices, circumstances: Indices) -> Floats:
-        columns = np.searchsorted(self._kinds, circumstances)
-        own = self._own_weights[Pairs(sources, columns).positions(self._own)]
-        return np.where(
-            self._kinds[columns] == circumstances, np.fmax(self._totals[columns] - own, 0), 0
-        )
-
-
 class Habits:
-    def __init__(self, direct: DirectEvidence, believed: Pairs, belief: Floats) -> None:
+    """For each circumstance of a pair: how much likelier links are in it, among other sources."""
+
+    def __init__(self, direct: DirectEvidence, belief: Floats) -> None:
+        """`belief` has the probability of a link for each candidate."""
         self._direct = direct
-        candidates = direct.project.candidates
-        self._rate = (belief.sum() + 1) / (len(candidates) + 30)
-        seen, linked = self._circumstances(candidates), self._circumstances(believed)
+        self._rate = (belief.sum() + 1) / (len(belief) + 30)
+        table = self._circumstances(direct.project.candidates, direct.of_candidates)
+        self._names = table.columns[1:]
+        rows = table.with_columns(links=belief.astype(float), chances=1.0).lazy()
+        own = pl.collect_all(
+            rows.group_by("source", name).agg(pl.col("links", "chances").sum())
+            for name in self._names
+        )
         self._tallies = {
-            name: (
-                _Tally(believed.sources, linked[name], belief),
-                _Tally(candidates.sources, seen[name], np.ones(len(candidates))),
-            )
-            for name in seen
+            name: (part.group_by(name).agg(pl.col("links", "chances").sum()), part)
+            for name, part in zip(self._names, own, strict=True)
         }
 
-    def __call__(self, pairs: Pairs) -> Evidence:
-        found = {}
-        for name, circumstances in self._circumstances(pairs).items():
-            links, chances = (
-                tally.of_others(pairs.sources, circumstances) for tally in self._tallies[name]
-            )
-            lift = np.log((links + 0.5) / (chances * self._rate + 0.5))
-            found[f"habits.{name}"] = np.where(circumstances >= 0, lift, 0)
-        return found
+    def __call__(self, pairs: Pairs, evidence: Evidence) -> Evidence:
+        rows = self._circumstances(pairs, evidence).lazy()
+        links, chances = (
+            pl.col(column).fill_null(0) - pl.col(f"{column}_right").fill_null(0)
+            for column in ("links", "chances")
+        )
+        lift = ((links + 0.5) / (chances * self._rate + 0.5)).log()
+        columns = pl.collect_all(
+            rows.select("source", name)
+            .join(everyone.lazy(), name, "left", maintain_order="left")
+            .join(own.lazy(), ["source", name], "left", maintain_order="left")
+            .select(pl.when(pl.col(name) >= 0).then(lift).otherwise(0).alias(name))
+            for name, (everyone, own) in self._tallies.items()
+        )
+        return {table.columns[0]: table.to_series().to_numpy() for table in columns}
 
-    def _circumstances(self, pairs: Pairs) -> dict[str, Indices]:
+    def _circumstances(self, pairs: Pairs, evidence: Evidence) -> pl.DataFrame:
         """Each pair's circumstances as whole numbers, negative where they are unknown."""
         people, line = self._direct.people, self._direct.project.timeline
         source, target = pairs.sources, pairs.targets
-        is_merge = np.bincount(line.merges + 1, minlength=len(line.merges) + 1)[1:] > 0
 
         def together(left: Indices, right: Indices) -> Indices:
             known = (left != people.nobody) & (right != people.nobody)
             return np.where(known, left * people.nobody + right, -1)
 
-        return {
-            "assignee_author": together(people.assignee[source], people.author[target]),
-            "assignee_committer": together(people.assignee[source], people.committer[target]),
-            "reporter_author": together(people.reporter[source], people.author[target]),
-            "author": people.author[target],
-            "closing_lag": _lag(line.closed[source] - line.landed[target]),
-            "opening_lag": _lag(line.authored[target] - line.created[source]),
-            "place": is_merge[target] + 2 * (line.merges[target] >= 0),
-        }
+        return pl.DataFrame(
+            {
+                "source": source.astype(np.int64),
+                "assignee_author": together(people.assignee[source], people.author[target]),
+                "assignee_committer": together(people.assignee[source], people.committer[target]),
+                "reporter_author": together(people.reporter[source], people.author[target]),
+                "author": people.author[target],
+                "closing_lag": _lag(line.closed[source] - line.landed[target]),
+                "opening_lag": _lag(line.authored[target] - line.created[source]),
+                "place": (evidence["traits.merge"] + 2 * evidence["traits.on_branch"]).astype(int),
+                "echo": (evidence["words.title_in_message"] * 5).astype(int),
+                "likeness": (evidence["words.overall"] * 10).astype(int),
+            }
+        )
 
 
 def _lag(seconds: Floats) -> Indices:

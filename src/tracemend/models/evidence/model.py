@@ -10,7 +10,7 @@ from tracemend.core.arrays import Floats, sigmoid
 from tracemend.core.pairs import Pairs
 from tracemend.models.evidence.context import ContextEvidence
 from tracemend.models.evidence.direct import DirectEvidence
-from tracemend.models.evidence.merges import MergesFirst
+from tracemend.models.evidence.merges import MergeCustom
 from tracemend.models.evidence.reasons import explain
 from tracemend.models.evidence.weights import Weights
 from tracemend.models.network import Batch
@@ -36,13 +36,26 @@ class EvidenceModel:
         logits = weights.first.logits(self._direct.of_candidates)
         self._context = ContextEvidence(self._direct, logits)
         self._candidate_inputs = weights.second.inputs(
-            self._direct.of_candidates | self._context(project.candidates, logits)
+            self._direct.of_candidates
+            | self._context(project.candidates, self._direct.of_candidates, logits)
         )
-        self._merges = MergesFirst(project)
+        self._custom = MergeCustom(project)
         self._pretrained_logits = self._network.logits(self._candidate_inputs)
 
     def score(self, pairs: Pairs) -> Floats:
-        return sigmoid(self._merges.raised(pairs, self._logits))
+        candidates = self._project.candidates
+        rows = np.flatnonzero(candidates.of_sources(pairs.sources))
+        is_pretrained = self._network is self._weights.second.network
+        own = (
+            self._pretrained_logits[rows]
+            if is_pretrained
+            else self._network.logits(self._candidate_inputs[rows])
+        )
+        at = pairs.positions(candidates[rows])
+        logits = np.empty(len(pairs), np.float32)
+        logits[at >= 0] = self._custom.applied(candidates[rows], own)[at[at >= 0]]
+        logits[at < 0] = self._network.logits(self._inputs(pairs[at < 0]))
+        return sigmoid(logits)
 
     def describe(self, pairs: Pairs) -> Floats:
         return self._network.last_hidden(self._inputs(pairs))
@@ -73,19 +86,11 @@ class EvidenceModel:
                 np.r_[factors, np.full(len(recalled), trust / len(recalled), np.float32)],
             )
 
-    def _logits(self, pairs: Pairs) -> Floats:
-        at = pairs.positions(self._project.candidates)
-        if self._network is not self._weights.second.network:
-            return self._network.logits(self._inputs(pairs))
-        logits = self._pretrained_logits[at]
-        logits[at < 0] = self._network.logits(self._inputs(pairs[at < 0]))
-        return logits
-
     def _inputs(self, pairs: Pairs) -> Floats:
         at = pairs.positions(self._project.candidates)
         inputs = self._candidate_inputs[at]
         if len(others := pairs[at < 0]):
             evidence = self._direct(others)
-            evidence |= self._context(others, self._weights.first.logits(evidence))
+            evidence |= self._context(others, evidence, self._weights.first.logits(evidence))
             inputs[at < 0] = self._weights.second.inputs(evidence)
         return inputs

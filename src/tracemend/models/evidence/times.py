@@ -2,18 +2,24 @@
 
 import numpy as np
 
-from tracemend.core.arrays import Floats, Mask
+from tracemend.core.arrays import Floats, Indices, Mask
 from tracemend.core.artifacts import DAY, HOUR
 from tracemend.core.pairs import Pairs
 from tracemend.core.timeline import Timeline
 from tracemend.models.evidence.columns import Evidence
 
+_ALL_TIME = 2.0**38  # seconds; past the year 9999
+
 
 class TimeEvidence:
     """Gaps are measured in time, and in commits made meanwhile, which suits any pace of work."""
 
-    def __init__(self, timeline: Timeline, date_only: Mask) -> None:
-        self._timeline, self._date_only = timeline, date_only
+    def __init__(self, timeline: Timeline, date_only: Mask, authors: Indices) -> None:
+        self._timeline = timeline
+        # Each author's history is laid after the last, so one search counts within an author.
+        self._offsets = authors * _ALL_TIME
+        self._by_author = _known(self._offsets + timeline.committed)
+        self._own_place = _places(self._by_author, self._offsets + timeline.committed)
         created, closed = timeline.created, timeline.closed
         commits = _known(timeline.committed)
         landings = np.unique(_known(timeline.landed))
@@ -49,7 +55,10 @@ class TimeEvidence:
             "committed_before_closing": closed - line.committed[target],
             "landed_before_closing": closed - line.landed[target],
         }
+        own_place, offsets = self._own_place[target], self._offsets[target]
         counts = {
+            "own_commits_since_opening": own_place - _places(self._by_author, offsets + created),
+            "own_commits_until_closing": _places(self._by_author, offsets + closed) - own_place,
             "commits_since_opening": self._commit_place[target] - self._opening_place[source],
             "commits_until_closing": self._closing_place[source] - self._commit_place[target],
             "landings_until_closing": self._closing_landing[source] - self._landing_place[target],
@@ -60,7 +69,12 @@ class TimeEvidence:
         for name, count in counts.items():
             found[name], found[f"not_{name}"] = _log_count(count), _log_count(-count)
         for name in ("committed_before_closing", "landed_before_closing"):
-            for label, scale in (("minutes", 300), ("hours", 3 * HOUR), ("days", 3 * DAY)):
+            for label, scale in (
+                ("seconds", 15),
+                ("minutes", 300),
+                ("hours", 3 * HOUR),
+                ("days", 3 * DAY),
+            ):
                 found[f"{name}_{label}"] = np.nan_to_num(1 / (1 + np.abs(gaps[name]) / scale))
         found["in_lifetime"] = (gaps["landed_after_opening"] >= 0) & ~(
             gaps["committed_before_closing"] < -60
