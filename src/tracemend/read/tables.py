@@ -12,9 +12,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from charset_normalizer import from_bytes
-
 from tracemend.core.errors import InputError, quoted
+from tracemend.read.decoding import decode
 
 DELIMITERS = ",;\t|"
 ROWS_ABOVE_HEADER = 20
@@ -93,14 +92,9 @@ def _decode(path: Path) -> str:
     except (OSError, EOFError, zlib.error) as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(f"{path}: cannot be read ({cause}); check the path and the file") from None
-    # Logs and code look like noise to the library, so its limit on noise is lifted.
-    encodings = ["utf_8", "utf_16", "cp1252"]
-    best = from_bytes(
-        data, cp_isolation=encodings, threshold=100, preemptive_behaviour=False
-    ).best()
-    if best is None:
+    if (text := decode(data)) is None:
         raise InputError(f"{path}: not text in a known encoding; save it as UTF-8")
-    return str(best)
+    return text
 
 
 def _json_rows(path: Path, text: str) -> _Rows:
