@@ -21,7 +21,7 @@ TEXTS = pl.List(pl.String)
 SCHEMA = pl.Schema(
     {
         "id": pl.String(),
-        "kind": pl.String(),  # issue, pull-request or commit
+        "kind": pl.String(),  # issue, pull-request, commit or document
         "title": pl.String(),  # a commit's subject
         "body": pl.String(),
         "created": MOMENT,  # a commit's author time
@@ -37,7 +37,8 @@ SCHEMA = pl.Schema(
         "parents": TEXTS,
         "merged_by": pl.String(),  # the merge that brought this commit in
         "change": pl.String(),  # equal for the cherry-picked copies of one change
-        "paths": TEXTS,
+        "paths": TEXTS,  # those a commit changed, or the one that a document is in
+        "line": pl.UInt32(),  # where in that file the body starts
         "diff": pl.String(),  # changed lines, capped; absent when they could not be read
         "collection": pl.String(),  # the name that the user gave to the input
         "projects": TEXTS,  # the `owner/repo` names under which others cite it
