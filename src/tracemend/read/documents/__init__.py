@@ -1,0 +1,1 @@
+"""Folders and requirement files, as documents."""
