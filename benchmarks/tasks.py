@@ -9,7 +9,7 @@ from benchmarks.projects import History
 from tracemend.core.arrays import Mask
 from tracemend.core.artifacts import DAY, SCHEMA, Artifacts
 from tracemend.core.pairs import Pairs
-from tracemend.models.evidence.traits import DECLINED, FIXED, resolution
+from tracemend.core.resolutions import IS_DECLINED, IS_FIXED
 from tracemend.models.project import Project
 from tracemend.references.mask import mask_references
 
@@ -43,10 +43,7 @@ def lay_out(history: History, conditions: Conditions, seed: int) -> Task:
     known = linked & (rng.random(len(issues)) < conditions.known)
     decoy = linked & ~known & (rng.random(len(issues)) < conditions.decoys)
     answerable = linked & ~known & ~decoy
-    states = issues.table.select(
-        declined=resolution().str.contains(DECLINED), fixed=resolution().str.contains(FIXED)
-    ).fill_null(False)
-    declined, fixed = (column.to_numpy() for column in states)
+    declined, fixed = issues.table.select(declined=IS_DECLINED, fixed=IS_FIXED).to_numpy().T
     masked = mask_references(
         _issues(issues, conditions, decoy), _commits(history.commits, conditions)
     )

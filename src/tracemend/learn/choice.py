@@ -30,7 +30,7 @@ class Choice:
 def choose(
     model: Model, course: Course, candidates: Pairs, folds: Indices, rng: np.random.Generator
 ) -> Choice:
-    """A method replaces a simpler one only if it gains more than a standard error on it."""
+    """Learning must beat the pre-trained model, and a learner a simpler one by a standard error."""
     if len(np.unique(course.links.sources)) < FEWEST_SOURCES or folds.max() < FOLDS - 1:
         return Choice(PRETRAINED)
     losses: dict[str, Floats] = {name: np.empty(0) for name in (PRETRAINED, *LEARNERS)}
@@ -50,6 +50,7 @@ def choose(
     best = PRETRAINED
     for name in LEARNERS:
         gains = losses[best] - losses[name]
-        if gains.mean() > gains.std(ddof=1) / np.sqrt(len(gains)):
+        error = 0 if best == PRETRAINED else gains.std(ddof=1) / np.sqrt(len(gains))
+        if gains.mean() > error:
             best = name
     return Choice(best, len(losses[best]), {name: float(v.mean()) for name, v in losses.items()})

@@ -13,6 +13,7 @@ from tracemend.learn.choice import FOLDS, PRETRAINED, Choice, choose
 from tracemend.learn.loop import Course, Learnt, learn
 from tracemend.learn.negatives import hard_negatives
 from tracemend.learn.pool import unlabelled_pool
+from tracemend.linking.calibration import Calibrated
 from tracemend.linking.pairings import pairs_by, rows_to_score
 from tracemend.linking.ranking import Ranker, pairs_of
 from tracemend.metrics.splits import folds_of
@@ -43,17 +44,17 @@ def find_links(reading: Reading, bind: Callable[[Project], Model], settings: Set
     cites_unknown = targets["id"].is_in(declarations.dangling["target"].implode()).to_numpy()
     project = Project(*mask_references(sources, targets), labels, cites_unknown)
 
-    spared = pairs_of(declared, sources, targets) - labels
-    choice, learnt = adapt(bind(project), project, spared, settings)
+    pairs = pairs_of(declared, sources, targets)
+    choice, learnt = adapt(bind(project), project, pairs - labels, settings)
 
     reported = reading.reported()
-    ranker = Ranker(sources, targets, declared, learnt.model, settings)
+    ranker = Ranker(sources, targets, declared, Calibrated(learnt.model, project, pairs), settings)
     return Outcome(
         sources,
         targets.filter(pl.Series(reported)),
         choice,
         learnt.pseudo_links,
-        lambda: map(ranker.rank, rows_to_score(project, ranker.declared, reported, settings)),
+        lambda: map(ranker.rank, rows_to_score(project, pairs, reported, settings)),
     )
 
 

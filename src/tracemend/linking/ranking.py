@@ -3,16 +3,13 @@
 import numpy as np
 import polars as pl
 
-from tracemend.core.arrays import Floats, logit, sigmoid
 from tracemend.core.artifacts import Artifacts
 from tracemend.core.options import Settings
 from tracemend.core.pairs import Pairs
 from tracemend.linking.pairings import Block
 from tracemend.models.protocol import Scorer
 
-CLAIM_AT = 0.55
-# Authors who cite an issue at all cite it in most of its commits. This share is assumed uncited.
-UNCITED_SHARE = 0.25
+CLAIM_AT = 0.5
 DECIMALS = 4
 
 COLUMNS = pl.Schema(
@@ -51,12 +48,13 @@ class Ranker:
             settings,
         )
         self._links = links.select("relation", "origin")
-        self.declared = pairs_of(links, sources, targets)
+        self._declared = pairs_of(links, sources, targets)
 
     def rank(self, block: Block) -> pl.DataFrame:
         pairs, per, top = block.pairs, self._settings.per, self._settings.top
-        link = pairs.positions(self.declared)
-        scores = np.where(link >= 0, 1, self._calibrated(pairs))
+        link = pairs.positions(self._declared)
+        guesses = self._model.score(pairs).astype(float).round(DECIMALS)
+        scores = np.where(link >= 0, 1, np.minimum(guesses, 1 - 10.0**-DECIMALS))  # never certain
         claimed = block.claimable & (scores >= CLAIM_AT)
         # Artifacts are ordered by id, so their indices break ties by id.
         rows = (
@@ -77,14 +75,6 @@ class Ranker:
         if top != "all":
             rows = rows.filter((place <= top) | (pl.col("status") != "candidate"))
         return self._described(rows.with_columns(rank=place))
-
-    def _calibrated(self, pairs: Pairs) -> Floats:
-        """The model scores a pair as if its source had no declared link. If it has one, that this
-        target does not cite it is evidence too, and Bayes' rule lowers the odds."""
-        odds = np.where(pairs.of_sources(self.declared.sources), np.log(UNCITED_SHARE), 0)
-        scores = sigmoid(logit(self._model.score(pairs).astype(float)) + odds)
-        # Only a declared link is certain.
-        return np.minimum(scores.round(DECIMALS), 1 - 10.0**-DECIMALS)
 
     def _described(self, rows: pl.DataFrame) -> pl.DataFrame:
         suggested = (rows["status"] == "suggested").arg_true()

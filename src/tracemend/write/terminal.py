@@ -51,7 +51,7 @@ def choice_text(choice: Choice, pseudo_links: tuple[int, ...]) -> str:
             f"{FEWEST_SOURCES} separate issues to tell whether learning helps."
         )
     if choice.learner == PRETRAINED:
-        said = "Kept the pre-trained model, as no learner clearly beat it"
+        said = "Kept the pre-trained model, as no learner beat it"
     elif choice.learner == "none":
         said = "Learnt from the declared links alone (--learner none)"
     else:

@@ -19,8 +19,8 @@ from tracemend.models.protocol import Lesson
 
 STEPS = 25
 BATCH = 512
-RATE = 1e-3
-PRIOR_LINKS = 30  # the pre-trained model counts for as much as this many of the project's links
+RATE = 3e-4
+PRIOR_LINKS = 15  # the pre-trained model counts for as much as this many of the project's links
 
 
 class EvidenceModel:

@@ -6,14 +6,8 @@ import polars as pl
 from tracemend.core.arrays import Floats, Indices
 from tracemend.core.artifacts import Artifacts
 from tracemend.core.pairs import Pairs
+from tracemend.core.resolutions import IS_DECLINED, IS_DUPLICATE, IS_FIXED
 from tracemend.models.evidence.columns import Evidence
-
-# The resolutions of Jira, GitHub, GitLab, Bugzilla and Azure DevOps, without spaces or marks.
-FIXED = r"^(fixed|done|completed?|implemented|resolved|delivered|merged|closed|verified)$"
-DECLINED = (
-    r"wont|willnot|invalid|reproduce|worksforme|^not(a|our|planned)|incomplete|asdesigned|bydesign"
-    r"|declined|rejected|abandoned|obsolete|cancel|moreinfo|outofdate|later|deferred|workaround"
-)
 
 _TEST = r"(?i)test|spec\b"
 _PROSE = r"(?i)\.(md|rst|txt|adoc|html)$|(^|/)(docs?/|readme|changelog|changes|news)"
@@ -21,16 +15,10 @@ _CHORE = r"(?i)\b(bump|release|version|typos?|changelog|prepare|format|whitespac
 _REPAIR = r"(?i)\b(fix|resolv|bug|patch|issue|correct|avoid|prevent)"
 
 
-def resolution() -> pl.Expr:
-    return pl.col("resolution").str.to_lowercase().str.replace_all("[^a-z]", "")
-
-
 class TraitEvidence:
     def __init__(self, sources: Artifacts, targets: Artifacts, merges: Indices) -> None:
         of_source = sources.table.select(
-            fixed=resolution().str.contains(FIXED),
-            declined=resolution().str.contains(DECLINED),
-            duplicate=resolution().str.contains("duplicate"),
+            fixed=IS_FIXED, declined=IS_DECLINED, duplicate=IS_DUPLICATE
         )
         paths, subject = pl.col("paths"), pl.col("title")
         of_target = targets.table.select(
