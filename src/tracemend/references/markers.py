@@ -2,143 +2,151 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import PurePosixPath
+from typing import Any
 
 import polars as pl
 
 from tracemend.core.artifacts import Artifacts, unqualified_ids
 from tracemend.core.links import DECLARED
-from tracemend.read.documents.ids import distinctive
+from tracemend.read.documents.ids import distinctive, file_id
+
+_BATCH = 2000  # targets whose lines are in memory at once
+_REACH = 120  # characters before an id that can bear on it
 
 _PARTS = re.compile(r"[A-Za-z]+|[0-9]+")
-# Lines of generated data can be very long, and what bears on an id stands right before it.
-_REACH = 80
+_JOINT = r"[-_.\u2010-\u2013]"
+_NUMBER = r"[0-9]+(?:[-_.][0-9]+)*"
+# An id ends with its word or at a hump. REQ-12b and REQ-12.a are other ids than REQ-12.
+_END = r"(?:[A-Za-z](?![a-z]))?+(?:(?![A-Za-z0-9]|[-.][A-Za-z]\b)|(?=[A-Z][a-z]))"
+_IN_LONGER_ID = re.compile(r"(?<![A-Za-z0-9])(?!TEST|TC|VERIF|IMPL)[A-Z]+[-_]$")
 _IN_TEST_NAME = re.compile(r"(?:(?<![A-Za-z])(?:test|TEST)|Test)(?:s?_\w*|[A-Z]\w*|)$")
 _AFTER_CUE = re.compile(
-    r"\b(?:implement|verif|satisf|fulfil|cover|trace|requirement)[a-z]*(?: to)?[:\s(\[\"']+"
-    r"(?:[\w.-]+\d[\"']?(?:,|,? and) *[\"']?)*$",
+    r"\b(?:implement(?:s|ed)?|verifies|satisfies|fulfill?s|covers|traces to|requirements?)"
+    r"(?::? +\[?|\([\"'])(?:[\w.-]+\d[\"']?(?:,|,? and) *[\"']?)*$",
     re.IGNORECASE,
 )
-_AFTER_OTHER_PREFIX = re.compile(r"(?<![A-Za-z0-9])(?!TEST[-_])[A-Z]+[-_]$")
 _TEST_PATH = (
     r"(?i:(?:^|[/_. -])(?:(?:unit)?tests?|testing|testcases?|e2e)(?:[/_. 0-9-]|$))"
-    r"|(?:^|/)[Tt]est[A-Z]|[a-z0-9](?:Tests?|TestCase|IT)\.|[._]spec\.(?:[cm]?[jt]sx?|rb)$|\.feature$"
+    r"|(?:^|/)[Tt]est[A-Z]|[a-z0-9](?:Tests?|TestCase|IT)\."
+    r"|[._]spec\.(?:[cm]?[jt]sx?|rb)$|\.(?:feature|robot)$"
 )
 _TEST_CODE = (
-    r"(?m)^[ \t]*(?:@Test\b|\[(?:Test|TestMethod|Fact)\]|TEST(?:_[FP])?\(|(?:async )?def test_)"
+    r"(?m)^[ \t]*(?:@Test(?-u:\b)|\[(?:Test|TestMethod|Fact)\]|TEST(?:_[FP])?\(|def test_\w*\()"
 )
 
 
 @dataclass(frozen=True)
-class _Named:
-    """A source, and the distinctive id by which others can name it."""
-
+class _Source:
     id: str
-    name: str
-    family: str
     collection: str | None
-    is_file: bool
+    file: str | None  # the name of the file that it is in
+    digest: int
+    is_whole_file: bool
+    name: str  # the distinctive id by which others name it
+    family: str
 
 
 def find_markers(sources: Artifacts, targets: Artifacts) -> pl.DataFrame:
-    """A declared link for each source that a document names, at the first place where it does."""
-    if not (named := _named(sources)):
+    """A declared link for each source that a document names, at the first line where it does."""
+    if not (nameable := _nameable(sources)):
         return DECLARED.to_frame()
     by_key = defaultdict(list)
-    for source in named:
-        by_key[_key(source.name)].append(source)
-    pattern = _pattern(named)
-    # Nothing may follow that would make it another id: REQ-12.1, REQ-12ab.
-    whole = re.compile(rf"(?>{pattern})(?![0-9a-z]|[A-Z](?![a-z]))", re.ASCII)
+    for candidate in nameable:
+        by_key[_key(candidate.name)].append(candidate)
+    pattern = _pattern(nameable)
+    whole_id = re.compile(f"(?>{pattern}){_END}", re.ASCII)
 
     links = []
-    for target, own, collection, relation, origin, line in _lines(targets, pattern).iter_rows():
-        for match in _mentions(whole, line):
-            source = _meant(by_key.get(_key(match[0]), []), match[0], collection)
-            if source and _is_deliberate(match, source.name) and not _is_itself(source, own):
-                links.append((source.id, target, relation, origin, False))
+    for line in _lines(targets, pattern):
+        for match in whole_id.finditer(line["text"]):
+            source = _meant(by_key.get(_key(match[0]), []), match[0], line["collection"])
+            if source and _is_deliberate(match, source) and not _is_itself(source, line):
+                links.append((source.id, line["id"], line["relation"], line["origin"], False))
     found = pl.DataFrame(links, DECLARED, orient="row")
     return found.unique(["source", "target"], keep="first").sort("source", "target")
 
 
 def mask_markers(sources: Artifacts, targets: Artifacts) -> tuple[Artifacts, Artifacts]:
-    """Both sides without the ids, in any spelling, and with every line where it was."""
-    if not (named := _named(sources)):
+    """Both sides without the ids, and with every line where it was.
+
+    This is wider than what declares a link: it takes any spelling of any id of their families.
+    """
+    if not (nameable := _nameable(sources)):
         return sources, targets
     # Within a word, an id starts only at a capital: `testReq12` has one, and `freq12` has none.
-    starts = rf"(?-u:\b){_pattern(named)}|(_){_pattern(named)}"
-    humps = rf"([a-z0-9]){_pattern(named, capitalised=True)}"
-    masked = pl.col("title", "body").str.replace_all(f"{starts}|{humps}", "${1}${2} ")
+    starts = rf"(?:(?-u:\b)|(_)){_pattern(nameable)}"
+    humps = rf"([a-z0-9]){_pattern(nameable, capitalised=True)}"
+    anywhere = rf"(?:{starts}|{humps})(?:[A-Za-z](?-u:\b))?"
+    masked = pl.col("title", "body").str.replace_all(anywhere, "${1}${2} ")
     return sources.with_columns(masked), targets.with_columns(masked)
 
 
-def _named(sources: Artifacts) -> list[_Named]:
-    is_file = (unqualified_ids() == pl.col("paths").list.first()).fill_null(False)
-    rows = sources.table.select("id", "collection", own=unqualified_ids(), is_file=is_file).rows()
-    names = [_file_id(own) if is_file else own for _, _, own, is_file in rows]
+def _identity() -> dict[str, pl.Expr]:
+    """What shows two artifacts to be one, though they were read from different folders."""
+    path = pl.col("paths").list.first()
+    return {
+        "file": path.str.split("/").list.last(),
+        "digest": pl.col("body").hash(),
+        "is_whole_file": unqualified_ids().eq_missing(path),
+        "own_id": unqualified_ids(),
+    }
+
+
+def _nameable(sources: Artifacts) -> list[_Source]:
+    rows = sources.table.select("id", "collection", **_identity()).rows()
+    names = [file_id(own_id) if is_whole_file else own_id for *_, is_whole_file, own_id in rows]
     families = distinctive(names)
     return [
-        _Named(identifier, name, families[name], collection, is_file)
-        for (identifier, collection, _, is_file), name in zip(rows, names, strict=True)
+        _Source(identifier, collection, file, digest, is_whole_file, name, families[name])
+        for (identifier, collection, file, digest, is_whole_file, _), name in zip(
+            rows, names, strict=True
+        )
         if name in families
     ]
 
 
-def _file_id(path: str) -> str:
-    """The name without its extension. The `.1` of `SRS5.12.1` is not one."""
-    return re.sub(r"\.[A-Za-z]\w*$", "", PurePosixPath(path).name)
-
-
 def _key(name: str) -> tuple[str, ...]:
-    """The same for `REQ-12`, `REQ_12` and `Req12`."""
-    return tuple(_PARTS.findall(re.sub(r"(?<=[A-Za-z])[-_.](?=[A-Za-z])", "", name).upper()))
+    """The same for `SYS-REQ-12`, `sys_req_12` and `SysReq12`."""
+    return tuple(_PARTS.findall(re.sub(r"(?<=[A-Z])[-_.](?=[A-Z])", "", name.upper())))
 
 
-def _pattern(named: list[_Named], *, capitalised: bool = False) -> str:
+def _pattern(sources: Sequence[_Source], *, capitalised: bool = False) -> str:
     """Any id of these sources' families, in a syntax that polars and Python share."""
-    families = {"[-_.]?".join(_PARTS.findall(source.family.upper())) for source in named}
-    longest_first = sorted(families, key=lambda family: (-len(family), family))
-    words = "|".join(f"{f[0]}(?i:{f[1:]})" if capitalised else f"(?i:{f})" for f in longest_first)
-    return rf"(?:{words})[-_.\u2010-\u2013]?[0-9]+(?:[-_.][0-9]+)*[a-z]?"
+    families = {"[-_.]?".join(_PARTS.findall(source.family.upper())) for source in sources}
+    starts = [
+        # One letter and a number, with nothing between them, is a variable or a register.
+        (f"{family[0]}(?i:{family[1:]})" if capitalised else f"(?i:{family})")
+        + (_JOINT if len(family) == 1 else f"{_JOINT}?")
+        for family in sorted(families, key=lambda family: (-len(family), family))
+    ]
+    return f"(?:{'|'.join(starts)}){_NUMBER}"
 
 
-def _lines(targets: Artifacts, pattern: str) -> pl.DataFrame:
-    """The few lines that may name an id, with what a link from there would say."""
+def _lines(targets: Artifacts, pattern: str) -> Iterator[dict[str, Any]]:
+    """The few lines that may name an id, each with what a link from there would say."""
     path = pl.coalesce(pl.col("paths").list.first(), unqualified_ids())
     is_test = path.str.contains(_TEST_PATH) | pl.col("body").str.contains(_TEST_CODE)
-    number = pl.col("line").fill_null(1) + pl.col("at") - 1
-    return (
-        targets.table.filter(pl.col("kind") == "document")
-        .filter(pl.any_horizontal(pl.col("title", "body").str.contains(pattern)))
-        .select(
-            *("id", "collection", "line"),
-            own=unqualified_ids(),
-            relation=pl.when(is_test).then(pl.lit("verifies")).otherwise(pl.lit("implements")),
-            text=pl.concat_list(pl.col("body").str.split("\n"), "title"),
+    relation = pl.when(is_test).then(pl.lit("verifies")).otherwise(pl.lit("implements"))
+    number = pl.col("line").fill_null(1) + pl.int_range(pl.len()).over("id")
+    naming = targets.table.filter(
+        pl.col("kind") == "document",
+        pl.any_horizontal(pl.col("title", "body").str.contains(pattern)),
+    ).select("id", "collection", "line", "title", "body", relation=relation, **_identity())
+    for batch in naming.iter_slices(_BATCH):
+        about = batch.drop("body")
+        lines = (
+            batch.select("id", "line", text=pl.col("body").str.split("\n"))
+            .explode("text")
+            .select("id", "text", origin=pl.format("line {}", number))
         )
-        .with_columns(
-            at=pl.int_ranges(1, pl.col("text").list.len() + 1), last=pl.col("text").list.len()
-        )
-        .explode("text", "at")
-        .filter(pl.col("text").str.contains(pattern))
-        .select(
-            *("id", "own", "collection", "relation"),
-            pl.when(pl.col("at") == pl.col("last"))
-            .then(pl.lit("title"))
-            .otherwise(pl.format("line {}", number))
-            .alias("origin"),
-            "text",
-        )
-    )
+        titles = about.select("id", text="title", origin=pl.lit("title"))
+        found = pl.concat([lines, titles]).filter(pl.col("text").str.contains(pattern))
+        yield from found.join(about, "id", maintain_order="left").iter_rows(named=True)
 
 
-def _mentions(pattern: re.Pattern[str], line: str) -> Iterator[re.Match[str]]:
-    yield from pattern.finditer(line)
-
-
-def _meant(sources: list[_Named], written: str, collection: str | None) -> _Named | None:
+def _meant(sources: list[_Source], written: str, collection: str | None) -> _Source | None:
     """The one source that an id can mean. Where several have it, the target's own input wins."""
     if len(sources) > 1:
         sources = [source for source in sources if source.name == written] or sources
@@ -147,20 +155,25 @@ def _meant(sources: list[_Named], written: str, collection: str | None) -> _Name
     return sources[0] if len(sources) == 1 else None
 
 
-def _is_deliberate(match: re.Match[str], name: str) -> bool:
-    """Capitals mean the id. `req_1` may be a variable and `pr-2` a style, so those need more."""
+def _is_deliberate(match: re.Match[str], source: _Source) -> bool:
+    """`req_1` may be a variable, `pr-2` a style and `R-1` a sum: those need a test or a cue."""
     written, before = match[0], match.string[max(0, match.start() - _REACH) : match.start()]
-    is_hump = before[-1:].islower() and written[0].isupper()
-    if (
-        before[-1:].isascii() and before[-1:].isalnum() and not is_hump
-    ) or _AFTER_OTHER_PREFIX.search(before):
+    if re.search(r"[A-Za-z0-9]", before[-1:]):
+        return (
+            written[0].isupper() and not before[-1].isupper() and bool(_IN_TEST_NAME.search(before))
+        )
+    if _IN_LONGER_ID.search(before):
         return False
-    if written == name and not name.islower() and not is_hump:
+    as_given = written == source.name and ("-" in written or not written.islower())
+    in_capitals = written[:-1].isupper() and written.isalnum() == source.name.isalnum()
+    if (as_given or in_capitals) and not re.fullmatch(r"\w\W\d", written):
         return True
-    return (written[:2].isupper() and not is_hump) or bool(
-        _IN_TEST_NAME.search(before) or _AFTER_CUE.search(before)
-    )
+    return bool(_IN_TEST_NAME.search(before) or _AFTER_CUE.search(before))
 
 
-def _is_itself(source: _Named, own: str) -> bool:
-    return _key(source.name) in (_key(own), _key(_file_id(own)))
+def _is_itself(source: _Source, target: dict[str, Any]) -> bool:
+    """Also the file that holds a requirement, which lies among the targets of `--targets .`."""
+    if not target["is_whole_file"]:
+        return bool(target["own_id"] == source.name)
+    is_same_text = not source.is_whole_file or target["digest"] == source.digest
+    return bool(target["file"] == source.file and is_same_text)

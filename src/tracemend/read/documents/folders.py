@@ -28,9 +28,9 @@ def list_files(
     root = folder.resolve()
     included = option_globs("include", include, root)
     excluded = option_globs("exclude", exclude, root)
-    pending = [(root, gitignores_above(root))]
+    pending = [(root, gitignores_above(root), not include)]
     while pending:
-        here, above = pending.pop()
+        here, above, is_here_included = pending.pop()
         prefix, gitignores = folder_path(here), gitignore(here) + above
         try:
             entries = sorted(os.scandir(here), key=lambda entry: entry.name)
@@ -42,11 +42,12 @@ def list_files(
             path = prefix + entry.name + "/" * is_folder
             if entry.name in (".git", ".gitignore"):
                 continue
+            is_included = is_here_included if (own := included.verdict(path)) is None else own
             if why := _unwanted(entry, path, excluded, gitignores):
                 skipped[f"{why} {'folders' if is_folder else 'files'}"] += 1
             elif is_folder:
-                pending.append((here / entry.name, gitignores))
-            elif include and not included.verdict(path):
+                pending.append((here / entry.name, gitignores, is_included))
+            elif not is_included:
                 skipped["files outside --include"] += 1
             elif entry.is_symlink():  # its end is outside the folder, or is read under its own name
                 skipped["symbolic links"] += 1

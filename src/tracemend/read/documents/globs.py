@@ -1,14 +1,26 @@
-"""Globs in the syntax of .gitignore."""
+"""Globs in the syntax of .gitignore.
+
+Git asks about each folder and file alone, while a pathspec pattern also matches all that is below
+a match. With a `!` the two disagree, so the patterns are made to match whole paths only.
+"""
 
 import os
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from pathspec import GitIgnoreSpec
+from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
 from tracemend.core.errors import InputError, quoted
+
+
+@dataclass(frozen=True)
+class _Glob:
+    regex: re.Pattern[str]
+    takes: bool  # False after a `!`
+    folders_only: bool
 
 
 @dataclass(frozen=True)
@@ -16,42 +28,42 @@ class Globs:
     """The globs of one option or one .gitignore file."""
 
     folder: str  # what they are relative to: an absolute path that ends in `/`
-    spec: GitIgnoreSpec
+    globs: Sequence[_Glob]
 
     def verdict(self, path: str) -> bool | None:
         """True if a glob takes the path, False if a `!` gives it back, None if none names it.
 
         The path is absolute, and ends in `/` if it is a folder.
         """
-        return self.spec.check_file(path.removeprefix(self.folder)).include
+        is_folder, relative = path.endswith("/"), path.removeprefix(self.folder).rstrip("/")
+        for glob in reversed(self.globs):
+            if (is_folder or not glob.folders_only) and glob.regex.fullmatch(relative):
+                return glob.takes
+        return None
 
 
 def folder_path(folder: Path) -> str:
     return folder.as_posix().rstrip("/") + "/"
 
 
-def option_globs(option: str, globs: Sequence[str], folder: Path) -> Globs:
-    patterns = []
-    for glob in globs:
-        try:  # shells complete paths with `./`, which git would never match
-            patterns += GitIgnoreSpec.from_lines([glob.removeprefix("./")]).patterns
-        except ValueError:
-            raise InputError(
-                f"--{option} {quoted(glob)}: not a valid glob; write it as in .gitignore"
-            ) from None
-    return Globs(folder_path(folder), GitIgnoreSpec(patterns))
+def option_globs(option: str, texts: Sequence[str], folder: Path) -> Globs:
+    globs = []
+    for text in texts:
+        # Shells complete paths with `./`, which git would never match.
+        if not (glob := _parse(re.sub(r"^(!?)\./", r"\1/", text))):
+            raise InputError(f"--{option} {quoted(text)}: not a glob; write it as in .gitignore")
+        globs.append(glob)
+    return Globs(folder_path(folder), globs)
 
 
 def gitignore(folder: Path) -> list[Globs]:
     """The folder's own .gitignore, if it has one. Like git, pass over what makes no sense."""
-    file, patterns = folder / ".gitignore", []
+    file = folder / ".gitignore"
     with suppress(OSError):
         if file.is_file() and not file.is_symlink():
-            for line in file.read_bytes().splitlines():
-                with suppress(ValueError):
-                    glob = os.fsdecode(line).removeprefix("\ufeff")
-                    patterns += GitIgnoreSpec.from_lines([glob]).patterns
-    return [Globs(folder_path(folder), GitIgnoreSpec(patterns))] if patterns else []
+            lines = os.fsdecode(file.read_bytes()).removeprefix("\ufeff").splitlines()
+            return [Globs(folder_path(folder), list(filter(None, map(_parse, lines))))]
+    return []
 
 
 def gitignores_above(folder: Path) -> list[Globs]:
@@ -59,10 +71,24 @@ def gitignores_above(folder: Path) -> list[Globs]:
     top = next((at for at in (folder, *folder.parents) if os.path.lexists(at / ".git")), folder)
     found = [g for at in folder.parents if at.is_relative_to(top) for g in gitignore(at)]
     # Whoever names an ignored folder wants it read.
-    return [] if is_ignored(folder_path(folder), found) else found
+    way = [folder_path(at) for at in (folder, *folder.parents) if at.is_relative_to(top)]
+    ignored = (is_ignored(at, [g for g in found if len(g.folder) < len(at)]) for at in way)
+    return [] if any(ignored) else found
 
 
 def is_ignored(path: str, gitignores: Sequence[Globs]) -> bool:
     """The nearest .gitignore that names the path decides."""
     verdicts = (globs.verdict(path) for globs in gitignores)
     return next((verdict for verdict in verdicts if verdict is not None), False)
+
+
+def _parse(text: str) -> _Glob | None:
+    text = re.sub(r"(?<!\\) +$", "", text)
+    # A last `*` or `**` is spelled out, or the library's pattern would stop before it.
+    spelled_out = re.sub(r"(^!?|/)\*\*$", r"\1**/*", text.removesuffix("/"))
+    spelled_out = re.sub(r"(^!?|/)\*$", r"\1?*", spelled_out)
+    with suppress(ValueError, re.error):
+        pattern = GitIgnoreSpecPattern(spelled_out)
+        if pattern.regex and pattern.include is not None:
+            return _Glob(pattern.regex, pattern.include, folders_only=text.endswith("/"))
+    return None

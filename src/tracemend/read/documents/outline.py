@@ -1,0 +1,138 @@
+"""A text with headings, whatever its format, and the documents that it divides into."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import count, pairwise
+from typing import NamedTuple
+
+from tracemend.core.errors import quoted
+from tracemend.read.documents.ids import distinctive
+
+# The id starts a heading, perhaps after `3.1` or `Requirement`, or ends it in brackets.
+_WORD = r"(?P<id>[A-Z][\w.-]*\d[A-Za-z]?)"
+_LEADING = re.compile(
+    rf"(?:\d[\d.]*\)?\s+)?(?:(?i:requirement|use case):?\s+)?"
+    rf"[\[(]?{_WORD}(?![.-]?[A-Za-z0-9_])[\])]?",
+    re.ASCII,
+)
+_TRAILING = re.compile(rf"[\[({{]#?{_WORD}[\])}}]$", re.ASCII)
+_AFTER_ID = " \xa0\t:\uff1a.-\u2013\u2014"
+# Word processors swap these in as people type.
+_AS_TYPED = str.maketrans("\u2010\u2011\u2013\xa0", "--- ")
+
+
+class Heading(NamedTuple):
+    level: int  # lower for the outer ones
+    text: str
+    start: int  # it takes up `lines[start:end]`
+    end: int
+
+
+class Document(NamedTuple):
+    id: str
+    title: str
+    body: str
+    line: int | None  # where in the file the body starts
+    place: str  # where in the file its id stands, for messages
+
+
+@dataclass(frozen=True)
+class Outline:
+    lines: Sequence[str]
+    headings: Sequence[Heading]
+    has_line_numbers: bool = True  # a Word file has paragraphs, which nobody counts
+
+    def by_id(self, skipped: Counter[str]) -> list[Document]:
+        """A document for each heading with an id, or none if ids do not organise this text."""
+        labels = self._labels()
+        owners = self._owners(labels)
+        is_incidental = len(labels) < 2 and 3 * sum(o is not None for o in owners) < len(owners)
+        if not labels or is_incidental:
+            return []
+        preamble, *passages = self._passages()
+        owned: dict[int, list[int]] = {}
+        outside = [preamble]
+        for at, (heading, owner) in enumerate(zip(self.headings, owners, strict=True)):
+            if owner is None:
+                outside.append(passages[at])
+            elif owner == at:
+                owned[at] = list(passages[at])
+            else:
+                owned[owner] += range(heading.start, passages[at].stop)
+        skipped["passages outside any requirement"] += sum(map(self._has_text, outside))
+        return [self._document(*labels[at], self.headings[at], owned[at]) for at in owned]
+
+    def by_heading(self, name: str, skipped: Counter[str]) -> list[Document]:
+        """A document for each heading, with an id like the address of a link to it."""
+        if not self.headings:
+            return []
+        preamble, *passages = self._passages()
+        documents, anchors = [], set[str]()
+        if self._has_text(preamble):
+            documents.append(self._document(name, "", Heading(0, "", 0, 0), preamble))
+        next_levels = [heading.level for heading in self.headings[1:]] + [0]
+        for heading, passage, below in zip(self.headings, passages, next_levels, strict=True):
+            anchors.add(anchor := _anchor(heading.text, anchors))
+            if below > heading.level and not self._has_text(passage):
+                skipped["headings that only group others"] += 1
+            else:
+                documents.append(self._document(f"{name}#{anchor}", heading.text, heading, passage))
+        return documents
+
+    def _labels(self) -> dict[int, tuple[str, str]]:
+        """The id and the title of each heading that has an id, by the heading's position."""
+        found = {}
+        for at, heading in enumerate(self.headings):
+            text = heading.text.translate(_AS_TYPED)
+            found[at] = list(filter(None, [_LEADING.match(text), _TRAILING.search(text)]))
+        words = (match["id"] for matches in found.values() for match in matches)
+        # Without a joint, only capitals set UC7 apart from a name such as Vector3.
+        ids = distinctive(word for word in words if word[:-1].isupper() or not word.isalnum())
+        return {
+            at: (match["id"], _without(match, self.headings[at].text))
+            for at, matches in found.items()
+            for match in reversed(matches)
+            if match["id"] in ids
+        }
+
+    def _owners(self, labels: dict[int, tuple[str, str]]) -> list[int | None]:
+        """For each heading, the requirement that it opens or stands under."""
+        owners: list[int | None] = []
+        around: list[int] = []
+        for at, heading in enumerate(self.headings):
+            around = [outer for outer in around if self.headings[outer].level < heading.level]
+            # `REQ-12 Rationale` under `REQ-12 Login` is a part of it.
+            if at in labels and all(labels[at][0] != labels[outer][0] for outer in around):
+                around.append(at)
+            owners.append(around[-1] if around else None)
+        return owners
+
+    def _passages(self) -> list[range]:
+        """The lines before the first heading, and those from each heading to the next."""
+        edges = [Heading(0, "", 0, 0), *self.headings, Heading(0, "", len(self.lines), 0)]
+        return [range(above.end, below.start) for above, below in pairwise(edges)]
+
+    def _has_text(self, lines: Sequence[int]) -> bool:
+        return any(self.lines[at].strip() for at in lines)
+
+    def _document(self, name: str, title: str, heading: Heading, lines: Sequence[int]) -> Document:
+        """The lines of a requirement nested in this one are left blank, so the rest keep count."""
+        own = {at: self.lines[at] for at in lines if self.lines[at].strip()}
+        first, last = min(own, default=heading.start), max(own, default=-1)
+        body = "\n".join(own.get(at, "") for at in range(first, last + 1))
+        if self.has_line_numbers:
+            return Document(name, title, body, first + 1, f"line {heading.start + 1}")
+        return Document(name, title, body, None, f"heading {quoted(heading.text)}")
+
+
+def _without(match: re.Match[str], heading: str) -> str:
+    return (heading[: match.start()] + heading[match.end() :]).lstrip(_AFTER_ID).strip()
+
+
+def _anchor(heading: str, taken: set[str]) -> str:
+    """As GitHub makes them, so that the id is also a link."""
+    slug = re.sub(r"[^\w\s-]", "", heading.lower())
+    slug = re.sub(r"\s", "-", slug) or "section"
+    return next(anchor for n in count() if (anchor := f"{slug}-{n}" if n else slug) not in taken)

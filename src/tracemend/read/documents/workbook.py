@@ -1,0 +1,57 @@
+"""The sheets of an Excel workbook."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import fastexcel
+
+from tracemend.core.errors import InputError
+from tracemend.read.tables import ROWS_ABOVE_HEADER, Layout, Table
+
+
+@dataclass(frozen=True)
+class Sheet:
+    name: str
+    rows: Sequence[Sequence[str]]  # from the sheet's first, with "" for an empty cell
+    is_hidden: bool
+
+    def text(self) -> str:
+        return "\n".join("\t".join(row).rstrip() for row in self.rows if any(row))
+
+    def table(self, path: Path, layout: Layout) -> Table:
+        """The rows below the header, which is the first row that names the most columns."""
+        top = self.rows[:ROWS_ABOVE_HEADER]
+        header = max(range(len(top)), key=lambda at: len(layout.match(top[at])))
+        headers, found = top[header], layout.match(top[header])
+        filled = [at for at in range(header + 1, len(self.rows)) if any(self.rows[at])]
+        return Table(
+            path,
+            "Excel",
+            headers={column: headers[at] for column, at in found.items()},
+            ignored=[name for at, name in enumerate(headers) if name and at not in found.values()],
+            cells={column: [self.rows[row][at] for row in filled] for column, at in found.items()},
+            lines=[row + 1 for row in filled],
+        )
+
+
+def read_sheets(path: Path, data: bytes) -> list[Sheet]:
+    """The sheets that have anything in them."""
+    try:
+        book = fastexcel.read_excel(data)
+        loaded = [
+            book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
+            for name in book.sheet_names
+        ]
+        sheets = [
+            Sheet(
+                sheet.name,
+                [[(cell or "").strip() for cell in row] for row in sheet.to_polars().iter_rows()],
+                is_hidden=sheet.visible != "visible",
+            )
+            for sheet in loaded
+            if sheet.width
+        ]
+    except fastexcel.FastExcelError:
+        raise InputError(f"{path}: a damaged workbook; open it and save it as .xlsx") from None
+    return [sheet for sheet in sheets if any(map(any, sheet.rows))]
