@@ -182,11 +182,11 @@ def test_word_keeps_tables_notes_and_insertions():
 
 @pytest.mark.parametrize("given", ["docs", "docs/list.csv"])
 def test_csv(given):
-    write("docs/list.csv", 'Export\nReq ID;Name;Text;Owner\nR1;Login;"a\r\nb";Ann\n7.0;;c;\n')
+    write("docs/list.csv", 'Export\nReq ID;Name;Text;Owner\nR1;Login;"a\r\nb";Ann\n7.0;;c;\nR3\n')
     assert read(given) == [("R1", "Login", "a\nb", 3), ("7", "", "c", 5)]
     documents = read_documents(Path(given))
     assert documents.columns == {"id": "Req ID", "title": "Name", "body": "Text"}
-    assert documents.ignored == ["Owner"]
+    assert (documents.ignored, documents.skipped) == (["Owner"], {"rows without text": 1})
 
 
 def test_json_lines_are_told_by_their_content():
@@ -233,7 +233,7 @@ def test_bad_workbooks(rows, message):
     ("name", "text", "split", "message"),
     [
         ("a.csv", "Nr.,Anforderung\n1,a\n", "auto", "no id column"),
-        ("a.csv", "id,Anforderung\n1,a\n", "auto", "no column of text among 'Anforderung'"),
+        ("a.csv", "id,Anforderung\n1,a\n", "auto", "no text column among 'id, Anforderung'"),
         ("a.csv", "Test ID,Req ID,Text\n1,2,a\n", "auto", "both 'Req ID' and 'Test ID' could be"),
         ("a.csv", "id,text\n", "auto", "a header with no rows"),
         ("a.md", "# R-1\na\n# R-1\nb", "auto", "line 3: the id 'R-1' is also at line 1"),

@@ -51,7 +51,7 @@ class File:
             return None
         if office := office_format(data):
             return self._read_word(data) if office == "Word" else self._read_workbook(data)
-        if is_binary(data):
+        if is_binary(data, strict=not self.is_alone):
             self.skipped["binary files"] += 1
         elif (text := decode(data)) is None:
             self.skipped["files in an unknown encoding"] += 1
@@ -66,8 +66,9 @@ class File:
             return self.path.read_bytes()
         with self.path.open("rb") as file:
             start = file.peek()
-            limit = LARGEST_ARCHIVE_MB if start.startswith(ZIP) else LARGEST_TEXT_MB
-            if limit == LARGEST_TEXT_MB and is_binary(start):
+            is_archive = start.startswith(ZIP)
+            limit = LARGEST_ARCHIVE_MB if is_archive else LARGEST_TEXT_MB
+            if not is_archive and is_binary(start, strict=True):
                 self.skipped["binary files"] += 1
             elif self.path.stat().st_size > limit * 10**6:
                 self.skipped[f"files over {limit} MB"] += 1
@@ -78,95 +79,33 @@ class File:
     def _read_text(self, text: str) -> Contents:
         if self.split in ("auto", "row") and self._is_table(text):
             table = read_table(self.path, REQUIREMENTS)
-            if not has_requirements(table.headers):
-                raise InputError(
-                    f"{self.path}, header: no column of text among "
-                    f"{quoted(', '.join(table.ignored), 100)}; name it 'text', or pass --split file"
-                )
-            return Contents(table.format, by_row(table), [table])
+            return Contents(table.format, by_row(table, self.skipped), [table])
         markup = self._markup(text) if self.split in ("auto", "heading") else None
-        if markup == "Markdown":
-            from tracemend.read.documents.markdown import markdown_outline
-
-            return self._divide(markup, markdown_outline(text))
-        if markup == "reST":
-            return self._divide(markup, rest_outline(text))
-        return Contents("text", [Document(self.name, "", text, 1, "line 1")])
-
-    def _is_table(self, text: str) -> bool:
-        suffix = self.path.suffix.lower()
-        if self.is_alone and (self.split == "row" or suffix in _TABLES):
-            return True
-        # A title may stand above the header, unless the file could be prose or code.
-        reach = (
-            ROWS_ABOVE_HEADER
-            if suffix in _TABLES or (self.is_alone and suffix in ("", ".txt"))
-            else 1
-        )
-        return suffix not in (*_MARKUP, ".json") and any(
-            map(is_header, text.split("\n", reach)[:reach])
-        )
-
-    def _markup(self, text: str) -> str | None:
-        suffix = self.path.suffix.lower()
-        may_be_prose = suffix == ".txt" or (
-            self.is_alone and (not suffix or self.split == "heading")
-        )
-        if suffix in _MARKUP or not may_be_prose:
-            return _MARKUP.get(suffix)
-        return "Markdown" if _HASH_HEADING.search(text) else "reST"
+        if markup and (documents := self._sections(_outline(markup, text))):
+            return Contents(f"{markup} by heading", documents)
+        return self._whole("text", text, line=1)
 
     def _read_word(self, data: bytes) -> Contents:
         from tracemend.read.documents.word import word_outline
 
-        return self._divide("Word", word_outline(self.path, data))
-
-    def _divide(self, format: str, outline: Outline) -> Contents:
-        documents = []
-        if self.split in ("auto", "heading"):
-            left_out: Counter[str] = Counter()
-            documents = outline.by_id(left_out)
-            # `REQ-12.md` with the heading `REQ-12 Login` is one requirement a file.
-            if (
-                self.split == "auto"
-                and not self.is_alone
-                and [d.id for d in documents] == [file_id(self.name)]
-            ):
-                documents = []
-            elif documents:
-                self.skipped.update(left_out)
-            elif self.is_alone or self.split == "heading":
-                documents = outline.by_heading(self.name, self.skipped)
-        if documents:
-            return Contents(f"{format} by heading", documents)
-        line = 1 if outline.has_line_numbers else None
-        whole = Document(self.name, "", "\n".join(outline.lines), line, "line 1")
-        return Contents("text" if line else format, [whole])
+        outline = word_outline(self.path, data)
+        if self.split in ("auto", "heading") and (documents := self._sections(outline)):
+            return Contents("Word by heading", documents)
+        return self._whole("Word", "\n".join(outline.lines), line=None)
 
     def _read_workbook(self, data: bytes) -> Contents:
         from tracemend.read.documents.workbook import read_sheets
 
-        everything = read_sheets(self.path, data)
-        sheets = [sheet for sheet in everything if not sheet.is_hidden]
-        self.skipped["hidden sheets"] += len(everything) - len(sheets)
+        sheets = read_sheets(self.path, data, self.skipped)
         if self.split in ("auto", "row"):
-            tables = {
-                sheet.name: table
-                for sheet in sheets
-                if has_requirements(
-                    (
-                        table := sheet.table(
-                            Path(f"{self.path}, sheet {quoted(sheet.name)}"), REQUIREMENTS
-                        )
-                    ).headers
-                )
-            }
+            tables = {sheet.name: sheet.table(self.path, REQUIREMENTS) for sheet in sheets}
+            tables = {name: t for name, t in tables.items() if has_requirements(t.headers)}
             if tables:
                 self.skipped["sheets without id and text columns"] += len(sheets) - len(tables)
                 documents = [
                     row._replace(place=f"sheet {quoted(name)}, {row.place}")
                     for name, table in tables.items()
-                    for row in by_row(table)
+                    for row in by_row(table, self.skipped)
                 ]
                 return Contents("Excel", documents, list(tables.values()))
             if self.is_alone:
@@ -174,5 +113,45 @@ class File:
                     f"{self.path}: no sheet has a column of ids and one of text; "
                     "name them 'id' and 'text', or pass --split file"
                 )
-        text = "\n\n".join(sheet.text() for sheet in sheets)
-        return Contents("Excel", [Document(self.name, "", text, None, "line 1")])
+        return self._whole("Excel", "\n\n".join(sheet.text() for sheet in sheets), line=None)
+
+    def _is_table(self, text: str) -> bool:
+        suffix = self.path.suffix.lower()
+        if self.is_alone and (self.split == "row" or suffix in _TABLES):
+            return True
+        if suffix in _MARKUP or suffix == ".json":
+            return False
+        # Further down in code, `id, title, body` is a list of arguments.
+        may_have_title = suffix in _TABLES or (self.is_alone and suffix in ("", ".txt"))
+        reach = ROWS_ABOVE_HEADER if may_have_title else 1
+        return any(map(is_header, text.split("\n", reach)[:reach]))
+
+    def _markup(self, text: str) -> str | None:
+        suffix = self.path.suffix.lower()
+        is_said_to_be_prose = self.is_alone and (not suffix or self.split == "heading")
+        if suffix not in _MARKUP and (suffix == ".txt" or is_said_to_be_prose):
+            return "Markdown" if _HASH_HEADING.search(text) else "reST"
+        return _MARKUP.get(suffix)
+
+    def _sections(self, outline: Outline) -> list[Document]:
+        """The documents under the headings, or none if the file is to stay whole."""
+        must_divide = self.is_alone or self.split == "heading"
+        left_out: Counter[str] = Counter()
+        if not (documents := outline.by_id(left_out)):
+            return outline.by_heading(self.name, self.skipped) if must_divide else []
+        # `REQ-12.md` with the heading `REQ-12 Login` is one requirement a file.
+        if not must_divide and [document.id for document in documents] == [file_id(self.name)]:
+            return []
+        self.skipped.update(left_out)
+        return documents
+
+    def _whole(self, format: str, text: str, line: int | None) -> Contents:
+        return Contents(format, [Document(self.name, "", text, line, "line 1")])
+
+
+def _outline(markup: str, text: str) -> Outline:
+    if markup == "reST":
+        return rest_outline(text)
+    from tracemend.read.documents.markdown import markdown_outline
+
+    return markdown_outline(text)

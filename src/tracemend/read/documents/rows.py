@@ -1,6 +1,7 @@
 """Requirements that come one a row."""
 
 import re
+from collections import Counter
 from collections.abc import Collection
 
 from tracemend.core.errors import InputError, quoted
@@ -19,7 +20,7 @@ REQUIREMENTS = Layout(
         "body": ["body", "requirement text", "text", "statement", "object text", "requirement",
                  "requirement description", "description", "content"],
     },
-    required=["id"],
+    required=[],  # an id, and a title or a body
 )  # fmt: skip
 
 _JSON_KEY = re.compile(r'"([^"\\]{1,40})"\s*:')
@@ -37,16 +38,14 @@ def is_header(line: str) -> bool:
     return has_requirements(REQUIREMENTS.match(names))
 
 
-def by_row(table: Table) -> list[Document]:
-    # Tests list their requirements, and requirements their tests: either could be the row's own.
-    if _OF_A_KIND.match([table.headers["id"]]) and (rival := _OF_A_KIND.match(table.ignored)):
-        raise InputError(
-            f"{table.path}, header: both {quoted(table.headers['id'])} and "
-            f"{quoted(table.ignored[rival['id']])} could be the rows' ids; name the right one 'id'"
-        )
+def by_row(table: Table, skipped: Counter[str]) -> list[Document]:
+    _check_header(table)
     documents = []
     cells = zip(read_ids(table, "id"), table.text("title"), table.text("body"), strict=True)
     for line, (identifier, title, text) in zip(table.lines, cells, strict=True):
+        if not (title or text):
+            skipped["rows without text"] += 1
+            continue
         body = re.sub(r"\r\n?", "\n", text or "")
         # Only in CSV is each line of a cell a line of the file.
         counts_on = table.format == "CSV" or (table.format == "JSON Lines" and "\n" not in body)
@@ -54,3 +53,19 @@ def by_row(table: Table) -> list[Document]:
             Document(identifier, title or "", body, line if counts_on else None, f"line {line}")
         )
     return documents
+
+
+def _check_header(table: Table) -> None:
+    if not has_requirements(table.headers):
+        lacking = "text" if "id" in table.headers else "id"
+        raise InputError(
+            f"{table.path}, header: no {lacking} column among "
+            f"{quoted(', '.join([*table.headers.values(), *table.ignored]), 100)}; "
+            f"name it {lacking!r}, or pass --split file"
+        )
+    # Tests list their requirements, and requirements their tests: either could be the row's own.
+    if _OF_A_KIND.match([table.headers["id"]]) and (rival := _OF_A_KIND.match(table.ignored)):
+        raise InputError(
+            f"{table.path}, header: both {quoted(table.headers['id'])} and "
+            f"{quoted(table.ignored[rival['id']])} could be the rows' ids; name the right one 'id'"
+        )

@@ -30,6 +30,12 @@ _LEVEL = f"{qn('w:pPr')}/{qn('w:outlineLvl')}"
 _STYLE = f"{qn('w:pPr')}/{qn('w:pStyle')}"
 _BODY_LEVEL = 10  # Word's outline level for what is no heading
 
+# The archive, the XML and the library each fail in their own way.
+_DAMAGE = (
+    *(BadZipFile, zlib.error, EOFError, RuntimeError),
+    *(SyntaxError, OpcError, KeyError, ValueError, AttributeError),
+)
+
 _Element = Any  # lxml has no types
 
 
@@ -38,7 +44,7 @@ def word_outline(path: Path, data: bytes) -> Outline:
         document = docx.Document(io.BytesIO(data))
         styles = {style.get(qn("w:styleId")): style for style in document.styles.element}
         notes = _notes(document.part)
-    except (BadZipFile, zlib.error, OpcError, KeyError, ValueError, SyntaxError, AttributeError):
+    except _DAMAGE:
         raise InputError(f"{path}: a damaged Word file; open it and save it as .docx") from None
     lines: list[str] = []
     headings = []

@@ -1,20 +1,24 @@
 """The sheets of an Excel workbook."""
 
+import logging
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import fastexcel
 
-from tracemend.core.errors import InputError
+from tracemend.core.errors import InputError, quoted
 from tracemend.read.tables import ROWS_ABOVE_HEADER, Layout, Table
+
+# It would print warnings about charts and colours.
+logging.getLogger("calamine").addHandler(logging.NullHandler())
 
 
 @dataclass(frozen=True)
 class Sheet:
     name: str
     rows: Sequence[Sequence[str]]  # from the sheet's first, with "" for an empty cell
-    is_hidden: bool
 
     def text(self) -> str:
         return "\n".join("\t".join(row).rstrip() for row in self.rows if any(row))
@@ -26,7 +30,7 @@ class Sheet:
         headers, found = top[header], layout.match(top[header])
         filled = [at for at in range(header + 1, len(self.rows)) if any(self.rows[at])]
         return Table(
-            path,
+            Path(f"{path}, sheet {quoted(self.name)}"),  # as messages name it
             "Excel",
             headers={column: headers[at] for column, at in found.items()},
             ignored=[name for at, name in enumerate(headers) if name and at not in found.values()],
@@ -35,23 +39,18 @@ class Sheet:
         )
 
 
-def read_sheets(path: Path, data: bytes) -> list[Sheet]:
-    """The sheets that have anything in them."""
+def read_sheets(path: Path, data: bytes, skipped: Counter[str]) -> list[Sheet]:
+    """The visible sheets that have anything in them."""
+    sheets = []
     try:
         book = fastexcel.read_excel(data)
-        loaded = [
-            book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
-            for name in book.sheet_names
-        ]
-        sheets = [
-            Sheet(
-                sheet.name,
-                [[(cell or "").strip() for cell in row] for row in sheet.to_polars().iter_rows()],
-                is_hidden=sheet.visible != "visible",
-            )
-            for sheet in loaded
-            if sheet.width
-        ]
+        for name in book.sheet_names:
+            sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
+            if sheet.visible != "visible":
+                skipped["hidden sheets"] += 1
+            elif sheet.width:
+                rows = sheet.to_polars().iter_rows()
+                sheets.append(Sheet(name, [[(cell or "").strip() for cell in row] for row in rows]))
     except fastexcel.FastExcelError:
         raise InputError(f"{path}: a damaged workbook; open it and save it as .xlsx") from None
     return [sheet for sheet in sheets if any(map(any, sheet.rows))]
