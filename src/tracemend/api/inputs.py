@@ -12,12 +12,20 @@ from tracemend.write.tables import check_destination
 def read(given: Inputs, out: Place | None, *, both_sides: bool) -> Reading:
     """Check what can be checked at once, then read."""
     options = with_config(given)
-    wanted = {"--issues FILE": options.get("issues"), "--commits REPO": options.get("commits")}
-    missing = [option for option, places in wanted.items() if not places]
+    sides = {
+        "--issues or --sources": [options.get("issues"), options.get("sources")],
+        "--commits or --targets": [options.get("commits"), options.get("targets")],
+    }
+    missing = [names for names, places in sides.items() if not any(places)]
     if missing and (both_sides or len(missing) == 2):
-        needed = (" and " if both_sides else " or ").join(missing)
-        raise InputError(f"nothing to read; add {needed}, here or in tracemend.toml")
+        raise InputError(
+            f"input is missing; add {', and '.join(missing)}, here or in tracemend.toml"
+        )
+    if both_sides and options.get("commits") and options.get("targets"):
+        raise InputError(
+            "commits and documents cannot be ranked together; give --commits or --targets"
+        )
     if out is not None:
-        files = [*wanted.values(), options.get("links")]
+        files = [places for side in sides.values() for places in side] + [options.get("links")]
         check_destination(Path(out), (Path(p) for places in files for _, p in named_places(places)))
     return read_inputs(options)

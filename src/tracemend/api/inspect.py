@@ -10,7 +10,7 @@ from tracemend.api.inputs import read
 from tracemend.core.errors import printable
 from tracemend.core.options import Inputs, Place
 from tracemend.read.inputs import Input
-from tracemend.references.declared import find_declared
+from tracemend.references.sides import declarations_between
 from tracemend.write.tables import write_table
 from tracemend.write.terminal import counted, input_text, tally_text
 
@@ -44,7 +44,7 @@ class Inspection:
 def inspect(*, out: Place | None = None, **inputs: Unpack[Inputs]) -> Inspection:
     """Read the input, of which one side is enough. `out` gets the artifacts as read."""
     reading = read(inputs, out, both_sides=False)
-    found = find_declared(reading.sources, reading.targets, reading.links)
+    found = declarations_between(reading.sources, reading.targets, reading.links)
     targets = reading.targets.table.filter(reading.reported())
     is_reported = pl.col("target").is_in(targets["id"].implode())
     artifacts = pl.concat([reading.sources.table, targets])

@@ -93,7 +93,7 @@ def link(
     settings = Settings(top, per, pairing, learner, learning or Learning(), seed)
     bind = find_model(model)
     reading = read(inputs, out, both_sides=True)
-    if not len(reading.issues()):
+    if not len(reading.linkable()):
         raise InputError(f"{reading.inputs[0].path}: it holds no issues; export the issues too")
     links = Links(find_links(reading, bind, settings), per, [part.path for part in reading.inputs])
     if out is not None:

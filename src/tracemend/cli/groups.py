@@ -7,7 +7,7 @@ from typing import Annotated, Any, cast
 
 from typer import Option
 
-from tracemend.core.options import DateOrder, Inputs, Learning, Pairing
+from tracemend.core.options import DateOrder, Inputs, Learning, Pairing, Split
 
 Command = Callable[..., None]
 
@@ -45,6 +45,12 @@ def inputs(
     commits: Annotated[
         list[str] | None, _input("A git repository, or a file of commits.", metavar="[NAME=]REPO")
     ] = None,
+    sources: Annotated[
+        list[str] | None, _input("Requirements or other documents.", metavar="[NAME=]PATH")
+    ] = None,
+    targets: Annotated[
+        list[str] | None, _input("Code, tests or other documents.", metavar="[NAME=]PATH")
+    ] = None,
     links: Annotated[
         list[str] | None, _input("Known links, in columns source,target.", metavar="FILE")
     ] = None,
@@ -55,6 +61,11 @@ def inputs(
         bool, _input("Read all branches and tags, not only HEAD.", "--all-branches")
     ] = False,
     date_order: Annotated[DateOrder | None, _input("How to read a date like 03/04/2024.")] = None,
+    include: Annotated[
+        list[str] | None, _input("In folders, read only these.", metavar="GLOB")
+    ] = None,
+    exclude: Annotated[list[str] | None, _input("In folders, skip these.", metavar="GLOB")] = None,
+    split: Annotated[Split | None, _input("What makes one document.")] = None,
 ) -> Inputs:
     return cast(Inputs, {name: value for name, value in locals().items() if value})
 

@@ -60,3 +60,7 @@ def sigmoid(logits: Floats) -> Floats:
 def logit(probabilities: Floats) -> Floats:
     clipped = np.clip(probabilities, 1e-6, 1 - 1e-6)
     return np.log(clipped) - np.log1p(-clipped)
+
+
+def unit_rows(matrix: Floats) -> Floats:
+    return np.asarray(matrix / (np.linalg.norm(matrix, axis=1, keepdims=True) + 1e-12))

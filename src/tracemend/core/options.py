@@ -14,6 +14,7 @@ Places: TypeAlias = Place | Sequence[Place] | Mapping[str, Place]
 DateOrder: TypeAlias = Literal["day-first", "month-first"]
 Learner: TypeAlias = Literal["auto", "self-training", "label-propagation", "none"]
 Pairing: TypeAlias = Literal["retrieval", "window", "random", "all"]
+Split: TypeAlias = Literal["auto", "file", "heading", "row"]
 Per: TypeAlias = Literal["source", "target"]
 
 
@@ -22,10 +23,15 @@ class Inputs(TypedDict, total=False):
 
     issues: Places
     commits: Places
+    sources: Places
+    targets: Places
     links: Place | Sequence[Place]
     range: str | Sequence[str]
     all_branches: bool
     date_order: DateOrder | None
+    include: str | Sequence[str]
+    exclude: str | Sequence[str]
+    split: Split | None
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,9 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy import sparse
 
-from tracemend.core.arrays import Indices, Mask
+from tracemend.core.arrays import Floats, Indices, Mask, Sparse
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +49,10 @@ class Pairs:
 
     def flipped(self) -> Self:
         return type(self)(self.targets, self.sources)
+
+    def matrix(self, values: Floats, shape: tuple[int, int]) -> Sparse:
+        """A row for each source, with each pair's value in its target's column."""
+        return sparse.csr_array((values, (self.sources, self.targets)), shape=shape)
 
     def unique(self) -> Self:
         """Each pair once, ordered by source and then by target."""

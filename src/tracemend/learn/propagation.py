@@ -5,7 +5,7 @@ from scipy import sparse
 from scipy.sparse.linalg import cg
 from scipy.special import entr
 
-from tracemend.core.arrays import Floats, Sparse, largest, slices
+from tracemend.core.arrays import Floats, Sparse, largest, slices, unit_rows
 
 SOLVER_STEPS = 20
 
@@ -36,7 +36,7 @@ def propagate(
 def neighbour_graph(descriptors: Floats, neighbours: int) -> Sparse:
     """`D^-½ (A + Aᵀ) D^-½`, where A holds the cubed cosines to each node's nearest others."""
     nodes = len(descriptors)
-    units = descriptors / (np.linalg.norm(descriptors, axis=1, keepdims=True) + 1e-12)
+    units = unit_rows(descriptors)
     columns, weights = [], []
     for block in slices(nodes, max(1, _CELLS_AT_ONCE // nodes)):
         cosines = units[block] @ units.T

@@ -1,14 +1,17 @@
 """The last step of scoring: what the model cannot see in one pair shifts its source's odds."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from tracemend.core.arrays import Floats, logit, sigmoid
+from tracemend.core.arrays import Floats, Mask, logit, sigmoid
 from tracemend.core.pairs import Pairs
 from tracemend.core.resolutions import IS_FIXED
 from tracemend.models.project import Project
 from tracemend.models.protocol import Scorer
 
-# Authors who cite an issue at all cite it in most of its commits. This share is assumed uncited.
+# Authors who cite an issue at all cite it in most of its commits, and a requirement in most of its
+# files. This share is assumed uncited.
 UNCITED_SHARE = 0.25
 # The mean best score of a fixed issue in the projects that the model was trained on.
 USUAL_BEST_SCORE = 0.7
@@ -16,26 +19,25 @@ USUAL_BEST_SCORE = 0.7
 _USUAL_ISSUES = 20  # imagined beside the project's own, so that a few issues move nothing
 
 
-class Calibrated:
-    def __init__(self, model: Scorer, project: Project, declared: Pairs) -> None:
-        self._model = model
-        is_linked = np.isin(np.arange(len(project.sources)), declared.sources)
-        # The model scores a pair as if its source had no declared link. If it has one, that this
-        # target does not cite it is evidence too.
-        self._shifts = np.where(is_linked, np.log(UNCITED_SHARE), 0)
+def calibrated(model: Scorer, project: Project, declared: Pairs) -> Callable[[Pairs], Floats]:
+    if not model.is_calibrated:
+        return model.score
+    is_linked = np.isin(np.arange(len(project.sources)), declared.sources)
+    # The model scores a pair as if its source had no declared link. If it has one, that this
+    # target does not cite it is evidence too.
+    shifts = np.where(is_linked, np.log(UNCITED_SHARE), 0)
+    if project.kind == "history":
+        shifts[~is_linked] = _traceability(model, project, ~is_linked)
+    return lambda pairs: sigmoid(logit(model.score(pairs).astype(float)) + shifts[pairs.sources])
 
-        # Where few fixed issues seem to have a commit, each match is likelier to be chance.
-        is_fixed = project.sources.table.select(IS_FIXED).to_series().to_numpy() & ~is_linked
-        pairs = project.candidates[is_fixed[project.candidates.sources]]
-        best = np.zeros(len(is_fixed), np.float32)
-        np.maximum.at(best, pairs.sources, model.score(pairs))
-        mean = (best.sum() + _USUAL_ISSUES * USUAL_BEST_SCORE) / (is_fixed.sum() + _USUAL_ISSUES)
-        here, usually = logit(np.array([mean, USUAL_BEST_SCORE]))
-        # Only half is applied, as low scores may also mean that commits are hard to recognise.
-        self._shifts[~is_linked] = (here - usually) / 2
 
-    def score(self, pairs: Pairs) -> Floats:
-        return sigmoid(logit(self._model.score(pairs).astype(float)) + self._shifts[pairs.sources])
-
-    def reasons(self, pairs: Pairs) -> list[str]:
-        return self._model.reasons(pairs)
+def _traceability(model: Scorer, project: Project, unlinked: Mask) -> float:
+    """Where few fixed issues seem to have a commit, each match is likelier to be chance."""
+    is_fixed = project.sources.table.select(IS_FIXED).to_series().to_numpy() & unlinked
+    pairs = project.candidates[is_fixed[project.candidates.sources]]
+    best = np.zeros(len(is_fixed), np.float32)
+    np.maximum.at(best, pairs.sources, model.score(pairs))
+    mean = (best.sum() + _USUAL_ISSUES * USUAL_BEST_SCORE) / (is_fixed.sum() + _USUAL_ISSUES)
+    here, usually = logit(np.array([mean, USUAL_BEST_SCORE]))
+    # Only half is applied, as low scores may also mean that commits are hard to recognise.
+    return float(here - usually) / 2

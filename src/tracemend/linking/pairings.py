@@ -10,7 +10,7 @@ from tracemend.core.options import Pairing, Settings
 from tracemend.core.pairs import Pairs
 from tracemend.core.progress import progress
 from tracemend.models.project import Project
-from tracemend.pairing.retrieval import BY_TEXT, FOR_EACH_TARGET, retrieve
+from tracemend.models.protocol import Scorer
 from tracemend.pairing.rules import all_pairs, at_random, in_window
 
 
@@ -23,11 +23,11 @@ class Block:
     claimable: Mask
 
 
-def pairs_by(pairing: Pairing, project: Project, seed: int) -> Iterator[Pairs]:
+def pairs_by(pairing: Pairing, model: Scorer, project: Project, seed: int) -> Iterator[Pairs]:
     sources, targets = len(project.sources), len(project.targets)
     match pairing:
         case "retrieval":
-            yield project.candidates
+            yield model.shortlist(1, "source")
         case "window":
             yield in_window(project.timeline)
         case "random":
@@ -38,28 +38,22 @@ def pairs_by(pairing: Pairing, project: Project, seed: int) -> Iterator[Pairs]:
 
 
 def rows_to_score(
-    project: Project, declared: Pairs, reported: Mask, settings: Settings
+    model: Scorer, project: Project, declared: Pairs, reported: Mask, settings: Settings
 ) -> Iterator[Block]:
     if settings.pairing == "all":
         for pairs in _everything(project, reported, settings):
             yield Block(pairs, np.ones(len(pairs), bool))
         return
-    paired = Pairs.concat(*pairs_by(settings.pairing, project, settings.seed))
+    paired = Pairs.concat(*pairs_by(settings.pairing, model, project, settings.seed))
     if settings.top == "all":
         for pairs in _everything(project, reported, settings):
             yield Block(pairs, pairs.within(paired))
         return
-    pairs = Pairs.concat(paired, declared, _fillers(project, settings.top, settings)).unique()
+    pairs = paired | declared
+    if settings.pairing == "retrieval":
+        pairs |= model.shortlist(settings.top, settings.per)
     pairs = pairs[reported[pairs.targets]]
     yield Block(pairs, pairs.within(paired))
-
-
-def _fillers(project: Project, top: int, settings: Settings) -> Pairs:
-    """A deeper retrieval, where the usual one has fewer than `top` pairs for a group."""
-    by_source = settings.per == "source"
-    if settings.pairing != "retrieval" or top <= (BY_TEXT if by_source else FOR_EACH_TARGET):
-        return Pairs.none()
-    return retrieve(project.views, project.timeline, *((top, 1) if by_source else (1, top)))
 
 
 def _everything(project: Project, reported: Mask, settings: Settings) -> Iterator[Pairs]:

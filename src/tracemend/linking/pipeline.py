@@ -7,54 +7,62 @@ import numpy as np
 import polars as pl
 
 from tracemend.core.artifacts import Artifacts
+from tracemend.core.errors import InputError
 from tracemend.core.options import Settings
 from tracemend.core.pairs import Pairs
 from tracemend.learn.choice import FOLDS, PRETRAINED, Choice, choose
 from tracemend.learn.loop import Course, Learnt, learn
 from tracemend.learn.negatives import hard_negatives
 from tracemend.learn.pool import unlabelled_pool
-from tracemend.linking.calibration import Calibrated
+from tracemend.linking.calibration import calibrated
 from tracemend.linking.pairings import pairs_by, rows_to_score
 from tracemend.linking.ranking import Ranker, pairs_of
 from tracemend.metrics.splits import folds_of
+from tracemend.models.catalogue import Unbound
 from tracemend.models.project import Project
 from tracemend.models.protocol import Model
 from tracemend.read.inputs import Reading
-from tracemend.references.declared import find_declared
-from tracemend.references.mask import mask_references
+from tracemend.references.sides import declarations_between, masked
 
 
 @dataclass(frozen=True)
 class Outcome:
     sources: Artifacts
     targets: Artifacts  # those reported on
-    choice: Choice
+    choice: Choice | None  # None for a model that cannot learn
     pseudo_links: tuple[int, ...]
     blocks: Callable[[], Iterator[pl.DataFrame]]  # the rows, scored when they are asked for
 
 
-def find_links(reading: Reading, bind: Callable[[Project], Model], settings: Settings) -> Outcome:
-    declarations = find_declared(reading.sources, reading.targets, reading.links)
-    sources, targets = reading.issues(), reading.targets
+def find_links(reading: Reading, bind: Unbound, settings: Settings) -> Outcome:
+    declarations = declarations_between(reading.sources, reading.targets, reading.links)
+    sources, targets = reading.linkable(), reading.targets
     declared = declarations.links.filter(pl.col("source").is_in(sources["id"].implode()))
     # A revert is related to its issue, and a merge's commits share in its link, but neither
     # shows what the commit that authors would cite looks like.
     is_label = ~pl.col("inherited") & pl.col("relation").ne_missing("reverts")
     labels = pairs_of(declared.filter(is_label), sources, targets)
     cites_unknown = targets["id"].is_in(declarations.dangling["target"].implode()).to_numpy()
-    project = Project(*mask_references(sources, targets), labels, cites_unknown)
+    project = Project(*masked(sources, targets), labels, cites_unknown)
 
     pairs = pairs_of(declared, sources, targets)
-    choice, learnt = adapt(bind(project), project, pairs - labels, settings)
+    model, choice, pseudo_links = bind(project), None, tuple[int, ...]()
+    if isinstance(model, Model):
+        choice, learnt = adapt(model, project, pairs - labels, settings)
+        model, pseudo_links = learnt.model, learnt.pseudo_links
+    elif settings.learner not in ("auto", "none"):
+        raise InputError(
+            f"--learner {settings.learner} needs a model that can learn, such as evidence"
+        )
 
     reported = reading.reported()
-    ranker = Ranker(sources, targets, declared, Calibrated(learnt.model, project, pairs), settings)
+    ranker = Ranker(sources, targets, declared, model, calibrated(model, project, pairs), settings)
     return Outcome(
         sources,
         targets.filter(pl.Series(reported)),
         choice,
-        learnt.pseudo_links,
-        lambda: map(ranker.rank, rows_to_score(project, pairs, reported, settings)),
+        pseudo_links,
+        lambda: map(ranker.rank, rows_to_score(model, project, pairs, reported, settings)),
     )
 
 
@@ -65,7 +73,7 @@ def adapt(
     if not len(project.known) and settings.learner in ("auto", "none"):
         return Choice(PRETRAINED), Learnt(model)
     rng, learning = np.random.default_rng(settings.seed), settings.learning
-    blocks = pairs_by(learning.pool or settings.pairing, project, settings.seed)
+    blocks = pairs_by(learning.pool or settings.pairing, model, project, settings.seed)
     pool = unlabelled_pool(blocks, project.known, model, learning.pool_size, rng)
     course = Course(project.known, spared, pool, hard_negatives(project.candidates), learning)
     choice = Choice(settings.learner)

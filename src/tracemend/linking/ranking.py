@@ -1,16 +1,20 @@
-"""From scores to rows: calibrate, decide, rank and cut."""
+"""From scores to rows: decide, rank and cut."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
+from tracemend.core.arrays import Floats
 from tracemend.core.artifacts import Artifacts
 from tracemend.core.options import Settings
 from tracemend.core.pairs import Pairs
 from tracemend.linking.pairings import Block
 from tracemend.models.protocol import Scorer
 
-CLAIM_AT = 0.5
-DECIMALS = 4
+DECIMALS = 6
 
 COLUMNS = pl.Schema(
     {
@@ -32,61 +36,67 @@ def pairs_of(links: pl.DataFrame, sources: Artifacts, targets: Artifacts) -> Pai
     return Pairs(sources.indices(links["source"]), targets.indices(links["target"]))
 
 
+@dataclass(frozen=True)
 class Ranker:
-    def __init__(
-        self,
-        sources: Artifacts,
-        targets: Artifacts,
-        links: pl.DataFrame,
-        model: Scorer,
-        settings: Settings,
-    ) -> None:
-        self._sources, self._targets, self._model, self._settings = (
-            sources,
-            targets,
-            model,
-            settings,
-        )
-        self._links = links.select("relation", "origin")
-        self._declared = pairs_of(links, sources, targets)
+    sources: Artifacts
+    targets: Artifacts
+    links: pl.DataFrame
+    model: Scorer
+    score: Callable[[Pairs], Floats]  # the model's, calibrated
+    settings: Settings
 
     def rank(self, block: Block) -> pl.DataFrame:
-        pairs, per, top = block.pairs, self._settings.per, self._settings.top
+        pairs, per, top = block.pairs, self.settings.per, self.settings.top
         link = pairs.positions(self._declared)
-        guesses = self._model.score(pairs).astype(float).round(DECIMALS)
-        scores = np.where(link >= 0, 1, np.minimum(guesses, 1 - 10.0**-DECIMALS))  # never certain
-        claimed = block.claimable & (scores >= CLAIM_AT)
-        # Artifacts are ordered by id, so their indices break ties by id.
-        rows = (
-            pl.DataFrame(
-                {"source": pairs.sources, "target": pairs.targets, "score": scores, "link": link}
-            )
-            .with_columns(
-                pl.col("link").replace(-1, None),
-                status=pl.when(pl.col("link") >= 0)
-                .then(pl.lit("declared"))
-                .when(pl.Series(claimed))
-                .then(pl.lit("suggested"))
-                .otherwise(pl.lit("candidate")),
-            )
-            .sort(per, -pl.col("score"), "target" if per == "source" else "source")
+        # Only a declared link is certain.
+        guesses = np.minimum(self.score(pairs).astype(float).round(DECIMALS), 1 - 10.0**-DECIMALS)
+        claimed = block.claimable & self.model.claims(pairs, guesses)
+        status = (
+            pl.when(pl.col("link").is_not_null()).then(pl.lit("declared"))
+            .when(pl.Series(claimed)).then(pl.lit("suggested"))
+            .otherwise(pl.lit("candidate"))
+        )  # fmt: skip
+        rows = pl.DataFrame(
+            {
+                "source": pairs.sources,
+                "target": pairs.targets,
+                "score": np.where(link >= 0, 1, guesses),
+                "link": pl.Series(link).replace(-1, None),
+            }
         )
+        # Artifacts are ordered by id, so their indices break ties by id.
+        other = "target" if per == "source" else "source"
+        rows = rows.with_columns(status=status).sort(per, -pl.col("score"), other)
         place = pl.int_range(1, pl.len() + 1).over(per)
         if top != "all":
             rows = rows.filter((place <= top) | (pl.col("status") != "candidate"))
         return self._described(rows.with_columns(rank=place))
 
+    @cached_property
+    def _declared(self) -> Pairs:
+        return pairs_of(self.links, self.sources, self.targets)
+
     def _described(self, rows: pl.DataFrame) -> pl.DataFrame:
-        suggested = (rows["status"] == "suggested").arg_true()
         pairs = Pairs(rows["source"].to_numpy(), rows["target"].to_numpy())
         reasons = pl.repeat(None, rows.height, dtype=pl.String, eager=True)
-        if len(suggested):
-            reasons.scatter(suggested, self._model.reasons(pairs[suggested.to_numpy()]))
+        if len(suggested := (rows["status"] == "suggested").arg_true()):
+            reasons.scatter(suggested, self.model.reasons(pairs[suggested.to_numpy()]))
+        if not self.model.is_calibrated:
+            reasons = pl.select(
+                pl.when(rows["link"].is_null()).then(
+                    pl.concat_str(
+                        reasons,
+                        pl.lit("uncalibrated similarity"),
+                        separator="; ",
+                        ignore_nulls=True,
+                    )
+                )
+            ).to_series()
         return rows.with_columns(
-            *(column.gather(rows["link"]) for column in self._links),
-            source=self._sources["id"].gather(pairs.sources),
-            target=self._targets["id"].gather(pairs.targets),
-            source_title=self._sources["title"].gather(pairs.sources),
-            target_title=self._targets["title"].gather(pairs.targets),
+            *(self.links[column].gather(rows["link"]) for column in ("relation", "origin")),
+            source=self.sources["id"].gather(pairs.sources),
+            target=self.targets["id"].gather(pairs.targets),
+            source_title=self.sources["title"].gather(pairs.sources),
+            target_title=self.targets["title"].gather(pairs.targets),
             reasons=reasons,
         ).select(COLUMNS.names())

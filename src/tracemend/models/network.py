@@ -12,14 +12,13 @@ from tracemend.core.arrays import Floats, sigmoid, slices
 # Inputs, labels, and each row's weight in the loss.
 Batch = tuple[Floats, Floats, Floats]
 
-_DEPTH = 3
 _ROWS_AT_ONCE = 1024
 _FARTHEST = 6  # standard deviations; a new project must not push an input off the map
 
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    """Members with two ReLU layers each, trained apart, whose logits are averaged."""
+    """Members, trained apart, whose logits are averaged. With one layer it is a linear model."""
 
     mean: Floats
     spread: Floats
@@ -49,8 +48,9 @@ class Network:
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Floats], prefix: str) -> Self:
+        layers = sum(name.startswith(f"{prefix}.weights.") for name in arrays)
         weights, biases = (
-            tuple(arrays[f"{prefix}.{kind}.{depth}"] for depth in range(_DEPTH))
+            tuple(arrays[f"{prefix}.{kind}.{depth}"] for depth in range(layers))
             for kind in ("weights", "biases")
         )
         return cls(arrays[f"{prefix}.mean"], arrays[f"{prefix}.spread"], weights, biases)
@@ -70,7 +70,9 @@ class Network:
         return logits
 
     def last_hidden(self, inputs: Floats) -> Floats:
-        return np.hstack(list(self._layers(self.standardised(inputs))[-2]))
+        """All members' side by side. A linear model has only its standardised inputs."""
+        layer = self._layers(self.standardised(inputs))[-2]
+        return layer if layer.ndim == 2 else np.hstack(list(layer))
 
     def standardised(self, inputs: Floats) -> Floats:
         return np.clip((inputs - self.mean) / self.spread, -_FARTHEST, _FARTHEST)

@@ -2,13 +2,27 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal, TypeAlias
 
 from tracemend.core.arrays import Mask
 from tracemend.core.artifacts import Artifacts
+from tracemend.core.options import Per
 from tracemend.core.pairs import Pairs
 from tracemend.core.timeline import Timeline
 from tracemend.pairing.retrieval import retrieve
+from tracemend.text.commits import commit_views
+from tracemend.text.documents import WHOLE_TEXT, Passages, document_views
+from tracemend.text.language import detect_language
 from tracemend.text.views import Views
+
+Kind: TypeAlias = Literal["history", "documents"]
+
+# Candidates by text for each source. A requirement has many links, and no time to narrow them.
+DEPTHS: dict[Kind, int] = {"history": 20, "documents": 250}
+
+
+def kind_of(targets: Artifacts) -> Kind:
+    return "history" if targets["kind"][0] == "commit" else "documents"
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,9 +34,23 @@ class Project:
     known: Pairs
     cites_unknown: Mask  # targets that cite an issue which is not among the sources
 
+    @property
+    def kind(self) -> Kind:
+        return kind_of(self.targets)
+
+    @cached_property
+    def language(self) -> str:
+        return detect_language(self.sources.table.select(WHOLE_TEXT).to_series())
+
+    @cached_property
+    def passages(self) -> Passages:
+        return Passages.of(self.targets)
+
     @cached_property
     def views(self) -> Views:
-        return Views.of(self.sources, self.targets)
+        if self.kind == "history":
+            return commit_views(self.sources, self.targets, self.language)
+        return document_views(self.sources, self.targets, self.passages, self.language)
 
     @cached_property
     def timeline(self) -> Timeline:
@@ -31,4 +59,11 @@ class Project:
     @cached_property
     def candidates(self) -> Pairs:
         """Found without the known links, so that hiding a link does not change them."""
-        return retrieve(self.views, self.timeline)
+        return retrieve(self.views, self.timeline, DEPTHS[self.kind], 1)
+
+    def shortlist(self, count: int, per: Per) -> Pairs:
+        """The candidates, and more if it takes more to give each of one side `count`."""
+        if count <= (DEPTHS[self.kind] if per == "source" else 1):
+            return self.candidates
+        depths = (count, 1) if per == "source" else (1, count)
+        return self.candidates | retrieve(self.views, self.timeline, *depths)

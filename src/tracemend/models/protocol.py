@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Protocol, Self
+from typing import Protocol, Self, runtime_checkable
 
 import numpy as np
 
-from tracemend.core.arrays import Floats, Indices
+from tracemend.core.arrays import Floats, Indices, Mask
+from tracemend.core.options import Per
 from tracemend.core.pairs import Pairs
 
 
@@ -70,14 +71,26 @@ class Lesson:
 class Scorer(Protocol):
     """A model is bound to one project, so a pair is all that it needs."""
 
-    def score(self, pairs: Pairs) -> Floats:
-        """The probability that each pair is a link."""
+    @property
+    def is_calibrated(self) -> bool:
+        """Whether scores are probabilities, and not mere similarities."""
+
+    def shortlist(self, count: int, per: Per) -> Pairs:
+        """Pairs that include the `count` best of each source, or of each target."""
+
+    def score(self, pairs: Pairs) -> Floats: ...
+
+    def claims(self, pairs: Pairs, scores: Floats) -> Mask:
+        """Which pairs to suggest. It must not depend on which others are asked about."""
 
     def reasons(self, pairs: Pairs) -> list[str]:
         """What speaks most for each pair, in plain words."""
 
 
+@runtime_checkable
 class Model(Scorer, Protocol):
+    """A scorer that can learn. Its scores are probabilities."""
+
     def describe(self, pairs: Pairs) -> Floats:
         """A row for each pair, such that pairs with like rows should get like labels."""
 

@@ -1,25 +1,21 @@
-"""The default pairing: the commits most like an issue, and those nearest to it in time."""
+"""The default pairing: the targets most like a source, and those nearest to it in time."""
 
 import numpy as np
 
-from tracemend.core.arrays import Floats, Indices, Sparse, in_threads, largest, rank_within, slices
+from tracemend.core.arrays import Floats, Indices, in_threads, largest, slices
 from tracemend.core.artifacts import DAY, YEAR
 from tracemend.core.pairs import Pairs
 from tracemend.core.progress import progress
 from tracemend.core.timeline import Timeline
+from tracemend.text.vectors import strongest
 from tracemend.text.views import Views
 
-BY_TEXT = 20
-FOR_EACH_TARGET = 1
-
-_QUERY_TERMS = 30
+_QUERY_TERMS = 30  # the lighter ones are common: they cost much and decide little
 _BLOCK_CELLS = 1 << 21
 _TIME_STEPS = 256
 
 
-def retrieve(
-    views: Views, timeline: Timeline, per_source: int = BY_TEXT, per_target: int = FOR_EACH_TARGET
-) -> Pairs:
+def retrieve(views: Views, timeline: Timeline, per_source: int, per_target: int) -> Pairs:
     """At least `per_source` pairs for each source and `per_target` for each target.
 
     Time only weighs the text. It excludes nothing, so open issues and late commits stay in reach.
@@ -36,8 +32,8 @@ def _most_alike(views: Views, timeline: Timeline, per_source: int, per_target: i
     # Targets are put in order of time, so that neighbours can share one weight.
     by_time = np.argsort(timeline.committed, kind="stable")
     queries, postings = (
-        _strongest(views.vectors["text"]),
-        views.vectors["change"][by_time].T.tocsr(),
+        strongest(views.vectors["source"], _QUERY_TERMS),
+        views.vectors["target"][by_time].T.tocsr(),
     )
     steps = slices(len(by_time), -(-len(by_time) // _TIME_STEPS))
     first = timeline.committed[by_time[[step.start for step in steps]]]
@@ -65,15 +61,6 @@ def _most_alike(views: Views, timeline: Timeline, per_source: int, per_target: i
             keep = everything[:, None], largest(scores, per_target)
             leaders, scores = leaders[keep], scores[keep]
     return Pairs.concat(*found, Pairs.grid(by_time, leaders).flipped())
-
-
-def _strongest(vectors: Sparse) -> Sparse:
-    """Each row's heaviest terms. The light ones are common: they cost much and decide little."""
-    rows = np.repeat(np.arange(vectors.shape[0]), np.diff(vectors.indptr))
-    pruned = vectors.copy()
-    pruned.data[rank_within(rows, vectors.data) >= _QUERY_TERMS] = 0
-    pruned.eliminate_zeros()
-    return pruned
 
 
 def _plausibility(created: Floats, closed: Floats, first: Floats, last: Floats) -> Floats:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import polars as pl
@@ -13,8 +14,9 @@ from tracemend.core.arrays import Mask
 from tracemend.core.artifacts import SCHEMA, Artifacts, qualified
 from tracemend.core.errors import InputError, quoted
 from tracemend.core.links import DECLARED
-from tracemend.core.options import DateOrder, Inputs, Places, require_choice
+from tracemend.core.options import DateOrder, Inputs, Places, Split, require_choice
 from tracemend.read.ancestry import merges_of
+from tracemend.read.documents.reader import read_documents
 from tracemend.read.git.history import read_history
 from tracemend.read.links import read_links
 from tracemend.read.records import read_commits, read_issues
@@ -34,6 +36,7 @@ class Input:
     rows: pl.DataFrame = field(repr=False)
     columns: Mapping[str, str] = field(default_factory=dict)  # the file's header for each of ours
     ignored: Sequence[str] = ()
+    skipped: Mapping[str, int] = field(default_factory=dict)  # files, by reason
 
 
 @dataclass(frozen=True)
@@ -46,8 +49,10 @@ class Reading:
     in_range: pl.Series | None  # the ids of the targets to report on; None for all
     inputs: list[Input]
 
-    def issues(self) -> Artifacts:
-        """The sources that can be linked. A pull request only passes links on."""
+    def linkable(self) -> Artifacts:
+        """The sources to find links for. Beside commits, a pull request only passes links on."""
+        if "commit" not in self.targets["kind"]:
+            return self.sources
         return self.sources.filter(pl.col("kind") != "pull-request")
 
     def reported(self) -> Mask:
@@ -67,13 +72,17 @@ def read_inputs(options: Inputs) -> Reading:
         for name, place in named_places(options.get("issues"))
     ]
     commits, in_range = _read_commits(options)
-    sources, targets = _side(issues), _side(commits)
+    left, right = (
+        issues + _read_documents("sources", options),
+        commits + _read_documents("targets", options),
+    )
+    sources, targets = _side(left), _side(right)
     links = [
         _described("links", None, *read_links(Path(place), sources, targets))
         for _, place in named_places(options.get("links"))
     ]
     known = pl.concat([DECLARED.to_frame(), *(part.rows for part in links)])
-    return Reading(sources, targets, known, in_range, issues + commits + links)
+    return Reading(sources, targets, known, in_range, left + right + links)
 
 
 def named_places(places: Places | None) -> list[tuple[str | None, str]]:
@@ -111,6 +120,26 @@ def _read_commits(options: Inputs) -> tuple[list[Input], pl.Series | None]:
         ids = pl.DataFrame({"id": in_range}, {"id": pl.String}) if own else rows
         reported.append(ids.select(qualified(name, pl.col("id"))).to_series())
     return inputs, pl.concat(reported) if ranges else None
+
+
+def _read_documents(option: Literal["sources", "targets"], options: Inputs) -> list[Input]:
+    inputs = []
+    for name, place in named_places(options.get(option)):
+        # A change log or a CSV fixture in a source tree is not a list of requirements.
+        usual: Split = "file" if option == "targets" and Path(place).is_dir() else "auto"
+        found = read_documents(
+            Path(place),
+            include=_listed(options.get("include", ())),
+            exclude=_listed(options.get("exclude", ())),
+            split=options.get("split") or usual,
+        )
+        about = (found.format, found.rows, found.columns, found.ignored, found.skipped)
+        inputs.append(Input(option, name, Path(place), *about))
+    return inputs
+
+
+def _listed(globs: str | Sequence[str]) -> Sequence[str]:
+    return [globs] if isinstance(globs, str) else globs
 
 
 def _as_commits(rows: pl.DataFrame) -> pl.DataFrame:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
-from tracemend.core.arrays import Floats, Sparse, slices
+from tracemend.core.arrays import Floats, Sparse, rank_within, slices
 from tracemend.core.pairs import Pairs
 
 _DENSE_CELLS = 1 << 19  # small enough to stay in the processor's cache
@@ -38,6 +38,22 @@ def presence(counts: Sparse, weights: Floats | None = None) -> Sparse:
 def normalised(matrix: Sparse) -> Sparse:
     lengths = np.sqrt(row_sums(with_values(matrix, matrix.data**2)))
     return with_values(matrix, matrix.data / np.repeat(lengths + 1e-12, np.diff(matrix.indptr)))
+
+
+def shares(matrix: Sparse, rest: float = 1e-12) -> Sparse:
+    """Each row divided by its sum, to which `rest` is added."""
+    return with_values(
+        matrix, matrix.data / np.repeat(row_sums(matrix) + rest, np.diff(matrix.indptr))
+    )
+
+
+def strongest(matrix: Sparse, count: int) -> Sparse:
+    """Only the `count` largest entries of each row."""
+    rows = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
+    pruned = matrix.copy()
+    pruned.data[rank_within(rows, matrix.data) >= count] = 0
+    pruned.eliminate_zeros()
+    return pruned
 
 
 def row_sums(matrix: Sparse) -> Floats:
@@ -77,3 +93,10 @@ def dots(lefts: Sequence[Sparse], right: Sparse, pairs: Pairs) -> Floats:
             product[order[span]] = rows @ buffer
             buffer[at[entries]] = 0
     return products
+
+
+def entries_at(matrix: Sparse, pairs: Pairs) -> Floats:
+    matrix.sort_indices()  # so that each look-up is a binary search
+    return (
+        np.asarray(matrix[pairs.sources, pairs.targets]) if len(pairs) else np.empty(0, np.float32)
+    )

@@ -2,25 +2,38 @@
 
 from collections.abc import Iterator
 from copy import copy
-from typing import Self
+from typing import Protocol, Self
 
 import numpy as np
 
-from tracemend.core.arrays import Floats, sigmoid
+from tracemend.core.arrays import Floats, Mask, sigmoid
+from tracemend.core.options import Per
 from tracemend.core.pairs import Pairs
-from tracemend.models.evidence.context import ContextEvidence
-from tracemend.models.evidence.direct import DirectEvidence
-from tracemend.models.evidence.merges import MergeCustom
-from tracemend.models.evidence.reasons import explain
-from tracemend.models.evidence.weights import Weights
+from tracemend.models.evidence.columns import Evidence
+from tracemend.models.evidence.weights import Pass, Weights
 from tracemend.models.network import Batch
 from tracemend.models.project import Project
 from tracemend.models.protocol import Lesson
 
 STEPS = 25
 BATCH = 512
-RATE = 3e-4
 PRIOR_LINKS = 15  # the pre-trained model counts for as much as this many of the project's links
+
+
+class Gatherer(Protocol):
+    """The evidence for one kind of target."""
+
+    bar: float  # the score from which a pair is suggested
+    learning_rate: float
+
+    def of_candidates(self) -> Evidence: ...
+
+    def of(self, pairs: Pairs) -> Evidence: ...
+
+    def adjusted(self, pairs: Pairs, logits: Floats) -> Floats:
+        """Logits after any rules among the candidates of a source."""
+
+    def reasons(self, pairs: Pairs, inputs: Floats, second: Pass) -> list[str]: ...
 
 
 class EvidenceModel:
@@ -29,18 +42,19 @@ class EvidenceModel:
     Only the second pass learns from the project, so evidence is gathered once for all rounds.
     """
 
-    def __init__(self, weights: Weights, project: Project) -> None:
-        self._weights, self._project = weights, project
+    is_calibrated = True
+
+    def __init__(self, weights: Weights, project: Project, evidence: Gatherer) -> None:
+        self._weights, self._project, self._evidence = weights, project, evidence
         self._network = weights.second.network
-        self._direct = DirectEvidence(project)
-        logits = weights.first.logits(self._direct.of_candidates)
-        self._context = ContextEvidence(self._direct, logits)
-        self._candidate_inputs = weights.second.inputs(
-            self._direct.of_candidates
-            | self._context(project.candidates, self._direct.of_candidates, logits)
-        )
-        self._custom = MergeCustom(project)
+        self._candidate_inputs = weights.second.inputs(evidence.of_candidates())
         self._pretrained_logits = self._network.logits(self._candidate_inputs)
+
+    def shortlist(self, count: int, per: Per) -> Pairs:
+        return self._project.shortlist(count, per)
+
+    def claims(self, pairs: Pairs, scores: Floats) -> Mask:
+        return scores >= self._evidence.bar
 
     def score(self, pairs: Pairs) -> Floats:
         candidates = self._project.candidates
@@ -53,7 +67,7 @@ class EvidenceModel:
         )
         at = pairs.positions(candidates[rows])
         logits = np.empty(len(pairs), np.float32)
-        logits[at >= 0] = self._custom.applied(candidates[rows], own)[at[at >= 0]]
+        logits[at >= 0] = self._evidence.adjusted(candidates[rows], own)[at[at >= 0]]
         logits[at < 0] = self._network.logits(self._inputs(pairs[at < 0]))
         return sigmoid(logits)
 
@@ -61,11 +75,13 @@ class EvidenceModel:
         return self._network.last_hidden(self._inputs(pairs))
 
     def reasons(self, pairs: Pairs) -> list[str]:
-        return explain(self._project, pairs, self._inputs(pairs), self._weights)
+        return self._evidence.reasons(pairs, self._inputs(pairs), self._weights.second)
 
     def update(self, lesson: Lesson) -> Self:
         updated = copy(self)
-        updated._network = self._network.trained(self._batches(lesson), STEPS, RATE)
+        updated._network = self._network.trained(
+            self._batches(lesson), STEPS, self._evidence.learning_rate
+        )
         return updated
 
     def _batches(self, lesson: Lesson) -> Iterator[Batch]:
@@ -90,7 +106,5 @@ class EvidenceModel:
         at = pairs.positions(self._project.candidates)
         inputs = self._candidate_inputs[at]
         if len(others := pairs[at < 0]):
-            evidence = self._direct(others)
-            evidence |= self._context(others, evidence, self._weights.first.logits(evidence))
-            inputs[at < 0] = self._weights.second.inputs(evidence)
+            inputs[at < 0] = self._weights.second.inputs(self._evidence.of(others))
         return inputs

@@ -38,6 +38,7 @@ class Pass:
 
 @dataclass(frozen=True, eq=False)
 class Weights:
+    kind: str  # of the targets that it is for
     first: Pass
     second: Pass
     trained_on: list[str]
@@ -53,7 +54,7 @@ class Weights:
                     Pass(about[name], Network.from_arrays(arrays, name))
                     for name in ("first", "second")
                 )
-                return cls(first, second, about["trained_on"])
+                return cls(about.get("kind", "history"), first, second, about["trained_on"])
         except (OSError, SafetensorError, KeyError, TypeError, ValueError):
             raise InputError(f"{path}: not a tracemend model, or damaged; save it again") from None
         raise InputError(f"{path}: saved in the newer format {about['format']}; upgrade tracemend")
@@ -62,6 +63,7 @@ class Weights:
         about = {
             "format": FORMAT,
             "model": "evidence",
+            "kind": self.kind,
             "trained_on": self.trained_on,
             "first": self.first.names,
             "second": self.second.names,

@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, TypeAlias
 
 from tracemend.core.errors import InputError, quoted
+from tracemend.core.options import Split
 from tracemend.read.decoding import decode
 from tracemend.read.documents.content import ZIP, is_binary, is_generated, office_format
 from tracemend.read.documents.ids import file_id
@@ -14,8 +14,6 @@ from tracemend.read.documents.outline import Document, Outline
 from tracemend.read.documents.rest import rest_outline
 from tracemend.read.documents.rows import REQUIREMENTS, by_row, has_requirements, is_header
 from tracemend.read.tables import ROWS_ABOVE_HEADER, Table, read_table
-
-Split: TypeAlias = Literal["auto", "file", "heading", "row"]
 
 # Limits for the files of a folder. A Word file or a workbook is mostly pictures.
 LARGEST_TEXT_MB = 2

@@ -10,8 +10,8 @@ import polars as pl
 
 from tracemend.core.artifacts import SCHEMA
 from tracemend.core.errors import InputError, quoted
-from tracemend.core.options import require_choice
-from tracemend.read.documents.files import Contents, File, Split
+from tracemend.core.options import Split, require_choice
+from tracemend.read.documents.files import Contents, File
 from tracemend.read.documents.folders import list_files
 
 _COLUMNS = pl.Schema(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from benchmarks.projects import History
+from benchmarks.history.projects import History
 from tracemend.core.arrays import Mask
 from tracemend.core.artifacts import DAY, SCHEMA, Artifacts
 from tracemend.core.pairs import Pairs

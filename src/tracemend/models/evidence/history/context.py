@@ -1,13 +1,12 @@
 """Evidence that needs a first opinion on all candidates: rivals, neighbours and habits."""
 
 import numpy as np
-from scipy import sparse
 
 from tracemend.core.arrays import Floats, Indices, Sparse, incidence, sigmoid
 from tracemend.core.pairs import Pairs
 from tracemend.models.evidence.columns import Evidence, in_family
-from tracemend.models.evidence.direct import DirectEvidence
-from tracemend.models.evidence.habits import Habits
+from tracemend.models.evidence.history.direct import DirectEvidence
+from tracemend.models.evidence.history.habits import Habits
 from tracemend.models.evidence.rivals import Leaders
 from tracemend.text.vectors import dots, row_sums, tf_idf
 
@@ -26,7 +25,7 @@ class ContextEvidence:
         shape = (len(project.sources), len(project.targets))
         first = sigmoid(logits)
         likely = first > 0.002
-        self._first = _matrix(candidates[likely], first[likely], shape)
+        self._first = candidates[likely].matrix(first[likely], shape)
         self._of_source = Leaders.of(
             candidates.sources, candidates.targets, logits, shape[0], _NO_RIVAL
         )
@@ -85,10 +84,6 @@ class ContextEvidence:
             **{field: dots([v], v, commits)[0] for field, v in self._likeness.items()},
         }
         return {f"neighbours.{name}": values * np.sqrt(trust) for name, values in found.items()}
-
-
-def _matrix(pairs: Pairs, values: Floats, shape: tuple[int, int]) -> Sparse:
-    return sparse.csr_array((values, (pairs.sources, pairs.targets)), shape=shape)
 
 
 def _relatives(direct: DirectEvidence) -> dict[str, Sparse]:

@@ -10,7 +10,7 @@ import polars as pl
 from tracemend.core.arrays import Floats, Indices
 from tracemend.core.pairs import Pairs
 from tracemend.models.evidence.columns import Evidence
-from tracemend.models.evidence.direct import DirectEvidence
+from tracemend.models.evidence.history.direct import DirectEvidence
 
 
 class Habits:

@@ -17,8 +17,8 @@ class WordEvidence:
         def held(field: str, weights: Floats | None = None) -> Sparse:
             return presence(vectors[field], None if weights is None else weights[terms])
 
-        title, text = held("title", words), held("text")
-        identifiers, title_identifiers = held("text", wholes), held("title", wholes)
+        title, text = held("title", words), held("source")
+        identifiers, title_identifiers = held("source", wholes), held("title", wholes)
         cosines = [vectors["title"], vectors["body"]]
         # For each product: its names, the sources' matrices, and the targets' matrix.
         self._products = [
@@ -36,8 +36,8 @@ class WordEvidence:
             ),
             (
                 ["title_in_change", "identifiers", "title_identifiers", "rare_words"],
-                [title, identifiers, title_identifiers, held("text", words**4)],
-                held("change"),
+                [title, identifiers, title_identifiers, held("source", words**4)],
+                held("target"),
             ),
         ]
         self._mass = {

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from tracemend.core.arrays import Floats, in_threads
 from tracemend.core.pairs import Pairs
 from tracemend.models.evidence.columns import Evidence, in_family
-from tracemend.models.evidence.people import PeopleEvidence
+from tracemend.models.evidence.history.people import PeopleEvidence
+from tracemend.models.evidence.history.times import TimeEvidence
+from tracemend.models.evidence.history.traits import TraitEvidence
+from tracemend.models.evidence.history.words import WordEvidence
 from tracemend.models.evidence.rivals import Leaders
-from tracemend.models.evidence.times import TimeEvidence
-from tracemend.models.evidence.traits import TraitEvidence
-from tracemend.models.evidence.words import WordEvidence
 from tracemend.models.project import Project
 
 

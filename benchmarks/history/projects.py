@@ -3,8 +3,7 @@
 import csv
 import io
 import json
-import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -12,10 +11,10 @@ from typing import Any
 
 import polars as pl
 
+from benchmarks.clones import files_in, find_clone
 from tracemend.core.artifacts import Artifacts
 from tracemend.core.links import DECLARED
 from tracemend.core.pairs import Pairs
-from tracemend.read.git.repository import open_repository
 from tracemend.read.inputs import read_inputs
 from tracemend.references.declared import find_declared
 from tracemend.references.syntax import Syntax
@@ -57,14 +56,14 @@ def _jira(files: Iterable[str], _: Artifacts) -> Tracker:
             "assignee": name(fields, "assignee", "displayName"),
             "resolution": name(fields, "resolution", "name"),
         }
-        for record in map(_json, files)
+        for record in map(json.loads, files)
         for fields in [record["fields"]]
     ], []
 
 
 def _github(files: Iterable[str], commits: Artifacts) -> Tracker:
     """Issues, and links from their close events and from the pull requests that close them."""
-    records, issues, links = list(map(_json, files)), [], []
+    records, issues, links = list(map(json.loads, files)), [], []
     for record in records:
         if issue := record.get("issue"):
             issues.append(
@@ -160,7 +159,8 @@ def load_history(name: str, clones: Path) -> History:
     assert reading.in_range is not None
     commits = reading.targets.filter(pl.col("id").is_in(reading.in_range.implode()))
     commits = commits.with_columns(projects=pl.lit([code]))
-    rows, recorded = origin.read(_files(clones, origin), commits)
+    files = (content.decode() for _, content in files_in(clones, origin.tracker, origin.files))
+    rows, recorded = origin.read(files, commits)
     table = pl.DataFrame(rows, infer_schema_length=None).with_columns(kind=pl.lit("issue"))
     issues = Artifacts.of(table.sort("id"), scope=origin.files)
     given = pl.DataFrame(
@@ -169,33 +169,6 @@ def load_history(name: str, clones: Path) -> History:
     links = find_declared(issues, commits, given).links.filter(~pl.col("inherited"))
     pairs = Pairs(issues.indices(links["source"]), commits.indices(links["target"]))
     return History(name, issues, commits, pairs[(pairs.sources >= 0) & (pairs.targets >= 0)])
-
-
-def find_clone(clones: Path, repository: str) -> Path:
-    """The clone of `owner/name`, in a folder called `name` or `owner+name`."""
-    owner, name = repository.split("/")
-    for folder in (f"{owner}+{name}/repo", f"{owner}+{name}", name, f"{name}.git"):
-        if (clones / folder).is_dir():
-            return clones / folder
-    raise SystemExit(f"First run: git -C {clones} clone https://github.com/{repository}")
-
-
-def _files(clones: Path, origin: Origin) -> Iterator[str]:
-    tracker, commit = origin.tracker.split("@")
-    with open_repository(find_clone(clones, tracker)) as repository:
-        listing = repository.records("ls-tree", "-rz", commit, lines=[], separator=b"\0")
-        entries = (entry.decode().split(maxsplit=3) for entry in listing)
-        blobs = [blob for _, _, blob, path in entries if re.fullmatch(origin.files, path)]
-        # Each file follows this line, which none of them holds.
-        texts = repository.records(
-            "cat-file", "--batch=\x01\x02", lines=blobs, separator=b"\x01\x02\n"
-        )
-        yield from (text.decode() for text in texts if text)
-
-
-def _json(text: str) -> Record:
-    # Git's note on a file that a partial clone lacks may follow.
-    return dict(json.JSONDecoder().raw_decode(text)[0])
 
 
 def _moment(text: str | None) -> datetime | None:

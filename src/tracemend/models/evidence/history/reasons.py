@@ -9,11 +9,9 @@ import polars as pl
 from tracemend.core.arrays import Floats
 from tracemend.core.artifacts import DAY, HOUR
 from tracemend.core.pairs import Pairs
-from tracemend.models.evidence.weights import Pass, Weights
+from tracemend.models.evidence.columns import strongest_facts
+from tracemend.models.evidence.weights import Pass
 from tracemend.models.project import Project
-from tracemend.text.shared import shared_words
-
-MOST_REASONS = 3
 
 # The evidence behind each reason, as a pattern over its names.
 _EVIDENCE = {
@@ -28,9 +26,9 @@ _EVIDENCE = {
 }
 
 
-def explain(project: Project, pairs: Pairs, inputs: Floats, weights: Weights) -> list[str]:
+def explain(project: Project, pairs: Pairs, inputs: Floats, first: Pass, second: Pass) -> list[str]:
     """The facts that hold for each pair, ordered by how far its logit falls without them."""
-    names = weights.second.names
+    names = second.names
     facts = _facts(
         project,
         pairs,
@@ -38,23 +36,16 @@ def explain(project: Project, pairs: Pairs, inputs: Floats, weights: Weights) ->
             pl.lit(pl.Series(inputs[:, names.index(name)])) if name in names else pl.lit(0)
         ),
     )
-    direct = inputs[:, [names.index(name) for name in weights.first.names]]
+    direct = inputs[:, [names.index(name) for name in first.names]]
     falls = np.column_stack(
         [
-            _fall(weights.second, inputs, pattern)
+            _fall(second, inputs, pattern)
             if reason == "neighbour"
-            else _fall(weights.first, direct, pattern)
+            else _fall(first, direct, pattern)
             for reason, pattern in _EVIDENCE.items()
         ]
     )
-    falls[facts.select(pl.all().is_null()).to_numpy()] = -np.inf
-    order = np.argsort(-falls, axis=1, kind="stable")[:, :MOST_REASONS]
-    # The strongest fact is given even if no single one matters.
-    worth = np.take_along_axis(falls, order, axis=1) > [-np.inf, *[0] * (MOST_REASONS - 1)]
-    return [
-        "; ".join(row[at] for at, shown in zip(places, mask, strict=True) if shown)
-        for row, places, mask in zip(facts.rows(), order.tolist(), worth.tolist(), strict=True)
-    ]
+    return strongest_facts(facts, falls)
 
 
 def _fall(stage: Pass, inputs: Floats, pattern: str) -> Floats:
@@ -73,7 +64,7 @@ def _facts(project: Project, pairs: Pairs, evidence: Callable[[str], pl.Expr]) -
     rows = pl.DataFrame(
         {
             **{
-                field: shared_words(project.views, field, pairs)
+                field: project.views.shared_words(field, pairs)
                 for field in ("message", "names", "diff")
             },
             "closing": np.where(on_landing, landing, until_closing),

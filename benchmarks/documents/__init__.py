@@ -1,0 +1,1 @@
+"""Requirements, code and tests."""

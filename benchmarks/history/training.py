@@ -1,0 +1,106 @@
+"""Fit the evidence model for issues and commits."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from benchmarks.history.projects import History
+from benchmarks.history.tasks import Conditions, Task, lay_out
+from tracemend.core.arrays import Floats
+from tracemend.core.pairs import Pairs
+from tracemend.models.evidence.columns import Evidence, as_matrix
+from tracemend.models.evidence.history.context import ContextEvidence
+from tracemend.models.evidence.history.direct import DirectEvidence
+from tracemend.models.evidence.weights import Pass, Weights
+from tracemend.models.network import Batch, Network
+
+PEOPLE = ("author", "email", "committer")
+FILES = ("paths", "diff", "change")
+GRAPH = ("parents", "merged_by")
+
+# Each project is seen under all of these, so that the model degrades gently.
+CONDITIONS = [
+    Conditions(decoys=0.25),
+    Conditions(decoys=0.2, known=0.1, branch_names=True),
+    Conditions(decoys=0.2, known=0.6, branch_names=True),
+    Conditions(decoys=0.1, issues_lack=("closed", "resolution", "assignee")),
+    Conditions(decoys=0.1, known=0.3, issues_lack=("closed", "resolution", "assignee", "author")),
+    Conditions(decoys=0.1, known=0.1, dates_only=True, issues_lack=("assignee",)),
+    Conditions(
+        decoys=0.1,
+        hours_off=-6,
+        issues_lack=("resolution", "author"),
+        commits_lack=("diff", "change"),
+    ),
+    Conditions(decoys=0.1, hours_off=2, issues_lack=("body",), branch_names=True),
+    Conditions(
+        decoys=0.1, issues_lack=("assignee", "resolution"), commits_lack=PEOPLE + FILES + GRAPH
+    ),
+    Conditions(issues_lack=("created", "closed", "resolution", "assignee", "author")),
+]
+
+STEPS = 2500
+BATCH = 512
+RATE = 4e-3
+DECAY = 1.0
+LINK_OVERSAMPLING = 4
+UNFINISHED_WEIGHT = 0.5  # some of these issues do have a commit that nobody recorded
+STRAYS = 2  # random commits for each issue, so that pairs beyond the candidates score low
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The pairs of a task that can be trained on."""
+
+    direct: DirectEvidence
+    pairs: Pairs
+    evidence: Evidence
+    labels: Floats
+    weights: Floats
+
+
+def train(samples: Sequence[Sample], trained_on: list[str], seed: int = 0) -> Weights:
+    rng = np.random.default_rng(seed)
+    first = _fit([sample.evidence for sample in samples], samples, rng)
+    with_context = [
+        sample.evidence
+        | ContextEvidence(sample.direct, first.logits(sample.direct.of_candidates))(
+            sample.pairs, sample.evidence, first.logits(sample.evidence)
+        )
+        for sample in samples
+    ]
+    return Weights("history", first, _fit(with_context, samples, rng), trained_on)
+
+
+def samples_of(history: History) -> list[Sample]:
+    return [_sample(lay_out(history, c, seed), seed) for seed, c in enumerate(CONDITIONS, 1)]
+
+
+def _sample(task: Task, seed: int) -> Sample:
+    project = task.project
+    by_issue = (task.answerable | task.declined | task.decoy) + UNFINISHED_WEIGHT * task.unfinished
+    issues = np.arange(len(project.sources))
+    strays = np.random.default_rng(seed).integers(len(project.targets), size=(len(issues), STRAYS))
+    pairs = project.candidates | Pairs.grid(issues, strays)
+    pairs = pairs[by_issue[pairs.sources] > 0]
+    # A project counts by the root of its size: large ones teach more, but none sets the rules.
+    weights = by_issue[pairs.sources] / np.sqrt(task.answerable.sum())
+    direct = DirectEvidence(project)
+    return Sample(
+        direct, pairs, direct(pairs), pairs.within(task.hidden).astype(np.float32), weights
+    )
+
+
+def _fit(evidence: list[Evidence], samples: Sequence[Sample], rng: np.random.Generator) -> Pass:
+    names = list(evidence[0])
+    inputs = np.ascontiguousarray(np.vstack([as_matrix(columns, names) for columns in evidence]))
+    labels = np.concatenate([sample.labels for sample in samples])
+    boost = np.where(labels > 0, LINK_OVERSAMPLING, 1).astype(np.float32)
+    chances = np.concatenate([sample.weights for sample in samples]) * boost
+
+    def batches() -> Iterator[Batch]:
+        for rows in rng.choice(len(labels), (STEPS, BATCH), p=chances / chances.sum()):
+            yield inputs[rows], labels[rows], 1 / (BATCH * boost[rows])
+
+    return Pass(names, Network.untrained(inputs, rng).trained(batches(), STEPS, RATE, DECAY))

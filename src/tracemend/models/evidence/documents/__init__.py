@@ -1,0 +1,1 @@
+"""Evidence about a requirement and a file, or any other two documents."""

@@ -1,0 +1,94 @@
+"""All the evidence about a project's documents."""
+
+import numpy as np
+
+from tracemend.core.arrays import Floats
+from tracemend.core.pairs import Pairs
+from tracemend.models.evidence.columns import Evidence, in_family
+from tracemend.models.evidence.documents.context import Context
+from tracemend.models.evidence.documents.precedents import Precedents
+from tracemend.models.evidence.documents.reasons import explain
+from tracemend.models.evidence.documents.scales import Scale
+from tracemend.models.evidence.documents.similarities import Similarities
+from tracemend.models.evidence.weights import Pass
+from tracemend.models.project import DEPTHS, Project
+from tracemend.text.vectors import tf_idf
+
+
+class DocumentEvidence:
+    """Every measure is a standard score among the project's candidates."""
+
+    # With probabilities, the best F1 is reached at half its own value, which here is near 0.45.
+    bar = 0.22
+    learning_rate = 3e-3
+
+    def __init__(self, project: Project, first: Pass) -> None:
+        self._project, self._first = project, first
+        self._similarities = Similarities(project)
+        candidates, sources = project.candidates, len(project.sources)
+        self._scales: dict[str, Scale] = {}
+
+        def calibrate(measures: dict[str, Floats]) -> dict[str, Floats]:
+            self._scales |= {n: Scale(v, candidates.sources, sources) for n, v in measures.items()}
+            return measures
+
+        alike = self._alike(candidates, calibrate(self._similarities(candidates)))
+        logits = first.logits(alike)
+        self._context = Context(project, logits)
+        self._precedents = Precedents(project, self._context.favourites)
+        self._traits = _traits(project)
+        context = calibrate(self._context(candidates, logits) | {"first": logits})
+        self._of_candidates = alike | self._second(candidates, context)
+
+    def of_candidates(self) -> Evidence:
+        return self._of_candidates
+
+    def of(self, pairs: Pairs) -> Evidence:
+        alike = self._alike(pairs, self._similarities(pairs))
+        logits = self._first.logits(alike)
+        return alike | self._second(pairs, self._context(pairs, logits) | {"first": logits})
+
+    def adjusted(self, pairs: Pairs, logits: Floats) -> Floats:
+        return logits
+
+    def reasons(self, pairs: Pairs, inputs: Floats, second: Pass) -> list[str]:
+        passages, cosines = self._similarities.best_passages(pairs)
+        return explain(
+            self._project,
+            pairs,
+            dict(zip(second.names, inputs.T, strict=True)),
+            np.where(cosines > 0, passages, -1),
+        )
+
+    def _alike(self, pairs: Pairs, measures: dict[str, Floats]) -> Evidence:
+        return {
+            f"alike.{name}": (
+                self._scales[name].overall(values)
+                + self._scales[name].within(values, pairs.sources)
+            )
+            / 2
+            for name, values in measures.items()
+        }
+
+    def _second(self, pairs: Pairs, context: dict[str, Floats]) -> Evidence:
+        return (
+            in_family(
+                "context", {name: self._scales[name].overall(v) for name, v in context.items()}
+            )
+            | in_family("known", self._precedents(pairs))
+            | {
+                f"project.{name}": np.full(len(pairs), value, np.float32)
+                for name, value in self._traits.items()
+            }
+        )
+
+
+def _traits(project: Project) -> dict[str, float]:
+    """What tells how many of a source's candidates are links."""
+    views, targets = project.views, len(project.targets)
+    centre = tf_idf(views.counts["content"], views.rarity).mean(axis=0)
+    return {
+        "candidates": np.log(min(targets, DEPTHS["documents"])),
+        # Where targets resemble each other, a source tends to have many.
+        "sameness": max(float(centre @ centre) - 1 / targets, 0),
+    }

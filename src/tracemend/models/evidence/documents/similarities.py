@@ -1,0 +1,140 @@
+"""Ways in which two documents can be alike. Each is weak, and they fail in different places."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import svds
+
+from tracemend.core.arrays import Floats, Indices, Sparse, in_threads, largest, slices, unit_rows
+from tracemend.core.pairs import Pairs
+from tracemend.models.project import Project
+from tracemend.text.meanings import word_vectors
+from tracemend.text.vectors import dots, normalised, presence, shares, tf_idf, with_values
+from tracemend.text.views import Views
+
+MEASURES = (
+    "words",
+    "frequent_words",
+    "name",
+    "declarations",
+    "passage",
+    "related_words",
+    "coverage",
+    "meaning",
+    "topics",
+)
+TOPICS = 10
+MOST_WORDS = 20_000  # the commonest get a vector
+SYNONYMS = 8
+LEAST_LIKENESS = 0.3
+
+_PAIRS_AT_ONCE = 10_000
+
+
+class Similarities:
+    def __init__(self, project: Project) -> None:
+        views = project.views
+        self._starts = project.passages.starts
+        vectors, sides = views.vectors, (views.counts["source"], views.counts["target"])
+        self._text, self._passages = vectors["text"], vectors["passages"]
+        words = _common_words(views)
+        meanings = word_vectors(views.corpus.words.gather(words).to_list())
+        weighted = [tf_idf(counts, views.rarity) for counts in sides]
+        source, target = (vector[:, words] for vector in weighted)
+        synonyms = _synonyms(unit_rows(meanings), np.unique(source.indices))
+        covered = presence(target) @ with_values(synonyms, synonyms.data**2).T.tocsr()
+        frequent = [
+            normalised(with_values(c, c.data**0.75 * views.rarity[c.indices] ** 0.5))[
+                :, views.terms
+            ]
+            for c in sides
+        ]
+
+        self._measures: dict[str, Callable[[Pairs], Floats]] = {
+            "words": _sparse(vectors["source"], vectors["target"]),
+            "frequent_words": _sparse(*frequent),
+            "name": _sparse(vectors["opening"], vectors["name"]),
+            "declarations": _sparse(vectors["source"], vectors["declarations"]),
+            "passage": lambda pairs: self.best_passages(pairs)[1],
+            "related_words": _sparse(normalised(source @ synonyms), target),
+            "coverage": _sparse(
+                shares(source), with_values(covered, np.sqrt(np.minimum(covered.data, 1)))
+            ),
+            "meaning": _dense(*(_centred(counts[:, words] @ meanings) for counts in sides)),
+            "topics": _dense(*_topics(*weighted)),
+        }
+
+    def __call__(self, pairs: Pairs) -> dict[str, Floats]:
+        found = in_threads(lambda measure: measure(pairs), self._measures.values())
+        return dict(zip(self._measures, found, strict=True))
+
+    def best_passages(self, pairs: Pairs) -> tuple[Indices, Floats]:
+        """For each pair the target's passage that is most like the source, and their cosine."""
+        passages, cosines = np.empty(len(pairs), int), np.empty(len(pairs), np.float32)
+        for block in slices(len(pairs), _PAIRS_AT_ONCE):
+            sources, targets = pairs.sources[block], pairs.targets[block]
+            counts = self._starts[targets + 1] - self._starts[targets]
+            firsts = np.cumsum(counts) - counts
+            each = np.arange(counts.sum()) + np.repeat(self._starts[targets] - firsts, counts)
+            (found,) = dots([self._text], self._passages, Pairs(np.repeat(sources, counts), each))
+            cosines[block] = np.maximum.reduceat(found, firsts)
+            is_best = found == np.repeat(cosines[block], counts)
+            passages[block] = np.minimum.reduceat(np.where(is_best, each, self._starts[-1]), firsts)
+        return passages, cosines
+
+
+def _sparse(sources: Sparse, targets: Sparse) -> Callable[[Pairs], Floats]:
+    return lambda pairs: dots([sources], targets, pairs)[0]
+
+
+def _dense(sources: Floats, targets: Floats) -> Callable[[Pairs], Floats]:
+    def cosines(pairs: Pairs) -> Floats:
+        found = np.empty(len(pairs), np.float32)
+        for block in slices(len(pairs), _PAIRS_AT_ONCE):
+            found[block] = np.vecdot(sources[pairs.sources[block]], targets[pairs.targets[block]])
+        return found
+
+    return cosines
+
+
+def _common_words(views: Views) -> Indices:
+    """Terms of the vocabulary: the sources' first, then those that most targets use."""
+    in_sources, in_targets = (
+        np.bincount(views.counts[side].indices, minlength=len(views.rarity))
+        for side in ("source", "target")
+    )
+    order = np.lexsort((-in_targets - in_sources, in_sources == 0))
+    return np.sort(order[~views.is_whole[order]][:MOST_WORDS])
+
+
+def _synonyms(units: Floats, wanted: Indices) -> Sparse:
+    """In the row of each wanted word: the squared cosines of the nearest words, itself included."""
+
+    def nearest(block: slice) -> tuple[Pairs, Floats]:
+        cosines = units[wanted[block]] @ units.T
+        columns = largest(cosines, SYNONYMS)
+        return Pairs.grid(wanted[block], columns), np.take_along_axis(cosines, columns, 1).ravel()
+
+    found = in_threads(nearest, slices(len(wanted), 256))
+    pairs = Pairs.concat(*(pairs for pairs, _ in found))
+    cosines = np.concatenate([np.empty(0, np.float32), *(cosines for _, cosines in found)])
+    near = cosines >= LEAST_LIKENESS
+    return pairs[near].matrix(cosines[near] ** 2, (len(units), len(units)))
+
+
+def _centred(vectors: Floats) -> Floats:
+    """Without what all of a side have in common, such as the keywords of their language."""
+    units = unit_rows(vectors)
+    return unit_rows(units - units.sum(axis=0) / (len(units) + 1))
+
+
+def _topics(sources: Sparse, targets: Sparse) -> tuple[Floats, Floats]:
+    """Latent semantic indexing, with so few topics that it sees only a document's subject area."""
+    both = sparse.vstack([sources, targets], format="csr")
+    if min(both.shape) > 2 * TOPICS:
+        left, strengths, _ = svds(both, TOPICS, v0=np.ones(min(both.shape), np.float32), tol=1e-4)
+        units = unit_rows(left * strengths)
+    else:
+        units = both.toarray()
+    return units[: sources.shape[0]], units[sources.shape[0] :]

@@ -1,0 +1,1 @@
+"""Evidence about an issue and a commit."""

@@ -1,0 +1,37 @@
+"""All the evidence about a project's issues and commits."""
+
+from tracemend.core.arrays import Floats
+from tracemend.core.pairs import Pairs
+from tracemend.models.evidence.columns import Evidence
+from tracemend.models.evidence.history.context import ContextEvidence
+from tracemend.models.evidence.history.direct import DirectEvidence
+from tracemend.models.evidence.history.merges import MergeCustom
+from tracemend.models.evidence.history.reasons import explain
+from tracemend.models.evidence.weights import Pass
+from tracemend.models.project import Project
+
+
+class HistoryEvidence:
+    bar = 0.5
+    learning_rate = 3e-4
+
+    def __init__(self, project: Project, first: Pass) -> None:
+        self._project, self._first = project, first
+        self._direct = DirectEvidence(project)
+        self._logits = first.logits(self._direct.of_candidates)
+        self._context = ContextEvidence(self._direct, self._logits)
+        self._custom = MergeCustom(project)
+
+    def of_candidates(self) -> Evidence:
+        direct = self._direct.of_candidates
+        return direct | self._context(self._project.candidates, direct, self._logits)
+
+    def of(self, pairs: Pairs) -> Evidence:
+        direct = self._direct(pairs)
+        return direct | self._context(pairs, direct, self._first.logits(direct))
+
+    def adjusted(self, pairs: Pairs, logits: Floats) -> Floats:
+        return self._custom.applied(pairs, logits)
+
+    def reasons(self, pairs: Pairs, inputs: Floats, second: Pass) -> list[str]:
+        return explain(self._project, pairs, inputs, self._first, second)

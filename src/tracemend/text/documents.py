@@ -1,0 +1,107 @@
+"""The fields of a requirement and of a file."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from tracemend.core.arrays import Indices, in_threads, incidence
+from tracemend.core.artifacts import Artifacts, unqualified_ids
+from tracemend.text.commits import file_names
+from tracemend.text.corpus import Corpus
+from tracemend.text.vectors import inverse_frequencies, normalised, tf_idf
+from tracemend.text.views import Views
+
+PASSAGE_CHARACTERS = 600
+OPENING_WORDS = 12
+
+_TEXTS_AT_ONCE = 1000
+_IS_FILE = unqualified_ids().eq_missing(pl.col("paths").list.first())
+# A file's title is only its first line again.
+WHOLE_TEXT = (
+    pl.when(_IS_FILE).then("body").otherwise(pl.concat_str("title", "body", separator="\n"))
+)
+
+_IS_CODE = 80 * pl.col("body").str.count_matches(r"[;{}=(]") > pl.col("body").str.len_bytes()
+_DECLARATION = (
+    r"(?m-u)^[ \t]*(?:(?:\w+[ \t]+)*(?:class|interface|enum|struct|trait|type|def|fn|func|function|fun|sub)"
+    r"[ \t]+(?:\([\w *]*\) )?\w+|(?:[\w<>\[\],.*&:]+[ \t]+)+[*&]?\w+[ \t]*\()"
+)
+_STATEMENT = r"^\s*(?:return|new|else|throw|await|yield|raise|assert|if|while|for|with|case|\*)\s"
+
+
+@dataclass(frozen=True, eq=False)
+class Passages:
+    """The targets, cut at line ends into runs of about equal length."""
+
+    texts: pl.Series
+    starts: Indices  # target `n` has the passages from `starts[n]` up to `starts[n + 1]`
+    lines: pl.DataFrame  # `first` and `last`; null where the target has no lines
+
+    @classmethod
+    def of(cls, targets: Artifacts) -> Self:
+        table = targets.table.select("line", "body").with_row_index("target")
+        passages = pl.concat(map(_cut, table.iter_slices(_TEXTS_AT_ONCE)))
+        starts = np.searchsorted(passages["target"].to_numpy(), np.arange(len(targets) + 1))
+        return cls(passages["body"], starts, passages.select("first", "last"))
+
+
+def _cut(table: pl.DataFrame) -> pl.DataFrame:
+    line, target = pl.col("body"), pl.col("target")
+    lengths = line.str.strip_chars_start().str.len_bytes()
+    return (
+        table.lazy()
+        .with_columns(line.str.strip_chars_end().str.split("\n"))
+        .explode("body")
+        .with_columns(
+            number=pl.col("line") + pl.int_range(pl.len()).over(target),
+            passage=(lengths.cum_sum().over(target) - lengths) // PASSAGE_CHARACTERS,
+        )
+        .group_by(target, "passage", maintain_order=True)
+        .agg(line.str.join("\n"), first=pl.col("number").first(), last=pl.col("number").last())
+        .collect()
+    )
+
+
+def document_views(
+    sources: Artifacts, targets: Artifacts, passages: Passages, language: str
+) -> Views:
+    """Sources have `text` and `opening`; targets `content`, `name`, `declarations` and, with a row
+    for each passage, `passages`."""
+    texts = sources.table.select(WHOLE_TEXT).to_series()
+    declarations = (
+        pl.when(_IS_CODE)
+        .then("body")
+        .str.extract_all(_DECLARATION)
+        .list.eval(
+            pl.element()
+            .filter(~pl.element().str.contains(_STATEMENT))
+            .str.extract(r"(\w+)[ \t(]*$")
+        )
+        .list.join(" ")
+    )
+    fields = {
+        "text": texts,
+        "opening": texts.str.extract(rf"^\s*((?:\S+\s*){{1,{OPENING_WORDS}}})"),
+        "name": targets.table.select(
+            pl.when(_IS_FILE).then(file_names(targets["paths"])).otherwise("title")
+        ).to_series(),
+        "declarations": targets.table.select(declarations).to_series(),
+        "passages": passages.texts,
+    }
+    corpus = Corpus.of(fields, language, sources.scope + targets.scope)
+    counts = dict(corpus.counts)
+    owners = np.repeat(np.arange(len(targets)), np.diff(passages.starts))
+    joins = incidence(owners, np.arange(len(owners)), (len(targets), len(owners)))
+    counts["content"] = joins @ counts["passages"] + counts["name"]
+    sides = {"source": counts["text"], "target": counts["content"]}
+    rarity = inverse_frequencies(*sides.values())
+    vectors = dict(
+        zip(counts, in_threads(lambda c: tf_idf(c, rarity), counts.values()), strict=True)
+    )
+    vectors["source"] = normalised(vectors["text"] + vectors["opening"] * 0.5)
+    vectors["target"] = normalised(
+        vectors["content"] + (vectors["name"] + vectors["declarations"]) * 0.5
+    )
+    return Views.of(corpus, rarity, counts | sides, vectors)
