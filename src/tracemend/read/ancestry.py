@@ -1,6 +1,6 @@
 """Which merge brought each commit in."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 
 def merges_of(ids: Sequence[str], parents: Sequence[Sequence[str] | None]) -> list[str | None]:
@@ -10,14 +10,33 @@ def merges_of(ids: Sequence[str], parents: Sequence[Sequence[str] | None]) -> li
     merge that reached it. Merging main back into a branch therefore brings nothing in.
     """
     parents_of = {commit: found or () for commit, found in zip(ids, parents, strict=True)}
-    with_children = {parent for found in parents_of.values() for parent in found}
     merged_by: dict[str, str | None] = {}
-    lines: list[tuple[str, str | None]] = [(c, None) for c in ids if c not in with_children][::-1]
+    lines: list[tuple[str, str | None]] = [(tip, None) for tip in _tips(parents_of)]
     while lines:
-        commit, merge = lines.pop()
-        while commit in parents_of and commit not in merged_by:
+        start, merge = lines.pop()
+        for commit in _line(start, parents_of, until=merged_by):
             merged_by[commit] = merge
-            first, *others = parents_of[commit] or ("",)
-            lines += [(other, commit) for other in others]
-            commit = first
+            lines += [(other, commit) for other in parents_of[commit][1:]]
     return [merged_by.get(commit) for commit in ids]
+
+
+def _tips(parents_of: Mapping[str, Sequence[str]]) -> list[str]:
+    """The commits without children. The last, with the most merges, is taken for the main line."""
+    tips = parents_of.keys() - {parent for found in parents_of.values() for parent in found}
+    merges: dict[str, int] = {}
+    for tip in tips:
+        for commit in reversed(_line(tip, parents_of, until=merges)):
+            first, *others = parents_of[commit] or ("",)
+            merges[commit] = merges.get(first, 0) + len(others)
+    return sorted(tips, key=lambda tip: (merges[tip], tip))
+
+
+def _line(
+    commit: str, parents_of: Mapping[str, Sequence[str]], until: Mapping[str, object]
+) -> list[str]:
+    """A commit and its first parents, newest first."""
+    line: dict[str, None] = {}  # a file of commits can hold a cycle
+    while commit in parents_of and commit not in until and commit not in line:
+        line[commit] = None
+        commit = (parents_of[commit] or ("",))[0]
+    return list(line)

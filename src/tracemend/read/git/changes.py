@@ -12,6 +12,7 @@ import polars as pl
 from tracemend.core.arrays import WORKERS, in_threads, slices
 from tracemend.core.artifacts import TEXTS
 from tracemend.core.cache import cached_rows
+from tracemend.core.errors import InputError
 from tracemend.core.progress import progress
 from tracemend.read.git.repository import Repository
 
@@ -35,6 +36,7 @@ _NOT_WRITTEN_HERE = re.compile(
     rb"|(?:\.min\.(?:js|css)|\.map|\.lock|-lock\.(?:json|yaml)|go\.sum)\"?$"
 )
 _HUNK_POSITION = re.compile(rb"\n@@ [^@]*@@")
+_HUNK_HEADER = re.compile(rb"\n@@ .*")
 _DIFF_TREE = ("diff-tree", "--stdin", "-r", "--root", "--always")
 
 
@@ -44,8 +46,20 @@ class _Change:
     paths: list[bytes] = field(default_factory=list)
     blobs: dict[bytes, list[str]] = field(default_factory=dict)  # by path, for the files to diff
     diff: bytes | None = None
+    identity: str | None = None  # equal for a commit and its cherry-picks
     trimmed: bool = False  # some files must be kept out of the diff
     incomplete: bool = False
+
+    def take(self, hunks: list[bytes]) -> None:
+        """Keep the start of each file's hunks, without their positions."""
+        share = min(DIFF_BYTES_PER_FILE, DIFF_BYTES // max(len(hunks), 1))
+        kept = b"".join(file[:share].rstrip() for file in hunks)
+        self.diff = _HUNK_POSITION.sub(b"\n@@", kept).lstrip()
+        if hunks:
+            # Of all lines, because where the cut falls depends on the positions.
+            lines = [_HUNK_HEADER.sub(b"", file).rstrip() for file in hunks]
+            whole = b"\n".join([*self.paths, *lines])
+            self.identity = hashlib.sha1(whole, usedforsecurity=False).hexdigest()
 
 
 def read_changes(repository: Repository, commits: pl.DataFrame) -> pl.DataFrame:
@@ -73,32 +87,47 @@ def read_changes(repository: Repository, commits: pl.DataFrame) -> pl.DataFrame:
         return pl.concat([_SCHEMA.to_frame(), *batches])
 
     limits = (MOST_PATHS, MOST_DIFFED_FILES, DIFF_BYTES, DIFF_BYTES_PER_FILE)
-    shelf = f"changes 1 {limits} {repository.objects} {sorted(repository.shallow)}"
+    shelf = f"changes 2 {limits} {repository.objects} {sorted(repository.shallow)}"
     return cached_rows(shelf, wanted, read).drop("key")
 
 
 def _read_batch(
     repository: Repository, commits: pl.DataFrame, advance: Callable[[int], None]
 ) -> pl.DataFrame:
-    absent = _missing(repository, {*commits["tree"], *commits["parent_tree"].drop_nulls()})
+    absent = repository.missing({*commits["tree"], *commits["parent_tree"].drop_nulls()})
     changes = [
         # A shallow clone's oldest commit would seem to add every file.
         _Change(key, incomplete=key in repository.shallow or not absent.isdisjoint(trees))
         for *trees, key in commits.iter_rows()
     ]
-    listed = [change for change in changes if not change.incomplete]
-    _list_files(repository, listed)
+    listed = _list_readable(repository, [change for change in changes if not change.incomplete])
     _drop_missing_blobs(repository, listed)
 
     whole = [change for change in listed if not change.trimmed]
-    for change, diff in zip(whole, _diffs(repository, whole), strict=True):
-        change.diff = diff
+    for change, hunks in zip(whole, _hunks(repository, whole), strict=True):
+        change.take(hunks)
         advance(1)
     for change in listed:
         if change.trimmed and change.blobs:
-            (change.diff,) = _diffs(repository, [change], only=change.blobs)
+            change.take(*_hunks(repository, [change], only=change.blobs))
     advance(len(changes) - len(whole))
     return pl.DataFrame(map(_row, changes), schema=_SCHEMA, orient="row")
+
+
+def _list_readable(repository: Repository, changes: list[_Change]) -> list[_Change]:
+    """Git gives up at a tree that it lacks below the root, so halving finds who needs one."""
+    try:
+        _list_files(repository, changes)
+    except InputError:
+        for change in changes:
+            change.paths, change.blobs, change.trimmed = [], {}, False
+        if half := len(changes) // 2:
+            parts = changes[:half], changes[half:]
+            return [change for part in parts for change in _list_readable(repository, part)]
+        for change in changes:
+            change.incomplete = True
+        return []
+    return changes
 
 
 def _list_files(repository: Repository, changes: list[_Change]) -> None:
@@ -123,23 +152,17 @@ def _list_files(repository: Repository, changes: list[_Change]) -> None:
 def _drop_missing_blobs(repository: Repository, changes: list[_Change]) -> None:
     """Git gives up at the first blob that it lacks, so it must not be asked for one."""
     needed = {blob for change in changes for blobs in change.blobs.values() for blob in blobs}
-    if absent := _missing(repository, needed):
+    if absent := repository.missing(needed):
         for change in changes:
             present = {path: ids for path, ids in change.blobs.items() if absent.isdisjoint(ids)}
             if len(present) < len(change.blobs):
                 change.blobs, change.trimmed, change.incomplete = present, True, True
 
 
-def _missing(repository: Repository, objects: Iterable[str]) -> set[str]:
-    arguments = ("cat-file", "--batch-check=%(objectname)", "--buffer")
-    answers = repository.records(*arguments, lines=objects, separator=b"\n")
-    return {answer.split()[0].decode() for answer in answers if answer.endswith(b" missing")}
-
-
-def _diffs(
+def _hunks(
     repository: Repository, changes: list[_Change], only: Iterable[bytes] = ()
-) -> Iterator[bytes]:
-    """Each change's hunks, without their positions. Moved and deleted files have none."""
+) -> Iterator[list[bytes]]:
+    """For each change, the hunks of each file. Moved and deleted files have none."""
     patches = repository.records(
         *("--literal-pathspecs", *_DIFF_TREE, "--format=%x00%H", "-U0", "-M100%", "-D", "--"),
         *map(os.fsdecode, only),
@@ -149,17 +172,10 @@ def _diffs(
     for patch in patches:
         files = patch.split(b"\ndiff --git ")
         starts = ((file, file.find(b"\n@@ ")) for file in islice(files, 1, None))
-        hunks = [(file, start) for file, start in starts if start >= 0]
-        share = min(DIFF_BYTES_PER_FILE, DIFF_BYTES // max(len(hunks), 1))
-        kept = b"".join(file[start : start + share].rstrip() for file, start in hunks)
-        yield _HUNK_POSITION.sub(b"\n@@", kept).lstrip()
+        yield [file[start:] for file, start in starts if start >= 0]
 
 
 def _row(change: _Change) -> tuple[str, list[str], str | None, str | None, bool]:
     paths = [path.decode(errors="replace") for path in change.paths]
-    if change.diff is None:
-        return change.key, paths, None, None, change.incomplete
-    lines = (line for line in change.diff.split(b"\n") if not line.startswith(b"@@"))
-    identity = hashlib.sha1(b"\n".join([*change.paths, *lines]), usedforsecurity=False).hexdigest()
-    diff = change.diff.decode(errors="replace")
-    return change.key, paths, diff, identity if diff else None, change.incomplete
+    diff = None if change.diff is None else change.diff.decode(errors="replace")
+    return change.key, paths, diff, change.identity, change.incomplete

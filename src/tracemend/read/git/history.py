@@ -49,7 +49,9 @@ def read_history(
         ]
         _warn_of_gaps(repository, commits)
         projects = pl.lit(repository.projects(), TEXTS)
-    return commits.drop("tree", "provisional").with_columns(projects=projects), in_range
+    return commits.drop("tree", "provisional").with_columns(
+        projects=projects, date_only=False
+    ), in_range
 
 
 def _bounds(repository: Repository, revisions: str) -> list[str]:

@@ -20,7 +20,7 @@ from tracemend.core.errors import InputError, quoted
 # Git treats a larger file as binary, and so never loads it.
 LARGEST_DIFFED_FILE = 256 * 1024
 
-_REMOTE = re.compile(r"^(?:\w[\w+]*://[^/]+/|[^/:]{2,}:/?)(.+?)(?:\.git)?/?$")
+_REMOTE = re.compile(r"^(?!file:)(?:\w[\w+]*://[^/]+/|[^/:]{2,}:/?)(.+?)(?:\.git)?/?$")
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,14 @@ class Repository:
         if revision.startswith("-"):
             return None
         found = _ask(self.path, "rev-parse", "--revs-only", revision, "--")
-        return found.stdout.decode().split() or None if found.returncode == 0 else None
+        hashes = [] if found.returncode else found.stdout.decode().split()
+        # Git passes a full hash through without looking for it.
+        return hashes if hashes and not self.missing(h.lstrip("^") for h in hashes) else None
+
+    def missing(self, objects: Iterable[str]) -> set[str]:
+        arguments = ("cat-file", "--batch-check=%(objectname)", "--buffer")
+        answers = self.records(*arguments, lines=objects, separator=b"\n")
+        return {answer.split()[0].decode() for answer in answers if answer.endswith(b" missing")}
 
     def branches(self) -> list[str]:
         """The tips of all branches, local and remote, and of all tags."""
@@ -48,9 +55,13 @@ class Repository:
     def projects(self) -> list[str]:
         """The `owner/repo` of each remote. With none, `*/` and the folder's name."""
         urls = _ask(self.path, "config", "--local", "--get-regexp", r"^remote\..*\.url$").stdout
-        matches = [_REMOTE.match(line.partition(" ")[2]) for line in os.fsdecode(urls).splitlines()]
+        settings = urls.decode(errors="replace").splitlines()
+        matches = [_REMOTE.match(setting.partition(" ")[2]) for setting in settings]
         names = sorted({match[1].lower() for match in matches if match})
-        return names or ["*/" + self.path.resolve().name.removesuffix(".git").lower()]
+        folder = Path(
+            os.fsencode(self.path.resolve()).decode(errors="replace").removesuffix(".git")
+        )
+        return names or [f"*/{folder.name.lower()}"]
 
     def records(self, *arguments: str, lines: Iterable[str], separator: bytes) -> Iterator[bytes]:
         """Run git with `lines` as its input, and yield its output piece by piece."""
@@ -86,7 +97,7 @@ def open_repository(path: Path) -> Iterator[Repository]:
         raise InputError(f"{path}: reading a repository needs the `git` program; install it")
     found = _ask(
         path,
-        *("rev-parse", "--show-object-format", "--show-prefix", "--path-format=absolute"),
+        *("rev-parse", "--show-object-format", "--show-prefix"),
         *("--git-path", "objects", "--git-path", "shallow"),
     )
     if found.returncode:
@@ -94,12 +105,13 @@ def open_repository(path: Path) -> Iterator[Repository]:
             f"{path}: git cannot open it ({_complaint(found.stderr)}); "
             "give the folder of a clone, or a file of commits"
         )
-    hashing, prefix, objects, shallow = os.fsdecode(found.stdout).splitlines()
+    hashing, prefix, *places = os.fsdecode(found.stdout).splitlines()
     if prefix:
         raise InputError(
             f"{path}: not a git repository, but the folder {quoted(prefix)} inside one; give the "
             "top folder, or run `git submodule update --init` if this is a submodule"
         )
+    objects, shallow = ((path / place).resolve() for place in places)
     with tempfile.TemporaryDirectory(prefix="tracemend-") as ours:
         environment = _plain_environment() | {
             "GIT_DIR": ours,
@@ -113,11 +125,11 @@ def open_repository(path: Path) -> Iterator[Repository]:
         with Path(ours, "config").open("a") as config:
             config.write(f"[core]\nbigFileThreshold = {LARGEST_DIFFED_FILE}\nquotePath = false\n")
             config.write("packedGitLimit = 256m\npackedGitWindowSize = 32m\n")
-        boundary = Path(shallow).read_text().split() if Path(shallow).exists() else []
+        boundary = shallow.read_text().split() if shallow.exists() else []
         if boundary:
             shutil.copyfile(shallow, Path(ours, "shallow"))
-        environment["GIT_OBJECT_DIRECTORY"] = objects
-        yield Repository(path, Path(objects), frozenset(boundary), environment)
+        environment["GIT_OBJECT_DIRECTORY"] = os.fspath(objects)
+        yield Repository(path, objects, frozenset(boundary), environment)
 
 
 def _plain_environment() -> dict[str, str]:

@@ -1,0 +1,66 @@
+import os
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+from tracemend.core.cache import cached_rows
+
+
+def squares(keys, shelf="squares"):
+    """The squares of `keys`, and those keys that had to be computed. Below 0 is provisional."""
+    computed = []
+
+    def compute(wanted):
+        computed.extend(wanted["key"])
+        return wanted.with_columns(square=pl.col("key") ** 2, provisional=pl.col("key") < 0)
+
+    rows = cached_rows(shelf, pl.DataFrame({"key": keys}, {"key": pl.Int64}), compute)
+    return rows["square"].to_list(), computed
+
+
+def shelves():
+    return list(Path(os.environ["TRACEMEND_CACHE"]).iterdir())
+
+
+def test_each_key_is_computed_once_and_rows_come_in_order():
+    assert squares([3, 2, 3]) == ([9, 4, 9], [3, 2])
+    assert squares([4, 2]) == ([16, 4], [4])
+    assert squares([2, 3, 4]) == ([4, 9, 16], [])
+
+
+def test_no_keys_give_no_rows():
+    assert squares([]) == ([], [])
+
+
+def test_shelves_are_apart():
+    squares([2])
+    assert squares([2], "another") == ([4], [2])
+
+
+def test_a_provisional_row_is_computed_again():
+    squares([-2, 3])
+    assert squares([-2, 3]) == ([4, 9], [-2])
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [lambda data: b"", lambda data: data[:-9], lambda data: data[:300] + b"!!" + data[302:]],
+    ids=["emptied", "cut", "changed"],
+)
+def test_a_damaged_shelf_is_rebuilt(damage):
+    squares([2])
+    (shelf,) = shelves()
+    shelf.write_bytes(damage(shelf.read_bytes()))
+    assert squares([2]) == ([4], [2])
+    assert squares([2]) == ([4], [])
+
+
+def test_a_cache_that_cannot_be_written_only_costs_time():
+    Path(os.environ["TRACEMEND_CACHE"]).write_text("a file, where the folder should be")
+    assert squares([2]) == squares([2]) == ([4], [2])
+
+
+def test_only_its_owner_can_read_a_shelf():
+    squares([2])
+    assert [shelf.stat().st_mode & 0o777 for shelf in shelves()] == [0o600]
