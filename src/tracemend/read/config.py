@@ -6,6 +6,7 @@ from typing import Any, cast
 
 from tracemend.core.errors import InputError, quoted
 from tracemend.core.options import Inputs
+from tracemend.read.tables import read_text
 
 CONFIG = Path("tracemend.toml")
 
@@ -17,16 +18,17 @@ def with_config(given: Inputs) -> Inputs:
     if not CONFIG.is_file():
         return given
     try:
-        config = tomllib.loads(CONFIG.read_text("utf-8-sig"))
-    except (OSError, ValueError) as error:
-        raise InputError(f"{CONFIG}: {error}; correct it, and save it as UTF-8") from None
+        config = tomllib.loads(read_text(CONFIG))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{CONFIG}: {error}; correct it, with / in paths") from None
     for key, value in config.items():
         if key not in _KEYS:
             raise InputError(f"{CONFIG}: unknown key {quoted(key)}; use {', '.join(_KEYS)}")
         if not _fits(key, value):
             wanted = "true or false" if key == "all-branches" else "a string or a list of strings"
             raise InputError(f"{CONFIG}: {key} cannot be {quoted(value)}; give {wanted}")
-    return cast(Inputs, {_KEYS[key]: value for key, value in config.items()} | dict(given))
+    chosen = {option: value for option, value in given.items() if value is not None}
+    return cast(Inputs, {_KEYS[key]: value for key, value in config.items()} | chosen)
 
 
 def _fits(key: str, value: Any) -> bool:

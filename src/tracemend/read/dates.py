@@ -8,9 +8,9 @@ from tracemend.core.errors import quoted
 from tracemend.core.options import DateOrder
 from tracemend.read.tables import Table
 
-_ABSENT = {"null", "none", "nan", "nat", "n/a", "na", "-"}
+_ABSENT = {"null", "none", "nan", "nat", "n/a", "na", "-", "0001-01-01t00:00:00z"}
 _DAY_AND_MONTH = re.compile(r"(?<![\d./:-])(\d\d?)([./-])(\d\d?)\2(?:\d{4}|\d\d)(?!\d)")
-_UNIX_TIME = re.compile(r"(\d{9,10})(?:\d{3}|\.\d+)?")
+_UNIX_TIME = re.compile(r"(\d{9}(?!\d)|\d{10})(?:\d{3}|\.\d+)?")
 _SPREADSHEET_DAYS = re.compile(r"\d{5}(?:[.,]\d+)?")
 _ZONE_HOURS = {
     "EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7,
@@ -27,7 +27,7 @@ def read_dates(
     for the whole file by the dates that allow only one reading, and is never guessed.
     """
     texts = {column: table.text(column) for column in columns}
-    day_first = order == "day-first" if order else _is_day_first(table, texts)
+    day_first = _is_day_first(table, texts, order)
 
     def read(column: str, row: int, text: str | None) -> datetime | date | None:
         if text is None or text.lower() in _ABSENT:
@@ -44,23 +44,33 @@ def read_dates(
     return {c: [read(c, row, text) for row, text in enumerate(texts[c])] for c in columns}
 
 
-def _is_day_first(table: Table, texts: dict[str, list[str | None]]) -> bool:
+def _is_day_first(
+    table: Table, texts: dict[str, list[str | None]], order: DateOrder | None
+) -> bool:
     numeric = [
         (int(match[1]), int(match[3]), row, match[0])
         for column in texts.values()
         for row, text in enumerate(column)
         if text and (match := _DAY_AND_MONTH.search(text))
     ]
-    day_first = any(first > 12 for first, _, _, _ in numeric)
-    month_first = any(second > 12 for _, second, _, _ in numeric)
+    settled_by = f"--date-order is {order}"
     for first, second, row, text in numeric:
-        if day_first == month_first and first != second and max(first, second) <= 12:
+        if min(first, second) <= 12 < max(first, second):
+            only: DateOrder = "day-first" if first > 12 else "month-first"
+            if order is None:
+                order, settled_by = only, f"line {table.lines[row]} has {quoted(text)}"
+            elif order != only:
+                raise table.error(
+                    row, f"{quoted(text)} is {only}, but {settled_by}; use one order throughout"
+                )
+    for first, second, row, text in numeric:
+        if order is None and first != second and max(first, second) <= 12:
             raise table.error(
                 row,
                 f"{quoted(text)} can be read with the day or the month first; "
                 "add --date-order day-first or --date-order month-first",
             )
-    return day_first
+    return order == "day-first"
 
 
 def _parse(text: str, day_first: bool) -> datetime | date:
@@ -76,6 +86,7 @@ def _parse(text: str, day_first: bool) -> datetime | date:
             moment = _parse_freely(text, day_first and bool(_DAY_AND_MONTH.search(text)))
     if moment.time() == time() and ":" not in text:
         return moment.date()
+    moment = moment.replace(microsecond=0)
     return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 

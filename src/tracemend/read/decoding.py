@@ -7,8 +7,9 @@ ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 def decode(data: bytes) -> str | None:
     """The text, or None if it is in none of the encodings that people's tools save."""
-    # Logs and code look like noise to the library, so its limit on noise is lifted.
+    # Given a sample to judge, the library takes UTF-8 with odd symbols for Windows-1252.
+    # Given none, it takes the first encoding that fits.
     best = from_bytes(
-        data, cp_isolation=ENCODINGS, threshold=100, preemptive_behaviour=False
+        data, steps=1, chunk_size=0, cp_isolation=ENCODINGS, preemptive_behaviour=False
     ).best()
     return None if best is None else str(best)

@@ -27,28 +27,23 @@ _SHORTEST_HASH = 7
 def read_links(path: Path, sources: Artifacts, targets: Artifacts) -> tuple[pl.DataFrame, Table]:
     """The file's links. Rows of an earlier result that were only guesses are left out."""
     table = read_table(path, LINKS)
-    rows = [
-        row
-        for row, status in enumerate(table.text("status"))
-        if str(status).lower() not in _GUESSES
-    ]
-    relations = table.text("relation")
+    table = table.where([str(status).lower() not in _GUESSES for status in table.text("status")])
     links = {
-        "source": _resolve(table, "source", rows, sources),
-        "target": _resolve(table, "target", rows, targets),
-        "relation": [(relations[row] or "").lower() or None for row in rows],
-        "origin": [path.name] * len(rows),
-        "inherited": [False] * len(rows),
+        "source": _resolve(table, "source", sources),
+        "target": _resolve(table, "target", targets),
+        "relation": [relation and relation.lower() for relation in table.text("relation")],
+        "origin": [path.name] * len(table),
+        "inherited": [False] * len(table),
     }
     return pl.DataFrame(links, schema=DECLARED), table
 
 
-def _resolve(table: Table, column: str, rows: list[int], artifacts: Artifacts) -> list[str]:
+def _resolve(table: Table, column: str, artifacts: Artifacts) -> list[str]:
     """Full ids. Case, an input's name and the end of a hash may be left out, if one id fits."""
     written = read_ids(table, column)
     exact = set(artifacts["id"])
     if not exact:  # `inspect` with one side alone
-        return [written[row] for row in rows]
+        return written
     spellings = sorted(
         {
             (spelling.lower(), identifier, kind == "commit")
@@ -64,7 +59,7 @@ def _resolve(table: Table, column: str, rows: list[int], artifacts: Artifacts) -
             return written[row]
         text = written[row].lower()
         at = bisect_left(spellings, (text,))
-        fits = {
+        fits: set[str] = {
             identifier
             for spelling, identifier, is_commit in spellings[at : at + 2]
             if spelling == text
@@ -80,4 +75,4 @@ def _resolve(table: Table, column: str, rows: list[int], artifacts: Artifacts) -
         )
         raise table.error(row, f"the {column} {quoted(written[row])} {problem}")
 
-    return [resolve(row) for row in rows]
+    return [resolve(row) for row in range(len(table))]

@@ -7,11 +7,14 @@ from pathlib import Path
 
 import polars as pl
 
-from tracemend.core.artifacts import MOMENT
+from tracemend.core.artifacts import MOMENT, TEXTS
 from tracemend.core.errors import InputError, quoted
 from tracemend.core.options import DateOrder
 from tracemend.read.dates import read_dates
 from tracemend.read.tables import Layout, Table, read_table
+
+# Columns that `inspect` writes, so that its output can be read again.
+_INSPECTED = {column: [column] for column in ("kind", "collection", "projects", "date_only")}
 
 # Case, spaces and underscores do not count. Where an export has a key or a number, its `id` is
 # a database row that nobody cites.
@@ -21,15 +24,15 @@ ISSUES = Layout(
         "title": ["title", "summary", "subject"],
         "body": ["body", "description", "text"],
         "created": ["created", "created at", "created at (utc)", "created date", "opened"],
-        "closed": ["closed", "closed at", "closed at (utc)", "closed date", "resolved",
-                   "resolved at", "resolution date"],
+        "closed": ["closed at", "closed at (utc)", "closed date", "resolved at", "resolution date",
+                   "closed", "resolved"],
         "author": ["reporter", "author", "user", "creator", "created by"],
         "assignee": ["assignee", "assigned to", "assignees"],
         "type": ["type", "issue type", "work item type"],
         "resolution": ["resolution", "state reason"],
-        "kind": ["kind"],
-        "pull_request": ["pull request"],
+        "pull_request": ["pull request", "is pull request"],
         "url": ["html url", "web url", "url"],
+        **_INSPECTED,
     },
     required=["id", "title"],
 )  # fmt: skip
@@ -47,39 +50,49 @@ COMMITS = Layout(
         "paths": ["paths", "files"],
         "diff": ["diff", "patch"],
         "change": ["change"],
+        **_INSPECTED,
     },
     required=["id", "title"],
 )
 
-_TRACKER_URL = r"(?i)^https?://[^/]+/(?:api/v3/)?(?:repos/)?(.+?)(?:/-)?/(?:issues|pulls?)/\d+"
+_NUMBER = re.compile(r"#?(\d{1,3}(?:[,\s]\d{3})+|\d+)(?:[.,]00?)?")
+_ROUNDED = re.compile(r"\d(?:[.,]\d+)?E\+\d+")
+_TRACKER_URL = (
+    r"(?i)^https?://[^/]+/(?:api/v3/)?(?:repos/)?(.+?)(?:/-)?/(?:issues|pulls?|work_items)/\d+"
+)
 
 
 def read_issues(path: Path, order: DateOrder | None) -> tuple[pl.DataFrame, Table]:
-    table, rows = _read(path, ISSUES, "issues")
+    table, rows = _read(path, ISSUES, "issues", other_kinds={"commit"})
+    # A tracker's "Pull request" column may also name the one that fixed the issue.
+    marks = table.cells.get("pull_request", [None] * len(table))
     is_request = (
         pl.any_horizontal(pl.col("kind", "type").str.contains(r"(?i)^(pull.?request|pr)$"))
         | pl.col("url").str.contains(r"/pulls?/\d+$")
-        | pl.Series(map(_is_set, table.cells.get("pull_request", [None] * len(table))))
+        | pl.Series([isinstance(mark, dict) or _is_true(mark) for mark in marks])
+        | (pl.col("pull_request").str.extract(r"/pulls?/(\d+)") == pl.col("id"))
     )
+    project = pl.col("url").str.extract(_TRACKER_URL).str.to_lowercase()
     rows = rows.with_columns(
         *_moments(table, {"created": time.min, "closed": time(23, 59, 59)}, order),
         kind=pl.when(is_request).then(pl.lit("pull-request")).otherwise(pl.lit("issue")),
         assignee=pl.when(pl.col("assignee").str.to_lowercase() != "unassigned").then("assignee"),
-        projects=pl.concat_list(pl.col("url").str.extract(_TRACKER_URL).str.to_lowercase()),
+        projects=pl.concat_list("projects", project).list.drop_nulls(),
     )
-    # Rows that `inspect` wrote for commits may share the file.
-    is_commit = pl.Series([kind == "commit" for kind in table.text("kind")])
-    rows = rows.with_columns(pl.col("projects").list.drop_nulls()).filter(~is_commit)
     return rows.drop("pull_request", "url"), table
 
 
 def read_commits(path: Path, order: DateOrder | None) -> tuple[pl.DataFrame, Table]:
-    table, rows = _read(path, COMMITS, "commits")
+    table, rows = _read(path, COMMITS, "commits", other_kinds={"issue", "pull-request"})
+    parents = pl.Series(table.lists("parents"), dtype=TEXTS).list.join(" ")
+    is_empty = pl.Series([cell == "" for cell in table.cells.get("diff", [None] * len(table))])
     rows = rows.with_columns(
         *_moments(table, {"created": time(12), "committed": time(12)}, order),
         message=pl.concat_str("title", "body", separator="\n\n", ignore_nulls=True),
-        parents=pl.col("parents").str.extract_all(r"\w+"),
-        paths=pl.col("paths").str.extract_all(r"[^\s;,\[\]'\"][^\n;,'\"]*"),
+        parents=parents.str.replace_all(r"\S+:", "").str.extract_all(r"\S+"),
+        paths=pl.Series(table.lists("paths"), dtype=TEXTS),
+        # Only JSON can tell a diff that is empty from one that is unknown.
+        diff=pl.when(is_empty & (table.format != "CSV")).then(pl.lit("")).otherwise("diff"),
     )
     return rows.with_columns(
         created=pl.coalesce("created", "committed"), committed=pl.coalesce("committed", "created")
@@ -87,35 +100,75 @@ def read_commits(path: Path, order: DateOrder | None) -> tuple[pl.DataFrame, Tab
 
 
 def read_ids(table: Table, column: str) -> list[str]:
-    """Ids without what spreadsheets add: `12.0`, `#12`, or the apostrophe before `=1+1`."""
+    """Ids without what spreadsheets and people add: `12.0`, `1,193`, `#12`."""
     ids = []
     for row, text in enumerate(table.text(column)):
         if text is None:
             header = quoted(table.headers[column])
             raise table.error(row, f"the cell under {header} is empty; fill it or delete the row")
-        ids.append(re.sub(r"^#?(\d+)(?:[.,]0+)?$|^'(?=[=+\-@])", r"\1", text))
+        if _ROUNDED.fullmatch(text):
+            raise table.error(
+                row, f"a spreadsheet made {quoted(text)} of an id; format that column as text"
+            )
+        number = _NUMBER.fullmatch(text)
+        ids.append(re.sub(r"\D", "", number[1]) if number else text)
     return ids
 
 
-def _read(path: Path, layout: Layout, plural: str) -> tuple[Table, pl.DataFrame]:
+def _read(
+    path: Path, layout: Layout, plural: str, other_kinds: set[str]
+) -> tuple[Table, pl.DataFrame]:
+    """The rows of one side, since `inspect` writes both to one file."""
     table = read_table(path, layout)
+    table = table.where([kind not in other_kinds for kind in table.text("kind")])
     if not len(table):
-        raise InputError(f"{path}: a header but no {plural} below it; export it again")
-    ids = read_ids(table, "id")
+        raise InputError(f"{path}: no {plural} below the header; export them again")
+    columns = {column: table.text(column) for column in layout.spellings} | {"id": _own_ids(table)}
+    rows = pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.String))
+    _refuse_stray_text(table, rows)
+    projects = pl.Series([found or [] for found in table.lists("projects")], dtype=TEXTS)
+    return table, rows.with_columns(projects=projects).drop("collection")
+
+
+def _refuse_stray_text(table: Table, rows: pl.DataFrame) -> None:
+    """A footer, or the rest of a text whose line break was not quoted, would pass for an id."""
+    is_alone = pl.all_horizontal(pl.exclude("id").is_null())
+    is_stray = rows.select(is_alone & ~pl.col("id").str.contains(r"^\S*\d\S*$")).to_series()
+    if is_stray.any():
+        row = is_stray.arg_true()[0]
+        raise table.error(
+            row,
+            f"{quoted(rows['id'][row])} stands alone; delete the line, or put the text that it "
+            "belongs to between quotes",
+        )
+
+
+def _own_ids(table: Table) -> list[str]:
+    """Distinct ids, without the name of the input from which `inspect` had them."""
+    written = read_ids(table, "id")
+    ids = [
+        identifier.removeprefix(f"{name}:") if name else identifier
+        for identifier, name in zip(written, table.text("collection"), strict=True)
+    ]
     first_rows: dict[str, int] = {}
     for row, identifier in enumerate(ids):
         if (first := first_rows.setdefault(identifier, row)) != row:
-            raise table.error(
-                row, f"the id {quoted(identifier)} is also on line {table.lines[first]}; keep one"
+            remedy = (
+                "keep one" if written[first] == written[row] else "give each input its own file"
             )
-    columns = {column: table.text(column) for column in layout.spellings} | {"id": ids}
-    return table, pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.String))
+            raise table.error(
+                row, f"the id {quoted(identifier)} is also on line {table.lines[first]}; {remedy}"
+            )
+    return ids
 
 
 def _moments(table: Table, hours: Mapping[str, time], order: DateOrder | None) -> list[pl.Series]:
     """Time columns and `date_only`. `hours` has the time that stands in for a missing one."""
     columns = read_dates(table, list(hours), order)
-    date_only = [date in map(type, row) for row in zip(*columns.values(), strict=True)]
+    date_only = [
+        _is_true(stated) or date in map(type, row)
+        for stated, *row in zip(table.text("date_only"), *columns.values(), strict=True)
+    ]
     return [pl.Series("date_only", date_only)] + [
         pl.Series(
             column,
@@ -126,5 +179,5 @@ def _moments(table: Table, hours: Mapping[str, time], order: DateOrder | None) -
     ]
 
 
-def _is_set(cell: object) -> bool:
-    return bool(cell) and str(cell).strip().lower() not in ("false", "no", "0", "null", "none")
+def _is_true(cell: object) -> bool:
+    return str(cell).strip().lower() in ("true", "yes", "1")
