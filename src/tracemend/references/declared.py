@@ -2,8 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
+from dataclasses import dataclass
 
 import polars as pl
 
@@ -14,7 +13,13 @@ from tracemend.references.syntax import Reference, Syntax
 # A longer branch is a release or another line of work, not the work on one issue.
 MOST_INHERITING_COMMITS = 30
 
-_STRENGTH = {"reverts": 0, "fixes": 1, None: 2, "mentions": 3}
+# Where a commit says several things of one issue, the lowest counts. A squashed fix may list a
+# revert among its steps, so what the subject does comes first.
+_PRECEDENCE = (
+    (pl.col("relation") == "mentions").fill_null(False),
+    pl.col("origin") != "subject",
+    pl.col("relation").replace_strict({"reverts": 0, "fixes": 1}, default=2),
+)
 
 
 @dataclass(frozen=True)
@@ -46,13 +51,14 @@ class _Trackers:
             self._issues[key].append(
                 _Issue(identifier, is_request, collection, projects or (), *text)
             )
+        self.requests = {i.id: i for same in self._issues.values() for i in same if i.is_request}
         self._names = set(issues["collection"].drop_nulls())
         self.syntax = Syntax(self._issues.keys())
 
     def resolve(self, cited: Reference, name: str | None, homes: Sequence[str]) -> _Issue | None:
         issues = self._issues.get(cited.issue, [])
         if cited.issue.isdecimal():
-            issues = [issue for issue in issues if self._numbers(issue, cited.project, name, homes)]
+            issues = [issue for issue in issues if self._numbers(issue, cited, name, homes)]
         if len(issues) > 1:
             issues = [issue for issue in issues if issue.collection == name]
         if len(issues) != 1 or (cited.to_request and not issues[0].is_request):
@@ -60,18 +66,30 @@ class _Trackers:
         return issues[0]
 
     def _numbers(
-        self, issue: _Issue, written: str | None, name: str | None, homes: Sequence[str]
+        self, issue: _Issue, cited: Reference, name: str | None, homes: Sequence[str]
     ) -> bool:
         """Whether a number counts in this issue's tracker. A bare one is the repository's own."""
-        if written and not _any_same([written], homes):
-            by_name = not issue.projects and written.rpartition("/")[2] == issue.collection
-            return by_name or written in issue.projects
+        if cited.to_board:
+            return not issue.projects
+        if written := cited.project:
+            if issue.projects:
+                return written in issue.projects
+            if written not in homes and f"*/{_without_owner(written)}" not in homes:
+                return _without_owner(written) == (issue.collection or "").lower()
         if name in self._names:
             return issue.collection == name
         if issue.projects and any(not home.startswith("*") for home in homes):
             # A fork has another owner, and its history cites the original's issues.
-            return _any_same(issue.projects, ["*/" + home.rpartition("/")[2] for home in homes])
+            names = set(map(_without_owner, homes))
+            return not names.isdisjoint(map(_without_owner, issue.projects))
         return True
+
+    def closed_by(self, request: _Issue, homes: Sequence[str]) -> Iterator[tuple[str, str]]:
+        """The issues that a pull request fixes or reverts, each with that relation."""
+        for cited in self.syntax.references(request.title, request.body):
+            issue = self.resolve(cited, request.collection, request.projects or homes)
+            if issue and not issue.is_request and cited.relation != "mentions":
+                yield issue.id, cited.relation
 
 
 def find_declared(issues: Artifacts, commits: Artifacts, given: pl.DataFrame) -> Declarations:
@@ -90,14 +108,14 @@ def find_declared(issues: Artifacts, commits: Artifacts, given: pl.DataFrame) ->
             elif not issue.is_request:
                 origin = "subject" if cited.in_subject else "message"
                 links.append((issue.id, commit, cited.relation, origin, False))
-            elif cited.in_subject:
-                links += [
-                    (closed, commit, relation, f"pull request {issue.id}", False)
-                    for closed, relation in _closed_by(trackers, issue, cited, homes or ())
-                ]
+            elif cited.lands or cited.relation != "mentions":
+                links += _passed_on(trackers, issue, commit, cited.relation, homes or ())
+    hashes = commits.table.filter(kind="commit")["id"].implode()
+    to_request = pl.col("source").is_in(list(trackers.requests)) & pl.col("target").is_in(hashes)
+    for request, commit, relation, *_ in given.filter(to_request).iter_rows():
+        links += _passed_on(trackers, trackers.requests[request], commit, relation, ())
     written = pl.DataFrame(links, DECLARED, orient="row")
-    strength = pl.col("relation").replace_strict(_STRENGTH, default=2, return_dtype=pl.Int8)
-    direct = pl.concat([written, given]).sort(strength, maintain_order=True)
+    direct = pl.concat([written, given.filter(~to_request)]).sort(_PRECEDENCE, maintain_order=True)
     everything = pl.concat([direct, _inherited(written, direct, commits)])
     return Declarations(
         everything.unique(["source", "target"], keep="first").sort("source", "target"),
@@ -105,15 +123,13 @@ def find_declared(issues: Artifacts, commits: Artifacts, given: pl.DataFrame) ->
     )
 
 
-def _closed_by(
-    trackers: _Trackers, request: _Issue, cited: Reference, homes: Sequence[str]
-) -> Iterator[tuple[str, str]]:
-    for closing in trackers.syntax.references(request.title, request.body):
-        issue = trackers.resolve(
-            replace(closing, to_request=False), request.collection, request.projects or homes
-        )
-        if issue and not issue.is_request and closing.relation != "mentions":
-            yield issue.id, "reverts" if cited.relation == "reverts" else closing.relation
+def _passed_on(
+    trackers: _Trackers, request: _Issue, commit: str, relation: str | None, homes: Sequence[str]
+) -> Iterator[tuple[str, str, str, str, bool]]:
+    """A commit does what its pull request does, unless it reverts it."""
+    origin = f"pull request {request.id}"
+    for issue, done in trackers.closed_by(request, homes):
+        yield issue, commit, "reverts" if relation == "reverts" else done, origin, False
 
 
 def _inherited(written: pl.DataFrame, direct: pl.DataFrame, commits: Artifacts) -> pl.DataFrame:
@@ -133,5 +149,5 @@ def _inherited(written: pl.DataFrame, direct: pl.DataFrame, commits: Artifacts) 
     )
 
 
-def _any_same(projects: Sequence[str], patterns: Sequence[str]) -> bool:
-    return any(fnmatchcase(project, pattern) for project in projects for pattern in patterns)
+def _without_owner(project: str) -> str:
+    return project.rpartition("/")[2]

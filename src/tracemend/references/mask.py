@@ -3,18 +3,29 @@
 import polars as pl
 
 from tracemend.core.artifacts import Artifacts, unqualified_ids
-from tracemend.references.syntax import CLOSING_WORD, key_prefixes
+from tracemend.references.syntax import key_prefixes
+from tracemend.references.wording import CLOSING_WORD
 
 _HASH = r"(?-u:\b[0-9a-f]{40,64}\b)"
+# What stands for a key's prefix where a tracker only has numbers.
+_BEFORE_NUMBER = [
+    r"(?:\b|_)gh",
+    r"(?:bug|issue)(?u::?\xa0|: )?",
+    r"show_bug\.cgi\?id=",
+    "work_?items/(?:edit/)?",
+]
 
 
 def mask_references(sources: Artifacts, targets: Artifacts) -> tuple[Artifacts, Artifacts]:
     """Both sides without anything like a reference.
 
     This is much wider than what declares a link. It also takes keys that the tracker lacks, and
-    `SHOP_31` or `testShop31` in code, because each would give the answer away.
+    `testShop31` or `issue_12` in code, because each would give the answer away.
     """
-    prefixes = key_prefixes(sources.table.select(unqualified_ids()).to_series())
+    ids = sources.table.select(unqualified_ids()).to_series()
+    prefixes = key_prefixes(ids)
+    if ids.str.contains(r"^\d+$").any():
+        prefixes += _BEFORE_NUMBER
     keys = [rf"(?i-u:{prefix}[-_ ]?\d+)" for prefix in prefixes]
     in_code = "|".join([r"(?-u:#\d+)", r"(?-u:/(?:issues|pull)/\d+)", *keys])
     in_prose = "|".join(

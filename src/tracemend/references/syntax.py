@@ -1,67 +1,47 @@
-"""How a message cites an issue, and what it then says about it."""
+"""The forms in which a message cites an issue."""
 
 import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
-CLOSING_WORD = (
-    r"(?:clos(?:e[sd]?|ing)|fix(?:e[sd]|ing)?|resolv(?:e[sd]?|ing)|implement(?:s|ed|ing)?)"
-)
+from tracemend.references.quotations import without_markup, without_upstream_notes
+from tracemend.references.wording import CLOSING_WORD, Wording
+
 _KEY = re.compile(r"([A-Za-z][A-Za-z0-9_]*)-\d+")
 
+# Each form ends in a number. A match without one only keeps the search out of a look-alike.
 _NUMBER = re.compile(
-    r"""
-      https?://[^\s/]+/(?P<site>[^\s#?]+?)(?:/-)?/(?:issues|pull|work_items)/(?P<linked>\d+)\b
-    | https?://\S+?/(?:show_bug\.cgi\?id=|_workitems/edit/)(?P<listed>\d+)\b
-    | https?://[^\s<>)\]]+                      # a number in any other URL is not an issue
-    | (?<![\w/.-])(?P<project>[\w.-]+(?:/[\w.-]+)+)\#(?P<foreign>\d+)\b
-    | \b(?:colou?r|background|fill|stroke)\W{1,3}(?:to\ )?\#(?:\d{3}|\d{6})\b
-    | (?P<request>\b(?:pull\ request|PR)\ ?)?
-      (?:(?<![\w&#])\#|\b(?:AB|GH|bug|issue|ticket|fix(?:e[sd])?|closes)\#|\bGH-|(?P<named>\b(?:bug|issue):?\ ))
-      (?P<plain>\d+)\b(?!\.\d)
+    rf"""
+    (?: https?://[^\s/]+/ (?P<site>[^\s#?:]+?) (?:/-)? /(?:issues|pull|work_items)/
+      | https?://[^\s/]+/ [^\s#?:]*? (?P<board>show_bug\.cgi\?id=|_workitems/edit/)
+      | (?<![\w/.-]) (?P<project>[\w.-]+(?:/[\w.-]+)+) \#
+      | \b (?P<azure>AB) \#
+      | \b (?P<request>pull\ request|PR) \ ?\#
+      | \b (?P<ticket>bug|issue) :?[ ]
+      | \b GH[-#]
+      | (?: (?<![\w&\#]) | \b(?:bug|issue|ticket|(?P<verb>{CLOSING_WORD})) ) (?P<sign>\#)
+    ) (?P<number>\d+) \b (?!\.\d)
+    | https?://[^\s<>)\]]+
+    | \b (?:colou?r|background|fill|stroke) [:=\ "']{{1,3}} (?:to\ )? \#(?:\d{{3}}|\d{{6}}) \b
     """,
     re.IGNORECASE | re.VERBOSE,
 )
-_QUOTED = re.compile(
-    r"```.*?```|`[^`\n]*`|<!--.*?-->|<details>.*</details>|<blockquote>.*</blockquote>|^>[^\n]*",
-    re.DOTALL | re.MULTILINE,
-)
-# The text of a link says nothing: its address does.
-_LINK = re.compile(r"\[([^\[\]\n]*)\]\((https?://[^\s)]+)\)|<a href=\"([^\"]+)\"[^>]*>([^<]*)</a>")
-_BUMP = re.compile(
-    r"\b(?:bump|update|upgrade)[sd]?\b.*\b(?:(?:from|to) v?\d|group|dependenc)", re.I
-)
-_UPSTREAM_NOTES = re.compile(
-    r"\n\W*(?:bumps \S+|sourced from|(?:upstream )?(?:release notes|change ?log|changes|notes)\b"
-    r"|what's (?:changed|new)|upstream\b).*",
-    re.IGNORECASE | re.DOTALL,
-)
-_REVERT = re.compile(r"^(?:\W*[\w-]+-\d+\W+)?revert(?:s|ed|ing)?\b", re.IGNORECASE)
-_AFTER_CLOSING_WORD = re.compile(
-    rf"\b{CLOSING_WORD}(?: for)?[:\s\[(]*(?:(?:issue|bug|ticket)s?[:\s]*)?(?:https?://\S*)?$", re.I
-)
-_AFTER_MENTIONING_WORD = re.compile(
-    r"\b(?:see(?:.also)?|refs?|references?|relate[sd](?:.to)?|re|cf|after|since|like|unlike"
-    r"|(?:caused|broken|introduced|added) (?:by|in)|regression (?:from|in)|not? fix(?:es)?)\b"
-    r"[.:\s\[(]*(?:issues? )?(?:https?://\S*)?$",
-    re.IGNORECASE,
-)
-_NEXT_IN_LIST = re.compile(r"[\s,&/\[\]]*(?:and\s+)?(?:issues?\s+)?(?:https?://\S*)?", re.I)
-_STARTS_LINE = re.compile(r"(?:^|\n)\W*(?:[\w-]+:\s*)?(?:https?://\S*)?$")
 
 
 @dataclass(frozen=True)
 class Reference:
     issue: str  # a key in capitals, or a number
-    project: str | None  # the `owner/repo` written with a number
     relation: str  # fixes, mentions or reverts
     in_subject: bool
+    project: str | None = None  # the `owner/repo` written with a number
     to_request: bool = False  # the message itself calls it a pull request
+    to_board: bool = False  # a form of Bugzilla or Azure Boards, whose numbers are their own
+    lands: bool = False  # it stands where a merge or a squash names its pull request
 
 
 def key_prefixes(ids: Iterable[str]) -> list[str]:
-    """The projects among ids such as SHOP-31."""
-    return sorted({key[1].upper() for key in map(_KEY.fullmatch, ids) if key})
+    """The projects among ids such as SHOP-31. SHOP2 comes before SHOP, which would match it."""
+    return sorted({key[1].upper() for key in map(_KEY.fullmatch, ids) if key}, reverse=True)
 
 
 class Syntax:
@@ -76,54 +56,46 @@ class Syntax:
         )
 
     def references(self, subject: str, body: str) -> Iterator[Reference]:
-        if _BUMP.search(subject[:200]):
-            body = _UPSTREAM_NOTES.sub("", "\n" + body)
-        text = f"{subject}\n{body}"
-        keys = [(m, m[0].upper(), None, True) for m in self._key.finditer(text)]
-        yield from _with_relations(text, keys)
+        text = f"{subject}\n\n{without_upstream_notes(subject, body)}".replace("\xa0", " ")
+        yield from self._keys(Wording(text))
         if self._numbered:
-            text = _LINK.sub(_address_of_link, _QUOTED.sub(_blank, text))
-            numbers = [
-                (m, number, m["site"] or m["project"], bool(m["named"]) or m[0][:3] == "AB#")
-                for m in _NUMBER.finditer(text)
-                if (number := m["linked"] or m["listed"] or m["foreign"] or m["plain"])
-            ]
-            yield from _with_relations(text, numbers)
+            # A key means one thing wherever it stands, but a quoted number could be anyone's.
+            yield from _numbers(Wording(without_markup(text)))
+
+    def _keys(self, wording: Wording) -> Iterator[Reference]:
+        for match, relation in _with_relations(wording, self._key.finditer(wording.text)):
+            yield Reference(match[0].upper(), relation, match.start() < len(wording.subject))
+
+
+def _numbers(wording: Wording) -> Iterator[Reference]:
+    matches = (match for match in _NUMBER.finditer(wording.text) if match["number"])
+    for match, relation in _with_relations(wording, matches):
+        project = match["site"] or match["project"]
+        in_subject = match.start() < len(wording.subject)
+        is_bracketed = wording.text.startswith((")", "]"), match.end())
+        yield Reference(
+            match["number"],
+            relation,
+            in_subject,
+            project=project and project.lower(),
+            to_request=bool(match["request"]),
+            to_board=bool(match["board"] or match["azure"]),
+            lands=in_subject and (is_bracketed or wording.subject[:5].lower() == "merge"),
+        )
 
 
 def _with_relations(
-    text: str, found: list[tuple[re.Match[str], str, str | None, bool]]
-) -> Iterator[Reference]:
-    """A closing word makes a fix. So does a key or `Bug 12` where authors name their ticket."""
-    subject_end = text.find("\n") % (len(text) + 1)
-    reverts = bool(_REVERT.match(text))
-    relation, previous_end = "mentions", None
-    for match, issue, project, names_ticket in found:
-        start = match.start()
-        before, in_subject = text[max(0, start - 120) : start], start < subject_end
-        if previous_end is not None and _NEXT_IN_LIST.fullmatch(text, previous_end, start):
-            pass
-        elif reverts and (in_subject or not _AFTER_CLOSING_WORD.search(before)):
-            relation = "reverts"
-        elif _AFTER_MENTIONING_WORD.search(before):
-            relation = "mentions"
-        elif (
-            _AFTER_CLOSING_WORD.search(before + match[0].partition("#")[0] * ("#" in match[0]))
-            or _AFTER_CLOSING_WORD.search(before)
-            or (names_ticket and (in_subject or _STARTS_LINE.search(before)))
-        ):
-            relation = "fixes"
-        else:
-            relation = "mentions"
-        previous_end = match.end()
-        to_request = bool(match.groupdict().get("request"))
-        yield Reference(issue, project and project.lower(), relation, in_subject, to_request)
-
-
-def _blank(match: re.Match[str]) -> str:
-    return " … " + "\n" * match[0].count("\n")
-
-
-def _address_of_link(match: re.Match[str]) -> str:
-    label, address = match[1] or match[4] or "", match[2] or match[3]
-    return re.sub(r"\S*#\d+", "", label) + " " + address
+    wording: Wording, matches: Iterable[re.Match[str]]
+) -> Iterator[tuple[re.Match[str], str]]:
+    """In a list such as `closes #1, #2 and #3`, all have the relation of the first."""
+    relation, previous = "mentions", None
+    for match in matches:
+        if not (previous and wording.continues_list(previous.end(), match.start())):
+            form = match.groupdict()
+            is_key = not form
+            relation = wording.relation(
+                match.start("sign") if form.get("verb") else match.start(),
+                names_ticket=is_key or bool(form["ticket"] or form["azure"]),
+            )
+        previous = match
+        yield match, relation
