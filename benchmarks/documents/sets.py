@@ -81,7 +81,7 @@ def load_set(name: str, clones: Path) -> TraceSet:
         lay_out(name, clones, Path(folder))
         reading = read_inputs({"sources": f"{folder}/sources", "targets": f"{folder}/targets"})
     sources, targets = (Artifacts(side.table, name) for side in (reading.sources, reading.targets))
-    # Answers name a file without its folder, and some without its extension.
+    # Answers name a file without its folder, and some without its extension or with the wrong one.
     source_at, target_at = (
         {
             short: at
@@ -93,9 +93,9 @@ def load_set(name: str, clones: Path) -> TraceSet:
     ((_, answers),) = files_in(clones, origin.snapshot, f"{origin.folder}/{origin.answers}")
     rows = [re.findall(r"[^\s:,]+", line) for line in answers.decode().splitlines()]
     links = [
-        (source_at[row[0]], target_at[target])
+        (source_at[row[0]], target_at[Path(target).stem if target not in target_at else target])
         for row in rows
+        if row and row[0] in source_at
         for target in row[1:]
-        if row[0] in source_at and target in target_at
     ]
     return TraceSet(name, sources, targets, Pairs(*np.array(links).T).unique())

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from benchmarks.documents.sets import TraceSet
-from tracemend.core.arrays import Floats, sigmoid
+from tracemend.core.arrays import Floats, Indices, sigmoid
 from tracemend.models.evidence.columns import Evidence, as_matrix
 from tracemend.models.evidence.documents.gatherer import DocumentEvidence
 from tracemend.models.evidence.documents.similarities import MEASURES
@@ -24,18 +24,22 @@ from tracemend.references.sides import masked
 KNOWN_SHARES = (0, 0, 0.1, 0.2, 0.2, 0.3, 0.5)
 RIDGE = 1e-3
 
+# These start at 0. The first pass already has the similarities, and a target that is taken is
+# likelier in some projects and less likely in others.
+_LEFT_TO_PROJECTS = ("alike.", "known.taken")
 _FAMILIES = {
-    "context.first": "alike",
+    "context.first": "first",
     **dict.fromkeys(("known.like_source", "known.neighbour", "known.with_likely"), "precedents"),
 }
 
 
 @dataclass(frozen=True)
 class Sample:
-    name: str
+    """The candidates of the sources whose links are hidden."""
+
     evidence: Evidence
     labels: Floats
-    weights: Floats
+    sizes: Indices  # how many pairs each source has
 
 
 def _linear(names: list[str], weights: Floats, bias: float = 0) -> Pass:
@@ -53,46 +57,68 @@ def samples_of(traces: TraceSet) -> list[Sample]:
         known = traces.known_share(share, seed)
         no_citations = np.zeros(len(traces.targets), bool)
         project = Project(*masked(traces.sources, traces.targets), known, no_citations)
-        labels = project.candidates.within(traces.links)
         hidden = ~project.candidates.of_sources(known.sources)
-        evidence = DocumentEvidence(project, FIRST).of_candidates()
-        # Every set counts the same, however many links it has.
+        pairs, evidence = (
+            project.candidates[hidden],
+            DocumentEvidence(project, FIRST).of_candidates(),
+        )
         samples.append(
-            Sample(traces.name, evidence, labels.astype(float), hidden / labels[hidden].sum())
+            Sample(
+                {name: values[hidden] for name, values in evidence.items()},
+                pairs.within(traces.links).astype(float),
+                np.unique(pairs.sources, return_counts=True)[1],
+            )
         )
     return samples
 
 
 def train(samples: Sequence[Sample], trained_on: list[str]) -> Weights:
+    """First the order of each source's candidates, then the scale and level of the logits."""
     names = list(samples[0].evidence)
-    families = [_FAMILIES.get(n, "context" if n.startswith("context.") else n) for n in names]
-    distinct = [family for family in dict.fromkeys(families) if not family.startswith("alike.")]
-    ties = np.array([[family == chosen for chosen in distinct] for family in families], float)
-    inputs = np.vstack([as_matrix(sample.evidence, names) for sample in samples]) @ ties
-    labels = np.concatenate([sample.labels for sample in samples])
-    weights = np.concatenate([sample.weights for sample in samples]) / len(samples)
-
-    # How many of a set's pairs are links must not bend the order of its pairs. So that is fitted
-    # first, with an intercept for each set, and then only the level.
-    sets = np.concatenate([[sample.name] * len(sample.labels) for sample in samples])
-    intercepts = sets[:, None] == np.unique(sets)
-    is_level = np.array(
-        [n.startswith("project.") or n in ("known.any", "known.links_each") for n in distinct]
+    families = np.array(
+        [_FAMILIES.get(n, "context" if n.startswith("context.") else n) for n in names]
     )
-    fitted = _logistic(np.hstack([inputs[:, ~is_level], intercepts]), labels, weights, 0)
-    coefficients = np.zeros(len(distinct))
-    coefficients[~is_level] = fitted[: (~is_level).sum()]
-    levels = np.c_[inputs[:, is_level], np.ones(len(inputs))]
-    *coefficients[is_level], bias = _logistic(levels, labels, weights, inputs @ coefficients)
-    return Weights("documents", FIRST, _linear(names, ties @ coefficients, bias), trained_on)
+    ordering = [
+        f for f in dict.fromkeys(families) if not f.startswith(("level.", *_LEFT_TO_PROJECTS))
+    ]
+    ties = (families[:, None] == ordering).astype(float)
+    inputs = np.vstack([as_matrix(sample.evidence, names) for sample in samples])
+    labels = np.concatenate([sample.labels for sample in samples])
+    sizes = np.concatenate([sample.sizes for sample in samples])
+    order = ties @ _fit_order(inputs @ ties, labels, sizes, samples)
+
+    is_level = np.array([name.startswith("level.") for name in names])
+    weights = np.concatenate([np.full(len(s.labels), 1 / s.labels.sum()) for s in samples])
+    levels = np.c_[inputs @ order, inputs[:, is_level], np.ones(len(inputs))]
+    scale, *level, bias = _fit_logistic(levels, labels, weights / len(samples))
+    coefficients = scale * order
+    coefficients[is_level] = level
+    return Weights("documents", FIRST, _linear(names, coefficients, bias), trained_on)
 
 
-def _logistic(inputs: Floats, labels: Floats, weights: Floats, offsets: Floats | float) -> Floats:
-    spreads = inputs.std(axis=0)
+def _fit_order(inputs: Floats, labels: Floats, sizes: Indices, samples: Sequence[Sample]) -> Floats:
+    """Each link should beat all non-links of its source. Every sample counts the same."""
+    source = np.repeat(np.arange(len(sizes)), sizes)
+    sample = np.repeat(np.arange(len(samples)), [len(s.labels) for s in samples])
+    weights = labels / np.maximum(np.bincount(source, labels), 1)[source]
+    weights /= np.bincount(sample, weights)[sample] * len(samples)
 
     def loss(coefficients: Floats) -> tuple[float, Floats]:
-        logits = inputs @ coefficients + offsets
-        penalty = RIDGE * spreads**2 * coefficients
+        odds = np.exp(np.minimum(inputs @ coefficients, 50))
+        rivals = np.bincount(source, odds * (1 - labels))[source] + 1e-30
+        wins = odds / (odds + rivals)
+        misses = weights * (1 - wins)
+        slopes = np.bincount(source, misses)[source] * odds * (1 - labels) / rivals - misses
+        return float(-weights @ np.log(wins + 1e-30)), inputs.T @ slopes
+
+    return np.asarray(minimize(loss, np.zeros(inputs.shape[1]), jac=True, method="L-BFGS-B").x)
+
+
+def _fit_logistic(inputs: Floats, labels: Floats, weights: Floats) -> Floats:
+    variances = inputs.var(axis=0)
+
+    def loss(coefficients: Floats) -> tuple[float, Floats]:
+        logits, penalty = inputs @ coefficients, RIDGE * variances * coefficients
         value = weights @ (np.logaddexp(0, logits) - labels * logits) + penalty @ coefficients
         return float(value), inputs.T @ (weights * (sigmoid(logits) - labels)) + 2 * penalty
 

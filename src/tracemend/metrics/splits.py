@@ -9,11 +9,17 @@ from tracemend.core.pairs import Pairs
 
 
 def folds_of(links: Pairs, targets: Artifacts, count: int, rng: np.random.Generator) -> Indices:
-    """Each link's fold. Links that share a source, a commit or a cherry-picked change share one."""
+    """Each link's fold. Links that share a source, a commit or a cherry-picked change share one.
+
+    A file serves many requirements, so sharing one does not count.
+    """
     changes = targets["change"].fill_null(targets["id"]).rank("dense").to_numpy()[links.targets]
+    joining = (targets["kind"] == "commit").to_numpy()[links.targets]
     nodes = int(links.sources.max(initial=0)) + 1
     size = nodes + len(targets) + 1
-    graph = incidence(links.sources, nodes + changes.astype(np.int64), (size, size))
+    graph = incidence(
+        links.sources[joining], nodes + changes[joining].astype(np.int64), (size, size)
+    )
     _, components = connected_components(graph, directed=False)
     distinct, groups = np.unique(components[links.sources], return_inverse=True)
     return rng.permutation(len(distinct))[groups] % count

@@ -23,7 +23,8 @@ WHOLE_TEXT = (
     pl.when(_IS_FILE).then("body").otherwise(pl.concat_str("title", "body", separator="\n"))
 )
 
-_IS_CODE = 80 * pl.col("body").str.count_matches(r"[;{}=(]") > pl.col("body").str.len_bytes()
+_CODE_LINES = pl.col("body").str.count_matches(r"(?m)(?:[;{}]|\):?)[ \t]*$")
+_IS_CODE = (_CODE_LINES > 1) & (20 * _CODE_LINES > pl.col("body").str.count_matches("\n"))
 _DECLARATION = (
     r"(?m-u)^[ \t]*(?:(?:\w+[ \t]+)*(?:class|interface|enum|struct|trait|type|def|fn|func|function|fun|sub)"
     r"[ \t]+(?:\([\w *]*\) )?\w+|(?:[\w<>\[\],.*&:]+[ \t]+)+[*&]?\w+[ \t]*\()"

@@ -8,7 +8,7 @@ from datetime import datetime
 import polars as pl
 
 from tracemend.core.errors import printable
-from tracemend.learn.choice import FEWEST_SOURCES, PRETRAINED, Choice
+from tracemend.learn.choice import FOLDS, PRETRAINED, Choice
 from tracemend.read.inputs import Input
 
 SHOWN_SUGGESTIONS = 15
@@ -48,7 +48,7 @@ def choice_text(choice: Choice, pseudo_links: tuple[int, ...]) -> str:
     if choice.learner == PRETRAINED and not choice.losses:
         return (
             "Used the pre-trained model as it is: it takes declared links for "
-            f"{FEWEST_SOURCES} separate issues to tell whether learning helps."
+            f"{FOLDS} separate sources to tell whether learning helps."
         )
     if choice.learner == PRETRAINED:
         said = "Kept the pre-trained model, as no learner beat it"
@@ -60,7 +60,7 @@ def choice_text(choice: Choice, pseudo_links: tuple[int, ...]) -> str:
     if not choice.losses:
         return said + "."
     losses = ", ".join(f"{name} {loss:.3f}" for name, loss in choice.losses.items())
-    return f"{said}. Log loss on {counted(choice.held_back, 'held-back issue')}: {losses}."
+    return f"{said}. Log loss on {counted(choice.held_back, 'held-back source')}: {losses}."
 
 
 def input_text(part: Input) -> str:
@@ -79,6 +79,7 @@ def input_text(part: Input) -> str:
             for ours, theirs in part.columns.items()
         ),
         "ignored": textwrap.shorten(", ".join(part.ignored), 200, placeholder=" …"),
+        "skipped": ", ".join(f"{count:,} {reason}" for reason, count in part.skipped.items()),
         **{
             column: _span(rows[column])
             for column in ("created", "closed", "committed")

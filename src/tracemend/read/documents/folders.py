@@ -14,7 +14,7 @@ from tracemend.read.documents.globs import (
     is_ignored,
     option_globs,
 )
-from tracemend.read.git.changes import _NOT_WRITTEN_HERE
+from tracemend.read.git.changes import NOT_WRITTEN_HERE
 
 # What tools leave beside the work, and git histories rarely hold.
 _LEFTOVER = re.compile(r"(?:__pycache__|__MACOSX|site-packages|.*\.egg-info)/|~\$.*|.*~|#.*#")
@@ -69,7 +69,7 @@ def _unwanted(
     is_folder = path.endswith("/")
     name = entry.name + "/" * is_folder
     if (
-        _NOT_WRITTEN_HERE.search(os.fsencode(name))
+        NOT_WRITTEN_HERE.search(os.fsencode(name))
         or _LEFTOVER.fullmatch(name)
         or (is_folder and any(os.path.lexists(path + sign) for sign in _SIGNS_OF_A_TOOL))
     ):

@@ -31,7 +31,7 @@ _SCHEMA = pl.Schema(
         "provisional": pl.Boolean(),  # something was missing that a later fetch may bring
     }
 )
-_NOT_WRITTEN_HERE = re.compile(
+NOT_WRITTEN_HERE = re.compile(
     rb"(?:^|/)(?:node_modules|bower_components|vendor|third[_-]?party|\.yarn)/"
     rb"|(?:\.min\.(?:js|css)|\.map|\.lock|-lock\.(?:json|yaml)|go\.sum)\"?$"
 )
@@ -141,7 +141,7 @@ def _list_files(repository: Repository, changes: list[_Change]) -> None:
         path = next(fields)
         if len(change.paths) < MOST_PATHS:
             change.paths.append(path)
-        if len(change.blobs) == MOST_DIFFED_FILES or _NOT_WRITTEN_HERE.search(path):
+        if len(change.blobs) == MOST_DIFFED_FILES or NOT_WRITTEN_HERE.search(path):
             change.trimmed = True
             continue
         old_mode, new_mode, old, new, _ = entry[1:].decode().split()

@@ -18,9 +18,9 @@ from tracemend.text.vectors import tf_idf
 class DocumentEvidence:
     """Every measure is a standard score among the project's candidates."""
 
-    # With probabilities, the best F1 is reached at half its own value, which here is near 0.45.
-    bar = 0.22
-    learning_rate = 3e-3
+    # A source has many links, few of them certain, so even odds would leave most unclaimed.
+    bar = 1 / 6
+    learning_rate = 5e-3
 
     def __init__(self, project: Project, first: Pass) -> None:
         self._project, self._first = project, first
@@ -36,7 +36,7 @@ class DocumentEvidence:
         logits = first.logits(alike)
         self._context = Context(project, logits)
         self._precedents = Precedents(project, self._context.favourites)
-        self._traits = _traits(project)
+        self._sameness = _sameness(project)
         context = calibrate(self._context(candidates, logits) | {"first": logits})
         self._of_candidates = alike | self._second(candidates, context)
 
@@ -76,19 +76,22 @@ class DocumentEvidence:
                 "context", {name: self._scales[name].overall(v) for name, v in context.items()}
             )
             | in_family("known", self._precedents(pairs))
-            | {
-                f"project.{name}": np.full(len(pairs), value, np.float32)
-                for name, value in self._traits.items()
-            }
+            | in_family("level", self._level(pairs))
         )
 
+    def _level(self, pairs: Pairs) -> Evidence:
+        """What share of a source's candidates are links: guessed at, until known links tell."""
+        links, trust = self._precedents.links_each(pairs)
+        candidates = min(len(self._project.targets), DEPTHS["documents"])
+        return {
+            "unknown": 1 - trust,
+            "candidates": (1 - trust) * np.log(candidates),
+            "sameness": (1 - trust) * self._sameness,
+            "known": trust * np.log(links / candidates),
+        }
 
-def _traits(project: Project) -> dict[str, float]:
-    """What tells how many of a source's candidates are links."""
-    views, targets = project.views, len(project.targets)
-    centre = tf_idf(views.counts["content"], views.rarity).mean(axis=0)
-    return {
-        "candidates": np.log(min(targets, DEPTHS["documents"])),
-        # Where targets resemble each other, a source tends to have many.
-        "sameness": max(float(centre @ centre) - 1 / targets, 0),
-    }
+
+def _sameness(project: Project) -> float:
+    """The mean cosine of two targets. Where they resemble each other, a source tends to have many."""
+    centre = tf_idf(project.views.counts["content"], project.views.rarity).mean(axis=0)
+    return max(float(centre @ centre) - 1 / len(project.targets), 0)

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from tracemend.core.arrays import Indices, Sparse
+from tracemend.core.arrays import Floats, Indices, Sparse
 from tracemend.core.pairs import Pairs
 from tracemend.models.evidence.columns import Evidence
 from tracemend.models.evidence.documents.structure import neighbours
@@ -11,6 +11,8 @@ from tracemend.models.project import Project
 from tracemend.text.vectors import dots, normalised, shares, strongest, with_values
 
 MOST_PRECEDENTS = 30  # for each source
+
+_PRIOR_LINKS = 4
 
 
 class Precedents:
@@ -51,23 +53,26 @@ class Precedents:
 
     def __call__(self, pairs: Pairs) -> Evidence:
         alike, beside, together = np.sqrt(dots(self._weights, self._linkers, pairs)) * self._trust
-        own = self._sizes[pairs.sources]
-        others = np.count_nonzero(self._sizes) - (own > 0)
-        weight = others / (others + 2)
         return {
             "like_source": alike,
             "neighbour": beside,
             "with_likely": together,
             "taken": self._takers[pairs.targets] > pairs.within(self._known),
-            "any": weight,
-            "links_each": weight * np.log((len(self._known) - own + 1) / (others + 1)),
         }
+
+    def links_each(self, pairs: Pairs) -> tuple[Floats, Floats]:
+        """How many links the other known sources have each, and how far that can be trusted."""
+        own = self._sizes[pairs.sources]
+        others = np.count_nonzero(self._sizes) - (own > 0)
+        return (len(self._known) - own + 1) / (others + 1), others / (others + 3)
 
 
 def _trust(takers: Indices, known_sources: int, sources: int) -> float:
-    """From 0 to 1, by how many other sources a link's target is expected to have."""
-    shared = float((takers * (takers - 1)).sum())
-    # Two sources that happen to overlap must not set the rule.
-    shared = max(shared - 2 * np.sqrt(shared), 0)
-    others = shared / max(takers.sum(), 1) * (sources - 1) / max(known_sources - 1, 1)
-    return float(max(others - 1, 0) / (others + 2) * known_sources / (known_sources + 3))
+    """From 0 to 1, by how many other sources the target of a link is expected to have."""
+    links, seen = takers.sum(), max(known_sources - 1, 0) / max(sources - 1, 1)
+    # Few known sources overlap by luck or not at all. The estimate therefore starts from the
+    # sharing that cannot be avoided when there are more links than targets.
+    unavoidable = max(links / max(known_sources, 1) * sources / len(takers) - 1, 0)
+    overlaps = (takers * (takers - 1)).sum()
+    others = (overlaps + _PRIOR_LINKS * unavoidable) / (links * seen + _PRIOR_LINKS)
+    return float(max(others - 1, 0) / (others + 2))

@@ -55,7 +55,9 @@ class Similarities:
             "words": _sparse(vectors["source"], vectors["target"]),
             "frequent_words": _sparse(*frequent),
             "name": _sparse(vectors["opening"], vectors["name"]),
-            "declarations": _sparse(vectors["source"], vectors["declarations"]),
+            "declarations": _sparse(
+                normalised(vectors["source"] + vectors["opening"]), vectors["declarations"]
+            ),
             "passage": lambda pairs: self.best_passages(pairs)[1],
             "related_words": _sparse(normalised(source @ synonyms), target),
             "coverage": _sparse(
