@@ -1,19 +1,37 @@
-"""Find the missing links between issues and commits."""
+"""Find the missing links between issues, commits, requirements, tests and code."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 from tracemend.core.errors import InputError
-from tracemend.core.options import Learning
+from tracemend.core.options import Learning, Representation
 
 if TYPE_CHECKING:
     from tracemend.api.inspect import Inspection, inspect
     from tracemend.api.link import Links, link
+    from tracemend.api.train import Training, train
 
-__all__ = ["InputError", "Inspection", "Learning", "Links", "inspect", "link"]
+__all__ = [
+    "InputError",
+    "Inspection",
+    "Learning",
+    "Links",
+    "Representation",
+    "Training",
+    "inspect",
+    "link",
+    "train",
+]
 
 # Imported on first use, so that the command line starts without numpy and polars.
-_MODULES = {"link": "link", "Links": "link", "inspect": "inspect", "Inspection": "inspect"}
+_MODULES = {
+    "link": "link",
+    "Links": "link",
+    "inspect": "inspect",
+    "Inspection": "inspect",
+    "train": "train",
+    "Training": "train",
+}
 
 if not TYPE_CHECKING:
 

@@ -10,18 +10,28 @@ import polars as pl
 
 from tracemend.api.inputs import read
 from tracemend.core.errors import InputError
-from tracemend.core.options import Inputs, Learner, Learning, Pairing, Per, Place, Settings
+from tracemend.core.options import (
+    Inputs,
+    Learner,
+    Learning,
+    Pairing,
+    Per,
+    Place,
+    Representation,
+    Settings,
+)
 from tracemend.linking.pipeline import Outcome, find_links
 from tracemend.linking.ranking import COLUMNS
 from tracemend.models.catalogue import find_model
+from tracemend.read.inputs import Input
 from tracemend.write.tables import check_destination, write_table
 from tracemend.write.terminal import choice_text, counted, suggestions_text
 
 
 class Links:
-    """The result of `link`. Rows are scored when first needed, so all pairs need not fit in memory."""
+    """The result of `link`. Rows are scored on demand, so all pairs need not fit in memory."""
 
-    def __init__(self, outcome: Outcome, per: Per, inputs: list[Path]) -> None:
+    def __init__(self, outcome: Outcome, per: Per, inputs: list[Input]) -> None:
         self._outcome, self._per, self._inputs = outcome, per, inputs
         self._claims: pl.DataFrame | None = None
 
@@ -40,13 +50,16 @@ class Links:
         return self._claims
 
     @property
-    def learner(self) -> str:
-        """The learner that was used, or `pre-trained` if the model was left as it came."""
-        return self._outcome.choice.learner
+    def learner(self) -> str | None:
+        """The learner that was used, or `pre-trained` if the model was left as it came.
+
+        It is None for a model that cannot learn.
+        """
+        return self._outcome.choice.learner if self._outcome.choice else None
 
     def write(self, path: Place) -> None:
         """Write all rows to a `.csv` or `.jsonl` file."""
-        check_destination(Path(path), self._inputs)
+        check_destination(Path(path), (part.path for part in self._inputs))
         write_table([self.table] if "table" in vars(self) else self._blocks(), Path(path))
 
     def summary(self) -> str:
@@ -54,12 +67,26 @@ class Links:
         outcome, statuses = self._outcome, Counter(self.claims["status"])
         side = outcome.sources if self._per == "source" else outcome.targets
         unlinked = len(side) - self.claims[self._per].n_unique()
-        return (
-            f"{counted(len(outcome.sources), 'issue')}, {counted(len(outcome.targets), 'commit')}: "
-            f"{counted(statuses['declared'], 'link')} declared, {statuses['suggested']:,} suggested, "
-            f"{counted(unlinked, 'issue' if self._per == 'source' else 'commit')} with neither.\n"
-            + choice_text(outcome.choice, outcome.pseudo_links)
-        )
+        is_tracker = "document" not in outcome.sources["kind"]
+        nouns = {
+            "source": "issue" if is_tracker else "source",
+            "target": "target" if "document" in outcome.targets["kind"] else "commit",
+        }
+        lines = [
+            f"{counted(len(outcome.sources), nouns['source'])}, "
+            f"{counted(len(outcome.targets), nouns['target'])}: "
+            f"{counted(statuses['declared'], 'link')} declared, "
+            f"{statuses['suggested']:,} suggested, "
+            f"{counted(unlinked, nouns[self._per])} with neither."
+        ]
+        if skipped := sum((Counter(part.skipped) for part in self._inputs), Counter[str]()):
+            counts = ", ".join(f"{count:,} {reason}" for reason, count in skipped.most_common())
+            lines.append(f"Skipped: {counts}.")
+        if outcome.choice is None:
+            lines.append("Scores are uncalibrated similarities, not probabilities.")
+        else:
+            lines.append(choice_text(outcome.choice, outcome.pseudo_links))
+        return "\n".join(lines)
 
     def __str__(self) -> str:
         suggested = self.claims.filter(pl.col("status") == "suggested")
@@ -80,22 +107,23 @@ def link(
     per: Per = "source",
     out: Place | None = None,
     model: Place = "evidence",
+    representation: Representation | None = None,
     pairing: Pairing = "retrieval",
     learner: Learner = "auto",
     learning: Learning | None = None,
     seed: int = 0,
     **inputs: Unpack[Inputs],
 ) -> Links:
-    """Rank the commits for each issue, or with `per="target"` the issues for each commit.
+    """Rank the targets for each source, or with `per="target"` the sources for each target.
 
     Raises `InputError` for input or settings that cannot be used.
     """
     settings = Settings(top, per, pairing, learner, learning or Learning(), seed)
-    bind = find_model(model)
+    bind = find_model(model, representation or Representation(), settings.seed)
     reading = read(inputs, out, both_sides=True)
     if not len(reading.linkable()):
         raise InputError(f"{reading.inputs[0].path}: it holds no issues; export the issues too")
-    links = Links(find_links(reading, bind, settings), per, [part.path for part in reading.inputs])
+    links = Links(find_links(reading, bind, settings), per, reading.inputs)
     if out is not None:
         links.write(out)
     return links

@@ -9,8 +9,10 @@ from tracemend.core.errors import InputError, printable
 
 
 def main() -> None:
-    # Our matrices are small and our own threads fill the cores, so BLAS threads only get in the way.
+    # Our matrices are small and our own threads fill the cores, so BLAS threads only hinder.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if not sys.stderr.isatty():
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     logging.basicConfig(format="warning: %(message)s")

@@ -7,7 +7,15 @@ from typing import Annotated, Any, cast
 
 from typer import Option
 
-from tracemend.core.options import DateOrder, Inputs, Learning, Pairing, Split
+from tracemend.core.options import (
+    DateOrder,
+    Inputs,
+    Learning,
+    Pairing,
+    Representation,
+    Split,
+    Tokens,
+)
 
 Command = Callable[..., None]
 
@@ -68,6 +76,25 @@ def inputs(
     split: Annotated[Split | None, _input("What makes one document.")] = None,
 ) -> Inputs:
     return cast(Inputs, {name: value for name, value in locals().items() if value})
+
+
+def _similarity(text: str, metavar: str | None = None) -> Any:
+    return Option(help=text, metavar=metavar, rich_help_panel="Similarities", show_default=False)
+
+
+TokensOption = Annotated[Tokens | None, _similarity("Stems of words (the default), or BPE pieces.")]
+
+
+def representation(
+    tokens: TokensOption = None,
+    vectors: Annotated[
+        str | None, _similarity("Vectors from word2vec or from train.", "FILE")
+    ] = None,
+    encoder: Annotated[
+        str | None, _similarity("A sentence encoder, if not all-MiniLM-L6-v2.", "NAME|FOLDER")
+    ] = None,
+) -> Representation:
+    return Representation(**locals())
 
 
 def _setting(text: str, *names: str) -> Any:

@@ -16,6 +16,7 @@ Learner: TypeAlias = Literal["auto", "self-training", "label-propagation", "none
 Pairing: TypeAlias = Literal["retrieval", "window", "random", "all"]
 Split: TypeAlias = Literal["auto", "file", "heading", "row"]
 Per: TypeAlias = Literal["source", "target"]
+Tokens: TypeAlias = Literal["conventional", "bpe-8k", "bpe-32k"]
 
 
 class Inputs(TypedDict, total=False):
@@ -58,6 +59,29 @@ class Learning:
         require("pool-size", self.pool_size, self.pool_size >= 1, "1 or more")
         if self.pool is not None:
             require_choice("pool", self.pool, Pairing)
+
+
+@dataclass(frozen=True)
+class Representation:
+    """How the unsupervised similarities see a text."""
+
+    tokens: Tokens | None = None  # conventional, unless a saved model brings its own
+    vectors: Place | None = None  # a word2vec file, or one from `train`
+    encoder: Place | None = None  # a sentence encoder's name or folder
+
+    def __post_init__(self) -> None:
+        if self.tokens is not None:
+            require_choice("tokens", self.tokens, Tokens)
+
+    @property
+    def is_bpe(self) -> bool:
+        return self.tokens not in (None, "conventional")
+
+    def allow(self, model: str, *options: str) -> None:
+        """Refuse any other option, as the model would ignore it."""
+        for option, value in vars(self).items():
+            if value is not None and option not in options:
+                raise InputError(f"--{option} does not apply to {model}; leave it out")
 
 
 @dataclass(frozen=True)

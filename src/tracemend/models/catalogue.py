@@ -5,11 +5,13 @@ from pathlib import Path
 from typing import TypeAlias
 
 from tracemend.core.errors import InputError, quoted
-from tracemend.core.options import Place
+from tracemend.core.options import Place, Representation
 from tracemend.models.evidence.model import EvidenceModel
 from tracemend.models.evidence.weights import Weights
+from tracemend.models.files import saved_model_name
 from tracemend.models.project import Kind, Project
 from tracemend.models.protocol import Scorer
+from tracemend.models.similarity.techniques import TECHNIQUES, sentence_encoder, similarity
 
 # A model that is loaded, so that a wrong name has already failed, but has no project yet.
 Unbound: TypeAlias = Callable[[Project], Scorer]
@@ -19,13 +21,22 @@ def shipped_weights(kind: Kind) -> Path:
     return Path(__file__).parent / "evidence" / kind / "weights.safetensors"
 
 
-def find_model(name: Place) -> Unbound:
+def find_model(name: Place, options: Representation, seed: int) -> Unbound:
     if name == "evidence":
+        options.allow("evidence")
         return lambda project: evidence_model(Weights.load(shipped_weights(project.kind)), project)
+    if name == "sentence-encoder":
+        return sentence_encoder(options)
+    if name in TECHNIQUES:
+        return similarity(name, options, seed)
     if not Path(name).is_file():
         raise InputError(
-            f"--model must be evidence or the file of a saved model, not {quoted(name)}"
+            f"--model must be evidence, {', '.join(TECHNIQUES)}, sentence-encoder "
+            f"or the file of a saved model, not {quoted(name)}"
         )
+    options.allow("a saved model")
+    if (technique := saved_model_name(Path(name))) in TECHNIQUES:
+        return similarity(technique, Representation(vectors=name), seed)
     weights = Weights.load(Path(name))
     return lambda project: evidence_model(weights, project)
 

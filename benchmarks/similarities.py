@@ -1,0 +1,177 @@
+"""The unsupervised similarities on the eight trace sets, and their speed beside gensim's:
+`python -m benchmarks.similarities --clones DIR`."""
+
+import io
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import redirect_stderr
+from functools import partial
+from multiprocessing import get_context
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+import numpy as np
+import polars as pl
+from gensim.corpora import Dictionary
+from gensim.models import KeyedVectors
+from gensim.similarities import SparseTermSimilarityMatrix, WordEmbeddingSimilarityIndex
+from threadpoolctl import threadpool_limits
+
+from benchmarks.clones import parser_with_clones
+from benchmarks.documents.sets import SETS, TraceSet, load_set
+from tracemend.core.arrays import WORKERS
+from tracemend.core.options import Representation, Tokens
+from tracemend.core.pairs import Pairs
+from tracemend.metrics.measures import average_precisions, best_f1
+from tracemend.models.project import Project
+from tracemend.models.similarity.base import in_steps
+from tracemend.models.similarity.material import Material
+from tracemend.models.similarity.soft_cosine import SoftCosine, term_likeness
+from tracemend.models.similarity.techniques import TECHNIQUES, sentence_encoder
+from tracemend.models.similarity.wmd import WordMovers
+from tracemend.references.sides import masked
+
+TIMED_SETS = ("ebt", "albergate", "etour")
+TOP = 10
+
+Result = TypeVar("Result")
+
+
+def project_of(traces: TraceSet) -> Project:
+    no_citations = np.zeros(len(traces.targets), bool)
+    return Project(*masked(traces.sources, traces.targets), Pairs.none(), no_citations)
+
+
+def every_pair(project: Project) -> Pairs:
+    return Pairs.grid(np.arange(len(project.sources)), np.arange(len(project.targets)))
+
+
+def quality(name: str, clones: Path, tokens: Tokens) -> list[tuple[str, str, float, float]]:
+    """Each technique's MAP and best F1 over all pairs, with vectors trained on the set itself."""
+    threadpool_limits(1)
+    traces = load_set(name, clones)
+    project = project_of(traces)
+    material, pairs = Material(project, tokens=tokens), every_pair(project)
+    scorers = {model: technique.build(material) for model, technique in TECHNIQUES.items()}
+    scorers["sentence-encoder"] = sentence_encoder(Representation())(project)
+    truths = pairs.within(traces.links)
+    link_counts = np.bincount(traces.links.sources, minlength=len(traces.sources))
+    rows = []
+    for model, scorer in scorers.items():
+        scores = scorer.score(pairs)
+        precision = average_precisions(pairs.sources, scores, truths, link_counts).mean()
+        rows.append((model, name, precision, best_f1(scores, truths, len(traces.links))))
+    return rows
+
+
+class Gensim:
+    """The same texts and vectors, compared pair by pair."""
+
+    def __init__(self, material: Material) -> None:
+        texts, sources = material.sequences.to_list(), len(material.project.sources)
+        terms = material.bags.vocabulary.to_list()
+        self.sources, self.targets = texts[:sources], texts[sources:]
+        self.dictionary = Dictionary([terms])
+        self.vectors = KeyedVectors(material.word_vectors.shape[1])
+        self.vectors.add_vectors(terms, material.word_vectors)
+
+    def term_likeness(self) -> Any:
+        index = WordEmbeddingSimilarityIndex(self.vectors)
+        with redirect_stderr(io.StringIO()):  # its progress bar
+            return SparseTermSimilarityMatrix(index, self.dictionary)
+
+    def soft_cosines(self, likeness: Any) -> list[list[float]]:
+        sources, targets = (
+            [self.dictionary.doc2bow(text) for text in side]
+            for side in (self.sources, self.targets)
+        )
+        return [[likeness.inner_product(s, t, (True, True)) for t in targets] for s in sources]
+
+    def word_movers(self) -> list[list[float]]:
+        return [
+            [1 / (1 + self.vectors.wmdistance(source, target)) for target in self.targets]
+            for source in self.sources
+        ]
+
+
+def timed(work: Callable[[], Result]) -> tuple[Result, float]:
+    start = time.perf_counter()
+    return work(), time.perf_counter() - start
+
+
+def soft_cosine_speed(material: Material) -> dict[str, object]:
+    project, gensim = material.project, Gensim(material)
+    likeness, our_setup = timed(lambda: term_likeness(material.word_vectors))
+    their_likeness, their_setup = timed(gensim.term_likeness)
+    pairs = every_pair(project)
+    ours, our_time = timed(lambda: SoftCosine(project, material.bags, likeness).score(pairs))
+    theirs, their_time = timed(lambda: gensim.soft_cosines(their_likeness))
+    return {
+        "pairs": len(pairs),
+        "gensim s": their_time,
+        "ours s": our_time,
+        "times": their_time / our_time,
+        "term matrix: gensim s": their_setup,
+        "term matrix: ours s": our_setup,
+        "largest difference": f"{np.abs(ours - np.ravel(theirs)).max():.1e}",
+    }
+
+
+def word_movers_speed(material: Material) -> dict[str, object]:
+    project = material.project
+
+    def search() -> tuple[Pairs, Any]:
+        scorer = WordMovers(project, material.bags, material.word_vectors)
+        best = scorer.shortlist(TOP, "source")
+        return best, scorer.score(best)
+
+    theirs, their_time = timed(Gensim(material).word_movers)
+    (best, ours), our_time = timed(search)
+    scores = np.array(theirs)
+    expected = np.sort(np.argsort(-in_steps(scores), kind="stable")[:, :TOP])
+    same = (best.targets.reshape(expected.shape) == expected).all(axis=1)
+    return {
+        "pairs": scores.size,
+        "gensim s": their_time,
+        "ours s": our_time,
+        "times": their_time / our_time,
+        f"same top {TOP}": f"{same.sum()} of {len(same)}",
+        "largest difference": f"{np.abs(ours - scores[best.sources, best.targets]).max():.1e}",
+    }
+
+
+def show(title: str, table: pl.DataFrame) -> None:
+    with pl.Config(
+        tbl_formatting="MARKDOWN", tbl_hide_column_data_types=True, tbl_hide_dataframe_shape=True,
+        tbl_rows=-1, tbl_cols=-1, tbl_width_chars=200, float_precision=3,
+    ):  # fmt: skip
+        print(f"{title}\n\n{table}\n", flush=True)
+
+
+def main() -> None:
+    parser = parser_with_clones(__doc__)
+    parser.add_argument("--tokens", choices=get_args(Tokens), default="conventional")
+    parser.add_argument("--only", choices=["quality", "speed"])
+    options = parser.parse_args()
+    if options.only != "speed":
+        with ProcessPoolExecutor(WORKERS, get_context("spawn")) as pool:
+            found = pool.map(partial(quality, clones=options.clones, tokens=options.tokens), SETS)
+            rows = [row for of_set in found for row in of_set]
+        table = pl.DataFrame(rows, ["model", "set", "MAP", "best F1"], orient="row")
+        for measure in ("MAP", "best F1"):
+            by_set = table.pivot("set", index="model", values=measure)
+            show(measure, by_set.with_columns(mean=pl.mean_horizontal(*SETS)))
+    if options.only != "quality":
+        threadpool_limits(1)
+        materials = {
+            name: Material(project_of(load_set(name, options.clones)), tokens=options.tokens)
+            for name in TIMED_SETS
+        }
+        races = {"Soft cosine, all pairs": soft_cosine_speed, f"WMD, top {TOP}": word_movers_speed}
+        for title, race in races.items():
+            show(title, pl.DataFrame([{"set": name} | race(m) for name, m in materials.items()]))
+
+
+if __name__ == "__main__":
+    main()

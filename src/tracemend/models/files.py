@@ -1,0 +1,51 @@
+"""The file of any saved model: safetensors, with a JSON description under the key `tracemend`."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from tracemend.core.errors import InputError
+from tracemend.core.files import replacing
+
+FORMAT = 1
+
+
+def is_saved_model(path: Path) -> bool:
+    """Whether it starts as safetensors do: with the length of a JSON object, then the object."""
+    with path.open("rb") as file:
+        return file.read(9)[7:] == b"\0{"
+
+
+def saved_model_name(path: Path) -> str:
+    with saved_model(path) as (about, _):
+        return str(about["model"])
+
+
+@contextmanager
+def saved_model(path: Path) -> Iterator[tuple[dict[str, Any], Any]]:
+    """The description and the open file. What the block misses in either counts as damage."""
+    try:
+        with safe_open(path, "numpy") as file:
+            about = json.loads((file.metadata() or {})["tracemend"])
+            if about["format"] <= FORMAT:
+                yield about, file
+                return
+    except (OSError, SafetensorError, KeyError, TypeError, ValueError):
+        raise InputError(f"{path}: not a tracemend model, or damaged; save it again") from None
+    raise InputError(f"{path}: saved in the newer format {about['format']}; upgrade tracemend")
+
+
+def save_model(path: Path, about: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> None:
+    try:
+        with replacing(path) as file:
+            file.write(save(arrays, {"tracemend": json.dumps({"format": FORMAT} | about)}))
+    except OSError as error:
+        raise InputError(
+            f"{path}: cannot be saved ({error.strerror}); choose another place"
+        ) from None

@@ -1,0 +1,1 @@
+"""The unsupervised techniques that TraceXplainer studies, and the usual baselines."""

@@ -1,0 +1,93 @@
+"""What all similarities share: from scores for a grid of pairs to a `Scorer`."""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+
+import numpy as np
+
+from tracemend.core.arrays import Floats, Indices, Mask, in_threads, largest, slices
+from tracemend.core.options import Per
+from tracemend.core.pairs import Pairs
+from tracemend.core.progress import progress
+from tracemend.models.project import Project
+
+# Scores are whole millionths, as they are written. So a shortlist has the ties that the output
+# has, and the shape of a matrix product cannot reorder anything.
+STEPS = 1_000_000
+
+_TILE_ROWS, _TILE_COLUMNS = 256, 4096
+
+
+def in_steps(scores: Floats) -> Indices:
+    return np.rint(np.clip(scores, -1, 1) * STEPS).astype(np.int64)
+
+
+class Similarity(ABC):
+    """Scores lie between -1 and 1, and are 0 for a text without terms."""
+
+    is_calibrated = False
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+
+    @abstractmethod
+    def grid(self, sources: Indices, targets: Indices) -> Floats:
+        """The scores of these sources (rows) with these targets (columns)."""
+
+    def shortlist(self, count: int, per: Per) -> Pairs:
+        """Exactly the `count` best of each source or target. Among equals the first wins."""
+        if (count, per) == (1, "source"):
+            return self._favourites
+        return self._search(count, per) if count else Pairs.none()
+
+    def score(self, pairs: Pairs) -> Floats:
+        scores = np.empty(len(pairs))
+        by_source = np.argsort(pairs.sources, kind="stable")
+        starts = np.flatnonzero(np.diff(pairs.sources[by_source], prepend=-1))
+        for members in np.split(by_source, starts[_TILE_ROWS::_TILE_ROWS]):
+            sources, rows = np.unique(pairs.sources[members], return_inverse=True)
+            targets, columns = np.unique(pairs.targets[members], return_inverse=True)
+            for span in slices(len(targets), _TILE_COLUMNS):
+                inside = (columns >= span.start) & (columns < span.stop)
+                tile = self.grid(sources, targets[span])
+                scores[members[inside]] = tile[rows[inside], columns[inside] - span.start]
+        return in_steps(scores) / STEPS
+
+    def claims(self, pairs: Pairs, scores: Floats) -> Mask:
+        """Each source's best target, if they share a word: without labels no threshold is known."""
+        claimed = pairs.within(self._favourites) & (scores > 0)
+        claimed[claimed] = [bool(reason) for reason in self.reasons(pairs[claimed])]
+        return claimed
+
+    def reasons(self, pairs: Pairs) -> list[str]:
+        shared = self._project.views.shared_words("target", pairs)
+        return [f"shares {words}" if words else "" for words in shared]
+
+    def _best(self, own: Indices, others: int, count: int, per: Per) -> Indices:
+        """For some of one side, the indices of their `count` best among the other's `others`."""
+        # A key orders by score and then by index, and still tells the index.
+        keys = np.empty((len(own), 0), np.int64)
+        for span in slices(others, _TILE_COLUMNS):
+            other = np.arange(span.start, span.stop)
+            tile = self.grid(own, other) if per == "source" else self.grid(other, own).T
+            keys = np.hstack([keys, in_steps(tile) * others - other])
+            keys = np.take_along_axis(keys, largest(keys.astype(float), count), axis=1)
+        return -keys % others
+
+    @cached_property
+    def _favourites(self) -> Pairs:
+        return self._search(1, "source")
+
+    def _search(self, count: int, per: Per) -> Pairs:
+        sizes = len(self._project.sources), len(self._project.targets)
+        size, others = sizes if per == "source" else sizes[::-1]
+
+        def search(block: slice) -> Pairs:
+            own = np.arange(block.start, block.stop)
+            best = Pairs.grid(own, self._best(own, others, min(count, others), per))
+            advance(len(own))
+            return best
+
+        with progress("Comparing texts", size) as advance:
+            found = Pairs.concat(*in_threads(search, slices(size, _TILE_ROWS)))
+        return (found if per == "source" else found.flipped()).unique()

@@ -1,0 +1,101 @@
+"""The similarities by name, and the options that each takes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from tracemend.core.errors import InputError
+from tracemend.core.options import Representation, Tokens
+from tracemend.models.files import is_saved_model, saved_model_name
+from tracemend.models.project import Project
+from tracemend.models.similarity.base import Similarity
+from tracemend.models.similarity.lexical import JensenShannon, bm25, lsi, tfidf
+from tracemend.models.similarity.material import Material
+from tracemend.models.similarity.pretrained import Pretrained
+from tracemend.models.similarity.soft_cosine import SoftCosine, term_likeness
+from tracemend.models.similarity.spaces import Cosine, Euclidean
+from tracemend.models.similarity.wmd import WordMovers
+from tracemend.text.embedding import Embedding, train_doc2vec, train_word2vec
+from tracemend.text.encoder import DEFAULT_ENCODER, Encoder
+from tracemend.text.language import detect_language
+from tracemend.text.preprocessing import splitter_for
+from tracemend.text.word2vec_files import read_word2vec
+
+
+@dataclass(frozen=True)
+class Technique:
+    build: Callable[[Material], Similarity]
+    train: Callable[[pl.Series, int], Embedding] | None = None  # how its vectors are made
+
+
+TECHNIQUES = {
+    "tfidf": Technique(lambda m: tfidf(m.project, m.bags)),
+    "bm25": Technique(lambda m: bm25(m.project, m.bags)),
+    "lsi": Technique(lambda m: lsi(m.project, m.bags, m.seed)),
+    "jensen-shannon": Technique(lambda m: JensenShannon(m.project, m.bags)),
+    "wmd": Technique(lambda m: WordMovers(m.project, m.bags, m.word_vectors), train_word2vec),
+    "soft-cosine": Technique(
+        lambda m: SoftCosine(m.project, m.bags, term_likeness(m.word_vectors)), train_word2vec
+    ),
+    "doc2vec-cosine": Technique(lambda m: Cosine(m.project, m.document_vectors), train_doc2vec),
+    "doc2vec-euclidean": Technique(
+        lambda m: Euclidean(m.project, m.document_vectors), train_doc2vec
+    ),
+}
+
+
+def sentence_encoder(options: Representation) -> Callable[[Project], Similarity]:
+    options.allow("sentence-encoder", "encoder")
+    encoder = Encoder(options.encoder or DEFAULT_ENCODER)
+
+    def bind(project: Project) -> Similarity:
+        scope = project.sources.scope + project.targets.scope
+        return Cosine(project, encoder.encode(Material(project).texts, scope))
+
+    return bind
+
+
+def similarity(name: str, options: Representation, seed: int) -> Callable[[Project], Similarity]:
+    """One of `TECHNIQUES`. Its `--vectors` are read now, so that a bad file fails early."""
+    technique = TECHNIQUES[name]
+    if options.vectors is None:
+        options.allow(name, "tokens")
+        return lambda project: technique.build(Material(project, seed, options.tokens))
+    options.allow(f"{name} with --vectors", "vectors")
+    path = Path(options.vectors)
+    try:
+        is_ours = is_saved_model(path)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror}); check --vectors") from None
+    if is_ours:
+        _check_fit(path, saved_model_name(path), name)
+        saved = Pretrained.load(path)
+        splitter, embedding = saved.splitter, saved.embedding
+    else:
+        _check_fit(path, "wmd", name)
+        splitter, embedding = None, read_word2vec(path)
+    return lambda project: technique.build(Material(project, seed, None, splitter, embedding))
+
+
+def pretrain(name: str, texts: pl.Series, tokens: Tokens | None, seed: int) -> Pretrained:
+    splitter, train = splitter_for(tokens, texts, detect_language(texts)), TECHNIQUES[name].train
+    if train is None:
+        return Pretrained(name, splitter, None)
+    sequences = splitter.split(texts)
+    if not sequences.list.len().sum():
+        raise InputError(
+            "the corpus has no words to learn from; check that it is the one you meant"
+        )
+    return Pretrained(name, splitter, train(sequences, seed))
+
+
+def _check_fit(path: Path, made_for: str, name: str) -> None:
+    made = TECHNIQUES.get(made_for)
+    served = [n for n, other in TECHNIQUES.items() if made and other.train is made.train]
+    if name not in served:
+        raise InputError(
+            f"{path}: it serves {', '.join(served) or made_for}, not {name}; "
+            "change --model or --vectors"
+        )

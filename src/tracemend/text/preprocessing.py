@@ -1,0 +1,108 @@
+"""TraceXplainer's two ways from a text to a sequence of terms: stems, or SentencePiece pieces."""
+
+import io
+from dataclasses import dataclass
+from typing import Any, Self, TypeAlias
+
+import polars as pl
+
+from tracemend.core.artifacts import TEXTS, Artifacts
+from tracemend.core.errors import InputError
+from tracemend.core.extras import optional
+from tracemend.core.options import Tokens
+from tracemend.text.commits import LONGEST_BODY
+from tracemend.text.documents import WHOLE_TEXT
+from tracemend.text.tokens import UNSPACED_SCRIPTS, WHOLE, terms_of, tokens_of
+
+STEM_LENGTHS = (3, 20)
+PIECES = {"bpe-8k": 8_000, "bpe-32k": 32_000}
+
+_TEXTS_AT_ONCE = 2000
+
+
+def texts_of(artifacts: Artifacts) -> pl.Series:
+    """One text for each artifact. A commit's has its message, paths and changed lines."""
+    parts = (
+        "title",
+        pl.col("body").str.head(LONGEST_BODY),
+        pl.col("paths").list.join("\n"),
+        "diff",
+    )
+    joined = pl.concat_str(parts, separator="\n", ignore_nulls=True)
+    text = pl.when(pl.col("kind") == "document").then(WHOLE_TEXT).otherwise(joined)
+    return artifacts.table.select(text=text).to_series()
+
+
+@dataclass(frozen=True)
+class Stems:
+    """Conventional preprocessing: the stems of the words, in prose and inside identifiers."""
+
+    language: str
+
+    def split(self, texts: pl.Series) -> pl.Series:
+        """Each text's terms, in order."""
+        parts = texts.to_frame("text").iter_slices(_TEXTS_AT_ONCE)
+        return pl.concat([pl.Series("terms", [], TEXTS), *map(self._split, parts)])
+
+    def _split(self, texts: pl.DataFrame) -> pl.Series:
+        rows = texts.select(token=tokens_of(pl.col("text"))).with_row_index()
+        tokens = rows.explode("token", empty_as_null=False)
+        term = pl.col("term")
+        terms = terms_of(tokens["token"].unique(), self.language).filter(
+            ~term.str.starts_with(WHOLE),
+            term.str.len_chars().is_between(*STEM_LENGTHS)
+            | term.str.contains(f"^[{UNSPACED_SCRIPTS}]"),
+        )
+        found = tokens.join(terms, "token", maintain_order="left_right").group_by("index").agg(term)
+        return rows.join(found, "index", "left", maintain_order="left")["term"].fill_null([])
+
+
+@dataclass(frozen=True)
+class Pieces:
+    """Byte-pair encoding of the text as it is, with its case and punctuation."""
+
+    model: bytes  # as SentencePiece saves it
+
+    @classmethod
+    def train(cls, texts: pl.Series, size: int) -> Self:
+        """At most `size` pieces: a small corpus has fewer."""
+        lines = (line for text in texts for line in text.splitlines() if line.strip())
+        model = io.BytesIO()
+        try:
+            optional("sentencepiece").SentencePieceTrainer.train(
+                sentence_iterator=lines,
+                model_writer=model,
+                model_type="bpe",
+                vocab_size=size,
+                hard_vocab_limit=False,
+                max_sentence_length=1 << 15,
+                num_threads=1,
+                minloglevel=2,
+            )
+        except RuntimeError:
+            raise InputError(
+                f"{size:,} pieces cannot be learnt from these texts; use --tokens conventional"
+            ) from None
+        return cls(model.getvalue())
+
+    @property
+    def size(self) -> int:
+        return int(self._processor().vocab_size())
+
+    def split(self, texts: pl.Series) -> pl.Series:
+        """Each text's pieces, in order."""
+        encode = self._processor().encode
+        return pl.Series("terms", [encode(text, out_type=str) for text in texts], TEXTS)
+
+    def _processor(self) -> Any:
+        try:
+            return optional("sentencepiece").SentencePieceProcessor(model_proto=self.model)
+        except RuntimeError:
+            raise InputError("the model's BPE pieces are damaged; train it again") from None
+
+
+Splitter: TypeAlias = Stems | Pieces
+
+
+def splitter_for(tokens: Tokens | None, texts: pl.Series, language: str) -> Splitter:
+    return Pieces.train(texts, PIECES[tokens]) if tokens in PIECES else Stems(language)
