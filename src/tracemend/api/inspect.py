@@ -26,18 +26,18 @@ class Inspection:
 
     def __str__(self) -> str:
         parts = [input_text(part) for part in self.inputs]
-        if {"issues", "commits"} <= {part.option for part in self.inputs}:
+        options = {part.option for part in self.inputs}
+        if options & {"issues", "sources"} and options & {"commits", "targets"}:
             parts.append(
                 f"{tally_text('declared link', self.declared['relation'])} between "
-                f"{counted(self.declared['source'].n_unique(), 'issue')} and "
-                f"{counted(self.declared['target'].n_unique(), 'commit')}."
+                f"{counted(self.declared['source'].n_unique(), 'source')} and "
+                f"{counted(self.declared['target'].n_unique(), 'target')}."
             )
         if self.dangling.height:
             keys = self.dangling["key"].unique().sort()
             example = printable(keys[0])
-            parts[-1] += (
-                f"\nCommits also cite {counted(len(keys), 'key')} that no issue has, such as {example}."
-            )
+            count = counted(len(keys), "key")
+            parts.append(f"Commits also cite {count} that no issue has, such as {example}.")
         return "\n\n".join(parts)
 
 

@@ -32,9 +32,16 @@ def slices(length: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, length)) for start in range(0, length, size)]
 
 
+def sparse_of(values: Floats, rows: Indices, columns: Indices, shape: tuple[int, int]) -> Sparse:
+    # Wide indices would spread to every product, and double its size.
+    return sparse.csr_array(
+        (values, (rows.astype(np.int32), columns.astype(np.int32))), shape=shape
+    )
+
+
 def incidence(rows: Indices, columns: Indices, shape: tuple[int, int]) -> Sparse:
     """How often each (row, column) occurs."""
-    return sparse.csr_array((np.ones(len(rows), np.float32), (rows, columns)), shape=shape)
+    return sparse_of(np.ones(len(rows), np.float32), rows, columns, shape)
 
 
 def rank_within(groups: Indices, values: Floats) -> Indices:
@@ -54,12 +61,12 @@ def largest(matrix: Floats, count: int) -> Indices:
 
 
 def sigmoid(logits: Floats) -> Floats:
-    return 0.5 + 0.5 * np.tanh(0.5 * logits)
+    return np.asarray(0.5 + 0.5 * np.tanh(0.5 * logits))
 
 
 def logit(probabilities: Floats) -> Floats:
     clipped = np.clip(probabilities, 1e-6, 1 - 1e-6)
-    return np.log(clipped) - np.log1p(-clipped)
+    return np.asarray(np.log(clipped) - np.log1p(-clipped))
 
 
 def unit_rows(matrix: Floats) -> Floats:

@@ -5,9 +5,8 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy import sparse
 
-from tracemend.core.arrays import Floats, Indices, Mask, Sparse
+from tracemend.core.arrays import Floats, Indices, Mask, Sparse, sparse_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +28,7 @@ class Pairs:
 
     @classmethod
     def concat(cls, *parts: "Pairs") -> Self:
-        everything = (cls.none(), *parts)
+        everything = [Pairs.none(), *parts]
         return cls(
             np.concatenate([part.sources for part in everything]),
             np.concatenate([part.targets for part in everything]),
@@ -52,7 +51,7 @@ class Pairs:
 
     def matrix(self, values: Floats, shape: tuple[int, int]) -> Sparse:
         """A row for each source, with each pair's value in its target's column."""
-        return sparse.csr_array((values, (self.sources, self.targets)), shape=shape)
+        return sparse_of(values, self.sources, self.targets, shape)
 
     def unique(self) -> Self:
         """Each pair once, ordered by source and then by target."""

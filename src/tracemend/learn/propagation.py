@@ -1,4 +1,4 @@
-"""Spread two labels along a graph of nearest neighbours (Iscen et al., 2019, as DSSLink uses it)."""
+"""Spread two labels along a graph of nearest neighbours, after Iscen et al. (2019)."""
 
 import numpy as np
 from scipy import sparse

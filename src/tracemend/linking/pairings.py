@@ -52,7 +52,7 @@ def rows_to_score(
     pairs = paired | declared
     if settings.pairing == "retrieval":
         pairs |= model.shortlist(settings.top, settings.per)
-    pairs = pairs[reported[pairs.targets]]
+    pairs = pairs[reported[pairs.targets]] - project.selves
     yield Block(pairs, pairs.within(paired))
 
 
@@ -64,5 +64,5 @@ def _everything(project: Project, reported: Mask, settings: Settings) -> Iterato
         blocks = map(Pairs.flipped, all_pairs(targets, sources))
     with progress("Scoring all pairs", len(sources) * len(targets)) as advance:
         for pairs in blocks:
-            yield pairs
+            yield pairs - project.selves
             advance(len(pairs))

@@ -75,10 +75,12 @@ def adapt(
     rng, learning = np.random.default_rng(settings.seed), settings.learning
     blocks = pairs_by(learning.pool or settings.pairing, model, project, settings.seed)
     pool = unlabelled_pool(blocks, project.known, model, learning.pool_size, rng)
-    course = Course(project.known, spared, pool, hard_negatives(project.candidates), learning)
+    # A link that retrieval missed would only teach that poor matches are good ones.
+    links = project.known[project.known.within(project.candidates)]
+    course = Course(links, spared, pool, hard_negatives(project.candidates), learning)
     choice = Choice(settings.learner)
     if settings.learner == "auto":
-        folds = folds_of(project.known, project.targets, FOLDS, rng)
+        folds = folds_of(links, project.targets, FOLDS, rng)
         choice = choose(model, course, project.candidates, folds, rng)
     if choice.learner == PRETRAINED:
         return choice, Learnt(model)

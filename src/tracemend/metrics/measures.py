@@ -7,7 +7,7 @@ from tracemend.core.arrays import Floats, Indices, Mask, rank_within
 
 def log_losses(scores: Floats, truths: Mask) -> Floats:
     """The surprise at each outcome, in nats. Its sum is least for sharp, calibrated scores."""
-    return -np.log(np.clip(np.where(truths, scores, 1 - scores), 1e-4, 1))
+    return np.asarray(-np.log(np.clip(np.where(truths, scores, 1 - scores), 1e-4, 1)))
 
 
 def calibration_error(scores: Floats, truths: Mask, bins: int = 10) -> float:
@@ -21,7 +21,7 @@ def average_precisions(
 ) -> Floats:
     """The average precision of each source that has a link. Their mean is MAP.
 
-    `link_counts` has each source's number of true links, so one that was not scored counts as missed.
+    `link_counts` has each source's number of links, so one that was not scored counts as missed.
     """
     ranks = rank_within(sources, scores)[truths] + 1
     hits = rank_within(sources[truths], -ranks.astype(float)) + 1

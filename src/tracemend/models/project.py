@@ -4,8 +4,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, TypeAlias
 
+import polars as pl
+
 from tracemend.core.arrays import Mask
-from tracemend.core.artifacts import Artifacts
+from tracemend.core.artifacts import Artifacts, unqualified_ids
 from tracemend.core.options import Per
 from tracemend.core.pairs import Pairs
 from tracemend.core.timeline import Timeline
@@ -42,15 +44,19 @@ class Project:
     def language(self) -> str:
         return detect_language(self.sources.table.select(WHOLE_TEXT).to_series())
 
-    @cached_property
+    @property
     def passages(self) -> Passages:
-        return Passages.of(self.targets)
+        return self._documents[1]
 
     @cached_property
     def views(self) -> Views:
         if self.kind == "history":
             return commit_views(self.sources, self.targets, self.language)
-        return document_views(self.sources, self.targets, self.passages, self.language)
+        return self._documents[0]
+
+    @cached_property
+    def _documents(self) -> tuple[Views, Passages]:
+        return document_views(self.sources, self.targets, self.language)
 
     @cached_property
     def timeline(self) -> Timeline:
@@ -59,7 +65,24 @@ class Project:
     @cached_property
     def candidates(self) -> Pairs:
         """Found without the known links, so that hiding a link does not change them."""
-        return retrieve(self.views, self.timeline, DEPTHS[self.kind], 1)
+        return retrieve(self.views, self.timeline, DEPTHS[self.kind], 1) - self.selves
+
+    @cached_property
+    def selves(self) -> Pairs:
+        """Each document with itself or with the file that holds it, where both sides have it."""
+        left, right = (
+            side.table.with_row_index()
+            .filter(pl.col("kind") == "document")
+            .select("index", "body", id=unqualified_ids(), path=pl.col("paths").list.first())
+            for side in (self.sources, self.targets)
+        )
+        same = pl.concat(
+            left.join(right, left_on=key, right_on="id").select(
+                "index", "index_right", "body", "body_right"
+            )
+            for key in ("id", "path")
+        ).filter(pl.col("body_right").str.contains(pl.col("body"), literal=True))
+        return Pairs(same["index"].to_numpy(), same["index_right"].to_numpy()).unique()
 
     def shortlist(self, count: int, per: Per) -> Pairs:
         """The candidates, and more if it takes more to give each of one side `count`."""

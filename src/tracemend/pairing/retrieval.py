@@ -51,7 +51,8 @@ def _most_alike(views: Views, timeline: Timeline, per_source: int, per_target: i
         advance(len(scores))
         return best, leaders + block.start, scores[leaders, everything[:, None]]
 
-    found, leaders, scores = [], np.empty((len(by_time), 0), int), np.empty((len(by_time), 0))
+    found: list[Pairs] = []
+    leaders, scores = np.empty((len(by_time), 0), int), np.empty((len(by_time), 0))
     blocks = slices(queries.shape[0], max(1, _BLOCK_CELLS // len(by_time)))
     with progress("Finding candidates", queries.shape[0]) as advance:
         for wave in slices(len(blocks), 32):

@@ -22,6 +22,9 @@ from tracemend.read.links import read_links
 from tracemend.read.records import read_commits, read_issues
 from tracemend.read.tables import Table
 
+_EARLIER_RESULT = (
+    r'\A(?:source[,;]target[,;]rank[,;]|\{"source":".*","target":".*","rank":|\{"id":".*","kind":")'
+)
 _NAMED = re.compile(r"([\w.-]+)=(.+)", re.DOTALL)
 
 
@@ -133,9 +136,34 @@ def _read_documents(option: Literal["sources", "targets"], options: Inputs) -> l
             exclude=_listed(options.get("exclude", ())),
             split=options.get("split") or usual,
         )
-        about = (found.format, found.rows, found.columns, found.ignored, found.skipped)
+        rows, skipped = found.rows, dict(found.skipped)
+        if Path(place).is_dir():
+            rows = rows.filter(~_belongs_elsewhere(Path(place), options))
+            if left_out := found.rows.height - rows.height:
+                skipped["other inputs or earlier results"] = left_out
+        if rows.is_empty():
+            raise InputError(f"{place}: it holds only the other inputs; give another folder")
+        about = (found.format, rows, found.columns, found.ignored, skipped)
         inputs.append(Input(option, name, Path(place), *about))
     return inputs
+
+
+def _belongs_elsewhere(folder: Path, options: Inputs) -> pl.Expr:
+    """With `--targets .` the requirements, and links written out before, lie among the code.
+    They name every id, and would turn each earlier guess into a declared link."""
+    top, path = folder.resolve(), pl.col("paths").list.first()
+    others = [
+        options.get("issues"),
+        options.get("sources"),
+        options.get("targets"),
+        options.get("links"),
+    ]
+    places = [Path(place).resolve() for given in others for _, place in named_places(given)]
+    inside = [place.relative_to(top).as_posix() for place in places if top in place.parents]
+    return pl.any_horizontal(
+        pl.col("body").str.contains(_EARLIER_RESULT),
+        *((path + "/").str.starts_with(f"{name}/") for name in inside),
+    )
 
 
 def _listed(globs: str | Sequence[str]) -> Sequence[str]:

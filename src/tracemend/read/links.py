@@ -40,7 +40,7 @@ def read_links(path: Path, sources: Artifacts, targets: Artifacts) -> tuple[pl.D
 
 def _resolve(table: Table, column: str, artifacts: Artifacts) -> list[str]:
     """Full ids. Case, an input's name and the end of a hash may be left out, if one id fits."""
-    written = read_ids(table, column)
+    written, as_typed = read_ids(table, column), table.text(column)
     exact = set(artifacts["id"])
     if not exact:  # `inspect` with one side alone
         return written
@@ -55,8 +55,9 @@ def _resolve(table: Table, column: str, artifacts: Artifacts) -> list[str]:
     )
 
     def resolve(row: int) -> str:
-        if written[row] in exact:
-            return written[row]
+        for spelling in (as_typed[row], written[row]):
+            if spelling in exact:
+                return str(spelling)
         text = written[row].lower()
         at = bisect_left(spellings, (text,))
         fits: set[str] = {
@@ -70,8 +71,8 @@ def _resolve(table: Table, column: str, artifacts: Artifacts) -> list[str]:
         problem = (
             f"fits several ids; write it in full, like {quoted(min(fits))}"
             if fits
-            else f"is not among the {column}s; correct the row, or add the input or the branch "
-            "(--all-branches) that has it"
+            else f"is not among the {column}s; correct the row, or add the input that has it"
+            + (" (for other branches, --all-branches)" if "commit" in artifacts["kind"] else "")
         )
         raise table.error(row, f"the {column} {quoted(written[row])} {problem}")
 

@@ -56,6 +56,7 @@ COMMITS = Layout(
 )
 
 _NUMBER = re.compile(r"#?(\d{1,3}(?:[,\s]\d{3})+|\d+)(?:[.,]00?)?")
+_SECTION = re.compile(r"\d+(?:\.\d+)*\.[1-9]\d?")
 _ROUNDED = re.compile(r"\d(?:[.,]\d+)?E\+\d+")
 _TRACKER_URL = (
     r"(?i)^https?://[^/]+/(?:api/v3/)?(?:repos/)?(.+?)(?:/-)?/(?:issues|pulls?|work_items)/\d+"
@@ -101,8 +102,9 @@ def read_commits(path: Path, order: DateOrder | None) -> tuple[pl.DataFrame, Tab
 
 def read_ids(table: Table, column: str) -> list[str]:
     """Ids without what spreadsheets and people add: `12.0`, `1,193`, `#12`."""
-    ids = []
-    for row, text in enumerate(table.text(column)):
+    ids, texts = [], table.text(column)
+    is_outline = any(text and _SECTION.fullmatch(text) for text in texts)  # 2.0 beside 2.1 stays
+    for row, text in enumerate(texts):
         if text is None:
             header = quoted(table.headers[column])
             raise table.error(row, f"the cell under {header} is empty; fill it or delete the row")
@@ -110,7 +112,7 @@ def read_ids(table: Table, column: str) -> list[str]:
             raise table.error(
                 row, f"a spreadsheet made {quoted(text)} of an id; format that column as text"
             )
-        number = _NUMBER.fullmatch(text)
+        number = None if is_outline else _NUMBER.fullmatch(text)
         ids.append(re.sub(r"\D", "", number[1]) if number else text)
     return ids
 

@@ -79,8 +79,17 @@ def mask_markers(sources: Artifacts, targets: Artifacts) -> tuple[Artifacts, Art
     starts = rf"(?:(?-u:\b)|(_)){_pattern(nameable)}"
     humps = rf"([a-z0-9]){_pattern(nameable, capitalised=True)}"
     anywhere = rf"(?:{starts}|{humps})(?:[A-Za-z](?-u:\b))?"
-    masked = pl.col("title", "body").str.replace_all(anywhere, "${1}${2} ")
-    return sources.with_columns(masked), targets.with_columns(masked)
+
+    def masked(texts: pl.Series) -> pl.Series:
+        rows = texts.str.contains(anywhere).arg_true()  # few, and the others need not be copied
+        return texts.clone().scatter(
+            rows, texts.gather(rows).str.replace_all(anywhere, "${1}${2} ")
+        )
+
+    return (
+        sources.with_columns(masked(sources["title"]), masked(sources["body"])),
+        targets.with_columns(masked(targets["title"]), masked(targets["body"])),
+    )
 
 
 def _identity() -> dict[str, pl.Expr]:

@@ -18,7 +18,7 @@ _MERGE_FORMULA = (
 
 
 def commit_views(sources: Artifacts, targets: Artifacts, language: str) -> Views:
-    """Sources have `title` and `body`; targets `subject`, `message`, `names`, `paths` and `diff`."""
+    """Sources get `title` and `body`; targets `subject`, `message`, `names`, `paths`, `diff`."""
     fields = {
         "title": sources["title"],
         "body": sources["body"].str.head(LONGEST_BODY),
@@ -29,7 +29,7 @@ def commit_views(sources: Artifacts, targets: Artifacts, language: str) -> Views
         "diff": targets["diff"],
     }
     corpus = Corpus.of(fields, language, sources.scope + targets.scope)
-    counts = dict(corpus.counts)
+    counts = corpus.counts
     # A merge also says what its commits say.
     merges = targets.indices(targets["merged_by"])
     members = np.flatnonzero(merges >= 0)

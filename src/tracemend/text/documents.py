@@ -1,7 +1,6 @@
 """The fields of a requirement and of a file."""
 
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 import polars as pl
@@ -16,7 +15,7 @@ from tracemend.text.views import Views
 PASSAGE_CHARACTERS = 600
 OPENING_WORDS = 12
 
-_TEXTS_AT_ONCE = 1000
+_TEXTS_AT_ONCE = 300
 _IS_FILE = unqualified_ids().eq_missing(pl.col("paths").list.first())
 # A file's title is only its first line again.
 WHOLE_TEXT = (
@@ -24,9 +23,11 @@ WHOLE_TEXT = (
 )
 
 _CODE_LINES = pl.col("body").str.count_matches(r"(?m)(?:[;{}]|\):?)[ \t]*$")
-_IS_CODE = (_CODE_LINES > 1) & (20 * _CODE_LINES > pl.col("body").str.count_matches("\n"))
+_LINES = pl.col("body").str.count_matches("\n")
+_IS_CODE = _CODE_LINES.gt(1) & _CODE_LINES.gt(_LINES / 20)
 _DECLARATION = (
-    r"(?m-u)^[ \t]*(?:(?:\w+[ \t]+)*(?:class|interface|enum|struct|trait|type|def|fn|func|function|fun|sub)"
+    r"(?m-u)^[ \t]*(?:(?:\w+[ \t]+)*"
+    r"(?:class|interface|enum|struct|trait|type|def|fn|func|function|fun|sub)"
     r"[ \t]+(?:\([\w *]*\) )?\w+|(?:[\w<>\[\],.*&:]+[ \t]+)+[*&]?\w+[ \t]*\()"
 )
 _STATEMENT = r"^\s*(?:return|new|else|throw|await|yield|raise|assert|if|while|for|with|case|\*)\s"
@@ -36,16 +37,15 @@ _STATEMENT = r"^\s*(?:return|new|else|throw|await|yield|raise|assert|if|while|fo
 class Passages:
     """The targets, cut at line ends into runs of about equal length."""
 
-    texts: pl.Series
     starts: Indices  # target `n` has the passages from `starts[n]` up to `starts[n + 1]`
     lines: pl.DataFrame  # `first` and `last`; null where the target has no lines
 
-    @classmethod
-    def of(cls, targets: Artifacts) -> Self:
-        table = targets.table.select("line", "body").with_row_index("target")
-        passages = pl.concat(map(_cut, table.iter_slices(_TEXTS_AT_ONCE)))
-        starts = np.searchsorted(passages["target"].to_numpy(), np.arange(len(targets) + 1))
-        return cls(passages["body"], starts, passages.select("first", "last"))
+
+def _passages(targets: Artifacts) -> tuple[Passages, pl.Series]:
+    table = targets.table.select("line", "body").with_row_index("target")
+    cut = pl.concat(in_threads(_cut, table.iter_slices(_TEXTS_AT_ONCE)))
+    starts = np.searchsorted(cut["target"].to_numpy(), np.arange(len(targets) + 1))
+    return Passages(starts, cut.select("first", "last")), cut["body"]
 
 
 def _cut(table: pl.DataFrame) -> pl.DataFrame:
@@ -65,11 +65,10 @@ def _cut(table: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def document_views(
-    sources: Artifacts, targets: Artifacts, passages: Passages, language: str
-) -> Views:
+def document_views(sources: Artifacts, targets: Artifacts, language: str) -> tuple[Views, Passages]:
     """Sources have `text` and `opening`; targets `content`, `name`, `declarations` and, with a row
     for each passage, `passages`."""
+    passages, passage_texts = _passages(targets)
     texts = sources.table.select(WHOLE_TEXT).to_series()
     declarations = (
         pl.when(_IS_CODE)
@@ -89,10 +88,11 @@ def document_views(
             pl.when(_IS_FILE).then(file_names(targets["paths"])).otherwise("title")
         ).to_series(),
         "declarations": targets.table.select(declarations).to_series(),
-        "passages": passages.texts,
+        "passages": passage_texts,
     }
     corpus = Corpus.of(fields, language, sources.scope + targets.scope)
-    counts = dict(corpus.counts)
+    del fields, passage_texts  # as large as all the targets together
+    counts = corpus.counts
     owners = np.repeat(np.arange(len(targets)), np.diff(passages.starts))
     joins = incidence(owners, np.arange(len(owners)), (len(targets), len(owners)))
     counts["content"] = joins @ counts["passages"] + counts["name"]
@@ -101,8 +101,9 @@ def document_views(
     vectors = dict(
         zip(counts, in_threads(lambda c: tf_idf(c, rarity), counts.values()), strict=True)
     )
+    del counts["passages"]
     vectors["source"] = normalised(vectors["text"] + vectors["opening"] * 0.5)
     vectors["target"] = normalised(
         vectors["content"] + (vectors["name"] + vectors["declarations"]) * 0.5
     )
-    return Views.of(corpus, rarity, counts | sides, vectors)
+    return Views.of(corpus, rarity, counts | sides, vectors), passages

@@ -16,7 +16,7 @@ _ENGLISH_STOP_WORDS = """
     most much must my no nor not now of on once only or other our over please re same shall she
     should so some such than thanks that the their them then there these they this those through
     to too under until up us ve very was we were what when where whether which while who whom why
-    will with would you your http https www com
+    will with would you your http https www com aren couldn didn hasn shouldn wasn wouldn
 """
 _WITH_STOP_WORDS = (
     "ar ca cs da de el eo es et eu fa fi fr ga hi hu hy id it lt nl no pl pt ro ru sv tr"

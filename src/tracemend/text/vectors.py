@@ -83,10 +83,9 @@ def dots(lefts: Sequence[Sparse], right: Sparse, pairs: Pairs) -> Floats:
     for block in slices(len(sources), size):
         span = slice(starts[block.start], starts[block.stop])
         rows = right[targets[span]]
-        rows.indices += np.repeat(
-            (places[span] % size * width).astype(np.int32), np.diff(rows.indptr)
-        )
-        rows.resize(rows.shape[0], size * width)
+        shifts = np.repeat((places[span] % size * width).astype(np.int32), np.diff(rows.indptr))
+        shifted = (rows.data, rows.indices + shifts, rows.indptr)
+        rows = sparse.csr_array(shifted, shape=(rows.shape[0], size * width))
         for left, at, buffer, product in zip(lefts, cells, dense, products, strict=True):
             entries = slice(left.indptr[block.start], left.indptr[block.stop])
             buffer[at[entries]] = left.data[entries]

@@ -21,8 +21,8 @@ class Views:
     The fields `source` and `target` mix the others of their side, and are what retrieval compares.
     """
 
-    corpus: Corpus
-    rarity: Floats  # of each term in the corpus's vocabulary
+    words: pl.Series  # the spelling of each term in the vocabulary
+    rarity: Floats  # likewise
     is_whole: Mask  # likewise
     counts: dict[str, Sparse]  # over that vocabulary
     terms: Indices  # the part of it that both sides use
@@ -41,7 +41,7 @@ class Views:
             zip(vectors, in_threads(lambda v: v[:, terms], vectors.values()), strict=True)
         )
         is_whole = corpus.vocabulary.str.starts_with(WHOLE).to_numpy()
-        return cls(corpus, rarity, is_whole, counts, terms, shared)
+        return cls(corpus.words, rarity, is_whole, counts, terms, shared)
 
     def shared_words(self, field: str, pairs: Pairs) -> pl.Series:
         """For each pair the source's words that count most in a field of the target, or null."""
@@ -51,7 +51,7 @@ class Views:
         rows, columns = shared.coords
         ranks = rank_within(rows, shared.data)
         best = ranks < 3 * MOST_SHARED_WORDS
-        words = self.corpus.words.gather(self.terms[columns[best]])
+        words = self.words.gather(self.terms[columns[best]])
         table = pl.DataFrame({"pair": rows[best], "rank": ranks[best], "word": words})
         lists = table.sort("pair", "rank").group_by("pair", maintain_order=True).agg("word")
         quoted: list[str | None] = [None] * len(pairs)

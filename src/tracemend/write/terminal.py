@@ -11,7 +11,7 @@ from tracemend.core.errors import printable
 from tracemend.learn.choice import FOLDS, PRETRAINED, Choice
 from tracemend.read.inputs import Input
 
-SHOWN_SUGGESTIONS = 15
+SHOWN_SUGGESTIONS = 10
 
 _FULL_HASH = re.compile(r"(?<![^:])([0-9a-f]{10})[0-9a-f]{30,54}$")
 
@@ -27,16 +27,18 @@ def suggestions_text(rows: pl.DataFrame, per: str) -> str:
     best = best.with_columns(
         pl.Series(end, [_FULL_HASH.sub(r"\1", i) for i in best[end]], pl.String) for end in ends
     )
-    id_width = max((len(i) for end in ends for i in best[end]), default=0)
-    width = max(shutil.get_terminal_size((100, 0)).columns - id_width - 9, 30)
+    width = max(shutil.get_terminal_size((100, 0)).columns, 40)
+    indent = " " * 6
     lines = []
     for row in best.iter_rows(named=True):
-        leads = [f"{min(row['score'], 0.99):.0%}", ""]
-        for lead, end in zip(leads, ends, strict=True):
-            title = row[f"{end}_title"]
-            title = title if len(title) <= width else title[: width - 1] + "…"
-            lines.append(f"{lead:>4}  {row[end]:{id_width}}  {title}")
-        lines += [" " * (id_width + 8) + line for line in textwrap.wrap(row["reasons"], width)]
+        id_width = max(len(row[end]) for end in ends)
+        for lead, end in zip([f"{min(row['score'], 0.99):.2f}", ""], ends, strict=True):
+            line = f"{lead:4}  {row[end]:{id_width}}  {row[f'{end}_title']}"
+            limit = max(width, len(indent) + id_width + 2)  # an id is never cut
+            lines.append(line if len(line) <= limit else line[: limit - 1] + "…")
+        lines += textwrap.wrap(
+            row["reasons"], width, initial_indent=indent, subsequent_indent=indent
+        )
         lines.append("")
     if rows.height > best.height:
         lines.append(f"… and {counted(rows.height - best.height, 'more suggestion')}.")
@@ -71,7 +73,7 @@ def input_text(part: Input) -> str:
         if "kind" in rows.columns
         else pl.Series(["link"] * rows.height, dtype=pl.String)
     )
-    details = {
+    details: dict[str, str] = {
         "holds": ", ".join(counted(n, kind) for kind, n in sorted(kinds.value_counts().rows()))
         or "nothing",
         "columns": ", ".join(

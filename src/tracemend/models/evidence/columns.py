@@ -1,19 +1,20 @@
 """Evidence as named columns, with a value for each pair."""
 
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from tracemend.core.arrays import Floats, Mask
+from tracemend.core.arrays import Floats
 
 MOST_REASONS = 3
 
 _NO_FACT = "several weak signs together"
 
 # Names are `family.name`. Saved models ask for them, so a name must keep its meaning.
-Evidence: TypeAlias = dict[str, Floats | Mask]
+Evidence: TypeAlias = dict[str, NDArray[Any]]
 
 
 def as_matrix(evidence: Evidence, names: Sequence[str]) -> Floats:

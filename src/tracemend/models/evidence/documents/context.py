@@ -45,7 +45,7 @@ class Context:
     def __call__(self, pairs: Pairs, logits: Floats) -> dict[str, Floats]:
         def along(references: Sparse) -> Floats:
             """Nearly the strength of the likeliest target that the references reach."""
-            return np.cbrt(np.minimum(dots([self._cubes], references, pairs)[0], 1))
+            return np.cbrt(np.minimum(dots([self._cubes], references, pairs), 1)).ravel()
 
         own_part = entries_at(self.favourites, pairs) * self._squares[pairs.targets]
         return {

@@ -92,6 +92,6 @@ class DocumentEvidence:
 
 
 def _sameness(project: Project) -> float:
-    """The mean cosine of two targets. Where they resemble each other, a source tends to have many."""
+    """The mean cosine of two targets. Where it is high, a source tends to have many."""
     centre = tf_idf(project.views.counts["content"], project.views.rarity).mean(axis=0)
     return max(float(centre @ centre) - 1 / len(project.targets), 0)

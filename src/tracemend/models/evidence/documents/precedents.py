@@ -31,24 +31,14 @@ class Precedents:
         sizes = np.diff(links.indptr)
         is_known = sparse.diags_array((sizes > 0).astype(np.float32))
 
-        def among_known(likeness: Sparse, power: float, doubt: float) -> Sparse:
-            others = sparse.csr_array(likeness - sparse.diags_array(likeness.diagonal()))
-            others = strongest(sparse.csr_array(others @ is_known), MOST_PRECEDENTS)
-            return shares(with_values(others, others.data**power), doubt)
-
-        text = normalised(project.views.vectors["text"])
-        profiles = normalised(favourites)
+        text, profiles = normalised(project.views.vectors["text"]), normalised(favourites)
+        likeness = (text @ (is_known @ text).T + profiles @ (is_known @ profiles).T) / 2
         self._weights = [
-            among_known(
-                sparse.csr_array(text @ (is_known @ text).T + profiles @ (is_known @ profiles).T)
-                / 2,
-                3,
-                0.05,
-            ),
+            _best_others(sparse.csr_array(likeness), power=3, doubt=0.05),
             sparse.csr_array(neighbours(project.sources, 1.5) @ is_known),
-            among_known(sparse.csr_array(favourites @ normalised(links).T), 2, 0.02),
+            _best_others(sparse.csr_array(favourites @ normalised(links).T), power=2, doubt=0.02),
         ]
-        self._trust = _trust(self._takers, np.count_nonzero(sizes), sources)
+        self._trust = _trust(self._takers, int(np.count_nonzero(sizes)), sources)
         self._sizes = sizes
 
     def __call__(self, pairs: Pairs) -> Evidence:
@@ -65,6 +55,14 @@ class Precedents:
         own = self._sizes[pairs.sources]
         others = np.count_nonzero(self._sizes) - (own > 0)
         return (len(self._known) - own + 1) / (others + 1), others / (others + 3)
+
+
+def _best_others(likeness: Sparse, power: float, doubt: float) -> Sparse:
+    """Weights on each source's precedents. They sum to less than 1 where all are weak."""
+    others = strongest(
+        sparse.csr_array(likeness - sparse.diags_array(likeness.diagonal())), MOST_PRECEDENTS
+    )
+    return shares(with_values(others, others.data**power), doubt)
 
 
 def _trust(takers: Indices, known_sources: int, sources: int) -> float:

@@ -18,7 +18,7 @@ def explain(
     views, absent = project.views, np.zeros(len(pairs))
 
     def value(*names: str) -> Floats:
-        return np.max([evidence.get(name, absent) for name in names], axis=0)
+        return np.asarray(np.max([evidence.get(name, absent) for name in names], axis=0))
 
     def where(strength: Floats, sentence: str) -> tuple[pl.Series, Floats]:
         return pl.Series(

@@ -19,7 +19,7 @@ class Scale:
         self._spreads = np.sqrt((squares + _USUAL_VALUES) / counts)
 
     def overall(self, values: Floats) -> Floats:
-        return ((values - self._mean) / self._spread).astype(np.float32)
+        return np.asarray((values - self._mean) / self._spread, np.float32)
 
     def within(self, values: Floats, groups: Indices) -> Floats:
         return ((self.overall(values) - self._means[groups]) / self._spreads[groups]).astype(

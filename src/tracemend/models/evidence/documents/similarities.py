@@ -39,7 +39,7 @@ class Similarities:
         vectors, sides = views.vectors, (views.counts["source"], views.counts["target"])
         self._text, self._passages = vectors["text"], vectors["passages"]
         words = _common_words(views)
-        meanings = word_vectors(views.corpus.words.gather(words).to_list())
+        meanings = word_vectors(views.words.gather(words).to_list())
         weighted = [tf_idf(counts, views.rarity) for counts in sides]
         source, target = (vector[:, words] for vector in weighted)
         synonyms = _synonyms(unit_rows(meanings), np.unique(source.indices))

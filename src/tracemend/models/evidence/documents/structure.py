@@ -5,7 +5,7 @@ import re
 import numpy as np
 from scipy import sparse
 
-from tracemend.core.arrays import Sparse, incidence
+from tracemend.core.arrays import Sparse, incidence, sparse_of
 from tracemend.core.artifacts import Artifacts
 from tracemend.text.vectors import presence, shares, with_values
 from tracemend.text.views import Views
@@ -27,8 +27,9 @@ def neighbours(artifacts: Artifacts, reach: float) -> Sparse:
     places = np.arange(len(order))[:, None] + steps
     rows, columns = np.nonzero((places >= 0) & (places < len(order)))
     weights = np.exp(-np.abs(steps[columns]) / reach).astype(np.float32)
-    entries = (weights, (order[rows], order[places[rows, columns]]))
-    return shares(sparse.csr_array(entries, shape=(len(order), len(order))))
+    return shares(
+        sparse_of(weights, order[rows], order[places[rows, columns]], (len(order), len(order)))
+    )
 
 
 def uses(views: Views) -> Sparse:

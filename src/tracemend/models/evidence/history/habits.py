@@ -76,4 +76,4 @@ class Habits:
 def _lag(seconds: Floats) -> Indices:
     """Bins that double in width, from a minute up."""
     steps = np.sign(seconds) * np.ceil(np.log2(1 + np.abs(seconds) / 60))
-    return np.nan_to_num(steps + 64, nan=-1).astype(np.int64)
+    return np.asarray(np.nan_to_num(steps + 64, nan=-1), np.int64)

@@ -63,7 +63,8 @@ class PeopleEvidence:
     def _alike(self, left: Indices, right: Indices) -> Floats:
         pairs = Pairs(left, right)
         distinct = pairs.unique()
-        return dots([self._letters], self._letters, distinct)[0][pairs.positions(distinct)] ** 2
+        (cosines,) = dots([self._letters], self._letters, distinct)
+        return np.asarray(cosines[pairs.positions(distinct)] ** 2)
 
 
 def _letter_runs(names: list[str]) -> Sparse:
