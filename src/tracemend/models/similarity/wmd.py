@@ -71,7 +71,7 @@ class WordMovers(Similarity):
     def score(self, pairs: Pairs) -> Floats:
         indices = zip(pairs.sources.tolist(), pairs.targets.tolist(), strict=True)
         steps = (self._solved.get(pair) or self._solve(*pair) for pair in indices)
-        return np.fromiter(steps, float) / STEPS
+        return np.fromiter(steps, np.float64) / STEPS
 
     def _solve(self, source: int, target: int) -> int:
         left, right = _text(self._sources, source), _text(self._targets, target)
