@@ -60,7 +60,7 @@ def test_the_summary_names_the_sides_the_skipped_and_the_scale():
     Path("src/logo.png").write_bytes(b"\x89PNG\0\0\0")
     assert tracemend.link(model="tfidf", **inputs).summary().splitlines() == [
         "3 sources, 3 targets: 0 links declared, 3 suggested, 0 sources with neither.",
-        "Skipped: 1 binary files.",
+        "Skipped binary files (1).",
         "Scores are uncalibrated similarities, not probabilities.",
     ]
 

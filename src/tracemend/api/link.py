@@ -25,7 +25,7 @@ from tracemend.linking.ranking import COLUMNS
 from tracemend.models.catalogue import find_model
 from tracemend.read.inputs import Input
 from tracemend.write.tables import check_destination, write_table
-from tracemend.write.terminal import choice_text, counted, suggestions_text
+from tracemend.write.terminal import choice_text, counted, skipped_text, suggestions_text
 
 
 class Links:
@@ -80,8 +80,7 @@ class Links:
             f"{counted(unlinked, nouns[self._per])} with neither."
         ]
         if skipped := sum((Counter(part.skipped) for part in self._inputs), Counter[str]()):
-            counts = ", ".join(f"{count:,} {reason}" for reason, count in skipped.most_common())
-            lines.append(f"Skipped: {counts}.")
+            lines.append(f"Skipped {skipped_text(skipped)}.")
         if outcome.choice is None:
             lines.append("Scores are uncalibrated similarities, not probabilities.")
         else:

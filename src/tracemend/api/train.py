@@ -8,6 +8,7 @@ import polars as pl
 
 from tracemend.api.inputs import read
 from tracemend.core.errors import InputError, printable
+from tracemend.core.files import check_writable
 from tracemend.core.options import Inputs, Place, Places, Representation, Tokens, require
 from tracemend.models.similarity.pretrained import Pretrained
 from tracemend.models.similarity.techniques import TECHNIQUES, pretrain
@@ -56,12 +57,7 @@ def train(
     if not (Representation(tokens).is_bpe or TECHNIQUES[model].train):
         raise InputError(f"{model} has only BPE pieces to learn; add --tokens bpe-8k or bpe-32k")
     path, readings = Path(out), _readings(corpus, inputs)
-    if path.is_dir() or not path.parent.is_dir():
-        raise InputError(f"{path}: cannot be written; name a file in a folder that exists")
-    if any(
-        path.resolve() == part.path.resolve() for reading in readings for part in reading.inputs
-    ):
-        raise InputError(f"{path}: this is also an input; give --out another name")
+    check_writable(path, (part.path for reading in readings for part in reading.inputs))
     texts = pl.concat(texts_of(side) for r in readings for side in (r.sources, r.targets))
     trained = pretrain(model, texts, tokens, seed)
     trained.save(path)

@@ -3,10 +3,21 @@
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
+
+from tracemend.core.errors import InputError
+
+
+def check_writable(path: Path, inputs: Iterable[Path]) -> None:
+    if path.is_dir() or not path.parent.is_dir():
+        raise InputError(f"{path}: cannot be written; name a file in a folder that exists")
+    if path.is_file() and any(source.is_file() and path.samefile(source) for source in inputs):
+        raise InputError(
+            f"{path}: this is also an input and would be lost; give --out another name"
+        )
 
 
 @contextmanager

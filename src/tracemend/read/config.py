@@ -10,6 +10,8 @@ from tracemend.read.tables import read_text
 
 CONFIG = Path("tracemend.toml")
 
+# Naming one side anew replaces all that the file says of it.
+_SIDES = ({"issues", "sources"}, {"commits", "targets"})
 _KEYS = {option.replace("_", "-"): option for option in Inputs.__annotations__}
 
 
@@ -28,7 +30,11 @@ def with_config(given: Inputs) -> Inputs:
             wanted = "true or false" if key == "all-branches" else "a string or a list of strings"
             raise InputError(f"{CONFIG}: {key} cannot be {quoted(value)}; give {wanted}")
     chosen = {option: value for option, value in given.items() if value is not None}
-    return cast(Inputs, {_KEYS[key]: value for key, value in config.items()} | chosen)
+    replaced = {option for side in _SIDES if not side.isdisjoint(chosen) for option in side}
+    if not replaced.isdisjoint({"commits", "targets"}):
+        replaced.add("range")
+    kept = {_KEYS[key]: value for key, value in config.items() if key not in replaced}
+    return cast(Inputs, kept | chosen)
 
 
 def _fits(key: str, value: Any) -> bool:

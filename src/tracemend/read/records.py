@@ -127,7 +127,8 @@ def _read(
         raise InputError(f"{path}: no {plural} below the header; export them again")
     columns = {column: table.text(column) for column in layout.spellings} | {"id": _own_ids(table)}
     rows = pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.String))
-    _refuse_stray_text(table, rows)
+    if table.format == "CSV":
+        _refuse_stray_text(table, rows)
     projects = pl.Series([found or [] for found in table.lists("projects")], dtype=TEXTS)
     return table, rows.with_columns(projects=projects).drop("collection")
 

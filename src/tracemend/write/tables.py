@@ -7,7 +7,7 @@ import polars as pl
 from polars import selectors
 
 from tracemend.core.errors import InputError
-from tracemend.core.files import replacing
+from tracemend.core.files import check_writable, replacing
 
 SUFFIXES = (".csv", ".jsonl")
 
@@ -21,12 +21,7 @@ def check_destination(path: Path, inputs: Iterable[Path]) -> None:
         raise InputError(
             f"{path}: cannot write this format; end the name in {' or '.join(SUFFIXES)}"
         )
-    if path.is_dir() or not path.parent.is_dir():
-        raise InputError(f"{path}: cannot be written; name a file in a folder that exists")
-    if path.is_file() and any(source.is_file() and path.samefile(source) for source in inputs):
-        raise InputError(
-            f"{path}: this is also an input and would be lost; give --out another name"
-        )
+    check_writable(path, inputs)
 
 
 def write_table(blocks: Iterable[pl.DataFrame], path: Path) -> None:

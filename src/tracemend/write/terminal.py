@@ -3,6 +3,8 @@
 import re
 import shutil
 import textwrap
+from collections import Counter
+from collections.abc import Mapping
 from datetime import datetime
 
 import polars as pl
@@ -81,7 +83,7 @@ def input_text(part: Input) -> str:
             for ours, theirs in part.columns.items()
         ),
         "ignored": textwrap.shorten(", ".join(part.ignored), 200, placeholder=" …"),
-        "skipped": ", ".join(f"{count:,} {reason}" for reason, count in part.skipped.items()),
+        "skipped": skipped_text(part.skipped),
         **{
             column: _span(rows[column])
             for column in ("created", "closed", "committed")
@@ -91,6 +93,10 @@ def input_text(part: Input) -> str:
     lines = [f"--{part.option} {name}{part.path} ({part.format})"]
     lines += [f"  {label:10}{text}" for label, text in details.items() if text]
     return "\n".join(map(printable, lines))
+
+
+def skipped_text(skipped: Mapping[str, int]) -> str:
+    return ", ".join(f"{reason} ({count:,})" for reason, count in Counter(skipped).most_common())
 
 
 def tally_text(noun: str, values: pl.Series) -> str:

@@ -1,20 +1,14 @@
 """The evidence model's weights, and their file."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save
-
 from tracemend.core.arrays import Floats
 from tracemend.core.errors import InputError
-from tracemend.core.files import replacing
 from tracemend.models.evidence.columns import Evidence, as_matrix
+from tracemend.models.files import save_model, saved_model
 from tracemend.models.network import Network
-
-FORMAT = 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,29 +39,21 @@ class Weights:
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        try:
-            with safe_open(path, "numpy") as file:
-                about = json.loads((file.metadata() or {})["tracemend"])
-                arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-            if about["format"] <= FORMAT:
-                first, second = (
-                    Pass(about[name], Network.from_arrays(arrays, name))
-                    for name in ("first", "second")
-                )
-                return cls(about.get("kind", "history"), first, second, about["trained_on"])
-        except (OSError, SafetensorError, KeyError, TypeError, ValueError):
-            raise InputError(f"{path}: not a tracemend model, or damaged; save it again") from None
-        raise InputError(f"{path}: saved in the newer format {about['format']}; upgrade tracemend")
+        with saved_model(path) as (about, file):
+            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+            first, second = (
+                Pass(about[name], Network.from_arrays(arrays, name)) for name in ("first", "second")
+            )
+            return cls(about["kind"], first, second, about["trained_on"])
 
     def save(self, path: Path) -> None:
         about = {
-            "format": FORMAT,
             "model": "evidence",
             "kind": self.kind,
             "trained_on": self.trained_on,
             "first": self.first.names,
             "second": self.second.names,
         }
-        arrays = self.first.network.arrays("first") | self.second.network.arrays("second")
-        with replacing(path) as file:
-            file.write(save(arrays, {"tracemend": json.dumps(about)}))
+        save_model(
+            path, about, self.first.network.arrays("first") | self.second.network.arrays("second")
+        )
