@@ -1,0 +1,76 @@
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import tracemend
+from tests.synthetic import EXAMPLE, history
+from tracemend.core.pairs import Pairs
+from tracemend.models import files
+from tracemend.models.catalogue import evidence_model, shipped_weights
+from tracemend.models.evidence.rivals import Leaders
+from tracemend.models.evidence.weights import Weights
+from tracemend.models.project import Project
+from tracemend.read.inputs import read_inputs
+
+SHOP = {"issues": EXAMPLE / "issues.jsonl", "commits": EXAMPLE / "commits.jsonl"}
+DOCUMENTS = {"sources": EXAMPLE / "requirements.md", "targets": EXAMPLE / "src"}
+
+
+@pytest.fixture
+def weights():
+    return Weights.load(shipped_weights("history"))
+
+
+@pytest.mark.parametrize("kind", ["history", "documents"])
+def test_a_source_s_own_link_is_no_part_of_its_evidence(kind):
+    reading = read_inputs(history(20).inputs() if kind == "history" else DOCUMENTS)
+    nothing = np.zeros(len(reading.targets), bool)
+    blind = Project(reading.sources, reading.targets, Pairs.none(), nothing)
+    own = blind.candidates[blind.candidates.sources == 0]
+    shipped = Weights.load(shipped_weights(kind))
+    hidden, shown = (evidence_model(shipped, p) for p in (blind, replace(blind, known=own[:1])))
+    assert shown.score(own) == pytest.approx(hidden.score(own), abs=0.02)
+    assert np.abs(shown.score(own[:1]) - hidden.score(own[:1])) < 1e-3
+
+
+def test_a_commit_that_cites_another_issue_is_less_likely():
+    def score(prefix):
+        project = history()
+        project.commits[0]["message"] = prefix + project.commits[0]["message"]
+        table = tracemend.link(**project.inputs()).table
+        return table.filter(source="SHOP-1", target=project.commits[0]["sha"])["score"].item()
+
+    assert score("SHOP-999 ") < score("")
+
+
+def test_each_pair_s_rival_is_the_best_other_partner():
+    owners, partners = np.array([0, 0, 0, 1]), np.array([5, 6, 7, 5])
+    leaders = Leaders.of(owners, partners, np.array([0.25, 0.75, 0.75, 0.5]), 3, floor=0)
+    rivals, values = leaders.rival(np.array([0, 0, 0, 1, 1, 2]), np.array([5, 6, 7, 5, 9, 5]))
+    assert rivals.tolist() == [7, 7, 6, -1, 5, -1]
+    assert values.tolist() == [0.75, 0.75, 0.75, 0, 0.5, 0]
+
+
+def test_a_saved_model_gives_the_same_result(weights):
+    weights.save(Path("mine"))
+    assert tracemend.link(model="mine", **SHOP).table.equals(tracemend.link(**SHOP).table)
+
+
+def test_a_model_that_cannot_be_used_is_refused_with_the_cause(weights, monkeypatch):
+    Path("damaged").write_bytes(shipped_weights("history").read_bytes()[:5000])
+    renamed = replace(weights.second, names=["words.unheard_of", *weights.second.names[1:]])
+    replace(weights, second=renamed).save(Path("other-evidence"))
+    with monkeypatch.context() as later:
+        later.setattr(files, "FORMAT", 99)
+        weights.save(Path("newer"))
+    for model, cause in [
+        ("damaged", "damaged"),
+        ("other-evidence", "words.unheard_of"),
+        ("newer", "newer format 99"),
+        (shipped_weights("documents"), "trained on documents"),
+        ("evidense", "must be evidence"),
+    ]:
+        with pytest.raises(tracemend.InputError, match=cause):
+            tracemend.link(model=model, **SHOP)
