@@ -1,0 +1,73 @@
+"""Run the whole pipeline on a task, and print tables."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import mean
+
+import numpy as np
+import polars as pl
+
+from tracemend.core.arrays import Floats, Mask
+from tracemend.core.artifacts import Artifacts
+from tracemend.core.links import DECLARED
+from tracemend.core.options import Representation, Settings
+from tracemend.core.pairs import Pairs
+from tracemend.linking.pipeline import find_links
+from tracemend.linking.ranking import pairs_of
+from tracemend.models.catalogue import find_model
+from tracemend.read.inputs import Reading
+
+Figures = dict[str, float]
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The rows of a result, in their order."""
+
+    pairs: Pairs
+    scores: Floats
+    first: Mask
+    claimed: Mask
+
+
+def run(
+    sources: Artifacts, targets: Artifacts, known: Pairs, model: Path | str, settings: Settings
+) -> Rows:
+    ends = {
+        "source": sources["id"].gather(known.sources),
+        "target": targets["id"].gather(known.targets),
+    }
+    links = (
+        pl.DataFrame(ends).with_columns(relation=None, origin=None, inherited=False).cast(DECLARED)
+    )
+    outcome = find_links(
+        Reading(sources, targets, links, None, []),
+        find_model(model, Representation(), settings.seed),
+        settings,
+    )
+    table = pl.concat(outcome.blocks())
+    return Rows(
+        pairs_of(table, sources, targets),
+        table["score"].to_numpy(),
+        (table["rank"] == 1).to_numpy(),
+        (table["status"] != "candidate").to_numpy(),
+    )
+
+
+def decision_figures(truths: Mask, claimed: Mask, links: int) -> Figures:
+    hits, claims = int(np.sum(truths & claimed)), int(claimed.sum())
+    return {"precision": hits / max(claims, 1), "F1": 2 * hits / (claims + links)}
+
+
+def averaged(runs: list[Figures]) -> Figures:
+    return {name: mean(figures[name] for figures in runs) for name in runs[0]}
+
+
+def print_table(title: str, rows: Mapping[str, Figures], digits: int = 3) -> None:
+    """As Markdown, with the mean of the rows below them."""
+    rows = {**rows, "mean": averaged(list(rows.values()))}
+    columns = list(rows["mean"])
+    print(f"\n| {title} | {' | '.join(columns)} |\n|{'---|' * (len(columns) + 1)}")
+    for name, figures in rows.items():
+        print(f"| {name} | {' | '.join(f'{figures[c]:.{digits}f}' for c in columns)} |", flush=True)
