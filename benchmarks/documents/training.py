@@ -27,10 +27,9 @@ RIDGE = 1e-3
 # These start at 0. The first pass already has the similarities, and a target that is taken is
 # likelier in some projects and less likely in others.
 _LEFT_TO_PROJECTS = ("alike.", "known.taken")
-_FAMILIES = {
-    "context.first": "first",
-    **dict.fromkeys(("known.like_source", "known.neighbour", "known.with_likely"), "precedents"),
-}
+_FAMILIES = dict.fromkeys(
+    ("known.like_source", "known.neighbour", "known.with_likely"), "precedents"
+)
 
 
 @dataclass(frozen=True)
@@ -40,6 +39,7 @@ class Sample:
     evidence: Evidence
     labels: Floats
     sizes: Indices  # how many pairs each source has
+    is_blind: bool  # no link was known
 
 
 def _linear(names: list[str], weights: Floats, bias: float = 0) -> Pass:
@@ -67,6 +67,7 @@ def samples_of(traces: TraceSet) -> list[Sample]:
                 {name: values[hidden] for name, values in evidence.items()},
                 pairs.within(traces.links).astype(float),
                 np.unique(pairs.sources, return_counts=True)[1],
+                not len(known),
             )
         )
     return samples
@@ -88,9 +89,10 @@ def train(samples: Sequence[Sample], trained_on: list[str]) -> Weights:
     order = ties @ _fit_order(inputs @ ties, labels, sizes, samples)
 
     is_level = np.array([name.startswith("level.") for name in names])
-    weights = np.concatenate([np.full(len(s.labels), 1 / s.labels.sum()) for s in samples])
+    # Where links are known they set the level themselves.
+    weights = np.concatenate([np.full(len(s.labels), s.is_blind / s.labels.sum()) for s in samples])
     levels = np.c_[inputs @ order, inputs[:, is_level], np.ones(len(inputs))]
-    scale, *level, bias = _fit_logistic(levels, labels, weights / len(samples))
+    scale, *level, bias = _fit_logistic(levels, labels, weights / (weights @ labels))
     coefficients = scale * order
     coefficients[is_level] = level
     return Weights("documents", FIRST, _linear(names, coefficients, bias), trained_on)

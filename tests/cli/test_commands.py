@@ -14,7 +14,7 @@ import pytest
 import typer
 
 import tracemend
-from tests.synthetic import EXAMPLE, write_files, write_jsonl
+from tests.synthetic import EXAMPLE, history, write_files, write_jsonl
 from tracemend.cli.commands import app
 
 ROOT = Path(__file__).parents[2]
@@ -144,3 +144,14 @@ def test_every_command_and_option_is_documented():
 def test_a_side_on_the_command_line_replaces_the_config_s():
     Path("tracemend.toml").write_text(f"issues = '{ISSUES[1]}'\ncommits = '{COMMITS[1]}'\n")
     assert "9 issues, 8 targets" in tracemend.link(targets=EXAMPLE / "src").summary()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs /dev/stdout")
+def test_rows_can_be_redirected_or_piped():
+    inputs = history(60).inputs()
+    link = f"{shlex.quote(sys.executable)} -m tracemend link --top all --out /dev/stdout"
+    link += f" --issues {inputs['issues']} --commits {inputs['commits']}"
+    done = subprocess.run(f"{link} > all.csv; {link} | head -1", shell=True, capture_output=True)
+    assert len(Path("all.csv").read_text().splitlines()) == 1 + 60 * 120
+    assert done.stdout.startswith(b"source,target")
+    assert b"error" not in done.stderr.lower()

@@ -151,7 +151,7 @@ def test_the_evidence_model_copes_with_few_labels(labels, learner):
     assert project.links <= pairs(links.claims)
     if learner != "label-propagation":  # it gives links as much weight as non-links, and overclaims
         assert len(pairs(links.claims) - project.links) <= 2
-    if learner in ("self-training", "label-propagation"):
+    if learner == "self-training" or (labels and learner == "label-propagation"):
         assert f"Learnt by {learner}" in links.summary()
     elif labels == 10 and learner == "auto":
         assert "10 held-back sources" in links.summary()

@@ -4,7 +4,15 @@ import polars as pl
 import pytest
 
 import tracemend
-from tests.synthetic import EXAMPLE, pairs, vocabulary, with_status, write_files, write_links
+from tests.synthetic import (
+    EXAMPLE,
+    pairs,
+    vocabulary,
+    with_status,
+    write_files,
+    write_jsonl,
+    write_links,
+)
 from tracemend.models import project as projects
 
 SHOP = {"sources": EXAMPLE / "requirements.md", "targets": EXAMPLE / "src"}
@@ -111,3 +119,73 @@ def test_the_smallest_project_gives_one_row(text):
     sources, targets = write_files("docs", {"a": text}), write_files("src", {"b": text})
     (score,) = tracemend.link(sources=sources, targets=targets).table["score"]
     assert 0 <= score < 1
+
+
+def test_a_licence_header_changes_no_suggestion():
+    licence = "".join(
+        f"# Clause {word} of the terms of this licence.\n"
+        for word in vocabulary(random.Random(0), 30)
+    )
+    files = {path.name: path.read_text() for path in SHOP["targets"].glob("*.py")}
+    files |= {f"package{n}/__init__.py": "" for n in range(6)}
+
+    def claims(header):
+        targets = write_files("src", {name: header + text for name, text in files.items()})
+        return pairs(tracemend.link(sources=SHOP["sources"], targets=targets).claims)
+
+    assert claims(licence) == claims("")
+    assert len(claims(licence)) <= 8
+
+
+@pytest.mark.parametrize(
+    "others", [{}, {"a/x": "yellow banana", "b/x": "yellow banana", "empty.py": ""}]
+)
+def test_among_few_targets_only_a_real_match_is_suggested(others):
+    sources = write_files("docs", {"match": "Encrypt passwords", "stray": "Giraffes eat leaves"})
+    targets = write_files("src", {"crypt.py": "def encrypt(password): pass"} | others)
+    assert pairs(tracemend.link(sources=sources, targets=targets).claims) == {("match", "crypt.py")}
+
+
+@pytest.mark.parametrize("size", [30, 700])
+def test_texts_from_one_template_give_the_same_scores_each_time(size):
+    words = vocabulary(random.Random(0), 2 * size)
+    rows = "".join(f"R-{n},The system shall offer {words[n]}\n" for n in range(size))
+    write_files(".", {"spec.csv": "id,text\n" + rows})
+    first, second = (tracemend.link(sources="spec.csv", targets="spec.csv").table for _ in range(2))
+    assert first.equals(second)
+
+
+def test_a_similarity_looks_past_each_document_s_own_copy():
+    folder = SHOP["targets"]
+    table = tracemend.link(sources=folder, targets=folder, model="tfidf", top=3).table
+    assert table.height == 8 * 3
+    assert not with_status(table, "suggested").is_empty()
+
+
+@pytest.mark.parametrize(
+    ("identifier", "message", "relation"),
+    [
+        ("SRS_4.2", "Implement SRS_4.2", "implements"),
+        ("REQ-12", "Add login\n\nFor REQ-12.", "implements"),
+        ("REQ-12", 'Revert "REQ-12 add login"', "reverts"),
+        ("REQ-12", "Implement SYS-REQ-12", None),
+        ("12", "Fixes #12", None),
+    ],
+)
+def test_a_commit_names_a_requirement_as_code_does(identifier, message, relation):
+    write_files(".", {"spec.csv": f"id,text\n{identifier},Users log in\n"})
+    commits = write_jsonl("commits.jsonl", [{"sha": "a1", "message": message}])
+    (row,) = tracemend.link(sources="spec.csv", commits=commits).table.to_dicts()
+    assert (row["relation"], row["status"] == "declared") == (relation, relation is not None)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({**SHOP, "pairing": "window"}, "the window needs"),
+        (dict.fromkeys(SHOP, SHOP["targets"] / "log.py"), "the source itself"),
+    ],
+)
+def test_a_run_that_can_have_no_pairs_is_refused(options, cause):
+    with pytest.raises(tracemend.InputError, match=cause):
+        tracemend.link(out="links.csv", **options)

@@ -77,6 +77,7 @@ def test_a_link_says_where_it_stands():
         ("REQ-1", "D-1", "implements", "line 41", False),
         ("REQ-1", "D-2", "implements", "title", False),
         ("REQ-1", "a.py", "implements", "line 3", False),
+        ("REQ-1", "abc123", "implements", "message", False),
     ]
 
 

@@ -77,7 +77,8 @@ class Links:
             f"{counted(len(outcome.targets), nouns['target'])}: "
             f"{counted(statuses['declared'], 'link')} declared, "
             f"{statuses['suggested']:,} suggested, "
-            f"{counted(unlinked, nouns[self._per])} with neither."
+            f"{counted(unlinked, nouns[self._per])} with neither"
+            + (" in this range." if outcome.is_range else ".")
         ]
         if skipped := sum((Counter(part.skipped) for part in self._inputs), Counter[str]()):
             lines.append(f"Skipped {skipped_text(skipped)}.")

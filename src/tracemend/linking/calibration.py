@@ -16,7 +16,9 @@ UNCITED_SHARE = 0.25
 # The mean best score of a fixed issue in the projects that the model was trained on.
 USUAL_BEST_SCORE = 0.7
 
-_USUAL_ISSUES = 20  # imagined beside the project's own, so that a few issues move nothing
+# Imagined beside the project's own, so that a few move little.
+_USUAL_ISSUES, _USUAL_SOURCES = 20, 3
+_WIDEST_SHIFT = 4
 
 
 def calibrated(model: Scorer, project: Project, declared: Pairs) -> Callable[[Pairs], Floats]:
@@ -28,7 +30,21 @@ def calibrated(model: Scorer, project: Project, declared: Pairs) -> Callable[[Pa
     shifts = np.where(is_linked, np.log(UNCITED_SHARE), 0)
     if project.kind == "history":
         shifts[~is_linked] = _traceability(model, project, ~is_linked)
+    else:
+        shifts += _density(model, project)
     return lambda pairs: sigmoid(logit(model.score(pairs).astype(float)) + shifts[pairs.sources])
+
+
+def _density(model: Scorer, project: Project) -> float:
+    """Projects differ tenfold in links per source. Expect as many as the known sources have."""
+    pairs = project.candidates[project.candidates.of_sources(project.known.sources)]
+    links, sources = pairs.within(project.known).sum(), len(np.unique(pairs.sources))
+    if not 0 < links < len(pairs):
+        return 0
+    logits = logit(model.score(pairs).astype(float))
+    shifts = np.linspace(-_WIDEST_SHIFT, _WIDEST_SHIFT, 41)
+    expected = [sigmoid(logits + shift).sum() for shift in shifts]
+    return float(np.interp(links, expected, shifts)) * sources / (sources + _USUAL_SOURCES)
 
 
 def _traceability(model: Scorer, project: Project, unlinked: Mask) -> float:

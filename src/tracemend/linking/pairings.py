@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tracemend.core.arrays import Mask
+from tracemend.core.errors import InputError
 from tracemend.core.options import Pairing, Settings
 from tracemend.core.pairs import Pairs
 from tracemend.core.progress import progress
@@ -29,6 +30,12 @@ def pairs_by(pairing: Pairing, model: Scorer, project: Project, seed: int) -> It
         case "retrieval":
             yield model.shortlist(1, "source")
         case "window":
+            line = project.timeline
+            if np.isnan(line.created + line.closed).all() or np.isnan(line.committed).all():
+                raise InputError(
+                    "the window needs issues with opening and closing times, and dated commits; "
+                    "use retrieval instead"
+                )
             yield in_window(project.timeline)
         case "random":
             count = max(len(in_window(project.timeline)), sources)

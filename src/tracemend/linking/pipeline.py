@@ -29,6 +29,7 @@ from tracemend.references.sides import declarations_between, masked
 class Outcome:
     sources: Artifacts
     targets: Artifacts  # those reported on
+    is_range: bool
     choice: Choice | None  # None for a model that cannot learn
     pseudo_links: tuple[int, ...]
     blocks: Callable[[], Iterator[pl.DataFrame]]  # the rows, scored when they are asked for
@@ -44,6 +45,8 @@ def find_links(reading: Reading, bind: Unbound, settings: Settings) -> Outcome:
     labels = pairs_of(declared.filter(is_label), sources, targets)
     cites_unknown = targets["id"].is_in(declarations.dangling["target"].implode()).to_numpy()
     project = Project(*masked(sources, targets), labels, cites_unknown)
+    if len(project.selves) == len(sources) * len(targets):
+        raise InputError("the only target is the source itself; give other --targets")
 
     pairs = pairs_of(declared, sources, targets)
     model, choice, pseudo_links = bind(project), None, tuple[int, ...]()
@@ -60,6 +63,7 @@ def find_links(reading: Reading, bind: Unbound, settings: Settings) -> Outcome:
     return Outcome(
         sources,
         targets.filter(pl.Series(reported)),
+        reading.in_range is not None,
         choice,
         pseudo_links,
         lambda: map(ranker.rank, rows_to_score(model, project, pairs, reported, settings)),
@@ -70,7 +74,7 @@ def adapt(
     model: Model, project: Project, spared: Pairs, settings: Settings
 ) -> tuple[Choice, Learnt]:
     """Run the DSSLink loop with the learner that was asked for, or that proves best."""
-    if not len(project.known) and settings.learner in ("auto", "none"):
+    if not len(project.known) and settings.learner != "self-training":
         return Choice(PRETRAINED), Learnt(model)
     rng, learning = np.random.default_rng(settings.seed), settings.learning
     blocks = pairs_by(learning.pool or settings.pairing, model, project, settings.seed)

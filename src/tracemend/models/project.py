@@ -70,18 +70,19 @@ class Project:
     @cached_property
     def selves(self) -> Pairs:
         """Each document with itself or with the file that holds it, where both sides have it."""
+        text = pl.when(pl.col("body") != "").then("body").otherwise("title")
         left, right = (
             side.table.with_row_index()
-            .filter(pl.col("kind") == "document")
-            .select("index", "body", id=unqualified_ids(), path=pl.col("paths").list.first())
+            .filter(pl.col("kind") == "document", text != "")
+            .select("index", text=text, id=unqualified_ids(), path=pl.col("paths").list.first())
             for side in (self.sources, self.targets)
         )
         same = pl.concat(
-            left.join(right, left_on=key, right_on="id").select(
-                "index", "index_right", "body", "body_right"
-            )
+            left.join(right, left_on=key, right_on="id")
+            .filter(pl.col("text_right").str.contains(pl.col("text"), literal=True))
+            .select("index", "index_right")
             for key in ("id", "path")
-        ).filter(pl.col("body_right").str.contains(pl.col("body"), literal=True))
+        )
         return Pairs(same["index"].to_numpy(), same["index_right"].to_numpy()).unique()
 
     def shortlist(self, count: int, per: Per) -> Pairs:

@@ -49,8 +49,8 @@ class _Source:
 
 
 def find_markers(sources: Artifacts, targets: Artifacts) -> pl.DataFrame:
-    """A declared link for each source that a document names, at the first line where it does."""
-    if not (nameable := _nameable(sources)):
+    """A declared link for each source that a target names, at the first line where it does."""
+    if not len(targets) or not (nameable := _nameable(sources)):
         return DECLARED.to_frame()
     by_key = defaultdict(list)
     for candidate in nameable:
@@ -137,20 +137,34 @@ def _lines(targets: Artifacts, pattern: str) -> Iterator[dict[str, Any]]:
     """The few lines that may name an id, each with what a link from there would say."""
     path = pl.coalesce(pl.col("paths").list.first(), unqualified_ids())
     is_test = path.str.contains(_TEST_PATH) | pl.col("body").str.contains(_TEST_CODE)
-    relation = pl.when(is_test).then(pl.lit("verifies")).otherwise(pl.lit("implements"))
+    is_commit = pl.col("kind") == "commit"
+    relation = (
+        pl.when(is_commit & pl.col("title").str.contains(r"(?i)^revert\b")).then(pl.lit("reverts"))
+        .when(~is_commit & is_test).then(pl.lit("verifies"))
+        .otherwise(pl.lit("implements"))
+    )  # fmt: skip
     number = pl.col("line").fill_null(1) + pl.int_range(pl.len()).over("id")
     naming = targets.table.filter(
-        pl.col("kind") == "document",
         pl.any_horizontal(pl.col("title", "body").str.contains(pattern)),
-    ).select("id", "collection", "line", "title", "body", relation=relation, **_identity())
+    ).select("id", "kind", "collection", "line", "title", "body", relation=relation, **_identity())
     for batch in naming.iter_slices(_BATCH):
         about = batch.drop("body")
         lines = (
-            batch.select("id", "line", text=pl.col("body").str.split("\n"))
+            batch.select("id", "kind", "line", text=pl.col("body").str.split("\n"))
             .explode("text")
-            .select("id", "text", origin=pl.format("line {}", number))
+            .select(
+                "id",
+                "text",
+                origin=pl.when(is_commit)
+                .then(pl.lit("message"))
+                .otherwise(pl.format("line {}", number)),
+            )
         )
-        titles = about.select("id", text="title", origin=pl.lit("title"))
+        titles = about.select(
+            "id",
+            text="title",
+            origin=pl.when(is_commit).then(pl.lit("subject")).otherwise(pl.lit("title")),
+        )
         found = pl.concat([lines, titles]).filter(pl.col("text").str.contains(pattern))
         yield from found.join(about, "id", maintain_order="left").iter_rows(named=True)
 

@@ -1,6 +1,7 @@
 """The fields of a requirement and of a file."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -15,6 +16,7 @@ from tracemend.text.views import Views
 PASSAGE_CHARACTERS = 600
 OPENING_WORDS = 12
 
+_HEADER_CHARACTERS = 2000
 _TEXTS_AT_ONCE = 300
 _IS_FILE = unqualified_ids().eq_missing(pl.col("paths").list.first())
 # A file's title is only its first line again.
@@ -43,18 +45,29 @@ class Passages:
 
 def _passages(targets: Artifacts) -> tuple[Passages, pl.Series]:
     table = targets.table.select("line", "body").with_row_index("target")
-    cut = pl.concat(in_threads(_cut, table.iter_slices(_TEXTS_AT_ONCE)))
+    boilerplate = _boilerplate(targets["body"])
+    cut = pl.concat(
+        in_threads(partial(_cut, boilerplate=boilerplate), table.iter_slices(_TEXTS_AT_ONCE))
+    )
     starts = np.searchsorted(cut["target"].to_numpy(), np.arange(len(targets) + 1))
     return Passages(starts, cut.select("first", "last")), cut["body"]
 
 
-def _cut(table: pl.DataFrame) -> pl.DataFrame:
+def _boilerplate(texts: pl.Series) -> pl.Series:
+    """The lines that open many of the texts, such as a licence. They make all texts look alike."""
+    lines = texts.str.head(_HEADER_CHARACTERS).str.split("\n").list.unique().explode().alias("line")
+    counts = lines.value_counts()
+    return counts.filter(pl.col("count") >= max(3, len(texts) / 5))["line"]
+
+
+def _cut(table: pl.DataFrame, boilerplate: pl.Series) -> pl.DataFrame:
     line, target = pl.col("body"), pl.col("target")
     lengths = line.str.strip_chars_start().str.len_bytes()
     return (
         table.lazy()
         .with_columns(line.str.strip_chars_end().str.split("\n"))
         .explode("body")
+        .with_columns(pl.when(~line.is_in(boilerplate.implode())).then(line).otherwise(pl.lit("")))
         .with_columns(
             number=pl.col("line") + pl.int_range(pl.len()).over(target),
             passage=(lengths.cum_sum().over(target) - lengths) // PASSAGE_CHARACTERS,

@@ -1,6 +1,8 @@
 """Tables as CSV or JSON Lines, written block by block and put in place whole."""
 
+import sys
 from collections.abc import Iterable
+from contextlib import nullcontext
 from pathlib import Path
 
 import polars as pl
@@ -11,12 +13,13 @@ from tracemend.core.files import check_writable, replacing
 
 SUFFIXES = (".csv", ".jsonl")
 
+_STANDARD_OUTPUT = Path("/dev/stdout")
 _MOMENT = "%Y-%m-%dT%H:%M:%SZ"
 
 
 def check_destination(path: Path, inputs: Iterable[Path]) -> None:
     """Refuse before the work, not after it."""
-    is_stream = path.exists() and not path.is_file() and not path.is_dir()
+    is_stream = path == _STANDARD_OUTPUT or path.is_fifo() or path.is_char_device()
     if path.suffix.lower() not in SUFFIXES and not is_stream:
         raise InputError(
             f"{path}: cannot write this format; end the name in {' or '.join(SUFFIXES)}"
@@ -26,13 +29,17 @@ def check_destination(path: Path, inputs: Iterable[Path]) -> None:
 
 def write_table(blocks: Iterable[pl.DataFrame], path: Path) -> None:
     try:
-        with replacing(path) as file:
+        with (
+            nullcontext(sys.stdout.buffer) if path == _STANDARD_OUTPUT else replacing(path) as file
+        ):
             for number, block in enumerate(blocks):
                 block = block.with_columns(selectors.datetime().dt.to_string(_MOMENT))
                 if path.suffix.lower() == ".jsonl":
-                    block.write_ndjson(file)
+                    text = block.write_ndjson()
                 else:
-                    _for_spreadsheets(block).write_csv(file, include_header=not number)
+                    text = _for_spreadsheets(block).write_csv(include_header=not number)
+                file.write(text.encode())
+            file.flush()
     except BrokenPipeError:
         raise
     except OSError as error:

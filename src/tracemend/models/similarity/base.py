@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from tracemend.core.arrays import Floats, Indices, Mask, in_threads, largest, slices
+from tracemend.core.arrays import Floats, Indices, Mask, in_threads, largest, rank_within, slices
 from tracemend.core.options import Per
 from tracemend.core.pairs import Pairs
 from tracemend.core.progress import progress
@@ -81,13 +81,20 @@ class Similarity(ABC):
     def _search(self, count: int, per: Per) -> Pairs:
         sizes = len(self._project.sources), len(self._project.targets)
         size, others = sizes if per == "source" else sizes[::-1]
+        # Where both sides have an artifact, it is its own best match and takes a place.
+        selves = self._project.selves
+        spare = np.bincount(selves.sources if per == "source" else selves.targets).max(initial=0)
 
         def search(block: slice) -> Pairs:
             own = np.arange(block.start, block.stop)
-            best = Pairs.grid(own, self._best(own, others, min(count, others), per))
+            best = Pairs.grid(own, self._best(own, others, min(count + spare, others), per))
             advance(len(own))
             return best
 
         with progress("Comparing texts", size) as advance:
             found = Pairs.concat(*in_threads(search, slices(size, _TILE_ROWS)))
-        return (found if per == "source" else found.flipped()).unique()
+        found = (found if per == "source" else found.flipped()).unique() - selves
+        if not spare:
+            return found
+        groups = found.sources if per == "source" else found.targets
+        return found[rank_within(groups, self.score(found)) < count]

@@ -2,13 +2,13 @@
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import svds
 
 from tracemend.core.arrays import Floats, Indices, Sparse
 from tracemend.models.project import Project
 from tracemend.models.similarity.base import Similarity
 from tracemend.models.similarity.spaces import Cosine, DotProduct
 from tracemend.text.bags import Bags, distributions, shared_sums
+from tracemend.text.topics import topic_coordinates
 from tracemend.text.vectors import inverse_frequencies, shares, tf_idf, with_values
 
 SATURATION, LENGTH_WEIGHT = 1.2, 0.75  # BM25's k1 and b
@@ -39,9 +39,7 @@ def lsi(project: Project, bags: Bags, seed: int) -> Similarity:
     weighted = sparse.vstack(_weighted(bags), "csr", float)
     if min(weighted.shape) <= TOPICS:  # every direction would be kept
         return tfidf(project, bags)
-    *_, topics = svds(weighted, TOPICS, rng=np.random.default_rng(seed))
-    # A text that lies outside all the topics must be zero, not rounding noise with a direction.
-    return Cosine(project, (weighted @ topics.T).round(10))
+    return Cosine(project, topic_coordinates(weighted, TOPICS, seed))
 
 
 class JensenShannon(Similarity):

@@ -47,6 +47,8 @@ def read_history(
             for bound in bounds
             for commit in repository.records("rev-list", "--stdin", lines=bound, separator=b"\n")
         ]
+        if ranges and not in_range:
+            log.warning("%s has no commits in %s", path, " or ".join(ranges))
         _warn_of_gaps(repository, commits)
         projects = pl.lit(repository.projects(), TEXTS)
     return commits.drop("tree", "provisional").with_columns(

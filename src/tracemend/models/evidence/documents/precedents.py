@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from tracemend.core.arrays import Floats, Indices, Sparse
+from tracemend.core.arrays import Indices, Sparse
 from tracemend.core.pairs import Pairs
 from tracemend.models.evidence.columns import Evidence
 from tracemend.models.evidence.documents.structure import neighbours
@@ -12,7 +12,7 @@ from tracemend.text.vectors import dots, normalised, shares, strongest, with_val
 
 MOST_PRECEDENTS = 30  # for each source
 
-_PRIOR_LINKS = 4
+_PRIOR_LINKS = 10
 
 
 class Precedents:
@@ -39,7 +39,6 @@ class Precedents:
             _best_others(sparse.csr_array(favourites @ normalised(links).T), power=2, doubt=0.02),
         ]
         self._trust = _trust(self._takers, int(np.count_nonzero(sizes)), sources)
-        self._sizes = sizes
 
     def __call__(self, pairs: Pairs) -> Evidence:
         alike, beside, together = np.sqrt(dots(self._weights, self._linkers, pairs)) * self._trust
@@ -49,12 +48,6 @@ class Precedents:
             "with_likely": together,
             "taken": self._takers[pairs.targets] > pairs.within(self._known),
         }
-
-    def links_each(self, pairs: Pairs) -> tuple[Floats, Floats]:
-        """How many links the other known sources have each, and how far that can be trusted."""
-        own = self._sizes[pairs.sources]
-        others = np.count_nonzero(self._sizes) - (own > 0)
-        return (len(self._known) - own + 1) / (others + 1), others / (others + 3)
 
 
 def _best_others(likeness: Sparse, power: float, doubt: float) -> Sparse:

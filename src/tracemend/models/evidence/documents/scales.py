@@ -10,8 +10,13 @@ _USUAL_VALUES = 3  # imagined in each group, so that one with few candidates loo
 class Scale:
     """How far values lie from those of all candidates, or of the candidates in their group."""
 
-    def __init__(self, values: Floats, groups: Indices, size: int) -> None:
-        self._mean, self._spread = values.mean(dtype=float), values.std(dtype=float) + 1e-6
+    def __init__(
+        self, values: Floats, groups: Indices, size: int, least_spread: float = 1e-6
+    ) -> None:
+        self._mean, self._spread = (
+            values.mean(dtype=float),
+            max(values.std(dtype=float), least_spread),
+        )
         overall = self.overall(values)
         counts = np.bincount(groups, minlength=size) + _USUAL_VALUES
         self._means = np.bincount(groups, overall, size) / counts
@@ -22,6 +27,9 @@ class Scale:
         return np.asarray((values - self._mean) / self._spread, np.float32)
 
     def within(self, values: Floats, groups: Indices) -> Floats:
-        return ((self.overall(values) - self._means[groups]) / self._spreads[groups]).astype(
-            np.float32
+        return np.asarray(
+            (self.overall(values) - self._means[groups]) / self._spreads[groups], np.float32
         )
+
+    def blended(self, values: Floats, groups: Indices) -> Floats:
+        return (self.overall(values) + self.within(values, groups)) / 2

@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import svds
 
 from tracemend.core.arrays import Floats, Indices, Sparse, in_threads, largest, slices, unit_rows
 from tracemend.core.pairs import Pairs
 from tracemend.models.project import Project
 from tracemend.text.meanings import word_vectors
+from tracemend.text.topics import topic_coordinates
 from tracemend.text.vectors import dots, normalised, presence, shares, tf_idf, with_values
 from tracemend.text.views import Views
 
@@ -134,9 +134,5 @@ def _centred(vectors: Floats) -> Floats:
 def _topics(sources: Sparse, targets: Sparse) -> tuple[Floats, Floats]:
     """Latent semantic indexing, with so few topics that it sees only a document's subject area."""
     both = sparse.vstack([sources, targets], format="csr")
-    if min(both.shape) > 2 * TOPICS:
-        left, strengths, _ = svds(both, TOPICS, v0=np.ones(min(both.shape), np.float32), tol=1e-4)
-        units = unit_rows(left * strengths)
-    else:
-        units = both.toarray()
+    units = unit_rows(topic_coordinates(both, TOPICS)).astype(np.float32)
     return units[: sources.shape[0]], units[sources.shape[0] :]
