@@ -103,3 +103,8 @@ def qualified(name: str | None, ids: pl.Expr) -> pl.Expr:
 def unqualified_ids() -> pl.Expr:
     """Ids as their own tracker or repository writes them."""
     return pl.col("id").str.slice((pl.col("collection").str.len_chars() + 1).fill_null(0))
+
+
+def is_whole_file() -> pl.Expr:
+    """Whether a document is a file, and not a heading or a row within one."""
+    return unqualified_ids().eq_missing(pl.col("paths").list.first())

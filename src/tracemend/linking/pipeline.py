@@ -59,7 +59,8 @@ def find_links(reading: Reading, bind: Unbound, settings: Settings) -> Outcome:
         )
 
     reported = reading.reported()
-    ranker = Ranker(sources, targets, declared, model, calibrated(model, project, pairs), settings)
+    score = calibrated(model, project, pairs)
+    ranker = Ranker(sources, targets, declared, pairs, model, score, settings)
     return Outcome(
         sources,
         targets.filter(pl.Series(reported)),

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -41,13 +40,14 @@ class Ranker:
     sources: Artifacts
     targets: Artifacts
     links: pl.DataFrame
+    declared: Pairs  # the same links, row for row
     model: Scorer
     score: Callable[[Pairs], Floats]  # the model's, calibrated
     settings: Settings
 
     def rank(self, block: Block) -> pl.DataFrame:
         pairs, per, top = block.pairs, self.settings.per, self.settings.top
-        link = pairs.positions(self._declared)
+        link = pairs.positions(self.declared)
         # Only a declared link is certain.
         guesses = np.minimum(self.score(pairs).astype(float).round(DECIMALS), 1 - 10.0**-DECIMALS)
         claimed = block.claimable & self.model.claims(pairs, guesses)
@@ -71,10 +71,6 @@ class Ranker:
         if top != "all":
             rows = rows.filter((place <= top) | (pl.col("status") != "candidate"))
         return self._described(rows.with_columns(rank=place))
-
-    @cached_property
-    def _declared(self) -> Pairs:
-        return pairs_of(self.links, self.sources, self.targets)
 
     def _described(self, rows: pl.DataFrame) -> pl.DataFrame:
         pairs = Pairs(rows["source"].to_numpy(), rows["target"].to_numpy())

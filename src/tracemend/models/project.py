@@ -23,10 +23,6 @@ Kind: TypeAlias = Literal["history", "documents"]
 DEPTHS: dict[Kind, int] = {"history": 20, "documents": 250}
 
 
-def kind_of(targets: Artifacts) -> Kind:
-    return "history" if targets["kind"][0] == "commit" else "documents"
-
-
 @dataclass(frozen=True, eq=False)
 class Project:
     """Both sides, with references already masked, and what is derived from them once."""
@@ -38,7 +34,7 @@ class Project:
 
     @property
     def kind(self) -> Kind:
-        return kind_of(self.targets)
+        return "history" if self.targets["kind"][0] == "commit" else "documents"
 
     @cached_property
     def language(self) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from tracemend.core.artifacts import Artifacts, unqualified_ids
+from tracemend.core.artifacts import Artifacts, is_whole_file, unqualified_ids
 from tracemend.core.links import DECLARED
 from tracemend.read.documents.ids import distinctive, file_id
 
@@ -94,24 +94,21 @@ def mask_markers(sources: Artifacts, targets: Artifacts) -> tuple[Artifacts, Art
 
 def _identity() -> dict[str, pl.Expr]:
     """What shows two artifacts to be one, though they were read from different folders."""
-    path = pl.col("paths").list.first()
     return {
-        "file": path.str.split("/").list.last(),
+        "file": pl.col("paths").list.first().str.split("/").list.last(),
         "digest": pl.col("body").hash(),
-        "is_whole_file": unqualified_ids().eq_missing(path),
+        "is_whole_file": is_whole_file(),
         "own_id": unqualified_ids(),
     }
 
 
 def _nameable(sources: Artifacts) -> list[_Source]:
     rows = sources.table.select("id", "collection", **_identity()).rows()
-    names = [file_id(own_id) if is_whole_file else own_id for *_, is_whole_file, own_id in rows]
+    names = [file_id(own_id) if whole else own_id for *_, whole, own_id in rows]
     families = distinctive(names)
     return [
-        _Source(identifier, collection, file, digest, is_whole_file, name, families[name])
-        for (identifier, collection, file, digest, is_whole_file, _), name in zip(
-            rows, names, strict=True
-        )
+        _Source(identifier, collection, file, digest, whole, name, families[name])
+        for (identifier, collection, file, digest, whole, _), name in zip(rows, names, strict=True)
         if name in families
     ]
 

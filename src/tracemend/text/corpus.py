@@ -31,14 +31,14 @@ class Corpus:
         tokens = pl.concat(own for field in blocks.values() for own, _ in field).unique().sort()
         terms = _terms_by_token(tokens, language, scope)
         vocabulary = terms["term"].unique().sort()
-        entries = terms["token"].to_numpy(), _places(terms["term"], pl.Enum(vocabulary))
+        entries = terms["token"].to_numpy(), places_among(terms["term"], pl.Enum(vocabulary))
         to_terms = incidence(*entries, (len(tokens), len(vocabulary)))
 
         counts, uses, known_tokens = {}, np.zeros(len(tokens)), pl.Enum(tokens)
         for name in fields:
             parts = []
             for own, matrix in blocks.pop(name):
-                places = _places(own, known_tokens)
+                places = places_among(own, known_tokens)
                 uses[places] += np.bincount(matrix.indices, minlength=len(places))
                 parts.append(matrix @ to_terms[places])
             counts[name] = sparse.vstack(parts, format="csr")
@@ -92,7 +92,11 @@ def _as_matrix(rows: pl.DataFrame) -> tuple[pl.Series, Sparse]:
     )
     distinct = tokens.unique()
     starts = np.r_[0, np.cumsum(rows["counts"].list.len().fill_null(0).to_numpy())].astype(np.int32)
-    entries = (counts.to_numpy().astype(np.float32), _places(tokens, pl.Enum(distinct)), starts)
+    entries = (
+        counts.to_numpy().astype(np.float32),
+        places_among(tokens, pl.Enum(distinct)),
+        starts,
+    )
     return distinct, sparse.csr_array(entries, shape=(rows.height, len(distinct)))
 
 
@@ -107,5 +111,5 @@ def _terms_by_token(tokens: pl.Series, language: str, scope: str) -> pl.DataFram
     return rows.drop("key").with_row_index("token").explode("term", "word", keep_nulls=False)
 
 
-def _places(texts: pl.Series, among: pl.Enum) -> Indices:
+def places_among(texts: pl.Series, among: pl.Enum) -> Indices:
     return texts.cast(among).to_physical().to_numpy().astype(np.int32)

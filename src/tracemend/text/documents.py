@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from tracemend.core.arrays import Indices, in_threads, incidence
-from tracemend.core.artifacts import Artifacts, unqualified_ids
+from tracemend.core.artifacts import Artifacts, is_whole_file
 from tracemend.text.commits import file_names
 from tracemend.text.corpus import Corpus
 from tracemend.text.vectors import inverse_frequencies, normalised, tf_idf
@@ -18,10 +18,8 @@ OPENING_WORDS = 12
 
 _HEADER_CHARACTERS = 2000
 _TEXTS_AT_ONCE = 300
-_IS_FILE = unqualified_ids().eq_missing(pl.col("paths").list.first())
-# A file's title is only its first line again.
 WHOLE_TEXT = (
-    pl.when(_IS_FILE).then("body").otherwise(pl.concat_str("title", "body", separator="\n"))
+    pl.when(is_whole_file()).then("body").otherwise(pl.concat_str("title", "body", separator="\n"))
 )
 
 _CODE_LINES = pl.col("body").str.count_matches(r"(?m)(?:[;{}]|\):?)[ \t]*$")
@@ -98,7 +96,7 @@ def document_views(sources: Artifacts, targets: Artifacts, language: str) -> tup
         "text": texts,
         "opening": texts.str.extract(rf"^\s*((?:\S+\s*){{1,{OPENING_WORDS}}})"),
         "name": targets.table.select(
-            pl.when(_IS_FILE).then(file_names(targets["paths"])).otherwise("title")
+            pl.when(is_whole_file()).then(file_names(targets["paths"])).otherwise("title")
         ).to_series(),
         "declarations": targets.table.select(declarations).to_series(),
         "passages": passage_texts,

@@ -34,13 +34,10 @@ class Context:
         self._centres = strongest(self.favourites @ self._content, 200)
         self._squares = row_sums(self._content * self._content)
         self._lengths = np.log1p(row_sums(views.counts["content"]))
-        self._standings = candidates.matrix(standing, shape)
-        self._beside_source, self._beside_target = (
-            neighbours(project.sources, 2.5),
-            neighbours(project.targets, 2.5),
-        )
-        self._near_standings = self._beside_source @ self._standings
-        self._near_favourites = self._beside_source @ self.favourites
+        beside_source = neighbours(project.sources, 2.5)
+        self._beside_target = neighbours(project.targets, 2.5)
+        self._near_standings = beside_source @ candidates.matrix(standing, shape)
+        self._near_favourites = beside_source @ self.favourites
 
     def __call__(self, pairs: Pairs, logits: Floats) -> dict[str, Floats]:
         def along(references: Sparse) -> Floats:
