@@ -7,38 +7,61 @@ from tracemend.core.errors import InputError
 from tracemend.core.options import Learning, Representation
 
 if TYPE_CHECKING:
+    from tracemend.api.check import Audit, check
+    from tracemend.api.decide import Decided, accept, reject, waive
+    from tracemend.api.evaluate import Evaluation, evaluate
+    from tracemend.api.explain import Explanation, explain
+    from tracemend.api.export import Export, export
     from tracemend.api.inspect import Inspection, inspect
     from tracemend.api.link import Links, link
+    from tracemend.api.review import review
     from tracemend.api.train import Training, train
 
 __all__ = [
+    "Audit",
+    "Decided",
+    "Evaluation",
+    "Explanation",
+    "Export",
     "InputError",
     "Inspection",
     "Learning",
     "Links",
     "Representation",
     "Training",
+    "accept",
+    "check",
+    "evaluate",
+    "explain",
+    "export",
     "inspect",
     "link",
+    "reject",
+    "review",
     "train",
+    "waive",
 ]
 
 # Imported on first use, so that the command line starts without numpy and polars.
 _MODULES = {
-    "link": "link",
-    "Links": "link",
-    "inspect": "inspect",
-    "Inspection": "inspect",
-    "train": "train",
-    "Training": "train",
+    "check": ("Audit", "check"),
+    "decide": ("Decided", "accept", "reject", "waive"),
+    "evaluate": ("Evaluation", "evaluate"),
+    "explain": ("Explanation", "explain"),
+    "export": ("Export", "export"),
+    "inspect": ("Inspection", "inspect"),
+    "link": ("Links", "link"),
+    "review": ("review",),
+    "train": ("Training", "train"),
 }
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        if name not in _MODULES:
-            raise AttributeError(f"module 'tracemend' has no attribute {name!r}")
-        return getattr(import_module(f"tracemend.api.{_MODULES[name]}"), name)
+        for module, names in _MODULES.items():
+            if name in names:
+                return getattr(import_module(f"tracemend.api.{module}"), name)
+        raise AttributeError(f"module 'tracemend' has no attribute {name!r}")
 
     def __dir__() -> list[str]:
         return __all__

@@ -9,7 +9,6 @@ from typing import Literal, Unpack
 import polars as pl
 
 from tracemend.api.inputs import read
-from tracemend.core.errors import InputError
 from tracemend.core.options import (
     Inputs,
     Learner,
@@ -55,7 +54,7 @@ class Links:
 
         It is None for a model that cannot learn.
         """
-        return self._outcome.choice.learner if self._outcome.choice else None
+        return choice.learner if (choice := self._outcome.fitted.choice) else None
 
     def write(self, path: Place) -> None:
         """Write all rows to a `.csv` or `.jsonl` file."""
@@ -65,27 +64,29 @@ class Links:
     def summary(self) -> str:
         """The counts, and what was learnt."""
         outcome, statuses = self._outcome, Counter(self.claims["status"])
-        side = outcome.sources if self._per == "source" else outcome.targets
+        reading, sources = outcome.problem.reading, outcome.problem.sources
+        targets = reading.targets.filter(pl.Series(reading.reported()))
+        side = sources if self._per == "source" else targets
         unlinked = len(side) - self.claims[self._per].n_unique()
-        is_tracker = "document" not in outcome.sources["kind"]
+        is_tracker = "document" not in sources["kind"]
         nouns = {
             "source": "issue" if is_tracker else "source",
-            "target": "target" if "document" in outcome.targets["kind"] else "commit",
+            "target": "target" if "document" in targets["kind"] else "commit",
         }
         lines = [
-            f"{counted(len(outcome.sources), nouns['source'])}, "
-            f"{counted(len(outcome.targets), nouns['target'])}: "
+            f"{counted(len(sources), nouns['source'])}, "
+            f"{counted(len(targets), nouns['target'])}: "
             f"{counted(statuses['declared'], 'link')} declared, "
             f"{statuses['suggested']:,} suggested, "
             f"{counted(unlinked, nouns[self._per])} with neither"
-            + (" in this range." if outcome.is_range else ".")
+            + (" in this range." if reading.in_range is not None else ".")
         ]
         if skipped := sum((Counter(part.skipped) for part in self._inputs), Counter[str]()):
             lines.append(f"Skipped {skipped_text(skipped)}.")
-        if outcome.choice is None:
+        if outcome.fitted.choice is None:
             lines.append("Scores are uncalibrated similarities, not probabilities.")
         else:
-            lines.append(choice_text(outcome.choice, outcome.pseudo_links))
+            lines.append(choice_text(outcome.fitted.choice, outcome.fitted.pseudo_links))
         return "\n".join(lines)
 
     def __str__(self) -> str:
@@ -121,8 +122,6 @@ def link(
     settings = Settings(top, per, pairing, learner, learning or Learning(), seed)
     bind = find_model(model, representation or Representation(), settings.seed)
     reading = read(inputs, out, both_sides=True)
-    if not len(reading.linkable()):
-        raise InputError(f"{reading.inputs[0].path}: it holds no issues; export the issues too")
     links = Links(find_links(reading, bind, settings), per, reading.inputs)
     if out is not None:
         links.write(out)

@@ -10,11 +10,7 @@ from typer import Option
 from tracemend.core.options import (
     DateOrder,
     Inputs,
-    Learning,
-    Pairing,
-    Representation,
     Split,
-    Tokens,
 )
 
 Command = Callable[..., None]
@@ -48,7 +44,8 @@ def _input(text: str, *names: str, metavar: str | None = None) -> Any:
 
 def inputs(
     issues: Annotated[
-        list[str] | None, _input("Issues, as JSON Lines or CSV.", metavar="[NAME=]FILE")
+        list[str] | None,
+        _input("An export, github:OWNER/REPO, gitlab:URL or jira:URL.", metavar="[NAME=]FILE"),
     ] = None,
     commits: Annotated[
         list[str] | None, _input("A git repository, or a file of commits.", metavar="[NAME=]REPO")
@@ -74,51 +71,14 @@ def inputs(
     ] = None,
     exclude: Annotated[list[str] | None, _input("In folders, skip these.", metavar="GLOB")] = None,
     split: Annotated[Split | None, _input("What makes one document.")] = None,
+    column: Annotated[
+        list[str] | None, _input("The header that holds a field.", metavar="FIELD=HEADER")
+    ] = None,
+    offline: Annotated[
+        bool, _input("Use a tracker's last snapshot, and download nothing.", "--offline")
+    ] = False,
+    decisions: Annotated[
+        str | None, _input("Decisions, if not .tracemend/decisions.jsonl.", metavar="FILE")
+    ] = None,
 ) -> Inputs:
     return cast(Inputs, {name: value for name, value in locals().items() if value})
-
-
-def _similarity(text: str, metavar: str | None = None) -> Any:
-    return Option(help=text, metavar=metavar, rich_help_panel="Similarities", show_default=False)
-
-
-TokensOption = Annotated[Tokens | None, _similarity("Stems of words (the default), or BPE pieces.")]
-
-
-def representation(
-    tokens: TokensOption = None,
-    vectors: Annotated[
-        str | None, _similarity("Vectors from word2vec or from train.", "FILE")
-    ] = None,
-    encoder: Annotated[
-        str | None, _similarity("A sentence encoder, if not all-MiniLM-L6-v2.", "NAME|FOLDER")
-    ] = None,
-) -> Representation:
-    return Representation(**locals())
-
-
-def _setting(text: str, *names: str) -> Any:
-    return Option(*names, help=text, rich_help_panel="Learning")
-
-
-def learning(
-    threshold: Annotated[
-        float, _setting("Self-training's bar for a pseudo-link.")
-    ] = Learning.threshold,
-    unlabelled_weight: Annotated[
-        float, _setting("Weight of the pseudo-labelled loss.", "--lambda")
-    ] = Learning.unlabelled_weight,
-    neighbours: Annotated[
-        int, _setting("Neighbours of a pair in label propagation.", "--neighbours", "-k")
-    ] = Learning.neighbours,
-    alpha: Annotated[float, _setting("How far labels propagate.")] = Learning.alpha,
-    rounds: Annotated[int, _setting("Rounds after pre-training.")] = Learning.rounds,
-    batch_ratio: Annotated[
-        int, _setting("Pseudo-labelled pairs for each labelled one.")
-    ] = Learning.batch_ratio,
-    pool: Annotated[Pairing | None, _setting("Pairing for learning, if not --pairing.")] = None,
-    pool_size: Annotated[
-        int, _setting("Most unlabelled pairs to learn from.")
-    ] = Learning.pool_size,
-) -> Learning:
-    return Learning(**locals())

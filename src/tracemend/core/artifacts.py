@@ -42,6 +42,17 @@ SCHEMA = pl.Schema(
         "diff": pl.String(),  # changed lines, capped; absent when they could not be read
         "collection": pl.String(),  # the name that the user gave to the input
         "projects": TEXTS,  # the `owner/repo` names under which others cite it
+        "url": pl.String(),
+        "status": pl.String(),  # as the tracker words it
+        "versions": TEXTS,  # the releases or the milestone that an issue is fixed in
+        "comments": TEXTS,
+        "commits": TEXTS,  # the hashes that closed an issue, or that a pull request landed
+        "branch": pl.String(),  # a pull request's own
+        "merged": MOMENT,
+        "approvers": TEXTS,
+        # The links that a requirement tool holds for it, by the other end's id or path.
+        "cites": pl.List(pl.Struct({"id": pl.String, "relation": pl.String})),
+        "attributes": pl.List(pl.Struct({"name": pl.String, "value": pl.String})),
     }
 )
 

@@ -11,6 +11,11 @@ _EXTRAS = {
     "sentencepiece": "vectors",
     "huggingface_hub": "embeddings",
     "onnxruntime": "embeddings",
+    "torch": "deep",
+    "transformers": "deep",
+    "starlette": "review",
+    "uvicorn": "review",
+    "reqif": "reqif",
 }
 
 

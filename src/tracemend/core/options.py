@@ -33,6 +33,9 @@ class Inputs(TypedDict, total=False):
     include: str | Sequence[str]
     exclude: str | Sequence[str]
     split: Split | None
+    column: str | Sequence[str] | Mapping[str, str]  # `id=Ticket no`: the header for our field
+    offline: bool
+    decisions: Place
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,15 @@
 """From scores to rows: decide, rank and cut."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from tracemend.core.arrays import Floats
 from tracemend.core.artifacts import Artifacts
 from tracemend.core.options import Settings
 from tracemend.core.pairs import Pairs
+from tracemend.linking.adaptation import Fitted
 from tracemend.linking.pairings import Block
-from tracemend.models.protocol import Scorer
 
 DECIMALS = 6
 
@@ -41,16 +39,17 @@ class Ranker:
     targets: Artifacts
     links: pl.DataFrame
     declared: Pairs  # the same links, row for row
-    model: Scorer
-    score: Callable[[Pairs], Floats]  # the model's, calibrated
+    fitted: Fitted
     settings: Settings
 
     def rank(self, block: Block) -> pl.DataFrame:
         pairs, per, top = block.pairs, self.settings.per, self.settings.top
         link = pairs.positions(self.declared)
         # Only a declared link is certain.
-        guesses = np.minimum(self.score(pairs).astype(float).round(DECIMALS), 1 - 10.0**-DECIMALS)
-        claimed = block.claimable & self.model.claims(pairs, guesses)
+        guesses = np.minimum(
+            self.fitted.score(pairs).astype(float).round(DECIMALS), 1 - 10.0**-DECIMALS
+        )
+        claimed = block.claimable & self.fitted.model.claims(pairs, guesses)
         status = (
             pl.when(pl.col("link").is_not_null()).then(pl.lit("declared"))
             .when(pl.Series(claimed)).then(pl.lit("suggested"))
@@ -76,8 +75,8 @@ class Ranker:
         pairs = Pairs(rows["source"].to_numpy(), rows["target"].to_numpy())
         reasons = pl.repeat(None, rows.height, dtype=pl.String, eager=True)
         if len(suggested := (rows["status"] == "suggested").arg_true()):
-            reasons.scatter(suggested, self.model.reasons(pairs[suggested.to_numpy()]))
-        if not self.model.is_calibrated:
+            reasons.scatter(suggested, self.fitted.model.reasons(pairs[suggested.to_numpy()]))
+        if not self.fitted.model.is_calibrated:
             reasons = pl.select(
                 pl.when(rows["link"].is_null()).then(
                     pl.concat_str(

@@ -1,8 +1,9 @@
 """What a model is allowed to see."""
 
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, TypeAlias
+from typing import Literal, Self, TypeAlias
 
 import polars as pl
 
@@ -31,6 +32,13 @@ class Project:
     targets: Artifacts
     known: Pairs
     cites_unknown: Mask  # targets that cite an issue which is not among the sources
+    rejected: Pairs = field(default_factory=Pairs.none)  # by a person: certain non-links
+
+    def knowing(self, known: Pairs, rejected: Pairs | None = None) -> Self:
+        """This project with other labels. Nothing derived depends on them, so it is shared."""
+        other = copy(self)
+        vars(other).update(known=known, rejected=self.rejected if rejected is None else rejected)
+        return other
 
     @property
     def kind(self) -> Kind:

@@ -49,5 +49,7 @@ def write_table(blocks: Iterable[pl.DataFrame], path: Path) -> None:
 
 def _for_spreadsheets(table: pl.DataFrame) -> pl.DataFrame:
     """Lists become lines, and an apostrophe keeps text that starts like a formula from running."""
-    flat = table.with_columns(selectors.list().list.join("\n"))
+    as_text = pl.concat_str(pl.element().struct.unnest(), separator=": ", ignore_nulls=True)
+    flat = table.with_columns(selectors.list(selectors.struct()).list.eval(as_text))
+    flat = flat.with_columns(selectors.list().list.join("\n"))
     return flat.with_columns(selectors.string().str.replace(r"^\s*[=+\-@]", "'$0"))

@@ -1,0 +1,8 @@
+"""`tracemend.check`."""
+
+
+class Audit: ...
+
+
+def check() -> None:
+    raise NotImplementedError

@@ -1,0 +1,8 @@
+"""`tracemend.evaluate`."""
+
+
+class Evaluation: ...
+
+
+def evaluate() -> None:
+    raise NotImplementedError

@@ -1,0 +1,8 @@
+"""`tracemend.explain`."""
+
+
+class Explanation: ...
+
+
+def explain() -> None:
+    raise NotImplementedError

@@ -1,0 +1,8 @@
+"""`tracemend.export`."""
+
+
+class Export: ...
+
+
+def export() -> None:
+    raise NotImplementedError

@@ -1,0 +1,5 @@
+"""`tracemend.review`."""
+
+
+def review() -> None:
+    raise NotImplementedError

@@ -1,0 +1,5 @@
+"""`tracemend check`."""
+
+
+def check() -> None:
+    raise NotImplementedError

@@ -1,0 +1,13 @@
+"""Decide."""
+
+
+def accept() -> None:
+    raise NotImplementedError
+
+
+def reject() -> None:
+    raise NotImplementedError
+
+
+def waive() -> None:
+    raise NotImplementedError

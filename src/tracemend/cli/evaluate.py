@@ -1,0 +1,5 @@
+"""`tracemend evaluate`."""
+
+
+def evaluate() -> None:
+    raise NotImplementedError

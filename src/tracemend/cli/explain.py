@@ -1,0 +1,5 @@
+"""`tracemend explain`."""
+
+
+def explain() -> None:
+    raise NotImplementedError

@@ -1,0 +1,5 @@
+"""`tracemend export`."""
+
+
+def export() -> None:
+    raise NotImplementedError

@@ -1,0 +1,43 @@
+"""`tracemend link`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Option
+
+import tracemend
+from tracemend.cli import groups, methods
+from tracemend.core.options import Inputs, Learning, Per, Representation
+
+
+@groups.with_group(groups.inputs)
+@groups.with_group(methods.learning)
+@groups.with_group(methods.representation)
+def link(
+    *,
+    inputs: Inputs,
+    out: Annotated[
+        Path | None, Option(help="Write all rows to a .csv or .jsonl.", metavar="FILE")
+    ] = None,
+    top: Annotated[
+        str, Option(help="Fill each source's rows up to this many.", metavar="N|all")
+    ] = "10",
+    per: Annotated[Per, Option(help="Group and rank rows by this side.")] = "source",
+    model: methods.ModelOption = "evidence",
+    pairing: methods.PairingOption = "retrieval",
+    learner: methods.LearnerOption = "auto",
+    seed: methods.Seed = 0,
+    learning: Learning,
+    representation: Representation,
+) -> None:
+    """Rank the targets for each source, and suggest the links that are missing."""
+    count: Any = int(top) if top.isdecimal() else top  # the verb checks it
+    links = tracemend.link(
+        top=count, per=per, out=out, model=model, pairing=pairing, learner=learner,
+        learning=learning, representation=representation, seed=seed, **inputs,
+    )  # fmt: skip
+    if out is None:
+        print(links, "Next: add --out links.csv for every row, with the runners-up.", sep="\n")
+    else:
+        typer.echo(f"{links.summary()}\nWrote {out}.", err=True)

@@ -1,0 +1,63 @@
+"""The options that choose a model and a learner, for all the commands that take them."""
+
+from typing import Annotated, Any
+
+from typer import Option
+
+from tracemend.core.options import Learner, Learning, Pairing, Representation, Tokens
+
+SIMILARITIES = (
+    "tfidf, bm25, lsi, jensen-shannon, wmd, soft-cosine, doc2vec-cosine, doc2vec-euclidean"
+)
+_MODELS = f"evidence, {SIMILARITIES}, sentence-encoder, or a saved model."
+
+ModelOption = Annotated[str, Option(help=_MODELS, metavar="NAME|FILE")]
+PairingOption = Annotated[Pairing, Option(help="Which pairs may be suggested.")]
+LearnerOption = Annotated[Learner, Option(help="How to learn from this project.")]
+Seed = Annotated[int, Option(help="Seed of all that is random.")]
+
+
+def _similarity(text: str, metavar: str | None = None) -> Any:
+    return Option(help=text, metavar=metavar, rich_help_panel="Similarities", show_default=False)
+
+
+TokensOption = Annotated[Tokens | None, _similarity("Stems of words (the default), or BPE pieces.")]
+
+
+def representation(
+    tokens: TokensOption = None,
+    vectors: Annotated[
+        str | None, _similarity("Vectors from word2vec or from train.", "FILE")
+    ] = None,
+    encoder: Annotated[
+        str | None, _similarity("A sentence encoder, if not all-MiniLM-L6-v2.", "NAME|FOLDER")
+    ] = None,
+) -> Representation:
+    return Representation(**locals())
+
+
+def _setting(text: str, *names: str) -> Any:
+    return Option(*names, help=text, rich_help_panel="Learning")
+
+
+def learning(
+    threshold: Annotated[
+        float, _setting("Self-training's bar for a pseudo-link.")
+    ] = Learning.threshold,
+    unlabelled_weight: Annotated[
+        float, _setting("Weight of the pseudo-labelled loss.", "--lambda")
+    ] = Learning.unlabelled_weight,
+    neighbours: Annotated[
+        int, _setting("Neighbours of a pair in label propagation.", "--neighbours", "-k")
+    ] = Learning.neighbours,
+    alpha: Annotated[float, _setting("How far labels propagate.")] = Learning.alpha,
+    rounds: Annotated[int, _setting("Rounds after pre-training.")] = Learning.rounds,
+    batch_ratio: Annotated[
+        int, _setting("Pseudo-labelled pairs for each labelled one.")
+    ] = Learning.batch_ratio,
+    pool: Annotated[Pairing | None, _setting("Pairing for learning, if not --pairing.")] = None,
+    pool_size: Annotated[
+        int, _setting("Most unlabelled pairs to learn from.")
+    ] = Learning.pool_size,
+) -> Learning:
+    return Learning(**locals())

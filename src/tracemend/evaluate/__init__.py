@@ -1,0 +1,1 @@
+"""Experiments that hide known links."""
