@@ -1,8 +1,11 @@
 import pytest
 
+pytest_plugins = ["tests.browser"]
+
 
 @pytest.fixture(autouse=True)
 def isolated(tmp_path, monkeypatch):
-    """Each test has its own working directory and its own cache."""
+    """Each test has its own working directory, cache and tracker snapshots."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("TRACEMEND_CACHE", str(tmp_path / ".cache"))
+    monkeypatch.setenv("TRACEMEND_DATA", str(tmp_path / ".data"))
