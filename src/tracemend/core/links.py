@@ -1,6 +1,11 @@
-"""Links that somebody wrote down."""
+"""Links that somebody wrote down, and links that a project requires."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
 
 import polars as pl
+
+Required: TypeAlias = Literal["both", "source", "target"]
 
 DECLARED = pl.Schema(
     {
@@ -11,3 +16,16 @@ DECLARED = pl.Schema(
         "inherited": pl.Boolean(),  # written in the merge that brought the target in
     }
 )
+
+
+@dataclass(frozen=True)
+class Relation:
+    """Two levels whose artifacts are to be linked."""
+
+    source: str
+    target: str
+    name: str | None = None  # what such a link means, such as implements or verifies
+    required: Required = "both"  # the side on which each artifact needs a link
+
+    def __str__(self) -> str:
+        return f"{self.source} → {self.target}"
