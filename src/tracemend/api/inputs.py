@@ -5,7 +5,8 @@ from pathlib import Path
 from tracemend.core.errors import InputError
 from tracemend.core.options import Inputs, Place
 from tracemend.read.config import with_config
-from tracemend.read.inputs import Reading, named_places, read_inputs
+from tracemend.read.inputs import Reading, read_inputs
+from tracemend.read.parts import named_places
 from tracemend.write.tables import check_destination
 
 

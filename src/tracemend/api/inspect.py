@@ -9,7 +9,7 @@ import polars as pl
 from tracemend.api.inputs import read
 from tracemend.core.errors import printable
 from tracemend.core.options import Inputs, Place
-from tracemend.read.inputs import Input
+from tracemend.read.parts import Input
 from tracemend.references.sides import declarations_between
 from tracemend.write.tables import write_table
 from tracemend.write.terminal import counted, input_text, tally_text

@@ -22,7 +22,7 @@ from tracemend.core.options import (
 from tracemend.linking.pipeline import Outcome, find_links
 from tracemend.linking.ranking import COLUMNS
 from tracemend.models.catalogue import find_model
-from tracemend.read.inputs import Input
+from tracemend.read.parts import Input
 from tracemend.write.tables import check_destination, write_table
 from tracemend.write.terminal import choice_text, counted, skipped_text, suggestions_text
 

@@ -12,7 +12,8 @@ from tracemend.core.files import check_writable
 from tracemend.core.options import Inputs, Place, Places, Representation, Tokens, require
 from tracemend.models.similarity.pretrained import Pretrained
 from tracemend.models.similarity.techniques import TECHNIQUES, pretrain
-from tracemend.read.inputs import Reading, named_places, read_inputs
+from tracemend.read.inputs import Reading, read_inputs
+from tracemend.read.parts import named_places
 from tracemend.text.preprocessing import Pieces, texts_of
 from tracemend.write.terminal import counted
 

@@ -21,8 +21,11 @@ def check_writable(path: Path, inputs: Iterable[Path]) -> None:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` only if the block ends without an error."""
+def replacing(path: Path, *, durable: bool = False) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` only if the block ends without an error.
+
+    A durable one is on the disk before it does, and so outlasts a power cut.
+    """
     if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
         with path.open("wb") as file:
             yield file
@@ -34,6 +37,9 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             if path.exists():
                 shutil.copymode(path, draft)
             yield file
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

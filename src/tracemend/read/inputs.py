@@ -1,9 +1,6 @@
 """Read everything that the input options name, and join it into two sides."""
 
-import os
-import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -13,33 +10,19 @@ import polars as pl
 from tracemend.core.arrays import Mask
 from tracemend.core.artifacts import SCHEMA, Artifacts, qualified
 from tracemend.core.errors import InputError, quoted
-from tracemend.core.links import DECLARED
-from tracemend.core.options import DateOrder, Inputs, Places, Split, require_choice
+from tracemend.core.links import DECLARED, Relation
+from tracemend.core.options import DateOrder, Inputs, Split, require_choice
 from tracemend.read.ancestry import merges_of
 from tracemend.read.documents.reader import read_documents
 from tracemend.read.git.history import read_history
 from tracemend.read.links import read_links
-from tracemend.read.records import read_commits, read_issues
-from tracemend.read.tables import Table
+from tracemend.read.parts import Input, described, listed, named_places
+from tracemend.read.records import read_commits
+from tracemend.read.trackers.reader import read_tracker
 
 _EARLIER_RESULT = (
     r'\A(?:source[,;]target[,;]rank[,;]|\{"source":".*","target":".*","rank":|\{"id":".*","kind":")'
 )
-_NAMED = re.compile(r"([\w.-]+)=(.+)", re.DOTALL)
-
-
-@dataclass(frozen=True)
-class Input:
-    """How one file or repository was understood."""
-
-    option: str
-    name: str | None
-    path: Path
-    format: str
-    rows: pl.DataFrame = field(repr=False)
-    columns: Mapping[str, str] = field(default_factory=dict)  # the file's header for each of ours
-    ignored: Sequence[str] = ()
-    skipped: Mapping[str, int] = field(default_factory=dict)  # files, by reason
 
 
 @dataclass(frozen=True)
@@ -51,6 +34,8 @@ class Reading:
     links: pl.DataFrame
     in_range: pl.Series | None  # the ids of the targets to report on; None for all
     inputs: list[Input]
+    decisions: Path | None = None  # the file of people's decisions, which need not exist yet
+    relation: Relation | None = None  # set where the sides are two levels of the config
 
     def linkable(self) -> Artifacts:
         """The sources to find links for. Beside commits, a pull request only passes links on."""
@@ -71,8 +56,7 @@ def read_inputs(options: Inputs) -> Reading:
     if order := options.get("date_order"):
         require_choice("date-order", order, DateOrder)
     issues = [
-        _described("issues", name, *read_issues(Path(place), order))
-        for name, place in named_places(options.get("issues"))
+        read_tracker(name, place, options) for name, place in named_places(options.get("issues"))
     ]
     commits, in_range = _read_commits(options)
     left, right = (
@@ -81,23 +65,11 @@ def read_inputs(options: Inputs) -> Reading:
     )
     sources, targets = _side(left), _side(right)
     links = [
-        _described("links", None, *read_links(Path(place), sources, targets))
+        described("links", None, *read_links(Path(place), sources, targets))
         for _, place in named_places(options.get("links"))
     ]
     known = pl.concat([DECLARED.to_frame(), *(part.rows for part in links)])
     return Reading(sources, targets, known, in_range, left + right + links)
-
-
-def named_places(places: Places | None) -> list[tuple[str | None, str]]:
-    """Each place with its name, if it has one. A path that exists is never split at its `=`."""
-    if isinstance(places, Mapping):
-        return [(name, os.path.expanduser(place)) for name, place in places.items()]  # noqa: PTH111
-    found = []
-    for place in [places] if isinstance(places, str | os.PathLike) else places or ():
-        named = isinstance(place, str) and not os.path.lexists(place) and _NAMED.fullmatch(place)
-        name, rest = (named[1], named[2]) if named else (None, place)
-        found.append((name, os.path.expanduser(rest)))  # noqa: PTH111 - a range is not a Path
-    return found
 
 
 def _read_commits(options: Inputs) -> tuple[list[Input], pl.Series | None]:
@@ -119,7 +91,7 @@ def _read_commits(options: Inputs) -> tuple[list[Input], pl.Series | None]:
         else:
             rows, table = read_commits(path, options.get("date_order"))
             own = []
-            inputs.append(_described("commits", name, _as_commits(rows), table))
+            inputs.append(described("commits", name, _as_commits(rows), table))
         ids = pl.DataFrame({"id": in_range}, {"id": pl.String}) if own else rows
         reported.append(ids.select(qualified(name, pl.col("id"))).to_series())
     return inputs, pl.concat(reported) if ranges else None
@@ -132,8 +104,8 @@ def _read_documents(option: Literal["sources", "targets"], options: Inputs) -> l
         usual: Split = "file" if option == "targets" and Path(place).is_dir() else "auto"
         found = read_documents(
             Path(place),
-            include=_listed(options.get("include", ())),
-            exclude=_listed(options.get("exclude", ())),
+            include=listed(options.get("include", ())),
+            exclude=listed(options.get("exclude", ())),
             split=options.get("split") or usual,
         )
         rows, skipped = found.rows, dict(found.skipped)
@@ -166,10 +138,6 @@ def _belongs_elsewhere(folder: Path, options: Inputs) -> pl.Expr:
     )
 
 
-def _listed(globs: str | Sequence[str]) -> Sequence[str]:
-    return [globs] if isinstance(globs, str) else globs
-
-
 def _as_commits(rows: pl.DataFrame) -> pl.DataFrame:
     lines = pl.col("message").str.strip_chars().str.splitn("\n", 2).struct
     return rows.with_columns(
@@ -180,10 +148,6 @@ def _as_commits(rows: pl.DataFrame) -> pl.DataFrame:
             merges_of(rows["id"].to_list(), rows["parents"].to_list()), dtype=pl.String
         ),
     ).drop("message")
-
-
-def _described(option: str, name: str | None, rows: pl.DataFrame, table: Table) -> Input:
-    return Input(option, name, table.path, table.format, rows, table.headers, table.ignored)
 
 
 def _side(inputs: list[Input]) -> Artifacts:

@@ -1,14 +1,13 @@
 """Known links from a table."""
 
-from bisect import bisect_left
 from pathlib import Path
 
 import polars as pl
 
-from tracemend.core.artifacts import Artifacts, unqualified_ids
-from tracemend.core.errors import quoted
+from tracemend.core.artifacts import Artifacts
 from tracemend.core.links import DECLARED
 from tracemend.read.records import read_ids
+from tracemend.read.spellings import Spellings, Unresolved
 from tracemend.read.tables import Layout, Table, read_table
 
 LINKS = Layout(
@@ -20,8 +19,7 @@ LINKS = Layout(
     },
     required=["source", "target"],
 )
-_GUESSES = ("suggested", "candidate", "rejected")
-_SHORTEST_HASH = 7
+_GUESSES = ("suggested", "candidate", "rejected", "suspect", "waived")
 
 
 def read_links(path: Path, sources: Artifacts, targets: Artifacts) -> tuple[pl.DataFrame, Table]:
@@ -39,41 +37,13 @@ def read_links(path: Path, sources: Artifacts, targets: Artifacts) -> tuple[pl.D
 
 
 def _resolve(table: Table, column: str, artifacts: Artifacts) -> list[str]:
-    """Full ids. Case, an input's name and the end of a hash may be left out, if one id fits."""
-    written, as_typed = read_ids(table, column), table.text(column)
-    exact = set(artifacts["id"])
-    if not exact:  # `inspect` with one side alone
+    written = read_ids(table, column)
+    if not len(artifacts):  # `inspect` with one side alone
         return written
-    spellings = sorted(
-        {
-            (spelling.lower(), identifier, kind == "commit")
-            for identifier, short, kind in artifacts.table.select(
-                "id", unqualified_ids().alias("short"), "kind"
-            ).iter_rows()
-            for spelling in (identifier, short)
-        }
-    )
-
-    def resolve(row: int) -> str:
-        for spelling in (as_typed[row], written[row]):
-            if spelling in exact:
-                return str(spelling)
-        text = written[row].lower()
-        at = bisect_left(spellings, (text,))
-        fits: set[str] = {
-            identifier
-            for spelling, identifier, is_commit in spellings[at : at + 2]
-            if spelling == text
-            or (is_commit and len(text) >= _SHORTEST_HASH and spelling.startswith(text))
-        }
-        if len(fits) == 1:
-            return fits.pop()
-        problem = (
-            f"fits several ids; write it in full, like {quoted(min(fits))}"
-            if fits
-            else f"is not among the {column}s; correct the row, or add the input that has it"
-            + (" (for other branches, --all-branches)" if "commit" in artifacts["kind"] else "")
-        )
-        raise table.error(row, f"the {column} {quoted(written[row])} {problem}")
-
-    return [resolve(row) for row in range(len(table))]
+    spellings, ids = Spellings(artifacts, column), []
+    for row, readings in enumerate(zip(table.text(column), written, strict=True)):
+        try:
+            ids.append(spellings.full(*readings))
+        except Unresolved as error:
+            raise table.error(row, str(error)) from None
+    return ids

@@ -11,7 +11,7 @@ import polars as pl
 
 from tracemend.core.errors import printable
 from tracemend.learn.choice import FOLDS, PRETRAINED, Choice
-from tracemend.read.inputs import Input
+from tracemend.read.parts import Input
 
 SHOWN_SUGGESTIONS = 10
 

@@ -34,7 +34,7 @@ class Repository:
         """The hashes that a name or a range stands for, excluded ones after a `^`."""
         if revision.startswith("-"):
             return None
-        found = _ask(self.path, "rev-parse", "--revs-only", revision, "--")
+        found = ask(self.path, "rev-parse", "--revs-only", revision, "--")
         hashes = [] if found.returncode else found.stdout.decode().split()
         # Git passes a full hash through without looking for it.
         return hashes if hashes and not self.missing(h.lstrip("^") for h in hashes) else None
@@ -47,14 +47,12 @@ class Repository:
     def branches(self) -> list[str]:
         """The tips of all branches, local and remote, and of all tags."""
         return (
-            _ask(self.path, "rev-parse", "--branches", "--remotes", "--tags")
-            .stdout.decode()
-            .split()
+            ask(self.path, "rev-parse", "--branches", "--remotes", "--tags").stdout.decode().split()
         )
 
     def projects(self) -> list[str]:
         """The `owner/repo` of each remote. With none, `*/` and the folder's name."""
-        urls = _ask(self.path, "config", "--local", "--get-regexp", r"^remote\..*\.url$").stdout
+        urls = ask(self.path, "config", "--local", "--get-regexp", r"^remote\..*\.url$").stdout
         settings = urls.decode(errors="replace").splitlines()
         matches = [_REMOTE.match(setting.partition(" ")[2]) for setting in settings]
         names = sorted({match[1].lower() for match in matches if match})
@@ -95,7 +93,7 @@ class Repository:
 def open_repository(path: Path) -> Iterator[Repository]:
     if not shutil.which("git"):
         raise InputError(f"{path}: reading a repository needs the `git` program; install it")
-    found = _ask(
+    found = ask(
         path,
         *("rev-parse", "--show-object-format", "--show-prefix"),
         *("--git-path", "objects", "--git-path", "shallow"),
@@ -132,12 +130,30 @@ def open_repository(path: Path) -> Iterator[Repository]:
         yield Repository(path, objects, frozenset(boundary), environment)
 
 
+def top_of(folder: Path) -> Path | None:
+    """The top of the working tree that holds the folder."""
+    top = _answer(folder, "rev-parse", "--show-toplevel")
+    return Path(top).resolve() if top else None
+
+
+def committer(folder: Path) -> str | None:
+    """Who git would say made a commit here."""
+    name, email = (_answer(folder, "config", f"user.{key}") for key in ("name", "email"))
+    return f"{name} <{email}>" if name and email else name or email or None
+
+
+def _answer(folder: Path, *arguments: str) -> str:
+    if not shutil.which("git"):
+        return ""
+    return os.fsdecode(ask(folder, *arguments).stdout).removesuffix("\n")
+
+
 def _plain_environment() -> dict[str, str]:
     """Without git's own variables, which inside a hook would point at another repository."""
     return {k: v for k, v in os.environ.items() if not k.startswith("GIT_")} | {"LC_ALL": "C"}
 
 
-def _ask(path: Path, *arguments: str) -> "subprocess.CompletedProcess[bytes]":
+def ask(path: Path, *arguments: str) -> "subprocess.CompletedProcess[bytes]":
     # The user's config still counts here, for `safe.directory`.
     config = {k: v for k, v in os.environ.items() if k.startswith("GIT_CONFIG_")}
     offline = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
