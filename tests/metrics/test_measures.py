@@ -5,7 +5,7 @@ from sklearn import metrics
 from tracemend.core.artifacts import Artifacts
 from tracemend.core.pairs import Pairs
 from tracemend.metrics.measures import average_precisions, best_f1, calibration_error, log_losses
-from tracemend.metrics.splits import folds_of
+from tracemend.metrics.splits import folds_of, periods_of
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -48,3 +48,10 @@ def test_no_issue_commit_or_cherry_pick_is_in_two_folds(seed):
     assert folds[0] == folds[1] == folds[2]
     assert folds[3] == folds[4]
     assert set(folds) == {0, 1, 2, 3}
+
+
+def test_an_issue_belongs_to_the_period_of_its_last_commit():
+    commits = Artifacts.of({"id": list("abcde"), "kind": ["commit"] * 5})
+    links = Pairs(np.array([0, 0, 1, 2, 3]), np.arange(5))
+    periods = periods_of(links, commits, np.array([1.0, 9, 5, 2, 7]), 2)
+    assert periods.tolist() == [1, 1, 0, 0, 1]

@@ -95,6 +95,14 @@ def score_steps(scores: Floats) -> tuple[Floats, Indices]:
     return -negated, steps
 
 
+def turning_steps(scores: Floats, truths: Mask) -> tuple[Floats, Indices]:
+    """As `score_steps`, with each run of non-links as one step. The curves keep their shape."""
+    thresholds, steps = score_steps(scores)
+    has_link = np.bincount(steps[truths], minlength=len(thresholds)) > 0
+    ends_run = has_link | np.r_[has_link, True][1:]
+    return thresholds[ends_run], (ends_run.cumsum() - ends_run)[steps]
+
+
 def f_score(hits: Floats | float, claims: Floats | float, links: float, beta: float = 1) -> Floats:
     """The weighted harmonic mean in which recall counts `beta` times as much as precision."""
     return share((1 + beta**2) * hits, beta**2 * links + claims)

@@ -2,7 +2,11 @@
 
 import numpy as np
 
-from tracemend.core.arrays import Floats, Indices, Mask, rank_within
+from tracemend.core.arrays import Floats, Indices, Mask
+from tracemend.metrics.curves import Curve, share
+from tracemend.metrics.ranks import Ranks
+
+BINS = 10
 
 
 def log_losses(scores: Floats, truths: Mask) -> Floats:
@@ -10,27 +14,26 @@ def log_losses(scores: Floats, truths: Mask) -> Floats:
     return np.asarray(-np.log(np.clip(np.where(truths, scores, 1 - scores), 1e-4, 1)))
 
 
-def calibration_error(scores: Floats, truths: Mask, bins: int = 10) -> float:
+def calibration_error(scores: Floats, truths: Mask, weights: Floats | None = None) -> float:
     """The gap between score and share of links in bins of equal width, weighted by their sizes."""
-    places = np.minimum((scores * bins).astype(int), bins - 1)
-    return float(np.abs(np.bincount(places, scores - truths)).sum() / max(len(scores), 1))
+    sizes, expected, found = calibration_bins(scores, truths, weights)
+    return float(share(np.abs(expected - found).sum(), sizes.sum()))
+
+
+def calibration_bins(scores: Floats, truths: Mask, weights: Floats | None = None) -> Floats:
+    """Three rows with a column a bin: its pairs, the links that their scores promise, its links."""
+    places = np.clip((scores * BINS).astype(int), 0, BINS - 1)
+    weights = np.ones(len(scores)) if weights is None else weights
+    return np.array([np.bincount(places, weights * each, BINS) for each in (1, scores, truths)])
 
 
 def average_precisions(
     sources: Indices, scores: Floats, truths: Mask, link_counts: Indices
 ) -> Floats:
-    """The average precision of each source that has a link. Their mean is MAP.
-
-    `link_counts` has each source's number of links, so one that was not scored counts as missed.
-    """
-    ranks = rank_within(sources, scores)[truths] + 1
-    hits = rank_within(sources[truths], -ranks.astype(float)) + 1
-    sums = np.bincount(sources[truths], hits / ranks, len(link_counts))
-    return np.asarray(sums[link_counts > 0] / link_counts[link_counts > 0])
+    """The average precision of each source that has a link. Their mean is MAP."""
+    return Ranks.of(sources, scores, truths, link_counts).average_precisions()[link_counts > 0]
 
 
 def best_f1(scores: Floats, truths: Mask, links: int) -> float:
     """F1 at the threshold that suits these very pairs best. Equal scores enter together."""
-    order = np.argsort(-scores)
-    ends = np.flatnonzero(np.diff(scores[order], append=-np.inf))
-    return float((2 * np.cumsum(truths[order])[ends] / (ends + 1 + links)).max(initial=0))
+    return float(Curve.of(scores, truths, links).f_scores().max(initial=0))

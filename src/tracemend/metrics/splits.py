@@ -3,13 +3,28 @@
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from tracemend.core.arrays import Indices, incidence
+from tracemend.core.arrays import Floats, Indices, incidence
 from tracemend.core.artifacts import Artifacts
 from tracemend.core.pairs import Pairs
 
 
 def folds_of(links: Pairs, targets: Artifacts, count: int, rng: np.random.Generator) -> Indices:
-    """Each link's fold. Links that share a source, a commit or a cherry-picked change share one.
+    """Each link's fold. Whole groups are dealt at random."""
+    groups = groups_of(links, targets)
+    return rng.permutation(groups.max(initial=-1) + 1)[groups] % count
+
+
+def periods_of(links: Pairs, targets: Artifacts, times: Floats, count: int) -> Indices:
+    """Each link's period, from 0 for the earliest. A group counts from its last link's time."""
+    groups = groups_of(links, targets)
+    last = np.full(groups.max(initial=-1) + 1, -np.inf)
+    np.fmax.at(last, groups, times)
+    places = np.argsort(np.argsort(last, kind="stable"))
+    return np.asarray(places[groups] * count // len(last))
+
+
+def groups_of(links: Pairs, targets: Artifacts) -> Indices:
+    """Each link's group. Links that share a source, a commit or a cherry-picked change share one.
 
     A file serves many requirements, so sharing one does not count.
     """
@@ -21,5 +36,4 @@ def folds_of(links: Pairs, targets: Artifacts, count: int, rng: np.random.Genera
         links.sources[joining], nodes + changes[joining].astype(np.int64), (size, size)
     )
     _, components = connected_components(graph, directed=False)
-    distinct, groups = np.unique(components[links.sources], return_inverse=True)
-    return rng.permutation(len(distinct))[groups] % count
+    return np.unique(components[links.sources], return_inverse=True)[1]
