@@ -32,7 +32,7 @@ def ids(path, **options):
 
 def test_a_file_is_one_document_named_by_its_path():
     documents = read_documents(lay_out({"a/Cart.java": "one\r\ntwo\rthree", "SRS5.1": "text"}))
-    assert documents.rows.rows() == [
+    assert documents.rows.drop("type", "cites", "attributes").rows() == [
         ("SRS5.1", "document", "", "text", ["SRS5.1"], 1),
         ("a/Cart.java", "document", "", "one\ntwo\nthree", ["a/Cart.java"], 1),
     ]

@@ -2,7 +2,9 @@
 
 import re
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from tracemend.core.errors import InputError, quoted
@@ -12,12 +14,27 @@ from tracemend.read.documents.content import ZIP, is_binary, is_generated, offic
 from tracemend.read.documents.ids import file_id
 from tracemend.read.documents.outline import Document, Outline
 from tracemend.read.documents.rest import rest_outline
-from tracemend.read.documents.rows import REQUIREMENTS, by_row, has_requirements, is_header
-from tracemend.read.tables import ROWS_ABOVE_HEADER, Table, read_table
+from tracemend.read.documents.rows import (
+    REQUIREMENTS,
+    by_row,
+    has_requirements,
+    is_header,
+    preferring,
+)
+from tracemend.read.tables import ROWS_ABOVE_HEADER, Layout, Table, read_table
+from tracemend.read.tools.items import ToolFile
+from tracemend.read.tools.recognition import (
+    REQIF,
+    Format,
+    format_by_start,
+    format_by_text,
+    included,
+)
 
 # Limits for the files of a folder. A Word file or a workbook is mostly pictures.
 LARGEST_TEXT_MB = 2
 LARGEST_ARCHIVE_MB = 100
+_START = 2000  # bytes that show which tool wrote a file
 
 # Content cannot tell a heading from a comment in a script, or a header from a line of code.
 _MARKUP = {
@@ -33,6 +50,12 @@ class Contents:
     format: str
     documents: list[Document]
     tables: list[Table] = field(default_factory=list)
+    tool: Format | None = None
+    included: Sequence[str] = ()  # other files, by their paths from this one
+
+    @property
+    def is_export(self) -> bool:
+        return bool(self.tool and self.tool.is_export)
 
 
 @dataclass(frozen=True)
@@ -42,11 +65,15 @@ class File:
     split: Split
     is_alone: bool  # given by name, not found in a folder, so it is known to be wanted
     skipped: Counter[str]
+    columns: Mapping[str, str]  # the header that the user chose for a field of ours
+    reads_tools: bool  # whether a requirement tool's file gives its items
 
     def read(self) -> Contents | None:
         """The documents, or None if the file was skipped and counted."""
         if (data := self._load()) is None:
             return None
+        if self.reads_tools and (tool := format_by_start(self.path, data[:_START])):
+            return self._read_tool(tool, data, "" if tool is REQIF else self._tool_text(data))
         if office := office_format(data):
             return self._read_word(data) if office == "Word" else self._read_workbook(data)
         if is_binary(data, strict=not self.is_alone):
@@ -56,7 +83,7 @@ class File:
         elif not self.is_alone and is_generated(text):
             self.skipped["vendored or generated files"] += 1
         else:
-            return self._read_text(text.replace("\r\n", "\n").replace("\r", "\n"))
+            return self._read_text(data, _with_newlines(text))
         return None
 
     def _load(self) -> bytes | None:
@@ -66,6 +93,8 @@ class File:
             start = file.peek()
             is_archive = start.startswith(ZIP)
             limit = LARGEST_ARCHIVE_MB if is_archive else LARGEST_TEXT_MB
+            if self.reads_tools and format_by_start(self.path, start[:_START]):
+                return file.read()  # one such file can be the whole specification
             if not is_archive and is_binary(start, strict=True):
                 self.skipped["binary files"] += 1
             elif self.path.stat().st_size > limit * 10**6:
@@ -74,10 +103,23 @@ class File:
                 return file.read()
         return None
 
-    def _read_text(self, text: str) -> Contents:
+    def _tool_text(self, data: bytes) -> str:
+        if (text := decode(data)) is None:
+            raise InputError(f"{self.path}: not text in a known encoding; save it as UTF-8")
+        return _with_newlines(text)
+
+    def _read_tool(self, tool: Format, data: bytes, text: str) -> Contents:
+        file = ToolFile(self.path, self.name, data, text, self.columns, self.skipped)
+        return Contents(tool.name, tool.read(file), tool=tool, included=included(tool, text))
+
+    def _read_text(self, data: bytes, text: str) -> Contents:
+        if self.reads_tools and (tool := format_by_text(self.path, text)):
+            contents = self._read_tool(tool, data, text)
+            if contents.documents or tool.is_certain:
+                return contents
         if self.split in ("auto", "row") and self._is_table(text):
-            table = read_table(self.path, REQUIREMENTS)
-            return Contents(table.format, by_row(table, self.skipped), [table])
+            table, documents = by_row(partial(read_table, self.path), self.columns, self.skipped)
+            return Contents(table.format, documents, [table])
         markup = self._markup(text) if self.split in ("auto", "heading") else None
         if markup and (documents := self._sections(_outline(markup, text))):
             return Contents(f"{markup} by heading", documents)
@@ -96,16 +138,20 @@ class File:
 
         sheets = read_sheets(self.path, data, self.skipped)
         if self.split in ("auto", "row"):
-            tables = {sheet.name: sheet.table(self.path, REQUIREMENTS) for sheet in sheets}
-            tables = {name: t for name, t in tables.items() if has_requirements(t.headers)}
+            tables, documents = [], []
+            for sheet in sheets:
+                if has_requirements(sheet.table(self.path, self._layout).headers):
+                    table, rows = by_row(
+                        partial(sheet.table, self.path), self.columns, self.skipped
+                    )
+                    tables.append(table)
+                    documents += [
+                        row._replace(place=f"sheet {quoted(sheet.name)}, {row.place}")
+                        for row in rows
+                    ]
             if tables:
                 self.skipped["sheets without id and text columns"] += len(sheets) - len(tables)
-                documents = [
-                    row._replace(place=f"sheet {quoted(name)}, {row.place}")
-                    for name, table in tables.items()
-                    for row in by_row(table, self.skipped)
-                ]
-                return Contents("Excel", documents, list(tables.values()))
+                return Contents("Excel", documents, tables)
             if self.is_alone:
                 raise InputError(
                     f"{self.path}: no sheet has a column of ids and one of text; "
@@ -122,7 +168,11 @@ class File:
         # Further down in code, `id, title, body` is a list of arguments.
         may_have_title = suffix in _TABLES or (self.is_alone and suffix in ("", ".txt"))
         reach = ROWS_ABOVE_HEADER if may_have_title else 1
-        return any(map(is_header, text.split("\n", reach)[:reach]))
+        return any(is_header(line, self._layout) for line in text.split("\n", reach)[:reach])
+
+    @property
+    def _layout(self) -> Layout:
+        return preferring(REQUIREMENTS, self.columns)
 
     def _markup(self, text: str) -> str | None:
         suffix = self.path.suffix.lower()
@@ -145,6 +195,10 @@ class File:
 
     def _whole(self, format: str, text: str, line: int | None) -> Contents:
         return Contents(format, [Document(self.name, "", text, line, "line 1")])
+
+
+def _with_newlines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _outline(markup: str, text: str) -> Outline:

@@ -30,12 +30,22 @@ class Heading(NamedTuple):
     end: int
 
 
+class Cite(NamedTuple):
+    """A link that a document holds as data, and not in its text."""
+
+    id: str
+    relation: str | None  # None for plain coverage
+
+
 class Document(NamedTuple):
     id: str
     title: str
     body: str
     line: int | None  # where in the file the body starts
     place: str  # where in the file its id stands, for messages
+    type: str | None = None  # only a requirement tool's items have one
+    cites: Sequence[Cite] = ()
+    attributes: Sequence[tuple[str, str]] = ()
 
 
 @dataclass(frozen=True)
@@ -74,11 +84,11 @@ class Outline:
             documents.append(self._document(name, "", Heading(0, "", 0, 0), preamble))
         next_levels = [heading.level for heading in self.headings[1:]] + [0]
         for heading, passage, below in zip(self.headings, passages, next_levels, strict=True):
-            anchors.add(anchor := _anchor(heading.text, anchors))
+            anchors.add(slug := anchor(heading.text, anchors))
             if below > heading.level and not self._has_text(passage):
                 skipped["headings that only group others"] += 1
             else:
-                documents.append(self._document(f"{name}#{anchor}", heading.text, heading, passage))
+                documents.append(self._document(f"{name}#{slug}", heading.text, heading, passage))
         return documents
 
     def _labels(self) -> dict[int, tuple[str, str]]:
@@ -131,8 +141,8 @@ def _without(match: re.Match[str], heading: str) -> str:
     return (heading[: match.start()] + heading[match.end() :]).lstrip(_AFTER_ID).strip()
 
 
-def _anchor(heading: str, taken: set[str]) -> str:
+def anchor(heading: str, taken: set[str]) -> str:
     """As GitHub makes them, so that the id is also a link."""
     slug = re.sub(r"[^\w\s-]", "", heading.lower())
     slug = re.sub(r"\s", "-", slug) or "section"
-    return next(anchor for n in count() if (anchor := f"{slug}-{n}" if n else slug) not in taken)
+    return next(free for n in count() if (free := f"{slug}-{n}" if n else slug) not in taken)

@@ -2,21 +2,19 @@
 
 import os
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import polars as pl
 
-from tracemend.core.artifacts import SCHEMA
-from tracemend.core.errors import InputError, quoted
+from tracemend.core.errors import InputError
 from tracemend.core.options import Split, require_choice
 from tracemend.read.documents.files import Contents, File
 from tracemend.read.documents.folders import list_files
-
-_COLUMNS = pl.Schema(
-    {name: SCHEMA[name] for name in ("id", "kind", "title", "body", "paths", "line")}
-)
+from tracemend.read.documents.frames import frame_of
+from tracemend.read.documents.ids import distinctive, file_id
+from tracemend.read.documents.repeats import distinct
 
 
 @dataclass(frozen=True)
@@ -29,34 +27,54 @@ class Documents:
 
 
 def read_documents(
-    path: Path, *, include: Sequence[str] = (), exclude: Sequence[str] = (), split: Split = "auto"
+    path: Path,
+    *,
+    include: Sequence[str] = (),
+    exclude: Sequence[str] = (),
+    split: Split | None = None,
+    columns: Mapping[str, str] | None = None,
+    as_targets: bool = False,
 ) -> Documents:
-    """The documents in a folder or a file. The globs choose among a folder's files only."""
-    require_choice("split", split, Split)
+    """The documents in a folder or a file. The globs choose among a folder's files only.
+
+    `columns` has the header for a field of ours; a file without that header is read as usual.
+    """
+    require_choice("split", split or "auto", Split)
     skipped: Counter[str] = Counter()
+    is_folder = os.path.isdir(path)  # noqa: PTH112 - it never raises
+    # A change log or a CSV fixture in a source tree is not a list of requirements.
+    dividing: Split = split or ("file" if as_targets and is_folder else "auto")
+
+    def file_at(place: Path, name: str) -> File:
+        reads_tools = split in (None, "auto")
+        return File(
+            place, _as_text(name), dividing, not is_folder, skipped, columns or {}, reads_tools
+        )
+
     try:
-        if is_folder := path.is_dir():
-            found = _read_folder(path, include, exclude, split, skipped)
+        if is_folder:
+            found = _read_folder(path, include, exclude, file_at, skipped)
         else:
-            found = _read_file(path, split, skipped)
+            found = [_read_file(file_at(path, path.name))]
+            found += _read_included(found[0], file_at)
     except OSError as error:
         raise InputError(
-            f"{path}: cannot be read ({error.strerror}); check the path and its permissions"
+            f"{error.filename or path}: cannot be read ({error.strerror}); "
+            "check the path and its permissions"
         ) from None
-    _refuse_repeated_ids(found)
-    rows = [
-        (document.id, "document", document.title, document.body, [file.name], document.line)
-        for file, contents in found
-        for document in contents.documents
-    ]
-    if not any(title or body.strip() for _, _, title, body, *_ in rows):
+    if not as_targets:
+        found = _without_bystanders(found, skipped)
+    documents = distinct(found, skipped)
+    if not any(document.title or document.body.strip() for _, document in documents):
+        counts = f" (skipped {_counts(skipped)})" if +skipped else ""
         raise InputError(
-            f"{path}: no text in it, or a header with no rows; check that it is the one you meant"
+            f"{path}: no text in it, or a header with no rows{counts}; "
+            "check that it is the one you meant"
         )
     formats = ", ".join(sorted({contents.format for _, contents in found}))
     tables = [table for _, contents in found for table in contents.tables]
     return Documents(
-        pl.DataFrame(rows, _COLUMNS, orient="row"),
+        frame_of([(file.name, document) for file, document in documents]),
         f"folder ({formats})" if is_folder else formats,
         columns={
             column: ", ".join(
@@ -77,12 +95,12 @@ def _read_folder(
     folder: Path,
     include: Sequence[str],
     exclude: Sequence[str],
-    split: Split,
+    file_at: Callable[[Path, str], File],
     skipped: Counter[str],
 ) -> _Found:
     found = []
     for relative in sorted(list_files(folder, include, exclude, skipped)):
-        file = File(folder / relative, _as_text(relative), split, is_alone=False, skipped=skipped)
+        file = file_at(folder / relative, relative)
         try:
             if contents := file.read():
                 found.append((file, contents))
@@ -94,19 +112,18 @@ def _read_folder(
         return found
     if not skipped:
         raise InputError(f"{folder}: the folder is empty; give the one that holds the files")
-    counts = ", ".join(f"{reason}: {count}" for reason, count in skipped.most_common())
     remedy = (
         "check --include and --exclude"
         if include or exclude
         else "give a folder of text, Word or Excel files, or take some back with --exclude '!GLOB'"
     )
-    raise InputError(f"{folder}: everything in it was skipped ({counts}); {remedy}")
+    raise InputError(f"{folder}: everything in it was skipped ({_counts(skipped)}); {remedy}")
 
 
-def _read_file(path: Path, split: Split, skipped: Counter[str]) -> _Found:
+def _read_file(file: File) -> tuple[File, Contents]:
+    path, split = file.path, file.split
     if path.exists() and not path.is_file():
         raise InputError(f"{path}: a pipe or a device; save its text to a file and give that")
-    file = File(path, _as_text(path.name), split, is_alone=True, skipped=skipped)
     if not (contents := file.read()):
         raise InputError(
             f"{path}: neither text in a known encoding nor an intact Word or Excel file; "
@@ -114,24 +131,44 @@ def _read_file(path: Path, split: Split, skipped: Counter[str]) -> _Found:
         )
     if split in ("heading", "row") and not (contents.tables or "heading" in contents.format):
         raise InputError(f"{path}: no {split}s to divide it by; leave out --split {split}")
-    return [(file, contents)]
+    return file, contents
+
+
+def _read_included(
+    first: tuple[File, Contents], file_at: Callable[[Path, str], File]
+) -> Iterator[tuple[File, Contents]]:
+    """The files that a StrictDoc document takes in, each once."""
+    pending, top = [first], first[0].path.parent
+    seen = {first[0].path.resolve()}
+    for file, contents in pending:
+        for path in (file.path.parent / name for name in contents.included):
+            if path.resolve() not in seen:
+                seen.add(path.resolve())
+                pending.append(
+                    _read_file(file_at(path, Path(os.path.relpath(path, top)).as_posix()))
+                )
+                yield pending[-1]
+
+
+def _without_bystanders(found: _Found, skipped: Counter[str]) -> _Found:
+    """Beside a tool's items, a README or a script is no requirement. `REQ-7.md` still is."""
+    if not any(contents.tool and contents.documents for _, contents in found):
+        return found
+    named = distinctive(file_id(file.name) for file, _ in found)
+    kept = [
+        (file, contents)
+        for file, contents in found
+        if [document.id for document in contents.documents] != [file.name]
+        or file_id(file.name) in named
+    ]
+    skipped["files beside a requirement tool's"] += len(found) - len(kept)
+    return kept
+
+
+def _counts(skipped: Counter[str]) -> str:
+    return ", ".join(f"{reason}: {count}" for reason, count in (+skipped).most_common())
 
 
 def _as_text(name: str) -> str:
     """A byte of a file's name that is not UTF-8 is spelled `\\xe9`, which keeps names apart."""
     return os.fsencode(name).decode(errors="backslashreplace")
-
-
-def _refuse_repeated_ids(found: _Found) -> None:
-    seen: dict[str, tuple[File, str]] = {}
-    for file, contents in found:
-        for document in contents.documents:
-            if document.id in seen:
-                other, place = seen[document.id]
-                first = f"at {place}" if other is file else f"in {other.path}, {place}"
-                leave_out = "" if file.is_alone else " leave a file out with --exclude,"
-                raise InputError(
-                    f"{file.path}, {document.place}: the id {quoted(document.id)} is also {first}; "
-                    f"change one,{leave_out} or pass --split file"
-                )
-            seen[document.id] = file, document.place

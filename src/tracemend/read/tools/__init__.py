@@ -1,0 +1,1 @@
+"""The files of requirement tools. One module a tool."""

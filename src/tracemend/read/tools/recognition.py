@@ -1,0 +1,94 @@
+"""Which tool wrote a file. A tool's module is imported only when it is needed."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+
+from tracemend.read.documents.content import ZIP
+from tracemend.read.documents.outline import Document
+from tracemend.read.tools.items import ToolFile
+
+OFT_ID = r"[A-Za-z]+~[^\W\d_][\w-]*(?:\.[\w-]+)*~\d+"
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    module: str
+    function: str
+    is_certain: bool = True  # otherwise, a file in which it finds nothing is ordinary prose
+    is_export: bool = False
+
+    def read(self, file: ToolFile) -> list[Document]:
+        module = import_module(f"tracemend.read.tools.{self.module}")
+        reader: Callable[[ToolFile], list[Document]] = getattr(module, self.function)
+        with _refusing_damage(file, self.name):
+            return reader(file)
+
+
+REQIF = Format("ReqIF", "reqif", "read_reqif", is_export=True)
+SDOC = Format("StrictDoc", "strictdoc", "read_sdoc")
+SDOC_JSON = Format("StrictDoc JSON", "strictdoc", "read_export", is_export=True)
+SDOC_MARKDOWN = Format("StrictDoc Markdown", "strictdoc", "read_markdown", is_certain=False)
+DOORSTOP = Format("Doorstop", "doorstop", "read_item")
+NEEDS_JSON = Format("sphinx-needs", "sphinx_needs", "read_json", is_export=True)
+NEEDS_REST = Format("sphinx-needs reST", "sphinx_needs", "read_directives", is_certain=False)
+OPENFASTTRACE = Format("OpenFastTrace", "openfasttrace", "read_items", is_certain=False)
+
+_REQIF_ROOT = re.compile(rb"(?:[^<]|<[?!])*+<(?:[\w-]+:)?REQ-IF[\s>]")
+_JSON_SIGNS = {
+    NEEDS_JSON: re.compile(rb'\W*"(?:created|current_version)":(?s:.{0,300}?)"versions":\s*\{'),
+    SDOC_JSON: re.compile(rb'\W*(?:"_COMMENT":.*?\s*)?"DOCUMENTS":\s*\['),
+}
+_MARKDOWN, _REST = (".md", ".markdown"), (".rst", ".rest")
+_PROSE_SIGNS = [
+    (OPENFASTTRACE, _MARKDOWN + _REST, re.compile(rf"^`*{OFT_ID}", re.M)),
+    (SDOC_MARKDOWN, _MARKDOWN, re.compile(r"^\*\*UID\*\*: ", re.M)),
+    (NEEDS_REST, _REST, re.compile(r"^[ \t]+:id: ", re.M)),
+]
+_INCLUDE = re.compile(r"^\[DOCUMENT_FROM_FILE\]\s*\nFILE: (.*\.sdoc)[ \t]*$", re.M)
+_DOORSTOP_KEY = re.compile(r"^(active|normative|reviewed|links|text|level|derived):", re.M)
+
+
+def format_by_start(path: Path, start: bytes) -> Format | None:
+    """The formats whose files may be large. A ReqIF in a `.zip` is found by its name there."""
+    suffix = path.suffix.lower()
+    if suffix in (".reqif", ".reqifz") or (suffix == ".xml" and _REQIF_ROOT.match(start)):
+        return REQIF
+    if suffix == ".zip" and start.startswith(ZIP) and b".reqif" in start[:400]:
+        return REQIF
+    if suffix == ".sdoc":
+        return SDOC
+    if suffix == ".json":
+        start = start.replace(b"\0", b"")  # UTF-16
+        return next((found for found, sign in _JSON_SIGNS.items() if sign.match(start)), None)
+    return None
+
+
+def format_by_text(path: Path, text: str) -> Format | None:
+    suffix = path.suffix.lower()
+    if suffix in (".yml", ".yaml") or (suffix == ".md" and text.startswith("---")):
+        keys = set(_DOORSTOP_KEY.findall(text))
+        if {"active", "normative"} <= keys or (keys and (path.parent / ".doorstop.yml").exists()):
+            return DOORSTOP
+    signs = (found for found, ends, sign in _PROSE_SIGNS if suffix in ends and sign.search(text))
+    return next(signs, None)
+
+
+def included(tool: Format, text: str) -> list[str]:
+    return _INCLUDE.findall(text) if tool is SDOC else []
+
+
+@contextmanager
+def _refusing_damage(file: ToolFile, name: str) -> Iterator[None]:
+    """JSON and YAML can hold a list or a number wherever the tool writes a mapping."""
+    try:
+        yield
+    except json.JSONDecodeError as error:
+        raise file.error(error.lineno, f"not valid JSON ({error.msg}); export it again") from None
+    except (AttributeError, KeyError, TypeError, RecursionError):
+        raise file.error(None, f"not laid out as {name} writes it; save it there again") from None
