@@ -1,0 +1,1 @@
+"""Issues and pull requests, downloaded from a live tracker into a snapshot."""

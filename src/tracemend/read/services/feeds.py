@@ -1,0 +1,111 @@
+"""Walk a paged list that is ordered by time, from where the last walk ended.
+
+Such a list moves as it is read: a row that somebody edits goes to its end. By page number, that
+would push an unread row onto a page already passed. So a walk from the oldest asks for each page
+by time, and follows the server's link only through rows that share one moment.
+"""
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from tracemend.core.progress import progress
+from tracemend.read.services.client import Answer
+from tracemend.read.services.failures import ServiceError
+from tracemend.read.services.store import Item, Part, Record, Store
+
+# Seconds by which syncs overlap: a change can show up some time after the moment that it bears.
+_BEFORE_THE_NEWEST = 60
+_BEFORE_THE_START = 600
+
+# A row edited while its page is put together bears a later time than its place says, so how far
+# a page reaches is never judged by its last row alone.
+_TAIL = 2
+
+
+@dataclass(frozen=True)
+class Feed:
+    name: str
+    page: Callable[[str], Answer]  # its body is the rows
+    moment: Callable[[Record], float]
+    keep: Callable[[Record], Item | Part | None]
+
+    def kept(self, rows: list[Record]) -> list[Item | Part]:
+        return [kept for row in rows if (kept := self.keep(row))]
+
+
+def oldest_first(feed: Feed, store: Store, url_since: Callable[[float | None], str]) -> None:
+    started, since, newest = time.time(), store.note(feed.name), 0.0
+    url: str | None = url_since(since)
+    seen: set[str] = set()
+    with progress(feed.name.capitalize(), None) as advance:
+        while url:
+            answer = feed.page(_unseen(url, seen))
+            url, moments = answer.next, [feed.moment(row) for row in answer.body]
+            newest = max([newest, *moments])
+            reached = int(min(moments[-_TAIL:], default=0)) - 1
+            if url and (since or 0) < reached < started:
+                url, since = url_since(reached), reached
+            elif not url and newest:
+                since = _resumption(newest, started)
+            cursor = since and min(since, started - _BEFORE_THE_START)
+            store.save(feed.kept(answer.body), {feed.name: cursor})
+            advance(len(moments))
+
+
+def newest_first(feed: Feed, store: Store, first_url: str) -> None:
+    """For lists that cannot be asked by time. Edits only push rows back, so none is skipped."""
+    walk = store.note(feed.name) or {"until": 0}
+    with progress(feed.name.capitalize(), None) as advance:
+        if "next" in walk:
+            walk = _descend(feed, store, walk, advance)
+        walk |= {"next": first_url, "started": time.time(), "newest": 0}
+        _descend(feed, store, walk, advance)
+
+
+def _descend(feed: Feed, store: Store, walk: Record, advance: Callable[[int], None]) -> Record:
+    seen: set[str] = set()
+    while "next" in walk:
+        try:
+            answer = feed.page(_unseen(walk["next"], seen))
+        except ServiceError as error:
+            if error.status != 422 or not walk["newest"]:
+                raise
+            answer = Answer([], None)  # GitHub lists only so far back
+        moments = [feed.moment(row) for row in answer.body]
+        walk["newest"] = max([walk["newest"], *moments])
+        if answer.next and max(moments[-_TAIL:], default=walk["until"]) >= walk["until"]:
+            walk["next"] = answer.next
+        else:
+            walk = {"until": max(walk["until"], _resumption(walk["newest"], walk["started"]))}
+        store.save(feed.kept(answer.body), {feed.name: walk})
+        advance(len(moments))
+    return walk
+
+
+def all_rows(page: Callable[[str], Answer], url: str | None) -> Iterator[Record]:
+    seen: set[str] = set()
+    while url:
+        answer = page(_unseen(url, seen))
+        yield from answer.body
+        url = answer.next
+
+
+def moment_of(text: str) -> float:
+    return datetime.fromisoformat(text).timestamp()
+
+
+def iso(moment: float | None) -> str | None:
+    return f"{datetime.fromtimestamp(moment, UTC):%Y-%m-%dT%H:%M:%SZ}" if moment else None
+
+
+def _resumption(newest: float, started: float) -> float:
+    return max(min(newest - _BEFORE_THE_NEWEST, started - _BEFORE_THE_START), 0)
+
+
+def _unseen(url: str, seen: set[str]) -> str:
+    if url in seen:
+        raise ServiceError("it leads back to a page that it has sent; run it again later")
+    seen.add(url)
+    return url

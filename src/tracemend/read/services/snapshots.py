@@ -1,0 +1,58 @@
+"""The file that a sync ends in: a header, then one issue or pull request a line."""
+
+import hashlib
+import json
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+import platformdirs
+
+from tracemend.core.errors import InputError
+from tracemend.core.files import replacing
+from tracemend.read.services.addresses import Address
+from tracemend.read.services.store import Record, encoded
+
+VERSION = 1
+
+
+def snapshot_path(address: Address) -> Path:
+    data = os.environ.get("TRACEMEND_DATA") or platformdirs.user_data_dir("tracemend")
+    identity = f"{address.service}:{address}".lower()
+    readable = re.sub(r"[^a-z0-9.]+", "-", f"{address.site.host}-{address.project}".lower())
+    digest = hashlib.sha256(identity.encode()).hexdigest()[:12]
+    return Path(data, "trackers", f"{readable[:80].strip('-.')}-{digest}", "snapshot.jsonl")
+
+
+def header_of(address: Address, lacking: list[str]) -> Record:
+    return {
+        "tracemend_snapshot": VERSION,
+        "service": address.service,
+        "site": str(address.site),
+        "project": address.project,
+        "lacking": lacking,
+    }
+
+
+def read_header(path: Path) -> Record | None:
+    """None if there is no snapshot, or a damaged one."""
+    try:
+        with path.open("rb") as file:
+            header: Record = json.loads(file.readline())
+        is_later = header["tracemend_snapshot"] > VERSION
+    except (FileNotFoundError, ValueError, LookupError, TypeError):
+        return None
+    if is_later:
+        raise InputError(f"{path}: a later release of tracemend wrote it; upgrade")
+    return header
+
+
+def write_snapshot(path: Path, header: Record, records: Iterable[Record]) -> None:
+    """The caller holds the lock, so any draft beside it was left by a run that was killed."""
+    for draft in path.parent.glob(f".{path.name}.*"):
+        draft.unlink()
+    with replacing(path, durable=True) as file:
+        Path(file.name).chmod(0o600)
+        file.write(encoded(header) + b"\n")
+        file.writelines(encoded(record) + b"\n" for record in records)

@@ -1,0 +1,39 @@
+"""From a tracker's address to a file. Importing this costs nothing."""
+
+import logging
+import re
+from datetime import datetime
+from pathlib import Path
+
+from tracemend.core.errors import InputError
+
+log = logging.getLogger(__name__)
+
+_ADDRESS = re.compile(r"\s*(github|gitlab|jira):", re.IGNORECASE)
+
+
+def is_address(place: str) -> bool:
+    return _ADDRESS.match(place) is not None
+
+
+def snapshot_of(address: str, *, offline: bool) -> Path:
+    """The tracker's snapshot: brought up to date, or as the last download left it."""
+    from tracemend.read.services.addresses import parse_address
+    from tracemend.read.services.snapshots import read_header, snapshot_path
+
+    tracker = parse_address(address)
+    path = snapshot_path(tracker)
+    if not offline:
+        from tracemend.read.services.download import update
+
+        update(tracker, path)
+    elif (header := read_header(path)) is None:
+        raise InputError(f"{tracker}: no whole download of it is kept; run once without --offline")
+    elif lacking := header.get("lacking"):
+        log.warning(
+            "%s: the download of %s lacks some %s; run without --offline to carry on",
+            tracker,
+            datetime.fromtimestamp(path.stat().st_mtime).date(),
+            ", ".join(lacking),
+        )
+    return path
