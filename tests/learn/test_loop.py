@@ -127,7 +127,7 @@ def test_hard_negatives_are_the_other_candidates_of_linked_sources(rng):
 
 def test_a_large_pool_keeps_the_likeliest_pairs_of_unlabelled_sources(rng):
     model = learn(Linear(), course(), "none", rng).model
-    pool = unlabelled_pool([EVERY[:800], EVERY[800:]], LINKS[:10], model, 100, rng)
+    pool = unlabelled_pool([EVERY[:800], EVERY[800:]], LINKS[:10], model.score, 100, rng)
     assert len(pool) == 100
     assert pool.sources.min() >= 10
     assert pool.within(LINKS).sum() == len(set(pool.sources)) == 20

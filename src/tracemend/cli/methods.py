@@ -4,12 +4,20 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from tracemend.core.options import Learner, Learning, Pairing, Representation, Tokens
+from tracemend.core.options import (
+    Architecture,
+    Device,
+    Learner,
+    Learning,
+    Pairing,
+    Representation,
+    Tokens,
+)
 
 SIMILARITIES = (
     "tfidf, bm25, lsi, jensen-shannon, wmd, soft-cosine, doc2vec-cosine, doc2vec-euclidean"
 )
-_MODELS = f"evidence, {SIMILARITIES}, sentence-encoder, or a saved model."
+_MODELS = f"evidence, tbert, btlink, {SIMILARITIES}, sentence-encoder, or a saved model."
 
 ModelOption = Annotated[str, Option(help=_MODELS, metavar="NAME|FILE")]
 PairingOption = Annotated[Pairing, Option(help="Which pairs may be suggested.")]
@@ -21,6 +29,10 @@ def _similarity(text: str, metavar: str | None = None) -> Any:
     return Option(help=text, metavar=metavar, rich_help_panel="Similarities", show_default=False)
 
 
+def _deep(text: str, metavar: str | None = None) -> Any:
+    return Option(help=text, metavar=metavar, rich_help_panel="Deep models", show_default=False)
+
+
 TokensOption = Annotated[Tokens | None, _similarity("Stems of words (the default), or BPE pieces.")]
 
 
@@ -30,8 +42,21 @@ def representation(
         str | None, _similarity("Vectors from word2vec or from train.", "FILE")
     ] = None,
     encoder: Annotated[
-        str | None, _similarity("A sentence encoder, if not all-MiniLM-L6-v2.", "NAME|FOLDER")
+        str | None, _deep("The encoder of tbert, btlink or sentence-encoder.", "NAME|FOLDER")
     ] = None,
+    code_encoder: Annotated[
+        str | None, _deep("btlink's encoder for code, if not --encoder.", "NAME|FOLDER")
+    ] = None,
+    architecture: Annotated[Architecture | None, _deep("tbert's, if not siamese.")] = None,
+    max_tokens: Annotated[int | None, _deep("Longest input, if not 512.", "N")] = None,
+    updates: Annotated[int | None, _deep("Updates in a round, if not 50.", "N")] = None,
+    batch_size: Annotated[int | None, _deep("Pairs in an update, if not 64.", "N")] = None,
+    learning_rate: Annotated[float | None, _deep("If not the paper's.", "RATE")] = None,
+    frozen_layers: Annotated[int | None, _deep("Lowest layers to leave untrained.", "N")] = None,
+    warm_start: Annotated[
+        int | None, _deep("First learn from the commits' messages and diffs.", "UPDATES")
+    ] = None,
+    device: Annotated[Device | None, _deep("If not the GPU where there is one.")] = None,
 ) -> Representation:
     return Representation(**locals())
 
@@ -59,5 +84,8 @@ def learning(
     pool_size: Annotated[
         int, _setting("Most unlabelled pairs to learn from.")
     ] = Learning.pool_size,
+    inherit: Annotated[
+        float, _setting("Links that tracefun adds for each known one.")
+    ] = Learning.inherit,
 ) -> Learning:
     return Learning(**locals())

@@ -11,8 +11,10 @@ Place: TypeAlias = str | PathLike[str]
 # One place, several, or several by name. A string may carry its name, as in `api=../api`.
 Places: TypeAlias = Place | Sequence[Place] | Mapping[str, Place]
 
+Architecture: TypeAlias = Literal["siamese", "twin", "single"]
 DateOrder: TypeAlias = Literal["day-first", "month-first"]
-Learner: TypeAlias = Literal["auto", "self-training", "label-propagation", "none"]
+Device: TypeAlias = Literal["cpu", "cuda"]
+Learner: TypeAlias = Literal["auto", "self-training", "label-propagation", "tracefun", "none"]
 Pairing: TypeAlias = Literal["retrieval", "window", "random", "all"]
 Split: TypeAlias = Literal["auto", "file", "heading", "row"]
 Per: TypeAlias = Literal["source", "target"]
@@ -36,6 +38,7 @@ class Inputs(TypedDict, total=False):
     column: str | Sequence[str] | Mapping[str, str]  # `id=Ticket no`: the header for our field
     offline: bool
     decisions: Place
+    between: str | None  # two or more of the config's levels, as `requirements,code`
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,7 @@ class Learning:
     batch_ratio: int = 3  # pseudo-labelled pairs for each labelled one in a batch
     pool: Pairing | None = None  # how unlabelled pairs are found; by default as the candidates are
     pool_size: int = 2000
+    inherit: float = 1.1  # TraceFUN adds so many links for each labelled one
 
     def __post_init__(self) -> None:
         require("threshold", self.threshold, 0 < self.threshold < 1, "between 0 and 1")
@@ -60,21 +64,57 @@ class Learning:
         require("rounds", self.rounds, self.rounds >= 0, "0 or more")
         require("batch-ratio", self.batch_ratio, self.batch_ratio >= 1, "1 or more")
         require("pool-size", self.pool_size, self.pool_size >= 1, "1 or more")
+        require("inherit", self.inherit, 0 <= self.inherit < float("inf"), "0 or more")
         if self.pool is not None:
             require_choice("pool", self.pool, Pairing)
 
 
+class Inapplicable(InputError):  # noqa: N818
+    """An option that a model would ignore."""
+
+    def __init__(self, option: str, model: str) -> None:
+        super().__init__(f"--{option.replace('_', '-')} does not apply to {model}; leave it out")
+        self.option = option
+
+
 @dataclass(frozen=True)
 class Representation:
-    """How the unsupervised similarities see a text."""
+    """How a model sees a text, and how its encoders are trained. None is the model's default."""
 
     tokens: Tokens | None = None  # conventional, unless a saved model brings its own
     vectors: Place | None = None  # a word2vec file, or one from `train`
-    encoder: Place | None = None  # a sentence encoder's name or folder
+    encoder: Place | None = None  # a Hugging Face name, or a folder
+    code_encoder: Place | None = None  # BTLink's second
+    architecture: Architecture | None = None  # T-BERT's
+    max_tokens: int | None = None
+    updates: int | None = None  # in each round
+    batch_size: int | None = None  # pairs in an update
+    learning_rate: float | None = None
+    frozen_layers: int | None = None
+    warm_start: int | None = None  # updates on the commits' own messages and diffs
+    device: Device | None = None
 
     def __post_init__(self) -> None:
-        if self.tokens is not None:
-            require_choice("tokens", self.tokens, Tokens)
+        for name, choices in {
+            "tokens": Tokens,
+            "architecture": Architecture,
+            "device": Device,
+        }.items():
+            if (value := getattr(self, name)) is not None:
+                require_choice(name, value, choices)
+        least = {
+            "max_tokens": 8,
+            "updates": 1,
+            "batch_size": 2,
+            "frozen_layers": 0,
+            "warm_start": 0,
+        }
+        for name, lowest in least.items():
+            if (value := getattr(self, name)) is not None:
+                holds = isinstance(value, int) and value >= lowest
+                require(name.replace("_", "-"), value, holds, f"a whole number from {lowest}")
+        if (rate := self.learning_rate) is not None:
+            require("learning-rate", rate, 0 < rate < 1, "between 0 and 1")
 
     @property
     def is_bpe(self) -> bool:
@@ -84,7 +124,7 @@ class Representation:
         """Refuse any other option, as the model would ignore it."""
         for option, value in vars(self).items():
             if value is not None and option not in options:
-                raise InputError(f"--{option} does not apply to {model}; leave it out")
+                raise Inapplicable(option, model)
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,7 @@ class Choice:
     learner: str  # one of LEARNERS, or PRETRAINED for no learning at all
     held_back: int = 0  # sources
     losses: Mapping[str, float] = field(default_factory=dict)  # mean log loss of such a source
+    note: str = ""  # what to tell the user, where the rest does not say it
 
 
 def choose(
@@ -40,7 +41,8 @@ def choose(
         for fold in range(FOLDS):
             held = course.links[folds == fold]
             asked = candidates[candidates.of_sources(held.sources)] - course.spared
-            shown = replace(course, links=course.links[folds != fold])
+            rejected = course.rejected[~course.rejected.of_sources(held.sources)]
+            shown = replace(course, links=course.links[folds != fold], rejected=rejected)
             for name in results:
                 trained = model if name == PRETRAINED else learn(model, shown, name, rng).model
                 results[name] = np.hstack([results[name], _judged(trained, asked, held)])

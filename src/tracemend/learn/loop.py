@@ -1,6 +1,9 @@
 """The DSSLink loop: pre-train, then infer pseudo-links, balance them and retrain, in rounds."""
 
-from dataclasses import dataclass
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -9,6 +12,8 @@ from tracemend.core.pairs import Pairs
 from tracemend.learn.negatives import Sampler
 from tracemend.learn.pseudo import INFERENCES
 from tracemend.models.protocol import Examples, Lesson, Model
+
+M = TypeVar("M", bound=Model)
 
 
 @dataclass(frozen=True)
@@ -20,43 +25,53 @@ class Course:
     pool: Pairs  # unlabelled
     negatives: Sampler
     settings: Learning
+    rejected: Pairs = field(default_factory=Pairs.none)  # certain non-links
+    # From the links, the pairs that are barred, and a count, to so many links of look-alikes.
+    look_alikes: Callable[[Pairs, Pairs, int], Pairs] = lambda *_: Pairs.none()
 
 
 @dataclass(frozen=True)
-class Learnt:
-    model: Model
-    pseudo_links: tuple[int, ...] = ()  # how many each round found
+class Learnt(Generic[M]):
+    model: M
+    pseudo_links: tuple[int, ...] = ()  # how many each round found; TraceFUN has one pass
+    lessons: int = 0  # how many are behind it: the pre-training, then one for each round
 
 
-def learn(model: Model, course: Course, learner: str, rng: np.random.Generator) -> Learnt:
-    """The learner `none` makes as many updates as the others, from the labels alone."""
-    settings, infer = course.settings, INFERENCES.get(learner)
+def learn(model: M, course: Course, learner: str, rng: np.random.Generator) -> Learnt[M]:
+    """The learners `none` and `tracefun` make as many updates as the others."""
+    return deque(lessons(Learnt(model), course, learner, rng), maxlen=1).pop()
+
+
+def lessons(
+    start: Learnt[M], course: Course, learner: str, rng: np.random.Generator
+) -> Iterator[Learnt[M]]:
+    """The state after each lesson. With `rng` as it then is, the loop can go on from there."""
+    model, counts, settings = start.model, start.pseudo_links, course.settings
+    infer, links = INFERENCES.get(learner), course.links
+    pool, settled = course.pool - course.rejected, Pairs.concat(course.spared, course.rejected)
     nothing = Examples.of(Pairs.none(), Pairs.none())
-
-    def labelled() -> Examples:
-        return Examples.of(course.links, course.negatives(course.links, course.spared, rng))
+    if learner == "tracefun":
+        inherited = course.look_alikes(links, settled, round(settings.inherit * len(links)))
+        links, counts = Pairs.concat(links, inherited), (len(inherited),)
 
     def pseudo_labelled(known: Examples) -> Examples:
-        if infer is None or not len(course.pool):
+        if infer is None or not len(pool):
             return nothing
-        weights = infer(model, known, course.pool, settings, rng)
-        found = course.pool[weights > 0]
+        weights = infer(model, known, pool, settings, rng)
+        found = pool[weights > 0]
         # A pair that only just missed the mark is no example of a non-link.
-        doubtful = course.pool[model.score(course.pool) > 1 - settings.threshold]
-        spared = Pairs.concat(course.links, course.spared, doubtful)
+        doubtful = pool[model.score(pool) > 1 - settings.threshold]
+        spared = Pairs.concat(links, settled, doubtful)
         return Examples.of(found, course.negatives(found, spared, rng), weights[weights > 0])
 
-    def retrained(known: Examples, pseudo: Examples) -> Model:
-        if not len(known) + len(pseudo):
-            return model
-        lesson = Lesson(known, pseudo, settings.unlabelled_weight, settings.batch_ratio, rng)
-        return model.update(lesson)
-
-    model = retrained(labelled(), nothing)
-    counts = []
-    for _ in range(settings.rounds):
-        known = labelled()
-        pseudo = pseudo_labelled(known)
-        model = retrained(known, pseudo)
-        counts.append(int(pseudo.labels.sum()))
-    return Learnt(model, tuple(counts))
+    for number in range(start.lessons, 1 + settings.rounds):
+        non_links = Pairs.concat(course.negatives(links, settled, rng), course.rejected)
+        known = Examples.of(links, non_links)
+        pseudo = pseudo_labelled(known) if number else nothing
+        if len(known) + len(pseudo):
+            model = model.update(
+                Lesson(known, pseudo, settings.unlabelled_weight, settings.batch_ratio, rng)
+            )
+        if number and learner != "tracefun":
+            counts += (int(pseudo.labels.sum()),)
+        yield Learnt(model, counts, number + 1)

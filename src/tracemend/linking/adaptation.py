@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -12,13 +13,13 @@ from tracemend.core.pairs import Pairs
 from tracemend.learn.choice import FOLDS, PRETRAINED, Choice, choose
 from tracemend.learn.loop import Course, Learnt, learn
 from tracemend.learn.negatives import hard_negatives
-from tracemend.learn.pool import unlabelled_pool
 from tracemend.linking.calibration import calibrated
-from tracemend.linking.pairings import pairs_by
+from tracemend.linking.courses import look_alikes, pool_of, trainable
+from tracemend.linking.tuning import fine_tune
 from tracemend.metrics.splits import folds_of
 from tracemend.models.catalogue import Unbound
 from tracemend.models.project import Project
-from tracemend.models.protocol import Model, Scorer
+from tracemend.models.protocol import Model, Scorer, Tunable
 
 
 @dataclass(frozen=True)
@@ -29,8 +30,20 @@ class Fitted:
     pseudo_links: tuple[int, ...] = ()
 
 
-def fit(project: Project, bind: Unbound, linked: Pairs, settings: Settings) -> Fitted:
-    """`linked` holds all that is known to be a link, of which `project.known` are the labels."""
+def fit(
+    project: Project,
+    bind: Unbound,
+    linked: Pairs,
+    settings: Settings,
+    *,
+    pool: Pairs | None = None,
+    checkpoint: Path | None = None,
+) -> Fitted:
+    """`linked` holds all that is known to be a link, of which `project.known` are the labels.
+
+    A `pool` takes the place of the unlabelled pairs that the settings ask for. A model that is slow
+    to train keeps its state in `checkpoint`, and goes on from there if it finds one.
+    """
     model = bind(project)
     if not isinstance(model, Model):
         if settings.learner not in ("auto", "none"):
@@ -38,23 +51,31 @@ def fit(project: Project, bind: Unbound, linked: Pairs, settings: Settings) -> F
                 f"--learner {settings.learner} needs a model that can learn, such as evidence"
             )
         return Fitted(model, calibrated(model, project, linked))
-    choice, learnt = adapt(model, project, linked - project.known, settings)
+    spared = linked - project.known
+    choice, learnt = (
+        fine_tune(model, project, spared, settings, pool, checkpoint)
+        if isinstance(model, Tunable)
+        else adapt(model, project, spared, settings, pool)
+    )
     score = calibrated(learnt.model, project, linked)
     return Fitted(learnt.model, score, choice, learnt.pseudo_links)
 
 
 def adapt(
-    model: Model, project: Project, spared: Pairs, settings: Settings
-) -> tuple[Choice, Learnt]:
+    model: Model, project: Project, spared: Pairs, settings: Settings, pool: Pairs | None = None
+) -> tuple[Choice, Learnt[Model]]:
     """Run the DSSLink loop with the learner that was asked for, or that proves best."""
-    if not len(project.known) and settings.learner != "self-training":
+    if not len(project.known) + len(project.rejected) and settings.learner != "self-training":
         return Choice(PRETRAINED), Learnt(model)
     rng, learning = np.random.default_rng(settings.seed), settings.learning
-    blocks = pairs_by(learning.pool or settings.pairing, model, project, settings.seed)
-    pool = unlabelled_pool(blocks, project.known, model, learning.pool_size, rng)
+    unlabelled = pool_of(model, model.score, project, settings, pool, rng)
     # A link that retrieval missed would only teach that poor matches are good ones.
     links = project.known[project.known.within(project.candidates)]
-    course = Course(links, spared, pool, hard_negatives(project.candidates), learning)
+    candidates = project.candidates
+    negatives = hard_negatives(candidates[np.isin(candidates.targets, trainable(project, pool)[1])])
+    course = Course(
+        links, spared, unlabelled, negatives, learning, project.rejected, look_alikes(project, pool)
+    )
     choice = Choice(settings.learner)
     if settings.learner == "auto":
         folds = folds_of(links, project.targets, FOLDS, rng)

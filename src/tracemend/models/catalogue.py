@@ -5,7 +5,9 @@ from pathlib import Path
 from typing import TypeAlias
 
 from tracemend.core.errors import InputError, quoted
+from tracemend.core.extras import optional
 from tracemend.core.options import Place, Representation
+from tracemend.models.deep.recipe import Recipe
 from tracemend.models.evidence.model import EvidenceModel
 from tracemend.models.evidence.weights import Weights
 from tracemend.models.files import saved_model_name
@@ -17,6 +19,9 @@ from tracemend.models.similarity.techniques import TECHNIQUES, sentence_encoder,
 Unbound: TypeAlias = Callable[[Project], Scorer]
 
 
+DEEP_MODELS = ("tbert", "btlink")
+
+
 def shipped_weights(kind: Kind) -> Path:
     return Path(__file__).parent / "evidence" / kind / "weights.safetensors"
 
@@ -25,20 +30,32 @@ def find_model(name: Place, options: Representation, seed: int) -> Unbound:
     if name == "evidence":
         options.allow("evidence")
         return lambda project: evidence_model(Weights.load(shipped_weights(project.kind)), project)
+    if name in DEEP_MODELS:
+        return _deep_model(Recipe.named(str(name), options), options)
     if name == "sentence-encoder":
         return sentence_encoder(options)
     if name in TECHNIQUES:
         return similarity(name, options, seed)
     if not Path(name).is_file():
         raise InputError(
-            f"--model must be evidence, {', '.join(TECHNIQUES)}, sentence-encoder "
+            f"--model must be evidence, {', '.join([*DEEP_MODELS, *TECHNIQUES])}, sentence-encoder "
             f"or the file of a saved model, not {quoted(name)}"
         )
+    if (technique := saved_model_name(Path(name))) in DEEP_MODELS:
+        return _deep_model(Path(name), options)
     options.allow("a saved model")
-    if (technique := saved_model_name(Path(name))) in TECHNIQUES:
+    if technique in TECHNIQUES:
         return similarity(technique, Representation(vectors=name), seed)
     weights = Weights.load(Path(name))
     return lambda project: evidence_model(weights, project)
+
+
+def _deep_model(what: Recipe | Path, options: Representation) -> Unbound:
+    optional("torch")
+    optional("transformers")
+    from tracemend.models.deep.binding import named, saved
+
+    return saved(what, options) if isinstance(what, Path) else named(what, options)
 
 
 def evidence_model(weights: Weights, project: Project) -> EvidenceModel:

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Protocol, Self, runtime_checkable
+from pathlib import Path
+from typing import Any, Protocol, Self, runtime_checkable
 
 import numpy as np
 
@@ -96,3 +97,37 @@ class Model(Scorer, Protocol):
 
     def update(self, lesson: Lesson) -> Self:
         """A model trained on from this one, which stays as it is."""
+
+
+@dataclass(frozen=True)
+class Work:
+    """What a run will ask of a model, roughly."""
+
+    warm_start: bool
+    lessons: int
+    examples: int  # in a lesson
+    pairs: int  # that are scored, counted anew after each lesson
+    artifacts: int  # in those pairs, likewise
+
+
+@runtime_checkable
+class Tunable(Model, Protocol):
+    """A model that starts with no notion of a link, and takes minutes or hours to train."""
+
+    name: str
+    is_trained: bool
+    wants_warm_start: bool
+
+    def warmed_up(self, targets: Indices, rng: np.random.Generator) -> Self:
+        """A model trained to match these commits' messages with their own changes."""
+
+    def seconds(self, work: Work) -> float:
+        """An estimate for this machine. Raises `InputError` if the work will not fit in memory."""
+
+    def identity(self) -> str:
+        """Equal for models that the same lessons would train alike."""
+
+    def save(self, path: Path, **about: Any) -> None: ...
+
+    def restored(self, path: Path) -> Self:
+        """This model, as it was when it was saved there."""

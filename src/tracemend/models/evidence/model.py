@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from copy import copy
+from dataclasses import replace
+from pathlib import Path
 from typing import Protocol, Self
 
 import numpy as np
@@ -77,12 +79,24 @@ class EvidenceModel:
     def reasons(self, pairs: Pairs) -> list[str]:
         return self._evidence.reasons(pairs, self._inputs(pairs), self._weights.second)
 
+    def weighing(self, pairs: Pairs) -> tuple[Pass, Pass, Floats]:
+        """Both passes as they now are, and the second's inputs for these pairs."""
+        return self._weights.first, self._second, self._inputs(pairs)
+
+    def save(self, path: Path, trained_on: list[str]) -> None:
+        names = [*self._weights.trained_on, *trained_on]
+        replace(self._weights, second=self._second, trained_on=names).save(path)
+
     def update(self, lesson: Lesson) -> Self:
         updated = copy(self)
         updated._network = self._network.trained(
             self._batches(lesson), STEPS, self._evidence.learning_rate
         )
         return updated
+
+    @property
+    def _second(self) -> Pass:
+        return Pass(self._weights.second.names, self._network)
 
     def _batches(self, lesson: Lesson) -> Iterator[Batch]:
         """The lesson, mixed with the pre-trained opinion on all sources.

@@ -1,0 +1,129 @@
+"""A deep model, bound to a project."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import torch
+
+from tracemend.core.arrays import Floats, Indices, Mask, rank_within, sigmoid
+from tracemend.core.errors import InputError
+from tracemend.core.options import Per
+from tracemend.core.pairs import Pairs
+from tracemend.models.deep.files import load_weights, save_network
+from tracemend.models.deep.hardware import memory_explained
+from tracemend.models.deep.memo import Memo
+from tracemend.models.deep.network import Network
+from tracemend.models.deep.texts import Texts
+from tracemend.models.deep.training import memory_to_train, train
+from tracemend.models.project import Project
+from tracemend.models.protocol import Examples, Lesson, Work
+
+BAR = 0.5
+
+_SAMPLE = 64  # random pairs, which tell the head how far apart unrelated texts are
+_PROBE = 4  # pairs that are timed for an estimate
+
+
+class DeepModel:
+    # It is trained on as many links as non-links, so its scores are too high for real pairs.
+    is_calibrated = False
+
+    def __init__(self, network: Network, project: Project, texts: Texts, is_trained: bool) -> None:
+        self._network, self._project, self._texts = network, project, texts
+        self._memo = Memo(network, texts)
+        self.is_trained = is_trained
+        self.name, self.wants_warm_start = network.recipe.model, network.recipe.warm_start > 0
+
+    def shortlist(self, count: int, per: Per) -> Pairs:
+        return self._project.shortlist(count, per)
+
+    def score(self, pairs: Pairs) -> Floats:
+        with memory_explained():
+            return sigmoid(self._memo.logits(pairs).astype(float))
+
+    def describe(self, pairs: Pairs) -> Floats:
+        with memory_explained():
+            return self._memo.descriptors(pairs)
+
+    def claims(self, pairs: Pairs, scores: Floats) -> Mask:
+        """A pair that passes the bar, if none of its source's candidates scores higher."""
+        claimed, candidates = scores >= BAR, self._project.candidates - self._project.rejected
+        rivals = candidates[candidates.of_sources(pairs.sources[claimed])]
+        return claimed & pairs.within(rivals[rank_within(rivals.sources, self.score(rivals)) == 0])
+
+    def reasons(self, pairs: Pairs) -> list[str]:
+        shared = self._project.views.shared_words("target", pairs)
+        return [f"shares {words}" if words else "alike in meaning" for words in shared]
+
+    def update(self, lesson: Lesson) -> Self:
+        return self._trained(self._texts, lesson, self._network.recipe.updates)
+
+    def warmed_up(self, targets: Indices, rng: np.random.Generator) -> Self:
+        recipe = self._network.recipe
+        texts = Texts.of_changes(self._project.targets.table[targets], recipe.max_tokens)
+        if len(rows := rng.permutation(len(texts.sources))) < 2:
+            raise InputError(
+                "--warm-start learns from commits that have a message and a diff, and these "
+                "targets have too few; give a repository as --commits, or leave it out"
+            )
+        examples = Examples.of(Pairs(rows, rows), Pairs(rows, np.roll(rows, 1)))
+        lesson = Lesson(examples, Examples.of(Pairs.none(), Pairs.none()), 0, 1, rng)
+        return self._trained(texts, lesson, recipe.warm_start)
+
+    def seconds(self, work: Work) -> float:
+        network, recipe, texts = self._network, self._network.recipe, self._texts
+        if work.lessons or work.warm_start:
+            network.hardware.require_memory(memory_to_train(network))
+        pairs = self._project.candidates
+        pairs = pairs[np.random.default_rng(0).permutation(len(pairs))[:1000]]
+        probe = pairs[:_PROBE]
+        scale = network.tokens(texts, pairs).mean() / network.tokens(texts, probe).sum()
+        with memory_explained():
+            Memo(network, texts).logits(probe)  # kernels are compiled on first use
+            start = time.perf_counter()
+            Memo(network, texts).logits(probe)
+            to_read = (time.perf_counter() - start) * scale
+        frozen = recipe.frozen_layers / network.encoders[0].layers
+        batch = min(
+            recipe.batch_size, work.examples * -np.expm1(-recipe.batch_size / work.examples)
+        )
+        trained = work.lessons * recipe.updates * batch
+        trained += work.warm_start * recipe.warm_start * recipe.batch_size
+        read = work.artifacts / 2 if recipe.reads_apart else work.pairs
+        # The backward pass costs twice the forward one, in the layers that it reaches.
+        return float(to_read * (read + trained * (3 - 2 * frozen)))
+
+    def identity(self) -> str:
+        sums = [float(weights.detach().sum()) for weights in self._network.stack.parameters()]
+        return f"{self._network.recipe} {self._texts.digest()} {sums}"
+
+    def save(self, path: Path, **about: Any) -> None:
+        save_network(path, self._network, about)
+
+    def restored(self, path: Path) -> Self:
+        network = self._network.copy()
+        load_weights(path, network)
+        return type(self)(network, self._project, self._texts, is_trained=True)
+
+    def _trained(self, texts: Texts, lesson: Lesson, updates: int) -> Self:
+        with memory_explained(), _seeded(lesson.rng):
+            network = self._network.copy()
+            if not self.is_trained:
+                seen = lesson.examples.pairs
+                sample = (lesson.rng.choice(side, _SAMPLE) for side in (seen.sources, seen.targets))
+                with torch.no_grad():
+                    network.head.start(network.vectors(texts, Pairs(*sample)))
+            train(network, texts, lesson, updates)
+        return type(self)(network, self._project, self._texts, is_trained=True)
+
+
+@contextmanager
+def _seeded(rng: np.random.Generator) -> Iterator[None]:
+    """Make PyTorch's randomness follow from ours, and leave the caller's as it was."""
+    with torch.random.fork_rng(range(torch.cuda.device_count())):
+        torch.manual_seed(int(rng.integers(2**63)))
+        yield

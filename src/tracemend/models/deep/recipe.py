@@ -1,0 +1,46 @@
+"""What a deep model is made of and how it is trained, with the papers' defaults."""
+
+from dataclasses import dataclass, replace
+from typing import Literal, Self
+
+from tracemend.core.options import Architecture, Representation
+
+CODEBERT, ROBERTA = "microsoft/codebert-base", "FacebookAI/roberta-large"
+
+# The options that a saved model takes too.
+TRAINING = ("updates", "batch_size", "learning_rate", "frozen_layers", "warm_start")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    model: str
+    architecture: Architecture | Literal["btlink"]
+    encoders: tuple[str, ...]
+    learning_rate: float
+    max_tokens: int = 512
+    updates: int = 50
+    batch_size: int = 64  # the paper's 4 pairs, accumulated 16 times
+    frozen_layers: int = 0
+    warm_start: int = 0
+
+    @classmethod
+    def named(cls, model: str, options: Representation) -> Self:
+        own = "architecture" if model == "tbert" else "code_encoder"
+        options.allow(model, own, "encoder", "max_tokens", "device", *TRAINING)
+        if model == "tbert":
+            architecture, encoder = options.architecture or "siamese", options.encoder or CODEBERT
+            copies = 2 if architecture == "twin" else 1
+            recipe = cls(model, architecture, (str(encoder),) * copies, 4e-5)
+        else:
+            text, code = options.encoder or ROBERTA, options.code_encoder or options.encoder
+            recipe = cls(model, "btlink", (str(text), str(code or CODEBERT)), 1e-5)
+        return recipe.given(options)
+
+    def given(self, options: Representation) -> Self:
+        values = {name: getattr(options, name) for name in ("max_tokens", *TRAINING)}
+        return replace(self, **{name: value for name, value in values.items() if value is not None})
+
+    @property
+    def reads_apart(self) -> bool:
+        """Whether an artifact has a vector of its own, whatever it is paired with."""
+        return self.architecture in ("siamese", "twin")
