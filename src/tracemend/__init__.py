@@ -8,7 +8,7 @@ from tracemend.core.options import Learning, Representation
 
 if TYPE_CHECKING:
     from tracemend.api.check import Audit, check
-    from tracemend.api.decide import Decided, accept, reject, waive
+    from tracemend.api.decide import Decided, accept, reject, waive, withdraw
     from tracemend.api.evaluate import Evaluation, evaluate
     from tracemend.api.explain import Explanation, explain
     from tracemend.api.export import Export, export
@@ -40,12 +40,13 @@ __all__ = [
     "review",
     "train",
     "waive",
+    "withdraw",
 ]
 
 # Imported on first use, so that the command line starts without numpy and polars.
 _MODULES = {
     "check": ("Audit", "check"),
-    "decide": ("Decided", "accept", "reject", "waive"),
+    "decide": ("Decided", "accept", "reject", "waive", "withdraw"),
     "evaluate": ("Evaluation", "evaluate"),
     "explain": ("Explanation", "explain"),
     "export": ("Export", "export"),

@@ -54,7 +54,7 @@ def test_a_header_alone_is_no_links():
 @pytest.mark.parametrize(
     ("row", "message"),
     [
-        (f"SHOP-3,{FIRST}", "the source 'SHOP-3' is not among the sources; correct the row"),
+        (f"SHOP-3,{FIRST}", "the source 'SHOP-3' is not among the sources; correct it"),
         ("12,abcdef0", "the target 'abcdef0' fits several ids; write it in full"),
         ("12,abc", "the target 'abc' is not among the targets; .*--all-branches"),
         ("12,", "the cell under 'target' is empty; fill it"),

@@ -1,16 +1,124 @@
-"""Decide."""
+"""`tracemend.accept`, `reject`, `waive` and `withdraw`."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Unpack
+
+import polars as pl
+
+from tracemend.api.inputs import read_all
+from tracemend.core.artifacts import MOMENT
+from tracemend.core.errors import InputError, printable, quoted
+from tracemend.core.options import Inputs, Per, Place, require_choice
+from tracemend.decisions.desk import Desk
+from tracemend.decisions.records import Decision
+from tracemend.decisions.sheets import read_sheet
+from tracemend.read.parts import listed
+
+_DONE = {"accept": "accepted", "reject": "rejected", "waive": "waived", "withdraw": "withdrawn"}
+_TEXT_COLUMNS = ("verdict", "source", "target", "reason", "by")
 
 
-class Decided: ...
+@dataclass(frozen=True)
+class Decided:
+    """What was recorded, and where."""
+
+    table: pl.DataFrame  # verdict, source, target, reason, by, at; a waiver has one end
+    path: Path
+
+    def __str__(self) -> str:
+        if self.table.is_empty():
+            return "Nothing new to record."
+        subjects = self.table.select("verdict", "source", "target").unique(maintain_order=True)
+        if subjects.height == 1:
+            verdict, *ends = subjects.row(0)
+            what = f"{' → '.join(filter(None, ends))} {_DONE[verdict]}"
+        else:
+            counts = Counter(subjects["verdict"]).items()
+            what = ", ".join(f"{count:,} {_DONE[verdict]}" for verdict, count in counts)
+        return printable(f"{what} by {self.table['by'][0]}. Commit {self.path} to share it.")
 
 
-def accept() -> None:
-    raise NotImplementedError
+def accept(
+    source: str | None = None,
+    target: str | None = None,
+    *,
+    reason: str | None = None,
+    relation: str | None = None,
+    sheet: Place | None = None,
+    by: str | None = None,
+    **inputs: Unpack[Inputs],
+) -> Decided:
+    """Record that a link is true, be it suggested, declared, suspect or new.
+
+    With `sheet`, record all the decisions written in a file of `link`'s rows instead.
+    """
+    if sheet is not None and not (source or target or reason or relation):
+        desk = _desk(inputs, by)
+        return _record(desk, read_sheet(Path(sheet), desk))
+    if sheet is not None or source is None or target is None:
+        raise InputError("give a source and a target, or --sheet FILE alone")
+    desk = _desk(inputs, by)
+    return _record(desk, [desk.on_link("accept", source, target, reason=reason, relation=relation)])
 
 
-def reject() -> None:
-    raise NotImplementedError
+def reject(
+    source: str,
+    target: str,
+    *,
+    reason: str | None = None,
+    by: str | None = None,
+    **inputs: Unpack[Inputs],
+) -> Decided:
+    """Record that a pair is no link, even if it is declared."""
+    desk = _desk(inputs, by)
+    return _record(desk, [desk.on_link("reject", source, target, reason=reason)])
 
 
-def waive() -> None:
-    raise NotImplementedError
+def waive(
+    ids: str | Sequence[str],
+    *,
+    reason: str,
+    side: Per | None = None,
+    by: str | None = None,
+    **inputs: Unpack[Inputs],
+) -> Decided:
+    """Record that artifacts rightly have no link. `side` is for an id that both sides have."""
+    desk = _desk(inputs, by, side)
+    waivers = (desk.on_artifact("waive", one, reason=reason, side=side) for one in listed(ids))
+    return _record(desk, [decision for decisions in waivers for decision in decisions])
+
+
+def withdraw(
+    artifact: str,
+    target: str | None = None,
+    *,
+    reason: str | None = None,
+    side: Per | None = None,
+    by: str | None = None,
+    **inputs: Unpack[Inputs],
+) -> Decided:
+    """Take back the decision on a link, or with one id a waiver. The file keeps both."""
+    desk = _desk(inputs, by, side)
+    if target is None:
+        decisions = desk.on_artifact("withdraw", artifact, reason=reason, side=side)
+    else:
+        decisions = [desk.on_link("withdraw", artifact, target, reason=reason)]
+    if desk.standing().get(decisions[0].ends, "withdraw") == "withdraw":
+        what = "this pair has no decision" if target else f"{quoted(artifact)} has no waiver"
+        raise InputError(f"{what} in {desk.journal.path}, so there is nothing to withdraw")
+    return _record(desk, decisions)
+
+
+def _desk(inputs: Inputs, by: str | None, side: Per | None = None) -> Desk:
+    if side is not None:
+        require_choice("side", side, Per)
+    return Desk(read_all(inputs, None, both_sides=True), by)
+
+
+def _record(desk: Desk, decisions: Sequence[Decision]) -> Decided:
+    rows = [(d.verdict, *d.ends, d.reason, d.by, d.at) for d in desk.journal.add(decisions)]
+    schema = pl.Schema(dict.fromkeys(_TEXT_COLUMNS, pl.String()) | {"at": MOMENT})
+    return Decided(pl.DataFrame(rows, schema, orient="row"), desk.journal.path)

@@ -1,23 +1,67 @@
 """The first step of every verb."""
 
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from pathlib import Path
+from typing import TypeAlias
 
 from tracemend.core.errors import InputError
 from tracemend.core.options import Inputs, Place
-from tracemend.read.config import with_config
-from tracemend.read.inputs import Reading, read_inputs
+from tracemend.read.config import config_error, load_config, with_config
+from tracemend.read.defaults import from_clone, usual_decisions
+from tracemend.read.inputs import SOURCES, TARGETS, Reading, places_in, read_inputs
+from tracemend.read.levels import Levels
 from tracemend.read.parts import named_places
 from tracemend.write.tables import check_destination
 
+# It refuses an output file, given the input files, before any work is done.
+OutCheck: TypeAlias = Callable[[Path, Iterable[Path]], None]
 
-def read(given: Inputs, out: Place | None, *, both_sides: bool) -> Reading:
-    """Check what can be checked at once, then read."""
-    options = with_config(given)
-    sides = {
-        "--issues or --sources": [options.get("issues"), options.get("sources")],
-        "--commits or --targets": [options.get("commits"), options.get("targets")],
-    }
-    missing = [names for names, places in sides.items() if not any(places)]
+
+def read(
+    given: Inputs, out: Place | None, *, both_sides: bool, check: OutCheck = check_destination
+) -> Reading:
+    """For the verbs that work on one pair of sides."""
+    reading, *others = read_all(given, out, both_sides=both_sides, check=check)
+    if others and (relation := reading.relation):
+        raise InputError(
+            "this takes one pair of levels; "
+            f"name it, as in --between {relation.source},{relation.target}"
+        )
+    return reading
+
+
+def read_all(
+    given: Inputs, out: Place | None, *, both_sides: bool, check: OutCheck = check_destination
+) -> list[Reading]:
+    """One reading, or one for each relation among the config's levels, from the top down."""
+    if unknown := given.keys() - Inputs.__annotations__.keys():
+        raise TypeError(f"unknown option {min(unknown)!r}")
+    config = load_config()
+    options = with_config(given, config)
+    options["decisions"] = Path(options.get("decisions") or usual_decisions()).expanduser()
+    levels = None
+    if config.keys() & {"levels", "relations"}:
+        if stray := config.keys() & {*SOURCES, *TARGETS}:
+            raise config_error("", f"{min(stray)} stands beside [levels]; make it a level too")
+        if not _has(options, *SOURCES, *TARGETS):
+            levels = Levels.of(config)
+    if levels is None:
+        options = _complete(options, both_sides)
+    if out is not None:
+        commits = [place for _, place in named_places(options.get("commits"))]
+        places = places_in(options) + commits + (levels.places() if levels else [])
+        check(Path(out), map(Path, places))
+    readings = levels.read(options) if levels else [read_inputs(options)]
+    return [replace(reading, decisions=Path(options["decisions"])) for reading in readings]
+
+
+def _complete(options: Inputs, both_sides: bool) -> Inputs:
+    if options.get("between"):
+        raise InputError("--between chooses among the levels of tracemend.toml, and none are used")
+    if both_sides or not _has(options, *SOURCES, *TARGETS):
+        options = from_clone(options)
+    missing = [f"--{a} or --{b}" for a, b in (SOURCES, TARGETS) if not _has(options, a, b)]
     if missing and (both_sides or len(missing) == 2):
         raise InputError(
             f"input is missing; add {', and '.join(missing)}, here or in tracemend.toml"
@@ -26,7 +70,8 @@ def read(given: Inputs, out: Place | None, *, both_sides: bool) -> Reading:
         raise InputError(
             "commits and documents cannot be ranked together; give --commits or --targets"
         )
-    if out is not None:
-        files = [places for side in sides.values() for places in side] + [options.get("links")]
-        check_destination(Path(out), (Path(p) for places in files for _, p in named_places(places)))
-    return read_inputs(options)
+    return options
+
+
+def _has(options: Inputs, *names: str) -> bool:
+    return any(map(options.get, names))

@@ -6,10 +6,12 @@ from typing import Unpack
 
 import polars as pl
 
-from tracemend.api.inputs import read
+from tracemend.api.inputs import read_all
 from tracemend.core.errors import printable
 from tracemend.core.options import Inputs, Place
+from tracemend.read.inputs import SOURCES, TARGETS, Reading
 from tracemend.read.parts import Input
+from tracemend.references.declared import Declarations
 from tracemend.references.sides import declarations_between
 from tracemend.write.tables import write_table
 from tracemend.write.terminal import counted, input_text, tally_text
@@ -21,13 +23,13 @@ class Inspection:
 
     artifacts: pl.DataFrame  # the sources, then the targets, as read
     declared: pl.DataFrame
-    dangling: pl.DataFrame  # keys that commits cite and the tracker lacks
+    dangling: pl.DataFrame  # keys that are cited, and that no source has
     inputs: list[Input]
 
     def __str__(self) -> str:
         parts = [input_text(part) for part in self.inputs]
         options = {part.option for part in self.inputs}
-        if options & {"issues", "sources"} and options & {"commits", "targets"}:
+        if not options.isdisjoint(SOURCES) and not options.isdisjoint(TARGETS):
             parts.append(
                 f"{tally_text('declared link', self.declared['relation'])} between "
                 f"{counted(self.declared['source'].n_unique(), 'source')} and "
@@ -35,24 +37,32 @@ class Inspection:
             )
         if self.dangling.height:
             keys = self.dangling["key"].unique().sort()
-            example = printable(keys[0])
             count = counted(len(keys), "key")
-            parts.append(f"Commits also cite {count} that no issue has, such as {example}.")
+            parts.append(f"Also cited: {count} that no source has, such as {printable(keys[0])}.")
         return "\n\n".join(parts)
 
 
 def inspect(*, out: Place | None = None, **inputs: Unpack[Inputs]) -> Inspection:
     """Read the input, of which one side is enough. `out` gets the artifacts as read."""
-    reading = read(inputs, out, both_sides=False)
-    found = declarations_between(reading.sources, reading.targets, reading.links)
-    targets = reading.targets.table.filter(reading.reported())
-    is_reported = pl.col("target").is_in(targets["id"].implode())
-    artifacts = pl.concat([reading.sources.table, targets])
+    readings = read_all(inputs, out, both_sides=False)
+    found = [_declarations(reading) for reading in readings]
+    artifacts = pl.concat(
+        side for r in readings for side in (r.sources.table, r.targets.table.filter(r.reported()))
+    )
+    parts = [part for reading in readings for part in reading.inputs]
+    if readings[0].relation:  # a level may take part in several relations
+        artifacts = artifacts.unique("id", maintain_order=True)
+        parts = list({(part.name, part.path): part for part in parts}.values())
     if out is not None:
         write_table([artifacts], Path(out))
     return Inspection(
-        artifacts,
-        found.links.filter(is_reported),
-        found.dangling.filter(is_reported),
-        reading.inputs,
+        artifacts, pl.concat(f.links for f in found), pl.concat(f.dangling for f in found), parts
     )
+
+
+def _declarations(reading: Reading) -> Declarations:
+    found = declarations_between(reading.sources, reading.targets, reading.links)
+    is_reported = ~pl.col("target").is_in(
+        reading.targets["id"].filter(~reading.reported()).implode()
+    )
+    return Declarations(found.links.filter(is_reported), found.dangling.filter(is_reported))

@@ -1,14 +1,13 @@
 """`tracemend.link`."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, Unpack
 
 import polars as pl
 
-from tracemend.api.inputs import read
+from tracemend.api.inputs import read_all
 from tracemend.core.options import (
     Inputs,
     Learner,
@@ -19,20 +18,20 @@ from tracemend.core.options import (
     Representation,
     Settings,
 )
+from tracemend.decisions.sheets import to_fill_in
 from tracemend.linking.pipeline import Outcome, find_links
 from tracemend.linking.ranking import COLUMNS
 from tracemend.models.catalogue import find_model
-from tracemend.read.parts import Input
+from tracemend.write.suggestions import outcome_text, suggestions_text
 from tracemend.write.tables import check_destination, write_table
-from tracemend.write.terminal import choice_text, counted, skipped_text, suggestions_text
 
 
 class Links:
     """The result of `link`. Rows are scored on demand, so all pairs need not fit in memory."""
 
-    def __init__(self, outcome: Outcome, per: Per, inputs: list[Input]) -> None:
-        self._outcome, self._per, self._inputs = outcome, per, inputs
-        self._claims: pl.DataFrame | None = None
+    def __init__(self, outcomes: Sequence[Outcome], per: Per) -> None:
+        self._outcomes, self._per = outcomes, per  # one for each pair of levels
+        self._claims: list[pl.DataFrame] = []
 
     @cached_property
     def table(self) -> pl.DataFrame:
@@ -41,65 +40,47 @@ class Links:
 
     @property
     def claims(self) -> pl.DataFrame:
-        """The rows that are declared or suggested."""
-        if self._claims is None:
-            for _ in self._blocks():
-                pass
-        assert self._claims is not None
-        return self._claims
+        """The rows that are more than candidates."""
+        return pl.concat(self._claims_by_outcome())
 
     @property
     def learner(self) -> str | None:
         """The learner that was used, or `pre-trained` if the model was left as it came.
 
-        It is None for a model that cannot learn.
+        It is None for a model that cannot learn. With levels, it is that of the first relation.
         """
-        return choice.learner if (choice := self._outcome.fitted.choice) else None
+        return choice.learner if (choice := self._outcomes[0].fitted.choice) else None
 
     def write(self, path: Place) -> None:
-        """Write all rows to a `.csv` or `.jsonl` file."""
-        check_destination(Path(path), (part.path for part in self._inputs))
-        write_table([self.table] if "table" in vars(self) else self._blocks(), Path(path))
+        """Write all rows to a `.csv`, `.jsonl`, `.parquet` or `.xlsx` file."""
+        path, readings = Path(path), (outcome.problem.reading for outcome in self._outcomes)
+        check_destination(path, (part.path for reading in readings for part in reading.inputs))
+        blocks: Iterable[pl.DataFrame] = [self.table] if "table" in vars(self) else self._blocks()
+        write_table(map(to_fill_in, blocks) if path.suffix.lower() == ".xlsx" else blocks, path)
 
     def summary(self) -> str:
         """The counts, and what was learnt."""
-        outcome, statuses = self._outcome, Counter(self.claims["status"])
-        reading, sources = outcome.problem.reading, outcome.problem.sources
-        targets = reading.targets.filter(pl.Series(reading.reported()))
-        side = sources if self._per == "source" else targets
-        unlinked = len(side) - self.claims[self._per].n_unique()
-        is_tracker = "document" not in sources["kind"]
-        nouns = {
-            "source": "issue" if is_tracker else "source",
-            "target": "target" if "document" in targets["kind"] else "commit",
-        }
-        lines = [
-            f"{counted(len(sources), nouns['source'])}, "
-            f"{counted(len(targets), nouns['target'])}: "
-            f"{counted(statuses['declared'], 'link')} declared, "
-            f"{statuses['suggested']:,} suggested, "
-            f"{counted(unlinked, nouns[self._per])} with neither"
-            + (" in this range." if reading.in_range is not None else ".")
-        ]
-        if skipped := sum((Counter(part.skipped) for part in self._inputs), Counter[str]()):
-            lines.append(f"Skipped {skipped_text(skipped)}.")
-        if outcome.fitted.choice is None:
-            lines.append("Scores are uncalibrated similarities, not probabilities.")
-        else:
-            lines.append(choice_text(outcome.fitted.choice, outcome.fitted.pseudo_links))
-        return "\n".join(lines)
+        parts = zip(self._outcomes, self._claims_by_outcome(), strict=True)
+        return "\n".join(outcome_text(outcome, claims, self._per) for outcome, claims in parts)
 
     def __str__(self) -> str:
         suggested = self.claims.filter(pl.col("status") == "suggested")
         return f"{suggestions_text(suggested, self._per)}\n{self.summary()}".lstrip("\n")
 
+    def _claims_by_outcome(self) -> list[pl.DataFrame]:
+        if not self._claims:
+            for _ in self._blocks():
+                pass
+        return self._claims
+
     def _blocks(self) -> Iterator[pl.DataFrame]:
-        claims = [COLUMNS.to_frame()]
-        yield claims[0]
-        for block in self._outcome.blocks():
-            claims.append(block.filter(pl.col("status") != "candidate"))
-            yield block
-        self._claims = pl.concat(claims)
+        yield COLUMNS.to_frame()
+        claims = [[COLUMNS.to_frame()] for _ in self._outcomes]
+        for outcome, own in zip(self._outcomes, claims, strict=True):
+            for block in outcome.blocks():
+                own.append(block.filter(pl.col("status") != "candidate"))
+                yield block
+        self._claims = [pl.concat(own) for own in claims]
 
 
 def link(
@@ -121,8 +102,8 @@ def link(
     """
     settings = Settings(top, per, pairing, learner, learning or Learning(), seed)
     bind = find_model(model, representation or Representation(), settings.seed)
-    reading = read(inputs, out, both_sides=True)
-    links = Links(find_links(reading, bind, settings), per, reading.inputs)
+    readings = read_all(inputs, out, both_sides=True)
+    links = Links([find_links(reading, bind, settings) for reading in readings], per)
     if out is not None:
         links.write(out)
     return links

@@ -6,7 +6,7 @@ import typer
 from typer import Option
 
 from tracemend.cli.check import check
-from tracemend.cli.decide import accept, reject, waive
+from tracemend.cli.decide import accept, reject, waive, withdraw
 from tracemend.cli.evaluate import evaluate
 from tracemend.cli.explain import explain
 from tracemend.cli.export import export
@@ -19,7 +19,7 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 
 for command in (
     *(link, inspect, explain, evaluate, train),
-    *(review, accept, reject, waive, check, export),
+    *(review, accept, reject, waive, withdraw, check, export),
 ):
     app.command()(command)
 

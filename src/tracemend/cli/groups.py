@@ -80,5 +80,8 @@ def inputs(
     decisions: Annotated[
         str | None, _input("Decisions, if not .tracemend/decisions.jsonl.", metavar="FILE")
     ] = None,
+    between: Annotated[
+        str | None, _input("Of the config's levels, only these.", metavar="LEVEL,LEVEL")
+    ] = None,
 ) -> Inputs:
     return cast(Inputs, {name: value for name, value in locals().items() if value})

@@ -18,7 +18,7 @@ def link(
     *,
     inputs: Inputs,
     out: Annotated[
-        Path | None, Option(help="Write all rows to a .csv or .jsonl.", metavar="FILE")
+        Path | None, Option(help="Write all rows: .csv, .jsonl, .parquet or .xlsx.", metavar="FILE")
     ] = None,
     top: Annotated[
         str, Option(help="Fill each source's rows up to this many.", metavar="N|all")

@@ -15,7 +15,6 @@ _EXTRAS = {
     "transformers": "deep",
     "starlette": "review",
     "uvicorn": "review",
-    "reqif": "reqif",
 }
 
 

@@ -7,6 +7,8 @@ import polars as pl
 
 Required: TypeAlias = Literal["both", "source", "target"]
 
+TRUSTED = ("declared", "accepted")  # the statuses of the links that count as evidence
+
 DECLARED = pl.Schema(
     {
         "source": pl.String(),

@@ -13,9 +13,12 @@ _display: ContextVar["Progress | None"] = ContextVar("display", default=None)
 
 
 @contextmanager
-def progress(description: str, total: int) -> Iterator[Callable[[int], None]]:
-    """Show a bar for the length of the block, and give the function that advances it."""
-    if not total or not sys.stderr.isatty():
+def progress(description: str, total: int | None) -> Iterator[Callable[[int], None]]:
+    """Show a bar for the length of the block, and give the function that advances it.
+
+    Without a total, the bar only counts.
+    """
+    if total == 0 or not sys.stderr.isatty():
         yield lambda steps: None
         return
     with _open_display() as display:
@@ -33,9 +36,10 @@ def _open_display() -> Iterator["Progress"]:
         yield display
         return
     from rich.console import Console
-    from rich.progress import Progress
+    from rich.progress import MofNCompleteColumn, Progress
 
-    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as display:
+    columns, console = (*Progress.get_default_columns(), MofNCompleteColumn()), Console(stderr=True)
+    with Progress(*columns, console=console, transient=True, redirect_stdout=False) as display:
         token = _display.set(display)
         try:
             yield display

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import polars as pl
 
@@ -9,13 +10,14 @@ from tracemend.core.artifacts import Artifacts
 from tracemend.core.errors import InputError
 from tracemend.core.options import Settings
 from tracemend.core.pairs import Pairs
+from tracemend.decisions.established import Established, establish
 from tracemend.linking.adaptation import Fitted, fit
 from tracemend.linking.pairings import rows_to_score
 from tracemend.linking.ranking import Ranker, pairs_of
 from tracemend.models.catalogue import Unbound
 from tracemend.models.project import Project
 from tracemend.read.inputs import Reading
-from tracemend.references.sides import declarations_between, masked
+from tracemend.references.sides import masked
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,11 @@ class Problem:
     links: pl.DataFrame  # the established links of those sources
     linked: Pairs  # the same links, row for row
     project: Project
+    established: Established
+
+    def given(self, established: Established) -> "Problem":
+        """The same problem after further decisions. No text is read or tokenised again."""
+        return _posed(self.reading, self.sources, self.project, established)
 
 
 @dataclass(frozen=True)
@@ -40,31 +47,43 @@ def find_links(reading: Reading, bind: Unbound, settings: Settings) -> Outcome:
     return solve(pose(reading), bind, settings)
 
 
-def pose(reading: Reading) -> Problem:
-    declarations = declarations_between(reading.sources, reading.targets, reading.links)
+def pose(reading: Reading, established: Established | None = None) -> Problem:
+    established = established or establish(reading)
     sources, targets = reading.linkable(), reading.targets
     if not len(sources):
         raise InputError(f"{reading.inputs[0].path}: it holds no issues; export the issues too")
-    links = declarations.links.filter(pl.col("source").is_in(sources["id"].implode()))
-    # A revert is related to its issue, and a merge's commits share in its link, but neither
-    # shows what the commit that authors would cite looks like.
-    is_label = ~pl.col("inherited") & pl.col("relation").ne_missing("reverts")
-    labels = pairs_of(links.filter(is_label), sources, targets)
-    cites_unknown = targets["id"].is_in(declarations.dangling["target"].implode()).to_numpy()
-    project = Project(*masked(sources, targets), labels, cites_unknown)
+    dangling = established.declarations.dangling.join(
+        targets.table.filter(kind="commit").select(target="id"), "target", "semi"
+    )
+    cites_unknown = targets["id"].is_in(dangling["target"].implode()).to_numpy()
+    project = Project(*masked(sources, targets), Pairs.none(), cites_unknown)
     if len(project.selves) == len(sources) * len(targets):
         raise InputError("the only target is the source itself; give other --targets")
-    return Problem(reading, sources, links, pairs_of(links, sources, targets), project)
+    return _posed(reading, sources, project, established)
+
+
+def _posed(
+    reading: Reading, sources: Artifacts, project: Project, established: Established
+) -> Problem:
+    def pairs(rows: pl.DataFrame) -> Pairs:
+        return pairs_of(rows, sources, reading.targets)
+
+    is_linkable = pl.col("source").is_in(sources["id"].implode())
+    links = established.links.filter(is_linkable)
+    # A revert is related to its issue, and a merge's commits share in its link, but neither
+    # shows what the commit that authors would cite looks like.
+    labels = links.filter(
+        ~pl.col("inherited"),
+        pl.col("relation").ne_missing("reverts"),
+        pl.col("status") != "suspect",
+    )
+    project = project.knowing(pairs(labels), pairs(established.rejected.filter(is_linkable)))
+    return Problem(reading, sources, links, pairs(links), project, established)
 
 
 def solve(problem: Problem, bind: Unbound, settings: Settings) -> Outcome:
-    project, linked, reported = problem.project, problem.linked, problem.reading.reported()
+    project, linked, reading = problem.project, problem.linked, problem.reading
     fitted = fit(project, bind, linked, settings)
-    ranker = Ranker(
-        problem.sources, problem.reading.targets, problem.links, linked, fitted, settings
-    )
-    return Outcome(
-        problem,
-        fitted,
-        lambda: map(ranker.rank, rows_to_score(fitted.model, project, linked, reported, settings)),
-    )
+    ranker = Ranker(reading, problem.sources, problem.established, fitted, settings)
+    to_score = partial(rows_to_score, fitted.model, project, linked, reading.reported(), settings)
+    return Outcome(problem, fitted, lambda: map(ranker.rank, to_score()))

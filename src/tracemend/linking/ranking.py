@@ -1,15 +1,16 @@
 """From scores to rows: decide, rank and cut."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import polars as pl
 
 from tracemend.core.artifacts import Artifacts
+from tracemend.core.links import TRUSTED
 from tracemend.core.options import Settings
 from tracemend.core.pairs import Pairs
+from tracemend.decisions.established import DECISION_TEXT, Established
 from tracemend.linking.adaptation import Fitted
 from tracemend.linking.pairings import Block
+from tracemend.read.inputs import Reading
 
 DECIMALS = 6
 
@@ -33,39 +34,45 @@ def pairs_of(links: pl.DataFrame, sources: Artifacts, targets: Artifacts) -> Pai
     return Pairs(sources.indices(links["source"]), targets.indices(links["target"]))
 
 
-@dataclass(frozen=True)
 class Ranker:
-    sources: Artifacts
-    targets: Artifacts
-    links: pl.DataFrame
-    declared: Pairs  # the same links, row for row
-    fitted: Fitted
-    settings: Settings
+    def __init__(
+        self,
+        reading: Reading,
+        sources: Artifacts,
+        established: Established,
+        fitted: Fitted,
+        settings: Settings,
+    ) -> None:
+        self.sources, self.targets, self.meaning = sources, reading.targets, reading.meaning
+        self.links, self.fitted, self.settings = established.links, fitted, settings
+        self._linked = pairs_of(self.links, sources, self.targets)
+        self._rejected = pairs_of(established.rejected, sources, self.targets)
+        self._waived = [
+            artifacts["id"].is_in(established.waived(side).implode()).to_numpy()
+            for side, artifacts in (("source", sources), ("target", self.targets))
+        ]
 
     def rank(self, block: Block) -> pl.DataFrame:
-        pairs, per, top = block.pairs, self.settings.per, self.settings.top
-        link = pairs.positions(self.declared)
-        # Only a declared link is certain.
+        per, top = self.settings.per, self.settings.top
+        kept = ~block.pairs.within(self._rejected)
+        pairs = block.pairs[kept]
+        link = pl.Series(pairs.positions(self._linked)).replace(-1, None)
+        # Only what a person wrote or accepted is certain.
         guesses = np.minimum(
             self.fitted.score(pairs).astype(float).round(DECIMALS), 1 - 10.0**-DECIMALS
         )
-        claimed = block.claimable & self.fitted.model.claims(pairs, guesses)
-        status = (
-            pl.when(pl.col("link").is_not_null()).then(pl.lit("declared"))
-            .when(pl.Series(claimed)).then(pl.lit("suggested"))
-            .otherwise(pl.lit("candidate"))
-        )  # fmt: skip
-        rows = pl.DataFrame(
-            {
-                "source": pairs.sources,
-                "target": pairs.targets,
-                "score": np.where(link >= 0, 1, guesses),
-                "link": pl.Series(link).replace(-1, None),
-            }
+        is_waived = self._waived[0][pairs.sources] | self._waived[1][pairs.targets]
+        claimed = block.claimable[kept] & ~is_waived & self.fitted.model.claims(pairs, guesses)
+        guess = pl.when(pl.Series(claimed)).then(pl.lit("suggested")).otherwise(pl.lit("candidate"))
+        status = pl.coalesce(self.links["status"].gather(link), guess)
+        rows = pl.DataFrame({"source": pairs.sources, "target": pairs.targets, "link": link})
+        rows = rows.with_columns(
+            status=status,
+            score=pl.when(status.is_in(TRUSTED)).then(1.0).otherwise(pl.Series(guesses)),
         )
         # Artifacts are ordered by id, so their indices break ties by id.
         other = "target" if per == "source" else "source"
-        rows = rows.with_columns(status=status).sort(per, -pl.col("score"), other)
+        rows = rows.sort(per, -pl.col("score"), other)
         place = pl.int_range(1, pl.len() + 1).over(per)
         if top != "all":
             rows = rows.filter((place <= top) | (pl.col("status") != "candidate"))
@@ -87,11 +94,13 @@ class Ranker:
                     )
                 )
             ).to_series()
+        links = self.links.select(pl.all().gather(rows["link"]))
         return rows.with_columns(
-            *(self.links[column].gather(rows["link"]) for column in ("relation", "origin")),
+            links["origin"],
+            relation=pl.coalesce(links["relation"], pl.lit(self.meaning, pl.String)),
             source=self.sources["id"].gather(pairs.sources),
             target=self.targets["id"].gather(pairs.targets),
             source_title=self.sources["title"].gather(pairs.sources),
             target_title=self.targets["title"].gather(pairs.targets),
-            reasons=reasons,
+            reasons=pl.coalesce(links.select(DECISION_TEXT).to_series(), reasons),
         ).select(COLUMNS.names())

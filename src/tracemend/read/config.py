@@ -1,46 +1,83 @@
-"""Input options from a `tracemend.toml`."""
+"""The `tracemend.toml` in the working directory."""
 
 import tomllib
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, cast
 
 from tracemend.core.errors import InputError, quoted
 from tracemend.core.options import Inputs
+from tracemend.read.inputs import SOURCES, TARGETS
 from tracemend.read.tables import read_text
 
 CONFIG = Path("tracemend.toml")
 
-# Naming one side anew replaces all that the file says of it.
-_SIDES = ({"issues", "sources"}, {"commits", "targets"})
-_KEYS = {option.replace("_", "-"): option for option in Inputs.__annotations__}
+_OPTIONS = [option.replace("_", "-") for option in Inputs.__annotations__]
+_SECTIONS = ["levels", "relations", "check"]
+_FLAGS = ("all-branches", "offline")
+_SINGLE = (
+    "date-order",
+    "split",
+    "decisions",
+    "between",
+    "source",
+    "target",
+    "relation",
+    "required",
+)
 
 
-def with_config(given: Inputs) -> Inputs:
-    """The given options, completed from the config file in the working directory."""
+def load_config() -> dict[str, Any]:
+    """All that the file says, or nothing if there is none."""
     if not CONFIG.is_file():
-        return given
+        return {}
     try:
         config = tomllib.loads(read_text(CONFIG))
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{CONFIG}: {error}; correct it, with / in paths") from None
-    for key, value in config.items():
-        if key not in _KEYS:
-            raise InputError(f"{CONFIG}: unknown key {quoted(key)}; use {', '.join(_KEYS)}")
-        if not _fits(key, value):
-            wanted = "true or false" if key == "all-branches" else "a string or a list of strings"
-            raise InputError(f"{CONFIG}: {key} cannot be {quoted(value)}; give {wanted}")
+    check_keys(config, _OPTIONS + _SECTIONS)
+    return config
+
+
+def check_keys(table: object, known: Collection[str], within: str = "") -> None:
+    """Refuse a misspelt key, which would otherwise be without effect."""
+    if not isinstance(table, dict):
+        raise config_error(within, f"{quoted(table)} is not a table; give keys with their values")
+    for key in table:
+        if key not in known:
+            raise config_error(within, f"unknown key {quoted(key)}; use {', '.join(known)}")
+
+
+def config_error(within: str, problem: str) -> InputError:
+    return InputError(f"{CONFIG}{within and ', '}{within}: {problem}")
+
+
+def options_in(table: Mapping[str, Any], within: str = "") -> dict[str, Any]:
+    """A table of options, checked, under their names in Python."""
+    for key, value in table.items():
+        if wanted := _wanted_instead(key, value):
+            raise config_error(within, f"{key} cannot be {quoted(value)}; give {wanted}")
+    return {key.replace("-", "_"): value for key, value in table.items()}
+
+
+def with_config(given: Inputs, config: Mapping[str, Any]) -> Inputs:
+    """The given options, completed from the config."""
+    stored = options_in({key: value for key, value in config.items() if key in _OPTIONS})
     chosen = {option: value for option, value in given.items() if value is not None}
-    replaced = {option for side in _SIDES if not side.isdisjoint(chosen) for option in side}
-    if not replaced.isdisjoint({"commits", "targets"}):
+    # Naming one side anew replaces all that the file says of it.
+    replaced = {option for side in (SOURCES, TARGETS) if chosen.keys() & side for option in side}
+    if not replaced.isdisjoint(TARGETS):
         replaced.add("range")
-    kept = {_KEYS[key]: value for key, value in config.items() if key not in replaced}
-    return cast(Inputs, kept | chosen)
+    return cast(Inputs, {key: stored[key] for key in stored.keys() - replaced} | chosen)
 
 
-def _fits(key: str, value: Any) -> bool:
-    if key == "all-branches":
-        return isinstance(value, bool)
+def _wanted_instead(key: str, value: Any) -> str | None:
+    if key in _FLAGS:
+        return None if isinstance(value, bool) else "true or false"
+    if isinstance(value, str):
+        return None
+    if key in _SINGLE:
+        return "a string"
     items = value.values() if isinstance(value, dict) else value
-    return all(
-        isinstance(item, str) for item in (items if isinstance(value, dict | list) else [value])
-    )
+    fits = isinstance(value, dict | list) and all(isinstance(item, str) for item in items)
+    return None if fits else "a string or a list of strings"

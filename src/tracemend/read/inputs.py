@@ -1,8 +1,10 @@
 """Read everything that the input options name, and join it into two sides."""
 
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Literal, cast
 
 import numpy as np
 import polars as pl
@@ -11,7 +13,7 @@ from tracemend.core.arrays import Mask
 from tracemend.core.artifacts import SCHEMA, Artifacts, qualified
 from tracemend.core.errors import InputError, quoted
 from tracemend.core.links import DECLARED, Relation
-from tracemend.core.options import DateOrder, Inputs, Split, require_choice
+from tracemend.core.options import DateOrder, Inputs, Places, Split, require_choice
 from tracemend.read.ancestry import merges_of
 from tracemend.read.documents.reader import read_documents
 from tracemend.read.git.history import read_history
@@ -20,8 +22,19 @@ from tracemend.read.parts import Input, described, listed, named_places
 from tracemend.read.records import read_commits
 from tracemend.read.trackers.reader import read_tracker
 
-_EARLIER_RESULT = (
-    r'\A(?:source[,;]target[,;]rank[,;]|\{"source":".*","target":".*","rank":|\{"id":".*","kind":")'
+SOURCES, TARGETS = ("issues", "sources"), ("commits", "targets")
+
+_DOCUMENTS: tuple[Literal["sources", "targets"], ...] = ("sources", "targets")
+_EARLIER_RESULT = "|".join(
+    rf"\A{start}"
+    for start in (
+        r"source[,;]target[,;](?:rank|linked|status)[,;]",
+        r'\{"source":".*","target":".*","(?:rank|linked|status)":',
+        r'\{"id":".*","kind":"',
+        r'\{"format": \d+, "verdict": ',
+        r'\{\s*"tracemend":',
+        r"<[!?][^>]*>\s*<!-- tracemend",
+    )
 )
 
 
@@ -37,6 +50,11 @@ class Reading:
     decisions: Path | None = None  # the file of people's decisions, which need not exist yet
     relation: Relation | None = None  # set where the sides are two levels of the config
 
+    @property
+    def meaning(self) -> str | None:
+        """What the config says that these links mean."""
+        return self.relation.name if self.relation else None
+
     def linkable(self) -> Artifacts:
         """The sources to find links for. Beside commits, a pull request only passes links on."""
         if "commit" not in self.targets["kind"]:
@@ -50,26 +68,56 @@ class Reading:
         return self.targets["id"].is_in(self.in_range.implode()).to_numpy()
 
 
+@dataclass(frozen=True)
+class Side:
+    """The inputs that make one side, or one level."""
+
+    inputs: list[Input]
+    in_range: pl.Series | None = None
+
+    @cached_property
+    def artifacts(self) -> Artifacts:
+        return _joined(self.inputs)
+
+    def serving_as(self, option: str) -> list[Input]:
+        """A level of documents may be the targets of one relation and the sources of the next."""
+        return [replace(i, option=option) if i.option in _DOCUMENTS else i for i in self.inputs]
+
+
 def read_inputs(options: Inputs) -> Reading:
-    if unknown := options.keys() - Inputs.__annotations__.keys():
-        raise TypeError(f"unknown option {min(unknown)!r}")
+    others = places_in(options)
+    sources, targets = (read_side(options, others, side) for side in (SOURCES, TARGETS))
+    return pair_up(sources, targets, options.get("links"))
+
+
+def places_in(options: Inputs) -> list[str]:
+    """The files and folders that the options name. A repository's files are not its commits."""
+    given = (options.get(option) for option in ("issues", *_DOCUMENTS, "links", "decisions"))
+    return [place for places in given for _, place in named_places(cast(Places, places))]
+
+
+def read_side(options: Inputs, others: Sequence[str], which: Collection[str]) -> Side:
+    """Read what some of the options name. No folder is taken to hold any of `others`."""
     if order := options.get("date_order"):
         require_choice("date-order", order, DateOrder)
-    issues = [
-        read_tracker(name, place, options) for name, place in named_places(options.get("issues"))
-    ]
-    commits, in_range = _read_commits(options)
-    left, right = (
-        issues + _read_documents("sources", options),
-        commits + _read_documents("targets", options),
-    )
-    sources, targets = _side(left), _side(right)
+    inputs, in_range = _read_commits(options) if "commits" in which else ([], None)
+    if "issues" in which:
+        inputs += [read_tracker(*named, options) for named in named_places(options.get("issues"))]
+    for option in _DOCUMENTS:
+        if option in which:
+            inputs += _read_documents(option, options, others)
+    return Side(inputs, in_range)
+
+
+def pair_up(sources: Side, targets: Side, link_files: Places | None) -> Reading:
+    ends = sources.artifacts, targets.artifacts
     links = [
-        described("links", None, *read_links(Path(place), sources, targets))
-        for _, place in named_places(options.get("links"))
+        described("links", None, *read_links(Path(place), *ends))
+        for _, place in named_places(link_files)
     ]
     known = pl.concat([DECLARED.to_frame(), *(part.rows for part in links)])
-    return Reading(sources, targets, known, in_range, left + right + links)
+    inputs = sources.serving_as("sources") + targets.serving_as("targets") + links
+    return Reading(*ends, known, targets.in_range, inputs)
 
 
 def _read_commits(options: Inputs) -> tuple[list[Input], pl.Series | None]:
@@ -97,7 +145,9 @@ def _read_commits(options: Inputs) -> tuple[list[Input], pl.Series | None]:
     return inputs, pl.concat(reported) if ranges else None
 
 
-def _read_documents(option: Literal["sources", "targets"], options: Inputs) -> list[Input]:
+def _read_documents(
+    option: Literal["sources", "targets"], options: Inputs, others: Sequence[str]
+) -> list[Input]:
     inputs = []
     for name, place in named_places(options.get(option)):
         # A change log or a CSV fixture in a source tree is not a list of requirements.
@@ -110,7 +160,7 @@ def _read_documents(option: Literal["sources", "targets"], options: Inputs) -> l
         )
         rows, skipped = found.rows, dict(found.skipped)
         if Path(place).is_dir():
-            rows = rows.filter(~_belongs_elsewhere(Path(place), options))
+            rows = rows.filter(~_belongs_elsewhere(Path(place), others))
             if left_out := found.rows.height - rows.height:
                 skipped["other inputs or earlier results"] = left_out
         if rows.is_empty():
@@ -120,17 +170,11 @@ def _read_documents(option: Literal["sources", "targets"], options: Inputs) -> l
     return inputs
 
 
-def _belongs_elsewhere(folder: Path, options: Inputs) -> pl.Expr:
-    """With `--targets .` the requirements, and links written out before, lie among the code.
+def _belongs_elsewhere(folder: Path, others: Sequence[str]) -> pl.Expr:
+    """With `--targets .` the requirements, and results written out before, lie among the code.
     They name every id, and would turn each earlier guess into a declared link."""
     top, path = folder.resolve(), pl.col("paths").list.first()
-    others = [
-        options.get("issues"),
-        options.get("sources"),
-        options.get("targets"),
-        options.get("links"),
-    ]
-    places = [Path(place).resolve() for given in others for _, place in named_places(given)]
+    places = [Path(place).resolve() for place in others]
     inside = [place.relative_to(top).as_posix() for place in places if top in place.parents]
     return pl.any_horizontal(
         pl.col("body").str.contains(_EARLIER_RESULT),
@@ -150,7 +194,7 @@ def _as_commits(rows: pl.DataFrame) -> pl.DataFrame:
     ).drop("message")
 
 
-def _side(inputs: list[Input]) -> Artifacts:
+def _joined(inputs: list[Input]) -> Artifacts:
     parts = [
         Artifacts.of(part.rows).table.with_columns(
             qualified(part.name, pl.col("id")).alias("id"),

@@ -1,0 +1,119 @@
+"""From ids as a person types them to decisions that can be stored."""
+
+import getpass
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+from tracemend.core.errors import InputError, quoted
+from tracemend.decisions.established import Ledger
+from tracemend.decisions.journal import Journal
+from tracemend.decisions.records import Decision, Ends, Verdict
+from tracemend.read.git.repository import committer
+from tracemend.read.inputs import Reading
+from tracemend.read.spellings import Spellings, Unresolved
+
+SIDES = ("source", "target")
+
+
+def whoever(by: str | None) -> str:
+    """The given name, or git's, or the login."""
+    if name := (by or "").strip() or committer(Path()):
+        return name
+    with suppress(OSError, KeyError):
+        return getpass.getuser()
+    raise InputError("nobody to record as the one who decides; add --by NAME")
+
+
+class Desk:
+    """One person, deciding on the artifacts of one reading or of several pairs of levels.
+
+    Its decisions count once they are added to its `journal`.
+    """
+
+    def __init__(self, readings: Sequence[Reading], by: str | None = None) -> None:
+        assert readings[0].decisions is not None
+        self.by, self.journal = whoever(by), Journal(readings[0].decisions)
+        self.ledgers = [Ledger(reading) for reading in readings]
+        self._spellings = {
+            (ledger, side): Spellings(artifacts, side)
+            for ledger in self.ledgers
+            for side, artifacts in zip(
+                SIDES, (ledger.reading.linkable(), ledger.reading.targets), strict=True
+            )
+        }
+
+    def standing(self) -> dict[Ends, str]:
+        """The verdict on each link and on each artifact alone, or `suspect` if it has lapsed."""
+        decisions = self.journal.read()
+        return {
+            (source, target): "suspect" if changed and verdict in ("accept", "waive") else verdict
+            for ledger in self.ledgers
+            for source, target, verdict, _, changed, *_ in ledger.standing(decisions).iter_rows()
+        }
+
+    def on_link(
+        self,
+        verdict: Verdict,
+        source: str,
+        target: str,
+        *,
+        reason: str | None = None,
+        relation: str | None = None,
+    ) -> Decision:
+        ledger, ids = self._locate(source, target)
+        first, second = (ledger.sides[side].prints.end(ids[side]) for side in SIDES)
+        now = datetime.now(UTC)
+        return Decision(verdict, self.by, now, first, second, _said(reason), _said(relation))
+
+    def on_artifact(
+        self, verdict: Verdict, written: str, *, reason: str | None = None, side: str | None = None
+    ) -> list[Decision]:
+        """Waive, or withdraw a waiver: once for each relation in which the artifact takes part."""
+        if verdict == "waive" and not _said(reason):
+            raise InputError(
+                f"a waiver needs a reason; say why {quoted(written)} needs no link (--reason)"
+            )
+        places = [
+            (ledger, own, identifier)
+            for (ledger, own), spellings in self._spellings.items()
+            if side in (None, own)
+            for identifier in spellings.fitting(written)
+        ]
+        if not places:
+            among = f"the {side}s" if side else "the sources or the targets"
+            raise Unresolved(
+                f"{quoted(written)} is not among {among}; correct it, or add the input that has it"
+            )
+        if len(ids := sorted({identifier for *_, identifier in places})) > 1:
+            raise Unresolved(f"{quoted(written)} fits several ids, such as {quoted(ids[0])}")
+        if len(places) > len({ledger for ledger, *_ in places}):
+            raise Unresolved(f"{quoted(written)} is a source and a target; add --side")
+        now = datetime.now(UTC)
+        return [
+            Decision(verdict, self.by, now, *ends, _said(reason), towards=ledger.towards(own))
+            for ledger, own, identifier in places
+            for end in [ledger.sides[own].prints.end(identifier)]
+            for ends in [(end, None) if own == "source" else (None, end)]
+        ]
+
+    def _locate(self, *written: str) -> tuple[Ledger, dict[str, str]]:
+        """The one reading that has both ends, and their full ids."""
+        typed = dict(zip(SIDES, written, strict=True))
+
+        def ends_in(ledger: Ledger) -> int:
+            return sum(bool(self._spellings[ledger, side].fitting(typed[side])) for side in SIDES)
+
+        best, *others = sorted(self.ledgers, key=ends_in, reverse=True)
+        ids = {side: self._spellings[best, side].full(typed[side]) for side in SIDES}
+        if others and ends_in(others[0]) == len(SIDES):
+            raise Unresolved(
+                f"several pairs of levels have these ids; write them in full, like "
+                f"{quoted(ids['source'])} and {quoted(ids['target'])}"
+            )
+        return best, ids
+
+
+def _said(text: str | None) -> str | None:
+    return (text or "").strip() or None

@@ -1,0 +1,61 @@
+"""What is kept of an artifact, to tell later whether it has changed or moved."""
+
+import hashlib
+import re
+from collections import Counter
+from functools import cached_property
+
+import polars as pl
+
+from tracemend.core.artifacts import Artifacts
+from tracemend.decisions.records import End
+
+# Checkouts and exports differ in their line ends, with nothing changed.
+_LINE_END = re.compile(r"\r\n?")
+
+
+class Fingerprints:
+    """Those of one side, each computed when it is first needed."""
+
+    def __init__(self, artifacts: Artifacts) -> None:
+        self.artifacts = artifacts
+        self.rows = {identifier: row for row, identifier in enumerate(artifacts["id"])}
+        self._columns = artifacts.table.select(
+            "kind", "title", "body", "change", "email", pl.col("created").dt.epoch("s")
+        )
+
+    def end(self, identifier: str) -> End:
+        content, authored = self.of(identifier)
+        return End(identifier, content, authored, not authored and self._copies[content] > 1)
+
+    def of(self, identifier: str) -> tuple[str, str | None]:
+        """The hash of the content, and for a commit that of its authorship."""
+        return _fingerprint(*self._columns.row(self.rows[identifier]))
+
+    @cached_property
+    def table(self) -> pl.DataFrame:
+        """`id`, `hash` and `authored` for all."""
+        prints = pl.DataFrame(
+            [_fingerprint(*row) for row in self._columns.iter_rows()],
+            {"hash": pl.String, "authored": pl.String},
+            orient="row",
+        )
+        return prints.with_columns(self.artifacts["id"])
+
+    @cached_property
+    def _copies(self) -> Counter[str]:
+        return Counter(self.table["hash"])
+
+
+def _fingerprint(
+    kind: str, title: str, body: str, change: str | None, email: str | None, created: int | None
+) -> tuple[str, str | None]:
+    if kind != "commit":
+        return _digest(title, body), None
+    content = _digest(change) if change else _digest(title, body)
+    return content, _digest(email or "", str(created), title)
+
+
+def _digest(*texts: str) -> str:
+    plain = "\0".join(_LINE_END.sub("\n", text).strip() for text in texts)
+    return hashlib.sha256(plain.encode()).hexdigest()[:20]

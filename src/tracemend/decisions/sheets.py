@@ -1,0 +1,95 @@
+"""Decisions that a person wrote into a sheet of `link`'s rows."""
+
+from pathlib import Path
+
+import polars as pl
+
+from tracemend.core.errors import InputError, quoted
+from tracemend.decisions.desk import Desk
+from tracemend.decisions.records import Decision, Verdict
+from tracemend.read.records import read_ids
+from tracemend.read.tables import Layout, read_table
+
+SHEET = Layout(
+    {
+        "source": ["source"],
+        "target": ["target"],
+        "decision": ["decision", "verdict"],
+        "reason": ["reason", "comment", "note"],
+        "status": ["status"],
+        "score": ["score"],
+    },
+    required=["source", "target"],
+)
+CHOICES = ("accept", "reject", "waive source", "waive target", "withdraw")
+
+_WORDS = {choice: choice for choice in CHOICES} | {
+    **dict.fromkeys(("accepted", "yes", "y"), "accept"),
+    **dict.fromkeys(("rejected", "no", "n"), "reject"),
+    **dict.fromkeys(("waive", "waived"), "waive source"),
+}
+_UNDECIDED = ("", "declared", "suspect", "suggested", "candidate")
+_ON_LINKS: dict[str, Verdict] = {"accept": "accept", "reject": "reject", "withdraw": "withdraw"}
+
+
+def to_fill_in(rows: pl.DataFrame) -> pl.DataFrame:
+    """`link`'s rows, with the empty columns in which a person decides."""
+    empty = pl.lit(None, pl.String)
+    return (
+        rows.clone()
+        .insert_column(rows.columns.index("status") + 1, empty.alias("decision"))
+        .with_columns(note=empty)
+    )
+
+
+def read_sheet(path: Path, desk: Desk) -> list[Decision]:
+    """The decisions that change something. Reading a sheet twice records nothing twice.
+
+    A row speaks through its `decision`, or else through a `status` that was changed.
+    """
+    table = read_table(path, SHEET)
+    cells = zip(table.text("decision"), table.text("status"), strict=True)
+    table = table.where([bool(own) or _plain(status) not in _UNDECIDED for own, status in cells])
+    if not len(table):
+        raise InputError(
+            f"{path}: no decision in it; write accept or reject in a column 'decision'"
+        )
+    columns = (table.text(column) for column in ("decision", "status", "score", "reason"))
+    ends = (read_ids(table, side) for side in ("source", "target"))
+    standing = desk.standing()
+    found: dict[object, Decision] = {}
+    for row, (source, target, own, status, score, reason) in enumerate(
+        zip(*ends, *columns, strict=True)
+    ):
+        try:
+            decisions = _decisions(desk, own or status, source, target, reason)
+        except InputError as error:
+            raise table.error(row, str(error)) from None
+        # Such a row came from `link` as it is, and must not undo what has happened since.
+        is_untouched = not own and _plain(status) == "accepted" and _is_one(score)
+        for decision in decisions:
+            if is_untouched and decision.ends in standing:
+                continue
+            if found.setdefault(decision.subject, decision).verdict != decision.verdict:
+                raise table.error(row, "an earlier row decides this otherwise; keep one of them")
+    return [d for d in found.values() if standing.get(d.ends, "withdraw") != d.verdict]
+
+
+def _decisions(
+    desk: Desk, written: str | None, source: str, target: str, reason: str | None
+) -> list[Decision]:
+    if (choice := _WORDS.get(_plain(written))) is None:
+        raise InputError(f"{quoted(written)} is no decision; write {', '.join(CHOICES)}")
+    if choice in _ON_LINKS:
+        return [desk.on_link(_ON_LINKS[choice], source, target, reason=reason)]
+    side = choice.removeprefix("waive ")
+    waived = source if side == "source" else target
+    return desk.on_artifact("waive", waived, reason=reason, side=side)
+
+
+def _plain(cell: str | None) -> str:
+    return " ".join((cell or "").lower().split())
+
+
+def _is_one(score: str | None) -> bool:
+    return (score or "1").rstrip("0").rstrip(".,") == "1"

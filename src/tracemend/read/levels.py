@@ -1,0 +1,156 @@
+"""Levels: several sets of artifacts, and the relations that the config requires between them."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from graphlib import CycleError, TopologicalSorter
+from typing import Any, Self, cast, get_args
+
+import polars as pl
+
+from tracemend.core.errors import InputError, quoted
+from tracemend.core.links import Relation, Required
+from tracemend.core.options import Inputs, Places
+from tracemend.read.config import check_keys, config_error, options_in
+from tracemend.read.inputs import Reading, Side, pair_up, places_in, read_side
+from tracemend.read.parts import named_places
+
+_KINDS = ("documents", "issues", "commits")
+_LEVEL_KEYS = (*_KINDS, "include", "exclude", "split", "column", "date-order", "all-branches")
+_RELATION_KEYS = ("source", "target", "relation", "required", "links")
+_NAME = re.compile(r"[\w.-]+")
+
+
+@dataclass(frozen=True)
+class Levels:
+    options: Mapping[str, Mapping[str, Any]]  # by level, each source before its targets
+    links: Mapping[Relation, Places]  # each relation, with the files of its known links
+
+    @classmethod
+    def of(cls, config: Mapping[str, Any]) -> Self:
+        tables, entries = config.get("levels"), config.get("relations")
+        if not (tables and isinstance(tables, dict) and entries and isinstance(entries, list)):
+            raise config_error("", "levels need a [levels] table and [[relations]]; give both")
+        options = {name: _level(name, table) for name, table in tables.items()}
+        links: dict[Relation, Places] = {}
+        for number, entry in enumerate(entries, 1):
+            relation, files = _relation(entry, options, f"relation {number}")
+            if str(relation) in map(str, links):
+                raise config_error(f"relation {number}", f"{relation} stands twice; keep one")
+            links[relation] = files
+        order = _in_order(list(links))
+        if unused := [name for name in options if name not in order]:
+            raise config_error(f"level {unused[0]}", "it is in no relation; add one, or remove it")
+        return cls({name: options[name] for name in order}, links)
+
+    def between(self, names: str | None) -> list[Relation]:
+        """The relations among some levels, or among all, from the top down."""
+        chosen = [name.strip() for name in names.split(",")] if names else list(self.options)
+        found = [r for r in self.links if r.source in chosen and r.target in chosen]
+        if not found or not self.options.keys() >= set(chosen):
+            choices = " or ".join(f"{r.source},{r.target}" for r in self.links)
+            raise InputError(f"--between must be {choices}, not {quoted(names)}")
+        return sorted(found, key=lambda relation: list(self.options).index(relation.source))
+
+    def places(self) -> list[str]:
+        """The files and folders that the levels name. A repository's files are not its commits."""
+        given = [level.get(kind) for level in self.options.values() for kind in _KINDS[:2]]
+        return [p for places in (*given, *self.links.values()) for _, p in named_places(places)]
+
+    def read(self, common: Inputs) -> list[Reading]:
+        """A reading for each relation. A level is read once, however many it takes part in."""
+        wanted = self.between(common.get("between"))
+        # A file of links for all levels can be checked only against all.
+        needed = list(self.links) if common.get("links") else wanted
+        others = self.places() + places_in(common)
+        names = {name for relation in needed for name in (relation.source, relation.target)}
+        if common.get("range") and not any("commits" in level for level in self.options.values()):
+            raise InputError("--range needs a level of commits; add one, or leave it out")
+        sides = {name: self._side(name, common, others) for name in self.options if name in names}
+        shared = None
+        if files := common.get("links"):
+            shared = pair_up(_all(sides, needed, "source"), _all(sides, needed, "target"), files)
+        readings = [self._reading(relation, sides, shared) for relation in needed]
+        if shared:
+            _refuse_unrelated(shared.links, readings)
+        return [readings[needed.index(relation)] for relation in wanted]
+
+    def _side(self, name: str, common: Inputs, others: Sequence[str]) -> Side:
+        level = dict(self.options[name])
+        kind = option = next(kind for kind in _KINDS if kind in level)
+        is_source = any(relation.source == name for relation in self.links)
+        if kind == "documents":
+            option = "sources" if is_source else "targets"
+        places = [f"{own or name}={place}" for own, place in named_places(level.pop(kind))]
+        options = {**common, **level, option: places}
+        return read_side(cast(Inputs, options), others, [option])
+
+    def _reading(
+        self, relation: Relation, sides: Mapping[str, Side], shared: Reading | None
+    ) -> Reading:
+        reading = pair_up(sides[relation.source], sides[relation.target], self.links[relation])
+        if shared:
+            own = shared.links.filter(
+                pl.col("source").is_in(reading.sources["id"].implode()),
+                pl.col("target").is_in(reading.targets["id"].implode()),
+            )
+            reading = replace(
+                reading,
+                links=pl.concat([reading.links, own]),
+                inputs=reading.inputs + [i for i in shared.inputs if i.option == "links"],
+            )
+        return replace(reading, relation=relation)
+
+
+def _level(name: str, table: object) -> dict[str, Any]:
+    within = f"level {name}"
+    if not _NAME.fullmatch(name):
+        raise config_error(within, "name it with letters, digits, dots and dashes only")
+    keys = table if isinstance(table, dict) else {"documents": table}
+    check_keys(keys, _LEVEL_KEYS, within)
+    if sum(bool(keys.get(kind)) for kind in _KINDS) != 1 or len(keys.keys() & _KINDS) != 1:
+        raise config_error(within, f"give one of {', '.join(_KINDS)}")
+    return options_in(keys, within)
+
+
+def _relation(
+    entry: dict[str, Any], levels: Mapping[str, Mapping[str, Any]], within: str
+) -> tuple[Relation, Places]:
+    check_keys(entry, _RELATION_KEYS, within)
+    given = {"required": "both"} | options_in(entry, within)
+    for key, choices in (("source", levels), ("target", levels), ("required", get_args(Required))):
+        if given.get(key) not in choices:
+            found = f", not {quoted(given[key])}" if key in given else ""
+            raise config_error(within, f"{key} must be one of {', '.join(choices)}{found}")
+    if "commits" in levels[given["source"]]:
+        raise config_error(within, "commits can only be targets; swap source and target")
+    if "issues" in levels[given["target"]]:
+        raise config_error(within, "issues can only be sources; give their export as documents")
+    required = cast(Required, given["required"])
+    relation = Relation(given["source"], given["target"], given.get("relation"), required)
+    return relation, given.get("links", ())
+
+
+def _in_order(relations: Sequence[Relation]) -> list[str]:
+    graph: TopologicalSorter[str] = TopologicalSorter()
+    for relation in relations:
+        graph.add(relation.target, relation.source)
+    try:
+        return list(graph.static_order())
+    except CycleError as error:
+        cycle = " → ".join(error.args[1])
+        raise config_error("", f"the levels form a cycle, {cycle}; remove a relation") from None
+
+
+def _all(sides: Mapping[str, Side], relations: Sequence[Relation], end: str) -> Side:
+    names = dict.fromkeys(getattr(relation, end) for relation in relations)
+    return Side([part for name in names for part in sides[name].inputs])
+
+
+def _refuse_unrelated(links: pl.DataFrame, readings: Sequence[Reading]) -> None:
+    placed = pl.concat(reading.links for reading in readings)
+    for source, target, _, origin, _ in links.join(placed, ["source", "target"], "anti").rows():
+        raise InputError(
+            f"{origin}: no relation leads from the level of {quoted(source)} to that of "
+            f"{quoted(target)}; add one, or remove the link"
+        )

@@ -1,0 +1,98 @@
+"""The result of `link`, for a person at a terminal."""
+
+import shutil
+import textwrap
+from collections import Counter
+
+import polars as pl
+
+from tracemend.core.errors import printable
+from tracemend.learn.choice import FOLDS, PRETRAINED, Choice
+from tracemend.linking.pipeline import Outcome
+from tracemend.write.terminal import counted, short_id, skipped_text
+
+SHOWN_SUGGESTIONS = 10
+
+
+def suggestions_text(rows: pl.DataFrame, per: str) -> str:
+    """The likeliest suggestions, each as its two ends and its reasons."""
+    best = rows.sort("score", descending=True, maintain_order=True).head(SHOWN_SUGGESTIONS)
+    ends = ("source", "target") if per == "source" else ("target", "source")
+    best = best.with_columns(
+        pl.Series(end, list(map(short_id, best[end])), pl.String) for end in ends
+    )
+    width = max(shutil.get_terminal_size((100, 0)).columns, 40)
+    indent = " " * 6
+    lines = []
+    for row in best.iter_rows(named=True):
+        id_width = max(len(row[end]) for end in ends)
+        for lead, end in zip([f"{min(row['score'], 0.99):.2f}", ""], ends, strict=True):
+            line = f"{lead:4}  {row[end]:{id_width}}  {row[f'{end}_title']}"
+            limit = max(width, len(indent) + id_width + 2)  # an id is never cut
+            lines.append(line if len(line) <= limit else line[: limit - 1] + "…")
+        lines += textwrap.wrap(
+            row["reasons"], width, initial_indent=indent, subsequent_indent=indent
+        )
+        lines.append("")
+    if rows.height > best.height:
+        lines.append(f"… and {counted(rows.height - best.height, 'more suggestion')}.")
+    return "\n".join(printable(line).rstrip() for line in lines)
+
+
+def outcome_text(outcome: Outcome, claims: pl.DataFrame, per: str) -> str:
+    """The counts of one run of `link`, and what was learnt."""
+    problem, fitted, statuses = outcome.problem, outcome.fitted, Counter(claims["status"])
+    reading, established = problem.reading, problem.established
+    sides = {
+        "source": problem.sources,
+        "target": reading.targets.filter(pl.Series(reading.reported())),
+    }
+    nouns = {
+        "source": "source" if "document" in sides["source"]["kind"] else "issue",
+        "target": "target" if "document" in sides["target"]["kind"] else "commit",
+    }
+    waived = sides[per]["id"].is_in(established.waived(per).implode())
+    unlinked = (~sides[per]["id"].is_in(claims[per].implode()) & ~waived).sum()
+    decided = {
+        "accepted": statuses["accepted"],
+        "suspect": statuses["suspect"],
+        "rejected": established.rejected.height,
+        "waived": len(established.waived("source")) + len(established.waived("target")),
+    }
+    lines = [
+        f"{reading.relation}: " * bool(reading.relation)
+        + ", ".join(counted(len(sides[side]), noun) for side, noun in nouns.items())
+        + f": {counted(statuses['declared'], 'link')} declared, "
+        + f"{statuses['suggested']:,} suggested, {counted(int(unlinked), nouns[per])} with neither"
+        + (" in this range." if reading.in_range is not None else ".")
+    ]
+    if any(decided.values()):
+        counts = ", ".join(f"{count:,} {word}" for word, count in decided.items() if count)
+        lines.append(f"From {reading.decisions}: {counts}.")
+    if skipped := sum((Counter(part.skipped) for part in reading.inputs), Counter[str]()):
+        lines.append(f"Skipped {skipped_text(skipped)}.")
+    if fitted.choice is None:
+        lines.append("Scores are uncalibrated similarities, not probabilities.")
+    else:
+        lines.append(choice_text(fitted.choice, fitted.pseudo_links))
+    return "\n".join(map(printable, lines))
+
+
+def choice_text(choice: Choice, pseudo_links: tuple[int, ...]) -> str:
+    """What was learnt from the project, and why."""
+    if choice.learner == PRETRAINED and not choice.losses:
+        return (
+            "Used the pre-trained model as it is: it takes declared links for "
+            f"{FOLDS} separate sources to tell whether learning helps."
+        )
+    if choice.learner == PRETRAINED:
+        said = "Kept the pre-trained model, as no learner beat it"
+    elif choice.learner == "none":
+        said = "Learnt from the declared links alone (--learner none)"
+    else:
+        rounds = ", ".join(f"{count:,}" for count in pseudo_links) or "no rounds"
+        said = f"Learnt by {choice.learner} (pseudo-links by round: {rounds})"
+    if not choice.losses:
+        return said + "."
+    losses = ", ".join(f"{name} {loss:.3f}" for name, loss in choice.losses.items())
+    return f"{said}. Log loss on {counted(choice.held_back, 'held-back source')}: {losses}."
