@@ -15,7 +15,7 @@ def requirements(*ids, **columns):
 
 
 def named(sources, text):
-    return find_markers(sources, files({"app.py": text}))["source"].to_list()
+    return find_markers(sources, files({"app.py": text})).links["source"].to_list()
 
 
 @pytest.mark.parametrize(
@@ -71,7 +71,7 @@ def test_a_link_says_where_it_stands():
         title=["", "", "Refines REQ-1", ""],
         kind=["document", "document", "document", "commit"],
     )
-    links = find_markers(requirements("REQ-1"), targets)
+    links = find_markers(requirements("REQ-1"), targets).links
     assert links.schema == DECLARED
     assert links.rows() == [
         ("REQ-1", "D-1", "implements", "line 41", False),
@@ -94,7 +94,7 @@ def test_a_link_says_where_it_stands():
     ],
 )
 def test_tests_verify(path, code, relation):
-    links = find_markers(requirements("REQ-1"), files({path: f"REQ-1\n{code}"}))
+    links = find_markers(requirements("REQ-1"), files({path: f"REQ-1\n{code}"})).links
     assert links["relation"].item() == relation
 
 
@@ -106,17 +106,18 @@ def test_a_file_name_is_an_id_if_it_is_unique():
 def test_nothing_links_to_itself():
     targets = files({"docs/REQ-1.md": "# REQ-1", "tests/REQ-1.md": "Try REQ-1"})
     assert (
-        find_markers(files({"REQ-1.md": "# REQ-1"}), targets)["target"].item() == "tests/REQ-1.md"
+        find_markers(files({"REQ-1.md": "# REQ-1"}), targets).links["target"].item()
+        == "tests/REQ-1.md"
     )
-    assert find_markers(requirements("REQ-1"), files({"docs/spec.md": "# REQ-1"})).is_empty()
+    assert find_markers(requirements("REQ-1"), files({"docs/spec.md": "# REQ-1"})).links.is_empty()
     both = requirements("REQ-1", "REQ-2", body=["REQ-1 needs REQ-2", "REQ-2"])
-    assert find_markers(both, both).select("source", "target").rows() == [("REQ-2", "REQ-1")]
+    assert find_markers(both, both).links.select("source", "target").rows() == [("REQ-2", "REQ-1")]
 
 
 def test_an_id_in_two_inputs_means_the_one_with_the_targets_name():
     sources = requirements("api:R-10", "web:R-10", "web:R-20", collection=["api", "web", "web"])
     targets = files({"api:a.py": "R-10 R-20", "b.py": "R-10"}, collection=["api", None])
-    assert find_markers(sources, targets).select("source", "target").rows() == [
+    assert find_markers(sources, targets).links.select("source", "target").rows() == [
         ("api:R-10", "api:a.py"),
         ("web:R-20", "api:a.py"),
     ]
@@ -132,5 +133,5 @@ def test_masking_keeps_lines_and_other_words():
 
 def test_without_distinctive_ids_nothing_happens():
     sources, targets = requirements("46"), files({"a.py": "46"})
-    assert find_markers(sources, targets).equals(DECLARED.to_frame())
+    assert find_markers(sources, targets).links.equals(DECLARED.to_frame())
     assert mask_markers(sources, targets) == (sources, targets)

@@ -3,14 +3,15 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
 from tracemend.core.artifacts import Artifacts, is_whole_file, unqualified_ids
 from tracemend.core.links import DECLARED
 from tracemend.read.documents.ids import distinctive, file_id
+from tracemend.references.declared import Declarations
+from tracemend.references.roles import is_item, usual_relation
 
 _BATCH = 2000  # targets whose lines are in memory at once
 _REACH = 120  # characters before an id that can bear on it
@@ -27,20 +28,12 @@ _AFTER_CUE = re.compile(
     r"(?::? +\[?|\([\"'])(?:[\w.-]+\d[\"']?(?:,|,? and) *[\"']?)*$",
     re.IGNORECASE,
 )
-_TEST_PATH = (
-    r"(?i:(?:^|[/_. -])(?:(?:unit)?tests?|testing|testcases?|e2e)(?:[/_. 0-9-]|$))"
-    r"|(?:^|/)[Tt]est[A-Z]|[a-z0-9](?:Tests?|TestCase|IT)\."
-    r"|[._]spec\.(?:[cm]?[jt]sx?|rb)$|\.(?:feature|robot)$"
-)
-_TEST_CODE = (
-    r"(?m)^[ \t]*(?:@Test(?-u:\b)|\[(?:Test|TestMethod|Fact)\]|TEST(?:_[FP])?\(|def test_\w*\()"
-)
 
 
-@dataclass(frozen=True)
-class _Source:
+class _Source(NamedTuple):
     id: str
     collection: str | None
+    is_document: bool
     file: str | None  # the name of the file that it is in
     digest: int
     is_whole_file: bool
@@ -48,24 +41,37 @@ class _Source:
     family: str
 
 
-def find_markers(sources: Artifacts, targets: Artifacts) -> pl.DataFrame:
-    """A declared link for each source that a target names, at the first line where it does."""
+def find_markers(sources: Artifacts, targets: Artifacts) -> Declarations:
+    """A declared link for each source that a target names, at the first line where it does.
+
+    An id dangles if it is written just like those of some documents, and neither side has it.
+    """
     if not len(targets) or not (nameable := _nameable(sources)):
-        return DECLARED.to_frame()
+        return _declarations([], [])
     by_key = defaultdict(list)
     for candidate in nameable:
         by_key[_key(candidate.name)].append(candidate)
     pattern = _pattern(nameable)
     whole_id = re.compile(f"(?>{pattern}){_END}", re.ASCII)
 
-    links = []
+    shapes = {_shape(source.name) for source in nameable if source.is_document}
+    links, lacking = [], []
     for line in _lines(targets, pattern):
         for match in whole_id.finditer(line["text"]):
-            source = _meant(by_key.get(_key(match[0]), []), match[0], line["collection"])
-            if source and _is_deliberate(match, source) and not _is_itself(source, line):
+            fitting = by_key.get(_key(match[0]), [])
+            source = _meant(fitting, match[0], line["collection"])
+            if not _is_deliberate(
+                match, source.name if source else match[0], needs_cue=line["is_item"]
+            ):
+                continue
+            if source and not _is_itself(source, line):
                 links.append((source.id, line["id"], line["relation"], line["origin"], False))
-    found = pl.DataFrame(links, DECLARED, orient="row")
-    return found.unique(["source", "target"], keep="first").sort("source", "target")
+            elif not fitting and _shape(match[0]) in shapes:
+                lacking.append((line["id"], match[0]))
+    taken = {_key(target.name) for target in _nameable(targets)} if lacking else set()
+    return _declarations(
+        links, [(holder, key) for holder, key in lacking if _key(key) not in taken]
+    )
 
 
 def mask_markers(sources: Artifacts, targets: Artifacts) -> tuple[Artifacts, Artifacts]:
@@ -92,6 +98,20 @@ def mask_markers(sources: Artifacts, targets: Artifacts) -> tuple[Artifacts, Art
     )
 
 
+def _declarations(
+    links: Sequence[Sequence[Any]], lacking: Sequence[tuple[str, str]]
+) -> Declarations:
+    found = pl.DataFrame(links, DECLARED, orient="row")
+    return Declarations(
+        found.unique(["source", "target"], keep="first").sort("source", "target"),
+        pl.DataFrame(lacking, {"target": pl.String, "key": pl.String}, orient="row"),
+    )
+
+
+def _shape(name: str) -> str:
+    return re.sub(r"\d+", "0", name)
+
+
 def _identity() -> dict[str, pl.Expr]:
     """What shows two artifacts to be one, though they were read from different folders."""
     return {
@@ -103,12 +123,14 @@ def _identity() -> dict[str, pl.Expr]:
 
 
 def _nameable(sources: Artifacts) -> list[_Source]:
-    rows = sources.table.select("id", "collection", **_identity()).rows()
+    rows = sources.table.select(
+        "id", "collection", pl.col("kind") == "document", **_identity()
+    ).rows()
     names = [file_id(own_id) if whole else own_id for *_, whole, own_id in rows]
     families = distinctive(names)
     return [
-        _Source(identifier, collection, file, digest, whole, name, families[name])
-        for (identifier, collection, file, digest, whole, _), name in zip(rows, names, strict=True)
+        _Source._make([*row[:-1], name, families[name]])
+        for row, name in zip(rows, names, strict=True)
         if name in families
     ]
 
@@ -132,18 +154,21 @@ def _pattern(sources: Sequence[_Source], *, capitalised: bool = False) -> str:
 
 def _lines(targets: Artifacts, pattern: str) -> Iterator[dict[str, Any]]:
     """The few lines that may name an id, each with what a link from there would say."""
-    path = pl.coalesce(pl.col("paths").list.first(), unqualified_ids())
-    is_test = path.str.contains(_TEST_PATH) | pl.col("body").str.contains(_TEST_CODE)
     is_commit = pl.col("kind") == "commit"
-    relation = (
-        pl.when(is_commit & pl.col("title").str.contains(r"(?i)^revert\b")).then(pl.lit("reverts"))
-        .when(~is_commit & is_test).then(pl.lit("verifies"))
-        .otherwise(pl.lit("implements"))
-    )  # fmt: skip
     number = pl.col("line").fill_null(1) + pl.int_range(pl.len()).over("id")
     naming = targets.table.filter(
         pl.any_horizontal(pl.col("title", "body").str.contains(pattern)),
-    ).select("id", "kind", "collection", "line", "title", "body", relation=relation, **_identity())
+    ).select(
+        "id",
+        "kind",
+        "collection",
+        "line",
+        "title",
+        "body",
+        relation=usual_relation(),
+        is_item=is_item(),
+        **_identity(),
+    )
     for batch in naming.iter_slices(_BATCH):
         about = batch.drop("body")
         lines = (
@@ -175,17 +200,22 @@ def _meant(sources: list[_Source], written: str, collection: str | None) -> _Sou
     return sources[0] if len(sources) == 1 else None
 
 
-def _is_deliberate(match: re.Match[str], source: _Source) -> bool:
-    """`req_1` may be a variable, `pr-2` a style and `R-1` a sum: those need a test or a cue."""
+def _is_deliberate(match: re.Match[str], name: str, *, needs_cue: bool) -> bool:
+    """`req_1` may be a variable, `pr-2` a style and `R-1` a sum: those need a test or a cue.
+
+    So does any id in a tool's item, where `see REQ-1` is not among the links that the tool holds.
+    """
     written, before = match[0], match.string[max(0, match.start() - _REACH) : match.start()]
+    if needs_cue:
+        return bool(_AFTER_CUE.search(before))
     if re.search(r"[A-Za-z0-9]", before[-1:]):
         return (
             written[0].isupper() and not before[-1].isupper() and bool(_IN_TEST_NAME.search(before))
         )
     if _IN_LONGER_ID.search(before):
         return False
-    as_given = written == source.name and ("-" in written or not written.islower())
-    in_capitals = written[:-1].isupper() and written.isalnum() == source.name.isalnum()
+    as_given = written == name and ("-" in written or not written.islower())
+    in_capitals = written[:-1].isupper() and written.isalnum() == name.isalnum()
     if (as_given or in_capitals) and not re.fullmatch(r"\w\W\d", written):
         return True
     return bool(_IN_TEST_NAME.search(before) or _AFTER_CUE.search(before))

@@ -34,7 +34,6 @@ from tracemend.read.tools.recognition import (
 # Limits for the files of a folder. A Word file or a workbook is mostly pictures.
 LARGEST_TEXT_MB = 2
 LARGEST_ARCHIVE_MB = 100
-_START = 2000  # bytes that show which tool wrote a file
 
 # Content cannot tell a heading from a comment in a script, or a header from a line of code.
 _MARKUP = {
@@ -72,7 +71,7 @@ class File:
         """The documents, or None if the file was skipped and counted."""
         if (data := self._load()) is None:
             return None
-        if self.reads_tools and (tool := format_by_start(self.path, data[:_START])):
+        if self.reads_tools and (tool := format_by_start(self.path, data)):
             return self._read_tool(tool, data, "" if tool is REQIF else self._tool_text(data))
         if office := office_format(data):
             return self._read_word(data) if office == "Word" else self._read_workbook(data)
@@ -83,7 +82,7 @@ class File:
         elif not self.is_alone and is_generated(text):
             self.skipped["vendored or generated files"] += 1
         else:
-            return self._read_text(data, _with_newlines(text))
+            return self._read_text(data, with_newlines(text))
         return None
 
     def _load(self) -> bytes | None:
@@ -93,7 +92,7 @@ class File:
             start = file.peek()
             is_archive = start.startswith(ZIP)
             limit = LARGEST_ARCHIVE_MB if is_archive else LARGEST_TEXT_MB
-            if self.reads_tools and format_by_start(self.path, start[:_START]):
+            if self.reads_tools and format_by_start(self.path, start):
                 return file.read()  # one such file can be the whole specification
             if not is_archive and is_binary(start, strict=True):
                 self.skipped["binary files"] += 1
@@ -106,7 +105,7 @@ class File:
     def _tool_text(self, data: bytes) -> str:
         if (text := decode(data)) is None:
             raise InputError(f"{self.path}: not text in a known encoding; save it as UTF-8")
-        return _with_newlines(text)
+        return with_newlines(text)
 
     def _read_tool(self, tool: Format, data: bytes, text: str) -> Contents:
         file = ToolFile(self.path, self.name, data, text, self.columns, self.skipped)
@@ -197,7 +196,7 @@ class File:
         return Contents(format, [Document(self.name, "", text, line, "line 1")])
 
 
-def _with_newlines(text: str) -> str:
+def with_newlines(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 

@@ -154,7 +154,7 @@ def _without_bystanders(found: _Found, skipped: Counter[str]) -> _Found:
     """Beside a tool's items, a README or a script is no requirement. `REQ-7.md` still is."""
     if not any(contents.tool and contents.documents for _, contents in found):
         return found
-    named = distinctive(file_id(file.name) for file, _ in found)
+    named = distinctive(name for file, _ in found if not (name := file_id(file.name)).islower())
     kept = [
         (file, contents)
         for file, contents in found

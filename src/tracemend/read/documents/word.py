@@ -63,7 +63,7 @@ def word_outline(path: Path, data: bytes) -> Outline:
 def _notes(part: Any) -> dict[tuple[str, str], str]:
     """Footnotes and endnotes, by the tag and the id of what refers to them."""
     return {
-        (note.tag + "Reference", note.get(qn("w:id"))): "".join(_pieces(note, {})).strip()
+        (note.tag + "Reference", note.get(qn("w:id"), "")): "".join(_pieces(note, {})).strip()
         for relation in part.rels.values()
         if relation.reltype.endswith(("/footnotes", "/endnotes"))
         for note in parse_xml(relation.target_part.blob)

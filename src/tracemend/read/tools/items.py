@@ -19,6 +19,7 @@ STAND_IN = "tracemend_artifact"
 
 _MEANINGS = {
     "verifies": re.compile(r"verif|validat|(?<![a-z])[isu]?test"),
+    "implements": re.compile(r"^impl"),
     "mentions": re.compile(r"conflict|block|depend|relate|duplicat|see.?also|supersed|replac"),
 }
 

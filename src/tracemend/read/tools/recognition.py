@@ -56,7 +56,7 @@ _DOORSTOP_KEY = re.compile(r"^(active|normative|reviewed|links|text|level|derive
 
 def format_by_start(path: Path, start: bytes) -> Format | None:
     """The formats whose files may be large. A ReqIF in a `.zip` is found by its name there."""
-    suffix = path.suffix.lower()
+    suffix, start = path.suffix.lower(), start[:2000]
     if suffix in (".reqif", ".reqifz") or (suffix == ".xml" and _REQIF_ROOT.match(start)):
         return REQIF
     if suffix == ".zip" and start.startswith(ZIP) and b".reqif" in start[:400]:

@@ -35,7 +35,8 @@ def read_reqif(file: ToolFile) -> list[Document]:
     ids = _ids(objects, fields)
     cites = _cites(relations, objects, ids, file.skipped)
     linked = {end for relation in relations for end in (relation.source, relation.target)}
-    documents, headings = [], []
+    documents: list[Document] = []
+    headings: list[Document] = []
     for found, own in zip(objects, fields, strict=True):
         if found.type == STAND_IN:
             continue
@@ -127,7 +128,9 @@ def _cites(
         if holder not in ids:
             skipped["relations between objects of other files"] += 1
         elif other in stand_ins:
-            cites[holder].append(Cite(stand_ins[other].name, FILE))
+            stand_in = stand_ins[other]
+            is_file = "DESC" in stand_in.values and stand_in.values["DESC"].text == FILE
+            cites[holder].append(Cite(stand_in.name, FILE if is_file else meaning(kind)))
         else:
             cites[holder].append(Cite(ids.get(other, other), meaning(kind)))
     return cites

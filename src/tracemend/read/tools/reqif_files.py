@@ -48,7 +48,7 @@ def _parse(place: str, data: bytes) -> Element:
     _check_size(place, len(data))
     parser = etree.XMLParser(resolve_entities=False, no_network=True, strip_cdata=False)
     try:
-        root = etree.fromstring(data.lstrip(), parser)
+        root: Element = etree.fromstring(data.lstrip(), parser)
     except etree.XMLSyntaxError as error:
         cause = printable(error.msg or "it is empty")
         raise InputError(f"{place}: not valid XML ({cause}); export it again") from None

@@ -3,6 +3,7 @@
 import json
 import re
 import textwrap
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from itertools import takewhile
 from typing import Any
@@ -65,32 +66,44 @@ def read_directives(file: ToolFile) -> list[Document]:
 def _documents(
     file: ToolFile, needs: Mapping[str, tuple[Need, str]], links: Collection[str]
 ) -> list[Document]:
-    files = {
-        identifier: plain(need.get("content")).rpartition("\n")[2]
-        for identifier, (need, _) in needs.items()
-        if STAND_IN in (need.get("tags") or ())
+    stand_ins = {
+        id: need for id, (need, _) in needs.items() if STAND_IN in (need.get("tags") or ())
     }
-
-    def cite(written: str, option: str) -> Cite:
-        """A link may carry a condition, or go to a part: `REQ_1.2`."""
-        cited = _CONDITION.sub("", written).strip()
-        cited = cited if cited in needs else cited.partition(".")[0]
-        return Cite(files[cited], FILE) if cited in files else Cite(cited, meaning(option))
-
-    options = sorted(set(links) - {"parent_needs"})  # which only says how they are nested
+    cites = defaultdict(list)
+    for holder, (need, _) in needs.items():
+        for option in sorted(set(links) - {"parent_needs"}):  # which only says how they are nested
+            for written in need.get(option) or ():
+                # A link may carry a condition, or go to a part: `REQ_1.2`.
+                cited = _CONDITION.sub("", written).strip()
+                cited = cited if cited in needs else cited.partition(".")[0]
+                if holder in stand_ins:
+                    cites[cited].append(_stood_for(need))
+                elif cited in stand_ins:
+                    cites[holder].append(_stood_for(stand_ins[cited]))
+                else:
+                    cites[holder].append(Cite(cited, meaning(option)))
     return [
         item(
             *(identifier, need.get("title"), need.get("content") or need.get("description")),
             type=need.get("type", "need"),
             place=place,
-            cites=[cite(written, name) for name in options for written in need.get(name) or ()],
+            cites=cites[identifier],
             attributes=[
-                p for p in need.items() if not (p[0] in links or _BOOKKEEPING.fullmatch(p[0]))
+                (name, value)
+                for name, value in need.items()
+                if not (name in links or _BOOKKEEPING.fullmatch(name))
             ],
         )
         for identifier, (need, place) in needs.items()
-        if identifier not in files
+        if identifier not in stand_ins
     ]
+
+
+def _stood_for(need: Need) -> Cite:
+    """Its last line is the path or the id."""
+    return Cite(
+        plain(need.get("content")).rpartition("\n")[2], FILE if FILE in need["tags"] else None
+    )
 
 
 def _directives(lines: list[str]) -> Iterator[tuple[dict[str, Any], int]]:

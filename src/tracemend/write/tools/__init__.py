@@ -1,0 +1,1 @@
+"""Links, written back for requirement tools. One module a tool."""
