@@ -1,1 +1,1 @@
-"""Information measures, and a diagnosis."""
+"""What the artifacts' words can tell, and why some links cannot be found from them."""

@@ -18,6 +18,7 @@ class Bags:
     vocabulary: pl.Series  # sorted
     sources: Sparse
     targets: Sparse
+    words: pl.Series  # how each term is usually spelt
 
     @classmethod
     def of(cls, sequences: pl.Series, sources: int) -> Self:
@@ -27,7 +28,7 @@ class Bags:
         rows = np.repeat(np.arange(len(sequences)), sequences.list.len().to_numpy())
         columns = places_among(terms, pl.Enum(vocabulary))
         counts = incidence(rows, columns, (len(sequences), len(vocabulary))).astype(float)
-        return cls(vocabulary, counts[:sources], counts[sources:])
+        return cls(vocabulary, counts[:sources], counts[sources:], vocabulary)
 
 
 def distributions(counts: Sparse) -> Sparse:

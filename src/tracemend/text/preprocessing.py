@@ -10,7 +10,9 @@ from tracemend.core.artifacts import TEXTS, Artifacts
 from tracemend.core.errors import InputError
 from tracemend.core.extras import optional
 from tracemend.core.options import Tokens
+from tracemend.text.bags import Bags
 from tracemend.text.commits import LONGEST_BODY
+from tracemend.text.corpus import Corpus
 from tracemend.text.documents import WHOLE_TEXT
 from tracemend.text.tokens import UNSPACED_SCRIPTS, WHOLE, terms_of, tokens_of
 
@@ -44,17 +46,26 @@ class Stems:
         parts = texts.to_frame("text").iter_slices(_TEXTS_AT_ONCE)
         return pl.concat([pl.Series("terms", [], TEXTS), *map(self._split, parts)])
 
+    def count(self, sources: pl.Series, targets: pl.Series, scope: str) -> Bags:
+        """The same terms without their order, which takes far less room and can be cached."""
+        fields = {"whole source": sources, "whole target": targets}
+        corpus = Corpus.of(fields, self.language, scope)
+        kept = pl.select(_is_kept(pl.lit(corpus.vocabulary))).to_series().arg_true().to_numpy()
+        left, right = (corpus.counts[field][:, kept].astype(float) for field in fields)
+        return Bags(corpus.vocabulary[kept], left, right, corpus.words[kept])
+
     def _split(self, texts: pl.DataFrame) -> pl.Series:
         rows = texts.select(token=tokens_of(pl.col("text"))).with_row_index()
         tokens = rows.explode("token", empty_as_null=False)
         term = pl.col("term")
-        terms = terms_of(tokens["token"].unique(), self.language).filter(
-            ~term.str.starts_with(WHOLE),
-            term.str.len_chars().is_between(*STEM_LENGTHS)
-            | term.str.contains(f"^[{UNSPACED_SCRIPTS}]"),
-        )
+        terms = terms_of(tokens["token"].unique(), self.language).filter(_is_kept(term))
         found = tokens.join(terms, "token", maintain_order="left_right").group_by("index").agg(term)
         return rows.join(found, "index", "left", maintain_order="left")["term"].fill_null([])
+
+
+def _is_kept(term: pl.Expr) -> pl.Expr:
+    is_sized = term.str.len_chars().is_between(*STEM_LENGTHS)
+    return ~term.str.starts_with(WHOLE) & (is_sized | term.str.contains(f"^[{UNSPACED_SCRIPTS}]"))
 
 
 @dataclass(frozen=True)

@@ -38,12 +38,19 @@ class Material:
 
     @cached_property
     def sequences(self) -> pl.Series:
-        splitter = self.splitter or splitter_for(self.tokens, self.texts, self.project.language)
-        return splitter.split(self.texts)
+        return self._splitter.split(self.texts)
 
     @cached_property
     def bags(self) -> Bags:
-        return Bags.of(self.sequences, len(self.project.sources))
+        sources, targets, texts = self.project.sources, self.project.targets, self.texts
+        if isinstance(self._splitter, Stems):
+            scope = sources.scope + targets.scope
+            return self._splitter.count(texts[: len(sources)], texts[len(sources) :], scope)
+        return Bags.of(self.sequences, len(sources))
+
+    @cached_property
+    def _splitter(self) -> Splitter:
+        return self.splitter or splitter_for(self.tokens, self.texts, self.project.language)
 
     @cached_property
     def word_vectors(self) -> Floats:

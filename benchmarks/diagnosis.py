@@ -1,0 +1,180 @@
+"""How well the diagnosis foresees the sources that `link` gets wrong at rank 1:
+`python -m benchmarks.diagnosis --clones DIR --held-out DIR`.
+
+Each set is linked by a model, and diagnosed with weights, that were fitted without it.
+"""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.stats import rankdata
+from sklearn.linear_model import LogisticRegression
+
+from benchmarks.clones import parser_with_clones
+from benchmarks.documents.sets import SETS, load_set
+from benchmarks.history.measure import MEASURED
+from benchmarks.history.projects import load_history
+from benchmarks.history.tasks import Conditions, lay_out
+from benchmarks.scoring import Figures, print_table, run
+from benchmarks.similarities import project_of
+from tracemend.core.arrays import Floats, Mask
+from tracemend.core.options import Settings
+from tracemend.core.pairs import Pairs
+from tracemend.explain.diagnosis import Diagnosis
+from tracemend.explain.measures import Columns
+from tracemend.explain.outlook import WEIGHTS, Outlook
+from tracemend.explain.signs import document_signs, history_clues, history_signs, softmax
+from tracemend.metrics.curves import Curve
+from tracemend.models.project import Project
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One set, and how `link` did on it. Arrays are by source that has a link."""
+
+    name: str
+    project: Project
+    links: Pairs
+    linked: Mask  # by source
+    right: Mask
+    top_scores: Floats
+    published_mi: Floats  # of the source with its first target
+    has_fault: Mask
+    found: Columns  # a history's clues, or the signs of documents
+
+    @classmethod
+    def of(cls, name: str, project: Project, links: Pairs, first: Pairs, scores: Floats) -> "Trial":
+        """`first` has each source's first target, in order."""
+        diagnosis, sources = Diagnosis(project), np.arange(len(project.sources))
+        linked, measures = np.isin(sources, links.sources), diagnosis.measures
+        is_history = project.kind == "history"
+        return cls(
+            name, project, links, linked, first.within(links)[linked], scores[linked],
+            measures.of(first[linked])["mi_pooled"],
+            np.isin(sources[linked], diagnosis.faults("source")["index"]),
+            history_clues(project) if is_history else document_signs(project, measures),
+        )  # fmt: skip
+
+    def signs(self, clues: dict[str, float]) -> Columns:
+        signs = history_signs(self.project, self.found, clues) if clues else self.found
+        return {name: values[self.linked] for name, values in signs.items()}
+
+
+def fit(trials: Sequence[Trial]) -> Outlook:
+    clues = _clue_weights(trials) if trials[0].project.kind == "history" else {}
+    signs = [trial.signs(clues) for trial in trials]
+    inputs = [np.column_stack(list(columns.values())) for columns in signs]
+    if clues:
+        weights, bias = _regression(inputs, trials)
+    else:
+        # A few hundred sources cannot tell five weights apart, so the signs count alike.
+        scales = 1 / np.mean([rows.std(axis=0) for rows in inputs], axis=0)
+        slope, bias = _regression([rows @ scales[:, None] for rows in inputs], trials)
+        weights = slope * scales
+    return Outlook(
+        clues, dict(zip(signs[0], weights.round(4).tolist(), strict=True)), round(bias, 4)
+    )
+
+
+def _regression(inputs: list[Floats], trials: Sequence[Trial]) -> tuple[Floats, float]:
+    """Logistic, with every set counting the same."""
+    weights = np.concatenate([np.full(len(rows), 100 / len(rows)) for rows in inputs])
+    right = np.concatenate([trial.right for trial in trials])
+    model = LogisticRegression(max_iter=1000).fit(np.vstack(inputs), right, weights)
+    return model.coef_[0], float(model.intercept_[0])
+
+
+def _clue_weights(trials: Sequence[Trial]) -> dict[str, float]:
+    """Those under which a source's links are likeliest among its candidates."""
+    problems = []
+    for trial in trials:
+        pairs = trial.project.candidates
+        truths = pairs.within(trial.links)
+        kept = pairs.of_sources(pairs.sources[truths])
+        groups = np.unique(pairs.sources[kept], return_inverse=True)[1]
+        problems.append((np.column_stack(list(trial.found.values()))[kept], groups, truths[kept]))
+
+    def loss(weights: Floats) -> tuple[float, Floats]:
+        total, gradient = 0.001 * weights @ weights, 0.002 * weights
+        for clues, groups, truths in problems:
+            beliefs = softmax(groups, clues @ weights)
+            on_links = np.bincount(groups, beliefs * truths)
+            total -= np.log(on_links).mean()
+            gradient -= clues.T @ (beliefs * (truths / on_links[groups] - 1)) / len(on_links)
+        return float(total), gradient
+
+    best = minimize(loss, np.zeros(len(trials[0].found)), jac=True, method="L-BFGS-B").x
+    return dict(zip(trials[0].found, best.round(4).tolist(), strict=True))
+
+
+def judge(trial: Trial, others: Sequence[Trial]) -> Figures:
+    outlook = fit(others)
+    chances = outlook.of(trial.signs(outlook.clues))
+    predictors = {
+        "diagnosis": chances,
+        "paper's MI": trial.published_mi,
+        "top score": trial.top_scores,
+        "diagnosis + top score": _together(chances, trial.top_scores),
+        "MI + top score": _together(trial.published_mi, trial.top_scores),
+    }
+    return {
+        **{name: Curve.of(values, trial.right).roc_area for name, values in predictors.items()},
+        "P@1": float(trial.right.mean()),
+        "P@1 foreseen": float(chances.mean()),
+    }
+
+
+def _together(*predictors: Floats) -> Floats:
+    """The sum of their ranks, which takes no fitting."""
+    return np.sum([rankdata(values) for values in predictors], axis=0)
+
+
+def report(trials: Sequence[Trial]) -> None:
+    figures = {
+        trial.name: judge(
+            trial, [t for t in trials if t is not trial and t.project.kind == trial.project.kind]
+        )
+        for trial in trials
+    }
+    print_table("ROC AUC", figures)
+    for kind in ("history", "documents"):
+        own = [trial for trial in trials if trial.project.kind == kind]
+        right = np.concatenate([trial.right for trial in own])
+        faulty = np.concatenate([trial.has_fault for trial in own])
+        print(
+            f"{kind}: wrong for {1 - right[faulty].mean():.0%} of the {faulty.sum()} sources with a "
+            f"named fault, and {1 - right[~faulty].mean():.0%} of the {(~faulty).sum()} without"
+        )
+
+
+def _trial(name: str, clones: Path, held_out: Path) -> Trial:
+    if name in SETS:
+        traces = load_set(name, clones)
+        project, links = project_of(traces), traces.links
+    else:
+        task = lay_out(load_history(name, clones), Conditions(), 0)
+        project, links = task.project, task.hidden
+    model = held_out / f"without-{name}"
+    rows = run(project.sources, project.targets, Pairs.none(), model, Settings(top=1))
+    return Trial.of(name, project, links, rows.pairs[rows.first], rows.scores[rows.first])
+
+
+def main() -> None:
+    parser = parser_with_clones(__doc__)
+    parser.add_argument("--held-out", type=Path, required=True, help="as given to benchmarks.train")
+    parser.add_argument("--save", action="store_true", help="ship the weights fitted on all sets")
+    options = parser.parse_args()
+    trials = [_trial(name, options.clones, options.held_out) for name in (*MEASURED, *SETS)]
+    report(trials)
+    if options.save:
+        kinds = {"history": trials[: len(MEASURED)], "documents": trials[len(MEASURED) :]}
+        fitted = {kind: asdict(fit(own)) for kind, own in kinds.items()}
+        WEIGHTS.write_text(json.dumps(fitted, indent=2) + "\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,36 @@
+"""The chance that `link` puts a right target first, for a source that has one."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from tracemend.core.arrays import Floats, sigmoid
+from tracemend.explain.measures import Columns, Measures
+from tracemend.explain.signs import document_signs, history_clues, history_signs, weighed
+from tracemend.models.project import Kind, Project
+
+WEIGHTS = Path(__file__).with_suffix(".json")  # from `python -m benchmarks.diagnosis --save`
+
+
+@dataclass(frozen=True)
+class Outlook:
+    clues: dict[str, float]  # only a history has them
+    signs: dict[str, float]
+    bias: float
+
+    @classmethod
+    def shipped(cls, kind: Kind) -> Self:
+        return cls(**json.loads(WEIGHTS.read_text())[kind])
+
+    def chances(self, project: Project, measures: Measures) -> Floats:
+        if project.kind == "history":
+            return self.of(history_signs(project, history_clues(project), self.clues))
+        signs = document_signs(project, measures)
+        # The fit saw hardly any source without a shared word. For such a one, all is luck.
+        return np.where(signs["likeness"] > 0, self.of(signs), 1 / len(project.targets))
+
+    def of(self, signs: Columns) -> Floats:
+        return sigmoid(self.bias + weighed(signs, self.signs))
