@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Unpack
+from typing import Self, Unpack
 
 import polars as pl
 
@@ -18,7 +18,9 @@ from tracemend.decisions.sheets import read_sheet
 from tracemend.read.parts import listed
 
 _DONE = {"accept": "accepted", "reject": "rejected", "waive": "waived", "withdraw": "withdrawn"}
-_TEXT_COLUMNS = ("verdict", "source", "target", "reason", "by")
+_COLUMNS = pl.Schema(
+    dict.fromkeys(("verdict", "source", "target", "reason", "by"), pl.String()) | {"at": MOMENT}
+)
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,11 @@ class Decided:
 
     table: pl.DataFrame  # verdict, source, target, reason, by, at; a waiver has one end
     path: Path
+
+    @classmethod
+    def of(cls, decisions: Sequence[Decision], path: Path) -> Self:
+        rows = [(d.verdict, *d.ends, d.reason, d.by, d.at) for d in decisions]
+        return cls(pl.DataFrame(rows, _COLUMNS, orient="row"), path)
 
     def __str__(self) -> str:
         if self.table.is_empty():
@@ -119,6 +126,4 @@ def _desk(inputs: Inputs, by: str | None, side: Per | None = None) -> Desk:
 
 
 def _record(desk: Desk, decisions: Sequence[Decision]) -> Decided:
-    rows = [(d.verdict, *d.ends, d.reason, d.by, d.at) for d in desk.journal.add(decisions)]
-    schema = pl.Schema(dict.fromkeys(_TEXT_COLUMNS, pl.String()) | {"at": MOMENT})
-    return Decided(pl.DataFrame(rows, schema, orient="row"), desk.journal.path)
+    return Decided.of(desk.journal.add(decisions), desk.journal.path)

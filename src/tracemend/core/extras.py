@@ -11,6 +11,7 @@ _EXTRAS = {
     "sentencepiece": "vectors",
     "huggingface_hub": "embeddings",
     "onnxruntime": "embeddings",
+    "psutil": "deep",
     "torch": "deep",
     "transformers": "deep",
     "starlette": "review",

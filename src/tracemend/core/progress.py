@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from rich.progress import Progress
 
 _display: ContextVar["Progress | None"] = ContextVar("display", default=None)
+_is_watched = ContextVar("is_watched", default=True)
 
 
 @contextmanager
@@ -18,7 +19,7 @@ def progress(description: str, total: int | None) -> Iterator[Callable[[int], No
 
     Without a total, the bar only counts.
     """
-    if total == 0 or not sys.stderr.isatty():
+    if total == 0 or not _is_watched.get() or not sys.stderr.isatty():
         yield lambda steps: None
         return
     with _open_display() as display:
@@ -27,6 +28,16 @@ def progress(description: str, total: int | None) -> Iterator[Callable[[int], No
             yield lambda steps: display.advance(task, steps)
         finally:
             display.remove_task(task)
+
+
+@contextmanager
+def unwatched() -> Iterator[None]:
+    """Show no bars for the work that this thread does in the block."""
+    token = _is_watched.set(False)
+    try:
+        yield
+    finally:
+        _is_watched.reset(token)
 
 
 @contextmanager

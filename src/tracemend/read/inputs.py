@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
 from typing import Literal, cast
 
@@ -13,13 +12,14 @@ from tracemend.core.arrays import Mask
 from tracemend.core.artifacts import SCHEMA, Artifacts, qualified
 from tracemend.core.errors import InputError, quoted
 from tracemend.core.links import DECLARED, Relation
-from tracemend.core.options import DateOrder, Inputs, Places, Split, require_choice
+from tracemend.core.options import DateOrder, Inputs, Places, require_choice
 from tracemend.read.ancestry import merges_of
 from tracemend.read.documents.reader import read_documents
 from tracemend.read.git.history import read_history
 from tracemend.read.links import read_links
-from tracemend.read.parts import Input, described, listed, named_places
+from tracemend.read.parts import Input, chosen_columns, described, listed, named_places
 from tracemend.read.records import read_commits
+from tracemend.read.tools.cited_files import locate_cited
 from tracemend.read.trackers.reader import read_tracker
 
 SOURCES, TARGETS = ("issues", "sources"), ("commits", "targets")
@@ -75,10 +75,6 @@ class Side:
     inputs: list[Input]
     in_range: pl.Series | None = None
 
-    @cached_property
-    def artifacts(self) -> Artifacts:
-        return _joined(self.inputs)
-
     def serving_as(self, option: str) -> list[Input]:
         """A level of documents may be the targets of one relation and the sources of the next."""
         return [replace(i, option=option) if i.option in _DOCUMENTS else i for i in self.inputs]
@@ -110,14 +106,15 @@ def read_side(options: Inputs, others: Sequence[str], which: Collection[str]) ->
 
 
 def pair_up(sources: Side, targets: Side, link_files: Places | None) -> Reading:
-    ends = sources.artifacts, targets.artifacts
+    left, right = sources.serving_as("sources"), targets.serving_as("targets")
+    left, right = locate_cited(left, right), locate_cited(right, left)
+    ends = _joined(left), _joined(right)
     links = [
         described("links", None, *read_links(Path(place), *ends))
         for _, place in named_places(link_files)
     ]
     known = pl.concat([DECLARED.to_frame(), *(part.rows for part in links)])
-    inputs = sources.serving_as("sources") + targets.serving_as("targets") + links
-    return Reading(*ends, known, targets.in_range, inputs)
+    return Reading(*ends, known, targets.in_range, left + right + links)
 
 
 def _read_commits(options: Inputs) -> tuple[list[Input], pl.Series | None]:
@@ -150,13 +147,13 @@ def _read_documents(
 ) -> list[Input]:
     inputs = []
     for name, place in named_places(options.get(option)):
-        # A change log or a CSV fixture in a source tree is not a list of requirements.
-        usual: Split = "file" if option == "targets" and Path(place).is_dir() else "auto"
         found = read_documents(
             Path(place),
             include=listed(options.get("include", ())),
             exclude=listed(options.get("exclude", ())),
-            split=options.get("split") or usual,
+            split=options.get("split"),
+            columns=chosen_columns(options),
+            as_targets=option == "targets",
         )
         rows, skipped = found.rows, dict(found.skipped)
         if Path(place).is_dir():

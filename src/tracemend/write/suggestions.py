@@ -71,10 +71,10 @@ def outcome_text(outcome: Outcome, claims: pl.DataFrame, per: str) -> str:
         lines.append(f"From {reading.decisions}: {counts}.")
     if skipped := sum((Counter(part.skipped) for part in reading.inputs), Counter[str]()):
         lines.append(f"Skipped {skipped_text(skipped)}.")
-    if fitted.choice is None:
+    if fitted.choice:
+        lines.append(fitted.choice.note or choice_text(fitted.choice, fitted.pseudo_links))
+    if not fitted.model.is_calibrated:
         lines.append("Scores are uncalibrated similarities, not probabilities.")
-    else:
-        lines.append(choice_text(fitted.choice, fitted.pseudo_links))
     return "\n".join(map(printable, lines))
 
 
