@@ -35,7 +35,12 @@ class Client:
         self._secrets = [value.split()[-1] for value in self._headers.values()]
         self._secrets += [token.secret] if token else []
         plain = {"Accept": "application/json", "User-Agent": "tracemend"}
-        self._http = httpx.Client(headers=plain, timeout=httpx.Timeout(120, connect=15))
+        try:
+            self._http = httpx.Client(headers=plain, timeout=httpx.Timeout(120, connect=15))
+        except (ImportError, OSError, ValueError, httpx.InvalidURL):
+            raise ServiceError(
+                "no connection can be set up; check HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE"
+            ) from None
 
     def close(self) -> None:
         self.patience.ended.set()
@@ -58,13 +63,12 @@ class Client:
             raise PassingError(cause, wait=failures.wait_asked(response), limited=True)
         if status in (408, 500, 502, 503, 504):
             raise PassingError(cause, wait=failures.wait_asked(response))
-        # Jira Cloud answers a bad token with 200, and with what a stranger may see.
-        if self.token and "FAILED" in response.headers.get("x-seraph-loginreason", ""):
+        if self.token and failures.is_taken_for_a_stranger(response):
             status, cause = 401, "it refused the token"
         if status in (401, 403, 404, 410):
             raise WithheldError(f"{cause}; {self.remedy(status)}", status)
         if not response.is_success:
-            raise ServiceError(f"{cause}; check the address", status)
+            raise ServiceError(f"{cause}; {self.remedy()}", status)
         if body is None:
             raise ServiceError(f"it answered with a page that is not JSON; {self.remedy()}")
         return Answer(body, self._next(response))

@@ -44,6 +44,14 @@ def is_rate_limit(response: httpx.Response, complaint: str) -> bool:
     )
 
 
+def is_taken_for_a_stranger(response: httpx.Response) -> bool:
+    """Jira can answer a bad token with status 200, and with only what anybody may see."""
+    login, user = (
+        response.headers.get(name, "") for name in ("x-seraph-loginreason", "x-ausername")
+    )
+    return response.is_success and ("FAILED" in login or user == "anonymous")
+
+
 def requests_left(response: httpx.Response) -> int | None:
     left = response.headers.get("x-ratelimit-remaining", "")
     return int(left) if left.isdecimal() else None

@@ -47,9 +47,9 @@ class Jira(Tracker):
     def _search_url(self, since: float | None) -> str:
         # A bare number is milliseconds since 1970. A date would be read in the account's zone.
         # Cloud refuses a search with no condition.
-        conditions = [f'project = "{self.address.project}"'] if self.address.project else []
-        conditions += [f"updated >= {int(since) * 1000}"] if since else []
-        jql = f"{' AND '.join(conditions) or 'project IS NOT EMPTY'} ORDER BY updated ASC, key ASC"
+        project = f'= "{self.address.project}"' if self.address.project else "IS NOT EMPTY"
+        recent = f" AND updated >= {int(since) * 1000}" if since else ""
+        jql = f"project {project}{recent} ORDER BY updated ASC, key ASC"
         path = "/3/search/jql" if self._is_cloud else "/2/search"
         return self.client.url(path, {"jql": jql, "fields": _FIELDS, "maxResults": PAGE})
 

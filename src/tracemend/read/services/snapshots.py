@@ -36,12 +36,12 @@ def header_of(address: Address, lacking: list[str]) -> Record:
 
 
 def read_header(path: Path) -> Record | None:
-    """None if there is no snapshot, or a damaged one."""
+    """None if there is no snapshot, or none that can be read."""
     try:
         with path.open("rb") as file:
             header: Record = json.loads(file.readline())
         is_later = header["tracemend_snapshot"] > VERSION
-    except (FileNotFoundError, ValueError, LookupError, TypeError):
+    except (OSError, ValueError, LookupError, TypeError):
         return None
     if is_later:
         raise InputError(f"{path}: a later release of tracemend wrote it; upgrade")

@@ -116,9 +116,10 @@ class Store:
             )
             return
         self._db.execute(
-            "INSERT INTO parts VALUES (:key, :name, :id, (SELECT digest FROM items WHERE key = :key),"
-            " :value) ON CONFLICT (key, name, id) DO UPDATE SET digest = excluded.digest, "
-            "value = :value WHERE value != :value OR digest IS NOT excluded.digest",
+            "INSERT INTO parts VALUES "
+            "(:key, :name, :id, (SELECT digest FROM items WHERE key = :key), :value) "
+            "ON CONFLICT (key, name, id) DO UPDATE SET digest = excluded.digest, value = :value "
+            "WHERE value != :value OR digest IS NOT excluded.digest",
             row._asdict() | {"value": encoded(row.value)},
         )
 
