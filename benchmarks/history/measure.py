@@ -6,11 +6,12 @@ import numpy as np
 
 from benchmarks.history.projects import History, load_history
 from benchmarks.history.tasks import Conditions, Task, lay_out
-from benchmarks.scoring import Figures, averaged, decision_figures, print_table, run
+from benchmarks.scoring import Figures, averaged, print_table
 from tracemend.core.arrays import Mask
-from tracemend.core.options import Learner, Settings
+from tracemend.core.options import Learner, Representation, Settings
 from tracemend.core.pairs import Pairs
-from tracemend.metrics.measures import calibration_error
+from tracemend.evaluation.attempts import attempt
+from tracemend.models.catalogue import find_model
 from tracemend.text.vectors import dots, presence, row_sums
 
 # Flask and Pgcli have too few issues to measure, and only ones that were fixed.
@@ -56,22 +57,17 @@ def _measure(
     history: History, conditions: Conditions, seed: int, model: Path | str, learner: Learner
 ) -> Figures:
     task = lay_out(history, conditions, seed)
-    project = task.project
-    rows = run(
-        project.sources, project.targets, project.known, model, Settings(learner=learner, seed=seed)
+    trial, bind = task.trial, find_model(model, Representation(), seed)
+    made = attempt(trial, bind, Settings(learner=learner, seed=seed))
+    found, hard = (
+        made.card.figures(counted[trial.asked].astype(float))
+        for counted in (~task.decoy, _without_echo(task))
     )
-    truths, source = rows.pairs.within(task.hidden), rows.pairs.sources
-    judged = (task.answerable | task.declined)[source]
-    right = np.isin(np.arange(len(project.sources)), source[rows.first & truths])
-    figures = {
-        "P@1": float(right[task.answerable].mean()),
-        "P@1, no echo": float(right[_without_echo(task)].mean()),
-        **decision_figures(truths[judged], rows.claimed[judged], len(task.hidden)),
-        "ECE": calibration_error(rows.scores[judged & rows.first], truths[judged & rows.first]),
-    }
+    figures = {"P@1": found["P@1"], "P@1, no echo": hard["P@1"]}
+    figures |= {name: found[name] for name in ("precision", "F1", "ECE")}
     if task.decoy.any():
-        new = rows.claimed & task.decoy[source] & ~rows.pairs.within(history.links)
-        figures["fooled"] = len(set(source[new])) / int(task.decoy.sum())
+        new = made.pairs[made.card.answers.claimed] - history.links
+        figures["fooled"] = int(task.decoy[np.unique(new.sources)].sum()) / int(task.decoy.sum())
     return figures
 
 

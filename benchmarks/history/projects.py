@@ -1,12 +1,11 @@
 """The public projects: their issues, their commits and the links that their authors recorded."""
 
-import csv
-import io
 import json
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import polars as pl
@@ -16,6 +15,7 @@ from tracemend.core.artifacts import Artifacts
 from tracemend.core.links import DECLARED
 from tracemend.core.pairs import Pairs
 from tracemend.read.inputs import read_inputs
+from tracemend.read.layouts import tbert
 from tracemend.references.declared import find_declared
 from tracemend.references.syntax import Syntax
 
@@ -95,21 +95,15 @@ def _github(files: Iterable[str], commits: Artifacts) -> Tracker:
 
 def _tbert(files: Iterable[str], commits: Artifacts) -> Tracker:
     """The issues in the T-BERT data, without the pull requests that make up most of it."""
-    requests = set(commits["title"].str.extract(r"(?:^Merge pull request #|\(#)(\d+)"))
-    issues = {}
-    for row in csv.DictReader(io.StringIO(next(iter(files)))):
-        number = row["issue_id"].removesuffix(".0")
-        # Pgcli's two times are swapped. The title is followed by the comments.
-        times = sorted(
-            datetime.fromisoformat(row[c] + "Z") for c in ("created_at", "closed_at") if row[c]
-        )
-        created, closed, *_ = *times, None, None
-        text = {"title": row["issue_comments"][:100], "body": row["issue_desc"]}
-        issues[number] = {"id": number, "created": created, "closed": closed, **text}
-    return [issue for number, issue in issues.items() if number not in requests], []
+    requests = commits["title"].str.extract(r"(?:^Merge pull request #|\(#)(\d+)")
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "clean_issue.csv")
+        path.write_text(next(iter(files)), encoding="utf-8")
+        issues = tbert.read_issues(path).rows
+    return issues.filter(~pl.col("id").is_in(requests.drop_nulls().implode())).to_dicts(), []
 
 
-_TBERT = "monoshizmkhan/CodeTextTrace@d486ad7b1121ba07fa62f3bc655559a87f3868a8"
+TBERT_DATA = "monoshizmkhan/CodeTextTrace@d486ad7b1121ba07fa62f3bc655559a87f3868a8"
 _BUG_REPORTS = "SPEAR-SE/LogInBugReportsEmpirical_Data@ab9603c66899b48b0b86bdf63ae7f7a604212b29"
 ORIGINS = {
     "zookeeper": Origin(
@@ -139,13 +133,13 @@ ORIGINS = {
     ),
     "flask": Origin(
         "pallets/flask@2ac89889f4cc330eabd50f295dcef02828522c69",
-        _TBERT,
+        TBERT_DATA,
         r"pallets/flask/clean_issue\.csv",
         _tbert,
     ),
     "pgcli": Origin(
         "dbcli/pgcli@5900a081a862326c6ef29bd71b37c1bbc620a07d",
-        _TBERT,
+        TBERT_DATA,
         r"dbcli/pgcli/clean_issue\.csv",
         _tbert,
     ),

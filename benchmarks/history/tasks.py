@@ -7,9 +7,10 @@ import polars as pl
 
 from benchmarks.history.projects import History
 from tracemend.core.arrays import Mask
-from tracemend.core.artifacts import DAY, SCHEMA, Artifacts
+from tracemend.core.artifacts import DAY, Artifacts
 from tracemend.core.pairs import Pairs
 from tracemend.core.resolutions import IS_DECLINED, IS_FIXED
+from tracemend.evaluation.trials import Trial, blanked
 from tracemend.models.project import Project
 from tracemend.references.mask import mask_references
 
@@ -34,6 +35,12 @@ class Task:
     declined: Mask  # closed without a change
     unfinished: Mask  # open, or a duplicate
     decoy: Mask
+
+    @property
+    def trial(self) -> Trial:
+        asked = np.flatnonzero(self.answerable | self.declined | self.decoy)
+        everything = np.ones(len(self.project.targets), bool)
+        return Trial(self.project, self.project.known, self.hidden, asked, everything)
 
 
 def lay_out(history: History, conditions: Conditions, seed: int) -> Task:
@@ -70,17 +77,11 @@ def _issues(issues: Artifacts, conditions: Conditions, decoy: Mask) -> Artifacts
             + pl.duration(seconds=DAY - 1, time_unit="ms"),
             date_only=pl.lit(True),
         )
-    return _without(issues, conditions.issues_lack)
+    return blanked(issues, conditions.issues_lack)
 
 
 def _commits(commits: Artifacts, conditions: Conditions) -> Artifacts:
     if not conditions.branch_names:
         formula = r"^(Merge (?:pull request|branch|remote-tracking branch))\b.*"
         commits = commits.with_columns(pl.col("title").str.replace(formula, "$1"))
-    return _without(commits, conditions.commits_lack)
-
-
-def _without(artifacts: Artifacts, columns: tuple[str, ...]) -> Artifacts:
-    return artifacts.with_columns(
-        *(pl.lit("" if name == "body" else None, SCHEMA[name]).alias(name) for name in columns)
-    )
+    return blanked(commits, conditions.commits_lack)

@@ -38,7 +38,7 @@ class Scorecard:
     """Sorts once, so that each of a bootstrap's draws is a few sums."""
 
     def __init__(self, answers: Answers, *, is_calibrated: bool = True) -> None:
-        self.answers, self._is_calibrated = answers, is_calibrated
+        self.answers, self.is_calibrated = answers, is_calibrated
         sources, scores, truths = answers.sources, answers.scores, answers.truths
         self._steps = turning_steps(scores, truths)
         self._first = np.flatnonzero(rank_within(sources, scores) == 0)
@@ -74,7 +74,7 @@ class Scorecard:
             "paper's MAP@3": share(weights @ self._as_in_paper, weights.sum()),
             "PR area": curve.pr_area,
             "ROC area": curve.roc_area,
-            "ECE": calibration_error(*self._at_rank_1(weights)) if self._is_calibrated else np.nan,
+            "ECE": calibration_error(*self._at_rank_1(weights)) if self.is_calibrated else np.nan,
         }
         return {name: float(value) for name, value in figures.items()}
 
@@ -85,7 +85,7 @@ class Scorecard:
 
     def calibration(self) -> Floats | None:
         """The `calibration_bins` of each source's best pair, if scores are probabilities."""
-        if not self._is_calibrated:
+        if not self.is_calibrated:
             return None
         return calibration_bins(*self._at_rank_1(np.ones(len(self))))
 

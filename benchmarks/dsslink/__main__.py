@@ -1,0 +1,89 @@
+"""`python -m benchmarks.dsslink --clones DIR --held-out DIR --work DIR`."""
+
+from dataclasses import fields
+from pathlib import Path
+from typing import Annotated, Any, cast
+
+import typer
+from typer import Option
+
+from benchmarks.dsslink.grid import FOLDS, LEARNERS, cells_of
+from benchmarks.dsslink.report import print_report
+from benchmarks.dsslink.runs import Record, run_cells
+from benchmarks.dsslink.sets import SETS, load_set, with_unlabelled
+from tracemend.cli import groups, methods
+from tracemend.core.options import Learner, Learning, Representation, Settings
+from tracemend.evaluation.options import MODELS
+from tracemend.models.catalogue import find_model, shipped_weights
+from tracemend.models.evidence.weights import Weights
+from tracemend.read.inputs import read_inputs
+from tracemend.read.layouts.reader import read_dataset
+
+
+@groups.with_group(methods.learning)
+@groups.with_group(methods.representation)
+def main(
+    *,
+    clones: Annotated[Path, Option(help="The folder with the clones.")],
+    work: Annotated[Path, Option(help="A folder for the sets and the record; rerun to resume.")],
+    held_out: Annotated[Path | None, Option(help="As given to benchmarks.train.")] = None,
+    full: Annotated[bool, Option("--full", help="All five questions, not only 10%.")] = False,
+    sets: Annotated[
+        list[str] | None, Option("--set", help="A name, or another set's path.")
+    ] = None,
+    model: list[str] | None = None,
+    learner: list[str] | None = None,
+    folds: Annotated[int, Option(help="Run only the first so many.", min=0, max=FOLDS)] = FOLDS,
+    extra: Annotated[Path | None, Option(help="A set whose artifacts join the pool.")] = None,
+    extra_issues: Annotated[list[str] | None, Option(help="More issues for the pool.")] = None,
+    extra_commits: Annotated[list[str] | None, Option(help="More commits for the pool.")] = None,
+    seed: int = 0,
+    learning: Learning,
+    representation: Representation,
+) -> None:
+    """Run the cells that are missing, and print all that have been run."""
+    work.mkdir(parents=True, exist_ok=True)
+    record, settings = Record(work / "record.jsonl"), Settings(learning=learning, seed=seed)
+    learners = cast(list[Learner], learner) or LEARNERS
+    extras = [read_dataset(extra).reading] if extra else []
+    if extra_issues or extra_commits:
+        extras.append(read_inputs({"issues": extra_issues or [], "commits": extra_commits or []}))
+    given = _changed(learning) | _changed(representation)
+    given |= {
+        "seed": seed or None,
+        "extra": extra,
+        "issues": extra_issues,
+        "commits": extra_commits,
+    }
+    described = " ".join(f"{name}={value}" for name, value in given.items() if value is not None)
+    for name in sets or SETS:
+        found = load_set(name, clones, work)
+        for reading in extras:
+            found = with_unlabelled(found, reading)
+        for each in model or MODELS:
+            bind = find_model(_untrained_on(name, each, held_out), representation, seed)
+            cells = cells_of(each, learners, full=full)
+            about = {"set": name, "settings": described}
+            run_cells(found, cells, folds, bind, settings, record, about)
+    if record.rows:
+        print_report(record.rows)
+
+
+def _untrained_on(name: str, model: str, held_out: Path | None) -> Path | str:
+    if model != "evidence" or name not in Weights.load(shipped_weights("history")).trained_on:
+        return model
+    if held_out is None or not (path := held_out / f"without-{name}").is_file():
+        raise SystemExit(
+            f"The shipped model was trained on {name}. Run python -m benchmarks.train "
+            "--only history --clones DIR --held-out models, and add --held-out models here."
+        )
+    return path
+
+
+def _changed(options: Any) -> dict[str, Any]:
+    values = {each.name: (getattr(options, each.name), each.default) for each in fields(options)}
+    return {name: value for name, (value, usual) in values.items() if value != usual}
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,0 +1,86 @@
+"""The record as tables, beside the paper's figures."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import polars as pl
+
+# F1 with 10% labels, from the paper's Tables 4 and 11: T-BERT, and on log4net BTLink.
+PUBLISHED = {
+    "flask": {"none": 0.529, "self-training": 0.595, "label-propagation": 0.573},
+    "pgcli": {"none": 0.520, "self-training": 0.639, "label-propagation": 0.626},
+    "keras": {"none": 0.825, "self-training": 0.893, "label-propagation": 0.849},
+    "log4net": {"none": 0.638, "self-training": 0.706, "label-propagation": 0.667},
+}
+
+_METHOD = ["set", "model", "settings", "text_only"]
+_CELL = [*_METHOD, "labels", "learner", "pool", "unlabelled_ratio"]
+
+
+def print_report(rows: Sequence[dict[str, Any]]) -> None:
+    cells = _summarised(pl.DataFrame(rows, infer_schema_length=None))
+    usual = pl.col("pool").is_null() & pl.col("unlabelled_ratio").is_null()
+    headline = cells.filter(usual, labels="10%")
+    published = [PUBLISHED.get(name, {}).get(by) for name, by in headline["set", "learner"].rows()]
+    shown = ["folds", "F1", "gain", "paper", "F2", "MAP@3", "own F1"]
+    _print(
+        "10% labels",
+        headline.with_columns(paper=_as_text(pl.lit(pl.Series(published, dtype=pl.Float64)))),
+        ["learner", *shown],
+    )
+    by_labels = cells.filter(usual, pl.col("learner") != "auto")
+    _print_across("1, 2. F1 by labels, and against TraceFUN", by_labels, "labels", ["learner"])
+    amount = pl.format("{}:1", "unlabelled_ratio").fill_null("all")
+    by_amount = cells.filter(pl.col("pool").is_null()).with_columns(amount=amount)
+    _print_across("3. F1 by unlabelled data", by_amount, "amount", ["labels", "learner"])
+    by_pool = cells.filter(pl.col("unlabelled_ratio").is_null())
+    by_pool = by_pool.with_columns(pl.col("pool").cast(pl.String).fill_null("usual"))
+    _print_across("4. F1 by pairing", by_pool, "pool", ["labels", "learner"])
+    _print_across("5. Processor seconds a fold", headline, "learner", [], "seconds")
+
+
+def _summarised(folds: pl.DataFrame) -> pl.DataFrame:
+    """A row for each cell. Its gain is over the learner `none`, fold by fold."""
+    same = [*_METHOD, "labels", "fold"]
+    supervised = folds.filter(learner="none").select(*same, supervised="best F1")
+    gain = pl.when(pl.col("learner") != "none").then(pl.col("best F1") - pl.col("supervised"))
+    return (
+        folds.join(supervised, same, "left", maintain_order="left")
+        .group_by(_CELL, maintain_order=True)
+        .agg(
+            _mean(pl.col("best F1"), spread=True).alias("F1"),
+            _mean(gain, spread=True).alias("gain"),
+            _mean(pl.col("best F2")).alias("F2"),
+            _mean(pl.col("paper's MAP@3")).alias("MAP@3"),
+            _mean(pl.col("F1")).alias("own F1"),
+            pl.col("seconds").mean().round(1),
+            folds=pl.len(),
+        )
+    )
+
+
+def _mean(values: pl.Expr, *, spread: bool = False) -> pl.Expr:
+    parts = [values.mean(), values.std()][: 1 + spread]
+    return pl.concat_str(map(_as_text, parts), separator=" ± ", ignore_nulls=True)
+
+
+def _as_text(values: pl.Expr) -> pl.Expr:
+    return values.round(3).cast(pl.Decimal(scale=3)).cast(pl.String)
+
+
+def _print_across(
+    title: str, cells: pl.DataFrame, across: str, index: list[str], values: str = "F1"
+) -> None:
+    """Only the rows that have something to compare."""
+    cells = cells.filter(pl.len().over(*_METHOD, *index) > 1)
+    if cells.height:
+        table = cells.pivot(across, index=[*_METHOD, *index], values=values)
+        _print(title, table, table.columns[len(_METHOD) :])
+
+
+def _print(title: str, table: pl.DataFrame, columns: list[str]) -> None:
+    for (model, settings), part in table.group_by("model", "settings", maintain_order=True):
+        names = ["set", "text_only", *columns]
+        print(f"\n{title}: {model} {settings}\n\n| {' | '.join(names)} |\n|{'---|' * len(names)}")
+        for row in part.select(names).rows():
+            print(f"| {' | '.join('' if cell is None else str(cell) for cell in row)} |")

@@ -1,0 +1,71 @@
+"""Run the folds that the record lacks."""
+
+import json
+import sys
+from collections.abc import Iterable
+from dataclasses import asdict, replace
+from functools import cache
+from itertools import product
+from pathlib import Path
+from time import process_time
+from typing import Any
+
+from benchmarks.dsslink.grid import Cell
+from tracemend.core.files import replacing
+from tracemend.core.options import Pairing, Settings
+from tracemend.evaluation.attempts import attempt
+from tracemend.evaluation.options import Design
+from tracemend.evaluation.protocols import pose_as_published, trials_of
+from tracemend.evaluation.trials import Trial
+from tracemend.models.catalogue import Unbound
+from tracemend.read.layouts.dataset import DataSet
+
+
+class Record:
+    """A line for each fold that was run: what it was, and its figures."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        lines = path.read_text().splitlines() if path.exists() else []
+        self.rows: list[dict[str, Any]] = list(map(json.loads, lines))
+
+    def has(self, key: dict[str, Any]) -> bool:
+        return any(key.items() <= row.items() for row in self.rows)
+
+    def add(self, row: dict[str, Any]) -> None:
+        self.rows.append(row)
+        with replacing(self._path, durable=True) as file:
+            file.writelines(f"{json.dumps(row)}\n".encode() for row in self.rows)
+
+
+def run_cells(
+    found: DataSet,
+    cells: Iterable[Cell],
+    folds: int,
+    bind: Unbound,
+    settings: Settings,
+    record: Record,
+    about: dict[str, str],
+) -> None:
+    """Fold by fold, so that a run which is cut short has compared the learners on equal folds."""
+    problem = pose_as_published(found.reading)
+
+    def under(pool: Pairing | None) -> Settings:
+        return replace(settings, learning=replace(settings.learning, pool=pool))
+
+    @cache
+    def trials(design: Design, pool: Pairing | None) -> list[Trial]:
+        return trials_of(problem, design, under(pool), found.listed)
+
+    is_dated = problem.sources["closed"].is_not_null().any()
+    for fold, cell in product(range(folds), dict.fromkeys(cells)):
+        key = about | asdict(cell) | {"fold": fold}
+        if record.has(key) or (cell.pool == "window" and not is_dated):
+            continue
+        trial, start = trials(cell.design, cell.pool)[fold], process_time()
+        # The trial holds the pool, and each fold gets its own first weights and batches.
+        own = replace(settings, learner=cell.learner, seed=settings.seed + fold)
+        made = attempt(trial, bind, own)
+        figures = made.card.figures() | {"seconds": process_time() - start}
+        record.add(key | figures | {"pseudo_links": made.pseudo_links})
+        print(*key.values(), f"F1 {figures['best F1']:.3f}", file=sys.stderr, flush=True)

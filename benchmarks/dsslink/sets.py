@@ -1,0 +1,46 @@
+"""The paper's sets, with any further unlabelled artifacts."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import polars as pl
+
+from benchmarks.clones import files_in
+from benchmarks.history.projects import TBERT_DATA
+from tracemend.core.artifacts import Artifacts
+from tracemend.read.inputs import Reading
+from tracemend.read.layouts.dataset import DataSet
+from tracemend.read.layouts.reader import read_dataset
+
+_BTLINK_DATA = "onedengyang/PAP-ILR-PE-ILR@1adf51e384ed00d8b3620aecdc216130c0a2b2ba"
+SETS = {
+    "flask": (TBERT_DATA, r"pallets/flask/clean_\w+\.csv"),
+    "pgcli": (TBERT_DATA, r"dbcli/pgcli/clean_\w+\.csv"),
+    "keras": (TBERT_DATA, r"keras-team/keras/clean_\w+\.csv"),
+    "log4net": (_BTLINK_DATA, r"dataset/logging-log4net_\w+\.csv"),
+}
+
+
+def load_set(name: str, clones: Path, work: Path) -> DataSet:
+    """`name` is one of `SETS`, or the path of another set in either layout."""
+    if name not in SETS:
+        return read_dataset(Path(name))
+    folder = work / name
+    folder.mkdir(exist_ok=True)
+    for path, content in files_in(clones, *SETS[name]):
+        (folder / Path(path).name).write_bytes(content)
+    return read_dataset(folder)
+
+
+def with_unlabelled(found: DataSet, extra: Reading) -> DataSet:
+    """The set, with those artifacts of `extra` that it lacks. Their links are not used."""
+
+    def joined(own: Artifacts, more: Artifacts) -> Artifacts:
+        rows = pl.concat([own.table, more.table]).unique("id", keep="first").sort("id")
+        return Artifacts(rows, own.scope + more.scope)
+
+    reading = found.reading
+    # The sets count pull requests as issues.
+    sources = joined(reading.sources, extra.sources.with_columns(kind=pl.lit("issue")))
+    targets = joined(reading.targets, extra.targets)
+    return replace(found, reading=replace(reading, sources=sources, targets=targets))

@@ -1,0 +1,1 @@
+"""Research data sets, in the layouts in which their authors published them."""

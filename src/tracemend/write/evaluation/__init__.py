@@ -1,0 +1,1 @@
+"""The result of `evaluate`, for the terminal and as a page."""
