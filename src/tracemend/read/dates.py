@@ -1,15 +1,20 @@
 """Dates as people and trackers write them."""
 
 import re
-from collections.abc import Sequence
-from datetime import UTC, date, datetime, time, timedelta
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime, timedelta
 
+import polars as pl
+
+from tracemend.core.artifacts import MOMENT
 from tracemend.core.errors import quoted
 from tracemend.core.options import DateOrder
+from tracemend.read.months import in_english
 from tracemend.read.tables import Table
 
-_ABSENT = {"null", "none", "nan", "nat", "n/a", "na", "-", "0001-01-01t00:00:00z"}
-_DAY_AND_MONTH = re.compile(r"(?<![\d./:-])(\d\d?)([./-])(\d\d?)\2(?:\d{4}|\d\d)(?!\d)")
+# Some exports only say whether an issue is closed.
+_ABSENT = r"(?i)^(?:null|none|nan|nat|#?n/?a|-+|true|false|yes|no|0001-01-01T00:00:00Z)$"
+_DAY_AND_MONTH = r"(?:^|[^\d./:-])((\d\d?)[./-](\d\d?)[./-](?:\d{4}|\d\d))(?:\D|$)"
 _UNIX_TIME = re.compile(r"(\d{9}(?!\d)|\d{10})(?:\d{3}|\.\d+)?")
 _SPREADSHEET_DAYS = re.compile(r"\d{5}(?:[.,]\d+)?")
 _ZONE_HOURS = {
@@ -17,51 +22,119 @@ _ZONE_HOURS = {
     "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9,
 }  # fmt: skip
 
+# What trackers write is parsed by the column, a hundred times faster than the rest.
+_CLOCKS = (" %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p", "")
+_FORMS = (
+    *("%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%d %H:%M:%S%.f %#z"),
+    *("%Y-%m-%d %H:%M:%S UTC", "%a, %d %b %Y %H:%M:%S %z"),
+    *(day + clock for day in ("%Y-%m-%d", "%d/%b/%y") for clock in _CLOCKS),
+)
+_NUMERIC_DAYS = {
+    True: ("%d/%m/%Y", "%d.%m.%Y", "%d/%m/%y", "%d.%m.%y"),
+    False: ("%m/%d/%Y", "%m/%d/%y"),
+}
+
 
 def read_dates(
     table: Table, columns: Sequence[str], order: DateOrder | None
-) -> dict[str, list[datetime | date | None]]:
-    """Each column as UTC moments, or as plain dates where no time is given.
+) -> dict[str, pl.Series]:
+    """Each column as UTC moments, with midnight where no time is given."""
+    moments = read_moments(table, dict.fromkeys(columns, timedelta()), order)
+    return {column: moments[column] for column in columns}
+
+
+def read_moments(
+    table: Table, hours: Mapping[str, timedelta], order: DateOrder | None
+) -> pl.DataFrame:
+    """Time columns, and `date_only`. `hours` has the time that stands in for a missing one.
 
     A time without a zone is taken as UTC. Whether the day or the month comes first is settled
     for the whole file by the dates that allow only one reading, and is never guessed.
     """
-    texts = {column: table.text(column) for column in columns}
-    day_first = _is_day_first(table, texts, order)
+    texts = {column: _written(table, column) for column in hours}
+    day_first = _is_day_first(table, list(texts.values()), order)
+    columns, date_only = [], is_true(table.series("date_only"))
+    for column, written in texts.items():
+        moments = _moments(table, written, day_first)
+        is_day = ~written.str.contains(r":|^\d{9}") & (moments == moments.dt.truncate("1d"))
+        is_day = is_day.fill_null(False)
+        columns.append((moments + hours[column]).zip_with(is_day, moments).alias(column))
+        date_only |= is_day
+    return pl.DataFrame([*columns, date_only])
 
-    def read(column: str, row: int, text: str | None) -> datetime | date | None:
-        if text is None or text.lower() in _ABSENT:
-            return None
+
+def is_true(texts: pl.Series) -> pl.Series:
+    return texts.str.contains(r"(?i)^(?:true|yes|1)$").fill_null(False)
+
+
+def _written(table: Table, column: str) -> pl.Series:
+    texts = table.series(column)
+    texts = texts.set(texts.str.contains(_ABSENT).fill_null(False), None)  # type: ignore[arg-type]
+    # A workbook holds a day as its first second.
+    if table.format == "Excel" and texts.str.ends_with(" 00:00:00").all():
+        return texts.str.strip_suffix(" 00:00:00")
+    return texts
+
+
+def _moments(table: Table, texts: pl.Series, day_first: bool) -> pl.Series:
+    moments = _by_forms(texts, day_first)
+    rows = (moments.is_null() & texts.is_not_null()).arg_true()
+    if rows.is_empty():
+        return moments
+    english = in_english(texts.gather(rows))
+    rest, parsed = _by_forms(english, day_first), dict[str, datetime]()
+    for row, text in zip(rows.filter(rest.is_null()), english.filter(rest.is_null()), strict=True):
         try:
-            return _parse(text, day_first)
+            parsed[text] = parsed.get(text) or _parse(text, day_first)
         except (ValueError, OverflowError):
             raise table.error(
                 row,
-                f"cannot read {quoted(text)} in the column {quoted(table.headers[column])} "
+                f"cannot read {quoted(texts[row])} in the column {quoted(table.headers[texts.name])} "
                 "as a date; write it like 2024-03-22 or 2024-03-22T07:59:00Z",
             ) from None
+    rest = rest.fill_null(pl.Series(list(map(parsed.get, english)), dtype=MOMENT))
+    return moments.scatter(rows, rest)
 
-    return {c: [read(c, row, text) for row, text in enumerate(texts[c])] for c in columns}
+
+def _by_forms(texts: pl.Series, day_first: bool) -> pl.Series:
+    """Null for the texts that have none of the usual forms."""
+
+    def parsed(form: str) -> pl.Expr:
+        moment = pl.first().str.to_datetime(
+            form, time_unit="ms", time_zone="UTC", strict=False, cache=False
+        )
+        # %Y also takes two digits.
+        return pl.when(moment.dt.year() > 1900).then(moment.dt.truncate("1s")).alias(form)
+
+    if (given := texts.drop_nulls()).is_empty():
+        return texts.clear().cast(MOMENT).clear(len(texts))
+    forms = [*_FORMS, *(day + clock for day in _NUMERIC_DAYS[day_first] for clock in _CLOCKS)]
+    sample = given.gather_every(len(given) // 20 + 1).to_frame().select(map(parsed, forms))
+    fitting = [parsed(column.name) for column in sample if column.is_not_null().any()]
+    return texts.to_frame().with_columns(at=pl.coalesce(*fitting, pl.lit(None, MOMENT)))["at"]
 
 
-def _is_day_first(
-    table: Table, texts: dict[str, list[str | None]], order: DateOrder | None
-) -> bool:
-    numeric = [
-        (int(match[1]), int(match[3]), row, match[0])
-        for column in texts.values()
-        for row, text in enumerate(column)
-        if text and (match := _DAY_AND_MONTH.search(text))
-    ]
-    settled_by = f"--date-order is {order}"
+def _is_day_first(table: Table, columns: Sequence[pl.Series], order: DateOrder | None) -> bool:
+    numeric = []
+    for texts in columns:
+        rows = texts.str.contains(_DAY_AND_MONTH).arg_true()
+        found = texts.gather(rows).str.extract_groups(_DAY_AND_MONTH).struct.unnest()
+        days = found.with_columns(row=rows).unique(["2", "3"], keep="first", maintain_order=True)
+        numeric += [
+            (int(first), int(second), row, text) for text, first, second, row in days.rows()
+        ]
+    settling = None
     for first, second, row, text in numeric:
         if min(first, second) <= 12 < max(first, second):
             only: DateOrder = "day-first" if first > 12 else "month-first"
             if order is None:
-                order, settled_by = only, f"line {table.lines[row]} has {quoted(text)}"
+                order, settling = only, (row, text)
             elif order != only:
+                cause = f"--date-order is {order}"
+                if settling:
+                    cause = f"{table.place(settling[0], beside=row)} has {quoted(settling[1])}"
                 raise table.error(
-                    row, f"{quoted(text)} is {only}, but {settled_by}; use one order throughout"
+                    row, f"{quoted(text)} is {only}, but {cause}; use one order throughout"
                 )
     for first, second, row, text in numeric:
         if order is None and first != second and max(first, second) <= 12:
@@ -73,7 +146,7 @@ def _is_day_first(
     return order == "day-first"
 
 
-def _parse(text: str, day_first: bool) -> datetime | date:
+def _parse(text: str, day_first: bool) -> datetime:
     if match := _UNIX_TIME.fullmatch(text):
         return datetime.fromtimestamp(int(match[1]), UTC)
     if _SPREADSHEET_DAYS.fullmatch(text):
@@ -83,9 +156,7 @@ def _parse(text: str, day_first: bool) -> datetime | date:
         try:
             moment = datetime.fromisoformat(text)
         except ValueError:
-            moment = _parse_freely(text, day_first and bool(_DAY_AND_MONTH.search(text)))
-    if moment.time() == time() and ":" not in text:
-        return moment.date()
+            moment = _parse_freely(text, day_first and bool(re.search(_DAY_AND_MONTH, text)))
     moment = moment.replace(microsecond=0)
     return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
 

@@ -1,41 +1,19 @@
-"""Issues and commits from tables."""
+"""Commits from tables, and what they share with issues."""
 
-import re
 from collections.abc import Mapping
-from datetime import UTC, date, datetime, time
+from datetime import timedelta
 from pathlib import Path
 
 import polars as pl
 
-from tracemend.core.artifacts import MOMENT, TEXTS
 from tracemend.core.errors import InputError, quoted
 from tracemend.core.options import DateOrder
-from tracemend.read.dates import read_dates
+from tracemend.read.dates import read_moments
 from tracemend.read.tables import Layout, Table, read_table
 
 # Columns that `inspect` writes, so that its output can be read again.
-_INSPECTED = {column: [column] for column in ("kind", "collection", "projects", "date_only")}
+INSPECTED = {column: [column] for column in ("kind", "collection", "projects", "date_only")}
 
-# Case, spaces and underscores do not count. Where an export has a key or a number, its `id` is
-# a database row that nobody cites.
-ISSUES = Layout(
-    {
-        "id": ["issue key", "key", "number", "iid", "id", "issue id", "issue number", "bug id"],
-        "title": ["title", "summary", "subject"],
-        "body": ["body", "description", "text"],
-        "created": ["created", "created at", "created at (utc)", "created date", "opened"],
-        "closed": ["closed at", "closed at (utc)", "closed date", "resolved at", "resolution date",
-                   "closed", "resolved"],
-        "author": ["reporter", "author", "user", "creator", "created by"],
-        "assignee": ["assignee", "assigned to", "assignees"],
-        "type": ["type", "issue type", "work item type"],
-        "resolution": ["resolution", "state reason"],
-        "pull_request": ["pull request", "is pull request"],
-        "url": ["html url", "web url", "url"],
-        **_INSPECTED,
-    },
-    required=["id", "title"],
-)  # fmt: skip
 COMMITS = Layout(
     {
         "id": ["sha", "hash", "commit", "commit id", "commit hash", "id"],
@@ -50,50 +28,37 @@ COMMITS = Layout(
         "paths": ["paths", "files"],
         "diff": ["diff", "patch"],
         "change": ["change"],
-        **_INSPECTED,
+        **INSPECTED,
     },
     required=["id", "title"],
 )
 
-_NUMBER = re.compile(r"#?(\d{1,3}(?:[,\s]\d{3})+|\d+)(?:[.,]00?)?")
-_SECTION = re.compile(r"\d+(?:\.\d+)*\.[1-9]\d?")
-_ROUNDED = re.compile(r"\d(?:[.,]\d+)?E\+\d+")
-_TRACKER_URL = (
-    r"(?i)^https?://[^/]+/(?:api/v3/)?(?:repos/)?(.+?)(?:/-)?/(?:issues|pulls?|work_items)/\d+"
-)
+_NUMBER = r"^#?(\d{1,3}(?:[,\s]\d{3})+|\d+)(?:[.,]00?)?$"
+_SECTION = r"^\d+(?:\.\d+)*\.[1-9]\d?$"
+_ROUNDED = r"^\d(?:[.,]\d+)?E\+\d+$"
 
 
-def read_issues(path: Path, order: DateOrder | None) -> tuple[pl.DataFrame, Table]:
-    table, rows = _read(path, ISSUES, "issues", other_kinds={"commit"})
-    # A tracker's "Pull request" column may also name the one that fixed the issue.
-    marks = table.cells.get("pull_request", [None] * len(table))
-    is_request = (
-        pl.any_horizontal(pl.col("kind", "type").str.contains(r"(?i)^(pull.?request|pr)$"))
-        | pl.col("url").str.contains(r"/pulls?/\d+$")
-        | pl.Series([isinstance(mark, dict) or _is_true(mark) for mark in marks])
-        | (pl.col("pull_request").str.extract(r"/pulls?/(\d+)") == pl.col("id"))
-    )
-    project = pl.col("url").str.extract(_TRACKER_URL).str.to_lowercase()
+def read_commits(
+    path: Path, order: DateOrder | None, chosen: Mapping[str, str] | None = None
+) -> tuple[pl.DataFrame, Table]:
+    table = one_side(read_table(path, COMMITS.choosing(chosen or {})), "commits")
+    texts = ("title", "body", "author", "email", "committer", "diff", "change")
+    rows = pl.DataFrame([own_ids(table), *map(table.series, texts)])
+    refuse_stray_text(table, rows["id"])
+    refuse_repeats(table, rows["id"])
+    noon = timedelta(hours=12)
+    is_empty = pl.Series([cell == "" for cell in table.raw("diff")])
     rows = rows.with_columns(
-        *_moments(table, {"created": time.min, "closed": time(23, 59, 59)}, order),
-        kind=pl.when(is_request).then(pl.lit("pull-request")).otherwise(pl.lit("issue")),
-        assignee=pl.when(pl.col("assignee").str.to_lowercase() != "unassigned").then("assignee"),
-        projects=pl.concat_list("projects", project).list.drop_nulls(),
-    )
-    return rows.drop("pull_request", "url"), table
-
-
-def read_commits(path: Path, order: DateOrder | None) -> tuple[pl.DataFrame, Table]:
-    table, rows = _read(path, COMMITS, "commits", other_kinds={"issue", "pull-request"})
-    parents = pl.Series(table.lists("parents"), dtype=TEXTS).list.join(" ")
-    is_empty = pl.Series([cell == "" for cell in table.cells.get("diff", [None] * len(table))])
-    rows = rows.with_columns(
-        *_moments(table, {"created": time(12), "committed": time(12)}, order),
+        *read_moments(table, {"created": noon, "committed": noon}, order),
+        table.list_series("paths"),
+        table.list_series("projects").fill_null([]),
+        table.list_series("parents")
+        .list.join(" ")
+        .str.replace_all(r"\S+:", "")
+        .str.extract_all(r"\S+"),
         message=pl.concat_str("title", "body", separator="\n\n", ignore_nulls=True),
-        parents=parents.str.replace_all(r"\S+:", "").str.extract_all(r"\S+"),
-        paths=pl.Series(table.lists("paths"), dtype=TEXTS),
         # Only JSON can tell a diff that is empty from one that is unknown.
-        diff=pl.when(is_empty & (table.format != "CSV")).then(pl.lit("")).otherwise("diff"),
+        diff=pl.when(is_empty & ("JSON" in table.format)).then(pl.lit("")).otherwise("diff"),
     )
     return rows.with_columns(
         created=pl.coalesce("created", "committed"), committed=pl.coalesce("committed", "created")
@@ -102,85 +67,62 @@ def read_commits(path: Path, order: DateOrder | None) -> tuple[pl.DataFrame, Tab
 
 def read_ids(table: Table, column: str) -> list[str]:
     """Ids without what spreadsheets and people add: `12.0`, `1,193`, `#12`."""
-    ids, texts = [], table.text(column)
-    is_outline = any(text and _SECTION.fullmatch(text) for text in texts)  # 2.0 beside 2.1 stays
-    for row, text in enumerate(texts):
-        if text is None:
+    return _ids(table, column).to_list()
+
+
+def own_ids(table: Table) -> pl.Series:
+    """Ids without the name of the input from which `inspect` had them."""
+    ids = _ids(table, "id")
+    if "collection" not in table.cells:
+        return ids
+    return ids.str.strip_prefix(pl.lit((table.series("collection") + ":").fill_null("")))
+
+
+def one_side(table: Table, plural: str) -> Table:
+    """The rows of issues or of commits, since `inspect` writes both to one file."""
+    others = ["commit"] if plural == "issues" else ["issue", "pull-request"]
+    if "kind" in table.cells:
+        table = table.where((~table.series("kind").is_in(others)).fill_null(True).to_list())
+    if not len(table):
+        raise InputError(f"{table.path}: no {plural} below the header; export them again")
+    return table
+
+
+def refuse_stray_text(table: Table, ids: pl.Series) -> None:
+    """A footer, or the rest of a text whose line break was not quoted, would pass for an id."""
+    if "JSON" in table.format:
+        return
+    others = [cells for column, cells in table.cells.items() if column != "id"]
+    for row in (~ids.str.contains(r"^\S*\d\S*$")).arg_true():
+        if not any(cells[row] and str(cells[row]).strip() for cells in others):
+            raise table.error(
+                row,
+                f"{quoted(ids[row])} stands alone; delete the line, or put the text that it "
+                "belongs to between quotes",
+            )
+
+
+def refuse_repeats(table: Table, ids: pl.Series, allowed: pl.Series | None = None) -> None:
+    """`allowed` marks the rows that may repeat an earlier one."""
+    repeats = ~ids.is_first_distinct()
+    for row in (repeats if allowed is None else repeats & ~allowed).arg_true():
+        first, names = (ids == ids[row]).arg_true()[0], table.series("collection")
+        remedy = "keep one" if names[first] == names[row] else "give each input its own file"
+        raise table.error(
+            row, f"the id {quoted(ids[row])} is also on {table.place(first, beside=row)}; {remedy}"
+        )
+
+
+def _ids(table: Table, column: str) -> pl.Series:
+    texts = table.series(column)
+    for row in texts.str.contains(_ROUNDED).fill_null(True).arg_true():
+        if texts[row] is None:
             header = quoted(table.headers[column])
             raise table.error(row, f"the cell under {header} is empty; fill it or delete the row")
-        if _ROUNDED.fullmatch(text):
-            raise table.error(
-                row, f"a spreadsheet made {quoted(text)} of an id; format that column as text"
-            )
-        number = None if is_outline else _NUMBER.fullmatch(text)
-        ids.append(re.sub(r"\D", "", number[1]) if number else text)
-    return ids
-
-
-def _read(
-    path: Path, layout: Layout, plural: str, other_kinds: set[str]
-) -> tuple[Table, pl.DataFrame]:
-    """The rows of one side, since `inspect` writes both to one file."""
-    table = read_table(path, layout)
-    table = table.where([kind not in other_kinds for kind in table.text("kind")])
-    if not len(table):
-        raise InputError(f"{path}: no {plural} below the header; export them again")
-    columns = {column: table.text(column) for column in layout.spellings} | {"id": _own_ids(table)}
-    rows = pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.String))
-    if table.format == "CSV":
-        _refuse_stray_text(table, rows)
-    projects = pl.Series([found or [] for found in table.lists("projects")], dtype=TEXTS)
-    return table, rows.with_columns(projects=projects).drop("collection")
-
-
-def _refuse_stray_text(table: Table, rows: pl.DataFrame) -> None:
-    """A footer, or the rest of a text whose line break was not quoted, would pass for an id."""
-    is_alone = pl.all_horizontal(pl.exclude("id").is_null())
-    is_stray = rows.select(is_alone & ~pl.col("id").str.contains(r"^\S*\d\S*$")).to_series()
-    if is_stray.any():
-        row = is_stray.arg_true()[0]
         raise table.error(
-            row,
-            f"{quoted(rows['id'][row])} stands alone; delete the line, or put the text that it "
-            "belongs to between quotes",
+            row, f"a spreadsheet made {quoted(texts[row])} of an id; format that column as text"
         )
-
-
-def _own_ids(table: Table) -> list[str]:
-    """Distinct ids, without the name of the input from which `inspect` had them."""
-    written = read_ids(table, "id")
-    ids = [
-        identifier.removeprefix(f"{name}:") if name else identifier
-        for identifier, name in zip(written, table.text("collection"), strict=True)
-    ]
-    first_rows: dict[str, int] = {}
-    for row, identifier in enumerate(ids):
-        if (first := first_rows.setdefault(identifier, row)) != row:
-            remedy = (
-                "keep one" if written[first] == written[row] else "give each input its own file"
-            )
-            raise table.error(
-                row, f"the id {quoted(identifier)} is also on line {table.lines[first]}; {remedy}"
-            )
-    return ids
-
-
-def _moments(table: Table, hours: Mapping[str, time], order: DateOrder | None) -> list[pl.Series]:
-    """Time columns and `date_only`. `hours` has the time that stands in for a missing one."""
-    columns = read_dates(table, list(hours), order)
-    date_only = [
-        _is_true(stated) or date in map(type, row)
-        for stated, *row in zip(table.text("date_only"), *columns.values(), strict=True)
-    ]
-    return [pl.Series("date_only", date_only)] + [
-        pl.Series(
-            column,
-            [datetime.combine(v, hours[column], UTC) if type(v) is date else v for v in values],
-            MOMENT,
-        )
-        for column, values in columns.items()
-    ]
-
-
-def _is_true(cell: object) -> bool:
-    return str(cell).strip().lower() in ("true", "yes", "1")
+    is_outline = texts.str.contains(_SECTION).any()  # 2.0 beside 2.1 stays
+    if is_outline or not texts.str.contains(r"[#,.\s]").any():
+        return texts
+    return texts.str.extract(_NUMBER).str.replace_all(r"\D", "").fill_null(texts)

@@ -1,47 +1,31 @@
-"""CSV and JSON Lines files, as named columns of text that remember their lines."""
+"""CSV, JSON and Excel files, as named columns of text that remember their lines."""
 
-import csv
+import gc
 import gzip
-import io
-import json
 import re
 import zlib
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import compress, islice
+from itertools import chain, compress
 from pathlib import Path
 from typing import Any, Self
 
+import polars as pl
+
 from tracemend.core.errors import InputError, quoted
+from tracemend.read.cells import as_lists, as_texts
 from tracemend.read.decoding import decode
+from tracemend.read.grids import DELIMITERS, ROWS_ABOVE_HEADER, Fit, Grid, csv_grid, sheet_grid
+from tracemend.read.json_values import JsonObjects, is_json
+from tracemend.read.layout import Layout
 
-DELIMITERS = ",;\t|"
-ROWS_ABOVE_HEADER = 20
+__all__ = ["DELIMITERS", "ROWS_ABOVE_HEADER", "Layout", "Table", "read_table", "read_text"]
 
-_OTHER_FORMAT = re.compile(r"\[\s*[{\]]|<[?!a-z]")  # a JSON array, XML or HTML
-_REMARK = ("//", "#", "```")  # comments, and the fence around what was pasted from a chat
+MARKUP = re.compile(r"\s*(?:This XML file[^<]*)?(?=<[?!a-z])")  # a browser puts that line on top
 _WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-# Exports put an apostrophe before what a spreadsheet would run. A quoted '-v' is not that.
-_FORMULA_GUARD = re.compile(r"\A'(?=[=+\-@])(?![^\s']*'(?!\w))")
-_JSON = json.JSONDecoder(strict=False, parse_constant=lambda _: None)  # NaN is an absent value
-_PRINTED_LIST = re.compile(r"\[(?:[\"'].*[\"'])?\]")  # as pandas writes one to CSV
-
-
-@dataclass(frozen=True)
-class Layout:
-    """The columns that a kind of file may have, each with its spellings, the best first."""
-
-    spellings: Mapping[str, Sequence[str]]
-    required: Sequence[str]
-
-    def match(self, headers: Sequence[str]) -> dict[str, int]:
-        """The position of each of our columns that is among `headers`."""
-        plain = [_plain(header) for header in headers]
-        found = {
-            column: [plain.index(name) for name in map(_plain, names) if name in plain]
-            for column, names in self.spellings.items()
-        }
-        return {column: positions[0] for column, positions in found.items() if positions}
+_GZIP = b"\x1f\x8b"
 
 
 @dataclass(frozen=True)
@@ -52,152 +36,167 @@ class Table:
     ignored: list[str]
     cells: dict[str, list[Any]]  # by column; text, or whatever JSON held
     lines: list[int]
+    places: list[str] | None = None  # for each row, what stands before its number in a message
+
+    @classmethod
+    def of(cls, path: Path, grid: Grid, layout: Layout) -> Self:
+        for column in layout.lacking(grid.headers):
+            names = layout.spellings[column]
+            name = column if column in names else names[0]
+            raise InputError(
+                f"{path}, header: no {column} column among {quoted(', '.join(grid.headers), 100)}; "
+                f"name it {quoted(name)}"
+                + f", or add --column '{column}=HEADER'"
+                * layout.can_choose
+            )
+        found = layout.positions(grid.headers)
+        used = set(chain.from_iterable(found.values()))
+        unused = (name for at, name in enumerate(grid.headers) if name and at not in used)
+        return cls(
+            path,
+            grid.format,
+            headers={column: grid.headers[positions[0]] for column, positions in found.items()},
+            ignored=list(dict.fromkeys(unused)),
+            cells={c: _cells(grid, found[c], gather=c in layout.gathered) for c in found},
+            lines=list(grid.numbers),
+            places=[grid.place] * len(grid.rows),
+        )
+
+    @classmethod
+    def joined(cls, path: Path, tables: Sequence[Self]) -> Self:
+        """The rows of several files or sheets."""
+        if len(tables) == 1:
+            return replace(tables[0], path=path)
+        headers = {c: header for table in reversed(tables) for c, header in table.headers.items()}
+        return cls(
+            path,
+            ", ".join(sorted({table.format for table in tables})),
+            headers,
+            ignored=list(dict.fromkeys(chain.from_iterable(table.ignored for table in tables))),
+            cells={c: [cell for table in tables for cell in table.raw(c)] for c in headers},
+            lines=[line for table in tables for line in table.lines],
+            places=[place for table in tables for place in table.places or ()],
+        )
 
     def __len__(self) -> int:
         return len(self.lines)
 
+    def raw(self, column: str) -> list[Any]:
+        return self.cells.get(column) or [None] * len(self)
+
+    def series(self, column: str) -> pl.Series:
+        """A column as stripped text, with null for what is empty or absent."""
+        if column not in self.cells:
+            return pl.Series(column, dtype=pl.String).clear(len(self))
+        return as_texts(self.cells[column], guarded="CSV" in self.format).alias(column)
+
     def text(self, column: str) -> list[str | None]:
-        """A column as stripped text, with None for what is empty or absent."""
-        return [_text(cell) for cell in self.cells.get(column, [None] * len(self))]
+        return self.series(column).to_list()
 
     def lists(self, column: str) -> list[list[str] | None]:
-        """A column of JSON lists, or of text with an item a line or between commas.
+        return self.list_series(column).to_list()
 
-        An empty cell is an empty list, unless the whole column is empty.
-        """
-        texts = self.text(column)
-        separator = "\n" if any("\n" in text for text in texts if text) else "[;,]"
-        absent: list[str] | None = [] if any(texts) else None
-
-        def items(cell: Any, text: str | None) -> list[str] | None:
-            if not isinstance(cell, list):
-                if text is None:
-                    return absent
-                if _PRINTED_LIST.fullmatch(text):
-                    cell = re.split(r"[\"'], ?[\"']", text[2:-2])
-                else:
-                    cell = re.split(separator, text)
-            return list(filter(None, map(_text, cell)))
-
-        return list(map(items, self.cells.get(column, texts), texts))
+    def list_series(self, column: str, separator: str | None = "[;,]") -> pl.Series:
+        """A column of lists, or of text with an item a line or between separators."""
+        if column not in self.cells:
+            return pl.Series(column, dtype=pl.List(pl.String)).clear(len(self))
+        return as_lists(self.cells[column], separator, guarded="CSV" in self.format).alias(column)
 
     def where(self, keep: Sequence[bool]) -> Self:
-        cells = {column: list(compress(values, keep)) for column, values in self.cells.items()}
-        return replace(self, cells=cells, lines=list(compress(self.lines, keep)))
+        if all(keep):
+            return self
+        return replace(
+            self,
+            cells={column: list(compress(values, keep)) for column, values in self.cells.items()},
+            lines=list(compress(self.lines, keep)),
+            places=self.places and list(compress(self.places, keep)),
+        )
+
+    def place(self, row: int, *, beside: int | None = None) -> str:
+        """`a.csv, line 3`, or `line 3` if a message has named that file for the row `beside`."""
+        places: Sequence[str] | Mapping[int, str] = self.places or dict.fromkeys(
+            (row, beside or 0), f"{self.path}, line"
+        )
+        is_named = beside is not None and places[beside] == places[row]
+        return f"{places[row].rpartition(' ')[2] if is_named else places[row]} {self.lines[row]}"
 
     def error(self, row: int, problem: str) -> InputError:
-        return InputError(f"{self.path}, line {self.lines[row]}: {problem}")
+        return InputError(f"{self.place(row)}: {problem}")
 
 
 def read_table(path: Path, layout: Layout) -> Table:
-    """Read a file in either format, told apart by its content."""
-    text = read_text(path)
-    start = text.lstrip()[:2000]
-    if not start:
-        raise InputError(f"{path}: the file is empty; export it again")
-    if _OTHER_FORMAT.match(start):
-        raise InputError(f"{path}: neither CSV nor JSON Lines; save it as one of the two")
-    records = (line for line in start.splitlines() if line and not line.startswith(_REMARK))
-    is_json = next(records, "").startswith("{")
-    headers, rows, lines = _json_rows(path, text) if is_json else _csv_rows(path, text, layout)
-    found = layout.match(headers)
-    for column in layout.required:
-        if column not in found:
-            names = layout.spellings[column]
-            raise InputError(
-                f"{path}, header: no {column} column among {quoted(', '.join(headers), 100)}; "
-                f"name it {quoted(column if column in names else names[0])}"
-            )
-    return Table(
-        path,
-        "JSON Lines" if is_json else "CSV",
-        headers={column: headers[at] for column, at in found.items()},
-        ignored=[name for at, name in enumerate(headers) if name and at not in found.values()],
-        cells={column: [row[at] for row in rows] for column, at in found.items()},
-        lines=lines,
-    )
+    """Read a file in any of the formats, told apart by its content."""
+    with collection_paused():
+        grids = grids_of(path, read_content(path), layout.fit)
+        # Without required columns, only the sheets that fit best are taken for the table.
+        best = max(
+            grids, key=lambda grid: (not layout.lacking(grid.headers), layout.fit(grid.headers))
+        )
+        alike = [grid for grid in grids if layout.required and not layout.lacking(grid.headers)]
+        return Table.joined(path, [Table.of(path, grid, layout) for grid in alike or [best]])
 
 
-def read_text(path: Path) -> str:
+def grids_of(path: Path, content: str | bytes, fit: Fit) -> list[Grid]:
+    """One grid, or one for each visible sheet of a workbook."""
+    if isinstance(content, bytes):
+        from tracemend.read.documents.workbook import read_sheets
+
+        if sheets := read_sheets(path, content, Counter()):
+            return [sheet_grid(f"{path}, sheet {quoted(s.name)}, row", s.rows, fit) for s in sheets]
+    elif is_json(content):
+        numbered = list(objects := JsonObjects(path, content))
+        lines, records = [line for line, _ in numbered], [record for _, record in numbered]
+        return [Grid.of_records(path, objects.format, records, lines)]
+    elif MARKUP.match(content):
+        raise InputError(f"{path}: XML or HTML, not a table; save it as CSV, JSON or .xlsx")
+    elif content and not content.isspace():
+        return [csv_grid(path, content, fit)]
+    raise InputError(f"{path}: the file is empty; export it again")
+
+
+def read_content(path: Path) -> str | bytes:
+    """A file's text, or the bytes of a workbook."""
     try:
-        data = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
+        data = path.read_bytes()
+        if data.startswith(_GZIP):
+            data = gzip.decompress(data)
     except (OSError, EOFError, zlib.error) as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(f"{path}: cannot be read ({cause}); check the path and the file") from None
     if data.startswith(_WORKBOOK):
-        raise InputError(f"{path}: a workbook or an archive; save the sheet as CSV")
+        return data
     # UTF-16 without its mark passes for UTF-8 with a NUL beside each letter.
     if (text := decode(data)) is None or "\0" in text[:2]:
         raise InputError(f"{path}: not text in a known encoding; save it as UTF-8")
     return text
 
 
-_Rows = tuple[list[str], list[list[Any]], list[int]]
+def read_text(path: Path) -> str:
+    if isinstance(text := read_content(path), bytes):
+        raise InputError(f"{path}: a workbook or an archive; save it as text")
+    return text
 
 
-def _json_rows(path: Path, text: str) -> _Rows:
-    records, lines = [], []
-    for number, line in enumerate(io.StringIO(text, newline=None), 1):
-        if line.isspace() or line.startswith(_REMARK):
-            continue
-        try:
-            record = _JSON.decode(line)
-        except (ValueError, RecursionError):
-            record = None
-        if not isinstance(record, dict):
-            raise InputError(
-                f"{path}, line {number}: not a JSON object; JSON Lines has one whole object a line"
-            )
-        records.append(record)
-        lines.append(number)
-    headers = list(dict.fromkeys(key for record in records for key in record))
-    return headers, [[record.get(key) for key in headers] for record in records], lines
-
-
-def _csv_rows(path: Path, text: str, layout: Layout) -> _Rows:
-    """The header is the first row that names the most columns, whichever delimiter that takes."""
-    csv.field_size_limit(2**31 - 1)
-    start = text[:1_000_000]
-    _, _, delimiter, skip = max(
-        (len(layout.match(row)), -at, delimiter, at)
-        for delimiter in reversed(DELIMITERS)
-        for at, row in enumerate(islice(_split(start, delimiter), ROWS_ABOVE_HEADER))
-    )
-    reader = _split(text, delimiter, strict=True)
-    rows, lines, line = [], [], 1
+@contextmanager
+def collection_paused() -> Iterator[None]:
+    """Parsed rows hold no cycles, and searching them for some takes as long as the parsing."""
+    was_on = gc.isenabled()
+    gc.disable()
     try:
-        headers = [header.strip() for header in next(islice(reader, skip, None))]
-        line = reader.line_num + 1
-        for row in reader:
-            if any(cell.strip() for cell in row[len(headers) :]):
-                raise csv.Error(f"{len(row)} cells under {len(headers)} headers")
-            # The header comes again where the pages of an export were joined.
-            if any(cell.strip() for cell in row) and row not in (headers, ["```"]):
-                cells = [_FORMULA_GUARD.sub("", c) if c.startswith("'") else c for c in row]
-                rows.append(cells + [""] * (len(headers) - len(row)))
-                lines.append(line)
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(
-            f"{path}, line {line}: not valid CSV ({error}); put text that holds {delimiter!r}, "
-            "line breaks or quotes between quotes, with its own quotes doubled"
-        ) from None
-    return headers, rows, lines
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
-def _split(text: str, delimiter: str, *, strict: bool = False) -> Any:
-    lines: Iterator[str] = io.StringIO(text, newline=None)
-    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
-
-
-def _plain(header: str) -> str:
-    return re.sub(r"[\s_.\-\ufeff]", "", header).casefold()
-
-
-def _text(cell: Any) -> str | None:
-    if isinstance(cell, dict):  # a person or a category, as trackers nest them
-        cell = next((cell[key] for key in ("displayName", "name", "login") if cell.get(key)), None)
-    if isinstance(cell, list):
-        cell = "\n".join(filter(None, map(_text, cell)))
-    # JSON can hold half of a surrogate pair, which UTF-8 cannot.
-    return None if cell is None else str(cell).encode(errors="replace").decode().strip() or None
+def _cells(grid: Grid, positions: Sequence[int], *, gather: bool) -> list[Any]:
+    """Under a repeated header: all that is filled in, or the first of it."""
+    if len(positions) == 1:
+        return grid.column(positions[0])
+    rows = zip(*map(grid.column, positions), strict=True)
+    if not gather:
+        return [next((cell for cell in row if cell not in (None, "")), None) for row in rows]
+    return [
+        [item for cell in filter(None, row) for item in (cell if type(cell) is list else [cell])]
+        for row in rows
+    ]

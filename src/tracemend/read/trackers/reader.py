@@ -3,9 +3,28 @@
 from pathlib import Path
 
 from tracemend.core.options import Inputs
-from tracemend.read.parts import Input, described
-from tracemend.read.records import read_issues
+from tracemend.read.parts import Input, chosen_columns
+from tracemend.read.records import one_side
+from tracemend.read.tables import collection_paused
+from tracemend.read.trackers.exports import Exports
+from tracemend.read.trackers.issues import issue_rows
 
 
 def read_tracker(name: str | None, place: str, options: Inputs) -> Input:
-    return described("issues", name, *read_issues(Path(place), options.get("date_order")))
+    path, exports = _local(place, options), Exports(chosen_columns(options))
+    with collection_paused():
+        table = one_side(exports.read(path), "issues")
+        rows = issue_rows(table, options.get("date_order"))
+    exports.skipped["further copies of an issue"] = len(table) - rows.height
+    about = (table.format, rows, table.headers, table.ignored, dict(+exports.skipped))
+    return Input("issues", name, path, *about)
+
+
+def _local(place: str, options: Inputs) -> Path:
+    """The file or folder itself, or the snapshot of a live tracker."""
+    if ":" in place:
+        from tracemend.read.services.sync import is_address, snapshot_of
+
+        if is_address(place):
+            return snapshot_of(place, offline=options.get("offline", False))
+    return Path(place)

@@ -1,0 +1,95 @@
+"""Rows under a header, before it is known what the columns mean."""
+
+import csv
+import io
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, Self, TypeAlias
+
+from tracemend.core.errors import InputError
+
+DELIMITERS = ",;\t|"
+ROWS_ABOVE_HEADER = 20
+
+Record: TypeAlias = dict[str, Any]
+Fit: TypeAlias = Callable[[Sequence[str]], int]  # how many known columns a row names
+
+
+@dataclass(frozen=True)
+class Grid:
+    format: str
+    headers: list[str]
+    rows: Sequence[Sequence[str]] | Sequence[Record]
+    place: str  # what messages put before a row's number: `a.csv, line`
+    numbers: Sequence[int]
+
+    @classmethod
+    def of_records(
+        cls, path: Path, format: str, records: Sequence[Record], lines: Sequence[int]
+    ) -> Self:
+        """Records that share a line are counted instead."""
+        headers = list(dict.fromkeys(chain.from_iterable(records)))
+        if len(set(lines)) < len(records):
+            return cls(format, headers, records, f"{path}, record", range(1, len(records) + 1))
+        return cls(format, headers, records, f"{path}, line", lines)
+
+    def column(self, at: int) -> list[Any]:
+        rows: Sequence[Any] = self.rows
+        if rows and isinstance(rows[0], Mapping):
+            header = self.headers[at]
+            return [record.get(header) for record in rows]
+        return [row[at] for row in rows]
+
+
+def csv_grid(path: Path, text: str, fit: Fit) -> Grid:
+    """The header is the first row that names the most columns, whichever delimiter that takes."""
+    csv.field_size_limit(2**31 - 1)
+    start = text[:1_000_000]
+    *_, delimiter, skip = max(
+        (fit(row), -at, len(row), delimiter, at)
+        for delimiter in reversed(DELIMITERS)
+        for at, row in enumerate(islice(_split(start, delimiter), ROWS_ABOVE_HEADER))
+    )
+    reader = _split(text, delimiter, strict=True)
+    rows, lines, line = [], [], 1
+    try:
+        written = next(islice(reader, skip, None))
+        width, line = len(written), reader.line_num + 1
+        for row in reader:
+            if len(row) != width:
+                row = _padded(row, width)
+            # The header comes again where the pages of an export were joined.
+            if any(map(str.strip, row)) and (row[-1] != written[-1] or _is_data(row, written)):
+                rows.append(row)
+                lines.append(line)
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f"{path}, line {line}: not valid CSV ({error}); put text that holds {delimiter!r}, "
+            "line breaks or quotes between quotes, with its own quotes doubled"
+        ) from None
+    return Grid("CSV", [header.strip() for header in written], rows, f"{path}, line", lines)
+
+
+def sheet_grid(place: str, rows: Sequence[Sequence[str]], fit: Fit) -> Grid:
+    header = max(range(min(len(rows), ROWS_ABOVE_HEADER)), key=lambda at: fit(rows[at]))
+    filled = [at for at in range(header + 1, len(rows)) if any(rows[at])]
+    numbers = [at + 1 for at in filled]
+    return Grid("Excel", list(rows[header]), [rows[at] for at in filled], place, numbers)
+
+
+def _padded(row: list[str], width: int) -> list[str]:
+    if any(map(str.strip, row[width:])):
+        raise csv.Error(f"{len(row)} cells under {width} headers")
+    return [""] * width if row == ["```"] else row[:width] + [""] * (width - len(row))
+
+
+def _is_data(row: list[str], header: list[str]) -> bool:
+    return row[1:] != header[1:] or row[0].strip('\ufeff"') != header[0]
+
+
+def _split(text: str, delimiter: str, *, strict: bool = False) -> Any:
+    lines: Iterator[str] = io.StringIO(text, newline=None)
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
