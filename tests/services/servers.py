@@ -109,6 +109,7 @@ class GitHub(Server):
     def issue(self, title="An issue", **fields):
         number, now = len(self.issues) + 1, self.tick()
         self.issues[number] = {
+            "id": 5000 + number,
             "number": number,
             "title": title,
             "body": None,

@@ -66,6 +66,20 @@ def test_more_issues_of_one_moment_than_a_page_holds(tracker):
     assert titles(tracker) == names
 
 
+def test_an_edit_among_issues_of_one_moment_hides_none(tracker):
+    tracker.page_size, moment = 4, tracker.tick()
+    tracker.tick = lambda: moment
+    names = fill(tracker, 19)
+    del tracker.tick
+
+    def edit_one_already_read(request):
+        if len(tracker.requests) == 4:
+            tracker.edit(1, title=names[0])
+
+    tracker.before = edit_one_already_read
+    assert titles(tracker) == names
+
+
 def test_a_row_that_bears_a_later_time_than_its_place_skips_nothing(github):
     github.page_size = 5
     names = fill(github, 20)

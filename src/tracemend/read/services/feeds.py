@@ -2,9 +2,11 @@
 
 Such a list moves as it is read: a row that somebody edits goes to its end. By page number, that
 would push an unread row onto a page already passed. So a walk from the oldest asks for each page
-by time, and follows the server's link only through rows that share one moment.
+by time, and follows the server's link only through rows that share one moment. If one of those
+turns up again, edited, it walks that stretch once more.
 """
 
+import math
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -23,6 +25,8 @@ _BEFORE_THE_START = 600
 # a page reaches is never judged by its last row alone.
 _TAIL = 2
 
+_WALKS = 3  # in one sync, over a list that keeps moving
+
 
 @dataclass(frozen=True)
 class Feed:
@@ -35,23 +39,38 @@ class Feed:
         return [kept for row in rows if (kept := self.keep(row))]
 
 
-def oldest_first(feed: Feed, store: Store, url_since: Callable[[float | None], str]) -> None:
-    started, since, newest = time.time(), store.note(feed.name), 0.0
+def oldest_first(feed: Feed, store: Store, url_since: Callable[[float], str]) -> None:
+    with progress(feed.name.capitalize(), None) as advance:
+        for _ in range(_WALKS):
+            if _ascend(feed, store, url_since, advance):
+                return
+
+
+def _ascend(
+    feed: Feed, store: Store, url_since: Callable[[float], str], advance: Callable[[int], None]
+) -> bool:
+    """False if a row may have slipped past. The cursor then stays before that place."""
+    started, since, newest, doubted = time.time(), store.note(feed.name) or 0, 0.0, math.inf
     url: str | None = url_since(since)
     seen: set[str] = set()
-    with progress(feed.name.capitalize(), None) as advance:
-        while url:
-            answer = feed.page(_unseen(url, seen))
-            url, moments = answer.next, [feed.moment(row) for row in answer.body]
-            newest = max([newest, *moments])
-            reached = int(min(moments[-_TAIL:], default=0)) - 1
-            if url and (since or 0) < reached < started:
-                url, since = url_since(reached), reached
-            elif not url and newest:
-                since = _resumption(newest, started)
-            cursor = since and min(since, started - _BEFORE_THE_START)
-            store.save(feed.kept(answer.body), {feed.name: cursor})
-            advance(len(moments))
+    passed: dict[object, tuple[float, float]] = {}  # rows left by a link: moment, and `since`
+    while url:
+        answer = feed.page(_unseen(url, seen))
+        url, moments = answer.next, [feed.moment(row) for row in answer.body]
+        rows = {row.get("id"): moment for row, moment in zip(answer.body, moments, strict=True)}
+        edited = (passed[row] for row in rows.keys() & passed if rows[row] != passed[row][0])
+        doubted = min([doubted, *(place for _, place in edited)])
+        newest, reached = max([newest, *moments]), int(min(moments[-_TAIL:], default=0)) - 1
+        if url and since < reached < started:
+            url, since = url_since(reached), reached
+        elif url:
+            passed |= {row: (moment, since) for row, moment in rows.items() if row is not None}
+        elif newest:
+            since = _resumption(newest, started)
+        cursor = min(since, doubted, started - _BEFORE_THE_START)
+        store.save(feed.kept(answer.body), {feed.name: cursor})
+        advance(len(moments))
+    return doubted == math.inf
 
 
 def newest_first(feed: Feed, store: Store, first_url: str) -> None:
@@ -96,7 +115,8 @@ def moment_of(text: str) -> float:
     return datetime.fromisoformat(text).timestamp()
 
 
-def iso(moment: float | None) -> str | None:
+def iso(moment: float) -> str | None:
+    """None for the very beginning: GitHub finds nothing since 1970."""
     return f"{datetime.fromtimestamp(moment, UTC):%Y-%m-%dT%H:%M:%SZ}" if moment else None
 
 

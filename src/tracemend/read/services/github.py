@@ -77,7 +77,7 @@ class GitHub(Tracker):
         rows = self.rows(f"/repos/{self.address.project}/pulls/{number}/commits")
         return [_only(row, "sha") for row in rows]
 
-    def _since(self, path: str, **query: str) -> Callable[[float | None], str]:
+    def _since(self, path: str, **query: str) -> Callable[[float], str]:
         return lambda since: self._url(
             path, **query, sort="updated", direction="asc", since=iso(since)
         )

@@ -26,7 +26,7 @@ class GitLab(Tracker):
 
     def download_items(self) -> None:
         # A project can turn either off, as those that keep their issues in Jira do.
-        refused = {}
+        refused: dict[str, WithheldError] = {}
         for kind in ("issues", "merge_requests"):
             try:
                 self._download(kind)
@@ -52,7 +52,7 @@ class GitLab(Tracker):
         def item(row: Record) -> Item:
             return Item(f"{kind}/{int(row['iid'])}", updated(row), row)
 
-        def url(since: float | None) -> str:
+        def url(since: float) -> str:
             query = {"scope": "all", "state": "all", "order_by": "updated_at", "sort": "asc"}
             return self.client.url(
                 f"/{kind}", {**query, "updated_after": iso(since), "per_page": PAGE}

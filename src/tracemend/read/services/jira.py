@@ -44,7 +44,7 @@ class Jira(Tracker):
             record["fields"]["comment"] = {"comments": comments, "total": len(comments)}
         return record
 
-    def _search_url(self, since: float | None) -> str:
+    def _search_url(self, since: float) -> str:
         # A bare number is milliseconds since 1970. A date would be read in the account's zone.
         # Cloud refuses a search with no condition.
         project = f'= "{self.address.project}"' if self.address.project else "IS NOT EMPTY"
