@@ -26,8 +26,10 @@ from tracemend.core.options import Settings
 from tracemend.core.pairs import Pairs
 from tracemend.explain.diagnosis import Diagnosis
 from tracemend.explain.measures import Columns
-from tracemend.explain.outlook import WEIGHTS, Outlook
-from tracemend.explain.signs import document_signs, history_clues, history_signs, softmax
+from tracemend.explain.outlook.forecast import WEIGHTS, Outlook
+from tracemend.explain.outlook.beliefs import softmax
+from tracemend.explain.outlook.documents import document_signs
+from tracemend.explain.outlook.history import history_clues, history_signs
 from tracemend.metrics.curves import Curve
 from tracemend.models.project import Project
 
@@ -71,7 +73,7 @@ def fit(trials: Sequence[Trial]) -> Outlook:
     if clues:
         weights, bias = _regression(inputs, trials)
     else:
-        # A few hundred sources cannot tell five weights apart, so the signs count alike.
+        # A few hundred sources cannot tell so many weights apart, so the signs count alike.
         scales = 1 / np.mean([rows.std(axis=0) for rows in inputs], axis=0)
         slope, bias = _regression([rows @ scales[:, None] for rows in inputs], trials)
         weights = slope * scales

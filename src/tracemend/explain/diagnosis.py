@@ -9,7 +9,7 @@ from tracemend.core.arrays import Floats
 from tracemend.core.options import Per
 from tracemend.explain.faults import Examination
 from tracemend.explain.measures import Measures
-from tracemend.explain.outlook import Outlook
+from tracemend.explain.outlook.forecast import Outlook
 from tracemend.models.project import Project
 from tracemend.models.similarity.material import Material
 

@@ -9,7 +9,9 @@ import numpy as np
 
 from tracemend.core.arrays import Floats, sigmoid
 from tracemend.explain.measures import Columns, Measures
-from tracemend.explain.signs import document_signs, history_clues, history_signs, weighed
+from tracemend.explain.outlook.beliefs import weighed
+from tracemend.explain.outlook.documents import document_signs
+from tracemend.explain.outlook.history import history_clues, history_signs
 from tracemend.models.project import Kind, Project
 
 WEIGHTS = Path(__file__).with_suffix(".json")  # from `python -m benchmarks.diagnosis --save`
@@ -30,7 +32,7 @@ class Outlook:
             return self.of(history_signs(project, history_clues(project), self.clues))
         signs = document_signs(project, measures)
         # The fit saw hardly any source without a shared word. For such a one, all is luck.
-        return np.where(signs["likeness"] > 0, self.of(signs), 1 / len(project.targets))
+        return np.where(signs["best cosine"] > 0, self.of(signs), 1 / len(project.targets))
 
     def of(self, signs: Columns) -> Floats:
         return sigmoid(self.bias + weighed(signs, self.signs))

@@ -1,0 +1,74 @@
+"""How clearly one target stands out for a document."""
+
+import numpy as np
+
+from tracemend.core.arrays import Floats, rank_within, slices, unit_rows
+from tracemend.core.pairs import Pairs
+from tracemend.explain.distributions import sums
+from tracemend.explain.measures import Columns, Measures
+from tracemend.explain.outlook.beliefs import doubt
+from tracemend.models.project import Project
+from tracemend.pairing.retrieval import retrieve
+from tracemend.text.bags import Bags
+from tracemend.text.meanings import word_vectors
+from tracemend.text.vectors import dots, row_sums
+
+_RIVALS = 20
+_COMPARISONS, _FEWEST_COMPARED = 200_000, 16
+_MOST_WORDS, _PAIRS_AT_ONCE = 20_000, 10_000
+
+
+def document_signs(project: Project, measures: Measures) -> Columns:
+    """By source. For each way of being alike: how well its best target fits, how few others come
+    near, and how much more that target is like it than like other sources."""
+    views, size = project.views, len(project.sources)
+    meanings = _meanings(measures.bags)
+
+    def likenesses(pairs: Pairs) -> Columns:
+        found = measures.of(pairs)
+        return {
+            "cosine": dots([views.vectors["source"]], views.vectors["target"], pairs)[0],
+            "closeness": np.nan_to_num(1 - found["js_divergence"]),
+            "pointwise bits": found["pointwise_bits"],
+            "meaning": np.concatenate(
+                [
+                    np.vecdot(meanings[0][pairs.sources[span]], meanings[1][pairs.targets[span]])
+                    for span in slices(len(pairs), _PAIRS_AT_ONCE)
+                ]
+            ),
+        }
+
+    pairs = retrieve(views, project.timeline, _RIVALS, 1) - project.selves
+    alike = likenesses(pairs)
+    bests = {name: rank_within(pairs.sources, values) == 0 for name, values in alike.items()}
+    favourites = np.unique(pairs.targets[np.any(list(bests.values()), axis=0)])
+    compared = min(max(_COMPARISONS // len(favourites), _FEWEST_COMPARED), size)
+    others = np.linspace(0, size - 1, compared).astype(int)
+    usual = likenesses(Pairs.grid(favourites, others).flipped())
+
+    signs = {"matched words": row_sums(views.vectors["text"] * views.vectors["text"])}
+    for name, values in alike.items():
+        best, spread = pairs[bests[name]], values.std() + 1e-9
+        rows = usual[name].reshape(len(favourites), compared)
+        at = np.searchsorted(favourites, best.targets)
+        standing = (values[bests[name]] - rows.mean(1)[at]) / (rows.std(1)[at] + spread / 100)
+        signs |= {
+            f"best {name}": sums(best.sources, values[bests[name]], size),
+            f"certainty by {name}": -doubt(pairs.sources, 2 * values / spread, size),
+            f"standing by {name}": sums(best.sources, standing, size),
+        }
+    best = pairs[bests["cosine"]]
+    signs["shared words"] = sums(best.sources, np.log1p(measures.of(best)["shared_terms"]), size)
+    return signs
+
+
+def _meanings(bags: Bags) -> list[Floats]:
+    """A unit vector for each source and for each target, less what its side has in common."""
+    uses = bags.sources.sum(axis=0) + bags.targets.sum(axis=0)
+    commonest = np.argsort(-uses, kind="stable")[:_MOST_WORDS]
+    vectors = word_vectors(bags.words.gather(commonest).to_list())
+    sides = (
+        unit_rows(counts[:, commonest].astype(np.float32) @ vectors)
+        for counts in (bags.sources, bags.targets)
+    )
+    return [unit_rows(units - units.sum(axis=0) / (len(units) + 1)) for units in sides]
