@@ -1,14 +1,18 @@
-"""Resolve the references in commit messages against the trackers."""
+"""The links that messages, requests, close events and comments declare."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import TypeAlias
 
 import polars as pl
 
-from tracemend.core.artifacts import Artifacts, unqualified_ids
+from tracemend.core.artifacts import Artifacts
 from tracemend.core.links import DECLARED
-from tracemend.references.syntax import Reference, Syntax
+from tracemend.references.comments import commits_named, numbers_named
+from tracemend.references.hashes import listed_commits
+from tracemend.references.leads import LEADS, in_branches, through_unknown_requests
+from tracemend.references.requests import REQUESTS, find_requests
+from tracemend.references.trackers import Issue, Trackers
 
 # A longer branch is a release or another line of work, not the work on one issue.
 MOST_INHERITING_COMMITS = 30
@@ -21,133 +25,147 @@ _PRECEDENCE = (
     pl.col("relation").replace_strict({"reverts": 0, "fixes": 1}, default=2),
 )
 
+_Link: TypeAlias = tuple[str, str, str, str, bool]
+
 
 @dataclass(frozen=True)
 class Declarations:
     links: pl.DataFrame  # in the shape of `DECLARED`, each pair once
-    dangling: pl.DataFrame  # `target` and `key`, for keys of a tracker that lacks the issue
+    dangling: pl.DataFrame  # `target` and `key`, for what a tracker certainly lacks
+    requests: pl.DataFrame = field(default_factory=REQUESTS.to_frame)  # that of each commit
+    leads: pl.DataFrame = field(default_factory=LEADS.to_frame)  # only for issues without a fix
 
 
-@dataclass(frozen=True)
-class _Issue:
-    id: str
-    is_request: bool
-    collection: str | None
-    projects: Sequence[str]
-    title: str
-    body: str
-
-
-class _Trackers:
-    """Which issue a reference means, given the repository in which it is written."""
-
-    def __init__(self, issues: Artifacts) -> None:
-        self._issues: dict[str, list[_Issue]] = defaultdict(list)
-        columns = issues.table.select(
-            unqualified_ids().str.to_uppercase().alias("key"),
-            *("id", pl.col("kind") == "pull-request", "collection", "projects", "title", "body"),
-        )
-        for key, identifier, is_request, collection, projects, *text in columns.iter_rows():
-            self._issues[key].append(
-                _Issue(identifier, is_request, collection, projects or (), *text)
-            )
-        self.requests = {i.id: i for same in self._issues.values() for i in same if i.is_request}
-        self._names = set(issues["collection"].drop_nulls())
-        self.syntax = Syntax(self._issues.keys())
-
-    def resolve(self, cited: Reference, name: str | None, homes: Sequence[str]) -> _Issue | None:
-        issues = self._issues.get(cited.issue, [])
-        if cited.issue.isdecimal():
-            issues = [issue for issue in issues if self._numbers(issue, cited, name, homes)]
-        if len(issues) > 1:
-            issues = [issue for issue in issues if issue.collection == name]
-        if len(issues) != 1 or (cited.to_request and not issues[0].is_request):
-            return None
-        return issues[0]
-
-    def _numbers(
-        self, issue: _Issue, cited: Reference, name: str | None, homes: Sequence[str]
-    ) -> bool:
-        """Whether a number counts in this issue's tracker. A bare one is the repository's own."""
-        if cited.to_board:
-            return not issue.projects
-        if written := cited.project:
-            if issue.projects:
-                return written in issue.projects
-            if written not in homes and f"*/{_without_owner(written)}" not in homes:
-                return _without_owner(written) == (issue.collection or "").lower()
-        if name in self._names:
-            return issue.collection == name
-        if issue.projects and any(not home.startswith("*") for home in homes):
-            # A fork has another owner, and its history cites the original's issues.
-            names = set(map(_without_owner, homes))
-            return not names.isdisjoint(map(_without_owner, issue.projects))
-        return True
-
-    def closed_by(self, request: _Issue, homes: Sequence[str]) -> Iterator[tuple[str, str]]:
-        """The issues that a pull request fixes or reverts, each with that relation."""
-        for cited in self.syntax.references(request.title, request.body):
-            issue = self.resolve(cited, request.collection, request.projects or homes)
-            if issue and not issue.is_request and cited.relation != "mentions":
-                yield issue.id, cited.relation
+@dataclass
+class _Messages:
+    links: list[_Link] = field(default_factory=list)
+    dangling: set[tuple[str, str]] = field(default_factory=set)
+    landings: list[tuple[str, str]] = field(default_factory=list)  # commit and request
 
 
 def find_declared(issues: Artifacts, commits: Artifacts, given: pl.DataFrame) -> Declarations:
-    """The `given` links, with those that messages declare, directly or through a pull request."""
-    trackers = _Trackers(issues)
-    links, dangling = [], []
+    """The `given` links, with those that commits and trackers declare."""
+    if not len(commits):
+        issues = issues.filter(pl.lit(False))
+    trackers = Trackers(issues)
+    said = _read_messages(trackers, commits)
+    requests = find_requests(issues, commits, said.landings)
+    landed = requests.filter("lands").select("request", "target")
+
+    links, pointed = said.links, in_branches(trackers, requests)
+    for request, commit in landed.iter_rows():
+        links += _passed_on(trackers, trackers.issues[request], commit, None, ())
+    for request in requests["request"].unique():
+        pointed += [(i.id, request) for i, _ in trackers.cited_by(trackers.issues[request], ())]
+    hashes = commits.table.filter(kind="commit")["id"].implode()
+    request_ids = issues.table.filter(kind="pull-request")["id"].implode()
+    to_request = pl.col("source").is_in(request_ids) & pl.col("target").is_in(hashes)
+    for request, commit, relation, *_ in given.filter(to_request).iter_rows():
+        links += _passed_on(trackers, trackers.issues[request], commit, relation, ())
+    closers = listed_commits(issues, commits, "issue").iter_rows()
+    links += [(issue, commit, "fixes", "close event", False) for issue, commit in closers]
+
+    commented, unknown, landing_of = list(commits_named(issues, commits)), [], _grouped(landed)
+    for named in numbers_named(issues):
+        if not (request := trackers.request_named(trackers.issues[named.issue], named.cited)):
+            unknown.append(named)
+        elif named.is_fix:
+            commented += [(named.issue, c, "fixes") for c in landing_of.get(request.id, ())]
+        else:
+            pointed.append((named.issue, request.id))
+    links += [(i, c, "fixes", "comment", False) for i, c, how in commented if how == "fixes"]
+    mentions = _frame((i, c, how, "comment", True) for i, c, how in commented if how != "fixes")
+
+    written = _frame(links)
+    direct = pl.concat([written, given.filter(~to_request)]).sort(_PRECEDENCE, maintain_order=True)
+    everything = pl.concat([direct, _inherited(written, direct, commits, requests), mentions])
+    everything = everything.unique(["source", "target"], keep="first").sort("source", "target")
+    leads = pl.concat(
+        [
+            pl.DataFrame(pointed, {"source": pl.String, "request": pl.String}, orient="row")
+            .join(landed, "request")
+            .select(*LEADS),
+            through_unknown_requests(unknown, commits),
+        ]
+    )
+    # Around a declared fix, bots write comments that would give it away.
+    settled = everything.filter(~pl.col("inherited"), pl.col("relation").ne_missing("mentions"))
+    return Declarations(
+        everything,
+        pl.DataFrame(sorted(said.dangling), {"target": pl.String, "key": pl.String}, orient="row"),
+        requests,
+        leads.join(settled, "source", "anti")
+        .join(everything, list(LEADS), "anti")
+        .unique()
+        .sort(*LEADS),
+    )
+
+
+def _read_messages(trackers: Trackers, commits: Artifacts) -> _Messages:
+    said = _Messages()
     messages = commits.table.filter(pl.any_horizontal(pl.col("title", "body").str.contains(r"\d")))
     for commit, name, homes, subject, body in messages.select(
-        "id", "collection", "projects", "title", "body"
+        "id", "collection", pl.col("projects").fill_null([]), "title", "body"
     ).iter_rows():
+        landed = []
         for cited in trackers.syntax.references(subject, body):
-            issue = trackers.resolve(cited, name, homes or ())
+            issue = trackers.resolve(cited, name, homes)
             if issue is None:
-                if not cited.issue.isdecimal():
-                    dangling.append((commit, cited.issue))
+                if trackers.lacks(cited, name, homes):
+                    said.dangling.add((commit, "#" * cited.is_number + cited.issue))
             elif not issue.is_request:
                 origin = "subject" if cited.in_subject else "message"
-                links.append((issue.id, commit, cited.relation, origin, False))
+                said.links.append((issue.id, commit, cited.relation, origin, False))
             elif cited.lands or cited.relation != "mentions":
-                links += _passed_on(trackers, issue, commit, cited.relation, homes or ())
-    hashes = commits.table.filter(kind="commit")["id"].implode()
-    to_request = pl.col("source").is_in(list(trackers.requests)) & pl.col("target").is_in(hashes)
-    for request, commit, relation, *_ in given.filter(to_request).iter_rows():
-        links += _passed_on(trackers, trackers.requests[request], commit, relation, ())
-    written = pl.DataFrame(links, DECLARED, orient="row")
-    direct = pl.concat([written, given.filter(~to_request)]).sort(_PRECEDENCE, maintain_order=True)
-    everything = pl.concat([direct, _inherited(written, direct, commits)])
-    return Declarations(
-        everything.unique(["source", "target"], keep="first").sort("source", "target"),
-        pl.DataFrame(sorted(set(dangling)), {"target": pl.String, "key": pl.String}, orient="row"),
-    )
+                said.links += _passed_on(trackers, issue, commit, cited.relation, homes)
+                if cited.relation != "reverts":
+                    landed.append((cited.lands, len(cited.issue), cited.issue, issue.id))
+        if landed:  # a title may name earlier requests
+            said.landings.append((commit, max(landed)[-1]))
+    return said
 
 
 def _passed_on(
-    trackers: _Trackers, request: _Issue, commit: str, relation: str | None, homes: Sequence[str]
-) -> Iterator[tuple[str, str, str, str, bool]]:
-    """A commit does what its pull request does, unless it reverts it."""
+    trackers: Trackers, request: Issue, commit: str, relation: str | None, homes: Sequence[str]
+) -> Iterator[_Link]:
+    """A commit does what its request does, unless it reverts it.
+
+    A key is only written to tie the request to a ticket. A number is also how people chat.
+    """
     origin = f"pull request {request.id}"
-    for issue, done in trackers.closed_by(request, homes):
-        yield issue, commit, "reverts" if relation == "reverts" else done, origin, False
+    for issue, cited in trackers.cited_by(request, homes):
+        if cited.relation != "mentions" or not cited.is_number:
+            done = "reverts" if relation == "reverts" else cited.relation
+            yield issue.id, commit, done, origin, False
 
 
-def _inherited(written: pl.DataFrame, direct: pl.DataFrame, commits: Artifacts) -> pl.DataFrame:
-    """A merge that fixes an issue speaks for those of its commits that cite nothing themselves."""
-    members = (
-        commits.table.select(target="id", merge="merged_by")
-        .filter(pl.len().over("merge") <= MOST_INHERITING_COMMITS)
-        .join(direct, "target", "anti")
+def _inherited(
+    written: pl.DataFrame, direct: pl.DataFrame, commits: Artifacts, requests: pl.DataFrame
+) -> pl.DataFrame:
+    """A merge or a request that fixes an issue speaks for its commits, if they cite nothing."""
+    landings = requests.filter("lands").select("request", merge="target")
+    members = pl.concat(
+        [
+            commits.table.select(
+                target="id", merge="merged_by", origin="merge " + pl.col("merged_by")
+            ),
+            requests.filter(~pl.col("lands"))
+            .join(landings, "request")
+            .select("target", "merge", origin="pull request " + pl.col("request")),
+        ]
     )
-    merges = written.filter(pl.col("relation") == "fixes").select(
-        "source", "relation", merge="target"
-    )
-    return merges.join(members, "merge").select(
-        *("source", "target", "relation"),
-        origin=pl.lit("merge ") + pl.col("merge"),
-        inherited=pl.lit(True),
+    members = members.filter(pl.len().over("merge", "origin") <= MOST_INHERITING_COMMITS)
+    merges = written.filter(relation="fixes").select("source", "relation", merge="target")
+    return (
+        members.join(direct, "target", "anti", maintain_order="left")
+        .join(merges, "merge", maintain_order="left")
+        .select("source", "target", "relation", "origin", inherited=pl.lit(True))
     )
 
 
-def _without_owner(project: str) -> str:
-    return project.rpartition("/")[2]
+def _frame(links: Iterable[_Link]) -> pl.DataFrame:
+    return pl.DataFrame(list(links), DECLARED, orient="row")
+
+
+def _grouped(pairs: pl.DataFrame) -> dict[str, list[str]]:
+    return dict(pairs.group_by(pairs.columns[0]).all().iter_rows())

@@ -32,6 +32,7 @@ def mask_references(sources: Artifacts, targets: Artifacts) -> tuple[Artifacts, 
         [
             r"https?://[!-'*-+\--~]*/(?:browse|issues|pull|merge_requests|commit)/[\w-]*\d",
             r"(?:[\w.-]+/[\w.-]+)?#\d+",
+            r"See merge request [\w./-]*!\d+",
             r"\b(?:GH-|(?:bug|issue):? )\d+",
             _HASH,
             *keys,

@@ -25,6 +25,11 @@ _QUOTED = re.compile(
     """,
     re.DOTALL | re.MULTILINE | re.VERBOSE,
 )
+_HTML_COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->", re.DOTALL)
+_BLOCK = re.compile(
+    r"```.*?```|\{(code|noformat|quote)\b[^{}\n]*\}.*?(?:\{\1\}|\Z)|^(?:>|bq\. )[^\n]*",
+    re.DOTALL | re.MULTILINE,
+)
 _MARKDOWN_LINK = re.compile(r"\[(?P<label>[^\[\]\n]*)\]\((?P<address>https?://[^\s()]+)\)")
 _HTML_LINK = re.compile(r'<a href="(?P<address>[^"<]+)"[^<>]*>(?P<label>[^<]*)</a>')
 _WORD_WITH_NUMBER = re.compile(r"(?<!\S)\S*#\d+")
@@ -40,6 +45,16 @@ def without_markup(text: str) -> str:
     """The same lines without code and quotes. A link's address speaks for it, not its label."""
     text = _QUOTED.sub(lambda quote: " … " + "\n" * quote[0].count("\n"), text)
     return _HTML_LINK.sub(_with_address, _MARKDOWN_LINK.sub(_with_address, text))
+
+
+def without_comments(text: str) -> str:
+    """A request's template gives its examples in comments."""
+    return _HTML_COMMENT.sub(" … ", text)
+
+
+def without_blocks(text: str) -> str:
+    """Without logs and quoted text, in Markdown or in Jira's markup."""
+    return _BLOCK.sub("\n\n", text)
 
 
 def _with_address(link: re.Match[str]) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from tracemend.references.quotations import without_markup, without_upstream_notes
 from tracemend.references.wording import CLOSING_WORD, Wording
@@ -12,9 +12,10 @@ _KEY = re.compile(r"([A-Za-z][A-Za-z0-9_]*)-\d+")
 # Each form ends in a number. A match without one only keeps the search out of a look-alike.
 _NUMBER = re.compile(
     rf"""
-    (?: https?://[^\s/]+/ (?P<site>[^\s#?:]+?) (?:/-)? /(?:issues|pull|work_items)/
+    (?: https?://[^\s/]+/ (?P<site>[^\s#?:]+?) (?:/-)? /(?P<page>issues|pull|work_items|merge_requests)/
       | https?://[^\s/]+/ [^\s#?:]*? (?P<board>show_bug\.cgi\?id=|_workitems/edit/)
-      | (?<![\w/.-]) (?P<project>[\w.-]+(?:/[\w.-]+)+) \#
+      | (?<![\w/.-]) (?P<project>[\w.-]+(?:/[\w.-]+)+) (?:\#|(?P<their_merge>!))
+      | (?<![^\s(\[,]) (?P<merge>!)
       | \b (?P<azure>AB) \#
       | \b (?P<request>pull\ request|PR) \ ?\#
       | \b (?P<ticket>bug|issue) :?[ ]
@@ -26,17 +27,23 @@ _NUMBER = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE,
 )
+_MERGES = re.compile(r"(?i)(?:auto |rollup )?merge[^:]*")  # after a colon comes the title
 
 
 @dataclass(frozen=True)
 class Reference:
-    issue: str  # a key in capitals, or a number
+    issue: str  # a key in capitals, a number, or `!` and the number of a merge request
     relation: str  # fixes, mentions or reverts
     in_subject: bool
     project: str | None = None  # the `owner/repo` written with a number
     to_request: bool = False  # the message itself calls it a pull request
     to_board: bool = False  # a form of Bugzilla or Azure Boards, whose numbers are their own
     lands: bool = False  # it stands where a merge or a squash names its pull request
+    start: int = field(default=0, compare=False)
+
+    @property
+    def is_number(self) -> bool:
+        return self.issue.removeprefix("!").isdecimal()
 
 
 def key_prefixes(ids: Iterable[str]) -> list[str]:
@@ -48,7 +55,7 @@ class Syntax:
     """The references that can point into one tracker, given the ids of its issues."""
 
     def __init__(self, ids: Collection[str]) -> None:
-        self._numbered = any(identifier.isdecimal() for identifier in ids)
+        self._numbered = any(identifier.removeprefix("!").isdecimal() for identifier in ids)
         # Not the tail of a longer key, such as MY_SHOP-31, and not a version, such as shop-3.1.
         self._key = re.compile(
             rf"(?<![A-Za-z0-9])(?<![A-Z0-9]_)(?i:{'|'.join(key_prefixes(ids)) or '(?!)'})-\d+"
@@ -67,20 +74,29 @@ class Syntax:
             yield Reference(match[0].upper(), relation, match.start() < len(wording.subject))
 
 
+def numbers_in(text: str) -> Iterator[Reference]:
+    """The numbers in a text that is no message, and whose markup has been dealt with."""
+    return _numbers(Wording(text))
+
+
 def _numbers(wording: Wording) -> Iterator[Reference]:
     matches = (match for match in _NUMBER.finditer(wording.text) if match["number"])
     for match, relation in _with_relations(wording, matches):
         project = match["site"] or match["project"]
         in_subject = match.start() < len(wording.subject)
         is_bracketed = wording.text.startswith((")", "]"), match.end())
+        is_merged = in_subject and _MERGES.fullmatch(wording.subject, 0, match.start())
+        of_gitlab = match["merge"] or match["their_merge"] or match["page"] == "merge_requests"
+        is_seen = of_gitlab and wording.text.endswith("\nSee merge request ", 0, match.start())
         yield Reference(
-            match["number"],
+            "!" * bool(of_gitlab) + match["number"],
             relation,
             in_subject,
             project=project and project.lower(),
-            to_request=bool(match["request"]),
+            to_request=bool(match["request"] or of_gitlab or match["page"] == "pull"),
             to_board=bool(match["board"] or match["azure"]),
-            lands=in_subject and (is_bracketed or wording.subject[:5].lower() == "merge"),
+            lands=bool((in_subject and is_bracketed) or is_merged or is_seen),
+            start=match.start(),
         )
 
 
