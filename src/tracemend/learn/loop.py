@@ -69,9 +69,8 @@ def lessons(
         known = Examples.of(links, non_links)
         pseudo = pseudo_labelled(known) if number else nothing
         if len(known) + len(pseudo):
-            model = model.update(
-                Lesson(known, pseudo, settings.unlabelled_weight, settings.batch_ratio, rng)
-            )
+            weight, ratio = settings.unlabelled_weight, settings.batch_ratio
+            model = model.update(Lesson(known, pseudo, weight, ratio, rng, course.spared))
         if number and learner != "tracefun":
             counts += (int(pseudo.labels.sum()),)
         yield Learnt(model, counts, number + 1)

@@ -1,7 +1,7 @@
 """All that the learner and the pipeline know of a model."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol, Self, runtime_checkable
 
@@ -43,6 +43,7 @@ class Lesson:
     unlabelled_weight: float
     batch_ratio: int
     rng: np.random.Generator
+    spared: Pairs = field(default_factory=Pairs.none)  # not to be taken for non-links
 
     @property
     def examples(self) -> Examples:

@@ -1,6 +1,6 @@
 """The four architectures: which encoder reads which texts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from copy import deepcopy
 from typing import Self
 
@@ -16,7 +16,7 @@ from tracemend.models.deep.head import Head
 from tracemend.models.deep.recipe import Recipe
 from tracemend.models.deep.texts import Texts
 
-_BYTES_IN_A_TOKEN = 3  # seldom fewer
+_BYTES_IN_A_TOKEN = 4
 
 
 class Network(nn.Module):
@@ -61,13 +61,6 @@ class Network(nn.Module):
         with self.hardware.precision():
             means: Tensor = encoder((texts.sources, texts.targets)[side].gather(rows).to_list())
         return means[:, 0]
-
-    def portions(self, texts: Texts, pairs: Pairs) -> Iterator[Indices]:
-        """The pairs in parts that can be trained on at once. A source's pairs stay side by side."""
-        order = np.argsort(pairs.sources, kind="stable")
-        room = min(encoder.tokens_at_once for encoder in self.encoders)
-        parts = np.cumsum(self.tokens(texts, pairs[order])) // room
-        yield from np.split(order, np.flatnonzero(np.diff(parts)) + 1)
 
     def tokens(self, texts: Texts, pairs: Pairs) -> Indices:
         """About how many the encoders read for each pair."""

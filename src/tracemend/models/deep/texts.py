@@ -1,4 +1,4 @@
-"""The texts that the encoders read."""
+"""The texts that the encoders read: words alone, as signs would take up half of the tokens."""
 
 import hashlib
 from dataclasses import dataclass
@@ -8,12 +8,17 @@ from typing import Self
 import polars as pl
 
 from tracemend.models.project import Project
+from tracemend.text.commits import _BOOKKEEPING, _MERGE_FORMULA
 
-_CHARACTERS_IN_A_TOKEN = 10  # seldom more, once runs of spaces are gone
+_CHARACTERS_IN_A_TOKEN = 10  # seldom more
+_MOST_PATHS = 8  # more would crowd out the changes
 
-_PATHS = pl.col("paths").list.join(" ")
-# The changed lines, without their signs and the marks between hunks.
-_CHANGES = pl.col("diff").str.replace_all(r"(?m)^(?:[+-]|@@|\\ No newline.*)", "")
+_PATHS = pl.col("paths").list.head(_MOST_PATHS).list.join(" ")
+_MESSAGE = [
+    pl.col("title").str.replace(_MERGE_FORMULA, ""),
+    pl.col("body").str.replace_all(_BOOKKEEPING, ""),
+]
+_CHANGES = pl.col("diff")
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +32,7 @@ class Texts:
         title, body = pl.col("title"), pl.col("body")
         message, code = [title], [body]
         if project.kind == "history":
-            message, code = [title, body], [_CHANGES, _PATHS]
+            message, code = _MESSAGE, [_PATHS, _CHANGES]
         sources, targets = project.sources.table, project.targets.table
         return cls(
             _joined(sources, [title, body], tokens),
@@ -44,7 +49,7 @@ class Texts:
             pl.col("parents").list.len().fill_null(1) < 2,
         ).unique("title", keep="none", maintain_order=True)
         return cls(
-            _joined(described, [pl.col("title"), pl.col("body")], tokens),
+            _joined(described, _MESSAGE, tokens),
             _joined(described, [_PATHS], tokens),
             _joined(described, [_CHANGES], tokens),
         )
@@ -61,5 +66,5 @@ class Texts:
 def _joined(table: pl.DataFrame, parts: list[pl.Expr], tokens: int) -> pl.Series:
     longest = tokens * _CHARACTERS_IN_A_TOKEN
     text = pl.concat_str(parts, separator=" ", ignore_nulls=True).str.head(4 * longest)
-    squeezed = text.str.replace_all(r"\s+", " ").str.strip_chars().str.head(longest)
-    return table.select(text=squeezed).to_series()
+    words = text.str.replace_all(r"(\p{Ll})(\p{Lu})", "$1 $2").str.replace_all(r"[\W_]+", " ")
+    return table.select(text=words.str.strip_chars().str.head(longest)).to_series()

@@ -4,21 +4,22 @@ from itertools import islice
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from tracemend.core.errors import InputError
+from tracemend.core.pairs import Pairs
 from tracemend.core.progress import progress
 from tracemend.models.deep.network import Network
 from tracemend.models.deep.texts import Texts
 from tracemend.models.protocol import Examples, Lesson
 
-_ACTIVATIONS = 1_500_000_000  # bytes, at most
+_MOST_CROSSED = 4096
 
 
 def memory_to_train(network: Network) -> int:
-    """Bytes, for two copies of the weights, their gradients, AdamW's two moments, and a portion."""
+    """Bytes, for two more copies of the weights, gradients, AdamW's moments and activations."""
     trained = sum(p.numel() * p.element_size() for p in network.parameters() if p.requires_grad)
-    return 5 * trained + min(_ACTIVATIONS, 20 * trained)
+    return 5 * trained + 2 * max(encoder.activations() for encoder in network.encoders)
 
 
 def train(network: Network, texts: Texts, lesson: Lesson, updates: int) -> None:
@@ -27,15 +28,17 @@ def train(network: Network, texts: Texts, lesson: Lesson, updates: int) -> None:
     optimiser = torch.optim.AdamW(parameters, network.recipe.learning_rate, fused=True)
     schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, updates)
     examples = lesson.examples
+    spared = Pairs.concat(examples.pairs[examples.labels == 1], lesson.spared)
     network.head.train()
     with progress("Fine-tuning", updates) as advance:
         for drawn, factors in islice(lesson.batches(network.recipe.batch_size), updates):
             # With few examples, a batch draws many of them twice.
             rows, places = np.unique(drawn, return_inverse=True)
             weights = np.bincount(places, factors)
-            add_gradients(
-                network, texts, Examples(examples.pairs[rows], examples.labels[rows], weights)
-            )
+            batch = Examples(examples.pairs[rows], examples.labels[rows], weights)
+            if network.recipe.reads_apart:
+                batch += _crossed(batch, spared, lesson.rng)
+            torch.autograd.backward(loss(network, texts, batch))
             if not nn.utils.clip_grad_norm_(parameters, 1).isfinite():
                 raise InputError("training diverged; give a lower --learning-rate")
             optimiser.step()
@@ -45,12 +48,20 @@ def train(network: Network, texts: Texts, lesson: Lesson, updates: int) -> None:
     network.head.eval()
 
 
-def add_gradients(network: Network, texts: Texts, batch: Examples) -> None:
-    """Of the batch's weighted sum of cross-entropies."""
-    for portion in network.portions(texts, batch.pairs):
-        logits = network.head(network.vectors(texts, batch.pairs[portion]))
-        labels, weights = (logits.new_tensor(v[portion]) for v in (batch.labels, batch.weights))
-        loss = nn.functional.binary_cross_entropy_with_logits(
-            logits, labels, weights, reduction="sum"
-        )
-        torch.autograd.backward(loss)
+def loss(network: Network, texts: Texts, batch: Examples) -> Tensor:
+    logits = network.head(network.vectors(texts, batch.pairs))
+    labels, weights = logits.new_tensor(batch.labels), logits.new_tensor(batch.weights)
+    return nn.functional.binary_cross_entropy_with_logits(logits, labels, weights, reduction="sum")
+
+
+def _crossed(batch: Examples, spared: Pairs, rng: np.random.Generator) -> Examples:
+    """The batch's sources with each other's targets: random non-links that need no more encoding.
+
+    Together they weigh as much as the batch. With DRNS alone most targets stand in links only or
+    in non-links only, and are learnt by heart.
+    """
+    counts = batch.pairs[batch.weights > 0]
+    pairs = Pairs.grid(np.unique(counts.sources), np.unique(counts.targets)) - spared
+    pairs = pairs[rng.permutation(len(pairs))[:_MOST_CROSSED]]
+    weight = batch.weights.sum() / max(len(pairs), 1)
+    return Examples(pairs, np.zeros(len(pairs)), np.full(len(pairs), weight))
