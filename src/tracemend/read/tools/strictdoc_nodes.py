@@ -1,7 +1,7 @@
 """The nodes of a StrictDoc document, in its own syntax or in Markdown."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,6 +11,7 @@ from tracemend.read.tools.items import ToolFile
 _TAG = re.compile(r"\[\[?(/?[A-Z][A-Z0-9_]*)\]\]?")
 _FIELD = re.compile(r"(- +| +)?([A-Za-z][\w-]*): ?(.*)")
 _BOLD_FIELD = re.compile(r"(- | +)?\*\*([A-Za-z][\w -]*)\*\*: ?(.*?)(?: \\)?")
+_PROSE = ("STATEMENT", "RATIONALE", "COMMENT")
 _NOT_FIELDS = ("DOCUMENT", "GRAMMAR")
 
 
@@ -53,39 +54,41 @@ def sdoc_nodes(file: ToolFile) -> list[Node]:
 
 
 def markdown_nodes(file: ToolFile) -> list[Node]:
-    """A node starts at a heading below the title, or at a `**Type**` after a blank line."""
     from tracemend.read.documents.markdown import markdown_outline
 
     outline = markdown_outline(file.text)
     ends = [heading.start for heading in outline.headings[1:]] + [len(outline.lines)]
     nodes = []
     for heading, end in zip(outline.headings, ends, strict=False):
-        nodes.append(node := Node("", heading.start, end, [("TITLE", heading.text)]))
-        name, is_fenced = "STATEMENT", False  # the field that plain lines belong to
-        for at in range(heading.end, end):
-            line, follows_blank = outline.lines[at].rstrip(), not outline.lines[at - 1].strip()
-            is_fenced ^= line.startswith(("```", "~~~"))
-            found = None if is_fenced else _BOLD_FIELD.fullmatch(line)
-            if found and (not found[1] or name == "RELATIONS"):
-                key, value = found[2].upper(), found[3].strip("`")
-                if key == "TYPE" and not found[1] and follows_blank and at > heading.end + 1:
-                    nodes.append(node := Node("", at, end))
-                _add(node, found[1], key, value)
-                name = name if found[1] else key
-            elif node.fields and node.fields[-1][0] == name in (
-                "STATEMENT",
-                "RATIONALE",
-                "COMMENT",
-            ):
-                node.fields[-1] = name, f"{node.fields[-1][1]}\n{line}"
-            elif line:
-                node.fields.append((name := "STATEMENT", line))
-        if heading.level == 1 and node.start == heading.start:
-            node.tag = "DOCUMENT"
-    for node in nodes:
-        is_item = node.get("UID") or node.relations
-        node.tag = node.tag or node.get("TYPE") or ("REQUIREMENT" if is_item else "SECTION")
+        first = Node("", heading.start, end, [("TITLE", heading.text)])
+        for node in list(_under_heading(first, outline.lines, heading.end)):
+            is_title = node is first and heading.level == 1  # whose UID is the document's
+            is_item = (node.get("UID") or node.relations) and not is_title
+            node.tag = node.get("TYPE") or ("REQUIREMENT" if is_item else "SECTION")
+            node.fields = [pair for pair in node.fields if pair[0] != "TYPE"]
+            nodes.append(node)
     return nodes
+
+
+def _under_heading(node: Node, lines: Sequence[str], start: int) -> Iterator[Node]:
+    """The heading's node, and one without a title at each later `**Type**` or `**UID**`."""
+    yield node
+    name, is_fenced = "", False  # `name` is the field that the last line belongs to
+    for at in range(start, node.end):
+        line = lines[at].rstrip()
+        is_fenced ^= line.startswith(("```", "~~~"))
+        found = None if is_fenced else _BOLD_FIELD.fullmatch(line)
+        if found and found[1] and name == "RELATIONS":
+            _add(node, found[1], found[2].upper(), found[3].strip("`"))
+        elif found and not found[1]:
+            if name and found[2] in ("Type", "UID") and not lines[at - 1].strip():
+                yield (node := Node("", at, node.end))
+            name = found[2].upper()
+            _add(node, None, name, found[3] if name in _PROSE else found[3].strip("`"))
+        elif name in _PROSE:
+            node.fields[-1] = name, f"{node.fields[-1][1]}\n{line}"
+        elif line:
+            node.fields.append((name := "STATEMENT", line))
 
 
 def _add(node: Node, indent: str | None, name: str, value: str) -> None:

@@ -1,0 +1,79 @@
+import tracemend
+from tests.tools.projects import declared, items, lay_out
+
+REQUIREMENTS = """\
+# Requirements
+
+## Login
+`req~login~2`
+Status: draft
+
+Users log in.
+
+```
+req~example~1
+```
+
+Rationale:
+
+Accounts are private.
+
+Needs: dsn, utest
+
+<!-- oft:off -->
+`req~hidden~1`
+<!-- oft:on -->
+
+## Cart
+`req~cart~1`
+
+A cart holds items.
+
+* arch --> dsn : req~cart~1
+"""
+DESIGN = """\
+Hashing
+=======
+
+``dsn~password.hashing~1``
+
+Hash passwords.
+
+Covers:
+
+* `req~login~2`
+* req~cart~7
+* feat~shop~1
+
+Depends:
+
+* req~cart~1
+"""
+
+
+def test_items_are_read_from_markdown():
+    lay_out({"spec.md": REQUIREMENTS})
+    found = items("spec.md")
+    assert list(found) == ["req~login~2", "req~cart~1", "arch~cart~1"]
+    login = found["req~login~2"]
+    assert (login["title"], login["body"]) == ("Login", "Users log in.\n\n```\nreq~example~1\n```")
+    assert login["attributes"] == {
+        "Status": "draft",
+        "Rationale": "Accounts are private.",
+        "Needs": "dsn, utest",
+    }
+    assert found["arch~cart~1"]["cites"] == [("req~cart~1", None)]
+
+
+def test_coverage_is_declared_and_another_revision_dangles():
+    lay_out({"spec.md": REQUIREMENTS, "design/design.rst": DESIGN})
+    assert declared("spec.md", "design") == [
+        ("req~login~2", "dsn~password.hashing~1", "implements")
+    ]
+    dangling = tracemend.inspect(sources="spec.md", targets="design").dangling
+    assert dangling.rows() == [("dsn~password.hashing~1", "req~cart~7")]
+
+
+def test_an_id_in_an_example_leaves_a_page_as_prose():
+    lay_out({"guide.md": "# Guide\n\n```\nreq~example~1\n```\n"})
+    assert list(items("guide.md")) == ["guide.md#guide"]
