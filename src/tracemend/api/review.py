@@ -1,5 +1,48 @@
 """`tracemend.review`."""
 
+import time
+from contextlib import ExitStack, suppress
+from typing import Unpack
 
-def review() -> None:
-    raise NotImplementedError
+from tracemend.api.decide import Decided
+from tracemend.api.inputs import read_all
+from tracemend.core.extras import optional
+from tracemend.core.notices import notice
+from tracemend.core.options import Inputs, Learner, Place, Representation, Settings
+from tracemend.decisions.desk import whoever
+from tracemend.models.catalogue import find_model
+from tracemend.review.session import open_session
+
+
+def review(
+    *,
+    port: int = 0,
+    browser: bool = True,
+    by: str | None = None,
+    model: Place = "evidence",
+    learner: Learner = "auto",
+    seed: int = 0,
+    **inputs: Unpack[Inputs],
+) -> Decided:
+    """Serve the review page until Ctrl-C, and return what was decided on it.
+
+    Raises `InputError` for input or settings that cannot be used.
+    """
+    optional("starlette")
+    optional("uvicorn")
+    from tracemend.review.server import browsing, listen, serving
+
+    settings, by = Settings(learner=learner, seed=seed), whoever(by)
+    bind = find_model(model, Representation(), seed)
+    with ExitStack() as resources:
+        listener = resources.enter_context(listen(port))
+        readings = read_all(inputs, None, both_sides=True)
+        session = resources.enter_context(open_session(readings, bind, settings, by))
+        address = resources.enter_context(serving(session, listener))
+        with suppress(KeyboardInterrupt):
+            notice(f"Review at {address}\nEach decision is stored at once. Ctrl-C ends the review.")
+            if browser:
+                resources.enter_context(browsing(address))
+            while True:
+                time.sleep(3600)
+    return Decided.of(session.clerk.stored, session.boards[0].desk.journal.path)

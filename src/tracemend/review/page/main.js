@@ -1,0 +1,83 @@
+// Connect the keys, the buttons and the fields, and keep up with the server.
+
+import { ask, view } from "./api.js";
+import { commands } from "./commands.js";
+import { $, h } from "./dom.js";
+import { card, isMatrix, look, refresh, start } from "./screen.js";
+import { complain, inTurn, isBusy } from "./turns.js";
+
+const PULSE = 1000; // ms
+const KEY_NAMES = { ArrowDown: "↓", ArrowUp: "↑", ArrowRight: "→", ArrowLeft: "←", " ": "Space" };
+
+// From the key that asks for a dialog on, letters are meant for it and must decide nothing.
+let isAsking = false;
+
+async function perform({ run, needsCard, asks }) {
+  if (isAsking) return;
+  isAsking = Boolean(asks);
+  await inTurn(async () => {
+    complain(null);
+    if (!needsCard || (card.subject && !isMatrix())) await run();
+  });
+  if (asks) isAsking = false;
+}
+
+addEventListener("keydown", (event) => {
+  const { key, target, shiftKey } = event;
+  const isForControl = target.closest("input, select, dialog") || (key === " " && target.matches("button"));
+  if (isForControl || event.ctrlKey || event.metaKey || event.altKey) return;
+  const name = key === " " && shiftKey ? "⇧Space" : (KEY_NAMES[key] ?? key);
+  const command = Object.values(commands).find(({ keys }) => keys.includes(name));
+  if (!command || (command.needsCard && isMatrix() && !isBusy())) return;
+  event.preventDefault();
+  if (command === commands.search) $("#search").select();
+  else if (!event.repeat || (command.repeats && !isBusy())) perform(command);
+});
+
+for (const button of document.querySelectorAll("[data-command]")) {
+  const command = commands[button.dataset.command];
+  button.append(h("kbd", {}, command.keys[0]));
+  button.onclick = ({ detail: clicks }) => {
+    if (clicks > 0) button.blur(); // or the space bar would press it again
+    // A double click would also decide on the next pair, unseen.
+    if (clicks < 2 || command.repeats) perform(command);
+  };
+}
+
+for (const select of document.querySelectorAll("#toolbar select")) {
+  select.onchange = () => {
+    const [relation, side] = select.value.split(" ");
+    const change = side ? { relation: Number(relation), side } : { [select.id]: select.value };
+    inTurn(() => look(change));
+    select.blur();
+  };
+}
+
+$("#search").oninput = ({ target }) => inTurn(() => target.value !== view.search && look({ search: target.value }));
+$("#search").onkeydown = ({ key, target }) => {
+  if (key === "Escape") {
+    target.value = "";
+    target.oninput({ target });
+  }
+  if (key === "Escape" || key === "Enter") target.blur();
+};
+
+async function keepUp() {
+  let [shown, wasFailing] = [null, false];
+  for (;;) {
+    try {
+      const { revision, is_learning, fault } = await ask("pulse");
+      $("#learning").hidden = !is_learning;
+      if (fault || wasFailing) complain(fault && new Error(fault));
+      if (revision !== shown) await inTurn(refresh);
+      [shown, wasFailing] = [revision, false];
+    } catch (error) {
+      complain(error);
+      wasFailing = true;
+    }
+    await new Promise((resume) => setTimeout(resume, PULSE));
+  }
+}
+
+await inTurn(start);
+keepUp();

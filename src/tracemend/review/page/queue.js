@@ -1,0 +1,82 @@
+// The list on the left. A row that has been on the screen never moves, unless the person asks.
+
+import { ask, view } from "./api.js";
+import { $, fill, markCurrent, row } from "./dom.js";
+import { inTurn, isBusy } from "./turns.js";
+
+const FILTERS = {
+  open: "To review",
+  suggested: "Suggested",
+  suspect: "Suspect",
+  unlinked: "Without a link",
+  declared: "Declared, not approved",
+  decided: "Decided",
+  waived: "Waived",
+  all: "Everything",
+};
+
+export class Queue {
+  #list = $("#queue");
+  #rows = [];
+  #current = null;
+  #lines = new Map(); // by their data, so that only what changed is drawn again
+
+  constructor(onPick) {
+    this.onPick = onPick;
+    $("#show").append(...Object.entries(FILTERS).map(([value, name]) => new Option(name, value)));
+    this.#list.onscroll = () => {
+      if (this.#seen().length > this.#rows.length - 10 && !isBusy()) inTurn(() => this.refresh());
+    };
+  }
+
+  /** The id so many rows from the current one, if there is one. */
+  beside(step) {
+    return this.#rows[this.#place + step]?.id;
+  }
+
+  get first() {
+    return this.#rows[0]?.id;
+  }
+
+  async restart() {
+    this.#current = null;
+    await this.refresh([]);
+    this.#list.scrollTop = 0;
+  }
+
+  async refresh(seen = this.#seen()) {
+    const { rows, counts, is_fresh } = await ask("queue", { seen });
+    const { scrollTop } = this.#list;
+    this.#rows = rows;
+    this.#lines = new Map(rows.map((data) => this.#line(data)));
+    fill(this.#list, [...this.#lines.values()]).scrollTop = scrollTop;
+    markCurrent(this.#list, this.#place);
+    for (const option of $("#show").options) {
+      option.text = `${FILTERS[option.value]} (${counts[option.value].toLocaleString("en")})`;
+    }
+    $("[data-command=reorder]").hidden = is_fresh;
+  }
+
+  async select(id) {
+    this.#current = id;
+    if (this.#place < 0) await this.refresh([...this.#seen(), id]);
+    markCurrent(this.#list, this.#place);
+    this.#list.children[this.#place].scrollIntoView({ block: "nearest" });
+  }
+
+  get #place() {
+    return this.#rows.findIndex(({ id }) => id === this.#current);
+  }
+
+  #seen() {
+    const { scrollTop, clientHeight, firstChild } = this.#list;
+    const onScreen = Math.ceil((scrollTop + clientHeight) / (firstChild?.offsetHeight || 1));
+    return this.#rows.slice(0, Math.max(onScreen, this.#place + 1)).map(({ id }) => id);
+  }
+
+  #line(data) {
+    const key = JSON.stringify([view.side, data]);
+    const score = ["suggested", "unlinked"].includes(data.state) ? data.best : null;
+    return [key, this.#lines.get(key) ?? row(data, score, data.state, () => this.onPick(data.id))];
+  }
+}

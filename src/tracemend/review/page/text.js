@@ -1,0 +1,93 @@
+// An artifact in full: prose, code or a diff, with the matching words marked.
+
+import { counted, h } from "./dom.js";
+
+const PROSE = /\.(md|markdown|rst|txt|adoc|docx?)$|(^|\/)[^.]*$/i;
+const SHORT_FILE = 80; // lines; a longer one is folded
+const CONTEXT = 2; // lines kept around a match
+
+/** A function from a text to its pieces, in which `words` are marked, also inside identifiers. */
+export function marker(words) {
+  if (!words.length) return (text) => [text];
+  // The server's words are letters only, so they need no escaping.
+  const pattern = new RegExp(words.toSorted((a, b) => b.length - a.length).join("|"), "giu");
+  return (text) => {
+    const pieces = [];
+    let done = 0;
+    for (const { 0: word, index } of text.matchAll(pattern)) {
+      if (!isEdge(text, index) || !isEdge(text, index + word.length)) continue;
+      pieces.push(text.slice(done, index), h("mark", {}, word));
+      done = index + word.length;
+    }
+    return [...pieces, text.slice(done)];
+  };
+}
+
+/** Whether a word starts or ends here. `parseHTTPHeaders` has three. */
+function isEdge(text, at) {
+  const around = (text[at - 1] ?? " ") + text.slice(at, at + 2);
+  return !/^\p{LC}\p{LC}/u.test(around) || /^(\p{Ll}\p{Lu}|\p{Lu}\p{Lu}\p{Ll})/u.test(around);
+}
+
+export function artifact({ id, label, title, facts, kind, paths, line, body, is_cut, diff }, mark) {
+  const isCode = kind === "document" && id.endsWith(paths[0]) && !PROSE.test(id);
+  const isNamed = label.includes(title);
+  const hasNamedFiles = diff?.startsWith("diff --git");
+  return [
+    h("header", {},
+      !isNamed && h("span.id", { title: id }, label),
+      h("h2", {}, mark(isNamed ? label : title)),
+      h("dl.facts", {}, facts.map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value)))),
+    ),
+    body && (isCode ? code(body, line ?? 1, mark) : h("div.prose", {}, mark(body))),
+    is_cut && h("p.faint", {}, "The rest is too long to show."),
+    kind === "commit" && !hasNamedFiles && paths.map((path) => h("div.file", {}, mark(path))),
+    diff && patch(diff, mark),
+  ];
+}
+
+function code(text, firstNumber, mark) {
+  const lines = text.trimEnd().split(/\r?\n/).map(mark);
+  const isNearMatch = (at) =>
+    lines.slice(Math.max(at - CONTEXT, 0), at + CONTEXT + 1).some((pieces) => pieces.length > 1);
+  const draw = (at) => h("div.line", {}, h("span.number", {}, `${firstNumber + at}`), h("span", {}, lines[at]));
+
+  const runs = [];
+  for (const at of lines.keys()) {
+    const isShown = lines.length <= SHORT_FILE || isNearMatch(at);
+    if (runs.at(-1)?.isShown !== isShown) runs.push({ isShown, places: [] });
+    runs.at(-1).places.push(at);
+  }
+  const folded = (places) =>
+    h("button.fold", { onclick: ({ target }) => target.replaceWith(h("div", {}, places.map(draw))) },
+      `⋯ ${counted(places.length, "line")}`);
+  return h("div.code", {},
+    runs.map(({ isShown, places }) => (isShown || places.length < 3 ? places.map(draw) : folded(places))));
+}
+
+function patch(diff, mark) {
+  let isInPreamble = false;
+  const draw = (line) => {
+    if (line.startsWith("diff --git ")) {
+      isInPreamble = true;
+      return h("div.file", {}, mark(line.replace(/^diff --git "?a\/.* "?b\//, "")));
+    }
+    if (line.startsWith("@@")) {
+      isInPreamble = false;
+      return h("div.line.hunk", {}, line);
+    }
+    if (isInPreamble) return !/^(index|---|\+\+\+) /.test(line) && h("div.line.hunk", {}, line);
+    const kind = { "+": "added", "-": "removed" }[line[0]] ?? "context";
+    return h(`div.line.${kind}`, {}, h("span", {}, mark(line)));
+  };
+  return h("div.code", {}, diff.split(/\r?\n/).map(draw));
+}
+
+/** Bring the line of a file with the most different matches into view. */
+export function scrollToBestLine(pane) {
+  const variety = (line) => new Set([...line.querySelectorAll("mark")].map((m) => m.textContent.toLowerCase())).size;
+  const lines = [...pane.querySelectorAll(".line:has(.number):has(mark)")];
+  const best = lines.reduce((leader, line) => (variety(line) > variety(leader) ? line : leader), lines[0]);
+  pane.scrollTop = 0;
+  if (best?.offsetTop > pane.clientHeight * 0.8) pane.scrollTop = best.offsetTop - pane.clientHeight / 3;
+}

@@ -1,0 +1,22 @@
+// One thing at a time, so that each key acts on what the key before it left on the screen.
+
+import { $ } from "./dom.js";
+
+let last = Promise.resolve();
+let waiting = 0;
+
+export const isBusy = () => waiting > 0;
+
+export function inTurn(work) {
+  document.body.ariaBusy = ++waiting > 0;
+  last = last
+    .then(work)
+    .catch(complain)
+    .finally(() => (document.body.ariaBusy = --waiting > 0));
+  return last;
+}
+
+export function complain(error) {
+  $("#trouble").textContent = error?.message ?? "";
+  $("#trouble").hidden = !error;
+}

@@ -1,0 +1,61 @@
+"""One side's artifacts, as the page lists and finds them."""
+
+import numpy as np
+import polars as pl
+
+from tracemend.core.arrays import Mask
+from tracemend.core.artifacts import Artifacts
+from tracemend.core.errors import InputError, quoted
+from tracemend.core.options import Per
+from tracemend.write.terminal import short_id
+
+SIDES: tuple[Per, Per] = ("source", "target")
+ACROSS: dict[Per, Per] = {"source": "target", "target": "source"}
+
+_LONGEST_TITLE = 300
+
+
+class Shelf:
+    def __init__(
+        self, artifacts: Artifacts, side: Per, level: str | None, reported: Mask | None = None
+    ) -> None:
+        self.artifacts, self.side = artifacts, side
+        kind = artifacts["kind"][0]
+        self.name = level or f"{side if kind == 'document' else kind}s"
+        self._rows = {identifier: row for row, identifier in enumerate(artifacts["id"])}
+        short = pl.Series([short_id(identifier) for identifier in artifacts["id"]])
+        # Zeros in front of each number put REQ-9 before REQ-10.
+        padded = pl.col("id").str.replace_all("([0-9]+)", "0" * 12 + "${1}")
+        natural = padded.str.replace_all("0*([0-9]{12})", "${1}")
+        self.table = artifacts.table.select(
+            "id",
+            pl.col("title").str.head(_LONGEST_TITLE),
+            label=short.str.strip_prefix(f"{level}:") if level else short,
+            row=np.arange(len(artifacts)),
+            place=pl.arg_sort_by(-pl.col("committed").dt.epoch(), natural).arg_sort(),
+            reported=True if reported is None else reported,
+        )
+
+    def row(self, identifier: str) -> int:
+        if identifier not in self._rows:
+            raise InputError(f"{quoted(identifier)} is not among the {self.name}; reload the page")
+        return self._rows[identifier]
+
+    def matches(self, search: str) -> pl.Series:
+        """For each artifact: 3 if its id has all the words, 2 if it takes the title, 1 if it takes
+        the text, paths or author, and otherwise 0."""
+        words = [f"(?i){pl.escape_regex(word[:_LONGEST_TITLE])}" for word in search.split()]
+        if not words:
+            return pl.repeat(1, len(self.artifacts), eager=True)
+        fields = [pl.col(name) for name in ("id", "title", "body", "author")]
+        fields.append(pl.col("paths").list.join(" "))
+
+        def within(count: int) -> pl.Expr:
+            return pl.all_horizontal(
+                pl.any_horizontal(field.str.contains(word) for field in fields[:count])
+                for word in words
+            )
+
+        return self.artifacts.table.select(
+            pl.sum_horizontal(within(1), within(2), within(len(fields)))
+        ).to_series()
