@@ -11,8 +11,8 @@ from tracemend.text.views import Views
 
 LONGEST_BODY = 10_000  # characters; what follows is mostly logs
 
-_BOOKKEEPING = r"(?im)^\s*(?:git-svn-id|change-id|[a-z-]+-by|author|reviewers?):.*$"
-_MERGE_FORMULA = (
+BOOKKEEPING = r"(?im)^\s*(?:git-svn-id|change-id|[a-z-]+-by|author|reviewers?):.*$"
+MERGE_FORMULA = (
     r"^Merge (?:pull request|(?:remote(?:-tracking)? )?branch|tag)?(?:\s+from [^\s/]+/?)?"
 )
 
@@ -22,8 +22,8 @@ def commit_views(sources: Artifacts, targets: Artifacts, language: str) -> Views
     fields = {
         "title": sources["title"],
         "body": sources["body"].str.head(LONGEST_BODY),
-        "subject": targets["title"].str.head(LONGEST_BODY).str.replace(_MERGE_FORMULA, ""),
-        "description": targets["body"].str.head(LONGEST_BODY).str.replace_all(_BOOKKEEPING, ""),
+        "subject": targets["title"].str.head(LONGEST_BODY).str.replace(MERGE_FORMULA, ""),
+        "description": targets["body"].str.head(LONGEST_BODY).str.replace_all(BOOKKEEPING, ""),
         "paths": targets["paths"].list.join("\n"),
         "names": file_names(targets["paths"]),
         "diff": targets["diff"],

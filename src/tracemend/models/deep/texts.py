@@ -8,15 +8,15 @@ from typing import Self
 import polars as pl
 
 from tracemend.models.project import Project
-from tracemend.text.commits import _BOOKKEEPING, _MERGE_FORMULA
+from tracemend.text.commits import BOOKKEEPING, MERGE_FORMULA
 
 _CHARACTERS_IN_A_TOKEN = 10  # seldom more
 _MOST_PATHS = 8  # more would crowd out the changes
 
 _PATHS = pl.col("paths").list.head(_MOST_PATHS).list.join(" ")
 _MESSAGE = [
-    pl.col("title").str.replace(_MERGE_FORMULA, ""),
-    pl.col("body").str.replace_all(_BOOKKEEPING, ""),
+    pl.col("title").str.replace(MERGE_FORMULA, ""),
+    pl.col("body").str.replace_all(BOOKKEEPING, ""),
 ]
 _CHANGES = pl.col("diff")
 
