@@ -1,8 +1,106 @@
 """`tracemend.export`."""
 
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Literal, Unpack
 
-class Export: ...
+import polars as pl
+
+from tracemend.api.audits import audit
+from tracemend.audit.options import ExportFormat, Files, Values
+from tracemend.audit.trace import Trace
+from tracemend.core.errors import InputError, printable
+from tracemend.core.files import check_writable
+from tracemend.core.options import Inputs, Place, Settings, require, require_choice
+from tracemend.write.exports.formats import TOOLS, WRITERS, Job
+from tracemend.write.tables import check_destination
+
+_BY_SUFFIX: dict[str, ExportFormat] = {
+    ".html": "matrix",
+    ".xlsx": "matrix",
+    ".csv": "links",
+    ".jsonl": "links",
+    ".parquet": "links",
+    ".run": "trec-run",
+    ".qrels": "trec-qrels",
+    ".reqif": "reqif",
+    ".reqifz": "reqif",
+    ".sdoc": "strictdoc",
+}
+_CAN_MARK_GUESSES = ("matrix", "links", "trec-run", "pyszz")
 
 
-def export() -> None:
-    raise NotImplementedError
+@dataclass(frozen=True)
+class Export:
+    """What was written."""
+
+    table: pl.DataFrame  # the matrix, the links, PySZZ's entries or the notes
+    summary: str
+
+    def __str__(self) -> str:
+        return self.summary
+
+
+def export(
+    *,
+    out: Place | None = None,
+    format: ExportFormat | None = None,
+    version: Values = None,
+    type: Values = None,
+    resolution: Values = None,
+    results: Files = None,
+    min_score: float | None = None,
+    top: int | Literal["all"] = 10,
+    model: Place | None = None,
+    seed: int = 0,
+    **inputs: Unpack[Inputs],
+) -> Export:
+    """Write the trace matrix, or the links in another tool's format.
+
+    Only declared and accepted links are written, unless `min_score` asks for guesses too.
+    """
+    format = _format(format, out)
+    if min_score is not None:
+        require("min-score", min_score, 0 < min_score <= 1, "above 0 and at most 1")
+        if format not in _CAN_MARK_GUESSES:
+            raise InputError(f"{format} cannot mark a link as a guess; leave --min-score out")
+    if model is not None and min_score is None and format != "trec-run":
+        raise InputError("--model only makes guesses; add --min-score, or leave it out")
+    settings = Settings(top=top, seed=seed)
+
+    def rank(trace: Trace) -> pl.DataFrame:
+        from tracemend.audit.likely import ranking
+
+        return ranking(trace, model, settings)
+
+    filters = {"version": version, "type": type, "resolution": resolution}
+    if format != "matrix":
+        if results is not None:
+            raise InputError("--results are joined to the matrix only; leave them out")
+        results = []  # those of the config need not exist
+    report = audit(inputs, filters, results, out, partial(_check_out, format))
+    table, said = WRITERS[format](Job(report, Path(out or ""), min_score, rank))
+    return Export(table, printable(f"{said} Scope: {report.scope}."))
+
+
+def _format(given: ExportFormat | None, out: Place | None) -> ExportFormat:
+    if given is not None:
+        require_choice("format", given, ExportFormat)
+    if given == "git-notes":
+        if out is not None:
+            raise InputError("git notes are written to the repository; leave --out out")
+        return given
+    if out is None:
+        raise InputError("say what to write, as in --out matrix.html or --out links.csv")
+    if found := given or _BY_SUFFIX.get(Path(out).suffix.lower()):
+        return found
+    raise InputError(f"{out}: give --format, or end the name in {', '.join(_BY_SUFFIX)}")
+
+
+def _check_out(format: ExportFormat, path: Path, inputs: Iterable[Path]) -> None:
+    if format == "matrix" and _BY_SUFFIX.get(path.suffix.lower()) != "matrix":
+        raise InputError(f"{path}: the matrix is a page or a workbook; end it in .html or .xlsx")
+    if format not in TOOLS:  # their writers check for themselves, as some write a folder
+        (check_destination if format == "links" else check_writable)(path, inputs)

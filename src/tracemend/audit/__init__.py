@@ -1,1 +1,1 @@
-"""Coverage, and the trace matrix."""
+"""Coverage, orphans and matrices, from declared and accepted links. Start at `report.py`."""

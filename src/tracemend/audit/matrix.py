@@ -1,0 +1,154 @@
+"""The trace matrix.
+
+A row is one chain through the levels that have links of their own, such as a risk and one of its
+requirements. The last levels, such as code and tests, are lists within the row, so that files and
+tests do not multiply each other.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+
+import polars as pl
+
+from tracemend.audit.gate import Gate
+from tracemend.audit.report import Report
+from tracemend.audit.trace import SIDES
+from tracemend.core.artifacts import Artifacts
+from tracemend.core.errors import quoted
+from tracemend.read.config import config_error
+
+GAPS = "missing links"
+
+_OF_ISSUES = ("type", "resolution", "versions")
+
+
+def matrix(report: Report) -> pl.DataFrame:
+    leaving: dict[str, list[Gate]] = {}
+    for gate in report.gates:
+        leaving.setdefault(gate.trace.name("source"), []).append(gate)
+    wanted = report.policy.attributes
+    _refuse_unknown(
+        wanted or (), [gates[0].trace.artifacts("source") for gates in leaving.values()]
+    )
+
+    rows = _chains(leaving)
+    columns, gaps = [], []
+    for level, gates in leaving.items():
+        about = _described(level, gates[0].trace.artifacts("source"), wanted)
+        for gate in gates:
+            if (target := gate.trace.name("target")) not in leaving:
+                is_shared = sum(g.trace.name("target") == target for g in report.gates) > 1
+                about = _with_ends(about, gate, f"{target} of {level}" if is_shared else target)
+        about = _with_verdicts(about, level, gates)
+        columns += [level, *about.columns[1:]]
+        gaps.append(f"{level} gaps")
+        about = about.join(_gaps(level, report.gates).rename({"gaps": gaps[-1]}), "id", "left")
+        rows = rows.join(about, left_on=level, right_on="id", how="left")
+    return rows.sort([natural(level) for level in leaving], nulls_last=True).select(
+        *(_within_level(name) if name in leaving else name for name in columns),
+        pl.concat_list(pl.col(gaps).fill_null([])).alias(GAPS),
+    )
+
+
+def natural(column: str) -> pl.Expr:
+    """A key by which REQ-2 comes before REQ-10."""
+    padded = pl.col(column).str.replace_all(r"\d+", "000000000$0")
+    return padded.str.replace_all(r"0*(\d{10})", "$1")
+
+
+def _chains(leaving: dict[str, list[Gate]]) -> pl.DataFrame:
+    """Every artifact starts a chain unless one leads to it, and ends one unless it leads on."""
+    arriving: dict[str, list[pl.DataFrame]] = {level: [] for level in leaving}
+    complete = []
+    for level, gates in leaving.items():
+        starts = pl.concat(gate.trace.states("source")["id"] for gate in gates).unique()
+        for chains in arriving[level]:
+            starts = starts.filter(~starts.is_in(chains[level].implode()))
+        here = ending = pl.concat([*arriving[level], starts.to_frame(level)], how="diagonal")
+        for gate in gates:
+            if (target := gate.trace.name("target")) in leaving:
+                links = gate.trace.links.filter("covers").select(
+                    pl.col("source").alias(level), pl.col("target").alias(target)
+                )
+                arriving[target].append(here.join(links, level))
+                ending = ending.join(links, level, "anti")
+        complete.append(ending)
+    return pl.concat(complete, how="diagonal")
+
+
+def _described(level: str, artifacts: Artifacts, wanted: Sequence[str] | None) -> pl.DataFrame:
+    about = artifacts.table.select("id", pl.col("title").alias(f"{level} title"))
+    for name, values in _attributes(artifacts):
+        if wanted is None or _key(name) in map(_key, wanted):
+            about = about.join(values.rename({"value": f"{level}: {name}"}), "id", "left")
+    return about
+
+
+def _attributes(artifacts: Artifacts) -> Iterator[tuple[str, pl.DataFrame]]:
+    """Each attribute's name, as it is first spelt, and its `value` by `id`."""
+    table = artifacts.table.with_columns(pl.col("versions").list.join(", "))
+    pairs = pl.concat(
+        [
+            *(table.select("id", name=pl.lit(name), value=name) for name in _OF_ISSUES),
+            table.select("id", "attributes")
+            .explode("attributes", empty_as_null=False)
+            .unnest("attributes"),
+        ]
+    ).filter(pl.col("value") != "")
+    keys = {name: _key(name) for name in pairs["name"].unique()}
+    by_key = pairs.with_columns(key=pl.col("name").replace(keys))
+    for own in by_key.partition_by("key", maintain_order=True):
+        yield own["name"][0], own.group_by("id").agg(pl.col("value").str.join(", "))
+
+
+def _refuse_unknown(wanted: Sequence[str], sides: Sequence[Artifacts]) -> None:
+    known = dict.fromkeys(name for side in sides if wanted for name, _ in _attributes(side))
+    for name in wanted:
+        if _key(name) not in map(_key, known):
+            remedy = f"use {', '.join(known)}" if known else "leave it out"
+            raise config_error("[check]", f"nothing has the attribute {quoted(name)}; {remedy}")
+
+
+def _key(name: str) -> str:
+    return re.sub(r"[\s_]", "", name).lower()
+
+
+def _with_ends(about: pl.DataFrame, gate: Gate, heading: str) -> pl.DataFrame:
+    ends = gate.trace.all_links.filter("covers").join(gate.tests, ["source", "target"], "left")
+    result = pl.format("({})", "result") if gate.results.height else pl.lit(None)
+    end = _within_level("target", gate.trace.name("target"))
+    lists = (
+        ends.sort(natural("target"))
+        .group_by(id="source")
+        .agg(pl.concat_str(end, result, separator=" ", ignore_nulls=True).alias(heading))
+    )
+    return about.join(lists, "id", "left")
+
+
+def _with_verdicts(about: pl.DataFrame, level: str, gates: Sequence[Gate]) -> pl.DataFrame:
+    verifying = [(gate, gate.verdicts) for gate in gates if gate.verdicts is not None]
+    for gate, verdicts in verifying:
+        by = f" by {gate.trace.name('target')}" * (len(verifying) > 1)
+        heading = f"{level} verification{by}"
+        about = about.join(verdicts.select("id", pl.col("result").alias(heading)), "id", "left")
+    return about
+
+
+def _gaps(level: str, gates: Sequence[Gate]) -> pl.DataFrame:
+    """For each artifact of a level, the links that it lacks, with why or with the waiver."""
+    found = []
+    for gate in gates:
+        for side, other in (SIDES, SIDES[::-1]):
+            trace = gate.trace
+            if trace.name(side) == level and (side == "source" or gate.requires(side)):
+                why = pl.when(state="waived").then("waived: " + pl.col("note")).otherwise("note")
+                lack = pl.lit(f"no {trace.name(other)}")
+                text = pl.concat_str(lack, "(" + why + ")", separator=" ", ignore_nulls=True)
+                is_linked = pl.col("id").is_in(trace.all_links.filter("covers")[side].implode())
+                found.append(trace.states(side).filter(~is_linked).select("id", gaps=text))
+    return pl.concat(found).group_by("id").agg("gaps")
+
+
+def _within_level(column: str, level: str | None = None) -> pl.Expr:
+    """Under a heading that names the level, its ids need not."""
+    return pl.col(column).str.strip_prefix(f"{level or column}:")

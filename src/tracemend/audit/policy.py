@@ -1,0 +1,113 @@
+"""The `[check]` section of the config."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, fields
+from fractions import Fraction
+from typing import Any, Self
+
+from tracemend.audit.rules import CONDITIONS, Rule
+from tracemend.audit.scope import Filters
+from tracemend.core.errors import quoted
+from tracemend.core.links import Relation
+from tracemend.read.config import check_keys, config_error
+from tracemend.read.levels import Levels
+
+COVERAGES = ("source-coverage", "target-coverage")
+COUNTED = ("suspect", "dangling", "unreleased", "unverified", "self-approved")
+
+_LIMITS = (*COVERAGES, *(f"max-{finding}" for finding in COUNTED))
+_FILTERS = [field.name for field in fields(Filters)]
+_KEYS = (*_LIMITS, *_FILTERS, "results", "attributes", "waive", "between")
+_SIDES = ("commits", "issues", "sources", "targets")
+
+# By key. A percentage is a fraction, so that 95% of 20 is exactly 19.
+Limits = Mapping[str, Fraction]
+
+
+@dataclass(frozen=True)
+class Policy:
+    limits: Limits
+    limits_between: Mapping[Relation, Limits]
+    filters: Filters
+    rules: Sequence[Rule]
+    results: Sequence[str]  # JUnit files
+    attributes: Sequence[str] | None  # those that the matrix carries; None for all
+
+    @classmethod
+    def of(cls, config: Mapping[str, Any]) -> Self:
+        table = config.get("check", {})
+        check_keys(table, _KEYS, "[check]")
+        levels = Levels.of(config) if "levels" in config else None
+        texts = {key: _texts(table, key, "[check]") for key in (*_FILTERS, "results", "attributes")}
+        rules = table.get("waive", [])
+        if not isinstance(rules, list):
+            raise config_error("[check]", "waive must be a list; start each with [[check.waive]]")
+        sides = [*_SIDES, *(levels.options if levels else ())]
+        return cls(
+            _limits(table, "[check]"),
+            _limits_between(table.get("between", {}), list(levels.links) if levels else []),
+            Filters(*(texts[name] for name in _FILTERS)),
+            [_rule(rule, sides, f"waiver rule {n}") for n, rule in enumerate(rules, 1)],
+            texts["results"],
+            texts["attributes"] if "attributes" in table else None,
+        )
+
+
+def _limits_between(tables: Any, relations: Sequence[Relation]) -> dict[Relation, Limits]:
+    named = {f"{relation.source},{relation.target}": relation for relation in relations}
+    if tables and not named:
+        raise config_error("[check.between]", "there are no levels; set the limits in [check]")
+    check_keys(tables, named, "[check.between]")
+    limits = {}
+    for name, table in tables.items():
+        within = f'[check.between."{name}"]'
+        check_keys(table, _LIMITS, within)
+        limits[named[name]] = _limits(table, within)
+    return limits
+
+
+def _limits(table: Mapping[str, Any], within: str) -> Limits:
+    return {
+        key: (_percentage if key in COVERAGES else _count)(key, table[key], within)
+        for key in _LIMITS
+        if key in table
+    }
+
+
+def _percentage(key: str, value: object, within: str) -> Fraction:
+    text = str(value).strip()
+    with suppress(ValueError, ZeroDivisionError):
+        number = Fraction(text.removesuffix("%"))
+        # A bare 0.9 or 1 is likelier a share, and would then pass almost anything.
+        if 0 <= number <= 100 and (text.endswith("%") or not 0 < number <= 1):
+            return number
+    raise config_error(within, f'{key} cannot be {quoted(value)}; give a percentage, such as "90%"')
+
+
+def _count(key: str, value: object, within: str) -> Fraction:
+    if type(value) is not int or value < 0:
+        raise config_error(within, f"{key} cannot be {quoted(value)}; give a whole number from 0")
+    return Fraction(value)
+
+
+def _rule(table: Any, sides: Sequence[str], within: str) -> Rule:
+    check_keys(table, ("reason", "on", *CONDITIONS), within)
+    reason, on = table.get("reason"), table.get("on", "commits")
+    if not isinstance(reason, str) or not reason.strip():
+        raise config_error(within, "it has no reason; say why these need no link")
+    if on not in sides:
+        raise config_error(within, f"on must be one of {', '.join(sides)}, not {quoted(on)}")
+    conditions = {key: _texts(table, key, within) for key in CONDITIONS if key in table}
+    if not conditions:
+        raise config_error(within, f"it would waive everything; add {' or '.join(CONDITIONS)}")
+    return Rule(reason.strip(), on, conditions)
+
+
+def _texts(table: Mapping[str, Any], key: str, within: str) -> list[str]:
+    value = table.get(key, [])
+    texts = value if isinstance(value, list) else [value]
+    if not all(isinstance(text, str) for text in texts):
+        problem = f"{key} cannot be {quoted(value)}; give a string in quotes, or a list of them"
+        raise config_error(within, problem)
+    return texts

@@ -1,0 +1,102 @@
+"""An audit of all relations, as tables."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import polars as pl
+
+from tracemend.audit.gate import Gate
+from tracemend.audit.policy import Policy
+from tracemend.audit.results import joined
+from tracemend.audit.trace import SIDES, Trace
+from tracemend.read.junit import read_cases
+
+log = logging.getLogger(__name__)
+
+Ranges = Sequence[tuple[str | None, str]]  # each with the name of its repository
+
+_CHECK = {
+    "between": pl.String,
+    "check": pl.String,
+    "findings": pl.Int64,
+    "total": pl.Int64,
+    "limit": pl.Float64,
+    "passed": pl.Boolean,
+}
+
+
+@dataclass(frozen=True)
+class Report:
+    """Each table's column `between` names the relation."""
+
+    gates: Sequence[Gate]  # one for each relation, from the top down
+    policy: Policy
+    results: pl.DataFrame
+    result_files: Sequence[Path]
+    ranges: Ranges
+
+    @classmethod
+    def of(
+        cls, traces: Sequence[Trace], policy: Policy, result_files: Sequence[Path], ranges: Ranges
+    ) -> Self:
+        cases = [case for file in result_files for case in read_cases(file)]
+        readings = [t.reading for t in traces if t.reading.meaning in (None, "verifies")]
+        results = joined(cases, readings if cases else [])
+        if result_files and not results["test"].count() and readings:
+            log.warning(
+                "none of the %d test results fits a test, by its file, class or id", len(cases)
+            )
+        return cls(
+            [Gate(t, policy, results) for t in traces], policy, results, result_files, ranges
+        )
+
+    @property
+    def scope(self) -> str:
+        ranges = ", ".join("=".join(filter(None, named)) for named in self.ranges)
+        return "; ".join(filter(None, (ranges, str(self.policy.filters)))) or "everything"
+
+    @property
+    def passed(self) -> bool:
+        return all(check.passed is not False for gate in self.gates for check in gate.checks)
+
+    @cached_property
+    def checks(self) -> pl.DataFrame:
+        rows = [
+            (
+                *(gate.trace.title, check.name, check.findings.height, check.total),
+                *(None if check.limit is None else float(check.limit), check.passed),
+            )
+            for gate in self.gates
+            for check in gate.checks
+        ]
+        return pl.DataFrame(rows, _CHECK, orient="row")
+
+    @cached_property
+    def findings(self) -> pl.DataFrame:
+        return pl.concat(
+            labelled(gate.trace, check.findings, finding=check.finding).with_columns(
+                fails=check.passed is False
+            )
+            for gate in self.gates
+            for check in gate.checks
+        )
+
+    @cached_property
+    def artifacts(self) -> pl.DataFrame:
+        return pl.concat(
+            labelled(gate.trace, gate.trace.states(side), side=side)
+            for gate in self.gates
+            for side in SIDES
+        )
+
+
+def labelled(trace: Trace, rows: pl.DataFrame, **labels: str) -> pl.DataFrame:
+    """The rows behind the name of their relation, and any further labels."""
+    columns = {"between": trace.title} | labels
+    return rows.with_columns(pl.lit(v).alias(name) for name, v in columns.items()).select(
+        *columns, *rows.columns
+    )

@@ -1,0 +1,105 @@
+"""Which test, as an artifact, each case of a test run belongs to."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path, PureWindowsPath
+
+import polars as pl
+
+from tracemend.core.artifacts import is_whole_file, unqualified_ids
+from tracemend.read.inputs import Reading
+from tracemend.read.junit import Case
+
+Parts = tuple[str, ...]
+
+_SEPARATOR = re.compile(r"[/\\.$+:]+")
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+_LONGEST_ID = 8  # words
+
+
+class Tests:
+    """A file is found by the case's path or class, and a heading or a row by its id."""
+
+    def __init__(self, readings: Sequence[Reading]) -> None:
+        self._by_path_end: dict[Parts, set[str]] = defaultdict(set)
+        self._by_own_path: dict[Parts, set[str]] = defaultdict(set)
+        self._by_words: dict[Parts, set[str]] = defaultdict(set)
+        for reading in readings:
+            tops = {p.name: p.path.resolve() for p in reading.inputs if p.option == "targets"}
+            rows = reading.targets.table.filter(kind="document").select(
+                "id", unqualified_ids().alias("own"), "collection", is_whole_file().alias("whole")
+            )
+            for identifier, own, collection, is_file in rows.iter_rows():
+                if is_file:
+                    self._add_file(identifier, own, tops[collection])
+                else:
+                    self._by_words[_words(own)].add(identifier)
+
+    def of(self, case: Case) -> set[str]:
+        """A case that fits several files equally passes none of them, but can fail them all."""
+        files = next(filter(None, map(self._files_at, _places(case))), set())
+        if len(files) > 1 and case.outcome == "passed":
+            files = set()
+        return files | self._named_in(case)
+
+    def _add_file(self, identifier: str, path: str, top: Path) -> None:
+        top = top if top.is_dir() else top.parent
+        whole = _path_parts(f"{top}/{path}")
+        for start in range(len(whole)):
+            self._by_path_end[whole[start:]].add(identifier)
+        self._by_own_path[_path_parts(f"{top.name}/{path}")].add(identifier)
+
+    def _files_at(self, place: Parts) -> set[str]:
+        """The place is the end of a file's path, or it was that path on another machine."""
+        ends = (self._by_own_path.get(place[start:]) for start in range(len(place)))
+        return self._by_path_end.get(place) or next(filter(None, ends), set())
+
+    def _named_in(self, case: Case) -> set[str]:
+        if not self._by_words:
+            return set()
+        found = {i for text in (case.id, case.name) for i in self._by_words.get(_words(text), ())}
+        for words in map(_words, (case.name, case.classname)):
+            for start, first in enumerate(words):
+                # The longest id counts, as TC-1 also starts TC-1.2. A lone number or word is luck.
+                runs = (words[start : start + size] for size in range(_LONGEST_ID, 1, -1))
+                fits = (self._by_words.get(run) for run in runs if len(run) > 1)
+                found |= set() if first.isdecimal() else next(filter(None, fits), set())
+        return found
+
+
+def joined(cases: Sequence[Case], readings: Sequence[Reading]) -> pl.DataFrame:
+    """`test`, `case`, `result` and `report`. `test` is null for a case that fits none."""
+    tests = Tests(readings)
+    rows = [
+        (test, "::".join(filter(None, (case.classname, case.name))), case.outcome, str(case.report))
+        for case in cases
+        for test in sorted(tests.of(case)) or [None]  # type: ignore[list-item]
+    ]
+    schema = dict.fromkeys(("test", "case", "result", "report"), pl.String)
+    return pl.DataFrame(rows, schema, orient="row").sort("test", "case", "report", nulls_last=True)
+
+
+def _places(case: Case) -> Iterator[Parts]:
+    """Where the case may stand, the surest first. Classes within a file follow its name."""
+    if case.file:
+        yield _path_parts(case.file)
+        return
+    # pytest names a file that it could not import in `name` alone.
+    for name in (case.classname or case.name, case.suite):
+        parts = _parts(name)
+        yield parts
+        while len(parts) > 1 and parts[-1][0].isupper():
+            yield (parts := parts[:-1])
+
+
+def _path_parts(path: str) -> Parts:
+    return _parts(path.removesuffix(PureWindowsPath(path).suffix))
+
+
+def _parts(name: str) -> Parts:
+    return tuple(filter(None, _SEPARATOR.split(name)))
+
+
+def _words(text: str) -> Parts:
+    return tuple(word.lower() for word in _WORD.findall(text))

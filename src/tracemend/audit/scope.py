@@ -1,0 +1,101 @@
+"""Which sources an audit is about, and which of them are owed a link."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields
+
+import polars as pl
+
+from tracemend.core.artifacts import Artifacts
+from tracemend.core.errors import InputError, quoted
+from tracemend.core.resolutions import IS_DECLINED, IS_DUPLICATE, IS_FIXED
+
+log = logging.getLogger(__name__)
+
+IS_ISSUE = pl.col("kind") == "issue"
+
+_LISTED_VALUES = 8
+_UNRESOLVED = ("", "unresolved", "reopened", "---")
+
+
+def _plain(words: pl.Expr) -> pl.Expr:
+    """Without case and apostrophes, in which `Won't Fix` is typed in several ways."""
+    return words.str.strip_chars().str.to_lowercase().str.replace_all("['\u2019]", "")
+
+
+def _labels() -> pl.Expr:
+    attribute = pl.element().struct
+    labels = attribute["value"].filter(attribute["name"] == "labels")
+    return pl.col("attributes").list.eval(labels.str.split(", ").explode(empty_as_null=False))
+
+
+# The values that each filter looks at. GitHub and GitLab say `bug` with a label.
+_VALUES = {
+    "version": pl.col("versions"),
+    "type": pl.concat_list("type", _labels().fill_null([])),
+    "resolution": pl.concat_list("resolution"),
+}
+
+
+@dataclass(frozen=True)
+class Filters:
+    """An issue passes if, for each filter that is set, it has one of the values."""
+
+    version: Sequence[str] = ()
+    type: Sequence[str] = ()
+    resolution: Sequence[str] = ()
+
+    def __iter__(self) -> Iterator[tuple[str, Sequence[str]]]:
+        return ((f.name, values) for f in fields(self) if (values := getattr(self, f.name)))
+
+    def __str__(self) -> str:
+        return "; ".join(f"{name} {' or '.join(values)}" for name, values in self)
+
+    def passes(self) -> pl.Expr:
+        held = (_has(name, values) for name, values in self)
+        return ~IS_ISSUE | pl.all_horizontal(pl.lit(True), *held)
+
+    def verify(self, sides: Sequence[Artifacts]) -> None:
+        """A misspelt value would leave nothing to check, and the check would pass."""
+        issues = pl.concat(side.table for side in sides).filter(IS_ISSUE)
+        for name, values in self:
+            absent = [v for v in values if not issues.select(_has(name, [v]).any()).item()]
+            if not absent:
+                continue
+            problem = f"no issue has the {name} {' or '.join(map(quoted, absent))}"
+            if len(absent) == len(values):
+                raise InputError(f"{problem}; {_remedy(issues, name)}")
+            log.warning("%s", problem)
+
+
+def exemptions(sources: Artifacts, of_commits: bool) -> pl.Series:
+    """For each source why it is owed no link, or null. An open issue is owed no commit yet."""
+    resolution = pl.when(~_plain(pl.col("resolution")).is_in(_UNRESOLVED)).then("resolution")
+    # Without a resolution, a status such as Done or Rejected tells how the issue ended.
+    table = sources.table.select(
+        "kind",
+        "status",
+        has_ended=resolution.is_not_null() | pl.col("closed").is_not_null(),
+        says_state=pl.any_horizontal(pl.col("resolution", "closed", "status").count() > 0),
+        resolution=pl.coalesce(resolution, "status"),
+    )
+    # An export that says nothing of any issue's state is taken for a list of what was done.
+    is_open = pl.col("says_state") & ~pl.col("has_ended") & ~IS_FIXED
+    return table.select(
+        pl.when(IS_ISSUE & (IS_DECLINED | IS_DUPLICATE)).then("resolution")
+        .when(IS_ISSUE & is_open & pl.lit(of_commits)).then(pl.lit("open"))
+    ).to_series()  # fmt: skip
+
+
+def _has(name: str, values: Sequence[str]) -> pl.Expr:
+    wanted = pl.select(_plain(pl.lit(pl.Series(values)))).to_series().to_list()
+    return _VALUES[name].list.eval(_plain(pl.element()).is_in(wanted)).list.any().fill_null(False)
+
+
+def _remedy(issues: pl.DataFrame, name: str) -> str:
+    values = issues.sort("created", descending=True, nulls_last=True).select(_VALUES[name])
+    known = values.to_series().explode(empty_as_null=False).drop_nulls().unique(maintain_order=True)
+    if known.is_empty():
+        return "export the issues with that column, or leave the filter out"
+    more = ", …" if len(known) > _LISTED_VALUES else ""
+    return f"use one of {', '.join(map(quoted, known.head(_LISTED_VALUES)))}{more}"

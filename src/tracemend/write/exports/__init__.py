@@ -1,0 +1,1 @@
+"""Links in the formats of research tools, and as git notes."""
