@@ -24,19 +24,20 @@ _SETTLED = re.compile(
 _DOUBT = re.compile(
     r"""\?|n't\b|\b(?: not|never|if|when|once|whether|until|before|after|since|but|though|although
         |will|would|could|may|might|can|maybe|perhaps|probably|possibly|partly|partial(?:ly)?
-        |to\ be|some|see|like|similar|revert\w*|regress\w*|introduc\w+|caus\w+|broke\w*|bisect\w*
+        |to\ be|as|some|see|like|similar|revert\w*|regress\w*|introduc\w+|caus\w+|broke\w*|bisect\w*
         )\b""",
     re.IGNORECASE | re.VERBOSE,
 )
 # What was tested or where a line stands, not a change: `against trunk revision`, `3.4.6-`, `blob/`.
 _STATE_OF_THE_TREE = re.compile(
-    r"""(?: \b(?:against|at|on|using|running|as\ of|version|head|built\ from|checkout)\b
-            (?:[\s:=(`]+[\w./-]+){0,3}? [\s:=(`]*
+    r"""(?: \b(?:against|at|on|using|running|as\ of|version|head|master|main|tested|built\ from|checkout)\b
+            (?:[\s:=(`]+[\w./-]+){0,3}? [\s:=(`@]*
           | \d[-+@_]+g? | /(?:blob|tree|raw|blame|compare|files)/\S* | [;&]hb=
         )\Z""",
     re.IGNORECASE | re.VERBOSE,
 )
 _IN_VIEW = 400  # characters
+_MOST_NAMED = 6  # a comment with more commits is a pasted log
 
 
 class Named(NamedTuple):
@@ -50,7 +51,9 @@ def commits_named(issues: Artifacts, commits: Artifacts) -> Iterator[tuple[str, 
     named = _comments(issues, _HASH).with_columns(hash=pl.col("comment").str.extract_all(_HASH))
     # A short run of digits is more likely a number.
     named = named.explode("hash").filter(pl.col("hash").str.contains(r"[a-f]|\d{12}"))
-    for issue, comment, written, commit in with_targets(named, commits).unique().iter_rows():
+    named = with_targets(named, commits).unique(maintain_order=True)
+    is_few = pl.col("hash").n_unique().over("id", "comment") <= _MOST_NAMED
+    for issue, comment, written, commit in named.filter(is_few).iter_rows():
         text = without_blocks(comment)
         for match in re.finditer(rf"\b{written}\b", text):
             before = text[max(0, match.start() - _IN_VIEW) : match.start()]
