@@ -5,15 +5,13 @@ from dataclasses import replace
 import polars as pl
 
 from tracemend.audit.gate import Gate
+from tracemend.audit.options import LEAST_SCORE, MOST_LIKELY
 from tracemend.audit.scope import Filters
 from tracemend.audit.trace import IS_GUESS, SIDES, Trace
 from tracemend.core.options import Per, Place, Representation, Settings
 from tracemend.linking.pipeline import pose, solve
 from tracemend.linking.ranking import COLUMNS
 from tracemend.models.catalogue import find_model
-
-MOST_LIKELY = 3
-LEAST_SCORE = 0.05
 
 
 def ranking(trace: Trace, model: Place | None, settings: Settings) -> pl.DataFrame:

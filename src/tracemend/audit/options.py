@@ -8,6 +8,9 @@ from tracemend.core.options import Place
 Values: TypeAlias = str | Sequence[str] | None
 Files: TypeAlias = Place | Sequence[Place] | None
 
+# Of the guesses for an artifact without a link, how many are shown, and from what score.
+MOST_LIKELY, LEAST_SCORE = 3, 0.05
+
 CheckFormat: TypeAlias = Literal["text", "json", "junit"]
 ExportFormat: TypeAlias = Literal[
     "matrix",

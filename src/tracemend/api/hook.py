@@ -1,0 +1,102 @@
+"""`tracemend.hook`."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Unpack, cast
+
+import polars as pl
+
+from tracemend.audit.options import LEAST_SCORE, MOST_LIKELY
+from tracemend.audit.policy import Policy
+from tracemend.audit.rules import first_reason
+from tracemend.core.artifacts import Artifacts
+from tracemend.core.errors import InputError, printable
+from tracemend.core.links import DECLARED
+from tracemend.core.options import Inputs, Place
+from tracemend.read.config import CONFIG, load_config, with_config
+from tracemend.read.defaults import from_clone
+from tracemend.read.git.repository import top_of
+from tracemend.read.git.staged import STAGED, branch_of, is_merging, read_staged
+from tracemend.read.inputs import read_side
+from tracemend.read.levels import Levels
+from tracemend.read.parts import named_places
+from tracemend.read.tables import read_text
+from tracemend.references.sides import declarations_between
+from tracemend.write.audit.hook import install_hook
+from tracemend.write.audit.wording import guess_line
+
+_ROWS = pl.Schema({"source": pl.String(), "score": pl.Float64(), "source_title": pl.String()})
+_TO_BE_SQUASHED = ("fixup! ", "squash! ", "amend! ")
+
+
+@dataclass(frozen=True)
+class Hint:
+    """What the hook says. It is empty for a commit that has its issue, or needs none."""
+
+    text: str = ""
+    table: pl.DataFrame = field(default_factory=_ROWS.to_frame)  # the likely issues
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def hook(
+    message: Place | None = None,
+    *,
+    install: bool = False,
+    model: Place | None = None,
+    **inputs: Unpack[Inputs],
+) -> Hint:
+    """Suggest the issue for the staged changes, and for the commit message in a file if given.
+
+    With `install`, have git do so at each commit. Nothing is downloaded, and no commit changed.
+    """
+    if (clone := top_of(Path())) is None:
+        raise InputError("this is no git working tree; run it in a clone")
+    if install:
+        if message or model or inputs:
+            raise InputError(f"the hook takes its input from {CONFIG}; give --install alone")
+        return Hint(printable(f"Wrote {install_hook(clone)}."))
+
+    config = load_config()
+    text = read_text(Path(message)) if message else ""
+    if text.startswith(_TO_BE_SQUASHED) or is_merging(clone):
+        return Hint()
+    options = with_config(inputs, config)
+    levels = Levels.of(config).options if "levels" in config and not inputs.get("issues") else {}
+    for level in levels.values():
+        options = cast(Inputs, {**options, **level}) if "issues" in level else options
+    issues, name = _issues(options, clone)
+    commits = read_staged(clone, text).with_columns(collection=pl.lit(name, pl.String))
+    staged = commits.filter(pl.col("id") == STAGED)
+    of_commits = [level for level, keys in levels.items() if "commits" in keys]
+    waiver = first_reason(Policy.of(config).rules, ["targets", *of_commits])
+    if staged.table.select(waiver).item() or _cited(issues, staged):
+        return Hint()
+
+    from tracemend.audit.hints import ranked_issues
+
+    rows = ranked_issues(issues, commits, model).filter(pl.col("score") >= LEAST_SCORE)
+    rows = rows.head(MOST_LIKELY)
+    merge = staged.with_columns(title=pl.lit(f"Merge branch '{branch_of(clone)}'"))
+    lines = [f"the branch names {issue}" for issue in _cited(issues, merge)]
+    lines += rows.select(guess_line("source")).to_series()
+    if message:
+        heading = "this commit cites no known issue. `git commit --amend` can add one."
+    else:
+        heading = "the issues that fit the staged changes:" if lines else "no open issue fits."
+    return Hint("\n  ".join(map(printable, [f"tracemend: {heading}", *lines])), rows)
+
+
+def _issues(options: Inputs, clone: Path) -> tuple[Artifacts, str | None]:
+    """The tracker as it was last downloaded, and the name that the options give this clone."""
+    names = {Path(place).resolve(): name for name, place in named_places(options.get("commits"))}
+    offline: Inputs = {**options, "offline": True}
+    offline = from_clone(offline)
+    if not offline.get("issues"):
+        raise InputError(f"the hook needs the issues; name them in {CONFIG}")
+    return read_side(offline, [], ["issues"]).artifacts, names.get(clone)
+
+
+def _cited(issues: Artifacts, commit: Artifacts) -> list[str]:
+    return declarations_between(issues, commit, DECLARED.to_frame()).links["source"].to_list()
