@@ -16,6 +16,7 @@ from tracemend.models.project import Project
 STEPS = 1_000_000
 
 _TILE_ROWS, _TILE_COLUMNS = 256, 4096
+_SCATTERED = 100
 
 
 def in_steps(scores: Floats) -> Indices:
@@ -44,7 +45,10 @@ class Similarity(ABC):
         scores = np.empty(len(pairs))
         by_source = np.argsort(pairs.sources, kind="stable")
         starts = np.flatnonzero(np.diff(pairs.sources[by_source], prepend=-1))
-        for members in np.split(by_source, starts[_TILE_ROWS::_TILE_ROWS]):
+        # Where sources have few targets in common, most of a tall tile would be wasted.
+        is_scattered = _SCATTERED * len(pairs) < len(starts) * len(self._project.targets)
+        height = _TILE_ROWS // 8 if is_scattered else _TILE_ROWS
+        for members in np.split(by_source, starts[height::height]):
             sources, rows = np.unique(pairs.sources[members], return_inverse=True)
             targets, columns = np.unique(pairs.targets[members], return_inverse=True)
             for span in slices(len(targets), _TILE_COLUMNS):

@@ -31,6 +31,7 @@ class Material:
     tokens: Tokens | None = None
     splitter: Splitter | None = None
     embedding: Embedding | None = None  # of the splitter's terms; without one, of plain words
+    given: pl.Series | None = None  # each text's terms, if they are not to be split from it
 
     @cached_property
     def texts(self) -> pl.Series:
@@ -38,12 +39,12 @@ class Material:
 
     @cached_property
     def sequences(self) -> pl.Series:
-        return self._splitter.split(self.texts)
+        return self._splitter.split(self.texts) if self.given is None else self.given
 
     @cached_property
     def bags(self) -> Bags:
         sources, targets, texts = self.project.sources, self.project.targets, self.texts
-        if isinstance(self._splitter, Stems):
+        if self.given is None and isinstance(self._splitter, Stems):
             scope = sources.scope + targets.scope
             return self._splitter.count(texts[: len(sources)], texts[len(sources) :], scope)
         return Bags.of(self.sequences, len(sources))

@@ -1,0 +1,63 @@
+"""The words behind a pair's measures: shared, lost from the source, and extra in the target."""
+
+import numpy as np
+import polars as pl
+
+from tracemend.core.artifacts import TEXTS
+from tracemend.core.pairs import Pairs
+from tracemend.explain.measures import Measures
+from tracemend.explain.wording import heaviest
+from tracemend.text.vectors import presence
+
+
+def telling_words(measures: Measures, pairs: Pairs) -> pl.DataFrame:
+    """For each pair the few of each kind that weigh most: frequent here, and rare elsewhere."""
+    left, right = (
+        side.matrix(side.shares * side.lifts)[rows]
+        for side, rows in ((measures.sources, pairs.sources), (measures.targets, pairs.targets))
+    )
+    weights = {
+        "shared_words": left * right,
+        "lost_words": left - left * presence(right),
+        "extra_words": right - right * presence(left),
+    }
+    words = measures.bags.words
+    return pl.DataFrame([pl.Series(n, heaviest(w, words), TEXTS) for n, w in weights.items()])
+
+
+def word_table(measures: Measures, source: int, target: int) -> pl.DataFrame:
+    """Every word of one pair. `bits` is its part in the entropy of the source, or if it is extra
+    of the target; so the lost words' add up to `lost_bits`, and the extra ones' to `extra_bits`."""
+    left, right = (
+        pl.DataFrame(
+            {
+                "term": side.counts.indices[span],
+                name: side.counts.data[span].astype(np.int64),
+                "bits": side.bits[span] + 0.0,
+                "rarity": side.lifts[span],
+            }
+        )
+        for side, row, name in (
+            (measures.sources, source, "in_source"),
+            (measures.targets, target, "in_target"),
+        )
+        for span in [slice(*side.counts.indptr[row : row + 2])]
+    )
+    kind = (
+        pl.when(pl.col("in_target").is_null()).then(pl.lit("lost"))
+        .when(pl.col("in_source").is_null()).then(pl.lit("extra"))
+        .otherwise(pl.lit("shared"))
+    )  # fmt: skip
+    both = left.join(right, "term", "full", coalesce=True)
+    return (
+        both.select(
+            word=measures.bags.words.gather(both["term"]),
+            kind=kind.cast(pl.Enum(["shared", "lost", "extra"])),
+            in_source=pl.col("in_source").fill_null(0),
+            in_target=pl.col("in_target").fill_null(0),
+            bits=pl.coalesce("bits", "bits_right"),
+            rarity=pl.coalesce("rarity", "rarity_right"),
+        )
+        .sort("kind", -pl.col("bits"), -pl.col("rarity"), "word")
+        .drop("rarity")
+    )

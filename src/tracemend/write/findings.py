@@ -1,0 +1,149 @@
+"""What an overview comes to, in plain words, the most useful first."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from tracemend.core.resolutions import IS_FIXED
+from tracemend.explain.glossary import label
+from tracemend.explain.overview import Overview
+from tracemend.write.terminal import counted
+
+# How far the foreseen share of right first guesses was from the true one, at most, on public sets.
+MARGIN = 0.2
+
+
+@dataclass(frozen=True)
+class Finding:
+    topic: str  # also the part of the report that shows more
+    tone: Literal["good", "mixed", "bad", "neutral"]
+    headline: str
+    detail: str
+
+
+def findings(overview: Overview) -> list[Finding]:
+    return [
+        _trust(overview),
+        _bits(overview),
+        _faults(overview),
+        _imbalance(overview),
+        *_with_links(overview),
+        _modes(overview),
+    ]
+
+
+def _trust(overview: Overview) -> Finding:
+    chances = overview.sources["chance"].to_numpy()
+    is_fixed = overview.study.project.sources.table.select(IS_FIXED).to_series().to_numpy()
+    # An issue that was never fixed has nothing to find.
+    chances, noun = (chances[is_fixed], "fixed issue") if is_fixed.any() else (chances, "source")
+    share = float(chances.mean())
+    detail = (
+        f"Expect a right first suggestion for about {share:.0%} of the {noun}s that have a target, "
+        f"give or take {100 * MARGIN:.0f} points. It is likelier wrong than right for "
+        f"{(chances < 0.5).sum():,} of {counted(len(chances), noun)}."
+    )
+    if share >= 0.8:
+        return Finding("sources", "good", "Automatic tracing should be mostly right here", detail)
+    if share >= 0.5:
+        return Finding("sources", "mixed", "Automatic tracing helps here, but needs review", detail)
+    return Finding("sources", "bad", "Automatic tracing cannot be trusted here", detail)
+
+
+def _bits(overview: Overview) -> Finding:
+    needed = overview.study.diagnosis.measures.pointing.bits_needed
+    given = float(np.median(overview.sources["bits_given"].to_numpy()))
+    detail = (
+        f"Its words narrow {counted(len(overview.study.project.targets), 'target')} down to about "
+        f"{round(2 ** (needed - given)):,}."
+    )
+    if overview.study.project.kind == "history":
+        detail += " Times and people, where they are known, have to do the rest."
+    headline = (
+        f"A typical source gives {given:.1f} of the {needed:.1f} bits that single out a target"
+    )
+    return Finding("outlook", "neutral", headline, detail)
+
+
+def _faults(overview: Overview) -> Finding:
+    if overview.faults.is_empty():
+        detail = "None is too short, boilerplate, a near-duplicate, or in words of its own."
+        return Finding("faults", "good", "No artifact has a fault in its wording", detail)
+    sizes, details = [], []
+    for (side,), rows in overview.faults.group_by("side", maintain_order=True):
+        sizes.append(counted(rows["id"].n_unique(), str(side)))
+        tally = rows["fault"].value_counts().sort(-pl.col("count").cast(int), "fault").rows()
+        details.append(f"{str(side).title()}s: {', '.join(f'{n:,} {f}' for f, n in tally)}.")
+    headline = f"The wording of {' and '.join(sizes)} gets in the way"
+    return Finding("faults", "mixed", headline, " ".join(details))
+
+
+def _imbalance(overview: Overview) -> Finding:
+    source, target = (
+        float(np.mean(side["entropy"].to_numpy())) for side in (overview.sources, overview.targets)
+    )
+    detail = f"The mean entropy is {source:.1f} bits for a source and {target:.1f} for a target."
+    if abs(target - source) < 1:
+        return Finding("cases", "neutral", "Both sides say about as much", detail)
+    richer, poorer = ("Targets", "sources") if target > source else ("Sources", "targets")
+    headline = (
+        f"{richer} use about {2 ** abs(target - source):.0f} times the vocabulary of {poorer}"
+    )
+    return Finding("cases", "neutral", headline, detail)
+
+
+def _with_links(overview: Overview) -> Iterator[Finding]:
+    survey, known = overview.survey, overview.study.links
+    if not survey.has_both_classes:
+        yield Finding(
+            "techniques",
+            "neutral",
+            "Every pair is a known link" if len(known) else "No links are known",
+            "The curves, the split into links and non-links, and the search for missing links "
+            "need both. Give some links with --links, or accept some in tracemend review.",
+        )
+        return
+    unshared, missing = overview.cases["unshared"].count, overview.cases["missing"].count
+    yield Finding(
+        "unshared",
+        "mixed" if unshared else "good",
+        f"Links with no token in common: {unshared:,} of {len(known):,}",
+        "No technique that matches words can find these."
+        if unshared
+        else "Each known link leaves some trace in the words.",
+    )
+    if missing:
+        yield Finding(
+            "missing",
+            "mixed",
+            f"{counted(missing, 'pair')} may be missing from the known links",
+            "Each is its source's best match, and has more in common than the median known link.",
+        )
+    name, curve = max(
+        ((name, overview.curves[name]) for name in survey.techniques), key=lambda c: c[1].pr_area
+    )
+    sources, linked = len(overview.sources), len(np.unique(known.sources))
+    yield Finding(
+        "techniques",
+        "neutral",
+        f"One pair in {survey.size / len(known):,.0f} is a known link",
+        f"The best technique, {label(name)}, has a precision-recall area of {curve.pr_area:.2f} "
+        f"and a ROC area of {curve.roc_area:.2f}. The paper's MI has a ROC area of "
+        f"{overview.curves['mi_pooled'].roc_area:.2f}, where chance is 0.50. "
+        f"Links are known for {linked:,} of {counted(sources, 'source')}, and any that are not "
+        "known count as errors.",
+    )
+
+
+def _modes(overview: Overview) -> Finding:
+    rows = overview.techniques.filter("bimodal", pl.col("score").is_in(overview.survey.techniques))
+    if rows.is_empty():
+        detail = (
+            "No technique's scores are bimodal, so no threshold cleanly parts links from the rest."
+        )
+        return Finding("distributions", "neutral", "Similarities form one heap", detail)
+    detail = f"The scores of {', '.join(rows['score'])} have two peaks. Look at what parts them."
+    return Finding("distributions", "neutral", "Some similarities are bimodal", detail)

@@ -1,0 +1,1 @@
+"""The report of `explain`: one HTML file that needs nothing else."""
