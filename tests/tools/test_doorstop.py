@@ -1,3 +1,4 @@
+import re
 import shutil
 from pathlib import Path
 
@@ -31,6 +32,13 @@ def test_items_are_read_but_for_inactive_and_non_normative_ones():
     ]
     assert found["REQ001"]["attributes"] == {"level": "1.10"}
     assert {"inactive items", "non-normative items"} < read_documents(Path("reqs")).skipped.keys()
+
+
+def test_test_data_with_the_same_ids_does_not_stop_a_source_tree_from_being_read():
+    lay_out({**PROJECT, "tests/data/REQ001.yml": ITEM.format("Another.")})
+    assert "tests/data/REQ001.yml#REQ001" in items(".", as_targets=True)
+    with pytest.raises(InputError, match="'REQ001' is also in reqs"):
+        items(".")
 
 
 def test_links_and_keywords_are_declared_and_a_passing_mention_is_not():
@@ -103,7 +111,7 @@ def test_what_doorstop_writes_is_read_and_it_accepts_the_copy():
     export("doorstop", "copy", [("REQ002", "TST001"), ("REQ002", "cart.py")], **inputs)
     shutil.rmtree("spec")
     run("doorstop", "review", "all")
-    assert "REQ002" not in run("doorstop")  # or it would lack a child link, or its reference
+    assert not re.search("REQ002:", run("doorstop"))  # no child link, or no file
     assert declared("copy/reqs", ["copy/cases", "src"]) == [
         ("REQ001", "TST001", "verifies"),
         ("REQ002", "TST001", "verifies"),

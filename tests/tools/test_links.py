@@ -57,7 +57,7 @@ def test_other_text_declares_nothing_and_stays(text):
             ["REQ-2", "R_CRAT", "dsn~log-in.rule~1"],
         ),
         ("SYS-2, @relation(SYS-3), [impl->arch~a~1]", []),  # another level may have them
-        ("REQ-1.2 REQ-1b req_2 REQ_2_SIZE SYS-REQ-2", []),
+        ("REQ-001 REQ-1.2 REQ-1b req_2 REQ_2_SIZE SYS-REQ-2", []),
     ],
 )
 def test_only_an_id_of_a_family_that_was_read_dangles(text, keys):

@@ -7,8 +7,8 @@ from lxml import etree
 
 from tests.tools.projects import CODE, declared, export, items, lay_out, reqif, run
 from tracemend.core.errors import InputError
+from tracemend.read.documents import archives
 from tracemend.read.documents.reader import read_documents
-from tracemend.read.tools import reqif_files
 
 SYSTEM = {
     "_head": {"ReqIF.ForeignID": "1", "ReqIF.ChapterName": "Accounts"},
@@ -96,10 +96,18 @@ ENTITIES = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(9))
     ids=range(9),
 )
 def test_what_cannot_be_read_is_refused(content, message, monkeypatch):
-    monkeypatch.setattr(reqif_files, "LARGEST_MB", 1)
+    monkeypatch.setattr(archives, "LARGEST_UNPACKED_MB", 1)
     lay_out({"a.reqif": content, "other.txt": "text"})
     with pytest.raises(InputError, match=message):
         items("a.reqif")
+
+
+@pytest.mark.parametrize("member", ["word/document.xml", "xl/workbook.xml"])
+def test_office_files_have_the_same_limit(member, monkeypatch):
+    monkeypatch.setattr(archives, "LARGEST_UNPACKED_MB", 1)
+    lay_out({"spec": zipped({member: " " * 2_000_000})})
+    with pytest.raises(InputError, match="over 1 MB when unpacked"):
+        items("spec")
 
 
 ODD = "src/<a> & [b].py"

@@ -35,7 +35,7 @@ RELATIONS:
 
 [REQUIREMENT]
 UID: SYS-CART
-STATEMENT: A cart holds items.
+STATEMENT: A cart holds items, at 3 € in C:\\new.
 """
 SOFTWARE = """\
 [DOCUMENT]

@@ -51,7 +51,7 @@ def find_tags(sources: Artifacts, targets: Artifacts) -> Declarations:
 
 
 def mask_tags(artifacts: Artifacts) -> Artifacts:
-    """Without tags and OpenFastTrace ids, whose words name the item, and with all lines in place."""
+    """Without tags and OpenFastTrace ids, whose words name the item. Lines stay in place."""
 
     def blanked(text: str) -> str:
         for pattern in _MASKED:

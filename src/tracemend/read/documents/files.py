@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property
 from pathlib import Path
 
 from tracemend.core.errors import InputError, quoted
@@ -19,9 +19,9 @@ from tracemend.read.documents.rows import (
     by_row,
     has_requirements,
     is_header,
-    preferring,
 )
-from tracemend.read.tables import ROWS_ABOVE_HEADER, Layout, Table, read_table
+from tracemend.read.grids import sheet_grid
+from tracemend.read.tables import ROWS_ABOVE_HEADER, Layout, Table, grids_of
 from tracemend.read.tools.items import ToolFile
 from tracemend.read.tools.recognition import (
     REQIF,
@@ -117,7 +117,8 @@ class File:
             if contents.documents or tool.is_certain:
                 return contents
         if self.split in ("auto", "row") and self._is_table(text):
-            table, documents = by_row(partial(read_table, self.path), self.columns, self.skipped)
+            (grid,) = grids_of(self.path, text, self._layout.fit)
+            table, documents = by_row(self.path, grid, self.columns, self.skipped)
             return Contents(table.format, documents, [table])
         markup = self._markup(text) if self.split in ("auto", "heading") else None
         if markup and (documents := self._sections(_outline(markup, text))):
@@ -139,15 +140,14 @@ class File:
         if self.split in ("auto", "row"):
             tables, documents = [], []
             for sheet in sheets:
-                if has_requirements(sheet.table(self.path, self._layout).headers):
+                name = f"sheet {quoted(sheet.name)}"
+                grid = sheet_grid(f"{self.path}, {name}, row", sheet.rows, self._layout.fit)
+                if has_requirements(self._layout.match(grid.headers)):
                     table, rows = by_row(
-                        partial(sheet.table, self.path), self.columns, self.skipped
+                        Path(f"{self.path}, {name}"), grid, self.columns, self.skipped
                     )
                     tables.append(table)
-                    documents += [
-                        row._replace(place=f"sheet {quoted(sheet.name)}, {row.place}")
-                        for row in rows
-                    ]
+                    documents += [row._replace(place=f"{name}, {row.place}") for row in rows]
             if tables:
                 self.skipped["sheets without id and text columns"] += len(sheets) - len(tables)
                 return Contents("Excel", documents, tables)
@@ -169,9 +169,9 @@ class File:
         reach = ROWS_ABOVE_HEADER if may_have_title else 1
         return any(is_header(line, self._layout) for line in text.split("\n", reach)[:reach])
 
-    @property
+    @cached_property
     def _layout(self) -> Layout:
-        return preferring(REQUIREMENTS, self.columns)
+        return REQUIREMENTS.choosing(self.columns)
 
     def _markup(self, text: str) -> str | None:
         suffix = self.path.suffix.lower()

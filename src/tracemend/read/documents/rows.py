@@ -2,11 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
 
 from tracemend.core.errors import InputError, quoted
 from tracemend.read.documents.outline import Cite, Document
+from tracemend.read.grids import Grid
+from tracemend.read.layout import plain
 from tracemend.read.records import read_ids
 from tracemend.read.tables import DELIMITERS, Layout, Table
 from tracemend.read.tools.items import meaning
@@ -30,24 +32,12 @@ _LINK_HEADER = re.compile(
     r"|verifies|verifiedby|testedby|requirements|(?:parent|req|requirement|test|testcase)ids?)"
 )
 _CITED = re.compile(r"[^\s,;|]+")
-_OTHER = "other "  # before the header of a column that is none of ours
 _JSON_KEY = re.compile(r'"([^"\\]{1,40})"\s*:')
 _DELIMITER = re.compile(f"[{DELIMITERS}]")
 
 
 def has_requirements(columns: Collection[str]) -> bool:
     return "id" in columns and len(columns) > 1
-
-
-def preferring(layout: Layout, columns: Mapping[str, str]) -> Layout:
-    """The user's headers first. A file that lacks one is read as usual, as it may be another's."""
-    chosen = {ours: [header] for ours, header in columns.items() if ours in layout.spellings}
-    taken = Layout(chosen, required=[])
-    spellings = {
-        ours: [*chosen.get(ours, []), *(name for name in names if not taken.match([name]))]
-        for ours, names in layout.spellings.items()
-    }
-    return replace(layout, spellings=spellings)
 
 
 def is_header(line: str, layout: Layout) -> bool:
@@ -58,14 +48,13 @@ def is_header(line: str, layout: Layout) -> bool:
 
 
 def by_row(
-    read: Callable[[Layout], Table], columns: Mapping[str, str], skipped: Counter[str]
+    place: Path, grid: Grid, columns: Mapping[str, str], skipped: Counter[str]
 ) -> tuple[Table, list[Document]]:
-    layout = preferring(REQUIREMENTS, columns)
-    table = read(layout)
+    table = Table.of(place, grid, REQUIREMENTS.choosing(columns))
     _check_header(table, columns)
-    documents = []
+    documents, unit = [], grid.place.rpartition(" ")[2]  # line, row or record
     texts = table.text("title"), table.text("body")
-    cells = zip(read_ids(table, "id"), *texts, _attributes(table, read, layout), strict=True)
+    cells = zip(read_ids(table, "id"), *texts, _attributes(table, grid), strict=True)
     for line, (identifier, title, text, attributes) in zip(table.lines, cells, strict=True):
         if not (title or text):
             skipped["rows without text"] += 1
@@ -73,29 +62,23 @@ def by_row(
         body = re.sub(r"\r\n?", "\n", text or "")
         # Only in CSV is each line of a cell a line of the file.
         counts_on = table.format == "CSV" or (table.format == "JSON Lines" and "\n" not in body)
-        document = Document(
-            identifier, title or "", body, line if counts_on else None, f"line {line}"
-        )
-        documents.append(document._replace(cites=list(_cites(attributes)), attributes=attributes))
+        start = line if counts_on else None
+        about = (f"{unit} {line}", None, list(_cites(attributes)), attributes)
+        documents.append(Document(identifier, title or "", body, start, *about))
     return table, documents
 
 
-def _attributes(
-    table: Table, read: Callable[[Layout], Table], layout: Layout
-) -> list[list[tuple[str, str]]]:
-    """Each row's other cells. They are asked for once the header has shown what they are."""
-    others = {_OTHER + header: [header] for header in table.ignored}
-    if not others:
-        return [[] for _ in table.lines]
-    wide = read(Layout({**layout.spellings, **others}, required=[]))
-    names = list(dict.fromkeys(table.ignored))
-    rows = zip(*map(wide.text, others), strict=True)
-    return [[(name, cell) for name, cell in zip(names, row, strict=True) if cell] for row in rows]
+def _attributes(table: Table, grid: Grid) -> list[list[tuple[str, str]]]:
+    """Each row's other cells."""
+    unused = {name: [name] for name in table.ignored}
+    others = Table.of(table.path, grid, Layout(unused, required=[], gathered=unused))
+    rows = zip(table.lines, *map(others.text, unused), strict=True)
+    return [[pair for pair in zip(unused, row[1:], strict=True) if pair[1]] for row in rows]
 
 
 def _cites(attributes: list[tuple[str, str]]) -> Iterator[Cite]:
     for header, cell in attributes:
-        if _LINK_HEADER.fullmatch(re.sub(r"[\W_]", "", header.lower())):
+        if _LINK_HEADER.fullmatch(plain(header)):
             # Doorstop puts a link's fingerprint after a colon.
             for cited in _CITED.findall(cell):
                 yield Cite(cited.partition(":")[0], meaning(header))
@@ -109,11 +92,12 @@ def _check_header(table: Table, columns: Mapping[str, str]) -> None:
             f"{quoted(', '.join([*table.headers.values(), *table.ignored]), 100)}; "
             f"name it {lacking!r}, choose one with --column, or pass --split file"
         )
-    if Layout({"id": [columns.get("id", "")]}, required=[]).match([table.headers["id"]]):
+    if plain(columns.get("id", "")) == plain(table.headers["id"]):
         return
     # Tests list their requirements, and requirements their tests: either could be the row's own.
     if _OF_A_KIND.match([table.headers["id"]]) and (rival := _OF_A_KIND.match(table.ignored)):
         raise InputError(
             f"{table.path}, header: both {quoted(table.headers['id'])} and "
-            f"{quoted(table.ignored[rival['id']])} could be the rows' ids; name the right one 'id'"
+            f"{quoted(table.ignored[rival['id']])} could be the rows' ids; "
+            "name the right one 'id', or choose it with --column"
         )

@@ -18,6 +18,7 @@ from docx.oxml import parse_xml
 from docx.oxml.ns import qn
 
 from tracemend.core.errors import InputError
+from tracemend.read.documents.archives import check_expansion
 from tracemend.read.documents.outline import Heading, Outline
 
 _PARAGRAPH, _TEXT, _VALUE = qn("w:p"), qn("w:t"), qn("w:val")
@@ -40,6 +41,7 @@ _Element = Any  # lxml has no types
 
 
 def word_outline(path: Path, data: bytes) -> Outline:
+    check_expansion(path, data)
     try:
         document = docx.Document(io.BytesIO(data))
         styles = {style.get(qn("w:styleId")): style for style in document.styles.element}

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import fastexcel
 
-from tracemend.core.errors import InputError, quoted
-from tracemend.read.tables import ROWS_ABOVE_HEADER, Layout, Table
+from tracemend.core.errors import InputError
+from tracemend.read.documents.archives import check_expansion
 
 # It would print warnings about charts and colours.
 logging.getLogger("calamine").addHandler(logging.NullHandler())
@@ -23,24 +23,10 @@ class Sheet:
     def text(self) -> str:
         return "\n".join("\t".join(row).rstrip() for row in self.rows if any(row))
 
-    def table(self, path: Path, layout: Layout) -> Table:
-        """The rows below the header, which is the first row that names the most columns."""
-        top = self.rows[:ROWS_ABOVE_HEADER]
-        header = max(range(len(top)), key=lambda at: len(layout.match(top[at])))
-        headers, found = top[header], layout.match(top[header])
-        filled = [at for at in range(header + 1, len(self.rows)) if any(self.rows[at])]
-        return Table(
-            Path(f"{path}, sheet {quoted(self.name)}"),  # as messages name it
-            "Excel",
-            headers={column: headers[at] for column, at in found.items()},
-            ignored=[name for at, name in enumerate(headers) if name and at not in found.values()],
-            cells={column: [self.rows[row][at] for row in filled] for column, at in found.items()},
-            lines=[row + 1 for row in filled],
-        )
-
 
 def read_sheets(path: Path, data: bytes, skipped: Counter[str]) -> list[Sheet]:
     """The visible sheets that have anything in them."""
+    check_expansion(path, data)
     sheets = []
     try:
         book = fastexcel.read_excel(data)

@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 
 from tracemend.read.documents.outline import Cite, Document
-from tracemend.read.documents.rows import preferring
 from tracemend.read.tables import Layout
 from tracemend.read.tools.items import FILE, STAND_IN, ToolFile, item, meaning
 from tracemend.read.tools.reqif_files import reqif_roots
@@ -31,7 +30,7 @@ def read_reqif(file: ToolFile) -> list[Document]:
     # The documents of an archive repeat the objects that they share.
     objects = list({o.identifier: o for c in contents for o in c.objects()}.values())
     relations = [relation for content in contents for relation in content.relations()]
-    fields = _fields(objects, preferring(ATTRIBUTES, file.columns))
+    fields = _fields(objects, ATTRIBUTES.choosing(file.columns))
     ids = _ids(objects, fields)
     cites = _cites(relations, objects, ids, file.skipped)
     linked = {end for relation in relations for end in (relation.source, relation.target)}

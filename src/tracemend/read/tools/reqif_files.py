@@ -9,9 +9,8 @@ from zipfile import BadZipFile, ZipFile
 from lxml import etree
 
 from tracemend.core.errors import InputError, printable, quoted
+from tracemend.read.documents.archives import check_size
 from tracemend.read.documents.content import ZIP
-
-LARGEST_MB = 500  # of one file, or of all that an archive unpacks to
 
 Element: TypeAlias = Any  # lxml has no types
 
@@ -35,7 +34,7 @@ def unpacked(path: Path, data: bytes, ending: str = "") -> dict[str, bytes]:
                 if member.filename.lower().endswith(ending)
                 and not member.filename.startswith("__MACOSX/")
             ]
-            _check_size(str(path), sum(member.file_size for member in members))
+            check_size(str(path), sum(member.file_size for member in members))
             # With a size, `read` unpacks no more than the member claims to hold.
             return {m.filename: archive.open(m).read(m.file_size + 1) for m in members}
     except (BadZipFile, zlib.error, EOFError, RuntimeError, UnicodeError):
@@ -45,7 +44,7 @@ def unpacked(path: Path, data: bytes, ending: str = "") -> dict[str, bytes]:
 
 
 def _parse(place: str, data: bytes) -> Element:
-    _check_size(place, len(data))
+    check_size(place, len(data))
     parser = etree.XMLParser(resolve_entities=False, no_network=True, strip_cdata=False)
     try:
         root: Element = etree.fromstring(data.lstrip(), parser)
@@ -57,8 +56,3 @@ def _parse(place: str, data: bytes) -> Element:
     if etree.QName(root).localname != "REQ-IF":
         raise InputError(f"{place}: XML, but not ReqIF 1; export it again in that format")
     return root
-
-
-def _check_size(place: str, size: int) -> None:
-    if size > LARGEST_MB * 10**6:
-        raise InputError(f"{place}: over {LARGEST_MB} MB when unpacked; export it in parts")

@@ -14,6 +14,7 @@ _NAMED = [
 ]
 _BLOCKS = {"p", "div", "br", "li", "tr", "pre", "dt", "dd", *(f"h{n}" for n in range(1, 7))}
 _BREAKS = dict.fromkeys(_BLOCKS, "\n") | {"td": " ", "th": " "}
+_ESCAPE = re.compile(r"\\(?:[\\nrt]|x[0-9a-f]{2}|u[0-9a-f]{4}|U000[0-9a-f]{5})")
 _SPACE = re.compile(r"[ \t\n\r]+")
 
 
@@ -42,6 +43,7 @@ class SpecRelation(NamedTuple):
 class Content:
     def __init__(self, root: Element) -> None:
         self._root = root
+        self._is_escaped = root.findtext("{*}THE-HEADER//{*}REQ-IF-TOOL-ID") == "strictdoc"
         self._names = {
             element.get("IDENTIFIER"): element.get("LONG-NAME") or element.get("IDENTIFIER", "")
             for element in root.iter(*(f"{{*}}{tag}" for tag in _NAMED))
@@ -81,6 +83,8 @@ class Content:
         values = {}
         for element in elements:
             name, text = "", element.get("THE-VALUE", "")
+            if self._is_escaped:  # StrictDoc writes line breaks and accents as Python would
+                text = _ESCAPE.sub(lambda found: found[0].encode().decode("unicode_escape"), text)
             for part in element.iterchildren("*"):
                 if part.tag.endswith("DEFINITION"):
                     name = self._name(_only_text(part))
