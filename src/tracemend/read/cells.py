@@ -26,7 +26,8 @@ def as_texts(cells: Sequence[Any], *, guarded: bool = False) -> pl.Series:
     if guarded and texts.str.starts_with("'").any():
         is_quote = text.str.contains(r"^'[^\s']*'(?:\W|$)")  # such as '-v'
         text = pl.when(is_quote).then(text).otherwise(text.str.replace(r"^'([=+\-@])", "$1"))
-    return texts.to_frame().select(text.str.strip_chars().replace("", None)).to_series()
+    stripped = texts.to_frame().select(text.str.strip_chars())
+    return stripped.select(pl.when(pl.first() != "").then(pl.first())).to_series()
 
 
 def as_lists(cells: Sequence[Any], separator: str | None, *, guarded: bool = False) -> pl.Series:

@@ -87,9 +87,10 @@ def _moments(table: Table, texts: pl.Series, day_first: bool) -> pl.Series:
         try:
             parsed[text] = parsed.get(text) or _parse(text, day_first)
         except (ValueError, OverflowError):
+            header = table.headers[texts.name]
             raise table.error(
                 row,
-                f"cannot read {quoted(texts[row])} in the column {quoted(table.headers[texts.name])} "
+                f"cannot read {quoted(texts[row])} in the column {quoted(header)} "
                 "as a date; write it like 2024-03-22 or 2024-03-22T07:59:00Z",
             ) from None
     rest = rest.fill_null(pl.Series(list(map(parsed.get, english)), dtype=MOMENT))

@@ -2,9 +2,10 @@
 
 import csv
 import io
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, repeat
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
@@ -37,22 +38,22 @@ class Grid:
 
     def column(self, at: int) -> list[Any]:
         rows: Sequence[Any] = self.rows
-        if rows and isinstance(rows[0], Mapping):
-            header = self.headers[at]
-            return [record.get(header) for record in rows]
-        return [row[at] for row in rows]
+        if rows and isinstance(rows[0], dict):
+            return list(map(dict.get, rows, repeat(self.headers[at])))
+        return list(map(itemgetter(at), rows))
 
 
 def csv_grid(path: Path, text: str, fit: Fit) -> Grid:
     """The header is the first row that names the most columns, whichever delimiter that takes."""
     csv.field_size_limit(2**31 - 1)
-    start = text[:1_000_000]
+    data = text.encode()  # StringIO would take four bytes a letter
+    start = text[:1_000_000].encode()
     *_, delimiter, skip = max(
         (fit(row), -at, len(row), delimiter, at)
         for delimiter in reversed(DELIMITERS)
         for at, row in enumerate(islice(_split(start, delimiter), ROWS_ABOVE_HEADER))
     )
-    reader = _split(text, delimiter, strict=True)
+    reader = _split(data, delimiter, strict=True)
     rows, lines, line = [], [], 1
     try:
         written = next(islice(reader, skip, None))
@@ -90,6 +91,6 @@ def _is_data(row: list[str], header: list[str]) -> bool:
     return row[1:] != header[1:] or row[0].strip('\ufeff"') != header[0]
 
 
-def _split(text: str, delimiter: str, *, strict: bool = False) -> Any:
-    lines: Iterator[str] = io.StringIO(text, newline=None)
+def _split(data: bytes, delimiter: str, *, strict: bool = False) -> Any:
+    lines = io.TextIOWrapper(io.BytesIO(data), "utf-8")
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)

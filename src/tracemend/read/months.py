@@ -9,6 +9,7 @@ _LANGUAGES = "cs da de es et fi fr hu is it ja ko nb nl pl pt ro ru sk sv tr uk 
 _MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split()  # noqa: SIM905
 _OTHER_WORDS = {"mrz": "Mar", "sept": "Sep", "de": " "}
 _WORD = r"\d\d?[月월]|\p{L}+"
+_COUNTED_DAY = r"(\d{4})[年년]\s*(\d+)[月월]\s*(\d+)[日일]\s*"
 _HALVES = {"AM": r"a\.\s?m\.|vorm\.|上午|午前|오전", "PM": r"p\.\s?m\.|nachm\.|下午|午後|오후"}
 
 
@@ -17,7 +18,7 @@ def in_english(texts: pl.Series) -> pl.Series:
 
     for half, words in _HALVES.items():
         texts = texts.str.replace(rf"(?i)(?:{words})\s*(\d[\d:]+)?", f"$1 {half}")
-    texts = texts.str.replace(r"\s+([AP]M)", " $1").str.replace_all("[年日년일]", " ")
+    texts = texts.str.replace(r"\s+([AP]M)", " $1").str.replace(_COUNTED_DAY, "$1-$2-$3 ")
     english = parserinfo()
     for word in texts.str.extract_all(_WORD).explode().drop_nulls().unique():
         is_english = english.month(word) or english.weekday(word) is not None or english.ampm(word)

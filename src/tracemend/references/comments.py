@@ -30,7 +30,8 @@ _DOUBT = re.compile(
 )
 # What was tested or where a line stands, not a change: `against trunk revision`, `3.4.6-`, `blob/`.
 _STATE_OF_THE_TREE = re.compile(
-    r"""(?: \b(?:against|at|on|using|running|as\ of|version|head|master|main|tested|built\ from|checkout)\b
+    r"""(?: \b(?:against|at|on|using|running|as\ of|version|head|master|main|tested
+                 |built\ from|checkout)\b
             (?:[\s:=(`]+[\w./-]+){0,3}? [\s:=(`@]*
           | \d[-+@_]+g? | /(?:blob|tree|raw|blame|compare|files)/\S* | [;&]hb=
         )\Z""",

@@ -28,7 +28,7 @@ def find_requests(
     listed = listed_commits(issues, commits, "pull-request").rename({"id": "request"})
     first = requests.select("request", first=pl.col("commits").list.first().str.to_lowercase())
     listed = listed.join(first, "request", maintain_order="left").select(
-        *_ENDS, lands=pl.col("target").str.contains("first", literal=True)
+        *_ENDS, lands=pl.col("target").str.contains(pl.col("first"), literal=True)
     )
     in_messages = pl.DataFrame(named, _ENDS, orient="row").with_columns(lands=True)
     # A release's request lists the commits of all those that came before it.

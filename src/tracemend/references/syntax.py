@@ -12,7 +12,8 @@ _KEY = re.compile(r"([A-Za-z][A-Za-z0-9_]*)-\d+")
 # Each form ends in a number. A match without one only keeps the search out of a look-alike.
 _NUMBER = re.compile(
     rf"""
-    (?: https?://[^\s/]+/ (?P<site>[^\s#?:]+?) (?:/-)? /(?P<page>issues|pull|work_items|merge_requests)/
+    (?: https?://[^\s/]+/ (?P<site>[^\s#?:]+?) (?:/-)?
+        /(?P<page>issues|pull|work_items|merge_requests)/
       | https?://[^\s/]+/ [^\s#?:]*? (?P<board>show_bug\.cgi\?id=|_workitems/edit/)
       | (?<![\w/.-]) (?P<project>[\w.-]+(?:/[\w.-]+)+) (?:\#|(?P<their_merge>!))
       | (?<![^\s(\[,]) (?P<merge>!)

@@ -14,7 +14,8 @@ def _spellings(**columns: str) -> dict[str, list[str]]:
 # In any sheet. The best spelling comes first: where an export has a key or a number, its `id` is
 # a database row that nobody cites.
 _COMMON = INSPECTED | _spellings(
-    id="issue key, work item key, key, number, iid, id, issue id, issue number, bug id, ticket id, ticket",
+    id="issue key, work item key, key, number, iid, id, issue id, issue number, bug id, "
+    "ticket id, ticket",
     title="title, summary, subject",
     body="body, description, text",
     steps="repro steps, steps to reproduce",

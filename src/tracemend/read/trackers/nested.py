@@ -53,7 +53,10 @@ def _flat(record: Record) -> Record:
             record["url"] = f"{site}/browse/{record.get('key')}"
     if type(marker := record.get("pull_request")) is dict and marker.get("merged_at"):
         record.setdefault("merged_at", marker["merged_at"])
-    present = _NESTED.intersection(record)
+    if type(record.get("comments")) is int:
+        del record["comments"]
+    if not (present := _NESTED.intersection(record)):
+        return record
     events, notes, closing = (_take(record, present, k) for k in (_EVENTS, _COMMENTS, _CLOSING))
     if any(record[key] for key in present.intersection(_OF_A_REQUEST)) or "mergedAt" in present:
         _as_request(record, present, events or [], notes or [])
@@ -83,7 +86,7 @@ def _as_request(record: Record, present: set[str], events: list[Any], notes: lis
     state = str(record.get("state")).lower()
     if merges or state == "merged" or any(map(record.get, ("merged", "merged_at", "mergedAt"))):
         keys = ("merge_commit_sha", "mergeCommit", "squash_commit_sha", "sha")
-        record["commits"] = list(map(_hash, [*map(record.get, keys), *merges, *own]))
+        record["commits"] = list(map(_hash, [*merges, *map(record.get, keys), *own]))
 
     reviews = _take(record, present, _REVIEWS)
     if reviews is None and any(_is(event, "committed") for event in events):  # a whole timeline
