@@ -219,7 +219,7 @@ def test_every_sheet_of_requirements_is_read():
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
-        ([[], ["ID", "Text"], ["A", "a"], ["A", "b"]], "'Main', line 4: .*'A'.*'Main', line 3"),
+        ([[], ["ID", "Text"], ["A", "a"], ["A", "b"]], "'Main', row 4: .*'A'.*'Main', row 3"),
         ([["ID", "Text"], ["", "a"]], "'Main', row 2: the cell under 'ID' is empty"),
         ([["Item", "Price"], ["tea", 3]], "no sheet has a column of ids"),
     ],
