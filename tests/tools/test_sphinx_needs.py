@@ -56,7 +56,7 @@ def test_an_older_export_is_read_at_its_current_version():
         "T_1": {"title": "Try", "checks": ["R_1[status=='open']"], "parent_needs": ["R_1"]},
     }
     versions = {"1": {"needs": {"R_0": {"title": "Old"}}}, "2": {"needs": needs}}
-    lay_out({"needs.json": json.dumps({"current_version": "2", "versions": versions})})
+    lay_out({"needs.json": json.dumps({"versions": versions, "current_version": "2"})})
     found = items("needs.json")
     assert (found["R_1"]["body"], found["T_1"]["cites"]) == ("Log in.", [("R_1", None)])
     assert list(found) == ["R_1", "T_1"]

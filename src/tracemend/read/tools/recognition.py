@@ -40,9 +40,10 @@ NEEDS_REST = Format("sphinx-needs reST", "sphinx_needs", "read_directives", is_c
 OPENFASTTRACE = Format("OpenFastTrace", "openfasttrace", "read_items", is_certain=False)
 
 _REQIF_ROOT = re.compile(rb"(?:[^<]|<[?!])*+<(?:[\w-]+:)?REQ-IF[\s>]")
+# Keys at the top of the file, in any order, with only plain values before them.
 _JSON_SIGNS = {
-    NEEDS_JSON: re.compile(rb'\W*"(?:created|current_version)":(?s:.{0,300}?)"versions":\s*\{'),
-    SDOC_JSON: re.compile(rb'\W*(?:"_COMMENT":.*?\s*)?"DOCUMENTS":\s*\['),
+    NEEDS_JSON: re.compile(rb'(?s)[^{]*\{[^{]*"versions":\s*\{.*"(?:needs|needs_amount)":'),
+    SDOC_JSON: re.compile(rb'[^{]*\{[^{]*"DOCUMENTS":\s*\['),
 }
 _MARKDOWN, _REST = (".md", ".markdown"), (".rst", ".rest")
 _PROSE_SIGNS = [
