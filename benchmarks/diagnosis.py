@@ -26,9 +26,9 @@ from tracemend.core.options import Settings
 from tracemend.core.pairs import Pairs
 from tracemend.explain.diagnosis import Diagnosis
 from tracemend.explain.measures import Columns
-from tracemend.explain.outlook.forecast import WEIGHTS, Outlook
 from tracemend.explain.outlook.beliefs import softmax
 from tracemend.explain.outlook.documents import document_signs
+from tracemend.explain.outlook.forecast import WEIGHTS, Outlook
 from tracemend.explain.outlook.history import history_clues, history_signs
 from tracemend.metrics.curves import Curve
 from tracemend.models.project import Project
@@ -148,8 +148,8 @@ def report(trials: Sequence[Trial]) -> None:
         right = np.concatenate([trial.right for trial in own])
         faulty = np.concatenate([trial.has_fault for trial in own])
         print(
-            f"{kind}: wrong for {1 - right[faulty].mean():.0%} of the {faulty.sum()} sources with a "
-            f"named fault, and {1 - right[~faulty].mean():.0%} of the {(~faulty).sum()} without"
+            f"{kind}: wrong for {1 - right[faulty].mean():.0%} of the {faulty.sum()} sources with "
+            f"a named fault, and {1 - right[~faulty].mean():.0%} of the {(~faulty).sum()} without"
         )
 
 

@@ -43,8 +43,11 @@ def cases(study: Study, survey: Survey) -> dict[str, Case]:
     if survey.is_link.any():
         found["unshared"] = case(np.flatnonzero(survey.is_link & (survey["shared_terms"] == 0)))
         is_open = ~survey.is_link & ~survey.pairs.within(study.project.rejected)
-        typical = np.median(bits[survey.is_link])
-        found["missing"] = case(_descending(bits, is_open & is_best & (bits > max(typical, 0))))
+        is_open &= rank_within(sources, np.where(is_open, bits, -np.inf)) == 0
+        # The best of many is high by chance, so it is held against links that are the best too.
+        leading = survey.is_link & is_best
+        bar = max(np.median(bits[leading if leading.any() else survey.is_link]), 1)
+        found["missing"] = case(_descending(bits, is_open & (bits >= bar)))
     return found
 
 

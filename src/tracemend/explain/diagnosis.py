@@ -10,6 +10,7 @@ from tracemend.core.options import Per
 from tracemend.explain.faults import Examination
 from tracemend.explain.measures import Measures
 from tracemend.explain.outlook.forecast import Outlook
+from tracemend.explain.wording import listed
 from tracemend.models.project import Project
 from tracemend.models.similarity.material import Material
 
@@ -19,7 +20,7 @@ class Diagnosis:
 
     def __init__(self, project: Project) -> None:
         self.project, self.material = project, Material(project)
-        self._faults: dict[Per, pl.DataFrame] = {}
+        self._examinations: dict[Per, Examination] = {}
 
     @cached_property
     def measures(self) -> Measures:
@@ -32,19 +33,28 @@ class Diagnosis:
 
     def faults(self, side: Per) -> pl.DataFrame:
         """A row for each fault of each artifact of a side, with `faults.COLUMNS`."""
-        if side not in self._faults:
-            project, bags = self.project, self.material.bags
-            sides = [(project.sources, bags.sources), (project.targets, bags.targets)]
-            own, other = sides if side == "source" else sides[::-1]
-            self._faults[side] = Examination(side, *own, *other, bags.words).faults()
-        return self._faults[side]
+        return self._examination(side).faults
 
     def sentences(self, side: Per, index: int) -> list[str]:
         """The diagnosis of one artifact in plain words. It is never empty."""
         found = self.faults(side).filter(index=index).select("fault", "advice").rows()
         said = [f"{fault.capitalize()}. {advice}" for fault, advice in found]
-        said = said or ["Nothing is amiss in its wording."]
+        said = said or [self._aside(side, index)]
         return [*said, self._reach(index)] if side == "source" else said
+
+    def _aside(self, side: Per, index: int) -> str:
+        examination = self._examination(side)
+        words = examination.unmatched_words(index)
+        unmatched = f", though no {examination.other_side} has {listed(words)}" if words else ""
+        return f"Its wording has no clear fault{unmatched}."
+
+    def _examination(self, side: Per) -> Examination:
+        if side not in self._examinations:
+            project, bags = self.project, self.material.bags
+            sides = [(project.sources, bags.sources), (project.targets, bags.targets)]
+            own, other = sides if side == "source" else sides[::-1]
+            self._examinations[side] = Examination(side, *own, *other, bags.words)
+        return self._examinations[side]
 
     def _reach(self, source: int) -> str:
         pointing, targets = self.measures.pointing, len(self.project.targets)

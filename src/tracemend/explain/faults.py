@@ -47,6 +47,7 @@ class Examination:
     other_counts: Sparse
     words: pl.Series
 
+    @cached_property
     def faults(self) -> pl.DataFrame:
         finders = self._short, self._boilerplate, self._twins, self._foreign, self._unmatched
         rows = [
@@ -55,6 +56,10 @@ class Examination:
             for index, words, advice in find()
         ]
         return pl.DataFrame(rows, COLUMNS, orient="row").sort("index", "fault")
+
+    def unmatched_words(self, index: int) -> list[str]:
+        """The most telling of an artifact's words that the other side lacks."""
+        return next(self._each(np.arange(len(self.artifacts)) == index, self._is_unmatched))[1]
 
     def _short(self) -> Found:
         for index, words in self._each(self._sizes < FEWEST_WORDS):
@@ -107,7 +112,7 @@ class Examination:
             yield (
                 index,
                 words,
-                f"It is written in {languages[index]} and the {self._other_side}s in {theirs}, so "
+                f"It is written in {languages[index]} and the {self.other_side}s in {theirs}, so "
                 f"{listed(words)} match nothing: add a summary in {theirs}.",
             )
 
@@ -124,10 +129,10 @@ class Examination:
             yield (
                 index,
                 words,
-                f"{shares[index]:.0%} of its words are in no {self._other_side}, such as "
-                f"{listed(words)}: use the {self._other_side}s' own terms"
+                f"{shares[index]:.0%} of its words are in no {self.other_side}, such as "
+                f"{listed(words)}: use the {self.other_side}s' own terms"
                 + (f" (perhaps {swaps})" if swaps else "")
-                + f", or check that its {self._other_side} exists.",
+                + f", or check that its {self.other_side} exists.",
             )
 
     def _each(self, flagged: Mask, wanted: Mask | None = None) -> Iterator[tuple[int, list[str]]]:
@@ -145,7 +150,7 @@ class Examination:
         return _WHAT_TO_WRITE.get(self._kinds[index], _WHAT_TO_WRITE[self.side])
 
     @property
-    def _other_side(self) -> str:
+    def other_side(self) -> str:
         return "target" if self.side == "source" else "source"
 
     @cached_property

@@ -17,6 +17,7 @@ START, REST = "an average candidate", "rules and calibration"
 
 # By the first pattern that fits an evidence's name.
 _KINDS = {
+    r"first\.|level\.": START,  # derived from the rest, or the same for all pairs
     r"words\.\w*(message|subject)": "words in the message",
     r"words\.\w*(names|paths)": "words in file names",
     r"words\.\w*(diff|change|identifiers|rare)": "words in the diff",
@@ -33,7 +34,7 @@ _KINDS = {
     r"alike\.": "related words and subject",
     r"rivals\.|context\.(among|behind)": "standing against rivals",
     r"context\.(uses|used)": "references to and from likely targets",
-    r"context\.length|level\.": "sizes of target and project",
+    r"context\.length": "the target's length",
     r"context\.": "similar and adjacent documents",
     r"known\.": "known links",
     "": "other evidence",
@@ -60,10 +61,11 @@ def verdict_on(pair: Pairs, fitted: Fitted) -> Verdict:
 def _shapley_values(first: Pass, second: Pass, inputs: Floats) -> dict[str, float]:
     """Exact: the pair is scored with every subset of the kinds, and the others at their means."""
     kind_of = [next(k for p, k in _KINDS.items() if re.match(p, name)) for name in second.names]
-    kinds = list({k: 0 for k, n in zip(kind_of, second.names, strict=True) if "first." not in n})
+    kinds = [kind for kind in dict.fromkeys(kind_of) if kind != START]
     subsets = np.arange(2 ** len(kinds))
     present = (subsets[:, None] >> np.arange(len(kinds))) & 1 == 1
-    kept = present[:, [kinds.index(kind) if kind in kinds else 0 for kind in kind_of]]
+    always = np.ones(len(subsets), bool)
+    kept = np.column_stack([always if k == START else present[:, kinds.index(k)] for k in kind_of])
     values = _logits(first, second, np.where(kept, inputs, second.network.mean), inputs[0])
     weights = 1 / (len(kinds) * comb(len(kinds) - 1, np.minimum(present.sum(1), len(kinds) - 1)))
     parts = {}

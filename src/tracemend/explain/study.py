@@ -105,5 +105,5 @@ class Study:
 
 def _heading() -> pl.Expr:
     """A plain file has no title, so its first words stand in."""
-    opening = pl.col("body").str.head(400).str.extract_all(r"\w\S*").list.head(12).list.join(" ")
-    return pl.when(pl.col("title") != "").then("title").otherwise(opening)
+    opening = pl.col("body").str.head(400).str.extract_all(r"\w\S*").list.join(" ")
+    return pl.when(pl.col("title") != "").then("title").otherwise(opening.str.head(120))

@@ -6,6 +6,7 @@ from tracemend.core.arrays import Floats
 from tracemend.core.options import Representation, require
 from tracemend.core.pairs import Pairs
 from tracemend.explain.study import Study
+from tracemend.models.similarity.lexical import TOPICS
 from tracemend.models.similarity.techniques import TECHNIQUES, sentence_encoder
 
 _NAMES = (*TECHNIQUES, "sentence-encoder")
@@ -22,11 +23,12 @@ def technique_names(asked: Sequence[str]) -> list[str]:
 def scorers(study: Study, names: Sequence[str]) -> dict[str, Callable[[Pairs], Floats]]:
     """With no names, those that take no extra and little time."""
     project, material = study.project, study.material
-    is_small = len(project.sources) + len(project.targets) <= _MOST_TEXTS_FOR_LSI
+    # On fewer texts than it has topics, LSI is TF-IDF.
+    suits_lsi = TOPICS < len(project.sources) + len(project.targets) <= _MOST_TEXTS_FOR_LSI
 
     def scorer(name: str) -> Callable[[Pairs], Floats]:
         if name == "sentence-encoder":
             return lambda pairs: sentence_encoder(Representation())(project).score(pairs)
         return lambda pairs: TECHNIQUES[name].build(material).score(pairs)
 
-    return {name: scorer(name) for name in names or [*_QUICK, *["lsi"] * is_small]}
+    return {name: scorer(name) for name in names or [*_QUICK, *["lsi"] * suits_lsi]}

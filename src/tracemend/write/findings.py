@@ -46,7 +46,7 @@ def _trust(overview: Overview) -> Finding:
         f"give or take {100 * MARGIN:.0f} points. It is likelier wrong than right for "
         f"{(chances < 0.5).sum():,} of {counted(len(chances), noun)}."
     )
-    if share >= 0.8:
+    if share >= 0.75:
         return Finding("sources", "good", "Automatic tracing should be mostly right here", detail)
     if share >= 0.5:
         return Finding("sources", "mixed", "Automatic tracing helps here, but needs review", detail)
@@ -120,7 +120,7 @@ def _with_links(overview: Overview) -> Iterator[Finding]:
             "missing",
             "mixed",
             f"{counted(missing, 'pair')} may be missing from the known links",
-            "Each is its source's best match, and has more in common than the median known link.",
+            "Each is its source's best unlinked match, and fits as well as the clear known links do.",
         )
     name, curve = max(
         ((name, overview.curves[name]) for name in survey.techniques), key=lambda c: c[1].pr_area
@@ -141,9 +141,7 @@ def _with_links(overview: Overview) -> Iterator[Finding]:
 def _modes(overview: Overview) -> Finding:
     rows = overview.techniques.filter("bimodal", pl.col("score").is_in(overview.survey.techniques))
     if rows.is_empty():
-        detail = (
-            "No technique's scores are bimodal, so no threshold cleanly parts links from the rest."
-        )
+        detail = "No technique's scores are bimodal, so no threshold cleanly marks the links."
         return Finding("distributions", "neutral", "Similarities form one heap", detail)
     detail = f"The scores of {', '.join(rows['score'])} have two peaks. Look at what parts them."
     return Finding("distributions", "neutral", "Some similarities are bimodal", detail)

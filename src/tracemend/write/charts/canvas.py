@@ -17,7 +17,7 @@ COLOURS = (
     *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"),
     *("#888888", "#8856d0", "#a6a000", "#a0522d", "#00a6b8", "#e0408a"),
 )
-LETTER_WIDTH = 6.4
+LETTER_WIDTH = 6.8
 
 _LINE_HEIGHT = 17
 
@@ -130,7 +130,7 @@ def legend(entries: Sequence[tuple[str, str]], top: float, width: float) -> tupl
     """Names with their colours, in as many lines as they need; and where the last line ends."""
     marks, x, y = [], 0.0, top
     for name, colour in entries:
-        length = 28 + LETTER_WIDTH * len(name)
+        length = 32 + LETTER_WIDTH * len(name)
         if not marks or x + length > width:
             x, y = 12, y + _LINE_HEIGHT
         marks.append(tag("rect", x=x, y=y - 9, width=10, height=10, rx=2, fill=colour))

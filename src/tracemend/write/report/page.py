@@ -19,7 +19,7 @@ from tracemend.write.report import figures
 from tracemend.write.report.grids import PAGE_ROWS, Grid
 
 _PACKAGE = "tracemend.write.report"
-_LONGEST_TITLE = 100
+_LONGEST_TITLE = 80
 _CASE_COLUMNS = {
     "imbalance": ("h_source", "h_target", "shared_words"),
     "loss": ("lost_bits", "h_source", "noise_pooled_minus_target", "lost_words"),
@@ -68,7 +68,8 @@ def _name(path: str) -> str:
 
 
 def _grids(overview: Overview) -> dict[str, Grid]:
-    title, faults = pl.col("title").str.head(_LONGEST_TITLE), pl.col("faults").list.len()
+    title = pl.col("title").str.replace(f"(?s)^(.{{{_LONGEST_TITLE}}}).+", "$1…")
+    faults = pl.col("faults").list.len()
     tables = {
         "faults": overview.faults.drop("words"),
         "sources": overview.sources.with_columns(title).sort("chance", "id"),

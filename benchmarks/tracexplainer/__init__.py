@@ -1,0 +1,1 @@
+"""TraceXplainer's experiments, and the speed of the measures."""
