@@ -48,7 +48,8 @@ def _blocks(trial: Trial, fitted: Fitted, settings: Settings) -> list[Block]:
     """The pairs to judge, ordered by source and target, so that ties break by id."""
     if trial.pairs is not None:
         return [Block(trial.pairs, np.ones(len(trial.pairs), bool))]
-    is_asked, blocks = marks(trial.asked, len(trial.project.sources)), []
+    is_asked = marks(trial.asked, len(trial.project.sources))
+    blocks: list[Block] = []
     for block in rows_to_score(fitted.model, trial.project, trial.linked, trial.searched, settings):
         keep = is_asked[block.pairs.sources] & ~block.pairs.within(trial.neutral)
         if keep.any() or not blocks:

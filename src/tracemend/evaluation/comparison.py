@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import nan
 from time import perf_counter
 
 import polars as pl
@@ -50,7 +51,7 @@ class Comparison:
             found = estimates(cards, self.seed)
             rows += [(method.model, method.learner, name, *found[name]) for name in self._of(found)]
             seconds = sum(each.seconds for each in attempts) / len(attempts)
-            rows.append((method.model, method.learner, "seconds", seconds, None, None))
+            rows.append((method.model, method.learner, "seconds", seconds, nan, nan))
         schema = dict.fromkeys(["model", "learner", "measure"], pl.String()) | dict.fromkeys(
             ["value", "low", "high"], pl.Float64()
         )
@@ -104,10 +105,9 @@ def _by_learner(
     start = perf_counter()
     model = bind(trial.project)
     binding = perf_counter() - start
-    learns = isinstance(model, Model)
-    # Beside others, a model that cannot learn is a baseline. Alone, `fit` refuses it a learner.
-    for learner in learners if learns or is_alone else ["none"]:
+    if not (learns := isinstance(model, Model)):
+        # Beside others it is a baseline. Alone, `fit` refuses it a learner.
+        learners = learners[-1:] if is_alone else ["none"]
+    for learner in learners:
         made = attempt(trial, lambda _: model, replace(settings, learner=learner))
         yield learner if learns else None, replace(made, seconds=made.seconds + binding)
-        if not learns:
-            break

@@ -64,7 +64,7 @@ class Scorecard:
         weights = np.ones(len(self)) if weights is None else weights
         curve, linked = self.curve(weights), weights @ (self.answers.links > 0)
         hits, claims = weights @ self._hits, weights @ self._claims
-        figures = {
+        figures: dict[str, Floats | float] = {
             "precision": share(hits, claims),
             "recall": share(hits, curve.links),
             "F1": f_score(hits, claims, curve.links),

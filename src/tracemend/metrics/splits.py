@@ -11,7 +11,7 @@ from tracemend.core.pairs import Pairs
 def folds_of(links: Pairs, targets: Artifacts, count: int, rng: np.random.Generator) -> Indices:
     """Each link's fold. Whole groups are dealt at random."""
     groups = groups_of(links, targets)
-    return rng.permutation(groups.max(initial=-1) + 1)[groups] % count
+    return rng.permutation(int(groups.max(initial=-1)) + 1)[groups] % count
 
 
 def periods_of(links: Pairs, targets: Artifacts, times: Floats, count: int) -> Indices:

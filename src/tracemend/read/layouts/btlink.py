@@ -63,4 +63,6 @@ def _pairs(path: Path) -> pl.DataFrame:
     columns = {column: table.text(column) for column in ("issue", "message", "code")}
     ids = {end: read_ids(table, end) for end in ("source", "target")}
     rows = pl.DataFrame(columns | ids, dict.fromkeys(columns | ids, pl.String))
-    return rows.with_columns(is_link=pl.Series([_LABELS[label] for label in labels], dtype=bool))
+    return rows.with_columns(
+        is_link=pl.Series([_LABELS[label] for label in labels], dtype=pl.Boolean)
+    )

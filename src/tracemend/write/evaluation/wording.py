@@ -10,8 +10,8 @@ from tracemend.write.terminal import counted
 
 # Each section starts at this measure, and runs to the next one.
 _SECTIONS = {
-    "precision": "At the model's own threshold, as link suggests",
-    "best threshold": "At the best threshold, which only the answers reveal",
+    "precision": "At the model's own threshold or rule, as link suggests",
+    "best threshold": "At the best single threshold, which only the answers reveal",
     "MAP": "Ranking",
     "PR area": "Over all thresholds",
     "ECE": "Calibration and cost",
