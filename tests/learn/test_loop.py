@@ -8,13 +8,17 @@ from sklearn.linear_model import LogisticRegression
 
 import tracemend
 from tests.synthetic import history, pairs
-from tracemend.core.options import Learning
+from tracemend.core.options import Learning, Representation, Settings
 from tracemend.core.pairs import Pairs
 from tracemend.learn.choice import PRETRAINED, choose
 from tracemend.learn.loop import Course, learn
 from tracemend.learn.negatives import hard_negatives, random_negatives
 from tracemend.learn.pool import unlabelled_pool
+from tracemend.linking.adaptation import fit
+from tracemend.linking.pipeline import pose
+from tracemend.models.catalogue import find_model
 from tracemend.models.protocol import Examples, Lesson
+from tracemend.read.inputs import read_inputs
 
 SIZE = 40
 EVERY = Pairs.grid(np.arange(SIZE), np.arange(SIZE))
@@ -174,3 +178,26 @@ def test_each_setting_takes_effect(learner, setting):
     options = {"learner": learner, **history(30, cited=10).inputs()}
     usual, changed = (tracemend.link(learning=Learning(**s), **options) for s in ({}, setting))
     assert not usual.table["score"].equals(changed.table["score"])
+
+
+@pytest.mark.parametrize("learner", ["none", "self-training", "label-propagation"])
+def test_rejected_pairs_are_non_links_in_every_lesson_and_never_pseudo_links(learner, rng):
+    rejected = Pairs.concat(LINKS[20:22], EVERY[1:2])
+    given = replace(course(neighbours=5), rejected=rejected)
+    for lesson in learn(Linear(), given, learner, rng).model.lessons:
+        is_rejected = lesson.labelled.pairs.within(rejected)
+        assert lesson.labelled.labels[is_rejected].tolist() == [0, 0, 0]
+        assert not lesson.pseudo.pairs.within(rejected).any()
+
+
+@pytest.mark.parametrize("cited", [0, 10])
+def test_the_evidence_model_learns_from_rejections(cited):
+    project = pose(read_inputs(history(cited=cited).inputs())).project
+    bind, settings = find_model("evidence", Representation(), 0), Settings(learner="none")
+    unlabelled = project.candidates[~project.candidates.of_sources(project.known.sources)]
+    best = unlabelled[np.argsort(-bind(project).score(unlabelled))[:20]]
+    usual, taught = (
+        fit(project.knowing(project.known, rejected), bind, project.known, settings).model
+        for rejected in (Pairs.none(), best)
+    )
+    assert (taught.score(best) < usual.score(best)).all()

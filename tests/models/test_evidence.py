@@ -6,9 +6,12 @@ import pytest
 
 import tracemend
 from tests.synthetic import EXAMPLE, history
+from tracemend.core.options import Representation, Settings
 from tracemend.core.pairs import Pairs
+from tracemend.linking.adaptation import fit
+from tracemend.linking.pipeline import pose
 from tracemend.models import files
-from tracemend.models.catalogue import evidence_model, shipped_weights
+from tracemend.models.catalogue import evidence_model, find_model, shipped_weights
 from tracemend.models.evidence.rivals import Leaders
 from tracemend.models.evidence.weights import Weights
 from tracemend.models.project import Project
@@ -74,3 +77,16 @@ def test_a_model_that_cannot_be_used_is_refused_with_the_cause(weights, monkeypa
     ]:
         with pytest.raises(tracemend.InputError, match=cause):
             tracemend.link(model=model, **SHOP)
+
+
+def test_train_saves_the_model_as_it_was_adapted():
+    inputs = history(cited=20).inputs()
+    training = tracemend.train(model="evidence", learner="self-training", out="mine", **inputs)
+    assert "Learnt by self-training" in str(training)
+    assert training.links == 20
+    project = pose(read_inputs(inputs)).project
+    bind = find_model("evidence", Representation(), 0)
+    adapted = fit(project, bind, project.known, Settings(learner="self-training")).model
+    saved = find_model("mine", Representation(), 0)(project).score(project.candidates)
+    assert np.array_equal(saved, adapted.score(project.candidates))
+    assert not np.array_equal(saved, bind(project).score(project.candidates))

@@ -1,6 +1,6 @@
 """`tracemend.train`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Unpack
 
@@ -9,15 +9,33 @@ import polars as pl
 from tracemend.api.inputs import read
 from tracemend.core.errors import InputError, printable
 from tracemend.core.files import check_writable
-from tracemend.core.options import Inputs, Place, Places, Representation, Tokens, require
-from tracemend.models.similarity.pretrained import Pretrained
+from tracemend.core.options import (
+    Inapplicable,
+    Inputs,
+    Learner,
+    Learning,
+    Pairing,
+    Place,
+    Places,
+    Representation,
+    Settings,
+    Tokens,
+    require,
+)
+from tracemend.linking.adaptation import fit
+from tracemend.linking.checkpoints import checkpoint_beside
+from tracemend.linking.pipeline import pose
+from tracemend.models.catalogue import DEEP_MODELS, find_model
+from tracemend.models.protocol import Savable
 from tracemend.models.similarity.techniques import TECHNIQUES, pretrain
 from tracemend.read.inputs import Reading, read_inputs
 from tracemend.read.parts import named_places
 from tracemend.text.preprocessing import Pieces, texts_of
+from tracemend.write.suggestions import choice_text
 from tracemend.write.terminal import counted
 
 _SIDES = ("issues", "commits", "sources", "targets")
+_MODELS = (*TECHNIQUES, "evidence", *DEEP_MODELS)
 
 
 @dataclass(frozen=True)
@@ -27,17 +45,13 @@ class Training:
     model: str
     path: Path
     texts: int
-    pieces: int  # 0 for conventional tokens
-    vectors: int  # one for each term; 0 for a model that uses none
+    pieces: int = 0  # 0 for conventional tokens
+    vectors: int = 0  # one for each term; 0 for a model that uses none
+    links: int = 0  # known ones; 0 for a similarity
+    summary: str = ""
 
     def __str__(self) -> str:
-        learnt = {"BPE piece": self.pieces, "term vector": self.vectors}
-        what = " and ".join(counted(count, noun) for noun, count in learnt.items() if count)
-        path = printable(str(self.path))
-        return (
-            f"Learnt {what} for {self.model} from {counted(self.texts, 'text')}.\n"
-            f"Next: tracemend link --model {path}"
-        )
+        return f"{self.summary}\nNext: tracemend link --model {printable(str(self.path))}"
 
 
 def train(
@@ -46,23 +60,74 @@ def train(
     out: Place,
     corpus: Places | None = None,
     tokens: Tokens | None = None,
+    representation: Representation | None = None,
+    pairing: Pairing = "retrieval",
+    learner: Learner = "auto",
+    learning: Learning | None = None,
     seed: int = 0,
     **inputs: Unpack[Inputs],
 ) -> Training:
-    """Fit a model to the texts of `corpus`, or of a project, and save it for `link(model=out)`.
+    """Fit a model to a project, or a similarity to `corpus`, and save it for `link(model=out)`.
 
+    If the training of a deep model is cut off, the same call goes on with it.
     Raises `InputError` for input or settings that cannot be used.
     """
-    require("model", model, model in TECHNIQUES, "one of " + ", ".join(TECHNIQUES))
-    require("seed", seed, seed >= 0, "0 or more")
-    if not (Representation(tokens).is_bpe or TECHNIQUES[model].train):
-        raise InputError(f"{model} has only BPE pieces to learn; add --tokens bpe-8k or bpe-32k")
-    path, readings = Path(out), _readings(corpus, inputs)
+    require("model", model, model in _MODELS, "one of " + ", ".join(_MODELS))
+    settings = Settings(
+        pairing=pairing, learner=learner, learning=learning or Learning(), seed=seed
+    )
+    options = representation or Representation()
+    options = replace(options, tokens=tokens or options.tokens)
+    if model in TECHNIQUES:
+        return _from_texts(model, Path(out), corpus, options, settings, inputs)
+    if corpus:
+        raise Inapplicable("corpus", model)
+    return _from_links(model, Path(out), options, settings, inputs)
+
+
+def _from_links(
+    name: str, path: Path, options: Representation, settings: Settings, inputs: Inputs
+) -> Training:
+    bind = find_model(name, options, settings.seed)
+    problem = pose(read(inputs, path, both_sides=True, check=check_writable))
+    project = problem.project
+    with checkpoint_beside(path) as checkpoint:
+        fitted = fit(project, bind, problem.linked, settings, checkpoint=checkpoint)
+        assert fitted.choice
+        assert isinstance(fitted.model, Savable)
+        fitted.model.save(path)
+    texts, links = len(project.sources) + len(project.targets), len(project.known)
+    summary = (
+        f"{fitted.choice.note or choice_text(fitted.choice, fitted.pseudo_links)}\n"
+        f"Saved {name}, from {counted(links, 'known link')} among {counted(texts, 'text')}."
+    )
+    return Training(name, path, texts, links=links, summary=summary)
+
+
+def _from_texts(
+    name: str,
+    path: Path,
+    corpus: Places | None,
+    options: Representation,
+    settings: Settings,
+    inputs: Inputs,
+) -> Training:
+    options.allow(f"the training of {name}", "tokens")
+    if settings.learner not in ("auto", "none"):
+        raise Inapplicable("learner", name)
+    if not (options.is_bpe or TECHNIQUES[name].train):
+        raise InputError(f"{name} has only BPE pieces to learn; add --tokens bpe-8k or bpe-32k")
+    readings = _readings(corpus, inputs)
     check_writable(path, (part.path for reading in readings for part in reading.inputs))
     texts = pl.concat(texts_of(side) for r in readings for side in (r.sources, r.targets))
-    trained = pretrain(model, texts, tokens, seed)
+    trained = pretrain(name, texts, options.tokens, settings.seed)
     trained.save(path)
-    return Training(model, path, len(texts), *_sizes(trained))
+    pieces = trained.splitter.size if isinstance(trained.splitter, Pieces) else 0
+    vectors = len(trained.embedding.terms) if trained.embedding else 0
+    learnt = {"BPE piece": pieces, "term vector": vectors}
+    what = " and ".join(counted(count, noun) for noun, count in learnt.items() if count)
+    summary = f"Learnt {what} for {name} from {counted(len(texts), 'text')}."
+    return Training(name, path, len(texts), pieces, vectors, summary=summary)
 
 
 def _readings(corpus: Places | None, inputs: Inputs) -> list[Reading]:
@@ -72,8 +137,3 @@ def _readings(corpus: Places | None, inputs: Inputs) -> list[Reading]:
         raise InputError("--corpus takes the place of a project's sides; give one or the other")
     # Each is read alone, so that two folders may have files of the same name.
     return [read_inputs(inputs | {"targets": Path(place)}) for _, place in named_places(corpus)]
-
-
-def _sizes(trained: Pretrained) -> tuple[int, int]:
-    pieces = trained.splitter.size if isinstance(trained.splitter, Pieces) else 0
-    return pieces, len(trained.embedding.terms) if trained.embedding else 0

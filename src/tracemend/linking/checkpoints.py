@@ -1,10 +1,12 @@
 """The state of a long training run, kept after each lesson so that a killed run can go on."""
 
+import glob
 import hashlib
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -40,12 +42,30 @@ class Checkpoint:
         """The state that was last kept for this run, with `rng` put back as it was then."""
         if not self.path.exists():
             return None
-        with suppress(InputError), saved_model(self.path) as (about, _):
-            if (state := about["checkpoint"])["run"] == self.run:
-                restored = model.restored(self.path)
-                learnt = Learnt(restored, tuple(state["pseudo_links"]), state["lessons"])
-                rng.bit_generator.state = state["random"]
-                notice(f"Resuming from {printable(str(self.path))}.")
-                return learnt
-        notice(f"Starting afresh: {printable(str(self.path))} is damaged, or from another run.")
-        return None
+        state, name = _state(self.path), printable(str(self.path))
+        if state["run"] != self.run:
+            notice(f"Starting afresh, as {name} is from other inputs or options.")
+            return None
+        notice(f"Resuming from {name}.")
+        rng.bit_generator.state = state["random"]
+        return Learnt(model.restored(self.path), tuple(state["pseudo_links"]), state["lessons"])
+
+
+@contextmanager
+def checkpoint_beside(out: Path) -> Iterator[Path]:
+    """Where to keep the state on the way to `out`. It is removed once the block has succeeded."""
+    path = out.with_name(f"{out.name}.checkpoint")
+    if path.exists():
+        _state(path)  # any other file of that name would be lost
+    yield path
+    # A kill in the middle of a write leaves a draft.
+    for leftover in (path, *path.parent.glob(f".{glob.escape(path.name)}.*.tmp")):
+        leftover.unlink(missing_ok=True)
+
+
+def _state(path: Path) -> dict[str, Any]:
+    try:
+        with saved_model(path) as (about, _):
+            return dict(about["checkpoint"])
+    except InputError:
+        raise InputError(f"{path}: not a checkpoint, or damaged; move or delete it") from None

@@ -1,5 +1,6 @@
 """Fine-tune a deep model on one project, as the DSSLink paper does."""
 
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
@@ -33,7 +34,7 @@ def fine_tune(
 ) -> tuple[Choice, Learnt[Tunable]]:
     """With a `checkpoint` the model is only trained, and no pair is expected to be scored."""
     choice, rng = _choice(model, project, settings), np.random.default_rng(settings.seed)
-    targets, unlabelled = trainable(project, pool)[1], Pairs.none()
+    (sources, targets), unlabelled = trainable(project, pool), Pairs.none()
     if choice.learner in INFERENCES:
         unlabelled = pool_of(model, partial(_shared_words, project), project, settings, pool, rng)
     course = Course(
@@ -51,11 +52,16 @@ def fine_tune(
     left = 0 if choice.learner == PRETRAINED else 1 + settings.learning.rounds - learnt.lessons
     asked = (0, 0) if kept or pool is not None else _asked(project, settings)
     _estimate(model, _work(course, warms_up, left, asked))
-    if warms_up:
-        learnt = Learnt(model.warmed_up(targets, rng))
-        if kept:
-            kept.keep(learnt, rng)
-    for learnt in lessons(learnt, course, choice.learner, rng) if left else ():  # noqa: B020
+
+    def stages() -> Iterator[Learnt[Tunable]]:
+        start = learnt
+        if warms_up or not start.model.is_trained:
+            yield (start := Learnt(model.prepared(sources, targets, rng)))
+        if left:
+            yield from lessons(start, course, choice.learner, rng)
+
+    for stage in stages():
+        learnt = stage
         if kept:
             kept.keep(learnt, rng)
     return choice, learnt

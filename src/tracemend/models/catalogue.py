@@ -51,8 +51,8 @@ def find_model(name: Place, options: Representation, seed: int) -> Unbound:
 
 
 def _deep_model(what: Recipe | Path, options: Representation) -> Unbound:
-    optional("torch")
-    optional("transformers")
+    for library in ("psutil", "torch", "transformers"):
+        optional(library)
     from tracemend.models.deep.binding import named, saved
 
     return saved(what, options) if isinstance(what, Path) else named(what, options)

@@ -112,23 +112,27 @@ class Work:
 
 
 @runtime_checkable
-class Tunable(Model, Protocol):
+class Savable(Protocol):
+    def save(self, path: Path, **about: Any) -> None:
+        """Write a file for `--model`, with `about` added to its description."""
+
+
+@runtime_checkable
+class Tunable(Model, Savable, Protocol):
     """A model that starts with no notion of a link, and takes minutes or hours to train."""
 
     name: str
     is_trained: bool
     wants_warm_start: bool
 
-    def warmed_up(self, targets: Indices, rng: np.random.Generator) -> Self:
-        """A model trained to match these commits' messages with their own changes."""
+    def prepared(self, sources: Indices, targets: Indices, rng: np.random.Generator) -> Self:
+        """A model ready for its first lesson, from these artifacts, with any warm start."""
 
     def seconds(self, work: Work) -> float:
         """An estimate for this machine. Raises `InputError` if the work will not fit in memory."""
 
     def identity(self) -> str:
         """Equal for models that the same lessons would train alike."""
-
-    def save(self, path: Path, **about: Any) -> None: ...
 
     def restored(self, path: Path) -> Self:
         """This model, as it was when it was saved there."""

@@ -63,7 +63,7 @@ class Encoder(nn.Module):
         if not layers:
             return
         stacks = (part for part in self.modules() if isinstance(part, nn.ModuleList))
-        stack = next((stack for stack in stacks if len(stack) == self.layers), [])
+        stack = next((stack for stack in stacks if len(stack) == self.layers), nn.ModuleList())
         if layers >= len(stack):
             raise InputError(
                 f"--frozen-layers must be below {max(len(stack), 1)} for this encoder, not {layers}"

@@ -33,12 +33,13 @@ def save_network(path: Path, network: Network, about: dict[str, Any]) -> None:
 def load_network(path: Path, hardware: Hardware, options: Representation) -> Network:
     """With the settings that it was trained with, but for a warm start and any `options`."""
     with memory_explained(), saved_model(path) as (about, file):
-        saved = about["recipe"] | {"encoders": tuple(about["recipe"]["encoders"]), "warm_start": 0}
+        names = tuple(about["recipe"]["encoders"])
+        recipe = Recipe(**about["recipe"] | {"encoders": names, "warm_start": 0})
         encoders = [
             _untrained(encoder, file.get_tensor(f"tokenizer.{number}").tobytes())
             for number, encoder in enumerate(about["encoders"])
         ]
-        network = Network(Recipe(**saved).given(options), encoders, hardware)
+    network = Network(recipe.given(options), encoders, hardware)
     load_weights(path, network)
     return network
 

@@ -48,22 +48,27 @@ class Head(nn.Module):
         A random head needs hundreds of updates and links just to learn that like texts belong
         together, and spoils the encoder in the meantime.
         """
-        self.centres.copy_(vectors.mean(dim=0))
-        spread = (vectors - self.centres).square().mean(dim=(0, 1)).sqrt()
-        self.spread.copy_(spread + spread.mean() / 10 + 1e-6)
-        self.usual_gap.zero_()
-        width = vectors.shape[2]
-        gaps = self._features(vectors)[:, -width:].mean(dim=1)
-        self.usual_gap.copy_(gaps.mean())
+        width, gaps = vectors.shape[2], self.standardise(vectors)
         first, *middle, last = layers = [m for m in self.layers if isinstance(m, nn.Linear)]
         for layer in layers:
             layer.weight.normal_(0, _NOISE / layer.in_features**0.5)
             layer.bias.zero_()
         first.weight[:, -width:] -= _SLOPE / (width * gaps.std().clamp(min=0.01))
-        first.bias -= _SLOPE * _CLOSENESS
+        first.bias.fill_(-_SLOPE * _CLOSENESS)
         for layer in middle:
             layer.weight += 1 / layer.in_features
         last.weight += _SUREST / last.in_features
+
+    @torch.no_grad()
+    def standardise(self, vectors: Tensor) -> Tensor:
+        """Centre and scale the inputs by these random pairs, and return their mean |u − v|."""
+        self.centres.copy_(vectors.mean(dim=0))
+        spread = (vectors - self.centres).square().mean(dim=(0, 1)).sqrt()
+        self.spread.copy_(spread + spread.mean() / 10 + 1e-6)
+        self.usual_gap.zero_()
+        gaps = self._features(vectors)[:, -len(spread) :].mean(dim=1)
+        self.usual_gap.copy_(gaps.mean())
+        return gaps
 
     def _features(self, vectors: Tensor) -> Tensor:
         standard = (vectors - self.centres) / self.spread

@@ -10,7 +10,6 @@ import numpy as np
 import torch
 
 from tracemend.core.arrays import Floats, Indices, Mask, rank_within, sigmoid
-from tracemend.core.errors import InputError
 from tracemend.core.options import Per
 from tracemend.core.pairs import Pairs
 from tracemend.models.deep.files import load_weights, save_network
@@ -18,13 +17,12 @@ from tracemend.models.deep.hardware import memory_explained
 from tracemend.models.deep.memo import Memo
 from tracemend.models.deep.network import Network
 from tracemend.models.deep.texts import Texts
-from tracemend.models.deep.training import memory_to_train, train
+from tracemend.models.deep.training import memory_to_train, random_vectors, train, warm_up
 from tracemend.models.project import Project
-from tracemend.models.protocol import Examples, Lesson, Work
+from tracemend.models.protocol import Lesson, Work
 
 BAR = 0.5
 
-_SAMPLE = 64  # random pairs, which tell the head how far apart unrelated texts are
 _PROBE = 4  # pairs that are timed for an estimate
 
 
@@ -59,20 +57,24 @@ class DeepModel:
         shared = self._project.views.shared_words("target", pairs)
         return [f"shares {words}" if words else "alike in meaning" for words in shared]
 
-    def update(self, lesson: Lesson) -> Self:
-        return self._trained(self._texts, lesson, self._network.recipe.updates)
+    def prepared(self, sources: Indices, targets: Indices, rng: np.random.Generator) -> Self:
+        with self._training(rng) as network:
+            if self.wants_warm_start:
+                changes = Texts.of_changes(
+                    self._project.targets.table[targets], network.recipe.max_tokens
+                )
+                warm_up(network, changes, rng, is_trained=self.is_trained)
+            vectors = random_vectors(network, self._texts, sources, targets, rng)
+            if self.wants_warm_start:
+                network.head.standardise(vectors)  # issues do not read like messages
+            else:
+                network.head.start(vectors)
+        return self._with(network)
 
-    def warmed_up(self, targets: Indices, rng: np.random.Generator) -> Self:
-        recipe = self._network.recipe
-        texts = Texts.of_changes(self._project.targets.table[targets], recipe.max_tokens)
-        if len(rows := rng.permutation(len(texts.sources))) < 2:
-            raise InputError(
-                "--warm-start learns from commits that have a message and a diff, and these "
-                "targets have too few; give a repository as --commits, or leave it out"
-            )
-        examples = Examples.of(Pairs(rows, rows), Pairs(rows, np.roll(rows, 1)))
-        lesson = Lesson(examples, Examples.of(Pairs.none(), Pairs.none()), 0, 1, rng)
-        return self._trained(texts, lesson, recipe.warm_start)
+    def update(self, lesson: Lesson) -> Self:
+        with self._training(lesson.rng) as network:
+            train(network, self._texts, lesson, network.recipe.updates)
+        return self._with(network)
 
     def seconds(self, work: Work) -> float:
         network, recipe, texts = self._network, self._network.recipe, self._texts
@@ -107,23 +109,14 @@ class DeepModel:
     def restored(self, path: Path) -> Self:
         network = self._network.copy()
         load_weights(path, network)
+        return self._with(network)
+
+    @contextmanager
+    def _training(self, rng: np.random.Generator) -> Iterator[Network]:
+        """A copy to train. PyTorch's randomness follows from `rng`, and is put back afterwards."""
+        with memory_explained(), torch.random.fork_rng(range(torch.cuda.device_count())):
+            torch.manual_seed(int(rng.integers(2**63)))
+            yield self._network.copy()
+
+    def _with(self, network: Network) -> Self:
         return type(self)(network, self._project, self._texts, is_trained=True)
-
-    def _trained(self, texts: Texts, lesson: Lesson, updates: int) -> Self:
-        with memory_explained(), _seeded(lesson.rng):
-            network = self._network.copy()
-            if not self.is_trained:
-                seen = lesson.examples.pairs
-                sample = (lesson.rng.choice(side, _SAMPLE) for side in (seen.sources, seen.targets))
-                with torch.no_grad():
-                    network.head.start(network.vectors(texts, Pairs(*sample)))
-            train(network, texts, lesson, updates)
-        return type(self)(network, self._project, self._texts, is_trained=True)
-
-
-@contextmanager
-def _seeded(rng: np.random.Generator) -> Iterator[None]:
-    """Make PyTorch's randomness follow from ours, and leave the caller's as it was."""
-    with torch.random.fork_rng(range(torch.cuda.device_count())):
-        torch.manual_seed(int(rng.integers(2**63)))
-        yield

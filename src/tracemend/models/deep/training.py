@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from tracemend.core.arrays import Indices
 from tracemend.core.errors import InputError
 from tracemend.core.pairs import Pairs
 from tracemend.core.progress import progress
@@ -14,6 +15,7 @@ from tracemend.models.deep.texts import Texts
 from tracemend.models.protocol import Examples, Lesson
 
 _MOST_CROSSED = 4096
+_SAMPLE = 64  # random pairs, which tell the head how far apart unrelated texts are
 
 
 def memory_to_train(network: Network) -> int:
@@ -34,7 +36,7 @@ def train(network: Network, texts: Texts, lesson: Lesson, updates: int) -> None:
         for drawn, factors in islice(lesson.batches(network.recipe.batch_size), updates):
             # With few examples, a batch draws many of them twice.
             rows, places = np.unique(drawn, return_inverse=True)
-            weights = np.bincount(places, factors)
+            weights = np.bincount(places, factors).astype(float)
             batch = Examples(examples.pairs[rows], examples.labels[rows], weights)
             if network.recipe.reads_apart:
                 batch += _crossed(batch, spared, lesson.rng)
@@ -46,6 +48,28 @@ def train(network: Network, texts: Texts, lesson: Lesson, updates: int) -> None:
             optimiser.zero_grad()
             advance(1)
     network.head.eval()
+
+
+def warm_up(network: Network, changes: Texts, rng: np.random.Generator, is_trained: bool) -> None:
+    """Train it to tell a message's own change from another's."""
+    if len(rows := rng.permutation(len(changes.sources))) < 2:
+        raise InputError(
+            "--warm-start learns from commits that have a message and a diff, and these targets "
+            "have too few; give a repository as --commits, or leave it out"
+        )
+    fit_head = network.head.standardise if is_trained else network.head.start
+    fit_head(random_vectors(network, changes, rows, rows, rng))
+    examples = Examples.of(Pairs(rows, rows), Pairs(rows, np.roll(rows, 1)))
+    lesson = Lesson(examples, Examples.of(Pairs.none(), Pairs.none()), 0, 1, rng)
+    train(network, changes, lesson, network.recipe.warm_start)
+
+
+@torch.no_grad()
+def random_vectors(
+    network: Network, texts: Texts, sources: Indices, targets: Indices, rng: np.random.Generator
+) -> Tensor:
+    sample = (rng.choice(side, _SAMPLE, len(side) < _SAMPLE) for side in (sources, targets))
+    return network.vectors(texts, Pairs(*sample))
 
 
 def loss(network: Network, texts: Texts, batch: Examples) -> Tensor:

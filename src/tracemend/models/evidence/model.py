@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from copy import copy
 from dataclasses import replace
 from pathlib import Path
-from typing import Protocol, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 
@@ -83,9 +83,9 @@ class EvidenceModel:
         """Both passes as they now are, and the second's inputs for these pairs."""
         return self._weights.first, self._second, self._inputs(pairs)
 
-    def save(self, path: Path, trained_on: list[str]) -> None:
-        names = [*self._weights.trained_on, *trained_on]
-        replace(self._weights, second=self._second, trained_on=names).save(path)
+    def save(self, path: Path, **about: Any) -> None:
+        is_adapted = self._network is not self._weights.second.network
+        replace(self._weights, second=self._second).save(path, adapted=is_adapted, **about)
 
     def update(self, lesson: Lesson) -> Self:
         updated = copy(self)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from tracemend.core.arrays import Floats
 from tracemend.core.errors import InputError
@@ -46,8 +46,8 @@ class Weights:
             )
             return cls(about["kind"], first, second, about["trained_on"])
 
-    def save(self, path: Path) -> None:
-        about = {
+    def save(self, path: Path, **more: Any) -> None:
+        about = more | {
             "model": "evidence",
             "kind": self.kind,
             "trained_on": self.trained_on,

@@ -1,0 +1,46 @@
+import pytest
+import torch
+import transformers
+from tokenizers import Tokenizer, models, pre_tokenizers, processors
+
+from tests.synthetic import history
+from tracemend import Representation
+
+
+@pytest.fixture(scope="session")
+def encoder(tmp_path_factory):
+    """The folder of a tiny BERT with random weights, which knows the synthetic projects' words."""
+    folder, made = tmp_path_factory.mktemp("encoder"), history(200)
+    texts = [issue["body"] for issue in made.issues] + [c["diff"][1:] for c in made.commits]
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", *sorted(set(" ".join(texts).split()))]
+    tokenizer = Tokenizer(models.WordLevel({word: n for n, word in enumerate(words)}, "[UNK]"))
+    tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
+    tokenizer.post_processor = processors.BertProcessing(("[SEP]", 3), ("[CLS]", 2))
+    transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer).save_pretrained(folder)
+    config = transformers.BertConfig(
+        vocab_size=len(words),
+        hidden_size=64,
+        num_hidden_layers=2,
+        num_attention_heads=2,
+        intermediate_size=64,
+        max_position_embeddings=50,
+    )
+    torch.manual_seed(0)
+    transformers.BertModel(config).save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture
+def tiny(encoder):
+    """Makes options for a few updates of that encoder."""
+    usual = {"encoder": encoder, "updates": 3, "batch_size": 16, "learning_rate": 1e-4}
+    return lambda **options: Representation(**usual | options)
+
+
+@pytest.fixture(autouse=True)
+def one_thread():
+    """Threads only hinder a model this small."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(threads)
