@@ -15,6 +15,7 @@ from tracemend.read.documents.folders import list_files
 from tracemend.read.documents.frames import frame_of
 from tracemend.read.documents.ids import distinctive, file_id
 from tracemend.read.documents.repeats import distinct
+from tracemend.read.tables import collection_paused
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Documents:
     ignored: Sequence[str] = ()  # a table's other headers
 
 
+@collection_paused()
 def read_documents(
     path: Path,
     *,
