@@ -40,7 +40,6 @@ def audit(
         check_out(Path(out), [CONFIG, *files])
 
     readings = read_all(inputs, out, both_sides=True, check=check_out)
-    policy.filters.verify([reading.sources for reading in readings])
     options = with_config(inputs, config)
     found = [establish(reading) for reading in readings]
     known: set[str] = set()
@@ -54,7 +53,9 @@ def audit(
         Trace(reading, established, policy.filters, policy.rules, known)
         for reading, established in zip(readings, found, strict=True)
     ]
-    return Report.of(traces, policy, files, named_places(options.get("range")))
+    report = Report.of(traces, policy, files, named_places(options.get("range")))
+    report.refuse_idle_settings(of_all_levels=not options.get("between"))
+    return report
 
 
 def _keys(readings: Sequence[Reading]) -> set[str]:

@@ -10,19 +10,13 @@ _GITHUB_LOGIN = r"^(?:\d+\+)?(.+)@users\.noreply\.github\.com$"
 def changes(trace: Trace) -> pl.DataFrame:
     """A row for each commit in scope, newest first."""
     commits = trace.reading.targets.table.select("id", "committed", "author", "email")
-    titles = trace.artifacts("source").table.select(source="id", ticket_title="title")
     ticket = pl.concat_str(
         "source",
         pl.format("({})", pl.col("relation").replace(["fixes", "implements"], None)),
         separator=" ",
         ignore_nulls=True,
     )
-    tickets = (
-        trace.all_links.filter(IS_TRUSTED)
-        .join(titles, "source", maintain_order="left")
-        .group_by(id="target")
-        .agg(tickets=ticket, ticket_titles="ticket_title")
-    )
+    tickets = trace.all_links.filter(IS_TRUSTED).group_by(id="target").agg(tickets=ticket)
     requests = trace.established.declarations.requests.select(
         "approvers", "merged", id="target", pull_request="request", requested_by="author"
     )
@@ -34,8 +28,8 @@ def changes(trace: Trace) -> pl.DataFrame:
         .sort("committed", "id", descending=[True, False])
         .select(
             pl.col("id").alias("commit"),
-            *("committed", "title", "author", "state", "note", "tickets", "ticket_titles"),
-            *("pull_request", "requested_by", "approvers", _approval().alias("approval"), "merged"),
+            *("title", "author", "tickets", "state", "note", "pull_request", "requested_by"),
+            *("approvers", _approval().alias("approval"), "committed", "merged"),
         )
     )
 

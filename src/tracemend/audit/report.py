@@ -13,6 +13,8 @@ from tracemend.audit.gate import Gate
 from tracemend.audit.policy import Policy
 from tracemend.audit.results import joined
 from tracemend.audit.trace import SIDES, Trace
+from tracemend.core.errors import InputError
+from tracemend.read.config import config_error
 from tracemend.read.junit import read_cases
 
 log = logging.getLogger(__name__)
@@ -53,6 +55,26 @@ class Report:
         return cls(
             [Gate(t, policy, results) for t in traces], policy, results, result_files, ranges
         )
+
+    def refuse_idle_settings(self, of_all_levels: bool) -> None:
+        """A filter or a limit that has nothing to work on would let the check pass unseen."""
+        traces, limits = [gate.trace for gate in self.gates], self.policy.limits
+        sources = [trace.artifacts("source") for trace in traces]
+        if of_all_levels or any("issue" in side["kind"] for side in sources):
+            self.policy.filters.verify(sources)
+        is_verified = any(gate.verdicts is not None for gate in self.gates)
+        if (self.result_files or "max-unverified" in limits) and of_all_levels and not is_verified:
+            raise InputError(
+                "test results need requirements and their tests; give the tests as --targets, "
+                'or with levels set relation = "verifies"'
+            )
+        requests = [t.established.declarations.requests for t in traces if t.of_commits]
+        is_recorded = any(own["approvers"].count() for own in requests)
+        if "max-self-approved" in limits and requests and not is_recorded:
+            raise config_error(
+                "[check]",
+                "max-self-approved needs pull requests with their approvers; add them to the issues",
+            )
 
     @property
     def scope(self) -> str:

@@ -91,7 +91,10 @@ class Trace:
 
     @cached_property
     def _sources(self) -> Artifacts:
-        return self.reading.linkable()
+        """A requirement that is a plain file has no title, so its first line stands in."""
+        opening = pl.col("body").str.extract(r"(\S[^\r\n]{0,119})").str.strip_chars()
+        title = pl.coalesce(pl.col("title").replace("", None), opening, pl.lit(""))
+        return self.reading.linkable().with_columns(title=title)
 
     @cached_property
     def _passing(self) -> pl.Series:

@@ -37,9 +37,17 @@ def write_document(sheets: Sequence[Sheet], scope: str, passed: bool, path: Path
 
 
 def _as_lines(sheet: Sheet) -> pl.DataFrame:
-    """Each cell as a list of lines. Hashes stay whole only where they pin the inputs."""
-    table = sheet.table.with_columns(selectors.datetime().dt.to_string("%Y-%m-%d %H:%M"))
-    lines = table.with_columns((~selectors.list()).cast(pl.String).str.split("\n"))
-    if sheet.name != "Inputs":
-        lines = lines.with_columns(pl.all().list.eval(shortened(pl.element())))
-    return lines.with_columns(pl.all().fill_null([]))
+    """Each cell as lines, with their `text`, the `whole` of one that is cut, and their `tone`."""
+    line = pl.element()
+    text = line if sheet.name == "Inputs" else shortened(line)
+    word = pl.coalesce(line.str.extract(r" \((failed|skipped|no result)\)$"), line)
+    parts = pl.struct(
+        text=text,
+        whole=pl.when(text != line).then(line),
+        tone=word.replace_strict(TONES, default=None),
+    )
+    return (
+        sheet.table.with_columns(selectors.datetime().dt.to_string("%Y-%m-%d %H:%M"))
+        .with_columns((~selectors.list()).cast(pl.String).str.split("\n"))
+        .select(pl.all().fill_null([]).list.eval(parts))
+    )

@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import polars as pl
-from polars import selectors
 
 from tracemend.audit.matrix import matrix, natural
 from tracemend.audit.report import Report, labelled
 from tracemend.audit.trace import Trace
-from tracemend.write.audit.wording import found_by, limit_of, name_of, result_of, shortened
+from tracemend.write.audit.wording import found_by, limit_of, name_of, result_of
 
 DISCLAIMER = (
     "Only declared and accepted links count. Names are recorded as git, the tracker and the "
@@ -56,11 +55,8 @@ def _tables(
     yield "Inputs", "What this report was made from.", pins
     if changes := [gate.changes for gate in report.gates if gate.trace.of_commits]:
         about = "Each commit, with its tickets and its pull request."
-        table = pl.concat(changes).with_columns(shortened(pl.col("commit")))
-        yield "Changes", about, _without_empty(table)
-    about = "Forward: a row for each chain of links."
-    short = selectors.list(selectors.string()).list.eval(shortened(pl.element()))
-    yield "Matrix", about, matrix(report).with_columns(short)
+        yield "Changes", about, _without_empty(pl.concat(changes))
+    yield "Matrix", "Forward: a row for each chain of links.", matrix(report)
     if backward := [_backward(trace) for trace in traces if not trace.of_commits]:
         yield "Backward", "Each target, with what it traces to.", pl.concat(backward)
     findings = report.findings.with_columns(
@@ -96,7 +92,7 @@ def _links(trace: Trace) -> pl.DataFrame:
 
 
 def _without_empty(table: pl.DataFrame) -> pl.DataFrame:
-    """Without pull requests, five columns would be blank. `approval` stays, and says so."""
+    """Without pull requests, four columns would be blank. `approval` stays, and says so."""
     if table["pull_request"].count():
         return table.with_columns(pl.col("approval").fill_null("no pull request"))
     blank = table.drop("pull_request", "requested_by", "approvers", "merged")
@@ -104,6 +100,4 @@ def _without_empty(table: pl.DataFrame) -> pl.DataFrame:
 
 
 def _heading(column: str) -> str:
-    return {"at": "at (UTC)", "committed": "committed (UTC)", "merged": "merged (UTC)"}.get(
-        column, column.replace("_", " ")
-    )
+    return column.replace("_", " ") + " (UTC)" * (column in ("at", "committed", "merged"))
