@@ -86,6 +86,7 @@ def test_one_windows_letter_late_in_a_file_is_read():
 @pytest.mark.parametrize(
     ("written", "identifier"),
     [("1193.0", "1193"), ("#12", "12"), ("1,000", "1000"), ("1\xa0193", "1193"), ("007", "007"),
+     ("1.193", "1193"),
      ("SHOP-31 ", "SHOP-31"), ("1.10", "1.10"), ("1234e56", "1234e56")],
 )  # fmt: skip
 def test_an_id_loses_only_what_a_spreadsheet_added(written, identifier):
@@ -178,6 +179,8 @@ def test_the_paths_of_a_commit(cell, paths):
         (JSONL + JSONL, ", line 3: the id '12' is also on line 1; keep one"),
         (CSV + ",No id,\n", ", line 5: the cell under 'id' is empty; fill it or delete the row"),
         (CSV + "1.23E+11,Long,\n", ", line 5: a spreadsheet made '1.23E+11' of an id; format"),
+        (CSV + "#REF!,Lost,\n", ", line 5: a spreadsheet made '#REF!' of an id; format"),
+        (CSV + "Total,2 issues,\n", ", line 5: 'Total' starts a row of totals; delete it"),
         (CSV + "8,One, two, three\n", ", line 5: not valid CSV (4 cells under 3 headers); put"),
         (CSV + "8,One,two\nlines\n", ", line 6: 'lines' stands alone; delete the line, or put"),
         (CSV + '8,"Open,\n9,Next,\n', ", line 5: not valid CSV (unexpected end of data); put"),

@@ -218,6 +218,7 @@ def test_a_link_to_a_request_leads_to_its_merge_without_an_export_of_requests(re
         ("See #5", True, ["#5"]),
         ("Add the cart (#99)", True, []),  # a request merged since the export
         ("Fix other/lib#5", True, []),
+        ("Fixes https://bugs.test/show_bug.cgi?id=99", False, []),
         ("Closes #5", False, []),  # it may be a request
         ("See #99", False, []),
         ("Fix #99", False, ["#99"]),

@@ -149,6 +149,14 @@ def test_github_pages_may_be_joined_and_overlap():
     ]
 
 
+def test_the_records_of_one_file_may_spell_a_field_differently():
+    records = [
+        github(7, assignee=None, assignees=[{"login": "dev-a"}], created_at="2024-03-22T07:59:00Z"),
+        github(8, assignees=[{"login": "dev-b"}], createdAt="2024-04-02T18:01:00Z"),
+    ]
+    assert read(records).select("assignee", "created").rows() == [(None, OPENED), ("dev-b", CLOSED)]
+
+
 def test_what_gh_lists():
     issue = {
         "number": 7, "title": "购物车", "closed": True, "createdAt": "2024-03-22T07:59:00Z",

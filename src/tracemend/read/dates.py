@@ -69,7 +69,7 @@ def is_true(texts: pl.Series) -> pl.Series:
 
 def _written(table: Table, column: str) -> pl.Series:
     texts = table.series(column)
-    texts = texts.set(texts.str.contains(_ABSENT).fill_null(False), None)  # type: ignore[arg-type]
+    texts = texts.set(texts.str.contains(_ABSENT).fill_null(False), None)
     # A workbook holds a day as its first second.
     if table.format == "Excel" and texts.str.ends_with(" 00:00:00").all():
         return texts.str.strip_suffix(" 00:00:00")

@@ -3,7 +3,7 @@
 import csv
 import io
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice, repeat
 from operator import itemgetter
 from pathlib import Path
@@ -22,7 +22,7 @@ Fit: TypeAlias = Callable[[Sequence[str]], int]  # how many known columns a row 
 class Grid:
     format: str
     headers: list[str]
-    rows: Sequence[Sequence[str]] | Sequence[Record]
+    rows: Sequence[Any]  # each a sequence of texts, or a record
     place: str  # what messages put before a row's number: `a.csv, line`
     numbers: Sequence[int]
 
@@ -36,11 +36,27 @@ class Grid:
             return cls(format, headers, records, f"{path}, record", range(1, len(records) + 1))
         return cls(format, headers, records, f"{path}, line", lines)
 
+    @property
+    def _has_records(self) -> bool:
+        return bool(self.rows) and isinstance(self.rows[0], dict)
+
     def column(self, at: int) -> list[Any]:
-        rows: Sequence[Any] = self.rows
-        if rows and isinstance(rows[0], dict):
-            return list(map(dict.get, rows, repeat(self.headers[at])))
-        return list(map(itemgetter(at), rows))
+        if self._has_records:
+            return list(map(dict.get, self.rows, repeat(self.headers[at])))
+        return list(map(itemgetter(at), self.rows))
+
+    def cells(self, spellings: Sequence[Sequence[int]], *, gather: bool) -> list[Any]:
+        """What stands under the first spelling. A record that lacks it may use a later one."""
+        first, *others = spellings
+        cells = _merged([self.column(at) for at in first], gather=gather)
+        if others and self._has_records:
+            lacking = [
+                row for row, record in enumerate(self.rows) if self.headers[first[0]] not in record
+            ]
+            rest = replace(self, rows=[self.rows[row] for row in lacking])
+            for row, cell in zip(lacking, rest.cells(others, gather=gather), strict=True):
+                cells[row] = cells[row] or cell
+        return cells
 
 
 def csv_grid(path: Path, text: str, fit: Fit) -> Grid:
@@ -79,6 +95,19 @@ def sheet_grid(place: str, rows: Sequence[Sequence[str]], fit: Fit) -> Grid:
     filled = [at for at in range(header + 1, len(rows)) if any(rows[at])]
     numbers = [at + 1 for at in filled]
     return Grid("Excel", list(rows[header]), [rows[at] for at in filled], place, numbers)
+
+
+def _merged(columns: list[list[Any]], *, gather: bool) -> list[Any]:
+    """Under a repeated header: all that is filled in, or the first of it."""
+    if len(columns) == 1:
+        return columns[0]
+    rows = zip(*columns, strict=True)
+    if not gather:
+        return [next((cell for cell in row if cell not in (None, "")), None) for row in rows]
+    return [
+        [item for cell in filter(None, row) for item in (cell if type(cell) is list else [cell])]
+        for row in rows
+    ]
 
 
 def _padded(row: list[str], width: int) -> list[str]:

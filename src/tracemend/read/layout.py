@@ -31,6 +31,10 @@ class Layout:
 
     def positions(self, headers: Sequence[str]) -> dict[str, list[int]]:
         """For each column, every header that has its best spelling."""
+        return {column: ranked[0] for column, ranked in self.ranked(headers).items()}
+
+    def ranked(self, headers: Sequence[str]) -> dict[str, list[list[int]]]:
+        """For each column and each of its spellings that is there, the headers that have it."""
         found: dict[str, dict[int, list[int]]] = {}
         for at, header in enumerate(map(plain, headers)):
             meanings = self._meanings.get(header) or [
@@ -40,7 +44,7 @@ class Layout:
             ]
             for column, rank in meanings:
                 found.setdefault(column, {}).setdefault(rank, []).append(at)
-        return {c: found[c][min(found[c])] for c in self.spellings if c in found}
+        return {c: [found[c][r] for r in sorted(found[c])] for c in self.spellings if c in found}
 
     def choosing(self, chosen: Mapping[str, str]) -> Self:
         """With the headers that --column names first. A column may go by any of its spellings."""

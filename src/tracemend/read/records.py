@@ -35,7 +35,8 @@ COMMITS = Layout(
 
 _NUMBER = r"^#?(\d{1,3}(?:[,\s]\d{3})+|\d+)(?:[.,]00?)?$"
 _SECTION = r"^\d+(?:\.\d+)*\.[1-9]\d?$"
-_ROUNDED = r"^\d(?:[.,]\d+)?E\+\d+$"
+_WITH_POINTS = r"^[1-9]\d{0,2}(?:\.\d{3})*$"  # between the thousands
+_SPOILT = r"^(?:\d(?:[.,]\d+)?E\+\d+|#N/A|#[A-Z/0]+[!?]|NaN|#+)$"
 
 
 def read_commits(
@@ -73,6 +74,8 @@ def read_ids(table: Table, column: str) -> list[str]:
 def own_ids(table: Table) -> pl.Series:
     """Ids without the name of the input from which `inspect` had them."""
     ids = _ids(table, "id")
+    if ids.str.contains(_WITH_POINTS).all():
+        ids = ids.str.replace_all(".", "", literal=True)
     if "collection" not in table.cells:
         return ids
     return ids.str.strip_prefix(pl.lit((table.series("collection") + ":").fill_null("")))
@@ -94,6 +97,8 @@ def refuse_stray_text(table: Table, ids: pl.Series) -> None:
         return
     others = [cells for column, cells in table.cells.items() if column != "id"]
     for row in (~ids.str.contains(r"^\S*\d\S*$")).arg_true():
+        if ids[row].lower().removeprefix("grand ").rstrip("s:") == "total":
+            raise table.error(row, f"{quoted(ids[row])} starts a row of totals; delete it")
         if not any(cells[row] and str(cells[row]).strip() for cells in others):
             raise table.error(
                 row,
@@ -115,7 +120,7 @@ def refuse_repeats(table: Table, ids: pl.Series, allowed: pl.Series | None = Non
 
 def _ids(table: Table, column: str) -> pl.Series:
     texts = table.series(column)
-    for row in texts.str.contains(_ROUNDED).fill_null(True).arg_true():
+    for row in texts.str.contains(_SPOILT).fill_null(True).arg_true():
         if texts[row] is None:
             header = quoted(table.headers[column])
             raise table.error(row, f"the cell under {header} is empty; fill it or delete the row")

@@ -43,13 +43,15 @@ class Table:
         for column in layout.lacking(grid.headers):
             names = layout.spellings[column]
             name = column if column in names else names[0]
+            option = f", or add --column '{column}=HEADER'" if layout.can_choose else ""
             raise InputError(
                 f"{path}, header: no {column} column among {quoted(', '.join(grid.headers), 100)}; "
-                f"name it {quoted(name)}"
-                + f", or add --column '{column}=HEADER'"
-                * layout.can_choose
+                f"name it {quoted(name)}{option}"
             )
-        found = layout.positions(grid.headers)
+        ranked = layout.ranked(grid.headers)
+        found = {column: spellings[0] for column, spellings in ranked.items()}
+        if "id" in ranked:  # another of its spellings may be another numbering
+            ranked["id"] = ranked["id"][:1]
         used = set(chain.from_iterable(found.values()))
         unused = (name for at, name in enumerate(grid.headers) if name and at not in used)
         return cls(
@@ -57,7 +59,7 @@ class Table:
             grid.format,
             headers={column: grid.headers[positions[0]] for column, positions in found.items()},
             ignored=list(dict.fromkeys(unused)),
-            cells={c: _cells(grid, found[c], gather=c in layout.gathered) for c in found},
+            cells={c: grid.cells(ranked[c], gather=c in layout.gathered) for c in ranked},
             lines=list(grid.numbers),
             places=[grid.place] * len(grid.rows),
         )
@@ -187,16 +189,3 @@ def collection_paused() -> Iterator[None]:
     finally:
         if was_on:
             gc.enable()
-
-
-def _cells(grid: Grid, positions: Sequence[int], *, gather: bool) -> list[Any]:
-    """Under a repeated header: all that is filled in, or the first of it."""
-    if len(positions) == 1:
-        return grid.column(positions[0])
-    rows = zip(*map(grid.column, positions), strict=True)
-    if not gather:
-        return [next((cell for cell in row if cell not in (None, "")), None) for row in rows]
-    return [
-        [item for cell in filter(None, row) for item in (cell if type(cell) is list else [cell])]
-        for row in rows
-    ]

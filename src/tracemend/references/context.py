@@ -43,10 +43,10 @@ def _with_requests(targets: Artifacts, requests: pl.DataFrame) -> Artifacts:
     message = pl.concat_str("title", "body", separator="\n")
     # Merges and squashes have these words already.
     title, branch = (
-        pl.when(~message.str.contains(words, literal=True)).then(words)
-        for words in (pl.lit(theirs["title"]), pl.lit(theirs["branch"]))
+        pl.when(~message.str.contains(text, literal=True)).then(text)
+        for text in (pl.lit(theirs["title"]), pl.lit(theirs["branch"]))
     )
-    branch = branch.str.replace_all(r"[A-Za-z]*-?\d+", " ")  # it may be the number
+    words = branch.str.replace_all(r"[A-Za-z]*-?\d+", " ")  # it may have the number
     return targets.with_columns(
-        body=pl.concat_str("body", title, branch, separator="\n", ignore_nulls=True)
+        body=pl.concat_str("body", title, words, separator="\n", ignore_nulls=True)
     )

@@ -40,6 +40,7 @@ class Reference:
     to_request: bool = False  # the message itself calls it a pull request
     to_board: bool = False  # a form of Bugzilla or Azure Boards, whose numbers are their own
     lands: bool = False  # it stands where a merge or a squash names its pull request
+    on_any_site: bool = field(default=False, compare=False)  # a board's URL, which names no project
     start: int = field(default=0, compare=False)
 
     @property
@@ -97,6 +98,7 @@ def _numbers(wording: Wording) -> Iterator[Reference]:
             to_request=bool(match["request"] or of_gitlab or match["page"] == "pull"),
             to_board=bool(match["board"] or match["azure"]),
             lands=bool((in_subject and is_bracketed) or is_merged or is_seen),
+            on_any_site=bool(match["board"]),
             start=match.start(),
         )
 

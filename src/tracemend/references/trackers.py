@@ -69,7 +69,7 @@ class Trackers:
         """Whether a reference that resolves to nothing was certainly meant for an issue here."""
         if not cited.is_number:
             return True
-        if cited.to_request or cited.lands:
+        if cited.to_request or cited.lands or cited.on_any_site:
             return False
         own = [n for n in self._numberings if self._numbers(n.sample, cited, name, homes)]
         if len(own) != 1:

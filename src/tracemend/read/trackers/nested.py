@@ -118,7 +118,7 @@ def _approvers(record: Record, reviews: list[Any] | None, notes: list[Any]) -> l
 
 def _take(record: Record, present: set[str], keys: tuple[str, ...]) -> list[Any] | None:
     """Remove the lists under some keys, and return their items. A count or a text stays."""
-    found = None
+    found: list[Any] | None = None
     for key in keys:
         if key in present:
             value = record[key]

@@ -1,0 +1,98 @@
+"""What requests and comments add, on raw tracker data with the declared fixes hidden."""
+
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import polars as pl
+
+from benchmarks.clones import files_in, find_clone, parser_with_clones
+from benchmarks.history.projects import ORIGINS
+from benchmarks.scoring import Figures, print_table
+from tracemend.core.artifacts import TEXTS, unqualified_ids
+from tracemend.core.options import Representation, Settings
+from tracemend.linking.pipeline import find_links
+from tracemend.models.catalogue import find_model
+from tracemend.read.inputs import Reading, read_inputs
+from tracemend.references.declared import find_declared
+from tracemend.references.syntax import key_prefixes
+from tracemend.references.wording import CLOSING_WORD
+
+_FILES = {
+    "secp256k1": ORIGINS["secp256k1"].files,
+    "alloy": ORIGINS["alloy"].files,
+    "zookeeper": r"bug_reports/Zookeeper/details/.*\.json",  # these have the comments
+}
+_IS_REQUEST = pl.col("kind") == "pull-request"
+_NO_COMMENTS = pl.lit(None, TEXTS).alias("comments")
+
+
+def read(name: str, clones: Path) -> Reading:
+    with TemporaryDirectory() as folder:
+        for path, content in files_in(clones, ORIGINS[name].tracker, _FILES[name]):
+            Path(folder, Path(path).name).write_bytes(content)
+        code = find_clone(clones, ORIGINS[name].code.partition("@")[0])
+        return read_inputs({"issues": folder, "commits": code})
+
+
+def hidden(reading: Reading) -> Reading:
+    """As if no message, request or close event had named its issue, so that no bot answered."""
+    ids = reading.linkable()["id"]
+    if prefixes := key_prefixes(ids):
+        cited = closing = rf"(?i){prefixes[0]}[-_ ]?\d+"
+    else:
+        cited = rf"(?:#|/issues/)(?:{'|'.join(ids)})\b"
+        closing = rf"(?i){CLOSING_WORD}\W+(?:for |issue )?\S*{cited}(?:(?:,|,? and) {cited})*"
+    comments = [
+        found and [comment for comment in found if not (prefixes and own in comment)]
+        for own, found in reading.sources.table.select(unqualified_ids(), "comments").iter_rows()
+    ]
+    texts = pl.col("title", "body")
+    sources = reading.sources.with_columns(
+        pl.when(_IS_REQUEST).then(texts.str.replace_all(closing, "")).otherwise(texts),
+        pl.when(_IS_REQUEST).then("commits"),
+        pl.Series("comments", comments, TEXTS),
+    )
+    targets = reading.targets.with_columns(texts.str.replace_all(cited, ""))
+    return replace(reading, sources=sources, targets=targets)
+
+
+def measure(reading: Reading, fixes: pl.DataFrame, model: Path) -> Figures:
+    bind = find_model(model, Representation(), 0)
+    rows = (
+        pl.concat(find_links(reading, bind, Settings(learner="auto")).blocks())
+        .filter(pl.col("source").is_in(fixes["source"].implode()))
+        .filter(pl.col("relation").ne_missing("mentions"))
+        .join(fixes.with_columns(true=True), ["source", "target"], "left", maintain_order="left")
+        .with_columns(pl.col("true").fill_null(False))
+    )
+    claimed = rows.filter(pl.col("status") != "candidate")["true"].to_numpy()
+    return {
+        "P@1": float(np.mean(rows.unique("source", keep="first")["true"].to_numpy())),
+        "precision": float(claimed.mean()),
+        "F1": 2 * int(claimed.sum()) / (len(claimed) + fixes.height),
+    }
+
+
+def main() -> None:
+    parser = parser_with_clones(__doc__)
+    parser.add_argument("--held-out", type=Path, required=True, help="from benchmarks.train")
+    options, table = parser.parse_args(), {}
+    for name in _FILES:
+        reading, model = read(name, options.clones), options.held_out / f"without-{name}"
+        uncommented = reading.sources.with_columns(_NO_COMMENTS)
+        declared = find_declared(uncommented, reading.targets, reading.links).links
+        fixes = declared.filter(relation="fixes").select("source", "target")
+        whole = hidden(reading)
+        bare = replace(whole, sources=whole.linkable().with_columns(_NO_COMMENTS))
+        table[name] = {
+            f"{figure}, {label}": value
+            for label, given in (("without", bare), ("with", whole))
+            for figure, value in measure(given, fixes, model).items()
+        }
+    print_table("Requests and comments", table)
+
+
+if __name__ == "__main__":
+    main()
