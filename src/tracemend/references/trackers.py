@@ -41,8 +41,6 @@ class Trackers:
         self.issues = {issue.id: issue for same in self._by_key.values() for issue in same}
         self.syntax = Syntax(self._by_key.keys())
         self._names = set(issues["collection"].drop_nulls())
-        texts = self._table.filter("is_request").select("id", "title", "body", "branch")
-        self._request_texts = {request: text for request, *text in texts.iter_rows()}
 
     def resolve(self, cited: Reference, name: str | None, homes: Sequence[str]) -> Issue | None:
         issues = self._by_key.get(cited.issue, [])
@@ -79,15 +77,22 @@ class Trackers:
 
     def cited_by(self, request: Issue, homes: Sequence[str]) -> Iterator[tuple[Issue, Reference]]:
         """The issues that a request names, or that its forge says it closes."""
-        title, body, branch = self._request_texts[request.id]
-        for cited in (
-            *self.syntax.references(title, without_comments(body)),
-            *(cited for cited in self.syntax.references(branch or "", "") if not cited.is_number),
-        ):
+        for cited in self._written_in.get(request.id, ()):
             issue = self.resolve(cited, request.collection, request.projects or homes)
             if issue and not issue.is_request:
                 yield issue, cited
         yield from self._closed_by_request.get(request.id, ())
+
+    @cached_property
+    def _written_in(self) -> dict[str, list[Reference]]:
+        texts = self._table.filter("is_request").select("id", "title", "body", "branch")
+        return {
+            request: [
+                *self.syntax.references(title, without_comments(body)),
+                *(c for c in self.syntax.references(branch or "", "") if not c.is_number),
+            ]
+            for request, title, body, branch in texts.iter_rows()
+        }
 
     @cached_property
     def _closed_by_request(self) -> dict[str, list[tuple[Issue, Reference]]]:

@@ -10,6 +10,7 @@ from tracemend.core.errors import InputError
 from tracemend.core.progress import progress
 from tracemend.read.grids import Grid
 from tracemend.read.json_values import JsonObjects, is_json
+from tracemend.read.layout import plain
 from tracemend.read.tables import MARKUP, Layout, Table, grids_of, read_content
 from tracemend.read.trackers.columns import GITLAB, JIRA_REST, Tracker, tracker_of
 from tracemend.read.trackers.markup import html_text
@@ -87,11 +88,11 @@ class Exports:
 
     def _table(self, path: Path, grid: Grid, tracker: Tracker) -> Table:
         table = Table.of(path, grid, self._layout(tracker))
-        plain = {c: list(map(html_text, table.cells[c])) for c in tracker.html if c in table.cells}
-        if tracker is GITLAB and "branch" in table.cells:
-            plain["is_merge_request"] = [bool(branch) for branch in table.cells["branch"]]
+        added = {c: list(map(html_text, table.cells[c])) for c in tracker.html if c in table.cells}
+        if tracker is GITLAB and plain(table.headers.get("branch", "")) == "sourcebranch":
+            added["is_merge_request"] = [bool(branch) for branch in table.cells["branch"]]
         format = f"{tracker.name} {table.format}".lstrip()
-        return replace(table, format=format, cells=table.cells | plain)
+        return replace(table, format=format, cells=table.cells | added)
 
     def _layout(self, tracker: Tracker) -> Layout:
         if id(tracker) not in self._layouts:
@@ -117,7 +118,7 @@ def _json_grid(path: Path, text: str) -> tuple[Grid, Tracker]:
             raise InputError(
                 f"{path}, line {line}: a record in no tracker's shape; export the file again"
             ) from None
-    is_paged = len(set(lines)) < len(lines)
-    grid = Grid.of_records(path, "JSON" if is_paged else objects.format, records, lines)
+    is_one_value = len(set(lines)) < len(lines) or (len(lines) == 1 and ".json" in path.suffixes)
+    grid = Grid.of_records(path, "JSON" if is_one_value else objects.format, records, lines)
     is_jira = "key" in grid.headers and not {"self", "issuetype"}.isdisjoint(grid.headers)
     return grid, JIRA_REST if is_jira else tracker_of(grid.headers)

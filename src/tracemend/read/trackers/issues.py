@@ -1,5 +1,6 @@
 """Issues and pull requests from a table."""
 
+from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
@@ -31,7 +32,8 @@ def issue_rows(table: Table, order: DateOrder | None) -> pl.DataFrame:
     # Only a request has a time of merging, whatever else a sheet may say under that header.
     if "merged" in table.cells:
         marks = zip(table.cells["merged"], rows["kind"] != "issue", strict=True)
-        table.cells["merged"] = [cell if is_request else None for cell, is_request in marks]
+        merged = [cell if is_request else None for cell, is_request in marks]
+        table = replace(table, cells=table.cells | {"merged": merged})
     day = timedelta(days=1, seconds=-1)
     item = pl.element()
     rows = rows.with_columns(

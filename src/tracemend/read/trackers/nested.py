@@ -58,7 +58,8 @@ def _flat(record: Record) -> Record:
     if not (present := _NESTED.intersection(record)):
         return record
     events, notes, closing = (_take(record, present, k) for k in (_EVENTS, _COMMENTS, _CLOSING))
-    if any(record[key] for key in present.intersection(_OF_A_REQUEST)) or "mergedAt" in present:
+    is_request = any(map(record.get, _OF_A_REQUEST)) or "mergedAt" in present
+    if is_request and record.get("kind") != "issue":
         _as_request(record, present, events or [], notes or [])
     if closing:
         record["cites"] = list(map(_closed, closing))
