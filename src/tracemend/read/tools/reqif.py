@@ -34,26 +34,26 @@ def read_reqif(file: ToolFile) -> list[Document]:
     ids = _ids(objects, fields)
     cites = _cites(relations, objects, ids, file.skipped)
     linked = {end for relation in relations for end in (relation.source, relation.target)}
-    documents: list[Document] = []
-    headings: list[Document] = []
+    documents: list[tuple[Document, bool, bool]] = []
     for found, own in zip(objects, fields, strict=True):
-        if found.type == STAND_IN:
-            continue
         document = _document(found, own, ids[found.identifier], cites[found.identifier])
         is_chapter = own.get("title") in _CHAPTER and not document.body
+        is_heading = is_chapter or bool(_STRUCTURE.fullmatch(found.type))
         if dict(document.attributes).get("ReqIF.ForeignDeleted") in ("true", "1"):
             file.skipped["deleted objects"] += 1
-        elif found.identifier in linked:
-            documents.append(document)
-        elif not (document.title or document.body):
+        elif not (document.title or document.body or found.identifier in linked):
             file.skipped["objects without text"] += 1
-        else:
-            (headings if is_chapter or _STRUCTURE.fullmatch(found.type) else documents).append(
-                document
-            )
-    if documents:
-        file.skipped["headings"] += len(headings)
-    return documents or headings
+        elif found.type != STAND_IN:
+            documents.append((document, is_heading, found.identifier in linked))
+    # A heading counts where something is linked to it, or where there is nothing else.
+    are_all_headings = all(is_heading for _, is_heading, _ in documents)
+    kept = [
+        d
+        for d, is_heading, is_linked in documents
+        if are_all_headings or is_linked or not is_heading
+    ]
+    file.skipped["headings"] += len(documents) - len(kept)
+    return kept
 
 
 def _document(
