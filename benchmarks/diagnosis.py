@@ -33,6 +33,9 @@ from tracemend.explain.outlook.history import history_clues, history_signs
 from tracemend.metrics.curves import Curve
 from tracemend.models.project import Project
 
+# The signs were chosen by looking at the other sets. These two had no part in that.
+UNSEEN = ("flask", "pgcli")
+
 
 @dataclass(frozen=True)
 class Trial:
@@ -172,6 +175,8 @@ def main() -> None:
     options = parser.parse_args()
     trials = [_trial(name, options.clones, options.held_out) for name in (*MEASURED, *SETS)]
     report(trials)
+    unseen = (_trial(name, options.clones, options.held_out) for name in UNSEEN)
+    print_table("Unseen", {t.name: judge(t, trials[: len(MEASURED)]) for t in unseen})
     if options.save:
         kinds = {"history": trials[: len(MEASURED)], "documents": trials[len(MEASURED) :]}
         fitted = {kind: asdict(fit(own)) for kind, own in kinds.items()}

@@ -107,6 +107,7 @@ def main() -> None:
     keys = {name: fingerprint(texts) for name, texts in corpora.items()}
     grid = product(dict.fromkeys(cell.name for cell in EXPERIMENTS), get_args(Tokens), corpora)
     cells = [*EXPERIMENTS, *([] if options.published else map(Cell._make, grid))]
+    cells.sort(key=lambda cell: (cell not in EXPERIMENTS, cell.tokens != "conventional"))
 
     results = {}
     for cell in (cell for cell in dict.fromkeys(cells) if cell.corpus in corpora):

@@ -2,18 +2,19 @@
 
 import numpy as np
 
-from tracemend.core.arrays import Floats, rank_within, slices, unit_rows
+from tracemend.core.arrays import Floats, in_threads, largest, rank_within, slices, unit_rows
 from tracemend.core.pairs import Pairs
-from tracemend.explain.distributions import sums
+from tracemend.explain.distributions import rows_of, sums
 from tracemend.explain.measures import Columns, Measures
 from tracemend.explain.outlook.beliefs import doubt
+from tracemend.explain.pointing import MOST_HOLDERS
 from tracemend.models.project import Project
-from tracemend.pairing.retrieval import retrieve
 from tracemend.text.bags import Bags
 from tracemend.text.meanings import word_vectors
-from tracemend.text.vectors import dots, row_sums
+from tracemend.text.vectors import dots, row_sums, strongest
+from tracemend.text.views import Views
 
-_RIVALS = 20
+_RIVALS, _QUERY_TERMS = 20, 30
 _COMPARISONS, _FEWEST_COMPARED = 200_000, 16
 _MOST_WORDS, _PAIRS_AT_ONCE = 20_000, 10_000
 
@@ -38,7 +39,7 @@ def document_signs(project: Project, measures: Measures) -> Columns:
             ),
         }
 
-    pairs = retrieve(views, project.timeline, _RIVALS, 1) - project.selves
+    pairs = _rivals(views) - project.selves
     alike = likenesses(pairs)
     bests = {name: rank_within(pairs.sources, values) == 0 for name, values in alike.items()}
     favourites = np.unique(pairs.targets[np.any(list(bests.values()), axis=0)])
@@ -60,6 +61,26 @@ def document_signs(project: Project, measures: Measures) -> Columns:
     best = pairs[bests["cosine"]]
     signs["shared words"] = sums(best.sources, np.log1p(measures.of(best)["shared_terms"]), size)
     return signs
+
+
+def _rivals(views: Views) -> Pairs:
+    """Each source's most alike targets, in time that grows with the sources alone."""
+    queries = strongest(views.vectors["source"], _QUERY_TERMS)
+    postings = strongest(views.vectors["target"].T.tocsr(), MOST_HOLDERS)
+    fewest = min(_RIVALS, postings.shape[1])
+
+    def search(block: slice) -> Pairs:
+        found = queries[block] @ postings
+        rows = rows_of(found)
+        places = np.arange(found.nnz) - found.indptr[rows]
+        # Each row's matches, and then the first targets, which fill up a row that has few.
+        shape = found.shape[0], max(np.diff(found.indptr).max(), fewest)
+        cosines, targets = np.zeros(shape, np.float32), np.indices(shape, np.int32)[1]
+        cosines[rows, places], targets[rows, places] = found.data, found.indices
+        best = np.take_along_axis(targets, largest(cosines, fewest), axis=1)
+        return Pairs.grid(np.arange(block.start, block.stop), best)
+
+    return Pairs.concat(*in_threads(search, slices(queries.shape[0], 128))).unique()
 
 
 def _meanings(bags: Bags) -> list[Floats]:

@@ -28,11 +28,16 @@ class Outlook:
         return cls(**json.loads(WEIGHTS.read_text())[kind])
 
     def chances(self, project: Project, measures: Measures) -> Floats:
-        if project.kind == "history":
-            return self.of(history_signs(project, history_clues(project), self.clues))
-        signs = document_signs(project, measures)
-        # The fit saw hardly any source without a shared word. For such a one, all is luck.
-        return np.where(signs["best cosine"] > 0, self.of(signs), 1 / len(project.targets))
+        # The fit saw hardly any source with nothing to go on. For such a one, all is luck.
+        luck = 1 / len(project.targets)
+        if project.kind == "documents":
+            signs = document_signs(project, measures)
+            return np.where(signs["best cosine"] > 0, self.of(signs), luck)
+        line = project.timeline
+        has_time = ~np.isnan(np.fmax(line.created, line.closed)) & ~np.isnan(line.committed).all()
+        has_words = np.diff(project.views.vectors["source"].indptr) > 0
+        signs = history_signs(project, history_clues(project), self.clues)
+        return np.where(has_time | has_words, self.of(signs), luck)
 
     def of(self, signs: Columns) -> Floats:
         return sigmoid(self.bias + weighed(signs, self.signs))

@@ -59,6 +59,8 @@ def distributions(survey: Survey) -> Iterator[Figure]:
         del groups["all"]
     for name in (*survey.techniques, *_DISTRIBUTED):
         values, unit = survey[name], "similarity" if name in survey.techniques else "bits"
+        if name == "pointwise_bits":  # a few hopeless pairs would squeeze the rest into one bar
+            values = np.maximum(values, np.quantile(values, 0.01))
         yield _histogram(
             label(name),
             {group: values[members] for group, members in groups.items()},
