@@ -135,7 +135,7 @@ def judge(trial: Trial, others: Sequence[Trial]) -> Figures:
 
 def _together(*predictors: Floats) -> Floats:
     """The sum of their ranks, which takes no fitting."""
-    return np.sum([rankdata(values) for values in predictors], axis=0)
+    return np.asarray(sum(rankdata(values) for values in predictors))
 
 
 def report(trials: Sequence[Trial]) -> None:

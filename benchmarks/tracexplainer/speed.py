@@ -56,7 +56,7 @@ def race(clones: Path) -> None:
     """All start from each text's counts. The best of several turns is taken, in CPU time."""
     project = project_of(load_set("albergate", clones))
     sequences, sources = Material(project).sequences, len(project.sources)
-    bags, counts = Bags.of(sequences, sources), list(map(Counter, sequences.to_list()))
+    bags, counts = Bags.of(sequences, sources), [Counts(terms) for terms in sequences.to_list()]
     pairs = list(product(counts[:sources], counts[sources:]))
     runners: dict[str, tuple[int, Callable[[], object]]] = {
         "ours": (len(pairs), lambda: list(Measures(bags).with_all_targets(np.arange(sources)))),

@@ -46,7 +46,7 @@ def cases(study: Study, survey: Survey) -> dict[str, Case]:
         is_open &= rank_within(sources, np.where(is_open, bits, -np.inf)) == 0
         # The best of many is high by chance, so it is held against links that are the best too.
         leading = survey.is_link & is_best
-        bar = max(np.median(bits[leading if leading.any() else survey.is_link]), 1)
+        bar = max(float(np.median(bits[leading if leading.any() else survey.is_link])), 1)
         found["missing"] = case(_descending(bits, is_open & (bits >= bar)))
     return found
 

@@ -96,7 +96,11 @@ class Examination:
         apart = heaviest(own - own * presence(self.counts[twins[chosen]]), self.words)
         ids = self.artifacts["id"].gather(twins[chosen])
         for index, twin, words in zip(chosen.tolist(), ids, apart, strict=True):
-            sets = f"only {listed(words)} set it apart" if words else "it has no word of its own"
+            sets = (
+                f"little but {listed(words)} sets it apart"
+                if words
+                else "it has no word of its own"
+            )
             remedy = "link them together" if self._kinds[index] == "commit" else "merge the two"
             yield (
                 index,

@@ -60,7 +60,7 @@ class Survey:
 
     @property
     def has_both_classes(self) -> bool:
-        return 0 < self.is_link.sum() < len(self.pairs)
+        return 0 < int(self.is_link.sum()) < len(self.pairs)
 
     def groups(self) -> dict[str, Mask]:
         everything = {"all": np.ones(len(self.pairs), bool)}

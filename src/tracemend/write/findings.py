@@ -120,7 +120,7 @@ def _with_links(overview: Overview) -> Iterator[Finding]:
             "missing",
             "mixed",
             f"{counted(missing, 'pair')} may be missing from the known links",
-            "Each is its source's best unlinked match, and fits as well as the clear known links do.",
+            "Each is its source's best unlinked match, and fits as well as clear known links do.",
         )
     name, curve = max(
         ((name, overview.curves[name]) for name in survey.techniques), key=lambda c: c[1].pr_area

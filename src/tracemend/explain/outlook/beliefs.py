@@ -8,7 +8,7 @@ from tracemend.explain.measures import Columns
 
 
 def weighed(columns: Columns, weights: dict[str, float]) -> Floats:
-    return np.sum([weight * columns[name].astype(float) for name, weight in weights.items()], 0)
+    return np.asarray(sum(w * columns[name].astype(float) for name, w in weights.items()))
 
 
 def softmax(groups: Indices, values: Floats) -> Floats:

@@ -46,7 +46,7 @@ class Axis:
         return [round(n * step, 12) for n in range(first, last + 1)]
 
     def shares(self, values: ArrayLike) -> Floats:
-        return np.clip((np.asarray(values, float) - self.low) / (self.high - self.low), 0, 1)
+        return np.asarray(np.interp(np.asarray(values, float), [self.low, self.high], [0, 1]))
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Plot:
 
     def frame(self) -> Markup:
         box = {"x": self.left, "y": self.top, "width": self.width, "height": self.height}
-        return tag("rect", **box, fill="none", stroke="currentColor", opacity=0.25)
+        return tag("rect", "", **box, fill="none", stroke="currentColor", opacity=0.25)
 
     def x_axis(self, ticks: int = 6) -> Markup:
         bottom, marks = self.top + self.height, []
@@ -128,7 +128,8 @@ def rule(x1: float, y1: float, x2: float, y2: float, opacity: float = 0.1) -> Ma
 
 def legend(entries: Sequence[tuple[str, str]], top: float, width: float) -> tuple[Markup, float]:
     """Names with their colours, in as many lines as they need; and where the last line ends."""
-    marks, x, y = [], 0.0, top
+    marks: list[Markup] = []
+    x, y = 0.0, top
     for name, colour in entries:
         length = 32 + LETTER_WIDTH * len(name)
         if not marks or x + length > width:

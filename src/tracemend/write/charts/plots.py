@@ -60,7 +60,7 @@ def shaded_scatter(title: str, columns: Mapping[str, Floats]) -> Markup:
     bands = np.searchsorted(edges[1:-1], shades)
     used = np.unique(bands).tolist()
     marks = [plot.dots(x[bands == n], y[bands == n], _SHADES[n]) for n in used]
-    entries = [(f"to {edges[n + 1]:.2f}", _SHADES[n]) for n in used]
+    entries = [(f"≤ {edges[n + 1]:.2f}", _SHADES[n]) for n in used]
     return _chart(f"{title}, coloured by {shade_label}", plot, marks, entries)
 
 

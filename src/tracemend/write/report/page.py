@@ -17,6 +17,7 @@ from tracemend.write.findings import findings
 from tracemend.write.pages import render
 from tracemend.write.report import figures
 from tracemend.write.report.grids import PAGE_ROWS, Grid
+from tracemend.write.terminal import short_id
 
 _PACKAGE = "tracemend.write.report"
 _LONGEST_TITLE = 80
@@ -59,6 +60,7 @@ def report_page(overview: Overview, focus: Focus | None) -> str:
             for name, case in overview.cases.items()
         },
         glossary=MEASURES,
+        short_id=short_id,
     )
 
 
