@@ -12,7 +12,7 @@ from tracemend.explain.glossary import label
 from tracemend.explain.overview import Overview
 from tracemend.write.terminal import counted
 
-# How far the foreseen share of right first guesses was from the true one, at most, on public sets.
+# How far the foreseen share of right first guesses is from the true one on the worst public sets.
 MARGIN = 0.2
 
 
