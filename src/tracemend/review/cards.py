@@ -1,5 +1,6 @@
 """One artifact beside its candidates, and one pair in full."""
 
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -14,8 +15,14 @@ from tracemend.review.words import matching_words
 
 LONGEST_TEXT = 300_000  # characters
 
-_PEOPLE_AND_TERMS = ("type", "status", "resolution", "author", "assignee")
-_MOMENTS = {"created": "opened", "closed": "closed", "committed": "committed"}
+# The columns that are shown, by what the page calls them.
+_OF_COMMITS = {"author": "author", "committed": "committed"}
+_OF_OTHERS = {
+    **{name: name for name in ("type", "status", "resolution", "assignee")},
+    "reporter": "author",
+    "opened": "created",
+    "closed": "closed",
+}
 
 
 def card(state: State, side: Per, identifier: str, pinned: list[str], count: int) -> dict[str, Any]:
@@ -58,7 +65,7 @@ def comparison(board: Board, side: Per, identifier: str, partner: str) -> dict[s
     texts = [
         text
         for end in ends.values()
-        for text in (end["title"], end["body"], end.get("diff") or "", *end["paths"])
+        for text in (end["heading"] or "", end["body"], end.get("diff") or "", *end["paths"])
     ]
     reasons = state.guesses.fitted.model.reasons(pair)[0]
     return {
@@ -70,17 +77,18 @@ def comparison(board: Board, side: Per, identifier: str, partner: str) -> dict[s
 
 def described(shelf: Shelf, row: int) -> dict[str, Any]:
     artifact = shelf.artifacts.table.row(row, named=True)
-    moments = _MOMENTS if artifact["kind"] != "commit" else {"committed": "committed"}
-    facts = {name: artifact[name] for name in _PEOPLE_AND_TERMS}
-    facts |= {
-        said: f"{artifact[name]:%Y-%m-%d}" for name, said in moments.items() if artifact[name]
-    }
+    columns = _OF_COMMITS if artifact["kind"] == "commit" else _OF_OTHERS
+    facts = {name: artifact[column] for name, column in columns.items()}
     facts |= {each["name"]: each["value"] for each in artifact["attributes"] or ()}
     return {
-        **shelf.table.select("id", "label", "title").row(row, named=True),
+        **shelf.table.select("id", "label", "heading", "is_code").row(row, named=True),
         **{name: artifact[name] for name in ("kind", "line")},
         "paths": artifact["paths"] or [],
-        "facts": [[name, value] for name, value in facts.items() if value],
+        "facts": [[name, _text(value)] for name, value in facts.items() if value],
         "body": artifact["body"][:LONGEST_TEXT],
         "is_cut": len(artifact["body"]) > LONGEST_TEXT,
     }
+
+
+def _text(value: str | datetime) -> str:
+    return f"{value:%Y-%m-%d}" if isinstance(value, datetime) else value

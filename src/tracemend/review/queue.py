@@ -31,6 +31,7 @@ _FILTERS: dict[Show, pl.Expr] = {
 }
 _ORDERS: dict[Order, list[pl.Expr]] = {
     "likely": [pl.col("state") != "suspect", -pl.col("best")],
+    # The model's doubt, summed over the open pairs: p(1 - p) is what a label tells about log-odds.
     "teaching": [-pl.col("doubt")],
     "listed": [],
 }

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from tracemend.core.arrays import Mask
-from tracemend.core.artifacts import Artifacts
+from tracemend.core.artifacts import Artifacts, is_whole_file
 from tracemend.core.errors import InputError, quoted
 from tracemend.core.options import Per
 from tracemend.write.terminal import short_id
@@ -13,6 +13,14 @@ SIDES: tuple[Per, Per] = ("source", "target")
 ACROSS: dict[Per, Per] = {"source": "target", "target": "source"}
 
 _LONGEST_TITLE = 300
+_PROSE_FILE = r"(?i)\.(md|markdown|rst|txt|adoc|docx?)$|(^|/)[^.]*$"
+# A file's title is only its name again.
+_TITLE = pl.when(
+    ~(is_whole_file() & pl.col("id").str.contains(pl.col("title"), literal=True))
+).then("title")
+_IS_CODE = (
+    is_whole_file() & (pl.col("kind") == "document") & ~pl.col("id").str.contains(_PROSE_FILE)
+)
 
 
 class Shelf:
@@ -27,12 +35,17 @@ class Shelf:
         # Zeros in front of each number put REQ-9 before REQ-10.
         padded = pl.col("id").str.replace_all("([0-9]+)", "0" * 12 + "${1}")
         natural = padded.str.replace_all("0*([0-9]{12})", "${1}")
+        opening = pl.when(~_IS_CODE).then(pl.col("body").str.extract(r"(\S.*)"))
         self.table = artifacts.table.select(
             "id",
-            pl.col("title").str.head(_LONGEST_TITLE),
+            heading=_TITLE,
+            title=pl.coalesce(_TITLE, opening).str.head(_LONGEST_TITLE),
+            is_code=_IS_CODE,
             label=short.str.strip_prefix(f"{level}:") if level else short,
             row=np.arange(len(artifacts)),
-            place=pl.arg_sort_by(-pl.col("committed").dt.epoch(), natural).arg_sort(),
+            place=pl.arg_sort_by(
+                -pl.coalesce("committed", "created").dt.epoch(), natural
+            ).arg_sort(),
             reported=True if reported is None else reported,
         )
 

@@ -21,6 +21,10 @@ export class Card {
     return view.side === "source" ? ends : ends.reverse();
   }
 
+  get isDecided() {
+    return ["accepted", "rejected", "suspect"].includes(this.pair.status);
+  }
+
   get hasLink() {
     return this.subject.pairs.some(({ status }) => STANDING.includes(status));
   }
@@ -94,7 +98,7 @@ export class Card {
     markCurrent($("#pairs"), this.#place);
     fill($("#standing"), h("strong", {}, decimal(score)), chip(status), h("span.faint", { title: note ?? "" }, note));
     $("[data-command=accept]").firstChild.data = ["declared", "suspect"].includes(status) ? "Approve" : "Accept";
-    $("[data-command=withdraw]").hidden = !["accepted", "rejected", "suspect"].includes(status);
+    $("[data-command=withdraw]").hidden = !this.isDecided;
   }
 
   /** The first diagnosis of a large project takes seconds, so nothing waits for it. */

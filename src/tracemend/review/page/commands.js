@@ -10,7 +10,7 @@ import { card, look, move, project, toggleMatrix } from "./screen.js";
 const [needsCard, asks, repeats] = [true, true, true];
 
 export const commands = {
-  accept: { keys: ["a"], does: "Accept, or approve a declared or suspect link", run: () => decide("accept"), needsCard },
+  accept: { keys: ["a"], does: "Accept, or approve", run: () => decide("accept"), needsCard },
   reject: { keys: ["r"], does: "Reject", run: () => decide("reject"), needsCard },
   acceptWhy: { keys: ["A"], does: "Accept with a reason", run: () => decideWithReason("accept"), needsCard, asks },
   rejectWhy: { keys: ["R"], does: "Reject with a reason", run: () => decideWithReason("reject"), needsCard, asks },
@@ -31,7 +31,7 @@ export const commands = {
   search: { keys: ["/"], does: "Search" },
   filter: { keys: ["f"], does: "Next filter", run: () => look({ show: following($("#show")) }) },
   order: { keys: ["o"], does: "Next order", run: () => look({ order: following($("#order")) }) },
-  reorder: { keys: ["g"], does: "Reorder the queue, and go to its top", run: () => look() },
+  reorder: { keys: ["g"], does: "Reorder the queue", run: () => look() },
   side: { keys: ["s"], does: "Go through the other side", run: () => look({ side: view.side === "source" ? "target" : "source" }) },
   relation: { keys: ["t"], does: "Next pair of levels", run: () => look({ relation: (view.relation + 1) % project.relations.length }) },
   matrix: { keys: ["m"], does: "Matrix, and back", run: toggleMatrix },

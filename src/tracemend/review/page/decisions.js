@@ -9,7 +9,8 @@ const DONE = { accept: "Accepted", reject: "Rejected", withdraw: "Withdrew the d
 
 export async function decide(verdict, reason = "") {
   const { subject, pair } = card;
-  if (!pair || (verdict === "withdraw" && !["accepted", "rejected", "suspect"].includes(pair.status))) return;
+  if (!pair || (verdict === "withdraw" && !card.isDecided)) return;
+  if (pair.status === `${verdict}ed` && !reason) return say(`This pair is ${pair.status} already.`);
   await ask("decide", { verdict, pairs: [card.ends], reason });
   say(`${DONE[verdict]} ${subject.label} · ${pair.label}.`);
   await card.refresh();

@@ -80,7 +80,7 @@ export function askBulk(isCalibrated) {
       ? `By their scores, expect ${expected_wrong.toFixed(1)} to be wrong.`
       : "These scores are similarities, not probabilities.";
     $("p", dialog).textContent = pairs.length ? `${counted(pairs.length, "pair")}. ${risk} The weakest:` : "No pair scores so high.";
-    const end = ({ label, title }) => h("span.title", {}, h("span.id", {}, label), !label.includes(title) && ` ${title}`);
+    const end = ({ label, title }) => h("span.title", {}, h("span.id", {}, label), " ", title);
     fill($("ol", dialog),
       weakest.map(({ score, source, target }) => h("li.both", {}, h("span.score", {}, decimal(score)), end(source), end(target))));
   });
@@ -90,6 +90,7 @@ export function askBulk(isCalibrated) {
 export function showKeys(commands) {
   const dialog = $("#help-dialog");
   fill($("dl", dialog),
-    commands.map(({ keys, does }) => [h("dt", {}, keys.map((key) => h("kbd", {}, key))), h("dd", {}, does)]));
+    commands.map(({ keys, does }) =>
+      h("div", {}, h("dt", {}, keys.map((key) => h("kbd", {}, key))), h("dd", {}, does))));
   return converse(dialog, () => true);
 }

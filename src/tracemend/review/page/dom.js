@@ -27,10 +27,10 @@ export const decimal = (score) => (score === null ? "" : (Math.floor(Math.min(sc
 export function row({ id, label, title }, score, status, onclick) {
   return h(
     `li.row.${status}`,
-    { onclick, title: `${id}\n${title}` },
+    { onclick, title: `${id}\n${title ?? ""}` },
     h("span.score", {}, decimal(score)),
     h("span.id", {}, label),
-    h("span.title", {}, !label.includes(title) && title),
+    h("span.title", {}, title),
     chip(status),
   );
 }

@@ -10,22 +10,22 @@ const PULSE = 1000; // ms
 const KEY_NAMES = { ArrowDown: "↓", ArrowUp: "↑", ArrowRight: "→", ArrowLeft: "←", " ": "Space" };
 
 // From the key that asks for a dialog on, letters are meant for it and must decide nothing.
-let isAsking = false;
+let awaitsDialog = false;
 
-async function perform({ run, needsCard, asks }) {
-  if (isAsking) return;
-  isAsking = Boolean(asks);
-  await inTurn(async () => {
+function perform({ run, needsCard, asks }) {
+  if (awaitsDialog) return;
+  awaitsDialog = Boolean(asks);
+  inTurn(() => {
+    if (asks) awaitsDialog = false;
     complain(null);
-    if (!needsCard || (card.subject && !isMatrix())) await run();
+    if (!needsCard || (card.subject && !isMatrix())) return run();
   });
-  if (asks) isAsking = false;
 }
 
 addEventListener("keydown", (event) => {
   const { key, target, shiftKey } = event;
-  const isForControl = target.closest("input, select, dialog") || (key === " " && target.matches("button"));
-  if (isForControl || event.ctrlKey || event.metaKey || event.altKey) return;
+  const isForControl = target.matches(key === " " ? "input, select, button" : "input, select");
+  if (isForControl || $("dialog[open]") || event.ctrlKey || event.metaKey || event.altKey) return;
   const name = key === " " && shiftKey ? "⇧Space" : (KEY_NAMES[key] ?? key);
   const command = Object.values(commands).find(({ keys }) => keys.includes(name));
   if (!command || (command.needsCard && isMatrix() && !isBusy())) return;

@@ -45,6 +45,7 @@ export class Matrix {
       if (cell) this.onPick(rows[cell.parentNode.sectionRowIndex].id, columns[cell.cellIndex - 1]?.id);
     };
     return h("table", { onclick },
+      !cells.length && h("caption.faint", {}, "No links or suggestions on this page."),
       h("thead", {}, h("tr", {}, h("td"), columns.map((column) => heading(column, "col")))),
       h("tbody", {}, rows.map((row, y) => h("tr", {}, heading(row, "row"), body[y]))),
     );
@@ -53,10 +54,10 @@ export class Matrix {
 
 function heading({ id, label, title, state, links }, scope) {
   const coverage = links > 0 || state === "waived" ? "covered" : "uncovered";
-  const said = scope === "row" && !label.includes(title) && ` ${title}`;
+  const said = scope === "row" && [" ", title];
   // Of a long path, the end says most.
   const name = scope === "col" ? label.split("/").at(-1) : label;
-  return h(`th.${coverage}`, { scope, title: `${id}\n${title}` }, h("div", {}, h("span.id", {}, name), said));
+  return h(`th.${coverage}`, { scope, title: `${id}\n${title ?? ""}` }, h("div", {}, h("span.id", {}, name), said));
 }
 
 function meter({ name, counts }) {

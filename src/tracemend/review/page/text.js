@@ -2,7 +2,6 @@
 
 import { counted, h } from "./dom.js";
 
-const PROSE = /\.(md|markdown|rst|txt|adoc|docx?)$|(^|\/)[^.]*$/i;
 const SHORT_FILE = 80; // lines; a longer one is folded
 const CONTEXT = 2; // lines kept around a match
 
@@ -29,17 +28,15 @@ function isEdge(text, at) {
   return !/^\p{LC}\p{LC}/u.test(around) || /^(\p{Ll}\p{Lu}|\p{Lu}\p{Lu}\p{Ll})/u.test(around);
 }
 
-export function artifact({ id, label, title, facts, kind, paths, line, body, is_cut, diff }, mark) {
-  const isCode = kind === "document" && id.endsWith(paths[0]) && !PROSE.test(id);
-  const isNamed = label.includes(title);
+export function artifact({ id, label, heading, facts, kind, paths, line, body, is_code, is_cut, diff }, mark) {
   const hasNamedFiles = diff?.startsWith("diff --git");
   return [
     h("header", {},
-      !isNamed && h("span.id", { title: id }, label),
-      h("h2", {}, mark(isNamed ? label : title)),
+      heading && h("span.id", { title: id }, label),
+      h("h2", {}, mark(heading || label)),
       h("dl.facts", {}, facts.map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value)))),
     ),
-    body && (isCode ? code(body, line ?? 1, mark) : h("div.prose", {}, mark(body))),
+    body && (is_code ? code(body, line ?? 1, mark) : h("div.prose", {}, mark(body))),
     is_cut && h("p.faint", {}, "The rest is too long to show."),
     kind === "commit" && !hasNamedFiles && paths.map((path) => h("div.file", {}, mark(path))),
     diff && patch(diff, mark),
