@@ -170,6 +170,8 @@ def test_a_version_brings_in_its_issues_and_finds_fixes_that_the_release_lacks(r
     assert list(states(audit, "source")) == ["SHOP-1", "SHOP-2", "SHOP-3", "SHOP-4"]
     assert found(audit, "orphan") == [("SHOP-4", None)]
     assert found(audit, "unreleased") == [("SHOP-3", None)]
+    listed = tracemend.export(range="v1..v2", version="2.0", out="a.html").table["commits"]
+    assert listed.list.first().str.ends_with("range)").to_list() == [True, False, True, None]
 
 
 def test_filters_narrow_the_issues_and_leave_each_commit_its_ticket(repo):

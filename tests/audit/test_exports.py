@@ -35,14 +35,14 @@ def test_tables_hold_only_trusted_links(name, read):
 
 
 def test_guesses_come_on_request_and_stay_marked():
-    inputs = history(30, cited=4).inputs()
+    inputs = history(30, cited=1).inputs()
     rows = tracemend.export(out="a.csv", min_score=0.6, **inputs).table
     assert set(rows["status"]) == {"declared", "suggested"}
     assert rows["score"].min() >= 0.6
     tracemend.export(out="a.xlsx", min_score=0.6, **inputs)
     assert (len(sheet("a.xlsx", "Links")), len(sheet("a.xlsx", "Suggestions"))) == (
-        4,
-        len(rows) - 4,
+        1,
+        len(rows) - 1,
     )
     for format in ("trec-qrels", "doorstop"):
         with pytest.raises(tracemend.InputError, match="cannot mark a link as a guess"):

@@ -17,7 +17,7 @@ from tracemend.read.config import CONFIG, load_config, with_config
 from tracemend.read.defaults import from_clone
 from tracemend.read.git.repository import top_of
 from tracemend.read.git.staged import STAGED, branch_of, is_merging, read_staged
-from tracemend.read.inputs import read_side
+from tracemend.read.inputs import Side, pair_up, read_side
 from tracemend.read.levels import Levels
 from tracemend.read.parts import named_places
 from tracemend.read.tables import read_text
@@ -80,7 +80,7 @@ def hook(
     rows = rows.head(MOST_LIKELY)
     merge = staged.with_columns(title=pl.lit(f"Merge branch '{branch_of(clone)}'"))
     lines = [f"the branch names {issue}" for issue in _cited(issues, merge)]
-    lines += rows.select(guess_line("source")).to_series()
+    lines.extend(rows.select(guess_line("source")).to_series())
     if message:
         heading = "this commit cites no known issue. `git commit --amend` can add one."
     else:
@@ -95,7 +95,7 @@ def _issues(options: Inputs, clone: Path) -> tuple[Artifacts, str | None]:
     offline = from_clone(offline)
     if not offline.get("issues"):
         raise InputError(f"the hook needs the issues; name them in {CONFIG}")
-    return read_side(offline, [], ["issues"]).artifacts, names.get(clone)
+    return pair_up(read_side(offline, [], ["issues"]), Side([]), None).sources, names.get(clone)
 
 
 def _cited(issues: Artifacts, commit: Artifacts) -> list[str]:

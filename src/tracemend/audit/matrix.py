@@ -45,7 +45,7 @@ def matrix(report: Report) -> pl.DataFrame:
         about = about.join(_gaps(level, report.gates).rename({"gaps": gaps[-1]}), "id", "left")
         rows = rows.join(about, left_on=level, right_on="id", how="left")
     return rows.sort([natural(level) for level in leaving], nulls_last=True).select(
-        *(_within_level(name) if name in leaving else name for name in columns),
+        *(within_level(name) if name in leaving else name for name in columns),
         pl.concat_list(pl.col(gaps).fill_null([])).alias(GAPS),
     )
 
@@ -116,11 +116,13 @@ def _key(name: str) -> str:
 def _with_ends(about: pl.DataFrame, gate: Gate, heading: str) -> pl.DataFrame:
     ends = gate.trace.all_links.filter("covers").join(gate.tests, ["source", "target"], "left")
     result = pl.format("({})", "result") if gate.results.height else pl.lit(None)
-    end = _within_level("target", gate.trace.name("target"))
+    is_reported = pl.col("target").is_in(gate.trace.states("target")["id"].implode())
+    remark = pl.when(is_reported).then(result).otherwise(pl.lit("(outside the range)"))
+    end = within_level("target", gate.trace.name("target"))
     lists = (
-        ends.sort(natural("target"))
+        ends.sort(~is_reported, natural("target"))
         .group_by(id="source")
-        .agg(pl.concat_str(end, result, separator=" ", ignore_nulls=True).alias(heading))
+        .agg(pl.concat_str(end, remark, separator=" ", ignore_nulls=True).alias(heading))
     )
     return about.join(lists, "id", "left")
 
@@ -149,6 +151,6 @@ def _gaps(level: str, gates: Sequence[Gate]) -> pl.DataFrame:
     return pl.concat(found).group_by("id").agg("gaps")
 
 
-def _within_level(column: str, level: str | None = None) -> pl.Expr:
+def within_level(column: str, level: str | None = None) -> pl.Expr:
     """Under a heading that names the level, its ids need not."""
     return pl.col(column).str.strip_prefix(f"{level or column}:")

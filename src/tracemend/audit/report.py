@@ -73,7 +73,7 @@ class Report:
         if "max-self-approved" in limits and requests and not is_recorded:
             raise config_error(
                 "[check]",
-                "max-self-approved needs pull requests with their approvers; add them to the issues",
+                "max-self-approved needs pull requests with approvers; add them to the issues",
             )
 
     @property

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from tracemend.audit.matrix import matrix, natural
+from tracemend.audit.matrix import matrix, natural, within_level
 from tracemend.audit.report import Report, labelled
 from tracemend.audit.trace import Trace
 from tracemend.write.audit.wording import found_by, limit_of, name_of, result_of
@@ -75,7 +75,8 @@ def _tables(
 
 def _backward(trace: Trace) -> pl.DataFrame:
     sources = trace.all_links.filter("covers").sort(natural("source"))
-    traced = sources.group_by(id="target").agg(traces_to=pl.col("source").str.join(", "))
+    ids = within_level("source", trace.name("source")).str.join(", ")
+    traced = sources.group_by(id="target").agg(traces_to=ids)
     rows = trace.states("target").drop("by", "at").join(traced, "id", "left").sort(natural("id"))
     return labelled(trace, rows)
 
