@@ -22,12 +22,9 @@ def print_report(rows: Sequence[dict[str, Any]]) -> None:
     usual = pl.col("pool").is_null() & pl.col("unlabelled_ratio").is_null()
     headline = cells.filter(usual, labels="10%")
     published = [PUBLISHED.get(name, {}).get(by) for name, by in headline["set", "learner"].rows()]
-    shown = ["folds", "F1", "gain", "paper", "F2", "MAP@3", "own F1"]
-    _print(
-        "10% labels",
-        headline.with_columns(paper=_as_text(pl.lit(pl.Series(published, dtype=pl.Float64)))),
-        ["learner", *shown],
-    )
+    paper = _as_text(pl.lit(pl.Series(published, dtype=pl.Float64))).alias("paper's model")
+    shown = ["learner", "folds", "F1", "gain", "paper's model", "F2", "MAP@3", "own F1"]
+    _print("10% labels", headline.with_columns(paper), shown)
     by_labels = cells.filter(usual, pl.col("learner") != "auto")
     _print_across("1, 2. F1 by labels, and against TraceFUN", by_labels, "labels", ["learner"])
     amount = pl.format("{}:1", "unlabelled_ratio").fill_null("all")

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import asdict, replace
 from functools import cache
 from itertools import product
+from math import isnan
 from pathlib import Path
 from time import process_time
 from typing import Any
@@ -66,6 +67,7 @@ def run_cells(
         # The trial holds the pool, and each fold gets its own first weights and batches.
         own = replace(settings, learner=cell.learner, seed=settings.seed + fold)
         made = attempt(trial, bind, own)
-        figures = made.card.figures() | {"seconds": process_time() - start}
-        record.add(key | figures | {"pseudo_links": made.pseudo_links})
+        figures = {name: value for name, value in made.card.figures().items() if not isnan(value)}
+        cost = {"seconds": process_time() - start, "pseudo_links": made.pseudo_links}
+        record.add(key | figures | cost)
         print(*key.values(), f"F1 {figures['best F1']:.3f}", file=sys.stderr, flush=True)
