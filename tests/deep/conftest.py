@@ -26,7 +26,10 @@ def encoder(tmp_path_factory):
         max_position_embeddings=50,
     )
     torch.manual_seed(0)
-    transformers.BertModel(config).save_pretrained(folder)
+    model = transformers.BertModel(config)
+    with torch.no_grad():  # as in a trained encoder, words count for more than their places
+        model.embeddings.word_embeddings.weight[4:] *= 5
+    model.save_pretrained(folder)
     return folder
 
 

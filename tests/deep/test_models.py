@@ -168,6 +168,17 @@ def test_a_warm_start_needs_no_links(tiny, model):
     assert "messages and diffs alone" in links.summary()
 
 
+def test_a_single_issue_is_enough(tiny):
+    ranks = []
+    for kept in range(5):
+        made = history(20)
+        made.issues = made.issues[kept : kept + 1]
+        options = {"representation": tiny(warm_start=1), "top": "all", **made.inputs()}
+        table = tracemend.link(model="tbert", **options).table
+        ranks.append(table.filter(target=made.commits[2 * kept]["sha"])["rank"].item())
+    assert np.median(ranks) <= 4  # of 40
+
+
 def test_a_rejected_pair_is_learnt_as_a_non_link(tiny):
     made = history(20, cited=10)
     project = project_of(made)

@@ -75,7 +75,8 @@ def _choice(model: Tunable, project: Project, settings: Settings) -> Choice:
             f"{model.name} learns from known links, and there are none; add --links, or "
             "--warm-start 200 to learn from the commits alone, or leave --model out"
         )
-    if has_links and not (is_auto and model.is_trained):
+    is_finished = model.is_trained and not model.wants_warm_start
+    if has_links and not (is_auto and is_finished):
         return Choice("none" if is_auto else settings.learner)
     if settings.learner == "self-training":
         return Choice(settings.learner)

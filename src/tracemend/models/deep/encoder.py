@@ -42,12 +42,12 @@ class Encoder(nn.Module):
         order: list[int] = []
         means, room = [], self._tokens_kept
         for rows, length in self._batches(encodings):
-            inputs = self._tensors([encodings[row] for row in rows], length)
+            inputs = self.tensors([encodings[row] for row in rows], length)
             room -= len(rows) * length
             if room < 0 and torch.is_grad_enabled():
-                means.append(checkpoint(self._means, *inputs, use_reentrant=False))
+                means.append(checkpoint(self.means, *inputs, use_reentrant=False))
             else:
-                means.append(self._means(*inputs))
+                means.append(self.means(*inputs))
             order += rows
         return torch.cat(means)[torch.from_numpy(np.argsort(order))]
 
@@ -86,7 +86,7 @@ class Encoder(nn.Module):
             for batch in slices(len(rows), max(1, _TOKENS_IN_A_BATCH // length)):
                 yield rows[batch], length
 
-    def _tensors(self, encodings: list[Encoding], length: int) -> list[Tensor]:
+    def tensors(self, encodings: list[Encoding], length: int) -> list[Tensor]:
         """Token ids, type ids, and for each of the two texts a mask of its tokens."""
         is_pair = encodings[0].n_sequences > 1
         # The first text has the special tokens on either side of it.
@@ -101,7 +101,7 @@ class Encoder(nn.Module):
         masks = np.stack([mask * is_first, mask * ~is_first], axis=1)
         return [torch.from_numpy(a).to(self.transformer.device) for a in (ids, types, masks)]
 
-    def _means(self, ids: Tensor, types: Tensor, masks: Tensor) -> Tensor:
+    def means(self, ids: Tensor, types: Tensor, masks: Tensor) -> Tensor:
         is_pair = bool(masks[:, 1].any())
         typed = {"token_type_ids": types} if self.config.get("type_vocab_size", 0) > 1 else {}
         output = self.transformer(

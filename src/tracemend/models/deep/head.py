@@ -42,27 +42,27 @@ class Head(nn.Module):
         return hidden
 
     @torch.no_grad()
-    def start(self, vectors: Tensor) -> None:
-        """Begin as a measure of distance, scaled by the `vectors` of some random pairs.
+    def start(self, deviation: float) -> None:
+        """Begin as a measure of distance, given the standard `deviation` of random pairs' gaps.
 
         A random head needs hundreds of updates and links just to learn that like texts belong
         together, and spoils the encoder in the meantime.
         """
-        width, gaps = vectors.shape[2], self.standardise(vectors)
+        width = len(self.spread)
         first, *middle, last = layers = [m for m in self.layers if isinstance(m, nn.Linear)]
         for layer in layers:
             layer.weight.normal_(0, _NOISE / layer.in_features**0.5)
             layer.bias.zero_()
-        first.weight[:, -width:] -= _SLOPE / (width * gaps.std().clamp(min=0.01))
+        first.weight[:, -width:] -= _SLOPE / (width * max(deviation, 0.01))
         first.bias.fill_(-_SLOPE * _CLOSENESS)
         for layer in middle:
             layer.weight += 1 / layer.in_features
         last.weight += _SUREST / last.in_features
 
     @torch.no_grad()
-    def standardise(self, vectors: Tensor) -> Tensor:
-        """Centre and scale the inputs by these random pairs, and return their mean |u − v|."""
-        self.centres.copy_(vectors.mean(dim=0))
+    def standardise(self, vectors: Tensor, centres: Tensor) -> Tensor:
+        """Scale the inputs by these random pairs, and return their gaps: the means of |u − v|."""
+        self.centres.copy_(centres)
         spread = (vectors - self.centres).square().mean(dim=(0, 1)).sqrt()
         self.spread.copy_(spread + spread.mean() / 10 + 1e-6)
         self.usual_gap.zero_()

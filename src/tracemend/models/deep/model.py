@@ -17,13 +17,13 @@ from tracemend.models.deep.hardware import memory_explained
 from tracemend.models.deep.memo import Memo
 from tracemend.models.deep.network import Network
 from tracemend.models.deep.texts import Texts
-from tracemend.models.deep.training import memory_to_train, random_vectors, train, warm_up
+from tracemend.models.deep.training import fit_head, memory_to_train, train, warm_up
 from tracemend.models.project import Project
 from tracemend.models.protocol import Lesson, Work
 
 BAR = 0.5
 
-_PROBE = 4  # pairs that are timed for an estimate
+_PROBE = {"cpu": 4, "cuda": 128}  # pairs that are timed for an estimate
 
 
 class DeepModel:
@@ -55,20 +55,16 @@ class DeepModel:
 
     def reasons(self, pairs: Pairs) -> list[str]:
         shared = self._project.views.shared_words("target", pairs)
-        return [f"shares {words}" if words else "alike in meaning" for words in shared]
+        return [f"shares {words}" if words else "the encoder's judgement alone" for words in shared]
 
     def prepared(self, sources: Indices, targets: Indices, rng: np.random.Generator) -> Self:
         with self._training(rng) as network:
             if self.wants_warm_start:
-                changes = Texts.of_changes(
-                    self._project.targets.table[targets], network.recipe.max_tokens
-                )
+                commits = self._project.targets.table[targets]
+                changes = Texts.of_changes(commits, network.recipe.max_tokens)
                 warm_up(network, changes, rng, is_trained=self.is_trained)
-            vectors = random_vectors(network, self._texts, sources, targets, rng)
-            if self.wants_warm_start:
-                network.head.standardise(vectors)  # issues do not read like messages
-            else:
-                network.head.start(vectors)
+            # After a warm start too, as issues do not read like messages.
+            fit_head(network, self._texts, sources, targets, rng, is_trained=self.wants_warm_start)
         return self._with(network)
 
     def update(self, lesson: Lesson) -> Self:
@@ -82,7 +78,7 @@ class DeepModel:
             network.hardware.require_memory(memory_to_train(network))
         pairs = self._project.candidates
         pairs = pairs[np.random.default_rng(0).permutation(len(pairs))[:1000]]
-        probe = pairs[:_PROBE]
+        probe = pairs[: _PROBE[network.hardware.device]]
         scale = network.tokens(texts, pairs).mean() / network.tokens(texts, probe).sum()
         with memory_explained():
             Memo(network, texts).logits(probe)  # kernels are compiled on first use
@@ -90,9 +86,7 @@ class DeepModel:
             Memo(network, texts).logits(probe)
             to_read = (time.perf_counter() - start) * scale
         frozen = recipe.frozen_layers / network.encoders[0].layers
-        batch = min(
-            recipe.batch_size, work.examples * -np.expm1(-recipe.batch_size / work.examples)
-        )
+        batch = work.examples * -np.expm1(-recipe.batch_size / work.examples)  # distinct ones
         trained = work.lessons * recipe.updates * batch
         trained += work.warm_start * recipe.warm_start * recipe.batch_size
         read = work.artifacts / 2 if recipe.reads_apart else work.pairs

@@ -15,6 +15,7 @@ from tracemend.models.deep.texts import Texts
 from tracemend.models.protocol import Examples, Lesson
 
 _MOST_CROSSED = 4096
+_FEWEST = 5  # artifacts from which a side gets a centre of its own
 _SAMPLE = 64  # random pairs, which tell the head how far apart unrelated texts are
 
 
@@ -57,19 +58,31 @@ def warm_up(network: Network, changes: Texts, rng: np.random.Generator, is_train
             "--warm-start learns from commits that have a message and a diff, and these targets "
             "have too few; give a repository as --commits, or leave it out"
         )
-    fit_head = network.head.standardise if is_trained else network.head.start
-    fit_head(random_vectors(network, changes, rows, rows, rng))
+    fit_head(network, changes, rows, rows, rng, is_trained)
     examples = Examples.of(Pairs(rows, rows), Pairs(rows, np.roll(rows, 1)))
     lesson = Lesson(examples, Examples.of(Pairs.none(), Pairs.none()), 0, 1, rng)
     train(network, changes, lesson, network.recipe.warm_start)
 
 
 @torch.no_grad()
-def random_vectors(
-    network: Network, texts: Texts, sources: Indices, targets: Indices, rng: np.random.Generator
-) -> Tensor:
+def fit_head(
+    network: Network,
+    texts: Texts,
+    sources: Indices,
+    targets: Indices,
+    rng: np.random.Generator,
+    is_trained: bool,
+) -> None:
+    """Scale the head's inputs by random pairs of these artifacts, and start it if it is new."""
     sample = (rng.choice(side, _SAMPLE, len(side) < _SAMPLE) for side in (sources, targets))
-    return network.vectors(texts, Pairs(*sample))
+    vectors = network.vectors(texts, Pairs(*sample))
+    centres = vectors.mean(dim=0)
+    for side, rows in enumerate((sources, targets)):
+        if len(rows) < _FEWEST:  # their own mean would take away what they say
+            centres[side] = vectors[:, 1 - side].mean(dim=0)
+    gaps = network.head.standardise(vectors, centres)
+    if not is_trained:
+        network.head.start(float(gaps.std()))
 
 
 def loss(network: Network, texts: Texts, batch: Examples) -> Tensor:

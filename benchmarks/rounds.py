@@ -1,0 +1,110 @@
+"""Time one round of self-training with T-BERT on Pgcli, beside the paper's literal procedure."""
+
+import tempfile
+import time
+from functools import cache
+from itertools import islice
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from benchmarks.clones import parser_with_clones
+from benchmarks.dsslink.sets import load_set
+from tracemend.core.arrays import Floats, slices
+from tracemend.core.options import Learning, Representation
+from tracemend.core.pairs import Pairs
+from tracemend.learn.loop import Course, Learnt, lessons
+from tracemend.learn.negatives import random_negatives
+from tracemend.linking.pipeline import pose
+from tracemend.models.deep.hardware import Hardware
+from tracemend.models.deep.hub import pretrained
+from tracemend.models.deep.model import DeepModel
+from tracemend.models.deep.network import Network
+from tracemend.models.deep.recipe import Recipe
+from tracemend.models.deep.texts import Texts
+from tracemend.models.deep.training import fit_head
+from tracemend.models.project import Project
+from tracemend.models.protocol import Lesson
+from tracemend.pairing.rules import in_window
+
+STEP = 4  # pairs at once, as in the paper
+
+
+class LiteralModel(DeepModel):
+    """Both texts of every pair are padded to the full length, and encoded anew."""
+
+    @cache  # noqa: B019 - the loop asks for the pool twice, and the paper does not
+    def score(self, pairs: Pairs) -> Floats:
+        with torch.no_grad():
+            logits = [self._logits(self._network, pairs[step]) for step in slices(len(pairs), STEP)]
+        return torch.cat(logits).sigmoid().cpu().numpy()
+
+    def update(self, lesson: Lesson) -> Self:
+        network, examples = self._network.copy(), lesson.examples
+        recipe = network.recipe
+        optimiser = torch.optim.AdamW(network.parameters(), recipe.learning_rate)
+        for rows, factors in islice(lesson.batches(recipe.batch_size), recipe.updates):
+            for step in slices(len(rows), STEP):
+                logits = self._logits(network, examples.pairs[rows[step]])
+                labels, weights = map(logits.new_tensor, (examples.labels[rows], factors))
+                loss = nn.functional.binary_cross_entropy_with_logits(
+                    logits, labels[step], weights[step], reduction="sum"
+                )
+                torch.autograd.backward(loss)
+            nn.utils.clip_grad_norm_(network.parameters(), 1)
+            optimiser.step()
+            optimiser.zero_grad()
+        return self._with(network)
+
+    def _logits(self, network: Network, pairs: Pairs) -> Tensor:
+        encoder = network.encoders[0]
+        texts = [*self._texts.sources[pairs.sources], *self._texts.targets[pairs.targets]]
+        encodings = encoder.tokenizer.encode_batch(texts)
+        with network.hardware.precision():
+            means = encoder.means(*encoder.tensors(encodings, encoder.max_tokens))[:, 0]
+        logits: Tensor = network.head(torch.stack(means.chunk(2), dim=1))
+        return logits
+
+
+def course_of(project: Project, pairs: int) -> Course:
+    """A tenth of the links, and the windows of the latest other issues, up to so many pairs."""
+    links = project.known[::10]
+    pool = in_window(project.timeline)
+    pool = pool[~pool.of_sources(links.sources)]
+    pool = pool[np.argsort(-project.timeline.created[pool.sources], kind="stable")[:pairs]]
+    negatives = random_negatives(np.arange(len(project.targets)))
+    return Course(links, Pairs.none(), pool, negatives, Learning(rounds=1))
+
+
+def main() -> None:
+    parser = parser_with_clones(__doc__)
+    parser.add_argument("--encoder", default="sentence-transformers/all-MiniLM-L6-v2")
+    parser.add_argument("--pairs", type=int, default=120, help="in the unlabelled pool")
+    parser.add_argument("--updates", type=int, default=3, help="of 16 pairs each")
+    given = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        project = pose(load_set("pgcli", given.clones, Path(folder)).reading).project
+    options = Representation(encoder=given.encoder, updates=given.updates, batch_size=16)
+    recipe, best = Recipe.named("tbert", options), Hardware.find(None)
+    network = Network(recipe, [pretrained(given.encoder, recipe.max_tokens)], best)
+    texts, course = Texts.of(project, recipe.max_tokens), course_of(project, given.pairs)
+    sides = np.arange(len(project.sources)), np.arange(len(project.targets))
+    fit_head(network, texts, *sides, np.random.default_rng(0), is_trained=False)
+    plain = Hardware(best.device, has_bf16=False)
+    ways = {"literal, float32": (LiteralModel, plain), "ours, float32": (DeepModel, plain)}
+    if best.has_bf16:
+        ways |= {"literal, bf16": (LiteralModel, best), "ours, bf16": (DeepModel, best)}
+    print(f"| On the {best.name} | Seconds | Processor seconds | Pseudo-links |\n|---|---|---|---|")
+    for name, (kind, network.hardware) in ways.items():
+        start = Learnt(kind(network, project, texts, is_trained=True), lessons=1)
+        wall, processor = time.perf_counter(), time.process_time()
+        (learnt,) = lessons(start, course, "self-training", np.random.default_rng(0))
+        wall, processor = time.perf_counter() - wall, time.process_time() - processor
+        print(f"| {name} | {wall:.1f} | {processor:.1f} | {learnt.pseudo_links[0]} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
