@@ -132,5 +132,7 @@ def _question(session: Session, name: str, answer: Answer) -> Route:
             return JSONResponse(await run_in_threadpool(answered, await request.body()))
         except InputError as error:
             return JSONResponse({"error": str(error)}, 400)
+        except KeyboardInterrupt:  # polars passes it on to whichever thread is using it
+            return JSONResponse({"error": "tracemend review is ending"}, 503)
 
     return Route(f"/api/{name}", endpoint, methods=["POST"])

@@ -28,7 +28,8 @@ class Session:
     def keep_learning(self, ended: Event) -> None:
         """Re-rank whenever there are new decisions, be they from the page or from elsewhere."""
         try:
-            with unwatched():
+            # polars passes Ctrl-C on to whichever thread is using it.
+            with unwatched(), suppress(KeyboardInterrupt):
                 for board in self.boards:
                     board.warm_up()
                 while not ended.wait(PAUSE):
