@@ -33,6 +33,17 @@ def test_rows_chain_the_levels_and_carry_attributes():
     ]
 
 
+def test_two_levels_may_lead_to_the_same_tests():
+    pump("[[relations]]\nsource = 'risks'\ntarget = 'tests'\nrelation = 'verifies'")
+    tracemend.accept("RISK-1", "test_dose.py", by="dev-a")
+    table = tracemend.export(out="matrix.html", results=junit(PASSED)).table
+    assert table["risks", "tests of risks", "tests of requirements"].rows() == [
+        ("RISK-1", ["test_dose.py (passed)"], ["test_dose.py (passed)"]),
+        ("RISK-1", ["test_dose.py (passed)"], ["test_alarm.py (no result)"]),
+        ("RISK-2", None, None),
+    ]
+
+
 def test_a_misspelt_attribute_is_named():
     pump("[check]\nattributes = ['Safty class']")
     with pytest.raises(tracemend.InputError, match=r"'Safty class'; use .*Safety class"):

@@ -9,6 +9,7 @@ from datetime import timedelta
 import numpy as np
 import polars as pl
 
+from tracemend.core.arrays import Floats
 from tracemend.core.artifacts import Artifacts
 from tracemend.core.options import Place, Representation
 from tracemend.core.pairs import Pairs
@@ -24,7 +25,7 @@ def ranked_issues(issues: Artifacts, commits: Artifacts, model: Place | None) ->
     """`source`, `score` and `source_title` for the first of the commits, the best first."""
     is_old = pl.col("closed") < commits["committed"][0] - LATELY
     in_work = issues.filter((pl.col("kind") == "issue") & ~is_old.fill_null(False))
-    scores = np.empty(0)
+    scores: Floats = np.empty(0)
     if count := len(in_work):
         project = Project(*masked(in_work, commits), Pairs.none(), np.zeros(len(commits), bool))
         scorer = find_model(model or "evidence", Representation(), 0)(project)
