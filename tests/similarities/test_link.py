@@ -79,7 +79,7 @@ def test_only_the_seed_changes_the_bytes(model):
 @pytest.mark.parametrize(
     ("model", "options", "message"),
     [
-        ("glove", {}, "--model must be evidence, tfidf, .* not 'glove'"),
+        ("glove", {}, "--model must be evidence, .*tfidf, .* not 'glove'"),
         ("tfidf", {"tokens": "bpe"}, "--tokens must be one of"),
         ("evidence", {"tokens": "bpe-8k"}, "--tokens does not apply to evidence"),
         ("lsi", {"encoder": "some"}, "--encoder does not apply to lsi"),

@@ -54,7 +54,7 @@ def _focus_lines(focus: Focus) -> Iterator[tuple[int, str]]:
         other = "target" if focus.artifacts[0].side == "source" else "source"
         yield (
             0,
-            f"Its words point at these {other}s:"
+            f"The likeliest {other}s, by words alone:"
             if focus.matches.height
             else "Nothing shares a word with it.",
         )

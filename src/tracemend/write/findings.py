@@ -43,9 +43,10 @@ def _trust(overview: Overview) -> Finding:
     share = float(chances.mean())
     detail = (
         f"Expect a right first suggestion for about {share:.0%} of the {noun}s that have a target, "
-        f"give or take {100 * MARGIN:.0f} points. It is likelier wrong than right for "
-        f"{(chances < 0.5).sum():,} of {counted(len(chances), noun)}."
+        f"give or take {100 * MARGIN:.0f} points."
     )
+    if doubtful := int((chances < 0.5).sum()):
+        detail += f" It is likelier wrong than right for {doubtful:,} of {len(chances):,}."
     if share >= 0.75:
         return Finding("sources", "good", "Automatic tracing should be mostly right here", detail)
     if share >= 0.5:
@@ -70,7 +71,7 @@ def _bits(overview: Overview) -> Finding:
 
 def _faults(overview: Overview) -> Finding:
     if overview.faults.is_empty():
-        detail = "None is too short, boilerplate, a near-duplicate, or in words of its own."
+        detail = "None is too short, boilerplate, a near-duplicate, or in words that the other side lacks."
         return Finding("faults", "good", "No artifact has a fault in its wording", detail)
     sizes, details = [], []
     for (side,), rows in overview.faults.group_by("side", maintain_order=True):
