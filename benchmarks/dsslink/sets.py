@@ -8,6 +8,7 @@ import polars as pl
 from benchmarks.clones import files_in
 from benchmarks.history.projects import TBERT_DATA
 from tracemend.core.artifacts import Artifacts
+from tracemend.evaluation.trials import blanked
 from tracemend.read.inputs import Reading
 from tracemend.read.layouts.dataset import DataSet
 from tracemend.read.layouts.reader import read_dataset
@@ -42,5 +43,6 @@ def with_unlabelled(found: DataSet, extra: Reading) -> DataSet:
     reading = found.reading
     # The sets count pull requests as issues.
     sources = joined(reading.sources, extra.sources.with_columns(kind=pl.lit("issue")))
-    targets = joined(reading.targets, extra.targets)
+    # A test merge would otherwise take the words of its commits, which is no gain from learning.
+    targets = joined(reading.targets, blanked(extra.targets, ["parents", "merged_by"]))
     return replace(found, reading=replace(reading, sources=sources, targets=targets))
