@@ -31,8 +31,9 @@ class Page:
 
     def phase(self, name: str, verdicts: tuple[str, ...]) -> None:
         stored, shown = [], []
-        source, target = self._open_next()
+        source, target = self._open(self._next())
         for number in range(DECISIONS):
+            upcoming = self._next()
             time.sleep(PACE)
             verdict, start = verdicts[number % len(verdicts)], time.perf_counter()
             if verdict == "waive":
@@ -41,14 +42,16 @@ class Page:
                 self.ask("decide", verdict=verdict, pairs=[[source, target]])
             stored.append(time.perf_counter() - start)
             self.ask("card", id=source, count=10)
-            source, target = self._open_next()
+            source, target = self._open(upcoming)
             shown.append(time.perf_counter() - start)
         times = [np.percentile(each, [50, 95, 100]) * 1000 for each in (stored, shown)]
         print(f"| {name} | {' | '.join(f'{ms:.0f}' for ms in np.concatenate(times))} |", flush=True)
 
-    def _open_next(self) -> tuple[str, str]:
-        source = self.ask("queue", seen=self._seen)["rows"][len(self._seen)]["id"]
-        self._seen.append(source)
+    def _next(self) -> str:
+        self._seen.append(self.ask("queue", seen=self._seen)["rows"][len(self._seen)]["id"])
+        return self._seen[-1]
+
+    def _open(self, source: str) -> tuple[str, str]:
         target = self.ask("card", id=source, count=10)["pairs"][0]["id"]
         self.ask("comparison", id=source, partner=target)
         return source, target

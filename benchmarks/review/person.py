@@ -97,7 +97,7 @@ def report_recall(clones: Path, held_out: Path, names: Sequence[str]) -> None:
                 batch = person.pairs.filter(IS_OPEN).head(count)
                 reranked = np.r_[reranked, person.decide(batch)]
         cells = [_until(truths, r * links) for r in RECALLS for truths in (fixed, reranked)]
-        print(f"| {answers.name} | {links:,} | {reach:.0%} | {' | '.join(cells)} |", flush=True)
+        print(f"| {answers.name} | {links:,} | {reach:.1%} | {' | '.join(cells)} |", flush=True)
 
 
 def report_teaching(clones: Path, held_out: Path, names: Sequence[str]) -> None:

@@ -26,10 +26,11 @@ def with_feedback(score: Callable[[Pairs], Floats], project: Project) -> Callabl
     if not len(decided):
         return score
     sources, targets = (normalised(project.views.vectors[side]) for side in ("source", "target"))
-    kernel = _kinship(decided.sources, decided.targets, targets)
-    kernel += _kinship(decided.targets, decided.sources, sources)
+    same_source = _kinship(decided.sources, decided.targets, targets)
+    same_target = _kinship(decided.targets, decided.sources, sources)
+    kernel = VARIANCE * (same_source + same_target)
     labels = np.repeat([1.0, 0.0], [len(accepted), len(project.rejected)])
-    surprises = _surprises(VARIANCE * kernel, logit(score(decided).astype(float)), labels)
+    surprises = _surprises(kernel, logit(score(decided).astype(float)), labels)
     pulls = decided.matrix(VARIANCE * surprises, (len(project.sources), len(project.targets)))
     # For each artifact, the words that decisions have shown to speak for or against a partner.
     of_sources, of_targets = pulls @ targets, sparse.csr_array(pulls.T @ sources)

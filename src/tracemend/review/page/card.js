@@ -45,6 +45,7 @@ export class Card {
 
   close() {
     this.subject = this.#partner = null;
+    $("#comparison").inert = true;
   }
 
   async refresh({ also = [], more = 0 } = {}) {
@@ -69,6 +70,7 @@ export class Card {
     const mark = marker(words);
     const { scrollTop } = $("#subject");
     this.#partner = partner;
+    $("#comparison").inert = false;
     fill($("#subject"), artifact(own, mark)).scrollTop = scrollTop;
     fill($("#reasons"), reasons.map((reason) => h("li", {}, reason)));
     scrollToBestLine(fill($("#partner"), artifact(other, mark)));
@@ -96,7 +98,8 @@ export class Card {
     if (!this.pair) return;
     const { score, status, note } = this.pair;
     markCurrent($("#pairs"), this.#place);
-    fill($("#standing"), h("strong", {}, decimal(score)), chip(status), h("span.faint", { title: note ?? "" }, note));
+    fill($("#standing"), h("strong", {}, decimal(score)), chip(status));
+    fill($("#note"), note);
     $("[data-command=accept]").firstChild.data = ["declared", "suspect"].includes(status) ? "Approve" : "Accept";
     $("[data-command=withdraw]").hidden = !this.isDecided;
   }

@@ -70,7 +70,7 @@ export async function undo() {
 }
 
 async function goOn() {
-  await queue.refresh();
   const next = queue.beside(1);
   if (next !== undefined) await open(next);
+  await queue.refresh();
 }

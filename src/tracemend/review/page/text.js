@@ -71,7 +71,7 @@ function patch(diff, mark) {
     }
     if (line.startsWith("@@")) {
       isInPreamble = false;
-      return h("div.line.hunk", {}, line);
+      return h("div.line.hunk", {}, h("span", {}, mark(line)));
     }
     if (isInPreamble) return !/^(index|---|\+\+\+) /.test(line) && h("div.line.hunk", {}, line);
     const kind = { "+": "added", "-": "removed" }[line[0]] ?? "context";
