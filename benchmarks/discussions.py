@@ -59,19 +59,21 @@ def hidden(reading: Reading) -> Reading:
 
 
 def measure(reading: Reading, fixes: pl.DataFrame, model: Path) -> Figures:
-    bind = find_model(model, Representation(), 0)
+    """A merge and its commits count as one change."""
+    changes = reading.targets.table.select(target="id", change=pl.coalesce("merged_by", "id"))
+    true = fixes.join(changes, "target").select("source", "change", true=True).unique()
     rows = (
-        pl.concat(find_links(reading, bind, Settings(learner="auto")).blocks())
+        pl.concat(find_links(reading, find_model(model, Representation(), 0), Settings()).blocks())
         .filter(pl.col("source").is_in(fixes["source"].implode()))
-        .filter(pl.col("relation").ne_missing("mentions"))
-        .join(fixes.with_columns(true=True), ["source", "target"], "left", maintain_order="left")
+        .join(changes, "target", maintain_order="left")
+        .join(true, ["source", "change"], "left", maintain_order="left")
         .with_columns(pl.col("true").fill_null(False))
     )
-    claimed = rows.filter(pl.col("status") != "candidate")["true"].to_numpy()
+    claimed = rows.filter(pl.col("status") != "candidate").unique(["source", "change"])["true"]
     return {
-        "P@1": float(np.mean(rows.unique("source", keep="first")["true"].to_numpy())),
-        "precision": float(claimed.mean()),
-        "F1": 2 * int(claimed.sum()) / (len(claimed) + fixes.height),
+        "P@1": float(np.mean(rows.filter(rank=1)["true"].to_numpy())),
+        "precision": int(claimed.sum()) / len(claimed),
+        "F1": 2 * int(claimed.sum()) / (len(claimed) + true.height),
     }
 
 
@@ -83,10 +85,13 @@ def main() -> None:
         reading, model = read(name, options.clones), options.held_out / f"without-{name}"
         uncommented = reading.sources.with_columns(_NO_COMMENTS)
         declared = find_declared(uncommented, reading.targets, reading.links).links
-        fixes = declared.filter(relation="fixes").select("source", "target")
         whole = hidden(reading)
+        # Where a comment declares a link, there is nothing left to find.
+        settled = find_declared(whole.sources, whole.targets, whole.links).links
+        fixes = declared.filter(relation="fixes").join(settled, "source", "anti")
+        fixes = fixes.select("source", "target")
         bare = replace(whole, sources=whole.linkable().with_columns(_NO_COMMENTS))
-        table[name] = {
+        table[f"{name}, {fixes['source'].n_unique()} issues"] = {
             f"{figure}, {label}": value
             for label, given in (("without", bare), ("with", whole))
             for figure, value in measure(given, fixes, model).items()

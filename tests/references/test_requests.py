@@ -182,8 +182,7 @@ def test_a_comment_has_to_call_a_commit_the_fix(comment, expected):
     full = "ab12cd34" * 5
     Path("commits.csv").write_text(f"sha,message\n{full},Stop the crash\n")
     found = declared("commits.csv", [ticket("SHOP-1", comment.format(full=full, short=full[:7]))])
-    # A mere mention is no label for training.
-    link = ("SHOP-1", full, expected, "comment", expected == "mentions")
+    link = ("SHOP-1", full, expected, "comment", True)  # which is no label for training
     assert found.links.rows() == ([link] if expected else [])
 
 

@@ -73,12 +73,14 @@ def find_declared(issues: Artifacts, commits: Artifacts, given: pl.DataFrame) ->
             commented += [(named.issue, c, "fixes") for c in landing_of.get(request.id, ())]
         else:
             pointed.append((named.issue, request.id))
-    links += [(i, c, "fixes", "comment", False) for i, c, how in commented if how == "fixes"]
+    # What people say afterwards is unlike what authors cite, and a model learns the wrong habits.
+    links += [(i, c, "fixes", "comment", True) for i, c, how in commented if how == "fixes"]
     mentions = _frame((i, c, how, "comment", True) for i, c, how in commented if how != "fixes")
 
     written = _frame(links)
     direct = pl.concat([written, given.filter(~to_request)]).sort(_PRECEDENCE, maintain_order=True)
     everything = pl.concat([direct, _inherited(written, direct, commits, requests), mentions])
+    everything = everything.with_columns(pl.col("inherited").all().over("source", "target"))
     everything = everything.unique(["source", "target"], keep="first").sort("source", "target")
     leads = pl.concat(
         [
@@ -89,7 +91,7 @@ def find_declared(issues: Artifacts, commits: Artifacts, given: pl.DataFrame) ->
         ]
     )
     # Around a declared fix, bots write comments that would give it away.
-    settled = everything.filter(~pl.col("inherited"), pl.col("relation").ne_missing("mentions"))
+    settled = everything.filter(pl.col("relation").ne_missing("mentions"))
     return Declarations(
         everything,
         pl.DataFrame(sorted(said.dangling), {"target": pl.String, "key": pl.String}, orient="row"),
