@@ -71,7 +71,7 @@ def _bits(overview: Overview) -> Finding:
 
 def _faults(overview: Overview) -> Finding:
     if overview.faults.is_empty():
-        detail = "None is too short, boilerplate, a near-duplicate, or in words that the other side lacks."
+        detail = "None is too short, boilerplate, a near-duplicate, or foreign to the other side."
         return Finding("faults", "good", "No artifact has a fault in its wording", detail)
     sizes, details = [], []
     for (side,), rows in overview.faults.group_by("side", maintain_order=True):
