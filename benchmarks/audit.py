@@ -1,4 +1,4 @@
-"""The time of `check` and `export` beside that of reading, and how well and fast the hook guesses."""
+"""The time of `check` and `export` beside that of reading, and the hook's accuracy and time."""
 
 import resource
 import subprocess

@@ -71,15 +71,15 @@ def hook(
     staged = commits.filter(pl.col("id") == STAGED)
     of_commits = [level for level, keys in levels.items() if "commits" in keys]
     waiver = first_reason(Policy.of(config).rules, ["targets", *of_commits])
-    if staged.table.select(waiver).item() or _cited(issues, staged):
+    in_message, in_branch = _cited(issues, staged, branch_of(clone))
+    if in_message or staged.table.select(waiver).item():
         return Hint()
 
     from tracemend.audit.hints import ranked_issues
 
     rows = ranked_issues(issues, commits, model).filter(pl.col("score") >= LEAST_SCORE)
     rows = rows.head(MOST_LIKELY)
-    merge = staged.with_columns(title=pl.lit(f"Merge branch '{branch_of(clone)}'"))
-    lines = [f"the branch names {issue}" for issue in _cited(issues, merge)]
+    lines = [f"the branch names {issue}" for issue in in_branch]
     lines.extend(rows.select(guess_line("source")).to_series())
     if message:
         heading = "this commit cites no known issue. `git commit --amend` can add one."
@@ -98,5 +98,11 @@ def _issues(options: Inputs, clone: Path) -> tuple[Artifacts, str | None]:
     return pair_up(read_side(offline, [], ["issues"]), Side([]), None).sources, names.get(clone)
 
 
-def _cited(issues: Artifacts, commit: Artifacts) -> list[str]:
-    return declarations_between(issues, commit, DECLARED.to_frame()).links["source"].to_list()
+def _cited(issues: Artifacts, staged: Artifacts, branch: str) -> tuple[list[str], list[str]]:
+    """The issues that the message cites, and those that the branch's merge would."""
+    merge = staged.table.with_columns(
+        id=pl.lit("merge"), title=pl.lit(f"Merge branch '{branch}'"), body=pl.lit("")
+    )
+    both = Artifacts(pl.concat([merge, staged.table]))
+    links = declarations_between(issues, both, DECLARED.to_frame()).links
+    return list(links.filter(target=STAGED)["source"]), list(links.filter(target="merge")["source"])
