@@ -32,14 +32,22 @@ export const commands = {
   filter: { keys: ["f"], does: "Next filter", run: () => look({ show: following($("#show")) }) },
   order: { keys: ["o"], does: "Next order", run: () => look({ order: following($("#order")) }) },
   reorder: { keys: ["g"], does: "Reorder the queue", run: () => look() },
-  side: { keys: ["s"], does: "Go through the other side", run: () => look({ side: view.side === "source" ? "target" : "source" }) },
-  relation: { keys: ["t"], does: "Next pair of levels", run: () => look({ relation: (view.relation + 1) % project.relations.length }) },
+  side: { keys: ["s"], does: "Go through the other side", run: changeSide },
+  relation: { keys: ["t"], does: "Next pair of levels", run: nextRelation },
   matrix: { keys: ["m"], does: "Matrix, and back", run: toggleMatrix },
   help: { keys: ["?"], does: "These keys", run: () => showKeys(Object.values(commands)), asks },
 };
 
 function following({ options, selectedIndex }) {
   return options[(selectedIndex + 1) % options.length].value;
+}
+
+function changeSide() {
+  return look({ side: view.side === "source" ? "target" : "source" });
+}
+
+function nextRelation() {
+  return look({ relation: (view.relation + 1) % project.relations.length });
 }
 
 function scroll(pages) {

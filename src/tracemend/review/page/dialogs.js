@@ -73,16 +73,21 @@ export function askBulk(isCalibrated) {
   const dialog = $("#bulk-dialog");
   const input = $("input", dialog);
   let offer;
-  const question = async (least = Math.max(input.valueAsNumber || 0, 0)) => ({ least, ...(await ask("above", { least })) });
+  const question = async () => {
+    const least = Math.max(input.valueAsNumber || 0, 0);
+    return { least, ...(await ask("above", { least })) };
+  };
+  const end = ({ label, title }) => h("span.title", {}, h("span.id", {}, label), " ", title);
+  const line = ({ score, source, target }) =>
+    h("li.both", {}, h("span.score", {}, decimal(score)), end(source), end(target));
   follow(input, question, (answer) => {
     const { pairs, weakest, expected_wrong } = (offer = answer);
     const risk = isCalibrated
       ? `By their scores, expect ${expected_wrong.toFixed(1)} to be wrong.`
       : "These scores are similarities, not probabilities.";
-    $("p", dialog).textContent = pairs.length ? `${counted(pairs.length, "pair")}. ${risk} The weakest:` : "No pair scores so high.";
-    const end = ({ label, title }) => h("span.title", {}, h("span.id", {}, label), " ", title);
-    fill($("ol", dialog),
-      weakest.map(({ score, source, target }) => h("li.both", {}, h("span.score", {}, decimal(score)), end(source), end(target))));
+    const summary = `${counted(pairs.length, "pair")}. ${risk} The weakest:`;
+    fill($("p", dialog), pairs.length ? summary : "No pair scores so high.");
+    fill($("ol", dialog), weakest.map(line));
   });
   return converse(dialog, () => (offer?.least === input.valueAsNumber && offer.pairs.length ? offer : undefined));
 }
