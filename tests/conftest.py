@@ -1,4 +1,8 @@
+import os
+
 import pytest
+
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the command does
 
 pytest_plugins = ["tests.browser"]
 

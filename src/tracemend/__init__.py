@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from tracemend.api.evaluate import Evaluation, evaluate
     from tracemend.api.explain import Explanation, explain
     from tracemend.api.export import Export, export
+    from tracemend.api.hook import Hint, hook
     from tracemend.api.inspect import Inspection, inspect
     from tracemend.api.link import Links, link
     from tracemend.api.review import review
@@ -23,6 +24,7 @@ __all__ = [
     "Evaluation",
     "Explanation",
     "Export",
+    "Hint",
     "InputError",
     "Inspection",
     "Learning",
@@ -34,6 +36,7 @@ __all__ = [
     "evaluate",
     "explain",
     "export",
+    "hook",
     "inspect",
     "link",
     "reject",
@@ -50,6 +53,7 @@ _MODULES = {
     "evaluate": ("Evaluation", "evaluate"),
     "explain": ("Explanation", "explain"),
     "export": ("Export", "export"),
+    "hook": ("Hint", "hook"),
     "inspect": ("Inspection", "inspect"),
     "link": ("Links", "link"),
     "review": ("review",),

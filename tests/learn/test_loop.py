@@ -197,7 +197,7 @@ def test_the_evidence_model_learns_from_rejections(cited):
     unlabelled = project.candidates[~project.candidates.of_sources(project.known.sources)]
     best = unlabelled[np.argsort(-bind(project).score(unlabelled))[:20]]
     usual, taught = (
-        fit(project.knowing(project.known, rejected), bind, project.known, settings).model
+        fit(project.knowing(project.known, rejected=rejected), bind, project.known, settings).model
         for rejected in (Pairs.none(), best)
     )
     assert (taught.score(best) < usual.score(best)).all()

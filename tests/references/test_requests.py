@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+import tracemend
 from tests.references.test_declared import branch, clone_of
 from tracemend.read.inputs import read_inputs
 from tracemend.references.context import in_context
@@ -243,3 +244,20 @@ def test_a_model_reads_titles_branches_and_comments_but_not_their_references(rep
     assert "Round totals" in words
     assert "discounts" in words
     assert "731" not in words
+
+
+def test_a_lead_raises_a_score_and_is_given_as_the_reason(repo):
+    repo.commit("Round the totals (#40)", {"a.py": "pass"})
+    commit = repo.commit("Round the totals (#41)", {"b.py": "pass"})
+
+    about = {"summary": "Round the totals", "resolution": "Fixed"}
+
+    def row(*comments):
+        Path("issues.json").write_text(json.dumps([ticket("SHOP-1", *comments) | about]))
+        rows = tracemend.link(issues="issues.json", commits=repo).table
+        return rows.filter(target=commit).row(0, named=True)
+
+    plain, led = row(), row("PR: https://github.com/acme/web/pull/41")
+    assert led["score"] > plain["score"]
+    assert led["reasons"].startswith("the discussion points at its pull request")
+    assert led["status"] == "suggested"

@@ -249,6 +249,11 @@ def test_columns_can_be_named():
         read("Nr,Worum\nT-1,Empty cart\n", column="id=Nr")
 
 
+def test_a_misspelt_column_is_refused():
+    with pytest.raises(InputError, match=r"^--column 'closed=Fertg': no input has"):
+        read("id,title,Fertig\n1,Slow,2024-04-02\n", column="closed=Fertg")
+
+
 def workbook(name, **sheets):
     with xlsxwriter.Workbook(name, {"default_date_format": "dd/mm/yy"}) as book:
         for title, rows in sheets.items():

@@ -10,6 +10,7 @@ from tracemend.cli.decide import accept, reject, waive, withdraw
 from tracemend.cli.evaluate import evaluate
 from tracemend.cli.explain import explain
 from tracemend.cli.export import export
+from tracemend.cli.hook import hook
 from tracemend.cli.inspect import inspect
 from tracemend.cli.link import link
 from tracemend.cli.review import review
@@ -19,7 +20,7 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 
 for command in (
     *(link, inspect, explain, evaluate, train),
-    *(review, accept, reject, waive, withdraw, check, export),
+    *(review, accept, reject, waive, withdraw, check, hook, export),
 ):
     app.command()(command)
 

@@ -15,7 +15,7 @@ DECLARED = pl.Schema(
         "target": pl.String(),
         "relation": pl.String(),  # fixes, mentions or reverts; a table of links may not say
         "origin": pl.String(),  # where it is written
-        "inherited": pl.Boolean(),  # written in the merge that brought the target in
+        "inherited": pl.Boolean(),  # from a merge, a request or a comment, and so no label
     }
 )
 

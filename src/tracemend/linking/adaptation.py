@@ -71,14 +71,17 @@ def adapt(
     unlabelled = pool_of(model, model.score, project, settings, pool, rng)
     # A link that retrieval missed would only teach that poor matches are good ones.
     links = project.known[project.known.within(project.candidates)]
-    candidates = project.candidates
+    # Of a source with only accepted links, more may be waiting for their turn.
+    unfinished = np.setdiff1d(project.known.sources, (project.known - project.accepted).sources)
+    candidates = project.candidates[~project.candidates.of_sources(unfinished)]
     negatives = hard_negatives(candidates[np.isin(candidates.targets, trainable(project, pool)[1])])
     course = Course(
         links, spared, unlabelled, negatives, learning, project.rejected, look_alikes(project, pool)
     )
     choice = Choice(settings.learner)
     if settings.learner == "auto":
-        folds = folds_of(links, project.targets, FOLDS, rng)
+        folds, can_judge = np.full(len(links), -1), ~links.of_sources(unfinished)
+        folds[can_judge] = folds_of(links[can_judge], project.targets, FOLDS, rng)
         choice = choose(model, course, project.candidates, folds, rng)
     if choice.learner == PRETRAINED:
         return choice, Learnt(model)

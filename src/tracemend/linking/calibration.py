@@ -7,6 +7,7 @@ import numpy as np
 from tracemend.core.arrays import Floats, Mask, logit, sigmoid
 from tracemend.core.pairs import Pairs
 from tracemend.core.resolutions import IS_FIXED
+from tracemend.linking.feedback import with_feedback
 from tracemend.models.project import Project
 from tracemend.models.protocol import Scorer
 
@@ -21,9 +22,10 @@ _USUAL_ISSUES, _USUAL_SOURCES = 20, 3
 _WIDEST_SHIFT = 4
 
 
-def calibrated(model: Scorer, project: Project, declared: Pairs) -> Callable[[Pairs], Floats]:
+def calibrated(model: Scorer, project: Project, linked: Pairs) -> Callable[[Pairs], Floats]:
     if not model.is_calibrated:
         return model.score
+    declared = linked - project.accepted
     is_linked = np.isin(np.arange(len(project.sources)), declared.sources)
     # The model scores a pair as if its source had no declared link. If it has one, that this
     # target does not cite it is evidence too.
@@ -32,12 +34,17 @@ def calibrated(model: Scorer, project: Project, declared: Pairs) -> Callable[[Pa
         shifts[~is_linked] = _traceability(model, project, ~is_linked)
     else:
         shifts += _density(model, project)
-    return lambda pairs: sigmoid(logit(model.score(pairs).astype(float)) + shifts[pairs.sources])
+
+    def shifted(pairs: Pairs) -> Floats:
+        return sigmoid(logit(model.score(pairs).astype(float)) + shifts[pairs.sources])
+
+    return with_feedback(shifted, project)
 
 
 def _density(model: Scorer, project: Project) -> float:
     """Projects differ tenfold in links per source. Expect as many as the known sources have."""
-    pairs = project.candidates[project.candidates.of_sources(project.known.sources)]
+    declared = project.known - project.accepted
+    pairs = project.candidates[project.candidates.of_sources(declared.sources)]
     links, sources = pairs.within(project.known).sum(), len(np.unique(pairs.sources))
     if not 0 < links < len(pairs):
         return 0

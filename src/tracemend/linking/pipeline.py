@@ -17,6 +17,7 @@ from tracemend.linking.ranking import Ranker, pairs_of
 from tracemend.models.catalogue import Unbound
 from tracemend.models.project import Project
 from tracemend.read.inputs import Reading
+from tracemend.references.context import in_context
 from tracemend.references.sides import masked
 
 
@@ -52,11 +53,14 @@ def pose(reading: Reading, established: Established | None = None) -> Problem:
     sources, targets = reading.linkable(), reading.targets
     if not len(sources):
         raise InputError(f"{reading.inputs[0].path}: it holds no issues; export the issues too")
-    dangling = established.declarations.dangling.join(
+    found = established.declarations
+    dangling = found.dangling.join(
         targets.table.filter(kind="commit").select(target="id"), "target", "semi"
     )
     cites_unknown = targets["id"].is_in(dangling["target"].implode()).to_numpy()
-    project = Project(*masked(sources, targets), Pairs.none(), cites_unknown)
+    seen = masked(*in_context(sources, targets, found.requests))
+    leads = pairs_of(found.leads, sources, targets)
+    project = Project(*seen, Pairs.none(), cites_unknown, leads=leads)
     if len(project.selves) == len(sources) * len(targets):
         raise InputError("the only target is the source itself; give other --targets")
     return _posed(reading, sources, project, established)
@@ -77,7 +81,11 @@ def _posed(
         pl.col("relation").ne_missing("reverts"),
         pl.col("status") != "suspect",
     )
-    project = project.knowing(pairs(labels), pairs(established.rejected.filter(is_linkable)))
+    project = project.knowing(
+        pairs(labels),
+        rejected=pairs(established.rejected.filter(is_linkable)),
+        accepted=pairs(links.join(established.declarations.links, ["source", "target"], "anti")),
+    )
     return Problem(reading, sources, links, pairs(links), project, established)
 
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import pairwise
 from typing import Self
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from tracemend.core.arrays import Floats, sigmoid, slices
 
@@ -14,6 +16,8 @@ Batch = tuple[Floats, Floats, Floats]
 
 _ROWS_AT_ONCE = 1024
 _FARTHEST = 6  # standard deviations; a new project must not push an input off the map
+
+_libraries = cache(ThreadpoolController)
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,17 +101,19 @@ class Network:
         )
         network, parameters = replace(self, weights=weights, biases=biases), [*weights, *biases]
         momenta, energies = ([np.zeros_like(p) for p in parameters] for _ in range(2))
-        for step, batch in zip(range(1, steps + 1), batches, strict=False):
-            size = rate * (1 - (step - 1) / steps)
-            unbiased = size * (1 - 0.999**step) ** 0.5 / (1 - 0.9**step)
-            for parameter, gradient, momentum, energy in zip(
-                parameters, network.gradients(batch), momenta, energies, strict=True
-            ):
-                momentum += 0.1 * (gradient - momentum)
-                energy += 0.001 * (gradient**2 - energy)
-                parameter -= unbiased * momentum / (np.sqrt(energy) + 1e-8)
-            for weight in weights:
-                weight *= 1 - size * decay
+        # On matrices this small, threads spend far longer waiting for each other than working.
+        with _libraries().limit(limits=1, user_api="blas"):
+            for step, batch in zip(range(1, steps + 1), batches, strict=False):
+                size = rate * (1 - (step - 1) / steps)
+                unbiased = size * (1 - 0.999**step) ** 0.5 / (1 - 0.9**step)
+                for parameter, gradient, momentum, energy in zip(
+                    parameters, network.gradients(batch), momenta, energies, strict=True
+                ):
+                    momentum += 0.1 * (gradient - momentum)
+                    energy += 0.001 * (gradient**2 - energy)
+                    parameter -= unbiased * momentum / (np.sqrt(energy) + 1e-8)
+                for weight in weights:
+                    weight *= 1 - size * decay
         return network
 
     def _layers(self, standardised: Floats) -> list[Floats]:

@@ -3,7 +3,7 @@
 from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, Self, TypeAlias
+from typing import Literal, Self, TypeAlias, TypedDict, Unpack
 
 import polars as pl
 
@@ -24,6 +24,14 @@ Kind: TypeAlias = Literal["history", "documents"]
 DEPTHS: dict[Kind, int] = {"history": 20, "documents": 250}
 
 
+class Knowledge(TypedDict, total=False):
+    """The fields of a project that change with what is known of its links."""
+
+    cites_unknown: Mask
+    rejected: Pairs
+    accepted: Pairs
+
+
 @dataclass(frozen=True, eq=False)
 class Project:
     """Both sides, with references already masked, and what is derived from them once."""
@@ -33,11 +41,15 @@ class Project:
     known: Pairs
     cites_unknown: Mask  # targets that cite an issue which is not among the sources
     rejected: Pairs = field(default_factory=Pairs.none)  # by a person: certain non-links
+    # Links that a person made and nobody declared. They come one by one, so unlike declared links
+    # they say nothing against their source's other candidates.
+    accepted: Pairs = field(default_factory=Pairs.none)
+    leads: Pairs = field(default_factory=Pairs.none)  # that a discussion points at
 
-    def knowing(self, known: Pairs, rejected: Pairs | None = None) -> Self:
+    def knowing(self, known: Pairs, **more: Unpack[Knowledge]) -> Self:
         """This project with other labels. Nothing derived depends on them, so it is shared."""
         other = copy(self)
-        vars(other).update(known=known, rejected=self.rejected if rejected is None else rejected)
+        vars(other).update(known=known, **more)
         return other
 
     @property
@@ -69,7 +81,8 @@ class Project:
     @cached_property
     def candidates(self) -> Pairs:
         """Found without the known links, so that hiding a link does not change them."""
-        return retrieve(self.views, self.timeline, DEPTHS[self.kind], 1) - self.selves
+        found = retrieve(self.views, self.timeline, DEPTHS[self.kind], 1)
+        return (found | self.leads) - self.selves
 
     @cached_property
     def selves(self) -> Pairs:

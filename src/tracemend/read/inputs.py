@@ -15,7 +15,9 @@ from tracemend.core.links import DECLARED, Relation
 from tracemend.core.options import DateOrder, Inputs, Places, require_choice
 from tracemend.read.ancestry import merges_of
 from tracemend.read.documents.reader import read_documents
+from tracemend.read.elsewhere import belongs_elsewhere
 from tracemend.read.git.history import read_history
+from tracemend.read.layout import plain
 from tracemend.read.links import read_links
 from tracemend.read.parts import Input, chosen_columns, described, listed, named_places
 from tracemend.read.records import read_commits
@@ -25,17 +27,6 @@ from tracemend.read.trackers.reader import read_tracker
 SOURCES, TARGETS = ("issues", "sources"), ("commits", "targets")
 
 _DOCUMENTS: tuple[Literal["sources", "targets"], ...] = ("sources", "targets")
-_EARLIER_RESULT = "|".join(
-    rf"\A{start}"
-    for start in (
-        r"source[,;]target[,;](?:rank|linked|status)[,;]",
-        r'\{"source":".*","target":".*","(?:rank|linked|status)":',
-        r'\{"id":".*","kind":"',
-        r'\{"format": \d+, "verdict": ',
-        r'\{\s*"tracemend":',
-        r"<[!?][^>]*>\s*<!-- tracemend",
-    )
-)
 
 
 @dataclass(frozen=True)
@@ -83,6 +74,13 @@ class Side:
 def read_inputs(options: Inputs) -> Reading:
     others = places_in(options)
     sources, targets = (read_side(options, others, side) for side in (SOURCES, TARGETS))
+    used = {plain(h) for part in sources.inputs + targets.inputs for h in part.columns.values()}
+    for ours, header in chosen_columns(options).items():
+        if plain(header) not in used:
+            raise InputError(
+                f"--column {quoted(f'{ours}={header}')}: no input has both that header and such "
+                "a column; `tracemend inspect` without it lists them"
+            )
     return pair_up(sources, targets, options.get("links"))
 
 
@@ -134,7 +132,7 @@ def _read_commits(options: Inputs) -> tuple[list[Input], pl.Series | None]:
             rows, in_range = read_history(path, ranges=own, all_branches=everything)
             inputs.append(Input("commits", name, path, "git repository", _as_commits(rows)))
         else:
-            rows, table = read_commits(path, options.get("date_order"))
+            rows, table = read_commits(path, options.get("date_order"), chosen_columns(options))
             own = []
             inputs.append(described("commits", name, _as_commits(rows), table))
         ids = pl.DataFrame({"id": in_range}, {"id": pl.String}) if own else rows
@@ -157,7 +155,7 @@ def _read_documents(
         )
         rows, skipped = found.rows, dict(found.skipped)
         if Path(place).is_dir():
-            rows = rows.filter(~_belongs_elsewhere(Path(place), others))
+            rows = rows.filter(~belongs_elsewhere(Path(place), others))
             if left_out := found.rows.height - rows.height:
                 skipped["other inputs or earlier results"] = left_out
         if rows.is_empty():
@@ -165,18 +163,6 @@ def _read_documents(
         about = (found.format, rows, found.columns, found.ignored, skipped)
         inputs.append(Input(option, name, Path(place), *about))
     return inputs
-
-
-def _belongs_elsewhere(folder: Path, others: Sequence[str]) -> pl.Expr:
-    """With `--targets .` the requirements, and results written out before, lie among the code.
-    They name every id, and would turn each earlier guess into a declared link."""
-    top, path = folder.resolve(), pl.col("paths").list.first()
-    places = [Path(place).resolve() for place in others]
-    inside = [place.relative_to(top).as_posix() for place in places if top in place.parents]
-    return pl.any_horizontal(
-        pl.col("body").str.contains(_EARLIER_RESULT),
-        *((path + "/").str.starts_with(f"{name}/") for name in inside),
-    )
 
 
 def _as_commits(rows: pl.DataFrame) -> pl.DataFrame:

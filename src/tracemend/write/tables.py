@@ -1,7 +1,7 @@
 """Tables as files, written block by block and put in place whole."""
 
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,11 +19,12 @@ _STANDARD_OUTPUT = Path("/dev/stdout")
 _MOMENTS = selectors.datetime().dt.to_string("%Y-%m-%dT%H:%M:%SZ")
 
 
-def check_destination(path: Path, inputs: Iterable[Path]) -> None:
-    """Refuse before the work, not after it."""
+def check_destination(path: Path, inputs: Iterable[Path], also: Sequence[str] = ()) -> None:
+    """Refuse before the work, not after it. `also` has the suffixes that are not for tables."""
+    suffixes = [*also, *_WRITERS]
     is_stream = path == _STANDARD_OUTPUT or path.is_fifo() or path.is_char_device()
-    if path.suffix.lower() not in _WRITERS and not is_stream:
-        raise InputError(f"{path}: cannot write this format; end the name in {', '.join(_WRITERS)}")
+    if path.suffix.lower() not in suffixes and not is_stream:
+        raise InputError(f"{path}: cannot write this format; end the name in {', '.join(suffixes)}")
     check_writable(path, inputs)
 
 

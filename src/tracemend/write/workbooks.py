@@ -12,8 +12,9 @@ from tracemend.core.errors import InputError
 # Excel's own limits.
 MOST_ROWS = 1_048_575
 LONGEST_TEXT = 32_767
+_TALLEST = 409  # points
 
-_WIDEST = 60
+_WIDEST = 66
 
 
 def write_workbook(
@@ -22,22 +23,31 @@ def write_workbook(
     *,
     choices: Mapping[str, Sequence[str]] | None = None,
     colours: Mapping[str, str] | None = None,
+    for_reading: bool = False,
 ) -> None:
-    """`choices` gives some columns a drop-down list, and `colours` a background to some words."""
+    """`choices` gives some columns a drop-down list, and `colours` a background to some words.
+
+    A workbook `for_reading` wraps its text, and prints one page wide.
+    """
     from xlsxwriter import Workbook
 
     if any(table.height > MOST_ROWS for table in sheets.values()):
         raise InputError(f"a sheet holds {MOST_ROWS:,} rows at most; write .csv or .parquet")
     options = {"in_memory": True, "remove_timezone": True, "nan_inf_to_errors": True}
-    with Workbook(file, options | {"default_date_format": "yyyy-mm-dd hh:mm"}) as book:
+    with Workbook(file, options) as book:
         book.set_properties({"created": datetime(1980, 1, 1)})  # the same rows, the same bytes
-        bold = book.add_format({"bold": True, "bg_color": "#E8ECF1", "bottom": 1})
+        shape = {"text_wrap": True, "valign": "top", "bottom": 7} if for_reading else {}
+        bold = book.add_format(shape | {"bold": True, "bg_color": "#E8ECF1", "bottom": 1})
         # As text, `007` stays `007` when a person edits the cell.
-        plain = book.add_format({"num_format": "@"})
-        tints = {word: book.add_format({"bg_color": c}) for word, c in (colours or {}).items()}
+        plain = book.add_format(shape or {"num_format": "@"})
+        number = book.add_format(shape)
+        moment = book.add_format(shape | {"num_format": "yyyy-mm-dd hh:mm"})
+        tints = {w: book.add_format(shape | {"bg_color": c}) for w, c in (colours or {}).items()}
         for name, table in sheets.items():
             sheet = book.add_worksheet(name)
             sheet.freeze_panes(1, 0)
+            if for_reading:
+                _lay_out(sheet, flattened(table))
             sheet.autofilter(0, 0, table.height, table.width - 1)
             for at, column in enumerate(flattened(table)):
                 is_text = column.dtype == pl.String
@@ -46,8 +56,10 @@ def write_workbook(
                 for row, value in enumerate(column, 1):
                     if isinstance(value, str):
                         _write_text(sheet, row, at, value, tints.get(value, plain))
-                    elif value is not None:
-                        sheet.write(row, at, value)
+                    elif value is not None or for_reading:
+                        sheet.write(
+                            row, at, value, moment if column.dtype.is_temporal() else number
+                        )
                 if choices and column.name in choices and table.height:
                     rule = {"validate": "list", "source": list(choices[column.name])}
                     sheet.data_validation(1, at, table.height, at, rule)
@@ -69,6 +81,23 @@ def _write_text(sheet: Any, row: int, column: int, text: str, style: Any) -> Non
         sheet.write_string(row, column, text, style)
 
 
+def _lay_out(sheet: Any, table: pl.DataFrame) -> None:
+    """LibreOffice does not fit rows to their wrapped text by itself."""
+    sheet.set_landscape()
+    sheet.fit_to_pages(1, 0)
+    sheet.repeat_rows(0)
+    sheet.set_header("&C&A")
+    lines = table.select(pl.max_horizontal(1, *map(_lines, table.select(selectors.string()))))
+    for row, count in enumerate(lines.to_series(), 1):
+        sheet.set_row(row, min(15 * count + 2, _TALLEST))
+
+
+def _lines(texts: pl.Series) -> pl.Series:
+    each = (pl.element().str.len_chars() / (_width(texts) - 2)).ceil()
+    return texts.str.split("\n").list.eval(each).list.sum()
+
+
 def _width(column: pl.Series) -> int:
-    usual = column.cast(pl.String).str.len_chars().quantile(0.9) or 0
+    lines = column.cast(pl.String).str.split("\n").list.eval(pl.element().str.len_chars())
+    usual = 16 if column.dtype.is_temporal() else lines.list.max().quantile(0.9) or 0
     return min(max(int(usual), len(column.name) + 2, 10) + 2, _WIDEST)

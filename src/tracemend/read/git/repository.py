@@ -153,14 +153,14 @@ def _plain_environment() -> dict[str, str]:
     return {k: v for k, v in os.environ.items() if not k.startswith("GIT_")} | {"LC_ALL": "C"}
 
 
-def ask(path: Path, *arguments: str) -> "subprocess.CompletedProcess[bytes]":
+def ask(path: Path, *arguments: str, stdin: bytes = b"") -> "subprocess.CompletedProcess[bytes]":
     # The user's config still counts here, for `safe.directory`.
     config = {k: v for k, v in os.environ.items() if k.startswith("GIT_CONFIG_")}
     offline = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
     return subprocess.run(
         ["git", "-C", os.fspath(path), "-c", "core.fsmonitor=false", *arguments],
         env=_plain_environment() | config | offline,
-        stdin=subprocess.DEVNULL,
+        input=stdin,
         capture_output=True,
         check=False,
     )

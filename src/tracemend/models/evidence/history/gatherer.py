@@ -1,5 +1,7 @@
 """All the evidence about a project's issues and commits."""
 
+import numpy as np
+
 from tracemend.core.arrays import Floats
 from tracemend.core.pairs import Pairs
 from tracemend.models.evidence.columns import Evidence
@@ -9,6 +11,9 @@ from tracemend.models.evidence.history.merges import MergeCustom
 from tracemend.models.evidence.history.reasons import explain
 from tracemend.models.evidence.weights import Pass
 from tracemend.models.project import Project
+
+# The change in log odds where a discussion points at a commit. The network has no input for it.
+LEAD = 2.0
 
 
 class HistoryEvidence:
@@ -31,7 +36,8 @@ class HistoryEvidence:
         return direct | self._context(pairs, direct, self._first.logits(direct))
 
     def adjusted(self, pairs: Pairs, logits: Floats) -> Floats:
-        return self._custom.applied(pairs, logits)
+        is_lead = pairs.within(self._project.leads)
+        return self._custom.applied(pairs, logits + np.float32(LEAD) * is_lead)
 
     def reasons(self, pairs: Pairs, inputs: Floats, second: Pass) -> list[str]:
         return explain(self._project, pairs, inputs, self._first, second)

@@ -45,7 +45,12 @@ def explain(project: Project, pairs: Pairs, inputs: Floats, first: Pass, second:
             for reason, pattern in _EVIDENCE.items()
         ]
     )
-    return strongest_facts(facts, falls)
+    # A lead counts outside the network, and is what a person would look up first.
+    is_lead = pl.lit(pl.Series(pairs.within(project.leads)))
+    facts = facts.with_columns(
+        lead=pl.when(is_lead).then(pl.lit("the discussion points at its pull request"))
+    )
+    return strongest_facts(facts, np.column_stack([falls, np.full(len(pairs), np.inf)]))
 
 
 def _fall(stage: Pass, inputs: Floats, pattern: str) -> Floats:
