@@ -90,13 +90,12 @@ class Desk:
             raise Unresolved(f"{quoted(written)} fits several ids, such as {quoted(ids[0])}")
         if len(places) > len({ledger for ledger, *_ in places}):
             raise Unresolved(f"{quoted(written)} is a source and a target; add --side")
-        now = datetime.now(UTC)
-        return [
-            Decision(verdict, self.by, now, *ends, _said(reason), towards=ledger.towards(own))
-            for ledger, own, identifier in places
-            for end in [ledger.sides[own].prints.end(identifier)]
-            for ends in [(end, None) if own == "source" else (None, end)]
-        ]
+        decisions, now = [], datetime.now(UTC)
+        for ledger, own, identifier in places:
+            end, towards = ledger.sides[own].prints.end(identifier), ledger.towards(own)
+            ends = (end, None) if own == "source" else (None, end)
+            decisions.append(Decision(verdict, self.by, now, *ends, _said(reason), None, towards))
+        return decisions
 
     def _locate(self, *written: str) -> tuple[Ledger, dict[str, str]]:
         """The one reading that has both ends, and their full ids."""

@@ -69,8 +69,9 @@ class Ledger:
 
     def towards(self, side: str) -> str | None:
         """The level across from one side."""
-        relation = self.reading.relation
-        return relation and (relation.target if side == "source" else relation.source)
+        if (relation := self.reading.relation) is None:
+            return None
+        return relation.target if side == "source" else relation.source
 
     def establish(self, decisions: Sequence[Decision] | None = None) -> Established:
         """By default, with the decisions in the reading's file."""
@@ -97,7 +98,8 @@ class Ledger:
         return table.unique(["source", "target"], keep="last").sort("source", "target")
 
     def _today(self, decision: Decision) -> tuple[Any, ...] | None:
-        ids, changed = [], []
+        ids: list[str | None] = []
+        changed = []
         for side, end in (("source", decision.source), ("target", decision.target)):
             if end is None:
                 ids.append(None)

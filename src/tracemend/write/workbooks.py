@@ -36,33 +36,41 @@ def write_workbook(
     options = {"in_memory": True, "remove_timezone": True, "nan_inf_to_errors": True}
     with Workbook(file, options) as book:
         book.set_properties({"created": datetime(1980, 1, 1)})  # the same rows, the same bytes
-        shape = {"text_wrap": True, "valign": "top", "bottom": 7} if for_reading else {}
-        bold = book.add_format(shape | {"bold": True, "bg_color": "#E8ECF1", "bottom": 1})
-        # As text, `007` stays `007` when a person edits the cell.
-        plain = book.add_format(shape or {"num_format": "@"})
-        number = book.add_format(shape)
-        moment = book.add_format(shape | {"num_format": "yyyy-mm-dd hh:mm"})
-        tints = {w: book.add_format(shape | {"bg_color": c}) for w, c in (colours or {}).items()}
-        for name, table in sheets.items():
-            sheet = book.add_worksheet(name)
+        styles = _Styles(book, colours or {}, for_reading)
+        for name, nested in sheets.items():
+            sheet, table = book.add_worksheet(name), flattened(nested)
             sheet.freeze_panes(1, 0)
-            if for_reading:
-                _lay_out(sheet, flattened(table))
             sheet.autofilter(0, 0, table.height, table.width - 1)
-            for at, column in enumerate(flattened(table)):
-                is_text = column.dtype == pl.String
-                sheet.set_column(at, at, _width(column), plain if is_text else None)
-                _write_text(sheet, 0, at, column.name, bold)
-                for row, value in enumerate(column, 1):
-                    if isinstance(value, str):
-                        _write_text(sheet, row, at, value, tints.get(value, plain))
-                    elif value is not None or for_reading:
-                        sheet.write(
-                            row, at, value, moment if column.dtype.is_temporal() else number
-                        )
+            if for_reading:
+                _lay_out(sheet, table)
+            for at, column in enumerate(table):
+                _write_column(sheet, at, column, styles)
                 if choices and column.name in choices and table.height:
                     rule = {"validate": "list", "source": list(choices[column.name])}
                     sheet.data_validation(1, at, table.height, at, rule)
+
+
+class _Styles:
+    def __init__(self, book: Any, colours: Mapping[str, str], for_reading: bool) -> None:
+        shape = {"text_wrap": True, "valign": "top", "bottom": 7} if for_reading else {}
+        self.header = book.add_format(shape | {"bold": True, "bg_color": "#E8ECF1", "bottom": 1})
+        # As text, `007` stays `007` when a person edits the cell.
+        self.text = book.add_format(shape or {"num_format": "@"})
+        self.number = book.add_format(shape)
+        self.moment = book.add_format(shape | {"num_format": "yyyy-mm-dd hh:mm"})
+        self.tints = {word: book.add_format(shape | {"bg_color": c}) for word, c in colours.items()}
+        self.rules_empty_cells = for_reading
+
+
+def _write_column(sheet: Any, at: int, column: pl.Series, styles: _Styles) -> None:
+    sheet.set_column(at, at, _width(column), styles.text if column.dtype == pl.String else None)
+    _write_text(sheet, 0, at, column.name, styles.header)
+    style = styles.moment if column.dtype.is_temporal() else styles.number
+    for row, value in enumerate(column, 1):
+        if isinstance(value, str):
+            _write_text(sheet, row, at, value, styles.tints.get(value, styles.text))
+        elif value is not None or styles.rules_empty_cells:
+            sheet.write(row, at, value, style)
 
 
 def flattened(table: pl.DataFrame) -> pl.DataFrame:
