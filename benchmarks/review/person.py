@@ -21,11 +21,11 @@ from tracemend.core.options import Representation, Settings
 from tracemend.core.pairs import Pairs
 from tracemend.models.catalogue import find_model
 from tracemend.read.inputs import Reading
-from tracemend.review.board import Board
-from tracemend.review.clerk import Clerk
-from tracemend.review.queue import Order, Query
-from tracemend.review.shelf import SIDES
-from tracemend.review.state import IS_OPEN
+from tracemend.reviewing.board import Board
+from tracemend.reviewing.clerk import Clerk
+from tracemend.reviewing.queue import Order, Query
+from tracemend.reviewing.shelf import SIDES
+from tracemend.reviewing.state import IS_OPEN
 
 NAMES = [*SETS, *ORIGINS]
 RECALLS = (0.5, 0.8, 0.9)

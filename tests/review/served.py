@@ -11,8 +11,8 @@ from tests.synthetic import EXAMPLE
 from tracemend.api.inputs import read_all
 from tracemend.core.options import Representation, Settings
 from tracemend.models.catalogue import find_model
-from tracemend.review.server import listen, serving
-from tracemend.review.session import Session, open_session
+from tracemend.reviewing.server import listen, serving
+from tracemend.reviewing.session import Session, open_session
 
 ISSUES = {"issues": EXAMPLE / "issues.jsonl", "commits": EXAMPLE / "commits.jsonl"}
 REQUIREMENTS = {"sources": EXAMPLE / "requirements.md", "targets": EXAMPLE / "src"}

@@ -8,7 +8,7 @@ import pytest
 import tracemend
 from tests.review.served import DECISIONS, REQUIREMENTS, served, stored
 from tests.synthetic import EXAMPLE, pairs, with_status
-from tracemend.review.guesses import Guesses
+from tracemend.reviewing.guesses import Guesses
 
 PAIR = ["REQ-2", "accounts.py"]
 

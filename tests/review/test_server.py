@@ -12,7 +12,7 @@ import pytest
 
 import tracemend
 from tests.review.served import REQUIREMENTS, client_for, served, stored
-from tracemend.review.server import browsing, listen
+from tracemend.reviewing.server import browsing, listen
 
 ACCEPT = {"verdict": "accept", "pairs": [["REQ-2", "accounts.py"]]}
 

@@ -6,7 +6,7 @@ import tracemend
 from tests.repos import Repo
 from tests.review.served import ISSUES, REQUIREMENTS, served, stored
 from tests.synthetic import EXAMPLE, history, write_jsonl
-from tracemend.review import diffs, queue
+from tracemend.reviewing import diffs, queue
 
 
 @pytest.mark.parametrize("inputs", [ISSUES, REQUIREMENTS])

@@ -11,7 +11,7 @@ from tracemend.core.notices import notice
 from tracemend.core.options import Inputs, Learner, Place, Representation, Settings
 from tracemend.decisions.desk import whoever
 from tracemend.models.catalogue import find_model
-from tracemend.review.session import open_session
+from tracemend.reviewing.session import open_session
 
 
 def review(
@@ -30,7 +30,7 @@ def review(
     """
     optional("starlette")
     optional("uvicorn")
-    from tracemend.review.server import browsing, listen, serving
+    from tracemend.reviewing.server import browsing, listen, serving
 
     settings, by = Settings(learner=learner, seed=seed), whoever(by)
     bind = find_model(model, Representation(), seed)

@@ -82,7 +82,7 @@ def choice_text(choice: Choice, pseudo_links: tuple[int, ...]) -> str:
     """What was learnt from the project, and why."""
     if choice.learner == PRETRAINED and not choice.losses:
         return (
-            "Used the pre-trained model as it is: it takes declared links for "
+            "Did not retrain the model: it takes declared links for "
             f"{FOLDS} separate sources to tell whether learning helps."
         )
     if choice.learner == PRETRAINED:

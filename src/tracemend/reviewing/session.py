@@ -11,8 +11,8 @@ from tracemend.core.options import Settings
 from tracemend.core.progress import unwatched
 from tracemend.models.catalogue import Unbound
 from tracemend.read.inputs import Reading
-from tracemend.review.board import Board
-from tracemend.review.clerk import Clerk
+from tracemend.reviewing.board import Board
+from tracemend.reviewing.clerk import Clerk
 
 log = logging.getLogger(__name__)
 

@@ -9,8 +9,8 @@ from tracemend.core.links import TRUSTED
 from tracemend.core.options import Per
 from tracemend.decisions.established import DECISION_TEXT, Established
 from tracemend.linking.ranking import pairs_of
-from tracemend.review.guesses import Guesses, as_table
-from tracemend.review.shelf import SIDES, Shelf
+from tracemend.reviewing.guesses import Guesses, as_table
+from tracemend.reviewing.shelf import SIDES, Shelf
 
 _STATUS = pl.col("status")
 

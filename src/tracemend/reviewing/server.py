@@ -14,9 +14,9 @@ import uvicorn
 
 from tracemend.core.errors import InputError
 from tracemend.core.options import require
-from tracemend.review.guard import Guard
-from tracemend.review.routes import application
-from tracemend.review.session import Session
+from tracemend.reviewing.guard import Guard
+from tracemend.reviewing.routes import application
+from tracemend.reviewing.session import Session
 
 HOST = "127.0.0.1"
 

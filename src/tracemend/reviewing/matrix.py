@@ -5,9 +5,9 @@ from typing import Any
 import polars as pl
 
 from tracemend.core.options import Per
-from tracemend.review.queue import Query
-from tracemend.review.shelf import ACROSS, SIDES
-from tracemend.review.state import State
+from tracemend.reviewing.queue import Query
+from tracemend.reviewing.shelf import ACROSS, SIDES
+from tracemend.reviewing.state import State
 
 ROWS = 50
 MOST_COLUMNS = 300

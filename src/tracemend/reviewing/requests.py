@@ -5,7 +5,7 @@ from typing import Any, get_args
 
 from tracemend.core.errors import InputError, quoted
 from tracemend.core.options import Per
-from tracemend.review.queue import Order, Query, Show
+from tracemend.reviewing.queue import Order, Query, Show
 
 
 class Asked:

@@ -9,10 +9,10 @@ from tracemend.explain.diagnosis import Diagnosis
 from tracemend.linking.pipeline import pose
 from tracemend.models.catalogue import Unbound
 from tracemend.read.inputs import Reading
-from tracemend.review.diffs import Diffs
-from tracemend.review.guesses import Guesses
-from tracemend.review.shelf import Shelf
-from tracemend.review.state import State
+from tracemend.reviewing.diffs import Diffs
+from tracemend.reviewing.guesses import Guesses
+from tracemend.reviewing.shelf import Shelf
+from tracemend.reviewing.state import State
 
 
 class Board:

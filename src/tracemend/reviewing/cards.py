@@ -8,10 +8,10 @@ import polars as pl
 
 from tracemend.core.options import Per
 from tracemend.core.pairs import Pairs
-from tracemend.review.board import Board
-from tracemend.review.shelf import ACROSS, Shelf
-from tracemend.review.state import State, signed
-from tracemend.review.words import matching_words
+from tracemend.reviewing.board import Board
+from tracemend.reviewing.shelf import ACROSS, Shelf
+from tracemend.reviewing.state import State, signed
+from tracemend.reviewing.words import matching_words
 
 LONGEST_TEXT = 300_000  # characters
 

@@ -11,12 +11,12 @@ from starlette.responses import FileResponse, JSONResponse, Response
 from starlette.routing import Route
 
 from tracemend.core.errors import InputError
-from tracemend.review import cards, queue
-from tracemend.review.board import Board
-from tracemend.review.clerk import Step
-from tracemend.review.matrix import matrix
-from tracemend.review.requests import Asked
-from tracemend.review.session import Session
+from tracemend.reviewing import cards, queue
+from tracemend.reviewing.board import Board
+from tracemend.reviewing.clerk import Step
+from tracemend.reviewing.matrix import matrix
+from tracemend.reviewing.requests import Asked
+from tracemend.reviewing.session import Session
 
 Answer: TypeAlias = Callable[[Board, Asked], object]
 

@@ -7,8 +7,8 @@ from typing import Any, Literal, TypeAlias
 import polars as pl
 
 from tracemend.core.options import Per
-from tracemend.review.shelf import ACROSS, SIDES
-from tracemend.review.state import State
+from tracemend.reviewing.shelf import ACROSS, SIDES
+from tracemend.reviewing.state import State
 
 Show: TypeAlias = Literal[
     "open", "suggested", "suspect", "unlinked", "declared", "decided", "waived", "all"

@@ -9,8 +9,8 @@ from threading import Lock
 from tracemend.core.errors import InputError
 from tracemend.core.options import Per
 from tracemend.decisions.records import Decision, Ends, Verdict
-from tracemend.review.board import Board
-from tracemend.review.shelf import SIDES
+from tracemend.reviewing.board import Board
+from tracemend.reviewing.shelf import SIDES
 
 
 @dataclass(frozen=True)
