@@ -24,12 +24,12 @@ from benchmarks.similarities import project_of
 from tracemend.core.arrays import Floats, Mask
 from tracemend.core.options import Settings
 from tracemend.core.pairs import Pairs
-from tracemend.explain.diagnosis import Diagnosis
-from tracemend.explain.measures import Columns
-from tracemend.explain.outlook.beliefs import softmax
-from tracemend.explain.outlook.documents import document_signs
-from tracemend.explain.outlook.forecast import WEIGHTS, Outlook
-from tracemend.explain.outlook.history import history_clues, history_signs
+from tracemend.explanation.diagnosis import Diagnosis
+from tracemend.explanation.measures import Columns
+from tracemend.explanation.outlook.beliefs import softmax
+from tracemend.explanation.outlook.documents import document_signs
+from tracemend.explanation.outlook.forecast import WEIGHTS, Outlook
+from tracemend.explanation.outlook.history import history_clues, history_signs
 from tracemend.metrics.curves import Curve
 from tracemend.models.project import Project
 

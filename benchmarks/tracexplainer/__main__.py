@@ -31,10 +31,10 @@ from benchmarks.tracexplainer.published import (
 from tracemend.core.files import replacing
 from tracemend.core.links import DECLARED
 from tracemend.core.options import Tokens
-from tracemend.explain import analyses
-from tracemend.explain.glossary import label
-from tracemend.explain.study import Study
-from tracemend.explain.survey import Survey
+from tracemend.explanation import analyses
+from tracemend.explanation.glossary import label
+from tracemend.explanation.study import Study
+from tracemend.explanation.survey import Survey
 from tracemend.linking.pipeline import pose
 from tracemend.models.similarity.material import Material
 from tracemend.models.similarity.techniques import TECHNIQUES as BUILDERS

@@ -21,7 +21,7 @@ from benchmarks.clones import parser_with_clones
 from benchmarks.documents.sets import load_set
 from benchmarks.similarities import project_of
 from benchmarks.tracexplainer.corpora import code_in_clones
-from tracemend.explain.measures import Measures
+from tracemend.explanation.measures import Measures
 from tracemend.models.similarity.material import Material
 from tracemend.text.bags import Bags
 

@@ -68,16 +68,5 @@ if not TYPE_CHECKING:
                 return getattr(import_module(f"tracemend.api.{module}"), name)
         raise AttributeError(f"module 'tracemend' has no attribute {name!r}")
 
-    import sys
-    from types import ModuleType
-
-    class _Verbs(ModuleType):
-        def __setattr__(self, name: str, value: object) -> None:
-            # Importing the package `explain` must not hide the verb of that name.
-            if name not in __all__ or not isinstance(value, ModuleType):
-                super().__setattr__(name, value)
-
-    sys.modules[__name__].__class__ = _Verbs
-
     def __dir__() -> list[str]:
         return __all__

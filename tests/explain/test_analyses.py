@@ -7,8 +7,8 @@ from sklearn.metrics import auc, average_precision_score, precision_recall_curve
 import tracemend
 from tests.similarities.projects import random_texts
 from tests.synthetic import write_jsonl, write_links
-from tracemend.explain import survey
-from tracemend.explain.analyses import is_bimodal
+from tracemend.explanation import survey
+from tracemend.explanation.analyses import is_bimodal
 
 
 @pytest.fixture

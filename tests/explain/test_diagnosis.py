@@ -4,8 +4,8 @@ import pytest
 import tracemend
 from tests import synthetic
 from tests.similarities.projects import CODE, REQUIREMENTS, project_of, random_texts
-from tracemend.explain.diagnosis import Diagnosis
-from tracemend.explain.repeats import twins_of
+from tracemend.explanation.diagnosis import Diagnosis
+from tracemend.explanation.repeats import twins_of
 
 SOURCES, TARGETS = list(REQUIREMENTS.values()), list(CODE.values())
 LICENCE = "Licensed under the terms agreed.\nDistributed without warranty or conditions.\n"

@@ -16,9 +16,9 @@ import tracemend
 from tests.similarities.projects import random_texts
 from tracemend.core.artifacts import TEXTS
 from tracemend.core.pairs import Pairs
-from tracemend.explain import overlaps, pointing
-from tracemend.explain.glossary import MEASURES
-from tracemend.explain.measures import Measures
+from tracemend.explanation import overlaps, pointing
+from tracemend.explanation.glossary import MEASURES
+from tracemend.explanation.measures import Measures
 from tracemend.text.bags import Bags
 
 PARITY = Path(__file__).parents[3] / "shared" / "data" / "parity"

@@ -14,10 +14,10 @@ from tracemend.core.errors import InputError, quoted
 from tracemend.core.files import check_writable
 from tracemend.core.options import Inputs, Per, Place, Representation, Tokens, require
 from tracemend.core.pairs import Pairs
-from tracemend.explain.focus import Focus
-from tracemend.explain.overview import Overview
-from tracemend.explain.study import Study, Tokenising
-from tracemend.explain.techniques import technique_names
+from tracemend.explanation.focus import Focus
+from tracemend.explanation.overview import Overview
+from tracemend.explanation.study import Study, Tokenising
+from tracemend.explanation.techniques import technique_names
 from tracemend.linking.pipeline import pose
 from tracemend.models.catalogue import Unbound, find_model
 from tracemend.read.inputs import Reading

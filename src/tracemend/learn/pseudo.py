@@ -8,7 +8,6 @@ import numpy as np
 from tracemend.core.arrays import Floats
 from tracemend.core.options import Learning
 from tracemend.core.pairs import Pairs
-from tracemend.learn.propagation import propagate
 from tracemend.models.protocol import Examples, Model
 
 # For each pair of the pool: its weight as a pseudo-link, or 0 if it is not taken for one.
@@ -26,6 +25,8 @@ def label_propagation(
     model: Model, labelled: Examples, pool: Pairs, settings: Learning, rng: np.random.Generator
 ) -> Floats:
     """The pairs whose descriptors lie among those of links, weighted by how clearly they do."""
+    from tracemend.learn.propagation import propagate  # its solver is slow to import
+
     # Classes are weighted by their size, so a sample of each stands for all of it.
     seeds = np.concatenate(
         [

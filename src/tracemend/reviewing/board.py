@@ -5,7 +5,7 @@ from threading import Lock
 
 from tracemend.core.options import Per, Settings
 from tracemend.decisions.desk import Desk
-from tracemend.explain.diagnosis import Diagnosis
+from tracemend.explanation.diagnosis import Diagnosis
 from tracemend.linking.pipeline import pose
 from tracemend.models.catalogue import Unbound
 from tracemend.read.inputs import Reading

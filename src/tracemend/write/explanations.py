@@ -9,9 +9,9 @@ from typing import Any
 import polars as pl
 
 from tracemend.core.errors import printable
-from tracemend.explain.focus import Focus
-from tracemend.explain.overview import Overview
-from tracemend.explain.parts import Verdict
+from tracemend.explanation.focus import Focus
+from tracemend.explanation.overview import Overview
+from tracemend.explanation.parts import Verdict
 from tracemend.write.findings import findings
 from tracemend.write.terminal import counted, short_id
 

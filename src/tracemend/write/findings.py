@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from tracemend.core.resolutions import IS_FIXED
-from tracemend.explain.glossary import label
-from tracemend.explain.overview import Overview
+from tracemend.explanation.glossary import label
+from tracemend.explanation.overview import Overview
 from tracemend.write.terminal import counted
 
 # How far the foreseen share of right first guesses is from the true one on the worst public sets.

@@ -7,10 +7,10 @@ import numpy as np
 from markupsafe import Markup
 
 from tracemend.core.arrays import Floats, Indices
-from tracemend.explain.analyses import correlations
-from tracemend.explain.glossary import label
-from tracemend.explain.overview import Overview
-from tracemend.explain.survey import Survey
+from tracemend.explanation.analyses import correlations
+from tracemend.explanation.glossary import label
+from tracemend.explanation.overview import Overview
+from tracemend.explanation.survey import Survey
 from tracemend.write.charts.canvas import Axis
 from tracemend.write.charts.plots import Series, histograms, lines, scatter_matrix, shaded_scatter
 

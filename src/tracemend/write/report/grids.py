@@ -7,7 +7,7 @@ import polars as pl
 from markupsafe import Markup
 from polars import selectors
 
-from tracemend.explain.glossary import MEASURES, label
+from tracemend.explanation.glossary import MEASURES, label
 
 PAGE_ROWS = 20
 

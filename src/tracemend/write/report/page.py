@@ -8,9 +8,9 @@ from typing import Any
 import polars as pl
 from markupsafe import Markup
 
-from tracemend.explain.focus import Focus
-from tracemend.explain.glossary import MEASURES, label
-from tracemend.explain.overview import Overview
+from tracemend.explanation.focus import Focus
+from tracemend.explanation.glossary import MEASURES, label
+from tracemend.explanation.overview import Overview
 from tracemend.write.charts.plots import waterfall
 from tracemend.write.explanations import score_text, sizes_text
 from tracemend.write.findings import findings

@@ -10,8 +10,8 @@ import polars as pl
 
 from tracemend.core.arrays import Floats, Indices, Mask, Sparse
 from tracemend.core.artifacts import TEXTS, Artifacts
-from tracemend.explain.repeats import FEWEST_COPIES, copied_lines, twins_of
-from tracemend.explain.wording import counterparts, heaviest, listed
+from tracemend.explanation.repeats import FEWEST_COPIES, copied_lines, twins_of
+from tracemend.explanation.wording import counterparts, heaviest, listed
 from tracemend.text.documents import WHOLE_TEXT
 from tracemend.text.tongues import languages_used, prose_languages
 from tracemend.text.vectors import inverse_frequencies, presence, row_sums, tf_idf

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from tracemend.core.arrays import Floats
 from tracemend.core.options import Representation, require
 from tracemend.core.pairs import Pairs
-from tracemend.explain.study import Study
+from tracemend.explanation.study import Study
 from tracemend.models.similarity.lexical import TOPICS
 from tracemend.models.similarity.techniques import TECHNIQUES, sentence_encoder
 

@@ -7,10 +7,10 @@ import polars as pl
 
 from tracemend.core.arrays import Floats
 from tracemend.core.options import Per
-from tracemend.explain.faults import Examination
-from tracemend.explain.measures import Measures
-from tracemend.explain.outlook.forecast import Outlook
-from tracemend.explain.wording import listed
+from tracemend.explanation.faults import Examination
+from tracemend.explanation.measures import Measures
+from tracemend.explanation.outlook.forecast import Outlook
+from tracemend.explanation.wording import listed
 from tracemend.models.project import Project
 from tracemend.models.similarity.material import Material
 

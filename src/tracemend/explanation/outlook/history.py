@@ -5,9 +5,9 @@ import polars as pl
 
 from tracemend.core.arrays import Floats, Indices, logit
 from tracemend.core.pairs import Pairs
-from tracemend.explain.distributions import sums
-from tracemend.explain.measures import Columns
-from tracemend.explain.outlook.beliefs import doubt, softmax, weighed
+from tracemend.explanation.distributions import sums
+from tracemend.explanation.measures import Columns
+from tracemend.explanation.outlook.beliefs import doubt, softmax, weighed
 from tracemend.models.evidence.history.people import PeopleEvidence
 from tracemend.models.project import Project
 from tracemend.text.vectors import dots

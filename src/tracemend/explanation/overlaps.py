@@ -8,7 +8,7 @@ import numpy as np
 
 from tracemend.core.arrays import Floats, Indices, Sparse
 from tracemend.core.pairs import Pairs
-from tracemend.explain.distributions import Side, rows_of, sums
+from tracemend.explanation.distributions import Side, rows_of, sums
 
 _ENTRIES_AT_ONCE = 1 << 18
 

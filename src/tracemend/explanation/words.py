@@ -5,8 +5,8 @@ import polars as pl
 
 from tracemend.core.artifacts import TEXTS
 from tracemend.core.pairs import Pairs
-from tracemend.explain.measures import Measures
-from tracemend.explain.wording import heaviest
+from tracemend.explanation.measures import Measures
+from tracemend.explanation.wording import heaviest
 from tracemend.text.vectors import presence
 
 

@@ -5,11 +5,11 @@ from functools import cached_property
 
 import polars as pl
 
-from tracemend.explain import analyses
-from tracemend.explain.cases import Case, cases
-from tracemend.explain.study import Study
-from tracemend.explain.survey import Survey
-from tracemend.explain.techniques import scorers
+from tracemend.explanation import analyses
+from tracemend.explanation.cases import Case, cases
+from tracemend.explanation.study import Study
+from tracemend.explanation.survey import Survey
+from tracemend.explanation.techniques import scorers
 from tracemend.metrics.curves import Curve
 
 

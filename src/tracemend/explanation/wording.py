@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from tracemend.core.arrays import Floats, Indices, Sparse, rank_within, slices, unit_rows
-from tracemend.explain.distributions import rows_of
+from tracemend.explanation.distributions import rows_of
 from tracemend.text.meanings import word_vectors
 
 SHOWN_WORDS = 5

@@ -4,10 +4,10 @@ import numpy as np
 
 from tracemend.core.arrays import Floats, in_threads, largest, rank_within, slices, unit_rows
 from tracemend.core.pairs import Pairs
-from tracemend.explain.distributions import rows_of, sums
-from tracemend.explain.measures import Columns, Measures
-from tracemend.explain.outlook.beliefs import doubt
-from tracemend.explain.pointing import MOST_HOLDERS
+from tracemend.explanation.distributions import rows_of, sums
+from tracemend.explanation.measures import Columns, Measures
+from tracemend.explanation.outlook.beliefs import doubt
+from tracemend.explanation.pointing import MOST_HOLDERS
 from tracemend.models.project import Project
 from tracemend.text.bags import Bags
 from tracemend.text.meanings import word_vectors

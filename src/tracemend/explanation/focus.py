@@ -8,9 +8,9 @@ import polars as pl
 
 from tracemend.core.options import Per, Settings
 from tracemend.core.pairs import Pairs
-from tracemend.explain.parts import Verdict, verdict_on
-from tracemend.explain.study import Study
-from tracemend.explain.words import telling_words, word_table
+from tracemend.explanation.parts import Verdict, verdict_on
+from tracemend.explanation.study import Study
+from tracemend.explanation.words import telling_words, word_table
 from tracemend.linking.adaptation import fit
 from tracemend.models.catalogue import Unbound
 from tracemend.text.preprocessing import texts_of

@@ -7,9 +7,9 @@ import numpy as np
 
 from tracemend.core.arrays import Floats, Indices
 from tracemend.core.pairs import Pairs
-from tracemend.explain.distributions import Side, times_log
-from tracemend.explain.overlaps import Overlap, Overlaps
-from tracemend.explain.pointing import Pointing
+from tracemend.explanation.distributions import Side, times_log
+from tracemend.explanation.overlaps import Overlap, Overlaps
+from tracemend.explanation.pointing import Pointing
 from tracemend.text.bags import Bags
 
 # In bits, with NaN where a measure is undefined.

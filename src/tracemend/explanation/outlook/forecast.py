@@ -8,10 +8,10 @@ from typing import Self
 import numpy as np
 
 from tracemend.core.arrays import Floats, sigmoid
-from tracemend.explain.measures import Columns, Measures
-from tracemend.explain.outlook.beliefs import weighed
-from tracemend.explain.outlook.documents import document_signs
-from tracemend.explain.outlook.history import history_clues, history_signs
+from tracemend.explanation.measures import Columns, Measures
+from tracemend.explanation.outlook.beliefs import weighed
+from tracemend.explanation.outlook.documents import document_signs
+from tracemend.explanation.outlook.history import history_clues, history_signs
 from tracemend.models.project import Kind, Project
 
 WEIGHTS = Path(__file__).with_suffix(".json")  # from `python -m benchmarks.diagnosis --save`

@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from tracemend.core.arrays import Floats, Indices, Mask, rank_within
-from tracemend.explain.study import Study
-from tracemend.explain.survey import Survey
-from tracemend.explain.words import telling_words
+from tracemend.explanation.study import Study
+from tracemend.explanation.survey import Survey
+from tracemend.explanation.words import telling_words
 
 EXTREMES, MOST_ROWS = 10, 200
 

@@ -12,8 +12,8 @@ from tracemend.core.artifacts import Artifacts
 from tracemend.core.options import Per, Tokens
 from tracemend.core.pairs import Pairs
 from tracemend.core.progress import progress
-from tracemend.explain.diagnosis import Diagnosis
-from tracemend.explain.measures import Columns, Measures
+from tracemend.explanation.diagnosis import Diagnosis
+from tracemend.explanation.measures import Columns, Measures
 from tracemend.linking.pipeline import Problem
 from tracemend.models.similarity.material import Material
 from tracemend.text.preprocessing import texts_of

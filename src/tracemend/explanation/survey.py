@@ -10,7 +10,7 @@ import polars as pl
 from tracemend.core.arrays import Floats, Mask
 from tracemend.core.pairs import Pairs
 from tracemend.core.progress import progress
-from tracemend.explain.study import Study
+from tracemend.explanation.study import Study
 from tracemend.pairing.rules import at_random
 
 MOST_DRAWN, MOST_LIKELY = 50_000, 30_000

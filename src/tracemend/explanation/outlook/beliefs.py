@@ -3,8 +3,8 @@
 import numpy as np
 
 from tracemend.core.arrays import Floats, Indices
-from tracemend.explain.distributions import sums, times_log
-from tracemend.explain.measures import Columns
+from tracemend.explanation.distributions import sums, times_log
+from tracemend.explanation.measures import Columns
 
 
 def weighed(columns: Columns, weights: dict[str, float]) -> Floats:

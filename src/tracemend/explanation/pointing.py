@@ -12,8 +12,8 @@ import numpy as np
 
 from tracemend.core.arrays import Floats, in_threads, rank_within, slices
 from tracemend.core.pairs import Pairs
-from tracemend.explain.distributions import Side, rows_of, sums
-from tracemend.explain.overlaps import Overlap
+from tracemend.explanation.distributions import Side, rows_of, sums
+from tracemend.explanation.overlaps import Overlap
 
 # A word points only at the targets that use it most, so the work grows with the sources alone.
 MOST_HOLDERS = 300

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from tracemend.core.arrays import Floats, Sparse, sparse_of
-from tracemend.explain.glossary import MEASURES
-from tracemend.explain.survey import Survey
+from tracemend.explanation.glossary import MEASURES
+from tracemend.explanation.survey import Survey
 from tracemend.metrics.curves import Curve, score_steps
 from tracemend.metrics.intervals import bootstrap
 
