@@ -1,7 +1,7 @@
 """`tracemend.explain`."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Iterator, Sequence
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Unpack, cast, get_args
 
@@ -11,7 +11,6 @@ import polars as pl
 from tracemend.api.inputs import read
 from tracemend.core.arrays import Indices
 from tracemend.core.errors import InputError, quoted
-from tracemend.core.files import check_writable
 from tracemend.core.options import Inputs, Per, Place, Representation, Tokens, require
 from tracemend.core.pairs import Pairs
 from tracemend.explanation.focus import Focus
@@ -30,7 +29,7 @@ from tracemend.write.tables import check_destination, write_table, writing
 
 _TOKENISINGS = (*get_args(Tokens), "given")
 _REPORTS = (".html", ".htm", ".json")
-_TABLES = (".csv", ".jsonl", ".parquet", ".xlsx")
+_check = partial(check_destination, also=_REPORTS)
 
 
 class Explanation(Overview):
@@ -123,16 +122,6 @@ def explain(
     if out is not None:
         explanation.write(out)
     return explanation
-
-
-def _check(path: Path, inputs: Iterable[Path]) -> None:
-    if path.suffix.lower() in _REPORTS:
-        check_writable(path, inputs)
-    elif path.suffix.lower() in ("", *_TABLES):  # a stream has no suffix
-        check_destination(path, inputs)
-    else:
-        formats = ", ".join((".html", ".json", *_TABLES))
-        raise InputError(f"{path}: cannot write this format; end the name in {formats}")
 
 
 def _from_tokens(path: Path, inputs: Inputs, out: Place | None) -> Reading:
