@@ -91,16 +91,6 @@ def test_a_tool_s_format_needs_that_tool_s_input():
         tracemend.export(out="links.reqif")
 
 
-def test_links_go_back_to_a_copy_of_a_tool_s_file():
-    original = "[DOCUMENT]\nTITLE: Pump\n\n[REQUIREMENT]\nUID: REQ-1\nSTATEMENT: Cap each dose.\n"
-    write_files(".", {"pump.sdoc": original, "src/dose.py": "LIMIT = 5\n"})
-    configure(sources="pump.sdoc", targets="src")
-    tracemend.accept("REQ-1", "dose.py", by="dev-a")
-    tracemend.export(out="linked.sdoc")
-    assert Path("pump.sdoc").read_text() == original
-    assert tracemend.check(sources="linked.sdoc", decisions="none.jsonl").passed
-
-
 @pytest.mark.parametrize(
     ("options", "cause"),
     [

@@ -125,6 +125,28 @@ def test_issues_and_commits_can_be_levels():
     assert set(with_status(table, "declared")["source"]) == {"tickets:SHOP-1", "requirements:REQ-1"}
 
 
+def test_a_named_range_is_for_its_own_level_of_commits():
+    first, _ = (api := Repo("api")).commit("Start"), api.commit("Charge once")
+    Repo("web").commit("Start")
+    configure("""
+        relations = [{ source = "risks", target = "api" }, { source = "risks", target = "web" }]
+        levels = { risks = "risks.csv", api = { commits = "api" }, web = { commits = "web" } }
+    """)
+    assert tracemend.check(range=f"api={first}..").artifacts.filter(side="target").height == 2
+    with pytest.raises(InputError, match="no repository is named 'app'; use api or web"):
+        tracemend.check(range=f"app={first}..")
+
+
+def test_a_column_that_no_level_has_is_refused():
+    assert tracemend.inspect(column="body=text").artifacts.height
+    with pytest.raises(InputError, match="--column 'body=Txet'"):
+        tracemend.inspect(column="body=Txet")
+    own = '{ documents = "risks.csv", column = "body=Txet" }'
+    configure(LEVELS.replace('"risks.csv"', own) + RELATIONS)
+    with pytest.raises(InputError, match="level risks: column 'body=Txet'"):
+        tracemend.inspect()
+
+
 @pytest.mark.parametrize(
     ("config", "message"),
     [

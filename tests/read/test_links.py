@@ -47,6 +47,11 @@ def test_the_guesses_in_an_earlier_result_are_not_facts():
     assert declared("\n".join(["source,target,status", *rows])) == [("12", FIRST, None)]
 
 
+def test_pairs_that_are_labelled_false_are_no_links():
+    rows = f"source,target,label\n12,{FIRST},1\nSHOP-31,{FIRST},0\nSHOP-31,{SECOND},FALSE\n"
+    assert declared(rows) == [("12", FIRST, None)]
+
+
 def test_a_header_alone_is_no_links():
     assert declared("source,target\n") == []
 

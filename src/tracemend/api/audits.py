@@ -14,7 +14,7 @@ from tracemend.audit.trace import Trace
 from tracemend.core.artifacts import unqualified_ids
 from tracemend.core.options import Inputs, Place
 from tracemend.decisions.established import establish
-from tracemend.read.config import CONFIG, load_config, with_config
+from tracemend.read.config import load_config, with_config
 from tracemend.read.inputs import Reading
 from tracemend.read.junit import result_files
 from tracemend.read.parts import listed, named_places
@@ -37,7 +37,7 @@ def audit(
         policy = replace(policy, results=[os.fspath(place) for place in places])
     files = result_files(policy.results)
     if out is not None:
-        check_out(Path(out), [CONFIG, *files])
+        check_out(Path(out), files)
 
     readings = read_all(inputs, out, both_sides=True, check=check_out)
     options = with_config(inputs, config)

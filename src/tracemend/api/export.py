@@ -102,5 +102,5 @@ def _format(given: ExportFormat | None, out: Place | None) -> ExportFormat:
 def _check_out(format: ExportFormat, path: Path, inputs: Iterable[Path]) -> None:
     if format == "matrix" and _BY_SUFFIX.get(path.suffix.lower()) != "matrix":
         raise InputError(f"{path}: the matrix is a page or a workbook; end it in .html or .xlsx")
-    if format not in TOOLS:  # their writers check for themselves, as some write a folder
+    if format not in TOOLS or path.is_file():  # a tool's writer checks a folder for itself
         (check_destination if format == "links" else check_writable)(path, inputs)

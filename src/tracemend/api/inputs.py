@@ -6,12 +6,14 @@ from pathlib import Path
 from typing import TypeAlias
 
 from tracemend.core.errors import InputError
+from tracemend.core.files import check_writable
 from tracemend.core.options import Inputs, Place
-from tracemend.read.config import config_error, load_config, with_config
+from tracemend.read.config import CONFIG, config_error, load_config, with_config
 from tracemend.read.defaults import from_clone, usual_decisions
+from tracemend.read.elsewhere import was_read
 from tracemend.read.inputs import SOURCES, TARGETS, Reading, places_in, read_inputs
 from tracemend.read.levels import Levels
-from tracemend.read.parts import named_places
+from tracemend.read.parts import Input, named_places
 from tracemend.write.tables import check_destination
 
 # It refuses an output file, given the input files, before any work is done.
@@ -51,9 +53,19 @@ def read_all(
     if out is not None:
         commits = [place for _, place in named_places(options.get("commits"))]
         places = places_in(options) + commits + (levels.places() if levels else [])
-        check(Path(out), map(Path, places))
+        check(Path(out), [CONFIG, usual_decisions(), *map(Path, places)])
+        if Path(out).resolve() == Path(options["decisions"]).resolve():
+            raise InputError(f"{out}: this is for the decisions; give --out another name")
     readings = levels.read(options) if levels else [read_inputs(options)]
+    if out is not None:
+        _keep_what_was_read(Path(out), [part for reading in readings for part in reading.inputs])
     return [replace(reading, decisions=Path(options["decisions"])) for reading in readings]
+
+
+def _keep_what_was_read(out: Path, parts: Iterable[Input]) -> None:
+    """Only reading tells a folder's documents from the earlier results among them."""
+    if out.is_file() and any(was_read(out, part) for part in parts):
+        check_writable(out, [out])
 
 
 def _complete(options: Inputs, both_sides: bool) -> Inputs:

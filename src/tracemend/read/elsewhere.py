@@ -5,18 +5,27 @@ every id, and would turn each earlier guess or orphan into a declared link.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
+
+from tracemend.read.parts import Input
+from tracemend.read.tools.cited_files import folder_of
+
+LEFT_OUT = "other inputs or earlier results"
 
 # How the text of each kind of result starts. A workbook's cells are joined by tabs.
 _RESULTS = {
     "rows as CSV or xlsx": r"source[,;\t]target[,;\t](?:rank|linked|status)[,;\t]",
     "rows as JSON Lines": r'\{"source":".*","target":".*","(?:rank|linked|status)":',
-    "artifacts as read": r'\{"id":".*","kind":"',
+    "artifacts as CSV or xlsx": r"id[,;\t]kind[,;\t]title[,;\t]body[,;\t]created[,;\t]",
+    "artifacts as JSON Lines": r'\{"id":".*","kind":"',
     "decisions": r'\{"format": \d+, "verdict": ',
     "a JSON report": r'\{\s*"tracemend":',
     "an HTML or XML report": r"<[!?][^>]*>\s*<!-- tracemend",
+    "an evaluation as a page": r"<!doctype html>(?s:.{0,400})<title>tracemend ",
+    "an evaluation as a table": r'model[,;\t]learner[,;\t]measure|\{"model":".*","learner":',
     "the text of a check": r"tracemend check: ",
     "the audit workbook": r"Traceability audit\s+Result\t",
     "PySZZ": r'\[\s*\{\s*"repo_name":',
@@ -35,4 +44,45 @@ def belongs_elsewhere(folder: Path, others: Sequence[str]) -> pl.Expr:
         pl.col("body").str.contains(rf"\A(?:{'|'.join(_RESULTS.values())})"),
         ("/" + path).str.ends_with("/tracemend.toml"),  # its waiver rules name ids too
         *((path + "/").str.starts_with(f"{name}/") for name in inside),
+    )
+
+
+def without_copies(part: Input, sources: Sequence[Input]) -> Input:
+    """A folder of targets, less the copies of a requirement tool's files, such as `export` writes.
+
+    Two projects may use the same ids, so some item must also have the same text.
+    """
+    if part.option != "targets" or not part.path.is_dir() or not part.rows["type"].count():
+        return part
+    own = _items(part)
+    originals = pl.concat([own.clear(), *(_items(s) for s in sources if s.option == "sources")])
+    same = own.join(originals, "id").filter(pl.col("file") != pl.col("file_right"))
+    has_clash = pl.col("shown") != pl.col("id")  # the folder holds the original too
+    if not same.select(((pl.col("text") == pl.col("text_right")) | has_clash).any()).item():
+        return part
+    rows = part.rows.filter(~pl.col("paths").list.first().is_in(same["path"].implode()))
+    if rows.is_empty():  # the copy was given on purpose
+        return part
+    left_out = part.skipped.get(LEFT_OUT, 0) + part.rows.height - rows.height
+    return replace(part, rows=rows, skipped={**part.skipped, LEFT_OUT: left_out})
+
+
+def was_read(file: Path, part: Input) -> bool:
+    """Whether a file is among those of a folder, or was included by another."""
+    top, place = folder_of(part), file.resolve()
+    if not place.is_relative_to(top):
+        return False
+    if part.option in ("sources", "targets"):
+        return place.relative_to(top).as_posix() in part.rows["paths"].list.first()
+    return part.option == "issues" and part.path.is_dir()
+
+
+def _items(part: Input) -> pl.DataFrame:
+    path = pl.col("paths").list.first()
+    return part.rows.filter(pl.col("type").is_not_null()).select(
+        pl.col("id").str.strip_prefix(path + "#"),
+        shown="id",
+        path=path,
+        file=f"{folder_of(part).as_posix()}/" + path,
+        text=pl.concat_str("title", "body", separator="\n", ignore_nulls=True),
     )

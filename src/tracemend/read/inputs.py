@@ -15,7 +15,7 @@ from tracemend.core.links import DECLARED, Relation
 from tracemend.core.options import DateOrder, Inputs, Places, require_choice
 from tracemend.read.ancestry import merges_of
 from tracemend.read.documents.reader import read_documents
-from tracemend.read.elsewhere import belongs_elsewhere
+from tracemend.read.elsewhere import LEFT_OUT, belongs_elsewhere, without_copies
 from tracemend.read.git.history import read_history
 from tracemend.read.layout import plain
 from tracemend.read.links import read_links
@@ -40,6 +40,7 @@ class Reading:
     inputs: list[Input]
     decisions: Path | None = None  # the file of people's decisions, which need not exist yet
     relation: Relation | None = None  # set where the sides are two levels of the config
+    levels: Collection[str] = ()  # the names of all the config's levels, and of their inputs
 
     @property
     def meaning(self) -> str | None:
@@ -70,18 +71,25 @@ class Side:
         """A level of documents may be the targets of one relation and the sources of the next."""
         return [replace(i, option=option) if i.option in _DOCUMENTS else i for i in self.inputs]
 
+    def without_copies_of(self, others: Sequence[Input]) -> "Side":
+        return replace(self, inputs=[without_copies(part, others) for part in self.inputs])
+
 
 def read_inputs(options: Inputs) -> Reading:
     others = places_in(options)
     sources, targets = (read_side(options, others, side) for side in (SOURCES, TARGETS))
-    used = {plain(h) for part in sources.inputs + targets.inputs for h in part.columns.values()}
+    refuse_unused_columns(options, sources.inputs + targets.inputs)
+    return pair_up(sources, targets.without_copies_of(sources.inputs), options.get("links"))
+
+
+def refuse_unused_columns(options: Inputs, inputs: Sequence[Input], within: str = "") -> None:
+    used = {plain(header) for part in inputs for header in part.columns.values()}
     for ours, header in chosen_columns(options).items():
         if plain(header) not in used:
             raise InputError(
-                f"--column {quoted(f'{ours}={header}')}: no input has both that header and such "
-                "a column; `tracemend inspect` without it lists them"
+                f"{within or '--'}column {quoted(f'{ours}={header}')}: no input has both that "
+                "header and such a column; `tracemend inspect` without it lists them"
             )
-    return pair_up(sources, targets, options.get("links"))
 
 
 def places_in(options: Inputs) -> list[str]:
@@ -157,7 +165,7 @@ def _read_documents(
         if Path(place).is_dir():
             rows = rows.filter(~belongs_elsewhere(Path(place), others))
             if left_out := found.rows.height - rows.height:
-                skipped["other inputs or earlier results"] = left_out
+                skipped[LEFT_OUT] = left_out
         if rows.is_empty():
             raise InputError(f"{place}: it holds only the other inputs; give another folder")
         about = (found.format, rows, found.columns, found.ignored, skipped)

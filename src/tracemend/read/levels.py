@@ -11,8 +11,15 @@ import polars as pl
 from tracemend.core.errors import InputError, quoted
 from tracemend.core.links import Relation, Required
 from tracemend.core.options import Inputs, Places
-from tracemend.read.config import check_keys, config_error, options_in
-from tracemend.read.inputs import Reading, Side, pair_up, places_in, read_side
+from tracemend.read.config import CONFIG, check_keys, config_error, options_in
+from tracemend.read.inputs import (
+    Reading,
+    Side,
+    pair_up,
+    places_in,
+    read_side,
+    refuse_unused_columns,
+)
 from tracemend.read.parts import named_places
 
 _KINDS = ("documents", "issues", "commits")
@@ -64,9 +71,13 @@ class Levels:
         needed = list(self.links) if common.get("links") else wanted
         others = self.places() + places_in(common)
         names = {name for relation in needed for name in (relation.source, relation.target)}
-        if common.get("range") and not any("commits" in level for level in self.options.values()):
-            raise InputError("--range needs a level of commits; add one, or leave it out")
+        self._refuse_stray_ranges(common)
         sides = {name: self._side(name, common, others) for name in self.options if name in names}
+        parts = [part for side in sides.values() for part in side.inputs]
+        if sides.keys() == self.options.keys():
+            refuse_unused_columns(common, parts)
+        tops = [part for part in parts if part.option == "sources"]
+        sides = {name: side.without_copies_of(tops) for name, side in sides.items()}
         shared = None
         if files := common.get("links"):
             shared = pair_up(_all(sides, needed, "source"), _all(sides, needed, "target"), files)
@@ -76,14 +87,39 @@ class Levels:
         return [readings[needed.index(relation)] for relation in wanted]
 
     def _side(self, name: str, common: Inputs, others: Sequence[str]) -> Side:
-        level = dict(self.options[name])
-        kind = option = next(kind for kind in _KINDS if kind in level)
+        level = cast(Inputs, {k: v for k, v in self.options[name].items() if k not in _KINDS})
+        kind = option = next(kind for kind in _KINDS if kind in self.options[name])
         is_source = any(relation.source == name for relation in self.links)
         if kind == "documents":
             option = "sources" if is_source else "targets"
-        places = [f"{own or name}={place}" for own, place in named_places(level.pop(kind))]
-        options = {**common, **level, option: places}
-        return read_side(cast(Inputs, options), others, [option])
+        places = self._named(name, kind)
+        # A named range may be that of another level's repository.
+        owners = {None, *(own for own, _ in places)}
+        ranges = [named for named in named_places(common.get("range")) if named[0] in owners]
+        options = {**common, **level, option: _spelt(places), "range": _spelt(ranges)}
+        side = read_side(cast(Inputs, options), others, [option])
+        refuse_unused_columns(level, side.inputs, f"{CONFIG}, level {name}: ")
+        return side
+
+    def _named(self, level: str, kind: str) -> list[tuple[str, str]]:
+        """Its places of one kind. Those without a name of their own go by the level's."""
+        return [(own or level, place) for own, place in named_places(self.options[level].get(kind))]
+
+    def _names(self, *kinds: str) -> set[str]:
+        return {
+            own for level in self.options for kind in kinds for own, _ in self._named(level, kind)
+        }
+
+    def _refuse_stray_ranges(self, common: Inputs) -> None:
+        repositories = self._names("commits")
+        for name, revisions in named_places(common.get("range")):
+            if not repositories:
+                raise InputError("--range needs a level of commits; add one, or leave it out")
+            if name and name not in repositories:
+                raise InputError(
+                    f"--range {quoted(revisions)}: no repository is named {quoted(name)}; "
+                    f"use {' or '.join(sorted(repositories))}"
+                )
 
     def _reading(
         self, relation: Relation, sides: Mapping[str, Side], shared: Reading | None
@@ -99,7 +135,7 @@ class Levels:
                 links=pl.concat([reading.links, own]),
                 inputs=reading.inputs + [i for i in shared.inputs if i.option == "links"],
             )
-        return replace(reading, relation=relation)
+        return replace(reading, relation=relation, levels=self._names(*_KINDS))
 
 
 def _level(name: str, table: object) -> dict[str, Any]:
@@ -127,7 +163,8 @@ def _relation(
     if "issues" in levels[given["target"]]:
         raise config_error(within, "issues can only be sources; give their export as documents")
     required = cast(Required, given["required"])
-    relation = Relation(given["source"], given["target"], given.get("relation"), required)
+    meaning = given.get("relation", "").strip().lower() or None
+    relation = Relation(given["source"], given["target"], meaning, required)
     return relation, given.get("links", ())
 
 
@@ -140,6 +177,10 @@ def _in_order(relations: Sequence[Relation]) -> list[str]:
     except CycleError as error:
         cycle = " → ".join(error.args[1])
         raise config_error("", f"the levels form a cycle, {cycle}; remove a relation") from None
+
+
+def _spelt(places: Sequence[tuple[str | None, str]]) -> list[str]:
+    return ["=".join(filter(None, named)) for named in places]
 
 
 def _all(sides: Mapping[str, Side], relations: Sequence[Relation], end: str) -> Side:

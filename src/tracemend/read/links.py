@@ -16,16 +16,19 @@ LINKS = Layout(
         "target": ["target", "target id", "commit", "commit id", "sha", "hash"],
         "relation": ["relation"],
         "status": ["status"],
+        "linked": ["linked", "label"],
     },
     required=["source", "target"],
 )
 _GUESSES = ("suggested", "candidate", "rejected", "suspect", "waived")
+_DENIALS = ("0", "0.0", "no", "false")
 
 
 def read_links(path: Path, sources: Artifacts, targets: Artifacts) -> tuple[pl.DataFrame, Table]:
-    """The file's links. Rows of an earlier result that were only guesses are left out."""
+    """The file's links. Guesses of an earlier result, and pairs labelled false, are left out."""
     table = read_table(path, LINKS)
     table = table.where([str(status).lower() not in _GUESSES for status in table.text("status")])
+    table = table.where([str(label).lower() not in _DENIALS for label in table.text("linked")])
     links = {
         "source": _resolve(table, "source", sources),
         "target": _resolve(table, "target", targets),
