@@ -110,3 +110,56 @@ def test_a_clone_has_one_file_of_decisions(repo, monkeypatch):
     tracemend.accept("REQ-1", "cart.py", sources="../requirements.md", targets=".")
     monkeypatch.chdir("..")
     assert decided(**DOCUMENTS) == [("REQ-1", "cart.py", "accepted")]
+
+
+def test_a_link_holds_for_each_cherry_pick_unless_that_has_its_own_decision(repo):
+    repo.git("branch", "release")
+    fix = repo.commit("Apply codes", {"src/cart.py": CART + "apply()\n"})
+    tracemend.accept("SHOP-1", fix, **HISTORY)
+    repo.switch("release")
+    copy = repo.cherry_pick(fix)
+    everything = HISTORY | {"all_branches": True}
+    assert {row[1] for row in decided(**everything)} == {fix, copy}
+    tracemend.reject("SHOP-1", copy, **everything)
+    tracemend.accept("SHOP-1", fix, **everything)
+    assert decided(**everything) == [("SHOP-1", fix, "accepted")]
+
+
+@pytest.mark.parametrize("on", [b"on\n", b"\0on"], ids=["same lines", "no lines"])
+def test_a_dropped_commit_does_not_pass_its_link_to_an_older_one_like_it(repo, on):
+    repo.commit("Add the switch", {"switch": "off\n"})
+    repo.commit("Turn it on", {"switch": on})
+    repo.commit("Turn it off", {"switch": "off\n"})
+    repo.switch("work", create=True)
+    tracemend.accept("SHOP-1", repo.commit("Turn it on", {"switch": on}), **HISTORY)
+    repo.switch("main")
+    assert decided(**HISTORY) == []
+
+
+def test_a_reworded_commit_keeps_its_link_after_its_merge(repo):
+    repo.switch("work", create=True)
+    tracemend.accept("SHOP-1", repo.commit("Aply", {"src/cart.py": CART + "x\n"}), **HISTORY)
+    repo.git("commit", "--amend", "--message", "Apply")
+    reworded = repo.git("rev-parse", "HEAD")
+    repo.switch("main")
+    repo.merge("work", "Merge")
+    assert decided(**HISTORY) == [("SHOP-1", reworded, "accepted")]
+
+
+def test_an_input_may_change_its_name_but_another_s_files_are_not_its_own(repo):
+    write_files("web", {"cart.py": "other = 1\n"})
+    head = repo.git("rev-parse", "HEAD")
+    tracemend.accept("SHOP-1", head, issues="issues.csv", commits="api=.")
+    tracemend.accept("REQ-1", "cart.py", sources="requirements.md", targets="api=src")
+    assert decided(issues="issues.csv", commits="core=.") == [
+        ("SHOP-1", f"core:{head}", "accepted")
+    ]
+    assert decided(sources="requirements.md", targets="core=src")[0][1] == "core:cart.py"
+    assert decided(sources="requirements.md", targets="web=web") == []
+
+
+def test_a_file_is_followed_through_a_new_name_a_move_and_an_edit(repo):
+    tracemend.accept("REQ-1", "cart.py", **DOCUMENTS)
+    repo.commit("Move", {"src/cart.py": None, "src/basket.py": CART + "pass\n"})
+    rows = decided(sources="requirements.md", targets="code=src")
+    assert rows == [("REQ-1", "code:basket.py", "suspect")]

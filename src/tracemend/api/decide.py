@@ -113,7 +113,9 @@ def withdraw(
         decisions = desk.on_artifact("withdraw", artifact, reason=reason, side=side)
     else:
         decisions = [desk.on_link("withdraw", artifact, target, reason=reason)]
-    if desk.standing().get(decisions[0].ends, "withdraw") == "withdraw":
+    standing = desk.standing()
+    decisions = [d for d in decisions if standing.get(d.subject, "withdraw") != "withdraw"]
+    if not decisions:
         what = "this pair has no decision" if target else f"{quoted(artifact)} has no waiver"
         raise InputError(f"{what} in {desk.journal.path}, so there is nothing to withdraw")
     return _record(desk, decisions)

@@ -9,7 +9,7 @@ from pathlib import Path
 from tracemend.core.errors import InputError, quoted
 from tracemend.decisions.established import Ledger
 from tracemend.decisions.journal import Journal
-from tracemend.decisions.records import Decision, Ends, Verdict
+from tracemend.decisions.records import Decision, Subject, Verdict, subject_of
 from tracemend.read.git.repository import committer
 from tracemend.read.inputs import Reading
 from tracemend.read.spellings import Spellings, Unresolved
@@ -44,14 +44,17 @@ class Desk:
             )
         }
 
-    def standing(self) -> dict[Ends, str]:
-        """The verdict on each link and on each artifact alone, or `suspect` if it has lapsed."""
-        decisions = self.journal.read()
-        return {
-            (source, target): "suspect" if changed and verdict in ("accept", "waive") else verdict
-            for ledger in self.ledgers
-            for source, target, verdict, _, changed, *_ in ledger.standing(decisions).iter_rows()
-        }
+    def standing(self) -> dict[Subject, str]:
+        """The verdict on each subject, or `suspect` if it has lapsed."""
+        decisions, verdicts = self.journal.read(), {}
+        for ledger in self.ledgers:
+            for source, target, verdict, _, changed, *_ in ledger.standing(decisions).iter_rows():
+                own = "source" if source else "target"
+                towards = None if source and target else ledger.towards(own)
+                has_lapsed = changed and verdict in ("accept", "waive")
+                subject = subject_of((source, target), towards)
+                verdicts[subject] = "suspect" if has_lapsed else verdict
+        return verdicts
 
     def on_link(
         self,
@@ -64,21 +67,31 @@ class Desk:
     ) -> Decision:
         ledger, ids = self._locate(source, target)
         first, second = (ledger.sides[side].prints.end(ids[side]) for side in SIDES)
-        now = datetime.now(UTC)
-        return Decision(verdict, self.by, now, first, second, _said(reason), _said(relation))
+        meaning = _said(relation and relation.lower())
+        return Decision(verdict, self.by, datetime.now(UTC), first, second, _said(reason), meaning)
 
     def on_artifact(
-        self, verdict: Verdict, written: str, *, reason: str | None = None, side: str | None = None
+        self,
+        verdict: Verdict,
+        written: str,
+        *,
+        reason: str | None = None,
+        side: str | None = None,
+        pair: tuple[str, str] | None = None,
     ) -> list[Decision]:
-        """Waive, or withdraw a waiver: once for each relation in which the artifact takes part."""
+        """Waive, or withdraw a waiver: once for each relation in which the artifact takes part.
+
+        A `pair` of which it is an end narrows that to the pair's relation.
+        """
         if verdict == "waive" and not _said(reason):
             raise InputError(
                 f"a waiver needs a reason; say why {quoted(written)} needs no link (--reason)"
             )
+        ledgers = [self._locate(*pair)[0]] if pair and len(self.ledgers) > 1 else self.ledgers
         places = [
             (ledger, own, identifier)
             for (ledger, own), spellings in self._spellings.items()
-            if side in (None, own)
+            if side in (None, own) and ledger in ledgers
             for identifier in spellings.fitting(written)
         ]
         if not places:
@@ -94,7 +107,7 @@ class Desk:
         for ledger, own, identifier in places:
             end, towards = ledger.sides[own].prints.end(identifier), ledger.towards(own)
             ends = (end, None) if own == "source" else (None, end)
-            decisions.append(Decision(verdict, self.by, now, *ends, _said(reason), None, towards))
+            decisions.append(Decision(verdict, self.by, now, *ends, _said(reason), towards=towards))
         return decisions
 
     def _locate(self, *written: str) -> tuple[Ledger, dict[str, str]]:

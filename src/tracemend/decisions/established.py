@@ -63,7 +63,11 @@ class Ledger:
     def sides(self) -> dict[str, Side]:
         reading = self.reading
         return {
-            side: Side(artifacts, [part for part in reading.inputs if part.option == f"{side}s"])
+            side: Side(
+                artifacts,
+                [part for part in reading.inputs if part.option == f"{side}s"],
+                reading.levels,
+            )
             for side, artifacts in (("source", reading.sources), ("target", reading.targets))
         }
 
@@ -94,7 +98,10 @@ class Ledger:
         # On a tie, any order will do that is the same on every branch.
         ordered = sorted(decisions, key=lambda decision: (decision.at, decision.verdict))
         rows = [row for decision in ordered if (row := self._today(decision))]
-        table = pl.DataFrame(rows, _STANDING, orient="row")
+        # It holds for the copies of a commit too, unless they have a decision of their own.
+        copies = self.sides["target"].prints.copies if rows else {}
+        copied = [(row[0], copy, *row[2:]) for row in rows for copy in copies.get(row[1], ())]
+        table = pl.DataFrame(copied + rows, _STANDING, orient="row")
         return table.unique(["source", "target"], keep="last").sort("source", "target")
 
     def _today(self, decision: Decision) -> tuple[Any, ...] | None:

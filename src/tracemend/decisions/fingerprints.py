@@ -26,7 +26,12 @@ class Fingerprints:
 
     def end(self, identifier: str) -> End:
         content, authored = self.of(identifier)
-        return End(identifier, content, authored, not authored and self._copies[content] > 1)
+        if not authored:
+            return End(identifier, content, has_twin=self._counts[content] > 1)
+        # A commit without changed lines goes by its message, which many share.
+        changes = self.artifacts["change"]
+        change = changes[self.rows[identifier]]
+        return End(identifier, content, authored, not change or (changes == change).sum() > 1)
 
     def of(self, identifier: str) -> tuple[str, str | None]:
         """The hash of the content, and for a commit that of its authorship."""
@@ -43,7 +48,18 @@ class Fingerprints:
         return prints.with_columns(self.artifacts["id"])
 
     @cached_property
-    def _copies(self) -> Counter[str]:
+    def copies(self) -> dict[str, list[str]]:
+        """For a commit that was cherry-picked, or rebased and kept, all that are the same."""
+        groups = (
+            self.artifacts.table.filter(pl.col("change").is_not_null())
+            .group_by("collection", "change", "email", "created", "title")
+            .agg("id")
+            .filter(pl.col("id").list.len() > 1)
+        )
+        return {identifier: group for group in groups["id"].to_list() for identifier in group}
+
+    @cached_property
+    def _counts(self) -> Counter[str]:
         return Counter(self.table["hash"])
 
 

@@ -1,7 +1,10 @@
 """Find the artifact that a decision was about, after renames and rebases."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
+
+import polars as pl
 
 from tracemend.core.artifacts import Artifacts
 from tracemend.decisions.fingerprints import Fingerprints
@@ -19,8 +22,10 @@ class Found:
 class Side:
     """The sources or the targets as they are now."""
 
-    def __init__(self, artifacts: Artifacts, documents: list[Input]) -> None:
-        self.prints, self._documents = Fingerprints(artifacts), documents
+    def __init__(
+        self, artifacts: Artifacts, documents: list[Input], levels: Collection[str]
+    ) -> None:
+        self.prints, self._documents, self._levels = Fingerprints(artifacts), documents, levels
         self._found: dict[End, Found | None] = {}
 
     def find(self, end: End) -> Found | None:
@@ -29,29 +34,45 @@ class Side:
         return self._found[end]
 
     def _search(self, end: End) -> Found | None:
-        if now := end.id if end.id in self.prints.rows else self._under_another_name(end.id):
+        if now := end.id if end.id in self.prints.rows else self._under_another_name(end):
             # A commit's id is the hash of its content, however little of that this clone has.
             return Found(now, not end.authored and self.prints.of(now)[0] != end.hash)
         now = self._rebased(end) if end.authored else self._moved(end)
         return None if now is None else Found(now, self.prints.of(now)[0] != end.hash)
 
-    def _under_another_name(self, identifier: str) -> str | None:
+    def _under_another_name(self, end: End) -> str | None:
+        present = self.prints.rows.keys()
+        if now := _only(self._spellings(end.id) & present):
+            return now
+        old, _, own = end.id.partition(":")
+        if old in self._names or old in self._levels:
+            return None
+        fits = {f"{name}:{own}" for name in self._names if name} & present
+        # Without levels that input may just be left out today, and `web:a.py` is no `api:a.py`.
+        if not (self._levels or end.authored):
+            fits = {now for now in fits if self.prints.of(now)[0] == end.hash and not end.has_twin}
+        return _only(fits)
+
+    def _spellings(self, identifier: str) -> set[str]:
         """An input may have gained or lost its name, as when a config gains levels."""
-        names = self._names
-        options = {f"{name}:{identifier}" for name in names if name}
-        if None in names:
-            options.add(identifier.partition(":")[2])
-        return _only(options & self.prints.rows.keys())
+        gained = {f"{name}:{identifier}" for name in self._names if name}
+        return {identifier, *gained, *[identifier.partition(":")[2]] * (None in self._names)}
 
     def _rebased(self, end: End) -> str | None:
         same_change = self._with("hash", end.hash, end)
         same_author = self._with("authored", end.authored, end)
-        return _only(same_change & same_author) or _only(same_change) or _only(same_author)
+        if copies := same_change & same_author:
+            return min(copies)
+        # The merge of a single commit has that commit's change.
+        reworded = None if end.has_twin else _only(same_change - self._merges)
+        return reworded or _only(same_author)
 
     def _moved(self, end: End) -> str | None:
         same = None if end.has_twin else _only(self._with("hash", end.hash, end))
-        renamed = same or self._renames.get(end.id)
-        return renamed if renamed in self.prints.rows else None
+        if same:
+            return same
+        renamed = {self._renames[old] for old in self._spellings(end.id) & self._renames.keys()}
+        return _only(renamed & self.prints.rows.keys())
 
     def _with(self, column: str, value: str | None, end: End) -> set[str]:
         """Those with this fingerprint. Under another name lies another repository or level."""
@@ -64,6 +85,10 @@ class Side:
     @cached_property
     def _names(self) -> set[str | None]:
         return set(self.prints.artifacts["collection"].unique())
+
+    @cached_property
+    def _merges(self) -> set[str]:
+        return set(self.prints.artifacts.table.filter(pl.col("parents").list.len() > 1)["id"])
 
     @cached_property
     def _index(self) -> dict[tuple[str, str | None], list[tuple[str, str | None]]]:

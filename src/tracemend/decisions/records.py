@@ -12,6 +12,9 @@ FORMAT = 1
 # To withdraw is to take back whatever was decided before.
 Verdict: TypeAlias = Literal["accept", "reject", "waive", "withdraw"]
 Ends: TypeAlias = tuple[str | None, str | None]  # the ids of the source and the target
+Subject: TypeAlias = tuple[str | None, ...]
+
+_YEARS = range(1970, 9000)  # beyond them, a time zone or a later decision could overflow
 
 
 @dataclass(frozen=True)
@@ -21,7 +24,7 @@ class End:
     id: str
     hash: str
     authored: str | None = None  # a commit's author, time and subject, which a rebase keeps
-    has_twin: bool = False  # another had the same content, so that the hash cannot identify it
+    has_twin: bool = False  # another had, or may well get, the same hash
 
 
 @dataclass(frozen=True)
@@ -42,9 +45,8 @@ class Decision:
         return self.source.id if self.source else None, self.target.id if self.target else None
 
     @property
-    def subject(self) -> tuple[Ends, str | None]:
-        """Of the decisions on one subject, the latest counts."""
-        return self.ends, self.towards
+    def subject(self) -> Subject:
+        return subject_of(self.ends, self.towards)
 
     def line(self) -> bytes:
         at = self.at.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
@@ -69,6 +71,8 @@ class Decision:
         for side in values.keys() & {"source", "target"}:
             values[side] = End(**_checked(values[side], End))
         at = datetime.fromisoformat(values.pop("at"))
+        if at.year not in _YEARS:
+            raise ValueError(f"the field at cannot be in the year {at.year}")
         decision = cls(at=at if at.tzinfo else at.replace(tzinfo=UTC), **values)
         if decision.verdict not in get_args(Verdict):
             raise ValueError(f"unknown verdict {quoted(decision.verdict)}")
@@ -80,6 +84,11 @@ class Decision:
 
 class NewerFormatError(ValueError):
     pass
+
+
+def subject_of(ends: Ends, towards: str | None) -> Subject:
+    """Of the decisions on one subject, the latest counts. A waiver's is one relation."""
+    return (*ends, towards) if towards else ends
 
 
 _KINDS = {"source": dict, "target": dict, "has_twin": bool}  # all else is text

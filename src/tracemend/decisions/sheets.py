@@ -1,14 +1,17 @@
 """Decisions that a person wrote into a sheet of `link`'s rows."""
 
+import logging
 from pathlib import Path
 
 import polars as pl
 
 from tracemend.core.errors import InputError, quoted
 from tracemend.decisions.desk import Desk
-from tracemend.decisions.records import Decision, Verdict
+from tracemend.decisions.records import Decision, Subject, Verdict
 from tracemend.read.records import read_ids
 from tracemend.read.tables import Layout, read_table
+
+log = logging.getLogger(__name__)
 
 SHEET = Layout(
     {
@@ -28,7 +31,8 @@ _WORDS = {choice: choice for choice in CHOICES} | {
     **dict.fromkeys(("rejected", "no", "n"), "reject"),
     **dict.fromkeys(("waive", "waived"), "waive source"),
 }
-_UNDECIDED = ("", "declared", "suspect", "suggested", "candidate")
+_NEVER_DECIDED = ("declared", "suggested", "candidate")
+_UNDECIDED = ("", "suspect", *_NEVER_DECIDED)
 _ON_LINKS: dict[str, Verdict] = {"accept": "accept", "reject": "reject", "withdraw": "withdraw"}
 
 
@@ -57,7 +61,9 @@ def read_sheet(path: Path, desk: Desk) -> list[Decision]:
     columns = (table.text(column) for column in ("decision", "status", "score", "reason"))
     ends = (read_ids(table, side) for side in ("source", "target"))
     standing = desk.standing()
-    found: dict[object, Decision] = {}
+    recorded = {(decision.subject, decision.verdict) for decision in desk.journal.read()}
+    found: dict[Subject, Decision] = {}
+    overtaken = 0
     for row, (source, target, own, status, score, reason) in enumerate(
         zip(*ends, *columns, strict=True)
     ):
@@ -68,11 +74,23 @@ def read_sheet(path: Path, desk: Desk) -> list[Decision]:
         # Such a row came from `link` as it is, and must not undo what has happened since.
         is_untouched = not own and _plain(status) == "accepted" and _is_one(score)
         for decision in decisions:
-            if is_untouched and decision.ends in standing:
+            subject, verdict = decision.subject, decision.verdict
+            now = standing.get(subject)
+            if is_untouched and now:
                 continue
-            if found.setdefault(decision.subject, decision).verdict != decision.verdict:
+            # Read again, a row must not approve a change, or undo a decision, that came after it.
+            is_overtaken = (subject, verdict) in recorded and now not in (verdict, "withdraw")
+            if is_overtaken and all(decision.ends) and _plain(status) in _NEVER_DECIDED:
+                overtaken += 1
+            elif found.setdefault(subject, decision).verdict != verdict:
                 raise table.error(row, "an earlier row decides this otherwise; keep one of them")
-    return [d for d in found.values() if standing.get(d.ends, "withdraw") != d.verdict]
+    if overtaken:
+        log.warning(
+            "%s: %d of its decisions were passed over, as those links have changed or been decided "
+            "again since; decide them in a new sheet or from the shell",
+            *(path, overtaken),
+        )
+    return [d for d in found.values() if standing.get(d.subject, "withdraw") != d.verdict]
 
 
 def _decisions(
@@ -84,7 +102,7 @@ def _decisions(
         return [desk.on_link(_ON_LINKS[choice], source, target, reason=reason)]
     side = choice.removeprefix("waive ")
     waived = source if side == "source" else target
-    return desk.on_artifact("waive", waived, reason=reason, side=side)
+    return desk.on_artifact("waive", waived, reason=reason, side=side, pair=(source, target))
 
 
 def _plain(cell: str | None) -> str:
