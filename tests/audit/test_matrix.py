@@ -81,6 +81,8 @@ def test_only_a_test_whose_cases_all_passed_verifies(second_case, verdict):
         ('classname="x" name="a" file="/builds/pump/tests/test_dose.py"', True),
         (r'classname="x" name="a" file="C:\pump\tests\test_dose.py"', True),
         ('classname="" name="tests.test_dose"', True),
+        ('classname="tests/test_dose.py" name="a"', True),
+        ('classname="py" name="a"', False),
         ('classname="integration.test_dose" name="a"', False),
         ('classname="tests.test_dose_rate" name="a"', False),
         ('classname="tests.test_dose.test_other" name="a"', False),
@@ -92,6 +94,34 @@ def test_a_case_finds_its_file(case, fits):
     assert verdicts(results=junit(f"<testcase {case}/>"))["REQ-1"] == (
         "passed" if fits else "no result"
     )
+
+
+def test_a_test_is_found_in_the_first_of_several_folders_and_beside_its_data():
+    pump()
+    write_files(".", {"tests/test_dose.json": "[5]", "more/test_air.py": "assert True"})
+    configure(LEVELS.replace('tests = "tests"', 'tests = ["tests", "more"]'))
+    assert verdicts(results=junit(PASSED))["REQ-1"] == "passed"
+
+
+def test_a_suite_that_fails_outside_its_cases_verifies_nothing():
+    pump()
+    Path("a.xml").write_text(f'<testsuite name="tests.test_dose">{PASSED}<error/></testsuite>')
+    assert verdicts(results="a.xml")["REQ-1"] == "failed"
+
+
+def test_a_parameter_is_no_part_of_a_test_s_id():
+    pump()
+    configure(LEVELS.replace('tests = "tests"', 'tests = "cases.csv"'))
+    Path("cases.csv").write_text("id,text\nTC-1,Verifies REQ-1\nTC-1.2,Verifies REQ-2\n")
+    cases = '<testcase name="tc_1[1]"/>', '<testcase name="tc_1[2]"><failure/></testcase>'
+    assert verdicts(results=junit(*cases))["REQ-1"] == "failed"
+
+
+@pytest.mark.parametrize("key", ["max-unverified", "max-self-approved"])
+def test_a_limit_that_its_relation_cannot_reach_is_refused(key):
+    pump(f'[check.between."requirements,code"]\n{key} = 0')
+    with pytest.raises(tracemend.InputError, match=f'requirements,code"]: {key} needs'):
+        tracemend.check()
 
 
 def test_a_case_finds_its_row_in_a_test_specification():

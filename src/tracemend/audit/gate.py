@@ -8,11 +8,14 @@ from functools import cached_property
 import polars as pl
 
 from tracemend.audit.changes import changes, unreleased
-from tracemend.audit.policy import COVERAGES, Policy
+from tracemend.audit.policy import COVERAGES, Limits, Policy
 from tracemend.audit.trace import SIDES, Trace
 from tracemend.audit.verification import verdicts, verifying_links
 from tracemend.core.options import Per
 from tracemend.decisions.established import DECISION_TEXT
+from tracemend.read.config import config_error
+
+NO_APPROVERS = "max-self-approved needs pull requests with approvers; add them to the issues"
 
 _FINDING = dict.fromkeys(("source", "target", "title", "note"), pl.String)
 
@@ -71,6 +74,19 @@ class Gate:
             is_meant = is_asked and not self.trace.of_commits
         return verdicts(self.trace, self.tests) if is_meant or self.tests.height else None
 
+    @property
+    def knows_approvers(self) -> bool:
+        return bool(self.trace.established.declarations.requests["approvers"].count())
+
+    def refuse_idle_limits(self) -> None:
+        """Those set for this relation alone, which it can never reach."""
+        if relation := self.trace.reading.relation:
+            within = f'[check.between."{relation.source},{relation.target}"]'
+            if "max-unverified" in self._own_limits and self.verdicts is None:
+                raise config_error(within, 'max-unverified needs relation = "verifies"; set that')
+            if "max-self-approved" in self._own_limits and not self.knows_approvers:
+                raise config_error(within, NO_APPROVERS)
+
     def requires(self, side: Per) -> bool:
         """Without levels it is the commits and the requirements that need a link."""
         if relation := self.trace.reading.relation:
@@ -83,8 +99,8 @@ class Gate:
         name, states = f"{side}-coverage", self.trace.states(side)
         if self.requires(side):
             limit = self._limit(name, 100)
-        elif relation := self.trace.reading.relation:
-            limit = self.policy.limits_between.get(relation, {}).get(name)
+        elif self.trace.reading.relation:
+            limit = self._own_limits.get(name)
         else:
             limit = self._limit(name)
         orphans = _findings(states.filter(state="orphan").rename({"id": side}))
@@ -123,9 +139,13 @@ class Gate:
         return Check(name, _findings(rows), self._limit(f"max-{name}", usual))
 
     def _limit(self, key: str, usual: int | None = None) -> Fraction | None:
+        limits = {**self.policy.limits, **self._own_limits}
+        return limits.get(key, None if usual is None else Fraction(usual))
+
+    @property
+    def _own_limits(self) -> Limits:
         relation = self.trace.reading.relation
-        own = self.policy.limits_between.get(relation, {}) if relation else {}
-        return {**self.policy.limits, **own}.get(key, None if usual is None else Fraction(usual))
+        return self.policy.limits_between.get(relation, {}) if relation else {}
 
 
 def _findings(rows: pl.DataFrame) -> pl.DataFrame:

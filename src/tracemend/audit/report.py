@@ -9,7 +9,7 @@ from typing import Self
 
 import polars as pl
 
-from tracemend.audit.gate import Gate
+from tracemend.audit.gate import NO_APPROVERS, Gate
 from tracemend.audit.policy import Policy
 from tracemend.audit.results import joined
 from tracemend.audit.trace import SIDES, Trace
@@ -59,6 +59,8 @@ class Report:
     def refuse_idle_settings(self, of_all_levels: bool) -> None:
         """A filter or a limit that has nothing to work on would let the check pass unseen."""
         traces, limits = [gate.trace for gate in self.gates], self.policy.limits
+        for gate in self.gates:
+            gate.refuse_idle_limits()
         sources = [trace.artifacts("source") for trace in traces]
         if of_all_levels or any("issue" in side["kind"] for side in sources):
             self.policy.filters.verify(sources)
@@ -68,13 +70,10 @@ class Report:
                 "test results need requirements and their tests; give the tests as --targets, "
                 'or with levels set relation = "verifies"'
             )
-        requests = [t.established.declarations.requests for t in traces if t.of_commits]
-        is_recorded = any(own["approvers"].count() for own in requests)
-        if "max-self-approved" in limits and requests and not is_recorded:
-            raise config_error(
-                "[check]",
-                "max-self-approved needs pull requests with approvers; add them to the issues",
-            )
+        has_commits = any(trace.of_commits for trace in traces)
+        knows_approvers = any(gate.knows_approvers for gate in self.gates)
+        if "max-self-approved" in limits and has_commits and not knows_approvers:
+            raise config_error("[check]", NO_APPROVERS)
 
     @property
     def scope(self) -> str:

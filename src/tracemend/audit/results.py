@@ -7,15 +7,19 @@ from pathlib import Path, PureWindowsPath
 
 import polars as pl
 
-from tracemend.core.artifacts import is_whole_file, unqualified_ids
+from tracemend.core.artifacts import qualified
 from tracemend.read.inputs import Reading
 from tracemend.read.junit import Case
+from tracemend.read.tools.cited_files import folder_of
 
 Parts = tuple[str, ...]
 
 _SEPARATOR = re.compile(r"[/\\.$+:]+")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+_BRACKET = re.compile(r"[\[\]()]")
 _LONGEST_ID = 8  # words
+# What lies beside a test under the same name.
+_COMPANION = re.compile(r"\.(?:json|ya?ml|toml|xml|csv|txt|md|rst|html|snap|golden|out|h|hpp)$")
 
 
 class Tests:
@@ -26,29 +30,34 @@ class Tests:
         self._by_own_path: dict[Parts, set[str]] = defaultdict(set)
         self._by_words: dict[Parts, set[str]] = defaultdict(set)
         for reading in readings:
-            tops = {p.name: p.path.resolve() for p in reading.inputs if p.option == "targets"}
-            rows = reading.targets.table.filter(kind="document").select(
-                "id", unqualified_ids().alias("own"), "collection", is_whole_file().alias("whole")
-            )
-            for identifier, own, collection, is_file in rows.iter_rows():
-                if is_file:
-                    self._add_file(identifier, own, tops[collection])
-                else:
-                    self._by_words[_words(own)].add(identifier)
+            for part in (part for part in reading.inputs if part.option == "targets"):
+                rows = part.rows.select(
+                    qualified(part.name, pl.col("id")).alias("full"),
+                    *("id", pl.col("paths").list.first()),
+                )
+                top = folder_of(part)
+                for identifier, own, path in rows.iter_rows():
+                    if own == path:
+                        self._add_file(identifier, own, top)
+                    else:
+                        self._by_words[_words(own)].add(identifier)
 
     def of(self, case: Case) -> set[str]:
         """A case that fits several files equally passes none of them, but can fail them all."""
         files = next(filter(None, map(self._files_at, _places(case))), set())
+        files = {file for file in files if not _COMPANION.search(file)} or files
         if len(files) > 1 and case.outcome == "passed":
             files = set()
         return files | self._named_in(case)
 
     def _add_file(self, identifier: str, path: str, top: Path) -> None:
-        top = top if top.is_dir() else top.parent
-        whole = _path_parts(f"{top}/{path}")
-        for start in range(len(whole)):
-            self._by_path_end[whole[start:]].add(identifier)
-        self._by_own_path[_path_parts(f"{top.name}/{path}")].add(identifier)
+        """A path has the file's ending, and a class has not."""
+        for divide in (_parts, _path_parts):
+            whole = divide(f"{top}/{path}")
+            # An ending alone names no file.
+            for start in range(len(_path_parts(f"{top}/{path}"))):
+                self._by_path_end[whole[start:]].add(identifier)
+            self._by_own_path[divide(f"{top.name}/{path}")].add(identifier)
 
     def _files_at(self, place: Parts) -> set[str]:
         """The place is the end of a file's path, or it was that path on another machine."""
@@ -59,7 +68,8 @@ class Tests:
         if not self._by_words:
             return set()
         found = {i for text in (case.id, case.name) for i in self._by_words.get(_words(text), ())}
-        for words in map(_words, (case.name, case.classname)):
+        # The 2 of `test_tc_1[2]` is a parameter, and no part of an id.
+        for words in map(_words, (*_BRACKET.split(case.name), case.classname)):
             for start, first in enumerate(words):
                 # The longest id counts, as TC-1 also starts TC-1.2. A lone number or word is luck.
                 runs = (words[start : start + size] for size in range(_LONGEST_ID, 1, -1))
@@ -83,7 +93,7 @@ def joined(cases: Sequence[Case], readings: Sequence[Reading]) -> pl.DataFrame:
 def _places(case: Case) -> Iterator[Parts]:
     """Where the case may stand, the surest first. Classes within a file follow its name."""
     if case.file:
-        yield _path_parts(case.file)
+        yield from (_parts(case.file), _path_parts(case.file))
         return
     # pytest names a file that it could not import in `name` alone.
     for name in (case.classname or case.name, case.suite):

@@ -63,6 +63,11 @@ def read_cases(report: Path) -> Iterator[Case]:
             outcome=_outcome(case),
             report=report,
         )
+    # A suite that fails to start or to end may say so outside its cases.
+    for suite in root.iter("{*}testsuite"):
+        if next(suite.iterchildren("{*}error", "{*}failure"), None) is not None:
+            name = suite.get("name", "")
+            yield Case(name, "", name, suite.get("file", ""), "", "failed", report)
 
 
 def _outcome(case: Any) -> Outcome:
