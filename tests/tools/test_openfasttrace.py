@@ -77,3 +77,23 @@ def test_coverage_is_declared_and_another_revision_dangles():
 def test_an_id_in_an_example_leaves_a_page_as_prose():
     lay_out({"guide.md": "# Guide\n\n```\nreq~example~1\n```\n"})
     assert list(items("guide.md")) == ["guide.md#guide"]
+
+
+def test_a_short_tag_means_the_item_of_its_name_that_needs_code():
+    needs = {
+        "req~shop.login~1": "dsn",
+        "dsn~shop.login~2": "impl",
+        "req~cart~1": "dsn, itest",
+        "dsn~cart~1": "impl",
+    }
+    lay_out(
+        {
+            "spec.md": "\n".join(f"`{id}`\n\nText.\n\nNeeds: {n}\n" for id, n in needs.items()),
+            "src/login.c": "// [[login:2]]\nint login;\n",
+            "src/old.c": "// [[shop.login:1]]\nint old;\n",
+            "src/cart.c": "// [[cart:1]]\nint cart = rows[[at:1]];\n",
+        }
+    )
+    assert declared("spec.md", "src") == [("dsn~shop.login~2", "login.c", "implements")]
+    dangling = tracemend.inspect(sources="spec.md", targets="src").dangling
+    assert dangling.rows() == [("old.c", "dsn~shop.login~1")]

@@ -12,7 +12,8 @@ from tracemend.read.documents.content import ZIP
 from tracemend.read.documents.outline import Document
 from tracemend.read.tools.items import ToolFile
 
-OFT_ID = r"[A-Za-z]+~[^\W\d_][\w-]*(?:\.[\w-]+)*~\d+"
+OFT_NAME = r"[^\W\d_][\w-]*(?:\.[\w-]+)*"
+OFT_ID = rf"[A-Za-z]+~{OFT_NAME}~\d+"
 
 
 @dataclass(frozen=True)
