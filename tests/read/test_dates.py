@@ -2,6 +2,7 @@ from datetime import UTC, datetime, timedelta, timezone
 from pathlib import Path
 
 import pytest
+from babel.dates import format_datetime
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -46,6 +47,15 @@ def test_a_date_without_a_time_covers_its_whole_day(written):
         datetime(2024, 3, 5, 23, 59, 59, tzinfo=UTC),
         True,
     )
+
+
+@pytest.mark.parametrize(
+    "language", ["cs", "es", "fi", "hu", "ja", "ko", "pt_PT", "sv", "tr", "uk"]
+)
+def test_jiras_dates_in_the_language_of_its_site(language):
+    moments = [datetime(2024, month, 22, 2 * month - 2, 5, tzinfo=UTC) for month in range(1, 13)]
+    written = [format_datetime(moment, "dd/MMM/yy h:mm a", locale=language) for moment in moments]
+    assert sorted(issues(*written)["created"]) == moments
 
 
 def test_midnight_is_a_time():

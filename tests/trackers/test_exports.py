@@ -294,7 +294,7 @@ def test_a_folder_counts_what_it_passes_over_and_takes_the_newest_copy():
     save(jira(updated="2024-05-01T00:00:00Z", summary="Reopened"), "all/b/SHOP-1.json")
     save("Issue key,Summary\nSHOP-2,Slow\n", "all/more.csv")
     save({"id": "1", "key": "SHOP", "name": "Shop"}, "all/project.json")
-    save({"id": 5, "number": 1, "title": "1.0", "open_issues": 2}, "all/milestone.json")
+    save({"number": 1, "title": "1.0", "open_issues": 2, "closed_issues": 0}, "all/milestone.json")
     save("[A remark, {code}]", "all/remarks.json")
     save("", "all/icon.png")
     save(jira("SHOP-3"), "all/.trash/SHOP-3.json")
@@ -357,3 +357,74 @@ def test_what_inspect_writes_reads_back(out):
         again = tracemend.inspect(issues={name: out}).artifacts
         filled = [column.name for column in first if column.count()]
         assert again.select(filled).to_dicts() == first.select(filled).to_dicts()
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        {"repository": "acme/web"},
+        {"items": []},
+        {"value": 3, "data": {"id": 5, "title": "Its data"}},
+        {"issue": {"id": 5, "title": "Its parent"}},
+        {"fields": {"summary": "A custom field"}},
+        {"open_issues": 3},
+        {"head": "dev-a"},
+    ],
+)
+def test_no_field_makes_an_issue_something_else(more):
+    records = [{"key": "A-1", "summary": "Cart"}, {"key": "A-2", "summary": "Login"} | more]
+    assert read("\n".join(map(json.dumps, records))).select("id", "title", "kind").rows() == [
+        ("A-1", "Cart", "issue"),
+        ("A-2", "Login", "issue"),
+    ]
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        {"title": "An export", "issues": [github()]},
+        {"repository": {"id": 5, "name": "web"}, "issues": [github()]},
+        {"data": {"repository": {"id": "R_1", "issues": {"edges": [{"node": github()}]}}}},
+        {"uuid": "0a", "data": github(repository={"id": 5})},
+    ],
+)
+def test_what_surrounds_the_issues_is_none(page):
+    assert one(page, "id", "title") == ("7", "Empty cart")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "ID,Bug ID,Title\n1,77,Cart\n",
+        "Number,Issue ID,Title,Created At (UTC)\n1,77,Cart,2024-03-22\n",
+        'bug_id,"short_short_desc"\n1,"Cart"\n',
+    ],
+)
+def test_the_order_of_the_spellings_holds_in_every_export(content):
+    assert one(content, "id", "title") == ("1", "Cart")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (
+            [{"id": 1, "title": title, "created": "2024-03-22"} for title in ("Cart", "Login")],
+            "the id '1' is also on line 2",
+        ),
+        ({"id": [1, 2], "title": ["Cart", "Login"]}, "several ids in one object"),
+    ],
+)
+def test_two_issues_never_become_one(content, message):
+    with pytest.raises(InputError, match=message):
+        read(content)
+
+
+def test_nobody_and_no_resolution_in_another_language():
+    content = "Clé de ticket,Résumé,Responsable,Résolution\nA-1,Panier,Non attribué,Non résolu\n"
+    assert one(content, "assignee", "resolution") == (None, None)
+
+
+def test_a_bare_url_gets_its_remedy_and_is_not_repeated():
+    with pytest.raises(InputError, match="put github:, gitlab: or jira: before it") as refusal:
+        tracemend.inspect(issues="https://dev-a:secret@forge.test/acme/web")
+    assert "secret" not in str(refusal.value)

@@ -11,6 +11,11 @@ _OTHER_WORDS = {"mrz": "Mar", "sept": "Sep", "de": " "}
 _WORD = r"\d\d?[月월]|\p{L}+"
 _COUNTED_DAY = r"(\d{4})[年년]\s*(\d+)[月월]\s*(\d+)[日일]\s*"
 _HALVES = {"AM": r"a\.\s?m\.|vorm\.|上午|午前|오전", "PM": r"p\.\s?m\.|nachm\.|下午|午後|오후"}
+# These count only behind the time, since elsewhere they are other words.
+_LAST_HALVES = {
+    "AM": r"ap\.|da manhã|de\.|dop\.|f\.h\.|fm|öö|дп",
+    "PM": r"ip\.|da tarde|du\.|odp\.|e\.h\.|em|ös|пп",
+}
 
 
 def in_english(texts: pl.Series) -> pl.Series:
@@ -18,6 +23,7 @@ def in_english(texts: pl.Series) -> pl.Series:
 
     for half, words in _HALVES.items():
         texts = texts.str.replace(rf"(?i)(?:{words})\s*(\d[\d:]+)?", f"$1 {half}")
+        texts = texts.str.replace(rf"(?i)(:\d\d)\s*(?:{_LAST_HALVES[half]})$", f"$1 {half}")
     texts = texts.str.replace(r"\s+([AP]M)", " $1").str.replace(_COUNTED_DAY, "$1-$2-$3 ")
     english = parserinfo()
     for word in texts.str.extract_all(_WORD).explode().drop_nulls().unique():

@@ -127,6 +127,9 @@ def _ids(table: Table, column: str) -> pl.Series:
         raise table.error(
             row, f"a spreadsheet made {quoted(texts[row])} of an id; format that column as text"
         )
+    if "JSON" in table.format:
+        for row in texts.str.contains("\n", literal=True).arg_true():
+            raise table.error(row, "several ids in one object; give each row an object of its own")
     is_outline = texts.str.contains(_SECTION).any()  # 2.0 beside 2.1 stays
     if is_outline or not texts.str.contains(r"[#,.\s]").any():
         return texts

@@ -13,8 +13,7 @@ from tracemend.core.errors import InputError
 from tracemend.core.files import replacing
 from tracemend.read.services.addresses import Address
 from tracemend.read.services.store import Record, encoded
-
-VERSION = 1
+from tracemend.read.services.sync import SNAPSHOT_FORMAT
 
 
 def snapshot_path(address: Address) -> Path:
@@ -27,7 +26,7 @@ def snapshot_path(address: Address) -> Path:
 
 def header_of(address: Address, lacking: list[str]) -> Record:
     return {
-        "tracemend_snapshot": VERSION,
+        "tracemend_snapshot": SNAPSHOT_FORMAT,
         "service": address.service,
         "site": str(address.site),
         "project": address.project,
@@ -40,7 +39,7 @@ def read_header(path: Path) -> Record | None:
     try:
         with path.open("rb") as file:
             header: Record = json.loads(file.readline())
-        is_later = header["tracemend_snapshot"] > VERSION
+        is_later = header["tracemend_snapshot"] > SNAPSHOT_FORMAT
     except (OSError, ValueError, LookupError, TypeError):
         return None
     if is_later:

@@ -9,6 +9,8 @@ from tracemend.core.errors import InputError
 
 log = logging.getLogger(__name__)
 
+SNAPSHOT_FORMAT = 1
+
 _ADDRESS = re.compile(r"\s*(github|gitlab|jira):", re.IGNORECASE)
 
 

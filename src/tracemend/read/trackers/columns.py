@@ -121,8 +121,7 @@ BUGZILLA = Tracker(
     "Bugzilla",
     "bug id, short desc, creation time, last change time, assigned to detail",
     _spellings(
-        id="bug id",
-        title="short desc",
+        title="short desc, short short desc",
         created="creation time, creation ts, opendate",
         updated="last change time, delta ts, changeddate, changed",
         closed="cf last resolved, last resolved",
@@ -136,7 +135,7 @@ BUGZILLA = Tracker(
 GITLAB = Tracker(
     "GitLab",
     "iid, mr iid, created at (utc), author username",
-    _spellings(id="iid, mr iid, mr id, issue id", type="issue type"),
+    _spellings(id="mr iid, mr id", type="issue type"),
 )
 ANY = Tracker("", "")
 TRACKERS = (
@@ -167,8 +166,17 @@ TRACKERS = (
     Tracker("GitHub", "html url, state reason, head ref name, author association"),
 )
 
-NOBODY = r"(?i)^(?:unassigned|nobody(?:@.*|;.*)?|sin asignar|nicht zugewiesen|não atribuído)$"
-NOTHING = r"(?i)^(?:unresolved|-+)$"  # in place of a resolution or a milestone
+NOBODY = (
+    r"(?i)^(?:unassigned|nobody(?:@.*|;.*)?|sin asignar|não atribuíd[oa]|non (?:attribué|assigné)e?"
+    r"|nicht zugewiesen|nieprzypisan[eoy]|non assegnat[oa]|niet toegewezen|не назначено?"
+    r"|未割り当て|未分配|할당되지 않음)$"
+)
+# In place of a resolution or a milestone.
+NOTHING = (
+    r"(?i)^(?:-+|unresolved|sin resolver|não resolvid[oa]|non résolue?|nicht erledigt|ungelöst"
+    r"|nierozwiązan[eoy]|non risolt[oa]|niet opgelost|не реш[её]но?|нет решения"
+    r"|未解決|未解决|미해결)$"
+)
 
 
 def tracker_of(headers: Sequence[str]) -> Tracker:

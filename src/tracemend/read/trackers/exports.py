@@ -8,15 +8,14 @@ from pathlib import Path
 
 from tracemend.core.errors import InputError
 from tracemend.core.progress import progress
-from tracemend.read.grids import Grid
+from tracemend.read.grids import Grid, Record
 from tracemend.read.json_values import JsonObjects, is_json
 from tracemend.read.layout import plain
+from tracemend.read.services.sync import SNAPSHOT_FORMAT
 from tracemend.read.tables import MARKUP, Layout, Table, grids_of, read_content
 from tracemend.read.trackers.columns import GITLAB, JIRA_REST, Tracker, tracker_of
 from tracemend.read.trackers.markup import html_text
-from tracemend.read.trackers.nested import flat_records
-
-SNAPSHOT_FORMAT = 1
+from tracemend.read.trackers.nested import Lacking, flat_records
 
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".xml", ".xlsx", ".xls")
 
@@ -26,6 +25,7 @@ class Exports:
 
     def __init__(self, chosen: Mapping[str, str]) -> None:
         self._chosen, self._layouts = chosen, dict[int, Layout]()
+        self._lacks = dict[tuple[str, ...], list[str]]()
         self.skipped: Counter[str] = Counter()
 
     def read(self, path: Path) -> Table:
@@ -73,7 +73,7 @@ class Exports:
         content = read_content(path)
         if isinstance(content, str):
             if is_json(content):
-                return [_json_grid(path, content)]
+                return [_json_grid(path, content, self._lacking)]
             if MARKUP.match(content):
                 from tracemend.read.trackers.xml_exports import xml_grid
 
@@ -99,11 +99,16 @@ class Exports:
             self._layouts[id(tracker)] = tracker.layout().choosing(self._chosen)
         return self._layouts[id(tracker)]
 
+    def _lacking(self, record: Record) -> list[str]:
+        if (keys := tuple(record)) not in self._lacks:
+            self._lacks[keys] = self._layout(tracker_of(keys)).lacking(keys)
+        return self._lacks[keys]
+
     def _fit(self, headers: Sequence[str]) -> int:
         return self._layout(tracker_of(headers)).fit(headers)
 
 
-def _json_grid(path: Path, text: str) -> tuple[Grid, Tracker]:
+def _json_grid(path: Path, text: str, lacking: Lacking) -> tuple[Grid, Tracker]:
     objects, records, lines = JsonObjects(path, text), [], []
     for line, value in objects:
         if "tracemend_snapshot" in value:
@@ -111,7 +116,7 @@ def _json_grid(path: Path, text: str) -> tuple[Grid, Tracker]:
                 raise InputError(f"{path}: a snapshot from a later tracemend; upgrade tracemend")
             continue
         try:
-            for record in flat_records(value):
+            for record in flat_records(value, lacking):
                 records.append(record)
                 lines.append(line)
         except (AttributeError, TypeError, RecursionError):

@@ -149,7 +149,7 @@ def _distinct(table: Table, rows: pl.DataFrame, order: DateOrder | None) -> pl.D
 
     is_paged = table.format.endswith(("JSON", "XML"))
     is_copy = (
-        (as_first("created") | as_first("title")).fill_null(False)
+        ((as_first("created") & ~pl.col("date_only")) | as_first("title")).fill_null(False)
         & pl.col("projects").list.first().drop_nulls().n_unique().over("id").le(1)
         & (is_paged | ~as_first("place"))
     )

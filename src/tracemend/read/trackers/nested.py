@@ -1,8 +1,8 @@
 """What JSON exports nest: pages of records, and the comments, events and reviews of each."""
 
 import re
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Collection
+from typing import Any, TypeAlias
 
 from tracemend.read.grids import Record
 from tracemend.read.trackers.markup import adf_text
@@ -18,35 +18,54 @@ _EVENTS = ("events", "event_data", "timeline", "resource_state_events")
 _REVIEWS = ("reviews", "reviews_data", "review_data", "latestReviews")
 _COMMITS = ("commits", "commits_data", "commit_data")
 _CLOSING = ("closes", "closes_issues", "closingIssuesReferences", "closedByPullRequestsReferences")
-_OF_A_REQUEST = ("head", "headRefName", "source_branch", "merged_at", "mergedAt", "mergeCommit")
+_OF_A_REQUEST = ("headRefName", "source_branch", "merged_at", "mergedAt", "mergeCommit")
 
-_NESTED = {"fields", *_COMMENTS, *_EVENTS, *_REVIEWS, *_COMMITS, *_CLOSING, *_OF_A_REQUEST}
-_ANY = _NESTED | _PAGES | {*_WRAPPERS, "pull_request", "open_issues"}
+_NESTED = {"fields", "head", *_COMMENTS, *_EVENTS, *_REVIEWS, *_COMMITS, *_CLOSING, *_OF_A_REQUEST}
+_AROUND = _PAGES | set(_WRAPPERS)
+_ANY = _NESTED | _AROUND | {"pull_request", "open_issues"}
 _APPROVAL = re.compile(r"(un)?approved this merge request")
 
+Lacking: TypeAlias = Callable[[Record], Collection[str]]  # which of id and title an object lacks
 
-def flat_records(value: Record) -> Iterator[Record]:
-    """The issues and requests in one object of a file."""
+
+def flat_records(value: Record, lacking: Lacking) -> list[Record]:
+    """The issues and requests in one object of a file.
+
+    An object with an id and a title is an issue, even if it has a field called `items` or `data`.
+    """
     if _ANY.isdisjoint(value):
-        yield value
-        return
-    if "id" not in value and "title" not in value:
-        for key in _WRAPPERS:
-            if type(inner := value.get(key)) is dict and _PAGES.isdisjoint(inner):
-                yield _flat({k: v for k, v in value.items() if k not in (key, "type")} | inner)
-                return
-        if pages := [page for key, page in value.items() if key in _PAGES]:
-            for page in pages:
-                for item in page if type(page) is list else [page]:
-                    yield from flat_records(item) if type(item) is dict else ()
-            return
-    if "open_issues" not in value:  # a milestone also has a number and a title
-        yield _flat(value)
+        return [value]
+    if not _AROUND.isdisjoint(value) and (absent := lacking(value)):
+        inside = _records_inside(value, lacking)
+        is_page = "id" in absent and any(type(value.get(key)) in (list, dict) for key in _PAGES)
+        if inside or is_page:
+            return inside
+    is_milestone = "open_issues" in value and "closed_issues" in value  # it has a number too
+    return [] if is_milestone else [_flat(value)]
+
+
+def _records_inside(value: Record, lacking: Lacking) -> list[Record]:
+    # What has an id of its own, such as an event, only refers to its `issue`.
+    keys, records = _AROUND if "id" in lacking(value) else _PAGES, []
+    for key, inner in value.items():
+        if type(inner) is list and key in _PAGES:
+            for item in inner:
+                records += flat_records(item, lacking) if type(item) is dict else ()
+        elif type(inner) is dict and key in keys:
+            absent = lacking(inner)
+            deeper = _records_inside(inner, lacking) if absent else []
+            if deeper or len(absent) > 1 or key == "repository":
+                records += deeper
+            elif key in _WRAPPERS:  # its comments and events stand beside it
+                return [_flat({k: v for k, v in value.items() if k not in (key, "type")} | inner)]
+            else:
+                records.append(_flat(inner))
+    return records
 
 
 def _flat(record: Record) -> Record:
     if type(record.get("fields")) is dict:
-        record |= record.pop("fields")
+        record = record.pop("fields") | record
         record["description"] = adf_text(record.get("description"))
         site, is_rest, _ = str(record.get("self")).partition("/rest/api/")
         if is_rest:
@@ -58,7 +77,8 @@ def _flat(record: Record) -> Record:
     if not (present := _NESTED.intersection(record)):
         return record
     events, notes, closing = (_take(record, present, k) for k in (_EVENTS, _COMMENTS, _CLOSING))
-    is_request = any(map(record.get, _OF_A_REQUEST)) or "mergedAt" in present
+    has_head = type(record.get("head")) is dict
+    is_request = has_head or any(map(record.get, _OF_A_REQUEST)) or "mergedAt" in present
     if is_request and record.get("kind") != "issue":
         _as_request(record, present, events or [], notes or [])
     if closing:

@@ -2,9 +2,11 @@
 
 from pathlib import Path
 
+from tracemend.core.errors import InputError
 from tracemend.core.options import Inputs
 from tracemend.read.parts import Input, chosen_columns
 from tracemend.read.records import one_side
+from tracemend.read.services.sync import is_address, snapshot_of
 from tracemend.read.tables import collection_paused
 from tracemend.read.trackers.exports import Exports
 from tracemend.read.trackers.issues import issue_rows
@@ -22,9 +24,11 @@ def read_tracker(name: str | None, place: str, options: Inputs) -> Input:
 
 def _local(place: str, options: Inputs) -> Path:
     """The file or folder itself, or the snapshot of a live tracker."""
-    if ":" in place:
-        from tracemend.read.services.sync import is_address, snapshot_of
-
-        if is_address(place):
-            return snapshot_of(place, offline=options.get("offline", False))
+    if is_address(place):
+        return snapshot_of(place, offline=options.get("offline", False))
+    if "://" in place:  # not quoted, since people put tokens in URLs
+        raise InputError(
+            "--issues: a URL does not say which service it is; put github:, gitlab: or jira: "
+            "before it"
+        )
     return Path(place)
