@@ -87,6 +87,28 @@ def test_a_backup_has_close_events_reviews_and_comments(repo):
     ]
 
 
+def test_the_description_of_a_request_with_a_key_has_to_say_that_it_fixes_another(repo):
+    named, unnamed = repo.commit("One"), repo.commit("Two")
+    body = "Out of scope:\n- SHOP-2\n\n**Fixes:** SHOP-3\n\n```\nSHOP-4 failed\n```"
+    requests = [
+        request(41, named, head={"ref": "shop-1-cart"}, body=body),
+        request(42, unnamed, body="## Ticket\nSHOP-4"),
+    ]
+    found = declared(repo, [ticket(f"SHOP-{n}") for n in range(1, 5)], requests)
+    assert links(found, "relation") == {
+        ("SHOP-1", named, "fixes"),
+        ("SHOP-2", named, "mentions"),
+        ("SHOP-3", named, "fixes"),
+        ("SHOP-4", unnamed, "fixes"),
+    }
+
+
+def test_gh_names_a_merge_commit_only_for_a_merged_request(repo):
+    merge = repo.commit("Add the cart")
+    listed = {"number": 41, "title": "Cart", "body": "Fixes #7", "mergeCommit": {"oid": merge}}
+    assert links(declared(repo, [issue(7)], [listed])) == {("7", merge)}
+
+
 def test_unknown_approvers_are_told_from_none(repo):
     first, second = repo.commit("One"), repo.commit("Two")
     found = declared(repo, [request(1, first), request(2, second, reviews=[])]).requests
@@ -169,6 +191,9 @@ def test_the_commits_of_a_rebase_are_known_by_their_time():
         ("See {short}", "mentions"),
         ("This was introduced by {short}", "mentions"),
         ("It is not fixed by {short}", "mentions"),
+        ("The change merged in {short} broke this", "mentions"),
+        ("I pushed {short} to reproduce it", "mentions"),
+        ("Fixed in {short}, but reopen if need be. One test still fails", "fixes"),
         ("Was this fixed in {short}?", "mentions"),
         ("The other bug was fixed by accident. I suspect {short}", "mentions"),
         ("Tested the patch against trunk revision {full}.", None),

@@ -28,6 +28,11 @@ _DOUBT = re.compile(
         )\b""",
     re.IGNORECASE | re.VERBOSE,
 )
+# In the rest of the sentence, where `but` or `if` only lead to an afterthought.
+_BLAME = re.compile(
+    r"\b(?:still|fails|crashes|breaks|broke|cause[sd]|introduce[sd]|to reproduce|is back)\b",
+    re.IGNORECASE,
+)
 # What was tested or where a line stands, not a change: `against trunk revision`, `3.4.6-`, `blob/`.
 _STATE_OF_THE_TREE = re.compile(
     r"""(?: \b(?:against|at|on|using|running|as\ of|version|head|master|main|tested
@@ -83,4 +88,6 @@ def _calls_it_the_fix(before: str, after: str) -> bool:
     rest = _URL.sub("", after[:_IN_VIEW])
     end = _END_OF_SENTENCE.search(rest)
     is_question = end is not None and end[0].startswith("?")
-    return bool(_SETTLED.search(sentence)) and not (is_question or _DOUBT.search(sentence))
+    is_blamed = _BLAME.search(rest, 0, end.start() if end else len(rest))
+    is_doubted = is_question or is_blamed or _DOUBT.search(sentence)
+    return bool(_SETTLED.search(sentence)) and not is_doubted

@@ -64,9 +64,9 @@ class Syntax:
             r"(?![A-Za-z0-9]|\.\d)"
         )
 
-    def references(self, subject: str, body: str) -> Iterator[Reference]:
+    def references(self, subject: str, body: str, *, is_named: bool = False) -> Iterator[Reference]:
         text = f"{subject}\n\n{without_upstream_notes(subject, body)}".replace("\xa0", " ")
-        yield from self._keys(Wording(text))
+        yield from self._keys(Wording(text, is_named=is_named))
         if self._numbered:
             # A key means one thing wherever it stands, but a quoted number could be anyone's.
             yield from _numbers(Wording(without_markup(text)))

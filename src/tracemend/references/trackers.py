@@ -9,7 +9,7 @@ from typing import NamedTuple
 import polars as pl
 
 from tracemend.core.artifacts import Artifacts, unqualified_ids
-from tracemend.references.quotations import without_comments
+from tracemend.references.quotations import without_blocks, without_comments
 from tracemend.references.syntax import Reference, Syntax, numbers_in
 
 
@@ -86,13 +86,15 @@ class Trackers:
     @cached_property
     def _written_in(self) -> dict[str, list[Reference]]:
         texts = self._table.filter("is_request").select("id", "title", "body", "branch")
-        return {
-            request: [
-                *self.syntax.references(title, without_comments(body)),
-                *(c for c in self.syntax.references(branch or "", "") if not c.is_number),
-            ]
-            for request, title, body, branch in texts.iter_rows()
-        }
+        return {request: self._cited_in(*parts) for request, *parts in texts.iter_rows()}
+
+    def _cited_in(self, title: str, body: str, branch: str | None) -> list[Reference]:
+        """Below a title or branch with a key, a description lists related and later work too."""
+        in_branch = [c for c in self.syntax.references(branch or "", "") if not c.is_number]
+        in_title = [c for c in self.syntax.references(title, "") if not c.is_number]
+        is_named = any(cited.relation == "fixes" for cited in in_branch + in_title)
+        description = without_blocks(without_comments(body))
+        return [*self.syntax.references(title, description, is_named=is_named), *in_branch]
 
     @cached_property
     def _closed_by_request(self) -> dict[str, list[tuple[Issue, Reference]]]:

@@ -15,7 +15,7 @@ _MENTIONING_WORD = (
 
 def _leading_up(words: str) -> re.Pattern[str]:
     """Matches text that ends in `words`, or in "`words`: issue"."""
-    return re.compile(rf"\b{words}[-:\s\[(]*+(?:(?:issue|bug|ticket)s?[:\s]*)?$", re.IGNORECASE)
+    return re.compile(rf"\b{words}[-:*\s\[(]*+(?:(?:issue|bug|ticket)s?[:\s]*)?$", re.IGNORECASE)
 
 
 # The first that matches counts: "does not fix" and "reverts the fix" also end in a closing word.
@@ -36,10 +36,13 @@ _WORDS_IN_VIEW = 200  # characters
 
 
 class Wording:
-    """A subject and a body, with an empty line between them."""
+    """A subject and a body, with an empty line between them.
 
-    def __init__(self, text: str) -> None:
-        self.text = text
+    Where the ticket `is_named` elsewhere, one that starts a line of the body is just another.
+    """
+
+    def __init__(self, text: str, *, is_named: bool = False) -> None:
+        self.text, self._is_named = text, is_named
         self.subject = text.partition("\n")[0]
         self._is_revert = bool(_REVERT.match(text) or _MERGED_REVERT.match(text))
         self._quotes_subject = '"' in self.subject
@@ -65,7 +68,7 @@ class Wording:
             return "reverts"
         if _RECEIVING_BRANCH.fullmatch(line):  # what is merged in is other people's work
             return "mentions"
-        if names_ticket and (in_subject or _OPENS_LINE.fullmatch(line)):
+        if names_ticket and (in_subject or (not self._is_named and _OPENS_LINE.fullmatch(line))):
             return "fixes"
         return "mentions"
 

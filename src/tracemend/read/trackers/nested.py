@@ -105,7 +105,8 @@ def _as_request(record: Record, present: set[str], events: list[Any], notes: lis
     merges = [event.get("commit_id") for event in events if _is(event, "merged")]
     # The merge hash of a request that is still open is that of a trial merge.
     state = str(record.get("state")).lower()
-    if merges or state == "merged" or any(map(record.get, ("merged", "merged_at", "mergedAt"))):
+    signs = ("merged", "merged_at", "mergedAt", "mergeCommit")
+    if merges or state == "merged" or any(map(record.get, signs)):
         keys = ("merge_commit_sha", "mergeCommit", "squash_commit_sha", "sha")
         record["commits"] = list(map(_hash, [*merges, *map(record.get, keys), *own]))
 
