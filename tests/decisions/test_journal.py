@@ -94,6 +94,7 @@ def test_eight_writers_at_once_lose_nothing():
         (decision().line().replace(b"accept", b"acept"), "unknown verdict 'acept'"),
         (decision().line().replace(b'"by"', b'"bye"'), "unknown field 'bye'"),
         (decision().line().replace(b"2025-03", b"2025-13"), "month"),
+        (decision().line().replace(b"2025-03", b"9999-03"), "cannot be in the year 9999"),
         (decision().line().replace(b'"id": "s"', b'"id": 7'), "the field id cannot be '7'"),
     ],
 )

@@ -7,6 +7,7 @@ from typing import Unpack
 import polars as pl
 
 from tracemend.api.audits import audit
+from tracemend.audit.blind_spots import refuse_blind_pass
 from tracemend.audit.options import CheckFormat, Files, Values
 from tracemend.audit.report import Report, labelled
 from tracemend.core.errors import InputError
@@ -94,6 +95,7 @@ def check(
 
     filters = {"version": version, "type": type, "resolution": resolution}
     report = audit(inputs, filters, results, out, check_out)
+    refuse_blind_pass(report)
     guesses = _likely(report, model, settings) if suggest else _LIKELY.to_frame()
     result = Audit(report, guesses)
     if out is not None:

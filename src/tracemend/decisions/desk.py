@@ -85,7 +85,8 @@ class Desk:
         """
         if verdict == "waive" and not _said(reason):
             raise InputError(
-                f"a waiver needs a reason; say why {quoted(written)} needs no link (--reason)"
+                f"a waiver needs a reason; say why {quoted(written)} needs no link "
+                + ("in the column 'note'" if pair else "(--reason)")
             )
         ledgers = [self._locate(*pair)[0]] if pair and len(self.ledgers) > 1 else self.ledgers
         places = [

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
+from tracemend.audit.blind_spots import refuse_blind_pass
 from tracemend.audit.fixes import fixes
 from tracemend.audit.pins import pins
 from tracemend.audit.report import Report, labelled
@@ -58,6 +59,7 @@ def _matrix(job: Job) -> Done:
     from tracemend.write.audit.sheets import sheets_of
 
     report, guesses = job.report, None
+    refuse_blind_pass(report)
     if job.min_score is not None:
         rows = pl.concat(labelled(trace, job.links(trace)) for trace in job.traces)
         guesses = rows.filter(IS_GUESS).drop("relation", "origin", "by", "at")
