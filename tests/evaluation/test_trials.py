@@ -6,7 +6,8 @@ import pytest
 from tests import synthetic
 from tests.evaluation.layouts import btlink_set, tbert_set
 from tests.repos import Repo
-from tracemend import Learning, Representation, link
+from tracemend import Learning, Representation, accept, link, reject
+from tracemend.api.inputs import read
 from tracemend.core.options import Settings
 from tracemend.evaluation.attempts import attempt
 from tracemend.evaluation.options import Design
@@ -14,14 +15,15 @@ from tracemend.evaluation.protocols import pose_as_published, trials_of
 from tracemend.linking.pipeline import pose
 from tracemend.models.catalogue import find_model
 from tracemend.models.evidence.model import EvidenceModel
-from tracemend.read.inputs import read_inputs
 from tracemend.read.layouts.reader import read_dataset
 
 EVIDENCE = find_model("evidence", Representation(), 0)
 
 
 def trials(inputs, *design, **named):
-    return trials_of(pose(read_inputs(inputs)), Design(*design, **named), Settings())
+    return trials_of(
+        pose(read(inputs, None, both_sides=True)), Design(*design, **named), Settings()
+    )
 
 
 def ids(trial, pairs):
@@ -93,6 +95,19 @@ def test_citations_of_issues_beyond_the_export_are_hidden_at_the_same_rate(label
         cites, targets = trial.project.cites_unknown, trial.project.known.targets
         assert not cites[trial.hidden.targets].any()
         assert low <= np.delete(cites, targets).sum() <= high
+
+
+@pytest.mark.parametrize("protocol", ["random", "paper"])
+def test_decisions_about_a_hidden_source_are_hidden_with_it(protocol):
+    made = synthetic.history(4)
+    inputs = made.inputs()
+    for issue, commit in made.links:
+        accept(issue, commit, by="reviewer", **inputs)
+        reject(issue, made.commits[1]["sha"], by="reviewer", **inputs)
+    for trial in trials(inputs, protocol, folds=2, labels="100%"):
+        decided = trial.project.accepted | trial.project.rejected
+        assert len(trial.hidden) == len(trial.project.known) == 2
+        assert not decided.of_sources(trial.asked).any()
 
 
 def test_declined_issues_are_asked_about_once_and_other_unlinked_ones_never():

@@ -10,7 +10,6 @@ import polars as pl
 
 from tracemend.api.inputs import read
 from tracemend.core.errors import InputError
-from tracemend.core.files import check_writable
 from tracemend.core.options import (
     Inputs,
     Learner,
@@ -33,6 +32,8 @@ from tracemend.write.evaluation.page import evaluation_page
 from tracemend.write.evaluation.text import evaluation_text
 from tracemend.write.tables import check_destination, write_table, writing
 
+_PAGE = ".html"
+
 
 class Evaluation:
     """The result of `evaluate`."""
@@ -53,7 +54,7 @@ class Evaluation:
     def write(self, path: Place) -> None:
         """Write a report with charts to an `.html` file, or `table` to any other."""
         _check_out(path := Path(path), self._inputs)
-        if not _is_page(path):
+        if path.suffix.lower() != _PAGE:
             write_table([self.table], path)
             return
         with writing(path) as file:
@@ -120,11 +121,4 @@ def _posed(
 
 
 def _check_out(path: Path, inputs: Iterable[Path]) -> None:
-    try:
-        (check_writable if _is_page(path) else check_destination)(path, inputs)
-    except InputError as error:
-        raise InputError(str(error).replace("end the name in", "end the name in .html,")) from None
-
-
-def _is_page(path: Path) -> bool:
-    return path.suffix.lower() == ".html"
+    check_destination(path, inputs, also=[_PAGE])

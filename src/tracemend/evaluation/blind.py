@@ -66,8 +66,11 @@ def _seeing(
     A commit that cites an issue beyond the export is ruled out as a rival. Such citations are
     hidden at the same rate as links, or the hidden links could be found by elimination.
     """
-    seen = project.knowing(labels, project.rejected[~project.rejected.of_sources(asked)])
     size = len(project.targets)
     stays = rng.random(size) < len(labels) / len(project.known)
-    vars(seen)["cites_unknown"] = project.cites_unknown & stays & ~marks(unshown.targets, size)
-    return seen
+    return project.knowing(
+        labels,
+        rejected=project.rejected[~project.rejected.of_sources(asked)],
+        accepted=project.accepted - unshown,
+        cites_unknown=project.cites_unknown & stays & ~marks(unshown.targets, size),
+    )

@@ -75,14 +75,15 @@ def listed_trials(
             pool = some_labels(pool, design.unlabelled_ratio * (len(labels) + count), rng)
         if pairing is not None:
             pool = _pool(problem, project, *_ends(project, pool), pairing, rng, len(pool)) - tested
-        yield _trial(project.knowing(labels, rejected), hidden, tested, pool)
+        yield _trial(project.knowing(labels, rejected=rejected), hidden, tested, pool)
 
 
 def _plain(problem: Problem, design: Design) -> Project:
-    """The paper's models know nothing but labels of what commits cite or people rejected."""
+    """The paper's models get artifacts and labels, and no other citations, leads or decisions."""
     project = problem.project
-    uncited = np.zeros_like(project.cites_unknown)
-    plain = replace(project, cites_unknown=uncited, rejected=Pairs.none())
+    plain = Project(
+        project.sources, project.targets, Pairs.none(), np.zeros_like(project.cites_unknown)
+    )
     return project_without(plain, design.without)
 
 

@@ -1,7 +1,6 @@
 """Deal links into folds without letting one fold give away another."""
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 
 from tracemend.core.arrays import Floats, Indices, incidence
 from tracemend.core.artifacts import Artifacts
@@ -28,6 +27,8 @@ def groups_of(links: Pairs, targets: Artifacts) -> Indices:
 
     A file serves many requirements, so sharing one does not count.
     """
+    from scipy.sparse.csgraph import connected_components  # slow to import, and seldom needed
+
     changes = targets["change"].fill_null(targets["id"]).rank("dense").to_numpy()[links.targets]
     joining = (targets["kind"] == "commit").to_numpy()[links.targets]
     nodes = int(links.sources.max(initial=0)) + 1
