@@ -107,8 +107,10 @@ class Desk:
         decisions, now = [], datetime.now(UTC)
         for ledger, own, identifier in places:
             end, towards = ledger.sides[own].prints.end(identifier), ledger.towards(own)
-            ends = (end, None) if own == "source" else (None, end)
-            decisions.append(Decision(verdict, self.by, now, *ends, _said(reason), towards=towards))
+            source, target = (end, None) if own == "source" else (None, end)
+            decisions.append(
+                Decision(verdict, self.by, now, source, target, _said(reason), towards=towards)
+            )
         return decisions
 
     def _locate(self, *written: str) -> tuple[Ledger, dict[str, str]]:

@@ -10,10 +10,11 @@ from pathlib import Path
 
 import polars as pl
 
+from tracemend.core.errors import InputError
 from tracemend.read.parts import Input
 from tracemend.read.tools.cited_files import folder_of
 
-LEFT_OUT = "other inputs or earlier results"
+_LEFT_OUT = "other inputs or earlier results"
 
 # How the text of each kind of result starts. A workbook's cells are joined by tabs.
 _RESULTS = {
@@ -35,16 +36,21 @@ _RESULTS = {
 }
 
 
-def belongs_elsewhere(folder: Path, others: Sequence[str]) -> pl.Expr:
-    """Whether a document of the folder is a result, the config, or among the `others` inputs."""
-    top, path = folder.resolve(), pl.col("paths").list.first()
+def without_others(part: Input, others: Sequence[str]) -> Input:
+    """A folder's documents, less results, the config, and what is among the `others` inputs."""
+    if not part.path.is_dir():
+        return part
+    top, path = part.path.resolve(), pl.col("paths").list.first()
     places = [Path(place).resolve() for place in others]
     inside = [place.relative_to(top).as_posix() for place in places if top in place.parents]
-    return pl.any_horizontal(
+    is_other = pl.any_horizontal(
         pl.col("body").str.contains(rf"\A(?:{'|'.join(_RESULTS.values())})"),
         ("/" + path).str.ends_with("/tracemend.toml"),  # its waiver rules name ids too
         *((path + "/").str.starts_with(f"{name}/") for name in inside),
     )
+    if (kept := _less(part, is_other)).rows.is_empty():
+        raise InputError(f"{part.path}: it holds only the other inputs; give another folder")
+    return kept
 
 
 def without_copies(part: Input, sources: Sequence[Input]) -> Input:
@@ -60,11 +66,8 @@ def without_copies(part: Input, sources: Sequence[Input]) -> Input:
     has_clash = pl.col("shown") != pl.col("id")  # the folder holds the original too
     if not same.select(((pl.col("text") == pl.col("text_right")) | has_clash).any()).item():
         return part
-    rows = part.rows.filter(~pl.col("paths").list.first().is_in(same["path"].implode()))
-    if rows.is_empty():  # the copy was given on purpose
-        return part
-    left_out = part.skipped.get(LEFT_OUT, 0) + part.rows.height - rows.height
-    return replace(part, rows=rows, skipped={**part.skipped, LEFT_OUT: left_out})
+    kept = _less(part, pl.col("paths").list.first().is_in(same["path"].implode()))
+    return kept if kept.rows.height else part  # else the copy was given on purpose
 
 
 def was_read(file: Path, part: Input) -> bool:
@@ -75,6 +78,12 @@ def was_read(file: Path, part: Input) -> bool:
     if part.option in ("sources", "targets"):
         return place.relative_to(top).as_posix() in part.rows["paths"].list.first()
     return part.option == "issues" and part.path.is_dir()
+
+
+def _less(part: Input, is_unwanted: pl.Expr) -> Input:
+    rows = part.rows.filter(~is_unwanted)
+    count = part.skipped.get(_LEFT_OUT, 0) + part.rows.height - rows.height
+    return replace(part, rows=rows, skipped={**part.skipped, _LEFT_OUT: count}) if count else part
 
 
 def _items(part: Input) -> pl.DataFrame:

@@ -15,7 +15,7 @@ from tracemend.core.links import DECLARED, Relation
 from tracemend.core.options import DateOrder, Inputs, Places, require_choice
 from tracemend.read.ancestry import merges_of
 from tracemend.read.documents.reader import read_documents
-from tracemend.read.elsewhere import LEFT_OUT, belongs_elsewhere, without_copies
+from tracemend.read.elsewhere import without_copies, without_others
 from tracemend.read.git.history import read_history
 from tracemend.read.layout import plain
 from tracemend.read.links import read_links
@@ -161,15 +161,8 @@ def _read_documents(
             columns=chosen_columns(options),
             as_targets=option == "targets",
         )
-        rows, skipped = found.rows, dict(found.skipped)
-        if Path(place).is_dir():
-            rows = rows.filter(~belongs_elsewhere(Path(place), others))
-            if left_out := found.rows.height - rows.height:
-                skipped[LEFT_OUT] = left_out
-        if rows.is_empty():
-            raise InputError(f"{place}: it holds only the other inputs; give another folder")
-        about = (found.format, rows, found.columns, found.ignored, skipped)
-        inputs.append(Input(option, name, Path(place), *about))
+        about = (found.format, found.rows, found.columns, found.ignored, found.skipped)
+        inputs.append(without_others(Input(option, name, Path(place), *about), others))
     return inputs
 
 
