@@ -83,6 +83,17 @@ def test_a_sheets_other_columns_are_attributes_and_some_are_links():
         assert dangling.rows() == [("TC-1", "REQ-9")]
 
 
+def test_a_cited_id_may_be_as_people_and_spreadsheets_write_it():
+    cells = ["12.0", "#12", "req-1", "REQ-1.", "\"['REQ-1']\"", "120", "2.0"]
+    cases = "".join(f"TC-{at},Check,{cell}\n" for at, cell in enumerate(cells))
+    requirements = "id,text\n12,Cart\nREQ-1,Login\n"
+    lay_out({"reqs.csv": requirements, "cases.csv": "id,text,parent\n" + cases})
+    assert [link[:2] for link in declared("reqs.csv", "cases.csv")] == [
+        *[("12", f"TC-{at}") for at in (0, 1)],
+        *[("REQ-1", f"TC-{at}") for at in (2, 3, 4)],
+    ]
+
+
 def test_chosen_columns_come_first_and_those_of_other_inputs_do_no_harm():
     lay_out({"a.csv": "Nr,Id,Wortlaut\nA-1,7,Anmelden\n", "b.csv": "id,text\nB-1,Login\n"})
     columns = {"id": "Nr", "body": "wortlaut", "closed": "Erledigt"}

@@ -279,6 +279,18 @@ def test_every_sheet_of_issues_in_a_workbook_is_read():
     assert found.inputs[0].skipped == {"sheets without issues": 1}
 
 
+def test_a_day_in_a_trackers_workbook_is_a_whole_day_and_hidden_sheets_are_counted():
+    with xlsxwriter.Workbook("jira.xlsx", {"default_date_format": "dd/mm/yyyy"}) as book:
+        sheet, hidden = book.add_worksheet(), book.add_worksheet()
+        sheet.write_row(0, 0, ["Issue key", "Summary", "Resolved"])
+        sheet.write_row(1, 0, ["SHOP-1", "Cart", CLOSED.date()])
+        sheet.write_row(2, 0, ["SHOP-2", "Login", "2 April 2024"])
+        hidden.hide()
+    found = tracemend.inspect(issues="jira.xlsx")
+    assert set(found.artifacts["closed"]) == {CLOSED.replace(hour=23, minute=59, second=59)}
+    assert found.inputs[0].skipped == {"hidden sheets": 1}
+
+
 def test_links_may_be_in_a_workbook_whose_rows_messages_name():
     inputs = {"issues": save("id,title\n12,Slow\n"), "commits": save("sha,message\nc1,Tidy\n", "c")}
     rows = [["Source", "Target"], [12, "c1"]]

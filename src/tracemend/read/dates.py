@@ -70,10 +70,11 @@ def is_true(texts: pl.Series) -> pl.Series:
 def _written(table: Table, column: str) -> pl.Series:
     texts = table.series(column)
     texts = texts.set(texts.str.contains(_ABSENT).fill_null(False), None)
+    if "Excel" not in table.format:
+        return texts
     # A workbook holds a day as its first second.
-    if table.format == "Excel" and texts.str.ends_with(" 00:00:00").all():
-        return texts.str.strip_suffix(" 00:00:00")
-    return texts
+    timed = texts.filter(texts.str.contains(":", literal=True))
+    return texts.str.strip_suffix(" 00:00:00") if timed.str.ends_with(" 00:00:00").all() else texts
 
 
 def _moments(table: Table, texts: pl.Series, day_first: bool) -> pl.Series:

@@ -129,7 +129,7 @@ class Table:
 def read_table(path: Path, layout: Layout) -> Table:
     """Read a file in any of the formats, told apart by its content."""
     with collection_paused():
-        grids = grids_of(path, read_content(path), layout.fit)
+        grids = grids_of(path, read_content(path), layout.fit, Counter())
         # Without required columns, only the sheets that fit best are taken for the table.
         best = max(
             grids, key=lambda grid: (not layout.lacking(grid.headers), layout.fit(grid.headers))
@@ -138,12 +138,12 @@ def read_table(path: Path, layout: Layout) -> Table:
         return Table.joined(path, [Table.of(path, grid, layout) for grid in alike or [best]])
 
 
-def grids_of(path: Path, content: str | bytes, fit: Fit) -> list[Grid]:
+def grids_of(path: Path, content: str | bytes, fit: Fit, skipped: Counter[str]) -> list[Grid]:
     """One grid, or one for each visible sheet of a workbook."""
     if isinstance(content, bytes):
         from tracemend.read.documents.workbook import read_sheets
 
-        if sheets := read_sheets(path, content, Counter()):
+        if sheets := read_sheets(path, content, skipped):
             return [sheet_grid(f"{path}, sheet {quoted(s.name)}, row", s.rows, fit) for s in sheets]
     elif is_json(content):
         numbered = list(objects := JsonObjects(path, content))

@@ -1,4 +1,4 @@
-"""The exact names of artifacts, and which missing names are certainly mistakes."""
+"""The names of artifacts, and which missing names are certainly mistakes."""
 
 import re
 from collections import defaultdict
@@ -13,6 +13,7 @@ from tracemend.read.tools.items import ALIASES
 
 # What a series of ids has in common: `dsn~`, `SYS-REQ-`, `REQ`, or the `R_` of `R_LOGIN`.
 _FAMILY = re.compile(r"[A-Za-z]+~|[A-Za-z][\w-]*?[-_.]?(?=\d[\d._-]*[a-z]?$)|[A-Z]+[-_](?=\w+$)")
+_NUMBER = re.compile(r"#?(\d+)(?:\.0)?")
 
 
 class Names:
@@ -23,13 +24,23 @@ class Names:
 
     def find(self, name: str, collection: str | None) -> str | None:
         """The id of the one that has this name. Where several do, the citing input's own."""
-        fits = self._named.get(name, {})
+        fits = self._fitting(name)
         if len(fits) > 1:
             fits = {identifier: home for identifier, home in fits.items() if home == collection}
         return next(iter(fits)) if len(fits) == 1 else None
 
     def __contains__(self, name: str) -> bool:
-        return name in self._named
+        return bool(self._fitting(name))
+
+    def _fitting(self, name: str) -> dict[str, str | None]:
+        return self._named.get(name) or self._loosely_named.get(_loose(name), {})
+
+    @cached_property
+    def _loosely_named(self) -> dict[str, dict[str, str | None]]:
+        named: dict[str, dict[str, str | None]] = defaultdict(dict)
+        for name, fits in self._named.items():
+            named[name.lower()] |= fits
+        return named
 
     @cached_property
     def families(self) -> set[str]:
@@ -58,6 +69,11 @@ class Names:
             for name in names:
                 named[name][identifier] = collection
         return named
+
+
+def _loose(name: str) -> str:
+    """People type `req-1` and `#12`, and a spreadsheet writes `12.0`."""
+    return number[1] if (number := _NUMBER.fullmatch(name)) else name.lower()
 
 
 def family(name: str) -> str | None:

@@ -117,7 +117,7 @@ class File:
             if contents.documents or tool.is_certain:
                 return contents
         if self.split in ("auto", "row") and self._is_table(text):
-            (grid,) = grids_of(self.path, text, self._layout.fit)
+            (grid,) = grids_of(self.path, text, self._layout.fit, self.skipped)
             table, documents = by_row(self.path, grid, self.columns, self.skipped)
             return Contents(table.format, documents, [table])
         markup = self._markup(text) if self.split in ("auto", "heading") else None

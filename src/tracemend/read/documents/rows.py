@@ -31,7 +31,7 @@ _LINK_HEADER = re.compile(
     r"(?:links?|parents?|traces?(?:to|from)?|derivedfrom|covers|satisfies|implements|refines"
     r"|verifies|verifiedby|testedby|requirements|(?:parent|req|requirement|test|testcase)ids?)"
 )
-_CITED = re.compile(r"[^\s,;|]+")
+_CITED = re.compile(r"""[^\s,;|\[\]"']+""")  # also in a list as pandas prints it
 _JSON_KEY = re.compile(r'"([^"\\]{1,40})"\s*:')
 _DELIMITER = re.compile(f"[{DELIMITERS}]")
 
@@ -81,7 +81,7 @@ def _cites(attributes: list[tuple[str, str]]) -> Iterator[Cite]:
         if _LINK_HEADER.fullmatch(plain(header)):
             # Doorstop puts a link's fingerprint after a colon.
             for cited in _CITED.findall(cell):
-                yield Cite(cited.partition(":")[0], meaning(header))
+                yield Cite(cited.partition(":")[0].rstrip("."), meaning(header))
 
 
 def _check_header(table: Table, columns: Mapping[str, str]) -> None:

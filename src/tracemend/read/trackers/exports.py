@@ -84,7 +84,8 @@ class Exports:
                 )
             if not is_alone and (".json" in path.suffixes or not content.strip()):
                 return []
-        return [(grid, tracker_of(grid.headers)) for grid in grids_of(path, content, self._fit)]
+        grids = grids_of(path, content, self._fit, self.skipped)
+        return [(grid, tracker_of(grid.headers)) for grid in grids]
 
     def _table(self, path: Path, grid: Grid, tracker: Tracker) -> Table:
         table = Table.of(path, grid, self._layout(tracker))

@@ -46,7 +46,7 @@ def flat_records(value: Record, lacking: Lacking) -> list[Record]:
 
 def _records_inside(value: Record, lacking: Lacking) -> list[Record]:
     # What has an id of its own, such as an event, only refers to its `issue`.
-    keys, records = _AROUND if "id" in lacking(value) else _PAGES, []
+    keys, records = _AROUND if "id" in lacking(value) else _PAGES, list[Record]()
     for key, inner in value.items():
         if type(inner) is list and key in _PAGES:
             for item in inner:
