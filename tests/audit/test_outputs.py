@@ -105,6 +105,12 @@ def test_a_tool_s_copy_among_the_targets_is_none_of_them(format):
     ]
 
 
+def test_a_project_that_holds_the_tool_s_file_is_not_copied_with_it():
+    exported("strictdoc", targets=".")
+    tracemend.export(out="linked.sdoc")
+    assert declared("linked.sdoc") == [("REQ001", "dose.py")]
+
+
 def test_a_copy_is_known_after_its_original_has_changed():
     exported("strictdoc")
     Path("pump.sdoc").write_text(Path("pump.sdoc").read_text().replace(".\n", " at once.\n"))

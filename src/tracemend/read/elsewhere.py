@@ -83,6 +83,8 @@ def was_read(file: Path, part: Input) -> bool:
 def _less(part: Input, is_unwanted: pl.Expr) -> Input:
     rows = part.rows.filter(~is_unwanted)
     count = part.skipped.get(_LEFT_OUT, 0) + part.rows.height - rows.height
+    if part.rows["type"].count() and not rows["type"].count():
+        part = replace(part, format="folder")  # as a tool's input, `export` would copy all of it
     return replace(part, rows=rows, skipped={**part.skipped, _LEFT_OUT: count}) if count else part
 
 
