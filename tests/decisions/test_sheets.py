@@ -87,3 +87,26 @@ def test_a_sheet_with_a_mistake_records_nothing(inputs, words, problem):
     with pytest.raises(InputError, match=problem):
         tracemend.accept(sheet="sheet.csv", **inputs)
     assert not Path(".tracemend").exists()
+
+
+@pytest.mark.parametrize("word", ["accept", "perhaps"])
+def test_a_filled_in_sheet_is_not_written_over_until_it_is_recorded(inputs, word):
+    tracemend.link(out="links.xlsx", **inputs)
+    tracemend.link(out="links.xlsx", **inputs)
+    fill_in([{"decision": word}])
+    filled = Path("links.xlsx").read_bytes()
+    with pytest.raises(InputError, match="holds decisions that would be lost"):
+        tracemend.link(out="links.xlsx", **inputs)
+    assert Path("links.xlsx").read_bytes() == filled
+    fill_in([{"decision": "accept"}])
+    tracemend.accept(sheet="links.xlsx", **inputs)
+    assert "accepted" in tracemend.link(out="links.xlsx", **inputs).table["status"]
+
+
+def test_an_old_sheet_does_not_renew_a_waiver_that_has_lapsed():
+    project = history(6)
+    tracemend.link(out="links.xlsx", **project.inputs())
+    fill_in([{"decision": "waive source", "note": "A duplicate"}])
+    assert tracemend.accept(sheet="links.xlsx", **project.inputs()).table["source"][0] == "SHOP-1"
+    project.issues[0]["body"] += " and more"
+    assert tracemend.accept(sheet="links.xlsx", **project.inputs()).table.is_empty()

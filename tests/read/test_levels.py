@@ -156,6 +156,7 @@ def test_a_column_that_no_level_has_is_refused():
         (LEVELS + RELATIONS.replace('"tests"', '"test"'), "target must be one of .*, not 'test'"),
         (LEVELS.replace("include", "includes") + RELATIONS, "level code: unknown key 'includes'"),
         (LEVELS + 'design = "d"' + RELATIONS, "level design: it is in no relation"),
+        (LEVELS + 'id = "d"' + RELATIONS, "level id: the matrix has a column of that name"),
         (LEVELS + RELATIONS + RELATIONS, "requirements → code stands twice"),
         (
             LEVELS + RELATIONS + '[[relations]]\nsource = "code"\ntarget = "risks"',

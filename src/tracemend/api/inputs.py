@@ -1,11 +1,12 @@
 """The first step of every verb."""
 
+import logging
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
 
-from tracemend.core.errors import InputError
+from tracemend.core.errors import InputError, printable
 from tracemend.core.files import check_writable
 from tracemend.core.options import Inputs, Place
 from tracemend.read.config import CONFIG, config_error, load_config, with_config
@@ -15,6 +16,8 @@ from tracemend.read.inputs import SOURCES, TARGETS, Reading, places_in, read_inp
 from tracemend.read.levels import Levels
 from tracemend.read.parts import Input, named_places
 from tracemend.write.tables import check_destination
+
+log = logging.getLogger(__name__)
 
 # It refuses an output file, given the input files, before any work is done.
 OutCheck: TypeAlias = Callable[[Path, Iterable[Path]], None]
@@ -41,7 +44,10 @@ def read_all(
         raise TypeError(f"unknown option {min(unknown)!r}")
     config = load_config()
     options = with_config(given, config)
-    options["decisions"] = Path(options.get("decisions") or usual_decisions()).expanduser()
+    named = options.get("decisions")
+    options["decisions"] = decisions = Path(named or usual_decisions()).expanduser()
+    if named and not decisions.exists():
+        log.warning("%s does not exist yet, so no earlier decision counts", printable(str(named)))
     levels = None
     if config.keys() & {"levels", "relations"}:
         if stray := config.keys() & {*SOURCES, *TARGETS}:
@@ -54,12 +60,12 @@ def read_all(
         commits = [place for _, place in named_places(options.get("commits"))]
         places = places_in(options) + commits + (levels.places() if levels else [])
         check(Path(out), [CONFIG, usual_decisions(), *map(Path, places)])
-        if Path(out).resolve() == Path(options["decisions"]).resolve():
+        if Path(out).resolve() == decisions.resolve():
             raise InputError(f"{out}: this is for the decisions; give --out another name")
     readings = levels.read(options) if levels else [read_inputs(options)]
     if out is not None:
         _keep_what_was_read(Path(out), [part for reading in readings for part in reading.inputs])
-    return [replace(reading, decisions=Path(options["decisions"])) for reading in readings]
+    return [replace(reading, decisions=decisions) for reading in readings]
 
 
 def _keep_what_was_read(out: Path, parts: Iterable[Input]) -> None:

@@ -18,7 +18,7 @@ from tracemend.core.options import (
     Representation,
     Settings,
 )
-from tracemend.decisions.sheets import to_fill_in
+from tracemend.decisions.sheets import keep_unrecorded, to_fill_in
 from tracemend.linking.pipeline import Outcome, find_links
 from tracemend.linking.ranking import COLUMNS
 from tracemend.models.catalogue import find_model
@@ -53,8 +53,9 @@ class Links:
 
     def write(self, path: Place) -> None:
         """Write all rows to a `.csv`, `.jsonl`, `.parquet` or `.xlsx` file."""
-        path, readings = Path(path), (outcome.problem.reading for outcome in self._outcomes)
+        path, readings = Path(path), [outcome.problem.reading for outcome in self._outcomes]
         check_destination(path, (part.path for reading in readings for part in reading.inputs))
+        keep_unrecorded(path, readings)
         blocks: Iterable[pl.DataFrame] = [self.table] if "table" in vars(self) else self._blocks()
         write_table(map(to_fill_in, blocks) if path.suffix.lower() == ".xlsx" else blocks, path)
 
@@ -103,6 +104,8 @@ def link(
     settings = Settings(top, per, pairing, learner, learning or Learning(), seed)
     bind = find_model(model, representation or Representation(), settings.seed)
     readings = read_all(inputs, out, both_sides=True)
+    if out is not None:
+        keep_unrecorded(Path(out), readings)  # before the work, too
     links = Links([find_links(reading, bind, settings) for reading in readings], per)
     if out is not None:
         links.write(out)

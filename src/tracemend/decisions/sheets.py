@@ -1,6 +1,8 @@
 """Decisions that a person wrote into a sheet of `link`'s rows."""
 
 import logging
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import polars as pl
@@ -8,8 +10,9 @@ import polars as pl
 from tracemend.core.errors import InputError, quoted
 from tracemend.decisions.desk import Desk
 from tracemend.decisions.records import Decision, Subject, Verdict
+from tracemend.read.inputs import Reading
 from tracemend.read.records import read_ids
-from tracemend.read.tables import Layout, read_table
+from tracemend.read.tables import Layout, Table, read_table
 
 log = logging.getLogger(__name__)
 
@@ -47,17 +50,56 @@ def to_fill_in(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def read_sheet(path: Path, desk: Desk) -> list[Decision]:
-    """The decisions that change something. Reading a sheet twice records nothing twice.
-
-    A row speaks through its `decision`, or else through a `status` that was changed.
-    """
-    table = read_table(path, SHEET)
-    cells = zip(table.text("decision"), table.text("status"), strict=True)
-    table = table.where([bool(own) or _plain(status) not in _UNDECIDED for own, status in cells])
-    if not len(table):
+    """The decisions that change something. Reading a sheet twice records nothing twice."""
+    if not len(table := _filled_in(path)):
         raise InputError(
             f"{path}: no decision in it; write accept or reject in a column 'decision'"
         )
+    decisions, overtaken = _unrecorded(table, desk)
+    if overtaken:
+        log.warning(
+            "%s: %d of its decisions were passed over, as those links or artifacts have changed or "
+            "been decided again since; decide them from the shell or the review page",
+            *(path, overtaken),
+        )
+    return decisions
+
+
+def keep_unrecorded(path: Path, readings: Sequence[Reading]) -> None:
+    """Refuse to write over a sheet that is the only place where some decisions stand."""
+    try:
+        table = _filled_in(path) if _may_be_filled_in(path) else None
+    except InputError:  # it is no sheet
+        return
+    if not table or not any(table.text("decision")):
+        return
+    with suppress(InputError):  # a sheet with a mistake has not been recorded either
+        if not _unrecorded(table, Desk(readings, by="nobody"))[0]:
+            return
+    raise InputError(
+        f"{path}: it holds decisions that would be lost; record them with "
+        "`tracemend accept --sheet`, or give --out another name"
+    )
+
+
+def _may_be_filled_in(path: Path) -> bool:
+    """An earlier CSV result can be huge, and its header tells."""
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return path.suffix.lower() == ".xlsx" or b"decision" in file.readline(4096).lower()
+    return False
+
+
+def _filled_in(path: Path) -> Table:
+    """A row speaks through its `decision`, or else through a `status` that was changed."""
+    table = read_table(path, SHEET)
+    cells = zip(table.text("decision"), table.text("status"), strict=True)
+    return table.where([bool(own) or _plain(status) not in _UNDECIDED for own, status in cells])
+
+
+def _unrecorded(table: Table, desk: Desk) -> tuple[list[Decision], int]:
+    """The decisions that are new, and how many others have been overtaken."""
     columns = (table.text(column) for column in ("decision", "status", "score", "reason"))
     ends = (read_ids(table, side) for side in ("source", "target"))
     standing = desk.standing()
@@ -80,17 +122,12 @@ def read_sheet(path: Path, desk: Desk) -> list[Decision]:
                 continue
             # Read again, a row must not approve a change, or undo a decision, that came after it.
             is_overtaken = (subject, verdict) in recorded and now not in (verdict, "withdraw")
-            if is_overtaken and all(decision.ends) and _plain(status) in _NEVER_DECIDED:
+            if is_overtaken and (_plain(status) in _NEVER_DECIDED or not all(decision.ends)):
                 overtaken += 1
             elif found.setdefault(subject, decision).verdict != verdict:
                 raise table.error(row, "an earlier row decides this otherwise; keep one of them")
-    if overtaken:
-        log.warning(
-            "%s: %d of its decisions were passed over, as those links have changed or been decided "
-            "again since; decide them in a new sheet or from the shell",
-            *(path, overtaken),
-        )
-    return [d for d in found.values() if standing.get(d.subject, "withdraw") != d.verdict]
+    new = [d for d in found.values() if standing.get(d.subject, "withdraw") != d.verdict]
+    return new, overtaken
 
 
 def _decisions(

@@ -193,8 +193,10 @@ def _joined(inputs: list[Input]) -> Artifacts:
         first, second, *_ = (
             i for i, p in zip(inputs, parts, strict=True) if repeated[0] in p["id"]
         )
+        joined = "put exports of one tracker in one folder and give that, or else "
         raise InputError(
             f"{second.path}: the id {quoted(repeated[0])} is also in {first.path}; "
+            f"{joined if first.option == 'issues' else ''}"
             f"give each a name of its own, as in --{first.option} NAME={first.path}"
         )
     return Artifacts(table, scope=str(sorted(str(part.path.resolve()) for part in inputs)))

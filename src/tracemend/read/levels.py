@@ -142,6 +142,8 @@ def _level(name: str, table: object) -> dict[str, Any]:
     within = f"level {name}"
     if not _NAME.fullmatch(name):
         raise config_error(within, "name it with letters, digits, dots and dashes only")
+    if name == "id":
+        raise config_error(within, "the matrix has a column of that name; choose another")
     keys = table if isinstance(table, dict) else {"documents": table}
     check_keys(keys, _LEVEL_KEYS, within)
     if sum(bool(keys.get(kind)) for kind in _KINDS) != 1 or len(keys.keys() & _KINDS) != 1:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from tracemend.core.errors import InputError
 from tracemend.core.files import check_writable, replacing
+from tracemend.read.elsewhere import was_read
 from tracemend.read.tools.items import ToolFile
 from tracemend.write.tools.plan import Plan, Written
 
@@ -53,7 +54,8 @@ def write_copy(plan: Plan, changed: Mapping[Path, bytes], out: Path) -> Written:
 
 
 def write_file(plan: Plan, data: bytes, out: Path) -> None:
-    check_writable(out, [*plan.everything_read, *plan.documents_at(out)])
+    is_read = any(was_read(out, part) for reading in plan.readings for part in reading.inputs)
+    check_writable(out, [out] if is_read else plan.everything_read)
     with replacing(out) as file:
         file.write(data)
 

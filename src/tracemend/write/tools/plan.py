@@ -92,21 +92,6 @@ class Plan:
     def written(self, out: Path) -> Written:
         return Written(out, self._added, self.held, dict(self.left_out))
 
-    def documents_at(self, path: Path) -> list[Path]:
-        """The path, if it was read as part of a folder."""
-        parts = (
-            p
-            for reading in self.readings
-            for p in reading.inputs
-            if p.option in ("sources", "targets")
-        )
-        return [
-            path
-            for part in parts
-            if path.resolve().is_relative_to(folder := folder_of(part))
-            and path.resolve().relative_to(folder).as_posix() in part.rows["paths"].list.first()
-        ]
-
     def _is_tools(self, part: Input) -> bool:
         names = part.format.removeprefix("folder (").removesuffix(")").split(", ")
         return any(format.name in names for format in self._formats)
