@@ -41,9 +41,10 @@ def _trust(overview: Overview) -> Finding:
     # An issue that was never fixed has nothing to find.
     chances, noun = (chances[is_fixed], "fixed issue") if is_fixed.any() else (chances, "source")
     share = float(chances.mean())
+    low, high = max(share - MARGIN, 0), min(share + MARGIN, 1)
     detail = (
-        f"Expect a right first suggestion for about {share:.0%} of the {noun}s that have a target, "
-        f"give or take {100 * MARGIN:.0f} points."
+        f"Expect a right first suggestion for {low:.0%} to {high:.0%} of the {noun}s that have a "
+        "target."
     )
     if doubtful := int((chances < 0.5).sum()):
         detail += f" It is likelier wrong than right for {doubtful:,} of {len(chances):,}."
