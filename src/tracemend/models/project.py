@@ -28,6 +28,7 @@ class Knowledge(TypedDict, total=False):
     """The fields of a project that change with what is known of its links."""
 
     cites_unknown: Mask
+    rejected: Pairs
     accepted: Pairs
 
 
@@ -45,14 +46,10 @@ class Project:
     accepted: Pairs = field(default_factory=Pairs.none)
     leads: Pairs = field(default_factory=Pairs.none)  # that a discussion points at
 
-    def knowing(
-        self, known: Pairs, rejected: Pairs | None = None, **more: Unpack[Knowledge]
-    ) -> Self:
+    def knowing(self, known: Pairs, **more: Unpack[Knowledge]) -> Self:
         """This project with other labels. Nothing derived depends on them, so it is shared."""
         other = copy(self)
-        vars(other).update(
-            known=known, rejected=self.rejected if rejected is None else rejected, **more
-        )
+        vars(other).update(known=known, **more)
         return other
 
     @property
