@@ -17,14 +17,13 @@ from benchmarks.scoring import decision_figures, print_table
 from tracemend.core.arrays import Indices, Mask
 from tracemend.core.artifacts import Artifacts
 from tracemend.core.links import DECLARED, TRUSTED
-from tracemend.core.options import Representation, Settings
+from tracemend.core.options import SIDES, Representation, Settings
 from tracemend.core.pairs import Pairs
 from tracemend.models.catalogue import find_model
 from tracemend.read.inputs import Reading
 from tracemend.reviewing.board import Board
 from tracemend.reviewing.clerk import Clerk
 from tracemend.reviewing.queue import Order, Query
-from tracemend.reviewing.shelf import SIDES
 from tracemend.reviewing.state import IS_OPEN
 
 NAMES = [*SETS, *ORIGINS]

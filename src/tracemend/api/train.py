@@ -28,13 +28,12 @@ from tracemend.linking.pipeline import pose
 from tracemend.models.catalogue import DEEP_MODELS, find_model
 from tracemend.models.protocol import Savable
 from tracemend.models.similarity.techniques import TECHNIQUES, pretrain
-from tracemend.read.inputs import Reading, read_inputs
+from tracemend.read.inputs import SOURCES, TARGETS, Reading, read_inputs
 from tracemend.read.parts import named_places
 from tracemend.text.preprocessing import Pieces, texts_of
 from tracemend.write.suggestions import choice_text
 from tracemend.write.terminal import counted
 
-_SIDES = ("issues", "commits", "sources", "targets")
 _MODELS = (*TECHNIQUES, "evidence", *DEEP_MODELS)
 
 
@@ -98,7 +97,7 @@ def _from_links(
         fitted.model.save(path)
     texts, links = len(project.sources) + len(project.targets), len(project.known)
     summary = (
-        f"{fitted.choice.note or choice_text(fitted.choice, fitted.pseudo_links)}\n"
+        f"{choice_text(fitted.choice, fitted.pseudo_links)}\n"
         f"Saved {name}, from {counted(links, 'known link')} among {counted(texts, 'text')}."
     )
     return Training(name, path, texts, links=links, summary=summary)
@@ -133,7 +132,7 @@ def _from_texts(
 def _readings(corpus: Places | None, inputs: Inputs) -> list[Reading]:
     if not corpus:
         return [read(inputs, None, both_sides=False)]
-    if any(inputs.get(side) for side in _SIDES):
+    if any(inputs.get(side) for side in (*SOURCES, *TARGETS)):
         raise InputError("--corpus takes the place of a project's sides; give one or the other")
     # Each is read alone, so that two folders may have files of the same name.
     return [read_inputs(inputs | {"targets": Path(place)}) for _, place in named_places(corpus)]

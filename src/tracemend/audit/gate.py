@@ -9,9 +9,9 @@ import polars as pl
 
 from tracemend.audit.changes import changes, unreleased
 from tracemend.audit.policy import COVERAGES, Limits, Policy
-from tracemend.audit.trace import SIDES, Trace
+from tracemend.audit.trace import Trace
 from tracemend.audit.verification import verdicts, verifying_links
-from tracemend.core.options import Per
+from tracemend.core.options import SIDES, Per
 from tracemend.decisions.established import DECISION_TEXT
 from tracemend.read.config import config_error
 

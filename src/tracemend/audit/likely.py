@@ -7,8 +7,8 @@ import polars as pl
 from tracemend.audit.gate import Gate
 from tracemend.audit.options import LEAST_SCORE, MOST_LIKELY
 from tracemend.audit.scope import Filters
-from tracemend.audit.trace import IS_GUESS, SIDES, Trace
-from tracemend.core.options import Per, Place, Representation, Settings
+from tracemend.audit.trace import IS_GUESS, Trace
+from tracemend.core.options import SIDES, Per, Place, Representation, Settings
 from tracemend.linking.pipeline import pose, solve
 from tracemend.linking.ranking import COLUMNS
 from tracemend.models.catalogue import find_model

@@ -12,9 +12,9 @@ import polars as pl
 
 from tracemend.audit.gate import Gate
 from tracemend.audit.report import Report
-from tracemend.audit.trace import SIDES
 from tracemend.core.artifacts import Artifacts
 from tracemend.core.errors import quoted
+from tracemend.core.options import SIDES
 from tracemend.read.config import config_error
 
 GAPS = "missing links"

@@ -12,8 +12,9 @@ import polars as pl
 from tracemend.audit.gate import NO_APPROVERS, Gate
 from tracemend.audit.policy import Policy
 from tracemend.audit.results import joined
-from tracemend.audit.trace import SIDES, Trace
+from tracemend.audit.trace import Trace
 from tracemend.core.errors import InputError
+from tracemend.core.options import SIDES
 from tracemend.read.config import config_error
 from tracemend.read.junit import read_cases
 

@@ -2,10 +2,9 @@
 
 import polars as pl
 
-from tracemend.core.artifacts import Artifacts, unqualified_ids
+from tracemend.core.artifacts import SHORTEST_HASH, Artifacts, unqualified_ids
 
-_REVERTED_HASH = r"(?i)This reverts commit\s+[0-9a-f]{7,64}\b"
-_SHORTEST_HASH = 7
+_REVERTED_HASH = rf"(?i)This reverts commit\s+[0-9a-f]{{{SHORTEST_HASH},64}}\b"
 _DEEPEST = 20  # reverts of reverts
 
 
@@ -35,7 +34,7 @@ def _by_hash(table: pl.DataFrame) -> pl.DataFrame:
         .with_columns(pl.col("hash").str.extract(r"(\w+)$").str.to_lowercase())
     )
     return (
-        named.join(table, ["collection", pl.col("hash").str.head(_SHORTEST_HASH)])
+        named.join(table, ["collection", pl.col("hash").str.head(SHORTEST_HASH)])
         .filter(pl.col("hash_right").str.starts_with(pl.col("hash")))
         .select("revert", "id")
     )

@@ -15,12 +15,10 @@ from tracemend.audit.rules import Rule, first_reason
 from tracemend.audit.scope import IS_ISSUE, Filters, exemptions
 from tracemend.core.artifacts import Artifacts
 from tracemend.core.links import TRUSTED
-from tracemend.core.options import Per
+from tracemend.core.options import SIDES, Per
 from tracemend.decisions.established import Established
 from tracemend.read.config import CONFIG
 from tracemend.read.inputs import Reading
-
-SIDES: tuple[Per, Per] = ("source", "target")
 
 IS_TRUSTED = pl.col("status").is_in(TRUSTED)
 IS_GUESS = pl.col("status").is_in(["suggested", "candidate"])

@@ -63,7 +63,7 @@ def evaluate(
 ) -> None:
     """Hide known links, and measure how well each method finds them again."""
     unchecked: dict[str, Any] = {  # the verb checks them
-        "top": int(top) if top and top.isdecimal() else top,
+        "top": methods.count_or_word(top),
         "learner": learner or "auto",
         "without": without or (),
     }

@@ -39,7 +39,7 @@ def export(
     seed: methods.Seed = 0,
 ) -> None:
     """Write the trace matrix, or the links in another tool's format."""
-    count: Any = int(top) if top.isdecimal() else top  # the verb checks it
+    count = methods.count_or_word(top)
     done = tracemend.export(
         out=out, format=format, min_score=min_score, top=count, model=model, seed=seed,
         **scope, **inputs,

@@ -1,7 +1,7 @@
 """`tracemend link`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from typer import Option
@@ -32,7 +32,7 @@ def link(
     representation: Representation,
 ) -> None:
     """Rank the targets for each source, and suggest the links that are missing."""
-    count: Any = int(top) if top.isdecimal() else top  # the verb checks it
+    count = methods.count_or_word(top)
     links = tracemend.link(
         top=count, per=per, out=out, model=model, pairing=pairing, learner=learner,
         learning=learning, representation=representation, seed=seed, **inputs,

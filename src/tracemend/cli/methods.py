@@ -25,6 +25,11 @@ LearnerOption = Annotated[Learner, Option(help="How to learn from this project."
 Seed = Annotated[int, Option(help="Seed of all that is random.")]
 
 
+def count_or_word(top: str | None) -> Any:
+    """`--top` as the verbs take it. They check it."""
+    return int(top) if top and top.isdecimal() else top
+
+
 def _similarity(text: str, metavar: str | None = None) -> Any:
     return Option(help=text, metavar=metavar, rich_help_panel="Similarities", show_default=False)
 

@@ -14,6 +14,8 @@ HOUR = 3600
 DAY = 24 * HOUR
 YEAR = 365 * DAY
 
+SHORTEST_HASH = 7  # digits that may stand for a commit's id
+
 MOMENT = pl.Datetime("ms", "UTC")
 TEXTS = pl.List(pl.String)
 

@@ -1,5 +1,6 @@
 """Write a file whole, or not at all."""
 
+import glob
 import os
 import secrets
 import shutil
@@ -42,4 +43,10 @@ def replacing(path: Path, *, durable: bool = False) -> Iterator[BinaryIO]:
                 os.fsync(file.fileno())
         draft.replace(path)
     finally:
+        draft.unlink(missing_ok=True)
+
+
+def remove_drafts(path: Path) -> None:
+    """Remove what killed writers of `path` left beside it. No other may be at work."""
+    for draft in path.parent.glob(f".{glob.escape(path.name)}.*.tmp"):
         draft.unlink(missing_ok=True)

@@ -20,6 +20,8 @@ Split: TypeAlias = Literal["auto", "file", "heading", "row"]
 Per: TypeAlias = Literal["source", "target"]
 Tokens: TypeAlias = Literal["conventional", "bpe-8k", "bpe-32k"]
 
+SIDES: tuple[Per, Per] = ("source", "target")
+
 
 class Inputs(TypedDict, total=False):
     """The input options that every verb takes."""

@@ -7,14 +7,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from tracemend.core.errors import InputError, quoted
+from tracemend.core.options import SIDES, Per
 from tracemend.decisions.established import Ledger
 from tracemend.decisions.journal import Journal
 from tracemend.decisions.records import Decision, Subject, Verdict, subject_of
 from tracemend.read.git.repository import committer
 from tracemend.read.inputs import Reading
 from tracemend.read.spellings import Spellings, Unresolved
-
-SIDES = ("source", "target")
 
 
 def whoever(by: str | None) -> str:
@@ -113,7 +112,7 @@ class Desk:
             )
         return decisions
 
-    def _locate(self, *written: str) -> tuple[Ledger, dict[str, str]]:
+    def _locate(self, *written: str) -> tuple[Ledger, dict[Per, str]]:
         """The one reading that has both ends, and their full ids."""
         typed = dict(zip(SIDES, written, strict=True))
 

@@ -9,7 +9,7 @@ from datetime import timedelta
 from pathlib import Path
 
 from tracemend.core.errors import InputError
-from tracemend.core.files import replacing
+from tracemend.core.files import remove_drafts, replacing
 from tracemend.decisions.records import Decision, NewerFormatError
 
 log = logging.getLogger(__name__)
@@ -46,8 +46,7 @@ class Journal:
                 stored = _superseding(earlier, decisions)
                 if not path.exists():
                     _prepare_for_git(path)
-                for draft in path.parent.glob(f".{glob.escape(path.name)}.*.tmp"):
-                    draft.unlink()  # left by a writer that was killed
+                remove_drafts(path)
                 with replacing(path, durable=True) as file:
                     file.write(data + b"".join(decision.line() for decision in stored))
         except Timeout:

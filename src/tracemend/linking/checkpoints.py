@@ -1,6 +1,5 @@
 """The state of a long training run, kept after each lesson so that a killed run can go on."""
 
-import glob
 import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from tracemend.core.errors import InputError, printable
+from tracemend.core.files import remove_drafts
 from tracemend.core.notices import notice
 from tracemend.learn.loop import Course, Learnt
 from tracemend.models.files import saved_model
@@ -58,9 +58,8 @@ def checkpoint_beside(out: Path) -> Iterator[Path]:
     if path.exists():
         _state(path)  # any other file of that name would be lost
     yield path
-    # A kill in the middle of a write leaves a draft.
-    for leftover in (path, *path.parent.glob(f".{glob.escape(path.name)}.*.tmp")):
-        leftover.unlink(missing_ok=True)
+    path.unlink(missing_ok=True)
+    remove_drafts(path)
 
 
 def _state(path: Path) -> dict[str, Any]:

@@ -5,10 +5,8 @@ from functools import cached_property
 
 import polars as pl
 
-from tracemend.core.artifacts import Artifacts, unqualified_ids
+from tracemend.core.artifacts import SHORTEST_HASH, Artifacts, unqualified_ids
 from tracemend.core.errors import InputError, quoted
-
-_SHORTEST_HASH = 7
 
 
 class Unresolved(InputError):  # noqa: N818
@@ -48,7 +46,7 @@ class Spellings:
                 identifier
                 for spelling, identifier, is_commit in self._sorted[at : at + 2]
                 if spelling == text
-                or (is_commit and len(text) >= _SHORTEST_HASH and spelling.startswith(text))
+                or (is_commit and len(text) >= SHORTEST_HASH and spelling.startswith(text))
             }
         )
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import polars as pl
 
-from tracemend.core.artifacts import Artifacts
-from tracemend.references.hashes import SHORTEST_HASH, with_targets
+from tracemend.core.artifacts import SHORTEST_HASH, Artifacts
+from tracemend.references.hashes import with_targets
 from tracemend.references.quotations import without_blocks, without_markup
 from tracemend.references.syntax import Reference, numbers_in
 

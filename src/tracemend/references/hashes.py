@@ -2,9 +2,7 @@
 
 import polars as pl
 
-from tracemend.core.artifacts import Artifacts, unqualified_ids
-
-SHORTEST_HASH = 7
+from tracemend.core.artifacts import SHORTEST_HASH, Artifacts, unqualified_ids
 
 
 def with_targets(rows: pl.DataFrame, commits: Artifacts) -> pl.DataFrame:

@@ -7,10 +7,9 @@ from datetime import UTC, datetime
 from threading import Lock
 
 from tracemend.core.errors import InputError
-from tracemend.core.options import Per
+from tracemend.core.options import SIDES, Per
 from tracemend.decisions.records import Decision, Ends, Verdict
 from tracemend.reviewing.board import Board
-from tracemend.reviewing.shelf import SIDES
 
 
 @dataclass(frozen=True)

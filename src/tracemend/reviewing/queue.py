@@ -6,8 +6,8 @@ from typing import Any, Literal, TypeAlias
 
 import polars as pl
 
-from tracemend.core.options import Per
-from tracemend.reviewing.shelf import ACROSS, SIDES
+from tracemend.core.options import SIDES, Per
+from tracemend.reviewing.shelf import ACROSS
 from tracemend.reviewing.state import State
 
 Show: TypeAlias = Literal[

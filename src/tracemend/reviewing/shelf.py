@@ -9,7 +9,6 @@ from tracemend.core.errors import InputError, quoted
 from tracemend.core.options import Per
 from tracemend.write.terminal import short_id
 
-SIDES: tuple[Per, Per] = ("source", "target")
 ACROSS: dict[Per, Per] = {"source": "target", "target": "source"}
 
 _LONGEST_TITLE = 300

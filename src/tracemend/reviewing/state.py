@@ -6,11 +6,11 @@ from functools import cached_property
 import polars as pl
 
 from tracemend.core.links import TRUSTED
-from tracemend.core.options import Per
+from tracemend.core.options import SIDES, Per
 from tracemend.decisions.established import DECISION_TEXT, Established
 from tracemend.linking.ranking import pairs_of
 from tracemend.reviewing.guesses import Guesses, as_table
-from tracemend.reviewing.shelf import SIDES, Shelf
+from tracemend.reviewing.shelf import Shelf
 
 _STATUS = pl.col("status")
 

@@ -72,7 +72,7 @@ def outcome_text(outcome: Outcome, claims: pl.DataFrame, per: str) -> str:
     if skipped := sum((Counter(part.skipped) for part in reading.inputs), Counter[str]()):
         lines.append(f"Skipped {skipped_text(skipped)}.")
     if fitted.choice:
-        lines.append(fitted.choice.note or choice_text(fitted.choice, fitted.pseudo_links))
+        lines.append(choice_text(fitted.choice, fitted.pseudo_links))
     if not fitted.model.is_calibrated:
         lines.append("Scores are uncalibrated similarities, not probabilities.")
     return "\n".join(map(printable, lines))
@@ -80,6 +80,8 @@ def outcome_text(outcome: Outcome, claims: pl.DataFrame, per: str) -> str:
 
 def choice_text(choice: Choice, pseudo_links: tuple[int, ...]) -> str:
     """What was learnt from the project, and why."""
+    if choice.note:
+        return choice.note
     if choice.learner == PRETRAINED and not choice.losses:
         return (
             "Did not retrain the model: it takes declared links for "

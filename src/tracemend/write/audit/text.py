@@ -7,8 +7,8 @@ import polars as pl
 
 from tracemend.audit.gate import Gate
 from tracemend.audit.report import Report
-from tracemend.audit.trace import SIDES
 from tracemend.core.errors import printable
+from tracemend.core.options import SIDES
 from tracemend.write.audit.wording import finding_lines, found_by, limit_of, name_of
 
 # Findings listed under a check that failed, and under any other.

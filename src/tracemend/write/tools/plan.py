@@ -13,7 +13,7 @@ from tracemend.core.artifacts import Artifacts, qualified
 from tracemend.core.errors import InputError, printable
 from tracemend.read.decoding import decode
 from tracemend.read.documents.files import with_newlines
-from tracemend.read.inputs import Reading
+from tracemend.read.inputs import SOURCES, TARGETS, Reading
 from tracemend.read.parts import Input
 from tracemend.read.tools.cited_files import folder_of
 from tracemend.read.tools.items import ToolFile
@@ -25,7 +25,7 @@ from tracemend.write.terminal import counted, skipped_text
 Traced: TypeAlias = Sequence[tuple[pl.DataFrame, Reading]]  # established links, and their input
 Finder: TypeAlias = Callable[[Artifacts, Artifacts], Declarations]
 
-_SIDES = {"source": ("issues", "sources"), "target": ("commits", "targets")}
+_SIDES = {"source": SOURCES, "target": TARGETS}
 
 
 @dataclass(frozen=True)
