@@ -1,0 +1,32 @@
+"""Help as plain text. Drawing typer's panels would take longer than all the rest of the start."""
+
+from typing import Any
+
+from typer.core import TyperCommand, TyperGroup
+
+
+class Root(TyperGroup):
+    def get_help_option(self, ctx: Any) -> Any:
+        option: Any = super().get_help_option(ctx)
+        option.default = False  # to convert None, typer would import pydantic
+        return option
+
+
+class Sectioned(TyperCommand):
+    """A command whose help still lists each group of options under its own heading."""
+
+    def get_short_help_str(self, limit: int = 45) -> str:
+        """The whole sentence, where the list of commands would cut it."""
+        return self.help or ""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {"Arguments": [], "Options": []}
+        for parameter in self.get_params(ctx):
+            if record := parameter.get_help_record(ctx):
+                usual = f"{parameter.param_type_name.title()}s"
+                heading = getattr(parameter, "rich_help_panel", None) or usual
+                sections.setdefault(heading, []).append(record)
+        for heading, records in sections.items():
+            if records:
+                with formatter.section(heading):
+                    formatter.write_dl(records)
