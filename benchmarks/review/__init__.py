@@ -1,1 +1,1 @@
-"""The review page: how fast it answers, and how much work it saves."""
+"""How much work the review page saves."""

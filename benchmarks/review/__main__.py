@@ -1,4 +1,4 @@
-"""Time the review page on ActiveMQ, and simulate a person who answers from the answer sets."""
+"""Simulate a person at the review page, who answers from the answer sets."""
 
 import os
 from pathlib import Path
@@ -6,16 +6,14 @@ from pathlib import Path
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the command line does
 
 from benchmarks.clones import parser_with_clones
-from benchmarks.review import latency, person
+from benchmarks.review import person
 
 parser = parser_with_clones(__doc__)
 parser.add_argument("--held-out", type=Path, required=True, help="the models without-SET")
-parser.add_argument("--only", choices=["latency", "recall", "teaching"])
+parser.add_argument("--only", choices=["recall", "teaching"])
 parser.add_argument("--sets", nargs="+", choices=person.NAMES, default=person.NAMES)
 options = parser.parse_args()
 
-if options.only in (None, "latency"):
-    latency.report(options.clones, options.held_out)
 if options.only in (None, "recall"):
     person.report_recall(options.clones, options.held_out, options.sets)
 if options.only in (None, "teaching"):

@@ -1,22 +1,17 @@
-"""Time `inspect` on 100,000 synthetic issues in each format, beside the bare parser."""
+"""Synthetic issues, as each kind of tracker export."""
 
-import argparse
 import csv
 import json
 import random
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
-from xml.etree import ElementTree
 from xml.sax.saxutils import escape
-
-import tracemend
 
 Issue = dict[str, Any]
 
+_FILE = Path("issues")
 _PERSON = {
     "id": 1,
     "type": "User",
@@ -26,8 +21,8 @@ _PERSON = {
 
 def issues(count: int) -> Iterator[Issue]:
     """Titles of 8 words and bodies of 20 to 200, from the words of this project's manual."""
-    manual = Path(__file__).parents[1] / "docs"
-    words = " ".join(page.read_text("utf-8") for page in sorted(manual.glob("*.md"))).split(" ")
+    manual = Path(__file__).parents[2] / "docs"
+    words = " ".join(page.read_text("utf-8") for page in sorted(manual.rglob("*.md"))).split(" ")
     rng = random.Random(0)
 
     def text(length: int) -> str:
@@ -46,20 +41,15 @@ def issues(count: int) -> Iterator[Issue]:
         }
 
 
-def plain_lines(path: Path, count: int) -> Callable[[], object]:
-    with path.open("w", encoding="utf-8") as file:
+def plain_lines(count: int) -> Path:
+    with _FILE.open("w", encoding="utf-8") as file:
         for issue in issues(count):
             people = dict.fromkeys(("reporter", "assignee"), issue.pop("person"))
             print(json.dumps(issue | people, default=datetime.isoformat), file=file)
-
-    def parse() -> object:
-        with path.open(encoding="utf-8") as file:
-            return [json.loads(line) for line in file]
-
-    return parse
+    return _FILE
 
 
-def github_json(path: Path, count: int) -> Callable[[], object]:
+def github_json(count: int) -> Path:
     records = [
         {
             "html_url": f"https://forge.test/acme/web/issues/{issue['number']}",
@@ -73,28 +63,23 @@ def github_json(path: Path, count: int) -> Callable[[], object]:
         }
         for issue in issues(count)
     ]
-    path.write_text(json.dumps(records, default=datetime.isoformat), "utf-8")
-    return lambda: json.loads(path.read_bytes())
+    _FILE.write_text(json.dumps(records, default=datetime.isoformat), "utf-8")
+    return _FILE
 
 
-def jira_csv(path: Path, count: int) -> Callable[[], object]:
+def jira_csv(count: int) -> Path:
     header = ["Summary", "Issue key", "Status", "Resolution", "Assignee", "Reporter"]
-    with path.open("w", encoding="utf-8", newline="") as file:
+    with _FILE.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
         writer.writerow([*header, "Created", "Resolved", "Description"])
         for issue in issues(count):
             dates = (f"{issue[name]:%d/%b/%y %I:%M %p}" for name in ("created", "closed"))
             about = ("Closed", "Fixed", issue["person"], issue["person"], *dates, issue["body"])
             writer.writerow([issue["title"], f"SHOP-{issue['number']}", *about])
-
-    def parse() -> object:
-        with path.open(encoding="utf-8", newline="") as file:
-            return list(csv.reader(file))
-
-    return parse
+    return _FILE
 
 
-def bugzilla_xml(path: Path, count: int) -> Callable[[], object]:
+def bugzilla_xml(count: int) -> Path:
     bugs = (
         f"<bug><bug_id>{issue['number']}</bug_id><short_desc>{escape(issue['title'])}</short_desc>"
         f"<creation_ts>{issue['created']:%F %T %z}</creation_ts><resolution>FIXED</resolution>"
@@ -102,41 +87,5 @@ def bugzilla_xml(path: Path, count: int) -> Callable[[], object]:
         f"<long_desc><thetext>{escape(issue['body'])}</thetext></long_desc></bug>\n"
         for issue in issues(count)
     )
-    path.write_text(f"<bugzilla>\n{''.join(bugs)}</bugzilla>", "utf-8")
-    return lambda: ElementTree.parse(path)
-
-
-FORMATS = {
-    "JSON Lines, `json.loads`": plain_lines,
-    "GitHub JSON, `json.loads`": github_json,
-    "Jira CSV, `csv.reader`": jira_csv,
-    "Bugzilla XML, `ElementTree.parse`": bugzilla_xml,
-}
-
-
-def seconds(work: Callable[[], object]) -> float:
-    """Of CPU time, on all threads."""
-    start = time.process_time()
-    work()
-    return time.process_time() - start
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--count", type=int, default=100_000)
-    count = parser.parse_args().count
-    print("| Format, parser | MB | Parser | `inspect` | Ratio |\n|---|---|---|---|---|")
-    with TemporaryDirectory() as folder:
-        path = Path(folder, "issues")
-        for name, write in FORMATS.items():
-            parse = write(path, count)
-            runs = [
-                (seconds(parse), seconds(lambda: tracemend.inspect(issues=path))) for _ in range(3)
-            ]
-            bare, ours = map(min, zip(*runs, strict=True))
-            size = path.stat().st_size / 1e6
-            print(f"| {name} | {size:.0f} | {bare:.2f} s | {ours:.2f} s | {ours / bare:.1f} |")
-
-
-if __name__ == "__main__":
-    main()
+    _FILE.write_text(f"<bugzilla>\n{''.join(bugs)}</bugzilla>", "utf-8")
+    return _FILE

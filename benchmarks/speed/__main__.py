@@ -1,0 +1,75 @@
+"""Time every feature from the shell, from Python and on the review page, beside its peer."""
+
+import compileall
+import os
+import re
+import sys
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the command line does
+
+import tracemend
+from benchmarks.clones import parser_with_clones
+from benchmarks.speed import jobs, page
+from benchmarks.speed.clock import best, of_command
+from benchmarks.speed.projects import DOCUMENTS, HISTORIES
+from benchmarks.speed.runs import TRACEMEND, Bench, scratch, time_peer, time_verb
+from benchmarks.speed.table import HEADER, Times, row
+from tracemend.cli.commands import app
+
+Wanted = Callable[[str, str], bool]  # given a feature and an input
+
+
+def of_help(wanted: Wanted) -> Iterator[str]:
+    if wanted("--help", ""):
+        verbs = [each.callback.__name__ for each in app.registered_commands if each.callback]
+        own = {v: best(partial(of_command, *TRACEMEND, *v.split(), "--help")) for v in ("", *verbs)}
+        floor = Times(best(partial(of_command, sys.executable, "-c", "import typer")))
+        for name, cost in (("--help", own[""]), ("--help, the slowest command", max(own.values()))):
+            yield row(name, "", Times(cost), "Python and typer", floor)
+
+
+def of_readers(wanted: Wanted) -> Iterator[str]:
+    for name, (option, sizes, write, parser) in jobs.FORMATS.items():
+        for size in sizes:
+            if wanted(feature := f"inspect, {name}", on := f"{size:,} synthetic"):
+                with scratch():
+                    place = str(write(size))
+                    ours = time_verb("inspect", (), {option: place}, rehearse=False)
+                    yield row(feature, on, ours, jobs.PEERS[parser], time_peer(parser, place))
+
+
+def of_projects(wanted: Wanted, clones: Path, minilm: str | None) -> Iterator[str]:
+    for name, lay_out in (HISTORIES | DOCUMENTS).items():
+        own = [job for job in jobs.JOBS if name in job.on and wanted(job.name, name)]
+        has_page = name in jobs.REVIEWED and wanted("review", name)
+        if own or has_page:
+            with scratch():
+                bench = Bench(name, lay_out(clones), minilm)
+                for job in own:
+                    yield from bench.rows(job)
+                yield from page.rows(bench) if has_page else ()
+
+
+def main() -> None:
+    parser = parser_with_clones(__doc__)
+    parser.add_argument("--only", default="", metavar="REGEX", help="such as 'link|check'")
+    parser.add_argument("--on", default="", metavar="REGEX", help="such as 'Flask|1,000 '")
+    parser.add_argument("--minilm", metavar="PYTHON", help="one that has sentence-transformers")
+    options = parser.parse_args()
+    clones = options.clones.resolve()
+
+    def wanted(feature: str, on: str) -> bool:
+        return bool(re.search(options.only, feature, re.I) and re.search(options.on, on, re.I))
+
+    compileall.compile_dir(Path(tracemend.__file__).parent, quiet=1)  # as installing does
+    print(HEADER)
+    for rows in (of_help(wanted), of_projects(wanted, clones, options.minilm), of_readers(wanted)):
+        for line in rows:
+            print(line, flush=True)
+
+
+if __name__ == "__main__":
+    main()

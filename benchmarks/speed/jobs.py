@@ -1,0 +1,130 @@
+"""What is timed, on which inputs, and beside what."""
+
+import os
+import shutil
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import tracemend
+from benchmarks.speed import peers, tools, trackers
+from benchmarks.speed.projects import DOCUMENTS, HISTORIES, Project, git
+
+Peer = Callable[..., object]
+
+PEERS: dict[Peer, str] = {
+    peers.patches: "`git log -p`",
+    peers.texts: "reading the texts",
+    peers.citations: "a search for keys",
+    peers.tfidf: "TF-IDF",
+    peers.minilm: "MiniLM",
+    peers.staged_tfidf: "TF-IDF of the diff",
+    peers.json_lines: "`json.loads`",
+    peers.json_whole: "`json.loads`",
+    peers.csv_rows: "`csv.reader`",
+    peers.xml_tree: "`ElementTree`",
+    peers.yaml_files: "libyaml",
+    peers.lines: "`str.split`",
+}
+
+ALL = (*HISTORIES, *DOCUMENTS)
+USUAL = ("Flask", "Keras", *DOCUMENTS)  # the speed of `link` was tuned on ActiveMQ
+LINKED = ("Flask", "Keras", "StrictDoc")  # Doorstop's code declares no links
+REVIEWED = ("Flask", "ActiveMQ", "StrictDoc")
+
+_DECISIONS, _MODEL = Path("decisions.jsonl"), Path("model.safetensors")
+
+
+def warm(_: Project) -> None:
+    """The job has run before."""
+
+
+def cold(_: Project) -> None:
+    shutil.rmtree(os.environ["TRACEMEND_CACHE"], ignore_errors=True)
+
+
+def after_a_commit(_: Project) -> None:
+    """It undoes the one before, so that it has a diff."""
+    git("update-ref", "HEAD", git("commit-tree", "HEAD~^{tree}", "-p", "HEAD", "-m", "Undo"))
+
+
+def undecided(_: Project) -> None:
+    _DECISIONS.write_text("")
+
+
+def decided(project: Project) -> None:
+    undecided(project)
+    tracemend.accept(*project.pair.values(), decisions=_DECISIONS, by="benchmark")
+
+
+def trained(_: Project) -> None:
+    if not _MODEL.exists():
+        tracemend.train(model="evidence", out=_MODEL)
+
+
+@dataclass(frozen=True)
+class Job:
+    """`{source}` and `{target}` in an argument or an option stand for the project's pair."""
+
+    name: str  # it starts with the verb
+    beside: tuple[Peer, ...]
+    options: Mapping[str, str] = field(default_factory=dict)
+    on: Collection[str] = USUAL
+    state: Callable[[Project], None] = warm  # it is brought about before each run
+    arguments: tuple[str, ...] = ()
+
+    @property
+    def verb(self) -> str:
+        return self.name.split()[0].rstrip(",")
+
+
+_LINKS, _PAIR = {"out": "links.csv"}, {"source": "{source}", "target": "{target}"}
+_SIGNED = {"decisions": str(_DECISIONS), "by": "benchmark", "reason": "timing"}
+_ENDS, _TFIDF, _SEARCH = tuple(_PAIR.values()), (peers.tfidf,), (peers.citations,)
+
+JOBS = (
+    Job("inspect, cold", (peers.patches,), on=HISTORIES, state=cold),
+    Job("inspect", (peers.texts,)),
+    Job("link, cold", (peers.tfidf, peers.minilm, peers.patches), _LINKS, ALL, cold),
+    Job("link", _TFIDF, _LINKS, ALL),
+    Job("link, after a commit", _TFIDF, _LINKS, HISTORIES, after_a_commit),
+    Job("link --model tfidf", _TFIDF, _LINKS | {"model": "tfidf"}),
+    Job("explain, the report", _TFIDF, {"out": "report.html"}),
+    Job("explain, one pair", _TFIDF, _PAIR),
+    Job("evaluate, five folds", _TFIDF, on=LINKED),
+    Job("train", _TFIDF, {"model": "evidence", "out": str(_MODEL)}, LINKED),
+    Job("hook, after train", (peers.staged_tfidf,), on=HISTORIES, state=trained),
+    Job("accept", _SEARCH, _SIGNED, state=undecided, arguments=_ENDS),
+    Job("reject", _SEARCH, _SIGNED, state=undecided, arguments=_ENDS),
+    Job("waive", _SEARCH, _SIGNED | {"side": "target"}, state=undecided, arguments=_ENDS[1:]),
+    Job("withdraw", _SEARCH, _SIGNED, state=decided, arguments=_ENDS),
+    Job("check", _SEARCH, on=ALL),
+    Job("export to HTML", _SEARCH, {"out": "matrix.html"}),
+    Job("export to xlsx", _SEARCH, {"out": "matrix.xlsx"}),
+    Job("export to CSV", _SEARCH, {"out": "declared.csv"}),
+    Job("check --range, cold", _SEARCH, {"range": "HEAD~20..HEAD"}, HISTORIES, cold),
+)
+
+
+class Format(NamedTuple):
+    option: str
+    sizes: tuple[int, int]
+    write: Callable[[int], Path]
+    parser: Peer
+
+
+_TRACKER = partial(Format, "issues", (1000, 100_000))
+_TOOL = partial(Format, "sources", (200, 20_000))
+FORMATS = {
+    "JSON Lines": _TRACKER(trackers.plain_lines, peers.json_lines),
+    "GitHub JSON": _TRACKER(trackers.github_json, peers.json_whole),
+    "Jira CSV": _TRACKER(trackers.jira_csv, peers.csv_rows),
+    "Bugzilla XML": _TRACKER(trackers.bugzilla_xml, peers.xml_tree),
+    "ReqIF": _TOOL(tools.reqif, peers.xml_tree),
+    "StrictDoc": _TOOL(tools.strictdoc, peers.lines),
+    "Doorstop": _TOOL(tools.doorstop, peers.yaml_files),
+    "sphinx-needs": _TOOL(tools.sphinx_needs, peers.json_whole),
+    "OpenFastTrace": _TOOL(tools.openfasttrace, peers.lines),
+}

@@ -1,0 +1,117 @@
+"""How long a person waits, asked over HTTP of `tracemend review` in a process of its own."""
+
+import os
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import httpx
+import numpy as np
+
+import tracemend
+from benchmarks.speed import peers
+from benchmarks.speed.clock import Cost, best, of_call
+from benchmarks.speed.jobs import PEERS
+from benchmarks.speed.runs import TRACEMEND, Bench
+from benchmarks.speed.table import Times, row
+
+DECISIONS = 20  # in each phase
+IN_BULK = 5000
+PACE = 0.2  # seconds between two decisions, which is faster than anybody reads
+
+
+class Page:
+    """It asks what the page asks."""
+
+    def __init__(self, client: httpx.Client) -> None:
+        self._client, self._seen = client, list[str]()
+
+    def ask(self, question: str, **fields: object) -> Any:
+        return self._client.post(f"/api/{question}", json=fields).raise_for_status().json()
+
+    def load(self) -> None:
+        self._client.get("/").raise_for_status()
+
+    def decide(self, verdicts: tuple[str, ...]) -> Iterator[tuple[float, float]]:
+        """For each decision the seconds until it is stored, and until the next pair is there."""
+        source, target = self.open(self.next())
+        for number in range(DECISIONS):
+            upcoming = self.next()
+            time.sleep(PACE)
+            verdict, start = verdicts[number % len(verdicts)], time.perf_counter()
+            if verdict == "waive":
+                self.ask("waive", id=source, reason="benchmark")
+            else:
+                self.ask("decide", verdict=verdict, pairs=[[source, target]])
+            stored = time.perf_counter() - start
+            self.ask("card", id=source, count=10)
+            source, target = self.open(upcoming)
+            yield stored, time.perf_counter() - start
+
+    def next(self) -> str:
+        self._seen.append(self.ask("queue", seen=self._seen)["rows"][len(self._seen)]["id"])
+        return self._seen[-1]
+
+    def open(self, source: str) -> tuple[str, str]:
+        target = self.ask("card", id=source, count=10)["pairs"][0]["id"]
+        self.ask("comparison", id=source, partner=target)
+        return source, target
+
+
+def rows(bench: Bench) -> Iterator[str]:
+    """Medians. A waiver sets off no re-ranking, and the other decisions do."""
+    str(tracemend.link())  # fills the cache
+    start = time.perf_counter()
+    with _served() as page:
+        page.open(page.next())
+        first = Times(Cost(time.perf_counter() - start))
+        yield row("review, the first pair", str(bench), first, *_peer(bench))
+        target = page.ask("queue", side="target")["rows"][0]["id"]
+        page.ask("diagnosis", side="target", id=target)  # the last of the work that starting leaves
+        request = best(lambda: of_call(page.load)).seconds
+        floors = {
+            "stored": ("a request and an fsync", request + best(lambda: of_call(_sync)).seconds),
+            "next pair": ("four requests", 4 * request),
+        }
+
+        def phase(name: str, *verdicts: str) -> Iterator[str]:
+            medians = np.median(list(page.decide(verdicts)), axis=0)
+            for (wait, (floor, least)), seconds in zip(floors.items(), medians, strict=True):
+                ours, theirs = Times(Cost(seconds)), Times(Cost(least))
+                yield row(f"review, {wait}, {name}", str(bench), ours, floor, theirs)
+
+        yield from phase("at rest", "waive")
+        yield from phase("while re-ranking", "accept", "reject")
+        weakest = page.ask("above", least=0.0001, show="all")["pairs"][-IN_BULK:]
+        if len(weakest) == IN_BULK:
+            page.ask("decide", verdict="reject", pairs=weakest)
+            yield from phase(f"after {IN_BULK:,} decisions", "accept", "reject")
+
+
+def _peer(bench: Bench) -> tuple[str, Times]:
+    return PEERS[peers.tfidf], bench.times_of(peers.tfidf)
+
+
+def _sync() -> None:
+    with Path("synced").open("ab", buffering=0) as file:
+        file.write(b"\n")
+        os.fsync(file.fileno())
+
+
+@contextmanager
+def _served() -> Iterator[Page]:
+    command = [*TRACEMEND, "review", "--no-browser", "--by=benchmark", "--decisions=page.jsonl"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            said = next(line for line in server.stderr or () if line.startswith("Review at"))
+            address, secret = said.split()[-1].split("#")
+            headers = {"authorization": f"Bearer {secret}"}
+            with httpx.Client(
+                base_url=address, headers=headers, timeout=None, trust_env=False
+            ) as client:
+                yield Page(client)
+        finally:
+            server.terminate()

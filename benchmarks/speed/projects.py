@@ -1,0 +1,78 @@
+"""The real inputs. Each is laid out in the working directory, with a `tracemend.toml`."""
+
+import subprocess
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from benchmarks.clones import files_in, find_clone
+from benchmarks.history.projects import ORIGINS, Origin
+from tracemend.core.artifacts import Artifacts
+from tracemend.core.options import Inputs
+from tracemend.read.inputs import read_inputs
+from tracemend.write.tables import write_table
+
+_KERAS = replace(
+    ORIGINS["flask"],
+    code="keras-team/keras@3422977a5e38fb2f7709aaa9a08e47f0c43d0f60",
+    files=r"keras-team/keras/clean_issue\.csv",
+)
+_DOORSTOP = "doorstop-dev/doorstop@5875784b9c99bfe653fe2448540997130aaed69c"
+_STRICTDOC = "strictdoc-project/strictdoc@860b4912116137bd471fe693e8eb6c72b8fbb152"
+_ALWAYS_PASS = "[check]\nsource-coverage = 0\ntarget-coverage = 0\n"
+
+
+@dataclass(frozen=True)
+class Project:
+    sides: tuple[str, str]  # their paths
+    sizes: tuple[int, int]
+    pair: dict[str, str]  # a source and a target to decide on
+
+
+def git(*arguments: str) -> str:
+    identity = ("-c", "user.name=benchmark", "-c", "user.email=benchmark@example.test")
+    return subprocess.check_output(["git", *identity, *arguments], text=True).strip()
+
+
+def history(origin: Origin, clones: Path) -> Project:
+    """A clone in which the pinned commit is staged, and not yet made."""
+    code, head = origin.code.split("@")
+    git("clone", "--quiet", "--shared", "--no-checkout", str(find_clone(clones, code)), ".")
+    git("read-tree", head)
+    git("update-ref", "HEAD", f"{head}~")
+    files = (content.decode() for _, content in files_in(clones, origin.tracker, origin.files))
+    records, _ = origin.read(files, read_inputs({"commits": "."}).targets)
+    columns = {name: [record[name] for record in records] for name in records[0]}
+    write_table([Artifacts.of(columns).table.select(*columns)], Path("issues.jsonl"))
+    return _configured({"issues": "issues.jsonl", "commits": "."})
+
+
+def documents(snapshot: str, sources: str, targets: str, clones: Path) -> Project:
+    """A project's own requirements and code, by the patterns of their paths."""
+    for side, pattern in (("sources", sources), ("targets", targets)):
+        for name, content in files_in(clones, snapshot, pattern):
+            Path(side, name).parent.mkdir(parents=True, exist_ok=True)
+            Path(side, name).write_bytes(content)
+    return _configured({"sources": "sources", "targets": "targets"})
+
+
+def _configured(inputs: Inputs) -> Project:
+    settings = "".join(f"{option} = '{place}'\n" for option, place in inputs.items())
+    Path("tracemend.toml").write_text(settings + _ALWAYS_PASS)
+    reading, (sources, targets) = read_inputs(inputs), map(str, inputs.values())
+    pair = {"source": reading.sources["id"][0], "target": reading.targets["id"][0]}
+    return Project((sources, targets), (len(reading.sources), len(reading.targets)), pair)
+
+
+HISTORIES: dict[str, Callable[[Path], Project]] = {
+    "Flask": partial(history, ORIGINS["flask"]),
+    "Keras": partial(history, _KERAS),
+    "ActiveMQ": partial(history, ORIGINS["activemq"]),
+}
+DOCUMENTS: dict[str, Callable[[Path], Project]] = {
+    "Doorstop": partial(documents, _DOORSTOP, r"reqs/.*\.yml", r"doorstop/.*\.py"),
+    "StrictDoc": partial(
+        documents, _STRICTDOC, r"(docs|spec)/.*\.(sdoc|sgra)", r"(strictdoc|tests)/.*\.py"
+    ),
+}

@@ -1,0 +1,93 @@
+"""Run jobs from the shell and from Python, and their peers in the same two ways."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import chdir, contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import tracemend
+from benchmarks.speed import peers
+from benchmarks.speed.clock import best, of_call, of_command
+from benchmarks.speed.jobs import PEERS, Job, Peer, cold
+from benchmarks.speed.projects import Project
+from benchmarks.speed.table import Times, row
+
+TRACEMEND = (sys.executable, "-m", "tracemend")
+
+
+@contextmanager
+def scratch() -> Iterator[None]:
+    """A new working directory, with a cache and a data folder of its own."""
+    with TemporaryDirectory() as top:
+        for name in ("cache", "data"):
+            os.environ[f"TRACEMEND_{name.upper()}"] = str(Path(top, name))
+        Path(top, "work").mkdir()
+        with chdir(Path(top, "work")):
+            yield
+
+
+def time_verb(
+    verb: str,
+    arguments: Sequence[str],
+    options: Mapping[str, str],
+    prepare: Callable[[], object] = lambda: None,
+    *,
+    rehearse: bool = True,
+) -> Times:
+    def call() -> None:
+        result = getattr(tracemend, verb)(*arguments, **options)
+        if "out" not in options:
+            str(result)  # it is computed when it is asked for
+
+    if rehearse:
+        prepare()
+        call()
+    flags = [f"--{name}={value}" for name, value in options.items()]
+    shell = best(partial(of_command, *TRACEMEND, verb, *arguments, *flags), prepare)
+    return Times(shell, best(partial(of_call, call), prepare))
+
+
+def time_peer(peer: Peer, *places: str, python: str | None = None) -> Times:
+    """With another `python`, only from the shell."""
+    script = (python or sys.executable, "-P", peers.__file__, peer.__name__, *places)
+    shell = best(partial(of_command, *script))
+    if python or peer is peers.patches:  # git is no faster from Python
+        return Times(shell, None if python else shell)
+    return Times(shell, best(partial(of_call, partial(peer, *places))))
+
+
+@dataclass(frozen=True)
+class Bench:
+    """A project in the working directory. Each peer is timed once."""
+
+    name: str
+    project: Project
+    minilm: str | None  # a Python that has sentence-transformers
+    _peers: dict[Peer, Times] = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        return "{}, {:,} × {:,}".format(self.name, *self.project.sizes)
+
+    def rows(self, job: Job) -> Iterator[str]:
+        pair = self.project.pair
+        ours = time_verb(
+            job.verb,
+            [argument.format(**pair) for argument in job.arguments],
+            {name: value.format(**pair) for name, value in job.options.items()},
+            partial(job.state, self.project),
+            rehearse=job.state is not cold,
+        )
+        absent = {peers.minilm: not self.minilm, peers.patches: not Path(".git").exists()}
+        for peer in job.beside:
+            if not absent.get(peer):
+                yield row(job.name, str(self), ours, PEERS[peer], self.times_of(peer))
+
+    def times_of(self, peer: Peer) -> Times:
+        if peer not in self._peers:
+            python = self.minilm if peer is peers.minilm else None
+            self._peers[peer] = time_peer(peer, *self.project.sides, python=python)
+        return self._peers[peer]
