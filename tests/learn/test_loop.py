@@ -13,7 +13,7 @@ from tracemend.core.pairs import Pairs
 from tracemend.learn.choice import PRETRAINED, choose
 from tracemend.learn.loop import Course, learn
 from tracemend.learn.negatives import hard_negatives, random_negatives
-from tracemend.learn.pool import unlabelled_pool
+from tracemend.learn.pool import pool_depth, unlabelled_pool
 from tracemend.linking.adaptation import fit
 from tracemend.linking.pipeline import pose
 from tracemend.models.catalogue import find_model
@@ -135,6 +135,17 @@ def test_a_large_pool_keeps_the_likeliest_pairs_of_unlabelled_sources(rng):
     assert len(pool) == 100
     assert pool.sources.min() >= 10
     assert pool.within(LINKS).sum() == len(set(pool.sources)) == 20
+
+
+def test_a_pool_above_the_usual_size_is_filled(rng):
+    every = Pairs.grid(np.arange(110), np.arange(200))
+    known = Pairs(np.arange(10), np.arange(10))
+    for size, depth in ((2000, 5), (3000, 30)):
+        assert pool_depth(size, 110, known) == depth
+        blocks = [every[:8000], every[8000:]]
+        pool = unlabelled_pool(blocks, known, lambda pairs: -1.0 * pairs.targets, size, rng, depth)
+        assert len(pool) == 100 * depth
+        assert pool.targets.max() == depth - 1
 
 
 def test_learning_is_chosen_only_where_it_helps(rng):

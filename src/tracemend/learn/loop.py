@@ -10,6 +10,7 @@ import numpy as np
 from tracemend.core.options import Learning
 from tracemend.core.pairs import Pairs
 from tracemend.learn.negatives import Sampler
+from tracemend.learn.pool import blockwise
 from tracemend.learn.pseudo import INFERENCES
 from tracemend.models.protocol import Examples, Lesson, Model
 
@@ -60,7 +61,7 @@ def lessons(
         weights = infer(model, known, pool, settings, rng)
         found = pool[weights > 0]
         # A pair that only just missed the mark is no example of a non-link.
-        doubtful = pool[model.score(pool) > 1 - settings.threshold]
+        doubtful = pool[blockwise(model.score, pool) > 1 - settings.threshold]
         spared = Pairs.concat(links, settled, doubtful)
         return Examples.of(found, course.negatives(found, spared, rng), weights[weights > 0])
 

@@ -1,13 +1,26 @@
-"""Keep the unlabelled pool small enough to learn from in seconds."""
+"""The unlabelled pool: cut to its size, and shown to a model a block at a time."""
 
 from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from tracemend.core.arrays import Floats, rank_within
+from tracemend.core.arrays import Floats, rank_within, slices
+from tracemend.core.options import Learning
 from tracemend.core.pairs import Pairs
+from tracemend.pairing.rules import PAIRS_AT_ONCE
 
 BEST_OF_EACH_SOURCE = 5
+
+_MOST_FOUND = 10  # times the pool's size
+
+
+def pool_depth(size: int, sources: int, known: Pairs) -> int:
+    """How many pairs a source may give. The usual pool takes a few; a larger one is filled."""
+    if size <= Learning.pool_size:
+        return BEST_OF_EACH_SOURCE
+    unlabelled = max(sources - len(np.unique(known.sources)), 1)
+    # Retrieval goes as deep for the labelled sources, which may be nearly all.
+    return max(BEST_OF_EACH_SOURCE, min(-(-size // unlabelled), _MOST_FOUND * size // sources))
 
 
 def unlabelled_pool(
@@ -16,16 +29,27 @@ def unlabelled_pool(
     score: Callable[[Pairs], Floats],
     size: int,
     rng: np.random.Generator,
+    depth: int = BEST_OF_EACH_SOURCE,
 ) -> Pairs:
-    """The pairs of sources with no known link. If they are more than `size`, the likeliest few of
-    each source are kept, and then as many sources, drawn at random, as fit."""
-    parts, seen = [], 0
+    """The pairs of sources with no known link. If they are more than `size`, the `depth` likeliest
+    of each source are kept, and then as many sources, drawn at random, as fit.
+
+    A block holds all the pairs of its sources.
+    """
+    cut: list[Pairs] = []
+    whole, seen = [], 0
     for block in blocks:
-        parts.append(block[~block.of_sources(known.sources)])
-        seen += len(parts[-1])
+        whole.append(block[~block.of_sources(known.sources)])
+        seen += len(whole[-1])
         if seen > size:
-            pool = Pairs.concat(*parts)
-            parts = [pool[rank_within(pool.sources, score(pool)) < BEST_OF_EACH_SOURCE]]
-    pool = Pairs.concat(*parts)
+            cut += (p[rank_within(p.sources, blockwise(score, p)) < depth] for p in whole)
+            whole = []
+    pool = Pairs.concat(*cut, *whole)
     places = rng.permutation(int(pool.sources.max(initial=0)) + 1)[pool.sources]
     return pool[np.argsort(places, kind="stable")[:size]].unique()
+
+
+def blockwise(measure: Callable[[Pairs], Floats], pairs: Pairs) -> Floats:
+    """A value or a row for each pair. The evidence behind a million would take gigabytes."""
+    blocks = slices(len(pairs), PAIRS_AT_ONCE)
+    return np.concatenate([measure(pairs[block]) for block in blocks] or [np.empty(0)])

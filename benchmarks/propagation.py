@@ -1,0 +1,135 @@
+"""Label propagation on a large pool of ActiveMQ's pairs: its cost, and what the index changes."""
+
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+from benchmarks.clones import find_clone, parser_with_clones
+from benchmarks.history.projects import load_history
+from benchmarks.scoring import Figures
+from tracemend.core.arrays import Floats, Indices, largest, slices
+from tracemend.core.options import Learning, Representation, Settings
+from tracemend.learn.negatives import hard_negatives
+from tracemend.learn.neighbours import approximate, exact
+from tracemend.learn.propagation import Graph, propagate
+from tracemend.learn.pseudo import graph_nodes
+from tracemend.linking.courses import pool_of
+from tracemend.linking.pipeline import pose
+from tracemend.models.catalogue import find_model
+from tracemend.models.project import Project
+from tracemend.models.protocol import Examples, Model
+from tracemend.read.inputs import read_inputs
+from tracemend.write.tables import write_table
+
+SAMPLE = 500  # nodes whose true neighbours are found
+
+
+def whole_command(folder: Path, *arguments: str | Path) -> Figures:
+    """Memory is that of the command and its children together, sampled 50 times a second."""
+    start, before, peak = time.perf_counter(), psutil.Process().cpu_times(), 0
+    command = [sys.executable, "-m", "tracemend", *map(str, arguments)]
+    with subprocess.Popen(command, cwd=folder) as child:
+        process = psutil.Process(child.pid)
+        while child.poll() is None:
+            with suppress(psutil.NoSuchProcess):
+                # Between its fork and its exec, a child would count the parent's memory again.
+                own = process.cmdline()
+                family = [process, *(each for each in process.children() if each.cmdline() != own)]
+                peak = max(peak, sum(each.memory_info().rss for each in family))
+            time.sleep(0.02)
+    if child.returncode:
+        raise SystemExit(child.returncode)
+    seconds, after = time.perf_counter() - start, psutil.Process().cpu_times()
+    busy = after.children_user + after.children_system
+    busy -= before.children_user + before.children_system
+    return {"seconds": seconds, "cores busy": busy / seconds, "peak GB": peak / 1e9}
+
+
+def nodes_of(model: Model, project: Project, pairs: int) -> tuple[Floats, Floats]:
+    """As in a first round, with the model as it is shipped."""
+    settings, rng = Settings(learning=Learning(pool_size=pairs)), np.random.default_rng(0)
+    pool = pool_of(model, model.score, project, settings, None, rng)
+    links = project.known[project.known.within(project.candidates)]
+    labelled = Examples.of(links, hard_negatives(project.candidates)(links, project.known, rng))
+    return graph_nodes(model, labelled, pool, settings.learning, rng)
+
+
+def at_scale(units: Floats, labels: Floats) -> Figures:
+    start = time.perf_counter()
+    others, cosines = approximate(units, Learning.neighbours)
+    searched = time.perf_counter()
+    propagate(Graph(others, cosines), labels, Learning.alpha)
+    return {
+        "unlabelled pairs": len(units) - len(labels),
+        "labelled pairs": len(labels),
+        "seconds to find neighbours": searched - start,
+        "seconds to solve": time.perf_counter() - searched,
+        "recall of neighbours": recall(units, others),
+    }
+
+
+def recall(units: Floats, others: Indices) -> float:
+    """Against all distances in double precision, for a sample of the nodes."""
+    precise = units.astype(float)
+    halves = np.einsum("ij,ij->i", precise, precise) / 2
+    sample, hits = np.random.default_rng(1).permutation(len(units))[:SAMPLE], []
+    for block in slices(len(sample), 10):
+        nearness = precise[sample[block]] @ precise.T - halves
+        nearness[np.arange(len(nearness)), sample[block]] = -np.inf
+        true = largest(nearness, others.shape[1])
+        hits.append((true[:, :, None] == others[sample[block], None]).any(axis=2))
+    return float(np.vstack(hits).mean())
+
+
+def agreement(units: Floats, labels: Floats) -> Figures:
+    """Of the pseudo-labels from the index with those from exact neighbours."""
+    true, found = (
+        np.array(propagate(Graph(*search(units, Learning.neighbours)), labels, Learning.alpha))
+        for search in (exact, approximate)
+    )
+    (true_shares, true_weights), (shares, weights) = true[:, len(labels) :], found[:, len(labels) :]
+    is_true, is_found = true_shares > 0.5, shares > 0.5
+    return {
+        "unlabelled pairs": len(shares),
+        "pseudo-links, exact": is_true.sum(),
+        "pseudo-links, index": is_found.sum(),
+        "pseudo-links of both": (is_true & is_found).sum(),
+        "share with the same label": np.mean(is_true == is_found),
+        "mean difference in a pseudo-link's weight": np.abs(weights - true_weights)[is_true].mean(),
+    }
+
+
+def show(title: str, figures: Figures) -> None:
+    print(f"\n| {title} | |\n|---|---|")
+    for name, value in figures.items():
+        print(f"| {name} | {value:{',.0f' if value >= 100 else '.4g'}} |", flush=True)
+
+
+def main() -> None:
+    parser = parser_with_clones(__doc__)
+    parser.add_argument("--pairs", type=int, default=1_000_000, help="in the unlabelled pool")
+    parser.add_argument("--exact", type=int, default=30_000, help="likewise, for exact neighbours")
+    parser.add_argument("--rounds", type=int, default=1, help="of the whole command")
+    given = parser.parse_args()
+    clone = find_clone(given.clones, "apache/activemq").resolve()
+    with tempfile.TemporaryDirectory() as name:
+        issues = Path(name, "issues.jsonl")
+        write_table([load_history("activemq", given.clones).issues.table], issues)
+        options = f"--learner label-propagation --pool-size {given.pairs} --rounds {given.rounds}"
+        inputs = ("--issues", issues, "--commits", clone, "--out", "links.csv")
+        show(f"`link {options}`", whole_command(Path(name), "link", *inputs, *options.split()))
+        project = pose(read_inputs({"issues": issues, "commits": clone})).project
+    model = find_model("evidence", Representation(), 0)(project)
+    assert isinstance(model, Model)
+    show("One round's graph", at_scale(*nodes_of(model, project, given.pairs)))
+    show("Beside exact neighbours", agreement(*nodes_of(model, project, given.exact)))
+
+
+if __name__ == "__main__":
+    main()
