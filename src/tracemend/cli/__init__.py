@@ -2,10 +2,15 @@
 
 import logging
 import os
+import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NoReturn
 
-from tracemend.cli.commands import app
 from tracemend.core.errors import InputError, printable
+
+_STOPS = [signal.Signals[name] for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
 def main() -> None:
@@ -17,7 +22,62 @@ def main() -> None:
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     logging.basicConfig(format="warning: %(message)s")
     try:
-        app(prog_name="tracemend")
+        with _stoppable():
+            _run()
     except InputError as error:
-        print(f"error: {printable(str(error))}", file=sys.stderr)
-        sys.exit(2)
+        _fail(str(error))
+    except MemoryError:
+        _fail("out of memory; give less input at a time, or use a larger machine")
+    except OSError as error:  # such as a full disk under the temporary files
+        place = f"{error.filename}: " if error.filename else ""
+        _fail(f"{place}{error.strerror or error}; mend that, and run it again")
+
+
+def _run() -> None:
+    from tracemend.cli.commands import app
+
+    try:
+        app(prog_name="tracemend")
+    finally:
+        _flush_results()
+
+
+def _flush_results() -> None:
+    """Left to Python's exit, a failure would get a traceback."""
+    try:
+        sys.stdout.flush()
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            sys.exit(1)  # as typer does
+        raise InputError(f"standard output cannot be written ({error.strerror})") from None
+
+
+@contextmanager
+def _stoppable() -> Iterator[None]:
+    """Every request to stop unwinds as Ctrl-C does, which removes the drafts."""
+    received: list[int] = []
+
+    def stop(number: int, _frame: object) -> None:
+        received.append(number)
+        raise KeyboardInterrupt
+
+    caught = [number for number in _STOPS if signal.getsignal(number) != signal.SIG_IGN]
+    for number in caught:
+        signal.signal(number, stop)
+    try:
+        yield
+    except BaseException as error:
+        # On its way out of a library, the interrupt may have become any other error.
+        if not received or (isinstance(error, SystemExit) and not error.code):
+            raise
+        print("error: interrupted; nothing was left half written", file=sys.stderr)
+        sys.exit(128 + received[0])
+    finally:
+        for number in caught:
+            signal.signal(number, signal.SIG_DFL)
+
+
+def _fail(problem: str) -> NoReturn:
+    print(f"error: {printable(problem)}", file=sys.stderr)
+    sys.exit(2)

@@ -1,5 +1,6 @@
 """Tables as the sheets of an .xlsx workbook, in which text is never anything but text."""
 
+import io
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any, BinaryIO
@@ -34,20 +35,24 @@ def write_workbook(
     if any(table.height > MOST_ROWS for table in sheets.values()):
         raise InputError(f"a sheet holds {MOST_ROWS:,} rows at most; write .csv or .parquet")
     options = {"in_memory": True, "remove_timezone": True, "nan_inf_to_errors": True}
-    with Workbook(file, options) as book:
-        book.set_properties({"created": datetime(1980, 1, 1)})  # the same rows, the same bytes
-        styles = _Styles(book, colours or {}, for_reading)
-        for name, nested in sheets.items():
-            sheet, table = book.add_worksheet(name), flattened(nested)
-            sheet.freeze_panes(1, 0)
-            sheet.autofilter(0, 0, table.height, table.width - 1)
-            if for_reading:
-                _lay_out(sheet, table)
-            for at, column in enumerate(table):
-                _write_column(sheet, at, column, styles)
-                if choices and column.name in choices and table.height:
-                    rule = {"validate": "list", "source": list(choices[column.name])}
-                    sheet.data_validation(1, at, table.height, at, rule)
+    # The library hides a full disk behind an error of its own. In a `with`, it would also go on
+    # to pack the whole workbook after Ctrl-C.
+    book = Workbook(packed := io.BytesIO(), options)
+    book.set_properties({"created": datetime(1980, 1, 1)})  # the same rows, the same bytes
+    styles = _Styles(book, colours or {}, for_reading)
+    for name, nested in sheets.items():
+        sheet, table = book.add_worksheet(name), flattened(nested)
+        sheet.freeze_panes(1, 0)
+        sheet.autofilter(0, 0, table.height, table.width - 1)
+        if for_reading:
+            _lay_out(sheet, table)
+        for at, column in enumerate(table):
+            _write_column(sheet, at, column, styles)
+            if choices and column.name in choices and table.height:
+                rule = {"validate": "list", "source": list(choices[column.name])}
+                sheet.data_validation(1, at, table.height, at, rule)
+    book.close()
+    file.write(packed.getbuffer())
 
 
 class _Styles:
