@@ -52,7 +52,7 @@ def test_links_and_keywords_are_declared_and_a_passing_mention_is_not():
     [
         ("text: a\n  b: [\n", r"line 2: not valid YAML"),
         ("text: a\nreferences:\n- src/cart.py\n", "not laid out as Doorstop writes it"),
-        ("text: " + "[" * 20_000, "not laid out|not valid YAML"),
+        ("text: " + "[" * 20_000, "levels for nesting"),
     ],
     ids=range(3),
 )

@@ -1,4 +1,5 @@
 import io
+from dataclasses import replace
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
@@ -6,8 +7,8 @@ import pytest
 from lxml import etree
 
 from tests.tools.projects import CODE, declared, export, items, lay_out, reqif, run
+from tracemend.core import limits
 from tracemend.core.errors import InputError
-from tracemend.read.documents import archives
 from tracemend.read.documents.reader import read_documents
 
 SYSTEM = {
@@ -88,15 +89,18 @@ ENTITIES = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(9))
         ("<RIF/>", "not ReqIF"),
         (f'<!DOCTYPE a [<!ENTITY e0 "x">{ENTITIES}]><REQ-IF a="&e9;"/>', "not valid XML|DOCTYPE"),
         ('<!DOCTYPE a [<!ENTITY e SYSTEM "other.txt">]><REQ-IF>&e;</REQ-IF>', "DOCTYPE"),
-        ("<REQ-IF>" + "<a>" * 5000 + "</a>" * 5000 + "</REQ-IF>", "not valid XML"),
+        ("<REQ-IF>" + "<a>" * 5000 + "</a>" * 5000 + "</REQ-IF>", "levels for nesting"),
         (zipped({"a.txt": "x"}), "no .reqif file"),
         (zipped({"a.reqif": reqif(SYSTEM)})[:300], "damaged archive"),
-        (zipped({"a.reqif": " " * 600_000, "b.reqif": " " * 600_000}), "over 1 MB when unpacked"),
+        (
+            zipped({"a.reqif": " " * 600_000, "b.reqif": " " * 600_000}),
+            "limit of 1 MB for what an archive",
+        ),
     ],
     ids=range(9),
 )
 def test_what_cannot_be_read_is_refused(content, message, monkeypatch):
-    monkeypatch.setattr(archives, "LARGEST_UNPACKED_MB", 1)
+    monkeypatch.setattr(limits, "UNPACKED", replace(limits.UNPACKED, most=limits.MB))
     lay_out({"a.reqif": content, "other.txt": "text"})
     with pytest.raises(InputError, match=message):
         items("a.reqif")
@@ -104,9 +108,9 @@ def test_what_cannot_be_read_is_refused(content, message, monkeypatch):
 
 @pytest.mark.parametrize("member", ["word/document.xml", "xl/workbook.xml"])
 def test_office_files_have_the_same_limit(member, monkeypatch):
-    monkeypatch.setattr(archives, "LARGEST_UNPACKED_MB", 1)
+    monkeypatch.setattr(limits, "UNPACKED", replace(limits.UNPACKED, most=limits.MB))
     lay_out({"spec": zipped({member: " " * 2_000_000})})
-    with pytest.raises(InputError, match="over 1 MB when unpacked"):
+    with pytest.raises(InputError, match="limit of 1 MB for what an archive"):
         items("spec")
 
 

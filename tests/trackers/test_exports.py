@@ -347,7 +347,7 @@ def test_a_folder_loses_no_issue_in_silence(second, message):
         (JIRA_XML[:-30], r"export, line \d+: not valid XML"),
         ('{"tracemend_snapshot": 2}\n', "export: a snapshot from a later tracemend"),
         (jira(description={"content": [1]}), "export, line 1: a record in no tracker's shape"),
-        ('{"a":' * 100_000, r"export, line 1: not a JSON object \(nested too deeply\)"),
+        ('{"a":' * 100_000, r"export, line 1: over the limit of 200 levels for nesting"),
     ],
     ids=range(7),
 )

@@ -2,15 +2,17 @@
 
 import glob
 import logging
+import os
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
+from tracemend.core import limits
 from tracemend.core.errors import InputError
 from tracemend.core.files import remove_drafts, replacing
 from tracemend.decisions.records import Decision, NewerFormatError
+from tracemend.read.opening import read_bytes
 
 log = logging.getLogger(__name__)
 
@@ -61,7 +63,7 @@ class Journal:
 
     def _load(self) -> tuple[bytes, list[Decision]]:
         try:
-            data = self.path.read_bytes()
+            data = read_bytes(self.path, limits.DECISIONS)
         except FileNotFoundError:
             data = b""
         except OSError as error:
@@ -83,6 +85,8 @@ class Journal:
             )
         try:
             return Decision.parse(line)
+        except RecursionError:
+            raise limits.NESTING.error(place) from None
         except NewerFormatError as error:
             raise InputError(f"{place}: {error}; upgrade tracemend") from None
         except ValueError as error:
@@ -105,7 +109,8 @@ def _prepare_for_git(path: Path) -> None:
     name = glob.escape(path.name).replace(" ", "[[:space:]]")
     rule, attributes = f"/{name} merge=union\n", path.with_name(".gitattributes")
     for file, text in ((attributes, rule), (path.with_name(".gitignore"), f"/.{name}.*\n")):
-        with suppress(FileExistsError), file.open("x", encoding="utf-8") as new:
-            new.write(text)
+        if not file.exists():
+            with replacing(file) as new:
+                new.write(os.fsencode(text))
     if b"merge=union" not in attributes.read_bytes():
         log.warning("so that branches merge cleanly, add to %s: %s", attributes, rule.strip())

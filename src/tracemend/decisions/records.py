@@ -61,7 +61,7 @@ class Decision:
         """Raises `ValueError`, which says what is wrong with the line."""
         try:
             record = json.loads(line)
-        except (ValueError, RecursionError):
+        except ValueError:
             raise ValueError("not a whole JSON object in UTF-8") from None
         if not isinstance(record, dict) or not isinstance(record.get("format"), int):
             raise ValueError("not a decision, as it has no format number")

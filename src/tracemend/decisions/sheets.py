@@ -24,10 +24,13 @@ SHEET = Layout(
         "reason": ["reason", "comment", "note"],
         "status": ["status"],
         "score": ["score"],
+        "signature": ["reasons"],
+        "by": ["by"],
     },
     required=["source", "target"],
 )
 CHOICES = ("accept", "reject", "waive source", "waive target", "withdraw")
+_SIGNATURE = "accepted by "  # how the reasons of an accepted link start
 
 _WORDS = {choice: choice for choice in CHOICES} | {
     **dict.fromkeys(("accepted", "yes", "y"), "accept"),
@@ -37,6 +40,10 @@ _WORDS = {choice: choice for choice in CHOICES} | {
 _NEVER_DECIDED = ("declared", "suggested", "candidate")
 _UNDECIDED = ("", "suspect", *_NEVER_DECIDED)
 _ON_LINKS: dict[str, Verdict] = {"accept": "accept", "reject": "reject", "withdraw": "withdraw"}
+
+_OWN_CSV = b"source,target,rank,score,status,relation,origin,source_title,target_title,reasons\n"
+_OWN_JSON = b'{"source":"'
+_TELLING = dict.fromkeys(("status", "score", "reasons", "decision", "verdict"), pl.String)
 
 
 def to_fill_in(rows: pl.DataFrame) -> pl.DataFrame:
@@ -68,10 +75,10 @@ def read_sheet(path: Path, desk: Desk) -> list[Decision]:
 def keep_unrecorded(path: Path, readings: Sequence[Reading]) -> None:
     """Refuse to write over a sheet that is the only place where some decisions stand."""
     try:
-        table = _filled_in(path) if _may_be_filled_in(path) else None
-    except InputError:  # it is no sheet
+        table = _edited(path) if _may_be_edited(path) else None
+    except (InputError, OSError):  # it is no sheet
         return
-    if not table or not any(table.text("decision")):
+    if not table:
         return
     with suppress(InputError):  # a sheet with a mistake has not been recorded either
         if not _unrecorded(table, Desk(readings, by="nobody"))[0]:
@@ -82,13 +89,43 @@ def keep_unrecorded(path: Path, readings: Sequence[Reading]) -> None:
     )
 
 
-def _may_be_filled_in(path: Path) -> bool:
-    """An earlier CSV result can be huge, and its header tells."""
-    with suppress(OSError):
-        if path.is_file():
-            with path.open("rb") as file:
-                return path.suffix.lower() == ".xlsx" or b"decision" in file.readline(4096).lower()
-    return False
+def _may_be_edited(path: Path) -> bool:
+    """An earlier result can be far too large to load, so one in our own shape is only scanned."""
+    suffix = path.suffix.lower()
+    if suffix not in (".csv", ".jsonl", ".xlsx") or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        start = file.read(4096).replace(b"\0", b"").lower()  # it may be UTF-16
+    if suffix != ".xlsx" and not any(
+        word in start for word in (b"status", b"decision", b"verdict")
+    ):
+        return False
+    with suppress(pl.exceptions.PolarsError), path.open("rb") as file:
+        if start.startswith(_OWN_CSV):
+            return _has_edits(pl.scan_csv(file, infer_schema=False))
+        if start.startswith(_OWN_JSON):
+            return _has_edits(pl.scan_ndjson(file, schema=_TELLING))
+    return True
+
+
+def _has_edits(rows: pl.LazyFrame) -> bool:
+    is_signed = pl.col("reasons").str.starts_with(_SIGNATURE) & (pl.col("score").cast(float) == 1)
+    is_ours = pl.col("status").is_in(_UNDECIDED) | ((pl.col("status") == "accepted") & is_signed)
+    added = pl.selectors.by_name("decision", "verdict", require_all=False).is_not_null()
+    edits = rows.filter(pl.any_horizontal(~is_ours.fill_null(False), added))
+    return bool(edits.select(pl.len()).collect(engine="streaming").item())
+
+
+def _edited(path: Path) -> Table:
+    """The rows that were filled in, less the accepted ones as `link` and `export` wrote them."""
+    table = _filled_in(path)
+    columns = map(table.text, ("decision", "status", "score", "signature", "by"))
+    return table.where(
+        [
+            not (_looks_untouched(own, status, score) and (by or _SIGNATURE in (signature or "")))
+            for own, status, score, signature, by in zip(*columns, strict=True)
+        ]
+    )
 
 
 def _filled_in(path: Path) -> Table:
@@ -114,7 +151,7 @@ def _unrecorded(table: Table, desk: Desk) -> tuple[list[Decision], int]:
         except InputError as error:
             raise table.error(row, str(error)) from None
         # Such a row came from `link` as it is, and must not undo what has happened since.
-        is_untouched = not own and _plain(status) == "accepted" and _is_one(score)
+        is_untouched = _looks_untouched(own, status, score)
         for decision in decisions:
             subject, verdict = decision.subject, decision.verdict
             now = standing.get(subject)
@@ -146,5 +183,6 @@ def _plain(cell: str | None) -> str:
     return " ".join((cell or "").lower().split())
 
 
-def _is_one(score: str | None) -> bool:
-    return (score or "1").rstrip("0").rstrip(".,") == "1"
+def _looks_untouched(decision: str | None, status: str | None, score: str | None) -> bool:
+    is_certain = (score or "1").rstrip("0").rstrip(".,") == "1"
+    return not decision and _plain(status) == "accepted" and is_certain

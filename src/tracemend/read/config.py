@@ -1,14 +1,16 @@
 """The `tracemend.toml` in the working directory."""
 
+import re
 import tomllib
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, cast
 
+from tracemend.core import limits
 from tracemend.core.errors import InputError, quoted
 from tracemend.core.options import Inputs
 from tracemend.read.inputs import SOURCES, TARGETS
-from tracemend.read.tables import read_text
+from tracemend.read.opening import read_text
 
 CONFIG = Path("tracemend.toml")
 
@@ -25,15 +27,22 @@ _SINGLE = (
     "relation",
     "required",
 )
+# The parser's time and memory grow with the square of a key's parts.
+_KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
+_DEEP_KEY = re.compile(rf"(?:^|[\[{{,])(?:{_KEY_PART}\.){{{limits.NESTING.most}}}", re.MULTILINE)
 
 
 def load_config() -> dict[str, Any]:
     """All that the file says, or nothing if there is none."""
     if not CONFIG.is_file():
         return {}
+    if _DEEP_KEY.search(text := read_text(CONFIG, limits.CONFIG)):
+        raise limits.NESTING.error(CONFIG)
     try:
-        config = tomllib.loads(read_text(CONFIG))
-    except tomllib.TOMLDecodeError as error:
+        config = tomllib.loads(text)
+    except RecursionError:
+        raise limits.NESTING.error(CONFIG) from None
+    except ValueError as error:
         raise InputError(f"{CONFIG}: {error}; correct it, with / in paths") from None
     check_keys(config, _OPTIONS + _SECTIONS)
     return config

@@ -17,6 +17,7 @@ _ABSENT = r"(?i)^(?:null|none|nan|nat|#?n/?a|-+|true|false|yes|no|0001-01-01T00:
 _DAY_AND_MONTH = r"(?:^|[^\d./:-])((\d\d?)[./-](\d\d?)[./-](?:\d{4}|\d\d))(?:\D|$)"
 _UNIX_TIME = re.compile(r"(\d{9}(?!\d)|\d{10})(?:\d{3}|\.\d+)?")
 _SPREADSHEET_DAYS = re.compile(r"\d{5}(?:[.,]\d+)?")
+_LONGEST = 200  # characters
 _ZONE_HOURS = {
     "EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7,
     "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9,
@@ -149,6 +150,8 @@ def _is_day_first(table: Table, columns: Sequence[pl.Series], order: DateOrder |
 
 
 def _parse(text: str, day_first: bool) -> datetime:
+    if len(text) > _LONGEST:
+        raise ValueError("it is prose")
     if match := _UNIX_TIME.fullmatch(text):
         return datetime.fromtimestamp(int(match[1]), UTC)
     if _SPREADSHEET_DAYS.fullmatch(text):

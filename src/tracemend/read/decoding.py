@@ -13,3 +13,7 @@ def decode(data: bytes) -> str | None:
         data, steps=1, chunk_size=0, cp_isolation=ENCODINGS, preemptive_behaviour=False
     ).best()
     return None if best is None else str(best)
+
+
+def with_newlines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")

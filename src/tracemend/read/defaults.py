@@ -19,6 +19,18 @@ def usual_decisions() -> Path:
     return DECISIONS
 
 
+def require_decisions(given: Inputs) -> None:
+    """For a verb whose result others rely on, and which would count rejected links as true.
+
+    The config's file may be absent: every verb goes by that name, so a slip in it loses nothing.
+    """
+    if (named := given.get("decisions")) and not Path(named).expanduser().exists():
+        raise InputError(
+            f"{named}: no such decisions file; correct the path, or create it empty if nothing "
+            "has been decided yet"
+        )
+
+
 def from_clone(options: Inputs) -> Inputs:
     """Without targets, the commits of this clone. Without sources, the issues of its remote."""
     if options.get("sources") or options.get("targets"):

@@ -22,6 +22,7 @@ _RESULTS = {
     "rows as JSON Lines": r'\{"source":".*","target":".*","(?:rank|linked|status)":',
     "artifacts as CSV or xlsx": r"id[,;\t]kind[,;\t]title[,;\t]body[,;\t]created[,;\t]",
     "artifacts as JSON Lines": r'\{"id":".*","kind":"',
+    "a batch's sample": r"project[,;\t]source[,;\t]target[,;\t]correct[,;\t]",
     "decisions": r'\{"format": \d+, "verdict": ',
     "a JSON report": r'\{\s*"tracemend":',
     "an HTML or XML report": r"<[!?][^>]*>\s*<!-- tracemend",

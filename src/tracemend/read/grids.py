@@ -9,6 +9,7 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
+from tracemend.core import limits
 from tracemend.core.errors import InputError
 
 DELIMITERS = ",;\t|"
@@ -61,7 +62,7 @@ class Grid:
 
 def csv_grid(path: Path, text: str, fit: Fit) -> Grid:
     """The header is the first row that names the most columns, whichever delimiter that takes."""
-    csv.field_size_limit(2**31 - 1)
+    csv.field_size_limit(limits.TEXT.most)
     data = text.encode()  # StringIO would take four bytes a letter
     start = text[:1_000_000].encode()
     *_, delimiter, skip = max(
@@ -74,6 +75,7 @@ def csv_grid(path: Path, text: str, fit: Fit) -> Grid:
     try:
         written = next(islice(reader, skip, None))
         width, line = len(written), reader.line_num + 1
+        limits.COLUMNS.check(path, width)
         for row in reader:
             if len(row) != width:
                 row = _padded(row, width)
@@ -83,6 +85,8 @@ def csv_grid(path: Path, text: str, fit: Fit) -> Grid:
                 lines.append(line)
             line = reader.line_num + 1
     except csv.Error as error:
+        if "field limit" in str(error):
+            raise limits.TEXT.error(f"{path}, line {line}") from None
         raise InputError(
             f"{path}, line {line}: not valid CSV ({error}); put text that holds {delimiter!r}, "
             "line breaks or quotes between quotes, with its own quotes doubled"

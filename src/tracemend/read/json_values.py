@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from tracemend.core import limits
 from tracemend.core.errors import InputError
 from tracemend.read.grids import Record
 
@@ -34,7 +35,9 @@ class JsonObjects:
             if text[at] == "{":
                 try:
                     record, at = _DECODER.raw_decode(text, at)
-                except (ValueError, RecursionError) as error:
+                except RecursionError:
+                    raise limits.NESTING.error(f"{self._path}, line {line}") from None
+                except ValueError as error:
                     raise self._broken(line, error) from None
                 yield line, record
             elif text[at] == "[" or (text[at] == "]" and depth):
@@ -49,7 +52,7 @@ class JsonObjects:
             self.format = "JSON"
 
     def _broken(self, line: int, error: Exception | None) -> InputError:
-        cause = "nested too deeply" if isinstance(error, RecursionError) else None
+        cause = None
         if isinstance(error, json.JSONDecodeError):
             is_cut = error.pos >= len(error.doc.rstrip()) or error.msg.startswith("Unterminated")
             place = f"{error.msg.lower()} at line {error.lineno}, column {error.colno}"

@@ -4,16 +4,18 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from glob import glob
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 from lxml import etree
 
-from tracemend.core.errors import InputError, printable
+from tracemend.core import limits
+from tracemend.core.errors import InputError
+from tracemend.read.opening import read_bytes
+from tracemend.read.xml_trees import Element, xml_root
 
 Outcome: TypeAlias = Literal["passed", "failed", "skipped"]
 
 _ROOTS = ("testsuite", "testsuites")
-_PARSER = etree.XMLParser(resolve_entities=False, no_network=True, huge_tree=True)
 _PASSED = ("", "run", "completed", "pass", "passed", "success", "ok")
 
 
@@ -45,12 +47,9 @@ def result_files(places: Iterable[str]) -> list[Path]:
 
 def read_cases(report: Path) -> Iterator[Case]:
     try:
-        root = etree.fromstring(report.read_bytes().lstrip(), _PARSER)
+        root = xml_root(report, read_bytes(report, limits.RESULTS), "run the tests again")
     except OSError as error:
         raise InputError(f"{report}: cannot be read ({error.strerror}); give a file") from None
-    except etree.XMLSyntaxError as error:
-        cause = printable(error.msg or "it is empty")
-        raise InputError(f"{report}: not valid XML ({cause}); run the tests again") from None
     if etree.QName(root).localname not in _ROOTS:
         raise InputError(f"{report}: XML, but not JUnit results; name only those files")
     for case in root.iter("{*}testcase"):
@@ -70,7 +69,7 @@ def read_cases(report: Path) -> Iterator[Case]:
             yield Case(name, "", name, suite.get("file", ""), "", "failed", report)
 
 
-def _outcome(case: Any) -> Outcome:
+def _outcome(case: Element) -> Outcome:
     """GoogleTest and CTest also say it in attributes. An unknown word there is no pass."""
     children = {etree.QName(child).localname for child in case.iterchildren("{*}*")}
     words = [case.get(attribute, "").strip().lower() for attribute in ("status", "result")]

@@ -1,17 +1,16 @@
 """Levels: several sets of artifacts, and the relations that the config requires between them."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from graphlib import CycleError, TopologicalSorter
-from typing import Any, Self, cast, get_args
+from typing import Any, Self, cast
 
 import polars as pl
 
+from tracemend.core.artifacts import Artifacts
 from tracemend.core.errors import InputError, quoted
-from tracemend.core.links import Relation, Required
+from tracemend.core.links import Relation
 from tracemend.core.options import Inputs, Places
-from tracemend.read.config import CONFIG, check_keys, config_error, options_in
+from tracemend.read.config import CONFIG
 from tracemend.read.inputs import (
     Reading,
     Side,
@@ -20,12 +19,8 @@ from tracemend.read.inputs import (
     read_side,
     refuse_unused_columns,
 )
+from tracemend.read.level_config import KINDS, levels_in
 from tracemend.read.parts import named_places
-
-_KINDS = ("documents", "issues", "commits")
-_LEVEL_KEYS = (*_KINDS, "include", "exclude", "split", "column", "date-order", "all-branches")
-_RELATION_KEYS = ("source", "target", "relation", "required", "links")
-_NAME = re.compile(r"[\w.-]+")
 
 
 @dataclass(frozen=True)
@@ -35,20 +30,7 @@ class Levels:
 
     @classmethod
     def of(cls, config: Mapping[str, Any]) -> Self:
-        tables, entries = config.get("levels"), config.get("relations")
-        if not (tables and isinstance(tables, dict) and entries and isinstance(entries, list)):
-            raise config_error("", "levels need a [levels] table and [[relations]]; give both")
-        options = {name: _level(name, table) for name, table in tables.items()}
-        links: dict[Relation, Places] = {}
-        for number, entry in enumerate(entries, 1):
-            relation, files = _relation(entry, options, f"relation {number}")
-            if str(relation) in map(str, links):
-                raise config_error(f"relation {number}", f"{relation} stands twice; keep one")
-            links[relation] = files
-        order = _in_order(list(links))
-        if unused := [name for name in options if name not in order]:
-            raise config_error(f"level {unused[0]}", "it is in no relation; add one, or remove it")
-        return cls({name: options[name] for name in order}, links)
+        return cls(*levels_in(config))
 
     def between(self, names: str | None) -> list[Relation]:
         """The relations among some levels, or among all, from the top down."""
@@ -61,7 +43,7 @@ class Levels:
 
     def places(self) -> list[str]:
         """The files and folders that the levels name. A repository's files are not its commits."""
-        given = [level.get(kind) for level in self.options.values() for kind in _KINDS[:2]]
+        given = [level.get(kind) for level in self.options.values() for kind in KINDS[:2]]
         return [p for places in (*given, *self.links.values()) for _, p in named_places(places)]
 
     def read(self, common: Inputs) -> list[Reading]:
@@ -86,9 +68,17 @@ class Levels:
             _refuse_unrelated(shared.links, readings)
         return [readings[needed.index(relation)] for relation in wanted]
 
+    def left_out(self, common: Inputs) -> list[Artifacts]:
+        """The artifacts of each level that `between` leaves out."""
+        wanted = self.between(common.get("between"))
+        taken = {name for relation in wanted for name in (relation.source, relation.target)}
+        others = self.places() + places_in(common)
+        sides = (self._side(name, common, others) for name in self.options if name not in taken)
+        return [pair_up(side, Side([]), None).sources for side in sides]
+
     def _side(self, name: str, common: Inputs, others: Sequence[str]) -> Side:
-        level = cast(Inputs, {k: v for k, v in self.options[name].items() if k not in _KINDS})
-        kind = option = next(kind for kind in _KINDS if kind in self.options[name])
+        level = cast(Inputs, {k: v for k, v in self.options[name].items() if k not in KINDS})
+        kind = option = next(kind for kind in KINDS if kind in self.options[name])
         is_source = any(relation.source == name for relation in self.links)
         if kind == "documents":
             option = "sources" if is_source else "targets"
@@ -135,50 +125,7 @@ class Levels:
                 links=pl.concat([reading.links, own]),
                 inputs=reading.inputs + [i for i in shared.inputs if i.option == "links"],
             )
-        return replace(reading, relation=relation, levels=self._names(*_KINDS))
-
-
-def _level(name: str, table: object) -> dict[str, Any]:
-    within = f"level {name}"
-    if not _NAME.fullmatch(name):
-        raise config_error(within, "name it with letters, digits, dots and dashes only")
-    if name == "id":
-        raise config_error(within, "the matrix has a column of that name; choose another")
-    keys = table if isinstance(table, dict) else {"documents": table}
-    check_keys(keys, _LEVEL_KEYS, within)
-    if sum(bool(keys.get(kind)) for kind in _KINDS) != 1 or len(keys.keys() & _KINDS) != 1:
-        raise config_error(within, f"give one of {', '.join(_KINDS)}")
-    return options_in(keys, within)
-
-
-def _relation(
-    entry: dict[str, Any], levels: Mapping[str, Mapping[str, Any]], within: str
-) -> tuple[Relation, Places]:
-    check_keys(entry, _RELATION_KEYS, within)
-    given = {"required": "both"} | options_in(entry, within)
-    for key, choices in (("source", levels), ("target", levels), ("required", get_args(Required))):
-        if given.get(key) not in choices:
-            found = f", not {quoted(given[key])}" if key in given else ""
-            raise config_error(within, f"{key} must be one of {', '.join(choices)}{found}")
-    if "commits" in levels[given["source"]]:
-        raise config_error(within, "commits can only be targets; swap source and target")
-    if "issues" in levels[given["target"]]:
-        raise config_error(within, "issues can only be sources; give their export as documents")
-    required = cast(Required, given["required"])
-    meaning = given.get("relation", "").strip().lower() or None
-    relation = Relation(given["source"], given["target"], meaning, required)
-    return relation, given.get("links", ())
-
-
-def _in_order(relations: Sequence[Relation]) -> list[str]:
-    graph: TopologicalSorter[str] = TopologicalSorter()
-    for relation in relations:
-        graph.add(relation.target, relation.source)
-    try:
-        return list(graph.static_order())
-    except CycleError as error:
-        cycle = " → ".join(error.args[1])
-        raise config_error("", f"the levels form a cycle, {cycle}; remove a relation") from None
+        return replace(reading, relation=relation, levels=self._names(*KINDS))
 
 
 def _spelt(places: Sequence[tuple[str | None, str]]) -> list[str]:

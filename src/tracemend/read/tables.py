@@ -1,12 +1,8 @@
 """CSV, JSON and Excel files, as named columns of text that remember their lines."""
 
-import gc
-import gzip
 import re
-import zlib
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, compress
 from pathlib import Path
@@ -14,18 +10,17 @@ from typing import Any, Self
 
 import polars as pl
 
+from tracemend.core import limits
 from tracemend.core.errors import InputError, quoted
 from tracemend.read.cells import as_lists, as_texts
-from tracemend.read.decoding import decode
-from tracemend.read.grids import DELIMITERS, ROWS_ABOVE_HEADER, Fit, Grid, csv_grid, sheet_grid
+from tracemend.read.grids import Fit, Grid, csv_grid, sheet_grid
 from tracemend.read.json_values import JsonObjects, is_json
 from tracemend.read.layout import Layout
+from tracemend.read.opening import parsing, read_content, read_text
 
-__all__ = ["DELIMITERS", "ROWS_ABOVE_HEADER", "Layout", "Table", "read_table", "read_text"]
+__all__ = ["Layout", "Table", "read_table", "read_text"]
 
 MARKUP = re.compile(r"\s*(?:This XML file[^<]*)?(?=<[?!a-z])")  # a browser puts that line on top
-_WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_GZIP = b"\x1f\x8b"
 
 
 @dataclass(frozen=True)
@@ -40,6 +35,7 @@ class Table:
 
     @classmethod
     def of(cls, path: Path, grid: Grid, layout: Layout) -> Self:
+        limits.COLUMNS.check(path, len(grid.headers))
         for column in layout.lacking(grid.headers):
             names = layout.spellings[column]
             name = column if column in names else names[0]
@@ -90,7 +86,10 @@ class Table:
         """A column as stripped text, with null for what is empty or absent."""
         if column not in self.cells:
             return pl.Series(column, dtype=pl.String).clear(len(self))
-        return as_texts(self.cells[column], guarded="CSV" in self.format).alias(column)
+        with parsing(self.path):
+            texts = as_texts(self.cells[column], guarded="CSV" in self.format)
+        self._check_lengths(texts.str.len_bytes())
+        return texts.alias(column)
 
     def text(self, column: str) -> list[str | None]:
         return self.series(column).to_list()
@@ -102,7 +101,10 @@ class Table:
         """A column of lists, or of text with an item a line or between separators."""
         if column not in self.cells:
             return pl.Series(column, dtype=pl.List(pl.String)).clear(len(self))
-        return as_lists(self.cells[column], separator, guarded="CSV" in self.format).alias(column)
+        with parsing(self.path):
+            lists = as_lists(self.cells[column], separator, guarded="CSV" in self.format)
+        self._check_lengths(lists.list.eval(pl.element().str.len_bytes()).list.max())
+        return lists.alias(column)
 
     def where(self, keep: Sequence[bool]) -> Self:
         if all(keep):
@@ -125,10 +127,14 @@ class Table:
     def error(self, row: int, problem: str) -> InputError:
         return InputError(f"{self.place(row)}: {problem}")
 
+    def _check_lengths(self, lengths: pl.Series) -> None:
+        if (row := lengths.arg_max()) is not None:
+            limits.TEXT.check(self.place(row), lengths[row] or 0)
+
 
 def read_table(path: Path, layout: Layout) -> Table:
     """Read a file in any of the formats, told apart by its content."""
-    with collection_paused():
+    with parsing(path):
         grids = grids_of(path, read_content(path), layout.fit, Counter())
         # Without required columns, only the sheets that fit best are taken for the table.
         best = max(
@@ -154,38 +160,3 @@ def grids_of(path: Path, content: str | bytes, fit: Fit, skipped: Counter[str]) 
     elif content and not content.isspace():
         return [csv_grid(path, content, fit)]
     raise InputError(f"{path}: the file is empty; export it again")
-
-
-def read_content(path: Path) -> str | bytes:
-    """A file's text, or the bytes of a workbook."""
-    try:
-        data = path.read_bytes()
-        if data.startswith(_GZIP):
-            data = gzip.decompress(data)
-    except (OSError, EOFError, zlib.error) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise InputError(f"{path}: cannot be read ({cause}); check the path and the file") from None
-    if data.startswith(_WORKBOOK):
-        return data
-    # UTF-16 without its mark passes for UTF-8 with a NUL beside each letter.
-    if (text := decode(data)) is None or "\0" in text[:2]:
-        raise InputError(f"{path}: not text in a known encoding; save it as UTF-8")
-    return text
-
-
-def read_text(path: Path) -> str:
-    if isinstance(text := read_content(path), bytes):
-        raise InputError(f"{path}: a workbook or an archive; save it as text")
-    return text
-
-
-@contextmanager
-def collection_paused() -> Iterator[None]:
-    """Parsed rows hold no cycles, and searching them for some takes as long as the parsing."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()

@@ -9,8 +9,8 @@ import polars as pl
 from tracemend.core.errors import InputError, quoted
 from tracemend.core.options import Places
 from tracemend.read.inputs import Reading, Side, pair_up
+from tracemend.read.opening import read_text
 from tracemend.read.parts import Input
-from tracemend.read.tables import read_text
 
 _EXAMPLE = '{"id": "R1", "side": "source", "tokens": ["a", "b"]}'
 _SPACE = re.compile(r"\s")

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import count, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
 from tracemend.core.errors import quoted
@@ -79,12 +79,12 @@ class Outline:
         if not self.headings:
             return []
         preamble, *passages = self._passages()
-        documents, anchors = [], set[str]()
+        documents, anchors = [], Anchors()
         if self._has_text(preamble):
             documents.append(self._document(name, "", Heading(0, "", 0, 0), preamble))
         next_levels = [heading.level for heading in self.headings[1:]] + [0]
         for heading, passage, below in zip(self.headings, passages, next_levels, strict=True):
-            anchors.add(slug := anchor(heading.text, anchors))
+            slug = anchors.new(heading.text)
             if below > heading.level and not self._has_text(passage):
                 skipped["headings that only group others"] += 1
             else:
@@ -141,8 +141,17 @@ def _without(match: re.Match[str], heading: str) -> str:
     return (heading[: match.start()] + heading[match.end() :]).lstrip(_AFTER_ID).strip()
 
 
-def anchor(heading: str, taken: set[str]) -> str:
-    """As GitHub makes them, so that the id is also a link."""
-    slug = re.sub(r"[^\w\s-]", "", heading.lower())
-    slug = re.sub(r"\s", "-", slug) or "section"
-    return next(free for n in count() if (free := f"{slug}-{n}" if n else slug) not in taken)
+class Anchors:
+    """Those of one text, as GitHub makes them, so that an id is also a link."""
+
+    def __init__(self) -> None:
+        self._repeats: dict[str, int] = {}
+
+    def new(self, heading: str) -> str:
+        words = re.sub(r"[^\w\s-]", "", heading.lower())
+        anchor = slug = re.sub(r"\s", "-", words) or "section"
+        while anchor in self._repeats:
+            self._repeats[slug] += 1
+            anchor = f"{slug}-{self._repeats[slug]}"
+        self._repeats[anchor] = 0
+        return anchor

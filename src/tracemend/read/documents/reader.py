@@ -10,12 +10,13 @@ import polars as pl
 
 from tracemend.core.errors import InputError
 from tracemend.core.options import Split, require_choice
+from tracemend.read.documents.dividing import contents_of
 from tracemend.read.documents.files import Contents, File
 from tracemend.read.documents.folders import list_files
 from tracemend.read.documents.frames import frame_of
 from tracemend.read.documents.ids import distinctive, file_id
 from tracemend.read.documents.repeats import distinct
-from tracemend.read.tables import collection_paused
+from tracemend.read.opening import collection_paused
 
 
 @dataclass(frozen=True)
@@ -104,7 +105,7 @@ def _read_folder(
     for relative in sorted(list_files(folder, include, exclude, skipped)):
         file = file_at(folder / relative, relative)
         try:
-            if contents := file.read():
+            if contents := contents_of(file):
                 found.append((file, contents))
         except OSError:
             skipped["unreadable files"] += 1
@@ -126,7 +127,7 @@ def _read_file(file: File) -> tuple[File, Contents]:
     path, split = file.path, file.split
     if path.exists() and not path.is_file():
         raise InputError(f"{path}: a pipe or a device; save its text to a file and give that")
-    if not (contents := file.read()):
+    if not (contents := contents_of(file)):
         raise InputError(
             f"{path}: neither text in a known encoding nor an intact Word or Excel file; "
             "save it as UTF-8, .docx or .xlsx, without a password"

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from tracemend.core.errors import InputError, quoted
 from tracemend.read.documents.outline import Cite, Document
-from tracemend.read.grids import Grid
+from tracemend.read.grids import DELIMITERS, Grid
 from tracemend.read.layout import plain
 from tracemend.read.records import read_ids
-from tracemend.read.tables import DELIMITERS, Layout, Table
+from tracemend.read.tables import Layout, Table
 from tracemend.read.tools.items import meaning
 
 _IDS_OF_A_KIND = ["requirement id", "req id", "use case id", "test case id", "test id"]

@@ -6,20 +6,19 @@ elements are walked here.
 
 import io
 import re
-import zlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
 
 import docx
 from docx.opc.exceptions import OpcError
 from docx.oxml import parse_xml
 from docx.oxml.ns import qn
+from lxml import etree
 
-from tracemend.core.errors import InputError
-from tracemend.read.documents.archives import check_expansion
+from tracemend.read.archives import check_expansion, refusing_damage
 from tracemend.read.documents.outline import Heading, Outline
+from tracemend.read.xml_trees import Element, xml_error
 
 _PARAGRAPH, _TEXT, _VALUE = qn("w:p"), qn("w:t"), qn("w:val")
 _CHARACTERS = {qn("w:tab"): "\t", qn("w:br"): "\n", qn("w:cr"): "\n", qn("w:noBreakHyphen"): "-"}
@@ -31,23 +30,18 @@ _LEVEL = f"{qn('w:pPr')}/{qn('w:outlineLvl')}"
 _STYLE = f"{qn('w:pPr')}/{qn('w:pStyle')}"
 _BODY_LEVEL = 10  # Word's outline level for what is no heading
 
-# The archive, the XML and the library each fail in their own way.
-_DAMAGE = (
-    *(BadZipFile, zlib.error, EOFError, RuntimeError),
-    *(SyntaxError, OpcError, KeyError, ValueError, AttributeError),
-)
-
-_Element = Any  # lxml has no types
-
 
 def word_outline(path: Path, data: bytes) -> Outline:
-    check_expansion(path, data)
-    try:
-        document = docx.Document(io.BytesIO(data))
-        styles = {style.get(qn("w:styleId")): style for style in document.styles.element}
-        notes = _notes(document.part)
-    except _DAMAGE:
-        raise InputError(f"{path}: a damaged Word file; open it and save it as .docx") from None
+    remedy = "open it and save it as .docx"
+    failures = (OpcError, KeyError, TypeError, AttributeError)
+    with refusing_damage(f"{path}: a damaged Word file; {remedy}", *failures):
+        check_expansion(path, data)
+        try:
+            document = docx.Document(io.BytesIO(data))
+            styles = {style.get(qn("w:styleId")): style for style in document.styles.element}
+            notes = _notes(document.part)
+        except etree.XMLSyntaxError as error:
+            raise xml_error(path, error.msg, remedy) from None
     lines: list[str] = []
     headings = []
     for paragraph in _paragraphs(document.element):
@@ -72,7 +66,7 @@ def _notes(part: Any) -> dict[tuple[str, str], str]:
     }
 
 
-def _paragraphs(element: _Element) -> Iterator[_Element]:
+def _paragraphs(element: Element) -> Iterator[Element]:
     for child in element:
         if child.tag == _PARAGRAPH:
             yield child
@@ -80,7 +74,7 @@ def _paragraphs(element: _Element) -> Iterator[_Element]:
             yield from _paragraphs(child)
 
 
-def _pieces(element: _Element, notes: Mapping[tuple[str, str], str]) -> Iterator[str]:
+def _pieces(element: Element, notes: Mapping[tuple[str, str], str]) -> Iterator[str]:
     for child in element:
         if child.tag == _TEXT:
             yield child.text or ""
@@ -93,7 +87,7 @@ def _pieces(element: _Element, notes: Mapping[tuple[str, str], str]) -> Iterator
             yield from _pieces(child, notes)
 
 
-def _level(paragraph: _Element, style: _Element, styles: Mapping[str, _Element]) -> int:
+def _level(paragraph: Element, style: Element, styles: Mapping[str, Element]) -> int:
     """The paragraph's own outline level, or else that of the nearest style it is based on."""
     lineage = [paragraph]
     while style is not None and style not in lineage:
@@ -107,6 +101,6 @@ def _level(paragraph: _Element, style: _Element, styles: Mapping[str, _Element])
     return _BODY_LEVEL
 
 
-def _value(element: _Element, path: str) -> str:
+def _value(element: Element, path: str) -> str:
     found = None if element is None else element.find(path)
     return "" if found is None else str(found.get(_VALUE, ""))

@@ -5,6 +5,7 @@ from typing import Any
 
 import yaml
 
+from tracemend.core import limits
 from tracemend.core.errors import printable
 from tracemend.read.documents.outline import Cite, Document
 from tracemend.read.tools.items import FILE, KEYWORD, ToolFile, item
@@ -67,11 +68,23 @@ def _values(file: ToolFile) -> dict[str, Any]:
             f"not valid YAML ({printable(str(cause))}); correct it",
         ) from None
     values = {name: value for name, value in loaded.items() if value not in _NULL}
+    if "*" in file.text:
+        limits.TEXT.check(file.path, _spelt_out_size(values, {}))
     if start:
         text = file.text[end:].partition("\n")[2]
         header = _HEADER.match(text)
         values |= {"header": header[1], "text": text[header.end() :]} if header else {"text": text}
     return values
+
+
+def _spelt_out_size(value: Any, known: dict[int, int]) -> int:
+    """An alias repeats any part of the file at no cost, until that is written as text."""
+    if isinstance(value, str):
+        return len(value) + 1
+    if id(value) not in known:
+        parts = [*value, *value.values()] if isinstance(value, dict) else value
+        known[id(value)] = sum(_spelt_out_size(part, known) for part in parts)
+    return known[id(value)]
 
 
 def _list(values: dict[str, Any], name: str = "links") -> list[Any]:

@@ -8,7 +8,9 @@ from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 
-from tracemend.read.documents.content import ZIP
+from tracemend.core import limits
+from tracemend.core.errors import InputError
+from tracemend.read.archives import ZIP
 from tracemend.read.documents.outline import Document
 from tracemend.read.tools.items import ToolFile
 
@@ -92,5 +94,9 @@ def _refusing_damage(file: ToolFile, name: str) -> Iterator[None]:
         yield
     except json.JSONDecodeError as error:
         raise file.error(error.lineno, f"not valid JSON ({error.msg}); export it again") from None
-    except (AttributeError, KeyError, TypeError, RecursionError):
+    except RecursionError:
+        raise limits.NESTING.error(file.path) from None
+    except InputError:
+        raise
+    except (AttributeError, KeyError, TypeError, ValueError):
         raise file.error(None, f"not laid out as {name} writes it; save it there again") from None

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from tracemend.read.documents.outline import Cite, Document, anchor
+from tracemend.read.documents.outline import Anchors, Cite, Document
 from tracemend.read.tools.items import FILE, ToolFile, item, meaning
 from tracemend.read.tools.strictdoc_nodes import Node, markdown_nodes, sdoc_nodes
 
@@ -26,7 +26,7 @@ def read_export(file: ToolFile) -> list[Document]:
 
 
 def requirements(file: ToolFile, nodes: Iterable[Node]) -> Iterator[tuple[Node, Document]]:
-    anchors: set[str] = set()
+    anchors = Anchors()
     for node in nodes:
         if _STRUCTURE.fullmatch(node.tag):
             file.skipped["text nodes"] += node.tag in ("TEXT", "FREETEXT")
@@ -41,7 +41,7 @@ def requirements(file: ToolFile, nodes: Iterable[Node]) -> Iterator[tuple[Node, 
         ]
         identifier, title, body = map(node.get, own)
         if not identifier:
-            anchors.add(slug := anchor(title or " ".join(body.split()[:6]), anchors))
+            slug = anchors.new(title or " ".join(body.split()[:6]))
             identifier = f"{file.name}#{slug}"
         yield (
             node,

@@ -11,11 +11,12 @@ from tracemend.core.progress import progress
 from tracemend.read.grids import Grid, Record
 from tracemend.read.json_values import JsonObjects, is_json
 from tracemend.read.layout import plain
+from tracemend.read.opening import parsing, read_content
 from tracemend.read.services.sync import SNAPSHOT_FORMAT
-from tracemend.read.tables import MARKUP, Layout, Table, grids_of, read_content
+from tracemend.read.tables import MARKUP, Layout, Table, grids_of
 from tracemend.read.trackers.columns import GITLAB, JIRA_REST, Tracker, tracker_of
 from tracemend.read.trackers.markup import html_text
-from tracemend.read.trackers.nested import Lacking, flat_records
+from tracemend.read.trackers.pages import Lacking, flat_records
 
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".xml", ".xlsx", ".xls")
 
@@ -59,7 +60,8 @@ class Exports:
                     self.skipped["files of other kinds"] += 1
 
     def _tables(self, path: Path, *, is_alone: bool) -> list[Table]:
-        grids = self._grids(path, is_alone=is_alone)
+        with parsing(path):
+            grids = self._grids(path, is_alone=is_alone)
         fitting = [(g, t) for g, t in grids if not self._layout(t).lacking(g.headers)]
         if is_alone and not fitting:
             fitting = [max(grids, key=lambda pair: self._fit(pair[0].headers))]
@@ -120,7 +122,7 @@ def _json_grid(path: Path, text: str, lacking: Lacking) -> tuple[Grid, Tracker]:
             for record in flat_records(value, lacking):
                 records.append(record)
                 lines.append(line)
-        except (AttributeError, TypeError, RecursionError):
+        except (AttributeError, KeyError, TypeError):
             raise InputError(
                 f"{path}, line {line}: a record in no tracker's shape; export the file again"
             ) from None

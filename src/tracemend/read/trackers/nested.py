@@ -1,18 +1,12 @@
-"""What JSON exports nest: pages of records, and the comments, events and reviews of each."""
+"""The comments, events and reviews that a JSON export nests in a record, as its columns."""
 
 import re
-from collections.abc import Callable, Collection
-from typing import Any, TypeAlias
+from typing import Any
 
 from tracemend.read.grids import Record
 from tracemend.read.trackers.markup import adf_text
 
 # The keys under which the services, `gh` and the backup tools put things.
-_PAGES = {
-    *("issues", "bugs", "items", "value", "results", "records", "data", "repository", "nodes"),
-    *("edges", "node", "pulls", "pullRequests", "pull_requests", "merge_requests"),
-}
-_WRAPPERS = ("issue", "pull", "data")
 _COMMENTS = ("comment", "comments", "comments_data", "comment_data", "notes", "notes_data")
 _EVENTS = ("events", "event_data", "timeline", "resource_state_events")
 _REVIEWS = ("reviews", "reviews_data", "review_data", "latestReviews")
@@ -20,50 +14,11 @@ _COMMITS = ("commits", "commits_data", "commit_data")
 _CLOSING = ("closes", "closes_issues", "closingIssuesReferences", "closedByPullRequestsReferences")
 _OF_A_REQUEST = ("headRefName", "source_branch", "merged_at", "mergedAt", "mergeCommit")
 
-_NESTED = {"fields", "head", *_COMMENTS, *_EVENTS, *_REVIEWS, *_COMMITS, *_CLOSING, *_OF_A_REQUEST}
-_AROUND = _PAGES | set(_WRAPPERS)
-_ANY = _NESTED | _AROUND | {"pull_request", "open_issues"}
+NESTED = {"fields", "head", *_COMMENTS, *_EVENTS, *_REVIEWS, *_COMMITS, *_CLOSING, *_OF_A_REQUEST}
 _APPROVAL = re.compile(r"(un)?approved this merge request")
 
-Lacking: TypeAlias = Callable[[Record], Collection[str]]  # which of id and title an object lacks
 
-
-def flat_records(value: Record, lacking: Lacking) -> list[Record]:
-    """The issues and requests in one object of a file.
-
-    An object with an id and a title is an issue, even if it has a field called `items` or `data`.
-    """
-    if _ANY.isdisjoint(value):
-        return [value]
-    if not _AROUND.isdisjoint(value) and (absent := lacking(value)):
-        inside = _records_inside(value, lacking)
-        is_page = "id" in absent and any(type(value.get(key)) in (list, dict) for key in _PAGES)
-        if inside or is_page:
-            return inside
-    is_milestone = "open_issues" in value and "closed_issues" in value  # it has a number too
-    return [] if is_milestone else [_flat(value)]
-
-
-def _records_inside(value: Record, lacking: Lacking) -> list[Record]:
-    # What has an id of its own, such as an event, only refers to its `issue`.
-    keys, records = _AROUND if "id" in lacking(value) else _PAGES, list[Record]()
-    for key, inner in value.items():
-        if type(inner) is list and key in _PAGES:
-            for item in inner:
-                records += flat_records(item, lacking) if type(item) is dict else ()
-        elif type(inner) is dict and key in keys:
-            absent = lacking(inner)
-            deeper = _records_inside(inner, lacking) if absent else []
-            if deeper or len(absent) > 1 or key == "repository":
-                records += deeper
-            elif key in _WRAPPERS:  # its comments and events stand beside it
-                return [_flat({k: v for k, v in value.items() if k not in (key, "type")} | inner)]
-            else:
-                records.append(_flat(inner))
-    return records
-
-
-def _flat(record: Record) -> Record:
+def flat(record: Record) -> Record:
     if type(record.get("fields")) is dict:
         record = record.pop("fields") | record
         record["description"] = adf_text(record.get("description"))
@@ -74,7 +29,7 @@ def _flat(record: Record) -> Record:
         record.setdefault("merged_at", marker["merged_at"])
     if type(record.get("comments")) is int:
         del record["comments"]
-    if not (present := _NESTED.intersection(record)):
+    if not (present := NESTED.intersection(record)):
         return record
     events, notes, closing = (_take(record, present, k) for k in (_EVENTS, _COMMENTS, _CLOSING))
     has_head = type(record.get("head")) is dict

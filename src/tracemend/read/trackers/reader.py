@@ -4,17 +4,17 @@ from pathlib import Path
 
 from tracemend.core.errors import InputError
 from tracemend.core.options import Inputs
+from tracemend.read.opening import parsing
 from tracemend.read.parts import Input, chosen_columns
 from tracemend.read.records import one_side
 from tracemend.read.services.sync import is_address, snapshot_of
-from tracemend.read.tables import collection_paused
 from tracemend.read.trackers.exports import Exports
 from tracemend.read.trackers.issues import issue_rows
 
 
 def read_tracker(name: str | None, place: str, options: Inputs) -> Input:
     path, exports = _local(place, options), Exports(chosen_columns(options))
-    with collection_paused():
+    with parsing(path):
         table = one_side(exports.read(path), "issues")
         rows = issue_rows(table, options.get("date_order"))
     exports.skipped["further copies of an issue"] = len(table) - rows.height

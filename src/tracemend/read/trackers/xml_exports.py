@@ -4,13 +4,12 @@ import io
 import re
 from collections import Counter
 from pathlib import Path
-from typing import Any
 
 from lxml import etree
 
-from tracemend.core.errors import InputError
 from tracemend.read.grids import Grid, Record
 from tracemend.read.trackers.columns import BUGZILLA, JIRA_XML, Tracker
+from tracemend.read.xml_trees import OPTIONS, Element, xml_error
 
 # Both trackers write the control codes of pasted logs, which XML forbids.
 _FORBIDDEN = bytes(set(range(32)) - set(b"\t\n\r"))
@@ -30,8 +29,8 @@ def xml_grid(path: Path, text: str, skipped: Counter[str]) -> tuple[Grid, Tracke
     above, records, lines = text.count("\n", 0, start), [], []
     try:
         for _, element in etree.iterparse(
-            io.BytesIO(data), tag=tag, encoding="utf-8", resolve_entities=False, huge_tree=True,
-            remove_comments=True, remove_pis=True,
+            io.BytesIO(data), tag=tag, encoding="utf-8", remove_comments=True, remove_pis=True,
+            **OPTIONS,
         ):  # fmt: skip
             if element.get("error"):
                 skipped["bugs that the tracker withheld"] += 1
@@ -40,16 +39,16 @@ def xml_grid(path: Path, text: str, skipped: Counter[str]) -> tuple[Grid, Tracke
                 lines.append(above + element.sourceline)
             element.clear()
     except etree.XMLSyntaxError as error:
-        raise InputError(
-            f"{path}, line {above + (error.lineno or 1)}: not valid XML "
-            f"({error.msg.partition(', line')[0]}); export it again, and save it without copying "
-            "it from the browser's window"
+        raise xml_error(
+            f"{path}, line {above + (error.lineno or 1)}",
+            error.msg.partition(", line")[0],
+            "export it again, and save it without copying it from the browser's window",
         ) from None
     return Grid.of_records(path, "XML", records, lines), tracker
 
 
-def _jira_item(item: Any) -> Record:
-    record = {field.tag: field.text for field in item}
+def _jira_item(item: Element) -> Record:
+    record = {field.tag: field.text for field in item.iterchildren("*")}
     for field in item.iterchildren("assignee", "reporter", "resolution"):
         if "-1" in field.values():  # "Unassigned" or "Unresolved", in the site's language
             record[field.tag] = None
@@ -61,8 +60,8 @@ def _jira_item(item: Any) -> Record:
     return record
 
 
-def _bug(bug: Any) -> Record:
-    record = {field.tag: field.text for field in bug}
+def _bug(bug: Element) -> Record:
+    record = {field.tag: field.text for field in bug.iterchildren("*")}
     if record.pop("long_desc", False) is not False:
         record["description"], *record["comments"] = [t.text for t in bug.iter("thetext")] or [None]
     return record
