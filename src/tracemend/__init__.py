@@ -7,6 +7,7 @@ from tracemend.core.errors import InputError
 from tracemend.core.options import Learning, Representation
 
 if TYPE_CHECKING:
+    from tracemend.api.batch import Batch, batch
     from tracemend.api.check import Audit, check
     from tracemend.api.decide import Decided, accept, reject, waive, withdraw
     from tracemend.api.evaluate import Evaluation, evaluate
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Audit",
+    "Batch",
     "Decided",
     "Evaluation",
     "Explanation",
@@ -32,6 +34,7 @@ __all__ = [
     "Representation",
     "Training",
     "accept",
+    "batch",
     "check",
     "evaluate",
     "explain",
@@ -48,6 +51,7 @@ __all__ = [
 
 # Imported on first use, so that the command line starts without numpy and polars.
 _MODULES = {
+    "batch": ("Batch", "batch"),
     "check": ("Audit", "check"),
     "decide": ("Decided", "accept", "reject", "waive", "withdraw"),
     "evaluate": ("Evaluation", "evaluate"),

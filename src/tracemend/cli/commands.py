@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from tracemend.cli.batch import batch
 from tracemend.cli.check import check
 from tracemend.cli.decide import accept, reject, waive, withdraw
 from tracemend.cli.evaluate import evaluate
@@ -20,7 +21,7 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 
 for command in (
     *(link, inspect, explain, evaluate, train),
-    *(review, accept, reject, waive, withdraw, check, hook, export),
+    *(review, accept, reject, waive, withdraw, check, hook, export, batch),
 ):
     app.command()(command)
 

@@ -12,6 +12,7 @@ from tracemend.core.errors import quoted
 from tracemend.read.services import failures
 from tracemend.read.services.addresses import Address
 from tracemend.read.services.failures import PassingError, ServiceError, WithheldError
+from tracemend.read.services.limits import Limit
 from tracemend.read.services.patience import Patience
 from tracemend.read.services.tokens import Token, how_to_sign_in
 
@@ -27,10 +28,10 @@ class Answer:
 
 
 class Client:
-    def __init__(self, address: Address, api: str, token: Token | None) -> None:
+    def __init__(self, address: Address, api: str, token: Token | None, limit: Limit) -> None:
         self.api, self.token = api, token
         self._address, self._origin = address, _origin(httpx.URL(api))
-        self.patience = Patience(address, signed_in=token is not None)
+        self.patience = Patience(address, limit, signed_in=token is not None)
         self._headers = _credentials(address, token)
         self._secrets = [value.split()[-1] for value in self._headers.values()]
         self._secrets += [token.secret] if token else []

@@ -2,7 +2,6 @@
 
 import logging
 import sqlite3
-import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -11,6 +10,7 @@ import filelock
 import httpx
 
 from tracemend.core.errors import InputError
+from tracemend.core.notices import notice
 from tracemend.read.services import details
 from tracemend.read.services.addresses import Address
 from tracemend.read.services.client import Client
@@ -18,6 +18,7 @@ from tracemend.read.services.failures import ServiceError, WithheldError
 from tracemend.read.services.github import GitHub
 from tracemend.read.services.gitlab import GitLab
 from tracemend.read.services.jira import Jira
+from tracemend.read.services.limits import Limit
 from tracemend.read.services.sites import Service
 from tracemend.read.services.snapshots import header_of, read_header, write_snapshot
 from tracemend.read.services.store import Store
@@ -29,13 +30,12 @@ log = logging.getLogger(__name__)
 _TRACKERS: dict[Service, type[Tracker]] = {"github": GitHub, "gitlab": GitLab, "jira": Jira}
 
 
-def update(address: Address, snapshot: Path) -> None:
+def update(address: Address, snapshot: Path, limit: Limit) -> None:
     kind, folder = _TRACKERS[address.service], snapshot.parent
     try:
+        token = token_for(address.service, address.site)
         with (
-            closing(
-                Client(address, kind.api(address), token_for(address.service, address.site))
-            ) as client,
+            closing(Client(address, kind.api(address), token, limit)) as client,
             _alone_in(folder),
             closing(Store(folder / "downloads.sqlite")) as store,
         ):
@@ -89,11 +89,10 @@ def _download_extras(tracker: Tracker) -> list[str]:
 def _announce(tracker: Tracker, *, is_first: bool, is_whole: bool) -> None:
     token = tracker.client.token
     what = "what is new among the" if is_whole else "all" if is_first else "the rest of the"
-    print(
+    notice(
         f"Downloading {what} {tracker.contents} of {tracker.address} "
         f"from {httpx.URL(tracker.client.api).host}, "
-        f"{f'with the token in {token.variable}' if token else 'without a token'}",
-        file=sys.stderr,
+        f"{f'with the token in {token.variable}' if token else 'without a token'}"
     )
 
 

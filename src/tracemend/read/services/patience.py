@@ -3,6 +3,7 @@
 import logging
 import os
 import threading
+import time
 from collections.abc import Callable
 from typing import NoReturn, TypeVar
 
@@ -15,10 +16,10 @@ from tracemend.read.services.failures import (
     PassingError,
     RateLimitError,
     ServiceError,
-    WithheldError,
     requests_left,
     seconds_to_reset,
 )
+from tracemend.read.services.limits import Limit
 from tracemend.read.services.tokens import how_to_sign_in
 
 log = logging.getLogger(__name__)
@@ -31,11 +32,11 @@ T = TypeVar("T")
 
 
 class Patience:
-    def __init__(self, address: Address, *, signed_in: bool) -> None:
+    def __init__(self, address: Address, limit: Limit, *, signed_in: bool) -> None:
         self.reserve = 0  # requests to leave of the allowance, for the next run
         self.last_response: httpx.Response | None = None
         self.ended = threading.Event()  # wakes whoever is waiting
-        self._address, self._signed_in = address, signed_in
+        self._address, self._limit, self._signed_in = address, limit, signed_in
         self._longest = _longest_wait(signed_in=signed_in)
         self._gave_up: RateLimitError | None = None
 
@@ -53,6 +54,9 @@ class Patience:
     def _spare_the_allowance(self) -> None:
         if self._gave_up:
             raise self._gave_up
+        if (rest := self._limit.lifts_at - time.monotonic()) > self._longest:
+            self._stop_asking(rest)
+        self._sleep(max(rest, 0))
         if self.reserve and (response := self.last_response):
             left, wait = requests_left(response), seconds_to_reset(response)
             if left is not None and left <= self.reserve and wait and wait > self._longest:
@@ -74,11 +78,12 @@ class Patience:
             )
 
     def _sleep(self, seconds: float) -> None:
-        if self.ended.wait(seconds):
-            raise WithheldError("the download was stopped")
+        if self.ended.wait(seconds) or self._limit.stopped.is_set():
+            raise InputError(f"{self._address}: the download was stopped")
 
     def _give_up(self, state: tenacity.RetryCallState) -> NoReturn:
         if _failure(state).limited:
+            self._limit.lifts_at = time.monotonic() + state.upcoming_sleep
             self._stop_asking(state.upcoming_sleep)
         raise ServiceError(f"{_failure(state)}; check the address, or run it again later")
 

@@ -23,10 +23,11 @@ def address_of(clone: Path) -> str | None:
     listed = ask(clone, "remote", "--verbose").stdout.decode(errors="replace")
     urls = dict(re.findall(r"^(\S+)\t(\S+) \(fetch\)", listed, re.MULTILINE))
     names = sorted(urls, key=lambda name: (name != "upstream", name != "origin", name))
-    return next(filter(None, (_address(urls[name]) for name in names)), None)
+    return next(filter(None, (address_at(urls[name]) for name in names)), None)
 
 
-def _address(url: str) -> str | None:
+def address_at(url: str) -> str | None:
+    """The tracker beside a repository, if its host is known to have one."""
     remote = _URL.fullmatch(url) or _SCP.fullmatch(url)
     if not remote or remote["scheme"] == "file" or not (found := _site(remote)):
         return None

@@ -10,18 +10,26 @@ from pathlib import Path
 import platformdirs
 
 from tracemend.core.errors import InputError
-from tracemend.core.files import replacing
+from tracemend.core.files import remove_drafts, replacing
 from tracemend.read.services.addresses import Address
 from tracemend.read.services.store import Record, encoded
 from tracemend.read.services.sync import SNAPSHOT_FORMAT
 
 
 def snapshot_path(address: Address) -> Path:
-    data = os.environ.get("TRACEMEND_DATA") or platformdirs.user_data_dir("tracemend")
     identity = f"{address.service}:{address}".lower()
-    readable = re.sub(r"[^a-z0-9.]+", "-", f"{address.site.host}-{address.project}".lower())
-    digest = hashlib.sha256(identity.encode()).hexdigest()[:12]
-    return Path(data, "trackers", f"{readable[:80].strip('-.')}-{digest}", "snapshot.jsonl")
+    name = folder_name(f"{address.site.host}-{address.project}", identity)
+    return data_folder() / "trackers" / name / "snapshot.jsonl"
+
+
+def data_folder() -> Path:
+    return Path(os.environ.get("TRACEMEND_DATA") or platformdirs.user_data_dir("tracemend"))
+
+
+def folder_name(label: str, identity: str) -> str:
+    """A name that a person can tell by its label, that any disk takes, and that no other has."""
+    readable = re.sub(r"[^a-z0-9.]+", "-", label.lower())[:80].strip("-.")
+    return f"{readable}-{hashlib.sha256(identity.encode()).hexdigest()[:12]}"
 
 
 def header_of(address: Address, lacking: list[str]) -> Record:
@@ -49,8 +57,7 @@ def read_header(path: Path) -> Record | None:
 
 def write_snapshot(path: Path, header: Record, records: Iterable[Record]) -> None:
     """The caller holds the lock, so any draft beside it was left by a run that was killed."""
-    for draft in path.parent.glob(f".{path.name}.*"):
-        draft.unlink()
+    remove_drafts(path)
     with replacing(path, durable=True) as file:
         Path(file.name).chmod(0o600)
         file.write(encoded(header) + b"\n")

@@ -6,6 +6,7 @@ from datetime import datetime
 from pathlib import Path
 
 from tracemend.core.errors import InputError
+from tracemend.read.services.limits import Limit
 
 log = logging.getLogger(__name__)
 
@@ -18,7 +19,7 @@ def is_address(place: str) -> bool:
     return _ADDRESS.match(place) is not None
 
 
-def snapshot_of(address: str, *, offline: bool) -> Path:
+def snapshot_of(address: str, *, offline: bool, limit: Limit | None = None) -> Path:
     """The tracker's snapshot: brought up to date, or as the last download left it."""
     from tracemend.read.services.addresses import parse_address
     from tracemend.read.services.snapshots import read_header, snapshot_path
@@ -28,7 +29,7 @@ def snapshot_of(address: str, *, offline: bool) -> Path:
     if not offline:
         from tracemend.read.services.download import update
 
-        update(tracker, path)
+        update(tracker, path, limit or Limit())
     elif (header := read_header(path)) is None:
         raise InputError(f"{tracker}: no whole download of it is kept; run once without --offline")
     elif lacking := header.get("lacking"):

@@ -1,0 +1,132 @@
+"""Bare clones of URLs, kept between runs and fetched only when a project has work to do."""
+
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+
+from filelock import FileLock
+
+from tracemend.batching import urls
+from tracemend.batching.projects import Source
+from tracemend.core.errors import InputError, quoted
+from tracemend.read.git.repository import ask
+from tracemend.read.services.snapshots import data_folder, folder_name
+
+_HASH = re.compile(r"[0-9a-f]{7,64}")
+_KEPT = ("refs/heads/", "refs/tags/")
+_DEFAULT = "refs/default"  # the server's HEAD; ours is the revision that is being read
+
+# Credential helpers, ssh keys and proxies work as they do for the user, but nothing may ask.
+_UNATTENDED = {
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_ASKPASS": "",
+    "SSH_ASKPASS_REQUIRE": "never",
+    "GCM_INTERACTIVE": "never",
+    "GIT_ALLOW_PROTOCOL": ":".join(urls.SCHEMES),
+    "LC_ALL": "C",
+}
+_FOR_THE_NETWORK = ("GIT_SSH", "GIT_SSL", "GIT_HTTP", "GIT_PROXY", "GIT_CONFIG_", "GIT_EXEC_PATH")
+_STALLED = {"GIT_HTTP_LOW_SPEED_LIMIT": "1", "GIT_HTTP_LOW_SPEED_TIME": "600"}
+
+
+class Clone:
+    def __init__(self, source: Source, *, offline: bool) -> None:
+        self._source, self._offline = source, offline
+        home = folder_name(urls.path_of(source.place), f"{source.name} {source.place}")
+        # Without a host, it is the folder's name by which issues cite a repository.
+        name = urls.path_of(source.place).rpartition("/")[2]
+        self.path = data_folder().absolute() / "clones" / home / f"{name}.git"
+
+    @cached_property
+    def refs(self) -> dict[str, str]:
+        """The commit of each branch and tag, and of HEAD. To ask for them downloads nothing."""
+        if self._offline and not self.path.is_dir():
+            raise self._error("no clone of it is kept; run once without --offline")
+        where, head = (self.path, _DEFAULT) if self._offline else (self._source.location, "HEAD")
+        lines = (line.split("\t") for line in self._git("ls-remote", "--", where).splitlines())
+        # A tag's own line is followed by that of its commit.
+        refs = {ref.removesuffix("^{}"): commit for commit, ref in lines}
+        kept = {ref: commit for ref, commit in refs.items() if ref.startswith(_KEPT)}
+        return kept | ({"HEAD": refs[head]} if head in refs else {})
+
+    @cached_property
+    def wanted(self) -> str:
+        """The hash of the commit to read, or its start."""
+        revision = self._source.revision or "HEAD"
+        if _HASH.fullmatch(revision) and len(revision) >= 40:
+            return revision
+        for ref in (revision, f"refs/tags/{revision}", f"refs/heads/{revision}"):
+            if ref in self.refs:
+                return self.refs[ref]
+        if _HASH.fullmatch(revision):
+            return revision
+        if not self.refs:
+            raise self._error("the repository has no commits; give one with a history")
+        raise self._error(f"it has no {quoted(revision)}; give revision a branch, a tag or a hash")
+
+    @contextmanager
+    def checked_out(self) -> Iterator[str]:
+        """For the length of the block, HEAD is the wanted commit. Gives its full hash."""
+        self.path.parent.parent.mkdir(0o700, parents=True, exist_ok=True)
+        self.path.parent.mkdir(exist_ok=True)
+        with FileLock(self.path.with_name("lock")):
+            for pattern in ("*.lock", "refs/**/*.lock", "objects/pack/tmp_*"):
+                for leftover in self.path.glob(pattern):  # of a git that was killed
+                    leftover.unlink()
+            if not self._offline:
+                self._fetch()
+            if not (commit := self._commit(self.wanted)):
+                raise self._error(f"it has no commit {self.wanted}; check revision")
+            self._inside("update-ref", "--no-deref", "HEAD", commit)
+            yield commit
+
+    def _fetch(self) -> None:
+        hashing = "sha256" if 64 in map(len, self.refs.values()) else "sha1"
+        self._git("init", "--bare", "--template=", f"--object-format={hashing}", "--", self.path)
+        self._inside("config", "--", "remote.origin.url", self._source.place)
+        fetch = ("fetch", "--quiet", "--no-write-fetch-head", "--no-auto-gc", "--prune", "--")
+        self._inside(*fetch, self._source.location, *(f"+{refs}*:{refs}*" for refs in _KEPT))
+        if len(self.wanted) >= 40 and not self._commit(self.wanted):  # it is on no branch
+            self._inside(*fetch, self._source.location, self.wanted)
+        if head := self._commit(self.refs.get("HEAD", "")):
+            self._inside("update-ref", _DEFAULT, head)
+
+    def _commit(self, start: str) -> str:
+        found = ask(self.path, "rev-parse", "--verify", "--quiet", f"{start}^{{commit}}")
+        return found.stdout.decode().strip()
+
+    def _inside(self, *arguments: str) -> None:
+        self._git(f"--git-dir={self.path}", *arguments)
+
+    def _git(self, *arguments: str | Path) -> str:
+        if not shutil.which("git"):
+            raise self._error("cloning needs the `git` program; install it")
+        own = {
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith("GIT_") or name.startswith(_FOR_THE_NETWORK)
+        }
+        done = subprocess.run(
+            ["git", *arguments],
+            env=_STALLED | own | _UNATTENDED,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            check=False,
+        )
+        if done.returncode:
+            said = urls.scrubbed(done.stderr.decode(errors="replace"), self._source.location)
+            lines = [line for line in said.splitlines() if not line.startswith(("hint", "warn"))]
+            cause = next(iter(lines), "no message").removeprefix("fatal: ")
+            raise self._error(
+                f"it cannot be cloned ({cause}); check the URL, and that git can read it without "
+                "asking for a password"
+            )
+        return done.stdout.decode(errors="replace")
+
+    def _error(self, problem: str) -> InputError:
+        return InputError(f"{self._source.place}: {problem}")

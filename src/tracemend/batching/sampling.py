@@ -1,0 +1,100 @@
+"""A stratified random sample of links, with the texts that a person needs to judge them.
+
+Each link draws a lot, and the lowest lots of a stratum are its sample. So a project can make its
+own shortlist while it has the texts at hand, and a larger sample contains a smaller one.
+"""
+
+import zlib
+from collections.abc import Iterable
+
+import numpy as np
+import polars as pl
+
+from tracemend.core.artifacts import Artifacts
+from tracemend.read.inputs import Reading
+
+LARGEST = 1000  # links from a stratum
+
+_STATUS, _SCORE = pl.col("status"), pl.col("score")
+IS_ELIGIBLE = _STATUS.is_in(["declared", "suggested"]) | (
+    (_STATUS == "candidate") & (pl.col("rank") == 1)
+)
+_STRATUM = (
+    pl.when(_STATUS == "declared")
+    .then(pl.lit("declared"))
+    .when(_STATUS == "candidate")
+    .then(pl.lit("best candidate"))
+    .when(_SCORE >= 0.9)
+    .then(pl.lit("suggested, from 0.9"))
+    .when(_SCORE >= 0.7)
+    .then(pl.lit("suggested, 0.7 to 0.9"))
+    .otherwise(pl.lit("suggested, below 0.7"))
+)
+_IN_ORDER_OF_LOT = pl.col("lot").rank("ordinal").over("stratum")
+
+_LONGEST_TEXT = 1500
+_MOST_PATHS = 10
+
+COLUMNS = pl.Schema(
+    {
+        **dict.fromkeys(("project", "source", "target"), pl.String()),
+        **dict.fromkeys(("source_text", "target_text", "source_url", "status"), pl.String()),
+        "score": pl.Float64(),
+        "stratum": pl.String(),
+        "stratum_size": pl.Int64(),
+        "weight": pl.Float64(),  # how many links of the stratum this one stands for
+    }
+)
+
+
+def shortlist(project: str, eligible: pl.DataFrame, reading: Reading, seed: int) -> pl.DataFrame:
+    """The project's links that could be drawn, each with the size of its stratum in the project."""
+    lots = np.random.default_rng([seed, zlib.crc32(project.encode())]).random(eligible.height)
+    return (
+        eligible.select(
+            "source", "target", "status", "score", stratum=_STRATUM, lot=pl.Series(lots)
+        )
+        .with_columns(project=pl.lit(project), stratum_size=pl.len().over("stratum"))
+        .filter(_IN_ORDER_OF_LOT <= LARGEST)
+        .pipe(_with_text, "source", reading.sources)
+        .pipe(_with_text, "target", reading.targets)
+        .drop("target_url")
+    )
+
+
+def draw(shortlists: Iterable[pl.DataFrame], size: int) -> pl.DataFrame:
+    """Up to `size` links of each stratum, in an order that gives no stratum away."""
+    drawn, sizes = [], []
+    for rows in shortlists:
+        sizes.append(rows.select("stratum", pl.col("stratum_size").cast(pl.Int64)).unique())
+        drawn = [pl.concat([*drawn, rows]).filter(size >= _IN_ORDER_OF_LOT)]
+    if not drawn:
+        return COLUMNS.to_frame()
+    totals = pl.concat(sizes).group_by("stratum").sum()
+    return (
+        drawn[0]
+        .drop("stratum_size")
+        .join(totals, "stratum")
+        .with_columns(weight=pl.col("stratum_size") / pl.len().over("stratum"))
+        # A large stratum's lots are all low, but their last digits are as random as any.
+        .sort(pl.col("lot") * 2**26 % 1, "project", "source", "target")
+        .select(COLUMNS.names())
+    )
+
+
+def _with_text(rows: pl.DataFrame, side: str, artifacts: Artifacts) -> pl.DataFrame:
+    def dated(label: str, column: str) -> pl.Expr:
+        return f"{label} " + pl.col(column).dt.to_string("%Y-%m-%d")
+
+    when = dated("Created", "created"), dated("closed", "closed")
+    parts = (
+        pl.col("title"),
+        pl.concat_str(when, separator=", ", ignore_nulls=True),
+        pl.col("body").str.strip_chars().str.head(_LONGEST_TEXT),
+        pl.col("paths").list.head(_MOST_PATHS).list.join("\n"),
+    )
+    text = pl.concat_str([p.replace("", None) for p in parts], separator="\n", ignore_nulls=True)
+    chosen = artifacts.table[artifacts.indices(rows[side])]
+    return rows.hstack(
+        chosen.select(text.alias(f"{side}_text"), pl.col("url").alias(f"{side}_url"))
+    )

@@ -1,0 +1,97 @@
+"""What a project's inputs are now, told without reading their history. Equal states, equal rows."""
+
+import hashlib
+import json
+import os
+import socket
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import cast
+
+from tracemend.batching.clones import Clone
+from tracemend.batching.projects import Project, Source
+from tracemend.core.errors import InputError
+from tracemend.core.options import Inputs
+from tracemend.models.catalogue import shipped_weights
+from tracemend.read.git.repository import open_repository
+from tracemend.read.inputs import places_in, read_side
+from tracemend.read.parts import named_places
+
+
+@dataclass(frozen=True)
+class State:
+    revision: str | None = None  # a repository's commit
+    sha256: str | None = None  # of a file, or of a folder's files
+    besides: object = None  # what else a result depends on
+
+
+def state_of(source: Source, project: Project, clones: Mapping[Source, Clone]) -> State:
+    path, options = Path(source.location), project.options
+    ranges = [text for of, text in named_places(options.get("range")) if of in (None, source.name)]
+    is_all = options.get("all_branches", False)
+    if clone := clones.get(source):
+        refs = sorted(clone.refs.items()) if is_all or ranges else []
+        used = [ref for ref in refs if is_all or ref[0].rpartition("/")[2] in " ".join(ranges)]
+        return State(clone.wanted, besides=[source.place, used])
+    if not path.is_dir():
+        return State(sha256=_of_file(path), besides=path.name)
+    if source.option == "commits":
+        return _of_repository(path, ranges, is_all=is_all)
+    if source.option in ("sources", "targets"):
+        return _of_documents(source, project)
+    files = sorted(file for file in path.rglob("*") if file.is_file())
+    return State(sha256=_digest([(f.relative_to(path).as_posix(), _of_file(f)) for f in files]))
+
+
+def key_of(project: Project, states: Iterable[State]) -> str:
+    """It holds no path, so a batch can be moved."""
+    pairs = zip(project.sources, states, strict=True)
+    inputs = [(source.option, source.name, vars(state)) for source, state in pairs]
+    options = sorted(item for item in project.options.items() if item[0] != "offline")
+    weights = [_of_file(shipped_weights(kind)) for kind in ("history", "documents")]
+    return _digest([version("tracemend"), weights, options, inputs])
+
+
+def check_present(project: Project, *, on_cluster: bool) -> None:
+    for source in project.sources:
+        if source.kind == "path" and not os.path.exists(source.location):  # noqa: PTH110
+            raise InputError(
+                f"{source.location}: the worker on {socket.gethostname()} has no such path; put "
+                "it on a disk that all workers share, or give a URL or a tracker's address"
+                if on_cluster
+                else f"{source.location}: no such file or folder; correct {source.option}"
+            )
+
+
+def _of_repository(path: Path, ranges: list[str], *, is_all: bool) -> State:
+    with open_repository(path) as repository:
+        head, mailmap = repository.resolve("HEAD"), path / ".mailmap"
+        besides = [
+            repository.branches() if is_all or not head else [],
+            [repository.resolve(revisions) for revisions in ranges],
+            repository.projects(),
+            sorted(repository.shallow),
+            mailmap.is_file() and _of_file(mailmap),
+            # A partial clone gains contents as it is used.
+            sorted(pack.name for pack in repository.objects.glob("pack/*.promisor")),
+        ]
+    return State(head[0] if head else None, besides=besides)
+
+
+def _of_documents(source: Source, project: Project) -> State:
+    """Only reading tells which files count: some are ignored, and others are included."""
+    inputs = project.inputs()
+    alone = cast(Inputs, {**inputs, source.option: Path(source.location)})
+    [part] = read_side(alone, places_in(inputs), [source.option]).inputs
+    return State(sha256=_digest(part.rows.write_json()))
+
+
+def _of_file(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()

@@ -1,0 +1,51 @@
+"""The URLs of repositories, and the credentials that people put in them."""
+
+import re
+from urllib.parse import unquote
+
+from tracemend.core.errors import InputError
+
+SCHEMES = ("https", "http", "ssh", "git", "file")
+
+_URL = re.compile(r"(?P<scheme>[a-z]+)://(?:(?P<user>.*)@)?(?P<host>[^/@]*)(?P<path>/[^?#]+).*")
+_SCP = re.compile(r"(?P<user>\w[\w.-]*)@(?P<host>\w[\w.-]*):(?P<path>[\w/~][^@]*)")
+
+
+def is_url(place: str) -> bool:
+    return "://" in place or _SCP.fullmatch(place) is not None
+
+
+def without_credentials(url: str) -> str:
+    """Raises `InputError` for a URL that git might take for anything else, without quoting it."""
+    if url.isprintable() and (url.startswith("file:///") or _SCP.fullmatch(url)):
+        return url
+    parts = _URL.fullmatch(url)
+    if not (parts and url.isprintable() and parts["scheme"] in SCHEMES) or not re.fullmatch(
+        r"(?:\w[\w.-]*|\[[\da-fA-F:]+\])(?::\d+)?", parts["host"]
+    ):
+        raise InputError(
+            "commits has a URL that cannot be cloned; write https://HOST/PATH, ssh://HOST/PATH, "
+            "USER@HOST:PATH or file:///PATH"
+        )
+    user = parts["user"] or ""
+    if re.search(r"^-|[/?#@ ]", user):
+        raise InputError("commits has a URL with odd signs before its @; percent-encode them")
+    login = f"{user.partition(':')[0]}@" if user and parts["scheme"] == "ssh" else ""
+    return f"{parts['scheme']}://{login}{parts['host']}{parts['path']}"
+
+
+def scrubbed(text: str, url: str) -> str:
+    """What git said, less all that `without_credentials` takes from the URL."""
+    text = text.replace(url, plain := without_credentials(url))
+    if plain != url and (parts := _URL.fullmatch(url)):
+        user, _, password = (parts["user"] or "").partition(":")
+        for secret in filter(None, (password or user, url[parts.end("path") :])):
+            text = text.replace(secret, "***").replace(unquote(secret), "***")
+    return re.sub(r"(?<=://)[^/\s]*@", "", text)
+
+
+def path_of(plain_url: str) -> str:
+    """`owner/repo`. Of a `file://` URL, only the last folder."""
+    parts = _SCP.fullmatch(plain_url) or _URL.fullmatch(plain_url)
+    path = unquote(parts["path"] if parts else "").rstrip("/").removesuffix(".git").strip("/")
+    return path.rpartition("/")[2] if plain_url.startswith("file:") else path

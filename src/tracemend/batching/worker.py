@@ -1,0 +1,58 @@
+"""The program of a worker process. It takes a job from each line of its input, and answers it."""
+
+import json
+import logging
+import os
+import signal
+import sys
+import threading
+from logging.handlers import BufferingHandler
+from pathlib import Path
+from queue import SimpleQueue
+from typing import Any
+
+from tracemend.batching.jobs import Job
+from tracemend.batching.projects import Project
+from tracemend.core.errors import InputError
+
+
+def main() -> None:
+    answers = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)  # what a library prints must not pass for an answer
+    lines: SimpleQueue[str] = SimpleQueue()
+    threading.Thread(target=_listen, args=[lines], daemon=True).start()
+    warnings = BufferingHandler(sys.maxsize)
+    logging.getLogger("tracemend").addHandler(warnings)
+    while True:
+        warnings.flush()
+        answer = _answer(json.loads(lines.get()))
+        if answer.get("record"):
+            answer["record"]["warnings"] = [record.getMessage() for record in warnings.buffer]
+        print(json.dumps(answer), file=answers, flush=True)
+
+
+def _answer(asked: dict[str, Any]) -> dict[str, Any]:
+    from tracemend.batching.work import work
+
+    job = Job(**asked["job"] | {"project": Project.of(asked["job"]["project"])})
+    try:
+        return {"record": work(job, Path(asked["folder"]))}
+    except MemoryError:
+        raise  # as if the system had killed it, so that it is tried again alone
+    except (InputError, OSError) as error:
+        return {"error": str(error)}
+    except Exception as error:
+        return {"error": f"tracemend failed on it ({type(error).__name__}: {error})"}
+
+
+def _listen(lines: SimpleQueue[str]) -> None:
+    """The input ends when the batch does, even by a kill. Then so do this process and its gits."""
+    for line in sys.stdin:
+        lines.put(line)
+    if sys.platform != "win32":
+        os.killpg(os.getpid(), signal.SIGTERM)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()
