@@ -9,8 +9,10 @@ import httpx
 
 from tests.synthetic import EXAMPLE
 from tracemend.api.inputs import read_all
+from tracemend.audit.policy import Policy
 from tracemend.core.options import Representation, Settings
 from tracemend.models.catalogue import find_model
+from tracemend.read.config import load_config
 from tracemend.reviewing.server import listen, serving
 from tracemend.reviewing.session import Session, open_session
 
@@ -56,7 +58,9 @@ def served(model="evidence", **inputs):
     bind = find_model(model, Representation(), 0)
     with (
         listen(0) as listener,
-        open_session(readings, bind, Settings(), "dev-a") as session,
+        open_session(
+            readings, bind, Settings(), "dev-a", Policy.of(load_config()).rules
+        ) as session,
         serving(session, listener) as address,
         client_for(address) as client,
     ):

@@ -46,6 +46,7 @@ def test_a_whole_review_by_keyboard(page):
         expect(page.locator(CURRENT)).to_have_text(second)
         expect(page.locator("#standing .chip")).not_to_have_text("rejected")
 
+        page.select_option("#show", "all")  # it was declined, so it is not up for review
         press(page, "/", *"dark", "Enter")
         expect(page.locator("#queue .id")).to_have_text(["SHOP-4"])
         expect(page.locator("#diagnosis li").first).to_be_visible()
@@ -70,7 +71,7 @@ def test_a_whole_review_by_keyboard(page):
         expect(page.locator("#nothing")).to_be_visible()
 
         press(page, "m", "r")  # no pair is shown, so there is none to reject
-        expect(page.locator("#coverage h2").first).to_have_text("9 of 9 issues covered")
+        expect(page.locator("#coverage h2").first).to_have_text("8 of 8 issues covered")
         page.locator("#grid .declared").click()
         expect(page.locator("#standing .chip")).to_have_text("declared")
 

@@ -23,7 +23,7 @@ def test_the_page_claims_what_link_claims(inputs):
 def test_filters_orders_and_search():
     with served(**ISSUES) as shop:
         assert sorted(shop.ids(show="declared")) == ["SHOP-1", "SHOP-5"]
-        assert sorted(shop.ids()[-2:]) == ["SHOP-4", "SHOP-9"]  # no commit fixes them
+        assert sorted(shop.ids(show="all")[-4:]) == ["SHOP-1", "SHOP-4", "SHOP-5", "SHOP-9"]
         assert shop.ids(show="all", order="listed")[0] == "SHOP-9"  # the newest
         assert shop.ids(search="CAFÉ products") == ["SHOP-3"]
         assert shop.ids(search=".* (") == []
@@ -99,6 +99,34 @@ def test_the_matrix_counts_only_links_and_waivers_as_coverage(shop):
     assert matrix["rows"][cell["y"]]["id"] == "REQ-2"
     assert matrix["columns"][cell["x"]]["id"] == "accounts.py"
     assert (len(matrix["columns"]), matrix["page"]) == (8, 0)
+
+
+def test_the_page_asks_for_the_links_that_check_asks_for():
+    repo = Repo("repo")
+    repo.commit("Start", {"a.txt": "a\n"})
+    repo.git("checkout", "-qb", "side")
+    repo.commit("Release 1.0", {"b.txt": "b\n"})
+    repo.git("checkout", "-q", "-")
+    repo.git("merge", "--no-ff", "-m", "Bring in the side", "side")
+    endings = {"SHOP-1": "Fixed", "SHOP-2": "Won't Fix", "SHOP-3": None}
+    issues = [{"id": key, "title": "Slow", "resolution": end} for key, end in endings.items()]
+    inputs = {"issues": write_jsonl("issues.jsonl", issues), "commits": repo.path}
+    Path("tracemend.toml").write_text('[[check.waive]]\nreason = "Routine"\ntitle = "Release *"\n')
+    orphans = tracemend.check(**inputs).artifacts.filter(state="orphan")
+    with served(**inputs) as server:
+        for side in ("source", "target"):
+            assert server.ids(side=side, show="unlinked") == list(orphans.filter(side=side)["id"])
+        assert server.ids() == ["SHOP-1"]
+        assert ["needs no link:", "Won't Fix"] in server("card", id="SHOP-2")["facts"]
+        commits = server("queue", side="target", show="all")["rows"]
+        assert {row["title"]: (row["state"], row["is_merge"]) for row in commits} == {
+            "Start": ("unlinked", False),
+            "Release 1.0": ("waived", False),
+            "Bring in the side": ("exempt", True),
+        }
+        coverage = [side["counts"] for side in server("matrix")["coverage"]]
+        assert coverage == [{"unlinked": 1}, {"unlinked": 1, "waived": 1}]
+        assert server.ids(side="target", show="decided") == []
 
 
 def test_each_relation_of_the_levels_is_reviewed_apart():

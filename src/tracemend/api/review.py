@@ -6,11 +6,13 @@ from typing import Unpack
 
 from tracemend.api.decide import Decided
 from tracemend.api.inputs import read_all
+from tracemend.audit.policy import Policy
 from tracemend.core.extras import optional
 from tracemend.core.notices import notice
 from tracemend.core.options import Inputs, Learner, Place, Representation, Settings
 from tracemend.decisions.desk import whoever
 from tracemend.models.catalogue import find_model
+from tracemend.read.config import load_config
 from tracemend.reviewing.session import open_session
 
 
@@ -34,10 +36,11 @@ def review(
 
     settings, by = Settings(learner=learner, seed=seed), whoever(by)
     bind = find_model(model, Representation(), seed)
+    rules = Policy.of(load_config()).rules
     with ExitStack() as resources:
         listener = resources.enter_context(listen(port))
         readings = read_all(inputs, None, both_sides=True)
-        session = resources.enter_context(open_session(readings, bind, settings, by))
+        session = resources.enter_context(open_session(readings, bind, settings, by, rules))
         address = resources.enter_context(serving(session, listener))
         with suppress(KeyboardInterrupt):
             notice(f"Review at {address}\nEach decision is stored at once. Ctrl-C ends the review.")

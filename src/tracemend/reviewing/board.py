@@ -1,8 +1,10 @@
 """One relation under review."""
 
+from collections.abc import Sequence
 from contextlib import ExitStack
 from threading import Lock
 
+from tracemend.audit.rules import Rule
 from tracemend.core.options import Per, Settings
 from tracemend.decisions.desk import Desk
 from tracemend.explanation.diagnosis import Diagnosis
@@ -10,6 +12,7 @@ from tracemend.linking.pipeline import pose
 from tracemend.models.catalogue import Unbound
 from tracemend.read.inputs import Reading
 from tracemend.reviewing.diffs import Diffs
+from tracemend.reviewing.exemptions import exemptions
 from tracemend.reviewing.guesses import Guesses
 from tracemend.reviewing.shelf import Shelf
 from tracemend.reviewing.state import State
@@ -17,7 +20,13 @@ from tracemend.reviewing.state import State
 
 class Board:
     def __init__(
-        self, reading: Reading, bind: Unbound, settings: Settings, by: str, resources: ExitStack
+        self,
+        reading: Reading,
+        bind: Unbound,
+        settings: Settings,
+        by: str,
+        resources: ExitStack,
+        rules: Sequence[Rule] = (),
     ) -> None:
         self.reading, self.desk = reading, Desk([reading], by)
         self.ledger, self._bind, self._settings = self.desk.ledgers[0], bind, settings
@@ -25,9 +34,10 @@ class Board:
         established = self.ledger.establish(self._decisions)
         self.problem, relation = pose(reading, established), reading.relation
         upper, lower = (relation.source, relation.target) if relation else (None, None)
+        exempt = exemptions(reading, established, rules)
         self.shelves: dict[Per, Shelf] = {
-            "source": Shelf(self.problem.sources, "source", upper),
-            "target": Shelf(reading.targets, "target", lower, reading.reported()),
+            "source": Shelf(self.problem.sources, "source", upper, exempt["source"]),
+            "target": Shelf(reading.targets, "target", lower, exempt["target"], reading.reported()),
         }
         self._state = State(self.shelves, established, Guesses.of(self.problem, bind, settings))
         self._lock = Lock()

@@ -43,7 +43,7 @@ def card(state: State, side: Per, identifier: str, pinned: list[str], count: int
     )  # fmt: skip
     is_shown = (pl.int_range(pl.len()) < count) | (status != "candidate")
     shown = ranked.filter(is_shown | pl.col("pin").is_not_null())
-    partners = other.table[shown[other.side]].select("id", "label", "title")
+    partners = other.table[shown[other.side]].select("id", "label", "title", "is_merge")
     waiver = state.waivers(side).filter(row=row).select("is_suspect", note=signed("waived"))
     return {
         **described(own, row),
@@ -80,6 +80,7 @@ def described(shelf: Shelf, row: int) -> dict[str, Any]:
     columns = _OF_COMMITS if artifact["kind"] == "commit" else _OF_OTHERS
     facts = {name: artifact[column] for name, column in columns.items()}
     facts |= {each["name"]: each["value"] for each in artifact["attributes"] or ()}
+    facts["needs no link:"] = shelf.table["exemption"][row]
     return {
         **shelf.table.select("id", "label", "heading", "is_code").row(row, named=True),
         **{name: artifact[name] for name in ("kind", "line")},

@@ -45,11 +45,12 @@ def matrix(state: State, query: Query, page: int) -> dict[str, Any]:
 
 
 def _coverage(state: State, side: Per, artifacts: pl.DataFrame) -> dict[str, Any]:
-    """Only declared and accepted links count, as in `check`."""
+    """As in `check`, only declared and accepted links count, and the exempt are left out."""
     share = (
         pl.when(pl.col("links") > 0).then(pl.lit("linked"))
+        .when(~pl.col("by_rule")).then(None)
         .when("waived").then(pl.lit("waived"))
         .otherwise("state")
     )  # fmt: skip
-    counts = artifacts.filter("reported").select(share).to_series().value_counts()
+    counts = artifacts.filter("reported").select(share).to_series().drop_nulls().value_counts()
     return {"name": state.shelves[side].name, "counts": dict(counts.rows())}

@@ -18,14 +18,14 @@ Order: TypeAlias = Literal["likely", "teaching", "listed"]
 AHEAD = 100  # rows beyond those that the page has shown
 
 _FOUND = 20
-_SHOWN = ("id", "label", "title", "state", "best", "links")
+_SHOWN = ("id", "label", "title", "is_merge", "state", "best", "links")
 _FILTERS: dict[Show, pl.Expr] = {
     "open": pl.col("state").is_in(("suspect", "suggested", "unlinked")),
     "suggested": pl.col("suggested") > 0,
     "suspect": pl.col("state") == "suspect",
-    "unlinked": (pl.col("links") == 0) & ~pl.col("waived"),
+    "unlinked": (pl.col("links") == 0) & ~pl.col("waived") & pl.col("exemption").is_null(),
     "declared": pl.col("declared") > 0,
-    "decided": (pl.col("accepted") + pl.col("rejected") > 0) | pl.col("waived"),
+    "decided": (pl.col("accepted") + pl.col("rejected") > 0) | pl.col("lapsed").eq_missing(False),
     "waived": pl.col("waived"),
     "all": pl.lit(True),
 }
@@ -82,7 +82,7 @@ def partners(state: State, side: Per, identifier: str, search: str) -> list[dict
         .filter(pl.col("match") > 0)
         .join(pairs, left_on="row", right_on=other.side, how="left")
         .sort("match", "score", "place", descending=[True, True, False], nulls_last=True)
-        .select("id", "label", "title", "score", "status")
+        .select("id", "label", "title", "is_merge", "score", "status")
         .head(_FOUND)
         .to_dicts()
     )

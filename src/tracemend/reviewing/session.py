@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from threading import Event, Thread
 
+from tracemend.audit.rules import Rule
 from tracemend.core.errors import InputError
 from tracemend.core.options import Settings
 from tracemend.core.progress import unwatched
@@ -45,10 +46,14 @@ class Session:
 
 @contextmanager
 def open_session(
-    readings: Sequence[Reading], bind: Unbound, settings: Settings, by: str
+    readings: Sequence[Reading],
+    bind: Unbound,
+    settings: Settings,
+    by: str,
+    rules: Sequence[Rule] = (),
 ) -> Iterator[Session]:
     with ExitStack() as resources:
-        session = Session([Board(reading, bind, settings, by, resources) for reading in readings])
+        session = Session([Board(each, bind, settings, by, resources, rules) for each in readings])
         ended = Event()
         resources.callback(ended.set)
         # It writes nothing that matters, so nobody need wait for it to finish.

@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from tracemend.audit.matrix import natural
 from tracemend.core.arrays import Mask
 from tracemend.core.artifacts import Artifacts, is_whole_file
 from tracemend.core.errors import InputError, quoted
@@ -24,29 +25,32 @@ _IS_CODE = (
 
 class Shelf:
     def __init__(
-        self, artifacts: Artifacts, side: Per, level: str | None, reported: Mask | None = None
+        self,
+        artifacts: Artifacts,
+        side: Per,
+        level: str | None,
+        exemptions: pl.DataFrame,
+        reported: Mask | None = None,
     ) -> None:
         self.artifacts, self.side = artifacts, side
         kind = artifacts["kind"][0]
         self.name = level or f"{side if kind == 'document' else kind}s"
         self._rows = {identifier: row for row, identifier in enumerate(artifacts["id"])}
         short = pl.Series([short_id(identifier) for identifier in artifacts["id"]])
-        # Zeros in front of each number put REQ-9 before REQ-10.
-        padded = pl.col("id").str.replace_all("([0-9]+)", "0" * 12 + "${1}")
-        natural = padded.str.replace_all("0*([0-9]{12})", "${1}")
         opening = pl.when(~_IS_CODE).then(pl.col("body").str.extract(r"(\S.*)"))
         self.table = artifacts.table.select(
             "id",
             heading=_TITLE,
             title=pl.coalesce(_TITLE, opening).str.head(_LONGEST_TITLE),
             is_code=_IS_CODE,
+            is_merge=(pl.col("parents").list.len() > 1).fill_null(False),
             label=short.str.strip_prefix(f"{level}:") if level else short,
             row=np.arange(len(artifacts)),
             place=pl.arg_sort_by(
-                -pl.coalesce("committed", "created").dt.epoch(), natural
+                -pl.coalesce("committed", "created").dt.epoch(), natural("id")
             ).arg_sort(),
             reported=True if reported is None else reported,
-        )
+        ).join(exemptions, "id", "left", maintain_order="left")
 
     def row(self, identifier: str) -> int:
         if identifier not in self._rows:

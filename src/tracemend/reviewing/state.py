@@ -63,13 +63,15 @@ class State:
             **counts, best=score.max(), doubt=(score * (1 - score)).sum()
         )
         waivers = self.waivers(side).select("row", lapsed="is_suspect")
-        is_waived = (~pl.col("lapsed")).fill_null(False)
+        is_waived = (~pl.col("lapsed") | pl.col("by_rule")).fill_null(False)
+        is_exempt = pl.col("exemption").is_not_null()
         state = (
             pl.when((pl.col("suspect") > 0) | pl.col("lapsed")).then(pl.lit("suspect"))
             .when(pl.col("suggested") > 0).then(pl.lit("suggested"))
             .when(pl.col("declared") > 0).then(pl.lit("declared"))
             .when(pl.col("accepted") > 0).then(pl.lit("accepted"))
             .when(is_waived).then(pl.lit("waived"))
+            .when(is_exempt).then(pl.lit("exempt"))
             .otherwise(pl.lit("unlinked"))
         )  # fmt: skip
         return (

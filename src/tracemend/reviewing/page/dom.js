@@ -24,13 +24,13 @@ export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${
 export const decimal = (score) => (score === null ? "" : (Math.floor(Math.min(score, 0.999) * 100) / 100).toFixed(2));
 
 /** A line of a list: a score, an artifact's id and title, and a status. */
-export function row({ id, label, title }, score, status, onclick) {
+export function row({ id, label, title, is_merge }, score, status, onclick) {
   return h(
     `li.row.${status}`,
     { onclick, title: `${id}\n${title ?? ""}` },
     h("span.score", {}, decimal(score)),
     h("span.id", {}, label),
-    h("span.title", {}, title),
+    h("span.title", {}, is_merge && h("span.faint", {}, "merge · "), title),
     chip(status),
   );
 }

@@ -53,7 +53,7 @@ export class Matrix {
 }
 
 function heading({ id, label, title, state, links }, scope) {
-  const coverage = links > 0 || state === "waived" ? "covered" : "uncovered";
+  const coverage = links > 0 || ["waived", "exempt"].includes(state) ? "covered" : "uncovered";
   const said = scope === "row" && [" ", title];
   // Of a long path, the end says most.
   const name = scope === "col" ? label.split("/").at(-1) : label;
