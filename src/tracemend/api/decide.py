@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self, Unpack
 
@@ -13,9 +13,10 @@ from tracemend.core.artifacts import MOMENT
 from tracemend.core.errors import InputError, printable, quoted
 from tracemend.core.options import Inputs, Per, Place, require_choice
 from tracemend.decisions.desk import Desk
-from tracemend.decisions.records import Decision
+from tracemend.decisions.records import Decision, Ends
 from tracemend.decisions.sheets import read_sheet
 from tracemend.read.parts import listed
+from tracemend.write.terminal import short_id
 
 _DONE = {"accept": "accepted", "reject": "rejected", "waive": "waived", "withdraw": "withdrawn"}
 _COLUMNS = pl.Schema(
@@ -29,6 +30,7 @@ class Decided:
 
     table: pl.DataFrame  # verdict, source, target, reason, by, at; a waiver has one end
     path: Path
+    titles: Sequence[tuple[str, str]] = ()  # by id, so that a mistyped one does not pass unseen
 
     @classmethod
     def of(cls, decisions: Sequence[Decision], path: Path) -> Self:
@@ -45,7 +47,9 @@ class Decided:
         else:
             counts = Counter(subjects["verdict"]).items()
             what = ", ".join(f"{count:,} {_DONE[verdict]}" for verdict, count in counts)
-        return printable(f"{what} by {self.table['by'][0]}. Commit {self.path} to share it.")
+        lines = [f"{what} by {self.table['by'][0]}. Commit {self.path} to share it."]
+        lines += [f"  {short_id(identifier)}  {title}" for identifier, title in self.titles]
+        return "\n".join(map(printable, lines))
 
 
 def accept(
@@ -117,7 +121,8 @@ def withdraw(
     decisions = [d for d in decisions if standing.get(d.subject, "withdraw") != "withdraw"]
     if not decisions:
         what = "this pair has no decision" if target else f"{quoted(artifact)} has no waiver"
-        raise InputError(f"{what} in {desk.journal.path}, so there is nothing to withdraw")
+        remedy = "" if target else "; for a link, give its source and its target"
+        raise InputError(f"{what} in {desk.journal.path}, so there is nothing to withdraw{remedy}")
     return _record(desk, decisions)
 
 
@@ -128,4 +133,18 @@ def _desk(inputs: Inputs, by: str | None, side: Per | None = None) -> Desk:
 
 
 def _record(desk: Desk, decisions: Sequence[Decision]) -> Decided:
-    return Decided.of(desk.journal.add(decisions), desk.journal.path)
+    decided = Decided.of(desk.journal.add(decisions), desk.journal.path)
+    subjects = {decision.ends for decision in decisions}
+    return replace(decided, titles=_titles(desk, *subjects)) if len(subjects) == 1 else decided
+
+
+def _titles(desk: Desk, ends: Ends) -> list[tuple[str, str]]:
+    readings = [ledger.reading for ledger in desk.ledgers]
+    sides = [r.sources for r in readings], [r.targets for r in readings]
+    found = pl.concat(
+        artifacts.table.filter(pl.col("id") == end, pl.col("title") != "").select("id", "title")
+        for end, side in zip(ends, sides, strict=True)
+        if end
+        for artifacts in side
+    )
+    return found.unique(maintain_order=True).rows()

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
+import typer
 from typer import Option
 
 import tracemend
@@ -19,4 +20,6 @@ def inspect(
     ] = None,
 ) -> None:
     """Show how the input was understood."""
-    print(tracemend.inspect(out=out, **inputs))
+    typer.echo(tracemend.inspect(out=out, **inputs))
+    if out is not None:
+        typer.echo(f"Wrote {out}.", err=True)

@@ -10,6 +10,13 @@ import tracemend
 from tracemend.cli import groups, methods
 from tracemend.core.options import Inputs, Learning, Per, Representation
 
+_DECIDE = "Next: decide with `tracemend review` on this input, or add --out links.csv for all rows."
+_ASK_WHY = (
+    "Next: add --out links.csv for the runners-up. On this input, `tracemend inspect` shows what\n"
+    "was read, and `tracemend explain` why links are hard to find."
+)
+_FILL_IN = "\nNext: fill in its column decision, and run `tracemend accept --sheet {}`."
+
 
 @groups.with_group(groups.inputs)
 @groups.with_group(methods.learning)
@@ -38,6 +45,7 @@ def link(
         learning=learning, representation=representation, seed=seed, **inputs,
     )  # fmt: skip
     if out is None:
-        print(links, "Next: add --out links.csv for every row, with the runners-up.", sep="\n")
+        print(links, _DECIDE if "suggested" in links.claims["status"] else _ASK_WHY, sep="\n")
     else:
-        typer.echo(f"{links.summary()}\nWrote {out}.", err=True)
+        step = _FILL_IN.format(out) if out.suffix.lower() == ".xlsx" else ""
+        typer.echo(f"{links.summary()}\nWrote {out}.{step}", err=True)

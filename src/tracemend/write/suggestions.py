@@ -1,6 +1,5 @@
 """The result of `link`, for a person at a terminal."""
 
-import shutil
 import textwrap
 from collections import Counter
 
@@ -9,9 +8,11 @@ import polars as pl
 from tracemend.core.errors import printable
 from tracemend.learn.choice import FOLDS, PRETRAINED, Choice
 from tracemend.linking.pipeline import Outcome
-from tracemend.write.terminal import counted, short_id, skipped_text
+from tracemend.write.terminal import counted, screen_width, short_id, skipped_text
 
 SHOWN_SUGGESTIONS = 10
+
+_LONGEST_REQUIREMENT = 5000  # characters; a longer text is likely to be a whole specification
 
 
 def suggestions_text(rows: pl.DataFrame, per: str) -> str:
@@ -21,14 +22,14 @@ def suggestions_text(rows: pl.DataFrame, per: str) -> str:
     best = best.with_columns(
         pl.Series(end, list(map(short_id, best[end])), pl.String) for end in ends
     )
-    width = max(shutil.get_terminal_size((100, 0)).columns, 40)
+    width = screen_width()
     indent = " " * 6
     lines = []
     for row in best.iter_rows(named=True):
-        id_width = max(len(row[end]) for end in ends)
+        id_width = max((len(row[end]) for end in ends if row[f"{end}_title"]), default=0)
         for lead, end in zip([f"{min(row['score'], 0.99):.2f}", ""], ends, strict=True):
-            line = f"{lead:4}  {row[end]:{id_width}}  {row[f'{end}_title']}"
-            limit = max(width, len(indent) + id_width + 2)  # an id is never cut
+            line = f"{lead:4}  {row[end]:{id_width}}  {row[f'{end}_title']}".rstrip()
+            limit = max(width, len(indent) + max(len(row[end]), id_width) + 2)  # an id is never cut
             lines.append(line if len(line) <= limit else line[: limit - 1] + "…")
         lines += textwrap.wrap(
             row["reasons"], width, initial_indent=indent, subsequent_indent=indent
@@ -71,6 +72,12 @@ def outcome_text(outcome: Outcome, claims: pl.DataFrame, per: str) -> str:
         lines.append(f"From {reading.decisions}: {counts}.")
     if skipped := sum((Counter(part.skipped) for part in reading.inputs), Counter[str]()):
         lines.append(f"Skipped {skipped_text(skipped)}.")
+    lines += [
+        f"{part.path} is one source. To divide it, start each requirement's heading with an id."
+        for part in reading.inputs
+        if part.option == "sources" and part.path.is_file() and part.rows.height == 1
+        if len(part.rows["body"][0]) > _LONGEST_REQUIREMENT
+    ]
     if fitted.choice:
         lines.append(choice_text(fitted.choice, fitted.pseudo_links))
     if not fitted.model.is_calibrated:
@@ -83,18 +90,16 @@ def choice_text(choice: Choice, pseudo_links: tuple[int, ...]) -> str:
     if choice.note:
         return choice.note
     if choice.learner == PRETRAINED and not choice.losses:
-        return (
-            "Did not retrain the model: it takes declared links for "
-            f"{FOLDS} separate sources to tell whether learning helps."
-        )
+        return f"Used the pre-trained model: retraining takes declared links for {FOLDS} sources."
+    held_back = counted(choice.held_back, "held-back source")
     if choice.learner == PRETRAINED:
-        said = "Kept the pre-trained model, as no learner beat it"
-    elif choice.learner == "none":
+        return f"Kept the pre-trained model, as no learner beat it on {held_back}."
+    if choice.learner == "none":
         said = "Learnt from the declared links alone (--learner none)"
     else:
         rounds = ", ".join(f"{count:,}" for count in pseudo_links) or "no rounds"
         said = f"Learnt by {choice.learner} (pseudo-links by round: {rounds})"
     if not choice.losses:
         return said + "."
-    losses = ", ".join(f"{name} {loss:.3f}" for name, loss in choice.losses.items())
-    return f"{said}. Log loss on {counted(choice.held_back, 'held-back source')}: {losses}."
+    before, after = choice.losses[PRETRAINED], choice.losses[choice.learner]
+    return f"{said}: log loss on {held_back} fell from {before:.3f} to {after:.3f}."

@@ -92,6 +92,12 @@ class Plot:
             stroke_linejoin="round", fill=colour if filled else "none", fill_opacity=0.22,
         )  # fmt: skip
 
+    def steps(self, edges: ArrayLike, heights: ArrayLike, colour: str) -> Markup:
+        """A histogram's outline."""
+        return self.line(
+            np.repeat(edges, 2), np.r_[0, np.repeat(heights, 2), 0], colour, filled=True
+        )
+
     def dots(self, x: ArrayLike, y: ArrayLike, colour: str, size: float = 4) -> Markup:
         """As one path, which is a tenth of the size of as many circles."""
         path = "".join(f"M{point}h0" for point in dict.fromkeys(self._points(x, y)))

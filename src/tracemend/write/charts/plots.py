@@ -46,8 +46,7 @@ def histograms(
     tallest = max(float(bins.max()) for bins in heights.values()) or 1
     plot = _plot(Axis(x_label, edges[0], edges[-1]), Axis(y_label, 0, 1.05 * tallest), (340, 200))
     marks = [
-        plot.line(np.repeat(edges, 2), np.r_[0, np.repeat(bins, 2), 0], colour, filled=True)
-        for bins, colour in zip(heights.values(), cycle(COLOURS))
+        plot.steps(edges, bins, colour) for bins, colour in zip(heights.values(), cycle(COLOURS))
     ]
     return _chart(title, plot, marks, list(zip(heights, cycle(COLOURS))) * (len(heights) > 1))
 
@@ -80,8 +79,7 @@ def scatter_matrix(
         elif column == row:
             counts, edges = np.histogram(columns[x.label], 20, (x.low, x.high))
             own = Plot(x, Axis("", 0, 1.1 * counts.max() or 1), left, top, side, side)
-            steps = np.repeat(edges, 2), np.r_[0, np.repeat(counts, 2), 0]
-            marks.append(own.line(*steps, COLOURS[0], filled=True))
+            marks.append(own.steps(edges, counts, COLOURS[0]))
         else:
             for number, note in enumerate(notes[y.label, x.label]):
                 marks.append(text(left + side / 2, top + side / 2 - 4 + 18 * number, note))

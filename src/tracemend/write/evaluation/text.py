@@ -1,19 +1,19 @@
 """The figures as a table for the terminal."""
 
-import shutil
 import textwrap
 
 from tracemend.core.arrays import slices
 from tracemend.core.errors import printable
 from tracemend.evaluation.comparison import Comparison
 from tracemend.write.evaluation.wording import CAVEAT, method_text, rows_of
+from tracemend.write.terminal import screen_width
 
 _LABEL_WIDTH, _CELL_WIDTH = 21, 22
 
 
 def evaluation_text(comparison: Comparison) -> str:
     """A column for each method, in as many tables as the terminal's width makes it take."""
-    width = max(shutil.get_terminal_size((100, 0)).columns, 60)
+    width = screen_width(60)
     names, rows = [printable(str(m)) for m in comparison.attempts], list(rows_of(comparison))
     cell_width = max(_CELL_WIDTH, *(len(name) + 2 for name in names))
 

@@ -65,10 +65,13 @@ def _matrix(job: Job) -> Done:
         guesses = rows.filter(IS_GUESS).drop("relation", "origin", "by", "at")
     sheets = sheets_of(report, pins(report), guesses)
     write_document(sheets, report.scope, report.passed, job.out)
-    verdict = "passed" if report.passed else "failed"
-    found = counted(report.findings.height, "finding")
     table = next(sheet.table for sheet in sheets if sheet.name == "Matrix")
-    return table, f"Wrote {job.out}: the audit {verdict}, with {found}."
+    judged = report.checks["passed"].drop_nulls()
+    failed = (~judged).sum() or "none"
+    said = f"Wrote {job.out}. It reports that {failed} of {counted(len(judged), 'check')} failed."
+    if guesses is None and all(trace.links.is_empty() for trace in job.traces):
+        said += " It has no links: accept some, or add guesses with --min-score 0.5."
+    return table, said
 
 
 def _links(job: Job) -> Done:

@@ -49,7 +49,7 @@ def write_copy(plan: Plan, changed: Mapping[Path, bytes], out: Path) -> Written:
             _write_folder(plan, top, changed, out)
     except OSError as error:
         cause = error.strerror or "a file could not be copied"
-        raise InputError(f"{out}: cannot be written ({cause}); check the permissions") from None
+        raise InputError(f"{out}: cannot be written ({cause}); choose another place") from None
     return plan.written(out)
 
 
