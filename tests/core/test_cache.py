@@ -13,7 +13,7 @@ def squares(keys, shelf="squares"):
 
     def compute(wanted):
         computed.extend(wanted["key"])
-        return wanted.with_columns(square=pl.col("key") ** 2, provisional=pl.col("key") < 0)
+        yield wanted.with_columns(square=pl.col("key") ** 2, provisional=pl.col("key") < 0)
 
     rows = cached_rows(shelf, pl.DataFrame({"key": keys}, {"key": pl.Int64}), compute)
     return rows["square"].to_list(), computed

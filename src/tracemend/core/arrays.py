@@ -1,11 +1,12 @@
 """Array types, and the few array operations that numpy lacks."""
 
-import os
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 from scipy import sparse
 
@@ -17,14 +18,28 @@ Sparse: TypeAlias = "sparse.csr_array[Any]"
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
-# Each worker holds a block of work in memory, so more of them is not free.
-WORKERS = min(os.cpu_count() or 1, 8)
+# Each worker holds a block of work in memory, so more of them is not free. Polars knows of
+# container quotas, and of POLARS_MAX_THREADS.
+WORKERS = min(pl.thread_pool_size(), 8)
 
 
 def in_threads(work: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:
     """Map over all cores. numpy, scipy, polars and child processes all release the GIL."""
-    with ThreadPoolExecutor(WORKERS) as pool:
-        return list(pool.map(work, jobs))
+    return list(streamed(work, jobs))
+
+
+def streamed(work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
+    """The same, result by result. The workers stay only a little ahead of the caller."""
+    pool, started = ThreadPoolExecutor(WORKERS), deque[Future[Result]]()
+    try:
+        for job in jobs:
+            started.append(pool.submit(work, job))
+            if len(started) > 4 * WORKERS:
+                yield started.popleft().result()
+        while started:
+            yield started.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def slices(length: int, size: int) -> list[slice]:
@@ -51,6 +66,14 @@ def rank_within(groups: Indices, values: Floats) -> Indices:
     ranks = np.empty(len(groups), np.int64)
     ranks[order] = np.arange(len(groups)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
     return ranks
+
+
+def places_in(ordered: Indices, values: Indices) -> Indices:
+    """Where each value first stands in a sorted array, or -1."""
+    if not len(ordered):
+        return np.full(len(values), -1)
+    at = np.minimum(np.searchsorted(ordered, values), len(ordered) - 1)
+    return np.where(ordered[at] == values, at, -1)
 
 
 def largest(matrix: Floats, count: int) -> Indices:

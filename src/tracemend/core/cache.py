@@ -1,63 +1,119 @@
 """Rows that were costly to compute, kept under a key made from their content.
 
-The cache never changes a result. A shelf that is absent, damaged or unwritable only costs time.
+The cache never changes a result. A file that is absent, damaged or unwritable only costs time.
+A shelf grows by new files, so a few new rows cost little, and an interrupted run keeps its work.
 """
 
 import hashlib
 import io
 import os
+import secrets
+import time
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
+import numpy as np
 import platformdirs
 import polars as pl
 
+from tracemend.core.arrays import in_threads
+from tracemend.core.artifacts import DAY
 from tracemend.core.files import replacing
+
+KEPT_UNUSED = 30 * DAY
+
+_SMALL_FILE, _MOST_SMALL_FILES = 100_000, 8  # more of so few bytes are joined into one
 
 
 def cached_rows(
-    shelf: str, wanted: pl.DataFrame, compute: Callable[[pl.DataFrame], pl.DataFrame]
+    shelf: str, wanted: pl.DataFrame, compute: Callable[[pl.DataFrame], Iterable[pl.DataFrame]]
 ) -> pl.DataFrame:
     """One computed row for each row of `wanted`, in order, matched by the column `key`.
 
-    `compute` gets the rows of `wanted` that the shelf lacks, and returns a row for each, with its
-    `key`. Rows that it marks `provisional` are used now and computed again next time.
+    `compute` gets the rows of `wanted` that the shelf lacks. It yields a row for each, with its
+    `key`, in one or more blocks. Rows that it marks `provisional` are computed again next time.
     """
-    path = _folder() / hashlib.sha256(os.fsencode(f"{pl.__version__} {shelf}")).hexdigest()[:32]
-    rows = _load(path)
-    lacking = wanted if rows is None else wanted.join(rows, "key", "anti", maintain_order="left")
-    if rows is None or lacking.height:
-        fresh = compute(lacking.unique("key", maintain_order=True))
-        rows = fresh if rows is None else pl.concat([rows, fresh])
-        settled = ~pl.col("provisional") if "provisional" in fresh.columns else pl.lit(True)
-        if fresh.filter(settled).height:
-            _store(path, rows.filter(settled))
-    return wanted.select("key").join(rows, "key", "left", maintain_order="left")
+    name = hashlib.sha256(os.fsencode(f"{pl.__version__} {shelf}")).hexdigest()[:32]
+    folder = Path(os.environ.get("TRACEMEND_CACHE") or platformdirs.user_cache_dir("tracemend"))
+    files = _load_shelf(folder, name)
+    blocks, keys = list(files.values()), wanted.select("key")
+    places = _places(keys, blocks)
+    _mark_used(files, places)
+    if not blocks or places.has_nulls():
+        for block in compute(wanted.filter(places.is_null()).unique("key", maintain_order=True)):
+            blocks.append(block)
+            _store(folder, name, block.remove("provisional") if "provisional" in block else block)
+        places = _places(keys, blocks)
+        _join_small(folder, name, files)
+        _remove_unused(folder)
+    return pl.concat(blocks)[places]
 
 
-def _folder() -> Path:
-    return Path(os.environ.get("TRACEMEND_CACHE") or platformdirs.user_cache_dir("tracemend"))
+def _places(keys: pl.DataFrame, blocks: list[pl.DataFrame]) -> pl.Series:
+    """Where each key stands in the blocks, or null. Two runs at once may both have stored it."""
+    held = pl.concat([keys.clear(), *(block.select("key") for block in blocks)])
+    held = held.with_row_index().unique("key")
+    return keys.join(held, "key", "left", maintain_order="left")["index"]
+
+
+def _load_shelf(folder: Path, name: str) -> dict[Path, pl.DataFrame]:
+    with suppress(OSError):
+        paths = list(folder.glob(f"{name}-*.rows"))
+        loaded = zip(paths, in_threads(_load, paths), strict=True)
+        return {path: rows for path, rows in loaded if rows is not None}
+    return {}
+
+
+def _load(path: Path) -> pl.DataFrame | None:
+    with suppress(OSError):
+        with path.open("rb") as file:
+            checksum, data = file.read(4), file.read()
+        if data and checksum == _checksum(data):
+            return pl.read_ipc(io.BytesIO(data))
+        path.unlink()
+    return None
+
+
+def _store(folder: Path, name: str, rows: pl.DataFrame) -> bool:
+    with suppress(OSError):
+        if rows.height:
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            data = rows.write_ipc(None, compression="lz4").getvalue()
+            with replacing(folder / f"{name}-{secrets.token_hex(8)}.rows") as file:
+                os.chmod(file.name, 0o600)  # noqa: PTH101 - it holds the user's code
+                file.write(_checksum(data))
+                file.write(data)
+        return True
+    return False
 
 
 def _checksum(data: bytes) -> bytes:
     return zlib.crc32(data).to_bytes(4)
 
 
-def _load(path: Path) -> pl.DataFrame | None:
-    with suppress(OSError), path.open("rb") as file:
-        checksum, data = file.read(4), file.read()
-        if data and checksum == _checksum(data):
-            return pl.read_ipc(io.BytesIO(data))
-    return None
+def _mark_used(files: dict[Path, pl.DataFrame], places: pl.Series) -> None:
+    ends, paths = np.cumsum([rows.height for rows in files.values()]), list(files)
+    for used in np.unique(np.searchsorted(ends, places.drop_nulls().to_numpy(), "right")):
+        with suppress(OSError):
+            os.utime(paths[used])
 
 
-def _store(path: Path, rows: pl.DataFrame) -> None:
-    data = rows.write_ipc(None, compression="lz4").getvalue()
+def _join_small(folder: Path, name: str, files: dict[Path, pl.DataFrame]) -> None:
+    small = {path: rows for path, rows in files.items() if rows.estimated_size() < _SMALL_FILE}
+    if len(small) > _MOST_SMALL_FILES and _store(folder, name, pl.concat(small.values())):
+        for path in small:
+            with suppress(OSError):
+                path.unlink()
+
+
+@cache  # once in a process is enough
+def _remove_unused(folder: Path) -> None:
+    """Only what is named like our files and their drafts, since the folder may hold others."""
     with suppress(OSError):
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with replacing(path) as file:
-            os.chmod(file.name, 0o600)  # noqa: PTH101 - it holds the user's code
-            file.write(_checksum(data))
-            file.write(data)
+        for path in folder.glob(f"*{'[0-9a-f]' * 32}-*.rows*"):
+            with suppress(OSError):
+                if path.stat().st_mtime < time.time() - KEPT_UNUSED:
+                    path.unlink()

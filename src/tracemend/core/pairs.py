@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from tracemend.core.arrays import Floats, Indices, Mask, Sparse, sparse_of
+from tracemend.core.arrays import Floats, Indices, Mask, Sparse, places_in, sparse_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,11 +61,9 @@ class Pairs:
 
     def positions(self, other: "Pairs") -> Indices:
         """Where each of these pairs stands in `other`, or -1."""
-        if not len(other):
-            return np.full(len(self), -1)
-        order = other._order
-        at = order[np.minimum(np.searchsorted(other._keys[order], self._keys), len(other) - 1)]
-        return np.where(other._keys[at] == self._keys, at, -1)
+        keys, order = other._sorted
+        at = places_in(keys, self._keys)
+        return at if order is None else np.where(at >= 0, order[at], -1)
 
     def within(self, other: "Pairs") -> Mask:
         return self.positions(other) >= 0
@@ -78,5 +76,9 @@ class Pairs:
         return self.sources.astype(np.int64) << 32 | self.targets
 
     @cached_property
-    def _order(self) -> Indices:
-        return np.argsort(self._keys, kind="stable")
+    def _sorted(self) -> tuple[Indices, Indices | None]:
+        """The keys in order, and where each came from if it moved."""
+        if (self._keys[1:] >= self._keys[:-1]).all():
+            return self._keys, None
+        order = np.argsort(self._keys, kind="stable")
+        return self._keys[order], order

@@ -1,13 +1,13 @@
 """What a model may learn from, in one project."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
 from tracemend.core.arrays import Floats, Indices
 from tracemend.core.options import Settings
 from tracemend.core.pairs import Pairs
-from tracemend.learn.pool import unlabelled_pool
+from tracemend.learn.pool import pool_depth, unlabelled_pool
 from tracemend.learn.tracefun import inherited_links
 from tracemend.linking.pairings import pairs_by
 from tracemend.models.project import Project
@@ -32,10 +32,16 @@ def pool_of(
 ) -> Pairs:
     """The unlabelled pairs. Where they are too many, those that are most alike are kept."""
     pairing, size = settings.learning.pool or settings.pairing, settings.learning.pool_size
-    blocks = pairs_by(pairing, model, project, settings.seed) if given is None else [given]
-    return unlabelled_pool(
-        (b - project.rejected for b in blocks), project.known, likeness, size, rng
-    )
+    depth = pool_depth(size, len(project.sources), project.known)
+    blocks: Iterable[Pairs]
+    if given is not None:
+        blocks = [given]
+    elif pairing == "retrieval":
+        blocks = [model.shortlist(depth, "source")]
+    else:
+        blocks = pairs_by(pairing, model, project, settings.seed)
+    unrejected = (block - project.rejected for block in blocks)
+    return unlabelled_pool(unrejected, project.known, likeness, size, rng, depth)
 
 
 def look_alikes(project: Project, pool: Pairs | None) -> Callable[[Pairs, Pairs, int], Pairs]:

@@ -1,6 +1,7 @@
 """A small committee of feed-forward networks, in numpy."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import pairwise
@@ -18,6 +19,12 @@ _ROWS_AT_ONCE = 1024
 _FARTHEST = 6  # standard deviations; a new project must not push an input off the map
 
 _libraries = cache(ThreadpoolController)
+
+
+def one_thread_each() -> AbstractContextManager[object]:
+    """For products of matrices so small that threads would mostly wait for each other."""
+    limit: AbstractContextManager[object] = _libraries().limit(limits=1, user_api="blas")
+    return limit
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,8 +108,7 @@ class Network:
         )
         network, parameters = replace(self, weights=weights, biases=biases), [*weights, *biases]
         momenta, energies = ([np.zeros_like(p) for p in parameters] for _ in range(2))
-        # On matrices this small, threads spend far longer waiting for each other than working.
-        with _libraries().limit(limits=1, user_api="blas"):
+        with one_thread_each():
             for step, batch in zip(range(1, steps + 1), batches, strict=False):
                 size = rate * (1 - (step - 1) / steps)
                 unbiased = size * (1 - 0.999**step) ** 0.5 / (1 - 0.9**step)

@@ -22,6 +22,7 @@ Kind: TypeAlias = Literal["history", "documents"]
 
 # Candidates by text for each source. A requirement has many links, and no time to narrow them.
 DEPTHS: dict[Kind, int] = {"history": 20, "documents": 250}
+MOST_PAIRS_SEARCHED = 100_000_000  # a larger history is searched selectively
 
 
 class Knowledge(TypedDict, total=False):
@@ -81,8 +82,7 @@ class Project:
     @cached_property
     def candidates(self) -> Pairs:
         """Found without the known links, so that hiding a link does not change them."""
-        found = retrieve(self.views, self.timeline, DEPTHS[self.kind], 1)
-        return (found | self.leads) - self.selves
+        return (self._retrieved(DEPTHS[self.kind], 1) | self.leads) - self.selves
 
     @cached_property
     def selves(self) -> Pairs:
@@ -107,4 +107,10 @@ class Project:
         if count <= (DEPTHS[self.kind] if per == "source" else 1):
             return self.candidates
         depths = (count, 1) if per == "source" else (1, count)
-        return self.candidates | retrieve(self.views, self.timeline, *depths)
+        return self.candidates | self._retrieved(*depths)
+
+    def _retrieved(self, per_source: int, per_target: int) -> Pairs:
+        # Documents have no times to narrow a search by.
+        is_small = len(self.sources) * len(self.targets) <= MOST_PAIRS_SEARCHED
+        exhaustive = is_small or self.kind == "documents"
+        return retrieve(self.views, self.timeline, per_source, per_target, exhaustive=exhaustive)

@@ -41,10 +41,16 @@ def mask_references(sources: Artifacts, targets: Artifacts) -> tuple[Artifacts, 
     # The word and brackets around a reference would show where one stood.
     in_message = rf"(?i-u)(?:\b{CLOSING_WORD}(?: for)?:? +)?[\[(]?(?:{in_prose})[\])]?"
     return (
-        sources.with_columns(pl.col("title", "body").str.replace_all(in_code, " ")),
+        sources.with_columns(_without(in_code, pl.col("title", "body"))),
         targets.with_columns(
-            pl.col("title", "body").str.replace_all(in_message, " "),
-            pl.col("diff").str.replace_all(in_code, " "),
-            pl.col("paths").list.eval(pl.element().str.replace_all(in_code, " ")),
+            _without(in_message, pl.col("title", "body")),
+            _without(in_code, pl.col("diff")),
+            pl.col("paths").list.eval(_without(in_code, pl.element())),
         ),
     )
+
+
+def _without(pattern: str, texts: pl.Expr) -> pl.Expr:
+    """Most texts have no reference. They are shared with the original, and not copied."""
+    holding = pl.when(texts.str.contains(pattern)).then(texts)
+    return holding.str.replace_all(pattern, " ").fill_null(texts)

@@ -8,7 +8,6 @@ import numpy as np
 import polars as pl
 
 from tracemend.core.arrays import Floats, Sparse, incidence
-from tracemend.text.corpus import places_among
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +25,7 @@ class Bags:
         terms = sequences.explode(empty_as_null=False)
         vocabulary = terms.unique().sort()
         rows = np.repeat(np.arange(len(sequences)), sequences.list.len().to_numpy())
-        columns = places_among(terms, pl.Enum(vocabulary))
+        columns = terms.cast(pl.Enum(vocabulary)).to_physical().to_numpy()
         counts = incidence(rows, columns, (len(sequences), len(vocabulary))).astype(float)
         return cls(vocabulary, counts[:sources], counts[sources:], vocabulary)
 

@@ -3,10 +3,10 @@
 import numpy as np
 import polars as pl
 
-from tracemend.core.arrays import in_threads, incidence
+from tracemend.core.arrays import incidence
 from tracemend.core.artifacts import Artifacts
 from tracemend.text.corpus import Corpus
-from tracemend.text.vectors import inverse_frequencies, normalised, tf_idf
+from tracemend.text.vectors import by_rows
 from tracemend.text.views import Views
 
 LONGEST_BODY = 10_000  # characters; what follows is mostly logs
@@ -15,6 +15,11 @@ BOOKKEEPING = r"(?im)^\s*(?:git-svn-id|change-id|[a-z-]+-by|author|reviewers?):.
 MERGE_FORMULA = (
     r"^Merge (?:pull request|(?:remote(?:-tracking)? )?branch|tag)?(?:\s+from [^\s/]+/?)?"
 )
+
+_MIXES: dict[str, dict[str, float]] = {
+    "source": {"title": 1, "body": 1},
+    "target": {"subject": 0.4, "message": 0.6, "names": 0.5, "diff": 1},
+}
 
 
 def commit_views(sources: Artifacts, targets: Artifacts, language: str) -> Views:
@@ -36,22 +41,14 @@ def commit_views(sources: Artifacts, targets: Artifacts, language: str) -> Views
     brings = incidence(merges[members], members, (len(targets), len(targets)))
     own = counts["subject"] + counts.pop("description")
     counts["message"] = own + brings @ own
-    sides = {
-        "source": counts["title"] + counts["body"],
-        "target": counts["message"] + counts["paths"] + counts["diff"],
-    }
-    rarity = inverse_frequencies(*sides.values())
-    vectors = dict(
-        zip(counts, in_threads(lambda c: tf_idf(c, rarity), counts.values()), strict=True)
+    counts["source"] = counts["title"] + counts["body"]
+    counts["target"] = by_rows(
+        lambda rows: counts["message"][rows] + counts["paths"][rows] + counts["diff"][rows],
+        len(targets),
     )
-    vectors["source"] = normalised(vectors["title"] + vectors["body"])
-    vectors["target"] = normalised(
-        vectors["subject"] * 0.4
-        + vectors["message"] * 0.6
-        + vectors["names"] * 0.5
-        + vectors["diff"]
-    )
-    return Views.of(corpus, rarity, counts | sides, vectors)
+    views = Views.of(corpus, counts, _MIXES)
+    del counts["message"], counts["paths"], counts["diff"]  # large, and of no further use
+    return views
 
 
 def file_names(paths: pl.Series) -> pl.Series:

@@ -1,19 +1,25 @@
 """Both sides' texts as term counts over one vocabulary."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
 import polars as pl
 from scipy import sparse
 
-from tracemend.core.arrays import Indices, Sparse, in_threads, incidence
+from tracemend.core.arrays import Indices, Sparse, in_threads, incidence, streamed
 from tracemend.core.cache import cached_rows
 from tracemend.core.progress import progress
 from tracemend.text.tokens import terms_of, tokens_of
 
+# Each distinct string is held once, under a code that only lasts while some column uses it.
+_CODED = pl.List(pl.Categorical(pl.Categories("words", "tracemend")))
+
 _BYTES_AT_ONCE = 3_000_000  # as separate strings, tokens take ten times the room of their text
+_TOKENS_AT_ONCE = 100_000
+_ENTRIES_AT_ONCE = 500_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,89 +33,95 @@ class Corpus:
     @classmethod
     def of(cls, fields: Mapping[str, pl.Series], language: str, scope: str) -> Self:
         """Only texts and tokens that the cache has not seen are split."""
-        blocks = {name: _token_blocks(texts, f"{name} {scope}") for name, texts in fields.items()}
-        tokens = pl.concat(own for field in blocks.values() for own, _ in field).unique().sort()
-        terms = _terms_by_token(tokens, language, scope)
-        vocabulary = terms["term"].unique().sort()
-        entries = terms["token"].to_numpy(), places_among(terms["term"], pl.Enum(vocabulary))
-        to_terms = incidence(*entries, (len(tokens), len(vocabulary)))
-
-        counts, uses, known_tokens = {}, np.zeros(len(tokens)), pl.Enum(tokens)
-        for name in fields:
-            parts = []
-            for own, matrix in blocks.pop(name):
-                places = places_among(own, known_tokens)
-                uses[places] += np.bincount(matrix.indices, minlength=len(places))
-                parts.append(matrix @ to_terms[places])
-            counts[name] = sparse.vstack(parts, format="csr")
-        in_threads(lambda matrix: matrix.sort_indices(), counts.values())
-
-        by_use = terms[np.argsort(-uses[terms["token"].to_numpy()], kind="stable")]
-        return cls(vocabulary, by_use.unique("term", keep="first").sort("term")["word"], counts)
+        bags = {name: _bags(texts, f"{name} {scope}") for name, texts in fields.items()}
+        uses = pl.concat(in_threads(_uses, (block for field in bags.values() for block in field)))
+        terms = _terms_by_token(uses.group_by("token").sum(), language, scope)
+        # The most used token wins, and of those the first in the alphabet.
+        terms = terms.sort(-pl.col("uses"), "text", maintain_order=True)
+        spelt = terms.unique("term", keep="first").sort(pl.col("term").cast(pl.String))
+        codes, term_codes = _codes(terms["token"]), _codes(terms["term"])
+        columns = np.zeros(term_codes.max(initial=0) + 1, np.int32)
+        columns[_codes(spelt["term"])] = np.arange(spelt.height)
+        shape = (_codes(uses["token"]).max(initial=0) + 1, spelt.height)
+        count_terms = partial(_term_counts, to_terms=incidence(codes, columns[term_codes], shape))
+        counts = {
+            name: sparse.vstack(in_threads(count_terms, bags.pop(name)), format="csr")
+            for name in fields
+        }
+        return cls(spelt["term"].cast(pl.String), spelt["word"].cast(pl.String), counts)
 
 
-def _token_blocks(texts: pl.Series, shelf: str) -> list[tuple[pl.Series, Sparse]]:
-    """For runs of texts: their distinct tokens, and how often each text has each."""
+def _bags(texts: pl.Series, shelf: str) -> list[pl.DataFrame]:
+    """For each text its distinct `tokens` and their `counts`, in blocks."""
 
-    def count_new(new: pl.DataFrame) -> pl.DataFrame:
+    def count_new(new: pl.DataFrame) -> Iterator[pl.DataFrame]:
+        blocks = _blocks(new, new["text"].str.len_bytes(), _BYTES_AT_ONCE)
         with progress("Reading words", new.height) as advance:
-
-            def count(block: pl.DataFrame) -> pl.DataFrame:
+            for block in streamed(_count_tokens, blocks):
                 advance(block.height)
-                return _count_tokens(block)
-
-            return pl.concat(in_threads(count, _blocks(new, "text")))
+                yield block
 
     texts = texts.fill_null("")
     wanted = pl.DataFrame({"key": texts.hash(), "text": texts})
-    rows = cached_rows(f"tokens 2 {shelf}", wanted, count_new)
-    return in_threads(_as_matrix, _blocks(rows, "tokens"))
+    rows = cached_rows(f"tokens 3 {shelf}", wanted, count_new)
+    return _blocks(rows, rows["counts"].list.len(), _ENTRIES_AT_ONCE)
 
 
-def _blocks(table: pl.DataFrame, column: str) -> list[pl.DataFrame]:
-    size = int(table[column].str.len_bytes().cast(pl.Int64).sum())
-    return list(table.iter_slices(1 + _BYTES_AT_ONCE * table.height // (size + 1))) or [table]
+def _blocks(table: pl.DataFrame, sizes: pl.Series, size: int) -> list[pl.DataFrame]:
+    total = int(sizes.cast(pl.Int64).sum())
+    return list(table.iter_slices(1 + size * table.height // (total + 1))) or [table]
 
 
 def _count_tokens(texts: pl.DataFrame) -> pl.DataFrame:
-    counted = (
-        texts.lazy()
-        .select("key", tokens=tokens_of(pl.col("text")))
-        .explode("tokens", empty_as_null=False)
-        .group_by("key", "tokens")
-        .len("counts")
-        .group_by("key")
-        .agg(pl.col("tokens").str.join(" "), "counts")
-        .collect()
+    tokens = texts.select(tokens_of(pl.col("text")).cast(_CODED)).to_series()
+    rows = np.repeat(np.arange(texts.height), tokens.list.len().to_numpy())
+    every = _flat(tokens)
+    keys, counts = np.unique(rows << 32 | _codes(every), return_counts=True)
+    entries = pl.DataFrame(
+        {
+            "row": pl.Series(keys >> 32, dtype=pl.UInt32).set_sorted(),
+            "tokens": pl.Series(keys.astype(np.uint32)).cat.to(every.dtype),
+            "counts": counts.astype(np.uint32),
+        }
     )
-    return texts.select("key").join(counted, "key", "left")
+    keys_by_row = texts.select("key").with_row_index("row")
+    counted = keys_by_row.join(entries.group_by("row").all(), "row", "left")
+    return counted.select("key", pl.col("tokens", "counts").fill_null([]))
 
 
-def _as_matrix(rows: pl.DataFrame) -> tuple[pl.Series, Sparse]:
-    tokens, counts = (
-        lists.explode(empty_as_null=False, keep_nulls=False)
-        for lists in (rows["tokens"].str.split(" "), rows["counts"])
-    )
-    distinct = tokens.unique()
-    starts = np.r_[0, np.cumsum(rows["counts"].list.len().fill_null(0).to_numpy())].astype(np.int32)
-    entries = (
-        counts.to_numpy().astype(np.float32),
-        places_among(tokens, pl.Enum(distinct)),
-        starts,
-    )
-    return distinct, sparse.csr_array(entries, shape=(rows.height, len(distinct)))
+def _uses(bags: pl.DataFrame) -> pl.DataFrame:
+    """How many of the texts have each token."""
+    counted = _flat(bags["tokens"]).alias("token").value_counts(name="uses")
+    return counted.cast({"uses": pl.Int64})
 
 
-def _terms_by_token(tokens: pl.Series, language: str, scope: str) -> pl.DataFrame:
-    """A row for each term of each token, with the token as its index."""
+def _terms_by_token(tokens: pl.DataFrame, language: str, scope: str) -> pl.DataFrame:
+    """Each row once for each `term` of its `token`, with the `word` and the token as `text`."""
 
     def split(new: pl.DataFrame) -> pl.DataFrame:
         lists = terms_of(new["key"], language).group_by(key="token").agg("term", "word")
-        return new.join(lists, "key", "left")
+        return new.join(lists, "key", "left").cast({"term": _CODED, "word": _CODED})
 
-    rows = cached_rows(f"terms 2 {language} {scope}", tokens.to_frame("key"), split)
-    return rows.drop("key").with_row_index("token").explode("term", "word", keep_nulls=False)
+    def split_new(new: pl.DataFrame) -> Iterator[pl.DataFrame]:
+        return streamed(split, list(new.iter_slices(_TOKENS_AT_ONCE)) or [new])
+
+    tokens = tokens.with_columns(text=pl.col("token").cast(pl.String))
+    rows = cached_rows(f"terms 3 {language} {scope}", tokens.select(key="text"), split_new)
+    return tokens.hstack(rows.drop("key")).explode("term", "word", keep_nulls=False)
 
 
-def places_among(texts: pl.Series, among: pl.Enum) -> Indices:
-    return texts.cast(among).to_physical().to_numpy().astype(np.int32)
+def _term_counts(bags: pl.DataFrame, to_terms: Sparse) -> Sparse:
+    starts = np.r_[0, np.cumsum(bags["counts"].list.len().to_numpy())].astype(np.int32)
+    counts, tokens = _flat(bags["counts"]).to_numpy(), _codes(_flat(bags["tokens"]))
+    shape = (bags.height, to_terms.shape[0])
+    terms = sparse.csr_array((counts.astype(np.float32), tokens, starts), shape=shape) @ to_terms
+    terms.sort_indices()
+    return terms
+
+
+def _flat(lists: pl.Series) -> pl.Series:
+    return lists.explode(empty_as_null=False)
+
+
+def _codes(coded: pl.Series) -> Indices:
+    return coded.to_physical().to_numpy().astype(np.int32)

@@ -10,7 +10,6 @@ from tracemend.core.arrays import Indices, in_threads, incidence
 from tracemend.core.artifacts import Artifacts, is_whole_file
 from tracemend.text.commits import file_names
 from tracemend.text.corpus import Corpus
-from tracemend.text.vectors import inverse_frequencies, normalised, tf_idf
 from tracemend.text.views import Views
 
 PASSAGE_CHARACTERS = 600
@@ -31,6 +30,11 @@ _DECLARATION = (
     r"[ \t]+(?:\([\w *]*\) )?\w+|(?:[\w<>\[\],.*&:]+[ \t]+)+[*&]?\w+[ \t]*\()"
 )
 _STATEMENT = r"^\s*(?:return|new|else|throw|await|yield|raise|assert|if|while|for|with|case|\*)\s"
+
+_MIXES: dict[str, dict[str, float]] = {
+    "source": {"text": 1, "opening": 0.5},
+    "target": {"name": 0.5, "declarations": 0.5, "content": 1},
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,14 +111,7 @@ def document_views(sources: Artifacts, targets: Artifacts, language: str) -> tup
     owners = np.repeat(np.arange(len(targets)), np.diff(passages.starts))
     joins = incidence(owners, np.arange(len(owners)), (len(targets), len(owners)))
     counts["content"] = joins @ counts["passages"] + counts["name"]
-    sides = {"source": counts["text"], "target": counts["content"]}
-    rarity = inverse_frequencies(*sides.values())
-    vectors = dict(
-        zip(counts, in_threads(lambda c: tf_idf(c, rarity), counts.values()), strict=True)
-    )
+    counts |= {"source": counts["text"], "target": counts["content"]}
+    views = Views.of(corpus, counts, _MIXES)
     del counts["passages"]
-    vectors["source"] = normalised(vectors["text"] + vectors["opening"] * 0.5)
-    vectors["target"] = normalised(
-        vectors["content"] + (vectors["name"] + vectors["declarations"]) * 0.5
-    )
-    return Views.of(corpus, rarity, counts | sides, vectors), passages
+    return views, passages

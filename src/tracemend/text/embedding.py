@@ -99,7 +99,7 @@ def cached_vectors(
     digest = hashlib.sha256(sequences.list.join(" ").str.join("\n").item().encode()).hexdigest()
     shelf = f"{method} 1 {optional('gensim').__version__} {_shared(seed)} {digest}"
     keys = pl.DataFrame({"key": np.arange(rows)})
-    found = cached_rows(shelf, keys, lambda _: keys.with_columns(vector=pl.Series(train())))
+    found = cached_rows(shelf, keys, lambda _: [keys.with_columns(vector=pl.Series(train()))])
     return found["vector"].to_numpy()
 
 

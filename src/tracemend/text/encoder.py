@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ USUAL_LENGTH = 256  # tokens; that model's, whose export does not state it
 
 _NETWORK, _TOKENIZER = "onnx/model.onnx", "tokenizer.json"
 _POOLING, _LENGTH = "1_Pooling/config.json", "sentence_bert_config.json"
+_TEXTS_AT_ONCE = 1000
 _CHARACTERS_IN_A_TOKEN = 50  # at the very most, with indentation
 
 
@@ -56,7 +58,7 @@ class Encoder:
         rows = cached_rows(f"sentences 1 {self._identity} {scope}", wanted, self._encode_rows)
         return np.asarray(rows["vector"].to_numpy() * (starts != "").to_numpy()[:, None])
 
-    def _encode_rows(self, rows: pl.DataFrame) -> pl.DataFrame:
+    def _encode_rows(self, rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
         names = [wanted.name for wanted in self._session.get_inputs()]
 
         # One text at a time: padding wastes work, and lets a batch change a text's last digits.
@@ -73,7 +75,9 @@ class Encoder:
             return np.array(states[0] if self._takes_first else states.mean(axis=0))
 
         with progress("Encoding texts", rows.height) as advance:
-            return rows.select("key", vector=pl.Series(np.stack(in_threads(encode, rows["text"]))))
+            for block in rows.iter_slices(_TEXTS_AT_ONCE):
+                vectors = np.stack(in_threads(encode, block["text"]))
+                yield block.select("key", vector=pl.Series(vectors))
 
 
 def _download(name: str) -> Path:

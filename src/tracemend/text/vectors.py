@@ -1,14 +1,15 @@
 """Weights for term counts, and dot products for chosen pairs of rows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 from scipy import sparse
 
-from tracemend.core.arrays import Floats, Sparse, rank_within, slices
+from tracemend.core.arrays import Floats, Indices, Mask, Sparse, in_threads, rank_within, slices
 from tracemend.core.pairs import Pairs
 
 _DENSE_CELLS = 1 << 19  # small enough to stay in the processor's cache
+_ROWS_AT_ONCE = 4096
 
 
 def with_values(matrix: Sparse, values: Floats) -> Sparse:
@@ -16,10 +17,23 @@ def with_values(matrix: Sparse, values: Floats) -> Sparse:
     return sparse.csr_array((data, matrix.indices, matrix.indptr), shape=matrix.shape)
 
 
+def by_rows(work: Callable[[slice], Sparse], rows: int) -> Sparse:
+    """A matrix made a few rows at a time, on all cores, so that its workings stay small."""
+    blocks = slices(rows, _ROWS_AT_ONCE) or [slice(0, 0)]
+    return sparse.vstack(in_threads(work, blocks), format="csr")
+
+
+def holders(matrix: Sparse) -> Indices:
+    """How many rows have each column."""
+    counts = np.zeros(matrix.shape[1], np.int64)
+    for entries in slices(matrix.nnz, 1 << 21):  # `bincount` copies its input at twice the size
+        counts += np.bincount(matrix.indices[entries], minlength=len(counts))
+    return counts
+
+
 def inverse_frequencies(*matrices: Sparse) -> Floats:
     """How rare each term is among the rows of all the matrices: near 0 in all, 1 in one alone."""
-    rows = sum(matrix.shape[0] for matrix in matrices)
-    holding = sum(np.bincount(matrix.indices, minlength=matrix.shape[1]) for matrix in matrices)
+    rows, holding = sum(matrix.shape[0] for matrix in matrices), sum(map(holders, matrices))
     return np.asarray(np.log((rows + 2) / np.maximum(holding, 1)) / np.log(rows + 2), np.float32)
 
 
@@ -49,9 +63,24 @@ def shares(matrix: Sparse, rest: float = 1e-12) -> Sparse:
 
 def strongest(matrix: Sparse, count: int) -> Sparse:
     """Only the `count` largest entries of each row."""
-    rows = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
+    return _without(matrix, rank_within(_rows_of_entries(matrix), matrix.data) >= count)
+
+
+def cheapest(matrix: Sparse, costs: Indices, budget: int) -> Sparse:
+    """Only each row's entries in the cheapest columns, as many as the budget pays for."""
+    rows = _rows_of_entries(matrix)
+    order = np.lexsort((costs[matrix.indices], rows))
+    spent = np.r_[0, np.cumsum(costs[matrix.indices[order]])]
+    return _without(matrix, order[spent[1:] - spent[matrix.indptr[rows]] > budget])
+
+
+def _rows_of_entries(matrix: Sparse) -> Indices:
+    return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
+
+
+def _without(matrix: Sparse, entries: Indices | Mask) -> Sparse:
     pruned = matrix.copy()
-    pruned.data[rank_within(rows, matrix.data) >= count] = 0
+    pruned.data[entries] = 0
     pruned.eliminate_zeros()
     return pruned
 
@@ -63,35 +92,46 @@ def row_sums(matrix: Sparse) -> Floats:
 def dots(lefts: Sequence[Sparse], right: Sparse, pairs: Pairs) -> Floats:
     """`left[source] · right[target]` for each left matrix (rows) and each pair (columns).
 
-    A few sources at a time are written out densely, side by side. Each pair's target row is then
-    shifted onto its source, so one sparse product does the work of many look-ups.
+    A few sources at a time are written out densely, side by side, over only the terms that they
+    have. Each pair's target row is then shifted onto its source, so one sparse product does the
+    work of many look-ups.
     """
     order = np.argsort(pairs.sources, kind="stable")
     sources, starts, places = np.unique(
         pairs.sources[order], return_index=True, return_inverse=True
     )
     starts, targets = np.r_[starts, len(pairs)], pairs.targets[order]
-    width = max(right.shape[1], 1)
-    size = max(1, _DENSE_CELLS // width)
-    dense = np.zeros((len(lefts), size * width), np.float32)
-    lefts = [left[sources] for left in lefts]
-    cells = [
-        left.indices + np.repeat(np.arange(len(sources)) % size * width, np.diff(left.indptr))
-        for left in lefts
-    ]
+    columns = np.zeros(right.shape[1], np.int32)  # 0 for a term that the block's sources lack
     products = np.empty((len(lefts), len(pairs)), np.float32)
-    for block in slices(len(sources), size):
+    lengths = sum(left.indptr[sources + 1] - left.indptr[sources] for left in lefts)
+    for block in _dense_blocks(np.asarray(lengths)):
+        parts = [left[sources[block]] for left in lefts]
+        terms = np.concatenate([part.indices for part in parts])
+        columns[terms] = np.arange(1, len(terms) + 1)
+        offsets = np.arange(block.stop - block.start, dtype=np.int32) * (len(terms) + 1)
+        dense = np.zeros(len(offsets) * (len(terms) + 1), np.float32)
         span = slice(starts[block.start], starts[block.stop])
         rows = right[targets[span]]
-        shifts = np.repeat((places[span] % size * width).astype(np.int32), np.diff(rows.indptr))
-        shifted = (rows.data, rows.indices + shifts, rows.indptr)
-        rows = sparse.csr_array(shifted, shape=(rows.shape[0], size * width))
-        for left, at, buffer, product in zip(lefts, cells, dense, products, strict=True):
-            entries = slice(left.indptr[block.start], left.indptr[block.stop])
-            buffer[at[entries]] = left.data[entries]
-            product[order[span]] = rows @ buffer
-            buffer[at[entries]] = 0
+        cells = columns.take(rows.indices)
+        cells += np.repeat(offsets[places[span] - block.start], np.diff(rows.indptr))
+        rows = sparse.csr_array((rows.data, cells, rows.indptr), shape=(rows.shape[0], len(dense)))
+        for part, product in zip(parts, products, strict=True):
+            cells = columns[part.indices] + np.repeat(offsets, np.diff(part.indptr))
+            dense[cells] = part.data
+            product[order[span]] = rows @ dense
+            dense[cells] = 0
+        columns[terms] = 0
     return products
+
+
+def _dense_blocks(lengths: Indices) -> Iterator[slice]:
+    """Runs of rows whose count, times their entries, is about `_DENSE_CELLS`."""
+    start = 0
+    while start < len(lengths):
+        entries = np.cumsum(lengths[start : start + _ROWS_AT_ONCE]) + 1
+        size = max(1, int((entries * np.arange(1, len(entries) + 1) <= _DENSE_CELLS).sum()))
+        yield slice(start, start + size)
+        start += size
 
 
 def entries_at(matrix: Sparse, pairs: Pairs) -> Floats:

@@ -1,15 +1,25 @@
 """Ways of looking at the words of both sides."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 import polars as pl
 
-from tracemend.core.arrays import Floats, Indices, Mask, Sparse, in_threads, rank_within
+from tracemend.core.arrays import Floats, Indices, Mask, Sparse, rank_within
 from tracemend.core.pairs import Pairs
 from tracemend.text.corpus import Corpus
 from tracemend.text.tokens import WHOLE
+from tracemend.text.vectors import (
+    by_rows,
+    holders,
+    inverse_frequencies,
+    normalised,
+    presence,
+    row_sums,
+    tf_idf,
+)
 
 MOST_SHARED_WORDS = 3
 
@@ -25,23 +35,33 @@ class Views:
     rarity: Floats  # likewise
     is_whole: Mask  # likewise
     counts: dict[str, Sparse]  # over that vocabulary
+    lengths: dict[str, Floats]  # the summed rarity of each text's words
     terms: Indices  # the part of it that both sides use
     vectors: dict[str, Sparse]  # over that part, but scaled as a whole, so cosines are exact
 
     @classmethod
     def of(
-        cls, corpus: Corpus, rarity: Floats, counts: dict[str, Sparse], vectors: dict[str, Sparse]
+        cls, corpus: Corpus, counts: dict[str, Sparse], mixes: Mapping[str, Mapping[str, float]]
     ) -> Self:
-        uses = [
-            np.bincount(counts[side].indices, minlength=len(rarity))
-            for side in ("source", "target")
-        ]
-        terms = np.flatnonzero(np.minimum(*uses))
-        shared = dict(
-            zip(vectors, in_threads(lambda v: v[:, terms], vectors.values()), strict=True)
+        """`counts` has the fields and both sides. A side's vector is the sum of its fields'
+        vectors, with the weights in `mixes`."""
+        sides = counts["source"], counts["target"]
+        rarity, terms = (
+            inverse_frequencies(*sides),
+            np.flatnonzero(np.minimum(*map(holders, sides))),
         )
+
+        def vectors(mix: Mapping[str, float]) -> Sparse:
+            def of_rows(rows: slice) -> Sparse:
+                first, *rest = (tf_idf(counts[f][rows], rarity) * w for f, w in mix.items())
+                return (normalised(sum(rest, first)) if rest else first)[:, terms]
+
+            return by_rows(of_rows, counts[next(iter(mix))].shape[0])
+
         is_whole = corpus.vocabulary.str.starts_with(WHOLE).to_numpy()
-        return cls(corpus.words, rarity, is_whole, counts, terms, shared)
+        mixed = {name: vectors(mixes.get(name, {name: 1})) for name in counts}
+        lengths = {name: row_sums(presence(c, rarity * ~is_whole)) for name, c in counts.items()}
+        return cls(corpus.words, rarity, is_whole, counts, lengths, terms, mixed)
 
     def shared_words(self, field: str, pairs: Pairs) -> pl.Series:
         """For each pair the source's words that count most in a field of the target, or null."""

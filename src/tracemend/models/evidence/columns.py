@@ -1,25 +1,47 @@
 """Evidence as named columns, with a value for each pair."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from tracemend.core.arrays import Floats
+from tracemend.core.arrays import Floats, Indices, slices, streamed
+from tracemend.core.progress import progress
 
 MOST_REASONS = 3
 
+_PAIRS_AT_ONCE = 25_000
+_MOST_AT_FULL_PRECISION = 1_000_000  # pairs; at 500 bytes each
 _NO_FACT = "several weak signs together"
 
 # Names are `family.name`. Saved models ask for them, so a name must keep its meaning.
 Evidence: TypeAlias = dict[str, NDArray[Any]]
 
 
-def as_matrix(evidence: Evidence, names: Sequence[str]) -> Floats:
+def as_matrix(
+    evidence: Evidence, names: Sequence[str], rows: Indices | slice = slice(None)
+) -> Floats:
     """A row for each pair."""
-    return np.array([evidence[name] for name in names], np.float32).T
+    return np.array([evidence[name][rows] for name in names], np.float32).T
+
+
+def of_rows(evidence: Evidence, rows: slice) -> Evidence:
+    return {name: values[rows] for name, values in evidence.items()}
+
+
+def in_blocks(gather: Callable[[slice], Evidence], count: int) -> Evidence:
+    """The evidence of many pairs, gathered on all cores and held in little room."""
+    dtype = np.float32 if count <= _MOST_AT_FULL_PRECISION else np.float16
+    blocks, columns = slices(count, _PAIRS_AT_ONCE) or [slice(0, 0)], Evidence()
+    with progress("Weighing evidence", len(blocks)) as advance:
+        for block, found in zip(blocks, streamed(gather, blocks), strict=True):
+            columns = columns or {name: np.empty(count, dtype) for name in found}
+            for name, values in found.items():
+                columns[name][block] = values
+            advance(1)
+    return columns
 
 
 def in_family(family: str, evidence: Evidence) -> Evidence:

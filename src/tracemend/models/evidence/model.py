@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from copy import copy
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any, Protocol, Self
 
@@ -11,7 +12,7 @@ import numpy as np
 from tracemend.core.arrays import Floats, Mask, sigmoid
 from tracemend.core.options import Per
 from tracemend.core.pairs import Pairs
-from tracemend.models.evidence.columns import Evidence
+from tracemend.models.evidence.columns import Evidence, in_blocks
 from tracemend.models.evidence.weights import Pass, Weights
 from tracemend.models.network import Batch
 from tracemend.models.project import Project
@@ -48,9 +49,8 @@ class EvidenceModel:
 
     def __init__(self, weights: Weights, project: Project, evidence: Gatherer) -> None:
         self._weights, self._project, self._evidence = weights, project, evidence
-        self._network = weights.second.network
-        self._candidate_inputs = weights.second.inputs(evidence.of_candidates())
-        self._pretrained_logits = self._network.logits(self._candidate_inputs)
+        self._second, self._of_candidates = weights.second, evidence.of_candidates()
+        self._pretrained_logits = weights.second.logits(self._of_candidates)
 
     def shortlist(self, count: int, per: Per) -> Pairs:
         return self._project.shortlist(count, per)
@@ -61,20 +61,21 @@ class EvidenceModel:
     def score(self, pairs: Pairs) -> Floats:
         candidates = self._project.candidates
         rows = np.flatnonzero(candidates.of_sources(pairs.sources))
-        is_pretrained = self._network is self._weights.second.network
         own = (
-            self._pretrained_logits[rows]
-            if is_pretrained
-            else self._network.logits(self._candidate_inputs[rows])
+            self._second.logits(self._of_candidates, rows)
+            if self._is_adapted
+            else self._pretrained_logits[rows]
         )
         at = pairs.positions(candidates[rows])
         logits = np.empty(len(pairs), np.float32)
         logits[at >= 0] = self._evidence.adjusted(candidates[rows], own)[at[at >= 0]]
-        logits[at < 0] = self._network.logits(self._inputs(pairs[at < 0]))
+        if len(others := pairs[at < 0]):
+            found = in_blocks(lambda rows: self._evidence.of(others[rows]), len(others))
+            logits[at < 0] = self._second.logits(found)
         return sigmoid(logits)
 
     def describe(self, pairs: Pairs) -> Floats:
-        return self._network.last_hidden(self._inputs(pairs))
+        return self._second.network.last_hidden(self._inputs(pairs))
 
     def reasons(self, pairs: Pairs) -> list[str]:
         return self._evidence.reasons(pairs, self._inputs(pairs), self._weights.second)
@@ -84,19 +85,19 @@ class EvidenceModel:
         return self._weights.first, self._second, self._inputs(pairs)
 
     def save(self, path: Path, **about: Any) -> None:
-        is_adapted = self._network is not self._weights.second.network
-        replace(self._weights, second=self._second).save(path, adapted=is_adapted, **about)
+        replace(self._weights, second=self._second).save(path, adapted=self._is_adapted, **about)
 
     def update(self, lesson: Lesson) -> Self:
         updated = copy(self)
-        updated._network = self._network.trained(
-            self._batches(lesson), STEPS, self._evidence.learning_rate
+        batches, rate = self._batches(lesson), self._evidence.learning_rate
+        updated._second = replace(
+            self._second, network=self._second.network.trained(batches, STEPS, rate)
         )
         return updated
 
     @property
-    def _second(self) -> Pass:
-        return Pass(self._weights.second.names, self._network)
+    def _is_adapted(self) -> bool:
+        return self._second is not self._weights.second
 
     def _batches(self, lesson: Lesson) -> Iterator[Batch]:
         """The lesson, mixed with the pre-trained opinion on all sources.
@@ -104,21 +105,26 @@ class EvidenceModel:
         Known links only show issues that have a commit. Without that opinion the model would
         forget that an issue may have none, and a handful of links would count for too much.
         """
-        examples = lesson.examples
-        inputs = self._inputs(examples.pairs)
+        examples, candidates = lesson.examples, self._project.candidates
         trust = PRIOR_LINKS / max(lesson.labelled.labels.sum(), 1)
-        opinion = sigmoid(self._pretrained_logits)
-        for rows, factors in lesson.batches(BATCH):
-            recalled = lesson.rng.integers(len(opinion), size=BATCH // 2)
+        draws = [
+            (rows, factors, lesson.rng.integers(len(candidates), size=BATCH // 2))
+            for rows, factors in islice(lesson.batches(BATCH), STEPS)
+        ]
+        pairs = (
+            Pairs.concat(examples.pairs[rows], candidates[recalled]) for rows, _, recalled in draws
+        )
+        inputs = np.split(self._inputs(Pairs.concat(*pairs)), STEPS)
+        for own, (rows, factors, recalled) in zip(inputs, draws, strict=True):
             yield (
-                np.vstack([inputs[rows], self._candidate_inputs[recalled]]),
-                np.r_[examples.labels[rows], opinion[recalled]],
+                own,
+                np.r_[examples.labels[rows], sigmoid(self._pretrained_logits[recalled])],
                 np.r_[factors, np.full(len(recalled), trust / len(recalled), np.float32)],
             )
 
     def _inputs(self, pairs: Pairs) -> Floats:
         at = pairs.positions(self._project.candidates)
-        inputs = self._candidate_inputs[at]
+        inputs = self._second.inputs(self._of_candidates, at)
         if len(others := pairs[at < 0]):
-            inputs[at < 0] = self._weights.second.inputs(self._evidence.of(others))
+            inputs[at < 0] = self._second.inputs(self._evidence.of(others))
         return inputs

@@ -4,11 +4,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from tracemend.core.arrays import Floats
+import numpy as np
+
+from tracemend.core.arrays import Floats, Indices, in_threads, slices
 from tracemend.core.errors import InputError
 from tracemend.models.evidence.columns import Evidence, as_matrix
 from tracemend.models.files import save_model, saved_model
-from tracemend.models.network import Network
+from tracemend.models.network import Network, one_thread_each
+
+_PAIRS_AT_ONCE = 8192
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,16 +22,26 @@ class Pass:
     names: list[str]
     network: Network
 
-    def inputs(self, evidence: Evidence) -> Floats:
+    def inputs(self, evidence: Evidence, rows: Indices | slice = slice(None)) -> Floats:
         if unknown := set(self.names) - evidence.keys():
             raise InputError(
                 f"--model needs the evidence {min(unknown)!r}, which this version of tracemend "
                 "does not give for these inputs; upgrade tracemend, or leave --model out"
             )
-        return as_matrix(evidence, self.names)
+        return as_matrix(evidence, self.names, rows)
 
-    def logits(self, evidence: Evidence) -> Floats:
-        return self.network.logits(self.inputs(evidence))
+    def logits(self, evidence: Evidence, rows: Indices | None = None) -> Floats:
+        """Of all pairs, or of some rows. Their inputs are never all held at once."""
+        count = len(next(iter(evidence.values())) if rows is None else rows)
+
+        def of_block(block: slice) -> Floats:
+            return self.network.logits(
+                self.inputs(evidence, block if rows is None else rows[block])
+            )
+
+        with one_thread_each():
+            found = in_threads(of_block, slices(count, _PAIRS_AT_ONCE))
+        return np.concatenate([np.empty(0, np.float32), *found])
 
 
 @dataclass(frozen=True, eq=False)

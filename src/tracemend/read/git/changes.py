@@ -9,7 +9,7 @@ from itertools import islice
 
 import polars as pl
 
-from tracemend.core.arrays import WORKERS, in_threads, slices
+from tracemend.core.arrays import WORKERS, slices, streamed
 from tracemend.core.artifacts import TEXTS
 from tracemend.core.cache import cached_rows
 from tracemend.core.errors import InputError
@@ -21,6 +21,7 @@ MOST_DIFFED_FILES = 50
 DIFF_BYTES = 8000
 DIFF_BYTES_PER_FILE = 3000
 
+_LONG_HISTORY = 1 << 17  # commits
 _BATCH = 2000
 _SCHEMA = pl.Schema(
     {
@@ -50,9 +51,9 @@ class _Change:
     trimmed: bool = False  # some files must be kept out of the diff
     incomplete: bool = False
 
-    def take(self, hunks: list[bytes]) -> None:
+    def take(self, hunks: list[bytes], room: int) -> None:
         """Keep the start of each file's hunks, without their positions."""
-        share = min(DIFF_BYTES_PER_FILE, DIFF_BYTES // max(len(hunks), 1))
+        share = min(DIFF_BYTES_PER_FILE, room // max(len(hunks), 1))
         kept = b"".join(file[:share].rstrip() for file in hunks)
         self.diff = _HUNK_POSITION.sub(b"\n@@", kept).lstrip()
         if hunks:
@@ -60,6 +61,12 @@ class _Change:
             lines = [_HUNK_HEADER.sub(b"", file).rstrip() for file in hunks]
             whole = b"\n".join([*self.paths, *lines])
             self.identity = hashlib.sha1(whole, usedforsecurity=False).hexdigest()
+
+
+def diff_bytes(commits: int) -> int:
+    """How much of each diff is kept. Past a long history it halves as that doubles, so that all
+    diffs together never take more than a gigabyte."""
+    return DIFF_BYTES >> (max(commits - 1, 0) // _LONG_HISTORY).bit_length()
 
 
 def read_changes(repository: Repository, commits: pl.DataFrame) -> pl.DataFrame:
@@ -78,21 +85,23 @@ def read_changes(repository: Repository, commits: pl.DataFrame) -> pl.DataFrame:
         )
     )
 
-    def read(new: pl.DataFrame) -> pl.DataFrame:
+    room = diff_bytes(commits.height)
+
+    def read(new: pl.DataFrame) -> Iterator[pl.DataFrame]:
         size = max(100, min(_BATCH, -(-new.height // (2 * WORKERS))))
         with progress("Reading commits", new.height) as advance:
-            batches = in_threads(
-                lambda rows: _read_batch(repository, new[rows], advance), slices(new.height, size)
+            yield from streamed(
+                lambda rows: _read_batch(repository, new[rows], room, advance),
+                slices(new.height, size),
             )
-        return pl.concat([_SCHEMA.to_frame(), *batches])
 
-    limits = (MOST_PATHS, MOST_DIFFED_FILES, DIFF_BYTES, DIFF_BYTES_PER_FILE)
+    limits = (MOST_PATHS, MOST_DIFFED_FILES, room, DIFF_BYTES_PER_FILE)
     shelf = f"changes 2 {limits} {repository.objects} {sorted(repository.shallow)}"
     return cached_rows(shelf, wanted, read).drop("key")
 
 
 def _read_batch(
-    repository: Repository, commits: pl.DataFrame, advance: Callable[[int], None]
+    repository: Repository, commits: pl.DataFrame, room: int, advance: Callable[[int], None]
 ) -> pl.DataFrame:
     absent = repository.missing({*commits["tree"], *commits["parent_tree"].drop_nulls()})
     changes = [
@@ -105,11 +114,12 @@ def _read_batch(
 
     whole = [change for change in listed if not change.trimmed]
     for change, hunks in zip(whole, _hunks(repository, whole), strict=True):
-        change.take(hunks)
+        change.take(hunks, room)
         advance(1)
     for change in listed:
         if change.trimmed and change.blobs:
-            change.take(*_hunks(repository, [change], only=change.blobs))
+            (hunks,) = _hunks(repository, [change], only=change.blobs)
+            change.take(hunks, room)
     advance(len(changes) - len(whole))
     return pl.DataFrame(map(_row, changes), schema=_SCHEMA, orient="row")
 

@@ -10,7 +10,7 @@ from tracemend.core.pairs import Pairs
 from tracemend.models.project import Project
 from tracemend.text.meanings import word_vectors
 from tracemend.text.topics import topic_coordinates
-from tracemend.text.vectors import dots, normalised, presence, shares, tf_idf, with_values
+from tracemend.text.vectors import dots, holders, normalised, presence, shares, tf_idf, with_values
 from tracemend.text.views import Views
 
 MEASURES = (
@@ -102,10 +102,7 @@ def _dense(sources: Floats, targets: Floats) -> Callable[[Pairs], Floats]:
 
 def _common_words(views: Views) -> Indices:
     """Terms of the vocabulary: the sources' first, then those that most targets use."""
-    in_sources, in_targets = (
-        np.bincount(views.counts[side].indices, minlength=len(views.rarity))
-        for side in ("source", "target")
-    )
+    in_sources, in_targets = (holders(views.counts[side]) for side in ("source", "target"))
     order = np.lexsort((-in_targets - in_sources, in_sources == 0))
     return np.sort(order[~views.is_whole[order]][:MOST_WORDS])
 

@@ -26,6 +26,7 @@ class ContextEvidence:
         first = sigmoid(logits)
         likely = first > 0.002
         self._first = candidates[likely].matrix(first[likely], shape)
+        self._mass = row_sums(self._first)
         self._of_source = Leaders.of(
             candidates.sources, candidates.targets, logits, shape[0], _NO_RIVAL
         )
@@ -54,7 +55,7 @@ class ContextEvidence:
             "rivals.best_logit": best_logit,
             "rivals.best_score": sigmoid(best_logit),
             "rivals.lead": np.tanh((logits - best_logit) / 3),
-            "rivals.mass": np.sqrt(np.fmax(row_sums(self._first)[source] - own, 0)),
+            "rivals.mass": np.sqrt(np.fmax(self._mass[source] - own, 0)),
             "rivals.other_source": np.sqrt(rival),
             "rivals.claim": own / (own + rival + 0.01),
             "rivals.cited": cited > 0,

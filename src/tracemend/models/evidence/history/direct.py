@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from tracemend.core.arrays import Floats, in_threads
+from tracemend.core.arrays import Floats
 from tracemend.core.pairs import Pairs
-from tracemend.models.evidence.columns import Evidence, in_family
+from tracemend.models.evidence.columns import Evidence, in_blocks, in_family, of_rows
 from tracemend.models.evidence.history.people import PeopleEvidence
 from tracemend.models.evidence.history.times import TimeEvidence
 from tracemend.models.evidence.history.traits import TraitEvidence
@@ -31,7 +31,7 @@ class DirectEvidence:
             "people": self.people,
             "traits": TraitEvidence(sources, targets, project.timeline.merges),
         }
-        measured = self._measure(candidates)
+        measured = in_blocks(lambda rows: self._measure(candidates[rows]), len(candidates))
         self._leaders = {
             name: (
                 Leaders.of(candidates.sources, candidates.targets, values, len(sources), 0),
@@ -39,23 +39,25 @@ class DirectEvidence:
             )
             for name, values in _contested(measured).items()
         }
-        self.of_candidates = self._compare(candidates, measured)
+        self.of_candidates = measured | in_blocks(
+            lambda rows: self._compare(candidates[rows], of_rows(measured, rows)), len(candidates)
+        )
 
     def __call__(self, pairs: Pairs) -> Evidence:
-        return self._compare(pairs, self._measure(pairs))
+        measured = self._measure(pairs)
+        return measured | self._compare(pairs, measured)
 
     def _measure(self, pairs: Pairs) -> Evidence:
-        found = in_threads(
-            lambda family: in_family(family, self._families[family](pairs)), self._families
-        )
+        found = (in_family(name, family(pairs)) for name, family in self._families.items())
         return {name: values for family in found for name, values in family.items()}
 
     def _compare(self, pairs: Pairs, measured: Evidence) -> Evidence:
+        found = {}
         for name, values in _contested(measured).items():
             of_source, of_target = self._leaders[name]
-            measured[f"{name}_lead"] = values - of_source.rival(pairs.sources, pairs.targets)[1]
-            measured[f"{name}_claim"] = values - of_target.rival(pairs.targets, pairs.sources)[1]
-        return measured
+            found[f"{name}_lead"] = values - of_source.rival(pairs.sources, pairs.targets)[1]
+            found[f"{name}_claim"] = values - of_target.rival(pairs.targets, pairs.sources)[1]
+        return found
 
 
 def _contested(evidence: Evidence) -> dict[str, Floats]:

@@ -4,7 +4,7 @@ import numpy as np
 
 from tracemend.core.arrays import Floats
 from tracemend.core.pairs import Pairs
-from tracemend.models.evidence.columns import Evidence
+from tracemend.models.evidence.columns import Evidence, in_blocks, of_rows
 from tracemend.models.evidence.history.context import ContextEvidence
 from tracemend.models.evidence.history.direct import DirectEvidence
 from tracemend.models.evidence.history.merges import MergeCustom
@@ -28,8 +28,11 @@ class HistoryEvidence:
         self._custom = MergeCustom(project)
 
     def of_candidates(self) -> Evidence:
-        direct = self._direct.of_candidates
-        return direct | self._context(self._project.candidates, direct, self._logits)
+        candidates, direct = self._project.candidates, self._direct.of_candidates
+        return direct | in_blocks(
+            lambda rows: self._context(candidates[rows], of_rows(direct, rows), self._logits[rows]),
+            len(candidates),
+        )
 
     def of(self, pairs: Pairs) -> Evidence:
         direct = self._direct(pairs)

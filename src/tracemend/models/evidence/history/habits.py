@@ -4,10 +4,11 @@ Who commits for an assignee, how long after the fix an issue is closed, and whet
 titles differ from project to project. A few labels cannot show them; thousands of likely links can.
 """
 
-import numpy as np
-import polars as pl
+from collections.abc import Iterator
 
-from tracemend.core.arrays import Floats, Indices
+import numpy as np
+
+from tracemend.core.arrays import Floats, Indices, places_in
 from tracemend.core.pairs import Pairs
 from tracemend.models.evidence.columns import Evidence
 from tracemend.models.evidence.history.direct import DirectEvidence
@@ -18,38 +19,24 @@ class Habits:
 
     def __init__(self, direct: DirectEvidence, belief: Floats) -> None:
         """`belief` has the probability of a link for each candidate."""
-        self._direct = direct
+        self._direct, candidates = direct, direct.project.candidates
         self._rate = (belief.sum() + 1) / (len(belief) + 30)
-        table = self._circumstances(direct.project.candidates, direct.of_candidates)
-        self._names = table.columns[1:]
-        rows = table.with_columns(links=belief.astype(float), chances=1.0).lazy()
-        own = pl.collect_all(
-            rows.group_by("source", name).agg(pl.col("links", "chances").sum())
-            for name in self._names
-        )
         self._tallies = {
-            name: (part.group_by(name).agg(pl.col("links", "chances").sum()), part)
-            for name, part in zip(self._names, own, strict=True)
+            name: (_Tally(cases, belief), _Tally(_own(candidates, cases), belief))
+            for name, cases in self._circumstances(candidates, direct.of_candidates)
         }
 
     def __call__(self, pairs: Pairs, evidence: Evidence) -> Evidence:
-        rows = self._circumstances(pairs, evidence).lazy()
-        links, chances = (
-            pl.col(column).fill_null(0) - pl.col(f"{column}_right").fill_null(0)
-            for column in ("links", "chances")
-        )
-        lift = ((links + 0.5) / (chances * self._rate + 0.5)).log()
-        columns = pl.collect_all(
-            rows.select("source", name)
-            .join(everyone.lazy(), name, "left", maintain_order="left")
-            .join(own.lazy(), ["source", name], "left", maintain_order="left")
-            .select(pl.when(pl.col(name) >= 0).then(lift).otherwise(0).alias(name))
-            for name, (everyone, own) in self._tallies.items()
-        )
-        return {table.columns[0]: table.to_series().to_numpy() for table in columns}
+        found = {}
+        for name, cases in self._circumstances(pairs, evidence):
+            everyone, own = self._tallies[name]
+            links, chances = everyone.of(cases) - own.of(_own(pairs, cases))
+            lift = (np.maximum(links, 0) + 0.5) / (chances * self._rate + 0.5)
+            found[name] = np.where(cases >= 0, np.log(lift), 0)
+        return found
 
-    def _circumstances(self, pairs: Pairs, evidence: Evidence) -> pl.DataFrame:
-        """Each pair's circumstances as whole numbers, negative where they are unknown."""
+    def _circumstances(self, pairs: Pairs, evidence: Evidence) -> Iterator[tuple[str, Indices]]:
+        """Each pair's circumstances as whole numbers, -1 where they are unknown."""
         people, line = self._direct.people, self._direct.project.timeline
         source, target = pairs.sources, pairs.targets
 
@@ -57,20 +44,32 @@ class Habits:
             known = (left != people.nobody) & (right != people.nobody)
             return np.where(known, left * people.nobody + right, -1)
 
-        return pl.DataFrame(
-            {
-                "source": source.astype(np.int64),
-                "assignee_author": together(people.assignee[source], people.author[target]),
-                "assignee_committer": together(people.assignee[source], people.committer[target]),
-                "reporter_author": together(people.reporter[source], people.author[target]),
-                "author": people.author[target],
-                "closing_lag": _lag(line.closed[source] - line.landed[target]),
-                "opening_lag": _lag(line.authored[target] - line.created[source]),
-                "place": (evidence["traits.merge"] + 2 * evidence["traits.on_branch"]).astype(int),
-                "echo": (evidence["words.title_in_message"] * 5).astype(int),
-                "likeness": (evidence["words.overall"] * 10).astype(int),
-            }
-        )
+        yield "assignee_author", together(people.assignee[source], people.author[target])
+        yield "assignee_committer", together(people.assignee[source], people.committer[target])
+        yield "reporter_author", together(people.reporter[source], people.author[target])
+        yield "author", people.author[target]
+        yield "closing_lag", _lag(line.closed[source] - line.landed[target])
+        yield "opening_lag", _lag(line.authored[target] - line.created[source])
+        yield "place", (evidence["traits.merge"] + 2 * evidence["traits.on_branch"]).astype(int)
+        yield "echo", (evidence["words.title_in_message"] * 5).astype(int)
+        yield "likeness", (evidence["words.overall"] * 10).astype(int)
+
+
+class _Tally:
+    """The links and the candidates that have each key."""
+
+    def __init__(self, keys: Indices, belief: Floats) -> None:
+        self._keys, groups = np.unique(keys, return_inverse=True)
+        sums = [np.bincount(groups, belief, len(self._keys) + 1), np.r_[np.bincount(groups), 0]]
+        self._sums = np.array(sums, np.float32)  # the last column is for other keys
+
+    def of(self, keys: Indices) -> Floats:
+        return self._sums[:, places_in(self._keys, keys)]
+
+
+def _own(pairs: Pairs, cases: Indices) -> Indices:
+    """A key for each source's share of a case."""
+    return (pairs.sources.astype(np.int64) << 40) + cases
 
 
 def _lag(seconds: Floats) -> Indices:

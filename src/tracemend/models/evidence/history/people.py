@@ -6,7 +6,7 @@ import unicodedata
 import numpy as np
 import polars as pl
 
-from tracemend.core.arrays import Floats, Indices, Sparse, incidence
+from tracemend.core.arrays import Floats, Indices, Sparse, incidence, slices
 from tracemend.core.artifacts import Artifacts
 from tracemend.core.pairs import Pairs
 from tracemend.models.evidence.columns import Evidence
@@ -38,7 +38,13 @@ class PeopleEvidence:
         self._author_share = np.log(commits_by / max(len(targets), 1) + 1e-3)
         # Whether a person appears in the history at all tells how much a mismatch means.
         authors = self._letters[np.union1d(self.author, self._login)]
-        self._is_author = (self._letters @ authors.T).max(axis=1).toarray()
+        runs = authors.T.tocsr()
+        self._is_author = np.concatenate(
+            [
+                (self._letters[rows] @ runs).max(axis=1).toarray()
+                for rows in slices(len(names) + 1, 1000)
+            ]
+        )
 
     def __call__(self, pairs: Pairs) -> Evidence:
         author, committer = self.author[pairs.targets], self.committer[pairs.targets]
@@ -88,6 +94,11 @@ def _credits(names: pl.Series, people: Indices, targets: Artifacts) -> Pairs:
         "person", part=pl.col("name").str.to_lowercase().str.extract_all(r"\w{4,}")
     )
     message = pl.concat_str("title", "body", separator=" ").str.to_lowercase()
-    words = targets.table.select(part=message.str.extract_all(r"\w{4,}")).with_row_index("target")
-    found = parts.explode("part").join(words.explode("part"), "part").select("person", "target")
+    words = targets.table.lazy().select(part=message.str.extract_all(r"\w{4,}"))
+    words = words.with_row_index("target").explode("part")
+    found = (
+        words.join(parts.lazy().explode("part"), "part")
+        .select("person", "target")
+        .collect(engine="streaming")
+    )
     return Pairs(found["person"].to_numpy(), found["target"].to_numpy()).unique()

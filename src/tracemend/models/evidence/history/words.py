@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from tracemend.core.arrays import Floats, Sparse, in_threads
+from tracemend.core.arrays import Floats, Sparse
 from tracemend.core.pairs import Pairs
 from tracemend.models.evidence.columns import Evidence
-from tracemend.text.vectors import dots, presence, row_sums
+from tracemend.text.vectors import dots, presence
 from tracemend.text.views import Views
 
 
 class WordEvidence:
     def __init__(self, views: Views) -> None:
-        counts, vectors, rarity, terms = views.counts, views.vectors, views.rarity, views.terms
+        vectors, rarity, terms = views.vectors, views.rarity, views.terms
         words, wholes = rarity * ~views.is_whole, rarity**2 * views.is_whole
 
         def held(field: str, weights: Floats | None = None) -> Sparse:
@@ -41,16 +41,14 @@ class WordEvidence:
             ),
         ]
         self._mass = {
-            field: row_sums(presence(counts[field], words))
-            for field in ("title", "body", "subject", "message", "diff")
+            field: views.lengths[field] for field in ("title", "body", "subject", "message", "diff")
         }
 
     def __call__(self, pairs: Pairs) -> Evidence:
-        results = in_threads(lambda product: dots(product[1], product[2], pairs), self._products)
         found: Evidence = {
             name: values
-            for (names, _, _), result in zip(self._products, results, strict=True)
-            for name, values in zip(names, result, strict=True)
+            for names, sources, targets in self._products
+            for name, values in zip(names, dots(sources, targets, pairs), strict=True)
         }
         title, subject = self._mass["title"][pairs.sources], self._mass["subject"][pairs.targets]
         found["overall"] = (
@@ -75,5 +73,5 @@ class WordEvidence:
         found = {name: np.sqrt(values) for name, values in found.items()}
         for field, mass in self._mass.items():
             side = pairs.sources if field in ("title", "body") else pairs.targets
-            found[f"{field}_length"] = np.log1p(mass)[side]
+            found[f"{field}_length"] = np.log1p(mass[side])
         return found

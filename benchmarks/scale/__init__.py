@@ -1,0 +1,1 @@
+"""Time, memory and accuracy on synthetic projects as large as the largest real ones."""

@@ -1,0 +1,133 @@
+"""A synthetic project of any size, made of real text.
+
+Copies of the public projects become the components of one repository with a linear history. They
+all run in the same years, so a larger project is also a busier one. Each copy has its own people,
+and its own spelling of half its long words, so that the vocabulary grows as a real one would.
+"""
+
+import string
+import subprocess
+from collections.abc import Iterator, Sequence
+from itertools import cycle
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from benchmarks.history.projects import History
+from tracemend.core.artifacts import DAY
+from tracemend.references.mask import mask_references
+from tracemend.write.tables import write_table
+
+COMMITS_PER_ISSUE = 10
+CITED_SHARE = 0.5  # of the issues that have a commit; the links of the others are to be found
+
+_MOST_FILES = 20
+
+
+def write_project(histories: Sequence[History], issue_count: int, folder: Path) -> None:
+    """Write `issues.jsonl`, the repository `repo`, and the uncited links as `hidden.csv`."""
+    rng = np.random.default_rng(0)
+    parts, wanted = [], issue_count * COMMITS_PER_ISSUE
+    originals = cycle([_masked(history) for history in histories])
+    while wanted:
+        parts.append(_component(*next(originals), len(parts), wanted, rng))
+        wanted -= parts[-1][1].height
+    issues, commits = (pl.concat(tables) for tables in zip(*parts, strict=True))
+    issues = issues.sample(issue_count, seed=0).sort("created", "name")
+    issues = issues.with_columns(
+        id=pl.format("BIG-{}", pl.int_range(1, issue_count + 1)),
+        is_cited=pl.Series(rng.random(issue_count) < CITED_SHARE),
+    )
+    commits = commits.join(issues.select("id", "is_cited", issue="name"), "issue", "left")
+    commits = commits.sort("committed", "name")
+    hashes = _write_repository(commits, folder / "repo")
+    hidden = commits.with_columns(target=hashes).filter(~pl.col("is_cited"))
+    write_table([hidden.select("target", source="id")], folder / "hidden.csv")
+    write_table([issues.drop("name", "is_cited")], folder / "issues.jsonl")
+
+
+def _masked(history: History) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Issues and commits by row number as `name`, each commit with that of one of its issues."""
+    issues, commits = (
+        side.table.with_row_index("name")
+        for side in mask_references(history.issues, history.commits)
+    )
+    issue = np.full(len(commits), -1)
+    issue[history.links.targets] = history.links.sources
+    return (
+        issues.select(
+            "name", "title", "body", "created", "closed", "author", "assignee", "resolution"
+        ),
+        commits.with_columns(issue=issue)
+        .filter(pl.col("parents").list.len() == 1)
+        .sort("committed")
+        .select("name", "issue", "title", "body", "created", "committed", "author", "committer",
+                pl.col("paths").list.head(_MOST_FILES), pl.col("diff").fill_null("")),
+    )  # fmt: skip
+
+
+def _component(
+    issues: pl.DataFrame, commits: pl.DataFrame, number: int, most: int, rng: np.random.Generator
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    letters = list(string.ascii_lowercase)
+    tag, initials = "".join(rng.choice(letters, 3)), "".join(rng.permutation(letters)[:13])
+    long_word = rf"((?-u:\b|_)[{initials}]|[{initials.upper()}])([a-z]{{2}})([a-z]{{3,}})"
+    shift = pl.duration(seconds=int(rng.integers(365 * DAY)), time_unit="ms")
+
+    def respelt(text: pl.Expr) -> pl.Expr:
+        return text.str.replace_all(long_word, f"${{1}}${{2}}{tag}${{3}}")
+
+    def renamed(people: pl.Expr) -> pl.Expr:
+        return people.str.replace_all(r"(\w)(\w+)", f"${{1}}{tag}${{2}}")
+
+    commits = commits.tail(most)
+    shared = [pl.format(f"{number} {{}}", "name").alias("name"), respelt(pl.col("title", "body"))]
+    issues = issues.with_columns(
+        *shared, pl.col("created", "closed") + shift, renamed(pl.col("author", "assignee"))
+    )
+    return issues, commits.with_columns(
+        *shared,
+        pl.col("created", "committed") + shift,
+        renamed(pl.col("author", "committer")).str.replace_all("[<>]", ""),
+        respelt(pl.col("diff")),
+        pl.col("paths").list.eval(f"part{number}/" + respelt(pl.element())),
+        issue=pl.format(f"{number} {{}}", "issue"),
+    )
+
+
+def _write_repository(commits: pl.DataFrame, folder: Path) -> pl.Series:
+    """The commits' hashes, in order."""
+    git = ("git", "-C", str(folder))
+    folder.mkdir(parents=True)
+    subprocess.run([*git, "init", "--quiet", "--initial-branch=main"], check=True)
+    fast_import = [*git, "-c", "pack.compression=1", "fast-import", "--quiet"]
+    with subprocess.Popen(fast_import, stdin=subprocess.PIPE) as process:
+        assert process.stdin is not None
+        process.stdin.writelines(_import_stream(commits))
+    hashes = subprocess.check_output([*git, "rev-list", "--reverse", "main"], text=True)
+    return pl.Series(hashes.split())
+
+
+def _import_stream(commits: pl.DataFrame) -> Iterator[bytes]:
+    """Each commit rewrites its files with equal shares of the lines that its original added."""
+
+    def data(text: str) -> bytes:
+        content = text.encode()
+        return b"data %d\n%b\n" % (len(content), content)
+
+    key = pl.when("is_cited").then(pl.col("id"))
+    rows = commits.select(
+        "author", "committer", pl.col("created", "committed").dt.epoch("s"), "paths", "diff",
+        message=pl.concat_str(key, "title", separator=" ", ignore_nulls=True)
+        + "\n\n" + pl.col("body"),
+    )  # fmt: skip
+    for author, committer, created, committed, paths, diff, message in rows.iter_rows():
+        yield b"commit refs/heads/main\n"
+        yield f"author {author} <> {created} +0000\n".encode()
+        yield f"committer {committer} <> {committed} +0000\n".encode() + data(message)
+        added = [line[1:] + "\n" for line in diff.split("\n") if line.startswith("+")]
+        share = -(-len(added) // max(len(paths), 1))
+        for at, path in enumerate(paths):
+            lines = added[at * share : (at + 1) * share]
+            yield f"M 100644 inline {path}\n".encode() + data("".join(lines))
