@@ -11,8 +11,8 @@ import polars as pl
 
 from tracemend.core.artifacts import Artifacts, qualified
 from tracemend.core.errors import InputError, printable
-from tracemend.read.decoding import decode
-from tracemend.read.documents.files import with_newlines
+from tracemend.core.links import TRUSTED
+from tracemend.read.decoding import decode, with_newlines
 from tracemend.read.inputs import SOURCES, TARGETS, Reading
 from tracemend.read.parts import Input
 from tracemend.read.tools.cited_files import folder_of
@@ -108,7 +108,7 @@ class Plan:
                 self.left_out["links with no end in the tool"] += 1
             elif (row["source"], row["target"]) in held:
                 self.held += 1
-            elif (status := row.get("status", "declared")) not in ("declared", "accepted"):
+            elif (status := row.get("status", "declared")) not in TRUSTED:
                 self.left_out[f"{status} links"] += 1
             elif row["relation"] in ("mentions", "reverts"):  # the tool would count it as coverage
                 self.left_out["mentions and reverts"] += 1

@@ -3,7 +3,7 @@
 from lxml import etree
 
 from tracemend.read.tools.items import STAND_IN
-from tracemend.read.tools.reqif_files import Element
+from tracemend.read.xml_trees import Element
 from tracemend.write.tools.stand_ins import StandIn, digest
 
 _ORDER = [
