@@ -48,7 +48,7 @@ def test_a_specification_that_stayed_whole_is_pointed_out(sentences, is_noted):
 
 
 def test_inspect_shows_how_ids_look_and_which_columns_are_kept():
-    Path("spec.csv").write_text("id,text,Safety class\n" + "".join(f"R-{n},a,B\n" for n in "1234"))
+    Path("spec.csv").write_text("id,title,Safety class\n" + "".join(f"R-{n},a,B\n" for n in "1234"))
     lines = said("inspect", sources="spec.csv", out="spec.jsonl").splitlines()
     assert {"  ids       R-1, R-2, R-3, …", "  also kept Safety class"} <= set(lines)
     assert lines[-1] == "Wrote spec.jsonl."
