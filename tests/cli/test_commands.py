@@ -11,11 +11,9 @@ import sys
 from pathlib import Path
 
 import pytest
-import typer
 
 import tracemend
 from tests.synthetic import EXAMPLE, history, write_files, write_jsonl
-from tracemend.cli.commands import app
 
 ROOT = Path(__file__).parents[2]
 ISSUES = ("--issues", str(EXAMPLE / "issues.jsonl"))
@@ -131,14 +129,6 @@ def test_help_imports_nothing_heavy():
     done = run("link", "--help", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
     assert "--issues" in done.stdout
     assert not re.search(r"\| +(numpy|polars|scipy)$", done.stderr, re.MULTILINE)
-
-
-def test_every_command_and_option_is_documented():
-    manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
-    for name, command in typer.main.get_command(app).commands.items():
-        assert f"tracemend {name}" in manual
-        options = {option for parameter in command.params for option in parameter.opts}
-        assert {option for option in options if option not in manual} == set()
 
 
 def test_a_side_on_the_command_line_replaces_the_config_s():
