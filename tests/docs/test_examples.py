@@ -57,6 +57,7 @@ def test_examples_run(page, shop, monkeypatch):
     shutil.copytree(shop, "shop")
     shutil.copytree(ROOT / "examples", "checkout/examples")
     monkeypatch.setenv("PATH", sysconfig.get_path("scripts"), prepend=os.pathsep)
+    monkeypatch.setenv("COLUMNS", "80")
     Path("gitconfig").write_text("[user]\nname = dev-a\nemail = dev-a@example.test\n")
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(Path("gitconfig").resolve()))
     for block in filter(lambda block: block.can_run, blocks(page)):
