@@ -28,7 +28,8 @@ _MOST_FILES = 20
 def write_project(histories: Sequence[History], issue_count: int, folder: Path) -> None:
     """Write `issues.jsonl`, the repository `repo`, and the uncited links as `hidden.csv`."""
     rng = np.random.default_rng(0)
-    parts, wanted = [], issue_count * COMMITS_PER_ISSUE
+    parts: list[tuple[pl.DataFrame, pl.DataFrame]] = []
+    wanted = issue_count * COMMITS_PER_ISSUE
     originals = cycle([_masked(history) for history in histories])
     while wanted:
         parts.append(_component(*next(originals), len(parts), wanted, rng))

@@ -4,6 +4,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 
+from tracemend.core import cache
 from tracemend.core.cache import cached_rows
 
 
@@ -64,3 +65,50 @@ def test_a_cache_that_cannot_be_written_only_costs_time():
 def test_only_its_owner_can_read_a_shelf():
     squares([2])
     assert [shelf.stat().st_mode & 0o777 for shelf in shelves()] == [0o600]
+
+
+def test_new_rows_leave_the_older_files_as_they_are():
+    squares([2])
+    before = {file: file.read_bytes() for file in shelves()}
+    squares([2, 3])
+    assert len(shelves()) == 2
+    assert all(file.read_bytes() == data for file, data in before.items())
+
+
+def test_many_small_files_are_joined():
+    for count in range(1, 40):
+        assert squares(range(count)) == ([key**2 for key in range(count)], [count - 1])
+    assert len(shelves()) < 12
+
+
+def test_an_interrupted_run_keeps_the_blocks_that_it_finished():
+    def interrupted(wanted):
+        yield wanted.head(1).with_columns(square=pl.col("key") ** 2, provisional=False)
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        cached_rows("squares", pl.DataFrame({"key": [2, 3]}), interrupted)
+    assert squares([2, 3]) == ([4, 9], [3])
+
+
+def test_a_key_that_two_runs_stored_at_once_comes_once():
+    squares([2])
+    (file,) = shelves()
+    file.with_stem(f"{file.stem}0").write_bytes(file.read_bytes())
+    assert squares([2]) == ([4], [])
+
+
+def test_only_our_own_files_are_removed_when_long_unused():
+    squares([2])
+    squares([2], "abandoned")
+    theirs = Path(os.environ["TRACEMEND_CACHE"], "thesis.rows")
+    theirs.touch()
+    for file in shelves():
+        os.utime(file, (0, 0))
+    cache._remove_unused.cache_clear()  # as in a new process
+
+    assert squares([2, 3]) == ([4, 9], [3])
+
+    assert squares([2])[1] == []
+    assert squares([2], "abandoned")[1] == [2]
+    assert theirs.exists()

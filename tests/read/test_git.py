@@ -3,12 +3,15 @@ import shutil
 from datetime import UTC, datetime
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 import tracemend
 from tests.repos import Repo
 from tracemend import InputError
 from tracemend.read.git import changes
+from tracemend.read.git.history import read_history
+from tracemend.read.git.repository import Repository
 
 
 @pytest.fixture
@@ -194,6 +197,27 @@ def test_a_mailmap_makes_two_addresses_one_author(repo, options):
     assert people == {("Author One", "one@example.test")}
 
 
+def test_a_new_mailmap_renames_commits_that_were_read_before(repo):
+    repo.commit("At home", {"a": "1"}, author="A. One <home@example.test>")
+    assert read(repo)["At home"]["author"] == "A. One"
+    repo.commit("Map", {".mailmap": "Author One <home@example.test>\n"})
+    assert read(repo)["At home"]["author"] == "Author One"
+    Path(repo.path, ".mailmap").write_text("Author Two <home@example.test>\n")
+    assert read(repo)["At home"]["author"] == "Author Two"
+
+
+@pytest.mark.parametrize(("diffed", "count"), [(pl.col("in_range"), 1), (pl.lit(False), 0)])
+def test_changes_are_read_only_for_the_commits_that_need_them(repo, diffed, count):
+    rows, _ = read_history(Path(repo.path), ranges=["HEAD~..HEAD"], diffed=diffed)
+    assert (rows.height, rows["diff"].count(), rows["paths"].count()) == (3, count, count)
+
+
+@pytest.mark.parametrize("commits", [0, 1, 131_072, 131_073, 500_000, 1_400_000])
+def test_all_diffs_of_a_history_fit_in_a_gigabyte(commits):
+    assert commits * changes.diff_bytes(commits) <= 1 << 30
+    assert (changes.diff_bytes(commits) == changes.DIFF_BYTES) == (commits <= 131_072)
+
+
 def test_every_form_of_a_repository_reads_alike(repo):
     repo.git("worktree", "add", "--detach", "../tree")
     outer = Repo("outer")
@@ -276,21 +300,23 @@ def test_no_configuration_changes_a_result_or_runs_a_program(repo, tmp_path, mon
 def test_a_second_run_reads_only_new_commits(repo, monkeypatch):
     first = read(repo)
     new = repo.commit("Triple", {"src/cart.py": "total = 3\n"})
-    asked, read_batch = [], changes._read_batch
+    asked, records = set(), Repository.records
 
-    def spy(repository, commits, advance):
-        asked.extend(key.split()[0] for key in commits["key"])
-        return read_batch(repository, commits, advance)
+    def spy(repository, *arguments, lines, separator):
+        lines = list(lines)
+        if "log" in arguments or "diff-tree" in arguments:
+            asked.update(line.split()[0] for line in lines)
+        return records(repository, *arguments, lines=lines, separator=separator)
 
-    monkeypatch.setattr(changes, "_read_batch", spy)
+    monkeypatch.setattr(Repository, "records", spy)
     second = read(repo)
-    assert asked == [new]
+    assert asked == {new}
     assert second.pop("Triple")["diff"] == "@@\n-total = 2\n+total = 3"
     assert second == first
 
 
 def test_a_damaged_cache_changes_nothing(repo):
     first = read(repo)
-    (shelf,) = Path(os.environ["TRACEMEND_CACHE"]).iterdir()
-    shelf.write_bytes(shelf.read_bytes()[:-20])
+    for file in Path(os.environ["TRACEMEND_CACHE"]).iterdir():
+        file.write_bytes(file.read_bytes()[:-20])
     assert read(repo) == first

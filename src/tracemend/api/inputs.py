@@ -6,13 +6,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
 
+import polars as pl
+
 from tracemend.core.errors import InputError, printable
 from tracemend.core.files import check_writable
 from tracemend.core.options import Inputs, Place
+from tracemend.decisions.sheets import keep_unrecorded
 from tracemend.read.config import CONFIG, config_error, load_config, with_config
 from tracemend.read.defaults import from_clone, usual_decisions
 from tracemend.read.elsewhere import was_read
-from tracemend.read.inputs import SOURCES, TARGETS, Reading, places_in, read_inputs
+from tracemend.read.inputs import SOURCES, TARGETS, Needs, Reading, places_in, read_inputs
 from tracemend.read.levels import Levels
 from tracemend.read.parts import Input, named_places
 from tracemend.write.tables import check_destination
@@ -37,7 +40,12 @@ def read(
 
 
 def read_all(
-    given: Inputs, out: Place | None, *, both_sides: bool, check: OutCheck = check_destination
+    given: Inputs,
+    out: Place | None,
+    *,
+    both_sides: bool,
+    check: OutCheck = check_destination,
+    diffed: Callable[[str | None], pl.Expr] | None = None,
 ) -> list[Reading]:
     """One reading, or one for each relation among the config's levels, from the top down."""
     if unknown := given.keys() - Inputs.__annotations__.keys():
@@ -45,7 +53,7 @@ def read_all(
     config = load_config()
     options = with_config(given, config)
     named = options.get("decisions")
-    options["decisions"] = decisions = Path(named or usual_decisions()).expanduser()
+    options["decisions"] = decisions = decisions_file(options)
     if named and not decisions.exists():
         log.warning("%s does not exist yet, so no earlier decision counts", printable(str(named)))
     levels = None
@@ -62,10 +70,18 @@ def read_all(
         check(Path(out), [CONFIG, usual_decisions(), *map(Path, places)])
         if Path(out).resolve() == decisions.resolve():
             raise InputError(f"{out}: this is for the decisions; give --out another name")
+    if diffed:
+        options = Needs(**options, diffed=diffed)
     readings = levels.read(options) if levels else [read_inputs(options)]
+    readings = [replace(reading, decisions=decisions) for reading in readings]
     if out is not None:
         _keep_what_was_read(Path(out), [part for reading in readings for part in reading.inputs])
-    return [replace(reading, decisions=decisions) for reading in readings]
+        keep_unrecorded(Path(out), readings)
+    return readings
+
+
+def decisions_file(options: Inputs) -> Path:
+    return Path(options.get("decisions") or usual_decisions()).expanduser()
 
 
 def _keep_what_was_read(out: Path, parts: Iterable[Input]) -> None:
@@ -80,6 +96,11 @@ def _complete(options: Inputs, both_sides: bool) -> Inputs:
     if both_sides or not _has(options, *SOURCES, *TARGETS):
         options = from_clone(options)
     missing = [f"--{a} or --{b}" for a, b in (SOURCES, TARGETS) if not _has(options, a, b)]
+    if both_sides and options.get("commits") and not _has(options, *SOURCES):
+        raise InputError(
+            "the commits have no GitHub or GitLab remote to take issues from; add --issues with a "
+            "tracker's export or address, or --sources, here or in tracemend.toml"
+        )
     if missing and (both_sides or len(missing) == 2):
         raise InputError(
             f"input is missing; add {', and '.join(missing)}, here or in tracemend.toml"

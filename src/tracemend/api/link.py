@@ -7,6 +7,7 @@ from typing import Literal, Unpack
 
 import polars as pl
 
+from tracemend.api.encoders import representation_for
 from tracemend.api.inputs import read_all
 from tracemend.core.options import (
     Inputs,
@@ -102,10 +103,8 @@ def link(
     Raises `InputError` for input or settings that cannot be used.
     """
     settings = Settings(top, per, pairing, learner, learning or Learning(), seed)
-    bind = find_model(model, representation or Representation(), settings.seed)
+    bind = find_model(model, representation_for(inputs, representation), settings.seed)
     readings = read_all(inputs, out, both_sides=True)
-    if out is not None:
-        keep_unrecorded(Path(out), readings)  # before the work, too
     links = Links([find_links(reading, bind, settings) for reading in readings], per)
     if out is not None:
         links.write(out)

@@ -3,12 +3,14 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from scipy import sparse
+
+if TYPE_CHECKING:
+    from scipy import sparse
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Indices: TypeAlias = NDArray[np.integer[Any]]
@@ -48,6 +50,8 @@ def slices(length: int, size: int) -> list[slice]:
 
 
 def sparse_of(values: Floats, rows: Indices, columns: Indices, shape: tuple[int, int]) -> Sparse:
+    from scipy import sparse  # slow to import, and only the verbs that score need it
+
     # Wide indices would spread to every product, and double its size.
     return sparse.csr_array(
         (values, (rows.astype(np.int32), columns.astype(np.int32))), shape=shape

@@ -5,7 +5,6 @@ A shelf grows by new files, so a few new rows cost little, and an interrupted ru
 """
 
 import hashlib
-import io
 import os
 import secrets
 import time
@@ -38,10 +37,10 @@ def cached_rows(
     """
     name = hashlib.sha256(os.fsencode(f"{pl.__version__} {shelf}")).hexdigest()[:32]
     folder = Path(os.environ.get("TRACEMEND_CACHE") or platformdirs.user_cache_dir("tracemend"))
-    files = _load_shelf(folder, name)
-    blocks, keys = list(files.values()), wanted.select("key")
+    keys = wanted.select("key")
+    files = _files_with(keys, folder, name)
+    blocks = list(files.values())
     places = _places(keys, blocks)
-    _mark_used(files, places)
     if not blocks or places.has_nulls():
         for block in compute(wanted.filter(places.is_null()).unique("key", maintain_order=True)):
             blocks.append(block)
@@ -59,22 +58,30 @@ def _places(keys: pl.DataFrame, blocks: list[pl.DataFrame]) -> pl.Series:
     return keys.join(held, "key", "left", maintain_order="left")["index"]
 
 
-def _load_shelf(folder: Path, name: str) -> dict[Path, pl.DataFrame]:
+def _files_with(keys: pl.DataFrame, folder: Path, name: str) -> dict[Path, pl.DataFrame]:
+    """The shelf's files that hold any of the keys. They count as used today."""
+    paths = []
     with suppress(OSError):
-        paths = list(folder.glob(f"{name}-*.rows"))
-        loaded = zip(paths, in_threads(_load, paths), strict=True)
-        return {path: rows for path, rows in loaded if rows is not None}
-    return {}
+        paths = list(folder.glob(f"{name}-*.rows")) if keys.height else []
+    files = [file for file in zip(paths, in_threads(_checked, paths), strict=True) if file[1]]
+    held = in_threads(lambda file: pl.read_ipc(file[1], columns=["key"]), files)
+    ends, places = np.cumsum([rows.height for rows in held]), _places(keys, held).drop_nulls()
+    used = [files[at] for at in np.unique(np.searchsorted(ends, places.to_numpy(), "right"))]
+    for path, _ in used:
+        with suppress(OSError):
+            os.utime(path)
+    return dict(in_threads(lambda file: (file[0], pl.read_ipc(file[1])), used))
 
 
-def _load(path: Path) -> pl.DataFrame | None:
+def _checked(path: Path) -> bytes:
+    """A file's content, or nothing if it is damaged."""
     with suppress(OSError):
         with path.open("rb") as file:
             checksum, data = file.read(4), file.read()
         if data and checksum == _checksum(data):
-            return pl.read_ipc(io.BytesIO(data))
+            return data
         path.unlink()
-    return None
+    return b""
 
 
 def _store(folder: Path, name: str, rows: pl.DataFrame) -> bool:
@@ -92,13 +99,6 @@ def _store(folder: Path, name: str, rows: pl.DataFrame) -> bool:
 
 def _checksum(data: bytes) -> bytes:
     return zlib.crc32(data).to_bytes(4)
-
-
-def _mark_used(files: dict[Path, pl.DataFrame], places: pl.Series) -> None:
-    ends, paths = np.cumsum([rows.height for rows in files.values()]), list(files)
-    for used in np.unique(np.searchsorted(ends, places.drop_nulls().to_numpy(), "right")):
-        with suppress(OSError):
-            os.utime(paths[used])
 
 
 def _join_small(folder: Path, name: str, files: dict[Path, pl.DataFrame]) -> None:

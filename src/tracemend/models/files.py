@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
+from tracemend.core import limits
 from tracemend.core.errors import InputError
 from tracemend.core.files import replacing
 
@@ -30,13 +31,15 @@ def saved_model_name(path: Path) -> str:
 @contextmanager
 def saved_model(path: Path) -> Iterator[tuple[dict[str, Any], Any]]:
     """The description and the open file. What the block misses in either counts as damage."""
+    if path.is_file():
+        limits.MODEL.check(path, path.stat().st_size)
     try:
         with safe_open(path, "numpy") as file:
             about = json.loads((file.metadata() or {})["tracemend"])
             if about["format"] <= FORMAT:
                 yield about, file
                 return
-    except (OSError, SafetensorError, KeyError, TypeError, ValueError):
+    except (OSError, SafetensorError, KeyError, RecursionError, TypeError, ValueError):
         raise InputError(f"{path}: not a tracemend model, or damaged; save it again") from None
     raise InputError(f"{path}: saved in the newer format {about['format']}; upgrade tracemend")
 

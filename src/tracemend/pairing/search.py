@@ -1,5 +1,6 @@
 """The pairs whose words are most alike, weighed by how plausible their times are."""
 
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -66,7 +67,7 @@ class Search:
             found.append(self._by_rare_terms())
         return _Found.concat(found).best(self._per_source, self._per_target).pairs
 
-    def _contemporaries(self, eras: list[Indices]) -> list[Indices]:
+    def _contemporaries(self, eras: Sequence[Indices]) -> list[Indices]:
         """For each era the sources to search it for. Every source has an era, and every era has
         enough sources. What has no time counts as the latest."""
         line, times = self._line, self._line.committed[self._by_time]

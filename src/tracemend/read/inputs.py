@@ -1,6 +1,6 @@
 """Read everything that the input options name, and join it into two sides."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, cast
@@ -16,7 +16,7 @@ from tracemend.core.options import DateOrder, Inputs, Places, require_choice
 from tracemend.read.ancestry import merges_of
 from tracemend.read.documents.reader import read_documents
 from tracemend.read.elsewhere import without_copies, without_others
-from tracemend.read.git.history import read_history
+from tracemend.read.git.history import EVERY_COMMIT, read_history
 from tracemend.read.layout import plain
 from tracemend.read.links import read_links
 from tracemend.read.parts import Input, chosen_columns, described, listed, named_places
@@ -27,6 +27,13 @@ from tracemend.read.trackers.reader import read_tracker
 SOURCES, TARGETS = ("issues", "sources"), ("commits", "targets")
 
 _DOCUMENTS: tuple[Literal["sources", "targets"], ...] = ("sources", "targets")
+
+
+class Needs(Inputs, total=False):
+    """The user's options, and what the verb can do without."""
+
+    # From a repository's name to the commits whose changes are to be read: see `read_history`.
+    diffed: Callable[[str | None], pl.Expr]
 
 
 @dataclass(frozen=True)
@@ -137,7 +144,8 @@ def _read_commits(options: Inputs) -> tuple[list[Input], pl.Series | None]:
         path, own = Path(place), [revisions for of, revisions in ranges if of in (None, name)]
         if path.is_dir():
             everything = options.get("all_branches", False)
-            rows, in_range = read_history(path, ranges=own, all_branches=everything)
+            diffed = cast(Needs, options).get("diffed", lambda _: EVERY_COMMIT)(name)
+            rows, in_range = read_history(path, ranges=own, all_branches=everything, diffed=diffed)
             inputs.append(Input("commits", name, path, "git repository", _as_commits(rows)))
         else:
             rows, table = read_commits(path, options.get("date_order"), chosen_columns(options))

@@ -114,7 +114,9 @@ def _term_counts(bags: pl.DataFrame, to_terms: Sparse) -> Sparse:
     starts = np.r_[0, np.cumsum(bags["counts"].list.len().to_numpy())].astype(np.int32)
     counts, tokens = _flat(bags["counts"]).to_numpy(), _codes(_flat(bags["tokens"]))
     shape = (bags.height, to_terms.shape[0])
-    terms = sparse.csr_array((counts.astype(np.float32), tokens, starts), shape=shape) @ to_terms
+    terms: Sparse = (
+        sparse.csr_array((counts.astype(np.float32), tokens, starts), shape=shape) @ to_terms
+    )
     terms.sort_indices()
     return terms
 

@@ -14,7 +14,7 @@ from tracemend.core.arrays import Floats, in_threads
 from tracemend.core.cache import cached_rows
 from tracemend.core.errors import InputError, quoted
 from tracemend.core.extras import optional
-from tracemend.core.options import Place
+from tracemend.core.options import NotDownloaded, Place
 from tracemend.core.progress import progress
 
 DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"  # the ONNX export of sentence-transformers' model
@@ -29,9 +29,9 @@ _CHARACTERS_IN_A_TOKEN = 50  # at the very most, with indentation
 class Encoder:
     """A model in the layout of sentence-transformers, by its folder or its Hugging Face name."""
 
-    def __init__(self, name: Place) -> None:
+    def __init__(self, name: Place, offline: bool = False) -> None:
         runtime = optional("onnxruntime")
-        folder = Path(name) if Path(name).is_dir() else _download(str(name))
+        folder = Path(name) if Path(name).is_dir() else _download(str(name), offline)
         options = runtime.SessionOptions()
         options.intra_op_num_threads = 1  # texts are spread over the cores instead
         try:
@@ -80,12 +80,14 @@ class Encoder:
                 yield block.select("key", vector=pl.Series(vectors))
 
 
-def _download(name: str) -> Path:
+def _download(name: str, offline: bool) -> Path:
     hub = optional("huggingface_hub")
     try:
         files = [_NETWORK, _TOKENIZER, _POOLING, _LENGTH]
-        return Path(hub.snapshot_download(name, allow_patterns=files))
+        return Path(hub.snapshot_download(name, allow_patterns=files, local_files_only=offline))
     except (OSError, ValueError):
+        if offline:
+            raise NotDownloaded(name) from None
         raise InputError(
             f"the encoder {quoted(name)} could not be downloaded from Hugging Face; check the name "
             "and the connection, or give a folder with the model as --encoder"

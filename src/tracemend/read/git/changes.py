@@ -9,12 +9,12 @@ from itertools import islice
 
 import polars as pl
 
-from tracemend.core.arrays import WORKERS, slices, streamed
+from tracemend.core.arrays import streamed
 from tracemend.core.artifacts import TEXTS
 from tracemend.core.cache import cached_rows
 from tracemend.core.errors import InputError
 from tracemend.core.progress import progress
-from tracemend.read.git.repository import Repository
+from tracemend.read.git.repository import Repository, batches
 
 MOST_PATHS = 200
 MOST_DIFFED_FILES = 50
@@ -22,7 +22,6 @@ DIFF_BYTES = 8000
 DIFF_BYTES_PER_FILE = 3000
 
 _LONG_HISTORY = 1 << 17  # commits
-_BATCH = 2000
 _SCHEMA = pl.Schema(
     {
         "key": pl.String(),
@@ -69,16 +68,19 @@ def diff_bytes(commits: int) -> int:
     return DIFF_BYTES >> (max(commits - 1, 0) // _LONG_HISTORY).bit_length()
 
 
-def read_changes(repository: Repository, commits: pl.DataFrame) -> pl.DataFrame:
-    """For commits with `id`, `parents` and `tree`, a row each. Only new ones are read.
+def read_changes(repository: Repository, commits: pl.DataFrame, diffed: pl.Expr) -> pl.DataFrame:
+    """For commits with `id`, `parents` and `tree`, a row with the `id` of each that is `diffed`.
 
-    A merge is compared with its first parent, so that it stands for the commits it brings in.
+    Only new ones are read. A merge is compared with its first parent, so that it stands for the
+    commits it brings in.
     """
     trees = commits.select(parent="id", parent_tree="tree")
     wanted = (
-        commits.with_columns(parent=pl.col("parents").list.first())
+        commits.filter(diffed)
+        .with_columns(parent=pl.col("parents").list.first())
         .join(trees, "parent", "left", maintain_order="left")
         .select(
+            "id",
             "tree",
             "parent_tree",
             key=pl.concat_str("id", "parent", separator=" ", ignore_nulls=True),
@@ -88,16 +90,16 @@ def read_changes(repository: Repository, commits: pl.DataFrame) -> pl.DataFrame:
     room = diff_bytes(commits.height)
 
     def read(new: pl.DataFrame) -> Iterator[pl.DataFrame]:
-        size = max(100, min(_BATCH, -(-new.height // (2 * WORKERS))))
+        yield _SCHEMA.to_frame()
         with progress("Reading commits", new.height) as advance:
             yield from streamed(
                 lambda rows: _read_batch(repository, new[rows], room, advance),
-                slices(new.height, size),
+                batches(new.height),
             )
 
     limits = (MOST_PATHS, MOST_DIFFED_FILES, room, DIFF_BYTES_PER_FILE)
     shelf = f"changes 2 {limits} {repository.objects} {sorted(repository.shallow)}"
-    return cached_rows(shelf, wanted, read).drop("key")
+    return cached_rows(shelf, wanted, read).drop("key").with_columns(wanted["id"])
 
 
 def _read_batch(
@@ -107,7 +109,7 @@ def _read_batch(
     changes = [
         # A shallow clone's oldest commit would seem to add every file.
         _Change(key, incomplete=key in repository.shallow or not absent.isdisjoint(trees))
-        for *trees, key in commits.iter_rows()
+        for _, *trees, key in commits.iter_rows()
     ]
     listed = _list_readable(repository, [change for change in changes if not change.incomplete])
     _drop_missing_blobs(repository, listed)
@@ -121,7 +123,8 @@ def _read_batch(
             (hunks,) = _hunks(repository, [change], only=change.blobs)
             change.take(hunks, room)
     advance(len(changes) - len(whole))
-    return pl.DataFrame(map(_row, changes), schema=_SCHEMA, orient="row")
+    rows = pl.DataFrame(map(_row, changes), schema=_SCHEMA | {"paths": pl.String()}, orient="row")
+    return rows.with_columns(pl.col("paths").str.extract_all(r"[^\x00]+"))
 
 
 def _list_readable(repository: Repository, changes: list[_Change]) -> list[_Change]:
@@ -185,7 +188,7 @@ def _hunks(
         yield [file[start:] for file, start in starts if start >= 0]
 
 
-def _row(change: _Change) -> tuple[str, list[str], str | None, str | None, bool]:
-    paths = [path.decode(errors="replace") for path in change.paths]
+def _row(change: _Change) -> tuple[str, str, str | None, str | None, bool]:
+    paths = b"\0".join(change.paths).decode(errors="replace")  # lists are slow to hand to polars
     diff = None if change.diff is None else change.diff.decode(errors="replace")
     return change.key, paths, diff, change.identity, change.incomplete

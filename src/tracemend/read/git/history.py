@@ -6,32 +6,29 @@ from pathlib import Path
 
 import polars as pl
 
-from tracemend.core.artifacts import MOMENT, TEXTS
+from tracemend.core.arrays import in_threads
+from tracemend.core.artifacts import TEXTS
 from tracemend.core.errors import InputError, quoted
 from tracemend.read.git.changes import read_changes
+from tracemend.read.git.log import read_log
 from tracemend.read.git.repository import Repository, open_repository
 
 log = logging.getLogger(__name__)
 
-# The capitals ask git to apply the .mailmap.
-_FIELDS = {
-    "id": "%H",
-    "tree": "%T",
-    "parents": "%P",
-    "created": "%at",
-    "committed": "%ct",
-    "author": "%aN",
-    "email": "%aE",
-    "committer": "%cN",
-    "message": "%B",
-}
-_LAST_SECOND = 253_402_300_799  # of the year 9999
+EVERY_COMMIT = pl.lit(True)
 
 
 def read_history(
-    path: Path, *, ranges: Sequence[str] = (), all_branches: bool = False
+    path: Path,
+    *,
+    ranges: Sequence[str] = (),
+    all_branches: bool = False,
+    diffed: pl.Expr = EVERY_COMMIT,
 ) -> tuple[pl.DataFrame, list[str]]:
-    """The commits that HEAD and `ranges` reach, newest first, and the ids of those in `ranges`."""
+    """The commits that HEAD and `ranges` reach, newest first, and the ids of those in `ranges`.
+
+    `diffed` picks the commits whose changes are read, by their columns and by `in_range`.
+    """
     with open_repository(path) as repository:
         bounds = [_bounds(repository, revisions) for revisions in ranges]
         head = repository.resolve("HEAD") or []
@@ -40,13 +37,12 @@ def read_history(
             tips += repository.branches()
         if not tips:
             raise InputError(f"{path}: the repository has no commits; give one with a history")
-        commits = _log(repository, tips)
-        commits = commits.hstack(read_changes(repository, commits))
-        in_range = [
-            commit.decode()
-            for bound in bounds
-            for commit in repository.records("rev-list", "--stdin", lines=bound, separator=b"\n")
-        ]
+        ids, *spans = in_threads(repository.commits, [tips, *bounds])
+        in_range = [commit for span in spans for commit in span]
+        commits = read_log(repository, ids, tips[0])
+        asked = commits.with_columns(in_range=pl.col("id").is_in(in_range) if ranges else True)
+        changes = read_changes(repository, asked, diffed)
+        commits = commits.join(changes, "id", "left", maintain_order="left")
         if ranges and not in_range:
             log.warning("%s has no commits in %s", path, " or ".join(ranges))
         _warn_of_gaps(repository, commits)
@@ -64,22 +60,6 @@ def _bounds(repository: Repository, revisions: str) -> list[str]:
             "know; write it as A..B, with tags, branches or hashes that have been fetched"
         )
     return bounds
-
-
-def _log(repository: Repository, tips: list[str]) -> pl.DataFrame:
-    fields = repository.records(
-        *("-c", f"mailmap.blob={tips[0]}:.mailmap"),
-        *("-c", f"mailmap.file={repository.path.resolve() / '.mailmap'}"),
-        *("log", "--stdin", "-z", "--encoding=UTF-8", "--format=" + "%x00".join(_FIELDS.values())),
-        lines=tips,
-        separator=b"\0",
-    )
-    values = [field.decode(errors="replace") for field in fields]
-    table = pl.DataFrame({name: values[at :: len(_FIELDS)] for at, name in enumerate(_FIELDS)})
-    seconds = pl.col("created", "committed").cast(pl.Int64, strict=False).clip(0, _LAST_SECOND)
-    return table.with_columns(
-        (seconds * 1000).cast(MOMENT), pl.col("parents").str.extract_all(r"\w+")
-    )
 
 
 def _warn_of_gaps(repository: Repository, commits: pl.DataFrame) -> None:

@@ -15,11 +15,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from tracemend.core.arrays import WORKERS, slices
 from tracemend.core.errors import InputError, quoted
 
 # Git treats a larger file as binary, and so never loads it.
 LARGEST_DIFFED_FILE = 256 * 1024
 
+_LARGEST_BATCH = 2000
 _REMOTE = re.compile(r"^(?!file:)(?:\w[\w+]*://[^/]+/|[^/:]{2,}:/?)(.+?)(?:\.git)?/?$")
 
 
@@ -38,6 +40,11 @@ class Repository:
         hashes = [] if found.returncode else found.stdout.decode().split()
         # Git passes a full hash through without looking for it.
         return hashes if hashes and not self.missing(h.lstrip("^") for h in hashes) else None
+
+    def commits(self, bounds: Iterable[str]) -> list[str]:
+        """The commits that these hashes reach, and that none after a `^` does, newest first."""
+        found = self.records("rev-list", "--stdin", lines=bounds, separator=b"\n")
+        return [commit.decode() for commit in found]
 
     def missing(self, objects: Iterable[str]) -> set[str]:
         arguments = ("cat-file", "--batch-check=%(objectname)", "--buffer")
@@ -128,6 +135,11 @@ def open_repository(path: Path) -> Iterator[Repository]:
             shutil.copyfile(shallow, Path(ours, "shallow"))
         environment["GIT_OBJECT_DIRECTORY"] = os.fspath(objects)
         yield Repository(path, objects, frozenset(boundary), environment)
+
+
+def batches(commits: int) -> list[slice]:
+    """Runs of commits that are worth a git process each, and enough of them for all cores."""
+    return slices(commits, max(100, min(_LARGEST_BATCH, -(-commits // (2 * WORKERS)))))
 
 
 def top_of(folder: Path) -> Path | None:

@@ -31,7 +31,7 @@ def explain(
             value("alike.words", "alike.passage"),
         ),
         ("the name shares " + views.shared_words("name", pairs), value("alike.name")),
-        ("it declares " + views.shared_words("declarations", pairs), value("alike.declarations")),
+        ("it defines " + views.shared_words("declarations", pairs), value("alike.declarations")),
         where(value("alike.meaning", "alike.topics"), "it is about the same subject"),
         where(value("context.used_by_likely"), "a likely target uses it"),
         where(value("context.uses_likely"), "it uses a likely target"),
