@@ -238,7 +238,7 @@ def test_bad_workbooks(rows, message):
         ("a.csv", "id,text\n", "auto", "a header with no rows"),
         ("a.md", "# R-1\na\n# R-1\nb", "auto", "line 3: the id 'R-1' is also at line 1"),
         ("a.md", "Only prose.", "heading", "no headings to divide it by"),
-        ("a.pdf", "%PDF-1.7", "auto", "neither text in a known encoding nor"),
+        ("a.pdf", "%PDF-1.7", "auto", "a PDF, which is not read"),
     ],
 )
 def test_bad_files(name, text, split, message):

@@ -87,7 +87,7 @@ ENTITIES = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(9))
         ("", "not valid XML"),
         (reqif(SYSTEM)[:900], r"not valid XML \(.*line"),
         ("<RIF/>", "not ReqIF"),
-        (f'<!DOCTYPE a [<!ENTITY e0 "x">{ENTITIES}]><REQ-IF a="&e9;"/>', "not valid XML|DOCTYPE"),
+        (f'<!DOCTYPE a [<!ENTITY e0 "x">{ENTITIES}]><REQ-IF a="&e9;"/>', "limit of|DOCTYPE"),
         ('<!DOCTYPE a [<!ENTITY e SYSTEM "other.txt">]><REQ-IF>&e;</REQ-IF>', "DOCTYPE"),
         ("<REQ-IF>" + "<a>" * 5000 + "</a>" * 5000 + "</REQ-IF>", "levels for nesting"),
         (zipped({"a.txt": "x"}), "no .reqif file"),

@@ -13,7 +13,7 @@ from tracemend.decisions.journal import Journal
 from tracemend.decisions.records import Decision, Subject, Verdict, subject_of
 from tracemend.read.git.repository import committer
 from tracemend.read.inputs import Reading
-from tracemend.read.spellings import Spellings, Unresolved
+from tracemend.read.spellings import Spellings, Unresolved, remedy_for
 
 
 def whoever(by: str | None) -> str:
@@ -96,9 +96,9 @@ class Desk:
         ]
         if not places:
             among = f"the {side}s" if side else "the sources or the targets"
-            raise Unresolved(
-                f"{quoted(written)} is not among {among}; correct it, or add the input that has it"
-            )
+            searched = [known for (_, own), known in self._spellings.items() if side in (None, own)]
+            remedy = remedy_for(written, searched)
+            raise Unresolved(f"{quoted(written)} is not among {among}; {remedy}")
         if len(ids := sorted({identifier for *_, identifier in places})) > 1:
             raise Unresolved(f"{quoted(written)} fits several ids, such as {quoted(ids[0])}")
         if len(places) > len({ledger for ledger, *_ in places}):
@@ -116,10 +116,16 @@ class Desk:
         """The one reading that has both ends, and their full ids."""
         typed = dict(zip(SIDES, written, strict=True))
 
-        def ends_in(ledger: Ledger) -> int:
-            return sum(bool(self._spellings[ledger, side].fitting(typed[side])) for side in SIDES)
+        def ends_in(ledger: Ledger, ends: Sequence[str] = written) -> int:
+            placed = zip(SIDES, ends, strict=True)
+            return sum(bool(self._spellings[ledger, side].fitting(end)) for side, end in placed)
 
         best, *others = sorted(self.ledgers, key=ends_in, reverse=True)
+        swapped = (ends_in(ledger, written[::-1]) for ledger in self.ledgers)
+        if ends_in(best) < len(SIDES) and len(SIDES) in swapped:
+            raise Unresolved(
+                f"the source comes first; write {quoted(written[1])} and then {quoted(written[0])}"
+            )
         ids = {side: self._spellings[best, side].full(typed[side]) for side in SIDES}
         if others and ends_in(others[0]) == len(SIDES):
             raise Unresolved(

@@ -39,10 +39,10 @@ def chunks(stream: Stream, check: Callable[[int], None]) -> Iterator[bytes]:
 
 
 class Unpacking:
-    """It counts what comes out of one packed file."""
+    """It counts what comes out of one file. `packed` tells how many bytes that came from."""
 
-    def __init__(self, path: Path, packed_size: int, limit: Limit) -> None:
-        self._path, self._packed_size, self._limit, self._size = path, packed_size, limit, 0
+    def __init__(self, path: Path, packed: Callable[[], int], limit: Limit) -> None:
+        self._path, self._packed, self._limit, self._size = path, packed, limit, 0
 
     def chunks(self, stream: Stream) -> Iterator[bytes]:
         earlier = self._size
@@ -53,12 +53,12 @@ class Unpacking:
     def check(self, size: int) -> None:
         self._limit.check(self._path, size)
         if size > limits.ALWAYS_UNPACKED:
-            limits.EXPANSION.check(self._path, size // self._packed_size)
+            limits.EXPANSION.check(self._path, size // self._packed())
 
 
 def members(path: Path, data: bytes, ending: str = "") -> Iterator[tuple[str, Iterator[bytes]]]:
     """The name and the chunks of each member of a zip file. See `refusing_damage`."""
-    unpacking = Unpacking(path, len(data), limits.UNPACKED)
+    unpacking = Unpacking(path, lambda: len(data), limits.UNPACKED)
     with ZipFile(io.BytesIO(data)) as archive:
         wanted = [
             member

@@ -23,12 +23,12 @@ def is_json(text: str) -> bool:
 class JsonObjects:
     """Each with the line on which it starts. They are parsed one by one, as they are asked for."""
 
-    def __init__(self, path: Path, text: str) -> None:
-        self._path, self._text = path, text
+    def __init__(self, path: Path, text: str, first_line: int = 1) -> None:
+        self._path, self._text, self._first_line = path, text, first_line
         self.format = "JSON Lines"  # until the reading shows otherwise
 
     def __iter__(self) -> Iterator[tuple[int, Record]]:
-        text, at, counted, line, depth = self._text, 0, 0, 1, 0
+        text, at, counted, line, depth = self._text, 0, 0, self._first_line, 0
         while (at := _after_gap(text, at)) < len(text):
             line += text.count("\n", counted, at)
             counted = at
@@ -55,7 +55,8 @@ class JsonObjects:
         cause = None
         if isinstance(error, json.JSONDecodeError):
             is_cut = error.pos >= len(error.doc.rstrip()) or error.msg.startswith("Unterminated")
-            place = f"{error.msg.lower()} at line {error.lineno}, column {error.colno}"
+            own_line = error.lineno + self._first_line - 1
+            place = f"{error.msg.lower()} at line {own_line}, column {error.colno}"
             cause = "the file ends inside it" if is_cut else place
         return InputError(
             f"{self._path}, line {line}: not a JSON object{f' ({cause})' if cause else ''}; "

@@ -1,6 +1,7 @@
 """Commits from tables, and what they share with issues."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
@@ -9,7 +10,8 @@ import polars as pl
 from tracemend.core.errors import InputError, quoted
 from tracemend.core.options import DateOrder
 from tracemend.read.dates import read_moments
-from tracemend.read.tables import Layout, Table, read_table
+from tracemend.read.opening import parsing
+from tracemend.read.tables import Layout, Table, tables_in
 
 # Columns that `inspect` writes, so that its output can be read again.
 INSPECTED = {column: [column] for column in ("kind", "collection", "projects", "date_only")}
@@ -33,6 +35,8 @@ COMMITS = Layout(
     required=["id", "title"],
 )
 
+_JUDGED_WHOLE = ("id", "collection", "created", "committed", "date_only")
+
 _NUMBER = r"^#?(\d{1,3}(?:[,\s]\d{3})+|\d+)(?:[.,]00?)?$"
 _SECTION = r"^\d+(?:\.\d+)*\.[1-9]\d?$"
 _WITH_POINTS = r"^[1-9]\d{0,2}(?:\.\d{3})*$"  # between the thousands
@@ -42,28 +46,39 @@ _SPOILT = r"^(?:\d(?:[.,]\d+)?E\+\d+|#N/A|#[A-Z/0]+[!?]|NaN|#+)$"
 def read_commits(
     path: Path, order: DateOrder | None, chosen: Mapping[str, str] | None = None
 ) -> tuple[pl.DataFrame, Table]:
-    table = one_side(read_table(path, COMMITS.choosing(chosen or {})), "commits")
-    texts = ("title", "body", "author", "email", "committer", "diff", "change")
-    rows = pl.DataFrame([own_ids(table), *map(table.series, texts)])
-    refuse_stray_text(table, rows["id"])
-    refuse_repeats(table, rows["id"])
+    """The table keeps only the cells that are judged over the whole file, to spare memory."""
+    parts, contents = [], []
+    with parsing(path):
+        for part in tables_in(path, COMMITS.choosing(chosen or {})):
+            part = _without(part, "issue", "pull-request")
+            if len(part):
+                refuse_stray_text(part, own_ids(part))
+                contents.append(_contents(part))
+            cells = {column: part.cells[column] for column in part.cells if column in _JUDGED_WHOLE}
+            parts.append(replace(part, cells=cells))
+    table = _not_empty(Table.joined(path, parts), "commits")
+    refuse_repeats(table, ids := own_ids(table))
     noon = timedelta(hours=12)
+    moments = read_moments(table, {"created": noon, "committed": noon}, order)
+    rows = pl.concat(contents, rechunk=False).with_columns(ids, *moments)
+    return rows.with_columns(
+        created=pl.coalesce("created", "committed"), committed=pl.coalesce("committed", "created")
+    ), table
+
+
+def _contents(table: Table) -> pl.DataFrame:
+    texts = ("title", "body", "author", "email", "committer", "diff", "change")
     is_empty = pl.Series([cell == "" for cell in table.raw("diff")])
-    rows = rows.with_columns(
-        *read_moments(table, {"created": noon, "committed": noon}, order),
+    parents = table.list_series("parents").list.join(" ").str.replace_all(r"\S+:", "")
+    rows = pl.DataFrame(list(map(table.series, texts))).with_columns(
         table.list_series("paths"),
         table.list_series("projects").fill_null([]),
-        table.list_series("parents")
-        .list.join(" ")
-        .str.replace_all(r"\S+:", "")
-        .str.extract_all(r"\S+"),
+        parents.str.extract_all(r"\S+"),
         message=pl.concat_str("title", "body", separator="\n\n", ignore_nulls=True),
         # Only JSON can tell a diff that is empty from one that is unknown.
         diff=pl.when(is_empty & ("JSON" in table.format)).then(pl.lit("")).otherwise("diff"),
     )
-    return rows.with_columns(
-        created=pl.coalesce("created", "committed"), committed=pl.coalesce("committed", "created")
-    ).drop("title", "body"), table
+    return rows.drop("title", "body")
 
 
 def read_ids(table: Table, column: str) -> list[str]:
@@ -81,11 +96,18 @@ def own_ids(table: Table) -> pl.Series:
     return ids.str.strip_prefix(pl.lit((table.series("collection") + ":").fill_null("")))
 
 
-def one_side(table: Table, plural: str) -> Table:
-    """The rows of issues or of commits, since `inspect` writes both to one file."""
-    others = ["commit"] if plural == "issues" else ["issue", "pull-request"]
-    if "kind" in table.cells:
-        table = table.where((~table.series("kind").is_in(others)).fill_null(True).to_list())
+def issues_only(table: Table) -> Table:
+    return _not_empty(_without(table, "commit"), "issues")
+
+
+def _without(table: Table, *kinds: str) -> Table:
+    """`inspect` writes issues and commits to one file."""
+    if "kind" not in table.cells:
+        return table
+    return table.where((~table.series("kind").is_in(kinds)).fill_null(True).to_list())
+
+
+def _not_empty(table: Table, plural: str) -> Table:
     if not len(table):
         raise InputError(f"{table.path}: no {plural} below the header; export them again")
     return table

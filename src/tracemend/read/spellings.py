@@ -1,6 +1,8 @@
 """Ids as people type them."""
 
 from bisect import bisect_left
+from collections.abc import Sequence
+from difflib import get_close_matches
 from functools import cached_property
 
 import polars as pl
@@ -17,7 +19,7 @@ class Spellings:
     """Case, an input's name and the end of a hash may be left out, if only one id fits."""
 
     def __init__(self, artifacts: Artifacts, side: str) -> None:
-        self._artifacts, self._side, self._exact = artifacts, side, set(artifacts["id"])
+        self.artifacts, self._side, self._exact = artifacts, side, set(artifacts["id"])
 
     def full(self, *written: str | None) -> str:
         """The one id that fits. Of several ways to read what was written, the last is loosest."""
@@ -30,8 +32,7 @@ class Spellings:
         problem = (
             f"fits several ids; write it in full, like {quoted(fits[0])}"
             if fits
-            else f"is not among the {self._side}s; correct it, or add the input that has it"
-            + (" (for other branches, --all-branches)" * ("commit" in self._artifacts["kind"]))
+            else f"is not among the {self._side}s; {remedy_for(text, [self])}"
         )
         raise Unresolved(f"the {self._side} {quoted(text)} {problem}")
 
@@ -40,6 +41,10 @@ class Spellings:
         if written in self._exact:
             return [written]
         text = written.lower()
+        typed = text.replace("\\", "/").removeprefix("./").removeprefix("#")
+        return self._fitting(text) or self._fitting(typed)
+
+    def _fitting(self, text: str) -> list[str]:
         at = bisect_left(self._sorted, (text,))
         return sorted(
             {
@@ -52,7 +57,7 @@ class Spellings:
 
     @cached_property
     def _sorted(self) -> list[tuple[str, str, bool]]:
-        rows = self._artifacts.table.select(
+        rows = self.artifacts.table.select(
             "id", unqualified_ids().alias("short"), pl.col("kind") == "commit"
         )
         return sorted(
@@ -62,3 +67,17 @@ class Spellings:
                 for spelling in (identifier, short)
             }
         )
+
+
+def remedy_for(unknown: str, sides: Sequence[Spellings]) -> str:
+    """An id that is only near is never taken, as `tests/io.c` is not `src/io.c`."""
+    known = pl.concat(side.artifacts.table.select("id", "kind") for side in sides)
+    ids = known.filter(pl.col("kind") != "commit")["id"]
+    name = unknown.replace("\\", "/").rpartition("/")[2]
+    namesakes = ids.filter(ids.str.replace(r"^.*[/:]", "") == name).to_list()
+    # A number that is one digit off is just another issue.
+    documents = known.filter(kind="document")["id"].to_list()
+    if near := get_close_matches(unknown, namesakes or documents, 1, 0 if namesakes else 0.8):
+        return f"did you mean {quoted(near[0])}?"
+    branches = " (for other branches, --all-branches)" * ("commit" in known["kind"])
+    return f"correct it, or add the input that has it{branches}"

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, compress
 from pathlib import Path
@@ -13,10 +13,11 @@ import polars as pl
 from tracemend.core import limits
 from tracemend.core.errors import InputError, quoted
 from tracemend.read.cells import as_lists, as_texts
+from tracemend.read.documents.content import office_format
 from tracemend.read.grids import Fit, Grid, csv_grid, sheet_grid
 from tracemend.read.json_values import JsonObjects, is_json
 from tracemend.read.layout import Layout
-from tracemend.read.opening import parsing, read_content, read_text
+from tracemend.read.opening import parsing, read_runs, read_text
 
 __all__ = ["Layout", "Table", "read_table", "read_text"]
 
@@ -66,12 +67,13 @@ class Table:
         if len(tables) == 1:
             return replace(tables[0], path=path)
         headers = {c: header for table in reversed(tables) for c, header in table.headers.items()}
+        columns = dict.fromkeys(column for table in tables for column in table.cells)
         return cls(
             path,
             ", ".join(sorted({table.format for table in tables})),
             headers,
             ignored=list(dict.fromkeys(chain.from_iterable(table.ignored for table in tables))),
-            cells={c: [cell for table in tables for cell in table.raw(c)] for c in headers},
+            cells={c: [cell for table in tables for cell in table.raw(c)] for c in columns},
             lines=[line for table in tables for line in table.lines],
             places=[place for table in tables for place in table.places or ()],
         )
@@ -135,24 +137,42 @@ class Table:
 def read_table(path: Path, layout: Layout) -> Table:
     """Read a file in any of the formats, told apart by its content."""
     with parsing(path):
-        grids = grids_of(path, read_content(path), layout.fit, Counter())
-        # Without required columns, only the sheets that fit best are taken for the table.
-        best = max(
-            grids, key=lambda grid: (not layout.lacking(grid.headers), layout.fit(grid.headers))
-        )
-        alike = [grid for grid in grids if layout.required and not layout.lacking(grid.headers)]
-        return Table.joined(path, [Table.of(path, grid, layout) for grid in alike or [best]])
+        return Table.joined(path, list(tables_in(path, layout)))
 
 
-def grids_of(path: Path, content: str | bytes, fit: Fit, skipped: Counter[str]) -> list[Grid]:
+def tables_in(path: Path, layout: Layout) -> Iterator[Table]:
+    """One table, or one for each run of a large file of JSON Lines."""
+    earlier: list[str] = []
+    for line, content in read_runs(path):
+        grids = grids_of(path, content, layout.fit, Counter(), line)
+        del content  # it may be a whole large file
+        if earlier:  # a key need not occur in every run
+            grids = [replace(g, headers=list(dict.fromkeys(earlier + g.headers))) for g in grids]
+        earlier = grids[0].headers
+        yield Table.joined(path, [Table.of(path, g, layout) for g in _fitting(grids, layout)])
+
+
+def _fitting(grids: Sequence[Grid], layout: Layout) -> list[Grid]:
+    """Without required columns, only the sheet that fits best is taken for the table."""
+    best = max(grids, key=lambda grid: (not layout.lacking(grid.headers), layout.fit(grid.headers)))
+    return [grid for grid in grids if layout.required and not layout.lacking(grid.headers)] or [
+        best
+    ]
+
+
+def grids_of(
+    path: Path, content: str | bytes, fit: Fit, skipped: Counter[str], first_line: int = 1
+) -> list[Grid]:
     """One grid, or one for each visible sheet of a workbook."""
     if isinstance(content, bytes):
         from tracemend.read.documents.workbook import read_sheets
 
+        if office_format(content) == "Word":
+            raise InputError(f"{path}: a Word file, not a table; give it as --sources")
         if sheets := read_sheets(path, content, skipped):
             return [sheet_grid(f"{path}, sheet {quoted(s.name)}, row", s.rows, fit) for s in sheets]
     elif is_json(content):
-        numbered = list(objects := JsonObjects(path, content))
+        numbered = list(objects := JsonObjects(path, content, first_line))
         lines, records = [line for line, _ in numbered], [record for _, record in numbered]
         return [Grid.of_records(path, objects.format, records, lines)]
     elif MARKUP.match(content):

@@ -14,7 +14,7 @@ from tracemend.read.documents.outline import Document, Outline
 from tracemend.read.documents.rest import rest_outline
 from tracemend.read.documents.rows import by_row, has_requirements, is_header
 from tracemend.read.grids import ROWS_ABOVE_HEADER, sheet_grid
-from tracemend.read.opening import parsing, refuse_parquet, text_of
+from tracemend.read.opening import parsing, refuse_foreign, text_of
 from tracemend.read.tables import grids_of
 from tracemend.read.tools.items import ToolFile
 from tracemend.read.tools.recognition import (
@@ -49,7 +49,7 @@ def contents_of(file: File) -> Contents | None:
 
 def _plain(file: File, data: bytes) -> Contents | None:
     if file.is_alone:
-        refuse_parquet(file.path, data)
+        refuse_foreign(file.path, data)
     if is_binary(data, strict=not file.is_alone):
         file.skipped["binary files"] += 1
     elif (text := decode(data)) is None:
@@ -112,7 +112,8 @@ def _workbook(file: File, data: bytes) -> Contents:
         if file.is_alone:
             raise InputError(
                 f"{file.path}: no sheet has a column of ids and one of text; "
-                "name them 'id' and 'text', or pass --split file"
+                "name their headers, as in --column 'id=Nr' --column 'body=Wording', or pass "
+                "--split file"
             )
     return _whole(file, "Excel", "\n\n".join(sheet.text() for sheet in sheets), line=None)
 

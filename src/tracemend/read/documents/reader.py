@@ -56,6 +56,13 @@ def read_documents(
 
     try:
         if is_folder:
+            # A glob that narrows the code need not also name the requirements.
+            if (
+                not as_targets
+                and include
+                and not any(list_files(path, include, exclude, Counter()))
+            ):
+                include = ()
             found = _read_folder(path, include, exclude, file_at, skipped)
         else:
             found = [_read_file(file_at(path, path.name))]

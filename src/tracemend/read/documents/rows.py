@@ -19,7 +19,7 @@ _OF_A_KIND = Layout({"id": _IDS_OF_A_KIND}, required=[])
 REQUIREMENTS = Layout(
     {
         "id": ["issue key", "uid", "key", "id", "identifier", "object identifier", *_IDS_OF_A_KIND,
-               "number", "no"],
+               "requirement number", "requirement no", "req no", "number", "no"],
         "title": ["title", "summary", "name", "heading", "object heading", "subject"],
         "body": ["body", "requirement text", "text", "statement", "object text", "requirement",
                  "requirement description", "description", "content"],

@@ -11,7 +11,6 @@ import fastexcel
 import polars as pl
 
 from tracemend.core import limits
-from tracemend.core.errors import quoted
 from tracemend.read.archives import ZIP, members, refusing_damage
 
 # It would print warnings about charts and colours.
@@ -46,17 +45,9 @@ def read_sheets(path: Path, data: bytes, skipped: Counter[str]) -> list[Sheet]:
             if sheet.visible != "visible":
                 skipped["hidden sheets"] += 1
             elif sheet.width:
-                sheets.append(
-                    Sheet(name, _rows(f"{path}, sheet {quoted(name)}", sheet.to_polars()))
-                )
+                cells = sheet.to_polars().select(pl.all().str.strip_chars().fill_null(""))
+                sheets.append(Sheet(name, cells.rows()))
     return [sheet for sheet in sheets if any(map(any, sheet.rows))]
-
-
-def _rows(place: str, cells: pl.DataFrame) -> list[tuple[str, ...]]:
-    # A workbook stores a text once, however many cells show it.
-    sizes = cells.select(pl.all().str.len_bytes().cast(pl.Int64).sum())
-    limits.UNPACKED.check(place, sum(sizes.row(0)))
-    return cells.select(pl.all().str.strip_chars().fill_null("")).rows()
 
 
 def _span(chunks: Iterable[bytes]) -> int:

@@ -20,7 +20,11 @@ def html_text(cell: Any) -> Any:
         return html.unescape(cell)
     from lxml import etree
 
-    page = etree.HTML("<body>" + _BLOCK_END.sub(lambda end: end[0].rstrip() + "\n", cell))
+    lines = _BLOCK_END.sub(lambda end: end[0].rstrip() + "\n", cell)
+    parser = etree.HTMLParser(huge_tree=True, encoding="utf-8")
+    page = etree.HTML(f"<body>{lines}".encode(errors="replace"), parser)
+    if any("Excessive depth" in problem.message for problem in parser.error_log):
+        raise RecursionError  # the parser has dropped all that follows
     return etree.tostring(page, method="text", encoding="unicode").replace("\xa0", " ")
 
 

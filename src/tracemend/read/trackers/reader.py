@@ -6,7 +6,7 @@ from tracemend.core.errors import InputError
 from tracemend.core.options import Inputs
 from tracemend.read.opening import parsing
 from tracemend.read.parts import Input, chosen_columns
-from tracemend.read.records import one_side
+from tracemend.read.records import issues_only
 from tracemend.read.services.sync import is_address, snapshot_of
 from tracemend.read.trackers.exports import Exports
 from tracemend.read.trackers.issues import issue_rows
@@ -15,7 +15,7 @@ from tracemend.read.trackers.issues import issue_rows
 def read_tracker(name: str | None, place: str, options: Inputs) -> Input:
     path, exports = _local(place, options), Exports(chosen_columns(options))
     with parsing(path):
-        table = one_side(exports.read(path), "issues")
+        table = issues_only(exports.read(path))
         rows = issue_rows(table, options.get("date_order"))
     exports.skipped["further copies of an issue"] = len(table) - rows.height
     about = (table.format, rows, table.headers, table.ignored, dict(+exports.skipped))
