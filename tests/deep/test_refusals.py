@@ -65,7 +65,7 @@ def test_a_missing_gpu(tiny):
 
 def test_a_missing_extra(tiny, monkeypatch):
     monkeypatch.setitem(sys.modules, "transformers", None)
-    assert "pip install '.[deep]'" in refusal(tiny())
+    assert "'transformers>=" in refusal(tiny())
 
 
 @pytest.mark.parametrize(("model", "name"), [("tbert", "codebert"), ("btlink", "roberta-large")])

@@ -104,7 +104,7 @@ def test_options_that_do_not_fit_are_refused(model, options, message):
 )
 def test_a_missing_extra_gives_its_install_command(model, module, extra, monkeypatch):
     monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(InputError, match=rf"pip install '\.\[{extra}\]'$"):
+    with pytest.raises(InputError, match=f"(?i)extra '{extra}'; run: .* pip install .*{module}>="):
         tracemend.link(model=model, out="links.csv", **shop())
 
 
