@@ -8,6 +8,7 @@ from typing import Literal, Unpack
 
 import polars as pl
 
+from tracemend.api.encoders import representation_for
 from tracemend.api.inputs import read
 from tracemend.core.errors import InputError
 from tracemend.core.options import (
@@ -94,7 +95,7 @@ def evaluate(
     for each in learners:
         require_choice("learner", each, Learner)
     settings = Settings(top or 0, "source", pairing, "auto", learning or Learning(), seed)
-    models = find_models([fspath(name) for name in names], representation or Representation(), seed)
+    models = find_models(map(fspath, names), representation_for(inputs, representation), seed)
     problem, listed = _posed(dataset, inputs, out)
     if top is None:
         settings = replace(settings, top=DEPTHS[problem.project.kind])
@@ -111,8 +112,8 @@ def _posed(
 ) -> tuple[Problem, pl.DataFrame | None]:
     if dataset is None:
         return pose(read(inputs, out, both_sides=True, check=_check_out)), None
-    if inputs:
-        option = min(inputs).replace("_", "-")
+    if others := inputs.keys() - {"offline"}:
+        option = min(others).replace("_", "-")
         raise InputError(f"--dataset is a whole input; leave out --{option}")
     found = read_dataset(Path(dataset).expanduser())
     if out is not None:

@@ -79,6 +79,16 @@ class Inapplicable(InputError):  # noqa: N818
         self.option = option
 
 
+class NotDownloaded(InputError):  # noqa: N818
+    """An encoder that `offline` keeps out of reach."""
+
+    def __init__(self, encoder: str) -> None:
+        super().__init__(
+            f"the encoder {quoted(encoder)} is no folder, and no whole download of it is kept; "
+            "run once without --offline, or give its folder"
+        )
+
+
 @dataclass(frozen=True)
 class Representation:
     """How a model sees a text, and how its encoders are trained. None is the model's default."""
@@ -95,6 +105,7 @@ class Representation:
     frozen_layers: int | None = None
     warm_start: int | None = None  # updates on the commits' own messages and diffs
     device: Device | None = None
+    offline: bool = False  # only encoders that are already here; the input option sets it
 
     def __post_init__(self) -> None:
         for name, choices in {
@@ -125,7 +136,7 @@ class Representation:
     def allow(self, model: str, *options: str) -> None:
         """Refuse any other option, as the model would ignore it."""
         for option, value in vars(self).items():
-            if value is not None and option not in options:
+            if value is not None and option not in (*options, "offline"):
                 raise Inapplicable(option, model)
 
 

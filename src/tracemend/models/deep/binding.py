@@ -16,7 +16,7 @@ from tracemend.models.project import Project
 
 def named(recipe: Recipe, options: Representation) -> Callable[[Project], DeepModel]:
     hardware = Hardware.find(options.device)
-    encoders = [pretrained(name, recipe.max_tokens) for name in recipe.encoders]
+    encoders = [pretrained(name, recipe.max_tokens, options.offline) for name in recipe.encoders]
     with memory_explained():
         return _binder(Network(recipe, encoders, hardware), is_trained=False)
 

@@ -9,6 +9,7 @@ import polars as pl
 from tracemend.core.errors import InputError
 from tracemend.core.options import Representation, Tokens
 from tracemend.models.files import is_saved_model, saved_model_name
+from tracemend.models.offline import hub_silenced
 from tracemend.models.project import Project
 from tracemend.models.similarity.base import Similarity
 from tracemend.models.similarity.lexical import JensenShannon, bm25, lsi, tfidf
@@ -48,7 +49,8 @@ TECHNIQUES = {
 
 def sentence_encoder(options: Representation) -> Callable[[Project], Similarity]:
     options.allow("sentence-encoder", "encoder")
-    encoder = Encoder(options.encoder or DEFAULT_ENCODER)
+    with hub_silenced(options.offline):
+        encoder = Encoder(options.encoder or DEFAULT_ENCODER, options.offline)
 
     def bind(project: Project) -> Similarity:
         scope = project.sources.scope + project.targets.scope
