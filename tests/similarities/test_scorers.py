@@ -2,12 +2,16 @@
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 from tests.similarities.projects import all_scores, project_of, random_texts
+from tracemend.core.arrays import unit_rows
 from tracemend.core.pairs import Pairs
 from tracemend.models.similarity import base, wmd
 from tracemend.models.similarity.material import Material
 from tracemend.models.similarity.techniques import TECHNIQUES
+from tracemend.models.similarity.wmd_bounds import Bounds, Text, least_costs
+from tracemend.text.bags import distributions
 
 every_technique = pytest.mark.parametrize("name", TECHNIQUES)
 
@@ -24,7 +28,7 @@ def test_shortlists_are_the_true_best_with_ties_by_index(name, monkeypatch):
     project = project_of([*sources, "", sources[0]], ["", *targets, *targets[:3], sources[1]])
     scorer = scorer_of(name, project)
     scores = all_scores(scorer, project)
-    for count in (0, 1, 3, 50):
+    for count in (0, 1, 3, 50, 2):
         for per, grid in (("source", scores), ("target", scores.T)):
             best = Pairs.grid(np.arange(len(grid)), np.argsort(-grid, kind="stable")[:, :count])
             expected = (best if per == "source" else best.flipped()).unique()
@@ -63,8 +67,22 @@ def test_only_a_best_target_with_a_shared_word_is_claimed(name):
 
 
 def test_wmd_solves_few_pairs_to_find_the_best(monkeypatch):
-    solved, distance = [], wmd.Transport.distance
-    monkeypatch.setattr(wmd.Transport, "distance", lambda own: solved.append(1) or distance(own))
+    solved, distance = [], wmd.distance
+    monkeypatch.setattr(wmd, "distance", lambda *given: solved.append(1) or distance(*given))
     project = project_of(random_texts(5, seed=1), random_texts(100, seed=2))
     assert len(scorer_of("wmd", project).shortlist(3, "source")) == 15
-    assert 15 <= len(solved) < 100
+    assert 15 <= len(solved) < 50
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_no_bound_of_wmd_exceeds_the_distance(seed):
+    rng = np.random.default_rng(seed)
+    units = unit_rows(rng.normal(size=(30, 2 + 4 * seed)) + seed % 2 * 20)
+    counts = rng.poisson(rng.random((40, 1)), (40, 30)) + np.eye(40, 30) + np.eye(40, 30, -30)
+    texts = distributions(sparse.csr_array(counts))
+    query, rows = Text.at(texts, 0), np.arange(40)
+    bounds = Bounds(query, texts, least_costs(units.astype(np.float32), query.terms))
+    distances = [wmd.distance(query, Text.at(texts, row), units) for row in rows]
+    for found in (bounds.rough(), bounds.tight(rows), np.array([*map(bounds.close, rows)])):
+        assert (found <= np.add(distances, 1e-12)).all()
+        assert found.sum() > sum(distances) / 4

@@ -30,6 +30,7 @@ class Similarity(ABC):
 
     def __init__(self, project: Project) -> None:
         self._project = project
+        self._deepest: dict[Per, tuple[int, Pairs]] = {}  # a search serves shallower ones too
 
     @abstractmethod
     def grid(self, sources: Indices, targets: Indices) -> Floats:
@@ -37,9 +38,11 @@ class Similarity(ABC):
 
     def shortlist(self, count: int, per: Per) -> Pairs:
         """Exactly the `count` best of each source or target. Among equals the first wins."""
-        if (count, per) == (1, "source"):
-            return self._favourites
-        return self._search(count, per) if count else Pairs.none()
+        depth, found = self._deepest.get(per, (0, Pairs.none()))
+        if count > depth:
+            self._deepest[per] = count, (found := self._search(count, per))
+        groups = found.sources if per == "source" else found.targets
+        return found[rank_within(groups, np.zeros(len(found))) < count].unique()
 
     def score(self, pairs: Pairs) -> Floats:
         scores = np.empty(len(pairs))
@@ -68,7 +71,7 @@ class Similarity(ABC):
         return [f"shares {words}" if words else "" for words in shared]
 
     def _best(self, own: Indices, others: int, count: int, per: Per) -> Indices:
-        """For some of one side, the indices of their `count` best among the other's `others`."""
+        """For some of one side, the indices of the `count` best of `others`, the best first."""
         # A key orders by score and then by index, and still tells the index.
         keys = np.empty((len(own), 0), np.int64)
         for span in slices(others, _TILE_COLUMNS):
@@ -76,13 +79,14 @@ class Similarity(ABC):
             tile = self.grid(own, other) if per == "source" else self.grid(other, own).T
             keys = np.hstack([keys, in_steps(tile) * others - other])
             keys = np.take_along_axis(keys, largest(keys.astype(float), count), axis=1)
-        return -keys % others
+        return np.sort(-keys) % others
 
     @cached_property
     def _favourites(self) -> Pairs:
-        return self._search(1, "source")
+        return self.shortlist(1, "source")
 
     def _search(self, count: int, per: Per) -> Pairs:
+        """At least the `count` best of each source or target, the best first."""
         sizes = len(self._project.sources), len(self._project.targets)
         size, others = sizes if per == "source" else sizes[::-1]
         # Where both sides have an artifact, it is its own best match and takes a place.
@@ -97,8 +101,4 @@ class Similarity(ABC):
 
         with progress("Comparing texts", size) as advance:
             found = Pairs.concat(*in_threads(search, slices(size, _TILE_ROWS)))
-        found = (found if per == "source" else found.flipped()).unique() - selves
-        if not spare:
-            return found
-        groups = found.sources if per == "source" else found.targets
-        return found[rank_within(groups, self.score(found)) < count]
+        return (found if per == "source" else found.flipped()) - selves

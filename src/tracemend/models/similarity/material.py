@@ -18,7 +18,7 @@ from tracemend.text.embedding import (
     train_doc2vec,
     train_word2vec,
 )
-from tracemend.text.preprocessing import Splitter, Stems, splitter_for, texts_of
+from tracemend.text.preprocessing import PIECES, Splitter, Stems, splitter_for, texts_of
 from tracemend.text.word2vec_files import vectors_of_stems
 
 
@@ -33,8 +33,9 @@ class Material:
     embedding: Embedding | None = None  # of the splitter's terms; without one, of plain words
     given: pl.Series | None = None  # each text's terms, if they are not to be split from it
 
-    @cached_property
+    @property
     def texts(self) -> pl.Series:
+        """Not kept, as they are a second copy of every diff."""
         return pl.concat([texts_of(self.project.sources), texts_of(self.project.targets)])
 
     @cached_property
@@ -43,15 +44,18 @@ class Material:
 
     @cached_property
     def bags(self) -> Bags:
-        sources, targets, texts = self.project.sources, self.project.targets, self.texts
+        sources, targets = self.project.sources, self.project.targets
         if self.given is None and isinstance(self._splitter, Stems):
             scope = sources.scope + targets.scope
-            return self._splitter.count(texts[: len(sources)], texts[len(sources) :], scope)
+            return self._splitter.count(texts_of(sources), texts_of(targets), scope)
         return Bags.of(self.sequences, len(sources))
 
     @cached_property
     def _splitter(self) -> Splitter:
-        return self.splitter or splitter_for(self.tokens, self.texts, self.project.language)
+        if self.splitter is not None:
+            return self.splitter
+        texts = self.texts if self.tokens in PIECES else pl.Series()  # stems learn from none
+        return splitter_for(self.tokens, texts, self.project.language)
 
     @cached_property
     def word_vectors(self) -> Floats:

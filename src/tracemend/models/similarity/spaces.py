@@ -10,7 +10,8 @@ from tracemend.models.similarity.base import Similarity
 class DotProduct(Similarity):
     def __init__(self, project: Project, sources: Sparse, targets: Sparse) -> None:
         super().__init__(project)
-        self._sources, self._targets = sources.astype(float), targets.astype(float)
+        # A product takes the wider type, so the many targets need no copy.
+        self._sources, self._targets = sources.astype(float), targets
 
     def grid(self, sources: Indices, targets: Indices) -> Floats:
         return np.transpose((self._targets[targets] @ self._sources[sources].T).toarray())
