@@ -91,7 +91,7 @@ def test_the_report_opens_offline_with_its_chart_and_names_stay_text(inputs, pag
     ("options", "message"),
     [
         ({"folds": 1}, "--folds must be 2 or more"),
-        ({"folds": 31}, "31 separate sources, and there are 30; .* fewer --folds"),
+        ({"folds": 31}, "31 separate sources for its folds, and has 30; .* lower --folds"),
         ({"labels": "0.1"}, "--labels must be a number of links, or a share"),
         ({"labels": "101%"}, "--labels must be"),
         ({"without": "colour"}, "--without must be one of times, people"),

@@ -17,7 +17,8 @@ from tracemend.core.options import (
 SIMILARITIES = (
     "tfidf, bm25, lsi, jensen-shannon, wmd, soft-cosine, doc2vec-cosine, doc2vec-euclidean"
 )
-_MODELS = f"evidence, tbert, btlink, {SIMILARITIES}, sentence-encoder, or a saved model."
+TRAINABLE = f"evidence, tbert, btlink, {SIMILARITIES}"
+_MODELS = f"{TRAINABLE}, sentence-encoder, or a saved model."
 
 ModelOption = Annotated[str, Option(help=_MODELS, metavar="NAME|FILE")]
 PairingOption = Annotated[Pairing, Option(help="Which pairs may be suggested.")]
@@ -87,7 +88,7 @@ def learning(
     ] = Learning.batch_ratio,
     pool: Annotated[Pairing | None, _setting("Pairing for learning, if not --pairing.")] = None,
     pool_size: Annotated[
-        int, _setting("Most unlabelled pairs to learn from.")
+        int, _setting("Most unlabelled pairs to learn from. A larger pool is filled.")
     ] = Learning.pool_size,
     inherit: Annotated[
         float, _setting("Links that tracefun adds for each known one.")

@@ -9,7 +9,7 @@ import tracemend
 from tracemend.cli import groups, methods
 from tracemend.core.options import Inputs, Learning, Pairing, Representation
 
-_MODELS = f"evidence, tbert, btlink, {methods.SIMILARITIES}."
+_MODELS = f"{methods.TRAINABLE}."
 
 
 @groups.with_group(groups.inputs)

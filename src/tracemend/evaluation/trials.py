@@ -58,9 +58,10 @@ def judged_links(problem: Problem, parts: int) -> Pairs:
         )
     groups = len(np.unique(groups_of(linked, problem.project.targets)[linked.within(links)]))
     if groups < parts:
-        remedy = "give more with --links" + (", or fewer --folds" if groups > 2 else "")
         raise InputError(
-            f"it takes known links of {parts} separate sources, and there are {groups}; {remedy}"
+            f"evaluate needs known links of {parts} separate sources for its folds, and has "
+            f"{groups}; accept some in tracemend review, or add --links"
+            + (", or lower --folds" if groups > 2 else "")
         )
     return links
 
