@@ -6,6 +6,7 @@ from tests import synthetic
 from tests.similarities.projects import CODE, REQUIREMENTS, project_of, random_texts
 from tracemend.explanation.diagnosis import Diagnosis
 from tracemend.explanation.repeats import twins_of
+from tracemend.text.vectors import inverse_frequencies
 
 SOURCES, TARGETS = list(REQUIREMENTS.values()), list(CODE.values())
 LICENCE = "Licensed under the terms agreed.\nDistributed without warranty or conditions.\n"
@@ -57,7 +58,7 @@ def test_near_duplicates_are_found_among_many():
     long = [n for n, text in enumerate(texts) if len(text.split()) > 50][:40]
     copies = [texts[n].partition(" ")[2] for n in long]
     counts = Diagnosis(project_of(texts + copies, TARGETS)).material.bags.sources
-    twins, _ = twins_of(counts, np.ones(counts.shape[0], bool))
+    twins, _ = twins_of(counts, inverse_frequencies(counts), np.ones(counts.shape[0], bool))
     assert twins[300:].tolist() == long
     assert (twins >= 0).sum() == 2 * len(long)
 

@@ -16,7 +16,7 @@ import tracemend
 from tests.similarities.projects import random_texts
 from tracemend.core.artifacts import TEXTS
 from tracemend.core.pairs import Pairs
-from tracemend.explanation import overlaps, pointing
+from tracemend.explanation import leaders, overlaps, pointing
 from tracemend.explanation.glossary import MEASURES
 from tracemend.explanation.measures import Measures
 from tracemend.text.bags import Bags
@@ -128,13 +128,25 @@ def test_chosen_pairs_and_small_blocks_give_the_values_of_the_grid(monkeypatch):
     assert not len(measures.of(Pairs.none())["h_source"])
 
 
-def test_beliefs_add_up_where_common_words_point_at_few_targets(monkeypatch):
-    monkeypatch.setattr(pointing, "MOST_HOLDERS", 3)
-    _, table = measured(*([t.split() for t in random_texts(n, n)] for n in (5, 40)))
-    beliefs = 2 ** table["pointwise_bits"].reshape(5, 40) / 40
-    np.testing.assert_allclose(beliefs.sum(axis=1), 1)
-    given = np.log2(40) - stats.entropy(beliefs, base=2, axis=1)
-    np.testing.assert_allclose(table["bits_given"][::40], given)
+def zipf_texts(count, length, rng):
+    return [[f"w{n}" for n in rng.zipf(1.3, length) % 3000] for _ in range(count)]
+
+
+def test_among_many_targets_the_estimated_bits_are_near_the_exact_ones(monkeypatch):
+    rng = np.random.default_rng(0)
+    sources, targets = [*zipf_texts(40, 20, rng), [], ["w1"]], zipf_texts(1500, 30, rng)
+    for text, own in zip(targets, sources[:20], strict=False):
+        text += own
+    _, exact = measured(sources, targets)
+    monkeypatch.setattr(pointing, "MOST_COMPARED", 100)
+    monkeypatch.setattr(pointing, "SAMPLED", 100)
+    monkeypatch.setattr(leaders, "LEADERS", 20)
+    monkeypatch.setattr(leaders, "MOST_HOLDERS", 300)
+    _, estimated = measured(sources, targets)
+    for name in ("bits_given", "pointwise_bits"):
+        errors = np.abs(estimated[name] - exact[name])
+        assert 0 < errors.mean() < 0.2
+    assert exact["bits_given"].max() > 8
 
 
 @pytest.mark.skipif(not PARITY.is_dir(), reason="needs TraceXplainer's published values")

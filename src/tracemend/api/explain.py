@@ -8,6 +8,7 @@ from typing import Unpack, cast, get_args
 import numpy as np
 import polars as pl
 
+from tracemend.api.encoders import representation_for
 from tracemend.api.inputs import read
 from tracemend.core.arrays import Indices
 from tracemend.core.errors import InputError, quoted
@@ -36,9 +37,14 @@ class Explanation(Overview):
     """The result of `explain`. Nothing is computed before it is asked for."""
 
     def __init__(
-        self, study: Study, techniques: Sequence[str], chosen: dict[Per, int], model: Unbound
+        self,
+        study: Study,
+        techniques: Sequence[str],
+        options: Representation,
+        chosen: dict[Per, int],
+        model: Unbound,
     ) -> None:
-        super().__init__(study, techniques)
+        super().__init__(study, techniques, options)
         self._chosen, self._model = chosen, model
 
     @cached_property
@@ -112,13 +118,14 @@ def explain(
     require("seed", seed, seed >= 0, "0 or more")
     if model != "evidence" and None in (source, target):
         raise InputError("--model scores one pair; add --source and --target, or use --technique")
-    techniques, bind = technique_names(listed(technique)), find_model(model, Representation(), seed)
+    options = representation_for(inputs)
+    techniques, bind = technique_names(listed(technique)), find_model(model, options, seed)
     if tokens in _TOKENISINGS:
         reading = read(inputs, out, both_sides=True, check=_check)
     else:
         reading, tokens = _from_tokens(Path(tokens), inputs, out), "given"
     study = Study(pose(reading), cast(Tokenising, tokens), seed)
-    explanation = Explanation(study, techniques, _choose(study, source, target), bind)
+    explanation = Explanation(study, techniques, options, _choose(study, source, target), bind)
     if out is not None:
         explanation.write(out)
     return explanation

@@ -1,6 +1,6 @@
 """What makes one artifact hard to trace, with the words concerned and what to write."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeAlias
@@ -8,13 +8,13 @@ from typing import TypeAlias
 import numpy as np
 import polars as pl
 
-from tracemend.core.arrays import Floats, Indices, Mask, Sparse
+from tracemend.core.arrays import Floats, Indices, Mask, Sparse, slices
 from tracemend.core.artifacts import TEXTS, Artifacts
 from tracemend.explanation.repeats import FEWEST_COPIES, copied_lines, twins_of
 from tracemend.explanation.wording import counterparts, heaviest, listed
 from tracemend.text.documents import WHOLE_TEXT
 from tracemend.text.tongues import languages_used, prose_languages
-from tracemend.text.vectors import inverse_frequencies, presence, row_sums, tf_idf
+from tracemend.text.vectors import holders, inverse_frequencies, presence, row_sums, tf_idf
 
 FAULTS = ("too short", "boilerplate", "near-duplicate", "other language", "unmatched vocabulary")
 COLUMNS = pl.Schema(
@@ -25,6 +25,8 @@ FEWEST_WORDS = 4
 # Of a text's words. Code has many that no requirement needs, so a target is allowed more.
 MOST_UNMATCHED = {"source": 0.5, "target": 0.9}
 MOST_BOILERPLATE = 0.8
+
+_TEXTS_AT_ONCE = 10_000
 
 _WHAT_TO_WRITE = {
     "issue": "name the component, the symptom, and any class, option or error message involved",
@@ -69,14 +71,14 @@ class Examination:
             yield index, words, f"{has}: {self._remedy(index)}."
 
     def _boilerplate(self) -> Found:
-        holders = np.bincount(self.counts.indices, minlength=len(self.words))
-        stock = self._share(holders >= max(FEWEST_COPIES, len(self.artifacts) / 2))
+        uses = holders(self.counts)
+        stock = self._share(uses >= max(FEWEST_COPIES, len(self.artifacts) / 2))
         stock[(1 - stock) * self._sizes >= FEWEST_WORDS] = 0  # it has enough words of its own
         copied, lines = copied_lines(_prose(self.artifacts))
         shares = np.maximum(stock, copied)
         flagged = (shares >= MOST_BOILERPLATE) & (self._sizes >= FEWEST_WORDS)
         chosen = np.flatnonzero(flagged)
-        commonest = heaviest(presence(self.counts[chosen], holders * 1.0), self.words)
+        commonest = self._heaviest(chosen, lambda rows: presence(self.counts[rows], uses * 1.0))
         for index, words in zip(chosen.tolist(), commonest, strict=True):
             what = "message" if self._kinds[index] == "commit" else "text"
             example = listed([lines[index]] if copied[index] >= MOST_BOILERPLATE else words)
@@ -90,10 +92,14 @@ class Examination:
     def _twins(self) -> Found:
         # A merge is meant to repeat its branch.
         is_merge = (self.artifacts["parents"].list.len() > 1).fill_null(False).to_numpy()
-        twins, cosines = twins_of(self.counts, ~is_merge)
+        twins, cosines = twins_of(self.counts, self._rarity, ~is_merge)
         chosen = np.flatnonzero((twins >= 0) & (self._sizes >= FEWEST_WORDS))
-        own = self._weights[chosen]
-        apart = heaviest(own - own * presence(self.counts[twins[chosen]]), self.words)
+
+        def own_words(rows: Indices) -> Sparse:
+            own = tf_idf(self.counts[rows], self._rarity)
+            return own - own * presence(self.counts[twins[rows]])
+
+        apart = self._heaviest(chosen, own_words)
         ids = self.artifacts["id"].gather(twins[chosen])
         for index, twin, words in zip(chosen.tolist(), ids, apart, strict=True):
             sets = (
@@ -142,13 +148,17 @@ class Examination:
     def _each(self, flagged: Mask, wanted: Mask | None = None) -> Iterator[tuple[int, list[str]]]:
         """The flagged artifacts, each with the most telling of its words that are wanted."""
         chosen = np.flatnonzero(flagged)
-        weights = self._weights[chosen]
-        if wanted is not None:
-            weights.data *= wanted[weights.indices]
-        return zip(chosen.tolist(), heaviest(weights, self.words), strict=True)
+        rarity = self._rarity if wanted is None else self._rarity * wanted
+        found = self._heaviest(chosen, lambda rows: tf_idf(self.counts[rows], rarity))
+        return zip(chosen.tolist(), found, strict=True)
+
+    def _heaviest(self, chosen: Indices, weigh: Callable[[Indices], Sparse]) -> Iterator[list[str]]:
+        for block in slices(len(chosen), _TEXTS_AT_ONCE):
+            yield from heaviest(weigh(chosen[block]), self.words)
 
     def _share(self, of_words: Mask) -> Floats:
-        return row_sums(presence(self.counts, of_words * 1.0)) / np.maximum(self._sizes, 1)
+        found = row_sums(presence(self.counts, of_words.astype(np.float32)))
+        return found / np.maximum(self._sizes, 1)
 
     def _remedy(self, index: int) -> str:
         return _WHAT_TO_WRITE.get(self._kinds[index], _WHAT_TO_WRITE[self.side])
@@ -166,12 +176,12 @@ class Examination:
         return np.diff(self.counts.indptr)
 
     @cached_property
-    def _weights(self) -> Sparse:
-        return tf_idf(self.counts, inverse_frequencies(self.counts))
+    def _rarity(self) -> Floats:
+        return inverse_frequencies(self.counts)
 
     @cached_property
     def _other_holders(self) -> Indices:
-        return np.bincount(self.other_counts.indices, minlength=len(self.words))
+        return holders(self.other_counts)
 
     @cached_property
     def _is_unmatched(self) -> Mask:
@@ -189,9 +199,10 @@ class Examination:
     def _foreign_languages(self) -> pl.Series:
         """Null where the language does no harm: the other side uses it, or has the words anyway."""
         found = pl.repeat(None, len(self.artifacts), dtype=pl.String, eager=True)
-        if len(doubtful := np.flatnonzero(self._unmatched_shares >= 1 / 3)):
-            languages = prose_languages(_prose(self.artifacts).gather(doubtful))
-            found.scatter(doubtful, languages.replace(dict.fromkeys(self._other_languages)))
+        doubtful, texts = np.flatnonzero(self._unmatched_shares >= 1 / 3), _prose(self.artifacts)
+        for block in slices(len(doubtful), _TEXTS_AT_ONCE):
+            languages = prose_languages(texts.gather(doubtful[block]))
+            found.scatter(doubtful[block], languages.replace(dict.fromkeys(self._other_languages)))
         return found
 
 

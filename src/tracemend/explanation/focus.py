@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from tracemend.core.artifacts import Artifacts
 from tracemend.core.options import Per, Settings
 from tracemend.core.pairs import Pairs
 from tracemend.explanation.parts import Verdict, verdict_on
@@ -30,7 +31,7 @@ class Portrait:
 
     @classmethod
     def of(cls, study: Study, side: Per, index: int) -> Self:
-        artifact = study.as_read(side).filter(pl.int_range(pl.len()) == index)
+        artifact = Artifacts(study.as_read(side).table.slice(index, 1))
         opening = texts_of(artifact)[0][:_SHOWN_CHARACTERS]
         sentences = study.diagnosis.sentences(side, index)
         if side == "source":
@@ -44,7 +45,7 @@ class Portrait:
 @dataclass(frozen=True)
 class Focus:
     artifacts: list[Portrait]
-    matches: pl.DataFrame  # the pair, or the artifact's best partners; with the telling words
+    matches: pl.DataFrame  # the pair, or the artifact's best partners and their titles; with words
     # Only of a pair.
     words: pl.DataFrame | None = None
     verdict: Verdict | None = None
@@ -55,7 +56,12 @@ class Focus:
         columns = study.measures.of(pairs)
         order = np.argsort(-columns["pointwise_bits"], kind="stable")
         best = pairs[order[columns["shared_terms"][order] > 0][:MATCHES]]
-        return cls([Portrait.of(study, side, index)], _with_words(study, best))
+        titles = (
+            study.as_read("target")["title"].gather(best.targets)
+            if side == "source"
+            else study.as_read("source")["title"].gather(best.sources)
+        )
+        return cls([Portrait.of(study, side, index)], _with_words(study, best).with_columns(titles))
 
     @classmethod
     def on_pair(cls, study: Study, pair: Pairs, model: Unbound) -> Self:

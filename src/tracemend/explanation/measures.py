@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from tracemend.core.arrays import Floats, Indices
+from tracemend.core.arrays import Floats, Indices, in_threads
 from tracemend.core.pairs import Pairs
 from tracemend.explanation.distributions import Side, times_log
 from tracemend.explanation.overlaps import Overlap, Overlaps
@@ -29,7 +29,11 @@ class Measures:
             yield overlap.pairs, self._measure(overlap)
 
     def of(self, pairs: Pairs) -> Columns:
-        blocks = [self._measure(overlap) for overlap in self.overlaps.of(pairs)]
+        _ = self.pointing.beliefs  # once, before the threads ask for them
+        overlaps = self.overlaps
+        blocks = in_threads(
+            lambda some: self._measure(overlaps.of(some)), overlaps.in_blocks(pairs)
+        )
         return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
 
     def _measure(self, overlap: Overlap) -> Columns:
@@ -45,7 +49,7 @@ def _published(sources: Side, targets: Side, overlap: Overlap) -> Columns:
     source, target = overlap.pairs.sources, overlap.pairs.targets
     h_source, h_target = sources.entropies[source], targets.entropies[target]
     n, m = sources.lengths[source], targets.lengths[target]
-    x, y = sources.counts.data[overlap.left], targets.counts.data[overlap.right]
+    x, y = overlap.left.counts, overlap.right.counts
     least = np.minimum(x, y)
     of_least = times_log(least)
 
@@ -74,13 +78,10 @@ def _divergences(sources: Side, targets: Side, overlap: Overlap) -> Columns:
     # An empty text has no distribution to compare.
     if_source = np.where(sources.lengths[source], 0, np.nan)
     if_target = np.where(targets.lengths[target], 0, np.nan)
-    p, q = sources.shares[overlap.left], targets.shares[overlap.right]
-    kept, echoed = (
-        overlap.total(sources.bits[overlap.left]),
-        overlap.total(targets.bits[overlap.right]),
-    )
-    forward = sources.strangeness[source] - overlap.total(p * targets.lifts[overlap.right])
-    backward = targets.strangeness[target] - overlap.total(q * sources.lifts[overlap.left])
+    p, q = overlap.left.shares, overlap.right.shares
+    kept, echoed = overlap.total(overlap.left.bits), overlap.total(overlap.right.bits)
+    forward = sources.strangeness[source] - overlap.total(p * overlap.right.lifts)
+    backward = targets.strangeness[target] - overlap.total(q * overlap.left.lifts)
     likeness = (overlap.total(times_log(p + q)) + kept + echoed) / 2
     return {
         "shared_terms": np.bincount(overlap.pair, minlength=len(source)).astype(float),

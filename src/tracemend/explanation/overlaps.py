@@ -8,7 +8,7 @@ import numpy as np
 
 from tracemend.core.arrays import Floats, Indices, Sparse
 from tracemend.core.pairs import Pairs
-from tracemend.explanation.distributions import Side, rows_of, sums
+from tracemend.explanation.distributions import Entries, Side, filled, rows_of, sums
 
 _ENTRIES_AT_ONCE = 1 << 18
 
@@ -19,49 +19,54 @@ class Overlap:
 
     pairs: Pairs
     pair: Indices  # the row's pair
-    left: Indices  # its entry among the sources'
-    right: Indices  # and among the targets'
+    left: Entries  # in the source
+    right: Entries  # and in the target
 
     def total(self, values: Floats) -> Floats:
         """From a value for each row to a sum for each pair."""
         return sums(self.pair, values, len(self.pairs))
 
 
+@dataclass(frozen=True, eq=False)
 class Overlaps:
     """Finds them in blocks of about equal work, so that memory does not grow with the pairs."""
 
-    def __init__(self, sources: Side, targets: Side) -> None:
-        self._sources, self._targets = (_numbered(side) for side in (sources, targets))
+    sources: Side
+    targets: Side
 
     def with_all_targets(self, sources: Indices) -> Iterator[Overlap]:
-        postings, size = self._postings, self._targets.shape[0]
-        chosen, holders = self._sources[sources], np.diff(postings.indptr)
+        (postings, entries), size = self._postings, len(self.targets.lengths)
+        chosen, holders = self.sources.counts[sources], np.diff(postings.indptr)
         for block in _blocks(sums(rows_of(chosen), holders[chosen.indices], len(sources)) + size):
             own = chosen[block]
             found, repeats = postings[own.indices], holders[own.indices]
+            left = self.sources.entries(sources[block], own)
             yield Overlap(
                 Pairs.grid(sources[block], np.arange(size)),
                 np.repeat(rows_of(own) * size, repeats) + found.indices,
-                np.repeat(own.data - 1, repeats),
-                found.data - 1,
+                Entries(*(np.repeat(values, repeats) for values in left)),
+                entries.at(found.data),
             )
 
-    def of(self, pairs: Pairs) -> Iterator[Overlap]:
-        sizes = np.diff(self._sources.indptr), np.diff(self._targets.indptr)
-        for block in _blocks((sizes[0][pairs.sources] + sizes[1][pairs.targets]) / 8):
-            some = pairs[block]
-            left, right = self._sources[some.sources], self._targets[some.targets]
-            left, right = left * right.astype(bool), right * left.astype(bool)
-            yield Overlap(some, rows_of(left), left.data - 1, right.data - 1)
+    def in_blocks(self, pairs: Pairs) -> list[Pairs]:
+        left, right = (np.diff(side.counts.indptr) for side in (self.sources, self.targets))
+        return [pairs[span] for span in _blocks((left[pairs.sources] + right[pairs.targets]) / 4)]
+
+    def of(self, pairs: Pairs) -> Overlap:
+        left, right = self.sources.counts[pairs.sources], self.targets.counts[pairs.targets]
+        left, right = left * right.astype(bool), right * left.astype(bool)
+        entries = (
+            self.sources.entries(pairs.sources, left),
+            self.targets.entries(pairs.targets, right),
+        )
+        return Overlap(pairs, rows_of(left), *entries)
 
     @cached_property
-    def _postings(self) -> Sparse:
-        return self._targets.T.tocsr()
-
-
-def _numbered(side: Side) -> Sparse:
-    """Each entry's own number, from 1, as sparse operations drop zeros."""
-    return side.matrix(np.arange(1, side.counts.nnz + 1))
+    def _postings(self) -> tuple[Sparse, Entries]:
+        """For each word the targets that have it, each with the number of its entry."""
+        counts = self.targets.counts
+        numbered = filled(counts, np.arange(counts.nnz))
+        return numbered.T.tocsr(), self.targets.entries(slice(None), counts)
 
 
 def _blocks(costs: Floats) -> list[slice]:

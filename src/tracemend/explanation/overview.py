@@ -5,6 +5,7 @@ from functools import cached_property
 
 import polars as pl
 
+from tracemend.core.options import Representation
 from tracemend.explanation import analyses
 from tracemend.explanation.cases import Case, cases
 from tracemend.explanation.study import Study
@@ -14,12 +15,12 @@ from tracemend.metrics.curves import Curve
 
 
 class Overview:
-    def __init__(self, study: Study, techniques: Sequence[str] = ()) -> None:
-        self.study, self._techniques = study, techniques
+    def __init__(self, study: Study, techniques: Sequence[str], options: Representation) -> None:
+        self.study, self._techniques, self._options = study, techniques, options
 
     @cached_property
     def survey(self) -> Survey:
-        return Survey.of(self.study, scorers(self.study, self._techniques))
+        return Survey.of(self.study, scorers(self.study, self._techniques, self._options))
 
     @cached_property
     def sources(self) -> pl.DataFrame:

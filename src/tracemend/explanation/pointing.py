@@ -3,6 +3,9 @@
 Before a source is read, all targets are equally likely, and it takes log2 of their number to single
 one out. After it, each is as likely as its model makes the source's words. The bits given are the
 fall in entropy from the one to the other.
+
+Among many targets this is estimated, so that the work grows with the sources alone. Each source is
+compared with its likeliest targets, and with a sample that stands for all the rest.
 """
 
 from functools import cached_property
@@ -10,16 +13,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracemend.core.arrays import Floats, in_threads, rank_within, slices
+from tracemend.core.arrays import Floats, in_threads, places_in, slices
 from tracemend.core.pairs import Pairs
-from tracemend.explanation.distributions import Side, rows_of, sums
+from tracemend.explanation.distributions import Side
+from tracemend.explanation.leaders import Leaders
 from tracemend.explanation.overlaps import Overlap
 
-# A word points only at the targets that use it most, so the work grows with the sources alone.
-MOST_HOLDERS = 300
+MOST_COMPARED = 5000  # up to so many targets, the result is exact
+SAMPLED = 1000
 LIKELY = 0.01
 
-_SOURCES_AT_ONCE = 128
+_SOURCES_AT_ONCE = 64
 
 
 def independent_words(lengths: Floats) -> Floats:
@@ -36,42 +40,47 @@ class Beliefs(NamedTuple):
 
 
 class Pointing:
+    """A pair's evidence is the bits by which the shared words raise the odds of its target."""
+
     def __init__(self, sources: Side, targets: Side, selves: Pairs) -> None:
         self._sources, self._targets, self._selves = sources, targets, selves
-        self._size = targets.counts.shape[0]
+        self._size, self._words = len(targets.lengths), independent_words(sources.lengths)
         self.bits_needed = float(np.log2(self._size))
-        self._weights = sources.shares * independent_words(sources.lengths)[rows_of(sources.counts)]
-        terms, self._lifts = targets.counts.indices, targets.lifts.copy()
-        common = np.flatnonzero((np.bincount(terms) > MOST_HOLDERS)[terms])
-        self._lifts[common[rank_within(terms[common], self._lifts[common]) >= MOST_HOLDERS]] = 0
-
-    def evidence(self, overlap: Overlap) -> Floats:
-        """The bits by which each shared word raises the odds of its pair's target."""
-        return self._weights[overlap.left] * self._lifts[overlap.right]
 
     def of(self, overlap: Overlap) -> dict[str, Floats]:
         source, beliefs = overlap.pairs.sources, self.beliefs
+        evidence = self._words[source] * overlap.total(overlap.left.shares * overlap.right.lifts)
         return {
-            "pointwise_bits": overlap.total(self.evidence(overlap)) - beliefs.mean_evidence[source],
+            # An estimate of the mean may have missed this very target.
+            "pointwise_bits": np.fmin(evidence - beliefs.mean_evidence[source], self.bits_needed),
             "bits_given": beliefs.bits_given[source],
             "bits_needed": np.full(len(source), self.bits_needed),
         }
 
     @cached_property
     def beliefs(self) -> Beliefs:
-        queries = self._sources.matrix(self._weights)
-        postings = self._targets.matrix(self._lifts).T.tocsr()
-        postings.eliminate_zeros()
+        leaders = Leaders(self._targets) if self._size > MOST_COMPARED else None
+        count = SAMPLED if leaders else self._size
+        sample = np.arange(count) * self._size // count
+        postings = self._targets.matrix(sample, lambda entries: entries.lifts).T.tocsr()
 
         def of_block(block: slice) -> Beliefs:
-            found = queries[block] @ postings
-            pairs = Pairs(rows_of(found) + block.start, found.indices)
-            if len(self._selves):
-                found.data[pairs.within(self._selves)] = 0
-            return self._believe(pairs, found.data, block)
+            queries = self._sources.matrix(block, lambda entries: entries.shares)
+            evidence = (queries @ postings).toarray()
+            targets, weights = np.broadcast_to(sample, evidence.shape), np.ones(evidence.shape)
+            if leaders:
+                best, theirs = leaders.of(queries)
+                is_found = theirs > 0
+                places = places_in(sample, np.where(is_found, best, -1).ravel())
+                twice = np.flatnonzero(places >= 0)  # a leader stands for itself alone
+                weights[twice // best.shape[1], places[twice]] = 0
+                weights *= ((self._size - is_found.sum(1)) / weights.sum(1))[:, None]
+                targets, evidence = np.c_[targets, best], np.c_[evidence, theirs]
+                weights = np.c_[weights, is_found]
+            pairs = Pairs.grid(np.arange(block.start, block.stop), targets)
+            return self._believe(pairs, evidence * self._words[block, None], weights)
 
-        blocks = slices(queries.shape[0], _SOURCES_AT_ONCE)
-        parts = in_threads(of_block, blocks) if len(blocks) > 1 else [of_block(blocks[0])]
+        parts = in_threads(of_block, slices(len(self._words), _SOURCES_AT_ONCE))
         given, means, likely, pointwise = zip(*parts, strict=True)
         return Beliefs(
             np.concatenate(given),
@@ -80,15 +89,15 @@ class Pointing:
             np.concatenate(pointwise),
         )
 
-    def _believe(self, pairs: Pairs, evidence: Floats, block: slice) -> Beliefs:
-        """The targets that are in no pair have no evidence."""
-        rows, size = pairs.sources - block.start, block.stop - block.start
-        best = np.zeros(size)
-        np.maximum.at(best, rows, evidence)
-        behind = evidence - best[rows]  # so that no power overflows
-        odds = np.exp2(behind)
-        total = sums(rows, odds, size) + (self._size - np.bincount(rows, None, size)) * 2**-best
+    def _believe(self, pairs: Pairs, evidence: Floats, weights: Floats) -> Beliefs:
+        """A row for each source, and a cell for each pair, which stands for `weights` targets."""
+        if len(self._selves):
+            evidence[pairs.within(self._selves).reshape(evidence.shape)] = 0
+        best = evidence.max(1, keepdims=True)  # so that no power overflows
+        odds = np.exp2(evidence - best)
+        total = np.vecdot(odds, weights)[:, None]
         mean = best + np.log2(total / self._size)
-        given = np.clip(sums(rows, odds * evidence, size) / total - mean, 0, self.bits_needed)
-        kept = np.flatnonzero((odds >= np.minimum(LIKELY * total, 1)[rows]) & (evidence > 0))
-        return Beliefs(given, mean, pairs[kept], evidence[kept] - mean[rows[kept]])
+        given = np.vecdot(odds * weights, evidence)[:, None] / total - mean
+        kept = (odds >= np.minimum(LIKELY * total, 1)) & (evidence > 0) & (weights > 0)
+        given = np.clip(given[:, 0], 0, self.bits_needed)
+        return Beliefs(given, mean[:, 0], pairs[kept.ravel()], (evidence - mean)[kept])

@@ -3,14 +3,16 @@
 import numpy as np
 import polars as pl
 
-from tracemend.core.arrays import Floats, Indices, Mask, Sparse
+from tracemend.core.arrays import Floats, Indices, Mask, Sparse, in_threads, slices
 from tracemend.core.pairs import Pairs
-from tracemend.text.vectors import dots, inverse_frequencies, tf_idf
+from tracemend.explanation.distributions import by_blocks, filled
+from tracemend.text.vectors import dots, tf_idf
 
 LEAST_COSINE = 0.9
 FEWEST_COPIES = 3
 
 _HASHES, _KEY_LENGTH = 12, 4
+_PAIRS_AT_ONCE = 50_000
 _OPENING_CHARACTERS, _SHOWN_CHARACTERS = 4000, 50
 
 
@@ -37,11 +39,13 @@ def copied_lines(texts: pl.Series) -> tuple[Floats, dict[int, str]]:
     return np.asarray(sizes / (texts.str.len_bytes().to_numpy() + 1)), lines
 
 
-def twins_of(counts: Sparse, among: Mask) -> tuple[Indices, Floats]:
+def twins_of(counts: Sparse, rarity: Floats, among: Mask) -> tuple[Indices, Floats]:
     """For each text another that is nearly the same, or -1; and the cosine of their TF-IDF."""
-    rarity = inverse_frequencies(counts)
-    vectors, pairs = tf_idf(counts, rarity), _neighbours(counts, rarity, among)
-    (cosines,) = dots([vectors], vectors, pairs)
+    pairs = _neighbours(counts, rarity, among)
+    weights = by_blocks(lambda block: tf_idf(counts[block], rarity).data, counts.shape[0])
+    vectors = filled(counts, weights)
+    blocks = slices(len(pairs), _PAIRS_AT_ONCE) or [slice(0)]
+    cosines = np.hstack(in_threads(lambda span: dots([vectors], vectors, pairs[span])[0], blocks))
     near = np.flatnonzero(cosines >= LEAST_COSINE)
     both = Pairs.concat(pairs[near], pairs[near].flipped())
     cosines = np.minimum(np.tile(cosines[near], 2), 1)
@@ -57,9 +61,15 @@ def _neighbours(counts: Sparse, rarity: Floats, among: Mask) -> Pairs:
     rng, texts = np.random.default_rng(0), np.flatnonzero(among & (np.diff(counts.indptr) > 0))
     if len(texts) < 2:
         return Pairs.none()
-    own = counts[texts]
-    draws = (rng.exponential(size=len(rarity)) / rarity**2 for _ in range(_HASHES))
-    hashes = np.array([np.minimum.reduceat(d[own.indices], own.indptr[:-1]) for d in draws])
-    orders = (texts[np.lexsort(np.roll(hashes, n, 0)[:_KEY_LENGTH])] for n in range(_HASHES))
-    ends = (np.sort([order[:-1], order[1:]], axis=0) for order in orders)
-    return Pairs.concat(*(Pairs(*both) for both in ends)).unique()
+    draws = rng.exponential(size=(_HASHES, len(rarity))) / rarity**2
+
+    def min_hashes(block: slice) -> Floats:
+        own = counts[texts[block]]
+        return np.transpose([np.minimum.reduceat(d[own.indices], own.indptr[:-1]) for d in draws])
+
+    def adjacent(turn: int) -> Pairs:
+        order = texts[np.lexsort(hashes[(np.arange(_KEY_LENGTH) - turn) % _HASHES])]
+        return Pairs(*np.sort([order[:-1], order[1:]], axis=0))
+
+    hashes = by_blocks(min_hashes, len(texts)).T
+    return Pairs.concat(*in_threads(adjacent, range(_HASHES))).unique()

@@ -20,7 +20,9 @@ def technique_names(asked: Sequence[str]) -> list[str]:
     return list(_NAMES if "all" in asked else dict.fromkeys(asked))
 
 
-def scorers(study: Study, names: Sequence[str]) -> dict[str, Callable[[Pairs], Floats]]:
+def scorers(
+    study: Study, names: Sequence[str], options: Representation
+) -> dict[str, Callable[[Pairs], Floats]]:
     """With no names, those that take no extra and little time."""
     project, material = study.project, study.material
     # On fewer texts than it has topics, LSI is TF-IDF.
@@ -28,7 +30,7 @@ def scorers(study: Study, names: Sequence[str]) -> dict[str, Callable[[Pairs], F
 
     def scorer(name: str) -> Callable[[Pairs], Floats]:
         if name == "sentence-encoder":
-            return lambda pairs: sentence_encoder(Representation())(project).score(pairs)
+            return lambda pairs: sentence_encoder(options)(project).score(pairs)
         return lambda pairs: TECHNIQUES[name].build(material).score(pairs)
 
     return {name: scorer(name) for name in names or [*_QUICK, *["lsi"] * suits_lsi]}

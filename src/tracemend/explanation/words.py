@@ -5,6 +5,7 @@ import polars as pl
 
 from tracemend.core.artifacts import TEXTS
 from tracemend.core.pairs import Pairs
+from tracemend.explanation.distributions import Side
 from tracemend.explanation.measures import Measures
 from tracemend.explanation.wording import heaviest
 from tracemend.text.vectors import presence
@@ -13,7 +14,7 @@ from tracemend.text.vectors import presence
 def telling_words(measures: Measures, pairs: Pairs) -> pl.DataFrame:
     """For each pair the few of each kind that weigh most: frequent here, and rare elsewhere."""
     left, right = (
-        side.matrix(side.shares * side.lifts)[rows]
+        side.matrix(rows, lambda entries: entries.shares * entries.lifts)
         for side, rows in ((measures.sources, pairs.sources), (measures.targets, pairs.targets))
     )
     weights = {
@@ -28,21 +29,8 @@ def telling_words(measures: Measures, pairs: Pairs) -> pl.DataFrame:
 def word_table(measures: Measures, source: int, target: int) -> pl.DataFrame:
     """Every word of one pair. `bits` is its part in the entropy of the source, or if it is extra
     of the target; so the lost words' add up to `lost_bits`, and the extra ones' to `extra_bits`."""
-    left, right = (
-        pl.DataFrame(
-            {
-                "term": side.counts.indices[span],
-                name: side.counts.data[span].astype(np.int64),
-                "bits": side.bits[span] + 0.0,
-                "rarity": side.lifts[span],
-            }
-        )
-        for side, row, name in (
-            (measures.sources, source, "in_source"),
-            (measures.targets, target, "in_target"),
-        )
-        for span in [slice(*side.counts.indptr[row : row + 2])]
-    )
+    left = _words_of(measures.sources, source, "in_source")
+    right = _words_of(measures.targets, target, "in_target")
     kind = (
         pl.when(pl.col("in_target").is_null()).then(pl.lit("lost"))
         .when(pl.col("in_source").is_null()).then(pl.lit("extra"))
@@ -61,3 +49,11 @@ def word_table(measures: Measures, source: int, target: int) -> pl.DataFrame:
         .sort("kind", -pl.col("bits"), -pl.col("rarity"), "word")
         .drop("rarity")
     )
+
+
+def _words_of(side: Side, text: int, name: str) -> pl.DataFrame:
+    row = slice(text, text + 1)
+    counts = side.counts[row]
+    entries = side.entries(row, counts)
+    columns = {"term": counts.indices, name: counts.data.astype(np.int64)}
+    return pl.DataFrame(columns | {"bits": entries.bits + 0.0, "rarity": entries.lifts})

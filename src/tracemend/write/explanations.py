@@ -1,23 +1,20 @@
 """An explanation for the terminal, and as JSON."""
 
-import json
-import shutil
 import textwrap
 from collections.abc import Iterator
-from typing import Any
-
-import polars as pl
 
 from tracemend.core.errors import printable
 from tracemend.explanation.focus import Focus
 from tracemend.explanation.overview import Overview
 from tracemend.explanation.parts import Verdict
 from tracemend.write.findings import findings
-from tracemend.write.terminal import counted, short_id
+from tracemend.write.json_text import json_object
+from tracemend.write.terminal import counted, screen_width, short_id
 
 FORMAT = 1
 
-_SHOWN_MATCHES, _SHOWN_WORDS, _LEAST_PART = 5, 10, 0.05
+_DETAILED, _SHOWN_MATCHES, _SHOWN_WORDS, _LEAST_PART = 3, 5, 10, 0.05
+_LONGEST_TITLE = 50
 
 
 def sizes_text(overview: Overview) -> str:
@@ -31,7 +28,7 @@ def sizes_text(overview: Overview) -> str:
 def overview_text(overview: Overview) -> str:
     lines = [(0, f"{sizes_text(overview)}."), (0, "")]
     for number, finding in enumerate(findings(overview)):
-        lines += [(0, f"{finding.headline}."), *[(2, finding.detail)] * (number < 3)]
+        lines += [(0, f"{finding.headline}."), *[(2, finding.detail)] * (number < _DETAILED)]
     return _wrapped(lines)
 
 
@@ -61,7 +58,8 @@ def _focus_lines(focus: Focus) -> Iterator[tuple[int, str]]:
         for row in focus.matches.head(_SHOWN_MATCHES).iter_rows(named=True):
             known = " (known link)" * bool(row["linked"])
             shared = ", ".join(row["shared_words"])
-            yield 2, f"{row['pointwise_bits']:+5.1f} bits  {short_id(row[other])}{known}: {shared}"
+            name = f"{short_id(row[other])}{known}  {row['title'][:_LONGEST_TITLE]}".rstrip()
+            yield 2, f"{row['pointwise_bits']:+5.1f} bits  {name}: {shared}"
         return
     for (kind,), rows in focus.words.group_by("kind", maintain_order=True):
         words = ", ".join(rows["word"].head(_SHOWN_WORDS)) + ", …" * (rows.height > _SHOWN_WORDS)
@@ -77,7 +75,7 @@ def _focus_lines(focus: Focus) -> Iterator[tuple[int, str]]:
 
 
 def _wrapped(lines: list[tuple[int, str]]) -> str:
-    width = max(shutil.get_terminal_size((100, 0)).columns, 40)
+    width = screen_width()
     return "\n".join(
         textwrap.fill(
             printable(text), width, initial_indent=" " * indent, subsequent_indent="  ",
@@ -109,8 +107,4 @@ def as_json(overview: Overview, focus: Focus | None) -> str:
         },
         **{name: getattr(overview, name) for name in tables},
     }
-    return json.dumps(document, default=_plain, ensure_ascii=False, allow_nan=False) + "\n"
-
-
-def _plain(value: Any) -> object:
-    return value.to_dicts() if isinstance(value, pl.DataFrame) else vars(value)
+    return json_object(document) + "\n"

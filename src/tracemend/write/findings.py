@@ -89,7 +89,7 @@ def _imbalance(overview: Overview) -> Finding:
     )
     detail = f"The mean entropy is {source:.1f} bits for a source and {target:.1f} for a target."
     if abs(target - source) < 1:
-        return Finding("cases", "neutral", "Both sides say about as much", detail)
+        return Finding("cases", "neutral", "Neither side is much terser than the other", detail)
     richer, poorer = ("Targets", "sources") if target > source else ("Sources", "targets")
     headline = (
         f"{richer} use about {2 ** abs(target - source):.0f} times the vocabulary of {poorer}"
@@ -143,7 +143,8 @@ def _with_links(overview: Overview) -> Iterator[Finding]:
 def _modes(overview: Overview) -> Finding:
     rows = overview.techniques.filter("bimodal", pl.col("score").is_in(overview.survey.techniques))
     if rows.is_empty():
-        detail = "No technique's scores are bimodal, so no threshold cleanly marks the links."
-        return Finding("distributions", "neutral", "Similarities form one heap", detail)
+        headline = "No threshold on words alone would set the links apart"
+        detail = "Each technique's scores form one heap: none is bimodal."
+        return Finding("distributions", "neutral", headline, detail)
     detail = f"The scores of {', '.join(rows['score'])} have two peaks. Look at what parts them."
-    return Finding("distributions", "neutral", "Some similarities are bimodal", detail)
+    return Finding("distributions", "neutral", "Some similarities fall into two groups", detail)

@@ -2,19 +2,19 @@
 
 import numpy as np
 
-from tracemend.core.arrays import Floats, in_threads, largest, rank_within, slices, unit_rows
+from tracemend.core.arrays import Floats, in_threads, rank_within, slices, unit_rows
 from tracemend.core.pairs import Pairs
-from tracemend.explanation.distributions import rows_of, sums
+from tracemend.explanation.distributions import sums
+from tracemend.explanation.leaders import best_in_rows
 from tracemend.explanation.measures import Columns, Measures
 from tracemend.explanation.outlook.beliefs import doubt
-from tracemend.explanation.pointing import MOST_HOLDERS
 from tracemend.models.project import Project
 from tracemend.text.bags import Bags
 from tracemend.text.meanings import word_vectors
 from tracemend.text.vectors import dots, row_sums, strongest
 from tracemend.text.views import Views
 
-_RIVALS, _QUERY_TERMS = 20, 30
+_RIVALS, _QUERY_TERMS, _HOLDERS = 20, 30, 300
 _COMPARISONS, _FEWEST_COMPARED = 200_000, 16
 _MOST_WORDS, _PAIRS_AT_ONCE = 20_000, 10_000
 
@@ -66,18 +66,10 @@ def document_signs(project: Project, measures: Measures) -> Columns:
 def _rivals(views: Views) -> Pairs:
     """Each source's most alike targets, in time that grows with the sources alone."""
     queries = strongest(views.vectors["source"], _QUERY_TERMS)
-    postings = strongest(views.vectors["target"].T.tocsr(), MOST_HOLDERS)
-    fewest = min(_RIVALS, postings.shape[1])
+    postings = strongest(views.vectors["target"].T.tocsr(), _HOLDERS)
 
     def search(block: slice) -> Pairs:
-        found = queries[block] @ postings
-        rows = rows_of(found)
-        places = np.arange(found.nnz) - found.indptr[rows]
-        # Each row's matches, and then the first targets, which fill up a row that has few.
-        shape = found.shape[0], max(np.diff(found.indptr).max(), fewest)
-        cosines, targets = np.zeros(shape, np.float32), np.indices(shape, np.int32)[1]
-        cosines[rows, places], targets[rows, places] = found.data, found.indices
-        best = np.take_along_axis(targets, largest(cosines, fewest), axis=1)
+        best, _ = best_in_rows(queries[block] @ postings, _RIVALS)
         return Pairs.grid(np.arange(block.start, block.stop), best)
 
     return Pairs.concat(*in_threads(search, slices(queries.shape[0], 128))).unique()

@@ -1,4 +1,4 @@
-"""Tables that a reader can sort, search and page through, however long they are."""
+"""Tables that a reader can sort, search and page through."""
 
 import json
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ from polars import selectors
 from tracemend.explanation.glossary import MEASURES, label
 
 PAGE_ROWS = 20
+MOST_ROWS = 100_000  # about 15 MB of the page
 
 _LONGEST_TEXT = 400
 _DIGITS = {"roc_area": 3, "pr_area": 3, "pr_trapezoid": 3} | dict.fromkeys(
@@ -39,10 +40,11 @@ class Column:
 
 
 class Grid:
-    """Its first page is in the HTML, so it shows without a script. All its rows follow as JSON."""
+    """Its first page is in the HTML, so it shows without a script. The rows follow as JSON."""
 
     def __init__(self, table: pl.DataFrame) -> None:
         self.columns = [_column(name, dtype) for name, dtype in table.schema.items()]
+        self.left_out, table = max(table.height - MOST_ROWS, 0), table.head(MOST_ROWS)
         self.height = table.height
         self._table = table.with_columns(
             selectors.list().list.join(", "),

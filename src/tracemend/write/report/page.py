@@ -87,7 +87,14 @@ def _grids(overview: Overview) -> dict[str, Grid]:
 def _focus(focus: Focus) -> dict[str, Any]:
     if focus.words is None or focus.verdict is None:
         other = "target" if focus.artifacts[0].side == "source" else "source"
-        shown = (other, pl.col("linked") == 1, "pointwise_bits", "shared_words", "lost_words")
+        shown = (
+            other,
+            "title",
+            pl.col("linked") == 1,
+            "pointwise_bits",
+            "shared_words",
+            "lost_words",
+        )
         return {"artifacts": focus.artifacts, "matches": Grid(focus.matches.select(shown))}
     (pair,), parts = focus.matches.to_dicts(), focus.verdict.parts.rows()
     values = [(label(name), pair[name], meaning) for name, (_, meaning) in MEASURES.items()]
