@@ -19,6 +19,7 @@ PEERS: dict[Peer, str] = {
     peers.texts: "reading the texts",
     peers.citations: "a search for keys",
     peers.tfidf: "TF-IDF",
+    peers.tfidf_twice: "TF-IDF twice",
     peers.minilm: "MiniLM",
     peers.staged_tfidf: "TF-IDF of the diff",
     peers.json_lines: "`json.loads`",
@@ -64,6 +65,13 @@ def trained(_: Project) -> None:
         tracemend.train(model="evidence", out=_MODEL)
 
 
+def twice(_: Project) -> None:
+    """Two projects with the same inputs, of which neither is done yet."""
+    inputs = Path("tracemend.toml").read_text().partition("[")[0]
+    Path("two.toml").write_text(f"[projects.one]\n{inputs}[projects.two]\n{inputs}")
+    shutil.rmtree("two-results", ignore_errors=True)
+
+
 @dataclass(frozen=True)
 class Job:
     """`{source}` and `{target}` in an argument or an option stand for the project's pair."""
@@ -104,6 +112,13 @@ JOBS = (
     Job("export to HTML", _SEARCH, {"out": "matrix.html"}),
     Job("export to xlsx", _SEARCH, {"out": "matrix.xlsx"}),
     Job("export to CSV", _SEARCH, {"out": "declared.csv"}),
+    Job(
+        "batch of two",
+        (peers.tfidf_twice,),
+        on=("Flask", "StrictDoc"),
+        state=twice,
+        arguments=("two.toml",),
+    ),
     Job("check --range, cold", _SEARCH, {"range": "HEAD~20..HEAD"}, HISTORIES, cold),
 )
 

@@ -39,6 +39,11 @@ def tfidf(sources: str, targets: str) -> None:
     _top_ten(_tfidf_vectors, *texts(sources, targets))
 
 
+def tfidf_twice(sources: str, targets: str) -> None:
+    for _ in range(2):
+        tfidf(sources, targets)
+
+
 def minilm(sources: str, targets: str) -> None:
     from sentence_transformers import SentenceTransformer
 

@@ -81,7 +81,10 @@ class Bench:
             partial(job.state, self.project),
             rehearse=job.state is not cold,
         )
-        absent = {peers.minilm: not self.minilm, peers.patches: not Path(".git").exists()}
+        absent: dict[Peer, bool] = {
+            peers.minilm: not self.minilm,
+            peers.patches: not Path(".git").exists(),
+        }
         for peer in job.beside:
             if not absent.get(peer):
                 yield row(job.name, str(self), ours, PEERS[peer], self.times_of(peer))

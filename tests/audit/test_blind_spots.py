@@ -1,5 +1,6 @@
 """A check does not pass on commits that it has not seen."""
 
+import re
 from functools import partial
 
 import pytest
@@ -23,7 +24,7 @@ def test_a_shallow_clone_passes_only_for_a_range_that_it_has(repo, verb):
     shallow = {"commits": {"api": repo.clone("shallow", "--depth=2")}}
     with pytest.raises(tracemend.InputError, match="shallow clone, which lacks commits"):
         verb(**shallow)
-    assert "passed" in str(verb(range="HEAD~1..HEAD", **shallow)).lower()
+    assert re.search("Passed|none of 2 checks failed", str(verb(range="HEAD~1..HEAD", **shallow)))
 
 
 def test_a_range_may_be_empty_but_not_backwards(repo):

@@ -87,6 +87,35 @@ def test_it_downloads_nothing(repo):
         assert select.select([server], [], [], 0)[0] == []
 
 
+def test_it_scores_with_the_model_last_saved_for_this_clone(repo):
+    repo.commit("SHOP-3 Expire the token", {"tokens.py": "expires = 1\n"})
+    Path("accounts.py").write_text(CHANGE * 2)
+    repo.git("add", "accounts.py")
+    shipped = tracemend.hook()
+    for name in ("first", "last"):
+        tracemend.train(model="evidence", out=name, learner="none")
+    found = tracemend.hook()
+    assert str(found).endswith(f"(scored by {Path('last').resolve()})")
+    assert found.table.equals(tracemend.hook(model="last").table)
+    assert not found.table.equals(shipped.table)
+
+    other = Repo("other")
+    other.commit("SHOP-3 Start", {"a.py": "pass\n"})
+    tracemend.train(model="evidence", out="foreign", commits="other")
+    assert str(tracemend.hook()) == str(found)
+    for spoil in (lambda: Path("last").write_text("damaged"), Path("last").unlink):
+        spoil()
+        assert "scored by" not in str(tracemend.hook())
+
+
+def test_installing_says_if_it_has_no_issues(repo, caplog):
+    tracemend.hook(install=True)
+    assert not caplog.text
+    Path("tracemend.toml").unlink()
+    tracemend.hook(install=True)
+    assert "cannot work yet: the hook needs the issues" in caplog.text
+
+
 def test_another_s_hook_is_kept(repo):
     tracemend.hook(install=True)
     tracemend.hook(install=True)

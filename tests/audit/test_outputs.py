@@ -144,5 +144,14 @@ def test_a_tool_s_copy_replaces_neither_decisions_nor_config(out):
 
 def test_a_result_does_not_take_the_place_of_future_decisions():
     pump()
+    Path("tracemend.toml").write_text(
+        "decisions = 'decided.jsonl'\n" + Path("tracemend.toml").read_text()
+    )
     with pytest.raises(InputError, match="for the decisions"):
-        tracemend.export(out="decided.jsonl", decisions="decided.jsonl")
+        tracemend.export(out="decided.jsonl")
+
+
+def test_a_misspelt_decisions_file_is_refused():
+    pump()
+    with pytest.raises(InputError, match="no such decisions file"):
+        tracemend.check(decisions="decded.jsonl")

@@ -7,6 +7,7 @@ from typing import Unpack
 import polars as pl
 
 from tracemend.api.audits import audit
+from tracemend.api.encoders import representation_for
 from tracemend.audit.blind_spots import refuse_blind_pass
 from tracemend.audit.options import CheckFormat, Files, Values
 from tracemend.audit.report import Report, labelled
@@ -94,9 +95,9 @@ def check(
         check_writable(path, inputs)
 
     filters = {"version": version, "type": type, "resolution": resolution}
-    report = audit(inputs, filters, results, out, check_out)
+    report = audit(inputs, filters, results, out, check_out, with_diffs=suggest)
     refuse_blind_pass(report)
-    guesses = _likely(report, model, settings) if suggest else _LIKELY.to_frame()
+    guesses = _likely(report, model, settings, inputs) if suggest else _LIKELY.to_frame()
     result = Audit(report, guesses)
     if out is not None:
         text = result.render(format or _BY_SUFFIX[Path(out).suffix.lower()])
@@ -105,8 +106,11 @@ def check(
     return result
 
 
-def _likely(report: Report, model: Place | None, settings: Settings) -> pl.DataFrame:
-    from tracemend.audit.likely import likely
+def _likely(
+    report: Report, model: Place | None, settings: Settings, inputs: Inputs
+) -> pl.DataFrame:
+    from tracemend.audit.likely import Guesser
 
-    found = (labelled(gate.trace, likely(gate, model, settings)) for gate in report.gates)
+    guesser = Guesser.of(model, representation_for(inputs), settings)
+    found = (labelled(gate.trace, guesser.likely(gate)) for gate in report.gates)
     return pl.concat(found).select(_LIKELY.names())

@@ -9,6 +9,7 @@ from typing import Literal, Unpack
 import polars as pl
 
 from tracemend.api.audits import audit
+from tracemend.api.encoders import representation_for
 from tracemend.audit.options import ExportFormat, Files, Values
 from tracemend.audit.trace import Trace
 from tracemend.core.errors import InputError, printable
@@ -30,6 +31,7 @@ _BY_SUFFIX: dict[str, ExportFormat] = {
     ".sdoc": "strictdoc",
 }
 _CAN_MARK_GUESSES = ("matrix", "links", "trec-run", "pyszz")
+_NEED_DIFFS = ("trec-run", "pyszz")
 
 
 @dataclass(frozen=True)
@@ -71,16 +73,19 @@ def export(
     settings = Settings(top=top, seed=seed)
 
     def rank(trace: Trace) -> pl.DataFrame:
-        from tracemend.audit.likely import ranking
+        from tracemend.audit.likely import Guesser
 
-        return ranking(trace, model, settings)
+        return Guesser.of(model, representation_for(inputs), settings).ranking(trace)
 
     filters = {"version": version, "type": type, "resolution": resolution}
     if format != "matrix":
         if results is not None:
             raise InputError("--results are joined to the matrix only; leave them out")
         results = []  # those of the config need not exist
-    report = audit(inputs, filters, results, out, partial(_check_out, format))
+    with_diffs = min_score is not None or format in _NEED_DIFFS
+    report = audit(
+        inputs, filters, results, out, partial(_check_out, format), with_diffs=with_diffs
+    )
     table, said = WRITERS[format](Job(report, Path(out or ""), min_score, rank))
     return Export(table, printable(f"{said} Scope: {report.scope}."))
 

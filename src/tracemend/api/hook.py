@@ -1,8 +1,11 @@
 """`tracemend.hook`."""
 
+import logging
+from collections.abc import Mapping
+from contextlib import chdir
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Unpack, cast
+from typing import Any, Unpack, cast
 
 import polars as pl
 
@@ -19,11 +22,13 @@ from tracemend.read.git.repository import top_of
 from tracemend.read.git.staged import STAGED, branch_of, is_merging, read_staged
 from tracemend.read.inputs import Side, pair_up, read_side
 from tracemend.read.levels import Levels
+from tracemend.read.opening import read_text
 from tracemend.read.parts import named_places
-from tracemend.read.tables import read_text
 from tracemend.references.sides import declarations_between
 from tracemend.write.audit.hook import install_hook
 from tracemend.write.audit.wording import guess_line
+
+log = logging.getLogger(__name__)
 
 _ROWS = pl.Schema({"source": pl.String(), "score": pl.Float64(), "source_title": pl.String()})
 _TO_BE_SQUASHED = ("fixup! ", "squash! ", "amend! ")
@@ -49,6 +54,7 @@ def hook(
 ) -> Hint:
     """Suggest the issue for the staged changes, and for the commit message in a file if given.
 
+    The model is the one that `train` last saved for this clone, or else the shipped one.
     With `install`, have git do so at each commit. Nothing is downloaded, and no commit changed.
     """
     if (clone := top_of(Path())) is None:
@@ -56,31 +62,31 @@ def hook(
     if install:
         if message or model or inputs:
             raise InputError(f"the hook takes its input from {CONFIG}; give --install alone")
-        return Hint(printable(f"Wrote {install_hook(clone)}."))
+        return Hint(_installed(clone))
 
     config = load_config()
     text = read_text(Path(message)) if message else ""
     if text.startswith(_TO_BE_SQUASHED) or is_merging(clone):
         return Hint()
-    options = with_config(inputs, config)
-    levels = Levels.of(config).options if "levels" in config and not inputs.get("issues") else {}
-    for level in levels.values():
-        options = cast(Inputs, {**options, **level}) if "issues" in level else options
-    issues, name = _issues(options, clone)
+    issues, name = _issues(inputs, config, clone)
     commits = read_staged(clone, text).with_columns(collection=pl.lit(name, pl.String))
     staged = commits.filter(pl.col("id") == STAGED)
-    of_commits = [level for level, keys in levels.items() if "commits" in keys]
+    of_commits = [level for level, keys in _levels(inputs, config).items() if "commits" in keys]
     waiver = first_reason(Policy.of(config).rules, ["targets", *of_commits])
     in_message, in_branch = _cited(issues, staged, branch_of(clone))
     if in_message or staged.table.select(waiver).item():
         return Hint()
 
     from tracemend.audit.hints import ranked_issues
+    from tracemend.audit.last_model import last_model
 
-    rows = ranked_issues(issues, commits, model).filter(pl.col("score") >= LEAST_SCORE)
+    saved = None if model else last_model(clone)
+    rows = ranked_issues(issues, commits, model or saved).filter(pl.col("score") >= LEAST_SCORE)
     rows = rows.head(MOST_LIKELY)
     lines = [f"the branch names {issue}" for issue in in_branch]
     lines.extend(rows.select(guess_line("source")).to_series())
+    if saved and rows.height:
+        lines.append(f"(scored by {saved})")
     if message:
         heading = "this commit cites no known issue. `git commit --amend` can add one."
     else:
@@ -88,8 +94,28 @@ def hook(
     return Hint("\n  ".join(map(printable, [f"tracemend: {heading}", *lines])), rows)
 
 
-def _issues(options: Inputs, clone: Path) -> tuple[Artifacts, str | None]:
+def _installed(clone: Path) -> str:
+    said = printable(
+        f"Wrote {install_hook(clone)}. A commit that cites no issue now gets its likeliest ones as "
+        "a hint. None is blocked or changed."
+    )
+    with chdir(clone):  # where git runs hooks
+        try:
+            _issues({}, load_config(), clone)
+        except InputError as error:
+            log.warning("it cannot work yet: %s", printable(str(error)))
+    return said
+
+
+def _levels(given: Inputs, config: Mapping[str, Any]) -> Mapping[str, Mapping[str, Any]]:
+    return Levels.of(config).options if "levels" in config and not given.get("issues") else {}
+
+
+def _issues(given: Inputs, config: Mapping[str, Any], clone: Path) -> tuple[Artifacts, str | None]:
     """The tracker as it was last downloaded, and the name that the options give this clone."""
+    options = with_config(given, config)
+    for level in _levels(given, config).values():
+        options = cast(Inputs, {**options, **level}) if "issues" in level else options
     names = {Path(place).resolve(): name for name, place in named_places(options.get("commits"))}
     offline: Inputs = {**options, "offline": True}
     offline = from_clone(offline)

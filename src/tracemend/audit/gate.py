@@ -103,7 +103,7 @@ class Gate:
             limit = self._own_limits.get(name)
         else:
             limit = self._limit(name)
-        orphans = _findings(states.filter(state="orphan").rename({"id": side}))
+        orphans = _findings(self.trace.orphans(side).rename({"id": side}))
         return Check(name, orphans, limit, int((states["state"] != "exempt").sum()))
 
     def _counts(self) -> Iterator[Check]:

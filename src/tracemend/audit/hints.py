@@ -28,7 +28,7 @@ def ranked_issues(issues: Artifacts, commits: Artifacts, model: Place | None) ->
     scores: Floats = np.empty(0)
     if count := len(in_work):
         project = Project(*masked(in_work, commits), Pairs.none(), np.zeros(len(commits), bool))
-        scorer = find_model(model or "evidence", Representation(), 0)(project)
+        scorer = find_model(model or "evidence", Representation(offline=True), 0)(project)
         scores = scorer.score(Pairs(np.arange(count), np.zeros(count, int)))
     rows = in_work.table.select(
         source="id", score=pl.Series(scores, dtype=pl.Float64), source_title="title"

@@ -1,6 +1,7 @@
 """The model's guesses. They never count, and only a run that asks for them imports this."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Self
 
 import polars as pl
 
@@ -8,38 +9,42 @@ from tracemend.audit.gate import Gate
 from tracemend.audit.options import LEAST_SCORE, MOST_LIKELY
 from tracemend.audit.scope import Filters
 from tracemend.audit.trace import IS_GUESS, Trace
-from tracemend.core.options import SIDES, Per, Place, Representation, Settings
+from tracemend.core.options import Per, Place, Representation, Settings
 from tracemend.linking.pipeline import pose, solve
 from tracemend.linking.ranking import COLUMNS
-from tracemend.models.catalogue import find_model
+from tracemend.models.catalogue import Unbound, find_model
 
 
-def ranking(trace: Trace, model: Place | None, settings: Settings) -> pl.DataFrame:
-    """The rows of `link` that are in scope."""
-    bind = find_model(model or "evidence", Representation(), settings.seed)
-    outcome = solve(pose(trace.reading, trace.established), bind, settings)
-    return pl.concat([COLUMNS.to_frame(), *map(trace.within_scope, outcome.blocks())])
+@dataclass(frozen=True)
+class Guesser:
+    bind: Unbound
+    settings: Settings
 
+    @classmethod
+    def of(cls, model: Place | None, options: Representation, settings: Settings) -> Self:
+        return cls(find_model(model or "evidence", options, settings.seed), settings)
 
-def likely(gate: Gate, model: Place | None, settings: Settings) -> pl.DataFrame:
-    """For the orphans that need a link: `link`'s best rows for them, with their `side`."""
-    found = [COLUMNS.to_frame().with_columns(side=pl.lit(""))]
-    for side in SIDES:
-        check = gate.coverage(side)
-        if check.limit is not None and check.findings.height:
-            found.append(_best(gate.trace, side, check.findings[side], model, settings))
-    return pl.concat(found)
+    def ranking(self, trace: Trace) -> pl.DataFrame:
+        """The rows of `link` that are in scope."""
+        outcome = solve(pose(trace.reading, trace.established), self.bind, self.settings)
+        return pl.concat([COLUMNS.to_frame(), *map(trace.within_scope, outcome.blocks())])
 
+    def likely(self, gate: Gate) -> pl.DataFrame:
+        """For the orphans that need a link: `link`'s best rows for them, with their `side`."""
+        found = [COLUMNS.to_frame().with_columns(side=pl.lit(""))]
+        for check in gate.checks:
+            if check.side and check.limit is not None and check.findings.height:
+                found.append(self._best(gate.trace, check.side, check.findings[check.side]))
+        return pl.concat(found)
 
-def _best(
-    trace: Trace, side: Per, orphans: pl.Series, model: Place | None, settings: Settings
-) -> pl.DataFrame:
-    # An orphan's ticket may well lie outside the filters.
-    reading = replace(trace.reading, in_range=orphans) if side == "target" else trace.reading
-    unfiltered = replace(trace, reading=reading, filters=Filters())
-    return (
-        ranking(unfiltered, model, replace(settings, per=side))
-        .filter(IS_GUESS, pl.col(side).is_in(orphans.implode()), pl.col("score") >= LEAST_SCORE)
-        .filter(pl.int_range(pl.len()).over(side) < MOST_LIKELY)
-        .with_columns(side=pl.lit(side))
-    )
+    def _best(self, trace: Trace, side: Per, orphans: pl.Series) -> pl.DataFrame:
+        # An orphan's ticket may well lie outside the filters.
+        reading = replace(trace.reading, in_range=orphans) if side == "target" else trace.reading
+        unfiltered = replace(trace, reading=reading, filters=Filters())
+        return (
+            replace(self, settings=replace(self.settings, per=side))
+            .ranking(unfiltered)
+            .filter(IS_GUESS, pl.col(side).is_in(orphans.implode()), pl.col("score") >= LEAST_SCORE)
+            .filter(pl.int_range(pl.len()).over(side) < MOST_LIKELY)
+            .with_columns(side=pl.lit(side))
+        )

@@ -12,6 +12,7 @@ import polars as pl
 
 from tracemend.audit.gate import Gate
 from tracemend.audit.report import Report
+from tracemend.audit.trace import natural
 from tracemend.core.artifacts import Artifacts
 from tracemend.core.errors import quoted
 from tracemend.core.options import SIDES
@@ -32,28 +33,24 @@ def matrix(report: Report) -> pl.DataFrame:
     )
 
     rows = _chains(leaving)
-    columns, gaps = [], []
+    columns, attributes, gaps = [], [], []
     for level, gates in leaving.items():
         about = _described(level, gates[0].trace.artifacts("source"), wanted)
+        attributes += about.columns[2:]
         for gate in gates:
             if (target := gate.trace.name("target")) not in leaving:
                 is_shared = sum(g.trace.name("target") == target for g in report.gates) > 1
                 about = _with_ends(about, gate, f"{target} of {level}" if is_shared else target)
         about = _with_verdicts(about, level, gates)
-        columns += [level, *about.columns[1:]]
+        columns += [level, *(name for name in about.columns[1:] if name not in attributes)]
         gaps.append(f"{level} gaps")
         about = about.join(_gaps(level, report.gates).rename({"gaps": gaps[-1]}), "id", "left")
         rows = rows.join(about, left_on=level, right_on="id", how="left")
     return rows.sort([natural(level) for level in leaving], nulls_last=True).select(
         *(within_level(name) if name in leaving else name for name in columns),
         pl.concat_list(pl.col(gaps).fill_null([])).alias(GAPS),
+        *attributes,  # last, as long ones would push the links off the screen
     )
-
-
-def natural(column: str) -> pl.Expr:
-    """A key by which REQ-2 comes before REQ-10."""
-    padded = pl.col(column).str.replace_all(r"\d+", "000000000$0")
-    return padded.str.replace_all(r"0*(\d{10})", "$1")
 
 
 def _chains(leaving: dict[str, list[Gate]]) -> pl.DataFrame:

@@ -58,6 +58,14 @@ class Trace:
         """
         return self._states[side]
 
+    def orphans(self, side: Per) -> pl.DataFrame:
+        """Commits from the newest, and anything else by id."""
+        rows = self.states(side).filter(state="orphan")
+        if not (side == "target" and self.of_commits):
+            return rows.sort(natural("id"), "id")
+        times = self.reading.targets.table.select("id", "committed")
+        return rows.join(times, "id").sort(-pl.col("committed").dt.epoch(), "id", nulls_last=True)
+
     @cached_property
     def all_links(self) -> pl.DataFrame:
         """In scope or not, with `reverted_by`, and whether each `covers` its source."""
@@ -172,6 +180,12 @@ class Trace:
             self._dangling.select("id", cause=pl.format("cites the unknown {}", "key")),
         ]
         return pl.concat(causes).group_by("id").agg(pl.col("cause").unique().sort().str.join("; "))
+
+
+def natural(column: str) -> pl.Expr:
+    """A key by which REQ-2 comes before REQ-10."""
+    padded = pl.col(column).str.replace_all(r"\d+", "000000000$0")
+    return padded.str.replace_all(r"0*(\d{10})", "$1")
 
 
 def _brings_known_commits(targets: Artifacts) -> pl.Expr:

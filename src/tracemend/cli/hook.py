@@ -7,7 +7,6 @@ from typer import Argument, Option
 
 import tracemend
 from tracemend.cli import groups
-from tracemend.cli.scope import GuessingModel
 from tracemend.core.options import Inputs
 
 
@@ -18,7 +17,9 @@ def hook(
         Path | None, Argument(help="The file of the commit's message.", metavar="[MESSAGE]")
     ] = None,
     install: Annotated[bool, Option("--install", help="Have git run it at each commit.")] = False,
-    model: GuessingModel = None,
+    model: Annotated[
+        str | None, Option(help="If not the one that train last saved.", metavar="NAME|FILE")
+    ] = None,
     inputs: Inputs,
 ) -> None:
     """Suggest the issue for the staged changes."""

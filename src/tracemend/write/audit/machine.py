@@ -1,6 +1,5 @@
 """The result of `check`, for programs."""
 
-import json
 import re
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
@@ -8,6 +7,7 @@ import polars as pl
 
 from tracemend.audit.report import Report
 from tracemend.write.audit.wording import finding_lines, found_by, limit_of, name_of
+from tracemend.write.json_text import json_object
 
 FORMAT = 1
 
@@ -21,9 +21,8 @@ def report_json(report: Report, likely: pl.DataFrame) -> str:
         "waivers": report.artifacts.filter(state="waived").drop("state").rename({"note": "reason"}),
         "likely": likely,
     }
-    rows = {name: table.to_dicts() for name, table in tables.items()}
-    whole = {"tracemend": FORMAT, "scope": report.scope, "passed": report.passed} | rows
-    return json.dumps(whole, indent=1, ensure_ascii=False, default=lambda at: at.isoformat())
+    about = {"tracemend": FORMAT, "scope": report.scope, "passed": report.passed}
+    return json_object(about | tables)
 
 
 def report_junit(report: Report, likely: pl.DataFrame) -> str:

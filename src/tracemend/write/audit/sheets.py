@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from tracemend.audit.matrix import matrix, natural, within_level
+from tracemend.audit.matrix import matrix, within_level
 from tracemend.audit.report import Report, labelled
-from tracemend.audit.trace import Trace
+from tracemend.audit.trace import Trace, natural
 from tracemend.write.audit.wording import found_by, limit_of, name_of, result_of
 
 DISCLAIMER = (

@@ -45,11 +45,11 @@ def shortened(text: pl.Expr) -> pl.Expr:
     return text.str.replace_all(r"\b([0-9a-f]{10})(?:[0-9a-f]{30}|[0-9a-f]{54})\b", "$1")
 
 
-def finding_lines(check: Check, likely: pl.DataFrame) -> list[list[str]]:
+def finding_lines(check: Check, likely: pl.DataFrame, most: int | None = None) -> list[list[str]]:
     """For each finding a line, and then one for each of its likely links."""
     ends = pl.concat_str("source", "target", separator=" → ", ignore_nulls=True)
     line = _spaced(ends, pl.col("title"), "(" + pl.col("note") + ")")
-    rows = check.findings.select(id=pl.coalesce("source", "target"), line=line)
+    rows = check.findings[:most].select(id=pl.coalesce("source", "target"), line=line)
     if not (side := check.side):
         return [[line] for line in rows["line"]]
     guess = guess_line("target" if side == "source" else "source")

@@ -1,0 +1,53 @@
+"""The evidence model that `train` last saved for a clone, with which the hook then scores.
+
+Only its path is noted, among the user's own data. So nothing in a repository can choose the model,
+and to delete the file is to go back to the shipped one.
+"""
+
+import hashlib
+import json
+import logging
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from tracemend.core.errors import InputError
+from tracemend.core.files import replacing
+from tracemend.core.places import data_folder
+from tracemend.models.evidence.weights import Weights
+from tracemend.read.git.repository import ask
+from tracemend.read.parts import Input
+
+log = logging.getLogger(__name__)
+
+FORMAT = 1
+
+
+def remember_model(model: Path, inputs: Iterable[Input]) -> None:
+    note = json.dumps({"format": FORMAT, "model": str(model.resolve())}).encode()
+    for part in inputs:
+        if part.option == "commits" and part.path.is_dir():
+            path = _note_of(part.path)
+            try:
+                path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                with replacing(path) as file:
+                    file.write(note)
+            except OSError as error:
+                log.warning("%s: %s, so the hook will not use this model", path, error.strerror)
+
+
+def last_model(clone: Path) -> Path | None:
+    """None too if another kind of model has taken the file's place, which may be far slower."""
+    with suppress(OSError, ValueError, LookupError, TypeError, InputError):
+        model = Path(json.loads(_note_of(clone).read_bytes())["model"])
+        if model.is_file() and Weights.load(model).kind == "history":
+            return model
+    return None
+
+
+def _note_of(clone: Path) -> Path:
+    """The working trees of one clone share it, as they share their hooks."""
+    common = os.fsdecode(ask(clone, "rev-parse", "--git-common-dir").stdout).removesuffix("\n")
+    digest = hashlib.sha256(os.fsencode((clone / common).resolve())).hexdigest()
+    return data_folder() / "models" / f"{digest[:16]}.json"
