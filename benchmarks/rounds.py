@@ -2,7 +2,6 @@
 
 import tempfile
 import time
-from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import Self
@@ -36,8 +35,15 @@ STEP = 4  # pairs at once, as in the paper
 class LiteralModel(DeepModel):
     """Both texts of every pair are padded to the full length, and encoded anew."""
 
-    @cache  # noqa: B019 - the loop asks for the pool twice, and the paper does not
+    _scored: tuple[Pairs, Floats] = Pairs.none(), np.empty(0)
+
     def score(self, pairs: Pairs) -> Floats:
+        """The loop asks about a pair twice, and the paper does not."""
+        if not pairs.within(self._scored[0]).all():
+            self._scored = pairs, self._afresh(pairs)
+        return self._scored[1][pairs.positions(self._scored[0])]
+
+    def _afresh(self, pairs: Pairs) -> Floats:
         with torch.no_grad():
             logits = [self._logits(self._network, pairs[step]) for step in slices(len(pairs), STEP)]
         return torch.cat(logits).sigmoid().cpu().numpy()

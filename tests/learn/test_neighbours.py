@@ -3,8 +3,11 @@ import sys
 import numpy as np
 import pytest
 
+import tracemend
+from tests.synthetic import history
 from tracemend.core.arrays import unit_rows
 from tracemend.core.errors import InputError
+from tracemend.learn import neighbours
 from tracemend.learn.neighbours import approximate, exact
 
 
@@ -21,9 +24,13 @@ def test_the_index_finds_nearly_all_neighbours_however_the_vectors_lie(width):
     assert "faiss" not in sys.modules
 
 
-def test_the_number_of_threads_changes_nothing():
-    one, three = (approximate(vectors(7000, 6), 5, threads) for threads in (1, 3))
-    assert all(map(np.array_equal, one, three))
+def test_the_number_of_threads_changes_nothing(monkeypatch):
+    found = []
+    for threads in ("1", "3"):
+        monkeypatch.setenv("POLARS_MAX_THREADS", threads)
+        monkeypatch.setenv("OMP_NUM_THREADS", threads)
+        found.append(approximate(vectors(7000, 6), 5))
+    assert all(map(np.array_equal, *found))
 
 
 def test_equal_vectors_find_each_other_and_empty_ones_are_like_none():
@@ -45,3 +52,19 @@ def test_an_index_that_dies_is_reported(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     with pytest.raises(InputError, match="50,000 pairs ended early, with status 9"):
         approximate(vectors(50_000, 4), 5)
+
+
+def test_link_fills_a_large_pool_and_searches_it_through_the_index(monkeypatch):
+    sizes = []
+    monkeypatch.setattr(
+        neighbours,
+        "approximate",
+        lambda units, k: sizes.append(len(units)) or approximate(units, k),
+    )
+    learning = tracemend.Learning(pool_size=12_000, rounds=1)
+    links = tracemend.link(
+        learner="label-propagation", learning=learning, **history(150, cited=30).inputs()
+    )
+    assert len(sizes) == 1
+    assert sizes[0] > 12_000
+    assert "pseudo-links by round" in links.summary()

@@ -6,14 +6,13 @@ only search, in blocks of a fixed size, so that their number changes no result.
 
 import signal
 import sys
-from concurrent.futures import ThreadPoolExecutor
 
 import faiss
 import numpy as np
 from faiss.contrib.ivf_tools import add_preassigned
 from numpy.typing import NDArray
 
-from tracemend.core.arrays import Floats, Indices, slices
+from tracemend.core.arrays import Floats, Indices, in_threads, slices, streamed
 from tracemend.learn.neighbours import NODES_AT_ONCE, record_type
 
 RECALL = 0.97  # on a sample; more cells are probed until it is reached
@@ -27,13 +26,12 @@ class Index:
     """By distance, which orders unit vectors as their cosine does. Most descriptors lie so close
     together that single precision cannot tell their cosines apart."""
 
-    def __init__(self, units: Floats, pool: ThreadPoolExecutor) -> None:
+    def __init__(self, units: Floats) -> None:
         self._units, self._squares = units, np.einsum("ij,ij->i", units, units)
         self._centres = _centres(units)
-        blocks = [units[block] for block in slices(len(units), NODES_AT_ONCE)]
-        self.cells = np.vstack(list(pool.map(self._centres.assign, blocks, [1] * len(blocks))))[
-            :, 0
-        ]
+        blocks = (units[block] for block in slices(len(units), NODES_AT_ONCE))
+        cells = in_threads(lambda block: self._centres.assign(block, 1)[:, 0], blocks)
+        self.cells = np.concatenate(cells)
         self._lists = faiss.IndexIVFFlat(self._centres, units.shape[1], self._centres.ntotal)
         add_preassigned(self._lists, units, self.cells)
 
@@ -41,7 +39,7 @@ class Index:
         """Probe as few cells as reach `RECALL`. How many that takes depends on the descriptors."""
         sample = np.random.default_rng(0).permutation(len(self._units))[:_SAMPLE]
         queries = self._units[sample]
-        faiss.cvar.distance_compute_blas_threshold = sys.maxsize >> 32  # products lose the digits
+        faiss.cvar.distance_compute_blas_threshold = 2**31 - 1  # BLAS would lose their digits
         reach = faiss.knn(queries, self._units, count + 1)[0][:, -1:]
         for probes in _PROBES:
             self._lists.nprobe, self._centres.hnsw.efSearch = probes, max(probes, 16)
@@ -73,15 +71,14 @@ def _centres(units: Floats) -> faiss.IndexHNSWFlat:
     return centres
 
 
-def main(nodes: int, width: int, count: int, threads: int) -> None:
+def main(nodes: int, width: int, count: int) -> None:
     units = np.frombuffer(sys.stdin.buffer.read(4 * nodes * width), np.float32)
-    with ThreadPoolExecutor(threads) as pool:
-        index = Index(units.reshape(nodes, width), pool)
-        index.tune(count)
-        by_cell = np.argsort(index.cells, kind="stable")  # one search warms the cache for the next
-        blocks = [by_cell[block] for block in slices(nodes, NODES_AT_ONCE)]
-        for records in pool.map(lambda block: index.records(block, count), blocks):
-            sys.stdout.buffer.write(records.tobytes())
+    index = Index(units.reshape(nodes, width))
+    index.tune(count)
+    by_cell = np.argsort(index.cells, kind="stable")  # one search warms the cache for the next
+    blocks = (by_cell[block] for block in slices(nodes, NODES_AT_ONCE))
+    for records in streamed(lambda block: index.records(block, count), blocks):
+        sys.stdout.buffer.write(records.tobytes())
 
 
 if __name__ == "__main__":

@@ -61,7 +61,8 @@ def lessons(
         weights = infer(model, known, pool, settings, rng)
         found = pool[weights > 0]
         # A pair that only just missed the mark is no example of a non-link.
-        doubtful = pool[blockwise(model.score, pool) > 1 - settings.threshold]
+        rivals = pool[pool.of_sources(found.sources)]
+        doubtful = rivals[blockwise(model.score, rivals) > 1 - settings.threshold]
         spared = Pairs.concat(links, settled, doubtful)
         return Examples.of(found, course.negatives(found, spared, rng), weights[weights > 0])
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from tracemend.core.arrays import WORKERS, Floats, Indices, largest, slices
+from tracemend.core.arrays import Floats, Indices, largest, slices
 from tracemend.core.errors import InputError
 from tracemend.core.progress import progress
 
@@ -36,12 +36,12 @@ def exact(units: Floats, count: int) -> tuple[Indices, Floats]:
     return others, cosines
 
 
-def approximate(units: Floats, count: int, threads: int = WORKERS) -> tuple[Indices, Floats]:
+def approximate(units: Floats, count: int) -> tuple[Indices, Floats]:
     """faiss runs in a process of its own, since it and PyTorch each bring an OpenMP runtime, and
     on macOS and Windows the second to start can abort the program."""
     others, cosines = _rows(len(units), count)
     record, left = record_type(count), len(units)
-    numbers = map(str, (*units.shape, count, threads))
+    numbers = map(str, (*units.shape, count))
     # Threads that faiss and its BLAS start would make the result depend on their number.
     environment = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
     environment["PYTHONPATH"] = os.pathsep.join(map(str, sys.path))
