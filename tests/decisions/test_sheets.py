@@ -110,3 +110,44 @@ def test_an_old_sheet_does_not_renew_a_waiver_that_has_lapsed():
     assert tracemend.accept(sheet="links.xlsx", **project.inputs()).table["source"][0] == "SHOP-1"
     project.issues[0]["body"] += " and more"
     assert tracemend.accept(sheet="links.xlsx", **project.inputs()).table.is_empty()
+
+
+def set_status(name, old, new, encoding="utf-8", delimiter=","):
+    """In the first row that has the `old` one."""
+    text = Path(name).read_text()
+    before, after = ('"status":"', '"') if name.endswith(".jsonl") else (",", ",")
+    assert before + old + after in text
+    text = text.replace(before + old + after, before + new + after, 1)
+    Path(name).write_text(text.replace(",", delimiter), encoding)
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "saving"),
+    [
+        ("links.csv", "suggested", "accepted", {}),
+        ("links.csv", "declared", "accepted", {}),
+        ("links.csv", "candidate", "Rejected", {"encoding": "utf-16", "delimiter": "\t"}),
+        ("links.jsonl", "suggested", "rejected", {}),
+    ],
+)
+def test_an_edited_status_is_not_written_over_until_it_is_recorded(name, old, new, saving):
+    inputs = history(6, cited=1).inputs()
+    links = tracemend.link(out=name, **inputs)
+    set_status(name, old, new, **saving)
+    edited = Path(name).read_bytes()
+    with pytest.raises(InputError, match="holds decisions that would be lost"):
+        links.write(name)
+    assert Path(name).read_bytes() == edited
+    assert tracemend.accept(sheet=name, **inputs).table.height == 1
+    links.write(name)
+
+
+@pytest.mark.parametrize("name", ["links.csv", "links.jsonl", "links.xlsx", "exported.csv"])
+def test_accepted_rows_as_we_wrote_them_are_written_over(inputs, name):
+    links = tracemend.link(**inputs)
+    tracemend.accept(*links.table.row(0)[:2], **inputs)
+    (tracemend.export if name == "exported.csv" else tracemend.link)(out=name, **inputs)
+    before = Path(name).read_bytes()
+    Path(".tracemend/decisions.jsonl").unlink()  # as on another branch
+    links.write(name)
+    assert Path(name).read_bytes() != before

@@ -96,7 +96,7 @@ class Ledger:
     def standing(self, decisions: Sequence[Decision]) -> pl.DataFrame:
         """The latest decision on each link or artifact that is still there."""
         # On a tie, any order will do that is the same on every branch.
-        ordered = sorted(decisions, key=lambda decision: (decision.at, decision.verdict))
+        ordered = sorted(decisions, key=lambda d: (d.at, d.verdict, d.by, d.reason or ""))
         rows = [row for decision in ordered if (row := self._today(decision))]
         # It holds for the copies of a commit too, unless they have a decision of their own.
         copies = self.sides["target"].prints.copies if rows else {}

@@ -10,6 +10,7 @@ import polars as pl
 from tracemend.core.errors import InputError, quoted
 from tracemend.core.options import DateOrder
 from tracemend.read.dates import read_moments
+from tracemend.read.git.changes import DIFF_BYTES, diff_bytes
 from tracemend.read.opening import parsing
 from tracemend.read.tables import Layout, Table, tables_in
 
@@ -61,6 +62,8 @@ def read_commits(
     noon = timedelta(hours=12)
     moments = read_moments(table, {"created": noon, "committed": noon}, order)
     rows = pl.concat(contents, rechunk=False).with_columns(ids, *moments)
+    if (longest := diff_bytes(rows.height)) < DIFF_BYTES:  # as in a repository of that length
+        rows = rows.with_columns(pl.col("diff").str.head(longest))
     return rows.with_columns(
         created=pl.coalesce("created", "committed"), committed=pl.coalesce("committed", "created")
     ), table

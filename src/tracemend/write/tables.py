@@ -16,6 +16,7 @@ from tracemend.decisions.sheets import CHOICES
 from tracemend.write.workbooks import MOST_ROWS, flattened, write_workbook
 
 _STANDARD_OUTPUT = Path("/dev/stdout")
+_ROW_GROUP = 100_000  # left to polars, it would depend on the number of threads
 _MOMENTS = selectors.datetime().dt.to_string("%Y-%m-%dT%H:%M:%SZ")
 
 
@@ -70,7 +71,7 @@ def _write_parquet(blocks: Iterable[pl.DataFrame], file: BinaryIO) -> None:
         for number, block in enumerate(blocks):
             parts.append(Path(folder, str(number)))
             block.write_ipc(parts[-1], compression="lz4")
-        pl.scan_ipc(parts, glob=False).sink_parquet(file)
+        pl.scan_ipc(parts, glob=False).sink_parquet(file, row_group_size=_ROW_GROUP)
 
 
 def _write_sheet(blocks: Iterable[pl.DataFrame], file: BinaryIO) -> None:

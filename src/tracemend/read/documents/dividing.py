@@ -85,9 +85,13 @@ def _text(file: File, data: bytes, text: str) -> Contents:
 
 
 def _word(file: File, data: bytes) -> Contents:
-    from tracemend.read.documents.word import word_outline
+    from tracemend.read.documents.word import read_word
+    from tracemend.read.documents.word_requirements import requirements_in
 
-    outline = word_outline(file.path, data)
+    outline = (word := read_word(file.path, data)).outline
+    looks_further = file.split == "row" or (file.split == "auto" and not outline.by_id(Counter()))
+    if looks_further and (contents := requirements_in(file, word)):
+        return contents
     if file.split in ("auto", "heading") and (documents := _sections(file, outline)):
         return Contents("Word by heading", documents)
     return _whole(file, "Word", "\n".join(outline.lines), line=None)
