@@ -156,6 +156,14 @@ def test_gitlab_shows_more_once_there_is_a_token(gitlab, sign_in):
     assert all(issue["notes"] for issue in others)
 
 
+def test_listing_anew_drops_what_was_deleted(gitlab, sign_in):
+    gitlab.issue("Kept"), gitlab.issue("Spam")
+    assert titles(gitlab) == ["Kept", "Spam"]
+    del gitlab.items["issues"][2]
+    sign_in(gitlab)
+    assert titles(gitlab) == ["Kept"]
+
+
 def test_gitlab_with_its_issues_turned_off(gitlab, caplog):
     gitlab.merge("A change", sha(1))
     gitlab.fail(Reply({"message": "403 Forbidden"}, 403), at="/issues")

@@ -57,6 +57,11 @@ class Batch:
             f"In {self.folder}: {LINKS}, {STATUS}, "
             f"and {counted(self.sample.height, 'link')} to validate in {SHEET}."
         )
+        if self.sample.height:
+            lines.append(
+                "Next: fill in its column `correct`. A stratum's precision is its share of yes; "
+                "across strata, weigh each row by `weight`."
+            )
         return "\n".join(map(printable, lines))
 
 

@@ -14,8 +14,9 @@ from filelock import FileLock
 from tracemend.batching import urls
 from tracemend.batching.projects import Source
 from tracemend.core.errors import InputError, quoted
+from tracemend.core.places import data_folder
 from tracemend.read.git.repository import ask
-from tracemend.read.services.snapshots import data_folder, folder_name
+from tracemend.read.services.snapshots import folder_name
 
 _HASH = re.compile(r"[0-9a-f]{7,64}")
 _KEPT = ("refs/heads/", "refs/tags/")

@@ -127,8 +127,10 @@ def _trackers_of(sources: list[Source]) -> list[Source]:
     """As `link` does, take the issues from where the repositories are hosted."""
     found = []
     for source in (source for source in sources if source.option == "commits"):
-        url = source.kind == "url"
-        if address := address_at(source.place) if url else address_of(Path(source.location)):
+        is_url = source.kind == "url"
+        if not is_url and not os.path.lexists(source.location):
+            raise InputError(f"{source.location}: no such folder; give a clone, or a whole URL")
+        if address := address_at(source.place) if is_url else address_of(Path(source.location)):
             found.append(Source("issues", source.name, "tracker", address, location=""))
     if not found:
         raise InputError("give issues or sources, as it has no repository on GitHub or GitLab")

@@ -77,26 +77,30 @@ def _status(ending: Ending, shelf: Shelf) -> dict[str, Any]:
 
 def _write_sample(sample: pl.DataFrame, folder: Path) -> None:
     """A sheet in which somebody has answered stays, and with it the sample that it is of."""
-    if _is_begun(folder / SHEET):
-        kept = folder / SAMPLE
-        if not (kept.is_file() and pl.read_parquet(kept, glob=False).equals(sample)):
-            log.warning(
-                "%s has answers, so it and %s stay those of an earlier run; move both away, and "
-                "run again for a new sample",
-                *(folder / SHEET, SAMPLE),
-            )
-        return
-    with writing(folder / SAMPLE) as file:
-        sample.write_parquet(file)
-    # No status or score, which would sway the person who judges.
-    empty = pl.lit(None, pl.String)
-    sheet = sample.select(
+    is_begun, table = _is_begun(folder / SHEET), folder / SAMPLE
+    if not is_begun or not table.exists():
+        with writing(table) as file:
+            sample.write_parquet(file)
+    elif not pl.read_parquet(table, glob=False).equals(sample):
+        log.warning(
+            "%s has answers, so it and %s stay those of an earlier run; "
+            "move it away, and run again for a new sample",
+            *(folder / SHEET, SAMPLE),
+        )
+    if not is_begun:
+        _write_sheet(sample, folder / SHEET)
+
+
+def _write_sheet(sample: pl.DataFrame, path: Path) -> None:
+    """Status and score would sway the person who judges, so they are on a sheet of their own."""
+    empty, texts = pl.lit(None, pl.String), ("source_text", "target_text")
+    questions = sample.select(
         *("project", "source", "target", empty.alias("correct")),
-        *("source_text", "target_text", empty.alias("note"), "source_url"),
+        *(*texts, empty.alias("note"), "source_url"),
     )
-    with writing(folder / SHEET) as file:
-        choices = {"correct": ("yes", "no", "unsure")}
-        write_workbook({"sample": sheet}, file, choices=choices, for_reading=True)
+    sheets = {"sample": questions, "weights": sample.drop(*texts, "source_url")}
+    with writing(path) as file:
+        write_workbook(sheets, file, choices={"correct": ("yes", "no", "unsure")}, for_reading=True)
 
 
 def _is_begun(sheet: Path) -> bool:

@@ -24,6 +24,9 @@ class Process:
         environment = os.environ | dict.fromkeys(_THREAD_VARIABLES, str(threads))
         environment |= {"OPENBLAS_NUM_THREADS": "1", "PYTHONPATH": os.pathsep.join(sys.path)}
         self._held = ExitStack()
+        # It cannot clear up after a kill, so its temporary files are in a folder of ours.
+        scratch = TemporaryDirectory(prefix="tracemend-", ignore_cleanup_errors=True)
+        environment["TMPDIR"] = self._held.enter_context(scratch)
         self._said = self._held.enter_context(TemporaryFile())  # noqa: SIM115
         self._child = subprocess.Popen(
             [sys.executable, "-P", "-m", "tracemend.batching.worker"],

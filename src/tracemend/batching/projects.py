@@ -1,5 +1,6 @@
 """One project of a batch, in plain values that can be sent to another process."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -46,6 +47,11 @@ class Project:
 
     def path(self, option: str) -> Path | None:
         return next((Path(s.location) for s in self.sources if s.option == option), None)
+
+    def absent(self) -> Source | None:
+        """The first of its paths that this machine lacks."""
+        paths = (source for source in self.sources if source.kind == "path")
+        return next((source for source in paths if not os.path.lexists(source.location)), None)
 
     def model(self) -> str | Path:
         return self.path("model") or str(self.options.get("model", "evidence"))

@@ -2,9 +2,9 @@
 
 from collections.abc import Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from typing import Literal
 
 from tracemend.batching.downloads import Downloads
@@ -24,7 +24,9 @@ class Ending:
 def run(projects: Sequence[Project], crew: Crew, shelf: Shelf) -> Generator[Ending, None, None]:
     """Each project's ending, as it comes. By then its result is on the disk."""
     endings: SimpleQueue[Ending] = SimpleQueue()
-    downloads, threads = Downloads(shelf.snapshots, projects), ThreadPoolExecutor(crew.size)
+    # A mistyped path is told at once, and not after hours.
+    in_order = sorted(projects, key=lambda project: project.absent() is None)
+    downloads, threads = Downloads(shelf.snapshots, in_order), ThreadPoolExecutor(crew.size)
 
     def attempt(project: Project) -> Ending:
         try:
@@ -41,24 +43,32 @@ def run(projects: Sequence[Project], crew: Crew, shelf: Shelf) -> Generator[Endi
         except Exception as error:
             return _failure(project, error)
 
+    def hand_out(project: Project) -> None:
+        threads.submit(lambda: endings.put(attempt(project)))
+
     with ExitStack() as stack:
         stack.callback(threads.shutdown, cancel_futures=True)
         stack.callback(crew.close)
         stack.callback(downloads.close)
-        downloads.start(
-            ready=lambda project: threads.submit(lambda: endings.put(attempt(project))),
-            failed=lambda project, error: endings.put(_failure(project, error)),
-        )
+        downloads.start(hand_out, lambda project, error: endings.put(_failure(project, error)))
         lost = []
         for _ in projects:
-            if (ending := endings.get()).how == "lost":
+            if (ending := _next(endings)).how == "lost":
                 lost.append(ending.project)
             else:
                 yield ending
         for project in lost:  # one at a time, so that each has all the memory
-            ending = threads.submit(attempt, project).result()
-            error = f"its worker died twice ({ending.error}); run it with more memory"
-            yield Ending(project, "failed", error) if ending.how == "lost" else ending
+            hand_out(project)
+            if (ending := _next(endings)).how == "lost":
+                ending = Ending(project, "failed", f"its worker died twice ({ending.error})")
+            yield ending
+
+
+def _next(endings: SimpleQueue[Ending]) -> Ending:
+    """Once polars is loaded, Ctrl-C does not wake a wait that has no end."""
+    while True:
+        with suppress(Empty):
+            return endings.get(timeout=0.2)
 
 
 def _failure(project: Project, error: Exception) -> Ending:

@@ -64,7 +64,7 @@ def shortlist(project: str, eligible: pl.DataFrame, reading: Reading, seed: int)
 
 def draw(shortlists: Iterable[pl.DataFrame], size: int) -> pl.DataFrame:
     """Up to `size` links of each stratum, in an order that gives no stratum away."""
-    drawn, sizes = [], []
+    drawn, sizes = list[pl.DataFrame](), []
     for rows in shortlists:
         sizes.append(rows.select("stratum", pl.col("stratum_size").cast(pl.Int64)).unique())
         drawn = [pl.concat([*drawn, rows]).filter(size >= _IN_ORDER_OF_LOT)]

@@ -2,8 +2,6 @@
 
 import hashlib
 import json
-import os
-import socket
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -12,7 +10,6 @@ from typing import cast
 
 from tracemend.batching.clones import Clone
 from tracemend.batching.projects import Project, Source
-from tracemend.core.errors import InputError
 from tracemend.core.options import Inputs
 from tracemend.models.catalogue import shipped_weights
 from tracemend.read.git.repository import open_repository
@@ -52,17 +49,6 @@ def key_of(project: Project, states: Iterable[State]) -> str:
     options = sorted(item for item in project.options.items() if item[0] != "offline")
     weights = [_of_file(shipped_weights(kind)) for kind in ("history", "documents")]
     return _digest([version("tracemend"), weights, options, inputs])
-
-
-def check_present(project: Project, *, on_cluster: bool) -> None:
-    for source in project.sources:
-        if source.kind == "path" and not os.path.exists(source.location):  # noqa: PTH110
-            raise InputError(
-                f"{source.location}: the worker on {socket.gethostname()} has no such path; put "
-                "it on a disk that all workers share, or give a URL or a tracker's address"
-                if on_cluster
-                else f"{source.location}: no such file or folder; correct {source.option}"
-            )
 
 
 def _of_repository(path: Path, ranges: list[str], *, is_all: bool) -> State:

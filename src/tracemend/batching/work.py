@@ -1,5 +1,6 @@
 """One project, in a worker: see whether it has changed, fetch it, and link it."""
 
+import socket
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -16,7 +17,8 @@ from tracemend.batching.clones import Clone
 from tracemend.batching.jobs import LINKS, SAMPLE, Job
 from tracemend.batching.projects import Project
 from tracemend.batching.sampling import IS_ELIGIBLE, shortlist
-from tracemend.batching.states import check_present, key_of, state_of
+from tracemend.batching.states import key_of, state_of
+from tracemend.core.errors import InputError
 from tracemend.linking.pipeline import find_links
 from tracemend.linking.ranking import COLUMNS
 from tracemend.models.catalogue import find_model
@@ -27,7 +29,7 @@ from tracemend.write.tables import write_table
 def work(job: Job, folder: Path) -> dict[str, Any] | None:
     """Write the project's files into the folder and return its record. None if it is done."""
     project, started = job.project, time.monotonic()
-    check_present(project, on_cluster=job.on_cluster)
+    _check_present(job)
     offline = project.options.get("offline", False)
     clones = {s: Clone(s, offline=offline) for s in project.sources if s.kind == "url"}
     # Taken before the reading, so that a change in between is redone and not missed.
@@ -54,6 +56,16 @@ def work(job: Job, folder: Path) -> dict[str, Any] | None:
         "finished": datetime.now(UTC).isoformat(),
         "seconds": round(time.monotonic() - started, 2),
     }
+
+
+def _check_present(job: Job) -> None:
+    if source := job.project.absent():
+        raise InputError(
+            f"{source.location}: the worker on {socket.gethostname()} has no such path; put it on "
+            "a disk that all workers share, or give a URL or a tracker's address"
+            if job.on_cluster
+            else f"{source.location}: no such file or folder; correct the key {source.option!r}"
+        )
 
 
 def _link(project: Project, folder: Path) -> dict[str, Any]:

@@ -11,19 +11,27 @@ from tracemend.cli.decide import accept, reject, waive, withdraw
 from tracemend.cli.evaluate import evaluate
 from tracemend.cli.explain import explain
 from tracemend.cli.export import export
+from tracemend.cli.help import Root, Sectioned
 from tracemend.cli.hook import hook
 from tracemend.cli.inspect import inspect
 from tracemend.cli.link import link
 from tracemend.cli.review import review
 from tracemend.cli.train import train
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+app = typer.Typer(
+    cls=Root,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    rich_markup_mode=None,
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+)
 
 for command in (
     *(link, inspect, explain, evaluate, train),
     *(review, accept, reject, waive, withdraw, check, hook, export, batch),
 ):
-    app.command()(command)
+    app.command(cls=Sectioned)(command)
 
 
 def _print_version(asked: bool) -> None:

@@ -56,7 +56,8 @@ class Patience:
             raise self._gave_up
         if (rest := self._limit.lifts_at - time.monotonic()) > self._longest:
             self._stop_asking(rest)
-        self._sleep(max(rest, 0))
+        if rest > 0 or self._limit.stopped.is_set():
+            self._sleep(max(rest, 0))
         if self.reserve and (response := self.last_response):
             left, wait = requests_left(response), seconds_to_reset(response)
             if left is not None and left <= self.reserve and wait and wait > self._longest:

@@ -2,15 +2,13 @@
 
 import hashlib
 import json
-import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
 
-import platformdirs
-
 from tracemend.core.errors import InputError
 from tracemend.core.files import remove_drafts, replacing
+from tracemend.core.places import data_folder
 from tracemend.read.services.addresses import Address
 from tracemend.read.services.store import Record, encoded
 from tracemend.read.services.sync import SNAPSHOT_FORMAT
@@ -20,10 +18,6 @@ def snapshot_path(address: Address) -> Path:
     identity = f"{address.service}:{address}".lower()
     name = folder_name(f"{address.site.host}-{address.project}", identity)
     return data_folder() / "trackers" / name / "snapshot.jsonl"
-
-
-def data_folder() -> Path:
-    return Path(os.environ.get("TRACEMEND_DATA") or platformdirs.user_data_dir("tracemend"))
 
 
 def folder_name(label: str, identity: str) -> str:

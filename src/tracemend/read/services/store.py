@@ -72,9 +72,10 @@ class Store:
             )
 
     def start_over(self) -> None:
-        """Forget how far each download had come, but nothing that it brought."""
+        """List everything anew, so that deleted items go. Those that return keep their parts."""
         with self._db:
-            self._db.execute("DELETE FROM notes WHERE name != 'unwritten'")
+            self._db.execute("DELETE FROM items")
+            self._db.execute("DELETE FROM notes")
 
     def fingerprint(self) -> list[int]:
         """It changes when any item does, and starts with their number."""
