@@ -73,7 +73,7 @@ def outcome_text(outcome: Outcome, claims: pl.DataFrame, per: str) -> str:
     if skipped := sum((Counter(part.skipped) for part in reading.inputs), Counter[str]()):
         lines.append(f"Skipped {skipped_text(skipped)}.")
     lines += [
-        f"{part.path} is one source. To divide it, start each requirement's heading with an id."
+        f"{part.path} is one source. To divide it, start each requirement with an id like REQ-1."
         for part in reading.inputs
         if part.option == "sources" and part.path.is_file() and part.rows.height == 1
         if len(part.rows["body"][0]) > _LONGEST_REQUIREMENT

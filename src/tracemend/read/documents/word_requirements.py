@@ -26,13 +26,13 @@ def requirements_in(file: File, word: WordFile) -> Contents | None:
         return None  # `UC-12.docx` is one requirement, whatever it lists
     left_out: Counter[str] = Counter()
     grids = _grids(file, word, is_asked_for)
-    tables, documents = _by_row(file, grids, left_out)
+    tables, documents = _by_row(file, [grid for _, grid in grids], left_out)
     if file.split != "row":
         in_tables = {document.id for document in documents}
         documents += _by_paragraph(word, [table for table, _ in grids], in_tables, left_out)
-    size = sum(len(document.title) + len(document.body) for document in documents)
-    is_most = len(documents) > 1 and size >= _LEAST_SHARE * sum(map(len, word.outline.lines))
-    if not (is_most or (tables and is_asked_for)):
+    least = _LEAST_SHARE * sum(map(len, word.outline.lines))
+    is_main_matter = len(documents) > 1 and _size(documents) >= least
+    if not (is_main_matter or (tables and is_asked_for)):
         return None
     file.skipped.update(left_out)
     return Contents("Word by row" if tables else "Word by paragraph", documents, tables)
@@ -44,7 +44,8 @@ def _grids(file: File, word: WordFile, is_asked_for: bool) -> list[tuple[WordTab
     for number, table in enumerate(word.tables, 1):
         grid = sheet_grid(f"{file.path}, table {number}, row", table.rows, file.layout.fit)
         if grid.rows and has_requirements(file.layout.match(grid.headers)):
-            found.append((table, grid, _ids(file, grid)))
+            column = file.layout.ranked(grid.headers)["id"][0][0]
+            found.append((table, grid, set(grid.column(column)) - {""}))
     known = distinctive(identifier for *_, ids in found for identifier in ids)
     return [
         (table, grid)
@@ -53,33 +54,28 @@ def _grids(file: File, word: WordFile, is_asked_for: bool) -> list[tuple[WordTab
     ]
 
 
-def _ids(file: File, grid: Grid) -> set[str]:
-    return set(grid.column(file.layout.ranked(grid.headers)["id"][0][0])) - {""}
-
-
 def _by_row(
-    file: File, grids: list[tuple[WordTable, Grid]], skipped: Counter[str]
+    file: File, grids: list[Grid], skipped: Counter[str]
 ) -> tuple[list[Table], list[Document]]:
-    """An overview or a trace table lists the same ids again, in fewer words for each."""
-
-    def wordiness(grid: Grid) -> float:
-        return sum(len(cell) for row in grid.rows for cell in row) / len(grid.rows)
-
-    seen: set[str] = set()
-    repeats = set()
-    for grid in sorted((grid for _, grid in grids), key=wordiness, reverse=True):
-        if (ids := _ids(file, grid)) <= seen:
-            repeats.add(grid.place)
-        seen |= ids
-    skipped["tables that list the same ids again"] += len(repeats)
-    tables, documents = [], []
-    for grid in (grid for _, grid in grids if grid.place not in repeats):
+    """An overview only repeats other tables. An id with another text is left to be refused."""
+    tables, found = [], []
+    for grid in grids:
         place = grid.place.removesuffix(", row")
         table, rows = by_row(Path(place), grid, file.columns, skipped)
-        tables.append(table)
         name = place.rpartition(", ")[2]
-        documents += [row._replace(place=f"{name}, {row.place}") for row in rows]
-    return tables, documents
+        tables.append(table)
+        found.append([row._replace(place=f"{name}, {row.place}") for row in rows])
+    seen: dict[str, str] = {}
+    for rows in sorted(filter(None, found), key=lambda rows: -_size(rows) / len(rows)):
+        if all(part in seen.get(row.id, "") for row in rows for part in (row.title, row.body)):
+            skipped["tables that repeat others"] += 1
+            rows.clear()
+        seen |= {row.id: f"{row.title}\n{row.body}" for row in rows}
+    return tables, [row for rows in found for row in rows]
+
+
+def _size(documents: list[Document]) -> int:
+    return sum(len(document.title) + len(document.body) for document in documents)
 
 
 def _by_paragraph(
