@@ -5,11 +5,12 @@ from contextlib import ExitStack, suppress
 from typing import Unpack
 
 from tracemend.api.decide import Decided
+from tracemend.api.encoders import representation_for
 from tracemend.api.inputs import read_all
 from tracemend.audit.policy import Policy
 from tracemend.core.extras import optional
 from tracemend.core.notices import notice
-from tracemend.core.options import Inputs, Learner, Place, Representation, Settings
+from tracemend.core.options import Inputs, Learner, Place, Settings
 from tracemend.decisions.desk import whoever
 from tracemend.models.catalogue import find_model
 from tracemend.read.config import load_config
@@ -35,7 +36,7 @@ def review(
     from tracemend.reviewing.server import browsing, listen, serving
 
     settings, by = Settings(learner=learner, seed=seed), whoever(by)
-    bind = find_model(model, Representation(), seed)
+    bind = find_model(model, representation_for(inputs), seed)
     rules = Policy.of(load_config()).rules
     with ExitStack() as resources:
         listener = resources.enter_context(listen(port))

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from tracemend.audit.matrix import natural
+from tracemend.audit.trace import natural
 from tracemend.core.arrays import Mask
 from tracemend.core.artifacts import Artifacts, is_whole_file
 from tracemend.core.errors import InputError, quoted
