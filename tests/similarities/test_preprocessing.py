@@ -2,8 +2,11 @@ import polars as pl
 import pytest
 
 from tests.similarities.projects import random_texts
+from tests.synthetic import history
 from tracemend import InputError
-from tracemend.text.preprocessing import Pieces, Stems
+from tracemend.read.inputs import read_inputs
+from tracemend.text.bags import Bags
+from tracemend.text.preprocessing import Pieces, Stems, texts_of
 
 
 @pytest.mark.parametrize(
@@ -20,6 +23,15 @@ from tracemend.text.preprocessing import Pieces, Stems
 def test_conventional_terms_keep_their_order(language, text, terms):
     texts = pl.Series(["first", text, "last"])
     assert Stems(language).split(texts).to_list() == [["first"], terms, ["last"]]
+
+
+def test_commits_counted_by_their_parts_have_the_terms_of_their_whole_texts():
+    reading, stems = read_inputs(history(20).inputs()), Stems("en")
+    sides = reading.sources, reading.targets
+    whole = Bags.of(stems.split(pl.concat(map(texts_of, sides))), len(reading.sources))
+    counted = stems.count(*sides)
+    assert counted.vocabulary.to_list() == whole.vocabulary.to_list()
+    assert (counted.sources != whole.sources).nnz == (counted.targets != whole.targets).nnz == 0
 
 
 def test_pieces_spell_the_text_and_keep_to_their_number():

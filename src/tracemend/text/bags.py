@@ -26,7 +26,7 @@ class Bags:
         vocabulary = terms.unique().sort()
         rows = np.repeat(np.arange(len(sequences)), sequences.list.len().to_numpy())
         columns = terms.cast(pl.Enum(vocabulary)).to_physical().to_numpy()
-        counts = incidence(rows, columns, (len(sequences), len(vocabulary))).astype(float)
+        counts = incidence(rows, columns, (len(sequences), len(vocabulary)))
         return cls(vocabulary, counts[:sources], counts[sources:], vocabulary)
 
 

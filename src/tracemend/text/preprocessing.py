@@ -2,6 +2,8 @@
 
 import io
 from dataclasses import dataclass
+from functools import reduce
+from operator import add
 from typing import Any, Self, TypeAlias
 
 import polars as pl
@@ -15,24 +17,34 @@ from tracemend.text.commits import LONGEST_BODY
 from tracemend.text.corpus import Corpus
 from tracemend.text.documents import WHOLE_TEXT
 from tracemend.text.tokens import UNSPACED_SCRIPTS, WHOLE, terms_of, tokens_of
+from tracemend.text.vectors import by_rows
 
 STEM_LENGTHS = (3, 20)
 PIECES = {"bpe-8k": 8_000, "bpe-32k": 32_000}
 
 _TEXTS_AT_ONCE = 2000
 
+_MESSAGE = pl.col("title"), pl.col("body").str.head(LONGEST_BODY)
+_CHANGES = pl.col("paths").list.join("\n"), pl.col("diff")
+
 
 def texts_of(artifacts: Artifacts) -> pl.Series:
     """One text for each artifact. A commit's has its message, paths and changed lines."""
-    parts = (
-        "title",
-        pl.col("body").str.head(LONGEST_BODY),
-        pl.col("paths").list.join("\n"),
-        "diff",
-    )
-    joined = pl.concat_str(parts, separator="\n", ignore_nulls=True)
+    joined = _joined(*_MESSAGE, *_CHANGES)
     text = pl.when(pl.col("kind") == "document").then(WHOLE_TEXT).otherwise(joined)
     return artifacts.table.select(text=text).to_series()
+
+
+def _joined(*parts: pl.Expr) -> pl.Expr:
+    return pl.concat_str(parts, separator="\n", ignore_nulls=True)
+
+
+def _parts_of(targets: Artifacts) -> dict[str, pl.Series]:
+    """The same texts by field. A commit's large ones are named as in `commit_views`, so that they
+    are never copied, and are tokenised once for both."""
+    if not (targets["kind"] == "commit").all():
+        return {"whole target": texts_of(targets)}
+    return targets.table.select(_joined(*_MESSAGE).alias("whole target"), *_CHANGES).to_dict()
 
 
 @dataclass(frozen=True)
@@ -46,13 +58,14 @@ class Stems:
         parts = texts.to_frame("text").iter_slices(_TEXTS_AT_ONCE)
         return pl.concat([pl.Series("terms", [], TEXTS), *map(self._split, parts)])
 
-    def count(self, sources: pl.Series, targets: pl.Series, scope: str) -> Bags:
+    def count(self, sources: Artifacts, targets: Artifacts) -> Bags:
         """The same terms without their order, which takes far less room and can be cached."""
-        fields = {"whole source": sources, "whole target": targets}
-        corpus = Corpus.of(fields, self.language, scope)
+        fields = {"whole source": texts_of(sources)} | _parts_of(targets)
+        corpus = Corpus.of(fields, self.language, sources.scope + targets.scope)
         kept = pl.select(_is_kept(pl.lit(corpus.vocabulary))).to_series().arg_true().to_numpy()
-        left, right = (corpus.counts[field][:, kept].astype(float) for field in fields)
-        return Bags(corpus.vocabulary[kept], left, right, corpus.words[kept])
+        left, *parts = corpus.counts.values()
+        right = by_rows(lambda rows: reduce(add, (p[rows] for p in parts))[:, kept], len(targets))
+        return Bags(corpus.vocabulary[kept], left[:, kept], right, corpus.words[kept])
 
     def _split(self, texts: pl.DataFrame) -> pl.Series:
         rows = texts.select(token=tokens_of(pl.col("text"))).with_row_index()

@@ -9,7 +9,14 @@ from tracemend.models.similarity.base import Similarity
 from tracemend.models.similarity.spaces import Cosine, DotProduct
 from tracemend.text.bags import Bags, distributions, shared_sums
 from tracemend.text.topics import topic_coordinates
-from tracemend.text.vectors import inverse_frequencies, shares, tf_idf, with_values
+from tracemend.text.vectors import (
+    by_rows,
+    holders,
+    inverse_frequencies,
+    shares,
+    tf_idf,
+    with_values,
+)
 
 SATURATION, LENGTH_WEIGHT = 1.2, 0.75  # BM25's k1 and b
 TOPICS = 100
@@ -22,9 +29,9 @@ def tfidf(project: Project, bags: Bags) -> Similarity:
 def bm25(project: Project, bags: Bags) -> Similarity:
     """Lucene's formula, as a share of what a target full of the source's terms would get."""
     queries, counts = bags.sources, bags.targets
-    holders = np.bincount(counts.indices, minlength=counts.shape[1])
-    rarity = np.log1p((counts.shape[0] - holders + 0.5) / (holders + 0.5)) * (holders > 0)
-    lengths = counts.sum(axis=1)
+    holding = holders(counts)
+    rarity = np.log1p((counts.shape[0] - holding + 0.5) / (holding + 0.5)) * (holding > 0)
+    lengths = counts.sum(axis=1).astype(float)
     relative = np.repeat(lengths / (lengths.mean() or 1), np.diff(counts.indptr))
     damping = SATURATION * (1 - LENGTH_WEIGHT + LENGTH_WEIGHT * relative)
     return DotProduct(
@@ -59,4 +66,8 @@ class JensenShannon(Similarity):
 
 def _weighted(bags: Bags) -> tuple[Sparse, Sparse]:
     rarity = inverse_frequencies(bags.sources, bags.targets)
-    return tf_idf(bags.sources, rarity), tf_idf(bags.targets, rarity)
+
+    def weighted(counts: Sparse) -> Sparse:
+        return by_rows(lambda rows: tf_idf(counts[rows].astype(float), rarity), counts.shape[0])
+
+    return weighted(bags.sources), weighted(bags.targets)

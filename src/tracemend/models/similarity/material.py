@@ -46,8 +46,7 @@ class Material:
     def bags(self) -> Bags:
         sources, targets = self.project.sources, self.project.targets
         if self.given is None and isinstance(self._splitter, Stems):
-            scope = sources.scope + targets.scope
-            return self._splitter.count(texts_of(sources), texts_of(targets), scope)
+            return self._splitter.count(sources, targets)
         return Bags.of(self.sequences, len(sources))
 
     @cached_property

@@ -18,7 +18,8 @@ class SoftCosine(Similarity):
     def __init__(self, project: Project, bags: Bags, likeness: Sparse) -> None:
         super().__init__(project)
         self._likeness = likeness
-        self._sources, self._targets = map(self._of_length_one, (bags.sources, bags.targets))
+        self._sources = self._of_length_one(bags.sources.astype(float))
+        self._targets = self._of_length_one(bags.targets.astype(float))
 
     def grid(self, sources: Indices, targets: Indices) -> Floats:
         left, right = self._sources[sources], self._targets[targets]
