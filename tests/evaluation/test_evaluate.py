@@ -10,7 +10,7 @@ from polars.testing import assert_frame_equal
 from tests import synthetic
 from tests.evaluation.layouts import btlink_set, tbert_set
 from tests.repos import Repo
-from tracemend import InputError, Representation, evaluate
+from tracemend import InputError, Learning, Representation, evaluate
 from tracemend.models.catalogue import shipped_weights
 
 QUICK = {"learner": "none", "folds": 2}
@@ -111,3 +111,17 @@ def test_what_cannot_be_done_is_refused(inputs, options, message):
 def test_without_known_links_it_says_how_to_give_some():
     with pytest.raises(InputError, match="no known links to hide; give some with --links"):
         evaluate(**synthetic.history(5).inputs())
+
+
+@pytest.mark.parametrize(
+    ("options", "remedy"),
+    [
+        ({"top": "all"}, "a number as --top"),
+        ({"protocol": "paper"}, "--protocol random"),
+        ({"protocol": "paper", "learning": Learning(pool="all")}, "another --pool"),
+    ],
+)
+def test_more_pairs_than_can_be_held_are_refused(inputs, options, remedy, monkeypatch):
+    monkeypatch.setattr("tracemend.evaluation.trials.MOST_PAIRS", 10)
+    with pytest.raises(InputError, match=f"its limit is 10; .*{remedy}"):
+        evaluate(**options, **inputs)

@@ -17,7 +17,7 @@ from tracemend.evaluation.options import Design
 from tracemend.evaluation.trials import Trial
 from tracemend.metrics.scorecard import Answers, Scorecard, estimates
 from tracemend.models.catalogue import Unbound
-from tracemend.models.protocol import Model
+from tracemend.models.protocol import Model, Scorer
 
 _PAPER_ONLY = "paper's MAP@3"
 
@@ -91,23 +91,35 @@ def compare(
     attempts: dict[Method, list[Attempt]] = defaultdict(list)
     with progress("Evaluating", len(trials) * len(models)) as advance:
         for name, bind in models.items():
-            for trial in trials:
-                for learner, made in _by_learner(trial, bind, learners, settings, len(models) == 1):
-                    attempts[Method(name, learner)].append(made)
+            for made in _by_trial(trials, bind, learners, settings, len(models) == 1):
+                for learner, each in made.items():
+                    attempts[Method(name, learner)].append(each)
                 advance(1)
     return Comparison(design, trials, dict(attempts), settings.seed)
 
 
-def _by_learner(
-    trial: Trial, bind: Unbound, learners: Sequence[Learner], settings: Settings, is_alone: bool
-) -> Iterator[tuple[Learner | None, Attempt]]:
-    """Learning leaves a model as it was, so all learners start from one, and each pays for it."""
-    start = perf_counter()
-    model = bind(trial.project)
-    binding = perf_counter() - start
-    if not (learns := isinstance(model, Model)):
-        # Beside others it is a baseline. Alone, `fit` refuses it a learner.
-        learners = learners[-1:] if is_alone else ["none"]
-    for learner in learners:
-        made = attempt(trial, lambda _: model, replace(settings, learner=learner))
-        yield learner if learns else None, replace(made, seconds=made.seconds + binding)
+def _by_trial(
+    trials: list[Trial],
+    bind: Unbound,
+    learners: Sequence[Learner],
+    settings: Settings,
+    is_alone: bool,
+) -> Iterator[dict[Learner | None, Attempt]]:
+    """Work that attempts share is done once, and counts in the seconds of each."""
+
+    def under(learner: Learner, model: Scorer, trial: Trial) -> Attempt:
+        return attempt(trial, lambda _: model, replace(settings, learner=learner))
+
+    for trial in trials:
+        start = perf_counter()
+        model = bind(trial.project)
+        binding = perf_counter() - start
+        if isinstance(model, Model):  # learning leaves it as it was, so all learners start from it
+            made = {learner: under(learner, model, trial) for learner in learners}
+            yield {by: replace(one, seconds=one.seconds + binding) for by, one in made.items()}
+            continue
+        # A similarity sees no labels, so one search serves all the trials. Beside other models it
+        # is a baseline. Alone, `fit` refuses it a learner.
+        answers = [under(learners[-1] if is_alone else "none", model, t) for t in trials]
+        yield from ({None: replace(one, seconds=binding + answers[0].seconds)} for one in answers)
+        return

@@ -11,7 +11,14 @@ from tracemend.core.errors import InputError
 from tracemend.core.options import Pairing
 from tracemend.core.pairs import Pairs
 from tracemend.evaluation.options import Design
-from tracemend.evaluation.trials import Trial, judged_links, marks, project_without, some_labels
+from tracemend.evaluation.trials import (
+    Trial,
+    judged_links,
+    marks,
+    project_without,
+    require_room,
+    some_labels,
+)
 from tracemend.linking.pipeline import Problem
 from tracemend.linking.ranking import pairs_of
 from tracemend.metrics.splits import folds_of
@@ -42,8 +49,9 @@ def paper_trials(
             few = some_labels(training - labels, design.unlabelled_ratio * len(labels), rng)
             is_source, is_target = _ends(project, few)
         pool = _pool(problem, project, is_source, is_target, pairing, rng)
-        grid = Pairs.grid(np.unique(hidden.sources), np.unique(hidden.targets))
-        tested = grid - project.selves - (problem.linked - hidden)
+        sources, targets = np.unique(hidden.sources), np.unique(hidden.targets)
+        require_room(design.folds * len(sources) * len(targets), "use --protocol random")
+        tested = Pairs.grid(sources, targets) - project.selves - (problem.linked - hidden)
         yield _trial(project.knowing(labels), hidden, tested, pool)
 
 
@@ -134,4 +142,5 @@ def _pool(
             drawn = at_random(usual_size or len(usual), len(sources), len(targets), rng)
             return Pairs(sources[drawn.sources], targets[drawn.targets])
         case "all":
+            require_room(len(sources) * len(targets), "choose another --pool")
             return Pairs.grid(sources, targets)

@@ -9,7 +9,7 @@ from tracemend.core.options import Settings
 from tracemend.evaluation.blind import blind_trials
 from tracemend.evaluation.options import Design
 from tracemend.evaluation.paper import listed_trials, paper_trials
-from tracemend.evaluation.trials import Trial
+from tracemend.evaluation.trials import Trial, require_room
 from tracemend.linking.pipeline import Problem, pose
 from tracemend.read.inputs import Reading
 from tracemend.references.sides import masked
@@ -27,6 +27,9 @@ def trials_of(
     pool, seed = settings.learning.pool, settings.seed
     if design.protocol != "paper":
         trials = list(blind_trials(problem, design, seed))
+        if "all" in (settings.top, settings.pairing):
+            pairs = sum(len(trial.asked) * int(trial.searched.sum()) for trial in trials)
+            require_room(pairs, "give a number as --top, and leave --pairing out")
     elif listed is None:
         trials = list(paper_trials(problem, design, pool, seed))
     else:

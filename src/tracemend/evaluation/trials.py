@@ -15,6 +15,9 @@ from tracemend.linking.pipeline import Problem
 from tracemend.metrics.splits import groups_of
 from tracemend.models.project import Project
 
+# The curves and their intervals need every judged pair at once: some gigabytes at this many.
+MOST_PAIRS = 100_000_000
+
 OMITTED: dict[Omission, tuple[str, ...]] = {
     "times": ("created", "closed", "committed", "merged", "date_only"),
     "people": ("author", "email", "assignee", "committer", "approvers"),
@@ -64,6 +67,13 @@ def judged_links(problem: Problem, parts: int) -> Pairs:
             + (", or lower --folds" if groups > 2 else "")
         )
     return links
+
+
+def require_room(pairs: int, remedy: str) -> None:
+    if pairs > MOST_PAIRS:
+        raise InputError(
+            f"evaluate would hold about {pairs:,} pairs, and its limit is {MOST_PAIRS:,}; {remedy}"
+        )
 
 
 def some_labels(links: Pairs, count: int, rng: np.random.Generator) -> Pairs:
