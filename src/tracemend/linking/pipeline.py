@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 
 import polars as pl
 
@@ -94,4 +95,4 @@ def solve(problem: Problem, bind: Unbound, settings: Settings) -> Outcome:
     fitted = fit(project, bind, linked, settings)
     ranker = Ranker(reading, problem.sources, problem.established, fitted, settings)
     to_score = partial(rows_to_score, fitted.model, project, linked, reading.reported(), settings)
-    return Outcome(problem, fitted, lambda: map(ranker.rank, to_score()))
+    return Outcome(problem, fitted, lambda: chain.from_iterable(map(ranker.rank, to_score())))

@@ -1,5 +1,7 @@
 """From scores to rows: decide, rank and cut."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import polars as pl
 
@@ -13,6 +15,8 @@ from tracemend.linking.pairings import Block
 from tracemend.read.inputs import Reading
 
 DECIMALS = 6
+
+_ROWS_AT_ONCE = 100_000  # titles and reasons make a row ten times as large
 
 COLUMNS = pl.Schema(
     {
@@ -52,7 +56,7 @@ class Ranker:
             for side, artifacts in (("source", sources), ("target", self.targets))
         ]
 
-    def rank(self, block: Block) -> pl.DataFrame:
+    def rank(self, block: Block) -> Iterator[pl.DataFrame]:
         per, top = self.settings.per, self.settings.top
         kept = ~block.pairs.within(self._rejected)
         pairs = block.pairs[kept]
@@ -76,7 +80,7 @@ class Ranker:
         place = pl.int_range(1, pl.len() + 1).over(per)
         if top != "all":
             rows = rows.filter((place <= top) | (pl.col("status") != "candidate"))
-        return self._described(rows.with_columns(rank=place))
+        return map(self._described, rows.with_columns(rank=place).iter_slices(_ROWS_AT_ONCE))
 
     def _described(self, rows: pl.DataFrame) -> pl.DataFrame:
         pairs = Pairs(rows["source"].to_numpy(), rows["target"].to_numpy())

@@ -188,7 +188,8 @@ def _as_commits(rows: pl.DataFrame) -> pl.DataFrame:
 
 def _joined(inputs: list[Input]) -> Artifacts:
     parts = [
-        Artifacts.of(part.rows).table.with_columns(
+        # Sorted first, since sorting writes out the columns that are absent.
+        Artifacts.of(part.rows.sort("id")).table.with_columns(
             qualified(part.name, pl.col("id")).alias("id"),
             qualified(part.name, pl.col("merged_by")).alias("merged_by"),
             pl.col("parents").list.eval(qualified(part.name, pl.element())),
@@ -196,7 +197,7 @@ def _joined(inputs: list[Input]) -> Artifacts:
         )
         for part in inputs
     ]
-    table = pl.concat([SCHEMA.to_frame(), *parts]).sort("id")
+    table = parts[0] if len(parts) == 1 else pl.concat([SCHEMA.to_frame(), *parts]).sort("id")
     if len(repeated := table["id"].filter(table["id"].is_duplicated())):
         first, second, *_ = (
             i for i, p in zip(inputs, parts, strict=True) if repeated[0] in p["id"]

@@ -41,16 +41,16 @@ def mask_references(sources: Artifacts, targets: Artifacts) -> tuple[Artifacts, 
     # The word and brackets around a reference would show where one stood.
     in_message = rf"(?i-u)(?:\b{CLOSING_WORD}(?: for)?:? +)?[\[(]?(?:{in_prose})[\])]?"
     return (
-        sources.with_columns(_without(in_code, pl.col("title", "body"))),
+        sources.with_columns(*(_without(in_code, sources[name]) for name in ("title", "body"))),
         targets.with_columns(
-            _without(in_message, pl.col("title", "body")),
-            _without(in_code, pl.col("diff")),
-            pl.col("paths").list.eval(_without(in_code, pl.element())),
+            *(_without(in_message, targets[name]) for name in ("title", "body")),
+            _without(in_code, targets["diff"]),
+            pl.col("paths").list.eval(pl.element().str.replace_all(in_code, " ")),
         ),
     )
 
 
-def _without(pattern: str, texts: pl.Expr) -> pl.Expr:
-    """Most texts have no reference. They are shared with the original, and not copied."""
-    holding = pl.when(texts.str.contains(pattern)).then(texts)
-    return holding.str.replace_all(pattern, " ").fill_null(texts)
+def _without(pattern: str, texts: pl.Series) -> pl.Series:
+    """Most texts have no reference. Unlike an expression, `scatter` does not copy those."""
+    holding = texts.str.contains(pattern).arg_true()
+    return texts.clone().scatter(holding, texts[holding].str.replace_all(pattern, " "))

@@ -61,7 +61,6 @@ def _bags(texts: pl.Series, shelf: str) -> list[pl.DataFrame]:
                 advance(block.height)
                 yield block
 
-    texts = texts.fill_null("")
     wanted = pl.DataFrame({"key": texts.hash(), "text": texts})
     rows = cached_rows(f"tokens 3 {shelf}", wanted, count_new)
     return _blocks(rows, rows["counts"].list.len(), _ENTRIES_AT_ONCE)
@@ -73,7 +72,7 @@ def _blocks(table: pl.DataFrame, sizes: pl.Series, size: int) -> list[pl.DataFra
 
 
 def _count_tokens(texts: pl.DataFrame) -> pl.DataFrame:
-    tokens = texts.select(tokens_of(pl.col("text")).cast(_CODED)).to_series()
+    tokens = texts.select(tokens_of(pl.col("text").fill_null("")).cast(_CODED)).to_series()
     rows = np.repeat(np.arange(texts.height), tokens.list.len().to_numpy())
     every = _flat(tokens)
     keys, counts = np.unique(rows << 32 | _codes(every), return_counts=True)

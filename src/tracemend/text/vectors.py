@@ -49,6 +49,12 @@ def presence(counts: Sparse, weights: Floats | None = None) -> Sparse:
     )
 
 
+def pattern(matrix: Sparse) -> Sparse:
+    """Like `presence`, in a quarter of the room. It is for `dots`, as sums of it would overflow."""
+    ones = np.ones(matrix.nnz, np.int8)
+    return sparse.csr_array((ones, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
 def normalised(matrix: Sparse) -> Sparse:
     lengths = np.sqrt(row_sums(with_values(matrix, matrix.data**2)))
     return with_values(matrix, matrix.data / np.repeat(lengths + 1e-12, np.diff(matrix.indptr)))

@@ -129,7 +129,7 @@ def open_repository(path: Path) -> Iterator[Repository]:
         subprocess.run(create, env=environment, check=True, capture_output=True)
         with Path(ours, "config").open("a") as config:
             config.write(f"[core]\nbigFileThreshold = {LARGEST_DIFFED_FILE}\nquotePath = false\n")
-            config.write("packedGitLimit = 256m\npackedGitWindowSize = 32m\n")
+            config.write("packedGitLimit = 1g\npackedGitWindowSize = 32m\n")
         boundary = shallow.read_text().split() if shallow.exists() else []
         if boundary:
             shutil.copyfile(shallow, Path(ours, "shallow"))

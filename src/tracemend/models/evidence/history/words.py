@@ -5,7 +5,7 @@ import numpy as np
 from tracemend.core.arrays import Floats, Sparse
 from tracemend.core.pairs import Pairs
 from tracemend.models.evidence.columns import Evidence
-from tracemend.text.vectors import dots, presence
+from tracemend.text.vectors import dots, pattern, presence
 from tracemend.text.views import Views
 
 
@@ -15,7 +15,8 @@ class WordEvidence:
         words, wholes = rarity * ~views.is_whole, rarity**2 * views.is_whole
 
         def held(field: str, weights: Floats | None = None) -> Sparse:
-            return presence(vectors[field], None if weights is None else weights[terms])
+            matrix = vectors[field]
+            return pattern(matrix) if weights is None else presence(matrix, weights[terms])
 
         title, text = held("title", words), held("source")
         identifiers, title_identifiers = held("source", wholes), held("title", wholes)
