@@ -1,36 +1,57 @@
 """How often the hook names the right issue."""
 
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import polars as pl
 
 from benchmarks.clones import parser_with_clones
-from benchmarks.history.projects import History, load_history
+from benchmarks.history.projects import ORIGINS, History, load_history
+from benchmarks.history.tasks import Conditions, lay_out
 from benchmarks.scoring import Figures, print_table
 from tracemend.audit.hints import ranked_issues
 from tracemend.audit.options import LEAST_SCORE, MOST_LIKELY
 from tracemend.core.artifacts import Artifacts
+from tracemend.core.options import Representation, Settings
+from tracemend.linking.adaptation import fit
+from tracemend.models.catalogue import find_model
+from tracemend.models.protocol import Savable
 from tracemend.read.git.staged import RECENT_COMMITS
 
 PROJECTS = ("zookeeper", "activemq")
 REPLAYED = 100
 
+_IS_MERGE = pl.col("parents").list.len() > 1
 _SEEN_OF_RECENT = ("id", "kind", "title", "created", "committed", "author", "email", "paths")
+
+
+def drawn(history: History) -> pl.DataFrame:
+    linked = history.commits.table.with_row_index()[np.unique(history.links.targets)]
+    return linked.filter(~_IS_MERGE).sample(REPLAYED, seed=1)
+
+
+def train(history: History, model: Path, out: Path) -> Path:
+    """As `tracemend train` does, on the links of all issues but those that are replayed."""
+    links = history.links
+    replayed = links.sources[np.isin(links.targets, drawn(history)["index"])]
+    project = lay_out(history, Conditions(), 0).project.knowing(links[~links.of_sources(replayed)])
+    fitted = fit(project, find_model(model, Representation(), 0), project.known, Settings())
+    assert isinstance(fitted.model, Savable)
+    fitted.model.save(out)
+    return out
 
 
 def replay(history: History, model: Path) -> Figures:
     """Each drawn commit meets the tracker as it was then. The hook masks the keys."""
     commits, issues, links = history.commits.table, history.issues.table, history.links
-    is_merge = pl.col("parents").list.len() > 1
-    linked = commits.with_row_index()[np.unique(links.targets)].filter(~is_merge)
     found = []
-    for staged in linked.sample(REPLAYED, seed=1).iter_slices(1):
+    for staged in drawn(history).iter_slices(1):
         now, truth = staged["committed"][0], links.sources[links.targets == staged["index"][0]]
         known = issues.filter(pl.col("created") < now).with_columns(
             pl.when(pl.col("closed") < now).then(pl.col("closed", "resolution")), comments=None
         )
-        recent = commits.filter(pl.col("committed") < now, ~is_merge).sort("committed")
+        recent = commits.filter(pl.col("committed") < now, ~_IS_MERGE).sort("committed")
         rows = [staged.select(*_SEEN_OF_RECENT, "body", "diff"), recent[_SEEN_OF_RECENT]]
         seen = pl.concat([rows[0], rows[1].tail(RECENT_COMMITS)], how="diagonal")
         ranked = ranked_issues(Artifacts.of(known), Artifacts.of(seen), model)
@@ -43,11 +64,14 @@ def replay(history: History, model: Path) -> Figures:
 def main() -> None:
     parser = parser_with_clones(__doc__)
     parser.add_argument("--held-out", type=Path, required=True, help="the models without-SET")
+    parser.add_argument("--sets", nargs="+", choices=ORIGINS, default=PROJECTS)
     options = parser.parse_args()
-    rows = {
-        name: replay(load_history(name, options.clones), options.held_out / f"without-{name}")
-        for name in PROJECTS
-    }
+    rows = {}
+    for name in options.sets:
+        history, model = load_history(name, options.clones), options.held_out / f"without-{name}"
+        with TemporaryDirectory() as folder:
+            rows[name] = replay(history, model)
+            rows[f"{name}, trained"] = replay(history, train(history, model, Path(folder, "model")))
     print_table("Hook", rows, 2)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import product
+from typing import Literal
 
 import numpy as np
 import polars as pl
@@ -108,15 +109,14 @@ def technique_table(survey: Survey, found: dict[str, Curve]) -> pl.DataFrame:
 def correlations(survey: Survey, left: Sequence[str], right: Sequence[str]) -> pl.DataFrame:
     """Over the pairs for which both are defined; null where one does not vary."""
     sample = survey.table.lazy().filter(pl.Series(survey.is_drawn))
+    varies = pl.all_horizontal(pl.col("x", "y").max() > pl.col("x", "y").min())
+    # Rounded, as the last digits of polars' sums depend on its number of threads.
+    methods: tuple[Literal["pearson", "spearman"], ...] = ("pearson", "spearman")
+    found = {m: pl.when(varies).then(pl.corr("x", "y", method=m).round(6) + 0.0) for m in methods}
     frames = [
         sample.select(x=pl.col(x).cast(float).round(9), y=pl.col(y).cast(float).round(9))
         .drop_nulls()
-        .select(
-            similarity=pl.lit(x),
-            measure=pl.lit(y),
-            pearson=pl.corr("x", "y"),
-            spearman=pl.corr("x", "y", method="spearman"),
-        )
+        .select(similarity=pl.lit(x), measure=pl.lit(y), **found)
         for x, y in product(left, right)
     ]
-    return pl.concat(pl.collect_all(frames)).fill_nan(None)
+    return pl.concat(pl.collect_all(frames))

@@ -1,5 +1,6 @@
 """Why an artifact is hard to trace, found without any known link."""
 
+from copy import copy
 from functools import cached_property
 
 import numpy as np
@@ -28,8 +29,14 @@ class Diagnosis:
 
     @cached_property
     def chances(self) -> Floats:
-        """By source: that `link` ranks a right target first, if it has one."""
-        return Outlook.shipped(self.project.kind).chances(self.project, self.measures)
+        """By source: that `link` ranks a right target first, if it has one.
+
+        Ask for these first. What they take of memory is then free again before `measures` need it.
+        """
+        outlook, project = Outlook.shipped(self.project.kind), copy(self.project)
+        if project.kind == "history":
+            return outlook.of_history(project)
+        return outlook.of_documents(project, self.measures)
 
     def faults(self, side: Per) -> pl.DataFrame:
         """A row for each fault of each artifact of a side, with `faults.COLUMNS`."""

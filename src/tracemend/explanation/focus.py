@@ -33,11 +33,12 @@ class Portrait:
     def of(cls, study: Study, side: Per, index: int) -> Self:
         artifact = Artifacts(study.as_read(side).table.slice(index, 1))
         opening = texts_of(artifact)[0][:_SHOWN_CHARACTERS]
+        chance = study.diagnosis.chances[index] if side == "source" else None
         sentences = study.diagnosis.sentences(side, index)
-        if side == "source":
+        if chance is not None:
             sentences.append(
                 "If it has a target, the chance that link ranks one first is about "
-                f"{min(study.diagnosis.chances[index], 0.99):.0%}."
+                f"{min(chance, 0.99):.0%}."
             )
         return cls(side, artifact["id"][0], artifact["title"][0], opening, sentences)
 
@@ -53,7 +54,7 @@ class Focus:
     @classmethod
     def on_artifact(cls, study: Study, side: Per, index: int, pairs: Pairs) -> Self:
         """`pairs` are all of its own."""
-        columns = study.measures.of(pairs)
+        portrait, columns = Portrait.of(study, side, index), study.measures.of(pairs)
         order = np.argsort(-columns["pointwise_bits"], kind="stable")
         best = pairs[order[columns["shared_terms"][order] > 0][:MATCHES]]
         titles = (
@@ -61,17 +62,18 @@ class Focus:
             if side == "source"
             else study.as_read("source")["title"].gather(best.sources)
         )
-        return cls([Portrait.of(study, side, index)], _with_words(study, best).with_columns(titles))
+        return cls([portrait], _with_words(study, best).with_columns(titles))
 
     @classmethod
     def on_pair(cls, study: Study, pair: Pairs, model: Unbound) -> Self:
         source, target = int(pair.sources[0]), int(pair.targets[0])
-        fitted = fit(study.project, model, study.problem.linked, Settings(seed=study.seed))
+        settings = Settings(seed=study.seed)
+        verdict = verdict_on(pair, fit(study.project, model, study.problem.linked, settings))
         return cls(
             [Portrait.of(study, "source", source), Portrait.of(study, "target", target)],
             _with_words(study, pair),
             word_table(study.measures, source, target),
-            verdict_on(pair, fitted),
+            verdict,
         )
 
 

@@ -74,6 +74,7 @@ class Study:
 
     def artifact_table(self, side: Per) -> pl.DataFrame:
         """Of conventional tokens, as the diagnosis is."""
+        chances = self.diagnosis.chances if side == "source" else None
         measures, artifacts = self.diagnosis.measures, self.as_read(side)
         texts = measures.sources if side == "source" else measures.targets
         own = self.problem.linked.sources if side == "source" else self.problem.linked.targets
@@ -84,9 +85,10 @@ class Study:
             terms=np.diff(texts.counts.indptr),
             entropy=texts.entropies,
         )
-        if side == "source":
-            given, chances = measures.pointing.beliefs.bits_given, self.diagnosis.chances
-            table = table.with_columns(bits_given=given, chance=chances)
+        if chances is not None:
+            table = table.with_columns(
+                bits_given=measures.pointing.beliefs.bits_given, chance=chances
+            )
         faults = self.diagnosis.faults(side).group_by("index").agg(faults=pl.col("fault").cast(str))
         table = table.with_row_index().join(faults, "index", "left", maintain_order="left")
         table = table.drop("index").with_columns(pl.col("faults").fill_null([]))

@@ -86,7 +86,7 @@ def _wrapped(lines: list[tuple[int, str]]) -> str:
 
 
 def as_json(overview: Overview, focus: Focus | None) -> str:
-    survey = overview.survey
+    found, survey = findings(overview), overview.survey
     tables = ("techniques", "distributions", "correlations", "faults", "sources", "targets")
     document = {
         "tracemend": {"format": FORMAT, "kind": "explanation"},
@@ -96,7 +96,7 @@ def as_json(overview: Overview, focus: Focus | None) -> str:
         "known_links": len(overview.study.links),
         "bits_needed": overview.study.measures.pointing.bits_needed,
         "focus": focus,
-        "findings": findings(overview),
+        "findings": found,
         "cases": overview.cases,
         "curves": {
             name: {

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from tracemend.core.arrays import Floats, sigmoid
+from tracemend.core.arrays import Floats, Mask, sigmoid
 from tracemend.explanation.measures import Columns, Measures
 from tracemend.explanation.outlook.beliefs import weighed
 from tracemend.explanation.outlook.documents import document_signs
@@ -27,17 +27,20 @@ class Outlook:
     def shipped(cls, kind: Kind) -> Self:
         return cls(**json.loads(WEIGHTS.read_text())[kind])
 
-    def chances(self, project: Project, measures: Measures) -> Floats:
-        # The fit saw hardly any source with nothing to go on. For such a one, all is luck.
-        luck = 1 / len(project.targets)
-        if project.kind == "documents":
-            signs = document_signs(project, measures)
-            return np.where(signs["best cosine"] > 0, self.of(signs), luck)
+    def of_documents(self, project: Project, measures: Measures) -> Floats:
+        signs = document_signs(project, measures)
+        return self._unless_luck(signs, signs["best cosine"] > 0, project)
+
+    def of_history(self, project: Project) -> Floats:
         line = project.timeline
         has_time = ~np.isnan(np.fmax(line.created, line.closed)) & ~np.isnan(line.committed).all()
         has_words = np.diff(project.views.vectors["source"].indptr) > 0
         signs = history_signs(project, history_clues(project), self.clues)
-        return np.where(has_time | has_words, self.of(signs), luck)
+        return self._unless_luck(signs, has_time | has_words, project)
 
     def of(self, signs: Columns) -> Floats:
         return sigmoid(self.bias + weighed(signs, self.signs))
+
+    def _unless_luck(self, signs: Columns, has_clues: Mask, project: Project) -> Floats:
+        """The fit saw hardly any source with nothing to go on."""
+        return np.where(has_clues, self.of(signs), 1 / len(project.targets))

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from tracemend.core.arrays import Floats, Indices, logit
+from tracemend.core.arrays import Floats, Indices, in_threads, logit
 from tracemend.core.pairs import Pairs
 from tracemend.explanation.distributions import sums
 from tracemend.explanation.measures import Columns
@@ -12,6 +12,7 @@ from tracemend.models.evidence.history.people import PeopleEvidence
 from tracemend.models.project import Project
 from tracemend.text.vectors import dots
 
+_FIELDS = ("target", "subject", "message", "names", "diff")
 _RIVALRY = 0.3
 
 
@@ -27,11 +28,9 @@ def history_clues(project: Project) -> Columns:
         """It takes these to say how long a gap is, to the minute."""
         return np.log2(1 + np.fmax(seconds, 0) / 60)
 
+    cosines = in_threads(lambda field: dots([vectors["source"]], vectors[field], pairs), _FIELDS)
     return {
-        **{
-            f"words in {field}": np.sqrt(dots([vectors["source"]], vectors[field], pairs)[0])
-            for field in ("target", "subject", "message", "names", "diff")
-        },
+        **{f"words in {field}": np.sqrt(c[0]) for field, c in zip(_FIELDS, cosines, strict=True)},
         "from closing": bits(np.fmin(np.abs(closed - landed), np.abs(closed - committed))),
         "after closing": bits(committed - closed),
         "from opening": bits(np.abs(line.authored[target] - created)),

@@ -31,7 +31,8 @@ _CASE_COLUMNS = {
 
 
 def report_page(overview: Overview, focus: Focus | None) -> str:
-    survey, inputs = overview.survey, overview.study.problem.reading.inputs
+    found, survey = findings(overview), overview.survey
+    inputs = overview.study.problem.reading.inputs
     script, style = (
         files(_PACKAGE).joinpath(f"report.{e}").read_text("utf-8") for e in ("js", "css")
     )
@@ -48,7 +49,7 @@ def report_page(overview: Overview, focus: Focus | None) -> str:
         survey=survey,
         has_links=bool(len(overview.study.links)),
         focus=focus and _focus(focus),
-        findings=findings(overview),
+        findings=found,
         outlook=figures.outlook(overview),
         distributions=list(figures.distributions(survey)),
         curves=figures.curves(overview),
