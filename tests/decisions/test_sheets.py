@@ -142,6 +142,24 @@ def test_an_edited_status_is_not_written_over_until_it_is_recorded(name, old, ne
     links.write(name)
 
 
+def test_a_result_that_an_edit_has_broken_is_not_written_over(inputs):
+    tracemend.link(out="links.csv", **inputs)
+    set_status("links.csv", "suggested", "rejected, as it is a duplicate")
+    for verb in (tracemend.link, tracemend.export):
+        with pytest.raises(InputError, match="holds decisions that would be lost"):
+            verb(out="links.csv", **inputs)
+
+
+def test_an_audit_with_decisions_in_it_is_written_over(inputs):
+    commits = tracemend.inspect(commits=inputs["commits"]).artifacts["id"]
+    tracemend.accept("SHOP-4", commits[0], **inputs)
+    tracemend.reject("SHOP-5", commits[1], **inputs)
+    tracemend.waive("SHOP-6", reason="A duplicate", **inputs)
+    tracemend.export(out="matrix.xlsx", min_score=0.1, **inputs)
+    Path(".tracemend/decisions.jsonl").unlink()
+    assert "Wrote matrix.xlsx" in str(tracemend.export(out="matrix.xlsx", **inputs))
+
+
 @pytest.mark.parametrize("name", ["links.csv", "links.jsonl", "links.xlsx", "exported.csv"])
 def test_accepted_rows_as_we_wrote_them_are_written_over(inputs, name):
     links = tracemend.link(**inputs)

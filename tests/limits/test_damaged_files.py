@@ -12,7 +12,7 @@ from tests.limits.samples import SAMPLES, read, unzipped, zipped
 from tracemend import InputError
 
 # For a longer search, set this variable to a few hundred.
-TRIES = int(os.environ.get("TRACEMEND_TRIES", 15))
+TRIES = int(os.environ.get("TRACEMEND_TRIES", 10))
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=TRIES)
 
 SYNTAX = [

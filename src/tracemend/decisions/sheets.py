@@ -1,6 +1,7 @@
 """Decisions that a person wrote into a sheet of `link`'s rows."""
 
 import logging
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -43,6 +44,10 @@ _ON_LINKS: dict[str, Verdict] = {"accept": "accept", "reject": "reject", "withdr
 
 _OWN_CSV = b"source,target,rank,score,status,relation,origin,source_title,target_title,reasons\n"
 _OWN_JSON = b'{"source":"'
+_RESULT_HEADER = re.compile(rb"\W*source\W+target\W+rank\W+score\W")
+_SHEET_HEADER = re.compile(
+    rb"(?m)^(?=.*\bsource\b)(?=.*\btarget\b).*\b(?:status|decision|verdict)\b"
+)
 _TELLING = dict.fromkeys(("status", "score", "reasons", "decision", "verdict"), pl.String)
 
 
@@ -74,38 +79,39 @@ def read_sheet(path: Path, desk: Desk) -> list[Decision]:
 
 def keep_unrecorded(path: Path, readings: Sequence[Reading]) -> None:
     """Refuse to write over a sheet that is the only place where some decisions stand."""
+    if (start := _start(path)) is None or not _may_be_edited(path, start):
+        return
     try:
-        table = _edited(path) if _may_be_edited(path) else None
-    except (InputError, OSError):  # it is no sheet
-        return
-    if not table:
-        return
-    with suppress(InputError):  # a sheet with a mistake has not been recorded either
-        if not _unrecorded(table, Desk(readings, by="nobody"))[0]:
+        table = _edited(path)
+    except InputError:
+        if not _RESULT_HEADER.match(start):  # it is no sheet
             return
+    else:
+        with suppress(InputError):  # a sheet with a mistake has not been recorded either
+            if not table or not _unrecorded(table, Desk(readings, by="nobody"))[0]:
+                return
     raise InputError(
         f"{path}: it holds decisions that would be lost; record them with "
         "`tracemend accept --sheet`, or give --out another name"
     )
 
 
-def _may_be_edited(path: Path) -> bool:
+def _start(path: Path) -> bytes | None:
+    with suppress(OSError):
+        if path.suffix.lower() in (".csv", ".jsonl", ".xlsx") and path.is_file():
+            with path.open("rb") as file:
+                return file.read(4096).replace(b"\0", b"").lower()  # it may be UTF-16
+    return None
+
+
+def _may_be_edited(path: Path, start: bytes) -> bool:
     """An earlier result can be far too large to load, so one in our own shape is only scanned."""
-    suffix = path.suffix.lower()
-    if suffix not in (".csv", ".jsonl", ".xlsx") or not path.is_file():
-        return False
-    with path.open("rb") as file:
-        start = file.read(4096).replace(b"\0", b"").lower()  # it may be UTF-16
-    if suffix != ".xlsx" and not any(
-        word in start for word in (b"status", b"decision", b"verdict")
-    ):
-        return False
     with suppress(pl.exceptions.PolarsError), path.open("rb") as file:
         if start.startswith(_OWN_CSV):
             return _has_edits(pl.scan_csv(file, infer_schema=False))
         if start.startswith(_OWN_JSON):
             return _has_edits(pl.scan_ndjson(file, schema=_TELLING))
-    return True
+    return path.suffix.lower() == ".xlsx" or bool(_SHEET_HEADER.search(start))
 
 
 def _has_edits(rows: pl.LazyFrame) -> bool:
@@ -117,15 +123,14 @@ def _has_edits(rows: pl.LazyFrame) -> bool:
 
 
 def _edited(path: Path) -> Table:
-    """The rows that were filled in, less the accepted ones as `link` and `export` wrote them."""
-    table = _filled_in(path)
+    """The rows that were filled in, less those that `link` and `export` wrote and signed."""
+    table, edited = _filled_in(path), []
     columns = map(table.text, ("decision", "status", "score", "signature", "by"))
-    return table.where(
-        [
-            not (_looks_untouched(own, status, score) and (by or _SIGNATURE in (signature or "")))
-            for own, status, score, signature, by in zip(*columns, strict=True)
-        ]
-    )
+    for own, status, score, signature, by in zip(*columns, strict=True):
+        is_signed = by or (signature or "").startswith(_SIGNATURE)
+        is_in_audit = by and not own and table.format == "Excel"  # which lists rejections too
+        edited.append(not (is_in_audit or (is_signed and _looks_untouched(own, status, score))))
+    return table.where(edited)
 
 
 def _filled_in(path: Path) -> Table:

@@ -10,15 +10,12 @@ from pathlib import Path
 from tracemend.core import limits
 from tracemend.core.options import Split
 from tracemend.read.archives import ZIP
-from tracemend.read.decoding import with_newlines
 from tracemend.read.documents.content import is_binary
 from tracemend.read.documents.outline import Document
 from tracemend.read.documents.rows import REQUIREMENTS
 from tracemend.read.opening import read_rest
 from tracemend.read.tables import Layout, Table
 from tracemend.read.tools.recognition import Format, format_by_start
-
-__all__ = ["Contents", "File", "with_newlines"]
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,6 @@ from tracemend.core.errors import InputError, quoted
 from tracemend.read.archives import ZIP, members, refusing_damage
 from tracemend.read.xml_trees import Element, xml_root
 
-__all__ = ["Element", "reqif_roots", "unpacked"]
-
 
 def reqif_roots(path: Path, data: bytes) -> dict[str, Element]:
     """The root of each document by its name in the archive, or of the one under ''."""
