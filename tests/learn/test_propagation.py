@@ -51,9 +51,11 @@ def test_a_node_that_no_label_reaches_is_undecided():
 
 def test_the_solution_is_the_same_for_any_number_of_threads():
     rng = np.random.default_rng(0)
-    graph = Graph(rng.integers(30_000, size=(30_000, 3)), rng.random((30_000, 3)))
+    descriptors = rng.random((600, 72), np.float32)
+    long = Graph(rng.integers(30_000, size=(30_000, 3)), rng.random((30_000, 3)))
     solutions = set()
     for threads in (1, 2):
         with threadpool_limits(threads):
-            solutions.add(propagate(graph, np.arange(100) % 2, 0.99)[0].tobytes())
-    assert len(solutions) == 1
+            for graph in (long, graph_of(descriptors, 50)):
+                solutions.add(propagate(graph, np.arange(100) % 2, 0.99)[0].tobytes())
+    assert len(solutions) == 2

@@ -8,7 +8,6 @@ from tracemend.core.pairs import Pairs
 from tracemend.learn import tracefun
 from tracemend.linking.pipeline import pose
 from tracemend.read.inputs import read_inputs
-from tracemend.text.vectors import tf_idf
 
 
 def listed(found):
@@ -19,11 +18,11 @@ def listed(found):
 def test_the_most_alike_inherit_first(count, monkeypatch):
     monkeypatch.setattr(tracefun, "_CELLS_AT_ONCE", 50)
     project = pose(read_inputs(history(40, cited=8).inputs())).project
-    views, known = project.views, project.known
+    vectors, known = project.whole_vectors, project.known
     links = known | Pairs(known.sources[:3], known.targets[[1, 0, 0]])
     likeness = {}
     for side, own in (("source", links), ("target", links.flipped())):
-        cosines = cosine_similarity(tf_idf(views.counts[side], views.rarity))
+        cosines = cosine_similarity(vectors[side == "target"])
         for labelled, other in listed(own):
             for heir in set(np.flatnonzero(cosines[labelled])) - set(own.sources):
                 pair = (heir, other) if side == "source" else (other, heir)
@@ -31,7 +30,7 @@ def test_the_most_alike_inherit_first(count, monkeypatch):
     barred = max(likeness, key=likeness.get)
     del likeness[barred]
     everything, barred = (np.arange(40), np.arange(80)), Pairs(*np.array([barred]).T)
-    found = listed(tracefun.inherited_links(views, links, everything, barred, count))
+    found = listed(tracefun.inherited_links(vectors, links, everything, barred, count))
     assert len(set(found)) == len(found)
     best = sorted(likeness.values(), reverse=True)[:count]
     assert [likeness[pair] for pair in found] == pytest.approx(best, abs=1e-6)

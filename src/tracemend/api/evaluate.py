@@ -95,7 +95,8 @@ def evaluate(
     for each in learners:
         require_choice("learner", each, Learner)
     settings = Settings(top or 0, "source", pairing, "auto", learning or Learning(), seed)
-    models = find_models(map(fspath, names), representation_for(inputs, representation), seed)
+    options = representation_for(inputs, representation)
+    models = find_models([fspath(name) for name in names], options, seed)
     problem, listed = _posed(dataset, inputs, out)
     if top is None:
         settings = replace(settings, top=DEPTHS[problem.project.kind])

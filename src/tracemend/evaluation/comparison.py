@@ -121,5 +121,6 @@ def _by_trial(
         # A similarity sees no labels, so one search serves all the trials. Beside other models it
         # is a baseline. Alone, `fit` refuses it a learner.
         answers = [under(learners[-1] if is_alone else "none", model, t) for t in trials]
-        yield from ({None: replace(one, seconds=binding + answers[0].seconds)} for one in answers)
+        for one in answers:
+            yield {None: replace(one, seconds=binding + answers[0].seconds)}
         return

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import Any
 
 from tracemend.core.options import Inapplicable, Learner, Representation
 from tracemend.models.catalogue import Unbound, find_model
@@ -27,7 +28,8 @@ def find_models(names: Iterable[str], options: Representation, seed: int) -> dic
                 models[name] = find_model(name, own, seed)
             except Inapplicable as refusal:
                 refusals.append(refusal)
-                own = replace(own, **{refusal.option: None})
+                without: dict[str, Any] = {refusal.option: None}
+                own = replace(own, **without)
     for each in refusals:
         if sum(other.option == each.option for other in refusals) == len(models):
             raise each

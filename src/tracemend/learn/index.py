@@ -33,7 +33,7 @@ class Index:
         cells = in_threads(lambda block: self._centres.assign(block, 1)[:, 0], blocks)
         self.cells = np.concatenate(cells)
         self._lists = faiss.IndexIVFFlat(self._centres, units.shape[1], self._centres.ntotal)
-        add_preassigned(self._lists, units, self.cells)
+        add_preassigned(self._lists, units, self.cells)  # type: ignore[no-untyped-call]
 
     def tune(self, count: int) -> None:
         """Probe as few cells as reach `RECALL`. How many that takes depends on the descriptors."""

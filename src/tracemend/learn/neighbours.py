@@ -6,8 +6,9 @@ import sys
 from contextlib import suppress
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
-from tracemend.core.arrays import Floats, Indices, largest, slices
+from tracemend.core.arrays import Floats, Indices, in_threads, largest, slices
 from tracemend.core.errors import InputError
 from tracemend.core.progress import progress
 
@@ -28,11 +29,15 @@ def nearest(units: Floats, count: int) -> tuple[Indices, Floats]:
 
 def exact(units: Floats, count: int) -> tuple[Indices, Floats]:
     others, cosines = _rows(len(units), count)
-    for block in slices(len(units), max(1, _CELLS_AT_ONCE // len(units))):
+
+    def search(block: slice) -> None:
         to_all = units[block] @ units.T
         np.fill_diagonal(to_all[:, block], -1)
         others[block] = largest(to_all, count)
         cosines[block] = np.take_along_axis(to_all, others[block], axis=1)
+
+    with threadpool_limits(1, "blas"):  # the last digits of a product depend on its threads
+        in_threads(search, slices(len(units), max(1, _CELLS_AT_ONCE // len(units))))
     return others, cosines
 
 

@@ -21,8 +21,8 @@ class Graph:
         self.nodes, count = others.shape
         weights = np.maximum(cosines, 0)  # a negative cosine would become a negative weight
         weights **= 3
-        # Wide starts would widen all the indices.
-        starts = np.arange(0, others.size + 1, count, sparse.get_index_dtype(maxval=others.size))
+        narrowest = sparse.get_index_dtype(maxval=others.size)  # wide starts widen all the indices
+        starts = np.arange(0, others.size + 1, count, dtype=narrowest)
         entries = (weights.ravel().astype(float), others.ravel(), starts)
         self._nearest = sparse.csr_array(entries, shape=(self.nodes, self.nodes))
         self._scale = 1 / np.sqrt(self._both_ways(np.ones(self.nodes)) + 1e-12)

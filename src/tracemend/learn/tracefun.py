@@ -1,20 +1,24 @@
 """TraceFUN: an unlabelled artifact inherits the links of a labelled one that reads like it."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from tracemend.core.arrays import Floats, Indices, Sparse, largest, slices
 from tracemend.core.pairs import Pairs
-from tracemend.text.vectors import tf_idf
-from tracemend.text.views import Views
 
 _CELLS_AT_ONCE = 1 << 22
 
 
 def inherited_links(
-    views: Views, links: Pairs, unlabelled: tuple[Indices, Indices], barred: Pairs, count: int
+    vectors: Sequence[Sparse],
+    links: Pairs,
+    unlabelled: tuple[Indices, Indices],
+    barred: Pairs,
+    count: int,
 ) -> Pairs:
     """Up to `count` new links for the `unlabelled` sources and targets, the most alike first."""
-    sources, targets = (tf_idf(views.counts[side], views.rarity) for side in ("source", "target"))
+    sources, targets = vectors
     wanted = count + len(barred)
     of_sources, source_likeness = _heirs(sources, links, unlabelled[0], wanted)
     of_targets, target_likeness = _heirs(targets, links.flipped(), unlabelled[1], wanted)

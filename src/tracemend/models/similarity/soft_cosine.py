@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy import sparse
+from threadpoolctl import threadpool_limits
 
 from tracemend.core.arrays import Floats, Indices, Sparse, in_threads, largest, slices, unit_rows
 from tracemend.core.pairs import Pairs
@@ -74,5 +75,7 @@ def _nearest(units: Floats) -> tuple[Indices, Floats]:
         near = np.take_along_axis(near, np.argsort(-np.take_along_axis(cosines, near, 1)), 1)
         return near, np.take_along_axis(cosines, near, 1)
 
-    neighbours, cosines = zip(*in_threads(search, slices(len(units), _ROWS_AT_ONCE)), strict=True)
+    with threadpool_limits(1, "blas"):  # the last digits of a product depend on its threads
+        found = in_threads(search, slices(len(units), _ROWS_AT_ONCE))
+    neighbours, cosines = zip(*found, strict=True)
     return np.vstack(neighbours), np.vstack(cosines)
