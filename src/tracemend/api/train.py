@@ -6,7 +6,9 @@ from typing import Unpack
 
 import polars as pl
 
+from tracemend.api.encoders import representation_for
 from tracemend.api.inputs import read
+from tracemend.audit.last_model import remember_model
 from tracemend.core.errors import InputError, printable
 from tracemend.core.files import check_writable
 from tracemend.core.options import (
@@ -75,7 +77,7 @@ def train(
     settings = Settings(
         pairing=pairing, learner=learner, learning=learning or Learning(), seed=seed
     )
-    options = representation or Representation()
+    options = representation_for(inputs, representation)
     options = replace(options, tokens=tokens or options.tokens)
     if model in TECHNIQUES:
         return _from_texts(model, Path(out), corpus, options, settings, inputs)
@@ -95,6 +97,8 @@ def _from_links(
         assert fitted.choice
         assert isinstance(fitted.model, Savable)
         fitted.model.save(path)
+    if name == "evidence":
+        remember_model(path, problem.reading.inputs)
     texts, links = len(project.sources) + len(project.targets), len(project.known)
     summary = (
         f"{choice_text(fitted.choice, fitted.pseudo_links)}\n"
