@@ -32,6 +32,10 @@ def in_threads(work: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Resul
 
 def streamed(work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
     """The same, result by result. The workers stay only a little ahead of the caller."""
+    jobs = list(jobs)
+    if len(jobs) < 2:  # not worth a thread
+        yield from map(work, jobs)
+        return
     pool, started = ThreadPoolExecutor(WORKERS), deque[Future[Result]]()
     try:
         for job in jobs:
@@ -94,6 +98,12 @@ def sigmoid(logits: Floats) -> Floats:
 def logit(probabilities: Floats) -> Floats:
     clipped = np.clip(probabilities, 1e-6, 1 - 1e-6)
     return np.asarray(np.log(clipped) - np.log1p(-clipped))
+
+
+def centred(vectors: Floats) -> Floats:
+    """Unit rows without what all have in common, such as the keywords of their language."""
+    units = unit_rows(vectors)
+    return unit_rows(units - units.sum(axis=0) / (len(units) + 1))
 
 
 def unit_rows(matrix: Floats) -> Floats:

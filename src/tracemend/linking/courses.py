@@ -47,5 +47,9 @@ def pool_of(
 def look_alikes(project: Project, pool: Pairs | None) -> Callable[[Pairs, Pairs, int], Pairs]:
     """TraceFUN's links, from the labelled links, the pairs that are barred, and how many to add."""
     return lambda links, barred, count: inherited_links(
-        project.views, links, trainable(project, pool), Pairs.concat(barred, project.selves), count
+        project.whole_vectors,
+        links,
+        trainable(project, pool),
+        Pairs.concat(barred, project.selves),
+        count,
     )

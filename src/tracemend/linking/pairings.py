@@ -51,14 +51,15 @@ def rows_to_score(
         for pairs in _everything(project, reported, settings):
             yield Block(pairs, np.ones(len(pairs), bool))
         return
+    is_filled = settings.pairing == "retrieval" and settings.top != "all"
+    # First, since a model may serve the shallower search for `paired` from this one.
+    filling = model.shortlist(int(settings.top), settings.per) if is_filled else Pairs.none()
     paired = Pairs.concat(*pairs_by(settings.pairing, model, project, settings.seed))
     if settings.top == "all":
         for pairs in _everything(project, reported, settings):
             yield Block(pairs, pairs.within(paired))
         return
-    pairs = paired | declared
-    if settings.pairing == "retrieval":
-        pairs |= model.shortlist(settings.top, settings.per)
+    pairs = Pairs.concat(paired, declared, filling).unique()
     pairs = pairs[reported[pairs.targets]] - project.selves
     yield Block(pairs, pairs.within(paired))
 

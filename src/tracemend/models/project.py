@@ -7,15 +7,16 @@ from typing import Literal, Self, TypeAlias, TypedDict, Unpack
 
 import polars as pl
 
-from tracemend.core.arrays import Mask
+from tracemend.core.arrays import Mask, Sparse
 from tracemend.core.artifacts import Artifacts, unqualified_ids
-from tracemend.core.options import Per
+from tracemend.core.options import SIDES, Per
 from tracemend.core.pairs import Pairs
 from tracemend.core.timeline import Timeline
 from tracemend.pairing.retrieval import retrieve
-from tracemend.text.commits import commit_views
+from tracemend.text.commits import commit_corpus, commit_views
 from tracemend.text.documents import WHOLE_TEXT, Passages, document_views
 from tracemend.text.language import detect_language
+from tracemend.text.vectors import tf_idf
 from tracemend.text.views import Views
 
 Kind: TypeAlias = Literal["history", "documents"]
@@ -70,6 +71,14 @@ class Project:
         if self.kind == "history":
             return commit_views(self.sources, self.targets, self.language)
         return self._documents[0]
+
+    @cached_property
+    def whole_vectors(self) -> list[Sparse]:
+        """The sources' and the targets', also over the terms that only their own side uses."""
+        counts = self.views.counts
+        if self.kind == "history":
+            counts = commit_corpus(self.sources, self.targets, self.language).counts
+        return [tf_idf(counts[side], self.views.rarity) for side in SIDES]
 
     @cached_property
     def _documents(self) -> tuple[Views, Passages]:

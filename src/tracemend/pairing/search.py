@@ -15,8 +15,9 @@ from tracemend.text.views import Views
 
 ERA = 4096  # targets that follow each other in time
 MOST_POSTINGS = 4096  # how many targets, in all, a source's rare terms may lead to
+QUERY_TERMS = 30  # the lighter ones are common: they cost much and decide little
 
-_QUERY_TERMS = 30  # the lighter ones are common: they cost much and decide little
+
 _NO_WORDS = 0.01  # added to every cosine: with no word in common, time decides
 _BLOCK_CELLS = 1 << 21
 _TIME_STEPS = 256
@@ -44,7 +45,7 @@ class Search:
     target."""
 
     def __init__(self, views: Views, timeline: Timeline, per_source: int, per_target: int) -> None:
-        self._queries = strongest(views.vectors["source"], _QUERY_TERMS)
+        self._queries = strongest(views.vectors["source"], QUERY_TERMS)
         self._targets, self._line = views.vectors["target"], timeline
         self._per_source, self._per_target = per_source, per_target
         self._sources = np.arange(self._queries.shape[0])

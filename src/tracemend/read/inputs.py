@@ -176,19 +176,20 @@ def _read_documents(
 
 def _as_commits(rows: pl.DataFrame) -> pl.DataFrame:
     lines = pl.col("message").str.strip_chars().str.splitn("\n", 2).struct
-    return rows.with_columns(
+    commits = rows.with_columns(
         kind=pl.lit("commit"),
         title=lines[0].str.strip_chars(),
         body=lines[1].str.strip_chars(),
         merged_by=pl.Series(
             merges_of(rows["id"].to_list(), rows["parents"].to_list()), dtype=pl.String
         ),
-    ).drop("message")
+    )
+    return commits.drop("message").sort("id")
 
 
 def _joined(inputs: list[Input]) -> Artifacts:
     parts = [
-        # Sorted first, since sorting writes out the columns that are absent.
+        # Sorted first, since sorting writes out the columns that are absent. Commits already are.
         Artifacts.of(part.rows.sort("id")).table.with_columns(
             qualified(part.name, pl.col("id")).alias("id"),
             qualified(part.name, pl.col("merged_by")).alias("merged_by"),

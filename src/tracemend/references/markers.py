@@ -11,6 +11,7 @@ from tracemend.core.artifacts import Artifacts
 from tracemend.core.links import DECLARED
 from tracemend.references.declared import Declarations
 from tracemend.references.distinctive import Named, any_spelling, identity, named_ones, spelling_key
+from tracemend.references.mask import replaced
 from tracemend.references.roles import is_item, usual_relation
 
 _BATCH = 2000  # targets whose lines are in memory at once
@@ -71,16 +72,12 @@ def mask_markers(sources: Artifacts, targets: Artifacts) -> tuple[Artifacts, Art
     humps = rf"([a-z0-9]){any_spelling(nameable, capitalised=True)}"
     anywhere = rf"(?:{starts}|{humps})(?:[A-Za-z](?-u:\b))?"
 
-    def masked(texts: pl.Series) -> pl.Series:
-        rows = texts.str.contains(anywhere).arg_true()  # few, and the others need not be copied
-        return texts.clone().scatter(
-            rows, texts.gather(rows).str.replace_all(anywhere, "${1}${2} ")
+    def masked(side: Artifacts) -> Artifacts:
+        return side.with_columns(
+            *(replaced(side[n], anywhere, "${1}${2} ") for n in ("title", "body"))
         )
 
-    return (
-        sources.with_columns(masked(sources["title"]), masked(sources["body"])),
-        targets.with_columns(masked(targets["title"]), masked(targets["body"])),
-    )
+    return masked(sources), masked(targets)
 
 
 def _declarations(

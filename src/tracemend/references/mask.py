@@ -40,17 +40,18 @@ def mask_references(sources: Artifacts, targets: Artifacts) -> tuple[Artifacts, 
     )
     # The word and brackets around a reference would show where one stood.
     in_message = rf"(?i-u)(?:\b{CLOSING_WORD}(?: for)?:? +)?[\[(]?(?:{in_prose})[\])]?"
+    names = ("title", "body")
     return (
-        sources.with_columns(*(_without(in_code, sources[name]) for name in ("title", "body"))),
+        sources.with_columns(*(replaced(sources[name], in_code) for name in names)),
         targets.with_columns(
-            *(_without(in_message, targets[name]) for name in ("title", "body")),
-            _without(in_code, targets["diff"]),
+            *(replaced(targets[name], in_message) for name in names),
+            replaced(targets["diff"], in_code),
             pl.col("paths").list.eval(pl.element().str.replace_all(in_code, " ")),
         ),
     )
 
 
-def _without(pattern: str, texts: pl.Series) -> pl.Series:
+def replaced(texts: pl.Series, pattern: str, by: str = " ") -> pl.Series:
     """Most texts have no reference. Unlike an expression, `scatter` does not copy those."""
     holding = texts.str.contains(pattern).arg_true()
-    return texts.clone().scatter(holding, texts[holding].str.replace_all(pattern, " "))
+    return texts.clone().scatter(holding, texts[holding].str.replace_all(pattern, by))

@@ -4,6 +4,8 @@ import polars as pl
 
 from tracemend.core.artifacts import unqualified_ids
 
+IS_REVERT = pl.col("title").str.contains(r"(?i)^revert\b")
+
 _TEST_PATH = (
     r"(?i:(?:^|[/_. -])(?:(?:unit)?tests?|testing|testcases?|e2e)(?:[/_. 0-9-]|$))"
     r"|(?:^|/)[Tt]est[A-Z]|[a-z0-9](?:Tests?|TestCase|IT)\."
@@ -25,7 +27,7 @@ def usual_relation() -> pl.Expr:
     )
     is_commit = pl.col("kind") == "commit"
     return (
-        pl.when(is_commit & pl.col("title").str.contains(r"(?i)^revert\b")).then(pl.lit("reverts"))
+        pl.when(is_commit & IS_REVERT).then(pl.lit("reverts"))
         .when(~is_commit & is_test).then(pl.lit("verifies"))
         .otherwise(pl.lit("implements"))
     )  # fmt: skip

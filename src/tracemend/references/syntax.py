@@ -65,6 +65,7 @@ class Syntax:
         )
 
     def references(self, subject: str, body: str, *, is_named: bool = False) -> Iterator[Reference]:
+        body = body.replace("\r\n", "\n")
         text = f"{subject}\n\n{without_upstream_notes(subject, body)}".replace("\xa0", " ")
         yield from self._keys(Wording(text, is_named=is_named))
         if self._numbered:

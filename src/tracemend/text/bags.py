@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from tracemend.core.arrays import Floats, Sparse, incidence
+from tracemend.text.vectors import rows_divided
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,9 +33,8 @@ class Bags:
 
 def distributions(counts: Sparse) -> Sparse:
     """Each row's relative frequencies, in double precision."""
-    shares = counts.astype(float)
-    shares.data /= np.repeat(shares.sum(axis=1), np.diff(shares.indptr))
-    return shares
+    precise = counts.astype(float)
+    return rows_divided(precise, precise.sum(axis=1))
 
 
 def shared_sums(left: Sparse, right: Sparse, share: Callable[[Floats, Floats], Floats]) -> Floats:

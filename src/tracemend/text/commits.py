@@ -23,7 +23,16 @@ _MIXES: dict[str, dict[str, float]] = {
 
 
 def commit_views(sources: Artifacts, targets: Artifacts, language: str) -> Views:
-    """Sources get `title` and `body`; targets `subject`, `message`, `names`, `paths`, `diff`."""
+    corpus = commit_corpus(sources, targets, language)
+    views = Views.of(corpus, _MIXES)
+    for field in ("target", "message", "paths", "diff"):
+        del corpus.counts[field]  # they are large, and their vectors do the work
+    return views
+
+
+def commit_corpus(sources: Artifacts, targets: Artifacts, language: str) -> Corpus:
+    """A `source` has `title` and `body`; a `target` `subject`, `message`, `names`, `paths` and
+    `diff`."""
     fields = {
         "title": sources["title"],
         "body": sources["body"].str.head(LONGEST_BODY),
@@ -34,6 +43,7 @@ def commit_views(sources: Artifacts, targets: Artifacts, language: str) -> Views
         "diff": targets["diff"],
     }
     corpus = Corpus.of(fields, language, sources.scope + targets.scope)
+    del fields
     counts = corpus.counts
     # A merge also says what its commits say.
     merges = targets.indices(targets["merged_by"])
@@ -46,9 +56,7 @@ def commit_views(sources: Artifacts, targets: Artifacts, language: str) -> Views
         lambda rows: counts["message"][rows] + counts["paths"][rows] + counts["diff"][rows],
         len(targets),
     )
-    views = Views.of(corpus, counts, _MIXES)
-    del counts["message"], counts["paths"], counts["diff"]  # large, and of no further use
-    return views
+    return corpus
 
 
 def file_names(paths: pl.Series) -> pl.Series:

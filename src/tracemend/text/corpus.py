@@ -9,10 +9,11 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from tracemend.core.arrays import Indices, Sparse, in_threads, incidence, streamed
+from tracemend.core.arrays import Indices, Sparse, incidence, streamed
 from tracemend.core.cache import cached_rows
 from tracemend.core.progress import progress
 from tracemend.text.tokens import terms_of, tokens_of
+from tracemend.text.vectors import stacked
 
 # Each distinct string is held once, under a code that only lasts while some column uses it.
 _CODED = pl.List(pl.Categorical(pl.Categories("words", "tracemend")))
@@ -34,20 +35,21 @@ class Corpus:
     def of(cls, fields: Mapping[str, pl.Series], language: str, scope: str) -> Self:
         """Only texts and tokens that the cache has not seen are split."""
         bags = {name: _bags(texts, f"{name} {scope}") for name, texts in fields.items()}
-        uses = pl.concat(in_threads(_uses, (block for field in bags.values() for block in field)))
-        terms = _terms_by_token(uses.group_by("token").sum(), language, scope)
+        tokens = _uses([_flat(block["tokens"]) for field in bags.values() for block in field])
+        terms = _terms_by_token(tokens, language, scope)
         # The most used token wins, and of those the first in the alphabet.
-        terms = terms.sort(-pl.col("uses"), "text", maintain_order=True)
-        spelt = terms.unique("term", keep="first").sort(pl.col("term").cast(pl.String))
+        spelt = (
+            terms.filter(pl.col("uses") == pl.col("uses").max().over("term"))
+            .filter(pl.col("text") == pl.col("text").min().over("term"))
+            .unique("term", keep="first")
+            .sort(pl.col("term").cast(pl.String))
+        )
         codes, term_codes = _codes(terms["token"]), _codes(terms["term"])
         columns = np.zeros(term_codes.max(initial=0) + 1, np.int32)
         columns[_codes(spelt["term"])] = np.arange(spelt.height)
-        shape = (_codes(uses["token"]).max(initial=0) + 1, spelt.height)
+        shape = (_codes(tokens["token"]).max(initial=0) + 1, spelt.height)
         count_terms = partial(_term_counts, to_terms=incidence(codes, columns[term_codes], shape))
-        counts = {
-            name: sparse.vstack(in_threads(count_terms, bags.pop(name)), format="csr")
-            for name in fields
-        }
+        counts = {name: stacked(streamed(count_terms, bags.pop(name))) for name in fields}
         return cls(spelt["term"].cast(pl.String), spelt["word"].cast(pl.String), counts)
 
 
@@ -88,10 +90,16 @@ def _count_tokens(texts: pl.DataFrame) -> pl.DataFrame:
     return counted.select("key", pl.col("tokens", "counts").fill_null([]))
 
 
-def _uses(bags: pl.DataFrame) -> pl.DataFrame:
-    """How many of the texts have each token."""
-    counted = _flat(bags["tokens"]).alias("token").value_counts(name="uses")
-    return counted.cast({"uses": pl.Int64})
+def _uses(blocks: list[pl.Series]) -> pl.DataFrame:
+    """Each `token` with the number of its `uses`."""
+    codes = [block.to_physical().to_numpy() for block in blocks]
+    uses = np.zeros(max(own.max(initial=0) for own in codes) + 1, np.int64)
+    for own in codes:
+        np.add.at(uses, own, 1)
+    used = np.flatnonzero(uses)
+    return pl.DataFrame(
+        {"token": pl.Series(used, dtype=pl.UInt32).cat.to(blocks[0].dtype), "uses": uses[used]}
+    )
 
 
 def _terms_by_token(tokens: pl.DataFrame, language: str, scope: str) -> pl.DataFrame:

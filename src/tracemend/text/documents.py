@@ -112,6 +112,6 @@ def document_views(sources: Artifacts, targets: Artifacts, language: str) -> tup
     joins = incidence(owners, np.arange(len(owners)), (len(targets), len(owners)))
     counts["content"] = joins @ counts["passages"] + counts["name"]
     counts |= {"source": counts["text"], "target": counts["content"]}
-    views = Views.of(corpus, counts, _MIXES)
+    views = Views.of(corpus, _MIXES)
     del counts["passages"]
     return views, passages

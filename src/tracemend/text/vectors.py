@@ -1,11 +1,12 @@
 """Weights for term counts, and dot products for chosen pairs of rows."""
 
-from collections.abc import Callable, Iterator, Sequence
+from array import array
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 from scipy import sparse
 
-from tracemend.core.arrays import Floats, Indices, Mask, Sparse, in_threads, rank_within, slices
+from tracemend.core.arrays import Floats, Indices, Mask, Sparse, rank_within, slices, streamed
 from tracemend.core.pairs import Pairs
 
 _DENSE_CELLS = 1 << 19  # small enough to stay in the processor's cache
@@ -19,8 +20,19 @@ def with_values(matrix: Sparse, values: Floats) -> Sparse:
 
 def by_rows(work: Callable[[slice], Sparse], rows: int) -> Sparse:
     """A matrix made a few rows at a time, on all cores, so that its workings stay small."""
-    blocks = slices(rows, _ROWS_AT_ONCE) or [slice(0, 0)]
-    return sparse.vstack(in_threads(work, blocks), format="csr")
+    return stacked(streamed(work, slices(rows, _ROWS_AT_ONCE) or [slice(0, 0)]))
+
+
+def stacked(blocks: Iterable[Sparse]) -> Sparse:
+    """Like `vstack`, which would hold all the blocks beside their copy."""
+    data, indices, lengths = array("f"), array("i"), []
+    for block in blocks:
+        data.frombytes(block.data.astype(np.float32, copy=False).tobytes())
+        indices.frombytes(block.indices.astype(np.int32, copy=False).tobytes())
+        lengths.append(np.diff(block.indptr))
+    starts = np.r_[0, np.cumsum(np.concatenate(lengths))].astype(np.int32)
+    entries = np.frombuffer(data, np.float32), np.frombuffer(indices, np.int32), starts
+    return sparse.csr_array(entries, shape=(len(starts) - 1, block.shape[1]))
 
 
 def holders(matrix: Sparse) -> Indices:
@@ -56,31 +68,34 @@ def pattern(matrix: Sparse) -> Sparse:
 
 
 def normalised(matrix: Sparse) -> Sparse:
-    lengths = np.sqrt(row_sums(with_values(matrix, matrix.data**2)))
-    return with_values(matrix, matrix.data / np.repeat(lengths + 1e-12, np.diff(matrix.indptr)))
+    return rows_divided(matrix, np.sqrt(row_sums(with_values(matrix, matrix.data**2))) + 1e-12)
 
 
 def shares(matrix: Sparse, rest: float = 1e-12) -> Sparse:
     """Each row divided by its sum, to which `rest` is added."""
-    return with_values(
-        matrix, matrix.data / np.repeat(row_sums(matrix) + rest, np.diff(matrix.indptr))
-    )
+    return rows_divided(matrix, row_sums(matrix) + rest)
+
+
+def rows_divided(matrix: Sparse, divisors: Floats) -> Sparse:
+    """In the finer precision of the two."""
+    data = matrix.data / np.repeat(divisors, np.diff(matrix.indptr))
+    return sparse.csr_array((data, matrix.indices, matrix.indptr), shape=matrix.shape)
 
 
 def strongest(matrix: Sparse, count: int) -> Sparse:
     """Only the `count` largest entries of each row."""
-    return _without(matrix, rank_within(_rows_of_entries(matrix), matrix.data) >= count)
+    return _without(matrix, rank_within(rows_of_entries(matrix), matrix.data) >= count)
 
 
 def cheapest(matrix: Sparse, costs: Indices, budget: int) -> Sparse:
     """Only each row's entries in the cheapest columns, as many as the budget pays for."""
-    rows = _rows_of_entries(matrix)
+    rows = rows_of_entries(matrix)
     order = np.lexsort((costs[matrix.indices], rows))
     spent = np.r_[0, np.cumsum(costs[matrix.indices[order]])]
     return _without(matrix, order[spent[1:] - spent[matrix.indptr[rows]] > budget])
 
 
-def _rows_of_entries(matrix: Sparse) -> Indices:
+def rows_of_entries(matrix: Sparse) -> Indices:
     return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
 
 

@@ -35,16 +35,15 @@ class Views:
     rarity: Floats  # likewise
     is_whole: Mask  # likewise
     counts: dict[str, Sparse]  # over that vocabulary
-    lengths: dict[str, Floats]  # the summed rarity of each text's words
+    lengths: dict[str, Floats]  # by field: the summed rarity of each text's words
     terms: Indices  # the part of it that both sides use
     vectors: dict[str, Sparse]  # over that part, but scaled as a whole, so cosines are exact
 
     @classmethod
-    def of(
-        cls, corpus: Corpus, counts: dict[str, Sparse], mixes: Mapping[str, Mapping[str, float]]
-    ) -> Self:
-        """`counts` has the fields and both sides. A side's vector is the sum of its fields'
+    def of(cls, corpus: Corpus, mixes: Mapping[str, Mapping[str, float]]) -> Self:
+        """The corpus has the fields and both sides. A side's vector is the sum of its fields'
         vectors, with the weights in `mixes`."""
+        counts = corpus.counts
         sides = counts["source"], counts["target"]
         rarity, terms = (
             inverse_frequencies(*sides),
@@ -59,8 +58,11 @@ class Views:
             return by_rows(of_rows, counts[next(iter(mix))].shape[0])
 
         is_whole = corpus.vocabulary.str.starts_with(WHOLE).to_numpy()
+        lengths = {
+            name: row_sums(presence(counts[name], rarity * ~is_whole))
+            for name in counts.keys() - mixes.keys()
+        }
         mixed = {name: vectors(mixes.get(name, {name: 1})) for name in counts}
-        lengths = {name: row_sums(presence(c, rarity * ~is_whole)) for name, c in counts.items()}
         return cls(corpus.words, rarity, is_whole, counts, lengths, terms, mixed)
 
     def shared_words(self, field: str, pairs: Pairs) -> pl.Series:

@@ -20,6 +20,7 @@ from tracemend.core.errors import InputError, quoted
 
 # Git treats a larger file as binary, and so never loads it.
 LARGEST_DIFFED_FILE = 256 * 1024
+OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
 
 _LARGEST_BATCH = 2000
 _REMOTE = re.compile(r"^(?!file:)(?:\w[\w+]*://[^/]+/|[^/:]{2,}:/?)(.+?)(?:\.git)?/?$")
@@ -126,7 +127,10 @@ def open_repository(path: Path) -> Iterator[Repository]:
             "XDG_CONFIG_HOME": ours,
         }
         create = ["git", "init", "--quiet", "--bare", "--template=", f"--object-format={hashing}"]
-        subprocess.run(create, env=environment, check=True, capture_output=True)
+        if subprocess.run(create, env=environment, capture_output=True, check=False).returncode:
+            raise InputError(
+                f"{tempfile.gettempdir()}: git cannot write there; free some space, or set TMPDIR"
+            )
         with Path(ours, "config").open("a") as config:
             config.write(f"[core]\nbigFileThreshold = {LARGEST_DIFFED_FILE}\nquotePath = false\n")
             config.write("packedGitLimit = 1g\npackedGitWindowSize = 32m\n")
@@ -168,10 +172,9 @@ def _plain_environment() -> dict[str, str]:
 def ask(path: Path, *arguments: str, stdin: bytes = b"") -> "subprocess.CompletedProcess[bytes]":
     # The user's config still counts here, for `safe.directory`.
     config = {k: v for k, v in os.environ.items() if k.startswith("GIT_CONFIG_")}
-    offline = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
     return subprocess.run(
         ["git", "-C", os.fspath(path), "-c", "core.fsmonitor=false", *arguments],
-        env=_plain_environment() | config | offline,
+        env=_plain_environment() | config | OFFLINE,
         input=stdin,
         capture_output=True,
         check=False,

@@ -5,7 +5,16 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse
 
-from tracemend.core.arrays import Floats, Indices, Sparse, in_threads, largest, slices, unit_rows
+from tracemend.core.arrays import (
+    Floats,
+    Indices,
+    Sparse,
+    centred,
+    in_threads,
+    largest,
+    slices,
+    unit_rows,
+)
 from tracemend.core.pairs import Pairs
 from tracemend.models.project import Project
 from tracemend.text.meanings import word_vectors
@@ -63,7 +72,7 @@ class Similarities:
             "coverage": _sparse(
                 shares(source), with_values(covered, np.sqrt(np.minimum(covered.data, 1)))
             ),
-            "meaning": _dense(*(_centred(counts[:, words] @ meanings) for counts in sides)),
+            "meaning": _dense(*(centred(counts[:, words] @ meanings) for counts in sides)),
             "topics": _dense(*_topics(*weighted)),
         }
 
@@ -120,12 +129,6 @@ def _synonyms(units: Floats, wanted: Indices) -> Sparse:
     cosines = np.concatenate([np.empty(0, np.float32), *(cosines for _, cosines in found)])
     near = cosines >= LEAST_LIKENESS
     return pairs[near].matrix(cosines[near] ** 2, (len(units), len(units)))
-
-
-def _centred(vectors: Floats) -> Floats:
-    """Without what all of a side have in common, such as the keywords of their language."""
-    units = unit_rows(vectors)
-    return unit_rows(units - units.sum(axis=0) / (len(units) + 1))
 
 
 def _topics(sources: Sparse, targets: Sparse) -> tuple[Floats, Floats]:

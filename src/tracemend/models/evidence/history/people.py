@@ -6,11 +6,13 @@ import unicodedata
 import numpy as np
 import polars as pl
 
-from tracemend.core.arrays import Floats, Indices, Sparse, incidence, slices
+from tracemend.core.arrays import Floats, Indices, Sparse, in_threads, incidence, slices
 from tracemend.core.artifacts import Artifacts
 from tracemend.core.pairs import Pairs
 from tracemend.models.evidence.columns import Evidence
 from tracemend.text.vectors import dots, normalised, presence
+
+_NAMES_AT_ONCE = 200
 
 
 class PeopleEvidence:
@@ -33,18 +35,14 @@ class PeopleEvidence:
         )
         self.nobody = len(names)
         self._letters = _letter_runs([*names, ""])
-        self._credited = _credits(names, np.union1d(self.assignee, self.reporter), targets)
+        in_issues = np.union1d(self.assignee, self.reporter)
+        self._credited = _credits(names, in_issues, targets)
         commits_by = np.bincount(self.author, minlength=self.nobody + 1)
         self._author_share = np.log(commits_by / max(len(targets), 1) + 1e-3)
         # Whether a person appears in the history at all tells how much a mismatch means.
         authors = self._letters[np.union1d(self.author, self._login)]
-        runs = authors.T.tocsr()
-        self._is_author = np.concatenate(
-            [
-                (self._letters[rows] @ runs).max(axis=1).toarray()
-                for rows in slices(len(names) + 1, 1000)
-            ]
-        )
+        self._is_author = np.zeros(len(names) + 1, np.float32)
+        self._is_author[in_issues] = _closest(self._letters[in_issues], authors)
 
     def __call__(self, pairs: Pairs) -> Evidence:
         author, committer = self.author[pairs.targets], self.committer[pairs.targets]
@@ -85,6 +83,16 @@ def _letter_runs(names: list[str]) -> Sparse:
             columns.append(runs.setdefault(letters[start : start + 3], len(runs)))
     shape = (len(names), max(len(runs), 1))
     return normalised(presence(incidence(np.array(rows, int), np.array(columns, int), shape)))
+
+
+def _closest(names: Sparse, others: Sparse) -> Floats:
+    """Each name's highest cosine with any of the others."""
+    postings = others.T.tocsr()
+
+    def of_block(rows: slice) -> Floats:
+        return np.asarray((names[rows] @ postings).toarray().max(axis=1))
+
+    return np.concatenate(in_threads(of_block, slices(names.shape[0], _NAMES_AT_ONCE)))
 
 
 def _credits(names: pl.Series, people: Indices, targets: Artifacts) -> Pairs:
