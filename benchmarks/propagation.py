@@ -1,16 +1,13 @@
 """Label propagation on a large pool of ActiveMQ's pairs: its cost, and what the index changes."""
 
-import subprocess
-import sys
 import tempfile
 import time
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
-import psutil
 
 from benchmarks.clones import find_clone, parser_with_clones
+from benchmarks.footprint import footprint
 from benchmarks.history.projects import load_history
 from benchmarks.scoring import Figures
 from tracemend.core.arrays import Floats, Indices, largest, slices
@@ -28,27 +25,6 @@ from tracemend.read.inputs import read_inputs
 from tracemend.write.tables import write_table
 
 SAMPLE = 500  # nodes whose true neighbours are found
-
-
-def whole_command(folder: Path, *arguments: str | Path) -> Figures:
-    """Memory is that of the command and its children together, sampled 50 times a second."""
-    start, before, peak = time.perf_counter(), psutil.Process().cpu_times(), 0
-    command = [sys.executable, "-m", "tracemend", *map(str, arguments)]
-    with subprocess.Popen(command, cwd=folder) as child:
-        process = psutil.Process(child.pid)
-        while child.poll() is None:
-            with suppress(psutil.NoSuchProcess):
-                # Between its fork and its exec, a child would count the parent's memory again.
-                own = process.cmdline()
-                family = [process, *(each for each in process.children() if each.cmdline() != own)]
-                peak = max(peak, sum(each.memory_info().rss for each in family))
-            time.sleep(0.02)
-    if child.returncode:
-        raise SystemExit(child.returncode)
-    seconds, after = time.perf_counter() - start, psutil.Process().cpu_times()
-    busy = after.children_user + after.children_system
-    busy -= before.children_user + before.children_system
-    return {"seconds": seconds, "cores busy": busy / seconds, "peak GB": peak / 1e9}
 
 
 def nodes_of(model: Model, project: Project, pairs: int) -> tuple[Floats, Floats]:
@@ -123,7 +99,7 @@ def main() -> None:
         write_table([load_history("activemq", given.clones).issues.table], issues)
         options = f"--learner label-propagation --pool-size {given.pairs} --rounds {given.rounds}"
         inputs = ("--issues", issues, "--commits", clone, "--out", "links.csv")
-        show(f"`link {options}`", whole_command(Path(name), "link", *inputs, *options.split()))
+        show(f"`link {options}`", footprint(Path(name), "link", *inputs, *options.split()))
         project = pose(read_inputs({"issues": issues, "commits": clone})).project
     model = find_model("evidence", Representation(), 0)(project)
     assert isinstance(model, Model)

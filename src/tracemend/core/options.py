@@ -21,6 +21,7 @@ Per: TypeAlias = Literal["source", "target"]
 Tokens: TypeAlias = Literal["conventional", "bpe-8k", "bpe-32k"]
 
 SIDES: tuple[Per, Per] = ("source", "target")
+ACROSS: dict[Per, Per] = {"source": "target", "target": "source"}
 
 
 class Inputs(TypedDict, total=False):

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from tracemend.core.options import Per
+from tracemend.core.options import ACROSS, Per
 from tracemend.core.pairs import Pairs
 from tracemend.reviewing.board import Board
-from tracemend.reviewing.shelf import ACROSS, Shelf
+from tracemend.reviewing.shelf import Shelf
 from tracemend.reviewing.state import State, signed
 from tracemend.reviewing.words import matching_words
 

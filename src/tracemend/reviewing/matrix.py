@@ -4,9 +4,8 @@ from typing import Any
 
 import polars as pl
 
-from tracemend.core.options import SIDES, Per
+from tracemend.core.options import ACROSS, SIDES, Per
 from tracemend.reviewing.queue import Query
-from tracemend.reviewing.shelf import ACROSS
 from tracemend.reviewing.state import State
 
 ROWS = 50

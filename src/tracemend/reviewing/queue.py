@@ -6,8 +6,7 @@ from typing import Any, Literal, TypeAlias
 
 import polars as pl
 
-from tracemend.core.options import SIDES, Per
-from tracemend.reviewing.shelf import ACROSS
+from tracemend.core.options import ACROSS, SIDES, Per
 from tracemend.reviewing.state import State
 
 Show: TypeAlias = Literal[

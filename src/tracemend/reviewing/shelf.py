@@ -10,8 +10,6 @@ from tracemend.core.errors import InputError, quoted
 from tracemend.core.options import Per
 from tracemend.write.terminal import short_id
 
-ACROSS: dict[Per, Per] = {"source": "target", "target": "source"}
-
 _LONGEST_TITLE = 300
 _PROSE_FILE = r"(?i)\.(md|markdown|rst|txt|adoc|docx?)$|(^|/)[^.]*$"
 # A file's title is only its name again.
