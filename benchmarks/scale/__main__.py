@@ -49,12 +49,9 @@ def main() -> None:
     for verb in given.only:
         runs = [cold_and_warm(verb, project) for project in projects]
         for state, small, large in zip(("cold", "warm"), *runs, strict=True):
-            times = small["seconds"], large["seconds"]
-            print(
-                f"| `{verb}`, {state} | {times[0]:.1f} s | {times[1]:.1f} s "
-                f"| {times[1] / times[0]:.1f} | {large['cores busy']:.1f} | {large['peak GB']:.2f} |",
-                flush=True,
-            )
+            before, (after, cores, peak) = small["seconds"], large.values()
+            times = f"{before:.1f} s | {after:.1f} s | {after / before:.1f}"
+            print(f"| `{verb}`, {state} | {times} | {cores:.1f} | {peak:.2f} |", flush=True)
     if "link" in given.only:
         print("\nP@1 of `link`: {:.3f} and {:.3f}".format(*map(precision_at_one, projects)))
 

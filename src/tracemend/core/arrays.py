@@ -9,6 +9,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from tracemend.core.memory import release_freed
+
 if TYPE_CHECKING:
     from scipy import sparse
 
@@ -23,6 +25,7 @@ Result = TypeVar("Result")
 # Each worker holds a block of work in memory, so more of them is not free. Polars knows of
 # container quotas, and of POLARS_MAX_THREADS.
 WORKERS = min(pl.thread_pool_size(), 8)
+_MANY_JOBS = 64
 
 
 def in_threads(work: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:
@@ -46,6 +49,8 @@ def streamed(work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Res
             yield started.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+    if len(jobs) > _MANY_JOBS:
+        release_freed()
 
 
 def slices(length: int, size: int) -> list[slice]:

@@ -6,9 +6,9 @@ import sys
 from contextlib import suppress
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from tracemend.core.arrays import Floats, Indices, in_threads, largest, slices
+from tracemend.core.blas import one_blas_thread
 from tracemend.core.errors import InputError
 from tracemend.core.progress import progress
 
@@ -36,7 +36,7 @@ def exact(units: Floats, count: int) -> tuple[Indices, Floats]:
         others[block] = largest(to_all, count)
         cosines[block] = np.take_along_axis(to_all, others[block], axis=1)
 
-    with threadpool_limits(1, "blas"):  # the last digits of a product depend on its threads
+    with one_blas_thread():  # the last digits of a product depend on its threads
         in_threads(search, slices(len(units), max(1, _CELLS_AT_ONCE // len(units))))
     return others, cosines
 

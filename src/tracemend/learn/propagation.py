@@ -4,9 +4,9 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, cg
 from scipy.special import entr
-from threadpoolctl import threadpool_limits
 
 from tracemend.core.arrays import Floats, Indices, in_threads
+from tracemend.core.blas import one_blas_thread
 
 SOLVER_STEPS = 20
 
@@ -47,7 +47,7 @@ def propagate(graph: Graph, labels: Floats, alpha: float) -> tuple[Floats, Float
         start[seeds] = 1 / max(len(seeds), 1)
         return np.asarray(cg(system, start, rtol=1e-6, maxiter=SOLVER_STEPS)[0])
 
-    with threadpool_limits(1, "blas"):  # a long dot product is summed in one part for each thread
+    with one_blas_thread():  # a long dot product is summed in one part for each thread
         spread = np.maximum(in_threads(solve, (0, 1)), 0)
     total = spread.sum(axis=0)
     shares = np.divide(spread, total, out=np.full_like(spread, 0.5), where=total > 0)

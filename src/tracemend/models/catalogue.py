@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeAlias
 
+from tracemend.core.blas import one_blas_thread
 from tracemend.core.errors import InputError, quoted
 from tracemend.core.extras import optional
 from tracemend.core.options import Place, Representation
@@ -58,6 +59,7 @@ def _deep_model(what: Recipe | Path, options: Representation) -> Unbound:
     return saved(what, options) if isinstance(what, Path) else named(what, options)
 
 
+@one_blas_thread()
 def evidence_model(weights: Weights, project: Project) -> EvidenceModel:
     if weights.kind != project.kind:
         raise InputError(

@@ -1,30 +1,20 @@
 """A small committee of feed-forward networks, in numpy."""
 
 from collections.abc import Iterable, Mapping
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
-from functools import cache
 from itertools import pairwise
 from typing import Self
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from tracemend.core.arrays import Floats, sigmoid, slices
+from tracemend.core.blas import one_blas_thread
 
 # Inputs, labels, and each row's weight in the loss.
 Batch = tuple[Floats, Floats, Floats]
 
 _ROWS_AT_ONCE = 1024
 _FARTHEST = 6  # standard deviations; a new project must not push an input off the map
-
-_libraries = cache(ThreadpoolController)
-
-
-def one_thread_each() -> AbstractContextManager[object]:
-    """For products of matrices so small that threads would mostly wait for each other."""
-    limit: AbstractContextManager[object] = _libraries().limit(limits=1, user_api="blas")
-    return limit
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,12 +64,14 @@ class Network:
             **{f"{prefix}.biases.{depth}": array for depth, array in enumerate(self.biases)},
         }
 
+    @one_blas_thread()
     def logits(self, inputs: Floats) -> Floats:
         logits = np.empty(len(inputs), np.float32)
         for rows in slices(len(inputs), _ROWS_AT_ONCE):
             logits[rows] = self._layers(self.standardised(inputs[rows]))[-1].mean(axis=0)[:, 0]
         return logits
 
+    @one_blas_thread()
     def last_hidden(self, inputs: Floats) -> Floats:
         """All members' side by side. A linear model has only its standardised inputs."""
         layer = self._layers(self.standardised(inputs))[-2]
@@ -108,7 +100,7 @@ class Network:
         )
         network, parameters = replace(self, weights=weights, biases=biases), [*weights, *biases]
         momenta, energies = ([np.zeros_like(p) for p in parameters] for _ in range(2))
-        with one_thread_each():
+        with one_blas_thread():
             for step, batch in zip(range(1, steps + 1), batches, strict=False):
                 size = rate * (1 - (step - 1) / steps)
                 unbiased = size * (1 - 0.999**step) ** 0.5 / (1 - 0.9**step)

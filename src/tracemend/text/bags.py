@@ -34,7 +34,7 @@ class Bags:
 def distributions(counts: Sparse) -> Sparse:
     """Each row's relative frequencies, in double precision."""
     precise = counts.astype(float)
-    return rows_divided(precise, precise.sum(axis=1))
+    return rows_divided(precise, np.asarray(precise.sum(axis=1), float))
 
 
 def shared_sums(left: Sparse, right: Sparse, share: Callable[[Floats, Floats], Floats]) -> Floats:

@@ -87,10 +87,13 @@ def strongest(matrix: Sparse, count: int) -> Sparse:
     return _without(matrix, rank_within(rows_of_entries(matrix), matrix.data) >= count)
 
 
-def cheapest(matrix: Sparse, costs: Indices, budget: int) -> Sparse:
-    """Only each row's entries in the cheapest columns, as many as the budget pays for."""
+def cheapest(matrix: Sparse, costs: Indices, budget: int, worth: Floats | None = None) -> Sparse:
+    """Only each row's entries in the cheapest columns, as many as the budget pays for.
+
+    Given a `worth` for each entry, the worthiest are paid for first.
+    """
     rows = rows_of_entries(matrix)
-    order = np.lexsort((costs[matrix.indices], rows))
+    order = np.lexsort((costs[matrix.indices] if worth is None else -worth, rows))
     spent = np.r_[0, np.cumsum(costs[matrix.indices[order]])]
     return _without(matrix, order[spent[1:] - spent[matrix.indptr[rows]] > budget])
 

@@ -10,7 +10,7 @@ from tracemend.core.arrays import Floats, Indices, in_threads, slices
 from tracemend.core.errors import InputError
 from tracemend.models.evidence.columns import Evidence, as_matrix
 from tracemend.models.files import save_model, saved_model
-from tracemend.models.network import Network, one_thread_each
+from tracemend.models.network import Network
 
 _PAIRS_AT_ONCE = 8192
 
@@ -39,8 +39,7 @@ class Pass:
                 self.inputs(evidence, block if rows is None else rows[block])
             )
 
-        with one_thread_each():
-            found = in_threads(of_block, slices(count, _PAIRS_AT_ONCE))
+        found = in_threads(of_block, slices(count, _PAIRS_AT_ONCE))
         return np.concatenate([np.empty(0, np.float32), *found])
 
 

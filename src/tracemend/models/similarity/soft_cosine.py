@@ -2,13 +2,14 @@
 
 import numpy as np
 from scipy import sparse
-from threadpoolctl import threadpool_limits
 
 from tracemend.core.arrays import Floats, Indices, Sparse, in_threads, largest, slices, unit_rows
+from tracemend.core.blas import one_blas_thread
 from tracemend.core.pairs import Pairs
 from tracemend.models.project import Project
 from tracemend.models.similarity.base import Similarity
 from tracemend.text.bags import Bags
+from tracemend.text.vectors import rows_divided
 
 NEIGHBOURS = 100
 
@@ -39,9 +40,7 @@ class SoftCosine(Similarity):
         lengths = np.sqrt(
             np.concatenate(in_threads(squares, slices(counts.shape[0], _ROWS_AT_ONCE)))
         )
-        scaled = counts.copy()
-        scaled.data /= np.repeat(lengths, np.diff(counts.indptr))
-        return scaled
+        return rows_divided(counts, lengths)
 
 
 def term_likeness(vectors: Floats) -> Sparse:
@@ -75,7 +74,7 @@ def _nearest(units: Floats) -> tuple[Indices, Floats]:
         near = np.take_along_axis(near, np.argsort(-np.take_along_axis(cosines, near, 1)), 1)
         return near, np.take_along_axis(cosines, near, 1)
 
-    with threadpool_limits(1, "blas"):  # the last digits of a product depend on its threads
+    with one_blas_thread():  # the last digits of a product depend on its threads
         found = in_threads(search, slices(len(units), _ROWS_AT_ONCE))
     neighbours, cosines = zip(*found, strict=True)
     return np.vstack(neighbours), np.vstack(cosines)
