@@ -4,6 +4,7 @@ import compileall
 import os
 import re
 import sys
+import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -37,7 +38,7 @@ def of_readers(wanted: Wanted) -> Iterator[str]:
             if wanted(feature := f"inspect, {name}", on := f"{size:,} synthetic"):
                 with scratch():
                     place = str(write(size))
-                    ours = time_verb("inspect", (), {option: place}, rehearse=False)
+                    ours = time_verb("inspect", (), {option: place})
                     yield row(feature, on, ours, jobs.PEERS[parser], time_peer(parser, place))
 
 
@@ -65,10 +66,12 @@ def main() -> None:
         return bool(re.search(options.only, feature, re.I) and re.search(options.on, on, re.I))
 
     compileall.compile_dir(Path(tracemend.__file__).parent, quiet=1)  # as installing does
+    start = time.perf_counter()
     print(HEADER)
     for rows in (of_help(wanted), of_projects(wanted, clones, options.minilm), of_readers(wanted)):
         for line in rows:
             print(line, flush=True)
+    print(f"Took {time.perf_counter() - start:.0f} s.", file=sys.stderr)
 
 
 if __name__ == "__main__":

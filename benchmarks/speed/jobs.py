@@ -35,11 +35,15 @@ USUAL = ("Flask", "Keras", *DOCUMENTS)  # the speed of `link` was tuned on Activ
 LINKED = ("Flask", "Keras", "StrictDoc")  # Doorstop's code declares no links
 REVIEWED = ("Flask", "ActiveMQ", "StrictDoc")
 
+_FEW = ("Flask", "StrictDoc")
 _DECISIONS, _MODEL = Path("decisions.jsonl"), Path("model.safetensors")
 
 
 def warm(_: Project) -> None:
-    """The job has run before."""
+    """The cache holds the commits and their words. Every state but `cold` starts from this."""
+    if not (mark := Path(os.environ["TRACEMEND_CACHE"], "warm")).exists():
+        str(tracemend.explain())
+        mark.touch()
 
 
 def cold(_: Project) -> None:
@@ -74,11 +78,11 @@ def twice(_: Project) -> None:
 
 @dataclass(frozen=True)
 class Job:
-    """`{source}` and `{target}` in an argument or an option stand for the project's pair."""
+    """As an argument or an option, SOURCE and TARGET stand for the project's pair."""
 
     name: str  # it starts with the verb
     beside: tuple[Peer, ...]
-    options: Mapping[str, str] = field(default_factory=dict)
+    options: Mapping[str, str | int] = field(default_factory=dict)
     on: Collection[str] = USUAL
     state: Callable[[Project], None] = warm  # it is brought about before each run
     arguments: tuple[str, ...] = ()
@@ -88,26 +92,27 @@ class Job:
         return self.name.split()[0].rstrip(",")
 
 
-_LINKS, _PAIR = {"out": "links.csv"}, {"source": "{source}", "target": "{target}"}
+_LINKS, _PAIR = {"out": "links.csv"}, {"source": "SOURCE", "target": "TARGET"}
 _SIGNED = {"decisions": str(_DECISIONS), "by": "benchmark", "reason": "timing"}
 _ENDS, _TFIDF, _SEARCH = tuple(_PAIR.values()), (peers.tfidf,), (peers.citations,)
 
 JOBS = (
-    Job("inspect, cold", (peers.patches,), on=HISTORIES, state=cold),
-    Job("inspect", (peers.texts,)),
+    Job("inspect, cold", (peers.patches,), on=("Flask", "Keras"), state=cold),
+    Job("check --range, cold", _SEARCH, {"range": "HEAD~20..HEAD"}, HISTORIES, cold),
     Job("link, cold", (peers.tfidf, peers.minilm, peers.patches), _LINKS, ALL, cold),
+    Job("inspect", (peers.texts,)),
     Job("link", _TFIDF, _LINKS, ALL),
     Job("link, after a commit", _TFIDF, _LINKS, HISTORIES, after_a_commit),
     Job("link --model tfidf", _TFIDF, _LINKS | {"model": "tfidf"}),
     Job("explain, the report", _TFIDF, {"out": "report.html"}),
     Job("explain, one pair", _TFIDF, _PAIR),
-    Job("evaluate, five folds", _TFIDF, on=LINKED),
+    Job("evaluate, two folds", _TFIDF, {"folds": 2}, LINKED),
     Job("train", _TFIDF, {"model": "evidence", "out": str(_MODEL)}, LINKED),
     Job("hook, after train", (peers.staged_tfidf,), on=HISTORIES, state=trained),
     Job("accept", _SEARCH, _SIGNED, state=undecided, arguments=_ENDS),
-    Job("reject", _SEARCH, _SIGNED, state=undecided, arguments=_ENDS),
-    Job("waive", _SEARCH, _SIGNED | {"side": "target"}, state=undecided, arguments=_ENDS[1:]),
-    Job("withdraw", _SEARCH, _SIGNED, state=decided, arguments=_ENDS),
+    Job("reject", _SEARCH, _SIGNED, _FEW, undecided, _ENDS),
+    Job("waive", _SEARCH, _SIGNED | {"side": "target"}, _FEW, undecided, _ENDS[1:]),
+    Job("withdraw", _SEARCH, _SIGNED, _FEW, decided, _ENDS),
     Job("check", _SEARCH, on=ALL),
     Job("export to HTML", _SEARCH, {"out": "matrix.html"}),
     Job("export to xlsx", _SEARCH, {"out": "matrix.xlsx"}),
@@ -115,11 +120,10 @@ JOBS = (
     Job(
         "batch of two",
         (peers.tfidf_twice,),
-        on=("Flask", "StrictDoc"),
+        on=_FEW,
         state=twice,
         arguments=("two.toml",),
     ),
-    Job("check --range, cold", _SEARCH, {"range": "HEAD~20..HEAD"}, HISTORIES, cold),
 )
 
 

@@ -11,14 +11,13 @@ from typing import Any
 import httpx
 import numpy as np
 
-import tracemend
 from benchmarks.speed import peers
 from benchmarks.speed.clock import Cost, best, of_call
-from benchmarks.speed.jobs import PEERS
+from benchmarks.speed.jobs import PEERS, warm
 from benchmarks.speed.runs import TRACEMEND, Bench
 from benchmarks.speed.table import Times, row
 
-DECISIONS = 20  # in each phase
+DECISIONS = 15  # in each phase
 IN_BULK = 5000
 PACE = 0.2  # seconds between two decisions, which is faster than anybody reads
 
@@ -52,7 +51,9 @@ class Page:
             yield stored, time.perf_counter() - start
 
     def next(self) -> str:
-        self._seen.append(self.ask("queue", seen=self._seen)["rows"][len(self._seen)]["id"])
+        """Of all sources, as a small project has too few in its usual queue."""
+        rows = self.ask("queue", seen=self._seen, show="all")["rows"]
+        self._seen.append(rows[len(self._seen)]["id"])
         return self._seen[-1]
 
     def open(self, source: str) -> tuple[str, str]:
@@ -63,12 +64,12 @@ class Page:
 
 def rows(bench: Bench) -> Iterator[str]:
     """Medians. A waiver sets off no re-ranking, and the other decisions do."""
-    str(tracemend.link())  # fills the cache
-    start = time.perf_counter()
+    warm(bench.project)
+    tfidf, start = bench.times_of(peers.tfidf), time.perf_counter()
     with _served() as page:
         page.open(page.next())
         first = Times(Cost(time.perf_counter() - start))
-        yield row("review, the first pair", str(bench), first, *_peer(bench))
+        yield row("review, the first pair", str(bench), first, PEERS[peers.tfidf], tfidf)
         target = page.ask("queue", side="target")["rows"][0]["id"]
         page.ask("diagnosis", side="target", id=target)  # the last of the work that starting leaves
         request = best(lambda: of_call(page.load)).seconds
@@ -91,10 +92,6 @@ def rows(bench: Bench) -> Iterator[str]:
             yield from phase(f"after {IN_BULK:,} decisions", "accept", "reject")
 
 
-def _peer(bench: Bench) -> tuple[str, Times]:
-    return PEERS[peers.tfidf], bench.times_of(peers.tfidf)
-
-
 def _sync() -> None:
     with Path("synced").open("ab", buffering=0) as file:
         file.write(b"\n")
@@ -104,7 +101,9 @@ def _sync() -> None:
 @contextmanager
 def _served() -> Iterator[Page]:
     command = [*TRACEMEND, "review", "--no-browser", "--by=benchmark", "--decisions=page.jsonl"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+    with subprocess.Popen(
+        command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+    ) as server:
         try:
             said = next(line for line in server.stderr or () if line.startswith("Review at"))
             address, secret = said.split()[-1].split("#")

@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+import polars as pl
+
 from benchmarks.clones import files_in, find_clone
 from benchmarks.history.projects import ORIGINS, Origin
 from tracemend.core.artifacts import Artifacts
 from tracemend.core.options import Inputs
-from tracemend.read.inputs import read_inputs
+from tracemend.read.inputs import Needs, read_inputs
 from tracemend.write.tables import write_table
 
 _KERAS = replace(
@@ -42,7 +44,8 @@ def history(origin: Origin, clones: Path) -> Project:
     git("read-tree", head)
     git("update-ref", "HEAD", f"{head}~")
     files = (content.decode() for _, content in files_in(clones, origin.tracker, origin.files))
-    records, _ = origin.read(files, read_inputs({"commits": "."}).targets)
+    # Given no commits, it takes pull requests for issues too. Keras has few others.
+    records, _ = origin.read(files, Artifacts.of({"id": []}))
     columns = {name: [record[name] for record in records] for name in records[0]}
     write_table([Artifacts.of(columns).table.select(*columns)], Path("issues.jsonl"))
     return _configured({"issues": "issues.jsonl", "commits": "."})
@@ -60,8 +63,9 @@ def documents(snapshot: str, sources: str, targets: str, clones: Path) -> Projec
 def _configured(inputs: Inputs) -> Project:
     settings = "".join(f"{option} = '{place}'\n" for option, place in inputs.items())
     Path("tracemend.toml").write_text(settings + _ALWAYS_PASS)
-    reading, (sources, targets) = read_inputs(inputs), map(str, inputs.values())
-    pair = {"source": reading.sources["id"][0], "target": reading.targets["id"][0]}
+    reading = read_inputs(Needs(**inputs, diffed=lambda _: pl.lit(False)))
+    sources, targets = map(str, inputs.values())
+    pair = {"SOURCE": reading.sources["id"][0], "TARGET": reading.targets["id"][0]}
     return Project((sources, targets), (len(reading.sources), len(reading.targets)), pair)
 
 

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 import tracemend
 from benchmarks.speed import peers
 from benchmarks.speed.clock import best, of_call, of_command
-from benchmarks.speed.jobs import PEERS, Job, Peer, cold
+from benchmarks.speed.jobs import PEERS, Job, Peer, cold, warm
 from benchmarks.speed.projects import Project
 from benchmarks.speed.table import Times, row
 
@@ -33,19 +33,14 @@ def scratch() -> Iterator[None]:
 def time_verb(
     verb: str,
     arguments: Sequence[str],
-    options: Mapping[str, str],
+    options: Mapping[str, str | int],
     prepare: Callable[[], object] = lambda: None,
-    *,
-    rehearse: bool = True,
 ) -> Times:
     def call() -> None:
         result = getattr(tracemend, verb)(*arguments, **options)
         if "out" not in options:
             str(result)  # it is computed when it is asked for
 
-    if rehearse:
-        prepare()
-        call()
     flags = [f"--{name}={value}" for name, value in options.items()]
     shell = best(partial(of_command, *TRACEMEND, verb, *arguments, *flags), prepare)
     return Times(shell, best(partial(of_call, call), prepare))
@@ -73,13 +68,14 @@ class Bench:
         return "{}, {:,} × {:,}".format(self.name, *self.project.sizes)
 
     def rows(self, job: Job) -> Iterator[str]:
+        if job.state is not cold:
+            warm(self.project)
         pair = self.project.pair
         ours = time_verb(
             job.verb,
-            [argument.format(**pair) for argument in job.arguments],
-            {name: value.format(**pair) for name, value in job.options.items()},
+            [pair.get(argument, argument) for argument in job.arguments],
+            {name: pair.get(str(value), value) for name, value in job.options.items()},
             partial(job.state, self.project),
-            rehearse=job.state is not cold,
         )
         absent: dict[Peer, bool] = {
             peers.minilm: not self.minilm,

@@ -5,8 +5,7 @@ import polars as pl
 from tracemend.audit.reverts import undone
 from tracemend.audit.trace import IS_TRUSTED, IS_WORK, Trace
 from tracemend.references.declared import MOST_INHERITING_COMMITS
-
-_IS_REVERT = pl.col("title").str.contains(r"(?i)^revert\b")
+from tracemend.references.roles import IS_REVERT
 
 
 def fixes(trace: Trace, links: pl.DataFrame) -> pl.DataFrame:
@@ -20,7 +19,7 @@ def fixes(trace: Trace, links: pl.DataFrame) -> pl.DataFrame:
     claims = links.filter(IS_WORK).select("source", "target", "status", "score")
     rows = (
         pl.concat([claims, _passed_down(claims, commits, trace)])
-        .join(standing.filter(~pl.col("is_merge"), ~_IS_REVERT), "target")
+        .join(standing.filter(~pl.col("is_merge"), ~IS_REVERT), "target")
         .join(trace.established.rejected, ["source", "target"], "anti")
         # Of one change's copies, the original has the history that SZZ blames.
         .sort(~IS_TRUSTED, "committed", "target", -pl.col("score"), nulls_last=True)

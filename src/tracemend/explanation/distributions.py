@@ -9,6 +9,7 @@ from scipy import sparse
 
 from tracemend.core.arrays import Floats, Indices, Sparse, in_threads, slices
 from tracemend.text.bags import Bags
+from tracemend.text.vectors import rows_of_entries
 
 # A text lacks most words, which would make every cross-entropy infinite. So as a model it is mixed
 # with this much of the whole project's distribution.
@@ -51,7 +52,7 @@ class Side:
     def _of(cls, counts: Sparse, floors: Floats) -> Self:
         def totals(block: slice) -> Floats:
             own = counts[block]
-            texts, rows = own.shape[0], rows_of(own)
+            texts, rows = own.shape[0], rows_of_entries(own)
             lengths = sums(rows, own.data, texts)
             shares = own.data / lengths[rows]
             costs = (-shares * np.log2(odds) for odds in (shares, floors[own.indices]))
@@ -79,11 +80,6 @@ def by_blocks(work: Callable[[slice], Floats], texts: int) -> Floats:
 def filled(matrix: Sparse, values: Floats | Indices) -> Sparse:
     """Other values for the same entries, in their own precision."""
     return sparse.csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
-
-
-def rows_of(matrix: Sparse) -> Indices:
-    """The row of each entry."""
-    return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
 
 
 def sums(groups: Indices, values: Floats, size: int) -> Floats:

@@ -4,8 +4,8 @@ import numpy as np
 
 from tracemend.core.arrays import Floats, Indices, Sparse, largest
 from tracemend.core.pairs import Pairs
-from tracemend.explanation.distributions import Side, by_blocks, filled, rows_of
-from tracemend.text.vectors import dots
+from tracemend.explanation.distributions import Side, by_blocks, filled
+from tracemend.text.vectors import cheapest, dots
 
 LEADERS = 100
 MOST_HOLDERS = 12_000  # of all the words that one source looks up
@@ -28,18 +28,12 @@ class Leaders:
     def of(self, queries: Sparse) -> tuple[Indices, Floats]:
         """For each row its leaders, and its products with their lifts: 0 where it has too few."""
         queries = queries.astype(np.float32)
-        best, rough = best_in_rows(self._affordable(queries) @ self._postings, LEADERS)
+        telling = cheapest(
+            queries, self._holders, MOST_HOLDERS, queries.data * self._worth[queries.indices]
+        )
+        best, rough = best_in_rows(telling @ self._postings, LEADERS)
         (products,) = dots([queries], self._lifts, Pairs.grid(np.arange(len(best)), best))
         return best, products.reshape(best.shape) * (rough > 0)
-
-    def _affordable(self, queries: Sparse) -> Sparse:
-        order = np.lexsort((-queries.data * self._worth[queries.indices], rows_of(queries)))
-        spent = np.r_[0, np.cumsum(self._holders[queries.indices[order]])]
-        within_row = spent[1:] - np.repeat(spent[queries.indptr[:-1]], np.diff(queries.indptr))
-        kept = queries.copy()
-        kept.data[order[within_row > MOST_HOLDERS]] = 0
-        kept.eliminate_zeros()
-        return kept
 
 
 def best_in_rows(found: Sparse, count: int) -> tuple[Indices, Floats]:

@@ -8,7 +8,8 @@ import numpy as np
 
 from tracemend.core.arrays import Floats, Indices, Sparse
 from tracemend.core.pairs import Pairs
-from tracemend.explanation.distributions import Entries, Side, filled, rows_of, sums
+from tracemend.explanation.distributions import Entries, Side, filled, sums
+from tracemend.text.vectors import rows_of_entries
 
 _ENTRIES_AT_ONCE = 1 << 18
 
@@ -37,13 +38,15 @@ class Overlaps:
     def with_all_targets(self, sources: Indices) -> Iterator[Overlap]:
         (postings, entries), size = self._postings, len(self.targets.lengths)
         chosen, holders = self.sources.counts[sources], np.diff(postings.indptr)
-        for block in _blocks(sums(rows_of(chosen), holders[chosen.indices], len(sources)) + size):
+        for block in _blocks(
+            sums(rows_of_entries(chosen), holders[chosen.indices], len(sources)) + size
+        ):
             own = chosen[block]
             found, repeats = postings[own.indices], holders[own.indices]
             left = self.sources.entries(sources[block], own)
             yield Overlap(
                 Pairs.grid(sources[block], np.arange(size)),
-                np.repeat(rows_of(own) * size, repeats) + found.indices,
+                np.repeat(rows_of_entries(own) * size, repeats) + found.indices,
                 Entries(*(np.repeat(values, repeats) for values in left)),
                 entries.at(found.data),
             )
@@ -59,7 +62,7 @@ class Overlaps:
             self.sources.entries(pairs.sources, left),
             self.targets.entries(pairs.targets, right),
         )
-        return Overlap(pairs, rows_of(left), *entries)
+        return Overlap(pairs, rows_of_entries(left), *entries)
 
     @cached_property
     def _postings(self) -> tuple[Sparse, Entries]:

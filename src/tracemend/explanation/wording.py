@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from tracemend.core.arrays import Floats, Indices, Sparse, rank_within, slices, unit_rows
-from tracemend.explanation.distributions import rows_of
 from tracemend.text.meanings import word_vectors
+from tracemend.text.vectors import rows_of_entries
 
 SHOWN_WORDS = 5
 
@@ -19,7 +19,7 @@ _PLAIN = "[a-z]{0,3}[aeiou][a-z]{1,15}"  # a word, and no abbreviation or scrap 
 
 def heaviest(weights: Sparse, words: pl.Series, count: int = SHOWN_WORDS) -> list[list[str]]:
     """Each row's words of the greatest positive weight, in that order."""
-    rows = rows_of(weights)
+    rows = rows_of_entries(weights)
     ranks = rank_within(rows, weights.data)
     kept = np.flatnonzero((ranks < count) & (weights.data > 0))
     kept = kept[np.lexsort((ranks[kept], rows[kept]))]

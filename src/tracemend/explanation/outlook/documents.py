@@ -2,19 +2,20 @@
 
 import numpy as np
 
-from tracemend.core.arrays import Floats, in_threads, rank_within, slices, unit_rows
+from tracemend.core.arrays import Floats, centred, in_threads, rank_within, slices
 from tracemend.core.pairs import Pairs
 from tracemend.explanation.distributions import sums
 from tracemend.explanation.leaders import best_in_rows
 from tracemend.explanation.measures import Columns, Measures
 from tracemend.explanation.outlook.beliefs import doubt
 from tracemend.models.project import Project
+from tracemend.pairing.search import QUERY_TERMS
 from tracemend.text.bags import Bags
 from tracemend.text.meanings import word_vectors
 from tracemend.text.vectors import dots, row_sums, strongest
 from tracemend.text.views import Views
 
-_RIVALS, _QUERY_TERMS, _HOLDERS = 20, 30, 300
+_RIVALS, _HOLDERS = 20, 300
 _COMPARISONS, _FEWEST_COMPARED = 200_000, 16
 _MOST_WORDS, _PAIRS_AT_ONCE = 20_000, 10_000
 
@@ -65,7 +66,7 @@ def document_signs(project: Project, measures: Measures) -> Columns:
 
 def _rivals(views: Views) -> Pairs:
     """Each source's most alike targets, in time that grows with the sources alone."""
-    queries = strongest(views.vectors["source"], _QUERY_TERMS)
+    queries = strongest(views.vectors["source"], QUERY_TERMS)
     postings = strongest(views.vectors["target"].T.tocsr(), _HOLDERS)
 
     def search(block: slice) -> Pairs:
@@ -80,8 +81,5 @@ def _meanings(bags: Bags) -> list[Floats]:
     uses = bags.sources.sum(axis=0) + bags.targets.sum(axis=0)
     commonest = np.argsort(-uses, kind="stable")[:_MOST_WORDS]
     vectors = word_vectors(bags.words.gather(commonest).to_list())
-    sides = (
-        unit_rows(counts[:, commonest].astype(np.float32) @ vectors)
-        for counts in (bags.sources, bags.targets)
-    )
-    return [unit_rows(units - units.sum(axis=0) / (len(units) + 1)) for units in sides]
+    sides = (counts[:, commonest] @ vectors for counts in (bags.sources, bags.targets))
+    return list(map(centred, sides))

@@ -14,7 +14,7 @@ from tracemend.read.git.changes import (
     MOST_PATHS,
     NOT_WRITTEN_HERE,
 )
-from tracemend.read.git.repository import LARGEST_DIFFED_FILE, open_repository
+from tracemend.read.git.repository import LARGEST_DIFFED_FILE, OFFLINE, open_repository
 
 STAGED = "staged"
 RECENT_COMMITS = 100
@@ -91,7 +91,7 @@ def _recent(record: bytes) -> dict[str, Any]:
 def _git(clone: Path, *arguments: str) -> str:
     """With git's own variables, as `commit --all` stages in an index that only they name."""
     settings = ("-c", "core.fsmonitor=false", "-c", f"core.bigFileThreshold={LARGEST_DIFFED_FILE}")
-    offline = os.environ | {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
+    offline = os.environ | OFFLINE
     done = subprocess.run(
         ["git", *settings, *arguments], cwd=clone, env=offline, capture_output=True, check=False
     )

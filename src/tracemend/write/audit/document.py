@@ -5,6 +5,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import polars as pl
+from markupsafe import Markup, escape
 from polars import selectors
 
 from tracemend.write.audit.sheets import DISCLAIMER, TONES, Sheet
@@ -31,23 +32,42 @@ def write_document(sheets: Sequence[Sheet], scope: str, passed: bool, path: Path
             colours = {word: _COLOURS[tone] for word, tone in TONES.items()}
             write_workbook(tables, file, colours=colours, for_reading=True)
         else:
-            pages = [(sheet, _as_lines(sheet)) for sheet in sheets]
+            pages = [(sheet, _as_html(sheet)) for sheet in sheets]
             values = {"about": about, "sheets": pages, "tones": TONES, "colours": _COLOURS}
             file.write(render(__package__, "audit.html", **values).encode())
 
 
-def _as_lines(sheet: Sheet) -> pl.DataFrame:
-    """Each cell as lines, with their `text`, the `whole` of one that is cut, and their `tone`."""
-    line = pl.element()
-    text = line if sheet.name == "Inputs" else shortened(line)
-    word = pl.coalesce(line.str.extract(r" \((failed|skipped|no result)\)$"), line)
-    parts = pl.struct(
-        text=text,
-        whole=pl.when(text != line).then(line),
-        tone=word.replace_strict(TONES, default=None),
-    )
-    return (
+def _as_html(sheet: Sheet) -> Markup:
+    """The table's rows. A loop in the template would take longer than all the rest."""
+    cells = (
         sheet.table.with_columns(selectors.datetime().dt.to_string("%Y-%m-%d %H:%M"))
         .with_columns((~selectors.list()).cast(pl.String).str.split("\n"))
-        .select(pl.all().fill_null([]).list.eval(parts))
+        .select(pl.all().fill_null([]).list.eval(_line(sheet.name != "Inputs")).list.join(""))
     )
+    row = pl.format("<tr><td>{}</td></tr>\n", pl.concat_str(pl.all(), separator="</td><td>"))
+    return Markup(cells.select(row.str.join("")).item())
+
+
+def _line(shorten: bool) -> pl.Expr:
+    """One line of a cell. One that is shortened has the whole as its tooltip."""
+    whole = pl.element()
+    text = shortened(whole) if shorten else whole
+    word = pl.coalesce(whole.str.extract(r" \((failed|skipped|no result)\)$"), whole)
+    tone, length = word.replace_strict(TONES, default=None), text.str.len_chars()
+    is_prose = (length > 18) & text.str.contains(" ", literal=True) & tone.is_null()
+    return pl.concat_str(
+        pl.lit("<div"),
+        pl.when(length > 40)
+        .then(pl.lit(' class="long"'))
+        .when(is_prose)
+        .then(pl.lit(' class="prose"')),
+        pl.when(text != whole).then(pl.format(' title="{}"', _escaped(whole))),
+        pl.lit(">"),
+        pl.coalesce(pl.format('<span class="{}">{}</span>', tone, _escaped(text)), _escaped(text)),
+        pl.lit("</div>"),
+        ignore_nulls=True,
+    )
+
+
+def _escaped(text: pl.Expr) -> pl.Expr:
+    return text.str.replace_many({sign: str(escape(sign)) for sign in "&<>'\""})
