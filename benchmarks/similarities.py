@@ -20,9 +20,9 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.clones import parser_with_clones
 from benchmarks.documents.sets import SETS, TraceSet, load_set
-from tracemend.core.arrays import WORKERS
 from tracemend.core.options import Representation, Tokens
 from tracemend.core.pairs import Pairs
+from tracemend.core.threads import WORKERS
 from tracemend.metrics.measures import average_precisions, best_f1
 from tracemend.models.project import Project
 from tracemend.models.similarity.base import in_steps

@@ -18,9 +18,9 @@ import numpy as np
 import platformdirs
 import polars as pl
 
-from tracemend.core.arrays import in_threads
 from tracemend.core.artifacts import DAY
 from tracemend.core.files import replacing
+from tracemend.core.threads import in_threads
 
 KEPT_UNUSED = 30 * DAY
 

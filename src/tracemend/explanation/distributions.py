@@ -7,7 +7,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from tracemend.core.arrays import Floats, Indices, Sparse, in_threads, slices
+from tracemend.core.arrays import Floats, Indices, Sparse, slices
+from tracemend.core.threads import in_threads
 from tracemend.text.bags import Bags
 from tracemend.text.vectors import rows_of_entries
 

@@ -13,8 +13,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracemend.core.arrays import Floats, in_threads, places_in, slices
+from tracemend.core.arrays import Floats, places_in, slices
 from tracemend.core.pairs import Pairs
+from tracemend.core.threads import in_threads
 from tracemend.explanation.distributions import Side
 from tracemend.explanation.leaders import Leaders
 from tracemend.explanation.overlaps import Overlap

@@ -3,8 +3,9 @@
 import numpy as np
 import polars as pl
 
-from tracemend.core.arrays import Floats, Indices, Mask, Sparse, in_threads, slices
+from tracemend.core.arrays import Floats, Indices, Mask, Sparse, slices
 from tracemend.core.pairs import Pairs
+from tracemend.core.threads import in_threads
 from tracemend.explanation.distributions import by_blocks, filled
 from tracemend.text.vectors import dots, tf_idf
 

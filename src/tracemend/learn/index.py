@@ -12,7 +12,8 @@ import numpy as np
 from faiss.contrib.ivf_tools import add_preassigned
 from numpy.typing import NDArray
 
-from tracemend.core.arrays import Floats, Indices, in_threads, slices, streamed
+from tracemend.core.arrays import Floats, Indices, slices
+from tracemend.core.threads import in_threads, streamed
 from tracemend.learn.neighbours import NODES_AT_ONCE, record_type
 
 RECALL = 0.97  # on a sample; more cells are probed until it is reached

@@ -7,10 +7,11 @@ from contextlib import suppress
 
 import numpy as np
 
-from tracemend.core.arrays import Floats, Indices, in_threads, largest, slices
+from tracemend.core.arrays import Floats, Indices, largest, slices
 from tracemend.core.blas import one_blas_thread
 from tracemend.core.errors import InputError
 from tracemend.core.progress import progress
+from tracemend.core.threads import in_threads
 
 MOST_EXACT = 10_000  # nodes; up to here, starting the index would save no time
 NODES_AT_ONCE = 2048

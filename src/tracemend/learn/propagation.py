@@ -5,8 +5,9 @@ from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, cg
 from scipy.special import entr
 
-from tracemend.core.arrays import Floats, Indices, in_threads
+from tracemend.core.arrays import Floats, Indices
 from tracemend.core.blas import one_blas_thread
+from tracemend.core.threads import in_threads
 
 SOLVER_STEPS = 20
 

@@ -5,10 +5,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from tracemend.core.arrays import Floats, Indices, largest, rank_within, slices, streamed
+from tracemend.core.arrays import Floats, Indices, largest, rank_within, slices
 from tracemend.core.artifacts import DAY, YEAR
 from tracemend.core.pairs import Pairs
 from tracemend.core.progress import progress
+from tracemend.core.threads import streamed
 from tracemend.core.timeline import Timeline
 from tracemend.text.vectors import cheapest, dots, holders, strongest
 from tracemend.text.views import Views

@@ -9,9 +9,10 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from tracemend.core.arrays import Indices, Sparse, incidence, streamed
+from tracemend.core.arrays import Indices, Sparse, incidence
 from tracemend.core.cache import cached_rows
 from tracemend.core.progress import progress
+from tracemend.core.threads import streamed
 from tracemend.text.tokens import terms_of, tokens_of
 from tracemend.text.vectors import stacked
 

@@ -6,8 +6,9 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from tracemend.core.arrays import Indices, in_threads, incidence
+from tracemend.core.arrays import Indices, incidence
 from tracemend.core.artifacts import Artifacts, is_whole_file
+from tracemend.core.threads import in_threads
 from tracemend.text.commits import file_names
 from tracemend.text.corpus import Corpus
 from tracemend.text.views import Views

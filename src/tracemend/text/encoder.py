@@ -10,12 +10,13 @@ import numpy as np
 import polars as pl
 from tokenizers import Tokenizer
 
-from tracemend.core.arrays import Floats, in_threads
+from tracemend.core.arrays import Floats
 from tracemend.core.cache import cached_rows
 from tracemend.core.errors import InputError, quoted
 from tracemend.core.extras import optional
 from tracemend.core.options import NotDownloaded, Place
 from tracemend.core.progress import progress
+from tracemend.core.threads import in_threads
 
 DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"  # the ONNX export of sentence-transformers' model
 USUAL_LENGTH = 256  # tokens; that model's, whose export does not state it

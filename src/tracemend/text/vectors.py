@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 import numpy as np
 from scipy import sparse
 
-from tracemend.core.arrays import Floats, Indices, Mask, Sparse, rank_within, slices, streamed
+from tracemend.core.arrays import Floats, Indices, Mask, Sparse, rank_within, slices
 from tracemend.core.pairs import Pairs
+from tracemend.core.threads import streamed
 
 _DENSE_CELLS = 1 << 19  # small enough to stay in the processor's cache
 _ROWS_AT_ONCE = 4096

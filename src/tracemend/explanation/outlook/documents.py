@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from tracemend.core.arrays import Floats, centred, in_threads, rank_within, slices
+from tracemend.core.arrays import Floats, centred, rank_within, slices
 from tracemend.core.pairs import Pairs
+from tracemend.core.threads import in_threads
 from tracemend.explanation.distributions import sums
 from tracemend.explanation.leaders import best_in_rows
 from tracemend.explanation.measures import Columns, Measures

@@ -3,8 +3,9 @@
 import numpy as np
 import polars as pl
 
-from tracemend.core.arrays import Floats, Indices, in_threads, logit
+from tracemend.core.arrays import Floats, Indices, logit
 from tracemend.core.pairs import Pairs
+from tracemend.core.threads import in_threads
 from tracemend.explanation.distributions import sums
 from tracemend.explanation.measures import Columns
 from tracemend.explanation.outlook.beliefs import doubt, softmax, weighed

@@ -7,8 +7,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from tracemend.core.arrays import Floats, Indices, slices, streamed
+from tracemend.core.arrays import Floats, Indices, slices
 from tracemend.core.progress import progress
+from tracemend.core.threads import streamed
 
 MOST_REASONS = 3
 

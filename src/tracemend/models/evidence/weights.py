@@ -6,8 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from tracemend.core.arrays import Floats, Indices, in_threads, slices
+from tracemend.core.arrays import Floats, Indices, slices
 from tracemend.core.errors import InputError
+from tracemend.core.threads import in_threads
 from tracemend.models.evidence.columns import Evidence, as_matrix
 from tracemend.models.files import save_model, saved_model
 from tracemend.models.network import Network

@@ -5,10 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from tracemend.core.arrays import Floats, Indices, Mask, in_threads, largest, rank_within, slices
+from tracemend.core.arrays import Floats, Indices, Mask, largest, rank_within, slices
 from tracemend.core.options import Per
 from tracemend.core.pairs import Pairs
 from tracemend.core.progress import progress
+from tracemend.core.threads import in_threads
 from tracemend.models.project import Project
 
 # Scores are whole millionths, as they are written. So a shortlist has the ties that the output

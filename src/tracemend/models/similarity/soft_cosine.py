@@ -3,9 +3,10 @@
 import numpy as np
 from scipy import sparse
 
-from tracemend.core.arrays import Floats, Indices, Sparse, in_threads, largest, slices, unit_rows
+from tracemend.core.arrays import Floats, Indices, Sparse, largest, slices, unit_rows
 from tracemend.core.blas import one_blas_thread
 from tracemend.core.pairs import Pairs
+from tracemend.core.threads import in_threads
 from tracemend.models.project import Project
 from tracemend.models.similarity.base import Similarity
 from tracemend.text.bags import Bags

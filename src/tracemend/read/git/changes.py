@@ -9,11 +9,11 @@ from itertools import islice
 
 import polars as pl
 
-from tracemend.core.arrays import streamed
 from tracemend.core.artifacts import TEXTS
 from tracemend.core.cache import cached_rows
 from tracemend.core.errors import InputError
 from tracemend.core.progress import progress
+from tracemend.core.threads import streamed
 from tracemend.read.git.repository import Repository, batches
 
 MOST_PATHS = 200

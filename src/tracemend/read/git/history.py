@@ -6,9 +6,9 @@ from pathlib import Path
 
 import polars as pl
 
-from tracemend.core.arrays import in_threads
 from tracemend.core.artifacts import TEXTS
 from tracemend.core.errors import InputError, quoted
+from tracemend.core.threads import in_threads
 from tracemend.read.git.changes import read_changes
 from tracemend.read.git.log import read_log
 from tracemend.read.git.repository import Repository, open_repository

@@ -6,9 +6,9 @@ from contextlib import suppress
 
 import polars as pl
 
-from tracemend.core.arrays import streamed
 from tracemend.core.artifacts import MOMENT
 from tracemend.core.cache import cached_rows
+from tracemend.core.threads import streamed
 from tracemend.read.git.repository import Repository, batches
 
 # The capitals ask git to apply the .mailmap.

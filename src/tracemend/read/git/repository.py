@@ -15,8 +15,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from tracemend.core.arrays import WORKERS, slices
+from tracemend.core.arrays import slices
 from tracemend.core.errors import InputError, quoted
+from tracemend.core.threads import WORKERS
 
 # Git treats a larger file as binary, and so never loads it.
 LARGEST_DIFFED_FILE = 256 * 1024

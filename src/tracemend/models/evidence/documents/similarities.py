@@ -5,17 +5,9 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse
 
-from tracemend.core.arrays import (
-    Floats,
-    Indices,
-    Sparse,
-    centred,
-    in_threads,
-    largest,
-    slices,
-    unit_rows,
-)
+from tracemend.core.arrays import Floats, Indices, Sparse, centred, largest, slices, unit_rows
 from tracemend.core.pairs import Pairs
+from tracemend.core.threads import in_threads
 from tracemend.models.project import Project
 from tracemend.text.meanings import word_vectors
 from tracemend.text.topics import topic_coordinates

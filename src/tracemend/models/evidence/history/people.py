@@ -6,9 +6,10 @@ import unicodedata
 import numpy as np
 import polars as pl
 
-from tracemend.core.arrays import Floats, Indices, Sparse, in_threads, incidence, slices
+from tracemend.core.arrays import Floats, Indices, Sparse, incidence, slices
 from tracemend.core.artifacts import Artifacts
 from tracemend.core.pairs import Pairs
+from tracemend.core.threads import in_threads
 from tracemend.models.evidence.columns import Evidence
 from tracemend.text.vectors import dots, normalised, presence
 
