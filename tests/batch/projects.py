@@ -1,10 +1,13 @@
 """Small projects, a git server for them, and ways to look at a batch."""
 
 import base64
+import time
+from contextlib import suppress
 from pathlib import Path
 
 import polars as pl
 import psutil
+import pytest
 
 import tracemend
 from tests.repos import Repo
@@ -45,15 +48,28 @@ def status(result, project):
 
 
 def workers_under(pid=None):
-    children = psutil.Process(pid).children()
-    return [child for child in children if "tracemend.batching.worker" in _command(child)]
+    return running("tracemend.batching.worker", psutil.Process(pid).children())
 
 
-def _command(process):
-    try:
-        return process.cmdline()
-    except psutil.NoSuchProcess:
-        return []
+def running(argument, processes):
+    """Those with this argument. A process may end at any moment, and then it has none."""
+    found = []
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            found += [process] * (argument in process.cmdline())
+    return found
+
+
+def assert_all_end(processes):
+    """An orphan stays a zombie where nothing reaps it, as in a container."""
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            for _ in range(600):
+                if process.status() == psutil.STATUS_ZOMBIE:
+                    break
+                time.sleep(0.05)
+            else:
+                pytest.fail(f"{process.cmdline()} goes on")
 
 
 class GitHost(Server):

@@ -1,4 +1,5 @@
 import gzip
+import os
 import shutil
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import tracemend
 from tests.batch.projects import TOPICS, batch, endings, issues, repository, rows, status
 from tests.services.servers import GitHub, Reply
 from tests.synthetic import history, write_files
+from tracemend.core import limits
 
 
 def test_rows_are_those_of_link_whatever_the_working_directory_holds():
@@ -49,6 +51,9 @@ def test_a_rerun_redoes_what_changed_and_nothing_else():
     same.git("tag", "--annotate", "--message=Release", "v1", "HEAD~")
     issues(), issues("edited.jsonl")
     write_files("docs", {"a.md": TOPICS[0], "b.md": TOPICS[1]})
+    part = "[DOCUMENT]\nTITLE: Part\n\n[REQUIREMENT]\nUID: R-1\nSTATEMENT: {}\n".format
+    whole = "[DOCUMENT]\nTITLE: Whole\n\n[DOCUMENT_FROM_FILE]\nFILE: part.sdoc\n"
+    write_files(".", {"whole.sdoc": whole, "part.sdoc": part(TOPICS[0])})
     toml = f"""
         issues = "issues.jsonl"
         commits = "repos/same"
@@ -58,6 +63,7 @@ def test_a_rerun_redoes_what_changed_and_nothing_else():
         local = {{commits = "repos/grown"}}
         edited = {{issues = "edited.jsonl"}}
         documents = {{sources = "docs", issues = [], model = "tfidf"}}
+        including = {{sources = "whole.sdoc", issues = [], model = "tfidf"}}
         option = {{top = 1}}
         damaged = {{}}
         touched = {{}}
@@ -71,7 +77,7 @@ def test_a_rerun_redoes_what_changed_and_nothing_else():
 
     head = grown.commit("Mend the password reset mail again")
     issues(), issues("edited.jsonl", TOPICS[:2])
-    write_files("docs", {"c.md": TOPICS[2]})
+    write_files(".", {"docs/c.md": TOPICS[2], "part.sdoc": part(TOPICS[1])})
     next(Path("projects-results/projects").glob("damaged-*/links.parquet")).write_bytes(b"")
     shutil.rmtree(next(Path(".data/clones").glob("same-*")))
     second = batch(toml.replace("top = 1", "top = 2"))
@@ -124,6 +130,26 @@ def test_a_spent_rate_limit_holds_for_every_project_of_that_site(github, start):
     assert len(github.requests) == 1
     assert result.status["error"].str.contains("run it again in 50 minutes").sum() == 5
     assert endings(result)["other"] == "done"
+
+
+def test_what_cannot_be_read_whole_and_twice_fails_at_once():
+    repo = repository("shop")
+    repo.git("clone", "--depth=1", repo.path.as_uri(), shallow := Path("shallow").resolve())
+    os.mkfifo("pipe")
+    with Path("huge.csv").open("wb") as file:
+        file.truncate(limits.TABLE.most + 1)
+    result = batch(f"""
+        issues = "{issues()}"
+        commits = "repos/shop"
+        [projects]
+        shallow = "{shallow.as_uri()}"
+        pipe = {{issues = "pipe"}}
+        huge = {{issues = "huge.csv"}}
+    """)
+    assert "it is a shallow clone" in status(result, "shallow")["error"]
+    assert "can be read twice" in status(result, "pipe")["error"]
+    assert "over the limit" in status(result, "huge")["error"]
+    assert result.links.collect().is_empty()
 
 
 def test_a_folder_with_other_files_is_left_alone():

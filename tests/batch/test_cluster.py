@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 import tracemend
-from tests.batch.projects import TOPICS, batch, endings, repository, rows, status, workers_under
+from tests.batch.projects import TOPICS, batch, endings, repository, rows, running, status
 from tests.services.servers import TOKEN
 from tests.synthetic import write_files
 
@@ -100,11 +100,4 @@ def test_without_the_extra_one_line_says_how_to_get_it(monkeypatch):
 
 
 def _is_cloning(pid, url):
-    for worker in workers_under(pid):
-        for git in worker.children():
-            try:
-                if url in git.cmdline():
-                    return True
-            except psutil.NoSuchProcess:
-                continue
-    return False
+    return running(url, psutil.Process(pid).children(recursive=True))

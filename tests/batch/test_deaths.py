@@ -10,18 +10,29 @@ import psutil
 import pytest
 
 import tracemend
-from tests.batch.projects import batch, endings, issues, repository, status, workers_under
+from tests.batch.projects import (
+    assert_all_end,
+    batch,
+    endings,
+    issues,
+    repository,
+    status,
+    workers_under,
+)
 
 
 def test_a_worker_that_dies_takes_only_its_own_project(host):
     urls = {name: host.publish(repository(name)) for name in ("once", "always", "never")}
     deaths = ["/acme/once/", *["/acme/always/"] * 2]
+    gits, released = [], threading.Event()
 
     def kill(request):
         if (project := request.path.removesuffix("info/refs")) in deaths:
             deaths.remove(project)
             [worker] = workers_under()
+            gits.extend(worker.children(recursive=True))
             worker.kill()
+            released.wait(120)  # so that no git ends by itself
             return "drop"
         return None
 
@@ -30,6 +41,9 @@ def test_a_worker_that_dies_takes_only_its_own_project(host):
     assert endings(result) == {"acme/once": "done", "acme/always": "failed", "acme/never": "done"}
     assert "died twice (signal 9" in status(result, "acme/always")["error"]
     assert not workers_under()
+    assert gits
+    assert_all_end(gits)
+    released.set()
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
@@ -51,10 +65,7 @@ def test_a_stopped_batch_keeps_what_was_finished_and_leaves_no_process(host, sto
         finally:
             process.kill()
     assert family
-    for _ in range(300):
-        if not (family := [p for p in psutil.wait_procs(family, 0.1)[1] if p.status() != "zombie"]):
-            break
-    assert not family
+    assert_all_end(family)
     released.set()
     assert endings(tracemend.batch("projects.toml", workers=1)) == {
         "repos/first": "skipped",

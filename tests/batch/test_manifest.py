@@ -40,6 +40,12 @@ def test_paths_are_relative_to_the_file(tmp_path):
     assert project.model() == tmp_path / "study/m.safetensors"
 
 
+def test_a_path_beside_the_file_is_not_split_at_its_equals_sign():
+    Path("study/year=2020").mkdir(parents=True)
+    [project] = read('[[projects]]\nissues = "year=2020"\ncommits = "a"', "study/projects.toml")
+    assert places(project)[1] == ("issues", None, "year=2020")
+
+
 def test_a_bare_repository_has_its_name_and_its_tracker():
     Repo("old", remote="https://github.com/acme/old")
     shop, web, old = read(
@@ -60,6 +66,9 @@ def test_a_bare_repository_has_its_name_and_its_tracker():
     [
         ("", "lists no project"),
         ("[projects.a]\ncommits = repo", r"line 2.*text in quotes"),
+        pytest.param("#" * (10**7 + 1), "limit of 10 MB", id="too large"),
+        pytest.param("top = " + "[" * 10**4, "limit of 200 levels", id="too deep"),
+        pytest.param("top = " + "9" * 10**4, "correct it", id="too long a number"),
         ("[[project]]\ncommits = 'a'", "did you mean projects"),
         ("[projects]\ncommits = 'a'", "lacks a name"),
         ("[defaults]\nprojects = ['a']", "move it above"),
@@ -95,6 +104,8 @@ def test_a_mistake_gets_one_line(text, said):
         "commits = 'ext::secret://code.example.test/path'",
         "commits = 'ftp://me:secret@code.example.test/path'",
         "commits = 'https://me:secret/more@code.example.test/path'",
+        "commits = 'me:secret@code.example.test/path'",
+        "commits = 'https:/me:secret@code.example.test/path'",
         "commits = [['https://me:secret@code.example.test/path']]",
         "commits = 'a'\nlinks = 'https://me:secret@code.example.test/path'",
     ],

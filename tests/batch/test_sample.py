@@ -57,7 +57,7 @@ def test_the_sheet_is_blind_and_its_answers_outlast_a_rerun(caplog):
 
     assert batch(toml, sample=6).sample.equals(first.sample)
     assert sheet.read_bytes() == saved
-    assert "has answers" in caplog.text
+    assert "was edited" in caplog.text
     answers, weights = pl.read_excel(sheet, sheet_id=0).values()
     judged = answers.join(weights, ["project", "source", "target"])
     assert judged["weight"].sum() == pytest.approx(sum(sizes.values()))

@@ -90,10 +90,15 @@ class Clone:
         hashing = "sha256" if 64 in map(len, self.refs.values()) else "sha1"
         self._git("init", "--bare", "--template=", f"--object-format={hashing}", "--", self.path)
         self._inside("config", "--", "remote.origin.url", self._source.place)
-        fetch = ("fetch", "--quiet", "--no-write-fetch-head", "--no-auto-gc", "--prune", "--")
+        quietly = ("--quiet", "--no-write-fetch-head", "--no-auto-gc")
+        fetch = ("fetch", *quietly, "--prune", "--update-shallow", "--")
         self._inside(*fetch, self._source.location, *(f"+{refs}*:{refs}*" for refs in _KEPT))
         if len(self.wanted) >= 40 and not self._commit(self.wanted):  # it is on no branch
             self._inside(*fetch, self._source.location, self.wanted)
+        if (self.path / "shallow").exists():
+            # Its refs would not tell a rerun when it has gained its history.
+            shutil.rmtree(self.path)
+            raise self._error("it is a shallow clone; give its path, or the URL of all its history")
         if head := self._commit(self.refs.get("HEAD", "")):
             self._inside("update-ref", _DEFAULT, head)
 

@@ -15,6 +15,7 @@ from pathlib import Path
 
 from tracemend.batching.projects import Project, Source
 from tracemend.core.errors import InputError
+from tracemend.core.files import remove_drafts
 from tracemend.core.progress import unwatched
 from tracemend.read.services.addresses import parse_address
 from tracemend.read.services.limits import Limit
@@ -29,6 +30,7 @@ class Downloads:
         self._folder, self._projects = folder, projects
         sites = {_site(source) for project in projects for source in _trackers(project)}
         self._limits = {site: Limit() for site in sites}
+        self._copying = threading.Lock()
         self._kept: dict[tuple[object, bool], tuple[Path, list[str]]] = {}
 
     def start(
@@ -55,6 +57,8 @@ class Downloads:
     def close(self) -> None:
         for limit in self._limits.values():
             limit.stopped.set()
+        with self._copying:  # the program's end would cut a copy short, and leave its draft
+            pass
 
     def _settled(self, source: Source, project: Project) -> Source:
         if source.kind != "tracker":
@@ -62,12 +66,13 @@ class Downloads:
         limit, offline = self._limits[_site(source)], project.options.get("offline", False)
         key = parse_address(source.place), offline
         with limit.turn:
-            if limit.stopped.is_set():
-                raise InputError("the batch was stopped")
+            _check_running(limit)
             if key not in self._kept:  # one tracker often serves several projects
                 snapshot = snapshot_of(source.place, offline=offline, limit=limit)
                 lacking = (read_header(snapshot) or {}).get("lacking", [])
-                self._kept[key] = self._keep(snapshot), lacking
+                with self._copying:
+                    _check_running(limit)
+                    self._kept[key] = self._keep(snapshot), lacking
         copy, lacking = self._kept[key]
         if lacking:
             self.warnings[project.name] += [f"{key[0]} lacks some {', '.join(lacking)}"]
@@ -81,9 +86,15 @@ class Downloads:
             if not (copy := self._folder / f"{name}-{digest}.jsonl.gz").exists():
                 self._folder.mkdir(0o700, exist_ok=True)  # as private as the snapshots are
                 original.seek(0)
+                remove_drafts(copy)
                 with writing(copy) as file, gzip.GzipFile("", "wb", 3, file, mtime=0) as packed:
                     shutil.copyfileobj(original, packed)
         return copy.absolute()
+
+
+def _check_running(limit: Limit) -> None:
+    if limit.stopped.is_set():
+        raise InputError("the batch was stopped")
 
 
 def _trackers(project: Project) -> list[Source]:

@@ -10,24 +10,28 @@ from typing import Any
 from tracemend.batching import urls
 from tracemend.batching.keys import options_of, suggestion
 from tracemend.batching.projects import MODEL_FILES, Project, Source
+from tracemend.core import limits
 from tracemend.core.errors import InputError, quoted
 from tracemend.core.options import DateOrder, Split, require_choice
 from tracemend.models.catalogue import DEEP_MODELS
 from tracemend.models.similarity.techniques import TECHNIQUES
 from tracemend.read.inputs import SOURCES, TARGETS
-from tracemend.read.parts import named_places
+from tracemend.read.opening import read_text
+from tracemend.read.parts import listed, named_places
 from tracemend.read.services.addresses import parse_address
 from tracemend.read.services.remotes import address_at, address_of
 from tracemend.read.services.sync import is_address
-from tracemend.read.tables import read_text
 
 _MODELS = ("evidence", *DEEP_MODELS, *TECHNIQUES, "sentence-encoder")
 
 
 def read_projects(file: Path) -> list[Project]:
+    text = read_text(file, limits.CONFIG)
     try:
-        top = tomllib.loads(read_text(file))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        top = tomllib.loads(text)
+    except RecursionError:
+        raise limits.NESTING.error(file) from None
+    except ValueError as error:
         raise InputError(
             f"{file}: {error}; correct it, with text in quotes and / in paths"
         ) from None
@@ -80,7 +84,9 @@ def _project(name: str | None, options: dict[str, Any], folder: Path) -> Project
     sources = [
         _source(option, *named, folder, revisions)
         for option in (*TARGETS, *SOURCES, "links", "decisions")
-        for named in named_places(options.pop(option, []))
+        for place in listed(options.pop(option, []))
+        # A path that exists is not split at its `=`, whatever the working directory is.
+        for named in ([(None, place)] if os.path.lexists(folder / place) else named_places(place))
     ]
     if stray := revisions.keys() - {key for s in sources if s.revision for key in (s.name, None)}:
         which = f" named {quoted(stray_name)}" if (stray_name := stray.pop()) else ""

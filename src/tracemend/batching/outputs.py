@@ -1,11 +1,13 @@
 """The tables of a whole batch, put together from its finished projects."""
 
+import io
 import json
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO, TypeAlias
 
 import polars as pl
 
@@ -14,10 +16,8 @@ from tracemend.batching.jobs import LINKS, SAMPLE
 from tracemend.batching.run import Ending
 from tracemend.batching.shelf import Shelf
 from tracemend.core.artifacts import MOMENT, TEXTS
-from tracemend.core.errors import InputError
 from tracemend.core.files import remove_drafts
 from tracemend.linking.ranking import COLUMNS
-from tracemend.read.tables import Layout, read_table
 from tracemend.write.tables import writing
 from tracemend.write.workbooks import write_workbook
 
@@ -42,7 +42,9 @@ _STATUS_COLUMNS = pl.Schema(
         "seconds": pl.Float64(),
     }
 )
-_ANSWERS = Layout({"correct": ["correct"], "note": ["note"]}, required=["correct"])
+_ROW_GROUP = 100_000  # left to polars, it would depend on the number of threads
+
+Content: TypeAlias = pl.LazyFrame | bytes
 
 
 def write_outputs(shelf: Shelf, endings: Sequence[Ending], sample_size: int) -> None:
@@ -50,14 +52,31 @@ def write_outputs(shelf: Shelf, endings: Sequence[Ending], sample_size: int) -> 
     done, folder = [e.project.name for e in endings if e.how != "failed"], shelf.folder
     for name in (LINKS, SAMPLE, SHEET, STATUS):
         remove_drafts(folder / name)
+    status = pl.LazyFrame([_status(ending, shelf) for ending in endings], _STATUS_COLUMNS)
     links = [_of_project("", COLUMNS.to_frame().lazy())]
     links += [_of_project(n, pl.scan_parquet(shelf.path(n, LINKS), glob=False)) for n in done]
-    with writing(folder / LINKS) as file:
-        pl.concat(links).sink_parquet(file)
     shortlists = (pl.read_parquet(shelf.path(name, SAMPLE), glob=False) for name in done)
-    _write_sample(sampling.draw(shortlists, sample_size), folder)
-    with writing(folder / STATUS) as file:
-        pl.DataFrame([_status(e, shelf) for e in endings], _STATUS_COLUMNS).write_parquet(file)
+    sample = sampling.draw(shortlists, sample_size)
+    # None takes its place before all are whole, so that a full disk cannot mix two runs.
+    with ExitStack() as drafts:
+
+        def draft(files: Mapping[str, Content]) -> None:
+            for name, content in files.items():
+                _write(content, drafts.enter_context(writing(folder / name)))
+
+        draft({STATUS: status, LINKS: pl.concat(links)})
+        draft(_sample_files(sample, folder))  # last, as somebody may save the sheet meanwhile
+
+
+def _write(content: Content, file: BinaryIO) -> None:
+    if isinstance(content, bytes):
+        file.write(content)
+    else:
+        try:
+            content.sink_parquet(file, row_group_size=_ROW_GROUP)
+        except pl.exceptions.ComputeError as error:  # its word for a full disk
+            raise OSError(str(error).rpartition("IO error: ")[2]) from None
+    file.flush()
 
 
 def _of_project(name: str, rows: pl.LazyFrame) -> pl.LazyFrame:
@@ -75,39 +94,34 @@ def _status(ending: Ending, shelf: Shelf) -> dict[str, Any]:
     return record | row | {"status": "done", "skipped": ending.how == "unchanged"}
 
 
-def _write_sample(sample: pl.DataFrame, folder: Path) -> None:
-    """A sheet in which somebody has answered stays, and with it the sample that it is of."""
-    is_begun, table = _is_begun(folder / SHEET), folder / SAMPLE
-    if not is_begun or not table.exists():
-        with writing(table) as file:
-            sample.write_parquet(file)
-    elif not pl.read_parquet(table, glob=False).equals(sample):
-        log.warning(
-            "%s has answers, so it and %s stay those of an earlier run; "
-            "move it away, and run again for a new sample",
-            *(folder / SHEET, SAMPLE),
-        )
-    if not is_begun:
-        _write_sheet(sample, folder / SHEET)
+def _sample_files(sample: pl.DataFrame, folder: Path) -> dict[str, Content]:
+    """Those to write. A sheet that was edited in any way stays, and with it its sample."""
+    if not (sheet := folder / SHEET).exists():
+        return {SAMPLE: sample.lazy(), SHEET: _sheet(sample)}
+    try:
+        earlier = pl.read_parquet(folder / SAMPLE, glob=False)
+        if earlier.equals(sample):
+            return {}
+        pristine, restored = _sheet(earlier), dict[str, Content]()
+    except (OSError, pl.exceptions.PolarsError):
+        pristine, restored = _sheet(sample), {SAMPLE: sample.lazy()}
+    if sheet.read_bytes() == pristine:
+        return {SAMPLE: sample.lazy(), SHEET: _sheet(sample)}
+    log.warning(
+        "%s was edited, so it stays that of an earlier run; "
+        "move it away, and run again for a new sample",
+        sheet,
+    )
+    return restored
 
 
-def _write_sheet(sample: pl.DataFrame, path: Path) -> None:
+def _sheet(sample: pl.DataFrame) -> bytes:
     """Status and score would sway the person who judges, so they are on a sheet of their own."""
     empty, texts = pl.lit(None, pl.String), ("source_text", "target_text")
     questions = sample.select(
         *("project", "source", "target", empty.alias("correct")),
         *(*texts, empty.alias("note"), "source_url"),
     )
-    sheets = {"sample": questions, "weights": sample.drop(*texts, "source_url")}
-    with writing(path) as file:
-        write_workbook(sheets, file, choices={"correct": ("yes", "no", "unsure")}, for_reading=True)
-
-
-def _is_begun(sheet: Path) -> bool:
-    if not sheet.exists():
-        return False
-    try:
-        table = read_table(sheet, _ANSWERS)
-    except InputError:
-        return True  # it was reshaped, so it is somebody's work
-    return any([*table.text("correct"), *table.text("note")])
+    sheets, file = {"sample": questions, "weights": sample.drop(*texts, "source_url")}, io.BytesIO()
+    write_workbook(sheets, file, choices={"correct": ("yes", "no", "unsure")}, for_reading=True)
+    return file.getvalue()

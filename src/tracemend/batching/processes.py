@@ -6,6 +6,7 @@ They are started as programs, since a library must be told its number of threads
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -64,7 +65,11 @@ class Process:
 
     def _cause_of_death(self) -> str:
         self.stop()
-        if (code := self._child.wait()) < 0:
+        code = self._child.wait()
+        if sys.platform != "win32":
+            with suppress(OSError):  # its gits would go on writing to the clone, if it left any
+                os.killpg(self._child.pid, signal.SIGTERM)
+        if code < 0:
             return f"signal {-code}" + (", as when memory runs out" if code == -9 else "")
         self._said.seek(0)
         last = self._said.read().decode(errors="replace").strip().rpartition("\n")[2]

@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import cast
 
 from tracemend.batching.clones import Clone
-from tracemend.batching.projects import Project, Source
+from tracemend.batching.projects import MODEL_FILES, Project, Source
+from tracemend.core import limits
+from tracemend.core.errors import InputError
 from tracemend.core.options import Inputs
 from tracemend.models.catalogue import shipped_weights
 from tracemend.read.git.repository import open_repository
@@ -32,12 +34,18 @@ def state_of(source: Source, project: Project, clones: Mapping[Source, Clone]) -
         refs = sorted(clone.refs.items()) if is_all or ranges else []
         used = [ref for ref in refs if is_all or ref[0].rpartition("/")[2] in " ".join(ranges)]
         return State(clone.wanted, besides=[source.place, used])
+    is_documents = source.option in ("sources", "targets")
+    if path.is_file():
+        if source.option not in MODEL_FILES:  # before the long wait for its hash
+            limits.TABLE.check(path, path.stat().st_size)
+        read = is_documents and _of_documents(source, project)  # a file may include others
+        return State(sha256=_of_file(path), besides=[path.name, read])
     if not path.is_dir():
-        return State(sha256=_of_file(path), besides=path.name)
+        raise InputError(f"{path}: not a file or a folder that can be read twice; save it as one")
     if source.option == "commits":
         return _of_repository(path, ranges, is_all=is_all)
-    if source.option in ("sources", "targets"):
-        return _of_documents(source, project)
+    if is_documents:
+        return State(sha256=_of_documents(source, project))
     files = sorted(file for file in path.rglob("*") if file.is_file())
     return State(sha256=_digest([(f.relative_to(path).as_posix(), _of_file(f)) for f in files]))
 
@@ -66,12 +74,12 @@ def _of_repository(path: Path, ranges: list[str], *, is_all: bool) -> State:
     return State(head[0] if head else None, besides=besides)
 
 
-def _of_documents(source: Source, project: Project) -> State:
+def _of_documents(source: Source, project: Project) -> str:
     """Only reading tells which files count: some are ignored, and others are included."""
     inputs = project.inputs()
     alone = cast(Inputs, {**inputs, source.option: Path(source.location)})
     [part] = read_side(alone, places_in(inputs), [source.option]).inputs
-    return State(sha256=_digest(part.rows.write_json()))
+    return _digest(part.rows.write_json())
 
 
 def _of_file(path: Path) -> str:

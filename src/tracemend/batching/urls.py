@@ -9,10 +9,12 @@ SCHEMES = ("https", "http", "ssh", "git", "file")
 
 _URL = re.compile(r"(?P<scheme>[a-z]+)://(?:(?P<user>.*)@)?(?P<host>[^/@]*)(?P<path>/[^?#]+).*")
 _SCP = re.compile(r"(?P<user>\w[\w.-]*)@(?P<host>\w[\w.-]*):(?P<path>[\w/~][^@]*)")
+_MISTYPED = re.compile(r"[^/\\]{2,}:.*@")
 
 
 def is_url(place: str) -> bool:
-    return "://" in place or _SCP.fullmatch(place) is not None
+    """A mistyped one counts, since as a path it would be shown with its password."""
+    return bool("://" in place or _SCP.fullmatch(place) or _MISTYPED.match(place))
 
 
 def without_credentials(url: str) -> str:
