@@ -97,7 +97,7 @@ def _from_links(
         assert fitted.choice
         assert isinstance(fitted.model, Savable)
         fitted.model.save(path)
-    if name == "evidence":
+    if name == "evidence" and path.is_file():  # a pipe keeps no model
         remember_model(path, problem.reading.inputs)
     texts, links = len(project.sources) + len(project.targets), len(project.known)
     summary = (
