@@ -130,6 +130,9 @@ CASES = {
     "two far edges": holding(
         "sources.xlsx", limits.CELLS, lambda: workbook(ISSUES, ZZ1="a", A900000="b")
     ),
+    "one text in many cells": holding(
+        "issues.xlsx", limits.EXPANSION, lambda: workbook([["word " * 6000] * 10] * 2000)
+    ),
     "nested issues": changed("issues.jira.json", limits.NESTING, '"Cart"', brackets),
     "parsed commits": changed("commits.jsonl", limits.NESTING, '"Mend"', lambda: brackets(900)),
     "nested needs": changed("sources.needs.json", limits.NESTING, '"Login"', brackets),

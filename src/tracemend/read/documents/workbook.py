@@ -1,25 +1,19 @@
 """The sheets of an Excel workbook."""
 
 import logging
-import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import fastexcel
 import polars as pl
 
-from tracemend.core import limits
-from tracemend.read.archives import ZIP, members, refusing_damage
+from tracemend.read.archives import ZIP, refusing_damage
+from tracemend.read.documents.workbook_size import check_size
 
 # It would print warnings about charts and colours.
 logging.getLogger("calamine").addHandler(logging.NullHandler())
-
-# A cell that only has a style closes itself.
-_FILLED_BEYOND_Z = re.compile(rb' r="([A-Z]{2,7})\d++"[^>]*+(?<!/)>')
-_ROW = re.compile(rb' r="[A-Z]*(\d{1,12})"')
-_LONGEST_CELL = 1000  # bytes from its address to its value's end, unless the value is inline text
 
 
 @dataclass(frozen=True)
@@ -36,9 +30,7 @@ def read_sheets(path: Path, data: bytes, skipped: Counter[str]) -> list[Sheet]:
     sheets, problem = [], f"{path}: a damaged workbook; open it and save it as .xlsx"
     with refusing_damage(problem, fastexcel.FastExcelError):
         if data.startswith(ZIP):
-            for name, chunks in members(path, data):
-                if "worksheets/" in name:
-                    limits.CELLS.check(path, _span(chunks))
+            check_size(path, data)
         book = fastexcel.read_excel(data)
         for name in book.sheet_names:
             sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
@@ -48,22 +40,3 @@ def read_sheets(path: Path, data: bytes, skipped: Counter[str]) -> list[Sheet]:
                 cells = sheet.to_polars().select(pl.all().str.strip_chars().fill_null(""))
                 sheets.append(Sheet(name, cells.rows()))
     return [sheet for sheet in sheets if any(map(any, sheet.rows))]
-
-
-def _span(chunks: Iterable[bytes]) -> int:
-    """How many cells a sheet's XML spans, at 26 columns or more.
-
-    The library makes room for all of them, and ends the process if there is none.
-    """
-    height, columns, text = 0, {b"Z"}, b""
-    for chunk in chunks:
-        text = text[-_LONGEST_CELL:] + chunk
-        columns.update(_FILLED_BEYOND_Z.findall(text))
-        last_value = max(text.rfind(b"v>"), text.rfind(b"is>"), 0)
-        if found := _ROW.match(text, max(text.rfind(b' r="', 0, last_value), 0)):
-            height = max(height, int(found[1]))
-    return height * max(map(_column_number, columns))
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((letter - ord("@")) * 26**place for place, letter in enumerate(reversed(letters)))
