@@ -1,8 +1,10 @@
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 import tracemend
+from tests.audit.projects import issue, tracked
 from tests.repos import Repo
 from tests.review.served import ISSUES, REQUIREMENTS, served, stored
 from tests.synthetic import EXAMPLE, history, write_jsonl
@@ -127,6 +129,22 @@ def test_the_page_asks_for_the_links_that_check_asks_for():
         coverage = [side["counts"] for side in server("matrix")["coverage"]]
         assert coverage == [{"unlinked": 1}, {"unlinked": 1, "waived": 1}]
         assert server.ids(side="target", show="decided") == []
+
+
+def test_a_mention_or_a_reverted_fix_covers_nothing_as_in_check():
+    repo = Repo("repo")
+    repo.commit("SHOP-1 Apply codes\n\nSee also SHOP-2.", {"a.py": "a"})
+    undone = repo.commit("SHOP-3 Round totals", {"b.py": "b"})
+    repo.commit(f"Undo\n\nThis reverts commit {undone}.", {"b.py": None})
+    repo.commit("SHOP-4 Begin", {"c.py": "c"})
+    tracked(*map(issue, ["SHOP-1", "SHOP-2", "SHOP-3"]), {"id": "SHOP-4", "title": "Still open"})
+    states = tracemend.check().artifacts.filter(pl.col("state") != "exempt")
+    with served() as server:
+        assert set(server.ids(show="unlinked")) == set(server.ids()) == {"SHOP-2", "SHOP-3"}
+        for side, shown in zip(("source", "target"), server("matrix")["coverage"], strict=True):
+            own = states.filter(side=side)
+            assert shown["counts"]["linked"] == own.filter(state="linked").height
+            assert sum(shown["counts"].values()) == own.height
 
 
 def test_each_relation_of_the_levels_is_reviewed_apart():

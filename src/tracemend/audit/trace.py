@@ -69,13 +69,8 @@ class Trace:
     @cached_property
     def all_links(self) -> pl.DataFrame:
         """In scope or not, with `reverted_by`, and whether each `covers` its source."""
-        is_accepted_mention = (pl.col("status") == "accepted") & (pl.col("relation") == "mentions")
-        is_work = IS_WORK | is_accepted_mention
-        return (
-            self.established.links.filter(_among("source", self._sources["id"]))
-            .join(undone(self.reading.targets), "target", "left", maintain_order="left")
-            .with_columns(covers=IS_TRUSTED & is_work & pl.col("reverted_by").is_null())
-        )
+        links = self.established.links.filter(_among("source", self._sources["id"]))
+        return with_coverage(links, undone(self.reading.targets))
 
     @cached_property
     def links(self) -> pl.DataFrame:
@@ -131,9 +126,7 @@ class Trace:
 
     def _judged(self, side: Per) -> pl.DataFrame:
         artifacts, links = self.artifacts(side), self.all_links
-        # A commit that only mentions or reverts an issue still has a ticket.
-        counts = IS_TRUSTED if side == "target" and self.of_commits else pl.col("covers")
-        is_linked = _among("id", links.filter(counts)[side])
+        is_linked = _among("id", links.filter(counts_for(side, self.of_commits))[side])
         exemption = (
             pl.lit(exemptions(artifacts, self.of_commits))
             if side == "source"
@@ -180,6 +173,20 @@ class Trace:
             self._dangling.select("id", cause=pl.format("cites the unknown {}", "key")),
         ]
         return pl.concat(causes).group_by("id").agg(pl.col("cause").unique().sort().str.join("; "))
+
+
+def with_coverage(links: pl.DataFrame, reverts: pl.DataFrame) -> pl.DataFrame:
+    """With `reverted_by`, as `undone` gives it, and whether each link `covers` its source."""
+    is_accepted_mention = (pl.col("status") == "accepted") & (pl.col("relation") == "mentions")
+    is_work = IS_WORK | is_accepted_mention
+    return links.join(reverts, "target", "left", maintain_order="left").with_columns(
+        covers=IS_TRUSTED & is_work & pl.col("reverted_by").is_null()
+    )
+
+
+def counts_for(side: Per, of_commits: bool) -> pl.Expr:
+    """A commit that only mentions or reverts an issue still has a ticket."""
+    return IS_TRUSTED if side == "target" and of_commits else pl.col("covers")
 
 
 def natural(column: str) -> pl.Expr:

@@ -44,10 +44,13 @@ def matrix(state: State, query: Query, page: int) -> dict[str, Any]:
 
 
 def _coverage(state: State, side: Per, artifacts: pl.DataFrame) -> dict[str, Any]:
-    """As in `check`, only declared and accepted links count, and the exempt are left out."""
+    """As in `check`, a guess or a mere mention covers nothing, and the exempt are left out."""
+    is_linked = pl.col("links") > 0
+    # A merge is exempt only while it has no link, and an open issue in any case.
+    is_exempt = ~pl.col("by_rule") & (~is_linked | (side == "source"))
     share = (
-        pl.when(pl.col("links") > 0).then(pl.lit("linked"))
-        .when(~pl.col("by_rule")).then(None)
+        pl.when(is_exempt).then(None)
+        .when(is_linked).then(pl.lit("linked"))
         .when("waived").then(pl.lit("waived"))
         .otherwise("state")
     )  # fmt: skip

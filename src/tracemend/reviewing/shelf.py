@@ -1,8 +1,11 @@
 """One side's artifacts, as the page lists and finds them."""
 
+from functools import cached_property
+
 import numpy as np
 import polars as pl
 
+from tracemend.audit.reverts import undone
 from tracemend.audit.trace import natural
 from tracemend.core.arrays import Mask
 from tracemend.core.artifacts import Artifacts, is_whole_file
@@ -49,6 +52,10 @@ class Shelf:
             ).arg_sort(),
             reported=True if reported is None else reported,
         ).join(exemptions, "id", "left", maintain_order="left")
+
+    @cached_property
+    def reverts(self) -> pl.DataFrame:
+        return undone(self.artifacts)
 
     def row(self, identifier: str) -> int:
         if identifier not in self._rows:

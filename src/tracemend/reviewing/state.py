@@ -5,7 +5,7 @@ from functools import cached_property
 
 import polars as pl
 
-from tracemend.core.links import TRUSTED
+from tracemend.audit.trace import counts_for, with_coverage
 from tracemend.core.options import SIDES, Per
 from tracemend.decisions.established import DECISION_TEXT, Established
 from tracemend.linking.ranking import pairs_of
@@ -64,12 +64,13 @@ class State:
         )
         waivers = self.waivers(side).select("row", lapsed="is_suspect")
         is_waived = (~pl.col("lapsed") | pl.col("by_rule")).fill_null(False)
+        is_linked = pl.col("links") > 0
         is_exempt = pl.col("exemption").is_not_null()
         state = (
             pl.when((pl.col("suspect") > 0) | pl.col("lapsed")).then(pl.lit("suspect"))
             .when(pl.col("suggested") > 0).then(pl.lit("suggested"))
-            .when(pl.col("declared") > 0).then(pl.lit("declared"))
-            .when(pl.col("accepted") > 0).then(pl.lit("accepted"))
+            .when(is_linked & (pl.col("declared") > 0)).then(pl.lit("declared"))
+            .when(is_linked).then(pl.lit("accepted"))
             .when(is_waived).then(pl.lit("waived"))
             .when(is_exempt).then(pl.lit("exempt"))
             .otherwise(pl.lit("unlinked"))
@@ -78,9 +79,17 @@ class State:
             self.shelves[side]
             .table.join(summary, "row", "left")
             .join(waivers, "row", "left")
-            .with_columns(pl.col(*counts).fill_null(0))
-            .with_columns(state=state, links=pl.sum_horizontal(TRUSTED), waived=is_waived)
+            .join(self._counting_links(side), "id", "left")
+            .with_columns(pl.col(*counts, "links").fill_null(0))
+            .with_columns(state=state, waived=is_waived)
         )
+
+    def _counting_links(self, side: Per) -> pl.DataFrame:
+        """For each `id`, the number of its `links` that `check` counts."""
+        sources, targets = (self.shelves[end] for end in SIDES)
+        links = self.established.links.join(sources.table.select(source="id"), "source", "semi")
+        counts = counts_for(side, "commit" in targets.artifacts["kind"])
+        return with_coverage(links, targets.reverts).filter(counts).group_by(id=side).len("links")
 
     @cached_property
     def _facts(self) -> pl.DataFrame:
