@@ -72,6 +72,7 @@ def accept(
     if sheet is not None or source is None or target is None:
         raise InputError("give a source and a target, or --sheet FILE alone")
     desk = _desk(inputs, by)
+    target = desk.without_revision(target, "target")
     return _record(desk, [desk.on_link("accept", source, target, reason=reason, relation=relation)])
 
 
@@ -85,6 +86,7 @@ def reject(
 ) -> Decided:
     """Record that a pair is no link, even if it is declared."""
     desk = _desk(inputs, by)
+    target = desk.without_revision(target, "target")
     return _record(desk, [desk.on_link("reject", source, target, reason=reason)])
 
 
@@ -98,7 +100,8 @@ def waive(
 ) -> Decided:
     """Record that artifacts rightly have no link. `side` is for an id that both sides have."""
     desk = _desk(inputs, by, side)
-    waivers = (desk.on_artifact("waive", one, reason=reason, side=side) for one in listed(ids))
+    named = (desk.without_revision(one, side) for one in listed(ids))
+    waivers = (desk.on_artifact("waive", one, reason=reason, side=side) for one in named)
     return _record(desk, [decision for decisions in waivers for decision in decisions])
 
 
@@ -114,8 +117,10 @@ def withdraw(
     """Take back the decision on a link, or with one id a waiver. The file keeps both."""
     desk = _desk(inputs, by, side)
     if target is None:
+        artifact = desk.without_revision(artifact, side)
         decisions = desk.on_artifact("withdraw", artifact, reason=reason, side=side)
     else:
+        target = desk.without_revision(target, "target")
         decisions = [desk.on_link("withdraw", artifact, target, reason=reason)]
     standing = desk.standing()
     decisions = [d for d in decisions if standing.get(d.subject, "withdraw") != "withdraw"]

@@ -11,6 +11,7 @@ from tracemend.core.options import SIDES, Per
 from tracemend.decisions.established import Ledger
 from tracemend.decisions.journal import Journal
 from tracemend.decisions.records import Decision, Subject, Verdict, subject_of
+from tracemend.decisions.revisions import commits_named
 from tracemend.read.git.repository import committer
 from tracemend.read.inputs import Reading
 from tracemend.read.spellings import Spellings, Unresolved, remedy_for
@@ -54,6 +55,20 @@ class Desk:
                 subject = subject_of((source, target), towards)
                 verdicts[subject] = "suspect" if has_lapsed else verdict
         return verdicts
+
+    def without_revision(self, written: str, side: Per | None) -> str:
+        """The commit's id in the place of `HEAD`, a branch or a tag. An artifact's id wins."""
+        searched = (known for (_, own), known in self._spellings.items() if side in (None, own))
+        if side == "source" or any(known.fitting(written) for known in searched):
+            return written
+        inputs = (part for ledger in self.ledgers for part in ledger.reading.inputs)
+        first, *others = sorted(commits_named(written, inputs)) or [written]
+        if others:
+            raise Unresolved(
+                f"several repositories have {quoted(written)}; give the commit's hash, or put "
+                "its repository's name and a colon before it"
+            )
+        return first
 
     def on_link(
         self,
