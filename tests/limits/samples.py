@@ -60,7 +60,7 @@ def read(path):
     path = Path(path)
     match role := path.name.partition(".")[0]:
         case "tracemend":
-            config = load_config()
+            config = load_config({})
             return with_config({}, config), "levels" in config and Levels.of(config)
         case "results":
             return list(read_cases(path))

@@ -5,6 +5,8 @@ from pathlib import Path
 import docx
 import pytest
 
+import tracemend
+from tests.synthetic import write_files
 from tracemend import InputError
 from tracemend.read.documents.reader import read_documents
 
@@ -106,3 +108,67 @@ def test_in_a_folder_a_file_named_for_one_requirement_stays_whole():
     document_of("BR-1 Prices are gross.", "BR-2 Coupons expire.").save("needs/UC-7.docx")
     assert set(read_documents(Path("needs")).rows["id"]) == {"REQ-1", "REQ-2", "UC-7.docx"}
     assert read_documents(Path("needs"), as_targets=True).rows.height == 2
+
+
+def test_a_table_for_each_requirement():
+    def form(identifier, title, text, safety):
+        return [
+            ("ID:", identifier, "Safety class", safety),
+            ("Owner", "", "Title", title),
+            ("Description", text, "", ""),
+        ]
+
+    overview = [("ID", "Title"), LOGIN[:2], LOGOUT[:2]]
+    found = read("# Scope", HISTORY, overview, form(*LOGIN), "A remark.", form(*LOGOUT))
+    assert texts(found) == [LOGIN[:3], LOGOUT[:3]]
+    assert found.rows["attributes"][0].to_list() == [{"name": "Safety class", "value": "B"}]
+    with pytest.raises(InputError, match=r"table 3: the id 'REQ-1' is also at table 1"):
+        read(form(*LOGIN), form(*LOGOUT), form("REQ-1", *LOGOUT[1:]))
+
+
+def test_a_form_without_a_field_of_text_has_its_other_fields_as_text():
+    case = [
+        ("Use case ID", "UC-1"),
+        ("Name", "Pay"),
+        ("Actor", "A buyer"),
+        ("Steps", "Pick a card"),
+    ]
+    unlabelled = [("ID", "REQ-1"), (LOGIN[2], "")]
+    found = read(case, unlabelled)
+    assert texts(found) == [("UC-1", "Pay", "A buyer\nPick a card"), ("REQ-1", "", LOGIN[2])]
+
+
+def test_a_title_page_is_no_requirement():
+    found = read([("ID", "DOC-1"), ("Title", "The shop")], [HEADER, LOGIN, LOGOUT])
+    assert texts(found) == [LOGIN[:3], LOGOUT[:3]]
+
+
+def test_a_column_chosen_for_another_input_does_not_make_the_history_count():
+    found = read("# Changes", HISTORY, "# Shop", "It sells goods.", columns={"id": "Ticket no"})
+    assert found.format == "Word by heading"
+
+
+def test_a_mistake_in_a_table_that_does_not_count_stops_nothing():
+    references = [("ID", "Title"), ("RD-1", "A standard"), ("", "Its annex"), ("RD-2", "A plan")]
+    assert read(references, "# Shop", "It sells goods. " * 40).format == "Word by heading"
+
+
+@pytest.mark.parametrize(("split", "former"), [("heading", "spec.docx#all"), ("file", "spec.docx")])
+def test_decisions_on_another_division_are_not_passed_over_in_silence(split, former, caplog):
+    document_of("# All", [HEADER, LOGIN, LOGOUT]).save("spec.docx")
+    inputs = {"sources": "spec.docx", "targets": write_files("src", {"a.py": "log_in = 1"})}
+    tracemend.accept(former, "a.py", by="reviewer", split=split, **inputs)
+    assert tracemend.check(split=split, **inputs).passed
+    assert not caplog.text
+    tracemend.accept("REQ-1", "a.py", by="reviewer", **inputs)
+    assert f"decisions on {former} are without effect" in caplog.text
+    assert f"--split {split}" in caplog.text
+    caplog.clear()
+    tracemend.check(**inputs)
+    assert not caplog.text
+
+
+def test_the_answer_no_is_not_the_label_of_an_id():
+    header = ("ID", "Requirement", "Critical", "Test")
+    found = read(*([header, (f"REQ-{n}", LOGIN[2], "No", f"TC-{n}")] for n in (1, 2)))
+    assert found.rows["id"].to_list() == ["REQ-1", "REQ-2"]

@@ -59,7 +59,7 @@ def served(model="evidence", **inputs):
     with (
         listen(0) as listener,
         open_session(
-            readings, bind, Settings(), "dev-a", Policy.of(load_config()).rules
+            readings, bind, Settings(), "dev-a", Policy.of(load_config(inputs)).rules
         ) as session,
         serving(session, listener) as address,
         client_for(address) as client,

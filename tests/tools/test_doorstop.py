@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+import tracemend
 from tests.tools.projects import CODE, declared, export, items, lay_out, run, tree
 from tracemend.core.errors import InputError
 from tracemend.read.documents.reader import read_documents
@@ -32,6 +33,14 @@ def test_items_are_read_but_for_inactive_and_non_normative_ones():
     ]
     assert found["REQ001"]["attributes"] == {"level": "1.10"}
     assert {"inactive items", "non-normative items"} < read_documents(Path("reqs")).skipped.keys()
+
+
+def test_a_non_normative_item_may_be_cited_and_an_inactive_one_not():
+    item = ITEM.format("Try it.").replace("links: []", "links: [REQ003, REQ004, REQ4]")
+    lay_out({**PROJECT, "cases/TST002.yml": item, "cases/a.py": "# Implements REQ004"})
+    found = tracemend.check(sources="reqs", targets="cases").findings.filter(finding="dangling")
+    assert ["REQ003" in note for note in found["note"]] == [True]
+    assert list(tracemend.inspect(sources="reqs", targets="cases").dangling["key"]) == ["REQ003"]
 
 
 def test_test_data_with_the_same_ids_does_not_stop_a_source_tree_from_being_read():

@@ -17,7 +17,7 @@ from tracemend.core.artifacts import Artifacts, unqualified_ids
 from tracemend.core.options import Inputs, Place
 from tracemend.decisions.established import Ledger
 from tracemend.decisions.journal import Journal
-from tracemend.read.config import load_config, with_config
+from tracemend.read.config import config_file, load_config, with_config
 from tracemend.read.defaults import require_decisions
 from tracemend.read.junit import result_files
 from tracemend.read.levels import Levels
@@ -34,7 +34,7 @@ def audit(
     with_diffs: bool,
 ) -> Report:
     """Filters and results that are given replace those of the config."""
-    config = load_config()
+    config = load_config(inputs)
     policy = Policy.of(config)
     chosen = {name: listed(values) for name, values in filters.items() if values}
     policy = replace(policy, filters=Filters(**vars(policy.filters) | chosen))
@@ -47,7 +47,7 @@ def audit(
 
     require_decisions(inputs)
     options = with_config(inputs, config)
-    decisions = Journal(decisions_file(options)).read()
+    decisions = Journal(decisions_file(inputs, config)).read()
     needs = None if with_diffs else partial(diffed, policy.rules, decisions)
     readings = read_all(inputs, out, both_sides=True, check=check_out, diffed=needs)
     found = [Ledger(reading).establish(decisions) for reading in readings]
@@ -60,7 +60,8 @@ def audit(
         Trace(reading, established, policy.filters, policy.rules, known)
         for reading, established in zip(readings, found, strict=True)
     ]
-    report = Report.of(traces, policy, files, named_places(options.get("range")))
+    ranges = named_places(options.get("range"))
+    report = Report.of(traces, policy, files, ranges, config_file(inputs))
     report.refuse_idle_settings(of_all_levels=not options.get("between"))
     return report
 

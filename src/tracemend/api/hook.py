@@ -64,7 +64,7 @@ def hook(
             raise InputError(f"the hook takes its input from {CONFIG}; give --install alone")
         return Hint(_installed(clone))
 
-    config = load_config()
+    config = load_config(inputs)
     text = read_text(Path(message)) if message else ""
     if text.startswith(_TO_BE_SQUASHED) or is_merging(clone):
         return Hint()
@@ -101,7 +101,7 @@ def _installed(clone: Path) -> str:
     )
     with chdir(clone):  # where git runs hooks
         try:
-            _issues({}, load_config(), clone)
+            _issues({}, load_config({}), clone)
         except InputError as error:
             log.warning("it cannot work yet: %s", printable(str(error)))
     return said

@@ -1,18 +1,20 @@
 """The first step of every verb."""
 
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import polars as pl
 
 from tracemend.core.errors import InputError, printable
 from tracemend.core.files import check_writable
 from tracemend.core.options import Inputs, Place
+from tracemend.decisions.journal import Journal
 from tracemend.decisions.sheets import keep_unrecorded
-from tracemend.read.config import CONFIG, config_error, load_config, with_config
+from tracemend.decisions.stranded import warn_of_stranded
+from tracemend.read.config import config_error, config_file, load_config, with_config
 from tracemend.read.defaults import from_clone, usual_decisions
 from tracemend.read.elsewhere import was_read
 from tracemend.read.inputs import SOURCES, TARGETS, Needs, Reading, places_in, read_inputs
@@ -50,10 +52,10 @@ def read_all(
     """One reading, or one for each relation among the config's levels, from the top down."""
     if unknown := given.keys() - Inputs.__annotations__.keys():
         raise TypeError(f"unknown option {min(unknown)!r}")
-    config = load_config()
+    config = load_config(given)
     options = with_config(given, config)
     named = options.get("decisions")
-    options["decisions"] = decisions = decisions_file(options)
+    options["decisions"] = decisions = decisions_file(given, config)
     if named and not decisions.exists():
         log.warning("%s does not exist yet, so no earlier decision counts", printable(str(named)))
     levels = None
@@ -67,21 +69,23 @@ def read_all(
     if out is not None:
         commits = [place for _, place in named_places(options.get("commits"))]
         places = places_in(options) + commits + (levels.places() if levels else [])
-        check(Path(out), [CONFIG, usual_decisions(), *map(Path, places)])
+        check(Path(out), [config_file(given), usual_decisions(given), *map(Path, places)])
         if Path(out).resolve() == decisions.resolve():
             raise InputError(f"{out}: this is for the decisions; give --out another name")
     if diffed:
         options = Needs(**options, diffed=diffed)
     readings = levels.read(options) if levels else [read_inputs(options)]
     readings = [replace(reading, decisions=decisions) for reading in readings]
+    if both_sides:
+        warn_of_stranded(readings, Journal(decisions))
     if out is not None:
         _keep_what_was_read(Path(out), [part for reading in readings for part in reading.inputs])
         keep_unrecorded(Path(out), readings)
     return readings
 
 
-def decisions_file(options: Inputs) -> Path:
-    return Path(options.get("decisions") or usual_decisions()).expanduser()
+def decisions_file(given: Inputs, config: Mapping[str, Any]) -> Path:
+    return Path(with_config(given, config).get("decisions") or usual_decisions(given)).expanduser()
 
 
 def _keep_what_was_read(out: Path, parts: Iterable[Input]) -> None:

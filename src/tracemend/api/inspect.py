@@ -9,10 +9,10 @@ import polars as pl
 from tracemend.api.inputs import read_all
 from tracemend.core.errors import printable
 from tracemend.core.options import Inputs, Place
+from tracemend.decisions.established import Ledger
 from tracemend.read.inputs import SOURCES, TARGETS, Reading
 from tracemend.read.parts import Input
 from tracemend.references.declared import Declarations
-from tracemend.references.sides import declarations_between
 from tracemend.write.tables import write_table
 from tracemend.write.terminal import counted, input_text, tally_text
 
@@ -61,7 +61,7 @@ def inspect(*, out: Place | None = None, **inputs: Unpack[Inputs]) -> Inspection
 
 
 def _declarations(reading: Reading) -> Declarations:
-    found = declarations_between(reading.sources, reading.targets, reading.links)
+    found = Ledger(reading).declarations
     is_reported = ~pl.col("target").is_in(
         reading.targets["id"].filter(~reading.reported()).implode()
     )

@@ -37,7 +37,7 @@ def review(
 
     settings, by = Settings(learner=learner, seed=seed), whoever(by)
     bind = find_model(model, representation_for(inputs), seed)
-    rules = Policy.of(load_config()).rules
+    rules = Policy.of(load_config(inputs)).rules
     with ExitStack() as resources:
         listener = resources.enter_context(listen(port))
         readings = read_all(inputs, None, both_sides=True)

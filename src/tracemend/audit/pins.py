@@ -8,7 +8,6 @@ from pathlib import Path
 import polars as pl
 
 from tracemend.audit.report import Ranges, Report
-from tracemend.read.config import CONFIG
 from tracemend.read.git.repository import ask, top_of
 from tracemend.read.parts import Input
 
@@ -20,7 +19,7 @@ def pins(report: Report) -> pl.DataFrame:
     readings = [gate.trace.reading for gate in report.gates]
     parts = {(part.name, part.path): part for reading in readings for part in reading.inputs}
     rows = [_of_input(part, report.ranges) for part in parts.values()]
-    others = [("config", CONFIG), ("decisions", readings[0].decisions)]
+    others = [("config", report.config), ("decisions", readings[0].decisions)]
     for role, path in [*others, *(("test results", path) for path in report.result_files)]:
         if path and path.is_file():
             rows.append(_of_files(role, path, [path]))

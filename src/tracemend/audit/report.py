@@ -41,10 +41,16 @@ class Report:
     results: pl.DataFrame
     result_files: Sequence[Path]
     ranges: Ranges
+    config: Path  # it need not exist
 
     @classmethod
     def of(
-        cls, traces: Sequence[Trace], policy: Policy, result_files: Sequence[Path], ranges: Ranges
+        cls,
+        traces: Sequence[Trace],
+        policy: Policy,
+        result_files: Sequence[Path],
+        ranges: Ranges,
+        config: Path,
     ) -> Self:
         cases = [case for file in result_files for case in read_cases(file)]
         readings = [t.reading for t in traces if t.reading.meaning in (None, "verifies")]
@@ -53,9 +59,8 @@ class Report:
             log.warning(
                 "none of the %d test results fits a test, by its file, class or id", len(cases)
             )
-        return cls(
-            [Gate(t, policy, results) for t in traces], policy, results, result_files, ranges
-        )
+        gates = [Gate(trace, policy, results) for trace in traces]
+        return cls(gates, policy, results, result_files, ranges, config)
 
     def refuse_idle_settings(self, of_all_levels: bool) -> None:
         """A filter or a limit that has nothing to work on would let the check pass unseen."""

@@ -1,7 +1,7 @@
 """What is known without a model: the declared links, as people's decisions leave them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -91,7 +91,7 @@ class Ledger:
         )
         rejected = standing.filter(verdict="reject").select("source", "target", *_SIGNED)
         links = self._links(standing.filter(verdict="accept"), rejected)
-        return Established(links, rejected, waivers, self._declarations)
+        return Established(links, rejected, waivers, self.declarations)
 
     def standing(self, decisions: Sequence[Decision]) -> pl.DataFrame:
         """The latest decision on each link or artifact that is still there."""
@@ -134,7 +134,7 @@ class Ledger:
             .otherwise(pl.lit("suspect"))
         )  # fmt: skip
         return (
-            self._declarations.links.join(rejected, ends, "anti")
+            self.declarations.links.join(rejected, ends, "anti")
             .join(accepted, ends, "full", coalesce=True, suffix="_accepted")
             .with_columns(
                 relation=pl.coalesce("relation_accepted", meaning, "relation"),
@@ -146,9 +146,18 @@ class Ledger:
         )
 
     @cached_property
-    def _declarations(self) -> Declarations:
+    def declarations(self) -> Declarations:
+        """An id that an input has set aside is not unknown, though it makes no link."""
         reading = self.reading
-        return declarations_between(reading.sources, reading.targets, reading.links)
+        found = declarations_between(reading.sources, reading.targets, reading.links)
+        asides = pl.Series([own for part in reading.inputs for own in part.asides], dtype=pl.String)
+        is_aside = _loosely(pl.col("key")).is_in(_loosely(pl.lit(asides)).implode())
+        return replace(found, dangling=found.dangling.filter(~is_aside))
+
+
+def _loosely(ids: pl.Expr) -> pl.Expr:
+    """Doorstop takes `req-4` for `REQ004`."""
+    return ids.str.to_uppercase().str.replace(r"[-_.]?0*(\d+)$", "$1")
 
 
 def establish(reading: Reading) -> Established:

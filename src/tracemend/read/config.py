@@ -1,5 +1,6 @@
-"""The `tracemend.toml` in the working directory."""
+"""The `tracemend.toml` of the working directory, or of the clone around it."""
 
+import os
 import re
 import tomllib
 from collections.abc import Collection, Mapping
@@ -9,6 +10,8 @@ from typing import Any, cast
 from tracemend.core import limits
 from tracemend.core.errors import InputError, quoted
 from tracemend.core.options import Inputs
+from tracemend.read.config_paths import anchored
+from tracemend.read.git.repository import top_of
 from tracemend.read.inputs import SOURCES, TARGETS
 from tracemend.read.opening import read_text
 
@@ -32,18 +35,39 @@ _KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
 _DEEP_KEY = re.compile(rf"(?:^|[\[{{,])(?:{_KEY_PART}\.){{{limits.NESTING.most}}}", re.MULTILINE)
 
 
-def load_config() -> dict[str, Any]:
-    """All that the file says, or nothing if there is none."""
-    if not CONFIG.is_file():
+def up_to_clone() -> list[Path]:
+    """The folders from here to the top of the clone, as relative paths. None outside a clone."""
+    here = Path.cwd()
+    folders = [Path(os.path.relpath(folder)) for folder in (here, *here.parents)]
+    tops = [number for number, folder in enumerate(folders) if (folder / ".git").exists()]
+    return folders[: tops[0] + 1] if tops else []
+
+
+def config_file(given: Inputs) -> Path:
+    """The one here, which need not exist, or else the nearest further up in the clone.
+
+    A command that names a side may be about another project, whose links and limits differ.
+    """
+    if CONFIG.is_file() or any(map(given.get, (*SOURCES, *TARGETS))):
+        return CONFIG
+    above = next(filter(Path.is_file, (folder / CONFIG for folder in up_to_clone())), None)
+    # Git disowns a `.git` that another user has put into a shared folder such as /tmp.
+    return above if above and top_of(Path()) else CONFIG
+
+
+def load_config(given: Inputs) -> dict[str, Any]:
+    """All that the file says, with paths that hold from here, or nothing if there is none."""
+    if not (path := config_file(given)).is_file():
         return {}
-    if _DEEP_KEY.search(text := read_text(CONFIG, limits.CONFIG)):
-        raise limits.NESTING.error(CONFIG)
+    if _DEEP_KEY.search(text := read_text(path, limits.CONFIG)):
+        raise limits.NESTING.error(path)
     try:
         config = tomllib.loads(text)
+        config = config if path == CONFIG else anchored(config, path.parent)
     except RecursionError:
-        raise limits.NESTING.error(CONFIG) from None
+        raise limits.NESTING.error(path) from None
     except ValueError as error:
-        raise InputError(f"{CONFIG}: {error}; correct it, with / in paths") from None
+        raise InputError(f"{path}: {error}; correct it, with / in paths") from None
     check_keys(config, _OPTIONS + _SECTIONS)
     return config
 

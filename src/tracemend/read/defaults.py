@@ -1,19 +1,20 @@
 """What the working directory stands for, where the options say nothing."""
 
-import os
 from pathlib import Path
 
 from tracemend.core.errors import InputError
 from tracemend.core.options import Inputs
-from tracemend.read.config import CONFIG
+from tracemend.read.config import CONFIG, config_file, up_to_clone
 from tracemend.read.parts import named_places
 
 DECISIONS = Path(".tracemend/decisions.jsonl")
 
 
-def usual_decisions() -> Path:
+def usual_decisions(given: Inputs) -> Path:
     """A clone has one file, wherever in it a command runs, unless a folder has its own config."""
-    for folder in _up_to_clone():
+    if (config := config_file(given)).is_file():
+        return config.parent / DECISIONS
+    for folder in up_to_clone():
         if any((folder / mark).exists() for mark in (DECISIONS, CONFIG, ".git")):
             return folder / DECISIONS
     return DECISIONS
@@ -36,7 +37,7 @@ def from_clone(options: Inputs) -> Inputs:
     if options.get("sources") or options.get("targets"):
         return options
     options = options.copy()
-    if not options.get("commits") and (folders := _up_to_clone()):
+    if not options.get("commits") and (folders := up_to_clone()):
         for folder in folders[1:]:
             if (folder / CONFIG).is_file() and not options.get("issues"):
                 raise InputError(f"input is missing; run this in {folder}, which has a {CONFIG}")
@@ -51,11 +52,3 @@ def from_clone(options: Inputs) -> Inputs:
             if clone.is_dir() and (address := address_of(clone))
         ]
     return options
-
-
-def _up_to_clone() -> list[Path]:
-    """The folders from here to the top of the clone, as relative paths. None outside a clone."""
-    here = Path.cwd()
-    folders = [Path(os.path.relpath(folder)) for folder in (here, *here.parents)]
-    tops = [number for number, folder in enumerate(folders) if (folder / ".git").exists()]
-    return folders[: tops[0] + 1] if tops else []

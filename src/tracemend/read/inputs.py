@@ -170,7 +170,8 @@ def _read_documents(
             as_targets=option == "targets",
         )
         about = (found.format, found.rows, found.columns, found.ignored, found.skipped)
-        inputs.append(without_others(Input(option, name, Path(place), *about), others))
+        part = Input(option, name, Path(place), *about, asides=found.asides)
+        inputs.append(without_others(part, others))
     return inputs
 
 

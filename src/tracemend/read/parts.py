@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -27,6 +27,7 @@ class Input:
     columns: Mapping[str, str] = field(default_factory=dict)  # the file's header for each of ours
     ignored: Sequence[str] = ()
     skipped: Mapping[str, int] = field(default_factory=dict)  # files, by reason
+    asides: Collection[str] = ()  # the ids of items that may be cited, but take no part in tracing
 
 
 def described(option: str, name: str | None, rows: pl.DataFrame, table: Table) -> Input:
@@ -34,15 +35,20 @@ def described(option: str, name: str | None, rows: pl.DataFrame, table: Table) -
 
 
 def named_places(places: Places | None) -> list[tuple[str | None, str]]:
-    """Each place with its name, if it has one. A path that exists is never split at its `=`."""
+    """Each place with its name, if it has one."""
     if isinstance(places, Mapping):
         return [(name, os.path.expanduser(place)) for name, place in places.items()]  # noqa: PTH111
     found = []
     for place in [places] if isinstance(places, str | os.PathLike) else places or ():
-        named = isinstance(place, str) and not os.path.lexists(place) and _NAMED.fullmatch(place)
-        name, rest = (named[1], named[2]) if named else (None, place)
+        name, rest = split_name(place) if isinstance(place, str) else (None, place)
         found.append((name, os.path.expanduser(rest)))  # noqa: PTH111 - a range is not a Path
     return found
+
+
+def split_name(place: str, folder: Path = Path()) -> tuple[str | None, str]:
+    """A path that exists in the folder is never split at its `=`."""
+    named = not os.path.lexists(folder / place) and _NAMED.fullmatch(place)
+    return (named[1], named[2]) if named else (None, place)
 
 
 def listed(values: str | Sequence[str]) -> Sequence[str]:

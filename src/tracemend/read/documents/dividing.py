@@ -62,8 +62,10 @@ def _plain(file: File, data: bytes) -> Contents | None:
 
 
 def _items(file: File, tool: Format, data: bytes, text: str) -> Contents:
-    documents = tool.read(ToolFile(file.path, file.name, data, text, file.columns, file.skipped))
-    return Contents(tool.name, documents, tool=tool, included=included(tool, text))
+    items = tool.read(ToolFile(file.path, file.name, data, text, file.columns, file.skipped))
+    documents = [item for item in items if not item.is_aside]
+    asides = [item.id for item in items if item.is_aside]
+    return Contents(tool.name, documents, tool=tool, included=included(tool, text), asides=asides)
 
 
 def _text(file: File, data: bytes, text: str) -> Contents:

@@ -25,6 +25,7 @@ class Contents:
     tables: list[Table] = field(default_factory=list)
     tool: Format | None = None
     included: Sequence[str] = ()  # other files, by their paths from this one
+    asides: Sequence[str] = ()  # the ids of the documents that are set aside
 
     @property
     def is_export(self) -> bool:

@@ -18,7 +18,7 @@ _LEADING = re.compile(
     re.ASCII,
 )
 _TRAILING = re.compile(rf"[\[({{]#?{_WORD}[\])}}]$", re.ASCII)
-_AFTER_ID = " \xa0\t:\uff1a.-\u2013\u2014"
+AFTER_ID = " \xa0\t:\uff1a.-\u2013\u2014"
 # Word processors swap these in as people type.
 _AS_TYPED = str.maketrans("\u2010\u2011\u2013\xa0", "--- ")
 
@@ -46,6 +46,7 @@ class Document(NamedTuple):
     type: str | None = None  # only a requirement tool's items have one
     cites: Sequence[Cite] = ()
     attributes: Sequence[tuple[str, str]] = ()
+    is_aside: bool = False  # such as a heading: it may be cited, but takes no part in tracing
 
 
 @dataclass(frozen=True)
@@ -138,7 +139,7 @@ class Outline:
 
 
 def _without(match: re.Match[str], heading: str) -> str:
-    return (heading[: match.start()] + heading[match.end() :]).lstrip(_AFTER_ID).strip()
+    return (heading[: match.start()] + heading[match.end() :]).lstrip(AFTER_ID).strip()
 
 
 class Anchors:

@@ -26,6 +26,7 @@ class Documents:
     columns: Mapping[str, str]  # a table's header for each of our columns
     skipped: Mapping[str, int]  # by reason, worded to follow the count
     ignored: Sequence[str] = ()  # a table's other headers
+    asides: Sequence[str] = ()  # the ids of items that may be cited, but are no documents
 
 
 @collection_paused()
@@ -95,6 +96,7 @@ def read_documents(
         },
         skipped=dict((+skipped).most_common()),
         ignored=list(dict.fromkeys(header for table in tables for header in table.ignored)),
+        asides=[identifier for _, contents in found for identifier in contents.asides],
     )
 
 

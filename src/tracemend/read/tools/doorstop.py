@@ -25,6 +25,7 @@ def read_item(file: ToolFile) -> list[Document]:
         file.skipped["inactive items"] += 1
     elif str(values.get("normative")).lower() in _NO:
         file.skipped["non-normative items"] += 1
+        return [Document(file.path.stem, "", "", None, "its name", is_aside=True)]
     else:
         # A link is `REQ001`, or `REQ001: fingerprint` as a mapping or as text.
         links = (next(iter(link)) if isinstance(link, dict) else link for link in _list(values))
