@@ -12,7 +12,9 @@ from pathlib import Path
 
 import platformdirs
 
+from tracemend.core import limits
 from tracemend.core.errors import InputError
+from tracemend.read.opening import read_text
 from tracemend.read.services.sites import PUBLIC, SITE_VARIABLES, Service, Site, site_in, usual_site
 
 _GITHUB = ("GH_TOKEN", "GITHUB_TOKEN")
@@ -90,13 +92,14 @@ def _configured(service: Service) -> list[_Binding]:
     path = Path(folder, "sites.toml")
     if not path.is_file():
         return []
+    text = read_text(path, limits.CONFIG)
     try:
-        config = tomllib.loads(path.read_text("utf-8-sig"))
+        config = tomllib.loads(text)
         if not config.keys() <= SITE_VARIABLES.keys():
             raise ValueError("a table is not github, gitlab or jira")
         tables = config.get(service, [])
         return [_binding(table) for table in (tables if isinstance(tables, list) else [tables])]
-    except (OSError, ValueError) as error:
+    except (RecursionError, ValueError) as error:
         raise InputError(
             f"{path}: {error}; give each site a [[{service}]] table with url and token-variable"
         ) from None
