@@ -17,7 +17,7 @@ from tracemend.models.catalogue import DEEP_MODELS
 from tracemend.models.similarity.techniques import TECHNIQUES
 from tracemend.read.inputs import SOURCES, TARGETS
 from tracemend.read.opening import read_text
-from tracemend.read.parts import listed, named_places
+from tracemend.read.parts import listed, named_places, split_name
 from tracemend.read.services.addresses import parse_address
 from tracemend.read.services.remotes import address_at, address_of
 from tracemend.read.services.sync import is_address
@@ -82,11 +82,9 @@ def _entries(projects: object) -> list[tuple[Any, dict[str, Any]]]:
 def _project(name: str | None, options: dict[str, Any], folder: Path) -> Project:
     revisions = dict(named_places(options.pop("revision", [])))
     sources = [
-        _source(option, *named, folder, revisions)
+        _source(option, *split_name(place, folder), folder, revisions)
         for option in (*TARGETS, *SOURCES, "links", "decisions")
         for place in listed(options.pop(option, []))
-        # A path that exists is not split at its `=`, whatever the working directory is.
-        for named in ([(None, place)] if os.path.lexists(folder / place) else named_places(place))
     ]
     if stray := revisions.keys() - {key for s in sources if s.revision for key in (s.name, None)}:
         which = f" named {quoted(stray_name)}" if (stray_name := stray.pop()) else ""
