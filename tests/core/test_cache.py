@@ -1,10 +1,11 @@
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import polars as pl
 import pytest
 
-from tracemend.core import cache
 from tracemend.core.cache import cached_rows
 
 
@@ -101,14 +102,16 @@ def test_a_key_that_two_runs_stored_at_once_comes_once():
 def test_only_our_own_files_are_removed_when_long_unused():
     squares([2])
     squares([2], "abandoned")
-    theirs = Path(os.environ["TRACEMEND_CACHE"], "thesis.rows")
-    theirs.touch()
+    folder = Path(os.environ["TRACEMEND_CACHE"])
+    theirs = [folder / name for name in ("thesis.rows", f"export_{'a' * 32}-2024.rows.csv")]
+    for file in theirs:
+        file.touch()
     for file in shelves():
         os.utime(file, (0, 0))
-    cache._remove_unused.cache_clear()  # as in a new process
+    script = f"from {__name__} import squares; squares([3], 'new'); assert not squares([2])[1]"
 
-    assert squares([2, 3]) == ([4, 9], [3])
+    subprocess.run([sys.executable, "-c", script], cwd=Path(__file__).parents[2], check=True)
 
     assert squares([2])[1] == []
     assert squares([2], "abandoned")[1] == [2]
-    assert theirs.exists()
+    assert all(file.exists() for file in theirs)

@@ -6,7 +6,7 @@ from tests import synthetic
 from tests.similarities.projects import CODE, REQUIREMENTS, project_of, random_texts
 from tracemend.explanation.diagnosis import Diagnosis
 from tracemend.explanation.repeats import twins_of
-from tracemend.text.vectors import inverse_frequencies
+from tracemend.text.weights import inverse_frequencies
 
 SOURCES, TARGETS = list(REQUIREMENTS.values()), list(CODE.values())
 LICENCE = "Licensed under the terms agreed.\nDistributed without warranty or conditions.\n"

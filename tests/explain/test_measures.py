@@ -16,7 +16,7 @@ import tracemend
 from tests.similarities.projects import random_texts
 from tracemend.core.artifacts import TEXTS
 from tracemend.core.pairs import Pairs
-from tracemend.explanation import leaders, overlaps, pointing
+from tracemend.explanation import likeliest, overlaps, pointing
 from tracemend.explanation.glossary import MEASURES
 from tracemend.explanation.measures import Measures
 from tracemend.text.bags import Bags
@@ -140,8 +140,8 @@ def test_among_many_targets_the_estimated_bits_are_near_the_exact_ones(monkeypat
     _, exact = measured(sources, targets)
     monkeypatch.setattr(pointing, "MOST_COMPARED", 100)
     monkeypatch.setattr(pointing, "SAMPLED", 100)
-    monkeypatch.setattr(leaders, "LEADERS", 20)
-    monkeypatch.setattr(leaders, "MOST_HOLDERS", 300)
+    monkeypatch.setattr(likeliest, "LEADERS", 20)
+    monkeypatch.setattr(likeliest, "MOST_HOLDERS", 300)
     _, estimated = measured(sources, targets)
     for name in ("bits_given", "pointwise_bits"):
         errors = np.abs(estimated[name] - exact[name])

@@ -51,6 +51,15 @@ def test_a_selective_search_fills_every_group(lacking, per_source, per_target):
     assert np.bincount(found.targets, minlength=120).min() >= per_target
 
 
+@pytest.mark.parametrize("lacking", [["created", "closed"], ["date"]])
+def test_what_has_no_time_is_searched_in_full(lacking):
+    project = pose(read_inputs(without_times(history(), lacking).inputs())).project
+    found = search.Search(project.views, project.timeline, 5, 1).selectively()
+    cosines = (project.views.vectors["source"] @ project.views.vectors["target"].T).toarray()
+    kept = found.matrix(cosines[found.sources, found.targets], cosines.shape).toarray()
+    assert np.sort(kept, axis=1)[:, -5:] == pytest.approx(np.sort(cosines, axis=1)[:, -5:])
+
+
 def test_rare_words_find_a_commit_far_from_its_issues_time():
     made = history()
     for commit in made.commits[:10]:
@@ -60,7 +69,7 @@ def test_rare_words_find_a_commit_far_from_its_issues_time():
 
 
 def test_a_large_history_is_linked_as_well_as_a_small_one(monkeypatch):
-    monkeypatch.setattr(columns, "_PAIRS_AT_ONCE", 500)
+    monkeypatch.setattr(columns, "PAIRS_AT_ONCE", 500)
     monkeypatch.setattr(columns, "_MOST_AT_FULL_PRECISION", 0)
     made = history(cited=15)
     assert len(pairs(tracemend.link(**made.inputs()).table.filter(rank=1)) & made.links) >= 57

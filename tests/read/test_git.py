@@ -139,6 +139,13 @@ def test_a_partial_clone_keeps_every_commit_and_downloads_nothing(repo, caplog, 
     assert diffs(clone) == diffs(repo)
 
 
+def test_a_partial_clone_does_not_get_the_diffs_of_a_full_one_that_stood_in_its_place(repo):
+    full = repo.clone("place")
+    assert diffs(full)["Count"]
+    shutil.rmtree(full)
+    assert diffs(repo.clone("place", "--filter=blob:none", "--no-checkout"))["Count"] is None
+
+
 def test_a_missing_blob_costs_only_its_own_file(repo):
     repo.commit("Two", {"kept.txt": "kept\n", "lost.txt": "lost\n"})
     blob = repo.git("rev-parse", "HEAD:lost.txt")

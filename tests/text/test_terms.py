@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from tracemend.core.pairs import Pairs
-from tracemend.text import corpus, vectors
+from tracemend.core.products import dots
+from tracemend.text import corpus
 from tracemend.text.corpus import Corpus
 from tracemend.text.language import detect_language
 
@@ -81,4 +82,4 @@ def test_dots_equal_those_of_the_full_product(seed, width, count):
     )
     pairs = Pairs(*rng.integers(9, size=(2, count)))
     expected = [(left @ right.T).toarray()[pairs.sources, pairs.targets] for left in lefts]
-    assert vectors.dots(lefts, right, pairs) == pytest.approx(np.array(expected), rel=1e-4)
+    assert dots(lefts, right, pairs) == pytest.approx(np.array(expected), rel=1e-4)

@@ -4,8 +4,10 @@ The cache never changes a result. A file that is absent, damaged or unwritable o
 A shelf grows by new files, so a few new rows cost little, and an interrupted run keeps its work.
 """
 
+import atexit
 import hashlib
 import os
+import re
 import secrets
 import time
 import zlib
@@ -25,6 +27,7 @@ from tracemend.core.threads import in_threads
 KEPT_UNUSED = 30 * DAY
 
 _SMALL_FILE, _MOST_SMALL_FILES = 100_000, 8  # more of so few bytes are joined into one
+_OURS = re.compile(r"\.?[0-9a-f]{32}-[0-9a-f]{16}\.rows(\.[0-9a-f]{8}\.tmp)?")
 
 
 def cached_rows(
@@ -47,7 +50,7 @@ def cached_rows(
             _store(folder, name, block.remove("provisional") if "provisional" in block else block)
         places = _places(keys, blocks)
         _join_small(folder, name, files)
-        _remove_unused(folder)
+        _tidy_at_exit(folder.absolute())
     return pl.concat(blocks)[places]
 
 
@@ -110,10 +113,15 @@ def _join_small(folder: Path, name: str, files: dict[Path, pl.DataFrame]) -> Non
 
 
 @cache  # once in a process is enough
+def _tidy_at_exit(folder: Path) -> None:
+    """Any sooner, it could remove what this run has yet to read."""
+    atexit.register(_remove_unused, folder)
+
+
 def _remove_unused(folder: Path) -> None:
-    """Only what is named like our files and their drafts, since the folder may hold others."""
+    """Only our files and their drafts, since the folder may hold others."""
     with suppress(OSError):
-        for path in folder.glob(f"*{'[0-9a-f]' * 32}-*.rows*"):
+        for path in folder.iterdir():
             with suppress(OSError):
-                if path.stat().st_mtime < time.time() - KEPT_UNUSED:
+                if _OURS.fullmatch(path.name) and path.stat().st_mtime < time.time() - KEPT_UNUSED:
                     path.unlink()

@@ -59,6 +59,10 @@ class Pairs:
         keys = keys[np.diff(keys, prepend=-1) != 0]
         return type(self)(keys >> 32, keys & 0xFFFFFFFF)
 
+    def firsts(self) -> Mask:
+        """Where each pair occurs for the first time."""
+        return np.asarray(self.positions(self) == np.arange(len(self)))
+
     def positions(self, other: "Pairs") -> Indices:
         """Where each of these pairs stands in `other`, or -1."""
         keys, order = other._sorted

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy import sparse
 
 from tracemend.core.arrays import Floats, Indices, Sparse, slices
+from tracemend.core.matrices import filled, rows_of_entries
 from tracemend.core.threads import in_threads
 from tracemend.text.bags import Bags
-from tracemend.text.vectors import rows_of_entries
 
 # A text lacks most words, which would make every cross-entropy infinite. So as a model it is mixed
 # with this much of the whole project's distribution.
@@ -76,11 +75,6 @@ class Side:
 def by_blocks(work: Callable[[slice], Floats], texts: int) -> Floats:
     """On all cores, and with no temporary array as large as a whole side."""
     return np.concatenate(in_threads(work, slices(texts, _TEXTS_AT_ONCE) or [slice(0)]))
-
-
-def filled(matrix: Sparse, values: Floats | Indices) -> Sparse:
-    """Other values for the same entries, in their own precision."""
-    return sparse.csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
 
 
 def sums(groups: Indices, values: Floats, size: int) -> Floats:

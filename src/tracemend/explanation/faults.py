@@ -10,11 +10,12 @@ import polars as pl
 
 from tracemend.core.arrays import Floats, Indices, Mask, Sparse, slices
 from tracemend.core.artifacts import TEXTS, Artifacts
+from tracemend.core.matrices import holders, presence, row_sums
 from tracemend.explanation.repeats import FEWEST_COPIES, copied_lines, twins_of
 from tracemend.explanation.wording import counterparts, heaviest, listed
 from tracemend.text.documents import WHOLE_TEXT
 from tracemend.text.tongues import languages_used, prose_languages
-from tracemend.text.vectors import holders, inverse_frequencies, presence, row_sums, tf_idf
+from tracemend.text.weights import inverse_frequencies, tf_idf
 
 FAULTS = ("too short", "boilerplate", "near-duplicate", "other language", "unmatched vocabulary")
 COLUMNS = pl.Schema(

@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from tracemend.core.arrays import Floats, Indices, Sparse
+from tracemend.core.matrices import filled, rows_of_entries
 from tracemend.core.pairs import Pairs
-from tracemend.explanation.distributions import Entries, Side, filled, sums
-from tracemend.text.vectors import rows_of_entries
+from tracemend.explanation.distributions import Entries, Side, sums
 
 _ENTRIES_AT_ONCE = 1 << 18
 

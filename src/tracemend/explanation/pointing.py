@@ -17,7 +17,7 @@ from tracemend.core.arrays import Floats, places_in, slices
 from tracemend.core.pairs import Pairs
 from tracemend.core.threads import in_threads
 from tracemend.explanation.distributions import Side
-from tracemend.explanation.leaders import Leaders
+from tracemend.explanation.likeliest import Likeliest
 from tracemend.explanation.overlaps import Overlap
 
 MOST_COMPARED = 5000  # up to so many targets, the result is exact
@@ -60,7 +60,7 @@ class Pointing:
 
     @cached_property
     def beliefs(self) -> Beliefs:
-        leaders = Leaders(self._targets) if self._size > MOST_COMPARED else None
+        leaders = Likeliest(self._targets) if self._size > MOST_COMPARED else None
         count = SAMPLED if leaders else self._size
         sample = np.arange(count) * self._size // count
         postings = self._targets.matrix(sample, lambda entries: entries.lifts).T.tocsr()

@@ -4,10 +4,12 @@ import numpy as np
 import polars as pl
 
 from tracemend.core.arrays import Floats, Indices, Mask, Sparse, slices
+from tracemend.core.matrices import filled
 from tracemend.core.pairs import Pairs
+from tracemend.core.products import dots
 from tracemend.core.threads import in_threads
-from tracemend.explanation.distributions import by_blocks, filled
-from tracemend.text.vectors import dots, tf_idf
+from tracemend.explanation.distributions import by_blocks
+from tracemend.text.weights import tf_idf
 
 LEAST_COSINE = 0.9
 FEWEST_COPIES = 3

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from tracemend.core.arrays import Floats, Indices, Sparse, rank_within, slices, unit_rows
+from tracemend.core.matrices import rows_of_entries
 from tracemend.text.meanings import word_vectors
-from tracemend.text.vectors import rows_of_entries
 
 SHOWN_WORDS = 5
 

@@ -4,11 +4,11 @@ import numpy as np
 import polars as pl
 
 from tracemend.core.artifacts import TEXTS
+from tracemend.core.matrices import presence
 from tracemend.core.pairs import Pairs
 from tracemend.explanation.distributions import Side
 from tracemend.explanation.measures import Measures
 from tracemend.explanation.wording import heaviest
-from tracemend.text.vectors import presence
 
 
 def telling_words(measures: Measures, pairs: Pairs) -> pl.DataFrame:

@@ -3,20 +3,17 @@
 import os
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 import numpy as np
 
-from tracemend.core.arrays import Floats, Indices, largest, slices
-from tracemend.core.blas import one_blas_thread
+from tracemend.core.arrays import Floats, Indices
 from tracemend.core.errors import InputError
+from tracemend.core.products import nearest_rows
 from tracemend.core.progress import progress
-from tracemend.core.threads import in_threads
 
 MOST_EXACT = 10_000  # nodes; up to here, starting the index would save no time
 NODES_AT_ONCE = 2048
-
-_CELLS_AT_ONCE = 1 << 20
 
 
 def nearest(units: Floats, count: int) -> tuple[Indices, Floats]:
@@ -29,23 +26,14 @@ def nearest(units: Floats, count: int) -> tuple[Indices, Floats]:
 
 
 def exact(units: Floats, count: int) -> tuple[Indices, Floats]:
-    others, cosines = _rows(len(units), count)
-
-    def search(block: slice) -> None:
-        to_all = units[block] @ units.T
-        np.fill_diagonal(to_all[:, block], -1)
-        others[block] = largest(to_all, count)
-        cosines[block] = np.take_along_axis(to_all, others[block], axis=1)
-
-    with one_blas_thread():  # the last digits of a product depend on its threads
-        in_threads(search, slices(len(units), max(1, _CELLS_AT_ONCE // len(units))))
-    return others, cosines
+    return nearest_rows(units, np.arange(len(units)), count)
 
 
 def approximate(units: Floats, count: int) -> tuple[Indices, Floats]:
     """faiss runs in a process of its own, since it and PyTorch each bring an OpenMP runtime, and
     on macOS and Windows the second to start can abort the program."""
-    others, cosines = _rows(len(units), count)
+    shape = len(units), count
+    others, cosines = np.empty(shape, np.int32), np.empty(shape, np.float32)
     record, left = record_type(count), len(units)
     numbers = map(str, (*units.shape, count))
     # Threads that faiss and its BLAS start would make the result depend on their number.
@@ -54,21 +42,24 @@ def approximate(units: Floats, count: int) -> tuple[Indices, Floats]:
     with (
         progress("Finding neighbours", len(units)) as advance,
         subprocess.Popen(
-            [sys.executable, "-P", "-m", "tracemend.learn.index", *numbers],
+            [sys.executable, "-P", "-m", "tracemend.learn.neighbour_process", *numbers],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=environment,
         ) as index,
+        ExitStack() as if_interrupted,
     ):
+        if_interrupted.callback(index.kill)
         assert index.stdin
         assert index.stdout
-        with suppress(BrokenPipeError), index.stdin:  # its early end is reported below
+        with suppress(OSError), index.stdin:  # its early end is reported below
             index.stdin.write(np.ascontiguousarray(units, np.float32).data)
         while data := index.stdout.read(NODES_AT_ONCE * record.itemsize):
             found = np.frombuffer(data, record, len(data) // record.itemsize)
             others[found["node"]], cosines[found["node"]] = found["others"], found["cosines"]
             left -= len(found)
             advance(len(found))
+        if_interrupted.pop_all()
     if left:
         raise InputError(
             f"the search for neighbours among {len(units):,} pairs ended early, with status "
@@ -80,7 +71,3 @@ def approximate(units: Floats, count: int) -> tuple[Indices, Floats]:
 def record_type(count: int) -> np.dtype[np.void]:
     """What the index writes for each node."""
     return np.dtype([("node", "i4"), ("others", "i4", (count,)), ("cosines", "f4", (count,))])
-
-
-def _rows(nodes: int, count: int) -> tuple[Indices, Floats]:
-    return np.empty((nodes, count), np.int32), np.empty((nodes, count), np.float32)

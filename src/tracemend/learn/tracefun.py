@@ -24,8 +24,7 @@ def inherited_links(
     of_targets, target_likeness = _heirs(targets, links.flipped(), unlabelled[1], wanted)
     order = np.argsort(-np.r_[source_likeness, target_likeness], kind="stable")
     found = Pairs.concat(of_sources, of_targets.flipped())[order] - barred
-    is_first = found.positions(found) == np.arange(len(found))
-    return found[is_first][:count]
+    return found[found.firsts()][:count]
 
 
 def _heirs(vectors: Sparse, links: Pairs, unlabelled: Indices, count: int) -> tuple[Pairs, Floats]:

@@ -11,9 +11,10 @@ import numpy as np
 from scipy import sparse
 
 from tracemend.core.arrays import Floats, Indices, Sparse, incidence, logit, sigmoid
+from tracemend.core.matrices import normalised, row_sums
 from tracemend.core.pairs import Pairs
+from tracemend.core.products import dots
 from tracemend.models.project import Project
-from tracemend.text.vectors import dots, normalised, row_sums
 
 VARIANCE = 2.0  # of the model's error in log-odds, as far as pairs with a common end share it
 

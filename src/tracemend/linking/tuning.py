@@ -11,6 +11,7 @@ from tracemend.core.errors import InputError
 from tracemend.core.notices import notice
 from tracemend.core.options import Settings
 from tracemend.core.pairs import Pairs
+from tracemend.core.products import dots
 from tracemend.learn.choice import PRETRAINED, Choice
 from tracemend.learn.loop import Course, Learnt, lessons
 from tracemend.learn.negatives import random_negatives
@@ -19,7 +20,6 @@ from tracemend.linking.checkpoints import Checkpoint
 from tracemend.linking.courses import look_alikes, pool_of, trainable
 from tracemend.models.project import Project
 from tracemend.models.protocol import Tunable, Work
-from tracemend.text.vectors import dots
 
 LONG_RUN = 30  # seconds
 

@@ -16,8 +16,8 @@ from tracemend.pairing.retrieval import retrieve
 from tracemend.text.commits import commit_corpus, commit_views
 from tracemend.text.documents import WHOLE_TEXT, Passages, document_views
 from tracemend.text.language import detect_language
-from tracemend.text.vectors import tf_idf
 from tracemend.text.views import Views
+from tracemend.text.weights import tf_idf
 
 Kind: TypeAlias = Literal["history", "documents"]
 

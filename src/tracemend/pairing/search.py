@@ -7,17 +7,17 @@ import numpy as np
 
 from tracemend.core.arrays import Floats, Indices, largest, rank_within, slices
 from tracemend.core.artifacts import DAY, YEAR
+from tracemend.core.matrices import best_in_rows, cheapest, holders, rows_of_entries, strongest
 from tracemend.core.pairs import Pairs
+from tracemend.core.products import dots
 from tracemend.core.progress import progress
 from tracemend.core.threads import streamed
 from tracemend.core.timeline import Timeline
-from tracemend.text.vectors import cheapest, dots, holders, strongest
 from tracemend.text.views import Views
 
 ERA = 4096  # targets that follow each other in time
 MOST_POSTINGS = 4096  # how many targets, in all, a source's rare terms may lead to
 QUERY_TERMS = 30  # the lighter ones are common: they cost much and decide little
-
 
 _NO_WORDS = 0.01  # added to every cosine: with no word in common, time decides
 _BLOCK_CELLS = 1 << 21
@@ -34,7 +34,7 @@ class _Found(NamedTuple):
 
     def best(self, per_source: int, per_target: int) -> "_Found":
         """Each pair at most once."""
-        once = self.pairs.positions(self.pairs) == np.arange(len(self.pairs))
+        once = self.pairs.firsts()
         pairs, scores = self.pairs[once], self.scores[once]
         kept = rank_within(pairs.sources, scores) < per_source
         kept |= rank_within(pairs.targets, scores) < per_target
@@ -71,10 +71,11 @@ class Search:
 
     def _contemporaries(self, eras: Sequence[Indices]) -> list[Indices]:
         """For each era the sources to search it for. Every source has an era, and every era has
-        enough sources. What has no time counts as the latest."""
+        enough sources. What has no time could belong anywhere, so it is searched in full."""
         line, times = self._line, self._line.committed[self._by_time]
         opened = np.searchsorted(times, np.fmin(line.created, line.closed))
         closed = np.searchsorted(times, np.fmax(line.created, line.closed))
+        is_undated = np.isnan(line.created) & np.isnan(line.closed)
         found, start = [], 0
         for era in eras:
             # How many targets lie between the era and the work that follows an opening, or that
@@ -82,7 +83,8 @@ class Search:
             middles = np.array([opened + ERA // 4, closed - ERA // 4])
             gaps = np.maximum(start - middles, middles - start - len(era)).min(axis=0)
             nearest = largest(-gaps[None], self._per_target)[0]
-            found.append(np.union1d(np.flatnonzero(gaps <= ERA // 2), nearest))
+            is_near = (gaps <= ERA // 2) | is_undated | np.isnan(line.committed[era[-1]])
+            found.append(np.union1d(np.flatnonzero(is_near), nearest))
             start += len(era)
         return found
 
@@ -127,17 +129,10 @@ class Search:
 
         def search(block: slice) -> _Found:
             own, hits = self._sources[block], queries[block] @ postings
-            lengths = np.diff(hits.indptr)
-            rows = np.repeat(np.arange(len(own)), lengths)
-            scores = np.zeros((len(own), lengths.max()), np.float32)
-            is_hit = np.arange(scores.shape[1]) < lengths[:, None]
-            scores[is_hit] = (
-                hits.data * self._weights(own, by_time, step)[rows, hits.indices // step]
-            )
-            best = Pairs.grid(np.arange(len(own)), largest(scores, 2 * self._per_source))
-            best = best[is_hit[best.sources, best.targets]]
-            columns = hits.indices[hits.indptr[best.sources] + best.targets]
-            pairs = Pairs(own[best.sources], by_time[columns])
+            weights = self._weights(own, by_time, step)
+            hits.data *= weights[rows_of_entries(hits), hits.indices // step]
+            columns, rough = best_in_rows(hits, 2 * self._per_source)
+            pairs = Pairs.grid(own, by_time[columns])[rough.ravel() > 0]
             (cosines,) = dots([self._queries], self._targets, pairs)
             times = line.committed[pairs.targets]
             weights = _plausibility(

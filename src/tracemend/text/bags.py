@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from tracemend.core.arrays import Floats, Sparse, incidence
-from tracemend.text.vectors import rows_divided
+from tracemend.core.matrices import rows_divided
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,8 +5,8 @@ import polars as pl
 
 from tracemend.core.arrays import incidence
 from tracemend.core.artifacts import Artifacts
+from tracemend.core.matrices import by_rows
 from tracemend.text.corpus import Corpus
-from tracemend.text.vectors import by_rows
 from tracemend.text.views import Views
 
 LONGEST_BODY = 10_000  # characters; what follows is mostly logs
@@ -42,7 +42,7 @@ def commit_corpus(sources: Artifacts, targets: Artifacts, language: str) -> Corp
         "names": file_names(targets["paths"]),
         "diff": targets["diff"],
     }
-    corpus = Corpus.of(fields, language, sources.scope + targets.scope)
+    corpus = Corpus.of(fields, language, targets.scope)
     del fields
     counts = corpus.counts
     # A merge also says what its commits say.

@@ -11,10 +11,10 @@ from scipy import sparse
 
 from tracemend.core.arrays import Indices, Sparse, incidence
 from tracemend.core.cache import cached_rows
+from tracemend.core.matrices import stacked
 from tracemend.core.progress import progress
 from tracemend.core.threads import streamed
-from tracemend.text.tokens import terms_of, tokens_of
-from tracemend.text.vectors import stacked
+from tracemend.text.tokens import rules_of, terms_of, tokens_of
 
 # Each distinct string is held once, under a code that only lasts while some column uses it.
 _CODED = pl.List(pl.Categorical(pl.Categories("words", "tracemend")))
@@ -34,7 +34,8 @@ class Corpus:
 
     @classmethod
     def of(cls, fields: Mapping[str, pl.Series], language: str, scope: str) -> Self:
-        """Only texts and tokens that the cache has not seen are split."""
+        """Only texts and tokens that the cache has not seen are split. `scope` picks their shelf.
+        It is the targets', since a repository stays where it is while exports come and go."""
         bags = {name: _bags(texts, f"{name} {scope}") for name, texts in fields.items()}
         tokens = _uses([_flat(block["tokens"]) for field in bags.values() for block in field])
         terms = _terms_by_token(tokens, language, scope)
@@ -114,7 +115,9 @@ def _terms_by_token(tokens: pl.DataFrame, language: str, scope: str) -> pl.DataF
         return streamed(split, list(new.iter_slices(_TOKENS_AT_ONCE)) or [new])
 
     tokens = tokens.with_columns(text=pl.col("token").cast(pl.String))
-    rows = cached_rows(f"terms 3 {language} {scope}", tokens.select(key="text"), split_new)
+    rows = cached_rows(
+        f"terms 3 {rules_of(language)} {scope}", tokens.select(key="text"), split_new
+    )
     return tokens.hstack(rows.drop("key")).explode("term", "word", keep_nulls=False)
 
 

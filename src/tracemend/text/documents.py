@@ -106,7 +106,7 @@ def document_views(sources: Artifacts, targets: Artifacts, language: str) -> tup
         "declarations": targets.table.select(declarations).to_series(),
         "passages": passage_texts,
     }
-    corpus = Corpus.of(fields, language, sources.scope + targets.scope)
+    corpus = Corpus.of(fields, language, targets.scope)
     del fields, passage_texts  # as large as all the targets together
     counts = corpus.counts
     owners = np.repeat(np.arange(len(targets)), np.diff(passages.starts))

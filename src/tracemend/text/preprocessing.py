@@ -11,13 +11,13 @@ import polars as pl
 from tracemend.core.artifacts import TEXTS, Artifacts
 from tracemend.core.errors import InputError
 from tracemend.core.extras import optional
+from tracemend.core.matrices import by_rows
 from tracemend.core.options import Tokens
 from tracemend.text.bags import Bags
 from tracemend.text.commits import LONGEST_BODY
 from tracemend.text.corpus import Corpus
 from tracemend.text.documents import WHOLE_TEXT
 from tracemend.text.tokens import UNSPACED_SCRIPTS, WHOLE, terms_of, tokens_of
-from tracemend.text.vectors import by_rows
 
 STEM_LENGTHS = (3, 20)
 PIECES = {"bpe-8k": 8_000, "bpe-32k": 32_000}
@@ -61,7 +61,7 @@ class Stems:
     def count(self, sources: Artifacts, targets: Artifacts) -> Bags:
         """The same terms without their order, which takes far less room and can be cached."""
         fields = {"whole source": texts_of(sources)} | _parts_of(targets)
-        corpus = Corpus.of(fields, self.language, sources.scope + targets.scope)
+        corpus = Corpus.of(fields, self.language, targets.scope)
         kept = pl.select(_is_kept(pl.lit(corpus.vocabulary))).to_series().arg_true().to_numpy()
         left, *parts = corpus.counts.values()
         right = by_rows(lambda rows: reduce(add, (p[rows] for p in parts))[:, kept], len(targets))

@@ -1,7 +1,7 @@
 """Split prose and code into tokens, and tokens into terms."""
 
 import polars as pl
-from Stemmer import Stemmer
+import Stemmer
 
 from tracemend.text.language import stop_words
 
@@ -37,6 +37,11 @@ def words_of(token: pl.Expr) -> pl.Expr:
     )
 
 
+def rules_of(language: str) -> str:
+    """All that terms depend on beside this code. Other releases stem some words differently."""
+    return f"{language} {Stemmer.version()} {sorted(stop_words(language))}"
+
+
 def terms_of(tokens: pl.Series, language: str) -> pl.DataFrame:
     """`token`, `term` and the `word` behind the term: the stems of a token's words, and, if it has
     several, the token as a whole."""
@@ -54,7 +59,7 @@ def terms_of(tokens: pl.Series, language: str) -> pl.DataFrame:
         word.str.len_chars() > 1, ~word.is_in(stop_words(language))
     )
     distinct = words["word"].unique().to_list()
-    stems = pl.Series("term", Stemmer(language, 0).stemWords(distinct), pl.String)
+    stems = pl.Series("term", Stemmer.Stemmer(language, 0).stemWords(distinct), pl.String)
     stemmed = words.with_columns(term=word.replace_strict(distinct, stems, return_dtype=pl.String))
     # Scripts without spaces are matched by their overlapping pairs of characters.
     bigrams = (

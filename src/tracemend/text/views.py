@@ -8,18 +8,11 @@ import numpy as np
 import polars as pl
 
 from tracemend.core.arrays import Floats, Indices, Mask, Sparse, rank_within
+from tracemend.core.matrices import by_rows, holders, normalised, presence, row_sums
 from tracemend.core.pairs import Pairs
 from tracemend.text.corpus import Corpus
 from tracemend.text.tokens import WHOLE
-from tracemend.text.vectors import (
-    by_rows,
-    holders,
-    inverse_frequencies,
-    normalised,
-    presence,
-    row_sums,
-    tf_idf,
-)
+from tracemend.text.weights import inverse_frequencies, tf_idf
 
 MOST_SHARED_WORDS = 3
 

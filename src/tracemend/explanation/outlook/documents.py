@@ -3,22 +3,22 @@
 import numpy as np
 
 from tracemend.core.arrays import Floats, centred, rank_within, slices
+from tracemend.core.matrices import best_in_rows, row_sums, strongest
 from tracemend.core.pairs import Pairs
+from tracemend.core.products import dense_dots, dots
 from tracemend.core.threads import in_threads
 from tracemend.explanation.distributions import sums
-from tracemend.explanation.leaders import best_in_rows
 from tracemend.explanation.measures import Columns, Measures
 from tracemend.explanation.outlook.beliefs import doubt
 from tracemend.models.project import Project
 from tracemend.pairing.search import QUERY_TERMS
 from tracemend.text.bags import Bags
 from tracemend.text.meanings import word_vectors
-from tracemend.text.vectors import dots, row_sums, strongest
 from tracemend.text.views import Views
 
 _RIVALS, _HOLDERS = 20, 300
 _COMPARISONS, _FEWEST_COMPARED = 200_000, 16
-_MOST_WORDS, _PAIRS_AT_ONCE = 20_000, 10_000
+_MOST_WORDS = 20_000
 
 
 def document_signs(project: Project, measures: Measures) -> Columns:
@@ -33,12 +33,7 @@ def document_signs(project: Project, measures: Measures) -> Columns:
             "cosine": dots([views.vectors["source"]], views.vectors["target"], pairs)[0],
             "closeness": np.nan_to_num(1 - found["js_divergence"]),
             "pointwise bits": found["pointwise_bits"],
-            "meaning": np.concatenate(
-                [
-                    np.vecdot(meanings[0][pairs.sources[span]], meanings[1][pairs.targets[span]])
-                    for span in slices(len(pairs), _PAIRS_AT_ONCE)
-                ]
-            ),
+            "meaning": dense_dots(meanings[0], meanings[1], pairs),
         }
 
     pairs = _rivals(views) - project.selves

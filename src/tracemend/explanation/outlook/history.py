@@ -5,13 +5,13 @@ import polars as pl
 
 from tracemend.core.arrays import Floats, Indices, logit
 from tracemend.core.pairs import Pairs
+from tracemend.core.products import dots
 from tracemend.core.threads import in_threads
 from tracemend.explanation.distributions import sums
 from tracemend.explanation.measures import Columns
 from tracemend.explanation.outlook.beliefs import doubt, softmax, weighed
 from tracemend.models.evidence.history.people import PeopleEvidence
 from tracemend.models.project import Project
-from tracemend.text.vectors import dots
 
 _FIELDS = ("target", "subject", "message", "names", "diff")
 _RIVALRY = 0.3

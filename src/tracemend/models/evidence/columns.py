@@ -13,7 +13,7 @@ from tracemend.core.threads import streamed
 
 MOST_REASONS = 3
 
-_PAIRS_AT_ONCE = 25_000
+PAIRS_AT_ONCE = 25_000
 _MOST_AT_FULL_PRECISION = 1_000_000  # pairs; at 500 bytes each
 _NO_FACT = "several weak signs together"
 
@@ -35,7 +35,7 @@ def of_rows(evidence: Evidence, rows: slice) -> Evidence:
 def in_blocks(gather: Callable[[slice], Evidence], count: int) -> Evidence:
     """The evidence of many pairs, gathered on all cores and held in little room."""
     dtype = np.float32 if count <= _MOST_AT_FULL_PRECISION else np.float16
-    blocks, columns = slices(count, _PAIRS_AT_ONCE) or [slice(0, 0)], Evidence()
+    blocks, columns = slices(count, PAIRS_AT_ONCE) or [slice(0, 0)], Evidence()
     with progress("Weighing evidence", len(blocks)) as advance:
         for block, found in zip(blocks, streamed(gather, blocks), strict=True):
             columns = columns or {name: np.empty(count, dtype) for name in found}

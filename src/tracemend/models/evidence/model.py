@@ -9,10 +9,11 @@ from typing import Any, Protocol, Self
 
 import numpy as np
 
-from tracemend.core.arrays import Floats, Mask, sigmoid
+from tracemend.core.arrays import Floats, Mask, sigmoid, slices
 from tracemend.core.options import Per
 from tracemend.core.pairs import Pairs
-from tracemend.models.evidence.columns import Evidence, in_blocks
+from tracemend.core.threads import in_threads
+from tracemend.models.evidence.columns import PAIRS_AT_ONCE, Evidence
 from tracemend.models.evidence.weights import Pass, Weights
 from tracemend.models.network import Batch
 from tracemend.models.project import Project
@@ -70,8 +71,9 @@ class EvidenceModel:
         logits = np.empty(len(pairs), np.float32)
         logits[at >= 0] = self._evidence.adjusted(candidates[rows], own)[at[at >= 0]]
         if len(others := pairs[at < 0]):
-            found = in_blocks(lambda rows: self._evidence.of(others[rows]), len(others))
-            logits[at < 0] = self._second.logits(found)
+            blocks = (others[rows] for rows in slices(len(others), PAIRS_AT_ONCE))
+            found = in_threads(lambda block: self._second.logits(self._evidence.of(block)), blocks)
+            logits[at < 0] = np.concatenate(found)
         return sigmoid(logits)
 
     def describe(self, pairs: Pairs) -> Floats:

@@ -28,6 +28,7 @@ class Similarity(ABC):
     """Scores lie between -1 and 1, and are 0 for a text without terms."""
 
     is_calibrated = False
+    _searched_at_once = _TILE_ROWS  # Ctrl-C waits for so many
 
     def __init__(self, project: Project) -> None:
         self._project = project
@@ -101,5 +102,5 @@ class Similarity(ABC):
             return best
 
         with progress("Comparing texts", size) as advance:
-            found = Pairs.concat(*in_threads(search, slices(size, _TILE_ROWS)))
+            found = Pairs.concat(*in_threads(search, slices(size, self._searched_at_once)))
         return (found if per == "source" else found.flipped()) - selves

@@ -4,19 +4,13 @@ import numpy as np
 from scipy import sparse
 
 from tracemend.core.arrays import Floats, Indices, Sparse
+from tracemend.core.matrices import by_rows, holders, shares, with_values
 from tracemend.models.project import Project
 from tracemend.models.similarity.base import Similarity
 from tracemend.models.similarity.spaces import Cosine, DotProduct
 from tracemend.text.bags import Bags, distributions, shared_sums
 from tracemend.text.topics import topic_coordinates
-from tracemend.text.vectors import (
-    by_rows,
-    holders,
-    inverse_frequencies,
-    shares,
-    tf_idf,
-    with_values,
-)
+from tracemend.text.weights import inverse_frequencies, tf_idf
 
 SATURATION, LENGTH_WEIGHT = 1.2, 0.75  # BM25's k1 and b
 TOPICS = 100

@@ -3,14 +3,14 @@
 import numpy as np
 from scipy import sparse
 
-from tracemend.core.arrays import Floats, Indices, Sparse, largest, slices, unit_rows
-from tracemend.core.blas import one_blas_thread
+from tracemend.core.arrays import Floats, Indices, Sparse, slices, unit_rows
+from tracemend.core.matrices import rows_divided
 from tracemend.core.pairs import Pairs
+from tracemend.core.products import nearest_rows
 from tracemend.core.threads import in_threads
 from tracemend.models.project import Project
 from tracemend.models.similarity.base import Similarity
 from tracemend.text.bags import Bags
-from tracemend.text.vectors import rows_divided
 
 NEIGHBOURS = 100
 
@@ -67,15 +67,6 @@ def term_likeness(vectors: Floats) -> Sparse:
 
 def _nearest(units: Floats) -> tuple[Indices, Floats]:
     """Each term's nearest others, the nearest first, and their cosines."""
-
-    def search(rows: slice) -> tuple[Indices, Floats]:
-        cosines = units[rows] @ units.T
-        np.fill_diagonal(cosines[:, rows], -1)
-        near = largest(cosines, NEIGHBOURS)
-        near = np.take_along_axis(near, np.argsort(-np.take_along_axis(cosines, near, 1)), 1)
-        return near, np.take_along_axis(cosines, near, 1)
-
-    with one_blas_thread():  # the last digits of a product depend on its threads
-        found = in_threads(search, slices(len(units), _ROWS_AT_ONCE))
-    neighbours, cosines = zip(*found, strict=True)
-    return np.vstack(neighbours), np.vstack(cosines)
+    near, cosines = nearest_rows(units, np.arange(len(units)), NEIGHBOURS)
+    order = np.argsort(-cosines)
+    return np.take_along_axis(near, order, 1), np.take_along_axis(cosines, order, 1)

@@ -53,8 +53,7 @@ def sentence_encoder(options: Representation) -> Callable[[Project], Similarity]
         encoder = Encoder(options.encoder or DEFAULT_ENCODER, options.offline)
 
     def bind(project: Project) -> Similarity:
-        scope = project.sources.scope + project.targets.scope
-        return Cosine(project, encoder.encode(Material(project).texts, scope))
+        return Cosine(project, encoder.encode(Material(project).texts, project.targets.scope))
 
     return bind
 

@@ -10,7 +10,7 @@ from functools import partial
 
 import numpy as np
 
-from tracemend.core.arrays import Floats, Indices, slices, unit_rows
+from tracemend.core.arrays import Floats, Indices, unit_rows
 from tracemend.core.extras import optional
 from tracemend.core.options import Per
 from tracemend.core.pairs import Pairs
@@ -20,11 +20,12 @@ from tracemend.models.similarity.wmd_bounds import Bounds, Text, least_costs, su
 from tracemend.text.bags import Bags, distributions
 
 _MOST_PIVOTS = 100_000_000  # POT's own limit would stop short of the optimum for long texts
-_QUERIES_AT_ONCE = 16  # they share many terms, and one pass over all the vectors
 _CELLS_AT_ONCE = 1 << 18  # of the cost matrices that are bounded together
 
 
 class WordMovers(Similarity):
+    _searched_at_once = 16  # they share many terms, and one pass over all the vectors
+
     def __init__(self, project: Project, bags: Bags, vectors: Floats) -> None:
         super().__init__(project)
         known = np.flatnonzero(vectors.any(axis=1))  # other terms are left out of the texts
@@ -47,7 +48,7 @@ class WordMovers(Similarity):
         left, right = Text.at(self._sources, pair[0]), Text.at(self._targets, pair[1])
         if not (len(left.terms) and len(right.terms)):
             return 0
-        return _in_steps(distance(left, right, self._units))
+        return _steps_at(distance(left, right, self._units))
 
     def _best(self, own: Indices, others: int, count: int, per: Per) -> Indices:
         sides = self._sources, self._targets
@@ -60,16 +61,15 @@ class WordMovers(Similarity):
             return self._steps(pair(query, other))
 
         best = np.tile(np.arange(count), (len(own), 1))  # for a query without terms, all are equal
-        for block in slices(len(own), _QUERIES_AT_ONCE):
-            terms = np.unique(queries[own[block]].indices)
-            costs = least_costs(self._rough_units, terms)
-            for at, row in enumerate(own[block].tolist(), block.start):
-                if len((query := Text.at(queries, row)).terms):
-                    bounds = Bounds(query, texts, costs[np.searchsorted(terms, query.terms)])
-                    cells = len(query.terms) * np.diff(texts.indptr)
-                    found = _nearest(bounds, cells, partial(steps, row), count)
-                    self._solved |= {pair(row, other): score for other, score in found.items()}
-                    best[at] = list(found)
+        terms = np.unique(queries[own].indices)
+        costs = least_costs(self._rough_units, terms)
+        for at, row in enumerate(own.tolist()):
+            if len((query := Text.at(queries, row)).terms):
+                bounds = Bounds(query, texts, costs[np.searchsorted(terms, query.terms)])
+                cells = len(query.terms) * np.diff(texts.indptr)
+                found = _nearest(bounds, cells, partial(steps, row), count)
+                self._solved |= {pair(row, other): score for other, score in found.items()}
+                best[at] = list(found)
         return best
 
 
@@ -97,7 +97,7 @@ def _nearest(
             continue
         match heapq.heappop(queue):
             case _, row, "tight":
-                heapq.heappush(queue, (-_in_steps(bounds.close(row)), row, "close"))
+                heapq.heappush(queue, (-_steps_at(bounds.close(row)), row, "close"))
             case _, row, "close":
                 heapq.heappush(queue, (-steps(row), row, "score"))
             case negated, row, _:
@@ -105,7 +105,7 @@ def _nearest(
     return found
 
 
-def _in_steps(distance: float) -> int:
+def _steps_at(distance: float) -> int:
     return round(STEPS / (1 + distance))
 
 

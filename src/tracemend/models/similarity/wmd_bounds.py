@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tracemend.core.arrays import Floats, Indices, Mask, Sparse
+from tracemend.core.matrices import filled, rows_of_entries
 
 _NEGLIGIBLE = 1e-12
 _BLUR, _SCALINGS = 0.02, 12  # Sinkhorn's; they decide only how close its bound is
@@ -52,7 +53,7 @@ class Bounds:
         """For all texts: a surplus travels at least to the query's nearest other term."""
         texts = self._texts
         surplus = np.maximum(texts.data - self._held[texts.indices], 0)
-        travelled = type(texts)((surplus, texts.indices, texts.indptr), shape=texts.shape)
+        travelled = filled(texts, surplus)
         return np.where(np.diff(texts.indptr), travelled @ self._costs.min(axis=0), np.inf)
 
     def tight(self, rows: Indices) -> Floats:
@@ -60,7 +61,7 @@ class Bounds:
         either side. The texts' cost matrices stand side by side, with a column for each term."""
         texts = self._texts[rows]
         starts, sizes = texts.indptr[:-1], np.diff(texts.indptr)
-        places, owners = self._places[texts.indices], np.repeat(np.arange(len(rows)), sizes)
+        places, owners = self._places[texts.indices], rows_of_entries(texts)
         supply, shared = np.repeat(self._query.shares[:, None], len(rows), axis=1), places >= 0
         supply[places[shared], owners[shared]] -= texts.data[shared]
         supply = np.maximum(supply, 0)

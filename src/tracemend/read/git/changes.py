@@ -98,7 +98,7 @@ def read_changes(repository: Repository, commits: pl.DataFrame, diffed: pl.Expr)
             )
 
     limits = (MOST_PATHS, MOST_DIFFED_FILES, room, DIFF_BYTES_PER_FILE)
-    shelf = f"changes 2 {limits} {repository.objects} {sorted(repository.shallow)}"
+    shelf = f"changes 2 {limits} {repository.shelf}"
     return cached_rows(shelf, wanted, read).drop("key").with_columns(wanted["id"])
 
 

@@ -53,5 +53,5 @@ def read_log(repository: Repository, ids: list[str], tip: str) -> pl.DataFrame:
     mailmap = hashlib.sha256(b"" if answer.endswith(b" missing") else answer)
     with suppress(OSError):
         mailmap.update(file.read_bytes() if file.is_file() else b"")
-    shelf = f"log 1 {repository.objects} {sorted(repository.shallow)} {mailmap.hexdigest()}"
+    shelf = f"log 1 {repository.shelf} {mailmap.hexdigest()}"
     return cached_rows(shelf, pl.DataFrame({"key": ids}), read).rename({"key": "id"})

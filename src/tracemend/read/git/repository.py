@@ -34,6 +34,12 @@ class Repository:
     shallow: frozenset[str]  # commits whose parents were not fetched
     _environment: dict[str, str]
 
+    @property
+    def shelf(self) -> str:
+        """What the cache must tell apart: the same commit reads differently in a lesser clone."""
+        is_partial = any(self.objects.glob("pack/*.promisor"))
+        return f"{self.objects} {sorted(self.shallow)} {is_partial}"
+
     def resolve(self, revision: str) -> list[str] | None:
         """The hashes that a name or a range stands for, excluded ones after a `^`."""
         if revision.startswith("-"):

@@ -3,11 +3,12 @@
 import numpy as np
 
 from tracemend.core.arrays import Floats, Sparse, rank_within
+from tracemend.core.matrices import row_sums, shares, strongest, with_values
 from tracemend.core.pairs import Pairs
+from tracemend.core.products import dots, entries_at
 from tracemend.models.evidence.documents.scales import Scale
 from tracemend.models.evidence.documents.structure import neighbours, uses
 from tracemend.models.project import Project
-from tracemend.text.vectors import dots, entries_at, row_sums, shares, strongest, with_values
 
 FAVOURITES = 20  # of each source
 

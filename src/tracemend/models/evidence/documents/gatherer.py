@@ -12,7 +12,7 @@ from tracemend.models.evidence.documents.scales import Scale
 from tracemend.models.evidence.documents.similarities import Similarities
 from tracemend.models.evidence.weights import Pass
 from tracemend.models.project import DEPTHS, Project
-from tracemend.text.vectors import tf_idf
+from tracemend.text.weights import tf_idf
 
 # A linear model must not be taken beyond the projects that it was fitted to.
 FEWEST_CANDIDATES = 20

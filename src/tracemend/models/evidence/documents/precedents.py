@@ -4,11 +4,12 @@ import numpy as np
 from scipy import sparse
 
 from tracemend.core.arrays import Indices, Sparse
+from tracemend.core.matrices import normalised, shares, strongest, with_values
 from tracemend.core.pairs import Pairs
+from tracemend.core.products import dots
 from tracemend.models.evidence.columns import Evidence
 from tracemend.models.evidence.documents.structure import neighbours
 from tracemend.models.project import Project
-from tracemend.text.vectors import dots, normalised, shares, strongest, with_values
 
 MOST_PRECEDENTS = 30  # for each source
 

@@ -5,14 +5,16 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse
 
-from tracemend.core.arrays import Floats, Indices, Sparse, centred, largest, slices, unit_rows
+from tracemend.core.arrays import Floats, Indices, Sparse, centred, slices, unit_rows
+from tracemend.core.matrices import holders, normalised, presence, shares, with_values
 from tracemend.core.pairs import Pairs
+from tracemend.core.products import dense_dots, dots, nearest_rows
 from tracemend.core.threads import in_threads
 from tracemend.models.project import Project
 from tracemend.text.meanings import word_vectors
 from tracemend.text.topics import topic_coordinates
-from tracemend.text.vectors import dots, holders, normalised, presence, shares, tf_idf, with_values
 from tracemend.text.views import Views
+from tracemend.text.weights import tf_idf
 
 MEASURES = (
     "words",
@@ -92,13 +94,7 @@ def _sparse(sources: Sparse, targets: Sparse) -> Callable[[Pairs], Floats]:
 
 
 def _dense(sources: Floats, targets: Floats) -> Callable[[Pairs], Floats]:
-    def cosines(pairs: Pairs) -> Floats:
-        found = np.empty(len(pairs), np.float32)
-        for block in slices(len(pairs), _PAIRS_AT_ONCE):
-            found[block] = np.vecdot(sources[pairs.sources[block]], targets[pairs.targets[block]])
-        return found
-
-    return cosines
+    return lambda pairs: dense_dots(sources, targets, pairs)
 
 
 def _common_words(views: Views) -> Indices:
@@ -110,15 +106,8 @@ def _common_words(views: Views) -> Indices:
 
 def _synonyms(units: Floats, wanted: Indices) -> Sparse:
     """In the row of each wanted word: the squared cosines of the nearest words, itself included."""
-
-    def nearest(block: slice) -> tuple[Pairs, Floats]:
-        cosines = units[wanted[block]] @ units.T
-        columns = largest(cosines, SYNONYMS)
-        return Pairs.grid(wanted[block], columns), np.take_along_axis(cosines, columns, 1).ravel()
-
-    found = in_threads(nearest, slices(len(wanted), 256))
-    pairs = Pairs.concat(*(pairs for pairs, _ in found))
-    cosines = np.concatenate([np.empty(0, np.float32), *(cosines for _, cosines in found)])
+    others, cosines = nearest_rows(units, wanted, SYNONYMS, with_self=True)
+    pairs, cosines = Pairs.grid(wanted, others), cosines.ravel()
     near = cosines >= LEAST_LIKENESS
     return pairs[near].matrix(cosines[near] ** 2, (len(units), len(units)))
 

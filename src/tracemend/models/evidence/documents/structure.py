@@ -7,7 +7,7 @@ from scipy import sparse
 
 from tracemend.core.arrays import Sparse, incidence, sparse_of
 from tracemend.core.artifacts import Artifacts
-from tracemend.text.vectors import presence, shares, with_values
+from tracemend.core.matrices import presence, shares, with_values
 from tracemend.text.views import Views
 
 NEIGHBOURS = 5  # on either side

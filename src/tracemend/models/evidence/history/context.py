@@ -3,12 +3,14 @@
 import numpy as np
 
 from tracemend.core.arrays import Floats, Indices, Sparse, incidence, sigmoid
+from tracemend.core.matrices import row_sums
 from tracemend.core.pairs import Pairs
+from tracemend.core.products import dots
 from tracemend.models.evidence.columns import Evidence, in_family
 from tracemend.models.evidence.history.direct import DirectEvidence
 from tracemend.models.evidence.history.habits import Habits
 from tracemend.models.evidence.rivals import Leaders
-from tracemend.text.vectors import dots, row_sums, tf_idf
+from tracemend.text.weights import tf_idf
 
 _NO_RIVAL = -10.0  # a logit
 

@@ -8,10 +8,11 @@ import polars as pl
 
 from tracemend.core.arrays import Floats, Indices, Sparse, incidence, slices
 from tracemend.core.artifacts import Artifacts
+from tracemend.core.matrices import normalised, presence
 from tracemend.core.pairs import Pairs
+from tracemend.core.products import dots
 from tracemend.core.threads import in_threads
 from tracemend.models.evidence.columns import Evidence
-from tracemend.text.vectors import dots, normalised, presence
 
 _NAMES_AT_ONCE = 200
 

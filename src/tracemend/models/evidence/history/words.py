@@ -3,9 +3,10 @@
 import numpy as np
 
 from tracemend.core.arrays import Floats, Sparse
+from tracemend.core.matrices import pattern, presence
 from tracemend.core.pairs import Pairs
+from tracemend.core.products import dots
 from tracemend.models.evidence.columns import Evidence
-from tracemend.text.vectors import dots, pattern, presence
 from tracemend.text.views import Views
 
 

@@ -2,16 +2,17 @@
 
 import numpy as np
 
-from tracemend.core.arrays import Floats, Indices, Sparse, largest
+from tracemend.core.arrays import Floats, Indices, Sparse
+from tracemend.core.matrices import best_in_rows, cheapest, filled
 from tracemend.core.pairs import Pairs
-from tracemend.explanation.distributions import Side, by_blocks, filled
-from tracemend.text.vectors import cheapest, dots
+from tracemend.core.products import dots
+from tracemend.explanation.distributions import Side, by_blocks
 
 LEADERS = 100
 MOST_HOLDERS = 12_000  # of all the words that one source looks up
 
 
-class Leaders:
+class Likeliest:
     """They are found by a source's most telling words, and then weighed by all of its words."""
 
     def __init__(self, targets: Side) -> None:
@@ -34,14 +35,3 @@ class Leaders:
         best, rough = best_in_rows(telling @ self._postings, LEADERS)
         (products,) = dots([queries], self._lifts, Pairs.grid(np.arange(len(best)), best))
         return best, products.reshape(best.shape) * (rough > 0)
-
-
-def best_in_rows(found: Sparse, count: int) -> tuple[Indices, Floats]:
-    """The columns and values of each row's largest entries. Zeros fill up a row that has few."""
-    count, sizes = min(count, found.shape[1]), np.diff(found.indptr)
-    shape = found.shape[0], max(sizes.max(), count)
-    values, columns = np.zeros(shape, np.float32), np.tile(np.arange(shape[1]), (shape[0], 1))
-    is_entry = columns < sizes[:, None]
-    values[is_entry], columns[is_entry] = found.data, found.indices
-    best = largest(values, count)
-    return np.take_along_axis(columns, best, 1), np.take_along_axis(values, best, 1)
