@@ -137,3 +137,12 @@ def test_any_text_makes_one_line_and_comes_back(by, identifier, reason):
     made = Decision("reject", by, NOW, End(identifier, "0"), End("t", "1"), reason)
     assert made.line().count(b"\n") == 1
     assert Decision.parse(made.line()) == made
+
+
+def test_git_s_files_are_not_written_through_a_link():
+    Path(".tracemend").mkdir()
+    Path(".tracemend/.gitignore").symlink_to("../elsewhere")
+    waiver = Decision("waive", "dev-a", NOW, End("REQ-1", "0"), None, "Bought in")
+    Journal(Path(".tracemend/decisions.jsonl")).add([waiver])
+    assert Path(".tracemend/.gitattributes").exists()
+    assert not Path("elsewhere").exists()

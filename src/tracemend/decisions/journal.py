@@ -109,7 +109,7 @@ def _prepare_for_git(path: Path) -> None:
     name = glob.escape(path.name).replace(" ", "[[:space:]]")
     rule, attributes = f"/{name} merge=union\n", path.with_name(".gitattributes")
     for file, text in ((attributes, rule), (path.with_name(".gitignore"), f"/.{name}.*\n")):
-        if not file.exists():
+        if not os.path.lexists(file):  # a link in a clone may lead anywhere
             with replacing(file) as new:
                 new.write(os.fsencode(text))
     if b"merge=union" not in attributes.read_bytes():
