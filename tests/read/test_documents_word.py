@@ -172,3 +172,11 @@ def test_the_answer_no_is_not_the_label_of_an_id():
     header = ("ID", "Requirement", "Critical", "Test")
     found = read(*([header, (f"REQ-{n}", LOGIN[2], "No", f"TC-{n}")] for n in (1, 2)))
     assert found.rows["id"].to_list() == ["REQ-1", "REQ-2"]
+
+
+def test_a_known_link_to_another_division_is_refused_with_the_remedy():
+    document_of("# All", [HEADER, LOGIN, LOGOUT]).save("spec.docx")
+    Path("links.csv").write_text("source,target\nspec.docx#all,a.py\n")
+    targets = write_files("src", {"a.py": "log_in = 1"})
+    with pytest.raises(InputError, match="an id like 'REQ-1', or pass --split heading"):
+        tracemend.inspect(sources="spec.docx", targets=targets, links="links.csv")

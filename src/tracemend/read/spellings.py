@@ -71,7 +71,12 @@ class Spellings:
 
 def remedy_for(unknown: str, sides: Sequence[Spellings]) -> str:
     """An id that is only near is never taken, as `tests/io.c` is not `src/io.c`."""
-    known = pl.concat(side.artifacts.table.select("id", "kind") for side in sides)
+    known = pl.concat(side.artifacts.table.select("id", "kind", "paths") for side in sides)
+    file, is_heading, _ = unknown.partition("#")
+    parts = known.filter(pl.col("paths").list.first() == file, kind="document")["id"]
+    if len(parts) and not parts.str.contains(file, literal=True).any():
+        split = "heading" if is_heading else "file"
+        return f"that file is divided; use an id like {quoted(parts[0])}, or pass --split {split}"
     ids = known.filter(pl.col("kind") != "commit")["id"]
     name = unknown.replace("\\", "/").rpartition("/")[2]
     namesakes = ids.filter(ids.str.replace(r"^.*[/:]", "") == name).to_list()
