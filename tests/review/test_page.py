@@ -71,7 +71,7 @@ def test_a_whole_review_by_keyboard(page):
         expect(page.locator("#nothing")).to_be_visible()
 
         press(page, "m", "r")  # no pair is shown, so there is none to reject
-        expect(page.locator("#coverage h2").first).to_have_text("8 of 8 issues covered")
+        expect(page.locator("#coverage h2").first).to_have_text("6 of 6 issues covered")
         page.locator("#grid .declared").click()
         expect(page.locator("#standing .chip")).to_have_text("declared")
 
