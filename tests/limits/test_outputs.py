@@ -14,6 +14,7 @@ from tests.limits.samples import SAMPLES
 from tests.repos import Repo
 from tests.synthetic import history
 from tests.tools.projects import tree
+from tracemend import InputError
 from tracemend.write.tables import write_table
 
 resource = pytest.importorskip("resource")
@@ -109,6 +110,13 @@ def test_full_standard_output_gets_one_line():
         done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)
     assert "No space left" in done.stderr
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_full_disk_under_parquet_is_bad_input():
+    Path("full.parquet").symlink_to("/dev/full")
+    with pytest.raises(InputError, match=r"cannot be written .*No space left"):
+        write_table([pl.select(row=pl.int_range(10**5))], Path("full.parquet"))
 
 
 def test_a_full_disk_under_the_temporary_files_gets_one_line():

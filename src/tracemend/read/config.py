@@ -1,19 +1,17 @@
 """The `tracemend.toml` of the working directory, or of the clone around it."""
 
 import os
-import re
-import tomllib
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, cast
 
-from tracemend.core import limits
 from tracemend.core.errors import InputError, quoted
 from tracemend.core.options import Inputs
 from tracemend.read.config_paths import anchored
 from tracemend.read.git.repository import top_of
 from tracemend.read.inputs import SOURCES, TARGETS
-from tracemend.read.opening import read_text
+from tracemend.read.opening import parsing
+from tracemend.read.toml_values import read_toml
 
 CONFIG = Path("tracemend.toml")
 
@@ -30,9 +28,6 @@ _SINGLE = (
     "relation",
     "required",
 )
-# The parser's time and memory grow with the square of a key's parts.
-_KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
-_DEEP_KEY = re.compile(rf"(?:^|[\[{{,])(?:{_KEY_PART}\.){{{limits.NESTING.most}}}", re.MULTILINE)
 
 
 def up_to_clone() -> list[Path]:
@@ -59,17 +54,10 @@ def load_config(given: Inputs) -> dict[str, Any]:
     """All that the file says, with paths that hold from here, or nothing if there is none."""
     if not (path := config_file(given)).is_file():
         return {}
-    if _DEEP_KEY.search(text := read_text(path, limits.CONFIG)):
-        raise limits.NESTING.error(path)
-    try:
-        config = tomllib.loads(text)
-        config = config if path == CONFIG else anchored(config, path.parent)
-    except RecursionError:
-        raise limits.NESTING.error(path) from None
-    except ValueError as error:
-        raise InputError(f"{path}: {error}; correct it, with / in paths") from None
+    config = read_toml(path, "correct it, with / in paths")
     check_keys(config, _OPTIONS + _SECTIONS)
-    return config
+    with parsing(path):
+        return config if path == CONFIG else anchored(config, path.parent)
 
 
 def check_keys(table: object, known: Collection[str], within: str = "") -> None:

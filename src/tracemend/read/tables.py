@@ -17,9 +17,9 @@ from tracemend.read.documents.content import office_format
 from tracemend.read.grids import Fit, Grid, csv_grid, sheet_grid
 from tracemend.read.json_values import JsonObjects, is_json
 from tracemend.read.layout import Layout
-from tracemend.read.opening import parsing, read_runs, read_text
+from tracemend.read.opening import parsing, read_runs
 
-__all__ = ["Layout", "Table", "read_table", "read_text"]
+__all__ = ["Layout", "Table", "read_table"]
 
 MARKUP = re.compile(r"\s*(?:This XML file[^<]*)?(?=<[?!a-z])")  # a browser puts that line on top
 

@@ -51,6 +51,13 @@ def writing(path: Path) -> Iterator[BinaryIO]:
         raise InputError(f"{path}: cannot be written ({cause}); choose another place") from None
 
 
+def sink_parquet(rows: pl.LazyFrame, file: BinaryIO) -> None:
+    try:
+        rows.sink_parquet(file, row_group_size=_ROW_GROUP)
+    except pl.exceptions.ComputeError as error:  # its word for a full disk
+        raise OSError(str(error).rpartition("IO error: ")[2]) from None
+
+
 def _write_csv(blocks: Iterable[pl.DataFrame], file: BinaryIO) -> None:
     # An apostrophe keeps text that starts like a formula from running.
     inert = selectors.string().str.replace(r"^\s*[=+\-@]", "'$0")
@@ -71,7 +78,7 @@ def _write_parquet(blocks: Iterable[pl.DataFrame], file: BinaryIO) -> None:
         for number, block in enumerate(blocks):
             parts.append(Path(folder, str(number)))
             block.write_ipc(parts[-1], compression="lz4")
-        pl.scan_ipc(parts, glob=False).sink_parquet(file, row_group_size=_ROW_GROUP)
+        sink_parquet(pl.scan_ipc(parts, glob=False), file)
 
 
 def _write_sheet(blocks: Iterable[pl.DataFrame], file: BinaryIO) -> None:
