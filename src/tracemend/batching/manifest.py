@@ -1,7 +1,6 @@
 """Read `projects.toml`. All that is wrong with the file itself is found before any work starts."""
 
 import os
-import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,31 +9,22 @@ from typing import Any
 from tracemend.batching import urls
 from tracemend.batching.keys import options_of, suggestion
 from tracemend.batching.projects import MODEL_FILES, Project, Source
-from tracemend.core import limits
 from tracemend.core.errors import InputError, quoted
 from tracemend.core.options import DateOrder, Split, require_choice
 from tracemend.models.catalogue import DEEP_MODELS
 from tracemend.models.similarity.techniques import TECHNIQUES
 from tracemend.read.inputs import SOURCES, TARGETS
-from tracemend.read.opening import read_text
 from tracemend.read.parts import listed, named_places, split_name
 from tracemend.read.services.addresses import parse_address
 from tracemend.read.services.remotes import address_at, address_of
 from tracemend.read.services.sync import is_address
+from tracemend.read.toml_values import read_toml
 
 _MODELS = ("evidence", *DEEP_MODELS, *TECHNIQUES, "sentence-encoder")
 
 
 def read_projects(file: Path) -> list[Project]:
-    text = read_text(file, limits.CONFIG)
-    try:
-        top = tomllib.loads(text)
-    except RecursionError:
-        raise limits.NESTING.error(file) from None
-    except ValueError as error:
-        raise InputError(
-            f"{file}: {error}; correct it, with text in quotes and / in paths"
-        ) from None
+    top = read_toml(file, "correct it, with text in quotes and / in paths")
     with _within(str(file)):
         if not isinstance(defaults := top.get("defaults", {}), dict):
             raise InputError("defaults must be one table; write [defaults]")

@@ -18,7 +18,7 @@ from tracemend.batching.shelf import Shelf
 from tracemend.core.artifacts import MOMENT, TEXTS
 from tracemend.core.files import remove_drafts
 from tracemend.linking.ranking import COLUMNS
-from tracemend.write.tables import writing
+from tracemend.write.tables import sink_parquet, writing
 from tracemend.write.workbooks import write_workbook
 
 log = logging.getLogger(__name__)
@@ -42,7 +42,6 @@ _STATUS_COLUMNS = pl.Schema(
         "seconds": pl.Float64(),
     }
 )
-_ROW_GROUP = 100_000  # left to polars, it would depend on the number of threads
 
 Content: TypeAlias = pl.LazyFrame | bytes
 
@@ -72,10 +71,7 @@ def _write(content: Content, file: BinaryIO) -> None:
     if isinstance(content, bytes):
         file.write(content)
     else:
-        try:
-            content.sink_parquet(file, row_group_size=_ROW_GROUP)
-        except pl.exceptions.ComputeError as error:  # its word for a full disk
-            raise OSError(str(error).rpartition("IO error: ")[2]) from None
+        sink_parquet(content, file)
     file.flush()
 
 

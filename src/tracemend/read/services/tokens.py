@@ -6,16 +6,14 @@ come from a remote, or from a config file that somebody else committed.
 
 import os
 import re
-import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import platformdirs
 
-from tracemend.core import limits
 from tracemend.core.errors import InputError
-from tracemend.read.opening import read_text
 from tracemend.read.services.sites import PUBLIC, SITE_VARIABLES, Service, Site, site_in, usual_site
+from tracemend.read.toml_values import read_toml
 
 _GITHUB = ("GH_TOKEN", "GITHUB_TOKEN")
 _ENTERPRISE = ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
@@ -92,17 +90,15 @@ def _configured(service: Service) -> list[_Binding]:
     path = Path(folder, "sites.toml")
     if not path.is_file():
         return []
-    text = read_text(path, limits.CONFIG)
+    remedy = f"give each site a [[{service}]] table with url and token-variable"
+    config = read_toml(path, remedy)
     try:
-        config = tomllib.loads(text)
         if not config.keys() <= SITE_VARIABLES.keys():
             raise ValueError("a table is not github, gitlab or jira")
         tables = config.get(service, [])
         return [_binding(table) for table in (tables if isinstance(tables, list) else [tables])]
-    except (RecursionError, ValueError) as error:
-        raise InputError(
-            f"{path}: {error}; give each site a [[{service}]] table with url and token-variable"
-        ) from None
+    except ValueError as error:
+        raise InputError(f"{path}: {error}; {remedy}") from None
 
 
 def _binding(table: object) -> _Binding:
