@@ -43,6 +43,20 @@ def test_a_non_normative_item_may_be_cited_and_an_inactive_one_not():
     assert list(tracemend.inspect(sources="reqs", targets="cases").dangling["key"]) == ["REQ003"]
 
 
+@pytest.mark.parametrize("written", ["REQ2", "req-02", "REQ_0002"])
+def test_a_link_may_spell_its_number_as_doorstop_allows(written):
+    item = ITEM.format("Try it.").replace("links: []", f"links: [{written}, REQ20]")
+    lay_out({**PROJECT, "cases/TST002.yml": item})
+    found = tracemend.inspect(sources="reqs", targets="cases")
+    assert list(found.declared.filter(target="TST002")["source"]) == ["REQ002"]
+    assert list(found.dangling["key"]) == ["REQ20"]
+
+
+def test_an_id_as_written_beats_another_spelling_on_the_citing_side():
+    lay_out({"a.csv": "id,text\nR-01,Log in\n", "b.csv": "id,text,parent\nR-1,A,\nR-2,B,R-01\n"})
+    assert [link[:2] for link in declared("a.csv", "b.csv")] == [("R-01", "R-2")]
+
+
 def test_test_data_with_the_same_ids_does_not_stop_a_source_tree_from_being_read():
     lay_out({**PROJECT, "tests/data/REQ001.yml": ITEM.format("Another.")})
     assert "tests/data/REQ001.yml#REQ001" in items(".", as_targets=True)

@@ -14,6 +14,7 @@ from tracemend.decisions.journal import Journal
 from tracemend.decisions.records import Decision
 from tracemend.read.inputs import Reading
 from tracemend.references.declared import Declarations
+from tracemend.references.names import unpadded
 from tracemend.references.sides import declarations_between
 
 _OF_COMMITS = ("fixes", "mentions", "reverts")
@@ -150,14 +151,9 @@ class Ledger:
         """An id that an input has set aside is not unknown, though it makes no link."""
         reading = self.reading
         found = declarations_between(reading.sources, reading.targets, reading.links)
-        asides = pl.Series([own for part in reading.inputs for own in part.asides], dtype=pl.String)
-        is_aside = _loosely(pl.col("key")).is_in(_loosely(pl.lit(asides)).implode())
+        asides = {unpadded(own) for part in reading.inputs for own in part.asides}
+        is_aside = pl.Series([unpadded(key) in asides for key in found.dangling["key"]], dtype=bool)
         return replace(found, dangling=found.dangling.filter(~is_aside))
-
-
-def _loosely(ids: pl.Expr) -> pl.Expr:
-    """Doorstop takes `req-4` for `REQ004`."""
-    return ids.str.to_uppercase().str.replace(r"[-_.]?0*(\d+)$", "$1")
 
 
 def establish(reading: Reading) -> Established:

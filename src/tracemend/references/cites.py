@@ -67,7 +67,8 @@ def _across(own: _Side, other: _Side) -> Iterator[tuple[str, str, str | None]]:
         if (found := other.names.find(name, collection)) is None:
             continue
         # Two files can both number from 1. A link then stays within its own.
-        nearer = own.names.find(name, collection)
+        is_rival = own.names.has_as_written(name) or not other.names.has_as_written(name)
+        nearer = own.names.find(name, collection) if is_rival else None
         is_another = nearer and own.identities[nearer] != other.identities[found]
         if not is_another and own.identities[holder] != other.identities[found]:
             yield holder, found, relation

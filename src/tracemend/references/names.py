@@ -13,6 +13,7 @@ from tracemend.read.tools.items import ALIASES
 
 # What a series of ids has in common: `dsn~`, `SYS-REQ-`, `REQ`, or the `R_` of `R_LOGIN`.
 _FAMILY = re.compile(r"[A-Za-z]+~|[A-Za-z][\w-]*?[-_.]?(?=\d[\d._-]*[a-z]?$)|[A-Z]+[-_](?=\w+$)")
+_PADDING = re.compile(r"(?<=[a-z])[-_.]?0{0,9}(?=\d+$)")
 _NUMBER = re.compile(r"#?(\d+)(?:\.0)?")
 
 
@@ -29,6 +30,9 @@ class Names:
             fits = {identifier: home for identifier, home in fits.items() if home == collection}
         return next(iter(fits)) if len(fits) == 1 else None
 
+    def has_as_written(self, name: str) -> bool:
+        return name in self._named
+
     def __contains__(self, name: str) -> bool:
         return bool(self._fitting(name))
 
@@ -39,7 +43,7 @@ class Names:
     def _loosely_named(self) -> dict[str, dict[str, str | None]]:
         named: dict[str, dict[str, str | None]] = defaultdict(dict)
         for name, fits in self._named.items():
-            named[name.lower()] |= fits
+            named[unpadded(name)] |= fits
         return named
 
     @cached_property
@@ -73,7 +77,12 @@ class Names:
 
 def _loose(name: str) -> str:
     """People type `req-1` and `#12`, and a spreadsheet writes `12.0`."""
-    return number[1] if (number := _NUMBER.fullmatch(name)) else name.lower()
+    return number[1] if (number := _NUMBER.fullmatch(name)) else unpadded(name)
+
+
+def unpadded(name: str) -> str:
+    """Doorstop takes `req-4` for `REQ004`."""
+    return _PADDING.sub("", name.lower())
 
 
 def family(name: str) -> str | None:
