@@ -9,7 +9,7 @@ from typing import Literal, Unpack
 import polars as pl
 
 from tracemend.api.encoders import representation_for
-from tracemend.api.inputs import read
+from tracemend.api.inputs import files_at_stake, read
 from tracemend.core.errors import InputError
 from tracemend.core.options import (
     Inputs,
@@ -102,7 +102,7 @@ def evaluate(
         settings = replace(settings, top=DEPTHS[problem.project.kind])
     trials = trials_of(problem, design, settings, listed)
     comparison = compare(trials, design, models, learners, settings)
-    evaluation = Evaluation(comparison, [Path(part.path) for part in problem.reading.inputs])
+    evaluation = Evaluation(comparison, [part.path for part in problem.reading.inputs])
     if out is not None:
         evaluation.write(out)
     return evaluation
@@ -118,7 +118,7 @@ def _posed(
         raise InputError(f"--dataset is a whole input; leave out --{option}")
     found = read_dataset(Path(dataset).expanduser())
     if out is not None:
-        _check_out(Path(out), (part.path for part in found.reading.inputs))
+        _check_out(Path(out), files_at_stake(Path(out), inputs, [found.reading]))
     return pose_as_published(found.reading), found.listed
 
 

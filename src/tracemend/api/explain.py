@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from tracemend.api.encoders import representation_for
-from tracemend.api.inputs import read
+from tracemend.api.inputs import files_at_stake, read
 from tracemend.core.arrays import Indices
 from tracemend.core.errors import InputError, quoted
 from tracemend.core.options import Inputs, Per, Place, Representation, Tokens, require
@@ -21,7 +21,7 @@ from tracemend.explanation.techniques import technique_names
 from tracemend.linking.pipeline import pose
 from tracemend.models.catalogue import Unbound, find_model
 from tracemend.read.inputs import Reading
-from tracemend.read.parts import listed, named_places
+from tracemend.read.parts import listed
 from tracemend.read.spellings import Spellings
 from tracemend.read.tokens import read_tokens
 from tracemend.write.explanations import as_json, focus_text, overview_text, sizes_text
@@ -136,9 +136,10 @@ def _from_tokens(path: Path, inputs: Inputs, out: Place | None) -> Reading:
     if others := inputs.keys() - {"links"}:
         option = min(others).replace("_", "-")
         raise InputError(f"{path}: a file of tokens holds both sides; leave out --{option}")
+    reading = read_tokens(path, inputs.get("links"))
     if out is not None:
-        _check(Path(out), [path, *(Path(p) for _, p in named_places(inputs.get("links")))])
-    return read_tokens(path, inputs.get("links"))
+        _check(Path(out), files_at_stake(Path(out), inputs, [reading]))
+    return reading
 
 
 def _choose(study: Study, source: str | None, target: str | None) -> dict[Per, int]:

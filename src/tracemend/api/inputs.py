@@ -1,7 +1,7 @@
 """The first step of every verb."""
 
 import logging
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -16,10 +16,18 @@ from tracemend.decisions.sheets import keep_unrecorded
 from tracemend.decisions.stranded import warn_of_stranded
 from tracemend.read.config import config_error, config_file, load_config, with_config
 from tracemend.read.defaults import from_clone, usual_decisions
-from tracemend.read.elsewhere import was_read
-from tracemend.read.inputs import SOURCES, TARGETS, Needs, Reading, places_in, read_inputs
+from tracemend.read.elsewhere import paths_at_stake
+from tracemend.read.inputs import (
+    SOURCES,
+    TARGETS,
+    Needs,
+    Reading,
+    inputs_of,
+    places_in,
+    read_inputs,
+)
 from tracemend.read.levels import Levels
-from tracemend.read.parts import Input, named_places
+from tracemend.read.parts import named_places
 from tracemend.write.tables import check_destination
 
 log = logging.getLogger(__name__)
@@ -79,7 +87,8 @@ def read_all(
     if both_sides:
         warn_of_stranded(readings, Journal(decisions))
     if out is not None:
-        _keep_what_was_read(Path(out), [part for reading in readings for part in reading.inputs])
+        if Path(out).is_file():
+            check_writable(Path(out), paths_at_stake(Path(out), inputs_of(readings)))
         keep_unrecorded(Path(out), readings)
     return readings
 
@@ -88,10 +97,10 @@ def decisions_file(given: Inputs, config: Mapping[str, Any]) -> Path:
     return Path(with_config(given, config).get("decisions") or usual_decisions(given)).expanduser()
 
 
-def _keep_what_was_read(out: Path, parts: Iterable[Input]) -> None:
-    """Only reading tells a folder's documents from the earlier results among them."""
-    if out.is_file() and any(was_read(out, part) for part in parts):
-        check_writable(out, [out])
+def files_at_stake(out: Path, given: Inputs, readings: Sequence[Reading]) -> list[Path]:
+    """What `out` must not replace, where `read_all` has not seen it."""
+    own = [config_file(given), usual_decisions(given), decisions_file(given, load_config(given))]
+    return own + paths_at_stake(out, inputs_of(readings))
 
 
 def _complete(options: Inputs, both_sides: bool) -> Inputs:

@@ -7,7 +7,7 @@ from typing import Unpack
 import polars as pl
 
 from tracemend.api.encoders import representation_for
-from tracemend.api.inputs import read
+from tracemend.api.inputs import files_at_stake, read
 from tracemend.audit.last_model import remember_model
 from tracemend.core.errors import InputError, printable
 from tracemend.core.files import check_writable
@@ -121,7 +121,7 @@ def _from_texts(
     if not (options.is_bpe or TECHNIQUES[name].train):
         raise InputError(f"{name} has only BPE pieces to learn; add --tokens bpe-8k or bpe-32k")
     readings = _readings(corpus, inputs)
-    check_writable(path, (part.path for reading in readings for part in reading.inputs))
+    check_writable(path, files_at_stake(path, inputs, readings))
     texts = pl.concat(texts_of(side) for r in readings for side in (r.sources, r.targets))
     trained = pretrain(name, texts, options.tokens, settings.seed)
     trained.save(path)

@@ -71,12 +71,21 @@ def without_copies(part: Input, sources: Sequence[Input]) -> Input:
     return kept if kept.rows.height else part  # else the copy was given on purpose
 
 
-def was_read(file: Path, part: Input) -> bool:
+def paths_at_stake(out: Path, parts: Sequence[Input]) -> list[Path]:
+    """The inputs, and `out` if they took it in.
+
+    Only reading tells a folder's documents from the earlier results among them.
+    """
+    is_read = any(_was_read(out, part) for part in parts)
+    return [part.path for part in parts] + [out] * is_read
+
+
+def _was_read(file: Path, part: Input) -> bool:
     """Whether a file is among those of a folder, or was included by another."""
     top, place = folder_of(part), file.resolve()
     if not place.is_relative_to(top):
         return False
-    if part.option in ("sources", "targets"):
+    if part.option in ("sources", "targets") and "paths" in part.rows.columns:
         return place.relative_to(top).as_posix() in part.rows["paths"].list.first()
     return part.option == "issues" and part.path.is_dir()
 

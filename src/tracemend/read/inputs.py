@@ -1,6 +1,6 @@
 """Read everything that the input options name, and join it into two sides."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, cast
@@ -80,6 +80,11 @@ class Side:
 
     def without_copies_of(self, others: Sequence[Input]) -> "Side":
         return replace(self, inputs=[without_copies(part, others) for part in self.inputs])
+
+
+def inputs_of(readings: Iterable[Reading]) -> list[Input]:
+    """A level's inputs come once for each relation in which it takes part."""
+    return [part for reading in readings for part in reading.inputs]
 
 
 def read_inputs(options: Inputs) -> Reading:

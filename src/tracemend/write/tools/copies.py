@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from tracemend.core.errors import InputError
 from tracemend.core.files import check_writable, replacing
-from tracemend.read.elsewhere import was_read
+from tracemend.read.elsewhere import paths_at_stake
+from tracemend.read.inputs import inputs_of
 from tracemend.read.tools.items import ToolFile
 from tracemend.write.tools.plan import Plan, Written
 
@@ -54,8 +55,7 @@ def write_copy(plan: Plan, changed: Mapping[Path, bytes], out: Path) -> Written:
 
 
 def write_file(plan: Plan, data: bytes, out: Path) -> None:
-    is_read = any(was_read(out, part) for reading in plan.readings for part in reading.inputs)
-    check_writable(out, [out] if is_read else plan.everything_read)
+    check_writable(out, paths_at_stake(out, inputs_of(plan.readings)))
     with replacing(out) as file:
         file.write(data)
 

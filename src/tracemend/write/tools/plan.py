@@ -13,7 +13,7 @@ from tracemend.core.artifacts import Artifacts, qualified
 from tracemend.core.errors import InputError, printable
 from tracemend.core.links import TRUSTED
 from tracemend.read.decoding import decode, with_newlines
-from tracemend.read.inputs import SOURCES, TARGETS, Reading
+from tracemend.read.inputs import SOURCES, TARGETS, Reading, inputs_of
 from tracemend.read.parts import Input
 from tracemend.read.tools.cited_files import folder_of
 from tracemend.read.tools.items import ToolFile
@@ -69,8 +69,7 @@ class Plan:
         self._formats = formats
         self._files: dict[Path, ToolFile | None] = {}
         self.readings = [reading for _, reading in traced]
-        parts = [part for reading in self.readings for part in reading.inputs]
-        self.everything_read = sorted({part.path.resolve() for part in parts})
+        parts = inputs_of(self.readings)
         self.inputs = sorted({part.path.resolve() for part in parts if self._is_tools(part)})
         if not self.inputs:
             names = " or ".join(format.name for format in formats)
