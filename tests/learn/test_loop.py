@@ -10,10 +10,12 @@ import tracemend
 from tests.synthetic import history, pairs
 from tracemend.core.options import Learning, Representation, Settings
 from tracemend.core.pairs import Pairs
+from tracemend.learn import choice
 from tracemend.learn.choice import PRETRAINED, choose
 from tracemend.learn.loop import Course, learn
 from tracemend.learn.negatives import hard_negatives, random_negatives
 from tracemend.learn.pool import pool_depth, unlabelled_pool
+from tracemend.learn.pseudo import INFERENCES
 from tracemend.linking.adaptation import fit
 from tracemend.linking.pipeline import pose
 from tracemend.models.catalogue import find_model
@@ -146,6 +148,20 @@ def test_a_pool_above_the_usual_size_is_filled(rng):
         pool = unlabelled_pool(blocks, known, lambda pairs: -1.0 * pairs.targets, size, rng, depth)
         assert len(pool) == 100 * depth
         assert pool.targets.max() == depth - 1
+
+
+def test_a_learner_that_falls_behind_skips_the_remaining_folds(rng, monkeypatch):
+    calls = []
+
+    def wrongly(model, labelled, pool, *_):
+        calls.append(1)
+        return (~pool.within(LINKS)).astype(np.float32)
+
+    monkeypatch.setattr(choice, "TELLING_SOURCES", 4)
+    monkeypatch.setitem(INFERENCES, "label-propagation", wrongly)
+    chosen = choose(Linear(), course(12), EVERY, np.arange(12) % 3, rng)
+    assert (chosen.held_back, len(calls)) == (12, Learning.rounds)
+    assert "label-propagation" not in chosen.losses
 
 
 def test_learning_is_chosen_only_where_it_helps(rng):

@@ -123,5 +123,5 @@ def test_commands_import_only_what_they_need(command, unwanted):
 
 
 def test_help_names_every_model():
-    shown = run("-m", "tracemend", "link", "--help", COLUMNS="300").stdout
+    shown = "".join(run("-m", "tracemend", "link", "--help").stdout.split())
     assert all(name in shown for name in [*TECHNIQUES, "sentence-encoder"])

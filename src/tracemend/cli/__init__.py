@@ -1,5 +1,6 @@
 """The `tracemend` command."""
 
+import gc
 import logging
 import os
 import signal
@@ -40,6 +41,7 @@ def _run() -> None:
         app(prog_name="tracemend")
     finally:
         _flush_results()
+        gc.freeze()  # spares the exit a last search for garbage among all the modules
 
 
 def _flush_results() -> None:

@@ -1,8 +1,10 @@
 """Array types, and the few array operations that numpy lacks."""
 
+import math
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 if TYPE_CHECKING:
@@ -35,7 +37,8 @@ def incidence(rows: Indices, columns: Indices, shape: tuple[int, int]) -> Sparse
 
 def rank_within(groups: Indices, values: Floats) -> Indices:
     """Each value's place in its group, from 0 for the largest. Ties keep their order."""
-    order = np.lexsort((-values, groups))
+    table = pl.DataFrame({"group": groups, "value": -values})  # it sorts faster than numpy
+    order = table.select(pl.arg_sort_by("group", "value", maintain_order=True))[:, 0].to_numpy()
     sizes = np.bincount(groups)
     ranks = np.empty(len(groups), np.int64)
     ranks[order] = np.arange(len(groups)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
@@ -51,10 +54,23 @@ def places_in(ordered: Indices, values: Indices) -> Indices:
 
 
 def largest(matrix: Floats, count: int) -> Indices:
-    """The columns of each row's `count` largest values, in no order."""
-    if count >= matrix.shape[1]:
-        return np.broadcast_to(np.arange(matrix.shape[1]), matrix.shape)
-    return np.argpartition(matrix, -count, axis=1)[:, -count:]
+    """The columns of each row's `count` largest values, in no order.
+
+    A wide row is dealt into piles. Its largest values lie in the piles with the largest maxima,
+    which are several times as fast to find.
+    """
+    rows, width = matrix.shape
+    if count >= width:
+        return np.broadcast_to(np.arange(width), matrix.shape)
+    if (height := int(math.sqrt(width / max(count, 1) / 2))) < 4:
+        return np.argpartition(matrix, -count, axis=1)[:, -count:]
+    piles = width // height
+    maxima = matrix[:, : height * piles].reshape(rows, height, piles).max(axis=1)
+    kept = largest(maxima, count)[:, None] + piles * np.arange(height)[:, None]
+    undealt = np.tile(np.arange(height * piles, width), (rows, 1))
+    columns = np.hstack([kept.reshape(rows, height * count), undealt])
+    best = np.argpartition(np.take_along_axis(matrix, columns, 1), -count, axis=1)[:, -count:]
+    return np.take_along_axis(columns, best, 1)
 
 
 def sigmoid(logits: Floats) -> Floats:
@@ -64,6 +80,11 @@ def sigmoid(logits: Floats) -> Floats:
 def logit(probabilities: Floats) -> Floats:
     clipped = np.clip(probabilities, 1e-6, 1 - 1e-6)
     return np.asarray(np.log(clipped) - np.log1p(-clipped))
+
+
+def times_log(values: Floats) -> Floats:
+    """x · log2 x, which tends to 0 at 0. scipy's `xlogy` takes three times as long."""
+    return np.asarray(values * np.log2(np.maximum(values, 1e-300)))
 
 
 def centred(vectors: Floats) -> Floats:

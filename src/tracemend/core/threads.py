@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
 from typing import TypeVar
 
 import polars as pl
@@ -32,7 +33,7 @@ def streamed(work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Res
     pool, started = ThreadPoolExecutor(WORKERS), deque[Future[Result]]()
     try:
         for job in jobs:
-            started.append(pool.submit(work, job))
+            started.append(pool.submit(copy_context().run, work, job))
             if len(started) > 4 * WORKERS:
                 yield started.popleft().result()
         while started:

@@ -1,13 +1,13 @@
 """TraceXplainer's analyses of a survey: distributions, modes, curves and correlations."""
 
 from collections.abc import Sequence
+from functools import cache
 from itertools import product
-from typing import Literal
 
 import numpy as np
 import polars as pl
 
-from tracemend.core.arrays import Floats, Sparse, sparse_of
+from tracemend.core.arrays import Floats, Sparse, sparse_of, unit_rows
 from tracemend.explanation.glossary import MEASURES
 from tracemend.explanation.survey import Survey
 from tracemend.metrics.curves import Curve, score_steps
@@ -108,15 +108,21 @@ def technique_table(survey: Survey, found: dict[str, Curve]) -> pl.DataFrame:
 
 def correlations(survey: Survey, left: Sequence[str], right: Sequence[str]) -> pl.DataFrame:
     """Over the pairs for which both are defined; null where one does not vary."""
-    sample = survey.table.lazy().filter(pl.Series(survey.is_drawn))
-    varies = pl.all_horizontal(pl.col("x", "y").max() > pl.col("x", "y").min())
-    # Rounded, as the last digits of polars' sums depend on its number of threads.
-    methods: tuple[Literal["pearson", "spearman"], ...] = ("pearson", "spearman")
-    found = {m: pl.when(varies).then(pl.corr("x", "y", method=m).round(6) + 0.0) for m in methods}
-    frames = [
-        sample.select(x=pl.col(x).cast(float).round(9), y=pl.col(y).cast(float).round(9))
-        .drop_nulls()
-        .select(similarity=pl.lit(x), measure=pl.lit(y), **found)
-        for x, y in product(left, right)
-    ]
-    return pl.concat(pl.collect_all(frames))
+    columns = {name: survey[name][survey.is_drawn].round(9) for name in {*left, *right}}
+
+    @cache  # ranking is the costly step, and most columns are defined for the same pairs
+    def scaled(name: str, defined: bytes) -> Floats:
+        """The values and their ranks, each centred and of length 1."""
+        values = columns[name][np.frombuffer(defined, bool)]
+        if not len(values) or not np.ptp(values):
+            return np.full((2, 1), np.nan)
+        both = np.array([values, pl.Series(values).rank().to_numpy()], float)
+        return unit_rows(both - both.mean(axis=1, keepdims=True))
+
+    rows = []
+    for x, y in product(left, right):
+        defined = (~np.isnan(columns[x] + columns[y])).tobytes()
+        rows.append((x, y, *((scaled(x, defined) * scaled(y, defined)).sum(axis=1).round(6) + 0.0)))
+    return pl.DataFrame(
+        rows, ["similarity", "measure", "pearson", "spearman"], orient="row"
+    ).fill_nan(None)

@@ -79,8 +79,3 @@ def by_blocks(work: Callable[[slice], Floats], texts: int) -> Floats:
 
 def sums(groups: Indices, values: Floats, size: int) -> Floats:
     return np.bincount(groups, values, size).astype(float, copy=False)  # whole numbers if empty
-
-
-def times_log(values: Floats) -> Floats:
-    """x · log2 x, which tends to 0 at 0. scipy's `xlogy` takes three times as long."""
-    return np.asarray(values * np.log2(np.maximum(values, 1e-300)))

@@ -5,10 +5,10 @@ from typing import TypeAlias
 
 import numpy as np
 
-from tracemend.core.arrays import Floats, Indices
+from tracemend.core.arrays import Floats, Indices, times_log
 from tracemend.core.pairs import Pairs
 from tracemend.core.threads import in_threads
-from tracemend.explanation.distributions import Side, times_log
+from tracemend.explanation.distributions import Side
 from tracemend.explanation.overlaps import Overlap, Overlaps
 from tracemend.explanation.pointing import Pointing
 from tracemend.text.bags import Bags

@@ -2,10 +2,10 @@
 
 import re
 from dataclasses import dataclass
+from math import comb
 
 import numpy as np
 import polars as pl
-from scipy.special import comb
 
 from tracemend.core.arrays import Floats, logit, sigmoid
 from tracemend.core.pairs import Pairs
@@ -67,11 +67,12 @@ def _shapley_values(first: Pass, second: Pass, inputs: Floats) -> dict[str, floa
     always = np.ones(len(subsets), bool)
     kept = np.column_stack([always if k == START else present[:, kinds.index(k)] for k in kind_of])
     values = _logits(first, second, np.where(kept, inputs, second.network.mean), inputs[0])
-    weights = 1 / (len(kinds) * comb(len(kinds) - 1, np.minimum(present.sum(1), len(kinds) - 1)))
+    of_size = np.array([1 / (len(kinds) * comb(len(kinds) - 1, n)) for n in range(len(kinds))])
     parts = {}
     for bit, kind in enumerate(kinds):
         without = subsets[~present[:, bit]]
-        parts[kind] = float(weights[without] @ (values[without | 1 << bit] - values[without]))
+        weights = of_size[present[without].sum(axis=1)]
+        parts[kind] = float(weights @ (values[without | 1 << bit] - values[without]))
     return {START: float(values[0])} | dict(sorted(parts.items(), key=lambda p: -abs(p[1])))
 
 

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -40,7 +41,12 @@ class Learnt(Generic[M]):
 
 def learn(model: M, course: Course, learner: str, rng: np.random.Generator) -> Learnt[M]:
     """The learners `none` and `tracefun` make as many updates as the others."""
-    return deque(lessons(Learnt(model), course, learner, rng), maxlen=1).pop()
+    return go_on(Learnt(model), course, learner, rng)
+
+
+def go_on(start: Learnt[M], course: Course, learner: str, rng: np.random.Generator) -> Learnt[M]:
+    """The state after the lessons that remain."""
+    return deque(chain([start], lessons(start, course, learner, rng)), maxlen=1).pop()
 
 
 def lessons(

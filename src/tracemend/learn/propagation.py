@@ -3,9 +3,8 @@
 import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, cg
-from scipy.special import entr
 
-from tracemend.core.arrays import Floats, Indices
+from tracemend.core.arrays import Floats, Indices, times_log
 from tracemend.core.blas import one_blas_thread
 from tracemend.core.threads import in_threads
 
@@ -52,5 +51,5 @@ def propagate(graph: Graph, labels: Floats, alpha: float) -> tuple[Floats, Float
         spread = np.maximum(in_threads(solve, (0, 1)), 0)
     total = spread.sum(axis=0)
     shares = np.divide(spread, total, out=np.full_like(spread, 0.5), where=total > 0)
-    certainty = np.maximum(1 - entr(shares).sum(axis=0) / np.log(2), 0)
+    certainty = np.maximum(1 + times_log(shares).sum(axis=0), 0)
     return shares[1], certainty / max(certainty.max(initial=0), 1e-12)

@@ -90,7 +90,9 @@ class Network:
             of_weights.append(layers[depth].mT @ error)
             of_biases.append(error.sum(axis=1, keepdims=True))
             if depth:
-                error = (error @ self.weights[depth].mT) * (layers[depth] > 0)
+                back = self.weights[depth].mT
+                error = error * back if back.shape[1] == 1 else error @ back  # the same, but faster
+                error *= layers[depth] > 0
         return [*reversed(of_weights), *reversed(of_biases)]
 
     def trained(self, batches: Iterable[Batch], steps: int, rate: float, decay: float = 0) -> Self:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tracemend.core.arrays import Floats, Indices
-from tracemend.explanation.distributions import sums, times_log
+from tracemend.core.arrays import Floats, Indices, times_log
+from tracemend.explanation.distributions import sums
 from tracemend.explanation.measures import Columns
 
 
