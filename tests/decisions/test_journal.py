@@ -146,3 +146,11 @@ def test_git_s_files_are_not_written_through_a_link():
     Journal(Path(".tracemend/decisions.jsonl")).add([waiver])
     assert Path(".tracemend/.gitattributes").exists()
     assert not Path("elsewhere").exists()
+
+
+def test_a_broken_link_in_the_place_of_gits_attributes_stops_no_decision():
+    Path(".tracemend").mkdir()
+    Path(".tracemend/.gitattributes").symlink_to("../elsewhere")
+    journal = Journal(Path(".tracemend/decisions.jsonl"))
+    journal.add([Decision("waive", "dev-a", NOW, End("REQ-1", "0"), None, "Bought in")])
+    assert len(journal.read()) == 1

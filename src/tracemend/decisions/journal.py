@@ -112,5 +112,5 @@ def _prepare_for_git(path: Path) -> None:
         if not os.path.lexists(file):  # a link in a clone may lead anywhere
             with replacing(file) as new:
                 new.write(os.fsencode(text))
-    if b"merge=union" not in attributes.read_bytes():
+    if not attributes.is_file() or b"merge=union" not in attributes.read_bytes():
         log.warning("so that branches merge cleanly, add to %s: %s", attributes, rule.strip())
