@@ -113,5 +113,7 @@ def test_an_unreadable_date_is_refused_with_its_place(written):
 )
 def test_a_written_moment_reads_back(local, hours, form):
     moment = local.replace(microsecond=0, tzinfo=timezone(timedelta(hours=hours)))
-    table = Table(Path("a.csv"), "CSV", {"at": "at"}, [], {"at": [moment.strftime(form)]}, [2])
+    table = Table(
+        Path("a.csv"), "CSV", {"at": "at"}, [], {"at": [moment.strftime(form)]}, [2], ["line"]
+    )
     assert read_dates(table, ["at"], "day-first")["at"].to_list() == [moment]

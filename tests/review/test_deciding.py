@@ -126,3 +126,14 @@ def test_a_similarity_says_what_it_is_and_learns_nothing():
         assert not shop("project")["is_calibrated"]
         assert not shop("pulse")["is_learning"]
         assert "reset" in shop("comparison", id="REQ-2", partner="accounts.py")["words"]
+
+
+def test_undo_brings_back_a_waiver_that_was_given_between_levels(shop):
+    tracemend.waive("REQ-6", reason="bought in", by="dev-b", **REQUIREMENTS)
+    path = Path(DECISIONS)
+    path.write_text(path.read_text().replace('"reason"', '"towards": "code", "reason"'))
+    assert shop.ids(show="waived") == ["REQ-6"]
+    shop("waive", verdict="withdraw", id="REQ-6")
+    assert shop.ids(show="waived") == []
+    shop("undo")
+    assert shop.ids(show="waived") == ["REQ-6"]

@@ -24,8 +24,9 @@ from tracemend.read.inputs import Reading
 from tracemend.read.parts import listed
 from tracemend.read.spellings import Spellings
 from tracemend.read.tokens import read_tokens
-from tracemend.write.explanations import as_json, focus_text, overview_text, sizes_text
+from tracemend.write.explanations import focus_text, overview_text, sizes_text
 from tracemend.write.findings import Finding, findings
+from tracemend.write.report.machine import report_json
 from tracemend.write.tables import check_destination, write_table, writing
 
 _TOKENISINGS = (*get_args(Tokens), "given")
@@ -80,7 +81,7 @@ class Explanation(Overview):
             return
         from tracemend.write.report.page import report_page
 
-        text = (as_json if path.suffix.lower() == ".json" else report_page)(self, self.focus)
+        text = (report_json if path.suffix.lower() == ".json" else report_page)(self, self.focus)
         with writing(path) as file:
             file.write(text.encode())
 

@@ -12,7 +12,7 @@ from tracemend.core.errors import InputError, printable
 from tracemend.core.files import check_writable
 from tracemend.core.options import Inputs, Place
 from tracemend.decisions.journal import Journal
-from tracemend.decisions.sheets import keep_unrecorded
+from tracemend.decisions.overwriting import keep_unrecorded
 from tracemend.decisions.stranded import warn_of_stranded
 from tracemend.read.config import config_error, config_file, load_config, with_config
 from tracemend.read.defaults import from_clone, usual_decisions

@@ -10,11 +10,12 @@ from tracemend.api.inputs import read_all
 from tracemend.core.errors import printable
 from tracemend.core.options import Inputs, Place
 from tracemend.decisions.established import Ledger
-from tracemend.read.inputs import SOURCES, TARGETS, Reading
+from tracemend.read.inputs import SOURCES, TARGETS, Reading, inputs_of
 from tracemend.read.parts import Input
 from tracemend.references.declared import Declarations
+from tracemend.write.inputs import input_text
 from tracemend.write.tables import write_table
-from tracemend.write.terminal import counted, input_text, tally_text
+from tracemend.write.terminal import counted, tally_text
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ def inspect(*, out: Place | None = None, **inputs: Unpack[Inputs]) -> Inspection
     artifacts = pl.concat(
         side for r in readings for side in (r.sources.table, r.targets.table.filter(r.reported()))
     )
-    parts = [part for reading in readings for part in reading.inputs]
+    parts = inputs_of(readings)
     if readings[0].relation:  # a level may take part in several relations
         artifacts = artifacts.unique("id", maintain_order=True)
         parts = list({(part.name, part.path): part for part in parts}.values())

@@ -19,10 +19,12 @@ from tracemend.core.options import (
     Representation,
     Settings,
 )
-from tracemend.decisions.sheets import keep_unrecorded, to_fill_in
+from tracemend.decisions.overwriting import keep_unrecorded
+from tracemend.decisions.sheets import to_fill_in
 from tracemend.linking.pipeline import Outcome, find_links
 from tracemend.linking.ranking import COLUMNS
 from tracemend.models.catalogue import find_model
+from tracemend.read.inputs import inputs_of
 from tracemend.write.suggestions import outcome_text, suggestions_text
 from tracemend.write.tables import check_destination, write_table
 
@@ -55,7 +57,7 @@ class Links:
     def write(self, path: Place) -> None:
         """Write all rows to a `.csv`, `.jsonl`, `.parquet` or `.xlsx` file."""
         path, readings = Path(path), [outcome.problem.reading for outcome in self._outcomes]
-        check_destination(path, (part.path for reading in readings for part in reading.inputs))
+        check_destination(path, (part.path for part in inputs_of(readings)))
         keep_unrecorded(path, readings)
         blocks: Iterable[pl.DataFrame] = [self.table] if "table" in vars(self) else self._blocks()
         write_table(map(to_fill_in, blocks) if path.suffix.lower() == ".xlsx" else blocks, path)

@@ -9,10 +9,8 @@ def refuse_blind_pass(report: Report) -> None:
     if not report.passed:
         return
     traces = (gate.trace for gate in report.gates if gate.trace.of_commits)
-    parts = {(p.name, p.path): t for t in traces for p in t.reading.inputs if p.option == "commits"}
+    parts = {(p.name, p.path): t for t in traces for p in t.reading.inputs if p.is_repository}
     for (name, path), trace in parts.items():
-        if not path.is_dir():
-            continue
         with open_repository(path) as repository:
             for of, revisions in report.ranges:
                 if of in (None, name) and _is_backwards(repository, revisions):

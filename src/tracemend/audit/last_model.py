@@ -25,7 +25,7 @@ FORMAT = 1
 def remember_model(model: Path, inputs: Iterable[Input]) -> None:
     about = {"format": FORMAT, "model": str(model.resolve()), "sha256": _digest(model)}
     for part in inputs:
-        if part.option == "commits" and part.path.is_dir():
+        if part.is_repository:
             path, oldest = _note_of(part.path), part.rows.sort("committed", "id")["id"][0]
             try:
                 path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

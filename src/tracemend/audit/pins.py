@@ -9,6 +9,7 @@ import polars as pl
 
 from tracemend.audit.report import Ranges, Report
 from tracemend.read.git.repository import ask, top_of
+from tracemend.read.inputs import inputs_of
 from tracemend.read.parts import Input
 
 _Pin = tuple[str, str, str | None, str | None]
@@ -17,7 +18,7 @@ _Pin = tuple[str, str, str | None, str | None]
 def pins(report: Report) -> pl.DataFrame:
     """`input`, `path`, `revision` and `sha256`."""
     readings = [gate.trace.reading for gate in report.gates]
-    parts = {(part.name, part.path): part for reading in readings for part in reading.inputs}
+    parts = {(part.name, part.path): part for part in inputs_of(readings)}
     rows = [_of_input(part, report.ranges) for part in parts.values()]
     others = [("config", report.config), ("decisions", readings[0].decisions)]
     for role, path in [*others, *(("test results", path) for path in report.result_files)]:
@@ -35,7 +36,7 @@ def blob_id(data: bytes, like: str) -> str:
 
 def _of_input(part: Input, ranges: Ranges) -> _Pin:
     role = part.name or part.option
-    if part.option == "commits" and part.path.is_dir():
+    if part.is_repository:
         own = [revisions for name, revisions in ranges if name in (None, part.name)]
         return role, str(part.path), "\n".join(_resolved(part.path, own)), None
     if not part.path.is_dir():

@@ -17,6 +17,7 @@ from tracemend.core.errors import InputError
 from tracemend.core.options import SIDES
 from tracemend.read.config import config_error
 from tracemend.read.junit import read_cases
+from tracemend.read.parts import with_name
 
 log = logging.getLogger(__name__)
 
@@ -83,7 +84,7 @@ class Report:
 
     @property
     def scope(self) -> str:
-        ranges = ", ".join("=".join(filter(None, named)) for named in self.ranges)
+        ranges = ", ".join(with_name(*named) for named in self.ranges)
         return "; ".join(filter(None, (ranges, str(self.policy.filters)))) or "everything"
 
     @property

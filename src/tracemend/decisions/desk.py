@@ -13,7 +13,7 @@ from tracemend.decisions.journal import Journal
 from tracemend.decisions.records import Decision, Subject, Verdict, subject_of
 from tracemend.decisions.revisions import commits_named
 from tracemend.read.git.repository import committer
-from tracemend.read.inputs import Reading
+from tracemend.read.inputs import Reading, inputs_of
 from tracemend.read.spellings import Spellings, Unresolved, remedy_for
 
 
@@ -58,10 +58,9 @@ class Desk:
 
     def without_revision(self, written: str, side: Per | None) -> str:
         """The commit's id in the place of `HEAD`, a branch or a tag. An artifact's id wins."""
-        searched = (known for (_, own), known in self._spellings.items() if side in (None, own))
-        if side == "source" or any(known.fitting(written) for known in searched):
+        if side == "source" or any(known.fitting(written) for known in self._searched(side)):
             return written
-        inputs = (part for ledger in self.ledgers for part in ledger.reading.inputs)
+        inputs = inputs_of(ledger.reading for ledger in self.ledgers)
         first, *others = sorted(commits_named(written, inputs)) or [written]
         if others:
             raise Unresolved(
@@ -111,8 +110,7 @@ class Desk:
         ]
         if not places:
             among = f"the {side}s" if side else "the sources or the targets"
-            searched = [known for (_, own), known in self._spellings.items() if side in (None, own)]
-            remedy = remedy_for(written, searched)
+            remedy = remedy_for(written, self._searched(side))
             raise Unresolved(f"{quoted(written)} is not among {among}; {remedy}")
         if len(ids := sorted({identifier for *_, identifier in places})) > 1:
             raise Unresolved(f"{quoted(written)} fits several ids, such as {quoted(ids[0])}")
@@ -126,6 +124,9 @@ class Desk:
                 Decision(verdict, self.by, now, source, target, _said(reason), towards=towards)
             )
         return decisions
+
+    def _searched(self, side: str | None) -> list[Spellings]:
+        return [known for (_, own), known in self._spellings.items() if side in (None, own)]
 
     def _locate(self, *written: str) -> tuple[Ledger, dict[Per, str]]:
         """The one reading that has both ends, and their full ids."""

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import NamedTuple
 
 import polars as pl
 
@@ -11,7 +11,7 @@ from tracemend.core.artifacts import MOMENT
 from tracemend.core.links import DECLARED
 from tracemend.decisions.following import Side
 from tracemend.decisions.journal import Journal
-from tracemend.decisions.records import Decision
+from tracemend.decisions.records import Decision, Ends
 from tracemend.read.inputs import Reading
 from tracemend.references.declared import Declarations
 from tracemend.references.names import unpadded
@@ -23,19 +23,24 @@ _STANDING = pl.Schema(
     {name: pl.String() for name in ("source", "target", "verdict", "relation", "changed")} | _SIGNED
 )
 
+
+def signature(done: str) -> pl.Expr:
+    """`rejected by dev-a on 2025-03-01`, or null if nobody decided."""
+    return pl.format(done + " by {} on {}", "by", pl.col("at").dt.date())
+
+
+def signed(done: str) -> pl.Expr:
+    """The signature, and the reason if there is one."""
+    return signature(done) + (": " + pl.col("reason")).fill_null("")
+
+
+_CHANGES = {
+    "source": "; the source has changed since",
+    "target": "; the target has changed since",
+    "both": "; both ends have changed since",
+}
 # For a row of `Established.links`: who accepted it, and why it is suspect. Null if nobody did.
-DECISION_TEXT = pl.format("accepted by {} on {}", "by", pl.col("at").dt.date()) + pl.concat_str(
-    pl.lit(""),
-    ": " + pl.col("reason"),
-    pl.col("changed").replace_strict(
-        {
-            "source": "; the source has changed since",
-            "target": "; the target has changed since",
-            "both": "; both ends have changed since",
-        }
-    ),
-    ignore_nulls=True,
-)
+DECISION_TEXT = signed("accepted") + pl.col("changed").replace_strict(_CHANGES).fill_null("")
 
 
 @dataclass(frozen=True)
@@ -52,6 +57,12 @@ class Established:
     def waived(self, side: str) -> pl.Series:
         """The ids of one side whose waivers hold."""
         return self.waivers.filter(~pl.col("is_suspect"), side=side)["id"]
+
+
+class Applied(NamedTuple):
+    decision: Decision
+    ends: Ends  # as they are called today
+    changed: str | None  # source, target or both
 
 
 class Ledger:
@@ -96,16 +107,23 @@ class Ledger:
 
     def standing(self, decisions: Sequence[Decision]) -> pl.DataFrame:
         """The latest decision on each link or artifact that is still there."""
-        # On a tie, any order will do that is the same on every branch.
-        ordered = sorted(decisions, key=lambda d: (d.at, d.verdict, d.by, d.reason or ""))
-        rows = [row for decision in ordered if (row := self._today(decision))]
+        rows = [
+            (*ends, d.verdict, d.relation, changed, d.by, d.at, d.reason)
+            for d, ends, changed in self.history(decisions)
+        ]
         # It holds for the copies of a commit too, unless they have a decision of their own.
         copies = self.sides["target"].prints.copies if rows else {}
-        copied = [(row[0], copy, *row[2:]) for row in rows for copy in copies.get(row[1], ())]
+        copied = [(row[0], copy, *row[2:]) for row in rows for copy in copies.get(row[1] or "", ())]
         table = pl.DataFrame(copied + rows, _STANDING, orient="row")
         return table.unique(["source", "target"], keep="last").sort("source", "target")
 
-    def _today(self, decision: Decision) -> tuple[Any, ...] | None:
+    def history(self, decisions: Sequence[Decision]) -> list[Applied]:
+        """Those whose artifacts are still there, oldest first."""
+        # On a tie, any order will do that is the same on every branch.
+        ordered = sorted(decisions, key=lambda d: (d.at, d.verdict, d.by, d.reason or ""))
+        return list(filter(None, map(self._today, ordered)))
+
+    def _today(self, decision: Decision) -> Applied | None:
         ids: list[str | None] = []
         changed = []
         for side, end in (("source", decision.source), ("target", decision.target)):
@@ -120,8 +138,7 @@ class Ledger:
             ids.append(found.id)
             changed += [side] * found.has_changed
         which = "both" if len(changed) == 2 else next(iter(changed), None)
-        signed = decision.by, decision.at, decision.reason
-        return *ids, decision.verdict, decision.relation, which, *signed
+        return Applied(decision, (ids[0], ids[1]), which)
 
     def _links(self, accepted: pl.DataFrame, rejected: pl.DataFrame) -> pl.DataFrame:
         ends, is_decided = ["source", "target"], pl.col("verdict").is_not_null()
@@ -152,8 +169,8 @@ class Ledger:
         reading = self.reading
         found = declarations_between(reading.sources, reading.targets, reading.links)
         asides = {unpadded(own) for part in reading.inputs for own in part.asides}
-        is_aside = pl.Series([unpadded(key) in asides for key in found.dangling["key"]], dtype=bool)
-        return replace(found, dangling=found.dangling.filter(~is_aside))
+        is_aside = [unpadded(key) in asides for key in found.dangling["key"]]
+        return replace(found, dangling=found.dangling.remove(pl.Series(is_aside, dtype=pl.Boolean)))
 
 
 def establish(reading: Reading) -> Established:

@@ -1,7 +1,6 @@
 """What is kept of an artifact, to tell later whether it has changed or moved."""
 
 import hashlib
-import re
 from collections import Counter
 from functools import cached_property
 
@@ -9,9 +8,7 @@ import polars as pl
 
 from tracemend.core.artifacts import Artifacts
 from tracemend.decisions.records import End
-
-# Checkouts and exports differ in their line ends, with nothing changed.
-_LINE_END = re.compile(r"\r\n?")
+from tracemend.read.decoding import with_newlines
 
 
 class Fingerprints:
@@ -73,5 +70,6 @@ def _fingerprint(
 
 
 def _digest(*texts: str) -> str:
-    plain = "\0".join(_LINE_END.sub("\n", text).strip() for text in texts)
+    # Checkouts and exports differ in their line ends, with nothing changed.
+    plain = "\0".join(with_newlines(text).strip() for text in texts)
     return hashlib.sha256(plain.encode()).hexdigest()[:20]

@@ -105,10 +105,9 @@ class Side:
     @cached_property
     def _renames(self) -> dict[str, str]:
         return {
-            prefix + old: prefix + new
+            part.prefix + old: part.prefix + new
             for part in self._documents
             if part.path.is_dir()
-            for prefix in [f"{part.name}:" if part.name else ""]
             for old, new in renames_in(part.path).items()
         }
 

@@ -14,13 +14,12 @@ def commits_named(written: str, inputs: Iterable[Input]) -> set[str]:
     """Its id in each repository that knows it. `api:HEAD` asks the one of that name."""
     found = set()
     for part in inputs:
-        if part.option != "commits" or not part.path.is_dir():
+        if not part.is_repository:
             continue
-        prefix = f"{part.name}:" if part.name else ""
-        revision = written.removeprefix(prefix)
+        revision = written.removeprefix(part.prefix)
         if not revision.isprintable() or _HEXADECIMAL.fullmatch(revision):
             continue
         asked = ("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
         if not (answer := ask(part.path, *asked)).returncode:
-            found.add(prefix + answer.stdout.decode().strip())
+            found.add(part.prefix + answer.stdout.decode().strip())
     return found

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from tracemend.read.parts import split_name
+from tracemend.read.parts import split_name, with_name
 from tracemend.read.services.sync import is_address
 
 _PATH_KEYS = ("issues", "commits", "sources", "targets", "links", "decisions")
@@ -45,5 +45,5 @@ def _places(places: Any, folder: Path) -> Any:
             name, place = split_name(places, folder)
             if not (is_address(place) or "://" in place or place.startswith("~")):
                 place = os.fspath(folder / place)
-            return f"{name}={place}" if name else place
+            return with_name(name, place)
     return places

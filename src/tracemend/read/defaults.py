@@ -5,7 +5,7 @@ from pathlib import Path
 from tracemend.core.errors import InputError
 from tracemend.core.options import Inputs
 from tracemend.read.config import CONFIG, config_file, up_to_clone
-from tracemend.read.parts import named_places
+from tracemend.read.parts import named_places, with_name
 
 DECISIONS = Path(".tracemend/decisions.jsonl")
 
@@ -47,7 +47,7 @@ def from_clone(options: Inputs) -> Inputs:
 
         clones = [(name, Path(place)) for name, place in named_places(options.get("commits"))]
         options["issues"] = [
-            f"{name}={address}" if name else address
+            with_name(name, address)
             for name, clone in clones
             if clone.is_dir() and (address := address_of(clone))
         ]

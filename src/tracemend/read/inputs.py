@@ -14,13 +14,13 @@ from tracemend.core.errors import InputError, quoted
 from tracemend.core.links import DECLARED, Relation
 from tracemend.core.options import DateOrder, Inputs, Places, require_choice
 from tracemend.read.ancestry import merges_of
+from tracemend.read.commit_tables import read_commits
 from tracemend.read.documents.reader import read_documents
 from tracemend.read.elsewhere import without_copies, without_others
 from tracemend.read.git.history import EVERY_COMMIT, read_history
 from tracemend.read.layout import plain
 from tracemend.read.links import read_links
 from tracemend.read.parts import Input, chosen_columns, described, listed, named_places
-from tracemend.read.records import read_commits
 from tracemend.read.tools.cited_files import locate_cited
 from tracemend.read.trackers.reader import read_tracker
 

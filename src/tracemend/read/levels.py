@@ -20,7 +20,7 @@ from tracemend.read.inputs import (
     refuse_unused_columns,
 )
 from tracemend.read.level_config import KINDS, levels_in
-from tracemend.read.parts import named_places
+from tracemend.read.parts import named_places, with_name
 
 
 @dataclass(frozen=True)
@@ -129,7 +129,7 @@ class Levels:
 
 
 def _spelt(places: Sequence[tuple[str | None, str]]) -> list[str]:
-    return ["=".join(filter(None, named)) for named in places]
+    return [with_name(*named) for named in places]
 
 
 def _all(sides: Mapping[str, Side], relations: Sequence[Relation], end: str) -> Side:

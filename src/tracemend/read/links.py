@@ -6,9 +6,10 @@ import polars as pl
 
 from tracemend.core.artifacts import Artifacts
 from tracemend.core.links import DECLARED
+from tracemend.read.layout import Layout
 from tracemend.read.records import read_ids
 from tracemend.read.spellings import Spellings, Unresolved
-from tracemend.read.tables import Layout, Table, read_table
+from tracemend.read.tables import Table, read_table
 
 LINKS = Layout(
     {

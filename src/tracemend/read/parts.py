@@ -29,6 +29,15 @@ class Input:
     skipped: Mapping[str, int] = field(default_factory=dict)  # files, by reason
     asides: Collection[str] = ()  # the ids of items that may be cited, but take no part in tracing
 
+    @property
+    def is_repository(self) -> bool:
+        return self.option == "commits" and self.path.is_dir()
+
+    @property
+    def prefix(self) -> str:
+        """What stands before its ids."""
+        return f"{self.name}:" if self.name else ""
+
 
 def described(option: str, name: str | None, rows: pl.DataFrame, table: Table) -> Input:
     return Input(option, name, table.path, table.format, rows, table.headers, table.ignored)
@@ -49,6 +58,11 @@ def split_name(place: str, folder: Path = Path()) -> tuple[str | None, str]:
     """A path that exists in the folder is never split at its `=`."""
     named = not os.path.lexists(folder / place) and _NAMED.fullmatch(place)
     return (named[1], named[2]) if named else (None, place)
+
+
+def with_name(name: str | None, place: str) -> str:
+    """As an option has it."""
+    return f"{name}={place}" if name else place
 
 
 def listed(values: str | Sequence[str]) -> Sequence[str]:

@@ -1,87 +1,18 @@
-"""Commits from tables, and what they share with issues."""
-
-from collections.abc import Mapping
-from dataclasses import replace
-from datetime import timedelta
-from pathlib import Path
+"""The rows of a table of artifacts: their ids, and which of them count."""
 
 import polars as pl
 
 from tracemend.core.errors import InputError, quoted
-from tracemend.core.options import DateOrder
-from tracemend.read.dates import read_moments
-from tracemend.read.git.changes import DIFF_BYTES, diff_bytes
-from tracemend.read.opening import parsing
-from tracemend.read.tables import Layout, Table, tables_in
+from tracemend.read.tables import Table
 
 # Columns that `inspect` writes, so that its output can be read again.
 INSPECTED = {column: [column] for column in ("kind", "collection", "projects", "date_only")}
 
-COMMITS = Layout(
-    {
-        "id": ["sha", "hash", "commit", "commit id", "commit hash", "id"],
-        "title": ["message", "commit message", "title", "subject", "summary"],
-        "body": ["body"],
-        "created": ["created", "authored", "author date", "authored date"],
-        "committed": ["committed", "commit date", "committer date", "commit time", "date", "time"],
-        "author": ["author", "author name"],
-        "email": ["email", "author email"],
-        "committer": ["committer", "committer name"],
-        "parents": ["parents"],
-        "paths": ["paths", "files"],
-        "diff": ["diff", "patch"],
-        "change": ["change"],
-        **INSPECTED,
-    },
-    required=["id", "title"],
-)
-
-_JUDGED_WHOLE = ("id", "collection", "created", "committed", "date_only")
 
 _NUMBER = r"^#?(\d{1,3}(?:[,\s]\d{3})+|\d+)(?:[.,]00?)?$"
 _SECTION = r"^\d+(?:\.\d+)*\.[1-9]\d?$"
 _WITH_POINTS = r"^[1-9]\d{0,2}(?:\.\d{3})*$"  # between the thousands
 _SPOILT = r"^(?:\d(?:[.,]\d+)?E\+\d+|#N/A|#[A-Z/0]+[!?]|NaN|#+)$"
-
-
-def read_commits(
-    path: Path, order: DateOrder | None, chosen: Mapping[str, str] | None = None
-) -> tuple[pl.DataFrame, Table]:
-    """The table keeps only the cells that are judged over the whole file, to spare memory."""
-    parts, contents = [], []
-    with parsing(path):
-        for part in tables_in(path, COMMITS.choosing(chosen or {})):
-            part = _without(part, "issue", "pull-request")
-            if len(part):
-                refuse_stray_text(part, own_ids(part))
-                contents.append(_contents(part))
-            cells = {column: part.cells[column] for column in part.cells if column in _JUDGED_WHOLE}
-            parts.append(replace(part, cells=cells))
-    table = _not_empty(Table.joined(path, parts), "commits")
-    refuse_repeats(table, ids := own_ids(table))
-    noon = timedelta(hours=12)
-    moments = read_moments(table, {"created": noon, "committed": noon}, order)
-    rows = pl.concat(contents, rechunk=False).with_columns(ids, *moments)
-    if (longest := diff_bytes(rows.height)) < DIFF_BYTES:  # as in a repository of that length
-        rows = rows.with_columns(pl.col("diff").str.head(longest))
-    return rows.with_columns(
-        created=pl.coalesce("created", "committed"), committed=pl.coalesce("committed", "created")
-    ), table
-
-
-def _contents(table: Table) -> pl.DataFrame:
-    texts = ("title", "body", "author", "email", "committer", "diff", "change")
-    is_empty = pl.Series([cell == "" for cell in table.raw("diff")])
-    parents = table.list_series("parents").list.join(" ").str.replace_all(r"\S+:", "")
-    rows = pl.DataFrame(list(map(table.series, texts))).with_columns(
-        table.list_series("paths"),
-        table.list_series("projects").fill_null([]),
-        parents.str.extract_all(r"\S+"),
-        message=pl.concat_str("title", "body", separator="\n\n", ignore_nulls=True),
-        # Only JSON can tell a diff that is empty from one that is unknown.
-        diff=pl.when(is_empty & ("JSON" in table.format)).then(pl.lit("")).otherwise("diff"),
-    )
-    return rows.drop("title", "body")
 
 
 def read_ids(table: Table, column: str) -> list[str]:
@@ -100,17 +31,17 @@ def own_ids(table: Table) -> pl.Series:
 
 
 def issues_only(table: Table) -> Table:
-    return _not_empty(_without(table, "commit"), "issues")
+    return not_empty(without_kinds(table, "commit"), "issues")
 
 
-def _without(table: Table, *kinds: str) -> Table:
+def without_kinds(table: Table, *kinds: str) -> Table:
     """`inspect` writes issues and commits to one file."""
     if "kind" not in table.cells:
         return table
     return table.where((~table.series("kind").is_in(kinds)).fill_null(True).to_list())
 
 
-def _not_empty(table: Table, plural: str) -> Table:
+def not_empty(table: Table, plural: str) -> Table:
     if not len(table):
         raise InputError(f"{table.path}: no {plural} below the header; export them again")
     return table

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, compress
 from pathlib import Path
@@ -19,8 +19,6 @@ from tracemend.read.json_values import JsonObjects, is_json
 from tracemend.read.layout import Layout
 from tracemend.read.opening import parsing, read_runs
 
-__all__ = ["Layout", "Table", "read_table"]
-
 MARKUP = re.compile(r"\s*(?:This XML file[^<]*)?(?=<[?!a-z])")  # a browser puts that line on top
 
 
@@ -32,7 +30,7 @@ class Table:
     ignored: list[str]
     cells: dict[str, list[Any]]  # by column; text, or whatever JSON held
     lines: list[int]
-    places: list[str] | None = None  # for each row, what stands before its number in a message
+    places: list[str]  # for each row, what stands before its number in a message
 
     @classmethod
     def of(cls, path: Path, grid: Grid, layout: Layout) -> Self:
@@ -75,7 +73,7 @@ class Table:
             ignored=list(dict.fromkeys(chain.from_iterable(table.ignored for table in tables))),
             cells={c: [cell for table in tables for cell in table.raw(c)] for c in columns},
             lines=[line for table in tables for line in table.lines],
-            places=[place for table in tables for place in table.places or ()],
+            places=[place for table in tables for place in table.places],
         )
 
     def __len__(self) -> int:
@@ -96,9 +94,6 @@ class Table:
     def text(self, column: str) -> list[str | None]:
         return self.series(column).to_list()
 
-    def lists(self, column: str) -> list[list[str] | None]:
-        return self.list_series(column).to_list()
-
     def list_series(self, column: str, separator: str | None = "[;,]") -> pl.Series:
         """A column of lists, or of text with an item a line or between separators."""
         if column not in self.cells:
@@ -115,14 +110,12 @@ class Table:
             self,
             cells={column: list(compress(values, keep)) for column, values in self.cells.items()},
             lines=list(compress(self.lines, keep)),
-            places=self.places and list(compress(self.places, keep)),
+            places=list(compress(self.places, keep)),
         )
 
     def place(self, row: int, *, beside: int | None = None) -> str:
         """`a.csv, line 3`, or `line 3` if a message has named that file for the row `beside`."""
-        places: Sequence[str] | Mapping[int, str] = self.places or dict.fromkeys(
-            (row, beside or 0), f"{self.path}, line"
-        )
+        places = self.places
         is_named = beside is not None and places[beside] == places[row]
         return f"{places[row].rpartition(' ')[2] if is_named else places[row]} {self.lines[row]}"
 

@@ -25,13 +25,15 @@ _PRECEDENCE = (
     pl.col("relation").replace_strict({"reverts": 0, "fixes": 1}, default=2),
 )
 
+DANGLING = pl.Schema({"target": pl.String(), "key": pl.String()})
+
 _Link: TypeAlias = tuple[str, str, str, str, bool]
 
 
 @dataclass(frozen=True)
 class Declarations:
     links: pl.DataFrame  # in the shape of `DECLARED`, each pair once
-    dangling: pl.DataFrame  # `target` and `key`, for what a tracker certainly lacks
+    dangling: pl.DataFrame  # in the shape of `DANGLING`, for what a tracker certainly lacks
     requests: pl.DataFrame = field(default_factory=REQUESTS.to_frame)  # that of each commit
     leads: pl.DataFrame = field(default_factory=LEADS.to_frame)  # only for issues without a fix
 
@@ -94,7 +96,7 @@ def find_declared(issues: Artifacts, commits: Artifacts, given: pl.DataFrame) ->
     settled = everything.filter(pl.col("relation").ne_missing("mentions"))
     return Declarations(
         everything,
-        pl.DataFrame(sorted(said.dangling), {"target": pl.String, "key": pl.String}, orient="row"),
+        pl.DataFrame(sorted(said.dangling), DANGLING, orient="row"),
         requests,
         leads.join(settled, "source", "anti")
         .join(everything, list(LEADS), "anti")

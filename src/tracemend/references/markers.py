@@ -9,7 +9,7 @@ import polars as pl
 
 from tracemend.core.artifacts import Artifacts
 from tracemend.core.links import DECLARED
-from tracemend.references.declared import Declarations
+from tracemend.references.declared import DANGLING, Declarations
 from tracemend.references.distinctive import Named, any_spelling, identity, named_ones, spelling_key
 from tracemend.references.mask import replaced
 from tracemend.references.roles import is_item, usual_relation
@@ -86,7 +86,7 @@ def _declarations(
     found = pl.DataFrame(links, DECLARED, orient="row")
     return Declarations(
         found.unique(["source", "target"], keep="first").sort("source", "target"),
-        pl.DataFrame(lacking, {"target": pl.String, "key": pl.String}, orient="row"),
+        pl.DataFrame(lacking, DANGLING, orient="row"),
     )
 
 

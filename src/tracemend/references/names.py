@@ -10,6 +10,7 @@ import polars as pl
 from tracemend.core.artifacts import Artifacts, is_whole_file, unqualified_ids
 from tracemend.read.documents.ids import file_id
 from tracemend.read.tools.items import ALIASES
+from tracemend.references.declared import DANGLING
 
 # What a series of ids has in common: `dsn~`, `SYS-REQ-`, `REQ`, or the `R_` of `R_LOGIN`.
 _FAMILY = re.compile(r"[A-Za-z]+~|[A-Za-z][\w-]*?[-_.]?(?=\d[\d._-]*[a-z]?$)|[A-Z]+[-_](?=\w+$)")
@@ -98,4 +99,4 @@ def dangling(cited: Iterable[tuple[str, str]], *sides: Names) -> pl.DataFrame:
         if not any(name in side for side in sides)
         and any(family(name) in side.families for side in sides)
     ]
-    return pl.DataFrame(lacking, {"target": pl.String, "key": pl.String}, orient="row")
+    return pl.DataFrame(lacking, DANGLING, orient="row")

@@ -8,9 +8,10 @@ import polars as pl
 
 from tracemend.core.options import ACROSS, Per
 from tracemend.core.pairs import Pairs
+from tracemend.decisions.established import signed
 from tracemend.reviewing.board import Board
 from tracemend.reviewing.shelf import Shelf
-from tracemend.reviewing.state import State, signed
+from tracemend.reviewing.state import State
 from tracemend.reviewing.words import matching_words
 
 LONGEST_TEXT = 300_000  # characters

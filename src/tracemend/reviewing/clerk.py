@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 from threading import Lock
 
 from tracemend.core.errors import InputError
-from tracemend.core.options import SIDES, Per
-from tracemend.decisions.records import Decision, Ends, Verdict
+from tracemend.core.options import Per
+from tracemend.decisions.records import Decision, Verdict
 from tracemend.reviewing.board import Board
 
 
@@ -68,7 +68,9 @@ class Clerk:
 
 def _restoring(step: Step, ours: set[Decision]) -> list[Decision]:
     """An earlier decision returns with its old hashes, so that a suspect link is suspect again."""
-    histories, now = _histories(step.board), datetime.now(UTC)
+    histories, now = defaultdict(list), datetime.now(UTC)
+    for earlier, ends, _ in step.board.ledger.history(step.board.desk.journal.read()):
+        histories[ends].append(earlier)
     restored = []
     for decision in step.decisions:
         history = histories[decision.ends]
@@ -77,15 +79,3 @@ def _restoring(step: Step, ours: set[Decision]) -> list[Decision]:
             before = [nothing, *history][history.index(decision)]
             restored.append(replace(before, by=decision.by, at=now))
     return restored
-
-
-def _histories(board: Board) -> dict[Ends, list[Decision]]:
-    """The decisions on each link or artifact, oldest first, under the ids that it has today."""
-    histories = defaultdict(list)
-    for decision in sorted(board.desk.journal.read(), key=lambda d: (d.at, d.verdict)):
-        ends = [(side, getattr(decision, side)) for side in SIDES]
-        found = {side: board.ledger.sides[side].find(end) for side, end in ends if end}
-        if all(found.values()) and decision.towards in (None, *map(board.ledger.towards, found)):
-            source, target = (place.id if (place := found.get(side)) else None for side in SIDES)
-            histories[source, target].append(decision)
-    return histories

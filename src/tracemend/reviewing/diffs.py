@@ -19,7 +19,7 @@ class Diffs:
         self._repositories: list[tuple[Input, Repository]] = [
             (part, resources.enter_context(open_repository(part.path)))
             for part in inputs
-            if part.option == "commits" and part.path.is_dir()
+            if part.is_repository
         ]
 
     def of(self, commit: dict[str, Any]) -> str | None:

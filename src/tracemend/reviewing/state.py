@@ -7,7 +7,7 @@ import polars as pl
 
 from tracemend.audit.trace import counts_for, with_coverage
 from tracemend.core.options import SIDES, Per
-from tracemend.decisions.established import DECISION_TEXT, Established
+from tracemend.decisions.established import DECISION_TEXT, Established, signed
 from tracemend.linking.ranking import pairs_of
 from tracemend.reviewing.guesses import Guesses, as_table
 from tracemend.reviewing.shelf import Shelf
@@ -103,9 +103,3 @@ class State:
         facts = pl.concat([links, rejected])
         rows = as_table(pairs_of(facts, *(self.shelves[side].artifacts for side in SIDES)))
         return facts.with_columns(rows).filter(pl.col("source") >= 0)
-
-
-def signed(done: str) -> pl.Expr:
-    """`rejected by dev-a on 2025-03-01: the reason`."""
-    who = pl.format(done + " by {} on {}", "by", pl.col("at").dt.date())
-    return pl.concat_str(who, "reason", separator=": ", ignore_nulls=True)

@@ -1,4 +1,4 @@
-"""An explanation for the terminal, and as JSON."""
+"""An explanation for the terminal."""
 
 import textwrap
 from collections.abc import Iterator
@@ -8,10 +8,7 @@ from tracemend.explanation.focus import Focus
 from tracemend.explanation.overview import Overview
 from tracemend.explanation.parts import Verdict
 from tracemend.write.findings import findings
-from tracemend.write.json_text import json_object
 from tracemend.write.terminal import counted, screen_width, short_id
-
-FORMAT = 1
 
 _DETAILED, _SHOWN_MATCHES, _SHOWN_WORDS, _LEAST_PART = 3, 5, 10, 0.05
 _LONGEST_TITLE = 50
@@ -83,28 +80,3 @@ def _wrapped(lines: list[tuple[int, str]]) -> str:
         )
         for indent, text in lines
     )  # fmt: skip
-
-
-def as_json(overview: Overview, focus: Focus | None) -> str:
-    found, survey = findings(overview), overview.survey
-    tables = ("techniques", "distributions", "correlations", "faults", "sources", "targets")
-    document = {
-        "tracemend": {"format": FORMAT, "kind": "explanation"},
-        "tokens": overview.study.tokens,
-        "pairs": survey.size,
-        "pairs_analysed": len(survey.pairs),
-        "known_links": len(overview.study.links),
-        "bits_needed": overview.study.measures.pointing.bits_needed,
-        "focus": focus,
-        "findings": found,
-        "cases": overview.cases,
-        "curves": {
-            name: {
-                axis: getattr(curve.thinned(), axis).tolist()
-                for axis in ("recall", "precision", "false_positive_rate")
-            }
-            for name, curve in overview.curves.items()
-        },
-        **{name: getattr(overview, name) for name in tables},
-    }
-    return json_object(document) + "\n"

@@ -13,8 +13,9 @@ from tracemend.read.archives import ZIP
 from tracemend.read.documents.content import is_binary
 from tracemend.read.documents.outline import Document
 from tracemend.read.documents.rows import REQUIREMENTS
+from tracemend.read.layout import Layout
 from tracemend.read.opening import read_rest
-from tracemend.read.tables import Layout, Table
+from tracemend.read.tables import Table
 from tracemend.read.tools.recognition import Format, format_by_start
 
 

@@ -6,11 +6,12 @@ from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 from tracemend.core.errors import InputError, quoted
+from tracemend.read.decoding import with_newlines
 from tracemend.read.documents.outline import Cite, Document
 from tracemend.read.grids import DELIMITERS, Grid
-from tracemend.read.layout import plain
+from tracemend.read.layout import Layout, plain
 from tracemend.read.records import read_ids
-from tracemend.read.tables import Layout, Table
+from tracemend.read.tables import Table
 from tracemend.read.tools.items import meaning
 
 _IDS_OF_A_KIND = ["requirement id", "req id", "use case id", "test case id", "test id"]
@@ -59,7 +60,7 @@ def by_row(
         if not (title or text):
             skipped["rows without text"] += 1
             continue
-        body = re.sub(r"\r\n?", "\n", text or "")
+        body = with_newlines(text or "")
         # Only in CSV is each line of a cell a line of the file.
         counts_on = table.format == "CSV" or (table.format == "JSON Lines" and "\n" not in body)
         start = line if counts_on else None

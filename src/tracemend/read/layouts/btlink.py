@@ -6,10 +6,11 @@ from pathlib import Path
 import polars as pl
 
 from tracemend.core.errors import quoted
+from tracemend.read.layout import Layout
 from tracemend.read.layouts.dataset import DataSet, title_and_body
 from tracemend.read.parts import Input
 from tracemend.read.records import read_ids
-from tracemend.read.tables import Layout, read_table
+from tracemend.read.tables import read_table
 
 PARTS = ("TRAIN", "DEV", "TEST")
 FILE = re.compile(rf"(.+)_(?:{'|'.join(PARTS)})\.csv")

@@ -5,14 +5,15 @@ from pathlib import Path
 
 import polars as pl
 
-from tracemend.core.artifacts import MOMENT, Artifacts
+from tracemend.core.artifacts import Artifacts
 from tracemend.core.errors import InputError, quoted
 from tracemend.read.dates import read_dates
+from tracemend.read.layout import Layout
 from tracemend.read.layouts.dataset import DataSet, title_and_body
 from tracemend.read.links import read_links
 from tracemend.read.parts import Input, described
 from tracemend.read.records import read_ids
-from tracemend.read.tables import Layout, Table, read_table
+from tracemend.read.tables import Table, read_table
 
 FILE = re.compile(r"(clean_|)(?:issue|commit|link)\.csv")
 
@@ -72,7 +73,7 @@ def _read_commits(path: Path) -> Input:
     rows = _rows(table, ["title", "diff"], ["committed"]).with_columns(
         kind=pl.lit("commit"),
         created="committed",
-        paths=pl.Series(table.lists("paths"), dtype=pl.List(pl.String)),
+        paths=table.list_series("paths"),
     )
     return described("commits", None, rows, table)
 
@@ -86,8 +87,8 @@ def _rows(table: Table, texts: list[str], times: list[str]) -> pl.DataFrame:
     return pl.DataFrame(
         [
             ids,
-            *(_rejoined(pl.Series(name, table.text(name), pl.String)) for name in texts),
-            *(pl.Series(*column, MOMENT) for column in read_dates(table, times, None).items()),
+            *(_rejoined(table.series(name)) for name in texts),
+            *read_dates(table, times, None).values(),
         ]
     )
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 
 from tracemend.read.documents.outline import Cite, Document
-from tracemend.read.tables import Layout
+from tracemend.read.layout import Layout
 from tracemend.read.tools.items import FILE, STAND_IN, ToolFile, item, meaning
 from tracemend.read.tools.reqif_files import reqif_roots
 from tracemend.read.tools.reqif_objects import Content, SpecObject, SpecRelation

@@ -10,10 +10,10 @@ from tracemend.core.errors import InputError
 from tracemend.core.progress import progress
 from tracemend.read.grids import Grid, Record
 from tracemend.read.json_values import JsonObjects, is_json
-from tracemend.read.layout import plain
+from tracemend.read.layout import Layout, plain
 from tracemend.read.opening import parsing, read_content
 from tracemend.read.services.sync import SNAPSHOT_FORMAT
-from tracemend.read.tables import MARKUP, Layout, Table, grids_of
+from tracemend.read.tables import MARKUP, Table, grids_of
 from tracemend.read.trackers.columns import GITLAB, JIRA_REST, Tracker, tracker_of
 from tracemend.read.trackers.markup import html_text
 from tracemend.read.trackers.pages import Lacking, flat_records

@@ -8,6 +8,7 @@ import polars as pl
 
 from tracemend.audit.pins import blob_id
 from tracemend.core.errors import InputError, printable
+from tracemend.decisions.established import signature
 from tracemend.read.git.repository import ask
 
 REF = "refs/notes/tracemend"
@@ -15,7 +16,7 @@ REF = "refs/notes/tracemend"
 
 def note_lines(links: pl.DataFrame) -> pl.DataFrame:
     """`target` and its `note`: a trailer for each link."""
-    how = pl.coalesce(pl.format("accepted by {} on {}", "by", pl.col("at").dt.date()), "status")
+    how = pl.coalesce(signature("accepted"), "status")
     verb = pl.col("relation").fill_null("link").str.to_titlecase().str.replace_all(r"\W+", "-")
     line = pl.format("{}: {} ({})", verb, "source", how).str.replace_all(r"\p{Cc}", " ") + "\n"
     return links.sort("source").group_by("target").agg(note=line.str.join(""))

@@ -42,6 +42,6 @@ def write_pyszz(rows: pl.DataFrame, path: Path) -> None:
 
 def _repo_name(part: Input) -> str:
     """PySZZ clones this from GitHub, or finds it under the folder that it is given."""
-    if part.path.is_dir() and (address := address_of(part.path)):
+    if part.is_repository and (address := address_of(part.path)):
         return parse_address(address).project
-    return part.name or (part.path.resolve().name if part.path.is_dir() else part.path.stem)
+    return part.name or (part.path.resolve().name if part.is_repository else part.path.stem)
