@@ -16,8 +16,8 @@ from tracemend.core.options import Learner, Learning, Representation, Settings
 from tracemend.evaluation.options import MODELS
 from tracemend.models.catalogue import find_model, shipped_weights
 from tracemend.models.evidence.weights import Weights
+from tracemend.read.datasets.reader import read_dataset
 from tracemend.read.inputs import read_inputs
-from tracemend.read.layouts.reader import read_dataset
 
 
 @groups.with_group(methods.learning)

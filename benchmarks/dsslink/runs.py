@@ -19,7 +19,7 @@ from tracemend.evaluation.options import Design
 from tracemend.evaluation.protocols import pose_as_published, trials_of
 from tracemend.evaluation.trials import Trial
 from tracemend.models.catalogue import Unbound
-from tracemend.read.layouts.dataset import DataSet
+from tracemend.read.datasets.dataset import DataSet
 
 
 class Record:

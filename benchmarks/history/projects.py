@@ -14,8 +14,8 @@ from benchmarks.clones import files_in, find_clone
 from tracemend.core.artifacts import Artifacts
 from tracemend.core.links import DECLARED
 from tracemend.core.pairs import Pairs
+from tracemend.read.datasets import tbert
 from tracemend.read.inputs import read_inputs
-from tracemend.read.layouts import tbert
 from tracemend.references.declared import find_declared
 from tracemend.references.syntax import Syntax
 

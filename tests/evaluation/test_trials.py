@@ -15,7 +15,7 @@ from tracemend.evaluation.protocols import pose_as_published, trials_of
 from tracemend.linking.pipeline import pose
 from tracemend.models.catalogue import find_model
 from tracemend.models.evidence.model import EvidenceModel
-from tracemend.read.layouts.reader import read_dataset
+from tracemend.read.datasets.reader import read_dataset
 
 EVIDENCE = find_model("evidence", Representation(), 0)
 

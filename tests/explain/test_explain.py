@@ -29,6 +29,15 @@ def test_the_command_explains_a_pair_without_any_extra():
     assert "shopper" in Path("r.html").read_text()
 
 
+def test_a_commit_can_be_named_as_git_names_it():
+    repo = Repo("repo")
+    first = repo.commit("Round the total", {"cart.py": "round(total)\n"})
+    repo.commit("Hash the password", {"login.py": "hash(password)\n"})
+    Path("issues.csv").write_text("id,title\n1,The total is not rounded\n")
+    found = tracemend.explain(issues="issues.csv", commits=repo, target="HEAD~")
+    assert found.table["target"].to_list() == [first]
+
+
 def test_without_links_the_parts_that_need_them_say_so():
     found = tracemend.explain(**shop(), out="r.json")
     assert "No links are known" in str(found)

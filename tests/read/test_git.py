@@ -219,10 +219,10 @@ def test_changes_are_read_only_for_the_commits_that_need_them(repo, diffed, coun
     assert (rows.height, rows["diff"].count(), rows["paths"].count()) == (3, count, count)
 
 
-@pytest.mark.parametrize("commits", [0, 1, 131_072, 131_073, 500_000, 1_400_000])
-def test_all_diffs_of_a_history_fit_in_a_gigabyte(commits):
-    assert commits * changes.diff_bytes(commits) <= 1 << 30
-    assert (changes.diff_bytes(commits) == changes.DIFF_BYTES) == (commits <= 131_072)
+@pytest.mark.parametrize("commits", [0, 1, 65_536, 65_537, 500_000, 1_400_000])
+def test_all_diffs_of_a_history_fit_in_half_a_gigabyte(commits):
+    assert commits * changes.diff_bytes(commits) <= 1 << 29
+    assert (changes.diff_bytes(commits) == changes.DIFF_BYTES) == (commits <= 65_536)
 
 
 def test_every_form_of_a_repository_reads_alike(repo):

@@ -28,7 +28,7 @@ from tracemend.evaluation.options import MODELS, Design, Omission, Protocol
 from tracemend.evaluation.protocols import pose_as_published, trials_of
 from tracemend.linking.pipeline import Problem, pose
 from tracemend.models.project import DEPTHS
-from tracemend.read.layouts.reader import read_dataset
+from tracemend.read.datasets.reader import read_dataset
 from tracemend.write.evaluation.page import evaluation_page
 from tracemend.write.evaluation.text import evaluation_text
 from tracemend.write.tables import check_destination, write_table, writing

@@ -22,6 +22,7 @@ from tracemend.linking.pipeline import pose
 from tracemend.models.catalogue import Unbound, find_model
 from tracemend.read.inputs import Reading
 from tracemend.read.parts import listed
+from tracemend.read.revisions import without_revision
 from tracemend.read.spellings import Spellings
 from tracemend.read.tokens import read_tokens
 from tracemend.write.explanations import focus_text, overview_text, sizes_text
@@ -152,7 +153,9 @@ def _choose(study: Study, source: str | None, target: str | None) -> dict[Per, i
     for side, identifier in written.items():
         if identifier is not None:
             artifacts = study.as_read(side)
-            full = Spellings(artifacts, side).full(str(identifier))
+            known, inputs = Spellings(artifacts, side), study.problem.reading.inputs
+            named = without_revision(str(identifier), [known], inputs if side == "target" else [])
+            full = known.full(named)
             chosen[side] = int(artifacts.indices(pl.Series([full]))[0])
     if "target" in chosen and not study.reported[chosen["target"]]:
         raise InputError(f"the target {quoted(target)} is outside --range; leave one of them out")

@@ -42,10 +42,7 @@ def read(
     """For the verbs that work on one pair of sides."""
     reading, *others = read_all(given, out, both_sides=both_sides, check=check)
     if others and (relation := reading.relation):
-        raise InputError(
-            "this takes one pair of levels; "
-            f"name it, as in --between {relation.source},{relation.target}"
-        )
+        raise InputError(f"this takes one pair of levels; name it, as in --between {relation.key}")
     return reading
 
 

@@ -81,7 +81,7 @@ class Gate:
     def refuse_idle_limits(self) -> None:
         """Those set for this relation alone, which it can never reach."""
         if relation := self.trace.reading.relation:
-            within = f'[check.between."{relation.source},{relation.target}"]'
+            within = f'[check.between."{relation.key}"]'
             if "max-unverified" in self._own_limits and self.verdicts is None:
                 raise config_error(within, 'max-unverified needs relation = "verifies"; set that')
             if "max-self-approved" in self._own_limits and not self.knows_approvers:

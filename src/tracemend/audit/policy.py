@@ -55,7 +55,7 @@ class Policy:
 
 
 def _limits_between(tables: Any, relations: Sequence[Relation]) -> dict[Relation, Limits]:
-    named = {f"{relation.source},{relation.target}": relation for relation in relations}
+    named = {relation.key: relation for relation in relations}
     if tables and not named:
         raise config_error("[check.between]", "there are no levels; set the limits in [check]")
     check_keys(tables, named, "[check.between]")

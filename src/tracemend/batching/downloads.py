@@ -18,7 +18,7 @@ from tracemend.core.errors import InputError
 from tracemend.core.files import remove_drafts
 from tracemend.core.progress import unwatched
 from tracemend.read.services.addresses import parse_address
-from tracemend.read.services.limits import Limit
+from tracemend.read.services.rate_limit import RateLimit
 from tracemend.read.services.snapshots import read_header
 from tracemend.read.services.sync import snapshot_of
 from tracemend.write.tables import writing
@@ -29,7 +29,7 @@ class Downloads:
         self.warnings: dict[str, list[str]] = defaultdict(list)  # by project
         self._folder, self._projects = folder, projects
         sites = {_site(source) for project in projects for source in _trackers(project)}
-        self._limits = {site: Limit() for site in sites}
+        self._limits = {site: RateLimit() for site in sites}
         self._copying = threading.Lock()
         self._kept: dict[tuple[object, bool], tuple[Path, list[str]]] = {}
 
@@ -92,7 +92,7 @@ class Downloads:
         return copy.absolute()
 
 
-def _check_running(limit: Limit) -> None:
+def _check_running(limit: RateLimit) -> None:
     if limit.stopped.is_set():
         raise InputError("the batch was stopped")
 

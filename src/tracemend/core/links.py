@@ -29,5 +29,10 @@ class Relation:
     name: str | None = None  # what such a link means, such as implements or verifies
     required: Required = "both"  # the side on which each artifact needs a link
 
+    @property
+    def key(self) -> str:
+        """As `--between` and the config write it."""
+        return f"{self.source},{self.target}"
+
     def __str__(self) -> str:
         return f"{self.source} → {self.target}"

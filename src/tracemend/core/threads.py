@@ -34,7 +34,7 @@ def streamed(work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Res
     try:
         for job in jobs:
             started.append(pool.submit(copy_context().run, work, job))
-            if len(started) > 4 * WORKERS:
+            if len(started) > 2 * WORKERS:
                 yield started.popleft().result()
         while started:
             yield started.popleft().result()

@@ -11,9 +11,9 @@ from tracemend.core.options import SIDES, Per
 from tracemend.decisions.established import Ledger
 from tracemend.decisions.journal import Journal
 from tracemend.decisions.records import Decision, Subject, Verdict, subject_of
-from tracemend.decisions.revisions import commits_named
 from tracemend.read.git.repository import committer
 from tracemend.read.inputs import Reading, inputs_of
+from tracemend.read.revisions import without_revision
 from tracemend.read.spellings import Spellings, Unresolved, remedy_for
 
 
@@ -57,17 +57,8 @@ class Desk:
         return verdicts
 
     def without_revision(self, written: str, side: Per | None) -> str:
-        """The commit's id in the place of `HEAD`, a branch or a tag. An artifact's id wins."""
-        if side == "source" or any(known.fitting(written) for known in self._searched(side)):
-            return written
-        inputs = inputs_of(ledger.reading for ledger in self.ledgers)
-        first, *others = sorted(commits_named(written, inputs)) or [written]
-        if others:
-            raise Unresolved(
-                f"several repositories have {quoted(written)}; give the commit's hash, or put "
-                "its repository's name and a colon before it"
-            )
-        return first
+        inputs = [] if side == "source" else inputs_of(each.reading for each in self.ledgers)
+        return without_revision(written, self._searched(side), inputs)
 
     def on_link(
         self,

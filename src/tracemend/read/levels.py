@@ -37,7 +37,7 @@ class Levels:
         chosen = [name.strip() for name in names.split(",")] if names else list(self.options)
         found = [r for r in self.links if r.source in chosen and r.target in chosen]
         if not found or not self.options.keys() >= set(chosen):
-            choices = " or ".join(f"{r.source},{r.target}" for r in self.links)
+            choices = " or ".join(relation.key for relation in self.links)
             raise InputError(f"--between must be {choices}, not {quoted(names)}")
         return sorted(found, key=lambda relation: list(self.options).index(relation.source))
 

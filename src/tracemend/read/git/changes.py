@@ -21,7 +21,7 @@ MOST_DIFFED_FILES = 50
 DIFF_BYTES = 8000
 DIFF_BYTES_PER_FILE = 3000
 
-_LONG_HISTORY = 1 << 17  # commits
+_LONG_HISTORY = 1 << 16  # commits
 _SCHEMA = pl.Schema(
     {
         "key": pl.String(),
@@ -64,7 +64,7 @@ class _Change:
 
 def diff_bytes(commits: int) -> int:
     """How much of each diff is kept. Past a long history it halves as that doubles, so that all
-    diffs together never take more than a gigabyte."""
+    diffs together never take more than half a gigabyte."""
     return DIFF_BYTES >> (max(commits - 1, 0) // _LONG_HISTORY).bit_length()
 
 

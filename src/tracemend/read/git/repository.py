@@ -23,7 +23,7 @@ from tracemend.core.threads import WORKERS
 LARGEST_DIFFED_FILE = 256 * 1024
 OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
 
-_LARGEST_BATCH = 2000
+_USUAL_BATCH, _MOST_BATCHES = 2000, 64  # each process maps the index of the whole history anew
 _REMOTE = re.compile(r"^(?!file:)(?:\w[\w+]*://[^/]+/|[^/:]{2,}:/?)(.+?)(?:\.git)?/?$")
 
 
@@ -150,7 +150,8 @@ def open_repository(path: Path) -> Iterator[Repository]:
 
 def batches(commits: int) -> list[slice]:
     """Runs of commits that are worth a git process each, and enough of them for all cores."""
-    return slices(commits, max(100, min(_LARGEST_BATCH, -(-commits // (2 * WORKERS)))))
+    shared = min(_USUAL_BATCH, -(-commits // (2 * WORKERS)))
+    return slices(commits, max(100, shared, commits // _MOST_BATCHES))
 
 
 def top_of(folder: Path) -> Path | None:

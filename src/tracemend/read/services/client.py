@@ -12,8 +12,8 @@ from tracemend.core.errors import quoted
 from tracemend.read.services import failures
 from tracemend.read.services.addresses import Address
 from tracemend.read.services.failures import PassingError, ServiceError, WithheldError
-from tracemend.read.services.limits import Limit
 from tracemend.read.services.patience import Patience
+from tracemend.read.services.rate_limit import RateLimit
 from tracemend.read.services.tokens import Token, how_to_sign_in
 
 # Links to the rest of the API make up most of a record.
@@ -28,7 +28,7 @@ class Answer:
 
 
 class Client:
-    def __init__(self, address: Address, api: str, token: Token | None, limit: Limit) -> None:
+    def __init__(self, address: Address, api: str, token: Token | None, limit: RateLimit) -> None:
         self.api, self.token = api, token
         self._address, self._origin = address, _origin(httpx.URL(api))
         self.patience = Patience(address, limit, signed_in=token is not None)

@@ -18,7 +18,7 @@ from tracemend.read.services.failures import ServiceError, WithheldError
 from tracemend.read.services.github import GitHub
 from tracemend.read.services.gitlab import GitLab
 from tracemend.read.services.jira import Jira
-from tracemend.read.services.limits import Limit
+from tracemend.read.services.rate_limit import RateLimit
 from tracemend.read.services.sites import Service
 from tracemend.read.services.snapshots import header_of, read_header, write_snapshot
 from tracemend.read.services.store import Store
@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 _TRACKERS: dict[Service, type[Tracker]] = {"github": GitHub, "gitlab": GitLab, "jira": Jira}
 
 
-def update(address: Address, snapshot: Path, limit: Limit) -> None:
+def update(address: Address, snapshot: Path, limit: RateLimit) -> None:
     kind, folder = _TRACKERS[address.service], snapshot.parent
     try:
         token = token_for(address.service, address.site)

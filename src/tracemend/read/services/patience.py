@@ -19,7 +19,7 @@ from tracemend.read.services.failures import (
     requests_left,
     seconds_to_reset,
 )
-from tracemend.read.services.limits import Limit
+from tracemend.read.services.rate_limit import RateLimit
 from tracemend.read.services.tokens import how_to_sign_in
 
 log = logging.getLogger(__name__)
@@ -32,7 +32,7 @@ T = TypeVar("T")
 
 
 class Patience:
-    def __init__(self, address: Address, limit: Limit, *, signed_in: bool) -> None:
+    def __init__(self, address: Address, limit: RateLimit, *, signed_in: bool) -> None:
         self.reserve = 0  # requests to leave of the allowance, for the next run
         self.last_response: httpx.Response | None = None
         self.ended = threading.Event()  # wakes whoever is waiting

@@ -6,7 +6,7 @@ from datetime import datetime
 from pathlib import Path
 
 from tracemend.core.errors import InputError
-from tracemend.read.services.limits import Limit
+from tracemend.read.services.rate_limit import RateLimit
 
 log = logging.getLogger(__name__)
 
@@ -19,7 +19,7 @@ def is_address(place: str) -> bool:
     return _ADDRESS.match(place) is not None
 
 
-def snapshot_of(address: str, *, offline: bool, limit: Limit | None = None) -> Path:
+def snapshot_of(address: str, *, offline: bool, limit: RateLimit | None = None) -> Path:
     """The tracker's snapshot: brought up to date, or as the last download left it."""
     from tracemend.read.services.addresses import parse_address
     from tracemend.read.services.snapshots import read_header, snapshot_path
@@ -29,7 +29,7 @@ def snapshot_of(address: str, *, offline: bool, limit: Limit | None = None) -> P
     if not offline:
         from tracemend.read.services.download import update
 
-        update(tracker, path, limit or Limit())
+        update(tracker, path, limit or RateLimit())
     elif (header := read_header(path)) is None:
         raise InputError(f"{tracker}: no whole download of it is kept; run once without --offline")
     elif lacking := header.get("lacking"):

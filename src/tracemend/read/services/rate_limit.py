@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 
 @dataclass
-class Limit:
+class RateLimit:
     turn: threading.Lock = field(default_factory=threading.Lock)  # held for a whole download
     stopped: threading.Event = field(default_factory=threading.Event)  # no more is to be asked
     lifts_at: float = 0  # by `time.monotonic`, once a download has given up waiting for it

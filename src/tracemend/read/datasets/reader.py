@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from tracemend.core.errors import InputError
-from tracemend.read.layouts import btlink, tbert
-from tracemend.read.layouts.dataset import DataSet
+from tracemend.read.datasets import btlink, tbert
+from tracemend.read.datasets.dataset import DataSet
 
 
 def read_dataset(path: Path) -> DataSet:

@@ -7,9 +7,9 @@ import polars as pl
 
 from tracemend.core.artifacts import Artifacts
 from tracemend.core.errors import InputError, quoted
+from tracemend.read.datasets.dataset import DataSet, title_and_body
 from tracemend.read.dates import read_dates
 from tracemend.read.layout import Layout
-from tracemend.read.layouts.dataset import DataSet, title_and_body
 from tracemend.read.links import read_links
 from tracemend.read.parts import Input, described
 from tracemend.read.records import read_ids

@@ -6,8 +6,8 @@ from pathlib import Path
 import polars as pl
 
 from tracemend.core.errors import quoted
+from tracemend.read.datasets.dataset import DataSet, title_and_body
 from tracemend.read.layout import Layout
-from tracemend.read.layouts.dataset import DataSet, title_and_body
 from tracemend.read.parts import Input
 from tracemend.read.records import read_ids
 from tracemend.read.tables import read_table
