@@ -2,14 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 
+import polars as pl
 
-def merges_of(ids: Sequence[str], parents: Sequence[Sequence[str] | None]) -> list[str | None]:
+
+def merges_of(ids: pl.Series, parents: pl.Series) -> pl.Series:
     """For each commit the innermost merge that made it reachable, or None on a main line.
 
     Lines of first parents are walked from their oldest commit, so a commit belongs to the first
     merge that reached it. Merging main back into a branch therefore brings nothing in.
     """
-    parents_of = {commit: found or () for commit, found in zip(ids, parents, strict=True)}
+    if not (parents.list.len() > 1).any():
+        return pl.repeat(None, len(ids), dtype=pl.String, eager=True)
+    parents_of = {c: found or () for c, found in zip(ids, parents.to_list(), strict=True)}
     merged_by: dict[str, str | None] = {}
     lines: list[tuple[str, str | None]] = [(tip, None) for tip in _tips(parents_of)]
     while lines:
@@ -17,7 +21,7 @@ def merges_of(ids: Sequence[str], parents: Sequence[Sequence[str] | None]) -> li
         for commit in _line(start, parents_of, until=merged_by):
             merged_by[commit] = merge
             lines += [(other, commit) for other in parents_of[commit][1:]]
-    return [merged_by.get(commit) for commit in ids]
+    return pl.Series([merged_by.get(commit) for commit in ids], dtype=pl.String)
 
 
 def _tips(parents_of: Mapping[str, Sequence[str]]) -> list[str]:

@@ -186,9 +186,7 @@ def _as_commits(rows: pl.DataFrame) -> pl.DataFrame:
         kind=pl.lit("commit"),
         title=lines[0].str.strip_chars(),
         body=lines[1].str.strip_chars(),
-        merged_by=pl.Series(
-            merges_of(rows["id"].to_list(), rows["parents"].to_list()), dtype=pl.String
-        ),
+        merged_by=merges_of(rows["id"], rows["parents"]),
     )
     return commits.drop("message").sort("id")
 
