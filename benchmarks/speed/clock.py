@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 # Short work is repeated, and its best time counts.
-MOST_RUNS, PATIENCE = 4, 1.0
+MOST_RUNS, PATIENCE = 3, 4.0
 
 # Started from a small process, since a child's peak memory starts at that of its parent.
 _MEASURE = """

@@ -99,7 +99,7 @@ _ENDS, _TFIDF, _SEARCH = tuple(_PAIR.values()), (peers.tfidf,), (peers.citations
 JOBS = (
     Job("inspect, cold", (peers.patches,), on=("Flask", "Keras"), state=cold),
     Job("check --range, cold", _SEARCH, {"range": "HEAD~20..HEAD"}, HISTORIES, cold),
-    Job("link, cold", (peers.tfidf, peers.minilm, peers.patches), _LINKS, ALL, cold),
+    Job("link, cold", (peers.tfidf, peers.minilm), _LINKS, ALL, cold),
     Job("inspect", (peers.texts,)),
     Job("link", _TFIDF, _LINKS, ALL),
     Job("link, after a commit", _TFIDF, _LINKS, HISTORIES, after_a_commit),

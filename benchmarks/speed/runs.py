@@ -77,12 +77,8 @@ class Bench:
             {name: pair.get(str(value), value) for name, value in job.options.items()},
             partial(job.state, self.project),
         )
-        absent: dict[Peer, bool] = {
-            peers.minilm: not self.minilm,
-            peers.patches: not Path(".git").exists(),
-        }
         for peer in job.beside:
-            if not absent.get(peer):
+            if peer is not peers.minilm or self.minilm:
                 yield row(job.name, str(self), ours, PEERS[peer], self.times_of(peer))
 
     def times_of(self, peer: Peer) -> Times:

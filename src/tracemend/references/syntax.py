@@ -28,6 +28,8 @@ _NUMBER = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE,
 )
+# No form spans lines, and it is quicker to find those that can hold one first.
+_LINE_WITH_NUMBER = re.compile(r"(?m)^.*[-#!=/ ]\d.*")
 _MERGES = re.compile(r"(?i)(?:auto |rollup )?merge[^:]*")  # after a colon comes the title
 
 
@@ -83,7 +85,12 @@ def numbers_in(text: str) -> Iterator[Reference]:
 
 
 def _numbers(wording: Wording) -> Iterator[Reference]:
-    matches = (match for match in _NUMBER.finditer(wording.text) if match["number"])
+    matches = (
+        match
+        for line in _LINE_WITH_NUMBER.finditer(wording.text)
+        for match in _NUMBER.finditer(wording.text, *line.span())
+        if match["number"]
+    )
     for match, relation in _with_relations(wording, matches):
         project = match["site"] or match["project"]
         in_subject = match.start() < len(wording.subject)
