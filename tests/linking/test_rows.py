@@ -9,6 +9,7 @@ import pytest
 
 import tracemend
 from tests.synthetic import history, pairs, with_status
+from tracemend.linking import pairings
 from tracemend.pairing import rules
 
 
@@ -47,6 +48,17 @@ def test_all_pairs_come_in_blocks_with_the_same_scores(inputs, per, monkeypatch)
     assert len(pairs(everything)) == everything.height == 40 * 80
     assert everything[per].is_sorted()
     both = few.join(everything, ["source", "target"])
+    assert both["score"].to_list() == pytest.approx(both["score_right"].to_list(), abs=1e-5)
+
+
+@pytest.mark.parametrize("per", ["source", "target"])
+def test_many_candidates_are_ranked_in_blocks_with_the_same_rows(inputs, per, monkeypatch):
+    whole = tracemend.link(per=per, learner="none", **inputs).table
+    monkeypatch.setattr(pairings, "RANKED_AT_ONCE", 200)
+    in_blocks = tracemend.link(per=per, learner="none", **inputs).table
+    assert whole.select(per, "rank").equals(in_blocks.select(per, "rank"))
+    both = whole.join(in_blocks, ["source", "target", "status"])
+    assert both.height == whole.height
     assert both["score"].to_list() == pytest.approx(both["score_right"].to_list(), abs=1e-5)
 
 

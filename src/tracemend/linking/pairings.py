@@ -1,18 +1,21 @@
 """The pairs that the options ask for."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from operator import getitem
 
 import numpy as np
 
-from tracemend.core.arrays import Mask
+from tracemend.core.arrays import Mask, slices
 from tracemend.core.errors import InputError
-from tracemend.core.options import Pairing, Settings
+from tracemend.core.options import Pairing, Per, Settings
 from tracemend.core.pairs import Pairs
 from tracemend.core.progress import progress
 from tracemend.models.project import Project
 from tracemend.models.protocol import Scorer
 from tracemend.pairing.rules import all_pairs, at_random, in_window
+
+RANKED_AT_ONCE = 600_000  # pairs; each takes about 200 bytes meanwhile
 
 
 @dataclass(frozen=True)
@@ -59,9 +62,18 @@ def rows_to_score(
         for pairs in _everything(project, reported, settings):
             yield Block(pairs, pairs.within(paired))
         return
-    pairs = Pairs.concat(paired, declared, filling).unique()
-    pairs = pairs[reported[pairs.targets]] - project.selves
-    yield Block(pairs, pairs.within(paired))
+    for pairs in _in_groups([paired, declared, filling], settings.per):
+        pairs = pairs[reported[pairs.targets]] - project.selves
+        yield Block(pairs, pairs.within(paired))
+
+
+def _in_groups(parts: Sequence[Pairs], per: Per) -> Iterator[Pairs]:
+    """Their union, for a run of sources or targets at a time."""
+    groups = [part.sources if per == "source" else part.targets for part in parts]
+    size = 1 + max(int(own.max(initial=0)) for own in groups)
+    for run in slices(size, max(1, size * RANKED_AT_ONCE // max(1, *map(len, parts)))):
+        inside = ((run.start <= own) & (own < run.stop) for own in groups)
+        yield Pairs.concat(*map(getitem, parts, inside)).unique()
 
 
 def _everything(project: Project, reported: Mask, settings: Settings) -> Iterator[Pairs]:
