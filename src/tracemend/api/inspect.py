@@ -10,7 +10,7 @@ from tracemend.api.inputs import read_all
 from tracemend.core.errors import printable
 from tracemend.core.options import Inputs, Place
 from tracemend.decisions.established import Ledger
-from tracemend.read.inputs import SOURCES, TARGETS, Reading, inputs_of
+from tracemend.read.inputs import SOURCES, TARGETS, Reading, distinct_inputs, inputs_of
 from tracemend.read.parts import Input
 from tracemend.references.declared import Declarations
 from tracemend.write.inputs import input_text
@@ -53,7 +53,7 @@ def inspect(*, out: Place | None = None, **inputs: Unpack[Inputs]) -> Inspection
     parts = inputs_of(readings)
     if readings[0].relation:  # a level may take part in several relations
         artifacts = artifacts.unique("id", maintain_order=True)
-        parts = list({(part.name, part.path): part for part in parts}.values())
+        parts = distinct_inputs(readings)
     if out is not None:
         write_table([artifacts], Path(out))
     return Inspection(

@@ -9,7 +9,7 @@ import polars as pl
 
 from tracemend.audit.report import Ranges, Report
 from tracemend.read.git.repository import ask, top_of
-from tracemend.read.inputs import inputs_of
+from tracemend.read.inputs import distinct_inputs
 from tracemend.read.parts import Input
 
 _Pin = tuple[str, str, str | None, str | None]
@@ -18,8 +18,7 @@ _Pin = tuple[str, str, str | None, str | None]
 def pins(report: Report) -> pl.DataFrame:
     """`input`, `path`, `revision` and `sha256`."""
     readings = [gate.trace.reading for gate in report.gates]
-    parts = {(part.name, part.path): part for part in inputs_of(readings)}
-    rows = [_of_input(part, report.ranges) for part in parts.values()]
+    rows = [_of_input(part, report.ranges) for part in distinct_inputs(readings)]
     others = [("config", report.config), ("decisions", readings[0].decisions)]
     for role, path in [*others, *(("test results", path) for path in report.result_files)]:
         if path and path.is_file():

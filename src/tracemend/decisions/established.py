@@ -169,6 +169,8 @@ class Ledger:
         reading = self.reading
         found = declarations_between(reading.sources, reading.targets, reading.links)
         asides = {unpadded(own) for part in reading.inputs for own in part.asides}
+        if not asides:
+            return found
         is_aside = [unpadded(key) in asides for key in found.dangling["key"]]
         return replace(found, dangling=found.dangling.remove(pl.Series(is_aside, dtype=pl.Boolean)))
 

@@ -9,7 +9,7 @@ from tracemend.core.artifacts import qualified
 from tracemend.core.errors import printable
 from tracemend.decisions.journal import Journal
 from tracemend.decisions.records import Decision
-from tracemend.read.inputs import Reading, inputs_of
+from tracemend.read.inputs import Reading, distinct_inputs
 from tracemend.read.parts import Input
 
 log = logging.getLogger(__name__)
@@ -17,8 +17,7 @@ log = logging.getLogger(__name__)
 
 def warn_of_stranded(readings: Sequence[Reading], journal: Journal) -> None:
     """No part can inherit a decision on the whole, so only a person can carry it over."""
-    parts = {(part.name, part.path): part for part in inputs_of(readings)}
-    files = [file for part in parts.values() for file in _divided_files(part)]
+    files = [file for part in distinct_inputs(readings) for file in _divided_files(part)]
     decisions = sorted(journal.read(), key=lambda decision: decision.at) if files else []
     for names, ids in files:
         if stranded := _stranded(decisions, names, ids):

@@ -87,6 +87,11 @@ def inputs_of(readings: Iterable[Reading]) -> list[Input]:
     return [part for reading in readings for part in reading.inputs]
 
 
+def distinct_inputs(readings: Iterable[Reading]) -> list[Input]:
+    """Each place once under its name, whichever sides it serves."""
+    return list({(part.name, part.path): part for part in inputs_of(readings)}.values())
+
+
 def read_inputs(options: Inputs) -> Reading:
     others = places_in(options)
     sources, targets = (read_side(options, others, side) for side in (SOURCES, TARGETS))

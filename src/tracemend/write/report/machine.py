@@ -11,6 +11,7 @@ FORMAT = 1
 def report_json(overview: Overview, focus: Focus | None) -> str:
     found, survey = findings(overview), overview.survey
     tables = ("techniques", "distributions", "correlations", "faults", "sources", "targets")
+    curves = {name: curve.thinned() for name, curve in overview.curves.items()}
     document = {
         "tracemend": {"format": FORMAT, "kind": "explanation"},
         "tokens": overview.study.tokens,
@@ -23,10 +24,10 @@ def report_json(overview: Overview, focus: Focus | None) -> str:
         "cases": overview.cases,
         "curves": {
             name: {
-                axis: getattr(curve.thinned(), axis).tolist()
+                axis: getattr(curve, axis).tolist()
                 for axis in ("recall", "precision", "false_positive_rate")
             }
-            for name, curve in overview.curves.items()
+            for name, curve in curves.items()
         },
         **{name: getattr(overview, name) for name in tables},
     }
