@@ -1,0 +1,5 @@
+import sys
+
+
+def log(text):
+    print(text, file=sys.stderr)
