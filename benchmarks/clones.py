@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from tracemend.read.git.repository import open_repository
+from tracemend.readers.git.repository import open_repository
 
 _DIVIDER = "\x01\x02\x03"  # no file holds it
 

@@ -26,12 +26,16 @@ from tracemend.core.options import Settings
 from tracemend.core.pairs import Pairs
 from tracemend.explanation.diagnosis import Diagnosis
 from tracemend.explanation.measures import Columns
-from tracemend.explanation.outlook.beliefs import softmax
-from tracemend.explanation.outlook.documents import document_signs
-from tracemend.explanation.outlook.forecast import WEIGHTS, Outlook
-from tracemend.explanation.outlook.history import history_clues, history_signs
-from tracemend.metrics.curves import Curve
-from tracemend.models.project import Project
+from tracemend.explanation.success_forecast import (
+    WEIGHTS,
+    Outlook,
+    document_signs,
+    history_clues,
+    history_signs,
+    softmax,
+)
+from tracemend.metrics.ranking import Curve
+from tracemend.models.base import Project
 
 # The signs were chosen by looking at the other sets. These two had no part in that.
 UNSEEN = ("flask", "pgcli")

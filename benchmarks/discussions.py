@@ -13,11 +13,10 @@ from benchmarks.scoring import Figures, print_table
 from tracemend.core.artifacts import TEXTS, unqualified_ids
 from tracemend.core.options import Representation, Settings
 from tracemend.linking.pipeline import find_links
-from tracemend.models.catalogue import find_model
-from tracemend.read.inputs import Reading, read_inputs
-from tracemend.references.declared import find_declared
-from tracemend.references.syntax import key_prefixes
-from tracemend.references.wording import CLOSING_WORD
+from tracemend.models.registry import find_model
+from tracemend.readers.project import Reading, read_inputs
+from tracemend.references.commit_links import find_declared
+from tracemend.references.issue_syntax import CLOSING_WORD, key_prefixes
 
 _FILES = {
     "secp256k1": ORIGINS["secp256k1"].files,

@@ -10,14 +10,13 @@ from benchmarks.clones import parser_with_clones
 from benchmarks.history.projects import ORIGINS, History, load_history
 from benchmarks.history.tasks import Conditions, lay_out
 from benchmarks.scoring import Figures, print_table
-from tracemend.audit.hints import ranked_issues
-from tracemend.audit.options import LEAST_SCORE, MOST_LIKELY
 from tracemend.core.artifacts import Artifacts
-from tracemend.core.options import Representation, Settings
-from tracemend.linking.adaptation import fit
-from tracemend.models.catalogue import find_model
-from tracemend.models.protocol import Savable
-from tracemend.read.git.staged import RECENT_COMMITS
+from tracemend.core.options import LEAST_SCORE, MOST_LIKELY, Representation, Settings
+from tracemend.git_hook import ranked_issues
+from tracemend.linking.fit import fit
+from tracemend.models.base import Savable
+from tracemend.models.registry import find_model
+from tracemend.readers.git.history import RECENT_COMMITS
 
 PROJECTS = ("zookeeper", "activemq")
 REPLAYED = 100

@@ -12,17 +12,15 @@ from benchmarks.history.projects import load_history
 from benchmarks.scoring import Figures
 from tracemend.core.arrays import Floats, Indices, largest, slices
 from tracemend.core.options import Learning, Representation, Settings
-from tracemend.learn.negatives import hard_negatives
-from tracemend.learn.neighbours import approximate, exact
-from tracemend.learn.propagation import Graph, propagate
-from tracemend.learn.pseudo import graph_nodes
-from tracemend.linking.courses import pool_of
+from tracemend.learning.label_propagation import Graph, approximate, exact, propagate
+from tracemend.learning.pseudo_labels import graph_nodes
+from tracemend.learning.sampling import hard_negatives
+from tracemend.linking.fit import pool_of
 from tracemend.linking.pipeline import pose
-from tracemend.models.catalogue import find_model
-from tracemend.models.project import Project
-from tracemend.models.protocol import Examples, Model
-from tracemend.read.inputs import read_inputs
-from tracemend.write.tables import write_table
+from tracemend.models.base import Examples, Model, Project
+from tracemend.models.registry import find_model
+from tracemend.output.tables import write_table
+from tracemend.readers.project import read_inputs
 
 SAMPLE = 500  # nodes whose true neighbours are found
 

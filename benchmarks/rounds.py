@@ -12,22 +12,19 @@ from torch import Tensor, nn
 
 from benchmarks.clones import parser_with_clones
 from benchmarks.dsslink.sets import load_set
+from tracemend.candidates import in_window
 from tracemend.core.arrays import Floats, slices
 from tracemend.core.options import Learning, Representation
 from tracemend.core.pairs import Pairs
-from tracemend.learn.loop import Course, Learnt, lessons
-from tracemend.learn.negatives import random_negatives
+from tracemend.learning.loop import Course, Learnt, lessons
+from tracemend.learning.sampling import random_negatives
 from tracemend.linking.pipeline import pose
-from tracemend.models.deep.hardware import Hardware
-from tracemend.models.deep.hub import pretrained
+from tracemend.models.base import Lesson, Project
+from tracemend.models.deep.config import Recipe
+from tracemend.models.deep.encoder import Hardware, Texts, pretrained
 from tracemend.models.deep.model import DeepModel
 from tracemend.models.deep.network import Network
-from tracemend.models.deep.recipe import Recipe
-from tracemend.models.deep.texts import Texts
 from tracemend.models.deep.training import fit_head
-from tracemend.models.project import Project
-from tracemend.models.protocol import Lesson
-from tracemend.pairing.rules import in_window
 
 STEP = 4  # pairs at once, as in the paper
 

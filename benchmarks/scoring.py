@@ -9,14 +9,13 @@ import numpy as np
 import polars as pl
 
 from tracemend.core.arrays import Floats, Mask
-from tracemend.core.artifacts import Artifacts
-from tracemend.core.links import DECLARED
+from tracemend.core.artifacts import DECLARED, Artifacts
 from tracemend.core.options import Representation, Settings
 from tracemend.core.pairs import Pairs
 from tracemend.linking.pipeline import find_links
 from tracemend.linking.ranking import pairs_of
-from tracemend.models.catalogue import find_model
-from tracemend.read.inputs import Reading
+from tracemend.models.registry import find_model
+from tracemend.readers.project import Reading
 
 Figures = dict[str, float]
 

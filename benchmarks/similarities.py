@@ -22,15 +22,14 @@ from benchmarks.clones import parser_with_clones
 from benchmarks.documents.sets import SETS, TraceSet, load_set
 from tracemend.core.options import Representation, Tokens
 from tracemend.core.pairs import Pairs
-from tracemend.core.threads import WORKERS
-from tracemend.metrics.measures import average_precisions, best_f1
-from tracemend.models.project import Project
-from tracemend.models.similarity.base import in_steps
-from tracemend.models.similarity.material import Material
-from tracemend.models.similarity.soft_cosine import SoftCosine, term_likeness
+from tracemend.core.parallel import WORKERS
+from tracemend.metrics.ranking import average_precisions, best_f1
+from tracemend.models.base import Project
+from tracemend.models.similarity.base import Material, in_steps
+from tracemend.models.similarity.baselines import SoftCosine, term_likeness
 from tracemend.models.similarity.techniques import TECHNIQUES, sentence_encoder
 from tracemend.models.similarity.wmd import WordMovers
-from tracemend.references.sides import masked
+from tracemend.references.extract import masked
 
 TIMED_SETS = ("ebt", "albergate", "etour")
 TOP = 10

@@ -9,8 +9,8 @@ from benchmarks.documents import training as documents
 from benchmarks.documents.sets import SETS, load_set
 from benchmarks.history import training as history
 from benchmarks.history.projects import ORIGINS, load_history
-from tracemend.models.catalogue import shipped_weights
-from tracemend.models.evidence.weights import Weights
+from tracemend.models.evidence.base import Weights
+from tracemend.models.registry import shipped_weights
 
 Sample = TypeVar("Sample")
 

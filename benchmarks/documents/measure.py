@@ -8,7 +8,7 @@ from benchmarks.documents.sets import SETS, TraceSet, load_set
 from benchmarks.scoring import Figures, Rows, averaged, decision_figures, print_table, run
 from tracemend.core.options import Settings
 from tracemend.core.pairs import Pairs
-from tracemend.metrics.measures import average_precisions, best_f1, calibration_error
+from tracemend.metrics.ranking import average_precisions, best_f1, calibration_error
 
 SEEDS = range(101, 106)  # training uses others
 

@@ -11,7 +11,7 @@ import numpy as np
 from benchmarks.clones import files_in
 from tracemend.core.artifacts import Artifacts
 from tracemend.core.pairs import Pairs
-from tracemend.read.inputs import read_inputs
+from tracemend.readers.project import read_inputs
 
 
 @dataclass(frozen=True)

@@ -13,13 +13,12 @@ from scipy.optimize import minimize
 
 from benchmarks.documents.sets import TraceSet
 from tracemend.core.arrays import Floats, Indices, sigmoid
-from tracemend.models.evidence.columns import Evidence, as_matrix
-from tracemend.models.evidence.documents.gatherer import DocumentEvidence
-from tracemend.models.evidence.documents.similarities import MEASURES
-from tracemend.models.evidence.weights import Pass, Weights
-from tracemend.models.network import Network
-from tracemend.models.project import Project
-from tracemend.references.sides import masked
+from tracemend.models.base import Project
+from tracemend.models.evidence.base import Evidence, Pass, Weights, as_matrix
+from tracemend.models.evidence.document_context import DocumentEvidence
+from tracemend.models.evidence.document_features import MEASURES
+from tracemend.models.mlp import Network
+from tracemend.references.extract import masked
 
 KNOWN_SHARES = (0, 0, 0.1, 0.2, 0.2, 0.3, 0.5)
 RIDGE = 1e-3

@@ -11,13 +11,13 @@ from benchmarks.dsslink.grid import FOLDS, LEARNERS, cells_of
 from benchmarks.dsslink.report import print_report
 from benchmarks.dsslink.runs import Record, run_cells
 from benchmarks.dsslink.sets import SETS, load_set, with_unlabelled
-from tracemend.cli import groups, methods
-from tracemend.core.options import Learner, Learning, Representation, Settings
-from tracemend.evaluation.options import MODELS
-from tracemend.models.catalogue import find_model, shipped_weights
-from tracemend.models.evidence.weights import Weights
-from tracemend.read.datasets.reader import read_dataset
-from tracemend.read.inputs import read_inputs
+from tracemend.cli import options as groups
+from tracemend.cli import options as methods
+from tracemend.core.options import MODELS, Learner, Learning, Representation, Settings
+from tracemend.evaluation.datasets import read_dataset
+from tracemend.models.evidence.base import Weights
+from tracemend.models.registry import find_model, shipped_weights
+from tracemend.readers.project import read_inputs
 
 
 @groups.with_group(methods.learning)

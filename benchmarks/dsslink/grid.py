@@ -4,8 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 
-from tracemend.core.options import Learner, Pairing
-from tracemend.evaluation.options import Design
+from tracemend.core.options import Design, Learner, Pairing
 from tracemend.models.similarity.techniques import TECHNIQUES
 
 FOLDS = 5

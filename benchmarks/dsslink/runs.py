@@ -13,13 +13,11 @@ from typing import Any
 
 from benchmarks.dsslink.grid import Cell
 from tracemend.core.files import replacing
-from tracemend.core.options import Pairing, Settings
-from tracemend.evaluation.attempts import attempt
-from tracemend.evaluation.options import Design
-from tracemend.evaluation.protocols import pose_as_published, trials_of
-from tracemend.evaluation.trials import Trial
-from tracemend.models.catalogue import Unbound
-from tracemend.read.datasets.dataset import DataSet
+from tracemend.core.options import Design, Pairing, Settings
+from tracemend.evaluation.comparison import attempt
+from tracemend.evaluation.datasets import DataSet
+from tracemend.evaluation.protocols import Trial, pose_as_published, trials_of
+from tracemend.models.registry import Unbound
 
 
 class Record:

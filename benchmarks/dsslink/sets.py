@@ -8,10 +8,9 @@ import polars as pl
 from benchmarks.clones import files_in
 from benchmarks.history.projects import TBERT_DATA
 from tracemend.core.artifacts import Artifacts
-from tracemend.evaluation.trials import blanked
-from tracemend.read.datasets.dataset import DataSet
-from tracemend.read.datasets.reader import read_dataset
-from tracemend.read.inputs import Reading
+from tracemend.evaluation.datasets import DataSet, read_dataset
+from tracemend.evaluation.protocols import blanked
+from tracemend.readers.project import Reading
 
 _BTLINK_DATA = "onedengyang/PAP-ILR-PE-ILR@1adf51e384ed00d8b3620aecdc216130c0a2b2ba"
 SETS = {

@@ -8,12 +8,11 @@ from benchmarks.history.projects import History, load_history
 from benchmarks.history.tasks import Conditions, Task, lay_out
 from benchmarks.scoring import Figures, averaged, print_table
 from tracemend.core.arrays import Mask
-from tracemend.core.matrices import presence, row_sums
+from tracemend.core.linalg import dots, presence, row_sums
 from tracemend.core.options import Learner, Representation, Settings
 from tracemend.core.pairs import Pairs
-from tracemend.core.products import dots
-from tracemend.evaluation.attempts import attempt
-from tracemend.models.catalogue import find_model
+from tracemend.evaluation.comparison import attempt
+from tracemend.models.registry import find_model
 
 # Flask and Pgcli have too few issues to measure, and only ones that were fixed.
 MEASURED = ("zookeeper", "activemq", "alloy", "secp256k1")

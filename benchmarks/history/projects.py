@@ -11,13 +11,12 @@ from typing import Any
 import polars as pl
 
 from benchmarks.clones import files_in, find_clone
-from tracemend.core.artifacts import Artifacts
-from tracemend.core.links import DECLARED
+from tracemend.core.artifacts import DECLARED, Artifacts
 from tracemend.core.pairs import Pairs
-from tracemend.read.datasets import tbert
-from tracemend.read.inputs import read_inputs
-from tracemend.references.declared import find_declared
-from tracemend.references.syntax import Syntax
+from tracemend.evaluation import datasets as tbert
+from tracemend.readers.project import read_inputs
+from tracemend.references.commit_links import find_declared
+from tracemend.references.issue_syntax import Syntax
 
 Record = dict[str, Any]
 Tracker = tuple[list[Record], list[tuple[str, str]]]  # issues, and links that only it records

@@ -7,12 +7,11 @@ import polars as pl
 
 from benchmarks.history.projects import History
 from tracemend.core.arrays import Mask
-from tracemend.core.artifacts import DAY, Artifacts
+from tracemend.core.artifacts import DAY, IS_DECLINED, IS_FIXED, Artifacts
 from tracemend.core.pairs import Pairs
-from tracemend.core.resolutions import IS_DECLINED, IS_FIXED
-from tracemend.evaluation.trials import Trial, blanked
-from tracemend.models.project import Project
-from tracemend.references.mask import mask_references
+from tracemend.evaluation.protocols import Trial, blanked
+from tracemend.models.base import Project
+from tracemend.references.masking import mask_references
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,10 @@ from benchmarks.history.projects import History
 from benchmarks.history.tasks import Conditions, Task, lay_out
 from tracemend.core.arrays import Floats
 from tracemend.core.pairs import Pairs
-from tracemend.models.evidence.columns import Evidence, as_matrix
-from tracemend.models.evidence.history.context import ContextEvidence
-from tracemend.models.evidence.history.direct import DirectEvidence
-from tracemend.models.evidence.weights import Pass, Weights
-from tracemend.models.network import Batch, Network
+from tracemend.models.evidence.base import Evidence, Pass, Weights, as_matrix
+from tracemend.models.evidence.commit_context import ContextEvidence
+from tracemend.models.evidence.commit_features import DirectEvidence
+from tracemend.models.mlp import Batch, Network
 
 PEOPLE = ("author", "email", "committer")
 FILES = ("paths", "diff", "change")

@@ -15,16 +15,14 @@ from benchmarks.history.projects import ORIGINS, load_history
 from benchmarks.history.tasks import Conditions, lay_out
 from benchmarks.scoring import decision_figures, print_table
 from tracemend.core.arrays import Indices, Mask
-from tracemend.core.artifacts import Artifacts
-from tracemend.core.links import DECLARED, TRUSTED
+from tracemend.core.artifacts import DECLARED, TRUSTED, Artifacts
 from tracemend.core.options import SIDES, Representation, Settings
 from tracemend.core.pairs import Pairs
-from tracemend.models.catalogue import find_model
-from tracemend.read.inputs import Reading
-from tracemend.reviewing.board import Board
-from tracemend.reviewing.clerk import Clerk
-from tracemend.reviewing.queue import Order, Query
+from tracemend.models.registry import find_model
+from tracemend.readers.project import Reading
+from tracemend.reviewing.session import Board, Clerk
 from tracemend.reviewing.state import IS_OPEN
+from tracemend.reviewing.views import Order, Query
 
 NAMES = [*SETS, *ORIGINS]
 RECALLS = (0.5, 0.8, 0.9)

@@ -16,8 +16,8 @@ import polars as pl
 
 from benchmarks.history.projects import History
 from tracemend.core.artifacts import DAY
-from tracemend.references.mask import mask_references
-from tracemend.write.tables import write_table
+from tracemend.output.tables import write_table
+from tracemend.references.masking import mask_references
 
 COMMITS_PER_ISSUE = 10
 CITED_SHARE = 0.5  # of the issues that have a commit; the links of the others are to be found

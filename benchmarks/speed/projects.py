@@ -12,8 +12,8 @@ from benchmarks.clones import files_in, find_clone
 from benchmarks.history.projects import ORIGINS, Origin
 from tracemend.core.artifacts import Artifacts
 from tracemend.core.options import Inputs
-from tracemend.read.inputs import Needs, read_inputs
-from tracemend.write.tables import write_table
+from tracemend.output.tables import write_table
+from tracemend.readers.project import Needs, read_inputs
 
 _KERAS = replace(
     ORIGINS["flask"],

@@ -28,17 +28,17 @@ from benchmarks.tracexplainer.published import (
     Cell,
     published,
 )
+from tracemend.core.artifacts import DECLARED
 from tracemend.core.files import replacing
-from tracemend.core.links import DECLARED
 from tracemend.core.options import Tokens
-from tracemend.explanation import analyses
-from tracemend.explanation.glossary import label
-from tracemend.explanation.study import Study
-from tracemend.explanation.survey import Survey
+from tracemend.explanation import statistics as analyses
+from tracemend.explanation.diagnosis import Study
+from tracemend.explanation.measures import label
+from tracemend.explanation.statistics import Survey
 from tracemend.linking.pipeline import pose
-from tracemend.models.similarity.material import Material
+from tracemend.models.similarity.base import Material
 from tracemend.models.similarity.techniques import TECHNIQUES as BUILDERS
-from tracemend.read.inputs import Reading
+from tracemend.readers.project import Reading
 
 _TITLES = {
     "III": "areas under the curves",

@@ -9,9 +9,9 @@ import polars as pl
 from benchmarks.clones import files_in
 from benchmarks.history.projects import ORIGINS
 from tracemend.core.options import Tokens
-from tracemend.models.similarity.pretrained import Pretrained
+from tracemend.models.similarity.base import Pretrained
 from tracemend.models.similarity.techniques import pretrain
-from tracemend.read.inputs import read_inputs
+from tracemend.readers.project import read_inputs
 from tracemend.text.preprocessing import texts_of
 
 # The paper's code is Java and Python too.

@@ -22,8 +22,8 @@ from benchmarks.documents.sets import load_set
 from benchmarks.similarities import project_of
 from benchmarks.tracexplainer.corpora import code_in_clones
 from tracemend.explanation.measures import Measures
-from tracemend.models.similarity.material import Material
-from tracemend.text.bags import Bags
+from tracemend.models.similarity.base import Material
+from tracemend.text.term_matrix import Bags
 
 Counts = Counter[str]
 

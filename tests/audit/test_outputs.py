@@ -8,9 +8,9 @@ import pytest
 
 import tracemend
 from tests.audit.projects import configure, pump
+from tests.readers.tools.projects import reqif, run
 from tests.repos import Repo
 from tests.synthetic import write_files
-from tests.tools.projects import reqif, run
 from tracemend import InputError
 
 TEXTS = {"REQ001": "Cap each dose.", "REQ002": "Sound an alarm."}

@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
 
-from tracemend.core.resolutions import IS_DECLINED, IS_DUPLICATE, IS_FIXED
+from tracemend.core.artifacts import IS_DECLINED, IS_DUPLICATE, IS_FIXED
 
 WORDS = {
     "fixed": "Fixed, completed, Fixed and verified, CURRENTRELEASE, Listo, Finalizada, "

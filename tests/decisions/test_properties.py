@@ -7,12 +7,10 @@ from pathlib import Path
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tracemend.core.artifacts import Artifacts
-from tracemend.core.links import DECLARED
-from tracemend.decisions.established import Ledger
-from tracemend.decisions.journal import Journal
-from tracemend.decisions.records import Decision
-from tracemend.read.inputs import Reading
+from tracemend.core.artifacts import DECLARED, Artifacts
+from tracemend.decisions.known_links import Ledger
+from tracemend.decisions.store import Decision, Journal
+from tracemend.readers.project import Reading
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=40)
 

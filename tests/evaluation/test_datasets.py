@@ -5,8 +5,8 @@ import pytest
 from tests import synthetic
 from tests.evaluation.layouts import btlink_set, tbert_set
 from tracemend import InputError
+from tracemend.evaluation.datasets import read_dataset
 from tracemend.evaluation.protocols import pose_as_published
-from tracemend.read.datasets.reader import read_dataset
 
 MADE = synthetic.history(40)
 

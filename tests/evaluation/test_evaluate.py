@@ -11,7 +11,7 @@ from tests import synthetic
 from tests.evaluation.layouts import btlink_set, tbert_set
 from tests.repos import Repo
 from tracemend import InputError, Learning, Representation, evaluate
-from tracemend.models.catalogue import shipped_weights
+from tracemend.models.registry import shipped_weights
 
 QUICK = {"learner": "none", "folds": 2}
 
@@ -122,6 +122,6 @@ def test_without_known_links_it_says_how_to_give_some():
     ],
 )
 def test_more_pairs_than_can_be_held_are_refused(inputs, options, remedy, monkeypatch):
-    monkeypatch.setattr("tracemend.evaluation.trials.MOST_PAIRS", 10)
+    monkeypatch.setattr("tracemend.evaluation.protocols.MOST_PAIRS", 10)
     with pytest.raises(InputError, match=f"its limit is 10; .*{remedy}"):
         evaluate(**options, **inputs)

@@ -11,13 +11,12 @@ import docx
 import xlsxwriter
 
 import tracemend
-from tests.tools.projects import reqif
-from tracemend.decisions.journal import Journal
-from tracemend.decisions.records import Decision, End
-from tracemend.models.files import saved_model_name
-from tracemend.read.config import load_config, with_config
-from tracemend.read.junit import read_cases
-from tracemend.read.levels import Levels
+from tests.readers.tools.projects import reqif
+from tracemend.decisions.store import Decision, End, Journal
+from tracemend.models.storage import saved_model_name
+from tracemend.readers.config import load_config, with_config
+from tracemend.readers.junit import read_cases
+from tracemend.readers.levels import Levels
 
 
 def zipped(members):

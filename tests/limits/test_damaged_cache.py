@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 import tracemend
+from tests.readers.tools.projects import tree
 from tests.repos import Repo
 from tests.synthetic import history, write_files
-from tests.tools.projects import tree
 
 CACHE = Path(".cache")
 

@@ -11,11 +11,11 @@ import polars as pl
 import pytest
 
 from tests.limits.samples import SAMPLES
+from tests.readers.tools.projects import tree
 from tests.repos import Repo
 from tests.synthetic import history
-from tests.tools.projects import tree
 from tracemend import InputError
-from tracemend.write.tables import write_table
+from tracemend.output.tables import write_table
 
 resource = pytest.importorskip("resource")
 

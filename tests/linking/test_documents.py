@@ -13,7 +13,7 @@ from tests.synthetic import (
     write_jsonl,
     write_links,
 )
-from tracemend.models import project as projects
+from tracemend.models import base as projects
 
 SHOP = {"sources": EXAMPLE / "requirements.md", "targets": EXAMPLE / "src"}
 

@@ -9,8 +9,8 @@ import pytest
 
 import tracemend
 from tests.synthetic import history, pairs, with_status
-from tracemend.linking import pairings
-from tracemend.pairing import rules
+from tracemend import candidates as rules
+from tracemend.linking import pair_selection as pairings
 
 
 @pytest.fixture

@@ -3,8 +3,8 @@ import pytest
 from scipy import stats
 from sklearn import metrics
 
-from tracemend.metrics.curves import Curve, turning_steps
-from tracemend.metrics.intervals import bootstrap
+from tracemend.metrics.ranking import Curve, turning_steps
+from tracemend.metrics.summary import bootstrap
 
 
 def scored(seed, size=300, decimals=2):

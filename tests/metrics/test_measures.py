@@ -4,7 +4,7 @@ from sklearn import metrics
 
 from tracemend.core.artifacts import Artifacts
 from tracemend.core.pairs import Pairs
-from tracemend.metrics.measures import average_precisions, best_f1, calibration_error, log_losses
+from tracemend.metrics.ranking import average_precisions, best_f1, calibration_error, log_losses
 from tracemend.metrics.splits import folds_of, periods_of
 
 

@@ -5,7 +5,7 @@ from ir_measures import AP, RR, P, Qrel, ScoredDoc, Success
 from sklearn import metrics
 from sklearn.calibration import calibration_curve
 
-from tracemend.metrics.scorecard import Answers, Scorecard, estimates
+from tracemend.metrics.summary import Answers, Scorecard, estimates
 
 SOURCES, TARGETS = 25, 40
 

@@ -8,14 +8,13 @@ import tracemend
 from tests.synthetic import EXAMPLE, history
 from tracemend.core.options import Representation, Settings
 from tracemend.core.pairs import Pairs
-from tracemend.linking.adaptation import fit
+from tracemend.linking.fit import fit
 from tracemend.linking.pipeline import pose
-from tracemend.models import files
-from tracemend.models.catalogue import evidence_model, find_model, shipped_weights
-from tracemend.models.evidence.rivals import Leaders
-from tracemend.models.evidence.weights import Weights
-from tracemend.models.project import Project
-from tracemend.read.inputs import read_inputs
+from tracemend.models import storage as files
+from tracemend.models.base import Project
+from tracemend.models.evidence.base import Leaders, Weights
+from tracemend.models.registry import evidence_model, find_model, shipped_weights
+from tracemend.readers.project import read_inputs
 
 SHOP = {"issues": EXAMPLE / "issues.jsonl", "commits": EXAMPLE / "commits.jsonl"}
 DOCUMENTS = {"sources": EXAMPLE / "requirements.md", "targets": EXAMPLE / "src"}

@@ -4,9 +4,8 @@ import random
 
 import polars as pl
 
-from tracemend.core.artifacts import Artifacts
-from tracemend.core.links import DECLARED
-from tracemend.references.sides import declarations_between, masked
+from tracemend.core.artifacts import DECLARED, Artifacts
+from tracemend.references.extract import declarations_between, masked
 
 ISSUES = Artifacts.of({"id": ["12", "7", "SHOP-3", "SHOP-31"], "kind": ["issue"] * 4})
 REQUIREMENTS = Artifacts.of({"id": ["REQ-1", "REQ-12", "REQ-2"], "kind": ["document"] * 3})

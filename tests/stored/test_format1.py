@@ -13,9 +13,9 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import tracemend
-from tests.services import servers
-from tracemend.decisions.journal import Journal
-from tracemend.read.services.sync import snapshot_of
+from tests.readers.remote import servers
+from tracemend.decisions.store import Journal
+from tracemend.readers.remote.sync import snapshot_of
 
 STORED = Path(__file__).with_name("format1")
 TRACKER = "github:http://127.0.0.1:37393/acme/shop"  # Its snapshot is only read offline.

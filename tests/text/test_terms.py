@@ -5,11 +5,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
+from tracemend.core.linalg import dots
 from tracemend.core.pairs import Pairs
-from tracemend.core.products import dots
-from tracemend.text import corpus
-from tracemend.text.corpus import Corpus
+from tracemend.text import term_matrix as corpus
 from tracemend.text.language import detect_language
+from tracemend.text.term_matrix import Corpus
 
 
 def terms(text, language="en"):

@@ -8,17 +8,15 @@ from pathlib import Path
 import polars as pl
 
 from tracemend.batching import sampling
-from tracemend.batching.cluster import Cluster
-from tracemend.batching.jobs import LINKS, SAMPLE, Crew
 from tracemend.batching.manifest import read_projects
 from tracemend.batching.outputs import SHEET, STATUS, write_outputs
-from tracemend.batching.processes import Processes
+from tracemend.batching.pool import LINKS, SAMPLE, Cluster, Crew, Processes
+from tracemend.batching.result_store import Shelf, open_shelf
 from tracemend.batching.run import Ending, run
-from tracemend.batching.shelf import Shelf, open_shelf
 from tracemend.core.errors import printable
-from tracemend.core.notices import notice
 from tracemend.core.options import Place, require
-from tracemend.write.terminal import counted
+from tracemend.core.progress import notice
+from tracemend.output.terminal import counted
 
 _SHOWN_FAILURES = 10
 

@@ -1,22 +1,94 @@
 """`tracemend.check`."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Unpack
 
 import polars as pl
 
-from tracemend.api.audits import audit
-from tracemend.api.encoders import representation_for
-from tracemend.audit.blind_spots import refuse_blind_pass
-from tracemend.audit.options import CheckFormat, Files, Values
-from tracemend.audit.report import Report, labelled
+from tracemend.api.inputs import OutCheck, decisions_file, read_all, representation_for
+from tracemend.audit.checks import Report, labelled, refuse_blind_pass
+from tracemend.audit.coverage import Trace
+from tracemend.audit.policy import Policy, diffed
+from tracemend.audit.render import report_json, report_junit, report_text
+from tracemend.audit.scope import Filters
+from tracemend.core.artifacts import Artifacts, unqualified_ids
 from tracemend.core.errors import InputError
 from tracemend.core.files import check_writable
-from tracemend.core.options import Inputs, Place, Settings, require_choice
-from tracemend.write.audit.machine import report_json, report_junit
-from tracemend.write.audit.text import report_text
-from tracemend.write.tables import writing
+from tracemend.core.options import (
+    CheckFormat,
+    Files,
+    Inputs,
+    Place,
+    Settings,
+    Values,
+    require_choice,
+)
+from tracemend.decisions.known_links import Ledger
+from tracemend.decisions.store import Journal
+from tracemend.output.tables import writing
+from tracemend.readers.config import config_file, load_config, require_decisions, with_config
+from tracemend.readers.input import listed, named_places
+from tracemend.readers.junit import result_files
+from tracemend.readers.levels import Levels
+
+# MERGED:
+# The first step of `check` and `export`.
+
+
+def audit(
+    inputs: Inputs,
+    filters: dict[str, Values],
+    results: Files,
+    out: Place | None,
+    check_out: OutCheck,
+    *,
+    with_diffs: bool,
+) -> Report:
+    """Filters and results that are given replace those of the config."""
+    config = load_config(inputs)
+    policy = Policy.of(config)
+    chosen = {name: listed(values) for name, values in filters.items() if values}
+    policy = replace(policy, filters=Filters(**vars(policy.filters) | chosen))
+    if results is not None:
+        places = [results] if isinstance(results, str | os.PathLike) else results
+        policy = replace(policy, results=[os.fspath(place) for place in places])
+    files = result_files(policy.results)
+    if out is not None:
+        check_out(Path(out), files)
+
+    require_decisions(inputs)
+    options = with_config(inputs, config)
+    decisions = Journal(decisions_file(inputs, config)).read()
+    needs = None if with_diffs else partial(diffed, policy.rules, decisions)
+    readings = read_all(inputs, out, both_sides=True, check=check_out, diffed=needs)
+    found = [Ledger(reading).establish(decisions) for reading in readings]
+    known: set[str] = set()
+    if readings[0].relation and any(own.declarations.dangling.height for own in found):
+        sides = [side for reading in readings for side in (reading.sources, reading.targets)]
+        # Even a level that `--between` leaves out may have the key.
+        known = _keys(sides + Levels.of(config).left_out(options))
+    traces = [
+        Trace(reading, established, policy.filters, policy.rules, known)
+        for reading, established in zip(readings, found, strict=True)
+    ]
+    ranges = named_places(options.get("range"))
+    report = Report.of(traces, policy, files, ranges, config_file(inputs))
+    report.refuse_idle_settings(of_all_levels=not options.get("between"))
+    return report
+
+
+def _keys(sides: Sequence[Artifacts]) -> set[str]:
+    """A bare number belongs to its own tracker, whichever other has it too."""
+    ids = (side.table.select(unqualified_ids().str.to_uppercase()).to_series() for side in sides)
+    return {key for keys in ids for key in keys if not key.isdecimal()}
+
+
+# MERGED:
+# `tracemend.check`.
 
 _RENDERERS = {"text": report_text, "json": report_json, "junit": report_junit}
 _BY_SUFFIX: dict[str, CheckFormat] = {".txt": "text", ".json": "json", ".xml": "junit"}
@@ -109,7 +181,7 @@ def check(
 def _likely(
     report: Report, model: Place | None, settings: Settings, inputs: Inputs
 ) -> pl.DataFrame:
-    from tracemend.audit.likely import Guesser
+    from tracemend.audit.suggestions import Guesser
 
     guesser = Guesser.of(model, representation_for(inputs), settings)
     found = (labelled(gate.trace, guesser.likely(gate)) for gate in report.gates)

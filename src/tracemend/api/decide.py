@@ -12,11 +12,11 @@ from tracemend.api.inputs import read_all
 from tracemend.core.artifacts import MOMENT
 from tracemend.core.errors import InputError, printable, quoted
 from tracemend.core.options import Inputs, Per, Place, require_choice
-from tracemend.decisions.desk import Desk
-from tracemend.decisions.records import Decision, Ends
+from tracemend.decisions.recorder import Desk
 from tracemend.decisions.sheets import read_sheet
-from tracemend.read.parts import listed
-from tracemend.write.terminal import short_id
+from tracemend.decisions.store import Decision, Ends
+from tracemend.output.terminal import short_id
+from tracemend.readers.input import listed
 
 _DONE = {"accept": "accepted", "reject": "rejected", "waive": "waived", "withdraw": "withdrawn"}
 _COLUMNS = pl.Schema(

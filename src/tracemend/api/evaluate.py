@@ -8,30 +8,30 @@ from typing import Literal, Unpack
 
 import polars as pl
 
-from tracemend.api.encoders import representation_for
-from tracemend.api.inputs import files_at_stake, read
+from tracemend.api.inputs import files_at_stake, read, representation_for
 from tracemend.core.errors import InputError
 from tracemend.core.options import (
+    MODELS,
+    Design,
     Inputs,
     Learner,
     Learning,
+    Omission,
     Pairing,
     Place,
+    Protocol,
     Representation,
     Settings,
     require,
     require_choice,
 )
-from tracemend.evaluation.comparison import Comparison, compare
-from tracemend.evaluation.methods import find_models
-from tracemend.evaluation.options import MODELS, Design, Omission, Protocol
+from tracemend.evaluation.comparison import Comparison, compare, find_models
+from tracemend.evaluation.datasets import read_dataset
 from tracemend.evaluation.protocols import pose_as_published, trials_of
+from tracemend.evaluation.report import evaluation_page, evaluation_text
 from tracemend.linking.pipeline import Problem, pose
-from tracemend.models.project import DEPTHS
-from tracemend.read.datasets.reader import read_dataset
-from tracemend.write.evaluation.page import evaluation_page
-from tracemend.write.evaluation.text import evaluation_text
-from tracemend.write.tables import check_destination, write_table, writing
+from tracemend.models.base import DEPTHS
+from tracemend.output.tables import check_destination, write_table, writing
 
 _PAGE = ".html"
 

@@ -8,27 +8,23 @@ from typing import Unpack, cast, get_args
 import numpy as np
 import polars as pl
 
-from tracemend.api.encoders import representation_for
-from tracemend.api.inputs import files_at_stake, read
+from tracemend.api.inputs import files_at_stake, read, representation_for
 from tracemend.core.arrays import Indices
 from tracemend.core.errors import InputError, quoted
 from tracemend.core.options import Inputs, Per, Place, Representation, Tokens, require
 from tracemend.core.pairs import Pairs
-from tracemend.explanation.focus import Focus
+from tracemend.explanation.diagnosis import Study, Tokenising
+from tracemend.explanation.findings import Finding, findings, focus_text, overview_text, sizes_text
 from tracemend.explanation.overview import Overview
-from tracemend.explanation.study import Study, Tokenising
-from tracemend.explanation.techniques import technique_names
+from tracemend.explanation.pair import Focus
+from tracemend.explanation.report import report_json
+from tracemend.explanation.statistics import technique_names
 from tracemend.linking.pipeline import pose
-from tracemend.models.catalogue import Unbound, find_model
-from tracemend.read.inputs import Reading
-from tracemend.read.parts import listed
-from tracemend.read.revisions import without_revision
-from tracemend.read.spellings import Spellings
-from tracemend.read.tokens import read_tokens
-from tracemend.write.explanations import focus_text, overview_text, sizes_text
-from tracemend.write.findings import Finding, findings
-from tracemend.write.report.machine import report_json
-from tracemend.write.tables import check_destination, write_table, writing
+from tracemend.models.registry import Unbound, find_model
+from tracemend.output.tables import check_destination, write_table, writing
+from tracemend.readers.id_lookup import Spellings, without_revision
+from tracemend.readers.input import listed
+from tracemend.readers.project import Reading, read_tokens
 
 _TOKENISINGS = (*get_args(Tokens), "given")
 _REPORTS = (".html", ".htm", ".json")
@@ -80,7 +76,7 @@ class Explanation(Overview):
         if path.suffix.lower() not in _REPORTS:
             write_table(self.blocks(), path)
             return
-        from tracemend.write.report.page import report_page
+        from tracemend.explanation.report import report_page
 
         text = (report_json if path.suffix.lower() == ".json" else report_page)(self, self.focus)
         with writing(path) as file:

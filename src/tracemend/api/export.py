@@ -8,15 +8,23 @@ from typing import Literal, Unpack
 
 import polars as pl
 
-from tracemend.api.audits import audit
-from tracemend.api.encoders import representation_for
-from tracemend.audit.options import ExportFormat, Files, Values
-from tracemend.audit.trace import Trace
+from tracemend.api.check import audit
+from tracemend.api.inputs import representation_for
+from tracemend.audit.coverage import Trace
 from tracemend.core.errors import InputError, printable
 from tracemend.core.files import check_writable
-from tracemend.core.options import Inputs, Place, Settings, require, require_choice
-from tracemend.write.exports.formats import TOOLS, WRITERS, Job
-from tracemend.write.tables import check_destination
+from tracemend.core.options import (
+    ExportFormat,
+    Files,
+    Inputs,
+    Place,
+    Settings,
+    Values,
+    require,
+    require_choice,
+)
+from tracemend.exports.registry import TOOLS, WRITERS, Job
+from tracemend.output.tables import check_destination
 
 _BY_SUFFIX: dict[str, ExportFormat] = {
     ".html": "matrix",
@@ -73,7 +81,7 @@ def export(
     settings = Settings(top=top, seed=seed)
 
     def rank(trace: Trace) -> pl.DataFrame:
-        from tracemend.audit.likely import Guesser
+        from tracemend.audit.suggestions import Guesser
 
         return Guesser.of(model, representation_for(inputs), settings).ranking(trace)
 

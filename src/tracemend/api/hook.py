@@ -9,24 +9,20 @@ from typing import Any, Unpack, cast
 
 import polars as pl
 
-from tracemend.audit.options import LEAST_SCORE, MOST_LIKELY
-from tracemend.audit.policy import Policy
-from tracemend.audit.rules import first_reason
-from tracemend.core.artifacts import Artifacts
+from tracemend.audit.policy import Policy, first_reason
+from tracemend.audit.render import guess_line
+from tracemend.core.artifacts import DECLARED, Artifacts
 from tracemend.core.errors import InputError, printable
-from tracemend.core.links import DECLARED
-from tracemend.core.options import Inputs, Place
-from tracemend.read.config import CONFIG, load_config, with_config
-from tracemend.read.defaults import from_clone
-from tracemend.read.git.repository import top_of
-from tracemend.read.git.staged import STAGED, branch_of, is_merging, read_staged
-from tracemend.read.inputs import Side, pair_up, read_side
-from tracemend.read.levels import Levels
-from tracemend.read.opening import read_text
-from tracemend.read.parts import named_places
-from tracemend.references.sides import declarations_between
-from tracemend.write.audit.hook import install_hook
-from tracemend.write.audit.wording import guess_line
+from tracemend.core.options import LEAST_SCORE, MOST_LIKELY, Inputs, Place
+from tracemend.git_hook import install_hook
+from tracemend.readers.config import CONFIG, from_clone, load_config, with_config
+from tracemend.readers.files import read_text
+from tracemend.readers.git.history import STAGED, branch_of, is_merging, read_staged
+from tracemend.readers.git.repository import top_of
+from tracemend.readers.input import named_places
+from tracemend.readers.levels import Levels
+from tracemend.readers.project import Side, pair_up, read_side
+from tracemend.references.extract import declarations_between
 
 log = logging.getLogger(__name__)
 
@@ -77,8 +73,7 @@ def hook(
     if in_message or staged.table.select(waiver).item():
         return Hint()
 
-    from tracemend.audit.hints import ranked_issues
-    from tracemend.audit.last_model import last_model
+    from tracemend.git_hook import last_model, ranked_issues
 
     saved = None if model else last_model(clone)
     rows = ranked_issues(issues, commits, model or saved).filter(pl.col("score") >= LEAST_SCORE)

@@ -10,27 +10,37 @@ import polars as pl
 
 from tracemend.core.errors import InputError, printable
 from tracemend.core.files import check_writable
-from tracemend.core.options import Inputs, Place
-from tracemend.decisions.journal import Journal
-from tracemend.decisions.overwriting import keep_unrecorded
+from tracemend.core.options import Inputs, Place, Representation
+from tracemend.decisions.sheets import keep_unrecorded
+from tracemend.decisions.store import Journal
 from tracemend.decisions.stranded import warn_of_stranded
-from tracemend.read.config import config_error, config_file, load_config, with_config
-from tracemend.read.defaults import from_clone, usual_decisions
-from tracemend.read.elsewhere import paths_at_stake
-from tracemend.read.inputs import (
+from tracemend.output.tables import check_destination
+from tracemend.readers.config import (
+    config_error,
+    config_file,
+    from_clone,
+    load_config,
+    usual_decisions,
+    with_config,
+)
+from tracemend.readers.input import named_places
+from tracemend.readers.levels import Levels
+from tracemend.readers.project import (
     SOURCES,
     TARGETS,
     Needs,
     Reading,
     inputs_of,
+    paths_at_stake,
     places_in,
     read_inputs,
 )
-from tracemend.read.levels import Levels
-from tracemend.read.parts import named_places
-from tracemend.write.tables import check_destination
 
 log = logging.getLogger(__name__)
+
+
+# MERGED:
+# The first step of every verb.
 
 # It refuses an output file, given the input files, before any work is done.
 OutCheck: TypeAlias = Callable[[Path, Iterable[Path]], None]
@@ -124,3 +134,14 @@ def _complete(options: Inputs, both_sides: bool) -> Inputs:
 
 def _has(options: Inputs, *names: str) -> bool:
     return any(map(options.get, names))
+
+
+# MERGED:
+# What the input options mean for a model.
+
+
+def representation_for(inputs: Inputs, given: Representation | None = None) -> Representation:
+    """A model is loaded before any input is read, so it is told of `offline` here."""
+    options = given or Representation()
+    is_offline = with_config(inputs, load_config(inputs)).get("offline")
+    return replace(options, offline=True) if is_offline else options

@@ -9,13 +9,13 @@ import polars as pl
 from tracemend.api.inputs import read_all
 from tracemend.core.errors import printable
 from tracemend.core.options import Inputs, Place
-from tracemend.decisions.established import Ledger
-from tracemend.read.inputs import SOURCES, TARGETS, Reading, distinct_inputs, inputs_of
-from tracemend.read.parts import Input
-from tracemend.references.declared import Declarations
-from tracemend.write.inputs import input_text
-from tracemend.write.tables import write_table
-from tracemend.write.terminal import counted, tally_text
+from tracemend.decisions.known_links import Ledger
+from tracemend.linking.summary import input_text
+from tracemend.output.tables import write_table
+from tracemend.output.terminal import counted, tally_text
+from tracemend.readers.input import Input
+from tracemend.readers.project import SOURCES, TARGETS, Reading, distinct_inputs, inputs_of
+from tracemend.references.commit_links import Declarations
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,7 @@ from typing import Literal, Unpack
 
 import polars as pl
 
-from tracemend.api.encoders import representation_for
-from tracemend.api.inputs import read_all
+from tracemend.api.inputs import read_all, representation_for
 from tracemend.core.options import (
     Inputs,
     Learner,
@@ -19,14 +18,13 @@ from tracemend.core.options import (
     Representation,
     Settings,
 )
-from tracemend.decisions.overwriting import keep_unrecorded
-from tracemend.decisions.sheets import to_fill_in
+from tracemend.decisions.sheets import keep_unrecorded, to_fill_in
 from tracemend.linking.pipeline import Outcome, find_links
 from tracemend.linking.ranking import COLUMNS
-from tracemend.models.catalogue import find_model
-from tracemend.read.inputs import inputs_of
-from tracemend.write.suggestions import outcome_text, suggestions_text
-from tracemend.write.tables import check_destination, write_table
+from tracemend.linking.summary import outcome_text, suggestions_text
+from tracemend.models.registry import find_model
+from tracemend.output.tables import check_destination, write_table
+from tracemend.readers.project import inputs_of
 
 
 class Links:

@@ -5,15 +5,14 @@ from contextlib import ExitStack, suppress
 from typing import Unpack
 
 from tracemend.api.decide import Decided
-from tracemend.api.encoders import representation_for
-from tracemend.api.inputs import read_all
+from tracemend.api.inputs import read_all, representation_for
 from tracemend.audit.policy import Policy
-from tracemend.core.extras import optional
-from tracemend.core.notices import notice
+from tracemend.core.errors import optional
 from tracemend.core.options import Inputs, Learner, Place, Settings
-from tracemend.decisions.desk import whoever
-from tracemend.models.catalogue import find_model
-from tracemend.read.config import load_config
+from tracemend.core.progress import notice
+from tracemend.decisions.recorder import whoever
+from tracemend.models.registry import find_model
+from tracemend.readers.config import load_config
 from tracemend.reviewing.session import open_session
 
 

@@ -6,9 +6,7 @@ from typing import Unpack
 
 import polars as pl
 
-from tracemend.api.encoders import representation_for
-from tracemend.api.inputs import files_at_stake, read
-from tracemend.audit.last_model import remember_model
+from tracemend.api.inputs import files_at_stake, read, representation_for
 from tracemend.core.errors import InputError, printable
 from tracemend.core.files import check_writable
 from tracemend.core.options import (
@@ -24,17 +22,17 @@ from tracemend.core.options import (
     Tokens,
     require,
 )
-from tracemend.linking.adaptation import fit
-from tracemend.linking.checkpoints import checkpoint_beside
+from tracemend.git_hook import remember_model
+from tracemend.linking.fit import checkpoint_beside, fit
 from tracemend.linking.pipeline import pose
-from tracemend.models.catalogue import DEEP_MODELS, find_model
-from tracemend.models.protocol import Savable
+from tracemend.linking.summary import choice_text
+from tracemend.models.base import Savable
+from tracemend.models.registry import DEEP_MODELS, find_model
 from tracemend.models.similarity.techniques import TECHNIQUES, pretrain
-from tracemend.read.inputs import SOURCES, TARGETS, Reading, read_inputs
-from tracemend.read.parts import named_places
+from tracemend.output.terminal import counted
+from tracemend.readers.input import named_places
+from tracemend.readers.project import SOURCES, TARGETS, Reading, read_inputs
 from tracemend.text.preprocessing import Pieces, texts_of
-from tracemend.write.suggestions import choice_text
-from tracemend.write.terminal import counted
 
 _MODELS = (*TECHNIQUES, "evidence", *DEEP_MODELS)
 

@@ -1,17 +1,69 @@
 """The `[check]` section of the config."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, fields
 from fractions import Fraction
 from typing import Any, Self
 
-from tracemend.audit.rules import CONDITIONS, Rule
+import polars as pl
+
 from tracemend.audit.scope import Filters
+from tracemend.core.artifacts import Relation, unqualified_ids
 from tracemend.core.errors import quoted
-from tracemend.core.links import Relation
-from tracemend.read.config import check_keys, config_error
-from tracemend.read.levels import Levels
+from tracemend.decisions.store import Decision
+from tracemend.readers.config import check_keys, config_error
+from tracemend.readers.git.diffs import MOST_PATHS
+from tracemend.readers.levels import Levels
+
+# MERGED:
+# Rules that waive whole kinds of artifact, such as a bot's commits.
+
+CONDITIONS = ("author", "title", "paths", "type", "id")
+
+
+@dataclass(frozen=True)
+class Rule:
+    reason: str
+    on: str  # commits, issues, sources, targets, or a level
+    conditions: Mapping[str, Sequence[str]]  # all must hold, each by one of its patterns
+
+    def applies(self, names: Collection[str]) -> pl.Expr:
+        """To each artifact of the side that goes by these names."""
+        is_meant = (pl.col("kind") + "s" == self.on) | pl.lit(self.on in names)
+        held = (_holds(name, _regex(patterns)) for name, patterns in self.conditions.items())
+        return pl.all_horizontal(is_meant, *held).fill_null(False)
+
+
+def first_reason(rules: Sequence[Rule], names: Collection[str]) -> pl.Expr:
+    """That of the first rule that applies to each artifact, or null."""
+    reasons = (pl.when(rule.applies(names)).then(pl.lit(rule.reason)) for rule in rules)
+    return pl.coalesce(*reasons, pl.lit(None, pl.String))
+
+
+def _holds(condition: str, regex: str) -> pl.Expr:
+    match condition:
+        case "author":
+            return pl.any_horizontal(pl.col("author", "email").str.contains(regex))
+        case "id":
+            return pl.col("id").str.contains(regex) | unqualified_ids().str.contains(regex)
+        case "paths":
+            # At the cap, the commit may have changed further files that were not listed.
+            paths = pl.col("paths").list
+            fit = paths.eval(pl.element().str.contains(regex)).list.all()
+            return fit & paths.len().is_between(1, MOST_PATHS - 1)
+        case _:
+            return pl.col(condition).str.contains(regex)
+
+
+def _regex(patterns: Sequence[str]) -> str:
+    """Only `*` is special, so that `dependabot[bot]` and `[release]` mean what they say."""
+    choices = (".*".join(map(pl.escape_regex, pattern.split("*"))) for pattern in patterns)
+    return rf"(?is)\A(?:{'|'.join(choices)})\z"
+
+
+# MERGED:
+# The `[check]` section of the config.
 
 COVERAGES = ("source-coverage", "target-coverage")
 COUNTED = ("suspect", "dangling", "unreleased", "unverified", "self-approved")
@@ -111,3 +163,24 @@ def _texts(table: Mapping[str, Any], key: str, within: str) -> list[str]:
         problem = f"{key} cannot be {quoted(value)}; give a string in quotes, or a list of them"
         raise config_error(within, problem)
     return texts
+
+
+# MERGED:
+# The commits whose changes an audit must read. Diffs take nine tenths of a first reading.
+
+
+def diffed(rules: Sequence[Rule], decisions: Sequence[Decision], name: str | None) -> pl.Expr:
+    """Of the log of the repository with this name. The result is that of reading them all."""
+    needed = pl.col("in_range") & any("paths" in rule.conditions for rule in rules)
+    ends = (d.target.id.rpartition(":") for d in decisions if d.target and d.target.authored)
+    decided = {(owner or name, commit) for owner, _, commit in ends}
+    if not decided:
+        return needed
+    # A decision holds for a commit's copies too, which have its author and time.
+    may_be_copy = (
+        pl.col("id").is_in([commit for _, commit in decided]).any().over("email", "created")
+    )
+    # A commit that is gone is followed by its change, which any other may now have.
+    own = {commit for owner, commit in decided if name in (owner, None)}
+    is_any_gone = pl.col("id").is_in(list(own)).sum() < len(own)
+    return needed | may_be_copy | is_any_gone

@@ -1,24 +1,182 @@
 """Read `projects.toml`. All that is wrong with the file itself is found before any work starts."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass, fields
+from difflib import get_close_matches
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, Self, cast, get_args, get_type_hints
 
 from tracemend.batching import urls
-from tracemend.batching.keys import options_of, suggestion
-from tracemend.batching.projects import MODEL_FILES, Project, Source
 from tracemend.core.errors import InputError, quoted
-from tracemend.core.options import DateOrder, Split, require_choice
-from tracemend.models.catalogue import DEEP_MODELS
+from tracemend.core.options import (
+    DateOrder,
+    Inputs,
+    Learning,
+    Representation,
+    Settings,
+    Split,
+    require_choice,
+)
+from tracemend.models.registry import DEEP_MODELS
 from tracemend.models.similarity.techniques import TECHNIQUES
-from tracemend.read.inputs import SOURCES, TARGETS
-from tracemend.read.parts import listed, named_places, split_name
-from tracemend.read.services.addresses import parse_address
-from tracemend.read.services.remotes import address_at, address_of
-from tracemend.read.services.sync import is_address
-from tracemend.read.toml_values import read_toml
+from tracemend.readers.files import read_toml
+from tracemend.readers.input import listed, named_places, split_name
+from tracemend.readers.project import SOURCES, TARGETS
+from tracemend.readers.remote.addresses import address_at, address_of, parse_address
+from tracemend.readers.remote.sync import is_address
+
+# MERGED:
+# The keys that a project may have, which are `link`'s options, and the values that they take.
+
+_HINTS: dict[str, Any] = {
+    **get_type_hints(Inputs),
+    **get_type_hints(Settings),
+    **get_type_hints(Learning),
+    **get_type_hints(Representation),
+    "model": str,
+}
+del _HINTS["between"], _HINTS["learning"]  # a project has one pair of sides, and flat keys
+
+_BY_NAME = ("issues", "commits", "sources", "targets", "range", "column", "revision")
+_REPEATABLE = (*_BY_NAME, "links", "include", "exclude")
+_OPTIONS = {
+    "lambda" if option == "unlabelled_weight" else option.replace("_", "-"): option
+    for option in (*_HINTS, "revision")
+}
+_SYNONYMS = {
+    **dict.fromkeys(("repo", "repos", "repository", "url", "git", "clone"), "commits"),
+    **dict.fromkeys(("rev", "ref", "branch", "tag", "sha"), "revision"),
+    **dict.fromkeys(("tracker", "jira", "github"), "issues"),
+}
+_OF_THE_COMMAND = ("out", "workers", "scheduler", "sample")
+
+
+def options_of(table: Mapping[str, Any], also: Collection[str] = ()) -> dict[str, Any]:
+    """A table's options under their names in Python. The keys in `also` are passed over.
+
+    A repeatable option becomes a list of `[NAME=]VALUE`. No value is quoted in a message, as it
+    may be a URL with a password.
+    """
+    options = {}
+    for key, value in table.items():
+        if key in also:
+            continue
+        if (option := _OPTIONS.get(key.replace("_", "-"))) is None:
+            raise InputError(f"unknown key {quoted(key)}; {_advice(key, value, also)}")
+        checked = _repeated if option in _REPEATABLE else _single
+        options[option] = checked(key, option, value)
+    return options
+
+
+def suggestion(word: str, known: Collection[str]) -> str | None:
+    close = get_close_matches(word.lower(), known, n=1, cutoff=0.7)
+    return f"did you mean {close[0]}?" if close else None
+
+
+def _advice(key: str, value: object, also: Collection[str]) -> str:
+    if key in _OF_THE_COMMAND:
+        return f"give it to the command, as --{key}"
+    if key == "projects":
+        return "move it above the first [table]"
+    if key in _SYNONYMS:
+        return f"did you mean {_SYNONYMS[key]}?"
+    if isinstance(value, dict) and "commits" in value:
+        return 'a project is [projects.NAME], or with a dot in its name [projects."NA.ME"]'
+    return suggestion(key, [*_OPTIONS, *also]) or "use the options of `tracemend link`"
+
+
+def _repeated(key: str, option: str, value: Any) -> list[str]:
+    is_named = isinstance(value, dict) and option in _BY_NAME
+    items = value.values() if is_named else value if isinstance(value, list) else [value]
+    if not all(isinstance(item, str) and item.strip() and "\0" not in item for item in items):
+        raise InputError(f"{key} must be text in quotes, or a list of such, and not empty")
+    names = [f"{name}=" for name in value] if is_named else [""] * len(items)
+    return [name + item.strip() for name, item in zip(names, items, strict=True)]
+
+
+def _single(key: str, option: str, value: Any) -> Any:
+    kinds = {_HINTS[option], *get_args(_HINTS[option])}
+    if bool in kinds:
+        fits, wanted = isinstance(value, bool), "true or false, without quotes"
+    elif float in kinds:
+        fits, wanted = type(value) in (int, float), "a number, without quotes"
+    elif option == "top":
+        fits, wanted = type(value) is int or value == "all", 'a whole number, or "all"'
+    elif int in kinds:
+        fits, wanted = type(value) is int, "a whole number, without quotes"
+    else:
+        fits, wanted = isinstance(value, str) and value != "", "text in quotes, and not empty"
+    if not fits:
+        raise InputError(f"{key} must be {wanted}")
+    return value
+
+
+# MERGED:
+# One project of a batch, in plain values that can be sent to another process.
+
+Kind = Literal["path", "url", "tracker"]
+
+MODEL_FILES = ("model", "vectors", "encoder", "code_encoder")  # each may also be a name
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file, a folder, a repository or a live tracker that a project reads."""
+
+    option: str
+    name: str | None
+    kind: Kind
+    place: str  # as it may be shown: a URL has lost its credentials
+    location: str  # an absolute path, a whole URL, or the path of a tracker's snapshot
+    revision: str | None = None  # the one asked of a URL
+
+
+@dataclass(frozen=True)
+class Project:
+    name: str
+    sources: tuple[Source, ...]
+    options: Mapping[str, Any]  # those of `link` that name no source, under their names in Python
+
+    @classmethod
+    def of(cls, plain: Mapping[str, Any]) -> Self:
+        """The reverse of `asdict`."""
+        return cls(plain["name"], tuple(Source(**s) for s in plain["sources"]), plain["options"])
+
+    def inputs(self) -> Inputs:
+        """The input options, once every source is a path."""
+        inputs = {key: self.options[key] for key in self.options.keys() & Inputs.__annotations__}
+        for source in self.sources:
+            if source.option not in MODEL_FILES:
+                place = f"{source.name}={source.location}" if source.name else source.location
+                inputs.setdefault(source.option, []).append(place)
+        return cast(Inputs, inputs)
+
+    def path(self, option: str) -> Path | None:
+        return next((Path(s.location) for s in self.sources if s.option == option), None)
+
+    def absent(self) -> Source | None:
+        """The first of its paths that this machine lacks."""
+        paths = (source for source in self.sources if source.kind == "path")
+        return next((source for source in paths if not os.path.lexists(source.location)), None)
+
+    def model(self) -> str | Path:
+        return self.path("model") or str(self.options.get("model", "evidence"))
+
+    def settings(self) -> Settings:
+        return Settings(**self._fields_of(Settings), learning=Learning(**self._fields_of(Learning)))
+
+    def representation(self) -> Representation:
+        return Representation(**self._fields_of(Representation))
+
+    def _fields_of(self, kind: Any) -> dict[str, Any]:
+        given = {**self.options, **{source.option: source.location for source in self.sources}}
+        return {field.name: given[field.name] for field in fields(kind) if field.name in given}
+
+
+# MERGED:
+# Read `projects.toml`. All that is wrong with the file itself is found before any work starts.
 
 _MODELS = ("evidence", *DEEP_MODELS, *TECHNIQUES, "sentence-encoder")
 

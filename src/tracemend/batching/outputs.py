@@ -12,14 +12,13 @@ from typing import Any, BinaryIO, TypeAlias
 import polars as pl
 
 from tracemend.batching import sampling
-from tracemend.batching.jobs import LINKS, SAMPLE
+from tracemend.batching.pool import LINKS, SAMPLE
+from tracemend.batching.result_store import Shelf
 from tracemend.batching.run import Ending
-from tracemend.batching.shelf import Shelf
 from tracemend.core.artifacts import MOMENT, TEXTS
 from tracemend.core.files import remove_drafts
 from tracemend.linking.ranking import COLUMNS
-from tracemend.write.tables import sink_parquet, writing
-from tracemend.write.workbooks import write_workbook
+from tracemend.output.tables import sink_parquet, write_workbook, writing
 
 log = logging.getLogger(__name__)
 

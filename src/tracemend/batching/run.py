@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from queue import Empty, SimpleQueue
 from typing import Literal
 
-from tracemend.batching.downloads import Downloads
-from tracemend.batching.jobs import Crew, Job, LostError
-from tracemend.batching.projects import Project
-from tracemend.batching.shelf import Shelf
+from tracemend.batching.fetch import Downloads
+from tracemend.batching.manifest import Project
+from tracemend.batching.pool import Crew, Job, LostError
+from tracemend.batching.result_store import Shelf
 from tracemend.core.errors import InputError
 
 

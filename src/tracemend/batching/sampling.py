@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from tracemend.core.artifacts import Artifacts
-from tracemend.read.inputs import Reading
+from tracemend.readers.project import Reading
 
 LARGEST = 1000  # links from a stratum
 

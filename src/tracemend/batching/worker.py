@@ -11,8 +11,8 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
-from tracemend.batching.jobs import Job
-from tracemend.batching.projects import Project
+from tracemend.batching.manifest import Project
+from tracemend.batching.pool import Job
 from tracemend.core.errors import InputError
 
 
@@ -32,7 +32,7 @@ def main() -> None:
 
 
 def _answer(asked: dict[str, Any]) -> dict[str, Any]:
-    from tracemend.batching.work import work
+    from tracemend.batching.link_project import work
 
     job = Job(**asked["job"] | {"project": Project.of(asked["job"]["project"])})
     try:

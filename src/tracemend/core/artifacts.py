@@ -3,12 +3,15 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 import polars as pl
 
 from tracemend.core.arrays import Floats, Indices
+
+# MERGED:
+# Issues, commits and documents, in one column-wise shape.
 
 HOUR = 3600
 DAY = 24 * HOUR
@@ -121,3 +124,117 @@ def unqualified_ids() -> pl.Expr:
 def is_whole_file() -> pl.Expr:
     """Whether a document is a file, and not a heading or a row within one."""
     return unqualified_ids().eq_missing(pl.col("paths").list.first())
+
+
+# MERGED:
+# When things happened, in seconds, with NaN where that is not known.
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    created: Floats  # by source
+    closed: Floats
+    authored: Floats  # by target
+    committed: Floats
+    landed: Floats  # when it reached the main line: its own time, or that of its outermost merge
+    merges: Indices  # the merge that brought each target in, or -1
+
+    @classmethod
+    def of(cls, sources: Artifacts, targets: Artifacts) -> Self:
+        merges, committed = targets.indices(targets["merged_by"]), targets.seconds("committed")
+        outermost = np.where(merges >= 0, merges, np.arange(len(targets)))
+        for _ in range(len(targets).bit_length()):  # each step doubles the depth reached
+            outermost = outermost[outermost]
+        created, closed = sources.seconds("created"), sources.seconds("closed")
+        return cls(
+            created, closed, targets.seconds("created"), committed, committed[outermost], merges
+        )
+
+
+# MERGED:
+# How an issue ended, in the words of Jira, GitHub, GitLab, Bugzilla or Azure DevOps.
+#
+# The patterns see only the letters of a resolution, in lower case. Jira writes its own in the
+# language of whoever exports them, and `read/trackers/columns.py` knows the same languages.
+
+_FIXED = (
+    "fixed|done|completed?|implemented|resolved|delivered|merged|closed|verified",
+    "fixedandverified|released|shipped|currentrelease|nextrelease|errata|rawhide",
+    "list[oa]|hech[oa]|(?:finaliz|termin|complet|solucion|arregl|cerr)ad[oa]|corregid[oa]|resuelt[oa]",
+    "(?:itens)?conclu[íi]d[oa]s?|feit[oa]|pront[oa]|corrigid[oa]|resolvid[oa]|fechad[oa]",
+    "(?:terminé|corrigé|résolu|fermé|fini|fait)e?",
+    "fertig|erledigt|behoben|gelöst|geschlossen|abgeschlossen",
+    "gotowe|zrobione|naprawion[eoy]|rozwiązan[eoy]|zamknięt[eoy]|ukończon[eoy]",
+    "fatto|(?:completat|risolt|corrett|chius)[oa]",
+    "gereed|klaar|opgelost|voltooid|gesloten",
+    "готово|сделано|(?:выполнен|исправлен|реш[её]н|закрыт).?",
+    "完了|修正済み?|解決済み?|クローズ",
+    "已?完成|已修复|已解决|已关闭",
+    "완료됨?|수정됨|해결됨|닫힘|종료",
+)
+_DECLINED = (
+    "wont|willnot|cantfix|invalid|(?:not|cant|unableto)repro|worksforme|incomplete|asdesigned",
+    "bydesign|^not(?:an?(?:bug|problem|issue|defect|error)|our|planned|applicable|eclipse)",
+    "declined|rejected|abandoned|obsolete|cancel|moreinfo|outofdate|^later|deferred|workaround",
+    "insufficientdata|^(?:withdrawn|removed|cut|inactive|expired|eol|moved|remind|autoclosed)$",
+    "^nose(?:hará|corregirá|solucionará|arreglará|vaa|puedereproducir)|rechazad|descartad|incomplet",
+    "^não(?:será|vai|épossívelreproduzir)|rejeitad|recusad",
+    "^neserapas|impossibleàreproduire|nonreproductible|rejeté|refusé|annulé|abandonné",
+    "^wirdnicht|nichtreproduzier|abgelehnt|abgebrochen|verworfen|unvollständig",
+    "^nie(?:do|będzie|zostanie|możnaodtworzyć)|odrzucon|anulowan|niekompletn",
+    "^nonverrà|impossibileriprodurre|nonriproducibil|rifiutat|annullat",
+    "^wordtniet|nietreproduce|afgewezen|geannuleerd|onvolledig",
+    "^не(?:будет|воспроизв|уда[её]тсявоспроизв|можетбытьвоспроизв)|отклон[её]н|отмен[её]н",
+    "対応しない|修正しない|再現(?:不可|でき|しない)|却下|キャンセル|不完全",
+    "不予|不修复|不做|无法(?:重现|再现|复现)|拒绝|取消",
+    "(?:수정|진행)(?:하지않|안함)|재현(?:불가|할수없)|거부|거절|취소",
+)
+_DUPLICATE = "dupli[ck]a|doublon|дубл|重複|重复|중복"
+
+
+def _letters(words: pl.Expr) -> pl.Expr:
+    return words.fill_null("").str.to_lowercase().str.replace_all(r"\P{L}", "")
+
+
+# A status such as Removed tells as much as a resolution. Closed does not tell that it was fixed.
+_ENDING = _letters(pl.coalesce("resolution", "status"))
+
+IS_FIXED = _letters(pl.col("resolution")).str.contains(f"^(?:{'|'.join(_FIXED)})$")
+IS_DECLINED = _ENDING.str.contains("|".join(_DECLINED))
+IS_DUPLICATE = _ENDING.str.contains(_DUPLICATE)
+
+
+# MERGED:
+# Links that somebody wrote down, and links that a project requires.
+
+Required: TypeAlias = Literal["both", "source", "target"]
+
+TRUSTED = ("declared", "accepted")  # the statuses of the links that count as evidence
+
+DECLARED = pl.Schema(
+    {
+        "source": pl.String(),
+        "target": pl.String(),
+        "relation": pl.String(),  # fixes, mentions or reverts; a table of links may not say
+        "origin": pl.String(),  # where it is written
+        "inherited": pl.Boolean(),  # from a merge, a request or a comment, and so no label
+    }
+)
+
+
+@dataclass(frozen=True)
+class Relation:
+    """Two levels whose artifacts are to be linked."""
+
+    source: str
+    target: str
+    name: str | None = None  # what such a link means, such as implements or verifies
+    required: Required = "both"  # the side on which each artifact needs a link
+
+    @property
+    def key(self) -> str:
+        """As `--between` and the config write it."""
+        return f"{self.source},{self.target}"
+
+    def __str__(self) -> str:
+        return f"{self.source} → {self.target}"

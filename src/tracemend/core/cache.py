@@ -22,7 +22,7 @@ import polars as pl
 
 from tracemend.core.artifacts import DAY
 from tracemend.core.files import replacing
-from tracemend.core.threads import in_threads
+from tracemend.core.parallel import in_threads
 
 KEPT_UNUSED = 30 * DAY
 

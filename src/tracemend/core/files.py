@@ -9,7 +9,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+import platformdirs
+
 from tracemend.core.errors import InputError
+
+# MERGED:
+# Write a file whole, or not at all.
 
 
 def check_writable(path: Path, inputs: Iterable[Path]) -> None:
@@ -50,3 +55,11 @@ def remove_drafts(path: Path) -> None:
     """Remove what killed writers of `path` left beside it. No other may be at work."""
     for draft in path.parent.glob(f".{glob.escape(path.name)}.*.tmp"):
         draft.unlink(missing_ok=True)
+
+
+# MERGED:
+# Where things are kept that are no cache.
+
+
+def data_folder() -> Path:
+    return Path(os.environ.get("TRACEMEND_DATA") or platformdirs.user_data_dir("tracemend"))

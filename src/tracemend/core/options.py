@@ -1,11 +1,15 @@
 """What a user can set. Nothing heavy is imported here, so that `--help` starts at once."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
 from typing import Literal, TypeAlias, TypedDict, get_args
 
 from tracemend.core.errors import InputError, quoted
+
+# MERGED:
+# What a user can set. Nothing heavy is imported here, so that `--help` starts at once.
 
 Place: TypeAlias = str | PathLike[str]
 # One place, several, or several by name. A string may carry its name, as in `api=../api`.
@@ -169,3 +173,63 @@ def require(option: str, value: object, holds: bool, allowed: str) -> None:
 def require_choice(option: str, value: object, choices: object) -> None:
     """`choices` is a Literal type."""
     require(option, value, value in get_args(choices), "one of " + ", ".join(get_args(choices)))
+
+
+# MERGED:
+# What a user can choose. Nothing heavy is imported here, so that `--help` starts at once.
+
+Values: TypeAlias = str | Sequence[str] | None
+Files: TypeAlias = Place | Sequence[Place] | None
+
+# Of the guesses for an artifact without a link, how many are shown, and from what score.
+MOST_LIKELY, LEAST_SCORE = 3, 0.05
+
+CheckFormat: TypeAlias = Literal["text", "json", "junit"]
+ExportFormat: TypeAlias = Literal[
+    "matrix",
+    "links",
+    "trec-run",
+    "trec-qrels",
+    "pyszz",
+    "git-notes",
+    "reqif",
+    "strictdoc",
+    "doorstop",
+    "sphinx-needs",
+]
+
+
+# MERGED:
+# How links are hidden. Nothing heavy is imported here, so that `--help` starts at once.
+
+Protocol: TypeAlias = Literal["random", "time", "paper"]
+Omission: TypeAlias = Literal["times", "people"]
+
+MODELS = ("evidence", "tfidf")  # the default, and a baseline
+PAPERS_LABELS = "10%"
+
+_LABELS = re.compile(r"\d+|(?:100|\d\d?(?:\.\d+)?)%")
+
+
+@dataclass(frozen=True)
+class Design:
+    protocol: Protocol = "random"
+    folds: int = 5
+    labels: int | str | None = None  # how many training links are shown: `10`, `10%`, or all
+    without: Sequence[Omission] = ()
+    # For the paper's third question: the artifacts of only so many unlabelled links for each label.
+    unlabelled_ratio: int | None = None
+
+    def __post_init__(self) -> None:
+        require_choice("protocol", self.protocol, Protocol)
+        require("folds", self.folds, self.folds >= 2, "2 or more")
+        is_amount = self.labels is None or bool(_LABELS.fullmatch(str(self.labels)))
+        require("labels", self.labels, is_amount, "a number of links, or a share such as 10%")
+        for omission in self.without:
+            require_choice("without", omission, Omission)
+
+    def shown(self, links: int) -> int:
+        """How many of so many training links keep their labels."""
+        usual = PAPERS_LABELS if self.protocol == "paper" else links
+        amount = str(usual if self.labels is None else self.labels)
+        return round(float(amount[:-1]) * links / 100) if "%" in amount else min(int(amount), links)

@@ -6,6 +6,9 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
+# MERGED:
+# Progress bars, shown on standard error when a person is watching.
+
 if TYPE_CHECKING:
     from rich.progress import Progress
 
@@ -56,3 +59,11 @@ def _open_display() -> Iterator["Progress"]:
             yield display
         finally:
             _display.reset(token)
+
+
+# MERGED:
+# What a person should know while a verb runs, and that is no warning.
+
+
+def notice(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)

@@ -7,10 +7,9 @@ import polars as pl
 
 from tracemend.core.artifacts import qualified
 from tracemend.core.errors import printable
-from tracemend.decisions.journal import Journal
-from tracemend.decisions.records import Decision
-from tracemend.read.inputs import Reading, distinct_inputs
-from tracemend.read.parts import Input
+from tracemend.decisions.store import Decision, Journal
+from tracemend.readers.input import Input
+from tracemend.readers.project import Reading, distinct_inputs
 
 log = logging.getLogger(__name__)
 

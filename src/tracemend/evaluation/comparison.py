@@ -1,4 +1,4 @@
-"""Several methods on the same trials."""
+"""One method on one trial, through the same steps as `link`."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -6,18 +6,114 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from math import nan
 from time import perf_counter
+from typing import Any
 
+import numpy as np
 import polars as pl
 
-from tracemend.core.options import Learner, Settings
+from tracemend.core.arrays import Indices
+from tracemend.core.options import Design, Inapplicable, Learner, Representation, Settings
+from tracemend.core.pairs import Pairs
 from tracemend.core.progress import progress
-from tracemend.evaluation.attempts import Attempt, attempt
-from tracemend.evaluation.methods import Method
-from tracemend.evaluation.options import Design
-from tracemend.evaluation.trials import Trial
-from tracemend.metrics.scorecard import Answers, Scorecard, estimates
-from tracemend.models.catalogue import Unbound
-from tracemend.models.protocol import Model, Scorer
+from tracemend.evaluation.protocols import Trial, marks
+from tracemend.linking.fit import Fitted, fit
+from tracemend.linking.pair_selection import Block, rows_to_score
+from tracemend.metrics.summary import Answers, Scorecard, estimates
+from tracemend.models.base import Model, Scorer
+from tracemend.models.registry import Unbound, find_model
+
+# MERGED:
+# One method on one trial, through the same steps as `link`.
+
+
+@dataclass(frozen=True, eq=False)
+class Attempt:
+    pairs: Pairs  # those of the card's answers
+    card: Scorecard
+    learner: str | None  # the one that was used; None for a model that cannot learn
+    pseudo_links: tuple[int, ...]
+    seconds: float
+
+
+def attempt(trial: Trial, bind: Unbound, settings: Settings) -> Attempt:
+    start = perf_counter()
+    fitted = fit(trial.project, bind, trial.linked, settings, pool=trial.pool)
+    blocks = _blocks(trial, fitted, settings)
+    pairs = Pairs.concat(*(block.pairs for block in blocks))
+    scores = np.concatenate([fitted.score(block.pairs) for block in blocks]).astype(float)
+    claimable = np.concatenate([block.claimable for block in blocks])
+    claimed = claimable & fitted.model.claims(pairs, scores)
+    seconds = perf_counter() - start
+    links = _counts(trial, trial.hidden)
+    answers = Answers(
+        np.searchsorted(trial.asked, pairs.sources),
+        *(scores, claimed, pairs.within(trial.hidden)),
+        *(links, _possible(trial) - links),
+    )
+    card = Scorecard(answers, is_calibrated=fitted.model.is_calibrated)
+    learner = fitted.choice.learner if fitted.choice else None
+    return Attempt(pairs, card, learner, fitted.pseudo_links, seconds)
+
+
+def _blocks(trial: Trial, fitted: Fitted, settings: Settings) -> list[Block]:
+    """The pairs to judge, ordered by source and target, so that ties break by id."""
+    if trial.pairs is not None:
+        return [Block(trial.pairs, np.ones(len(trial.pairs), bool))]
+    is_asked = marks(trial.asked, len(trial.project.sources))
+    blocks: list[Block] = []
+    for block in rows_to_score(fitted.model, trial.project, trial.linked, trial.searched, settings):
+        keep = is_asked[block.pairs.sources] & ~block.pairs.within(trial.neutral)
+        if keep.any() or not blocks:
+            blocks.append(Block(block.pairs[keep], block.claimable[keep]))
+    return blocks
+
+
+def _possible(trial: Trial) -> Indices:
+    """How many targets each source could have been given."""
+    if trial.pairs is not None:
+        return _counts(trial, trial.pairs)
+    barred = trial.neutral | trial.project.selves
+    return np.asarray(trial.searched.sum() - _counts(trial, barred[trial.searched[barred.targets]]))
+
+
+def _counts(trial: Trial, pairs: Pairs) -> Indices:
+    return np.bincount(pairs.sources, minlength=len(trial.project.sources))[trial.asked]
+
+
+# MERGED:
+# What is compared: a model under a learner.
+
+
+@dataclass(frozen=True)
+class Method:
+    model: str
+    learner: Learner | None  # None for a model that cannot learn
+
+    def __str__(self) -> str:
+        return self.model if self.learner in (None, "auto") else f"{self.model}, {self.learner}"
+
+
+def find_models(names: Iterable[str], options: Representation, seed: int) -> dict[str, Unbound]:
+    """Each model gets those of the options that it takes. One that none takes is refused."""
+    models: dict[str, Unbound] = {}
+    refusals: list[Inapplicable] = []
+    for name in names:
+        own = options
+        while name not in models:
+            try:
+                models[name] = find_model(name, own, seed)
+            except Inapplicable as refusal:
+                refusals.append(refusal)
+                without: dict[str, Any] = {refusal.option: None}
+                own = replace(own, **without)
+    for each in refusals:
+        if sum(other.option == each.option for other in refusals) == len(models):
+            raise each
+    return models
+
+
+# MERGED:
+# Several methods on the same trials.
 
 _PAPER_ONLY = "paper's MAP@3"
 

@@ -1,18 +1,292 @@
-"""From an input and a design to trials."""
+"""A trial: what a method is shown, and what it is asked."""
 
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 
+import numpy as np
 import polars as pl
 
-from tracemend.core.errors import InputError
-from tracemend.core.options import Settings
-from tracemend.evaluation.blind import blind_trials
-from tracemend.evaluation.options import Design
-from tracemend.evaluation.paper import listed_trials, paper_trials
-from tracemend.evaluation.trials import Trial, require_room
+from tracemend.candidates import at_random, in_window
+from tracemend.core.arrays import Floats, Indices, Mask
+from tracemend.core.artifacts import IS_DECLINED, SCHEMA, Artifacts
+from tracemend.core.errors import InputError, quoted
+from tracemend.core.options import Design, Omission, Pairing, Settings
+from tracemend.core.pairs import Pairs
 from tracemend.linking.pipeline import Problem, pose
-from tracemend.read.inputs import Reading
-from tracemend.references.sides import masked
+from tracemend.linking.ranking import pairs_of
+from tracemend.metrics.splits import folds_of, groups_of, periods_of
+from tracemend.models.base import Project
+from tracemend.readers.project import Reading
+from tracemend.references.extract import masked
+
+# MERGED:
+# A trial: what a method is shown, and what it is asked.
+
+# The curves and their intervals need every judged pair at once: some gigabytes at this many.
+MOST_PAIRS = 100_000_000
+
+OMITTED: dict[Omission, tuple[str, ...]] = {
+    "times": ("created", "closed", "committed", "merged", "date_only"),
+    "people": ("author", "email", "assignee", "committer", "approvers"),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    project: Project  # it knows only the labels that are shown
+    linked: Pairs  # those, and the other links of their sources
+    hidden: Pairs
+    asked: Indices  # the sources that are judged, in order; some may rightly have no link
+    searched: Mask  # the targets that are judged
+    neutral: Pairs = field(default_factory=Pairs.none)  # neither right nor wrong
+    pairs: Pairs | None = None  # the pairs to score, if not those that `link` would
+    pool: Pairs | None = None  # the unlabelled pairs to learn from, likewise
+
+
+def project_without(project: Project, omissions: Iterable[Omission]) -> Project:
+    """What it derives is computed here, once, so that all its trials share it."""
+    columns = [column for omission in omissions for column in OMITTED[omission]]
+    sources, targets = blanked(project.sources, columns), blanked(project.targets, columns)
+    project = replace(project, sources=sources, targets=targets)
+    _ = project.candidates
+    return project
+
+
+def blanked(artifacts: Artifacts, columns: Iterable[str]) -> Artifacts:
+    return artifacts.with_columns(
+        *(pl.lit("" if name == "body" else None, SCHEMA[name]).alias(name) for name in columns)
+    )
+
+
+def judged_links(problem: Problem, parts: int) -> Pairs:
+    """The labels that can be hidden and looked for, if they are enough to make so many parts."""
+    known, linked = problem.project.known, problem.linked
+    links = known[problem.reading.reported()[known.targets]]
+    if not len(links):
+        raise InputError(
+            "there are no known links to hide; give some with --links, or cite ids in commits"
+        )
+    groups = len(np.unique(groups_of(linked, problem.project.targets)[linked.within(links)]))
+    if groups < parts:
+        raise InputError(
+            f"evaluate needs known links of {parts} separate sources for its folds, and has "
+            f"{groups}; accept some in tracemend review, or add --links"
+            + (", or lower --folds" if groups > 2 else "")
+        )
+    return links
+
+
+def require_room(pairs: int, remedy: str) -> None:
+    if pairs > MOST_PAIRS:
+        raise InputError(
+            f"evaluate would hold about {pairs:,} pairs, and its limit is {MOST_PAIRS:,}; {remedy}"
+        )
+
+
+def some_labels(links: Pairs, count: int, rng: np.random.Generator) -> Pairs:
+    """The links of sources drawn until there are `count`. A source keeps all of its links or none,
+    since its other targets serve as non-links."""
+    sources, sizes = np.unique(links.sources, return_counts=True)
+    order = rng.permutation(len(sources))
+    before = sizes[order].cumsum() - sizes[order]
+    return links[links.of_sources(sources[order[before < count]])]
+
+
+def marks(indices: Indices, size: int) -> Mask:
+    return np.bincount(indices, minlength=size) > 0
+
+
+# MERGED:
+# Trials that are like use: the whole project is searched for links that seem never written.
+
+
+def blind_trials(problem: Problem, design: Design, seed: int) -> Iterator[Trial]:
+    """At random, each fold learns from all the others. By time, from the periods before it."""
+    rng, by_time = np.random.default_rng(seed), design.protocol == "time"
+    parts = design.folds + by_time  # the first period has nothing to learn from
+    judged, linked = judged_links(problem, parts), problem.linked
+    project = project_without(problem.project, design.without)
+    # A link of any kind, also a merge's or a revert's, ties its source to the commit's others.
+    part_of = np.full(len(project.sources), -1)
+    part_of[linked.sources] = (
+        periods_of(linked, project.targets, _times(problem, linked), parts)
+        if by_time
+        else folds_of(linked, project.targets, parts, rng)
+    )
+    # An issue that was declined should get nothing, and whatever it gets is an error.
+    declined = project.sources.table.select(IS_DECLINED).to_series().to_numpy()
+    declined = np.setdiff1d(np.flatnonzero(declined), linked.sources)
+    declined_parts = rng.permutation(len(declined)) % parts
+    for part in range(by_time, parts):
+        if not len(hidden := judged[part_of[judged.sources] == part]):
+            continue
+        is_training = part_of < part if by_time else part_of != part
+        training = project.known[is_training[project.known.sources]]
+        labels = some_labels(training, design.shown(len(training)), rng)
+        shown = linked[linked.of_sources(labels.sources)]
+        asked = np.union1d(hidden.sources, declined[declined_parts == part])
+        seen = _seeing(project, labels, linked - shown, asked, rng)
+        neutral = linked[linked.of_sources(asked)] - hidden
+        yield Trial(seen, shown, hidden, asked, problem.reading.reported(), neutral)
+
+
+def _times(problem: Problem, links: Pairs) -> Floats:
+    line = problem.project.timeline
+    times = line.committed[links.targets]
+    times = np.where(np.isnan(times), np.fmax(line.created, line.closed)[links.sources], times)
+    if np.isnan(times).any():
+        source = problem.sources["id"][int(links.sources[np.isnan(times).argmax()])]
+        raise InputError(
+            f"--protocol time needs dates, and a link of {quoted(source)} has none at either end; "
+            "use --protocol random"
+        )
+    return times
+
+
+def _seeing(
+    project: Project, labels: Pairs, unshown: Pairs, asked: Indices, rng: np.random.Generator
+) -> Project:
+    """The project as it would be, had nobody written the other links.
+
+    A commit that cites an issue beyond the export is ruled out as a rival. Such citations are
+    hidden at the same rate as links, or the hidden links could be found by elimination.
+    """
+    size = len(project.targets)
+    stays = rng.random(size) < len(labels) / len(project.known)
+    return project.knowing(
+        labels,
+        rejected=project.rejected[~project.rejected.of_sources(asked)],
+        accepted=project.accepted - unshown,
+        cites_unknown=project.cites_unknown & stays & ~marks(unshown.targets, size),
+    )
+
+
+# MERGED:
+# The DSSLink paper's protocol: few labels, and test artifacts that are never trained on.
+
+# The paper sets a fifth of the training links aside. We select no round on them: they are unused.
+_VALIDATION_SHARE = 0.2
+
+
+def paper_trials(
+    problem: Problem, design: Design, pairing: Pairing | None, seed: int
+) -> Iterator[Trial]:
+    """Each fold's sources against its targets. `pairing` makes the unlabelled pool."""
+    links = judged_links(problem, design.folds)
+    project = _plain(problem, design)
+    folds = folds_of(links, project.targets, design.folds, np.random.default_rng(seed))
+    for fold in range(design.folds):
+        rng = np.random.default_rng([seed, fold])
+        hidden, training = links[folds == fold], links[folds != fold]
+        aside = some_labels(training, round(_VALIDATION_SHARE * len(training)), rng)
+        training -= aside
+        labels = some_labels(training, design.shown(len(training)), rng)
+        is_source, is_target = (~used for used in _ends(project, hidden | aside | labels))
+        if project.kind == "documents":  # a file serves many sources
+            is_target[:] = True
+        if design.unlabelled_ratio is not None:
+            few = some_labels(training - labels, design.unlabelled_ratio * len(labels), rng)
+            is_source, is_target = _ends(project, few)
+        pool = _pool(problem, project, is_source, is_target, pairing, rng)
+        sources, targets = np.unique(hidden.sources), np.unique(hidden.targets)
+        require_room(design.folds * len(sources) * len(targets), "use --protocol random")
+        tested = Pairs.grid(sources, targets) - project.selves - (problem.linked - hidden)
+        yield _trial(project.knowing(labels), hidden, tested, pool)
+
+
+def listed_trials(
+    problem: Problem, listed: pl.DataFrame, design: Design, pairing: Pairing | None, seed: int
+) -> Iterator[Trial]:
+    """Where the authors fixed the training and test pairs, folds differ only in the labels."""
+    project = _plain(problem, design)
+    links, non_links, hidden, tested = (
+        pairs_of(listed.filter(*wanted), problem.sources, project.targets).unique()
+        for part, is_link in [(pl.col("part"), pl.col("is_link"))]
+        for wanted in (
+            (part == "TRAIN", is_link),
+            (part == "TRAIN", ~is_link),
+            (part == "TEST", is_link),
+            (part == "TEST",),
+        )
+    )
+    if not len(hidden):
+        raise InputError("the set's TEST file has no pair with the label 1; get the file again")
+    links, non_links = links - tested, non_links - tested
+    for fold in range(design.folds):
+        rng = np.random.default_rng([seed, fold])
+        labels = some_labels(links, design.shown(len(links)), rng)
+        count = len(non_links) * len(labels) // max(len(links), 1)
+        rejected = non_links[rng.permutation(len(non_links))[:count]]
+        pool = (links - labels) | (non_links - rejected)
+        if design.unlabelled_ratio is not None:
+            pool = some_labels(pool, design.unlabelled_ratio * (len(labels) + count), rng)
+        if pairing is not None:
+            pool = _pool(problem, project, *_ends(project, pool), pairing, rng, len(pool)) - tested
+        yield _trial(project.knowing(labels, rejected=rejected), hidden, tested, pool)
+
+
+def _plain(problem: Problem, design: Design) -> Project:
+    """The paper's models get artifacts and labels, and no other citations, leads or decisions."""
+    project = problem.project
+    plain = Project(
+        project.sources, project.targets, Pairs.none(), np.zeros_like(project.cites_unknown)
+    )
+    return project_without(plain, design.without)
+
+
+def _trial(project: Project, hidden: Pairs, tested: Pairs, pool: Pairs) -> Trial:
+    asked, searched = np.unique(tested.sources), marks(tested.targets, len(project.targets))
+    return Trial(project, project.known, hidden, asked, searched, pairs=tested, pool=pool)
+
+
+def _ends(project: Project, pairs: Pairs) -> tuple[Mask, Mask]:
+    return marks(pairs.sources, len(project.sources)), marks(pairs.targets, len(project.targets))
+
+
+def _pool(
+    problem: Problem,
+    project: Project,
+    is_source: Mask,
+    is_target: Mask,
+    pairing: Pairing | None,
+    rng: np.random.Generator,
+    usual_size: int | None = None,
+) -> Pairs:
+    """Pairs of these artifacts: by default those in the time window, where there are times.
+
+    Asked for by name, the window uses even times that the model does not see, as the paper's did.
+    """
+    line = (project if pairing is None else problem.project).timeline
+    sources, targets = np.flatnonzero(is_source), np.flatnonzero(is_target)
+    window = in_window(
+        replace(
+            line,
+            created=np.where(is_source, line.created, np.nan),
+            committed=np.where(is_target, line.committed, np.nan),
+        )
+    )
+    found = project.candidates
+    found = found[is_source[found.sources] & is_target[found.targets]]
+    usual = window if len(window) else found
+    match pairing:
+        case None:
+            return usual
+        case "retrieval":
+            return found
+        case "window":
+            if not len(window):
+                raise InputError("no unlabelled pair lies in a time window; leave --pool out")
+            return window
+        case "random":
+            drawn = at_random(usual_size or len(usual), len(sources), len(targets), rng)
+            return Pairs(sources[drawn.sources], targets[drawn.targets])
+        case "all":
+            require_room(len(sources) * len(targets), "choose another --pool")
+            return Pairs.grid(sources, targets)
+
+
+# MERGED:
+# From an input and a design to trials.
 
 
 def pose_as_published(reading: Reading) -> Problem:

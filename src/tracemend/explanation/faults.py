@@ -1,6 +1,7 @@
 """What makes one artifact hard to trace, with the words concerned and what to write."""
 
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeAlias
@@ -8,14 +9,132 @@ from typing import TypeAlias
 import numpy as np
 import polars as pl
 
-from tracemend.core.arrays import Floats, Indices, Mask, Sparse, slices
+from tracemend.core.arrays import Floats, Indices, Mask, Sparse, rank_within, slices, unit_rows
 from tracemend.core.artifacts import TEXTS, Artifacts
-from tracemend.core.matrices import holders, presence, row_sums
-from tracemend.explanation.repeats import FEWEST_COPIES, copied_lines, twins_of
-from tracemend.explanation.wording import counterparts, heaviest, listed
-from tracemend.text.documents import WHOLE_TEXT
-from tracemend.text.tongues import languages_used, prose_languages
-from tracemend.text.weights import inverse_frequencies, tf_idf
+from tracemend.core.linalg import dots, filled, holders, presence, row_sums, rows_of_entries
+from tracemend.core.pairs import Pairs
+from tracemend.core.parallel import in_threads
+from tracemend.explanation.word_distributions import by_blocks
+from tracemend.text.embeddings import word_vectors
+from tracemend.text.fields import WHOLE_TEXT
+from tracemend.text.language import languages_used, prose_languages
+from tracemend.text.term_matrix import inverse_frequencies, tf_idf
+
+# MERGED:
+# Repeated lines and near-duplicates within one side, without comparing each text with each.
+
+LEAST_COSINE = 0.9
+FEWEST_COPIES = 3
+
+_HASHES, _KEY_LENGTH = 12, 4
+_PAIRS_AT_ONCE = 50_000
+_OPENING_CHARACTERS, _SHOWN_CHARACTERS = 4000, 50
+
+
+def copied_lines(texts: pl.Series) -> tuple[Floats, dict[int, str]]:
+    """How much of each text is in lines that many have, such as a licence or an unfilled form;
+    and the start of the longest such line of those that have one."""
+    line, size = pl.col("line"), pl.col("size")
+    is_copied = pl.col("index").n_unique().over(line) >= max(FEWEST_COPIES, len(texts) / 100)
+    copied = (
+        texts.to_frame("line")
+        .lazy()
+        .with_row_index()
+        .with_columns(line.str.head(_OPENING_CHARACTERS).str.split("\n"))
+        .explode("line")
+        .select("index", line.str.strip_chars(), size=line.str.len_bytes() + 1)
+        .filter(is_copied)
+        .group_by("index")
+        .agg(size.sum(), line.get(size.arg_max()).str.head(_SHOWN_CHARACTERS))
+        .collect()
+    )
+    sizes = np.zeros(len(texts))
+    sizes[copied["index"].to_numpy()] = copied["size"].to_numpy()
+    lines = dict(copied.select("index", "line").iter_rows())
+    return np.asarray(sizes / (texts.str.len_bytes().to_numpy() + 1)), lines
+
+
+def twins_of(counts: Sparse, rarity: Floats, among: Mask) -> tuple[Indices, Floats]:
+    """For each text another that is nearly the same, or -1; and the cosine of their TF-IDF."""
+    pairs = _neighbours(counts, rarity, among)
+    weights = by_blocks(lambda block: tf_idf(counts[block], rarity).data, counts.shape[0])
+    vectors = filled(counts, weights)
+    blocks = slices(len(pairs), _PAIRS_AT_ONCE) or [slice(0)]
+    cosines = np.hstack(in_threads(lambda span: dots([vectors], vectors, pairs[span])[0], blocks))
+    near = np.flatnonzero(cosines >= LEAST_COSINE)
+    both = Pairs.concat(pairs[near], pairs[near].flipped())
+    cosines = np.minimum(np.tile(cosines[near], 2), 1)
+    order = np.lexsort((both.targets, -cosines))
+    texts, firsts = np.unique(both.sources[order], return_index=True)
+    twins, likeness = np.full(counts.shape[0], -1), np.zeros(counts.shape[0])
+    twins[texts], likeness[texts] = both.targets[order[firsts]], cosines[order[firsts]]
+    return twins, likeness
+
+
+def _neighbours(counts: Sparse, rarity: Floats, among: Mask) -> Pairs:
+    """Texts that come next to each other when sorted by min-hashes of their rarer words."""
+    rng, texts = np.random.default_rng(0), np.flatnonzero(among & (np.diff(counts.indptr) > 0))
+    if len(texts) < 2:
+        return Pairs.none()
+    draws = rng.exponential(size=(_HASHES, len(rarity))) / rarity**2
+
+    def min_hashes(block: slice) -> Floats:
+        own = counts[texts[block]]
+        return np.transpose([np.minimum.reduceat(d[own.indices], own.indptr[:-1]) for d in draws])
+
+    def adjacent(turn: int) -> Pairs:
+        order = texts[np.lexsort(hashes[(np.arange(_KEY_LENGTH) - turn) % _HASHES])]
+        return Pairs(*np.sort([order[:-1], order[1:]], axis=0))
+
+    hashes = by_blocks(min_hashes, len(texts)).T
+    return Pairs.concat(*in_threads(adjacent, range(_HASHES))).unique()
+
+
+# MERGED:
+# Words as they are shown: the heaviest of a text, and the other side's word for one.
+
+SHOWN_WORDS = 5
+
+_MOST_WORDS = 10_000
+_LEAST_LIKENESS = 0.55
+_PLAIN = "[a-z]{0,3}[aeiou][a-z]{1,15}"  # a word, and no abbreviation or scrap of base64
+
+
+def heaviest(weights: Sparse, words: pl.Series, count: int = SHOWN_WORDS) -> list[list[str]]:
+    """Each row's words of the greatest positive weight, in that order."""
+    rows = rows_of_entries(weights)
+    ranks = rank_within(rows, weights.data)
+    kept = np.flatnonzero((ranks < count) & (weights.data > 0))
+    kept = kept[np.lexsort((ranks[kept], rows[kept]))]
+    found = words.gather(weights.indices[kept]).to_list()
+    starts = np.searchsorted(rows[kept], np.arange(weights.shape[0] + 1)).tolist()
+    return [found[span] for span in map(slice, starts, starts[1:])]
+
+
+def counterparts(wanted: Sequence[str], words: pl.Series, holders: Indices) -> dict[str, str]:
+    """The word nearest in meaning, among those that have holders, for those that have one near."""
+    wanted = [word for word in dict.fromkeys(wanted) if re.fullmatch(_PLAIN, word)][:_MOST_WORDS]
+    holders = holders * words.str.contains(f"^{_PLAIN}$").to_numpy()
+    commonest = np.argsort(-holders, kind="stable")[: min(np.count_nonzero(holders), _MOST_WORDS)]
+    if not wanted or not len(commonest):
+        return {}
+    offered = words.gather(commonest).to_list()
+    ours, theirs = np.split(unit_rows(word_vectors(wanted + offered)), [len(wanted)])
+    found = {}
+    for block in slices(len(wanted), 1000):
+        cosines: Floats = ours[block] @ theirs.T
+        for word, at, cosine in zip(wanted[block], cosines.argmax(1), cosines.max(1), strict=True):
+            if cosine >= _LEAST_LIKENESS:
+                found[word] = offered[at]
+    return found
+
+
+def listed(words: Sequence[str]) -> str:
+    return ", ".join(f"'{word}'" for word in words)
+
+
+# MERGED:
+# What makes one artifact hard to trace, with the words concerned and what to write.
 
 FAULTS = ("too short", "boilerplate", "near-duplicate", "other language", "unmatched vocabulary")
 COLUMNS = pl.Schema(

@@ -7,11 +7,13 @@ import numpy as np
 
 from tracemend.core.arrays import Floats, Indices, times_log
 from tracemend.core.pairs import Pairs
-from tracemend.core.threads import in_threads
-from tracemend.explanation.distributions import Side
-from tracemend.explanation.overlaps import Overlap, Overlaps
-from tracemend.explanation.pointing import Pointing
-from tracemend.text.bags import Bags
+from tracemend.core.parallel import in_threads
+from tracemend.explanation.target_entropy import Pointing
+from tracemend.explanation.word_distributions import Overlap, Overlaps, Side
+from tracemend.text.term_matrix import Bags
+
+# MERGED:
+# The information measures of pairs: TraceXplainer's, and sound ones beside them.
 
 # In bits, with NaN where a measure is undefined.
 Columns: TypeAlias = dict[str, Floats]
@@ -94,3 +96,53 @@ def _divergences(sources: Side, targets: Side, overlap: Overlap) -> Columns:
         "kl_divergence_reverse": np.maximum(backward - h_target, 0) + if_target,
         "js_divergence": np.clip(1 - likeness, 0, 1) + if_source + if_target,
     }
+
+
+# MERGED:
+# What each measure is called in charts and tables, and what it means.
+
+MEASURES = {
+    "h_source": ("source entropy", "H(x): the paper's self-information of the source."),
+    "h_target": ("target entropy", "H(y): the same of the target."),
+    "h_pooled": ("pooled entropy", "H(x + y): the entropy of both texts' counts added up."),
+    "mi_pooled": (
+        "paper's MI",
+        "H(x) + H(y) − H(x + y). It is no mutual information: it mostly follows the shorter "
+        "text's entropy, and is high for texts with no word in common.",
+    ),
+    "loss_pooled_minus_source": (
+        "paper's loss",
+        "H(x + y) − H(x). It grows with what the target adds, which the paper's text calls noise.",
+    ),
+    "noise_pooled_minus_target": (
+        "paper's noise",
+        "H(x + y) − H(y). It grows with what the source adds, which the paper's text calls loss.",
+    ),
+    "msi_entropy": ("shared entropy", "The entropy of min(x, y). Undefined with no shared token."),
+    "msi_extropy": ("shared extropy", "The extropy of min(x, y). Likewise."),
+    "shared_terms": ("shared terms", "How many different tokens both have."),
+    "lost_bits": ("lost bits", "The part of the source's entropy in words that the target lacks."),
+    "extra_bits": (
+        "extra bits",
+        "The part of the target's entropy in words that the source lacks.",
+    ),
+    "cross_entropy": (
+        "cross-entropy",
+        "Bits a word to write the source in a code made for the target. The code is half the "
+        "target's distribution and half the project's.",
+    ),
+    "cross_entropy_reverse": ("reverse cross-entropy", "The same, with the sides swapped."),
+    "kl_divergence": ("KL divergence", "The cross-entropy less the source's own entropy."),
+    "kl_divergence_reverse": ("reverse KL divergence", "The same, with the sides swapped."),
+    "js_divergence": ("JS divergence", "0 for the same distribution, 1 for no shared word."),
+    "pointwise_bits": (
+        "pointwise bits",
+        "log₂ of how many times likelier this target is once the source has been read.",
+    ),
+    "bits_given": ("bits given", "How much the source says about which target is its own."),
+    "bits_needed": ("bits needed", "log₂ of the number of targets: what singles one out."),
+}
+
+
+def label(column: str) -> str:
+    return MEASURES[column][0] if column in MEASURES else column.replace("_", " ")

@@ -6,12 +6,10 @@ from functools import cached_property
 import polars as pl
 
 from tracemend.core.options import Representation
-from tracemend.explanation import analyses
-from tracemend.explanation.cases import Case, cases
-from tracemend.explanation.study import Study
-from tracemend.explanation.survey import Survey
-from tracemend.explanation.techniques import scorers
-from tracemend.metrics.curves import Curve
+from tracemend.explanation import statistics as analyses
+from tracemend.explanation.diagnosis import Study
+from tracemend.explanation.statistics import Case, Survey, cases, scorers
+from tracemend.metrics.ranking import Curve
 
 
 class Overview:

@@ -11,15 +11,15 @@ from tracemend.core.artifacts import Artifacts
 from tracemend.core.errors import InputError
 from tracemend.core.options import Settings
 from tracemend.core.pairs import Pairs
-from tracemend.decisions.established import Established, establish
-from tracemend.linking.adaptation import Fitted, fit
-from tracemend.linking.pairings import rows_to_score
+from tracemend.decisions.known_links import Established, establish
+from tracemend.linking.fit import Fitted, fit
+from tracemend.linking.pair_selection import rows_to_score
 from tracemend.linking.ranking import Ranker, pairs_of
-from tracemend.models.catalogue import Unbound
-from tracemend.models.project import Project
-from tracemend.read.inputs import Reading
-from tracemend.references.context import in_context
-from tracemend.references.sides import masked
+from tracemend.models.base import Project
+from tracemend.models.registry import Unbound
+from tracemend.readers.project import Reading
+from tracemend.references.extract import masked
+from tracemend.references.masking import in_context
 
 
 @dataclass(frozen=True)

@@ -5,14 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from tracemend.core.artifacts import Artifacts
-from tracemend.core.links import TRUSTED
+from tracemend.core.artifacts import TRUSTED, Artifacts
 from tracemend.core.options import Settings
 from tracemend.core.pairs import Pairs
-from tracemend.decisions.established import DECISION_TEXT, Established
-from tracemend.linking.adaptation import Fitted
-from tracemend.linking.pairings import Block
-from tracemend.read.inputs import Reading
+from tracemend.decisions.known_links import DECISION_TEXT, Established
+from tracemend.linking.fit import Fitted
+from tracemend.linking.pair_selection import Block
+from tracemend.readers.project import Reading
 
 DECIMALS = 6
 

@@ -1,22 +1,270 @@
 """Listen on loopback, and bring a browser there."""
 
+import json
 import os
+import re
 import secrets
 import socket
 import webbrowser
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Thread
+from typing import Any, Literal, TypeAlias, get_args
 
 import uvicorn
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.requests import Request
+from starlette.responses import FileResponse, JSONResponse, Response
+from starlette.routing import Route
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from tracemend.core.errors import InputError
-from tracemend.core.options import require
-from tracemend.reviewing.guard import Guard
-from tracemend.reviewing.routes import application
-from tracemend.reviewing.session import Session
+from tracemend.core.errors import InputError, quoted
+from tracemend.core.options import Per, require
+from tracemend.reviewing import views as cards
+from tracemend.reviewing import views as queue
+from tracemend.reviewing.session import Board, Session, Step
+from tracemend.reviewing.views import Order, Query, Show, matrix
+
+# MERGED:
+# What the page sent, checked as it is used.
+
+
+class Asked:
+    def __init__(self, body: bytes) -> None:
+        try:
+            self._fields = dict(json.loads(body))
+        except (ValueError, TypeError, RecursionError):
+            raise InputError("the request is no JSON object") from None
+
+    def text(self, name: str) -> str:
+        return _whole(self._field(name, str, ""))
+
+    def texts(self, name: str) -> list[str]:
+        values = self._field(name, list, [])
+        self._require(name, all(isinstance(value, str) for value in values))
+        return list(dict.fromkeys(map(_whole, values)))
+
+    def number(self, name: str) -> float:
+        value = self._field(name, int | float, 0)
+        self._require(name, 0 <= value < 1e9)
+        return float(value)
+
+    def choice(self, name: str, choices: object) -> Any:
+        """`choices` is a Literal type, whose first is the default."""
+        value = self._fields.get(name, get_args(choices)[0])
+        self._require(name, value in get_args(choices))
+        return value
+
+    def pairs(self) -> list[tuple[str, str]]:
+        pairs = self._field("pairs", list, [])
+        shapes = (isinstance(pair, list) and list(map(type, pair)) for pair in pairs)
+        self._require("pairs", all(shape == [str, str] for shape in shapes))
+        return list(dict.fromkeys((_whole(source), _whole(target)) for source, target in pairs))
+
+    @property
+    def side(self) -> Per:
+        side: Per = self.choice("side", Per)
+        return side
+
+    @property
+    def query(self) -> Query:
+        show, order = self.choice("show", Show), self.choice("order", Order)
+        return Query(self.side, show, order, self.text("search"))
+
+    def _field(self, name: str, kind: Any, default: object) -> Any:
+        value = self._fields.get(name, default)
+        self._require(name, isinstance(value, kind))
+        return value
+
+    def _require(self, name: str, holds: bool) -> None:
+        if not holds:
+            raise InputError(f"the request's {name} cannot be {quoted(self._fields[name])}")
+
+
+def _whole(text: str) -> str:
+    """A browser's text can hold half of a surrogate pair, which no table or file can."""
+    return text.encode(errors="replace").decode()
+
+
+# MERGED:
+# What the page can ask. Each question is a POST of JSON to /api/NAME.
+
+Answer: TypeAlias = Callable[[Board, Asked], object]
+
+_PAGE = Path(__file__).with_name("page")
+# Not left to the system's table, which on Windows may call a script plain text.
+_TYPES = {
+    ".html": "text/html",
+    ".css": "text/css",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+}
+
+
+def application(session: Session) -> Starlette:
+    files = {f"/{file.name}": file for file in _PAGE.iterdir() if file.suffix in _TYPES}
+    files["/"] = files.pop("/index.html")
+    answers = _about(session) | _views() | _decisions(session)
+    return Starlette(
+        routes=[_file(*entry) for entry in files.items()]
+        + [_question(session, *entry) for entry in answers.items()]
+    )
+
+
+def _about(session: Session) -> dict[str, Answer]:
+    def project(board: Board, _: Asked) -> object:
+        return {
+            "by": board.desk.by,
+            "file": str(board.desk.journal.path).encode(errors="replace").decode(),
+            "is_calibrated": board.state().guesses.fitted.model.is_calibrated,
+            "side": "source" if board.reading.in_range is None else "target",
+            "relations": [
+                {side: shelf.name for side, shelf in each.shelves.items()}
+                for each in session.boards
+            ],
+        }
+
+    def pulse(board: Board, _: Asked) -> object:
+        is_learning = board.is_behind() and not session.fault
+        return {"revision": board.revision, "is_learning": is_learning, "fault": session.fault}
+
+    return {"project": project, "pulse": pulse}
+
+
+def _views() -> dict[str, Answer]:
+    return {
+        "queue": lambda board, asked: queue.queue(board.state(), asked.query, asked.texts("seen")),
+        "matrix": lambda board, asked: matrix(
+            board.state(), asked.query, int(asked.number("page"))
+        ),
+        "above": lambda board, asked: queue.above(
+            board.state(), asked.query, asked.number("least")
+        ),
+        "partners": lambda board, asked: queue.partners(
+            board.state(), asked.side, asked.text("id"), asked.text("search")
+        ),
+        "card": lambda board, asked: cards.card(
+            board.state(), asked.side, asked.text("id"), asked.texts("pinned"),
+            int(asked.number("count")),
+        ),
+        "comparison": lambda board, asked: cards.comparison(
+            board, asked.side, asked.text("id"), asked.text("partner")
+        ),
+        "diagnosis": lambda board, asked: board.diagnosis.sentences(
+            asked.side, board.shelves[asked.side].row(asked.text("id"))
+        ),
+    }  # fmt: skip
+
+
+def _decisions(session: Session) -> dict[str, Answer]:
+    clerk = session.clerk
+
+    def receipt(step: Step | None) -> object:
+        if step is None or not step.decisions:
+            return {"count": 0}
+        relation, ends = session.boards.index(step.board), step.decisions[0].ends
+        return {"count": len(step.decisions), "relation": relation, "ends": ends}
+
+    def decide(board: Board, asked: Asked) -> object:
+        verdict = asked.choice("verdict", Literal["accept", "reject", "withdraw"])
+        return receipt(clerk.on_links(board, verdict, asked.pairs(), asked.text("reason")))
+
+    def waive(board: Board, asked: Asked) -> object:
+        verdict, reason = (
+            asked.choice("verdict", Literal["waive", "withdraw"]),
+            asked.text("reason"),
+        )
+        return receipt(clerk.on_artifact(board, verdict, asked.side, asked.text("id"), reason))
+
+    def bulk(board: Board, asked: Asked) -> object:
+        return receipt(clerk.in_bulk(board, asked.pairs(), asked.number("least")))
+
+    return {
+        "decide": decide,
+        "waive": waive,
+        "bulk": bulk,
+        "undo": lambda *_: receipt(clerk.undo()),
+    }
+
+
+def _file(path: str, file: Path) -> Route:
+    return Route(path, lambda _: FileResponse(file, media_type=_TYPES[file.suffix]))
+
+
+def _question(session: Session, name: str, answer: Answer) -> Route:
+    def answered(body: bytes) -> Any:
+        asked = Asked(body)
+        if (relation := int(asked.number("relation"))) >= len(session.boards):
+            raise InputError("there is no such relation; reload the page")
+        return answer(session.boards[relation], asked)
+
+    async def endpoint(request: Request) -> Response:
+        try:
+            return JSONResponse(await run_in_threadpool(answered, await request.body()))
+        except InputError as error:
+            return JSONResponse({"error": str(error)}, 400)
+        except KeyboardInterrupt:  # polars passes it on to whichever thread is using it
+            return JSONResponse({"error": "tracemend review is ending"}, 503)
+
+    return Route(f"/api/{name}", endpoint, methods=["POST"])
+
+
+# MERGED:
+# Who may ask: only the page that this run opened.
+
+# Any port, as a tunnel may end at another. A site that points its own name here fails this.
+_LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost)(:[0-9]+)?")
+_HEADERS = {
+    "content-security-policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+        "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+        "require-trusted-types-for 'script'; trusted-types 'none'"
+    ),
+    "cache-control": "no-store",
+    "cross-origin-opener-policy": "same-origin",
+    "cross-origin-resource-policy": "same-origin",
+    "referrer-policy": "same-origin",
+    "x-content-type-options": "nosniff",
+}
+
+
+class Guard:
+    """The page's own files hold no data, and need no secret. All that is under /api does.
+
+    The secret travels in a header and not in a cookie, which a browser would also send to
+    whoever listens on another port.
+    """
+
+    def __init__(self, app: ASGIApp, secret: str) -> None:
+        self._app, self._expected = app, f"Bearer {secret}".encode()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_guarded(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        refusal = self._refusal(scope["path"], Headers(scope=scope))
+        answer = JSONResponse({"error": refusal}, 403) if refusal else self._app
+        await answer(scope, receive, send_guarded)
+
+    def _refusal(self, path: str, headers: Headers) -> str | None:
+        host, given = headers.get("host", ""), headers.get("authorization", "").encode()
+        if not _LOOPBACK.fullmatch(host):
+            return "this page answers only as 127.0.0.1 or localhost"
+        if headers.get("origin") not in (None, f"http://{host}"):
+            return "requests from other pages are refused"
+        if path.startswith("/api/") and not secrets.compare_digest(given, self._expected):
+            return "open the whole address that tracemend review printed; each run has its own"
+        return None
+
+
+# MERGED:
+# Listen on loopback, and bring a browser there.
 
 HOST = "127.0.0.1"
 

@@ -1,16 +1,142 @@
 """The latest decisions, laid over the latest guesses."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
+import numpy as np
 import polars as pl
 
-from tracemend.audit.trace import counts_for, with_coverage
-from tracemend.core.options import SIDES, Per
-from tracemend.decisions.established import DECISION_TEXT, Established, signed
+from tracemend.audit.coverage import Trace, counts_for, natural, with_coverage
+from tracemend.audit.policy import Rule
+from tracemend.audit.scope import Filters, undone
+from tracemend.core.arrays import Mask
+from tracemend.core.artifacts import Artifacts, is_whole_file
+from tracemend.core.errors import InputError, quoted
+from tracemend.core.options import SIDES, Per, Settings
+from tracemend.core.pairs import Pairs
+from tracemend.decisions.known_links import DECISION_TEXT, Established, signed
+from tracemend.linking.fit import Fitted, fit
+from tracemend.linking.pair_selection import rows_to_score
+from tracemend.linking.pipeline import Problem
 from tracemend.linking.ranking import pairs_of
-from tracemend.reviewing.guesses import Guesses, as_table
-from tracemend.reviewing.shelf import Shelf
+from tracemend.models.base import Model, Tunable
+from tracemend.models.registry import Unbound
+from tracemend.output.terminal import short_id
+from tracemend.readers.project import Reading
+
+# MERGED:
+# One side's artifacts, as the page lists and finds them.
+
+_LONGEST_TITLE = 300
+_PROSE_FILE = r"(?i)\.(md|markdown|rst|txt|adoc|docx?)$|(^|/)[^.]*$"
+# A file's title is only its name again.
+_TITLE = pl.when(
+    ~(is_whole_file() & pl.col("id").str.contains(pl.col("title"), literal=True))
+).then("title")
+_IS_CODE = (
+    is_whole_file() & (pl.col("kind") == "document") & ~pl.col("id").str.contains(_PROSE_FILE)
+)
+
+
+class Shelf:
+    def __init__(
+        self,
+        artifacts: Artifacts,
+        side: Per,
+        level: str | None,
+        exemptions: pl.DataFrame,
+        reported: Mask | None = None,
+    ) -> None:
+        self.artifacts, self.side = artifacts, side
+        kind = artifacts["kind"][0]
+        self.name = level or f"{side if kind == 'document' else kind}s"
+        self._rows = {identifier: row for row, identifier in enumerate(artifacts["id"])}
+        short = pl.Series([short_id(identifier) for identifier in artifacts["id"]])
+        opening = pl.when(~_IS_CODE).then(pl.col("body").str.extract(r"(\S.*)"))
+        self.table = artifacts.table.select(
+            "id",
+            heading=_TITLE,
+            title=pl.coalesce(_TITLE, opening).str.head(_LONGEST_TITLE),
+            is_code=_IS_CODE,
+            is_merge=(pl.col("parents").list.len() > 1).fill_null(False),
+            label=short.str.strip_prefix(f"{level}:") if level else short,
+            row=np.arange(len(artifacts)),
+            place=pl.arg_sort_by(
+                -pl.coalesce("committed", "created").dt.epoch(), natural("id")
+            ).arg_sort(),
+            reported=True if reported is None else reported,
+        ).join(exemptions, "id", "left", maintain_order="left")
+
+    @cached_property
+    def reverts(self) -> pl.DataFrame:
+        return undone(self.artifacts)
+
+    def row(self, identifier: str) -> int:
+        if identifier not in self._rows:
+            raise InputError(f"{quoted(identifier)} is not among the {self.name}; reload the page")
+        return self._rows[identifier]
+
+    def matches(self, search: str) -> pl.Series:
+        """For each artifact: 3 if its id has all the words, 2 if it takes the title, 1 if it takes
+        the text, paths or author, and otherwise 0."""
+        words = [f"(?i){pl.escape_regex(word[:_LONGEST_TITLE])}" for word in search.split()]
+        if not words:
+            return pl.repeat(1, len(self.artifacts), eager=True)
+        fields = [pl.col(name) for name in ("id", "title", "body", "author")]
+        fields.append(pl.col("paths").list.join(" "))
+
+        def within(count: int) -> pl.Expr:
+            return pl.all_horizontal(
+                pl.any_horizontal(field.str.contains(word) for field in fields[:count])
+                for word in words
+            )
+
+        return self.artifacts.table.select(
+            pl.sum_horizontal(within(1), within(2), within(len(fields)))
+        ).to_series()
+
+
+# MERGED:
+# What the model thought when it was last fitted.
+
+
+@dataclass(frozen=True)
+class Guesses:
+    problem: Problem
+    fitted: Fitted
+    # `source` and `target` as rows of their sides, `score` and `claimed`. Unlike in `link`'s rows,
+    # a decided pair keeps its score, which it needs again as soon as the decision is undone.
+    table: pl.DataFrame
+
+    @classmethod
+    def of(cls, problem: Problem, bind: Unbound, settings: Settings) -> Self:
+        project, linked = problem.project, problem.linked
+        fitted = fit(project, bind, linked, settings)
+        blocks = rows_to_score(fitted.model, project, linked, problem.reading.reported(), settings)
+        tables = []
+        for block in blocks:
+            scores = fitted.score(block.pairs).astype(float)
+            claimed = block.claimable & fitted.model.claims(block.pairs, scores)
+            tables.append(as_table(block.pairs).with_columns(score=scores, claimed=claimed))
+        return cls(problem, fitted, pl.concat(tables))
+
+    @property
+    def learns_quickly(self) -> bool:
+        """A similarity learns nothing from a decision, and a deep model takes hours over it."""
+        model = self.fitted.model
+        return isinstance(model, Model) and not isinstance(model, Tunable)
+
+
+def as_table(pairs: Pairs) -> pl.DataFrame:
+    return pl.DataFrame(
+        {"source": pairs.sources.astype(np.int64), "target": pairs.targets.astype(np.int64)}
+    )
+
+
+# MERGED:
+# The latest decisions, laid over the latest guesses.
 
 _STATUS = pl.col("status")
 
@@ -103,3 +229,26 @@ class State:
         facts = pl.concat([links, rejected])
         rows = as_table(pairs_of(facts, *(self.shelves[side].artifacts for side in SIDES)))
         return facts.with_columns(rows).filter(pl.col("source") >= 0)
+
+
+# MERGED:
+# What `check` asks no link of, so that the page asks for none either.
+
+
+def exemptions(
+    reading: Reading, established: Established, rules: Sequence[Rule]
+) -> dict[Per, pl.DataFrame]:
+    """`id`, `exemption` (why no link is needed), and whether that is `by_rule`, for each side.
+
+    Links and waivers are set aside, so that no decision can outdate the answer.
+    """
+    undecided = replace(
+        established, links=established.links.clear(), waivers=established.waivers.clear()
+    )
+    trace = Trace(replace(reading, in_range=None), undecided, Filters(), rules)
+    return {
+        side: trace.states(side)
+        .filter(pl.col("state") != "orphan")
+        .select("id", exemption="note", by_rule=pl.col("state") == "waived")
+        for side in SIDES
+    }

@@ -9,14 +9,11 @@ from typing import Any, Self, TypeAlias
 import polars as pl
 
 from tracemend.core.artifacts import TEXTS, Artifacts
-from tracemend.core.errors import InputError
-from tracemend.core.extras import optional
-from tracemend.core.matrices import by_rows
+from tracemend.core.errors import InputError, optional
+from tracemend.core.linalg import by_rows
 from tracemend.core.options import Tokens
-from tracemend.text.bags import Bags
-from tracemend.text.commits import LONGEST_BODY
-from tracemend.text.corpus import Corpus
-from tracemend.text.documents import WHOLE_TEXT
+from tracemend.text.fields import LONGEST_BODY, WHOLE_TEXT
+from tracemend.text.term_matrix import Bags, Corpus
 from tracemend.text.tokens import UNSPACED_SCRIPTS, WHOLE, terms_of, tokens_of
 
 STEM_LENGTHS = (3, 20)

@@ -1,18 +1,33 @@
 """A transformer and its tokenizer: from texts to the means of their token vectors."""
 
+import hashlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import takewhile
-from typing import Any
+from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
+import polars as pl
+import psutil
 import torch
+import transformers
 from tokenizers import Encoding, Tokenizer
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
 from tracemend.core.arrays import slices
-from tracemend.core.errors import InputError
+from tracemend.core.errors import InputError, quoted
+from tracemend.core.options import Device, NotDownloaded
+from tracemend.models.base import Project
+from tracemend.models.storage import hub_silenced
+from tracemend.text.fields import BOOKKEEPING, MERGE_FORMULA
+
+# MERGED:
+# A transformer and its tokenizer: from texts to the means of their token vectors.
 
 # A text is padded to the next multiple, whatever others it is batched with. So they do not change
 # its vector, and the processor's kernels are compiled for few shapes.
@@ -112,3 +127,177 @@ class Encoder(nn.Module):
             states = (states + output.hidden_states[0]) / 2
         with torch.autocast(ids.device.type, enabled=False):
             return masks.float() @ states / masks.sum(dim=2, keepdim=True).clamp(min=1)
+
+
+# MERGED:
+# Where the encoders run, in what precision, and whether they fit.
+
+_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+_REMEDY = "choose a smaller --encoder, more --frozen-layers or fewer --max-tokens"
+
+
+@dataclass(frozen=True)
+class Hardware:
+    device: str
+    has_bf16: bool  # natively: where it is emulated it is several times slower than float32
+
+    @classmethod
+    def find(cls, wanted: Device | None) -> Self:
+        if wanted != "cpu" and torch.cuda.is_available():
+            return cls("cuda", torch.cuda.is_bf16_supported(including_emulation=False))
+        if wanted == "cuda":
+            raise InputError(
+                "--device cuda: PyTorch finds no GPU; install its CUDA build, or use --device cpu"
+            )
+        return cls("cpu", torch.cpu._is_avx512_bf16_supported())
+
+    def precision(self) -> torch.autocast:
+        return torch.autocast(self.device, torch.bfloat16, self.has_bf16)
+
+    def require_memory(self, needed: int) -> None:
+        """Refuse now what the system would later end without a word."""
+        if needed > (free := self._free_memory()):
+            raise InputError(
+                f"training needs about {needed / 1e9:.1f} GB of memory, and {free / 1e9:.1f} GB "
+                f"are free on the {self.name}; {_REMEDY}"
+            )
+
+    @property
+    def name(self) -> str:
+        return "GPU" if self.device == "cuda" else "CPU"
+
+    def _free_memory(self) -> int:
+        if self.device == "cuda":
+            kept = torch.cuda.memory_reserved() - torch.cuda.memory_allocated()
+            return torch.cuda.mem_get_info()[0] + kept
+        free = int(psutil.virtual_memory().available)
+        with suppress(OSError, ValueError):  # there is no container, or its limit is `max`
+            free = min(free, int(_CONTAINER_LIMIT.read_text()) - psutil.Process().memory_info().rss)
+        return free
+
+
+@contextmanager
+def memory_explained() -> Iterator[None]:
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:
+        # Only the GPU's allocator has an error of its own.
+        is_memory = isinstance(error, MemoryError | torch.OutOfMemoryError)
+        if not (is_memory or "allocate memory" in str(error) or "not enough memory" in str(error)):
+            raise
+        raise InputError(f"the model ran out of memory; {_REMEDY}") from None
+
+
+# MERGED:
+# Pre-trained encoders, from Hugging Face or a folder. Neither pickles nor their code are run.
+
+# Named, or else a model's own settings could ask for a kernel to be downloaded.
+BUILD: dict[str, Any] = {"trust_remote_code": False, "attn_implementation": "eager"}
+
+
+def pretrained(name: str, max_tokens: int, offline: bool = False) -> Encoder:
+    logging: Any = transformers.logging
+    logging.set_verbosity_error()  # it would list the weights of the heads that we leave out
+    logging.disable_progress_bar()
+    try:
+        with memory_explained(), hub_silenced(offline):
+            return _loaded(name, max_tokens, offline)
+    except InputError:
+        raise
+    except Exception:  # the libraries have no narrower base for their errors
+        if offline and not Path(name).exists():
+            raise NotDownloaded(name) from None
+        problem = (
+            "is not a folder with a text encoder's config.json, tokenizer and model.safetensors"
+            if Path(name).exists()
+            else "is no folder, and could not be downloaded from Hugging Face as a text encoder in "
+            "safetensors"
+        )
+        raise InputError(
+            f"the encoder {quoted(name)} {problem}; check the name and the connection, or give "
+            "another --encoder, such as sentence-transformers/all-MiniLM-L6-v2"
+        ) from None
+
+
+def _loaded(name: str, max_tokens: int, offline: bool) -> Encoder:
+    transformer, report = transformers.AutoModel.from_pretrained(
+        name, use_safetensors=True, output_loading_info=True, local_files_only=offline, **BUILD
+    )
+    if any("pooler" not in key and "decoder" not in key for key in report["missing_keys"]):
+        raise ValueError("some weights would be random")
+    tokenizer: Any = transformers.AutoTokenizer.from_pretrained(
+        name, trust_remote_code=False, local_files_only=offline
+    )
+    if len(tokenizer) <= len(tokenizer.all_special_tokens):
+        raise ValueError("its files are missing, and an empty tokenizer was made up")
+    # Unless the tokenizer knows better, leave the two positions that RoBERTa keeps for itself.
+    positions = getattr(transformer.config, "max_position_embeddings", max_tokens + 2)
+    longest = tokenizer.model_max_length
+    longest = longest if longest <= positions else positions - 2
+    encoder = Encoder(transformer.float(), tokenizer.backend_tokenizer, min(max_tokens, longest))
+    with torch.no_grad():
+        encoder(["Fail here, if at all"])
+    return encoder
+
+
+# MERGED:
+# The texts that the encoders read: words alone, as signs would take up half of the tokens.
+
+_CHARACTERS_IN_A_TOKEN = 10  # seldom more
+_MOST_PATHS = 8  # more would crowd out the changes
+
+_PATHS = pl.col("paths").list.head(_MOST_PATHS).list.join(" ")
+_MESSAGE = [
+    pl.col("title").str.replace(MERGE_FORMULA, ""),
+    pl.col("body").str.replace_all(BOOKKEEPING, ""),
+]
+_CHANGES = pl.col("diff")
+
+
+@dataclass(frozen=True, eq=False)
+class Texts:
+    sources: pl.Series
+    messages: pl.Series  # of the targets; for a document, its title
+    code: pl.Series  # likewise; for a document, its body
+
+    @classmethod
+    def of(cls, project: Project, tokens: int) -> Self:
+        title, body = pl.col("title"), pl.col("body")
+        message, code = [title], [body]
+        if project.kind == "history":
+            message, code = _MESSAGE, [_PATHS, _CHANGES]
+        sources, targets = project.sources.table, project.targets.table
+        return cls(
+            _joined(sources, [title, body], tokens),
+            _joined(targets, message, tokens),
+            _joined(targets, code, tokens),
+        )
+
+    @classmethod
+    def of_changes(cls, commits: pl.DataFrame, tokens: int) -> Self:
+        """Messages as sources, and as target `n` the change that message `n` describes."""
+        described = commits.filter(
+            _CHANGES.str.contains(r"\w"),
+            pl.col("title").str.contains(r"\w"),
+            pl.col("parents").list.len().fill_null(1) < 2,
+        ).unique("title", keep="none", maintain_order=True)
+        return cls(
+            _joined(described, _MESSAGE, tokens),
+            _joined(described, [_PATHS], tokens),
+            _joined(described, [_CHANGES], tokens),
+        )
+
+    @cached_property
+    def targets(self) -> pl.Series:
+        return self.messages + " " + self.code
+
+    def digest(self) -> str:
+        texts = pl.concat([self.sources, self.messages, self.code])
+        return hashlib.sha256(texts.str.join("\n").item().encode()).hexdigest()
+
+
+def _joined(table: pl.DataFrame, parts: list[pl.Expr], tokens: int) -> pl.Series:
+    longest = tokens * _CHARACTERS_IN_A_TOKEN
+    text = pl.concat_str(parts, separator=" ", ignore_nulls=True).str.head(4 * longest)
+    words = text.str.replace_all(r"(\p{Ll})(\p{Lu})", "$1 $2").str.replace_all(r"[\W_]+", " ")
+    return table.select(text=words.str.strip_chars().str.head(longest)).to_series()

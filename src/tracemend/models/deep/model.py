@@ -1,25 +1,79 @@
 """A deep model, bound to a project."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import torch
+import transformers
+from tokenizers import Tokenizer
 
 from tracemend.core.arrays import Floats, Indices, Mask, rank_within, sigmoid
-from tracemend.core.options import Per
+from tracemend.core.options import Per, Representation
 from tracemend.core.pairs import Pairs
-from tracemend.models.deep.files import load_weights, save_network
-from tracemend.models.deep.hardware import memory_explained
-from tracemend.models.deep.memo import Memo
-from tracemend.models.deep.network import Network
-from tracemend.models.deep.texts import Texts
+from tracemend.models.base import Lesson, Project, Work
+from tracemend.models.deep.config import TRAINING, Recipe
+from tracemend.models.deep.encoder import (
+    BUILD,
+    Encoder,
+    Hardware,
+    Texts,
+    memory_explained,
+    pretrained,
+)
+from tracemend.models.deep.network import Memo, Network
 from tracemend.models.deep.training import fit_head, memory_to_train, train, warm_up
-from tracemend.models.project import Project
-from tracemend.models.protocol import Lesson, Work
+from tracemend.models.storage import save_model, saved_model
+
+# MERGED:
+# A deep model's file. It holds the encoders whole, so it opens with no download.
+
+
+def save_network(path: Path, network: Network, about: dict[str, Any]) -> None:
+    encoders = [
+        {"config": encoder.config, "max_tokens": encoder.max_tokens} for encoder in network.encoders
+    ]
+    arrays = {name: tensor.cpu().numpy() for name, tensor in network.state_dict().items()}
+    for number, encoder in enumerate(network.encoders):
+        arrays[f"tokenizer.{number}"] = np.frombuffer(encoder.tokenizer.to_str().encode(), np.uint8)
+    described = {"model": network.recipe.model, "recipe": asdict(network.recipe)}
+    with memory_explained():
+        save_model(path, described | {"encoders": encoders} | about, arrays)
+
+
+def load_network(path: Path, hardware: Hardware, options: Representation) -> Network:
+    """With the settings that it was trained with, but for a warm start and any `options`."""
+    with memory_explained(), saved_model(path) as (about, file):
+        names = tuple(about["recipe"]["encoders"])
+        recipe = Recipe(**about["recipe"] | {"encoders": names, "warm_start": 0})
+        encoders = [
+            _untrained(encoder, file.get_tensor(f"tokenizer.{number}").tobytes())
+            for number, encoder in enumerate(about["encoders"])
+        ]
+    network = Network(recipe.given(options), encoders, hardware)
+    load_weights(path, network)
+    return network
+
+
+def load_weights(path: Path, network: Network) -> None:
+    with saved_model(path) as (_, file):
+        for name, tensor in network.state_dict().items():
+            tensor.copy_(torch.from_numpy(file.get_tensor(name).reshape(tensor.shape)))
+
+
+def _untrained(about: dict[str, Any], tokenizer: bytes) -> Encoder:
+    config = transformers.AutoConfig.for_model(**about["config"])
+    builder: Any = transformers.AutoModel
+    transformer = builder.from_config(config, **BUILD).float()
+    return Encoder(transformer, Tokenizer.from_buffer(tokenizer), about["max_tokens"])
+
+
+# MERGED:
+# A deep model, bound to a project.
 
 BAR = 0.5
 
@@ -114,3 +168,24 @@ class DeepModel:
 
     def _with(self, network: Network) -> Self:
         return type(self)(network, self._project, self._texts, is_trained=True)
+
+
+# MERGED:
+# Deep models by name or file, loaded and waiting for a project.
+
+
+def named(recipe: Recipe, options: Representation) -> Callable[[Project], DeepModel]:
+    hardware = Hardware.find(options.device)
+    encoders = [pretrained(name, recipe.max_tokens, options.offline) for name in recipe.encoders]
+    with memory_explained():
+        return _binder(Network(recipe, encoders, hardware), is_trained=False)
+
+
+def saved(path: Path, options: Representation) -> Callable[[Project], DeepModel]:
+    options.allow("a saved model", "device", *TRAINING)
+    return _binder(load_network(path, Hardware.find(options.device), options), is_trained=True)
+
+
+def _binder(network: Network, is_trained: bool) -> Callable[[Project], DeepModel]:
+    tokens = network.recipe.max_tokens
+    return lambda project: DeepModel(network, project, Texts.of(project, tokens), is_trained)

@@ -1,20 +1,98 @@
 """The four architectures: which encoder reads which texts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from copy import deepcopy
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tracemend.core.arrays import Indices
+from tracemend.core.arrays import Floats, Indices, slices
 from tracemend.core.pairs import Pairs
-from tracemend.models.deep.encoder import Encoder
-from tracemend.models.deep.hardware import Hardware
-from tracemend.models.deep.head import Head
-from tracemend.models.deep.recipe import Recipe
-from tracemend.models.deep.texts import Texts
+from tracemend.core.progress import progress
+from tracemend.models.deep.config import Recipe
+from tracemend.models.deep.encoder import Encoder, Hardware, Texts
+
+# MERGED:
+# The classifier on top of the encoders: from the vectors u and v of a pair to a logit.
+
+DROPOUT = 0.1
+
+# The untrained head takes a pair for a link if it is this many standard deviations closer than
+# random pairs are.
+_CLOSENESS = 2.5
+_SLOPE = 0.3  # of a hidden unit, for each standard deviation
+_SUREST = 8.0  # logit
+_NOISE = 0.15  # in a hidden unit, from its random weights
+
+
+class Head(nn.Module):
+    """[u, v, |u − v|], then layers of dropout, linear and tanh, then dropout and linear."""
+
+    centres: Tensor
+    spread: Tensor
+    usual_gap: Tensor
+
+    def __init__(self, width: int, hidden: Sequence[int]) -> None:
+        super().__init__()
+        self.layers = nn.ModuleList(nn.Linear(*io) for io in pairwise([3 * width, *hidden, 1]))
+        self.register_buffer("centres", torch.zeros(2, width))
+        self.register_buffer("spread", torch.ones(width))
+        self.register_buffer("usual_gap", torch.zeros(()))
+
+    def forward(self, vectors: Tensor) -> Tensor:
+        """`vectors` is pairs × 2 × width."""
+        logits: Tensor = self.layers[-1](self._dropped(self.last_hidden(vectors)))
+        return logits[:, 0]
+
+    def last_hidden(self, vectors: Tensor) -> Tensor:
+        hidden = self._features(vectors)
+        for layer in self.layers[:-1]:
+            hidden = torch.tanh(layer(self._dropped(hidden)))
+        return hidden
+
+    @torch.no_grad()
+    def start(self, deviation: float) -> None:
+        """Begin as a measure of distance, given the standard `deviation` of random pairs' gaps.
+
+        A random head needs hundreds of updates and links just to learn that like texts belong
+        together, and spoils the encoder in the meantime.
+        """
+        width = len(self.spread)
+        first, *middle, last = layers = [m for m in self.layers if isinstance(m, nn.Linear)]
+        for layer in layers:
+            layer.weight.normal_(0, _NOISE / layer.in_features**0.5)
+            layer.bias.zero_()
+        first.weight[:, -width:] -= _SLOPE / (width * max(deviation, 0.01))
+        first.bias.fill_(-_SLOPE * _CLOSENESS)
+        for layer in middle:
+            layer.weight += 1 / layer.in_features
+        last.weight += _SUREST / last.in_features
+
+    @torch.no_grad()
+    def standardise(self, vectors: Tensor, centres: Tensor) -> Tensor:
+        """Scale the inputs by these random pairs, and return their gaps: the means of |u − v|."""
+        self.centres.copy_(centres)
+        spread = (vectors - self.centres).square().mean(dim=(0, 1)).sqrt()
+        self.spread.copy_(spread + spread.mean() / 10 + 1e-6)
+        self.usual_gap.zero_()
+        gaps = self._features(vectors)[:, -len(spread) :].mean(dim=1)
+        self.usual_gap.copy_(gaps.mean())
+        return gaps
+
+    def _features(self, vectors: Tensor) -> Tensor:
+        standard = (vectors - self.centres) / self.spread
+        u, v = nn.functional.rms_norm(standard, standard.shape[2:], eps=1e-6).unbind(dim=1)
+        return torch.cat([u, v, (u - v).abs() - self.usual_gap], dim=1)
+
+    def _dropped(self, values: Tensor) -> Tensor:
+        return nn.functional.dropout(values, DROPOUT, self.training)
+
+
+# MERGED:
+# The four architectures: which encoder reads which texts.
 
 _BYTES_IN_A_TOKEN = 4
 
@@ -81,3 +159,65 @@ class Network(nn.Module):
             for encoder, other in zip(self.encoders, others, strict=True)
         ]
         return torch.cat(means, dim=2)
+
+
+# MERGED:
+# What a network made of each artifact or pair, so that it reads none twice.
+
+_TEXTS_AT_ONCE = 256
+_PAIRS_AT_ONCE = 2048
+
+
+class Memo:
+    """Valid for as long as the network is not trained."""
+
+    def __init__(self, network: Network, texts: Texts) -> None:
+        self._network, self._texts = network, texts
+        sizes = (len(texts.sources), len(texts.messages)) if network.recipe.reads_apart else (0, 0)
+        # By side. Rows take no memory until they are written.
+        self._vectors = [np.empty((size, network.width), np.float32) for size in sizes]
+        self._is_read = [np.zeros(size, bool) for size in sizes]
+        # For networks that read a pair as one input.
+        self._pairs, self._logits = Pairs.none(), np.empty(0, np.float32)
+
+    @torch.no_grad()
+    def logits(self, pairs: Pairs) -> Floats:
+        if self._network.recipe.reads_apart:
+            logits = [self._network.head(vectors).cpu().numpy() for vectors in self._blocks(pairs)]
+            return np.concatenate([np.empty(0, np.float32), *logits])
+        for _ in self._blocks((pairs - self._pairs).unique()):
+            pass
+        return self._logits[pairs.positions(self._pairs)]
+
+    @torch.no_grad()
+    def descriptors(self, pairs: Pairs) -> Floats:
+        head = self._network.head
+        return torch.cat([head.last_hidden(block) for block in self._blocks(pairs)]).cpu().numpy()
+
+    def _blocks(self, pairs: Pairs) -> Iterator[Tensor]:
+        """The pairs' vectors, a part at a time."""
+        return self._apart(pairs) if self._network.recipe.reads_apart else self._together(pairs)
+
+    def _apart(self, pairs: Pairs) -> Iterator[Tensor]:
+        for side, rows in enumerate((pairs.sources, pairs.targets)):
+            unread = np.unique(rows[~self._is_read[side][rows]])
+            with progress("Encoding texts", len(unread)) as advance:
+                for block in slices(len(unread), _TEXTS_AT_ONCE):
+                    vectors = self._network.read_side(self._texts, side, unread[block])
+                    self._vectors[side][unread[block]] = vectors.cpu().numpy()
+                    advance(len(vectors))
+            self._is_read[side][unread] = True
+        for block in slices(len(pairs), _PAIRS_AT_ONCE):
+            sides = self._vectors[0][pairs.sources[block]], self._vectors[1][pairs.targets[block]]
+            yield torch.from_numpy(np.stack(sides, axis=1)).to(self._network.hardware.device)
+
+    def _together(self, pairs: Pairs) -> Iterator[Tensor]:
+        logits = [self._logits]
+        with progress("Encoding pairs", len(pairs)) as advance:
+            for block in slices(len(pairs), _TEXTS_AT_ONCE):
+                vectors = self._network.vectors(self._texts, pairs[block])
+                logits.append(self._network.head(vectors).cpu().numpy())
+                advance(len(vectors))
+                yield vectors
+        if len(pairs):
+            self._pairs, self._logits = Pairs.concat(self._pairs, pairs), np.concatenate(logits)

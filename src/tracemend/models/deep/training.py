@@ -10,9 +10,9 @@ from tracemend.core.arrays import Indices
 from tracemend.core.errors import InputError
 from tracemend.core.pairs import Pairs
 from tracemend.core.progress import progress
+from tracemend.models.base import Examples, Lesson
+from tracemend.models.deep.encoder import Texts
 from tracemend.models.deep.network import Network
-from tracemend.models.deep.texts import Texts
-from tracemend.models.protocol import Examples, Lesson
 
 _MOST_CROSSED = 4096
 _FEWEST = 5  # artifacts from which a side gets a centre of its own

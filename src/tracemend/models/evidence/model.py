@@ -12,12 +12,10 @@ import numpy as np
 from tracemend.core.arrays import Floats, Mask, sigmoid, slices
 from tracemend.core.options import Per
 from tracemend.core.pairs import Pairs
-from tracemend.core.threads import in_threads
-from tracemend.models.evidence.columns import PAIRS_AT_ONCE, Evidence
-from tracemend.models.evidence.weights import Pass, Weights
-from tracemend.models.network import Batch
-from tracemend.models.project import Project
-from tracemend.models.protocol import Lesson
+from tracemend.core.parallel import in_threads
+from tracemend.models.base import Lesson, Project
+from tracemend.models.evidence.base import PAIRS_AT_ONCE, Evidence, Pass, Weights
+from tracemend.models.mlp import Batch
 
 STEPS = 25
 BATCH = 512

@@ -1,16 +1,37 @@
 """What all similarities share: from scores for a grid of pairs to a `Scorer`."""
 
+import json
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
+import polars as pl
+from numpy.typing import NDArray
 
 from tracemend.core.arrays import Floats, Indices, Mask, largest, rank_within, slices
-from tracemend.core.options import Per
+from tracemend.core.errors import InputError
+from tracemend.core.options import Per, Tokens
 from tracemend.core.pairs import Pairs
+from tracemend.core.parallel import in_threads
 from tracemend.core.progress import progress
-from tracemend.core.threads import in_threads
-from tracemend.models.project import Project
+from tracemend.models.base import Project
+from tracemend.models.storage import save_model, saved_model
+from tracemend.text.embeddings import (
+    Embedding,
+    cached_vectors,
+    infer_doc2vec,
+    train_doc2vec,
+    train_word2vec,
+    vectors_of_stems,
+)
+from tracemend.text.preprocessing import PIECES, Pieces, Splitter, Stems, splitter_for, texts_of
+from tracemend.text.term_matrix import Bags
+
+# MERGED:
+# What all similarities share: from scores for a grid of pairs to a `Scorer`.
 
 # Scores are whole millionths, as they are written. So a shortlist has the ties that the output
 # has, and the shape of a matrix product cannot reorder anything.
@@ -104,3 +125,115 @@ class Similarity(ABC):
         with progress("Comparing texts", size) as advance:
             found = Pairs.concat(*in_threads(search, slices(size, self._searched_at_once)))
         return (found if per == "source" else found.flipped()) - selves
+
+
+# MERGED:
+# A project's texts in the forms that the similarities compare.
+
+
+@dataclass(frozen=True, eq=False)
+class Material:
+    """What is not given is learnt from the project's own two sides. Sources come before targets."""
+
+    project: Project
+    seed: int = 0
+    tokens: Tokens | None = None
+    splitter: Splitter | None = None
+    embedding: Embedding | None = None  # of the splitter's terms; without one, of plain words
+    given: pl.Series | None = None  # each text's terms, if they are not to be split from it
+
+    @property
+    def texts(self) -> pl.Series:
+        """Not kept, as they are a second copy of every diff."""
+        return pl.concat([texts_of(self.project.sources), texts_of(self.project.targets)])
+
+    @cached_property
+    def sequences(self) -> pl.Series:
+        return self._splitter.split(self.texts) if self.given is None else self.given
+
+    @cached_property
+    def bags(self) -> Bags:
+        sources, targets = self.project.sources, self.project.targets
+        if self.given is None and isinstance(self._splitter, Stems):
+            return self._splitter.count(sources, targets)
+        return Bags.of(self.sequences, len(sources))
+
+    @cached_property
+    def _splitter(self) -> Splitter:
+        if self.splitter is not None:
+            return self.splitter
+        texts = self.texts if self.tokens in PIECES else pl.Series()  # stems learn from none
+        return splitter_for(self.tokens, texts, self.project.language)
+
+    @cached_property
+    def word_vectors(self) -> Floats:
+        """A row for each term of `bags`, of zeros if it is unknown."""
+        terms, embedding = self.bags.vocabulary, self.embedding
+        if terms.is_empty():
+            return np.zeros((0, 1))
+        if embedding is None:
+            return cached_vectors(
+                "word2vec", self.sequences, self.seed, len(terms),
+                lambda: train_word2vec(self.sequences, self.seed).rows(terms),
+            )  # fmt: skip
+        if self.splitter is None:
+            embedding = vectors_of_stems(embedding, Stems(self.project.language), terms)
+        return _unless_all_zero(embedding.rows(terms))
+
+    @cached_property
+    def document_vectors(self) -> Floats:
+        sequences, seed = self.sequences, self.seed
+        if self.bags.vocabulary.is_empty():
+            return np.zeros((len(sequences), 1))
+        if self.embedding is not None:
+            return _unless_all_zero(infer_doc2vec(self.embedding, sequences, seed))
+        return cached_vectors(
+            "doc2vec", sequences, seed, len(sequences),
+            lambda: infer_doc2vec(train_doc2vec(sequences, seed), sequences, seed),
+        )  # fmt: skip
+
+
+def _unless_all_zero(vectors: Floats) -> Floats:
+    if not vectors.any():
+        raise InputError(
+            "the vectors know none of this project's words; give some for its language, "
+            "or leave them out to train on the project"
+        )
+    return vectors
+
+
+# MERGED:
+# What a similarity can learn from another corpus, and its file.
+
+
+@dataclass(frozen=True, eq=False)
+class Pretrained:
+    technique: str
+    splitter: Splitter
+    embedding: Embedding | None
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        with saved_model(path) as (about, file):
+            names, embedding = file.keys(), None
+            if "vectors" in names:
+                terms = pl.Series(json.loads(file.get_tensor("terms").tobytes()), dtype=pl.String)
+                counts = file.get_tensor("counts") if "counts" in names else None
+                embedding = Embedding(terms, file.get_tensor("vectors"), counts)
+            if "pieces" in names:
+                return cls(about["model"], Pieces(file.get_tensor("pieces").tobytes()), embedding)
+            return cls(about["model"], Stems(about["language"]), embedding)
+
+    def save(self, path: Path) -> None:
+        about = {"model": self.technique}
+        arrays: dict[str, NDArray[Any]] = {}
+        if isinstance(self.splitter, Stems):
+            about["language"] = self.splitter.language
+        else:
+            arrays["pieces"] = np.frombuffer(self.splitter.model, np.uint8)
+        if self.embedding is not None:
+            terms = json.dumps(self.embedding.terms.to_list()).encode()
+            arrays |= {"terms": np.frombuffer(terms, np.uint8), "vectors": self.embedding.vectors}
+            if self.embedding.counts is not None:
+                arrays["counts"] = self.embedding.counts
+        save_model(path, about, arrays)

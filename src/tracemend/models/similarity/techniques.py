@@ -8,21 +8,24 @@ import polars as pl
 
 from tracemend.core.errors import InputError
 from tracemend.core.options import Representation, Tokens
-from tracemend.models.files import is_saved_model, saved_model_name
-from tracemend.models.offline import hub_silenced
-from tracemend.models.project import Project
-from tracemend.models.similarity.base import Similarity
-from tracemend.models.similarity.lexical import JensenShannon, bm25, lsi, tfidf
-from tracemend.models.similarity.material import Material
-from tracemend.models.similarity.pretrained import Pretrained
-from tracemend.models.similarity.soft_cosine import SoftCosine, term_likeness
-from tracemend.models.similarity.spaces import Cosine, Euclidean
+from tracemend.models.base import Project
+from tracemend.models.similarity.base import Material, Pretrained, Similarity
+from tracemend.models.similarity.baselines import (
+    Cosine,
+    Euclidean,
+    JensenShannon,
+    SoftCosine,
+    bm25,
+    lsi,
+    term_likeness,
+    tfidf,
+)
 from tracemend.models.similarity.wmd import WordMovers
-from tracemend.text.embedding import Embedding, train_doc2vec, train_word2vec
-from tracemend.text.encoder import DEFAULT_ENCODER, Encoder
+from tracemend.models.storage import hub_silenced, is_saved_model, saved_model_name
+from tracemend.text.embeddings import Embedding, read_word2vec, train_doc2vec, train_word2vec
 from tracemend.text.language import detect_language
 from tracemend.text.preprocessing import splitter_for
-from tracemend.text.word2vec_files import read_word2vec
+from tracemend.text.sentence_encoder import DEFAULT_ENCODER, Encoder
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,163 @@
+"""The figures and their charts as one HTML file that opens offline."""
+
+import textwrap
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from markupsafe import Markup
+
+from tracemend.core.arrays import slices
+from tracemend.core.errors import printable
+from tracemend.core.pairs import Pairs
+from tracemend.evaluation.comparison import Comparison
+from tracemend.metrics.summary import LEVEL
+from tracemend.output.charts import Axis, Series, lines
+from tracemend.output.html import render
+from tracemend.output.terminal import counted, screen_width
+
+# MERGED:
+# What the terminal and the page both say.
+
+# Each section starts at this measure, and runs to the next one.
+_SECTIONS = {
+    "precision": "At the model's own threshold or rule, as link suggests",
+    "best threshold": "At the best single threshold, which only the answers reveal",
+    "MAP": "Ranking",
+    "PR area": "Over all thresholds",
+    "ECE": "Calibration and cost",
+}
+_MEANINGS = {
+    "precision": "The share of suggestions that are hidden links",
+    "recall": "The share of hidden links that are suggested",
+    "F1": "The harmonic mean of the two",
+    "F2": "The same, with recall counting double",
+    "best threshold": "The score at which F1 is highest",
+    "best F2": "At a threshold of its own",
+    "MAP": "Mean average precision",
+    "MAP@3": "The same, with links below rank 3 as missed",
+    "MRR": "The mean of 1 / the rank of a source's first link",
+    "P@1": "How often rank 1 is a link",
+    "Hit@10": "How often a link is among the first ten",
+    "paper's MAP@3": "Divided by the links in the top three only",
+    "PR area": "Average precision over one list of all pairs",
+    "ROC area": "The chance that a link outscores a non-link",
+    "ECE": "The gap between score and share of links at rank 1; lower is better",
+    "seconds": "To learn and score one fold",
+}
+CAVEAT = "A true link that nobody wrote down counts as an error."
+
+
+class Cell(NamedTuple):
+    value: str
+    interval: str
+
+
+class Row(NamedTuple):
+    section: str | None  # the heading that comes before it
+    measure: str
+    meaning: str
+    cells: list[Cell]  # one for each method
+
+
+def rows_of(comparison: Comparison) -> Iterator[Row]:
+    for (name,), part in comparison.table.group_by("measure", maintain_order=True):
+        cells = [
+            Cell(figure(value, name), "" if low is None else f"{low:.2f} to {high:.2f}")
+            for value, low, high in part.select("value", "low", "high").rows()
+        ]
+        yield Row(_SECTIONS.get(name), name, _MEANINGS.get(name, ""), cells)
+
+
+def figure(value: float | None, measure: str) -> str:
+    return "-" if value is None else f"{value:.{1 if measure == 'seconds' else 3}f}"
+
+
+def method_text(comparison: Comparison) -> str:
+    """What was hidden and shown."""
+    design, trials = comparison.design, comparison.trials
+    hidden = len(Pairs.concat(*(trial.hidden for trial in trials)).unique())
+    labels = round(sum(len(trial.project.known) for trial in trials) / len(trials))
+    how = {
+        "random": "at random",
+        "time": "by time, each after all that it learns from",
+        "paper": "by the DSSLink paper's protocol",
+    }[design.protocol]
+    said = (
+        f"Hid {counted(hidden, 'link')} in {counted(len(trials), 'fold')}, {how}. "
+        f"A fold learnt from about {counted(labels, 'link')}."
+    )
+    if design.without:
+        said += f" The models saw no {' or '.join(design.without)}."
+    if design.protocol == "paper":
+        said += " Only test pairs were ranked, which is far easier than real use."
+    return f"{said} Ranges are {LEVEL:.0%} intervals."
+
+
+# MERGED:
+# The figures and their charts as one HTML file that opens offline.
+
+_BY_FOLD = ("precision", "recall", "F1", "best F1", "MAP", "P@1", "seconds")
+_FEWEST_IN_BIN = 5  # the share of links among fewer is noise
+
+
+def evaluation_page(comparison: Comparison) -> str:
+    return render(
+        __package__,
+        "page.html",
+        method=method_text(comparison),
+        caveat=CAVEAT,
+        names=list(map(str, comparison.attempts)),
+        rows=rows_of(comparison),
+        precision_recall=_precision_recall(comparison),
+        calibration=_calibration(comparison),
+        folds=comparison.folds.to_dicts(),
+        by_fold=_BY_FOLD,
+        figure=figure,
+    )
+
+
+def _precision_recall(comparison: Comparison) -> Markup:
+    curves = {method: card.curve().thinned() for method, card in comparison.pooled.items()}
+    series = [Series(str(method), c.recall, c.precision) for method, c in curves.items()]
+    return lines("Precision and recall", series, Axis("recall"), Axis("precision"))
+
+
+def _calibration(comparison: Comparison) -> Markup | None:
+    series = []
+    for method, card in comparison.pooled.items():
+        if (bins := card.calibration()) is not None:
+            sizes, expected, found = bins[:, bins[0] >= _FEWEST_IN_BIN]
+            if len(sizes) > 1:
+                series.append(Series(str(method), expected / sizes, found / sizes))
+    if not series:
+        return None
+    series.append(Series("ideal", np.array([0.0, 1]), np.array([0.0, 1])))
+    return lines("Calibration", series, Axis("score at rank 1"), Axis("share that are links"))
+
+
+# MERGED:
+# The figures as a table for the terminal.
+
+_LABEL_WIDTH, _CELL_WIDTH = 21, 22
+
+
+def evaluation_text(comparison: Comparison) -> str:
+    """A column for each method, in as many tables as the terminal's width makes it take."""
+    width = screen_width(60)
+    names, rows = [printable(str(m)) for m in comparison.attempts], list(rows_of(comparison))
+    cell_width = max(_CELL_WIDTH, *(len(name) + 2 for name in names))
+
+    def line(label: str, cells: list[str]) -> str:
+        return (label.ljust(_LABEL_WIDTH) + "".join(c.ljust(cell_width) for c in cells)).rstrip()
+
+    lines = [*textwrap.wrap(method_text(comparison), width), ""]
+    for shown in slices(len(names), max((width - _LABEL_WIDTH) // cell_width, 1)):
+        lines.append(line("", names[shown]))
+        for row in rows:
+            if row.section:
+                lines.append(row.section)
+            cells = [f"{c.value} ({c.interval})" if c.interval else c.value for c in row.cells]
+            lines.append(line(f"  {row.measure}", cells[shown]))
+        lines.append("")
+    return "\n".join([*lines, CAVEAT])

@@ -1,0 +1,123 @@
+"""The report's charts, each with its caption."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from markupsafe import Markup
+
+from tracemend.core.arrays import Floats, Indices
+from tracemend.explanation.measures import label
+from tracemend.explanation.overview import Overview
+from tracemend.explanation.statistics import Survey, correlations
+from tracemend.output.charts import Axis, Series, histograms, lines, scatter_matrix, shaded_scatter
+
+_BINS, _SCATTERED, _IN_MATRIX = 36, 2500, 600
+_DISTRIBUTED = (
+    *("pointwise_bits", "lost_bits", "extra_bits", "kl_divergence", "mi_pooled"),
+    *("loss_pooled_minus_source", "noise_pooled_minus_target", "msi_entropy"),
+)
+_MATRIX = ("mi_pooled", "loss_pooled_minus_source", "noise_pooled_minus_target", "msi_entropy")
+
+
+class Figure(NamedTuple):
+    caption: str
+    chart: Markup
+
+
+def outlook(overview: Overview) -> list[Figure]:
+    sources, targets = overview.sources, overview.targets
+    needed = overview.study.diagnosis.measures.pointing.bits_needed
+    entropies = {"sources": sources["entropy"].to_numpy(), "targets": targets["entropy"].to_numpy()}
+    return [
+        _histogram(
+            "Chance of a right first suggestion",
+            {"sources": sources["chance"].to_numpy()},
+            Axis("chance, if the source has a target"),
+            "sources",
+        ),
+        _histogram(
+            f"Bits given, of {needed:.1f} needed",
+            {"sources": sources["bits_given"].to_numpy()},
+            Axis("bits about which target is its own", 0, max(needed, 1)),
+            "sources",
+        ),
+        _histogram(
+            "Entropy of each side",
+            entropies,
+            Axis.around("bits", np.concatenate(list(entropies.values()))),
+            "each side",
+        ),
+    ]
+
+
+def distributions(survey: Survey) -> Iterator[Figure]:
+    groups = survey.groups()
+    if len(groups) > 1:
+        del groups["all"]
+    for name in (*survey.techniques, *_DISTRIBUTED):
+        values, unit = survey[name], "similarity" if name in survey.techniques else "bits"
+        if name == "pointwise_bits":  # a few hopeless pairs would squeeze the rest into one bar
+            values = np.maximum(values, np.quantile(values, 0.01))
+        yield _histogram(
+            label(name),
+            {group: values[members] for group, members in groups.items()},
+            Axis.around(unit, values),
+            "each group" if len(groups) > 1 else "pairs",
+            {group: survey.weights[members] for group, members in groups.items()},
+        )
+
+
+def curves(overview: Overview) -> list[Figure]:
+    thinned = {label(name): curve.thinned() for name, curve in overview.curves.items()}
+    precision = [Series(name, c.recall, c.precision) for name, c in thinned.items()]
+    rates = [
+        Series(name, np.r_[0, c.false_positive_rate], np.r_[0, c.recall])
+        for name, c in thinned.items()
+    ]
+    charts = {
+        "Precision and recall": (precision, Axis("recall"), Axis("precision")),
+        "ROC": (rates, Axis("false positive rate"), Axis("recall")),
+    }
+    return [Figure(title, lines(title, *parts)) for title, parts in charts.items() if thinned]
+
+
+def manifolds(survey: Survey) -> Iterator[Figure]:
+    rows, technique = _thinned(survey, _SCATTERED), survey.techniques[0]
+    for shade in ("loss_pooled_minus_source", "noise_pooled_minus_target"):
+        title = f"{technique} against the paper's MI"
+        columns = {label(name): survey[name][rows] for name in ("mi_pooled", technique, shade)}
+        yield Figure(f"{title}, coloured by the {label(shade)}", shaded_scatter(title, columns))
+
+
+def matrix(survey: Survey) -> Figure:
+    rows, names = _thinned(survey, _IN_MATRIX), [*survey.techniques[:2], *_MATRIX, "pointwise_bits"]
+    notes = {
+        (label(x), label(y)): [
+            f"{method} {value:.2f}"
+            for method, value in zip(("Pearson", "Spearman"), values, strict=True)
+            if value is not None
+        ]
+        for x, y, *values in correlations(survey, names, names).iter_rows()
+    }
+    columns = {label(name): survey[name][rows] for name in names}
+    return Figure("Each against each", scatter_matrix("Scatter matrix", columns, notes))
+
+
+def _thinned(survey: Survey, count: int) -> Indices:
+    """A uniform sample that a browser draws at once."""
+    return np.random.default_rng(0).permutation(np.flatnonzero(survey.is_drawn))[:count]
+
+
+def _histogram(
+    title: str,
+    groups: dict[str, Floats],
+    x: Axis,
+    of: str,
+    weights: dict[str, Floats] | None = None,
+) -> Figure:
+    edges, heights = np.linspace(x.low, x.high, _BINS + 1), {}
+    for group, values in groups.items():
+        counts, _ = np.histogram(values, _BINS, (x.low, x.high), weights=(weights or {}).get(group))
+        heights[group] = 100 * counts / (counts.sum() or 1)
+    return Figure(title, histograms(title, edges, heights, x.label, f"% of {of}"))

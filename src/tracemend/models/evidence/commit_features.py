@@ -1,0 +1,407 @@
+"""All the evidence that a pair gives before anything has been scored."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+
+import numpy as np
+import polars as pl
+
+from tracemend.core.arrays import Floats, Indices, Mask, Sparse, incidence, slices
+from tracemend.core.artifacts import (
+    DAY,
+    HOUR,
+    IS_DECLINED,
+    IS_DUPLICATE,
+    IS_FIXED,
+    Artifacts,
+    Timeline,
+)
+from tracemend.core.linalg import dots, normalised, pattern, presence
+from tracemend.core.pairs import Pairs
+from tracemend.core.parallel import in_threads
+from tracemend.models.base import Project
+from tracemend.models.evidence.base import Evidence, Leaders, in_blocks, in_family, of_rows
+from tracemend.text.fields import Views
+
+# MERGED:
+# Evidence from the words that an issue and a commit share.
+
+
+class WordEvidence:
+    def __init__(self, views: Views) -> None:
+        vectors, rarity, terms = views.vectors, views.rarity, views.terms
+        words, wholes = rarity * ~views.is_whole, rarity**2 * views.is_whole
+
+        def held(field: str, weights: Floats | None = None) -> Sparse:
+            matrix = vectors[field]
+            return pattern(matrix) if weights is None else presence(matrix, weights[terms])
+
+        title, text = held("title", words), held("source")
+        identifiers, title_identifiers = held("source", wholes), held("title", wholes)
+        cosines = [vectors["title"], vectors["body"]]
+        # For each product: its names, the sources' matrices, and the targets' matrix.
+        self._products = [
+            (["title_subject", "body_subject"], cosines, vectors["subject"]),
+            (["title_message", "body_message"], cosines, vectors["message"]),
+            (["title_names", "body_names"], cosines, vectors["names"]),
+            (["title_paths", "body_paths"], cosines, vectors["paths"]),
+            (["title_diff", "body_diff"], cosines, vectors["diff"]),
+            (["title_in_message", "identifiers_in_message"], [title, identifiers], held("message")),
+            (["identifiers_in_names"], [identifiers], held("names")),
+            (
+                ["subject_in_text", "subject_in_title"],
+                [text, held("title")],
+                held("subject", words),
+            ),
+            (
+                ["title_in_change", "identifiers", "title_identifiers", "rare_words"],
+                [title, identifiers, title_identifiers, held("source", words**4)],
+                held("target"),
+            ),
+        ]
+        self._mass = {
+            field: views.lengths[field] for field in ("title", "body", "subject", "message", "diff")
+        }
+
+    def __call__(self, pairs: Pairs) -> Evidence:
+        found: Evidence = {
+            name: values
+            for names, sources, targets in self._products
+            for name, values in zip(names, dots(sources, targets, pairs), strict=True)
+        }
+        title, subject = self._mass["title"][pairs.sources], self._mass["subject"][pairs.targets]
+        found["overall"] = (
+            2 * (found["title_message"] + found["title_diff"] + found["body_diff"])
+            + found["title_subject"]
+            + found["body_message"]
+            + found["title_names"]
+            + found["body_names"]
+        ) / 5
+        for name in ("title_in_message", "title_in_change"):
+            found[name] /= title + 0.3
+        for name in ("subject_in_text", "subject_in_title"):
+            found[name] /= subject + 0.3
+        for name in (
+            "identifiers",
+            "title_identifiers",
+            "identifiers_in_message",
+            "identifiers_in_names",
+            "rare_words",
+        ):
+            found[name] = np.log1p(found[name])
+        found = {name: np.sqrt(values) for name, values in found.items()}
+        for field, mass in self._mass.items():
+            side = pairs.sources if field in ("title", "body") else pairs.targets
+            found[f"{field}_length"] = np.log1p(mass[side])
+        return found
+
+
+# MERGED:
+# Evidence from when an issue was open and a commit was made.
+
+_ALL_TIME = 2.0**38  # seconds; past the year 9999
+
+
+class TimeEvidence:
+    """Gaps are measured in time, and in commits made meanwhile, which suits any pace of work."""
+
+    def __init__(self, timeline: Timeline, date_only: Mask, authors: Indices) -> None:
+        self._timeline = timeline
+        # Each author's history is laid after the last, so one search counts within an author.
+        self._offsets = authors * _ALL_TIME
+        self._by_author = _known(self._offsets + timeline.committed)
+        self._own_place = _places(self._by_author, self._offsets + timeline.committed)
+        created, closed = timeline.created, timeline.closed
+        commits = _known(timeline.committed)
+        landings = np.unique(_known(timeline.landed))
+        self._commit_place = _places(commits, timeline.committed)
+        self._landing_place = _places(landings, timeline.landed)
+        self._opening_place, self._closing_place = (
+            _places(commits, created),
+            _places(commits, closed),
+        )
+        self._closing_landing = _places(landings, closed)
+        closings = _known(closed)
+        self._of_source = {
+            "has_created": ~np.isnan(created),
+            "has_closed": ~np.isnan(closed),
+            "open": np.isnan(closed) & (len(closings) > 0),
+            "date_only": date_only,
+            "lifetime": _log_gap(closed - created),
+            "commits_in_lifetime": _log_count(self._closing_place - self._opening_place),
+            # Issues closed in one sweep say little about when each was fixed.
+            "closed_together": _log_count(_near(closings, closed, HOUR / 2)),
+            "closed_that_week": _log_count(
+                _near(closings, closed, 3 * DAY) / (1 + _near(commits, closed, 3 * DAY))
+            ),
+            "commits_near_closing": _log_count(_near(commits, closed, DAY)),
+        }
+
+    def __call__(self, pairs: Pairs) -> Evidence:
+        line, source, target = self._timeline, pairs.sources, pairs.targets
+        created, closed = line.created[source], line.closed[source]
+        gaps = {
+            "authored_after_opening": line.authored[target] - created,
+            "landed_after_opening": line.landed[target] - created,
+            "committed_before_closing": closed - line.committed[target],
+            "landed_before_closing": closed - line.landed[target],
+        }
+        own_place, offsets = self._own_place[target], self._offsets[target]
+        counts = {
+            "own_commits_since_opening": own_place - _places(self._by_author, offsets + created),
+            "own_commits_until_closing": _places(self._by_author, offsets + closed) - own_place,
+            "commits_since_opening": self._commit_place[target] - self._opening_place[source],
+            "commits_until_closing": self._closing_place[source] - self._commit_place[target],
+            "landings_until_closing": self._closing_landing[source] - self._landing_place[target],
+        }
+        found: Evidence = {name: values[source] for name, values in self._of_source.items()}
+        for name, gap in gaps.items():
+            found[name], found[f"not_{name}"] = _log_gap(gap), _log_gap(-gap)
+        for name, count in counts.items():
+            found[name], found[f"not_{name}"] = _log_count(count), _log_count(-count)
+        for name in ("committed_before_closing", "landed_before_closing"):
+            for label, scale in (
+                ("seconds", 15),
+                ("minutes", 300),
+                ("hours", 3 * HOUR),
+                ("days", 3 * DAY),
+            ):
+                found[f"{name}_{label}"] = np.nan_to_num(1 / (1 + np.abs(gaps[name]) / scale))
+        found["in_lifetime"] = (gaps["landed_after_opening"] >= 0) & ~(
+            gaps["committed_before_closing"] < -60
+        )
+        return found
+
+
+def _known(times: Floats) -> Floats:
+    return np.sort(times[~np.isnan(times)])
+
+
+def _places(known: Floats, moments: Floats) -> Floats:
+    """How many of the known times are not after each moment."""
+    return np.where(np.isnan(moments), np.nan, np.searchsorted(known, moments, "right"))
+
+
+def _near(known: Floats, moments: Floats, reach: float) -> Floats:
+    return np.nan_to_num(_places(known, moments + reach) - _places(known, moments - reach))
+
+
+def _log_count(counts: Floats) -> Floats:
+    """0 for what is negative or unknown."""
+    return np.log1p(np.fmax(counts, 0).astype(np.float32))
+
+
+def _log_gap(seconds: Floats) -> Floats:
+    return _log_count(seconds / 600)
+
+
+# MERGED:
+# Evidence from who reported an issue, who was assigned to it, and who made a commit.
+
+_NAMES_AT_ONCE = 200
+
+
+class PeopleEvidence:
+    """Names are compared by their runs of three letters, so `tbish` is near `Timothy A. Bish`."""
+
+    def __init__(self, sources: Artifacts, targets: Artifacts) -> None:
+        logins = targets["email"].str.extract(r"^(?:\d+\+)?([^@]+)")
+        roles = [
+            sources["assignee"],
+            sources["author"],
+            targets["author"],
+            targets["committer"],
+            logins,
+        ]
+        names = pl.concat(roles).drop_nulls().unique().sort()
+        # Each role as an index into `names`; the last index is for nobody.
+        self.assignee, self.reporter, self.author, self.committer, self._login = (
+            role.cast(pl.Enum(names)).to_physical().cast(pl.Int64).fill_null(len(names)).to_numpy()
+            for role in roles
+        )
+        self.nobody = len(names)
+        self._letters = _letter_runs([*names, ""])
+        in_issues = np.union1d(self.assignee, self.reporter)
+        self._credited = _credits(names, in_issues, targets)
+        commits_by = np.bincount(self.author, minlength=self.nobody + 1)
+        self._author_share = np.log(commits_by / max(len(targets), 1) + 1e-3)
+        # Whether a person appears in the history at all tells how much a mismatch means.
+        authors = self._letters[np.union1d(self.author, self._login)]
+        self._is_author = np.zeros(len(names) + 1, np.float32)
+        self._is_author[in_issues] = _closest(self._letters[in_issues], authors)
+
+    def __call__(self, pairs: Pairs) -> Evidence:
+        author, committer = self.author[pairs.targets], self.committer[pairs.targets]
+        found: Evidence = {
+            "has_assignee": self.assignee[pairs.sources] != self.nobody,
+            "has_reporter": self.reporter[pairs.sources] != self.nobody,
+            "self_assigned": ((self.assignee == self.reporter) & (self.assignee != self.nobody))[
+                pairs.sources
+            ],
+            "author_share": self._author_share[author],
+        }
+        for role, people in (("assignee", self.assignee), ("reporter", self.reporter)):
+            person = people[pairs.sources]
+            found[f"{role}_is_author"] = np.maximum(
+                self._alike(person, author), self._alike(person, self._login[pairs.targets])
+            )
+            found[f"{role}_is_committer"] = self._alike(person, committer)
+            found[f"{role}_is_credited"] = Pairs(person, pairs.targets).within(self._credited)
+            found[f"{role}_commits"] = self._is_author[person] ** 2
+        return found
+
+    def _alike(self, left: Indices, right: Indices) -> Floats:
+        pairs = Pairs(left, right)
+        distinct = pairs.unique()
+        (cosines,) = dots([self._letters], self._letters, distinct)
+        return np.asarray(cosines[pairs.positions(distinct)] ** 2)
+
+
+def _letter_runs(names: list[str]) -> Sparse:
+    runs: dict[str, int] = {}
+    rows, columns = [], []
+    for row, name in enumerate(names):
+        letters = re.sub(
+            r"[\W_]", "", unicodedata.normalize("NFKD", name.partition("@")[0])
+        ).lower()
+        for start in range(max(len(letters) - 2, bool(letters))):
+            rows.append(row)
+            columns.append(runs.setdefault(letters[start : start + 3], len(runs)))
+    shape = (len(names), max(len(runs), 1))
+    return normalised(presence(incidence(np.array(rows, int), np.array(columns, int), shape)))
+
+
+def _closest(names: Sparse, others: Sparse) -> Floats:
+    """Each name's highest cosine with any of the others."""
+    postings = others.T.tocsr()
+
+    def of_block(rows: slice) -> Floats:
+        return np.asarray((names[rows] @ postings).toarray().max(axis=1))
+
+    return np.concatenate(in_threads(of_block, slices(names.shape[0], _NAMES_AT_ONCE)))
+
+
+def _credits(names: pl.Series, people: Indices, targets: Artifacts) -> Pairs:
+    """People, with the commits whose message names them in full or by a first or last name."""
+    wanted = names.to_frame("name").with_row_index("person").filter(pl.col("person").is_in(people))
+    parts = wanted.select(
+        "person", part=pl.col("name").str.to_lowercase().str.extract_all(r"\w{4,}")
+    )
+    message = pl.concat_str("title", "body", separator=" ").str.to_lowercase()
+    words = targets.table.lazy().select(part=message.str.extract_all(r"\w{4,}"))
+    words = words.with_row_index("target").explode("part")
+    found = (
+        words.join(parts.lazy().explode("part"), "part")
+        .select("person", "target")
+        .collect(engine="streaming")
+    )
+    return Pairs(found["person"].to_numpy(), found["target"].to_numpy()).unique()
+
+
+# MERGED:
+# Evidence from what kind of issue and what kind of commit they are.
+
+_TEST = r"(?i)test|spec\b"
+_PROSE = r"(?i)\.(md|rst|txt|adoc|html)$|(^|/)(docs?/|readme|changelog|changes|news)"
+_CHORE = r"(?i)\b(bump|release|version|typos?|changelog|prepare|format|whitespace|licen[sc]e)\b"
+_REPAIR = r"(?i)\b(fix|resolv|bug|patch|issue|correct|avoid|prevent)"
+
+
+class TraitEvidence:
+    def __init__(self, sources: Artifacts, targets: Artifacts, merges: Indices) -> None:
+        of_source = sources.table.select(
+            fixed=IS_FIXED, declined=IS_DECLINED, duplicate=IS_DUPLICATE
+        )
+        paths, subject = pl.col("paths"), pl.col("title")
+        of_target = targets.table.select(
+            merge=pl.col("parents").list.len() > 1,
+            has_diff=pl.col("diff").is_not_null(),
+            files=paths.list.len().log1p(),
+            tests=paths.list.eval(pl.element().str.contains(_TEST)).list.mean(),
+            prose=paths.list.eval(pl.element().str.contains(_PROSE)).list.mean(),
+            chore=subject.str.contains(_CHORE),
+            repair=subject.str.contains(_REPAIR),
+            revert=subject.str.contains(r"(?i)^revert"),
+            request=subject.str.contains(r"(?i)^merge")
+            & ~subject.str.contains(r"(?i)^merge (remote|branch)"),
+        )
+        self._of_source, self._of_target = _arrays(of_source), _arrays(of_target)
+        brought = np.bincount(merges[merges >= 0], minlength=len(targets))
+        self._of_target["brings"] = np.log1p(brought)
+        self._of_target["on_branch"] = (merges >= 0).astype(np.float32)
+        self._of_target["branch_length"] = np.log1p(brought[merges]) * (merges >= 0)
+
+    def __call__(self, pairs: Pairs) -> Evidence:
+        return {name: values[pairs.sources] for name, values in self._of_source.items()} | {
+            name: values[pairs.targets] for name, values in self._of_target.items()
+        }
+
+
+def _arrays(table: pl.DataFrame) -> dict[str, Floats]:
+    return {column.name: column.to_numpy() for column in table.cast(pl.Float32).fill_null(0)}
+
+
+# MERGED:
+# All the evidence that a pair gives before anything has been scored.
+
+
+class DirectEvidence:
+    """Columns named `family.name`. Each pair is compared with the same fixed `candidates`, so its
+    evidence does not depend on which other pairs are asked about."""
+
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        sources, targets, candidates = project.sources, project.targets, project.candidates
+        self.people = PeopleEvidence(sources, targets)
+        self._families: dict[str, Callable[[Pairs], Evidence]] = {
+            "words": WordEvidence(project.views),
+            "time": TimeEvidence(
+                project.timeline,
+                sources["date_only"].fill_null(False).to_numpy(),
+                self.people.author,
+            ),
+            "people": self.people,
+            "traits": TraitEvidence(sources, targets, project.timeline.merges),
+        }
+        measured = in_blocks(lambda rows: self._measure(candidates[rows]), len(candidates))
+        self._leaders = {
+            name: (
+                Leaders.of(candidates.sources, candidates.targets, values, len(sources), 0),
+                Leaders.of(candidates.targets, candidates.sources, values, len(targets), 0),
+            )
+            for name, values in _contested(measured).items()
+        }
+        self.of_candidates = measured | in_blocks(
+            lambda rows: self._compare(candidates[rows], of_rows(measured, rows)), len(candidates)
+        )
+
+    def __call__(self, pairs: Pairs) -> Evidence:
+        measured = self._measure(pairs)
+        return measured | self._compare(pairs, measured)
+
+    def _measure(self, pairs: Pairs) -> Evidence:
+        found = (in_family(name, family(pairs)) for name, family in self._families.items())
+        return {name: values for family in found for name, values in family.items()}
+
+    def _compare(self, pairs: Pairs, measured: Evidence) -> Evidence:
+        found = {}
+        for name, values in _contested(measured).items():
+            of_source, of_target = self._leaders[name]
+            found[f"{name}_lead"] = values - of_source.rival(pairs.sources, pairs.targets)[1]
+            found[f"{name}_claim"] = values - of_target.rival(pairs.targets, pairs.sources)[1]
+        return found
+
+
+def _contested(evidence: Evidence) -> dict[str, Floats]:
+    """The evidence in which it matters who is first."""
+    in_time = 0.5 + 0.5 * evidence["time.in_lifetime"]
+    return {
+        "words.overall": evidence["words.overall"],
+        "words.timely": evidence["words.overall"] * in_time,
+        "words.message": evidence["words.title_message"] * in_time,
+        "words.diff": (evidence["words.title_diff"] + evidence["words.body_diff"]) * in_time,
+        "time.closing": evidence["time.landed_before_closing_hours"]
+        + evidence["time.landed_before_closing_minutes"]
+        + evidence["time.landed_before_closing_days"],
+    }

@@ -1,1 +1,0 @@
-"""Evidence about a requirement and a file, or any other two documents."""

@@ -1,1 +1,0 @@
-"""Evidence about an issue and a commit."""

@@ -1,0 +1,195 @@
+"""Why the model believes in a pair, in plain words."""
+
+import re
+from collections.abc import Callable
+
+import numpy as np
+import polars as pl
+
+from tracemend.core.arrays import Floats, Indices
+from tracemend.core.artifacts import DAY, HOUR
+from tracemend.core.pairs import Pairs
+from tracemend.models.base import Project
+from tracemend.models.evidence.base import Pass, strongest_facts
+
+# MERGED:
+# Why the model believes in a pair, in plain words.
+
+# The evidence behind each reason, as a pattern over its names.
+_EVIDENCE = {
+    "message": r"words\.(\w*(message|subject)(?!_length)|overall|timely)",
+    "names": r"words\.\w*(names|paths)",
+    "diff": r"words\.\w*(diff(?!_length)|change|identifiers$|rare)",
+    "closing": r"time\.(\w*(before|until)_closing|closing_)",
+    "opening": r"time\.\w*(opening|in_lifetime)",
+    "assignee": r"people\.assignee_is",
+    "reporter": r"people\.reporter_is",
+    "neighbour": r"neighbours\.",
+}
+
+
+def commit_reasons(
+    project: Project, pairs: Pairs, inputs: Floats, first: Pass, second: Pass
+) -> list[str]:
+    """The facts that hold for each pair, ordered by how far its logit falls without them."""
+    names = second.names
+    facts = _facts(
+        project,
+        pairs,
+        lambda name: (
+            pl.lit(pl.Series(inputs[:, names.index(name)])) if name in names else pl.lit(0)
+        ),
+    )
+    direct = inputs[:, [names.index(name) for name in first.names]]
+    falls = np.column_stack(
+        [
+            _fall(second, inputs, pattern)
+            if reason == "neighbour"
+            else _fall(first, direct, pattern)
+            for reason, pattern in _EVIDENCE.items()
+        ]
+    )
+    # A lead counts outside the network, and is what a person would look up first.
+    is_lead = pl.lit(pl.Series(pairs.within(project.leads)))
+    facts = facts.with_columns(
+        lead=pl.when(is_lead).then(pl.lit("the discussion points at its pull request"))
+    )
+    return strongest_facts(facts, np.column_stack([falls, np.full(len(pairs), np.inf)]))
+
+
+def _fall(stage: Pass, inputs: Floats, pattern: str) -> Floats:
+    chosen = np.array([bool(re.match(pattern, name)) for name in stage.names])
+    network = stage.network
+    return network.logits(inputs) - network.logits(np.where(chosen, network.mean, inputs))
+
+
+def _facts(project: Project, pairs: Pairs, evidence: Callable[[str], pl.Expr]) -> pl.DataFrame:
+    """A sentence for each pair and reason, or null where there is nothing to say."""
+    line, source, target = project.timeline, pairs.sources, pairs.targets
+    until_closing, landing = (
+        line.closed[source] - times[target] for times in (line.committed, line.landed)
+    )
+    on_landing = np.abs(landing) < np.abs(until_closing)
+    rows = pl.DataFrame(
+        {
+            **{
+                field: project.views.shared_words(field, pairs)
+                for field in ("message", "names", "diff")
+            },
+            "closing": np.where(on_landing, landing, until_closing),
+            "verb": np.where(on_landing, "merged", "committed"),
+            "opening": line.authored[target] - line.created[source],
+            "coarse": project.sources["date_only"].gather(source)
+            | project.targets["date_only"].gather(target),
+        },
+        nan_to_null=True,
+    )
+
+    def role(person: str) -> pl.Expr:
+        return (
+            pl.when(evidence(f"people.{person}_is_author") > 0.3)
+            .then(pl.lit(f"the author's name matches the {person}'s"))
+            .when(evidence(f"people.{person}_is_committer") > 0.3)
+            .then(pl.lit(f"the committer's name matches the {person}'s"))
+        )
+
+    def near(*names: str) -> pl.Expr:
+        return pl.max_horizontal(evidence(f"neighbours.{name}") for name in names) > 0.7
+
+    return rows.select(
+        message=pl.lit("the message shares ") + pl.col("message"),
+        names=pl.lit("file names share ") + pl.col("names"),
+        diff=pl.lit("the diff shares ") + pl.col("diff"),
+        closing=pl.concat_str(
+            "verb",
+            _gap(pl.col("closing"), "before", "after"),
+            pl.lit("the issue was closed"),
+            separator=" ",
+        ),
+        opening=pl.format(
+            "written {} the issue was opened", _gap(pl.col("opening"), "after", "before")
+        ),
+        assignee=role("assignee"),
+        reporter=role("reporter"),
+        neighbour=pl.when(near("merged"))
+        .then(pl.lit("it merges a likely commit"))
+        .when(near("merge", "same_branch"))
+        .then(pl.lit("it was merged with other likely commits"))
+        .when(near("parent", "children"))
+        .then(pl.lit("it is next to a likely commit by the same author")),
+    )
+
+
+def _gap(seconds: pl.Expr, forwards: str, backwards: str) -> pl.Expr:
+    size = seconds.abs()
+
+    def counted(unit: str, length: int) -> pl.Expr:
+        count = (size / length).round().cast(pl.Int64)
+        word = pl.when(seconds >= 0).then(pl.lit(forwards)).otherwise(pl.lit(backwards))
+        plural = pl.when(count == 1).then(pl.lit("")).otherwise(pl.lit("s"))
+        return pl.format(f"{{}} {unit}{{}} {{}}", count, plural, word)
+
+    return (
+        pl.when(size >= 2 * DAY)
+        .then(counted("day", DAY))
+        .when(pl.col("coarse") & size.is_not_null())
+        .then(pl.lit("about the day"))
+        .when(size >= 2 * HOUR)
+        .then(counted("hour", HOUR))
+        .when(size >= 60)
+        .then(counted("minute", 60))
+        .when(size < 60)
+        .then(pl.lit("the minute"))
+    )
+
+
+# MERGED:
+# Why the model believes in a pair of documents, in plain words.
+
+_NOTABLE = 1.5  # as a standard score
+
+
+def document_reasons(
+    project: Project, pairs: Pairs, evidence: dict[str, Floats], passages: Indices
+) -> list[str]:
+    """The facts that hold for each pair, ordered by how far they stand out, then the best lines."""
+    views, absent = project.views, np.zeros(len(pairs))
+
+    def value(*names: str) -> Floats:
+        return np.asarray(np.max([evidence.get(name, absent) for name in names], axis=0))
+
+    def where(strength: Floats, sentence: str) -> tuple[pl.Series, Floats]:
+        return pl.Series(
+            [sentence if holds else None for holds in strength >= _NOTABLE], dtype=pl.String
+        ), strength / 2
+
+    facts = [
+        (
+            "the text shares " + views.shared_words("content", pairs),
+            value("alike.words", "alike.passage"),
+        ),
+        ("the name shares " + views.shared_words("name", pairs), value("alike.name")),
+        ("it defines " + views.shared_words("declarations", pairs), value("alike.declarations")),
+        where(value("alike.meaning", "alike.topics"), "it is about the same subject"),
+        where(value("context.used_by_likely"), "a likely target uses it"),
+        where(value("context.uses_likely"), "it uses a likely target"),
+        where(
+            10 * value("known.like_source", "known.neighbour"),
+            "a similar source is known to link to it",
+        ),
+    ]
+    sentences, strengths = zip(*facts, strict=True)
+    said = strongest_facts(
+        pl.DataFrame({str(n): s for n, s in enumerate(sentences)}), np.column_stack(strengths)
+    )
+    lines = project.passages.lines[np.maximum(passages, 0)].rows()
+    return [
+        "; ".join(filter(None, [text, passage >= 0 and _lines(*span)]))
+        for text, passage, span in zip(said, passages.tolist(), lines, strict=True)
+    ]
+
+
+def _lines(first: int | None, last: int | None) -> str:
+    if first is None:
+        return ""
+    return f"line {first} matches best" if first == last else f"lines {first}-{last} match best"

@@ -1,0 +1,176 @@
+"""The baselines that need only term counts."""
+
+import numpy as np
+from scipy import sparse
+
+from tracemend.core.arrays import Floats, Indices, Sparse, slices, unit_rows
+from tracemend.core.linalg import by_rows, holders, nearest_rows, rows_divided, shares, with_values
+from tracemend.core.pairs import Pairs
+from tracemend.core.parallel import in_threads
+from tracemend.models.base import Project
+from tracemend.models.similarity.base import Similarity
+from tracemend.text.term_matrix import (
+    Bags,
+    distributions,
+    inverse_frequencies,
+    shared_sums,
+    tf_idf,
+    topic_coordinates,
+)
+
+# MERGED:
+# Similarities of texts that are points in a space.
+
+
+class DotProduct(Similarity):
+    def __init__(self, project: Project, sources: Sparse, targets: Sparse) -> None:
+        super().__init__(project)
+        # A product takes the wider type, so the many targets need no copy.
+        self._sources, self._targets = sources.astype(float), targets
+
+    def grid(self, sources: Indices, targets: Indices) -> Floats:
+        return np.transpose((self._targets[targets] @ self._sources[sources].T).toarray())
+
+
+class Points(Similarity):
+    """`vectors` has a row for each source and then for each target; zeros for an empty text."""
+
+    def __init__(self, project: Project, vectors: Floats) -> None:
+        super().__init__(project)
+        self._sources, self._targets = np.split(vectors.astype(float), [len(project.sources)])
+
+
+class Cosine(Points):
+    def grid(self, sources: Indices, targets: Indices) -> Floats:
+        return unit_rows(self._sources[sources]) @ unit_rows(self._targets[targets]).T
+
+
+class Euclidean(Points):
+    """1 / (1 + distance)."""
+
+    def grid(self, sources: Indices, targets: Indices) -> Floats:
+        left, right = self._sources[sources], self._targets[targets]
+        across, down = (right**2).sum(axis=1), (left**2).sum(axis=1, keepdims=True)
+        distances = np.sqrt(np.maximum(down + across - 2 * left @ right.T, 0))
+        return np.where(down * across > 0, 1 / (1 + distances), 0)
+
+
+# MERGED:
+# The baselines that need only term counts.
+
+SATURATION, LENGTH_WEIGHT = 1.2, 0.75  # BM25's k1 and b
+TOPICS = 100
+
+
+def tfidf(project: Project, bags: Bags) -> Similarity:
+    return DotProduct(project, *_weighted(bags))
+
+
+def bm25(project: Project, bags: Bags) -> Similarity:
+    """Lucene's formula, as a share of what a target full of the source's terms would get."""
+    queries, counts = bags.sources, bags.targets
+    holding = holders(counts)
+    rarity = np.log1p((counts.shape[0] - holding + 0.5) / (holding + 0.5)) * (holding > 0)
+    lengths = counts.sum(axis=1).astype(float)
+    relative = np.repeat(lengths / (lengths.mean() or 1), np.diff(counts.indptr))
+    damping = SATURATION * (1 - LENGTH_WEIGHT + LENGTH_WEIGHT * relative)
+    return DotProduct(
+        project,
+        shares(with_values(queries, queries.data * rarity[queries.indices])),
+        with_values(counts, counts.data / (counts.data + damping)),
+    )
+
+
+def lsi(project: Project, bags: Bags, seed: int) -> Similarity:
+    """The cosine of TF-IDF vectors, within the main directions of both sides."""
+    weighted = sparse.vstack(_weighted(bags), "csr", float)
+    if min(weighted.shape) <= TOPICS:  # every direction would be kept
+        return tfidf(project, bags)
+    return Cosine(project, topic_coordinates(weighted, TOPICS, seed))
+
+
+class JensenShannon(Similarity):
+    """One minus the divergence in bits, to which only shared terms contribute."""
+
+    def __init__(self, project: Project, bags: Bags) -> None:
+        super().__init__(project)
+        self._sources, self._targets = distributions(bags.sources), distributions(bags.targets)
+
+    def grid(self, sources: Indices, targets: Indices) -> Floats:
+        return shared_sums(
+            self._sources[sources],
+            self._targets[targets],
+            lambda p, q: (p * np.log2(1 + q / p) + q * np.log2(1 + p / q)) / 2,
+        )
+
+
+def _weighted(bags: Bags) -> tuple[Sparse, Sparse]:
+    rarity = inverse_frequencies(bags.sources, bags.targets)
+
+    def weighted(counts: Sparse) -> Sparse:
+        return by_rows(lambda rows: tf_idf(counts[rows].astype(float), rarity), counts.shape[0])
+
+    return weighted(bags.sources), weighted(bags.targets)
+
+
+# MERGED:
+# The soft cosine of raw counts, in which like terms partly match. Its values are gensim's.
+
+NEIGHBOURS = 100
+
+_ROWS_AT_ONCE = 256
+
+
+class SoftCosine(Similarity):
+    def __init__(self, project: Project, bags: Bags, likeness: Sparse) -> None:
+        super().__init__(project)
+        self._likeness = likeness
+        self._sources = self._of_length_one(bags.sources.astype(float))
+        self._targets = self._of_length_one(bags.targets.astype(float))
+
+    def grid(self, sources: Indices, targets: Indices) -> Floats:
+        left, right = self._sources[sources], self._targets[targets]
+        if len(sources) > len(targets):  # spreading is the costly step, so the fewer get it
+            return np.asarray(left @ self._spread(right).T)
+        return np.asarray(right @ self._spread(left).T).T
+
+    def _spread(self, counts: Sparse) -> Floats:
+        """Each text's weight on its terms and on those like them."""
+        return (counts @ self._likeness).toarray()
+
+    def _of_length_one(self, counts: Sparse) -> Sparse:
+        def squares(rows: slice) -> Floats:
+            return np.asarray((counts[rows] * self._spread(counts[rows])).sum(axis=1))
+
+        lengths = np.sqrt(
+            np.concatenate(in_threads(squares, slices(counts.shape[0], _ROWS_AT_ONCE)))
+        )
+        return rows_divided(counts, lengths)
+
+
+def term_likeness(vectors: Floats) -> Sparse:
+    """The squared cosines of near terms. A term without a vector is like itself alone.
+
+    As in gensim, terms choose in turn among their nearest, up to `NEIGHBOURS` partners each.
+    """
+    size = len(vectors)
+    if not size:
+        return sparse.csr_array((0, 0))
+    neighbours, cosines = _nearest(unit_rows(vectors))
+    chosen, room = np.zeros(neighbours.shape, bool), np.full(size, NEIGHBOURS)
+    for term in range(size):
+        near = neighbours[term, : room[term]]
+        is_partner = (chosen[near] & (neighbours[near] == term)).any(axis=1)
+        is_new = (cosines[term, : len(near)] > 0) & (room[near] > 0) & ~is_partner
+        chosen[term, : len(near)] = is_new
+        room[near[is_new]] -= 1
+        room[term] -= is_new.sum()
+    half = Pairs(chosen.nonzero()[0], neighbours[chosen]).matrix(cosines[chosen] ** 2, (size, size))
+    return sparse.csr_array(half + half.T + sparse.eye_array(size))
+
+
+def _nearest(units: Floats) -> tuple[Indices, Floats]:
+    """Each term's nearest others, the nearest first, and their cosines."""
+    near, cosines = nearest_rows(units, np.arange(len(units)), NEIGHBOURS)
+    order = np.argsort(-cosines)
+    return np.take_along_axis(near, order, 1), np.take_along_axis(cosines, order, 1)

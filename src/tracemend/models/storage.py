@@ -1,0 +1,73 @@
+"""The file of any saved model: safetensors, with a JSON description under the key `tracemend`."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from tracemend.core import limits
+from tracemend.core.errors import InputError, optional
+from tracemend.core.files import replacing
+
+# MERGED:
+# The file of any saved model: safetensors, with a JSON description under the key `tracemend`.
+
+FORMAT = 1
+
+
+def is_saved_model(path: Path) -> bool:
+    """Whether it starts as safetensors do: with the length of a JSON object, then the object."""
+    with path.open("rb") as file:
+        return file.read(9)[7:] == b"\0{"
+
+
+def saved_model_name(path: Path) -> str:
+    with saved_model(path) as (about, _):
+        return str(about["model"])
+
+
+@contextmanager
+def saved_model(path: Path) -> Iterator[tuple[dict[str, Any], Any]]:
+    """The description and the open file. What the block misses in either counts as damage."""
+    if path.is_file():
+        limits.MODEL.check(path, path.stat().st_size)
+    try:
+        with safe_open(path, "numpy") as file:
+            about = json.loads((file.metadata() or {})["tracemend"])
+            if about["format"] <= FORMAT:
+                yield about, file
+                return
+    except (OSError, SafetensorError, KeyError, RecursionError, TypeError, ValueError):
+        raise InputError(f"{path}: not a tracemend model, or damaged; save it again") from None
+    raise InputError(f"{path}: saved in the newer format {about['format']}; upgrade tracemend")
+
+
+def save_model(path: Path, about: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> None:
+    try:
+        with replacing(path) as file:
+            file.write(save(arrays, {"tracemend": json.dumps({"format": FORMAT} | about)}))
+    except OSError as error:
+        raise InputError(
+            f"{path}: cannot be saved ({error.strerror}); choose another place"
+        ) from None
+
+
+# MERGED:
+# Keep Hugging Face's libraries off the network.
+
+
+@contextmanager
+def hub_silenced(offline: bool) -> Iterator[None]:
+    """Told to use local files only, they would still ask their server for settings of their own."""
+    constants = optional("huggingface_hub.constants")
+    before = constants.HF_HUB_OFFLINE
+    constants.HF_HUB_OFFLINE = before or offline
+    try:
+        yield
+    finally:
+        constants.HF_HUB_OFFLINE = before

@@ -1,1 +1,0 @@
-"""Research data sets, in the layouts in which their authors published them."""

@@ -1,0 +1,227 @@
+"""A text with headings, whatever its format, and the documents that it divides into."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
+
+from tracemend.core.errors import quoted
+
+# MERGED:
+# Which ids are distinctive: unlikely to be written by anyone who does not mean the requirement.
+
+# Words, then numbers: REQ-12, SRS_4.2, SYS-NAV-003b, UC7.
+_ID = re.compile(
+    r"(?P<family>[A-Za-z][A-Za-z0-9]*?(?:[-_.][A-Za-z][A-Za-z0-9]*?)*)"
+    r"(?P<joint>[-_.]?)(?P<number>[0-9]+(?:[-_.][0-9]+)*[A-Za-z]?)"
+)
+# Standards, technologies and the parts of any text are numbered in the same way.
+_COMMON = re.compile(
+    r"(?i:utf|ucs|latin|windows|iso|iec|ieee|rfc|pep|cve|cwe|sha|crc|aes|rsa|pkcs|tlsv?|sslv?|http"
+    r"|ipv|oauth|x|v|u?int|float|python|java|gpt|covid)"
+    r"|(?![A-Z]{2})(?i:version|release|chapter|section|part|page|step|phase|level|figure|table"
+    r"|example|file|doc|day|week|sprint)"  # in capitals, these are somebody's prefix
+)
+_LONGEST = 80
+
+
+def distinctive(ids: Iterable[str]) -> dict[str, str]:
+    """Those ids that are distinctive, each with its family: the `REQ` of `REQ-12`."""
+    shaped = (_ID.fullmatch(text) for text in set(ids) if len(text) <= _LONGEST)
+    matches = [match for match in shaped if match and not _COMMON.fullmatch(match["family"])]
+    members = Counter(match["family"] for match in matches)
+
+    def is_in_a_series(match: re.Match[str]) -> bool:
+        """UC7 is as short as EC2, and only the ids around it tell them apart."""
+        family = match["family"]
+        return len(family) > 1 and (members[family] > 1 or match["number"].startswith("0"))
+
+    return {m[0]: m["family"] for m in matches if m["joint"] or is_in_a_series(m)}
+
+
+def file_id(path: str) -> str:
+    """A file's name without its extension. The `.1` of `SRS5.12.1` is not one."""
+    return re.sub(r"\.[A-Za-z]\w*$", "", path.rpartition("/")[2])
+
+
+# MERGED:
+# A text with headings, whatever its format, and the documents that it divides into.
+
+# The id starts a heading, perhaps after `3.1` or `Requirement`, or ends it in brackets.
+_WORD = r"(?P<id>[A-Z][\w.-]*\d[A-Za-z]?)"
+_LEADING = re.compile(
+    rf"(?:\d[\d.]*\)?\s+)?(?:(?i:requirement|use case):?\s+)?"
+    rf"[\[(]?{_WORD}(?![.-]?[A-Za-z0-9_])[\])]?",
+    re.ASCII,
+)
+_TRAILING = re.compile(rf"[\[({{]#?{_WORD}[\])}}]$", re.ASCII)
+AFTER_ID = " \xa0\t:\uff1a.-\u2013\u2014"
+# Word processors swap these in as people type.
+_AS_TYPED = str.maketrans("\u2010\u2011\u2013\xa0", "--- ")
+
+
+class Heading(NamedTuple):
+    level: int  # lower for the outer ones
+    text: str
+    start: int  # it takes up `lines[start:end]`
+    end: int
+
+
+class Cite(NamedTuple):
+    """A link that a document holds as data, and not in its text."""
+
+    id: str
+    relation: str | None  # None for plain coverage
+
+
+class Document(NamedTuple):
+    id: str
+    title: str
+    body: str
+    line: int | None  # where in the file the body starts
+    place: str  # where in the file its id stands, for messages
+    type: str | None = None  # only a requirement tool's items have one
+    cites: Sequence[Cite] = ()
+    attributes: Sequence[tuple[str, str]] = ()
+    is_aside: bool = False  # such as a heading: it may be cited, but takes no part in tracing
+
+
+@dataclass(frozen=True)
+class Outline:
+    lines: Sequence[str]
+    headings: Sequence[Heading]
+    has_line_numbers: bool = True  # a Word file has paragraphs, which nobody counts
+
+    def by_id(self, skipped: Counter[str]) -> list[Document]:
+        """A document for each heading with an id, or none if ids do not organise this text."""
+        labels = self._labels()
+        owners = self._owners(labels)
+        is_incidental = len(labels) < 2 and 3 * sum(o is not None for o in owners) < len(owners)
+        if not labels or is_incidental:
+            return []
+        preamble, *passages = self._passages()
+        owned: dict[int, list[int]] = {}
+        outside = [preamble]
+        for at, (heading, owner) in enumerate(zip(self.headings, owners, strict=True)):
+            if owner is None:
+                outside.append(passages[at])
+            elif owner == at:
+                owned[at] = list(passages[at])
+            else:
+                owned[owner] += range(heading.start, passages[at].stop)
+        skipped["passages outside any requirement"] += sum(map(self._has_text, outside))
+        return [self._document(*labels[at], self.headings[at], owned[at]) for at in owned]
+
+    def by_heading(self, name: str, skipped: Counter[str]) -> list[Document]:
+        """A document for each heading, with an id like the address of a link to it."""
+        if not self.headings:
+            return []
+        preamble, *passages = self._passages()
+        documents, anchors = [], Anchors()
+        if self._has_text(preamble):
+            documents.append(self._document(name, "", Heading(0, "", 0, 0), preamble))
+        next_levels = [heading.level for heading in self.headings[1:]] + [0]
+        for heading, passage, below in zip(self.headings, passages, next_levels, strict=True):
+            slug = anchors.new(heading.text)
+            if below > heading.level and not self._has_text(passage):
+                skipped["headings that only group others"] += 1
+            else:
+                documents.append(self._document(f"{name}#{slug}", heading.text, heading, passage))
+        return documents
+
+    def _labels(self) -> dict[int, tuple[str, str]]:
+        """The id and the title of each heading that has an id, by the heading's position."""
+        found = {}
+        for at, heading in enumerate(self.headings):
+            text = heading.text.translate(_AS_TYPED)
+            found[at] = list(filter(None, [_LEADING.match(text), _TRAILING.search(text)]))
+        words = (match["id"] for matches in found.values() for match in matches)
+        # Without a joint, only capitals set UC7 apart from a name such as Vector3.
+        ids = distinctive(word for word in words if word[:-1].isupper() or not word.isalnum())
+        return {
+            at: (match["id"], _without(match, self.headings[at].text))
+            for at, matches in found.items()
+            for match in reversed(matches)
+            if match["id"] in ids
+        }
+
+    def _owners(self, labels: dict[int, tuple[str, str]]) -> list[int | None]:
+        """For each heading, the requirement that it opens or stands under."""
+        owners: list[int | None] = []
+        around: list[int] = []
+        for at, heading in enumerate(self.headings):
+            around = [outer for outer in around if self.headings[outer].level < heading.level]
+            # `REQ-12 Rationale` under `REQ-12 Login` is a part of it.
+            if at in labels and all(labels[at][0] != labels[outer][0] for outer in around):
+                around.append(at)
+            owners.append(around[-1] if around else None)
+        return owners
+
+    def _passages(self) -> list[range]:
+        """The lines before the first heading, and those from each heading to the next."""
+        edges = [Heading(0, "", 0, 0), *self.headings, Heading(0, "", len(self.lines), 0)]
+        return [range(above.end, below.start) for above, below in pairwise(edges)]
+
+    def _has_text(self, lines: Sequence[int]) -> bool:
+        return any(self.lines[at].strip() for at in lines)
+
+    def _document(self, name: str, title: str, heading: Heading, lines: Sequence[int]) -> Document:
+        """The lines of a requirement nested in this one are left blank, so the rest keep count."""
+        own = {at: self.lines[at] for at in lines if self.lines[at].strip()}
+        first, last = min(own, default=heading.start), max(own, default=-1)
+        body = "\n".join(own.get(at, "") for at in range(first, last + 1))
+        if self.has_line_numbers:
+            return Document(name, title, body, first + 1, f"line {heading.start + 1}")
+        return Document(name, title, body, None, f"heading {quoted(heading.text)}")
+
+
+def _without(match: re.Match[str], heading: str) -> str:
+    return (heading[: match.start()] + heading[match.end() :]).lstrip(AFTER_ID).strip()
+
+
+class Anchors:
+    """Those of one text, as GitHub makes them, so that an id is also a link."""
+
+    def __init__(self) -> None:
+        self._repeats: dict[str, int] = {}
+
+    def new(self, heading: str) -> str:
+        words = re.sub(r"[^\w\s-]", "", heading.lower())
+        anchor = slug = re.sub(r"\s", "-", words) or "section"
+        while anchor in self._repeats:
+            self._repeats[slug] += 1
+            anchor = f"{slug}-{self._repeats[slug]}"
+        self._repeats[anchor] = 0
+        return anchor
+
+
+# MERGED:
+# The headings of reStructuredText.
+#
+# Docutils would follow includes and stop at Sphinx's directives, where only titles are wanted.
+# They start at the margin, and code is always indented, so a pattern finds them.
+
+_RULE = re.compile(r"([!-/:-@\[-`{-~])\1+\s*")
+_MARKUP = re.compile(r"(?::[\w:-]+:)?`+|\*+|\\")
+
+
+def rest_outline(text: str) -> Outline:
+    lines = text.split("\n")
+    headings: list[Heading] = []
+    levels: dict[tuple[str, bool], int] = {}  # a style's level is its order of appearance
+    for at, (title, rule) in enumerate(pairwise(lines)):
+        if not _RULE.fullmatch(rule) or not title.strip() or _RULE.fullmatch(title):
+            continue
+        previous_end = headings[-1].end if headings else 0
+        is_overlined = at > previous_end and lines[at - 1].rstrip() == rule.rstrip()
+        stands_alone = at == previous_end or not lines[at - 1].strip()
+        # Docutils takes a rule that is too short from four characters on.
+        is_long_enough = len(rule.rstrip()) >= min(len(title.strip()), 4)
+        if is_long_enough and (is_overlined or (stands_alone and not title[0].isspace())):
+            level = levels.setdefault((rule[0], is_overlined), len(levels) + 1)
+            headings.append(
+                Heading(level, _MARKUP.sub("", title).strip(), at - is_overlined, at + 2)
+            )
+    return Outline(lines, headings)

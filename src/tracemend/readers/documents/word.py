@@ -1,0 +1,371 @@
+"""The paragraphs, headings and tables of a Word file, with all tracked changes accepted.
+
+The library's own `text` leaves out insertions, content controls and text boxes, so the
+elements are walked here.
+"""
+
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import docx
+from docx.opc.exceptions import OpcError
+from docx.oxml import parse_xml
+from docx.oxml.ns import qn
+from lxml import etree
+
+from tracemend.core.errors import InputError
+from tracemend.readers.documents.files import Contents, File, by_row, has_requirements
+from tracemend.readers.documents.outline import (
+    AFTER_ID,
+    Document,
+    Heading,
+    Outline,
+    distinctive,
+    file_id,
+)
+from tracemend.readers.files import Element, check_expansion, refusing_damage, xml_error
+from tracemend.readers.table_parsing import Grid, plain, sheet_grid
+from tracemend.readers.tables import Table
+
+# MERGED:
+# The paragraphs, headings and tables of a Word file, with all tracked changes accepted.
+#
+# The library's own `text` leaves out insertions, content controls and text boxes, so the
+# elements are walked here.
+
+_PARAGRAPH, _TEXT, _VALUE = qn("w:p"), qn("w:t"), qn("w:val")
+_CHARACTERS = {qn("w:tab"): "\t", qn("w:br"): "\n", qn("w:cr"): "\n", qn("w:noBreakHyphen"): "-"}
+_NOT_SHOWN = {
+    *map(qn, ("w:pPr", "w:del", "w:moveFrom")),
+    "{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallback",  # a second copy
+}
+_LEVEL = f"{qn('w:pPr')}/{qn('w:outlineLvl')}"
+_STYLE = f"{qn('w:pPr')}/{qn('w:pStyle')}"
+_SPAN, _MERGE = (f"{qn('w:tcPr')}/{qn(name)}" for name in ("w:gridSpan", "w:vMerge"))
+_MOST_COLUMNS = 63  # Word's own limit
+_BODY_LEVEL = 10  # Word's outline level for what is no heading
+
+
+class WordTable(NamedTuple):
+    rows: list[list[str]]  # all of one length
+    lines: range  # those of the outline that it takes up
+    row_starts: set[int]  # the first of them in each row
+
+
+class WordFile(NamedTuple):
+    outline: Outline
+    tables: list[WordTable]
+
+
+def read_word(path: Path, data: bytes) -> WordFile:
+    remedy = "open it and save it as .docx"
+    failures = (OpcError, KeyError, TypeError, AttributeError)
+    with refusing_damage(f"{path}: a damaged Word file; {remedy}", *failures):
+        check_expansion(path, data)
+        try:
+            document = docx.Document(io.BytesIO(data))
+            styles = {style.get(qn("w:styleId")): style for style in document.styles.element}
+            notes = _notes(document.part)
+        except etree.XMLSyntaxError as error:
+            raise xml_error(path, error.msg, remedy) from None
+    lines: list[str] = []
+    headings, places = [], {}
+    for paragraph in _within(document.element, _PARAGRAPH):
+        style = styles.get(_value(paragraph, _STYLE))
+        # A table of contents names every requirement, and says nothing about any.
+        if re.fullmatch(r"(?i)toc \d", _value(style, qn("w:name"))):
+            continue
+        text = "".join(_pieces(paragraph, notes))
+        if text.strip() and (level := _level(paragraph, style, styles)) < _BODY_LEVEL:
+            headings.append(Heading(level, " ".join(text.split()), len(lines), len(lines) + 1))
+        places[paragraph] = len(lines)
+        lines.append(text)
+    tables = (_table(table, places, lines) for table in _within(document.element, qn("w:tbl")))
+    return WordFile(Outline(lines, headings, has_line_numbers=False), list(filter(None, tables)))
+
+
+def _table(table: Element, places: Mapping[Element, int], lines: list[str]) -> WordTable | None:
+    """A row whose first cell is merged with the one above goes on with that row."""
+
+    def lines_in(element: Element) -> list[int]:
+        return [places[each] for each in _within(element, _PARAGRAPH) if each in places]
+
+    rows: list[list[str]] = []
+    starts = set()
+    for row in _within(table, qn("w:tr")):
+        cells, texts = list(_within(row, qn("w:tc"))), []
+        for cell in cells:
+            texts.append("\n".join(lines[at] for at in lines_in(cell)).strip())
+            span = _value(cell, _SPAN)
+            texts += [""] * (int(span) - 1 if re.fullmatch(r"\d\d?", span) else 0)
+        starts.update(lines_in(row)[:1])
+        if rows and cells and cells[0].find(_MERGE) is not None and not texts[0]:
+            pairs = zip_longest(rows.pop(), texts, fillvalue="")
+            texts = ["\n".join(filter(None, pair)) for pair in pairs]
+        rows.append(texts[:_MOST_COLUMNS])
+    if not (own := lines_in(table)) or not any(rows):
+        return None
+    width = max(map(len, rows))
+    padded = [row + [""] * (width - len(row)) for row in rows]
+    return WordTable(padded, range(own[0], own[-1] + 1), starts)
+
+
+def _notes(part: Any) -> dict[tuple[str, str], str]:
+    """Footnotes and endnotes, by the tag and the id of what refers to them."""
+    return {
+        (note.tag + "Reference", note.get(qn("w:id"), "")): "".join(_pieces(note, {})).strip()
+        for relation in part.rels.values()
+        if relation.reltype.endswith(("/footnotes", "/endnotes"))
+        for note in parse_xml(relation.target_part.blob)
+    }
+
+
+def _within(element: Element, tag: str) -> Iterator[Element]:
+    """The outermost elements with this tag, but for those inside a paragraph."""
+    for child in element:
+        if child.tag == tag:
+            yield child
+        elif child.tag != _PARAGRAPH and child.tag not in _NOT_SHOWN:
+            yield from _within(child, tag)
+
+
+def _pieces(element: Element, notes: Mapping[tuple[str, str], str]) -> Iterator[str]:
+    for child in element:
+        if child.tag == _TEXT:
+            yield child.text or ""
+        elif child.tag in _CHARACTERS:
+            yield _CHARACTERS[child.tag]
+        elif note := notes.get((child.tag, child.get(qn("w:id")))):
+            yield f" ({note})"
+        elif child.tag not in _NOT_SHOWN:
+            yield "\n" * (child.tag == _PARAGRAPH)
+            yield from _pieces(child, notes)
+
+
+def _level(paragraph: Element, style: Element, styles: Mapping[str, Element]) -> int:
+    """The paragraph's own outline level, or else that of the nearest style it is based on."""
+    lineage = [paragraph]
+    while style is not None and style not in lineage:
+        lineage.append(style)
+        style = styles.get(_value(style, qn("w:basedOn")))
+    for element in lineage:
+        if (level := _value(element, _LEVEL)).isdecimal():
+            return int(level) + 1
+        if built_in := re.fullmatch(r"(?i)heading (\d)", _value(element, qn("w:name"))):
+            return int(built_in[1])
+    return _BODY_LEVEL
+
+
+def _value(element: Element, path: str) -> str:
+    found = None if element is None else element.find(path)
+    return "" if found is None else str(found.get(_VALUE, ""))
+
+
+# MERGED:
+# Requirements that a Word file keeps in paragraphs that start with an id.
+
+_LONGEST_TITLE = 80
+
+
+def by_paragraph(
+    word: WordFile, taken: list[WordTable], known: set[str], skipped: Counter[str]
+) -> Iterator[Document]:
+    """Each runs to the next, to a heading, or to the end of the table that it stands in.
+
+    Where an id starts several paragraphs, they all belong to it.
+    """
+    lines = [line.strip() for line in word.outline.lines]
+    for table in taken:
+        lines[table.lines.start : table.lines.stop] = [""] * len(table.lines)
+    labels = {at: label for at, label in _labels(lines, word).items() if label not in known}
+    headings = {heading.start for heading in word.outline.headings}
+    stops = headings | {table.lines.start for table in taken}
+    stops |= {
+        table.lines.stop for table in word.tables if not labels.keys().isdisjoint(table.lines)
+    }
+    passages: dict[str, list[str]] = {}
+    passage = None
+    for at, line in enumerate(lines):
+        if at in labels:
+            passage = passages.setdefault(labels[at], [])
+            passage.append(_after(labels[at], line))
+        elif at in stops:
+            passage = None
+        if at in labels or at in headings or not line:
+            continue
+        if passage is None:
+            skipped["paragraphs outside any requirement"] += 1
+        else:
+            passage.append(line)
+    for identifier, paragraphs in passages.items():
+        first, *rest = list(filter(None, paragraphs)) or [""]
+        is_title = rest and len(first) <= _LONGEST_TITLE and not first.endswith((".", ":"))
+        title, body = (first, rest) if is_title else ("", [first, *rest])
+        yield Document(identifier, title, "\n".join(body), None, "the start of a paragraph")
+
+
+def _labels(lines: list[str], word: WordFile) -> dict[int, str]:
+    """The id that starts a paragraph, by its line. It is recognised as it is in a heading."""
+    # Further right in a row, an id is a reference to another requirement.
+    inner = {at for table in word.tables for at in table.lines if at not in table.row_starts}
+    openings = [
+        Heading(1, line.split()[0], at, at)
+        for at, line in enumerate(lines)
+        if line and at not in inner
+    ]
+    found = Outline(lines, openings).by_id(Counter())
+    return {document.line - 1: document.id for document in found if document.line}
+
+
+def _after(identifier: str, line: str) -> str:
+    first = line.split()[0]
+    is_only_id = len(first.strip("[]():.")) == len(identifier)
+    return line.removeprefix(first).lstrip(AFTER_ID) if is_only_id else line
+
+
+# MERGED:
+# Requirements that a Word file keeps in tables: one a row, or one a table.
+
+_LONGEST_LABEL = 40
+
+
+class Listing(NamedTuple):
+    """One table with a requirement in each row, or all the tables that hold a single one."""
+
+    tables: list[WordTable]
+    grid: Grid
+    name: str  # for messages; empty if each row is a table
+    ids: set[str]
+    is_asked_for: bool
+
+
+def listings_in(file: File, tables: Sequence[WordTable]) -> list[Listing]:
+    """A revision history has a column of numbers too, so the ids must be distinctive."""
+    found = list(_of_forms(file, tables))
+    forms = {table.lines for listing in found for table in listing.tables}
+    for number, table in enumerate(tables, 1):
+        grid = sheet_grid(f"{file.path}, table {number}, row", table.rows, file.layout.fit)
+        is_listing = grid.rows and has_requirements(file.layout.match(grid.headers))
+        if is_listing and table.lines not in forms:
+            column = file.layout.match(grid.headers)["id"]
+            is_asked_for = _is_asked_for(file, grid.headers[column])
+            ids = set(grid.column(column)) - {""}
+            found.append(Listing([table], grid, f"table {number}, ", ids, is_asked_for))
+    known = distinctive(identifier for listing in found for identifier in listing.ids)
+    return [
+        listing
+        for listing in found
+        if (ids := listing.ids)
+        and (listing.is_asked_for or 2 * len(ids & known.keys()) >= len(ids))
+    ]
+
+
+def by_listing(
+    file: File, listings: Sequence[Listing], skipped: Counter[str]
+) -> tuple[list[Table], list[Document]]:
+    """An overview only repeats other tables. An id with another text is left to be refused."""
+    tables, found = [], []
+    for listing in listings:
+        place = Path(listing.grid.place.removesuffix(", row").removesuffix(", table"))
+        table, rows = by_row(place, listing.grid, file.columns, skipped)
+        tables.append(table)
+        found.append([row._replace(place=listing.name + row.place) for row in rows])
+    seen: dict[str, str] = {}
+    for rows in sorted(filter(None, found), key=lambda rows: -size_of(rows) / len(rows)):
+        if all(part in seen.get(row.id, "") for row in rows for part in (row.title, row.body)):
+            skipped["tables that repeat others"] += 1
+            rows.clear()
+        seen |= {row.id: f"{row.title}\n{row.body}" for row in rows}
+    return tables, [row for rows in found for row in rows]
+
+
+def size_of(documents: Sequence[Document]) -> int:
+    return sum(len(document.title) + len(document.body) for document in documents)
+
+
+def _is_asked_for(file: File, header: str) -> bool:
+    """`--column` may be meant for another input."""
+    return file.split == "row" or plain(file.columns.get("id", "")) == plain(header)
+
+
+def _of_forms(file: File, tables: Sequence[WordTable]) -> Iterator[Listing]:
+    """The tables that have `ID | REQ-1` and more such fields, as the rows of one."""
+    forms: dict[int, dict[str, str]] = {}
+    headers: dict[str, str] = {}  # the first label for each of our columns, as forms may differ
+    for number, table in enumerate(tables, 1):
+        fields, unlabelled = _fields(table)
+        labels = {ours: list(fields)[at] for ours, at in file.layout.match(list(fields)).items()}
+        if "id" not in labels or not _is_form(table, labels["id"], fields[labels["id"]]):
+            continue
+        own = {ours: fields.pop(label) for ours, label in labels.items()}
+        # A use case has no one text, but its actors and its steps.
+        texts = [own["body"]] if "body" in own else fields.values()
+        own["body"] = "\n".join(filter(None, [*texts, *unlabelled]))
+        headers = {"body": "text"} | labels | headers
+        forms[number] = fields | {headers[ours]: text for ours, text in own.items()}
+    is_asked_for = bool(forms) and _is_asked_for(file, headers["id"])
+    if len(forms) > 1 or is_asked_for:  # one alone is likelier the title page
+        names = list(dict.fromkeys(label for fields in forms.values() for label in fields))
+        grid = Grid("Word", names, list(forms.values()), f"{file.path}, table", list(forms))
+        ids = {fields[headers["id"]] for fields in forms.values()}
+        yield Listing([tables[number - 1] for number in forms], grid, "", ids, is_asked_for)
+
+
+def _is_form(table: WordTable, label: str, identifier: str) -> bool:
+    """Beside a header's `ID` stands another header, and further in, `No` is an answer."""
+    is_at_edge = label in (*table.rows[0], *(row[0] for row in table.rows))
+    return is_at_edge and len(identifier.split()) == 1 and any(map(str.isdecimal, identifier))
+
+
+def _fields(table: WordTable) -> tuple[dict[str, str], list[str]]:
+    """Each label with the text beside it, and the texts that have a row to themselves."""
+    fields: dict[str, str] = {}
+    unlabelled = []
+    for row in table.rows:
+        cells = list(filter(None, row))  # merged cells leave gaps
+        if len(cells) == 1 and (len(cells[0]) > _LONGEST_LABEL or not row[0] or "." in cells[0]):
+            unlabelled += cells
+            continue
+        if len(cells) > 2 and all(row[::2]):
+            cells = row  # it is a value that is missing
+        for label, text in zip(cells[::2], [*cells[1::2], ""], strict=False):
+            fields[label] = "\n".join(filter(None, (fields.get(label), text)))
+    return fields, unlabelled
+
+
+# MERGED:
+# Whether the ids in a Word file's tables and paragraphs are what it is organised by.
+
+# With less of the text, the ids are those of a list of references or of changes.
+_LEAST_SHARE = 0.2
+
+
+def requirements_in(file: File, word: WordFile) -> Contents | None:
+    """None if the file is not organised in this way."""
+    listings, name = listings_in(file, word.tables), file_id(file.name)
+    is_asked_for = any(listing.is_asked_for for listing in listings)
+    if not (file.is_alone or is_asked_for) and name.isupper() and name[-1].isdigit():
+        return None  # `UC-12.docx` is one requirement, whatever it lists
+    left_out: Counter[str] = Counter()
+    taken = [table for listing in listings for table in listing.tables]
+    ids = {identifier for listing in listings for identifier in listing.ids}
+    labelled = [] if file.split == "row" else list(by_paragraph(word, taken, ids, left_out))
+    # This is settled first, as a mistake in a table that does not count must stop nothing.
+    lines = word.outline.lines
+    size = size_of(labelled) + sum(len(lines[at]) for table in taken for at in table.lines)
+    is_main_matter = len(ids) + len(labelled) > 1 and size >= _LEAST_SHARE * sum(map(len, lines))
+    if not (is_main_matter or is_asked_for):
+        return None
+    try:
+        tables, rows = by_listing(file, listings, left_out)
+    except InputError as error:
+        raise InputError(f"{error}, or keep the file whole with --split file") from None
+    if not (documents := rows + labelled):
+        return None
+    file.skipped.update(left_out)
+    return Contents("Word by row" if tables else "Word by paragraph", documents, tables)

@@ -1,0 +1,95 @@
+"""The sheets of an Excel workbook."""
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import fastexcel
+import polars as pl
+
+from tracemend.core import limits
+from tracemend.readers.files import ZIP, Unpacking, members, refusing_damage
+
+# MERGED:
+# The room that a workbook's cells would take, found before the library makes it.
+
+# A cell that only has a style closes itself.
+_FILLED_BEYOND_Z = re.compile(rb' r="([A-Z]{2,7})\d++"[^>]*+(?<!/)>')
+_ROW = re.compile(rb' r="[A-Z]*(\d{1,12})"')
+_LONGEST_CELL = 1000  # bytes from its address to its value's end, unless the value is inline text
+_SHARED_TEXT = re.compile(rb"<(?:\w+:)?si\b")
+_SHARING_CELL = re.compile(rb"""t=["']s["'][^<>]*+>\s*+<[\w:]++>(\d{1,12})<""")
+
+
+def check_size(path: Path, data: bytes) -> None:
+    """A text that cells share is stored once, and takes room for each of them."""
+    uses: Counter[bytes] = Counter()
+    lengths: dict[int, int] = {}
+
+    def counting(chunks: Iterable[bytes]) -> Iterator[bytes]:
+        for chunk in chunks:  # the one cell across a chunk's end hardly matters
+            uses.update(_SHARING_CELL.findall(chunk))
+            yield chunk
+
+    for name, chunks in members(path, data):
+        if "worksheets/" in name:
+            limits.CELLS.check(path, _span(counting(chunks)))
+        elif name.lower().endswith("sharedstrings.xml"):
+            lengths = dict(enumerate(map(len, _SHARED_TEXT.split(b"".join(chunks))[1:])))
+    spelt_out = sum(count * lengths.get(int(number), 0) for number, count in uses.items())
+    Unpacking(path, lambda: len(data), limits.UNPACKED).check(spelt_out)
+
+
+def _span(chunks: Iterable[bytes]) -> int:
+    """How many cells a sheet's XML spans, at 26 columns or more.
+
+    The library makes room for all of them, and ends the process if there is none.
+    """
+    height, columns, text = 0, {b"Z"}, b""
+    for chunk in chunks:
+        text = text[-_LONGEST_CELL:] + chunk
+        columns.update(_FILLED_BEYOND_Z.findall(text))
+        last_value = max(text.rfind(b"v>"), text.rfind(b"is>"), 0)
+        if found := _ROW.match(text, max(text.rfind(b' r="', 0, last_value), 0)):
+            height = max(height, int(found[1]))
+    return height * max(map(_column_number, columns))
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - ord("@")) * 26**place for place, letter in enumerate(reversed(letters)))
+
+
+# MERGED:
+# The sheets of an Excel workbook.
+
+# It would print warnings about charts and colours.
+logging.getLogger("calamine").addHandler(logging.NullHandler())
+
+
+@dataclass(frozen=True)
+class Sheet:
+    name: str
+    rows: Sequence[Sequence[str]]  # from the sheet's first, with "" for an empty cell
+
+    def text(self) -> str:
+        return "\n".join("\t".join(row).rstrip() for row in self.rows if any(row))
+
+
+def read_sheets(path: Path, data: bytes, skipped: Counter[str]) -> list[Sheet]:
+    """The visible sheets that have anything in them."""
+    sheets, problem = [], f"{path}: a damaged workbook; open it and save it as .xlsx"
+    with refusing_damage(problem, fastexcel.FastExcelError):
+        if data.startswith(ZIP):
+            check_size(path, data)
+        book = fastexcel.read_excel(data)
+        for name in book.sheet_names:
+            sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
+            if sheet.visible != "visible":
+                skipped["hidden sheets"] += 1
+            elif sheet.width:
+                cells = sheet.to_polars().select(pl.all().str.strip_chars().fill_null(""))
+                sheets.append(Sheet(name, cells.rows()))
+    return [sheet for sheet in sheets if any(map(any, sheet.rows))]

@@ -1,0 +1,279 @@
+"""A repository's commits as artifacts."""
+
+import hashlib
+import logging
+import os
+import re
+import subprocess
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from tracemend.core.artifacts import MOMENT, TEXTS, Artifacts
+from tracemend.core.cache import cached_rows
+from tracemend.core.errors import InputError, quoted
+from tracemend.core.parallel import in_threads, streamed
+from tracemend.readers.git.diffs import (
+    DIFF_BYTES,
+    DIFF_BYTES_PER_FILE,
+    MOST_PATHS,
+    NOT_WRITTEN_HERE,
+    read_changes,
+)
+from tracemend.readers.git.repository import (
+    LARGEST_DIFFED_FILE,
+    OFFLINE,
+    Repository,
+    batches,
+    open_repository,
+)
+
+log = logging.getLogger(__name__)
+
+
+# MERGED:
+# Who made each commit, when, and with which message.
+
+# The capitals ask git to apply the .mailmap.
+_FIELDS = {
+    "key": "%H",
+    "tree": "%T",
+    "parents": "%P",
+    "created": "%at",
+    "committed": "%ct",
+    "author": "%aN",
+    "email": "%aE",
+    "committer": "%cN",
+    "message": "%B",
+}
+_LAST_SECOND = 253_402_300_799  # of the year 9999
+
+
+def read_log(repository: Repository, ids: list[str], tip: str) -> pl.DataFrame:
+    """A row for each commit, with names as the `.mailmap` at `tip` and on disk has them. Only new
+    commits are read."""
+    blob, file = f"{tip}:.mailmap", repository.path.resolve() / ".mailmap"
+    arguments = (
+        *("-c", f"mailmap.blob={blob}", "-c", f"mailmap.file={file}"),
+        *("log", "--stdin", "--no-walk=unsorted", "-z", "--encoding=UTF-8"),
+        "--format=" + "%x00".join(_FIELDS.values()),
+    )
+
+    def read_batch(commits: pl.Series) -> pl.DataFrame:
+        fields = repository.records(*arguments, lines=commits, separator=b"\0")
+        values = [field.decode(errors="replace") for field in fields]
+        table = pl.DataFrame({name: values[at :: len(_FIELDS)] for at, name in enumerate(_FIELDS)})
+        seconds = pl.col("created", "committed").cast(pl.Int64, strict=False).clip(0, _LAST_SECOND)
+        return table.with_columns(
+            (seconds * 1000).cast(MOMENT), pl.col("parents").str.extract_all(r"\w+")
+        )
+
+    def read(new: pl.DataFrame) -> Iterator[pl.DataFrame]:
+        return streamed(read_batch, (new["key"][rows] for rows in batches(new.height)))
+
+    query = ("cat-file", "--batch-check=%(objectname)")
+    (answer,) = repository.records(*query, lines=[blob], separator=b"\n")
+    mailmap = hashlib.sha256(b"" if answer.endswith(b" missing") else answer)
+    with suppress(OSError):
+        mailmap.update(file.read_bytes() if file.is_file() else b"")
+    shelf = f"log 1 {repository.shelf} {mailmap.hexdigest()}"
+    return cached_rows(shelf, pl.DataFrame({"key": ids}), read).rename({"key": "id"})
+
+
+# MERGED:
+# A repository's commits as artifacts.
+
+EVERY_COMMIT = pl.lit(True)
+
+
+def read_history(
+    path: Path,
+    *,
+    ranges: Sequence[str] = (),
+    all_branches: bool = False,
+    diffed: pl.Expr = EVERY_COMMIT,
+) -> tuple[pl.DataFrame, list[str]]:
+    """The commits that HEAD and `ranges` reach, newest first, and the ids of those in `ranges`.
+
+    `diffed` picks the commits whose changes are read, by their columns and by `in_range`.
+    """
+    with open_repository(path) as repository:
+        bounds = [_bounds(repository, revisions) for revisions in ranges]
+        head = repository.resolve("HEAD") or []
+        tips = head + [tip for bound in bounds for tip in bound if not tip.startswith("^")]
+        if all_branches or not head:
+            tips += repository.branches()
+        if not tips:
+            raise InputError(f"{path}: the repository has no commits; give one with a history")
+        ids, *spans = in_threads(repository.commits, [tips, *bounds])
+        in_range = [commit for span in spans for commit in span]
+        commits = read_log(repository, ids, tips[0])
+        asked = commits.with_columns(in_range=pl.col("id").is_in(in_range) if ranges else True)
+        changes = read_changes(repository, asked, diffed)
+        commits = commits.join(changes, "id", "left", maintain_order="left")
+        if ranges and not in_range:
+            log.warning("%s has no commits in %s", path, " or ".join(ranges))
+        _warn_of_gaps(repository, commits)
+        projects = pl.lit(repository.projects(), TEXTS)
+    return commits.drop("tree", "provisional").with_columns(
+        projects=projects, date_only=False
+    ), in_range
+
+
+def _bounds(repository: Repository, revisions: str) -> list[str]:
+    bounds = repository.resolve(revisions)
+    if bounds is None:
+        raise InputError(
+            f"{repository.path}: the range {quoted(revisions)} names a revision that git does not "
+            "know; write it as A..B, with tags, branches or hashes that have been fetched"
+        )
+    return bounds
+
+
+def _warn_of_gaps(repository: Repository, commits: pl.DataFrame) -> None:
+    if repository.shallow:
+        log.warning(
+            "%s is a shallow clone, so older commits cannot be linked; "
+            "`git fetch --unshallow` brings them",
+            repository.path,
+        )
+    gaps = commits.filter("provisional", ~pl.col("id").is_in(list(repository.shallow))).height
+    if gaps:
+        log.warning(
+            "%s lacks some file contents, so %d of its %d commits are read without their full diff",
+            *(repository.path, gaps, commits.height),
+        )
+
+
+# MERGED:
+# Which merge brought each commit in.
+
+
+def merges_of(ids: pl.Series, parents: pl.Series) -> pl.Series:
+    """For each commit the innermost merge that made it reachable, or None on a main line.
+
+    Lines of first parents are walked from their oldest commit, so a commit belongs to the first
+    merge that reached it. Merging main back into a branch therefore brings nothing in.
+    """
+    if not (parents.list.len() > 1).any():
+        return pl.repeat(None, len(ids), dtype=pl.String, eager=True)
+    parents_of = {c: found or () for c, found in zip(ids, parents.to_list(), strict=True)}
+    merged_by: dict[str, str | None] = {}
+    lines: list[tuple[str, str | None]] = [(tip, None) for tip in _tips(parents_of)]
+    while lines:
+        start, merge = lines.pop()
+        for commit in _line(start, parents_of, until=merged_by):
+            merged_by[commit] = merge
+            lines += [(other, commit) for other in parents_of[commit][1:]]
+    return pl.Series([merged_by.get(commit) for commit in ids], dtype=pl.String)
+
+
+def _tips(parents_of: Mapping[str, Sequence[str]]) -> list[str]:
+    """The commits without children. The last, with the most merges, is taken for the main line."""
+    tips = parents_of.keys() - {parent for found in parents_of.values() for parent in found}
+    merges: dict[str, int] = {}
+    for tip in tips:
+        for commit in reversed(_line(tip, parents_of, until=merges)):
+            first, *others = parents_of[commit] or ("",)
+            merges[commit] = merges.get(first, 0) + len(others)
+    return sorted(tips, key=lambda tip: (merges[tip], tip))
+
+
+def _line(
+    commit: str, parents_of: Mapping[str, Sequence[str]], until: Mapping[str, object]
+) -> list[str]:
+    """A commit and its first parents, newest first."""
+    line: dict[str, None] = {}  # a file of commits can hold a cycle
+    while commit in parents_of and commit not in until and commit not in line:
+        line[commit] = None
+        commit = (parents_of[commit] or ("",))[0]
+    return list(line)
+
+
+# MERGED:
+# The commit that is being made, and the few before it. The history as a whole is not read.
+
+STAGED = "staged"
+RECENT_COMMITS = 100
+
+_IDENTITY = re.compile(r"(.*) <(.*)>")
+_SCISSORS = re.compile(r"^. -+ >8 -+$", re.MULTILINE)
+
+
+def read_staged(clone: Path, message: str) -> Artifacts:
+    """The staged changes as the first commit, with the id `STAGED`, and then the latest ones."""
+    with open_repository(clone) as repository:
+        head, projects = repository.resolve("HEAD"), repository.projects()
+        arguments = ("log", "--stdin", f"-{RECENT_COMMITS}", "--no-merges", "--no-renames")
+        shape = "--format=%x00%H%x01%ct%x01%an%x01%ae%x01%s%x01"
+        listed = repository.records(
+            *arguments, "--name-only", shape, lines=head or (), separator=b"\0"
+        )
+        recent = [_recent(record) for record in listed if record] if head else []
+    rows = [_staged(clone, message, head[0] if head else None), *recent]
+    columns = {name: [row.get(name) for row in rows] for name in rows[0]}
+    same = {"kind": "commit", "projects": projects, "date_only": False}
+    columns |= {name: [value] * len(rows) for name, value in same.items()}
+    return Artifacts.of(columns | {"created": columns["committed"]}, f"staged {clone}")
+
+
+def branch_of(clone: Path) -> str:
+    return _git(clone, "symbolic-ref", "--quiet", "--short", "HEAD").strip()
+
+
+def is_merging(clone: Path) -> bool:
+    return bool(_git(clone, "rev-parse", "--verify", "--quiet", "MERGE_HEAD"))
+
+
+def _staged(clone: Path, message: str, head: str | None) -> dict[str, Any]:
+    base = head or _git(clone, "hash-object", "-t", "tree", os.devnull).strip()
+    compare = ("diff-index", "--cached", "--no-renames", "--no-ext-diff", "--no-textconv")
+    paths = _git(clone, *compare, "--name-only", "-z", base, "--").split("\0")[:-1]
+    files = ("\n" + _git(clone, *compare, "-U0", "-D", base, "--")).split("\ndiff --git ")[1:]
+    hunks = [
+        file[file.find("\n@@ ") :]
+        for file in files
+        if "\n@@ " in file and not NOT_WRITTEN_HERE.search(file.partition("\n")[0].encode())
+    ]
+    share = min(DIFF_BYTES_PER_FILE, DIFF_BYTES // max(len(hunks), 1))
+    # Git's comments name the branch and the files, and `commit --verbose` adds the diff.
+    lines = _SCISSORS.split(message)[0].splitlines()
+    text = "\n".join(line for line in lines if not re.match(r"#(?!\d)", line))
+    title, _, body = text.strip().partition("\n")
+    identity = _IDENTITY.match(_git(clone, "var", "GIT_AUTHOR_IDENT"))
+    return {
+        "id": STAGED,
+        "committed": datetime.now(UTC),
+        "author": identity and identity[1],
+        "email": identity and identity[2],
+        "title": title,
+        "body": body.strip(),
+        "paths": paths[:MOST_PATHS],
+        "diff": "".join(hunk[:share] for hunk in hunks),
+    }
+
+
+def _recent(record: bytes) -> dict[str, Any]:
+    commit, seconds, author, email, *title, paths = record.decode(errors="replace").split("\1")
+    return {
+        "id": commit,
+        "committed": datetime.fromtimestamp(int(seconds), UTC),
+        "author": author,
+        "email": email,
+        "title": " ".join(title),
+        "paths": paths.strip().splitlines()[:MOST_PATHS],
+    }
+
+
+def _git(clone: Path, *arguments: str) -> str:
+    """With git's own variables, as `commit --all` stages in an index that only they name."""
+    settings = ("-c", "core.fsmonitor=false", "-c", f"core.bigFileThreshold={LARGEST_DIFFED_FILE}")
+    offline = os.environ | OFFLINE
+    done = subprocess.run(
+        ["git", *settings, *arguments], cwd=clone, env=offline, capture_output=True, check=False
+    )
+    return done.stdout.decode(errors="replace")

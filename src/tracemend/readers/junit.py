@@ -1,0 +1,77 @@
+"""Test results in JUnit's XML, as pytest, Maven, Gradle, GoogleTest, CTest and Jest write it."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from glob import glob
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+from lxml import etree
+
+from tracemend.core import limits
+from tracemend.core.errors import InputError
+from tracemend.readers.files import Element, read_bytes, xml_root
+
+Outcome: TypeAlias = Literal["passed", "failed", "skipped"]
+
+_ROOTS = ("testsuite", "testsuites")
+_PASSED = ("", "run", "completed", "pass", "passed", "success", "ok")
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    classname: str
+    suite: str
+    file: str  # the test's source file, if the runner says
+    id: str  # that of a property named `id` or `test_id`
+    outcome: Outcome
+    report: Path
+
+
+def result_files(places: Iterable[str]) -> list[Path]:
+    """Each place is a file, a folder of `.xml` files, or a pattern."""
+    files = []
+    for place in places:
+        path = Path(place).expanduser()
+        if path.is_dir():
+            found = list(path.rglob("*.[xX][mM][lL]"))
+        else:
+            found = [path] if path.exists() else list(map(Path, glob(str(path), recursive=True)))  # noqa: PTH207
+        if not found:
+            raise InputError(f"{place}: no test results there; run the tests, or correct the path")
+        files += sorted(found)
+    return list(dict.fromkeys(files))
+
+
+def read_cases(report: Path) -> Iterator[Case]:
+    try:
+        root = xml_root(report, read_bytes(report, limits.RESULTS), "run the tests again")
+    except OSError as error:
+        raise InputError(f"{report}: cannot be read ({error.strerror}); give a file") from None
+    if etree.QName(root).localname not in _ROOTS:
+        raise InputError(f"{report}: XML, but not JUnit results; name only those files")
+    for case in root.iter("{*}testcase"):
+        suite = next(case.iterancestors())
+        properties = {p.get("name"): p.get("value") for p in case.iter("{*}property")}
+        yield Case(
+            *(case.get("name", ""), case.get("classname", ""), suite.get("name", "")),
+            file=case.get("file") or suite.get("file", ""),
+            id=properties.get("id") or properties.get("test_id") or "",
+            outcome=_outcome(case),
+            report=report,
+        )
+    # A suite that fails to start or to end may say so outside its cases.
+    for suite in root.iter("{*}testsuite"):
+        if next(suite.iterchildren("{*}error", "{*}failure"), None) is not None:
+            name = suite.get("name", "")
+            yield Case(name, "", name, suite.get("file", ""), "", "failed", report)
+
+
+def _outcome(case: Element) -> Outcome:
+    """GoogleTest and CTest also say it in attributes. An unknown word there is no pass."""
+    children = {etree.QName(child).localname for child in case.iterchildren("{*}*")}
+    words = [case.get(attribute, "").strip().lower() for attribute in ("status", "result")]
+    if children & {"failure", "error"} or any(w.startswith(("fail", "error")) for w in words):
+        return "failed"
+    return "skipped" if "skipped" in children or not set(words) <= set(_PASSED) else "passed"

@@ -1,0 +1,170 @@
+"""The rows of a table of artifacts: their ids, and which of them count."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import timedelta
+from pathlib import Path
+
+import polars as pl
+
+from tracemend.core.errors import InputError, quoted
+from tracemend.core.options import DateOrder
+from tracemend.readers.dates import read_moments
+from tracemend.readers.files import parsing
+from tracemend.readers.git.diffs import DIFF_BYTES, diff_bytes
+from tracemend.readers.table_parsing import Layout
+from tracemend.readers.tables import Table, tables_in
+
+# MERGED:
+# The rows of a table of artifacts: their ids, and which of them count.
+
+# Columns that `inspect` writes, so that its output can be read again.
+INSPECTED = {column: [column] for column in ("kind", "collection", "projects", "date_only")}
+
+
+_NUMBER = r"^#?(\d{1,3}(?:[,\s]\d{3})+|\d+)(?:[.,]00?)?$"
+_SECTION = r"^\d+(?:\.\d+)*\.[1-9]\d?$"
+_WITH_POINTS = r"^[1-9]\d{0,2}(?:\.\d{3})*$"  # between the thousands
+_SPOILT = r"^(?:\d(?:[.,]\d+)?E\+\d+|#N/A|#[A-Z/0]+[!?]|NaN|#+)$"
+
+
+def read_ids(table: Table, column: str) -> list[str]:
+    """Ids without what spreadsheets and people add: `12.0`, `1,193`, `#12`."""
+    return _ids(table, column).to_list()
+
+
+def own_ids(table: Table) -> pl.Series:
+    """Ids without the name of the input from which `inspect` had them."""
+    ids = _ids(table, "id")
+    if ids.str.contains(_WITH_POINTS).all():
+        ids = ids.str.replace_all(".", "", literal=True)
+    if "collection" not in table.cells:
+        return ids
+    return ids.str.strip_prefix(pl.lit((table.series("collection") + ":").fill_null("")))
+
+
+def issues_only(table: Table) -> Table:
+    return not_empty(without_kinds(table, "commit"), "issues")
+
+
+def without_kinds(table: Table, *kinds: str) -> Table:
+    """`inspect` writes issues and commits to one file."""
+    if "kind" not in table.cells:
+        return table
+    return table.where((~table.series("kind").is_in(kinds)).fill_null(True).to_list())
+
+
+def not_empty(table: Table, plural: str) -> Table:
+    if not len(table):
+        raise InputError(f"{table.path}: no {plural} below the header; export them again")
+    return table
+
+
+def refuse_stray_text(table: Table, ids: pl.Series) -> None:
+    """A footer, or the rest of a text whose line break was not quoted, would pass for an id."""
+    if "JSON" in table.format:
+        return
+    others = [cells for column, cells in table.cells.items() if column != "id"]
+    for row in (~ids.str.contains(r"^\S*\d\S*$")).arg_true():
+        if ids[row].lower().removeprefix("grand ").rstrip("s:") == "total":
+            raise table.error(row, f"{quoted(ids[row])} starts a row of totals; delete it")
+        if not any(cells[row] and str(cells[row]).strip() for cells in others):
+            raise table.error(
+                row,
+                f"{quoted(ids[row])} stands alone; delete the line, or put the text that it "
+                "belongs to between quotes",
+            )
+
+
+def refuse_repeats(table: Table, ids: pl.Series, allowed: pl.Series | None = None) -> None:
+    """`allowed` marks the rows that may repeat an earlier one."""
+    repeats = ~ids.is_first_distinct()
+    for row in (repeats if allowed is None else repeats & ~allowed).arg_true():
+        first, names = (ids == ids[row]).arg_true()[0], table.series("collection")
+        remedy = "keep one" if names[first] == names[row] else "give each input its own file"
+        raise table.error(
+            row, f"the id {quoted(ids[row])} is also on {table.place(first, beside=row)}; {remedy}"
+        )
+
+
+def _ids(table: Table, column: str) -> pl.Series:
+    texts = table.series(column)
+    for row in texts.str.contains(_SPOILT).fill_null(True).arg_true():
+        if texts[row] is None:
+            header = quoted(table.headers[column])
+            raise table.error(row, f"the cell under {header} is empty; fill it or delete the row")
+        raise table.error(
+            row, f"a spreadsheet made {quoted(texts[row])} of an id; format that column as text"
+        )
+    if "JSON" in table.format:
+        for row in texts.str.contains("\n", literal=True).arg_true():
+            raise table.error(row, "several ids in one object; give each row an object of its own")
+    is_outline = texts.str.contains(_SECTION).any()  # 2.0 beside 2.1 stays
+    if is_outline or not texts.str.contains(r"[#,.\s]").any():
+        return texts
+    return texts.str.extract(_NUMBER).str.replace_all(r"\D", "").fill_null(texts)
+
+
+# MERGED:
+# Commits from a table.
+
+COMMITS = Layout(
+    {
+        "id": ["sha", "hash", "commit", "commit id", "commit hash", "id"],
+        "title": ["message", "commit message", "title", "subject", "summary"],
+        "body": ["body"],
+        "created": ["created", "authored", "author date", "authored date"],
+        "committed": ["committed", "commit date", "committer date", "commit time", "date", "time"],
+        "author": ["author", "author name"],
+        "email": ["email", "author email"],
+        "committer": ["committer", "committer name"],
+        "parents": ["parents"],
+        "paths": ["paths", "files"],
+        "diff": ["diff", "patch"],
+        "change": ["change"],
+        **INSPECTED,
+    },
+    required=["id", "title"],
+)
+
+_JUDGED_WHOLE = ("id", "collection", "created", "committed", "date_only")
+
+
+def read_commits(
+    path: Path, order: DateOrder | None, chosen: Mapping[str, str] | None = None
+) -> tuple[pl.DataFrame, Table]:
+    """The table keeps only the cells that are judged over the whole file, to spare memory."""
+    parts, contents = [], []
+    with parsing(path):
+        for part in tables_in(path, COMMITS.choosing(chosen or {})):
+            part = without_kinds(part, "issue", "pull-request")
+            if len(part):
+                refuse_stray_text(part, own_ids(part))
+                contents.append(_contents(part))
+            cells = {column: part.cells[column] for column in part.cells if column in _JUDGED_WHOLE}
+            parts.append(replace(part, cells=cells))
+    table = not_empty(Table.joined(path, parts), "commits")
+    refuse_repeats(table, ids := own_ids(table))
+    noon = timedelta(hours=12)
+    moments = read_moments(table, {"created": noon, "committed": noon}, order)
+    rows = pl.concat(contents, rechunk=False).with_columns(ids, *moments)
+    if (longest := diff_bytes(rows.height)) < DIFF_BYTES:  # as in a repository of that length
+        rows = rows.with_columns(pl.col("diff").str.head(longest))
+    return rows.with_columns(
+        created=pl.coalesce("created", "committed"), committed=pl.coalesce("committed", "created")
+    ), table
+
+
+def _contents(table: Table) -> pl.DataFrame:
+    texts = ("title", "body", "author", "email", "committer", "diff", "change")
+    is_empty = pl.Series([cell == "" for cell in table.raw("diff")])
+    parents = table.list_series("parents").list.join(" ").str.replace_all(r"\S+:", "")
+    rows = pl.DataFrame(list(map(table.series, texts))).with_columns(
+        table.list_series("paths"),
+        table.list_series("projects").fill_null([]),
+        parents.str.extract_all(r"\S+"),
+        message=pl.concat_str("title", "body", separator="\n\n", ignore_nulls=True),
+        # Only JSON can tell a diff that is empty from one that is unknown.
+        diff=pl.when(is_empty & ("JSON" in table.format)).then(pl.lit("")).otherwise("diff"),
+    )
+    return rows.drop("title", "body")

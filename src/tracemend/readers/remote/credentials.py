@@ -1,0 +1,198 @@
+"""Which token belongs to which site.
+
+Only the environment and the user's own `sites.toml` bind the two. An address binds nothing: it may
+come from a remote, or from a config file that somebody else committed.
+"""
+
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, Self
+from urllib.parse import urlsplit
+
+import platformdirs
+
+from tracemend.core.errors import InputError
+from tracemend.readers.files import read_toml
+
+# MERGED:
+# Where a service runs, and which sites the user's environment names.
+
+Service = Literal["github", "gitlab", "jira"]
+
+# The first that is set counts. The last of GitHub's and of GitLab's is set by their CI.
+SITE_VARIABLES: dict[Service, tuple[str, ...]] = {
+    "github": ("GH_HOST", "GITHUB_SERVER_URL"),
+    "gitlab": ("GITLAB_HOST", "GITLAB_URL", "CI_SERVER_URL"),
+    "jira": ("JIRA_URL", "JIRA_BASE_URL"),
+}
+
+_USUAL_PORTS = {"http": 80, "https": 443}
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+
+@dataclass(frozen=True)
+class Site:
+    scheme: str
+    host: str
+    port: int | None = None  # None for the scheme's usual one
+    path: str = ""  # without a closing slash
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """From a URL or a bare host. A `ValueError` never quotes it, as it may hold a password."""
+        try:
+            url = urlsplit(text if "://" in text else f"https://{text}")
+            host, port = (url.hostname or "").encode("idna").decode(), url.port
+        except ValueError:
+            raise ValueError("is not a URL") from None
+        if "@" in url.netloc:
+            raise ValueError("holds a user name or password")
+        if url.scheme not in _USUAL_PORTS or not host or not text.isprintable() or " " in text:
+            raise ValueError("is not an http or https URL")
+        host = "github.com" if host == "www.github.com" else host
+        usual = port == _USUAL_PORTS[url.scheme]
+        return cls(url.scheme, host, None if usual else port, url.path.rstrip("/"))
+
+    @property
+    def origin(self) -> str:
+        host = f"[{self.host}]" if ":" in self.host else self.host
+        return f"{self.scheme}://{host}" + (f":{self.port}" if self.port else "")
+
+    def __str__(self) -> str:
+        return self.origin + self.path
+
+    def serves(self, other: "Site") -> bool:
+        """Whether `other` is this server. Plain http stands for https only on this machine."""
+        same_scheme = self.scheme == other.scheme or (self.host in _LOOPBACK and bool(self.port))
+        return same_scheme and (self.host, self.port) == (other.host, other.port)
+
+
+PUBLIC: dict[Service, Site] = {
+    "github": Site("https", "github.com"),
+    "gitlab": Site("https", "gitlab.com"),
+}
+
+
+def site_in(*variables: str) -> Site | None:
+    """The site that the first of these variables to be set names."""
+    for variable in variables:
+        if value := os.environ.get(variable, "").strip():
+            try:
+                return Site.parse(value)
+            except ValueError as error:
+                raise InputError(f"{variable} {error}; set it to the site's address") from None
+    return None
+
+
+def usual_site(service: Service) -> Site | None:
+    """The site of an address that names none."""
+    return site_in(*SITE_VARIABLES[service]) or PUBLIC.get(service)
+
+
+# MERGED:
+# Which token belongs to which site.
+#
+# Only the environment and the user's own `sites.toml` bind the two. An address binds nothing: it
+# may
+# come from a remote, or from a config file that somebody else committed.
+
+_GITHUB = ("GH_TOKEN", "GITHUB_TOKEN")
+_ENTERPRISE = ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
+_GITLAB = ("GITLAB_TOKEN", "GITLAB_ACCESS_TOKEN")
+_JIRA = ("JIRA_API_TOKEN", "JIRA_TOKEN", "JIRA_PERSONAL_TOKEN")
+_JIRA_USER = ("JIRA_EMAIL", "JIRA_USERNAME", "JIRA_USER")
+
+
+@dataclass(frozen=True)
+class Token:
+    variable: str
+    secret: str = field(repr=False)
+    user: str | None = None  # Jira Cloud wants the account's address with it
+
+
+@dataclass(frozen=True)
+class _Binding:
+    site: Site
+    variables: tuple[str, ...]
+    user: str | None = None
+
+
+def token_for(service: Service, site: Site) -> Token | None:
+    for binding in _bindings(service):
+        if binding.site.serves(site) and (variable := _first_set(binding.variables)):
+            secret = os.environ[variable].strip()
+            if not re.fullmatch(r"[!-~]+", secret):
+                raise InputError(f"{variable} holds characters that no token has; set it again")
+            return Token(variable, secret, binding.user)
+    return None
+
+
+def how_to_sign_in(service: Service, site: Site) -> str:
+    bound = [binding.variables[0] for binding in _bindings(service) if binding.site.serves(site)]
+    usual = {"github": _ENTERPRISE, "gitlab": _GITLAB, "jira": _JIRA}[service]
+    if service == "github" and is_hosted_by_github(site):
+        usual = _GITHUB
+    if bound:
+        return f"set {bound[0]} to a token"
+    return f"set {usual[0]} to a token and {SITE_VARIABLES[service][0]} to {site}"
+
+
+def known_sites(service: Service) -> list[Site]:
+    """Where the service is known to run."""
+    public = [PUBLIC[service]] if service in PUBLIC else []
+    return [binding.site for binding in _bindings(service)] + public
+
+
+def _bindings(service: Service) -> list[_Binding]:
+    site, bindings = usual_site(service), _configured(service)
+    if site is None:
+        return bindings
+    if service == "gitlab":
+        return [*bindings, _Binding(site, _GITLAB)]
+    if service == "jira":
+        user = _first_set(_JIRA_USER)
+        return [*bindings, _Binding(site, _JIRA, user and os.environ[user].strip())]
+    # As in `gh`, the plain variables are not for an Enterprise Server, unless its own CI set them.
+    home = site_in("GITHUB_SERVER_URL") or (site if is_hosted_by_github(site) else PUBLIC[service])
+    enterprise = [] if site == PUBLIC[service] else [_Binding(site, _ENTERPRISE)]
+    return [*bindings, *enterprise, _Binding(home, _GITHUB)]
+
+
+def is_hosted_by_github(site: Site) -> bool:
+    return site.host == "github.com" or site.host.endswith(".ghe.com")
+
+
+def _first_set(variables: tuple[str, ...]) -> str | None:
+    return next((name for name in variables if os.environ.get(name, "").strip()), None)
+
+
+def _configured(service: Service) -> list[_Binding]:
+    folder = os.environ.get("TRACEMEND_CONFIG") or platformdirs.user_config_dir("tracemend")
+    path = Path(folder, "sites.toml")
+    if not path.is_file():
+        return []
+    remedy = f"give each site a [[{service}]] table with url and token-variable"
+    config = read_toml(path, remedy)
+    try:
+        if not config.keys() <= SITE_VARIABLES.keys():
+            raise ValueError("a table is not github, gitlab or jira")
+        tables = config.get(service, [])
+        return [_binding(table) for table in (tables if isinstance(tables, list) else [tables])]
+    except ValueError as error:
+        raise InputError(f"{path}: {error}; {remedy}") from None
+
+
+def _binding(table: object) -> _Binding:
+    match table:
+        case {"url": str(url), "token-variable": str(variable), **rest} if rest.keys() <= {"user"}:
+            # Messages name the variable, so a token pasted in its place must not pass.
+            if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", variable):
+                raise ValueError("token-variable is not a variable's name in capitals")
+            try:
+                site = Site.parse(url)
+            except ValueError as error:
+                raise ValueError(f"a url {error}") from None
+            return _Binding(site, (variable,), str(rest.get("user", "")) or None)
+    raise ValueError("a site has other keys than url, token-variable and user, or lacks one")

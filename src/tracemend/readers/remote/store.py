@@ -1,0 +1,186 @@
+"""What has been downloaded so far. A page and the cursor after it are one transaction."""
+
+import hashlib
+import json
+import re
+import sqlite3
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from tracemend.core.errors import InputError
+from tracemend.core.files import data_folder, remove_drafts, replacing
+from tracemend.readers.remote.addresses import Address
+from tracemend.readers.remote.sync import SNAPSHOT_FORMAT
+
+# MERGED:
+# What has been downloaded so far. A page and the cursor after it are one transaction.
+
+VERSION = 1
+
+Record = dict[str, Any]
+
+_TABLES = f"""
+CREATE TABLE IF NOT EXISTS items (key TEXT PRIMARY KEY, updated REAL, digest INT, record BLOB);
+CREATE TABLE IF NOT EXISTS parts (
+    key TEXT, name TEXT, id INT, digest INT, value BLOB, PRIMARY KEY (key, name, id)
+);
+CREATE TABLE IF NOT EXISTS notes (name TEXT PRIMARY KEY, value TEXT);
+PRAGMA user_version = {VERSION};
+"""
+_WHOLE = -1
+
+
+class Item(NamedTuple):
+    """An issue or a pull request."""
+
+    key: str
+    updated: float
+    record: Record
+
+
+class Part(NamedTuple):
+    """Something of an item's that is downloaded apart from it: a whole value, or one of a list."""
+
+    key: str
+    name: str
+    value: Any
+    id: int = _WHOLE
+
+
+class Store:
+    def __init__(self, path: Path) -> None:
+        path.touch(0o600)
+        self._db = sqlite3.connect(path)
+        try:
+            if self._db.execute("PRAGMA user_version").fetchone()[0] > VERSION:
+                raise InputError(f"{path}: a later release of tracemend wrote it; upgrade")
+            self._db.executescript(_TABLES)
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self._db.close()
+
+    def note(self, name: str) -> Any:
+        row = self._db.execute("SELECT value FROM notes WHERE name = ?", [name]).fetchone()
+        return row and json.loads(row[0])
+
+    def save(self, rows: Iterable[Item | Part] = (), notes: Mapping[str, Any] = {}) -> None:
+        with self._db:
+            before = self._db.total_changes
+            for row in rows:
+                self._put(row)
+            changed = {"unwritten": True} if self._db.total_changes > before else {}
+            self._db.executemany(
+                "REPLACE INTO notes VALUES (?, ?)",
+                [(name, json.dumps(value)) for name, value in {**notes, **changed}.items()],
+            )
+
+    def start_over(self) -> None:
+        """List everything anew, so that deleted items go. Those that return keep their parts."""
+        with self._db:
+            self._db.execute("DELETE FROM items")
+            self._db.execute("DELETE FROM notes")
+
+    def fingerprint(self) -> list[int]:
+        """It changes when any item does, and starts with their number."""
+        return list(self._db.execute("SELECT count(*), sum(digest) FROM items").fetchone())
+
+    def lacking(self, name: str) -> Iterator[tuple[str, Record]]:
+        """The items that changed since this part of them was saved, the latest first."""
+        rows = self._db.execute(
+            "SELECT key, record FROM items WHERE NOT EXISTS (SELECT 1 FROM parts WHERE "
+            "parts.key = items.key AND name = ? AND parts.digest = items.digest) "
+            "ORDER BY updated DESC",
+            [name],
+        )
+        return ((key, json.loads(record)) for key, record in rows)
+
+    def everything(self) -> Iterator[tuple[Record, Record]]:
+        """Each item with its parts by name, in an order that the history of syncs has no say in."""
+        keys = self._db.execute("SELECT key FROM items ORDER BY length(key), key").fetchall()
+        for key in keys:
+            parts: Record = {}
+            for name, number, value in self._db.execute(
+                "SELECT name, id, value FROM parts WHERE key = ? ORDER BY name, id", key
+            ):
+                if number != _WHOLE:
+                    parts.setdefault(name, []).append(json.loads(value))
+                elif (whole := json.loads(value)) is not None:
+                    parts[name] = whole
+            record = self._db.execute("SELECT record FROM items WHERE key = ?", key).fetchone()
+            yield json.loads(record[0]), parts
+
+    def _put(self, row: Item | Part) -> None:
+        if isinstance(row, Item):
+            record = encoded(row.record)
+            self._db.execute(
+                "INSERT INTO items VALUES (:key, :updated, :digest, :record) ON CONFLICT (key) DO "
+                "UPDATE SET updated = :updated, digest = :digest, record = :record "
+                "WHERE record != :record",
+                row._asdict() | {"digest": zlib.crc32(record), "record": record},
+            )
+            return
+        self._db.execute(
+            "INSERT INTO parts VALUES "
+            "(:key, :name, :id, (SELECT digest FROM items WHERE key = :key), :value) "
+            "ON CONFLICT (key, name, id) DO UPDATE SET digest = excluded.digest, value = :value "
+            "WHERE value != :value OR digest IS NOT excluded.digest",
+            row._asdict() | {"value": encoded(row.value)},
+        )
+
+
+def encoded(value: object) -> bytes:
+    """Half an emoji, which a service leaves where it cuts a text short, becomes `?`."""
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
+
+
+# MERGED:
+# The file that a sync ends in: a header, then one issue or pull request a line.
+
+
+def snapshot_path(address: Address) -> Path:
+    identity = f"{address.service}:{address}".lower()
+    name = folder_name(f"{address.site.host}-{address.project}", identity)
+    return data_folder() / "trackers" / name / "snapshot.jsonl"
+
+
+def folder_name(label: str, identity: str) -> str:
+    """A name that a person can tell by its label, that any disk takes, and that no other has."""
+    readable = re.sub(r"[^a-z0-9.]+", "-", label.lower())[:80].strip("-.")
+    return f"{readable}-{hashlib.sha256(identity.encode()).hexdigest()[:12]}"
+
+
+def header_of(address: Address, lacking: list[str]) -> Record:
+    return {
+        "tracemend_snapshot": SNAPSHOT_FORMAT,
+        "service": address.service,
+        "site": str(address.site),
+        "project": address.project,
+        "lacking": lacking,
+    }
+
+
+def read_header(path: Path) -> Record | None:
+    """None if there is no snapshot, or none that can be read."""
+    try:
+        with path.open("rb") as file:
+            header: Record = json.loads(file.readline())
+        is_later = header["tracemend_snapshot"] > SNAPSHOT_FORMAT
+    except (OSError, ValueError, LookupError, TypeError):
+        return None
+    if is_later:
+        raise InputError(f"{path}: a later release of tracemend wrote it; upgrade")
+    return header
+
+
+def write_snapshot(path: Path, header: Record, records: Iterable[Record]) -> None:
+    """The caller holds the lock, so any draft beside it was left by a run that was killed."""
+    remove_drafts(path)
+    with replacing(path, durable=True) as file:
+        Path(file.name).chmod(0o600)
+        file.write(encoded(header) + b"\n")
+        file.writelines(encoded(record) + b"\n" for record in records)

@@ -1,0 +1,345 @@
+"""Rows under a header, before it is known what the columns mean."""
+
+import csv
+import io
+import json
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from itertools import chain, islice, repeat
+from operator import itemgetter
+from pathlib import Path
+from types import NoneType
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+import polars as pl
+
+from tracemend.core import limits
+from tracemend.core.errors import InputError
+
+# MERGED:
+# Rows under a header, before it is known what the columns mean.
+
+DELIMITERS = ",;\t|"
+ROWS_ABOVE_HEADER = 20
+
+Record: TypeAlias = dict[str, Any]
+Fit: TypeAlias = Callable[[Sequence[str]], int]  # how many known columns a row names
+
+
+@dataclass(frozen=True)
+class Grid:
+    format: str
+    headers: list[str]
+    rows: Sequence[Any]  # each a sequence of texts, or a record
+    place: str  # what messages put before a row's number: `a.csv, line`
+    numbers: Sequence[int]
+
+    @classmethod
+    def of_records(
+        cls, path: Path, format: str, records: Sequence[Record], lines: Sequence[int]
+    ) -> Self:
+        """Records that share a line are counted instead."""
+        headers = list(dict.fromkeys(chain.from_iterable(records)))
+        if len(set(lines)) < len(records):
+            return cls(format, headers, records, f"{path}, record", range(1, len(records) + 1))
+        return cls(format, headers, records, f"{path}, line", lines)
+
+    @property
+    def _has_records(self) -> bool:
+        return bool(self.rows) and isinstance(self.rows[0], dict)
+
+    def column(self, at: int) -> list[Any]:
+        if self._has_records:
+            return list(map(dict.get, self.rows, repeat(self.headers[at])))
+        return list(map(itemgetter(at), self.rows))
+
+    def cells(self, spellings: Sequence[Sequence[int]], *, gather: bool) -> list[Any]:
+        """What stands under the first spelling. A record that lacks it may use a later one."""
+        first, *others = spellings
+        cells = _merged([self.column(at) for at in first], gather=gather)
+        if others and self._has_records:
+            lacking = [
+                row for row, record in enumerate(self.rows) if self.headers[first[0]] not in record
+            ]
+            rest = replace(self, rows=[self.rows[row] for row in lacking])
+            for row, cell in zip(lacking, rest.cells(others, gather=gather), strict=True):
+                cells[row] = cells[row] or cell
+        return cells
+
+
+def csv_grid(path: Path, text: str, fit: Fit) -> Grid:
+    """The header is the first row that names the most columns, whichever delimiter that takes."""
+    csv.field_size_limit(limits.TEXT.most)
+    data = text.encode()  # StringIO would take four bytes a letter
+    start = text[:1_000_000].encode()
+    *_, delimiter, skip = max(
+        (fit(row), -at, len(row), delimiter, at)
+        for delimiter in reversed(DELIMITERS)
+        for at, row in enumerate(islice(_split(start, delimiter), ROWS_ABOVE_HEADER))
+    )
+    reader = _split(data, delimiter, strict=True)
+    rows, lines, line = [], [], 1
+    try:
+        written = next(islice(reader, skip, None))
+        width, line = len(written), reader.line_num + 1
+        limits.COLUMNS.check(path, width)
+        for row in reader:
+            if len(row) != width:
+                row = _padded(row, width)
+            # The header comes again where the pages of an export were joined.
+            if any(map(str.strip, row)) and (row[-1] != written[-1] or _is_data(row, written)):
+                rows.append(row)
+                lines.append(line)
+            line = reader.line_num + 1
+    except csv.Error as error:
+        if "field limit" in str(error):
+            raise limits.TEXT.error(f"{path}, line {line}") from None
+        raise InputError(
+            f"{path}, line {line}: not valid CSV ({error}); put text that holds {delimiter!r}, "
+            "line breaks or quotes between quotes, with its own quotes doubled"
+        ) from None
+    return Grid("CSV", [header.strip() for header in written], rows, f"{path}, line", lines)
+
+
+def sheet_grid(place: str, rows: Sequence[Sequence[str]], fit: Fit) -> Grid:
+    header = max(range(min(len(rows), ROWS_ABOVE_HEADER)), key=lambda at: fit(rows[at]))
+    filled = [at for at in range(header + 1, len(rows)) if any(rows[at])]
+    numbers = [at + 1 for at in filled]
+    return Grid("Excel", list(rows[header]), [rows[at] for at in filled], place, numbers)
+
+
+def _merged(columns: list[list[Any]], *, gather: bool) -> list[Any]:
+    """Under a repeated header: all that is filled in, or the first of it."""
+    if len(columns) == 1:
+        return columns[0]
+    rows = zip(*columns, strict=True)
+    if not gather:
+        return [next((cell for cell in row if cell not in (None, "")), None) for row in rows]
+    return [
+        [item for cell in filter(None, row) for item in (cell if type(cell) is list else [cell])]
+        for row in rows
+    ]
+
+
+def _padded(row: list[str], width: int) -> list[str]:
+    if any(map(str.strip, row[width:])):
+        raise csv.Error(f"{len(row)} cells under {width} headers")
+    return [""] * width if row == ["```"] else row[:width] + [""] * (width - len(row))
+
+
+def _is_data(row: list[str], header: list[str]) -> bool:
+    return row[1:] != header[1:] or row[0].strip('\ufeff"') != header[0]
+
+
+def _split(data: bytes, delimiter: str, *, strict: bool = False) -> Any:
+    lines = io.TextIOWrapper(io.BytesIO(data), "utf-8")
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+
+
+# MERGED:
+# Which of a file's headers mean which of our columns.
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The columns that a kind of file may have, each with its spellings, the best first."""
+
+    spellings: Mapping[str, Sequence[str]]
+    required: Sequence[str]
+    gathered: Collection[str] = ()  # those whose header may repeat, also as `Comment.1`
+    can_choose: bool = False  # whether --column applies
+
+    def match(self, headers: Sequence[str]) -> dict[str, int]:
+        """The position of each of our columns that is among `headers`."""
+        return {column: found[0] for column, found in self.positions(headers).items()}
+
+    def fit(self, headers: Sequence[str]) -> int:
+        return len(self.positions(headers))
+
+    def lacking(self, headers: Sequence[str]) -> list[str]:
+        found = self.positions(headers)
+        return [column for column in self.required if column not in found]
+
+    def positions(self, headers: Sequence[str]) -> dict[str, list[int]]:
+        """For each column, every header that has its best spelling."""
+        return {column: ranked[0] for column, ranked in self.ranked(headers).items()}
+
+    def ranked(self, headers: Sequence[str]) -> dict[str, list[list[int]]]:
+        """For each column and each of its spellings that is there, the headers that have it."""
+        found: dict[str, dict[int, list[int]]] = {}
+        for at, header in enumerate(map(plain, headers)):
+            meanings = self._meanings.get(header) or [
+                meaning
+                for meaning in self._meanings.get(header.rstrip("0123456789"), ())
+                if meaning[0] in self.gathered
+            ]
+            for column, rank in meanings:
+                found.setdefault(column, {}).setdefault(rank, []).append(at)
+        return {c: [found[c][r] for r in sorted(found[c])] for c in self.spellings if c in found}
+
+    def choosing(self, chosen: Mapping[str, str]) -> Self:
+        """With the headers that --column names first. A column may go by any of its spellings."""
+        own = {
+            column: header
+            for name, header in chosen.items()
+            for column in ([name] if name in self.spellings else self.match([name]))
+        }
+        taken = set(map(plain, own.values()))
+        spellings = {
+            column: [own[column], *names]
+            if column in own
+            else [name for name in names if plain(name) not in taken]
+            for column, names in self.spellings.items()
+        }
+        return replace(self, spellings=spellings, can_choose=True)
+
+    @cached_property
+    def _meanings(self) -> dict[str, list[tuple[str, int]]]:
+        meanings = defaultdict(list)
+        for column, names in self.spellings.items():
+            for rank, name in enumerate(dict.fromkeys(map(plain, names))):
+                meanings[name].append((column, rank))
+        return dict(meanings)
+
+
+@lru_cache(4096)
+def plain(header: str) -> str:
+    """Case, spaces and the punctuation between words do not count."""
+    header = unicodedata.normalize("NFKC", header[:200])
+    return re.sub(r"[\s_.:*\-\ufeff\u200b]", "", header).casefold()
+
+
+# MERGED:
+# A column's cells, whatever a file held in them, as text or as lists of text.
+
+# Trackers nest a person, a category or a milestone.
+_NAMES = ("displayName", "name", "login", "username", "title", "value")
+_PRINTED_LIST = re.compile(r"\[(?:[\"'].*[\"'])?\]")  # as pandas writes one to CSV
+
+
+def as_texts(cells: Sequence[Any], *, guarded: bool = False) -> pl.Series:
+    """`guarded` cells have an apostrophe before what a spreadsheet would run."""
+    if not set(map(type, cells)) <= {str, NoneType}:
+        cells = list(map(_text, cells))
+    try:
+        texts = pl.Series("", cells, pl.String)
+    except UnicodeEncodeError:  # JSON can hold half of a surrogate pair, which UTF-8 cannot
+        texts = pl.Series("", [c and c.encode(errors="replace").decode() for c in cells], pl.String)
+    text = pl.first()
+    if guarded and texts.str.starts_with("'").any():
+        is_quote = text.str.contains(r"^'[^\s']*'(?:\W|$)")  # such as '-v'
+        text = pl.when(is_quote).then(text).otherwise(text.str.replace(r"^'([=+\-@])", "$1"))
+    stripped = texts.to_frame().select(text.str.strip_chars())
+    return stripped.select(pl.when(pl.first() != "").then(pl.first())).to_series()
+
+
+def as_lists(cells: Sequence[Any], separator: str | None, *, guarded: bool = False) -> pl.Series:
+    """Text is split at line breaks if it has any, else at `separator`; without one it is one item.
+
+    An empty cell is an empty list, unless the whole column is empty. JSON's null beside lists
+    stays null: it is not known.
+    """
+    if separator and any("\n" in cell.strip() for cell in cells if type(cell) is str):
+        separator = "\n"
+    lists = [cell if type(cell) is list else _split_cell(cell, separator) for cell in cells]
+    items = as_texts(list(chain.from_iterable(lists)), guarded=guarded)
+    owners = np.repeat(np.arange(len(lists), dtype=np.uint32), list(map(len, lists)))
+    grouped = pl.DataFrame({"row": owners, "items": items}).drop_nulls().group_by("row").all()
+    has_lists = list in set(map(type, cells))
+    is_known = [cell is not None for cell in cells] if has_lists else [any(lists)] * len(cells)
+    return (
+        pl.DataFrame({"is_known": is_known}, {"is_known": pl.Boolean})
+        .with_row_index("row")
+        .join(grouped, "row", "left", maintain_order="left")
+        .select(pl.when("is_known").then(pl.col("items").fill_null([])))
+        .to_series()
+    )
+
+
+def _split_cell(cell: Any, separator: str | None) -> Sequence[str]:
+    if not (text := cell and _text(cell)):
+        return ()
+    if text[0] == "[" and _PRINTED_LIST.fullmatch(text):
+        return re.split(r"[\"'], ?[\"']", text[2:-2])
+    return re.split(separator, text) if separator else (text,)
+
+
+def _text(cell: Any) -> str | None:
+    if cell is None or type(cell) is str:
+        return cell
+    if type(cell) is dict:
+        for name in _NAMES:
+            if cell.get(name):
+                return _text(cell[name])
+        return None
+    return "\n".join(filter(None, map(_text, cell))) if type(cell) is list else str(cell)
+
+
+# MERGED:
+# The objects of a JSON file: one a line, in an array, or in arrays that were joined.
+
+# Comments, and the fence around what was pasted from a chat.
+_REMARKS = r"\s*+(?:(?://|#|```)[^\r\n]*+\s*+)*+"
+_START = re.compile(rf"{_REMARKS}(?:\{{\s*[\"'}}/]|\{{\s*\w+\s*:|\[[\s\[]*+(?:\]|\{{\s*[\"'}}]))")
+_GAP = re.compile(rf"{_REMARKS}(?:,{_REMARKS})?")
+_DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _: None)  # NaN is an absent value
+
+
+def is_json(text: str) -> bool:
+    return bool(_START.match(text))
+
+
+class JsonObjects:
+    """Each with the line on which it starts. They are parsed one by one, as they are asked for."""
+
+    def __init__(self, path: Path, text: str, first_line: int = 1) -> None:
+        self._path, self._text, self._first_line = path, text, first_line
+        self.format = "JSON Lines"  # until the reading shows otherwise
+
+    def __iter__(self) -> Iterator[tuple[int, Record]]:
+        text, at, counted, line, depth = self._text, 0, 0, self._first_line, 0
+        while (at := _after_gap(text, at)) < len(text):
+            line += text.count("\n", counted, at)
+            counted = at
+            if text[at] == "{":
+                try:
+                    record, at = _DECODER.raw_decode(text, at)
+                except RecursionError:
+                    raise limits.NESTING.error(f"{self._path}, line {line}") from None
+                except ValueError as error:
+                    raise self._broken(line, error) from None
+                yield line, record
+            elif text[at] == "[" or (text[at] == "]" and depth):
+                self.format = "JSON"
+                depth += 1 if text[at] == "[" else -1
+                at += 1
+            else:
+                raise self._broken(line, None)
+        if depth:
+            raise InputError(f"{self._path}: the file ends inside an array; export it again")
+        if line == 1 and "\n" in text.strip():
+            self.format = "JSON"
+
+    def _broken(self, line: int, error: Exception | None) -> InputError:
+        cause = None
+        if isinstance(error, json.JSONDecodeError):
+            is_cut = error.pos >= len(error.doc.rstrip()) or error.msg.startswith("Unterminated")
+            own_line = error.lineno + self._first_line - 1
+            place = f"{error.msg.lower()} at line {own_line}, column {error.colno}"
+            cause = "the file ends inside it" if is_cut else place
+        return InputError(
+            f"{self._path}, line {line}: not a JSON object{f' ({cause})' if cause else ''}; "
+            "mend it, or export the file again"
+        )
+
+
+def _after_gap(text: str, at: int) -> int:
+    if text.startswith("\n{", at):
+        return at + 1
+    gap = _GAP.match(text, at)
+    return gap.end() if gap else at

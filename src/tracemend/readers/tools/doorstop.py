@@ -1,0 +1,93 @@
+"""Doorstop: one item a file, in YAML or in Markdown below YAML."""
+
+import re
+from typing import Any
+
+import yaml
+
+from tracemend.core import limits
+from tracemend.core.errors import printable
+from tracemend.readers.documents.outline import Cite, Document
+from tracemend.readers.tools.base import FILE, KEYWORD, ToolFile, item
+
+_FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.M)
+_HEADER = re.compile(r"\s*# +(.*)")
+_OWN = ("active", "normative", "header", "text", "links", "ref", "references", "reviewed")
+_NO = ("false", "no", "n", "off", "0")
+_NULL = ("null", "~")
+
+
+def read_item(file: ToolFile) -> list[Document]:
+    values = _values(file)
+    if "/" in file.name and (file.path.parent / ".doorstop.skip").exists():
+        file.skipped["items that Doorstop is told to skip"] += 1
+    elif str(values.get("active")).lower() in _NO:
+        file.skipped["inactive items"] += 1
+    elif str(values.get("normative")).lower() in _NO:
+        file.skipped["non-normative items"] += 1
+        return [Document(file.path.stem, "", "", None, "its name", is_aside=True)]
+    else:
+        # A link is `REQ001`, or `REQ001: fingerprint` as a mapping or as text.
+        links = (next(iter(link)) if isinstance(link, dict) else link for link in _list(values))
+        cites = [
+            *(Cite(link.partition(":")[0], None) for link in links),
+            *(Cite(reference["path"], FILE) for reference in _list(values, "references")),
+            Cite(values.get("ref", ""), KEYWORD),
+        ]
+        return [
+            item(
+                *(file.path.stem, values.get("header"), values.get("text")),
+                type=re.sub(r"[-_.]?\d+$", "", file.path.stem),
+                place="its name",
+                cites=cites,
+                attributes=[pair for pair in values.items() if pair[0] not in _OWN],
+            )
+        ]
+    return []
+
+
+def yaml_span(file: ToolFile) -> tuple[int, int]:
+    """Where the YAML stands in the text."""
+    if file.path.suffix.lower() != ".md":
+        return 0, len(file.text)
+    if not (found := _FRONT_MATTER.match(file.text)):
+        raise file.error(1, "the item's YAML never ends; close it with ---")
+    return found.span(1)
+
+
+def _values(file: ToolFile) -> dict[str, Any]:
+    start, end = yaml_span(file)
+    # Both leave every value as text, so that level 1.10 stays. The fast one has no limit on
+    # nesting, but a short text cannot nest deep enough to overflow its stack.
+    loader = yaml.CBaseLoader if end < 8000 else yaml.BaseLoader
+    try:
+        loaded = yaml.load(file.text[start:end], loader)
+    except yaml.YAMLError as error:
+        mark, cause = getattr(error, "problem_mark", None), getattr(error, "problem", error)
+        raise file.error(
+            mark and mark.line + 1 + bool(start),
+            f"not valid YAML ({printable(str(cause))}); correct it",
+        ) from None
+    values = {name: value for name, value in loaded.items() if value not in _NULL}
+    if "*" in file.text:
+        limits.TEXT.check(file.path, _spelt_out_size(values, {}))
+    if start:
+        text = file.text[end:].partition("\n")[2]
+        header = _HEADER.match(text)
+        values |= {"header": header[1], "text": text[header.end() :]} if header else {"text": text}
+    return values
+
+
+def _spelt_out_size(value: Any, known: dict[int, int]) -> int:
+    """An alias repeats any part of the file at no cost, until that is written as text."""
+    if isinstance(value, str):
+        return len(value) + 1
+    if id(value) not in known:
+        parts = [*value, *value.values()] if isinstance(value, dict) else value
+        known[id(value)] = sum(_spelt_out_size(part, known) for part in parts)
+    return known[id(value)]
+
+
+def _list(values: dict[str, Any], name: str = "links") -> list[Any]:
+    value = values.get(name) or []
+    return value if isinstance(value, list) else [value]

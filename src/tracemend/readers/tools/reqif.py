@@ -1,0 +1,292 @@
+"""ReqIF: a requirement for each object, with the relations that it takes part in."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from lxml import etree
+
+from tracemend.core.errors import InputError, quoted
+from tracemend.readers.documents.outline import Cite, Document
+from tracemend.readers.files import ZIP, Element, members, refusing_damage, xml_root
+from tracemend.readers.table_parsing import Layout
+from tracemend.readers.tools.base import FILE, STAND_IN, ToolFile, item, meaning
+
+# MERGED:
+# The XML of a ReqIF file or archive.
+
+
+def reqif_roots(path: Path, data: bytes) -> dict[str, Element]:
+    """The root of each document by its name in the archive, or of the one under ''."""
+    if not data.startswith(ZIP):
+        return {"": _parse(str(path), data)}
+    if not (documents := unpacked(path, data, ".reqif")):
+        raise InputError(f"{path}: no .reqif file in the archive; export it again")
+    return {name: _parse(f"{path}, {quoted(name)}", xml) for name, xml in documents.items()}
+
+
+def unpacked(path: Path, data: bytes, ending: str = "") -> dict[str, bytes]:
+    with refusing_damage(f"{path}: a damaged archive, or one with a password; export it again"):
+        return {name: b"".join(chunks) for name, chunks in members(path, data, ending)}
+
+
+def _parse(place: str, data: bytes) -> Element:
+    root = xml_root(place, data, "export it again")
+    if root.getroottree().docinfo.doctype:
+        raise InputError(f"{place}: it has a DOCTYPE, which ReqIF does not allow; delete that")
+    if etree.QName(root).localname != "REQ-IF":
+        raise InputError(f"{place}: XML, but not ReqIF 1; export it again in that format")
+    return root
+
+
+# MERGED:
+# The objects of a ReqIF document, with their values as text under their attributes' names.
+
+_KINDS = ("STRING", "XHTML", "ENUMERATION", "INTEGER", "REAL", "BOOLEAN", "DATE")
+_NAMED = [
+    *(f"ATTRIBUTE-DEFINITION-{kind}" for kind in _KINDS),
+    *("ENUM-VALUE", "SPEC-OBJECT-TYPE", "SPEC-RELATION-TYPE"),
+]
+_BLOCKS = {"p", "div", "br", "li", "tr", "pre", "dt", "dd", *(f"h{n}" for n in range(1, 7))}
+_BREAKS = dict.fromkeys(_BLOCKS, "\n") | {"td": " ", "th": " "}
+_ESCAPE = re.compile(r"\\(?:[\\nrt]|x[0-9a-f]{2}|u[0-9a-f]{4}|U000[0-9a-f]{5})")
+_SPACE = re.compile(r"[ \t\n\r]+")
+
+
+class Value(NamedTuple):
+    text: str
+    is_prose: bool  # a string or XHTML
+
+
+@dataclass(frozen=True)
+class SpecObject:
+    identifier: str
+    name: str
+    type: str
+    values: dict[str, Value]
+    specification: str  # the name of the one that lists it
+    prefix: str  # which that specification puts before numbers
+    line: int
+
+
+class SpecRelation(NamedTuple):
+    source: str
+    target: str
+    type: str
+
+
+class Content:
+    def __init__(self, root: Element) -> None:
+        self._root = root
+        self._is_escaped = root.findtext("{*}THE-HEADER//{*}REQ-IF-TOOL-ID") == "strictdoc"
+        self._names = {
+            element.get("IDENTIFIER"): element.get("LONG-NAME") or element.get("IDENTIFIER", "")
+            for element in root.iter(*(f"{{*}}{tag}" for tag in _NAMED))
+        }
+
+    def objects(self) -> Iterator[SpecObject]:
+        defaults = {
+            kind.get("IDENTIFIER"): self._values(kind.iterfind(".//{*}DEFAULT-VALUE/*"))
+            for kind in self._root.iter("{*}SPEC-OBJECT-TYPE")
+        }
+        homes = self._specifications()
+        for element in self._root.iter("{*}SPEC-OBJECT"):
+            identifier, kind = element.get("IDENTIFIER", ""), _reference(element, "TYPE")
+            values = defaults.get(kind, {}) | self._values(element.iterfind("{*}VALUES/*"))
+            if description := element.get("DESC", "").strip():
+                values.setdefault("DESC", Value(description, is_prose=True))
+            name, home = element.get("LONG-NAME", ""), homes.get(identifier, ("", ""))
+            yield SpecObject(identifier, name, self._name(kind), values, *home, element.sourceline)
+
+    def relations(self) -> Iterator[SpecRelation]:
+        for element in self._root.iter("{*}SPEC-RELATION"):
+            source, target, kind = (_reference(element, t) for t in ("SOURCE", "TARGET", "TYPE"))
+            yield SpecRelation(source, target, self._name(kind))
+
+    def _specifications(self) -> Mapping[str, tuple[str, str]]:
+        homes: dict[str, tuple[str, str]] = {}
+        for element in self._root.iter("{*}SPECIFICATION"):
+            values = {n: v.text for n, v in self._values(element.iterfind("{*}VALUES/*")).items()}
+            name = element.get("LONG-NAME") or values.get("ReqIF.Name", "")
+            for listed in element.iter("{*}SPEC-OBJECT-REF"):
+                homes.setdefault(
+                    (listed.text or "").strip(), (name, values.get("ReqIF.Prefix", ""))
+                )
+        return homes
+
+    def _values(self, elements: Iterator[Element]) -> dict[str, Value]:
+        values = {}
+        for element in elements:
+            name, text = "", element.get("THE-VALUE", "")
+            if self._is_escaped:  # StrictDoc writes line breaks and accents as Python would
+                text = _ESCAPE.sub(lambda found: found[0].encode().decode("unicode_escape"), text)
+            for part in element.iterchildren("*"):
+                if part.tag.endswith("DEFINITION"):
+                    name = self._name(_only_text(part))
+                elif part.tag.endswith("THE-VALUE"):
+                    text = _shown(part)
+                elif part.tag.endswith("VALUES"):
+                    chosen = part.iterchildren("*")
+                    text = ", ".join(self._name((each.text or "").strip()) for each in chosen)
+            values[name] = Value(text.strip(), element.tag.endswith(("STRING", "XHTML")))
+        return values
+
+    def _name(self, identifier: str) -> str:
+        return str(self._names.get(identifier, identifier))
+
+
+def _reference(element: Element, tag: str) -> str:
+    return next(map(_only_text, element.iterchildren(f"{{*}}{tag}")), "")
+
+
+def _only_text(holder: Element) -> str:
+    return next(((child.text or "").strip() for child in holder.iterchildren("*")), "")
+
+
+def _shown(xhtml: Element) -> str:
+    """The text as a browser breaks it into lines."""
+    lines = (" ".join(line.split()) for line in "".join(_pieces(xhtml)).split("\n"))
+    return "\n".join(filter(None, lines))
+
+
+def _pieces(element: Element) -> Iterator[str]:
+    yield _SPACE.sub(" ", element.text or "")
+    for child in element:
+        # A comment's tag is no string. An object's text only stands in for a picture.
+        tag = child.tag.rpartition("}")[2] if isinstance(child.tag, str) else "object"
+        if tag != "object":
+            yield _BREAKS.get(tag, "")
+            yield from _pieces(child)
+            yield _BREAKS.get(tag, "")
+        yield _SPACE.sub(" ", child.tail or "")
+
+
+# MERGED:
+# ReqIF: a requirement for each object, with the relations that it takes part in.
+
+# The names of the ProSTEP implementation guide, then those that tools used before it.
+ATTRIBUTES = Layout(
+    {
+        "id": ["ReqIF.ForeignID", "IE PUID", "UID", "ID", "Object Identifier", "Requirement ID"],
+        "title": ["ReqIF.Name", "ReqIF.ChapterName", "Object Heading", "Title", "Name", "Summary"],
+        "body": ["ReqIF.Text", "Object Text", "Text", "Statement", "ReqIF.Description",
+                 "Description", "DESC"],
+    },
+    required=[],
+)  # fmt: skip
+_CHAPTER = ("ReqIF.ChapterName", "Object Heading")
+_STRUCTURE = re.compile(r"(?i:heading|section|chapter|folder)|TEXT")
+
+
+def read_reqif(file: ToolFile) -> list[Document]:
+    contents = [Content(root) for root in reqif_roots(file.path, file.data).values()]
+    # The documents of an archive repeat the objects that they share.
+    objects = list({o.identifier: o for c in contents for o in c.objects()}.values())
+    relations = [relation for content in contents for relation in content.relations()]
+    fields = _fields(objects, ATTRIBUTES.choosing(file.columns))
+    ids = _ids(objects, fields)
+    cites = _cites(relations, objects, ids, file.skipped)
+    linked = {end for relation in relations for end in (relation.source, relation.target)}
+    documents: list[tuple[Document, bool, bool]] = []
+    for found, own in zip(objects, fields, strict=True):
+        document = _document(found, own, ids[found.identifier], cites[found.identifier])
+        is_chapter = own.get("title") in _CHAPTER and not document.body
+        is_heading = is_chapter or bool(_STRUCTURE.fullmatch(found.type))
+        if dict(document.attributes).get("ReqIF.ForeignDeleted") in ("true", "1"):
+            file.skipped["deleted objects"] += 1
+        elif not (document.title or document.body or found.identifier in linked):
+            file.skipped["objects without text"] += 1
+        elif found.type != STAND_IN:
+            documents.append((document, is_heading, found.identifier in linked))
+    # A heading counts where something is linked to it, or where there is nothing else.
+    are_all_headings = all(is_heading for _, is_heading, _ in documents)
+    kept = [
+        d
+        for d, is_heading, is_linked in documents
+        if are_all_headings or is_linked or not is_heading
+    ]
+    file.skipped["headings"] += len(documents) - len(kept)
+    return kept
+
+
+def _document(
+    found: SpecObject, own: Mapping[str, str], identifier: str, cites: Sequence[Cite]
+) -> Document:
+    texts = {name: value.text for name, value in found.values.items()}
+    title = texts[own["title"]] if "title" in own else found.name
+    # Where no attribute has a name that tells, whatever is prose is the text.
+    prose = [own["body"]] if "body" in own else [] if "title" in own else _prose(found, own)
+    others = [pair for pair in texts.items() if pair[0] not in (*own.values(), *prose)]
+    return item(
+        *(identifier, title, "\n".join(texts[name] for name in prose)),
+        type=found.type,
+        place=f"line {found.line}",
+        cites=cites,
+        attributes=[*others, ("IDENTIFIER", found.identifier)],
+    )
+
+
+def _fields(objects: Sequence[SpecObject], layout: Layout) -> list[dict[str, str]]:
+    """For each object, the attribute that holds each of our fields."""
+
+    @cache
+    def among(names: tuple[str, ...]) -> dict[str, str]:
+        return {field: names[at] for field, at in layout.match(names).items()}
+
+    return [among(tuple(name for name, v in o.values.items() if v.text)) for o in objects]
+
+
+def _prose(found: SpecObject, own: Mapping[str, str]) -> list[str]:
+    return [
+        name
+        for name, (text, is_prose) in found.values.items()
+        if text and is_prose and name not in own.values() and not name.startswith("ReqIF.")
+    ]
+
+
+def _ids(objects: Sequence[SpecObject], fields: Sequence[Mapping[str, str]]) -> dict[str, str]:
+    """The id that the tool shows. Numbers start again in each DOORS module, so where ids
+    repeat, the module's name goes before them; failing that, the internal id serves."""
+    shown = [
+        o.values[own["id"]].text if "id" in own else o.identifier
+        for o, own in zip(objects, fields, strict=True)
+    ]
+    shown = [o.prefix * id.isdecimal() + id for o, id in zip(objects, shown, strict=True)]
+    counts = Counter(shown)
+    clashing = {o.specification for o, id in zip(objects, shown, strict=True) if counts[id] > 1}
+    if len(clashing) > 1:
+        shown = [
+            f"{o.specification}/{id}" if o.specification in clashing - {""} else id
+            for o, id in zip(objects, shown, strict=True)
+        ]
+        counts = Counter(shown)
+    pairs = zip(objects, shown, strict=True)
+    return {o.identifier: id if counts[id] == 1 else o.identifier for o, id in pairs}
+
+
+def _cites(
+    relations: Sequence[SpecRelation],
+    objects: Sequence[SpecObject],
+    ids: Mapping[str, str],
+    skipped: Counter[str],
+) -> Mapping[str, list[Cite]]:
+    """A relation belongs to its source, unless only its target is a requirement of this file."""
+    stand_ins = {o.identifier: o for o in objects if o.type == STAND_IN}
+    cites = defaultdict(list)
+    for source, target, kind in relations:
+        holder, other = (source, target)
+        if source not in ids or source in stand_ins:
+            holder, other = target, source
+        if holder not in ids:
+            skipped["relations between objects of other files"] += 1
+        elif other in stand_ins:
+            stand_in = stand_ins[other]
+            is_file = "DESC" in stand_in.values and stand_in.values["DESC"].text == FILE
+            cites[holder].append(Cite(stand_in.name, FILE if is_file else meaning(kind)))
+        else:
+            cites[holder].append(Cite(ids.get(other, other), meaning(kind)))
+    return cites

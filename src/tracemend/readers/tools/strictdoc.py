@@ -1,0 +1,178 @@
+"""StrictDoc: `.sdoc` files, its Markdown, and its JSON export."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from tracemend.core.errors import quoted
+from tracemend.readers.documents.outline import Anchors, Cite, Document
+from tracemend.readers.tools.base import FILE, ToolFile, item, meaning
+
+# MERGED:
+# The nodes of a StrictDoc document, in its own syntax or in Markdown.
+
+_TAG = re.compile(r"\[\[?(/?[A-Z][A-Z0-9_]*)\]\]?")
+_FIELD = re.compile(r"(- +| +)?([A-Za-z][\w-]*): ?(.*)")
+_BOLD_FIELD = re.compile(r"(- | +)?\*\*([A-Za-z][\w -]*)\*\*: ?(.*?)(?: \\)?")
+_PROSE = ("STATEMENT", "RATIONALE", "COMMENT")
+_NOT_FIELDS = ("DOCUMENT", "GRAMMAR")
+
+
+@dataclass
+class Node:
+    tag: str
+    start: int  # it takes up `lines[start:end]`, without the nodes within it
+    end: int
+    fields: list[tuple[str, Any]] = field(default_factory=list)
+    relations: list[dict[str, str]] = field(default_factory=list)
+
+    def get(self, name: str) -> str:
+        return next((str(value).strip() for key, value in self.fields if key == name), "")
+
+
+def sdoc_nodes(file: ToolFile) -> list[Node]:
+    nodes: list[Node] = []
+    lines = enumerate(file.text.split("\n"))
+    for at, written in lines:
+        if not (line := written.rstrip()):
+            continue
+        if tag := _TAG.fullmatch(line):
+            nodes.append(Node(tag[1], at, at + 1))
+            if tag[1] == "FREETEXT":
+                _until("[/FREETEXT]", lines, file, at)
+        elif nodes and nodes[-1].tag in _NOT_FIELDS:
+            nodes[-1].end = at + 1
+        elif nodes and (found := _FIELD.fullmatch(line)):
+            indent, name, value = found.groups()
+            block = _until("<<<", lines, file, at) if value.strip() == ">>>" else None
+            _add(nodes[-1], indent, name, value if block is None else "\n".join(block))
+            nodes[-1].end = at + 1 if block is None else at + len(block) + 2
+        else:
+            raise file.error(
+                at + 1,
+                f"{quoted(line)} is neither a [NODE] nor a FIELD: of StrictDoc; "
+                "put text of several lines between >>> and <<<",
+            )
+    return nodes
+
+
+def markdown_nodes(file: ToolFile) -> list[Node]:
+    from tracemend.readers.documents.markdown import markdown_outline
+
+    outline = markdown_outline(file.text)
+    ends = [heading.start for heading in outline.headings[1:]] + [len(outline.lines)]
+    nodes = []
+    for heading, end in zip(outline.headings, ends, strict=False):
+        first = Node("", heading.start, end, [("TITLE", heading.text)])
+        for node in list(_under_heading(first, outline.lines, heading.end)):
+            is_title = node is first and heading.level == 1  # whose UID is the document's
+            is_item = (node.get("UID") or node.relations) and not is_title
+            node.tag = node.get("TYPE") or ("REQUIREMENT" if is_item else "SECTION")
+            node.fields = [pair for pair in node.fields if pair[0] != "TYPE"]
+            nodes.append(node)
+    return nodes
+
+
+def _under_heading(node: Node, lines: Sequence[str], start: int) -> Iterator[Node]:
+    """The heading's node, and one without a title at each later `**Type**` or `**UID**`."""
+    yield node
+    name, is_fenced = "", False  # `name` is the field that the last line belongs to
+    for at in range(start, node.end):
+        line = lines[at].rstrip()
+        is_fenced ^= line.startswith(("```", "~~~"))
+        found = None if is_fenced else _BOLD_FIELD.fullmatch(line)
+        if found and found[1] and name == "RELATIONS":
+            _add(node, found[1], found[2].upper(), found[3].strip("`"))
+        elif found and not found[1]:
+            if name and found[2] in ("Type", "UID") and not lines[at - 1].strip():
+                yield (node := Node("", at, node.end))
+            name = found[2].upper()
+            _add(node, None, name, found[3] if name in _PROSE else found[3].strip("`"))
+        elif name in _PROSE:
+            node.fields[-1] = name, f"{node.fields[-1][1]}\n{line}"
+        elif line:
+            node.fields.append((name := "STATEMENT", line))
+
+
+def _add(node: Node, indent: str | None, name: str, value: str) -> None:
+    if indent and indent.startswith("-"):
+        node.relations.append({})
+    if indent and node.relations:
+        node.relations[-1][name] = value.strip()
+    elif name not in ("RELATIONS", "REFS"):
+        node.fields.append((name, value))
+
+
+def _until(end: str, lines: Iterator[tuple[int, str]], file: ToolFile, start: int) -> list[str]:
+    block: list[str] = []
+    for _, line in lines:
+        if line.rstrip() == end:
+            return block
+        block.append(line)
+    raise file.error(start + 1, f"this text never ends; close it with {end}")
+
+
+# MERGED:
+# StrictDoc: `.sdoc` files, its Markdown, and its JSON export.
+
+_STRUCTURE = re.compile(r"/.*|DOCUMENT|DOCUMENT_FROM_FILE|GRAMMAR|SECTION|TEXT|FREETEXT")
+
+
+def read_sdoc(file: ToolFile) -> list[Document]:
+    return [document for _, document in requirements(file, sdoc_nodes(file))]
+
+
+def read_markdown(file: ToolFile) -> list[Document]:
+    return [document for _, document in requirements(file, markdown_nodes(file))]
+
+
+def read_export(file: ToolFile) -> list[Document]:
+    nodes = _exported(json.loads(file.text)["DOCUMENTS"])
+    return [found._replace(place="the export") for _, found in requirements(file, nodes)]
+
+
+def requirements(file: ToolFile, nodes: Iterable[Node]) -> Iterator[tuple[Node, Document]]:
+    anchors = Anchors()
+    for node in nodes:
+        if _STRUCTURE.fullmatch(node.tag):
+            file.skipped["text nodes"] += node.tag in ("TEXT", "FREETEXT")
+            continue
+        own = [
+            next((name for name in (file.columns.get(ours, ""), *names) if node.get(name)), "")
+            for ours, names in (
+                ("id", ["UID", "MID"]),
+                ("title", ["TITLE"]),
+                ("body", ["STATEMENT", "DESCRIPTION", "CONTENT"]),
+            )
+        ]
+        identifier, title, body = map(node.get, own)
+        if not identifier:
+            slug = anchors.new(title or " ".join(body.split()[:6]))
+            identifier = f"{file.name}#{slug}"
+        yield (
+            node,
+            item(
+                *(identifier, title, body),
+                type=node.tag,
+                place=f"line {node.start + 1}",
+                cites=map(_cite, node.relations),
+                attributes=[(name, value) for name, value in node.fields if name not in own],
+            ),
+        )
+
+
+def _cite(relation: dict[str, str]) -> Cite:
+    if relation.get("TYPE") == "File":
+        return Cite(relation.get("PATH") or relation.get("VALUE", ""), FILE)
+    return Cite(relation.get("VALUE") or relation.get("ID", ""), meaning(relation.get("ROLE")))
+
+
+def _exported(records: list[dict[str, Any]]) -> Iterator[Node]:
+    """Older releases call the tag `TYPE`, and give documents none."""
+    for record in records:
+        fields = [pair for pair in record.items() if not pair[0].startswith("_")]
+        tag = record.get("_NODE_TYPE") or record.get("TYPE") or "DOCUMENT"
+        yield Node(tag, 0, 0, [p for p in fields if p[1] is not None], record.get("RELATIONS", []))
+        yield from _exported(record.get("NODES", []))

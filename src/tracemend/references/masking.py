@@ -1,0 +1,110 @@
+"""Take references out of text, so that a model cannot read the answer off a declared link."""
+
+import polars as pl
+
+from tracemend.core.artifacts import Artifacts, unqualified_ids
+from tracemend.references.issue_syntax import CLOSING_WORD, key_prefixes
+
+# MERGED:
+# Take references out of text, so that a model cannot read the answer off a declared link.
+
+_HASH = r"(?-u:\b[0-9a-f]{40,64}\b)"
+# What stands for a key's prefix where a tracker only has numbers.
+_BEFORE_NUMBER = [
+    r"(?:\b|_)gh",
+    r"(?:bug|issue)(?u::?\xa0|: )?",
+    r"show_bug\.cgi\?id=",
+    "work_?items/(?:edit/)?",
+]
+
+
+def mask_references(sources: Artifacts, targets: Artifacts) -> tuple[Artifacts, Artifacts]:
+    """Both sides without anything like a reference.
+
+    This is much wider than what declares a link. It also takes keys that the tracker lacks, and
+    `testShop31` or `issue_12` in code, because each would give the answer away.
+    """
+    ids = sources.table.select(unqualified_ids()).to_series()
+    prefixes = key_prefixes(ids)
+    if ids.str.contains(r"^\d+$").any():
+        prefixes += _BEFORE_NUMBER
+    keys = [rf"(?i-u:{prefix}[-_ ]?\d+)" for prefix in prefixes]
+    in_code = "|".join([r"(?-u:#\d+)", r"(?-u:/(?:issues|pull)/\d+)", *keys])
+    in_prose = "|".join(
+        [
+            r"https?://[!-'*-+\--~]*/(?:browse|issues|pull|merge_requests|commit)/[\w-]*\d",
+            r"(?:[\w.-]+/[\w.-]+)?#\d+",
+            r"See merge request [\w./-]*!\d+",
+            r"\b(?:GH-|(?:bug|issue):? )\d+",
+            _HASH,
+            *keys,
+        ]
+    )
+    # The word and brackets around a reference would show where one stood.
+    in_message = rf"(?i-u)(?:\b{CLOSING_WORD}(?: for)?:? +)?[\[(]?(?:{in_prose})[\])]?"
+    names = ("title", "body")
+    return (
+        sources.with_columns(*(replaced(sources[name], in_code) for name in names)),
+        targets.with_columns(
+            *(replaced(targets[name], in_message) for name in names),
+            replaced(targets["diff"], in_code),
+            pl.col("paths").list.eval(pl.element().str.replace_all(in_code, " ")),
+        ),
+    )
+
+
+def replaced(texts: pl.Series, pattern: str, by: str = " ") -> pl.Series:
+    """Most texts have no reference. Unlike an expression, `scatter` does not copy those."""
+    holding = texts.str.contains(pattern).arg_true()
+    return texts.clone().scatter(holding, texts[holding].str.replace_all(pattern, by))
+
+
+# MERGED:
+# Comments and requests as more words for a model to read. They still have to be masked.
+
+_LONGEST_BODY, _LONGEST_COMMENTS = 7_000, 3_000  # characters; together what a model reads
+_NAMES_A_CHANGE = r"(?-u:\b[0-9a-f]{7,64}\b|/(?:pull|merge_requests)/\d)"
+
+
+def in_context(
+    sources: Artifacts, targets: Artifacts, requests: pl.DataFrame
+) -> tuple[Artifacts, Artifacts]:
+    return _with_comments(sources), _with_requests(targets, requests)
+
+
+def _with_comments(sources: Artifacts) -> Artifacts:
+    """Bots answer a declared link by copying its message into a comment, which would give the
+    link away. Such a comment names the change or the issue's own id, and is left out."""
+    if not sources["comments"].count():
+        return sources
+    comment, own = pl.col("comments"), pl.col("own")
+    cited = pl.when(own.str.contains(r"^\d+$")).then("#" + own).otherwise(own)
+    texts = (
+        sources.table.select("id", "comments", own=unqualified_ids())
+        .explode("comments")
+        .filter(~comment.str.contains(_NAMES_A_CHANGE), ~comment.str.contains(cited, literal=True))
+        .group_by("id")
+        .agg(comment.str.join("\n").str.head(_LONGEST_COMMENTS))
+    )
+    added = pl.lit(sources.table.join(texts, "id", "left", maintain_order="left")["comments_right"])
+    body = pl.col("body")
+    longer = body.str.head(_LONGEST_BODY) + "\n" + added
+    return sources.with_columns(body=pl.coalesce(longer, body))
+
+
+def _with_requests(targets: Artifacts, requests: pl.DataFrame) -> Artifacts:
+    if requests.is_empty():
+        return targets
+    theirs = targets.table.select(target="id").join(
+        requests, "target", "left", maintain_order="left"
+    )
+    message = pl.concat_str("title", "body", separator="\n")
+    # Merges and squashes have these words already.
+    title, branch = (
+        pl.when(~message.str.contains(text, literal=True)).then(text)
+        for text in (pl.lit(theirs["title"]), pl.lit(theirs["branch"]))
+    )
+    words = branch.str.replace_all(r"[A-Za-z]*-?\d+", " ")  # it may have the issue's number
+    return targets.with_columns(
+        body=pl.concat_str("body", title, words, separator="\n", ignore_nulls=True)
+    )

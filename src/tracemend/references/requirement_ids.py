@@ -1,0 +1,202 @@
+"""The distinctive ids of one side, and the ways in which they can be spelled."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import polars as pl
+
+from tracemend.core.artifacts import Artifacts, is_whole_file, unqualified_ids
+from tracemend.readers.documents.outline import distinctive, file_id
+from tracemend.readers.tools.base import ALIASES
+from tracemend.references.commit_links import DANGLING
+
+# MERGED:
+# The distinctive ids of one side, and the ways in which they can be spelled.
+
+_PARTS = re.compile(r"[A-Za-z]+|[0-9]+")
+_JOINT = r"[-_.\u2010-\u2013]"
+_NUMBER = r"[0-9]+(?:[-_.][0-9]+)*"
+
+
+class Named(NamedTuple):
+    id: str
+    collection: str | None
+    is_document: bool
+    file: str | None  # the name of the file that it is in
+    digest: int
+    is_whole_file: bool
+    name: str  # the distinctive id by which others name it
+    family: str
+
+
+def identity() -> dict[str, pl.Expr]:
+    """What shows two artifacts to be one, though they were read from different folders."""
+    return {
+        "file": pl.col("paths").list.first().str.split("/").list.last(),
+        "digest": pl.col("body").hash(),
+        "is_whole_file": is_whole_file(),
+        "own_id": unqualified_ids(),
+    }
+
+
+def named_ones(sources: Artifacts) -> list[Named]:
+    rows = sources.table.select(
+        "id", "collection", pl.col("kind") == "document", **identity()
+    ).rows()
+    names = [file_id(own_id) if whole else own_id for *_, whole, own_id in rows]
+    families = distinctive(names)
+    return [
+        Named._make([*row[:-1], name, families[name]])
+        for row, name in zip(rows, names, strict=True)
+        if name in families
+    ]
+
+
+def spelling_key(name: str) -> tuple[str, ...]:
+    """The same for `SYS-REQ-12`, `sys_req_12` and `SysReq12`."""
+    return tuple(_PARTS.findall(re.sub(r"(?<=[A-Z])[-_.](?=[A-Z])", "", name.upper())))
+
+
+def any_spelling(sources: Sequence[Named], *, capitalised: bool = False) -> str:
+    """Any id of these sources' families, in a syntax that polars and Python share."""
+    families = {"[-_.]?".join(_PARTS.findall(source.family.upper())) for source in sources}
+    starts = [
+        # One letter and a number, with nothing between them, is a variable or a register.
+        (f"{family[0]}(?i:{family[1:]})" if capitalised else f"(?i:{family})")
+        + (_JOINT if len(family) == 1 else f"{_JOINT}?")
+        for family in sorted(families, key=lambda family: (-len(family), family))
+    ]
+    return f"(?:{'|'.join(starts)}){_NUMBER}"
+
+
+# MERGED:
+# The names of artifacts, and which missing names are certainly mistakes.
+
+# What a series of ids has in common: `dsn~`, `SYS-REQ-`, `REQ`, or the `R_` of `R_LOGIN`.
+_FAMILY = re.compile(r"[A-Za-z]+~|[A-Za-z][\w-]*?[-_.]?(?=\d[\d._-]*[a-z]?$)|[A-Z]+[-_](?=\w+$)")
+_PADDING = re.compile(r"(?<=[a-z])[-_.]?0{0,9}(?=\d+$)")
+_NAME_NUMBER = re.compile(r"#?(\d+)(?:\.0)?")
+
+
+class Names:
+    """One side's artifacts by their ids, their tools' internal ids and their files' names."""
+
+    def __init__(self, artifacts: Artifacts) -> None:
+        self._table = artifacts.table
+
+    def find(self, name: str, collection: str | None) -> str | None:
+        """The id of the one that has this name. Where several do, the citing input's own."""
+        fits = self._fitting(name)
+        if len(fits) > 1:
+            fits = {identifier: home for identifier, home in fits.items() if home == collection}
+        return next(iter(fits)) if len(fits) == 1 else None
+
+    def has_as_written(self, name: str) -> bool:
+        return name in self._named
+
+    def __contains__(self, name: str) -> bool:
+        return bool(self._fitting(name))
+
+    def _fitting(self, name: str) -> dict[str, str | None]:
+        return self._named.get(name) or self._loosely_named.get(_loose(name), {})
+
+    @cached_property
+    def _loosely_named(self) -> dict[str, dict[str, str | None]]:
+        named: dict[str, dict[str, str | None]] = defaultdict(dict)
+        for name, fits in self._named.items():
+            named[unpadded(name)] |= fits
+        return named
+
+    @cached_property
+    def families(self) -> set[str]:
+        own = (
+            self._table.filter(~is_whole_file(), kind="document")
+            .select(unqualified_ids())
+            .to_series()
+        )
+        return set(filter(None, map(family, own)))
+
+    @cached_property
+    def _named(self) -> dict[str, dict[str, str | None]]:
+        field = pl.element().struct
+        aliases = pl.col("attributes").list.eval(
+            field["value"].filter(field["name"].is_in(ALIASES))
+        )
+        rows = self._table.select(
+            "id", "collection", own=unqualified_ids(), is_file=is_whole_file(), aliases=aliases
+        )
+        named: dict[str, dict[str, str | None]] = defaultdict(dict)
+        for identifier, collection, own, is_file, others in rows.iter_rows():
+            names = [identifier, own, *(others or ())]
+            # `REQ-7.md` goes by `REQ-7`, but `login.py` not by `login`.
+            if is_file and family(file_id(own)):
+                names.append(file_id(own))
+            for name in names:
+                named[name][identifier] = collection
+        return named
+
+
+def _loose(name: str) -> str:
+    """People type `req-1` and `#12`, and a spreadsheet writes `12.0`."""
+    return number[1] if (number := _NAME_NUMBER.fullmatch(name)) else unpadded(name)
+
+
+def unpadded(name: str) -> str:
+    """Doorstop takes `req-4` for `REQ004`."""
+    return _PADDING.sub("", name.lower())
+
+
+def family(name: str) -> str | None:
+    found = _FAMILY.match(name) if len(name) < 300 else None
+    return found[0] if found else None
+
+
+def dangling(cited: Iterable[tuple[str, str]], *sides: Names) -> pl.DataFrame:
+    """Of (holder, name), those that nothing has. Another family may be another level's."""
+    lacking = [
+        (holder, name)
+        for holder, name in cited
+        if not any(name in side for side in sides)
+        and any(family(name) in side.families for side in sides)
+    ]
+    return pl.DataFrame(lacking, DANGLING, orient="row")
+
+
+# MERGED:
+# What a link says where nobody said: a test verifies, and anything else implements.
+
+IS_REVERT = pl.col("title").str.contains(r"(?i)^revert\b")
+
+_TEST_PATH = (
+    r"(?i:(?:^|[/_. -])(?:(?:unit)?tests?|testing|testcases?|e2e)(?:[/_. 0-9-]|$))"
+    r"|(?:^|/)[Tt]est[A-Z]|[a-z0-9](?:Tests?|TestCase|IT)\."
+    r"|[._]spec\.(?:[cm]?[jt]sx?|rb)$|\.(?:feature|robot)$"
+)
+_TEST_CODE = (
+    r"(?m)^[ \t]*(?:@Test(?-u:\b)|\[(?:Test|TestMethod|Fact)\]|TEST(?:_[FP])?\(|def test_\w*\()"
+)
+_TEST_TYPE = r"(?i)(?:^|[^a-z])(?:[isu]?test|tst|tc(?:$|[^a-z]))"
+
+
+def usual_relation() -> pl.Expr:
+    """Of a link to each target."""
+    path = pl.coalesce(pl.col("paths").list.first(), unqualified_ids())
+    is_test = (
+        path.str.contains(_TEST_PATH)
+        | pl.col("body").str.contains(_TEST_CODE)
+        | pl.col("type").str.contains(_TEST_TYPE)
+    )
+    is_commit = pl.col("kind") == "commit"
+    return (
+        pl.when(is_commit & IS_REVERT).then(pl.lit("reverts"))
+        .when(~is_commit & is_test).then(pl.lit("verifies"))
+        .otherwise(pl.lit("implements"))
+    )  # fmt: skip
+
+
+def is_item() -> pl.Expr:
+    """Whether a document comes from a requirement tool, which holds links apart from text."""
+    return (pl.col("kind") == "document") & pl.col("type").is_not_null()

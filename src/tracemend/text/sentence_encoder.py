@@ -1,0 +1,98 @@
+"""A sentence encoder, run by ONNX Runtime so that it needs no PyTorch."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from tokenizers import Tokenizer
+
+from tracemend.core.arrays import Floats
+from tracemend.core.cache import cached_rows
+from tracemend.core.errors import InputError, optional, quoted
+from tracemend.core.options import NotDownloaded, Place
+from tracemend.core.parallel import in_threads
+from tracemend.core.progress import progress
+
+DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"  # the ONNX export of sentence-transformers' model
+USUAL_LENGTH = 256  # tokens; that model's, whose export does not state it
+
+_NETWORK, _TOKENIZER = "onnx/model.onnx", "tokenizer.json"
+_POOLING, _LENGTH = "1_Pooling/config.json", "sentence_bert_config.json"
+_TEXTS_AT_ONCE = 1000
+_CHARACTERS_IN_A_TOKEN = 50  # at the very most, with indentation
+
+
+class Encoder:
+    """A model in the layout of sentence-transformers, by its folder or its Hugging Face name."""
+
+    def __init__(self, name: Place, offline: bool = False) -> None:
+        runtime = optional("onnxruntime")
+        folder = Path(name) if Path(name).is_dir() else _download(str(name), offline)
+        options = runtime.SessionOptions()
+        options.intra_op_num_threads = 1  # texts are spread over the cores instead
+        try:
+            self._session = runtime.InferenceSession(folder / _NETWORK, options)
+            self._tokenizer = Tokenizer.from_file(str(folder / _TOKENIZER))
+            self._length = _settings(folder / _LENGTH).get("max_seq_length", USUAL_LENGTH)
+            self._takes_first = _settings(folder / _POOLING).get("pooling_mode_cls_token", False)
+        except Exception:  # neither library has a narrower base for its errors
+            raise InputError(
+                f"--encoder {quoted(name)} has no usable {_NETWORK} and {_TOKENIZER}; "
+                f"give a model that is exported to ONNX, such as {DEFAULT_ENCODER}"
+            ) from None
+        self._tokenizer.no_padding()
+        self._tokenizer.enable_truncation(self._length)
+        with (folder / _NETWORK).open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256")
+        digest.update(self._tokenizer.to_str().encode())
+        self._identity = f"{runtime.__version__} {self._takes_first} {digest.hexdigest()}"
+
+    def encode(self, texts: pl.Series, scope: str) -> Floats:
+        """A vector for the start of each text, or zeros if it is blank."""
+        starts = texts.str.strip_chars().str.head(self._length * _CHARACTERS_IN_A_TOKEN)
+        wanted = pl.DataFrame({"key": starts.hash(), "text": starts})
+        rows = cached_rows(f"sentences 1 {self._identity} {scope}", wanted, self._encode_rows)
+        return np.asarray(rows["vector"].to_numpy() * (starts != "").to_numpy()[:, None])
+
+    def _encode_rows(self, rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
+        names = [wanted.name for wanted in self._session.get_inputs()]
+
+        # One text at a time: padding wastes work, and lets a batch change a text's last digits.
+        def encode(text: str) -> Floats:
+            tokens = self._tokenizer.encode(text)
+            given = {
+                "input_ids": tokens.ids,
+                "attention_mask": tokens.attention_mask,
+                "token_type_ids": tokens.type_ids,
+            }
+            inputs = {name: np.array([given[name]], np.int64) for name in names}
+            (states,), *_ = self._session.run(None, inputs)
+            advance(1)
+            return np.array(states[0] if self._takes_first else states.mean(axis=0))
+
+        with progress("Encoding texts", rows.height) as advance:
+            for block in rows.iter_slices(_TEXTS_AT_ONCE):
+                vectors = np.stack(in_threads(encode, block["text"]))
+                yield block.select("key", vector=pl.Series(vectors))
+
+
+def _download(name: str, offline: bool) -> Path:
+    hub = optional("huggingface_hub")
+    try:
+        files = [_NETWORK, _TOKENIZER, _POOLING, _LENGTH]
+        return Path(hub.snapshot_download(name, allow_patterns=files, local_files_only=offline))
+    except (OSError, ValueError):
+        if offline:
+            raise NotDownloaded(name) from None
+        raise InputError(
+            f"the encoder {quoted(name)} could not be downloaded from Hugging Face; check the name "
+            "and the connection, or give a folder with the model as --encoder"
+        ) from None
+
+
+def _settings(path: Path) -> dict[str, Any]:
+    return dict(json.loads(path.read_bytes())) if path.exists() else {}

@@ -1,1 +1,0 @@
-"""An audit as text, JSON, JUnit, a workbook or a page."""

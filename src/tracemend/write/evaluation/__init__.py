@@ -1,1 +1,0 @@
-"""The result of `evaluate`, for the terminal and as a page."""

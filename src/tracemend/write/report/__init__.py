@@ -1,1 +1,0 @@
-"""The report of `explain`: one HTML file that needs nothing else."""

@@ -1,1 +1,0 @@
-"""Links, written back for requirement tools. One module a tool."""

@@ -1,0 +1,149 @@
+"""Hidden links must not show through."""
+
+import numpy as np
+import pytest
+
+from tests import synthetic
+from tests.evaluation.layouts import btlink_set, tbert_set
+from tests.repos import Repo
+from tracemend import Learning, Representation, accept, link, reject
+from tracemend.api.inputs import read
+from tracemend.core.options import Design, Settings
+from tracemend.evaluation.comparison import attempt
+from tracemend.evaluation.datasets import read_dataset
+from tracemend.evaluation.protocols import pose_as_published, trials_of
+from tracemend.linking.pipeline import pose
+from tracemend.models.evidence.model import EvidenceModel
+from tracemend.models.registry import find_model
+
+EVIDENCE = find_model("evidence", Representation(), 0)
+
+
+def trials(inputs, *design, **named):
+    return trials_of(
+        pose(read(inputs, None, both_sides=True)), Design(*design, **named), Settings()
+    )
+
+
+def ids(trial, pairs):
+    ends = trial.project.sources["id"], trial.project.targets["id"]
+    return list(zip(ends[0].gather(pairs.sources), ends[1].gather(pairs.targets), strict=True))
+
+
+def test_a_fold_scores_as_link_would_had_its_links_never_been_written():
+    made = synthetic.history(40, cited=40)
+    trial = trials(made.inputs())[0]
+    tried = attempt(trial, EVIDENCE, Settings(learner="self-training"))
+    for issue, sha in ids(trial, trial.hidden):
+        commit = next(commit for commit in made.commits if commit["sha"] == sha)
+        commit["message"] = commit["message"].removeprefix(f"{issue} ")
+    rows = link(**made.inputs(), learner="self-training", top="all").table
+    theirs = {(row["source"], row["target"]): row for row in rows.to_dicts()}
+    asked = [theirs[pair] for pair in ids(trial, tried.pairs)]
+    assert tried.card.answers.scores == pytest.approx([row["score"] for row in asked], abs=1e-4)
+    assert tried.card.answers.claimed.tolist() == [row["status"] == "suggested" for row in asked]
+
+
+def test_links_that_only_their_keys_betray_are_not_found():
+    made = synthetic.history(40)
+    for issue, commit in zip(made.issues, made.commits[1::2][::-1], strict=True):
+        key = issue["id"]
+        issue["title"] += f" {key}"
+        commit["message"] = f"{key}: {commit['message']}"
+        commit["files"], commit["diff"] = [f"news/{key}.md"], f"+test{key.replace('-', '')}()"
+    for trial in trials(made.inputs(), folds=2, labels=0, without=["times"]):
+        assert attempt(trial, EVIDENCE, Settings()).card.figures()["P@1"] < 0.15
+
+
+def test_a_merges_commits_and_a_cherry_pick_go_with_their_issue():
+    repo = Repo("repo")
+    repo.commit("Start", {"a": "0"})
+    repo.switch("topic", create=True)
+    member = repo.commit("Round prices", {"price": "round"})
+    repo.switch("main")
+    merge = repo.merge("topic", "Fixes SHOP-1")
+    repo.commit("SHOP-2 Add tax", {"tax": "rate = 19"})
+    repo.commit("Take it out for now", {"tax": None})
+    repo.commit("SHOP-3 Add tax", {"tax": "rate = 19"})
+    repo.commit("SHOP-4 Add a cart", {"cart": "items"})
+    issues = synthetic.write_jsonl("issues.jsonl", synthetic.history(4).issues)
+    found = trials({"issues": issues, "commits": repo.path}, folds=3)
+    hidden = [sorted(issue for issue, _ in ids(trial, trial.hidden)) for trial in found]
+    assert sorted(hidden) == [["SHOP-1"], ["SHOP-2", "SHOP-3"], ["SHOP-4"]]
+    trial = found[hidden.index(["SHOP-1"])]
+    assert ids(trial, trial.hidden) == [("SHOP-1", merge)]
+    assert ids(trial, trial.neutral) == [("SHOP-1", member)]
+    assert not trial.linked.of_sources(trial.asked).any()
+    assert not attempt(trial, EVIDENCE, Settings()).pairs.within(trial.neutral).any()
+
+
+def test_by_time_every_label_is_older_than_every_hidden_link():
+    found = trials(synthetic.history(40, cited=40).inputs(), "time", folds=3)
+    assert [len(trial.project.known) for trial in found] == [10, 20, 30]
+    for trial in found:
+        times = trial.project.timeline.committed
+        assert times[trial.linked.targets].max() < times[trial.hidden.targets].min()
+
+
+@pytest.mark.parametrize(("labels", "low", "high"), [(None, 20, 39), ("0%", 0, 0)])
+def test_citations_of_issues_beyond_the_export_are_hidden_at_the_same_rate(labels, low, high):
+    made = synthetic.history(40, cited=40)
+    for commit in made.commits:
+        commit["message"] += " SHOP-999"
+    for trial in trials(made.inputs(), labels=labels)[:2]:
+        cites, targets = trial.project.cites_unknown, trial.project.known.targets
+        assert not cites[trial.hidden.targets].any()
+        assert low <= np.delete(cites, targets).sum() <= high
+
+
+@pytest.mark.parametrize("protocol", ["random", "paper"])
+def test_decisions_about_a_hidden_source_are_hidden_with_it(protocol):
+    made = synthetic.history(4)
+    inputs = made.inputs()
+    for issue, commit in made.links:
+        accept(issue, commit, by="reviewer", **inputs)
+        reject(issue, made.commits[1]["sha"], by="reviewer", **inputs)
+    for trial in trials(inputs, protocol, folds=2, labels="100%"):
+        decided = trial.project.accepted | trial.project.rejected
+        assert len(trial.hidden) == len(trial.project.known) == 2
+        assert not decided.of_sources(trial.asked).any()
+
+
+def test_declined_issues_are_asked_about_once_and_other_unlinked_ones_never():
+    made = synthetic.history(20, cited=10)
+    for issue in made.issues[15:]:
+        issue["resolution"] = "Won't Fix"
+    found = trials(made.inputs())
+    asked = [name for trial in found for name in trial.project.sources["id"].gather(trial.asked)]
+    assert sorted(asked) == sorted(issue["id"] for issue in made.issues[:10] + made.issues[15:])
+
+
+@pytest.mark.parametrize("pool", [None, "retrieval", "random", "all"])
+def test_the_papers_protocol_keeps_test_artifacts_out_of_the_pool(pool):
+    problem = pose_as_published(read_dataset(tbert_set(size=100)).reading)
+    found = trials_of(
+        problem, Design("paper", labels="50%"), Settings(learning=Learning(pool=pool))
+    )
+    for trial in found:
+        assert (len(trial.project.known), len(trial.hidden), len(trial.pairs)) == (32, 20, 400)
+        shown = trial.pool | trial.linked
+        assert len(trial.pool) >= 32
+        assert not shown.of_sources(trial.pairs.sources).any()
+        assert not np.isin(shown.targets, trial.pairs.targets).any()
+
+
+def test_listed_test_pairs_are_scored_and_their_issues_never_trained_on(monkeypatch):
+    found = read_dataset(btlink_set())
+    problem, lessons, update = pose_as_published(found.reading), [], EvidenceModel.update
+    trial, *_ = trials_of(problem, Design("paper"), Settings(), found.listed)
+    assert (len(trial.project.known), len(trial.project.rejected), len(trial.pool)) == (3, 3, 54)
+
+    def watched(model, lesson):
+        lessons.append(lesson)
+        return update(model, lesson)
+
+    monkeypatch.setattr(EvidenceModel, "update", watched)
+    tried = attempt(trial, EVIDENCE, Settings(learner="self-training"))
+    assert set(ids(trial, tried.pairs)) == synthetic.pairs(found.listed.filter(part="TEST"))
+    assert len(lessons[-1].pseudo)
+    assert not any(lesson.examples.pairs.of_sources(trial.asked).any() for lesson in lessons)

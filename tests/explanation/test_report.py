@@ -1,0 +1,43 @@
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+
+import tracemend
+from tests import synthetic
+from tracemend.output.charts import Axis, Series, lines
+
+MARKUP = "</script><img src=x onerror=alert(1)><!--"
+
+
+def test_tables_sort_search_and_page_and_text_stays_text(page):
+    history = synthetic.history(45, cited=20)
+    history.issues[0]["title"] = history.issues[44]["title"] = MARKUP
+    commit = history.commits[0]["sha"]
+    found = tracemend.explain(**history.inputs(), source="SHOP-1", target=commit, out="r.html")
+    page.goto(Path("r.html").resolve().as_uri())
+    assert page.locator(".finding strong").all_inner_texts() == [f.headline for f in found.findings]
+    assert page.locator("#focus pre").first.inner_text().startswith(MARKUP)
+    assert page.locator("#techniques svg polyline").count() == 2 * len(found.curves)
+
+    sources = page.locator("#sources")
+    ids = sources.locator("td.id")
+    sources.get_by_role("button", name="id", exact=True).click()
+    assert ids.all_inner_texts() == [f"SHOP-{n}" for n in range(1, 21)]
+    for _ in range(3):
+        sources.get_by_text("Next").click()
+    assert ids.all_inner_texts() == [f"SHOP-{n}" for n in range(41, 46)]
+    sources.get_by_role("searchbox").fill("ONERROR")
+    assert sources.locator("td.prose").all_inner_texts() == [MARKUP] * 2
+    sources.get_by_role("searchbox").fill("")
+    for _ in range(2):
+        sources.get_by_role("button", name="entropy").click()
+    assert sources.locator("td").nth(4).inner_text() == f"{found.sources['entropy'].max():.2f}"
+    assert page.locator("img").count() == 0
+
+
+def test_a_chart_is_a_whole_svg_file_with_its_points_in_place():
+    series = Series(MARKUP, np.array([0, 0.5, np.nan, 1]), np.array([1, 0.5, 0, 0]))
+    chart = ElementTree.fromstring(lines('"title"', [series], Axis("x"), Axis("y")))
+    assert MARKUP in chart.itertext()
+    assert chart.find("{*}polyline").get("points") == "56.0,8.0 271.0,145.0 486.0,282.0"

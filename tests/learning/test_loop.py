@@ -1,0 +1,233 @@
+"""The loop with a model that is not ours: it must need nothing but the protocol."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pytest
+from sklearn.linear_model import LogisticRegression
+
+import tracemend
+from tests.synthetic import history, pairs
+from tracemend.core.options import Learning, Representation, Settings
+from tracemend.core.pairs import Pairs
+from tracemend.learning import loop as choice
+from tracemend.learning.loop import PRETRAINED, Course, choose, learn
+from tracemend.learning.pseudo_labels import INFERENCES
+from tracemend.learning.sampling import (
+    hard_negatives,
+    pool_depth,
+    random_negatives,
+    unlabelled_pool,
+)
+from tracemend.linking.fit import fit
+from tracemend.linking.pipeline import pose
+from tracemend.models.base import Examples, Lesson
+from tracemend.models.registry import find_model
+from tracemend.readers.project import read_inputs
+
+SIZE = 40
+EVERY = Pairs.grid(np.arange(SIZE), np.arange(SIZE))
+LINKS = EVERY[EVERY.sources == EVERY.targets]
+NOISE = np.random.default_rng(0).normal(0, 0.15, (SIZE, SIZE, 2))
+
+
+def features(asked):
+    is_link = asked.sources == asked.targets
+    return np.c_[is_link, ~is_link] + NOISE[asked.sources, asked.targets]
+
+
+@dataclass(frozen=True)
+class Linear:
+    fitted: LogisticRegression | None = None
+    lessons: tuple = ()
+
+    def score(self, asked):
+        if self.fitted is None:
+            return np.full(len(asked), 0.1)
+        return self.fitted.predict_proba(features(asked))[:, 1]
+
+    def describe(self, asked):
+        return features(asked)
+
+    def update(self, lesson):
+        taught = lesson.examples
+        fitted = LogisticRegression(C=100).fit(
+            features(taught.pairs), taught.labels, taught.weights
+        )
+        return replace(self, fitted=fitted, lessons=(*self.lessons, lesson))
+
+
+class Spoilt(Linear):
+    """Learning makes it worse."""
+
+    def score(self, asked):
+        return 1 - features(asked)[:, 0].clip(0.1, 0.9) if self.fitted else super().score(asked)
+
+
+def course(known=10, **settings):
+    pool = EVERY[EVERY.sources >= known]
+    sampler = random_negatives(np.arange(SIZE))
+    return Course(LINKS[:known], Pairs.none(), pool, sampler, Learning(**settings))
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.mark.parametrize("learner", ["self-training", "label-propagation"])
+def test_pseudo_links_are_found_and_balanced_each_round(learner, rng):
+    learnt = learn(Linear(), course(rounds=2, neighbours=5), learner, rng)
+    pretraining, *rounds = learnt.model.lessons
+    assert len(pretraining.pseudo) == 0
+    assert len(rounds) == len(learnt.pseudo_links) == 2
+    for lesson in rounds:
+        pseudo = lesson.pseudo
+        found = pseudo.pairs[pseudo.labels == 1]
+        assert LINKS[10:].within(found).all()
+        assert pseudo.weights.max() == 1
+        assert np.array_equal(found.sources, np.sort(pseudo.pairs.sources[pseudo.labels == 0]))
+    negatives = [lesson.pseudo.pairs[lesson.pseudo.labels == 0] for lesson in rounds]
+    assert not negatives[0].within(negatives[1]).all()
+
+
+def test_the_supervised_baseline_makes_as_many_updates(rng):
+    lessons = learn(Linear(), course(rounds=4), "none", rng).model.lessons
+    assert [len(lesson.pseudo) for lesson in lessons] == [0] * 5
+
+
+def test_rounds_that_find_nothing_go_on_with_the_labels(rng):
+    learnt = learn(Linear(), course(threshold=1 - 1e-12), "self-training", rng)
+    assert learnt.pseudo_links == (0, 0, 0)
+    assert len(learnt.model.lessons) == 4
+
+
+@pytest.mark.parametrize("learner", ["none", "self-training", "label-propagation"])
+def test_with_nothing_to_learn_from_the_model_is_unchanged(learner, rng):
+    model = Linear()
+    assert learn(model, course(known=0), learner, rng).model is model
+
+
+def test_the_joint_loss_averages_each_kind_on_its_own(rng):
+    labelled = Examples.of(LINKS[:2], LINKS[2:4])
+    pseudo = Examples.of(LINKS[4:30], Pairs.none(), np.full(26, 0.5))
+    rows, factors = next(Lesson(labelled, pseudo, 0.3, 3, rng).batches(16))
+    assert np.bincount(rows >= 4).tolist() == [4, 12]
+    assert factors[rows < 4].sum() == pytest.approx(1)
+    assert factors[rows >= 4].sum() == pytest.approx(0.3 * 0.5)
+
+
+def test_drns_draws_as_many_other_targets_as_a_source_has_links(rng):
+    links = Pairs(np.array([0, 0, 0, 1, 2]), np.array([0, 1, 2, 0, 0]))
+    spared = Pairs.grid(np.array([2]), np.arange(8))
+    draws = [random_negatives(np.arange(8))(links, spared, rng) for _ in range(300)]
+    assert all(draw.unique().sources.tolist() == [0, 0, 0, 1] for draw in draws)
+    drawn = Pairs.concat(*draws)
+    assert not drawn.within(links).any()
+    assert np.bincount(drawn.targets[drawn.sources == 0])[3:] == pytest.approx(180, rel=0.2)
+
+
+def test_hard_negatives_are_the_other_candidates_of_linked_sources(rng):
+    spared = Pairs(np.array([3]), np.array([4]))
+    drawn = hard_negatives(EVERY)(LINKS[3:4], spared, rng)
+    assert set(drawn.sources) == {3}
+    assert set(drawn.targets) == set(range(SIZE)) - {3, 4}
+
+
+def test_a_large_pool_keeps_the_likeliest_pairs_of_unlabelled_sources(rng):
+    model = learn(Linear(), course(), "none", rng).model
+    pool = unlabelled_pool([EVERY[:800], EVERY[800:]], LINKS[:10], model.score, 100, rng)
+    assert len(pool) == 100
+    assert pool.sources.min() >= 10
+    assert pool.within(LINKS).sum() == len(set(pool.sources)) == 20
+
+
+def test_a_pool_above_the_usual_size_is_filled(rng):
+    every = Pairs.grid(np.arange(110), np.arange(200))
+    known = Pairs(np.arange(10), np.arange(10))
+    for size, depth in ((2000, 5), (3000, 30)):
+        assert pool_depth(size, 110, known) == depth
+        blocks = [every[:8000], every[8000:]]
+        pool = unlabelled_pool(blocks, known, lambda pairs: -1.0 * pairs.targets, size, rng, depth)
+        assert len(pool) == 100 * depth
+        assert pool.targets.max() == depth - 1
+
+
+def test_a_learner_that_falls_behind_skips_the_remaining_folds(rng, monkeypatch):
+    calls = []
+
+    def wrongly(model, labelled, pool, *_):
+        calls.append(1)
+        return (~pool.within(LINKS)).astype(np.float32)
+
+    monkeypatch.setattr(choice, "TELLING_SOURCES", 4)
+    monkeypatch.setitem(INFERENCES, "label-propagation", wrongly)
+    chosen = choose(Linear(), course(12), EVERY, np.arange(12) % 3, rng)
+    assert (chosen.held_back, len(calls)) == (12, Learning.rounds)
+    assert "label-propagation" not in chosen.losses
+
+
+def test_learning_is_chosen_only_where_it_helps(rng):
+    folds = np.arange(12) % 3
+    helped = choose(Linear(), course(12), EVERY, folds, rng)
+    assert helped.learner != PRETRAINED
+    assert helped.losses[helped.learner] < helped.losses[PRETRAINED]
+    assert helped.held_back == 12
+    assert choose(Spoilt(), course(12), EVERY, folds, rng).learner == PRETRAINED
+
+
+@pytest.mark.parametrize("labels", [0, 1, 10])
+@pytest.mark.parametrize("learner", ["auto", "none", "self-training", "label-propagation"])
+def test_the_evidence_model_copes_with_few_labels(labels, learner):
+    project = history(cited=labels)
+    links = tracemend.link(learner=learner, **project.inputs())
+    assert pairs(links.table.filter(rank=1)) == project.links
+    assert project.links <= pairs(links.claims)
+    if learner != "label-propagation":  # it gives links as much weight as non-links, and overclaims
+        assert len(pairs(links.claims) - project.links) <= 2
+    if learner == "self-training" or (labels and learner == "label-propagation"):
+        assert f"Learnt by {learner}" in links.summary()
+    elif labels == 10 and learner == "auto":
+        assert "10 held-back sources" in links.summary()
+
+
+@pytest.mark.parametrize(
+    ("learner", "setting"),
+    [
+        ("self-training", {"threshold": 0.999}),
+        ("self-training", {"unlabelled_weight": 0}),
+        ("self-training", {"rounds": 1}),
+        ("self-training", {"batch_ratio": 1}),
+        ("self-training", {"pool": "random"}),
+        ("self-training", {"pool_size": 20}),
+        ("label-propagation", {"neighbours": 3}),
+        ("label-propagation", {"alpha": 0.2}),
+    ],
+)
+def test_each_setting_takes_effect(learner, setting):
+    options = {"learner": learner, **history(30, cited=10).inputs()}
+    usual, changed = (tracemend.link(learning=Learning(**s), **options) for s in ({}, setting))
+    assert not usual.table["score"].equals(changed.table["score"])
+
+
+@pytest.mark.parametrize("learner", ["none", "self-training", "label-propagation"])
+def test_rejected_pairs_are_non_links_in_every_lesson_and_never_pseudo_links(learner, rng):
+    rejected = Pairs.concat(LINKS[20:22], EVERY[1:2])
+    given = replace(course(neighbours=5), rejected=rejected)
+    for lesson in learn(Linear(), given, learner, rng).model.lessons:
+        is_rejected = lesson.labelled.pairs.within(rejected)
+        assert lesson.labelled.labels[is_rejected].tolist() == [0, 0, 0]
+        assert not lesson.pseudo.pairs.within(rejected).any()
+
+
+@pytest.mark.parametrize("cited", [0, 10])
+def test_the_evidence_model_learns_from_rejections(cited):
+    project = pose(read_inputs(history(cited=cited).inputs())).project
+    bind, settings = find_model("evidence", Representation(), 0), Settings(learner="none")
+    unlabelled = project.candidates[~project.candidates.of_sources(project.known.sources)]
+    best = unlabelled[np.argsort(-bind(project).score(unlabelled))[:20]]
+    usual, taught = (
+        fit(project.knowing(project.known, rejected=rejected), bind, project.known, settings).model
+        for rejected in (Pairs.none(), best)
+    )
+    assert (taught.score(best) < usual.score(best)).all()

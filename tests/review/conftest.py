@@ -1,9 +1,0 @@
-import pytest
-
-from tests.review.served import REQUIREMENTS, served
-
-
-@pytest.fixture
-def shop():
-    with served(**REQUIREMENTS) as server:
-        yield server
