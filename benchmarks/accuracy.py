@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from benchmarks.clones import parser_with_clones
+from benchmarks.clones import make_parser
 from benchmarks.documents import measure as documents
 from benchmarks.history import measure as history
 
 
 def main() -> None:
-    parser = parser_with_clones(__doc__)
+    parser = make_parser(__doc__)
     parser.add_argument("--held-out", type=Path, required=True, help="as given to benchmarks.train")
     parser.add_argument("--only", choices=["history", "documents"])
     options = parser.parse_args()

@@ -10,7 +10,7 @@ from tracemend.readers.git.repository import open_repository
 _DIVIDER = "\x01\x02\x03"  # no file holds it
 
 
-def parser_with_clones(description: str | None) -> argparse.ArgumentParser:
+def make_parser(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--clones", type=Path, required=True, help="the folder with the clones")
     return parser
@@ -25,15 +25,15 @@ def find_clone(clones: Path, repository: str) -> Path:
     raise SystemExit(f"First run: git -C {clones} clone https://github.com/{repository}")
 
 
-def files_in(clones: Path, snapshot: str, pattern: str) -> Iterator[tuple[str, bytes]]:
+def iter_files(clones: Path, snapshot: str, pattern: str) -> Iterator[tuple[str, bytes]]:
     """The path and content of each file of `owner/name@commit` whose path matches."""
     name, commit = snapshot.split("@")
     with open_repository(find_clone(clones, name)) as repository:
-        listing = repository.records("ls-tree", "-rz", commit, lines=[], separator=b"\0")
+        listing = repository.stream_git("ls-tree", "-rz", commit, lines=[], separator=b"\0")
         entries = (entry.decode(errors="replace").split(maxsplit=3) for entry in listing)
         wanted = [f"{blob} {path}" for _, _, blob, path in entries if re.fullmatch(pattern, path)]
         batch = ("cat-file", f"--batch={_DIVIDER}%(objectsize) %(rest)")
-        for record in repository.records(*batch, lines=wanted, separator=_DIVIDER.encode()):
+        for record in repository.stream_git(*batch, lines=wanted, separator=_DIVIDER.encode()):
             if record:
                 header, _, content = record.partition(b"\n")
                 size, path = header.decode().split(" ", 1)

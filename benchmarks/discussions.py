@@ -7,15 +7,15 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import polars as pl
 
-from benchmarks.clones import files_in, find_clone, parser_with_clones
+from benchmarks.clones import find_clone, iter_files, make_parser
 from benchmarks.history.projects import ORIGINS
-from benchmarks.scoring import Figures, print_table
-from tracemend.core.artifacts import TEXTS, unqualified_ids
-from tracemend.core.options import Representation, Settings
+from benchmarks.scoring import Metrics, print_table
+from tracemend.core.artifacts import STRING_LIST, unqualified_ids
+from tracemend.core.options import LinkSettings, Representation
 from tracemend.linking.pipeline import find_links
-from tracemend.models.registry import find_model
-from tracemend.readers.project import Reading, read_inputs
-from tracemend.references.commit_links import find_declared
+from tracemend.models.registry import load_model
+from tracemend.readers.project import LoadedInputs, read_inputs
+from tracemend.references.commit_links import find_commit_links
 from tracemend.references.issue_syntax import CLOSING_WORD, key_prefixes
 
 _FILES = {
@@ -23,21 +23,21 @@ _FILES = {
     "alloy": ORIGINS["alloy"].files,
     "zookeeper": r"bug_reports/Zookeeper/details/.*\.json",  # these have the comments
 }
-_IS_REQUEST = pl.col("kind") == "pull-request"
-_NO_COMMENTS = pl.lit(None, TEXTS).alias("comments")
+_IS_PULL_REQUEST = pl.col("kind") == "pull-request"
+_NO_COMMENTS = pl.lit(None, STRING_LIST).alias("comments")
 
 
-def read(name: str, clones: Path) -> Reading:
+def read(name: str, clones: Path) -> LoadedInputs:
     with TemporaryDirectory() as folder:
-        for path, content in files_in(clones, ORIGINS[name].tracker, _FILES[name]):
+        for path, content in iter_files(clones, ORIGINS[name].tracker, _FILES[name]):
             Path(folder, Path(path).name).write_bytes(content)
         code = find_clone(clones, ORIGINS[name].code.partition("@")[0])
         return read_inputs({"issues": folder, "commits": code})
 
 
-def hidden(reading: Reading) -> Reading:
+def hide_references(reading: LoadedInputs) -> LoadedInputs:
     """As if no message, request or close event had named its issue, so that no bot answered."""
-    ids = reading.linkable()["id"]
+    ids = reading.linkable_sources()["id"]
     if prefixes := key_prefixes(ids):
         cited = closing = rf"(?i){prefixes[0]}[-_ ]?\d+"
     else:
@@ -49,20 +49,22 @@ def hidden(reading: Reading) -> Reading:
     ]
     texts = pl.col("title", "body")
     sources = reading.sources.with_columns(
-        pl.when(_IS_REQUEST).then(texts.str.replace_all(closing, "")).otherwise(texts),
-        pl.when(_IS_REQUEST).then("commits"),
-        pl.Series("comments", comments, TEXTS),
+        pl.when(_IS_PULL_REQUEST).then(texts.str.replace_all(closing, "")).otherwise(texts),
+        pl.when(_IS_PULL_REQUEST).then("commits"),
+        pl.Series("comments", comments, STRING_LIST),
     )
     targets = reading.targets.with_columns(texts.str.replace_all(cited, ""))
     return replace(reading, sources=sources, targets=targets)
 
 
-def measure(reading: Reading, fixes: pl.DataFrame, model: Path) -> Figures:
+def measure(reading: LoadedInputs, fixes: pl.DataFrame, model: Path) -> Metrics:
     """A merge and its commits count as one change."""
     changes = reading.targets.table.select(target="id", change=pl.coalesce("merged_by", "id"))
     true = fixes.join(changes, "target").select("source", "change", true=True).unique()
     rows = (
-        pl.concat(find_links(reading, find_model(model, Representation(), 0), Settings()).blocks())
+        pl.concat(
+            find_links(reading, load_model(model, Representation(), 0), LinkSettings()).blocks()
+        )
         .filter(pl.col("source").is_in(fixes["source"].implode()))
         .join(changes, "target", maintain_order="left")
         .join(true, ["source", "change"], "left", maintain_order="left")
@@ -77,19 +79,19 @@ def measure(reading: Reading, fixes: pl.DataFrame, model: Path) -> Figures:
 
 
 def main() -> None:
-    parser = parser_with_clones(__doc__)
+    parser = make_parser(__doc__)
     parser.add_argument("--held-out", type=Path, required=True, help="from benchmarks.train")
     options, table = parser.parse_args(), {}
     for name in _FILES:
         reading, model = read(name, options.clones), options.held_out / f"without-{name}"
         uncommented = reading.sources.with_columns(_NO_COMMENTS)
-        declared = find_declared(uncommented, reading.targets, reading.links).links
-        whole = hidden(reading)
+        declared = find_commit_links(uncommented, reading.targets, reading.links).links
+        whole = hide_references(reading)
         # Where a comment declares a link, there is nothing left to find.
-        settled = find_declared(whole.sources, whole.targets, whole.links).links
+        settled = find_commit_links(whole.sources, whole.targets, whole.links).links
         fixes = declared.filter(relation="fixes").join(settled, "source", "anti")
         fixes = fixes.select("source", "target")
-        bare = replace(whole, sources=whole.linkable().with_columns(_NO_COMMENTS))
+        bare = replace(whole, sources=whole.linkable_sources().with_columns(_NO_COMMENTS))
         table[f"{name}, {fixes['source'].n_unique()} issues"] = {
             f"{figure}, {label}": value
             for label, given in (("without", bare), ("with", whole))

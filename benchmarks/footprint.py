@@ -8,10 +8,10 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.scoring import Figures
+from benchmarks.scoring import Metrics
 
 
-def footprint(folder: Path, *arguments: str | Path) -> Figures:
+def measure_command(folder: Path, *arguments: str | Path) -> Metrics:
     """Of `tracemend ARGUMENTS` in that folder. Memory is sampled 50 times a second."""
     start, before, peak = time.perf_counter(), _processor_seconds(), 0
     command = [sys.executable, "-m", "tracemend", *map(str, arguments)]

@@ -6,16 +6,16 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import polars as pl
 
-from benchmarks.clones import parser_with_clones
+from benchmarks.clones import make_parser
 from benchmarks.history.projects import ORIGINS, History, load_history
-from benchmarks.history.tasks import Conditions, lay_out
-from benchmarks.scoring import Figures, print_table
+from benchmarks.history.tasks import Conditions, make_task
+from benchmarks.scoring import Metrics, print_table
 from tracemend.core.artifacts import Artifacts
-from tracemend.core.options import LEAST_SCORE, MOST_LIKELY, Representation, Settings
-from tracemend.git_hook import ranked_issues
+from tracemend.core.options import MAX_GUESSES, MIN_GUESS_SCORE, LinkSettings, Representation
+from tracemend.git_hook import rank_issues
 from tracemend.linking.fit import fit
 from tracemend.models.base import Savable
-from tracemend.models.registry import find_model
+from tracemend.models.registry import load_model
 from tracemend.readers.git.history import RECENT_COMMITS
 
 PROJECTS = ("zookeeper", "activemq")
@@ -25,7 +25,7 @@ _IS_MERGE = pl.col("parents").list.len() > 1
 _SEEN_OF_RECENT = ("id", "kind", "title", "created", "committed", "author", "email", "paths")
 
 
-def drawn(history: History) -> pl.DataFrame:
+def sample_commits(history: History) -> pl.DataFrame:
     linked = history.commits.table.with_row_index()[np.unique(history.links.targets)]
     return linked.filter(~_IS_MERGE).sample(REPLAYED, seed=1)
 
@@ -33,19 +33,21 @@ def drawn(history: History) -> pl.DataFrame:
 def train(history: History, model: Path, out: Path) -> Path:
     """As `tracemend train` does, on the links of all issues but those that are replayed."""
     links = history.links
-    replayed = links.sources[np.isin(links.targets, drawn(history)["index"])]
-    project = lay_out(history, Conditions(), 0).project.knowing(links[~links.of_sources(replayed)])
-    fitted = fit(project, find_model(model, Representation(), 0), project.known, Settings())
+    replayed = links.sources[np.isin(links.targets, sample_commits(history)["index"])]
+    project = make_task(history, Conditions(), 0).project.with_labels(
+        links[~links.has_source_in(replayed)]
+    )
+    fitted = fit(project, load_model(model, Representation(), 0), project.known, LinkSettings())
     assert isinstance(fitted.model, Savable)
     fitted.model.save(out)
     return out
 
 
-def replay(history: History, model: Path) -> Figures:
+def replay(history: History, model: Path) -> Metrics:
     """Each drawn commit meets the tracker as it was then. The hook masks the keys."""
     commits, issues, links = history.commits.table, history.issues.table, history.links
     found = []
-    for staged in drawn(history).iter_slices(1):
+    for staged in sample_commits(history).iter_slices(1):
         now, truth = staged["committed"][0], links.sources[links.targets == staged["index"][0]]
         known = issues.filter(pl.col("created") < now).with_columns(
             pl.when(pl.col("closed") < now).then(pl.col("closed", "resolution")), comments=None
@@ -53,15 +55,15 @@ def replay(history: History, model: Path) -> Figures:
         recent = commits.filter(pl.col("committed") < now, ~_IS_MERGE).sort("committed")
         rows = [staged.select(*_SEEN_OF_RECENT, "body", "diff"), recent[_SEEN_OF_RECENT]]
         seen = pl.concat([rows[0], rows[1].tail(RECENT_COMMITS)], how="diagonal")
-        ranked = ranked_issues(Artifacts.of(known), Artifacts.of(seen), model)
-        shown = ranked.filter(pl.col("score") >= LEAST_SCORE).head(MOST_LIKELY)["source"]
+        ranked = rank_issues(Artifacts.from_columns(known), Artifacts.from_columns(seen), model)
+        shown = ranked.filter(pl.col("score") >= MIN_GUESS_SCORE).head(MAX_GUESSES)["source"]
         hits = shown.is_in(issues["id"].gather(truth).implode())
         found.append((hits.head(1).any(), hits.any(), shown.is_empty()))
     return dict(zip(("first", "among those shown", "none shown"), np.mean(found, 0), strict=True))
 
 
 def main() -> None:
-    parser = parser_with_clones(__doc__)
+    parser = make_parser(__doc__)
     parser.add_argument("--held-out", type=Path, required=True, help="the models without-SET")
     parser.add_argument("--sets", nargs="+", choices=ORIGINS, default=PROJECTS)
     options = parser.parse_args()

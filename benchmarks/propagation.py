@@ -6,39 +6,46 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.clones import find_clone, parser_with_clones
-from benchmarks.footprint import footprint
+from benchmarks.clones import find_clone, make_parser
+from benchmarks.footprint import measure_command
 from benchmarks.history.projects import load_history
-from benchmarks.scoring import Figures
-from tracemend.core.arrays import Floats, Indices, largest, slices
-from tracemend.core.options import Learning, Representation, Settings
-from tracemend.learning.label_propagation import Graph, approximate, exact, propagate
+from benchmarks.scoring import Metrics
+from tracemend.core.arrays import Floats, Indices, slices, top_k_columns
+from tracemend.core.options import Learning, LinkSettings, Representation
+from tracemend.learning.label_propagation import (
+    NeighbourGraph,
+    approximate_neighbours,
+    exact_neighbours,
+    propagate,
+)
 from tracemend.learning.pseudo_labels import graph_nodes
 from tracemend.learning.sampling import hard_negatives
-from tracemend.linking.fit import pool_of
-from tracemend.linking.pipeline import pose
+from tracemend.linking.fit import build_pool
+from tracemend.linking.pipeline import prepare
 from tracemend.models.base import Examples, Model, Project
-from tracemend.models.registry import find_model
+from tracemend.models.registry import load_model
 from tracemend.output.tables import write_table
 from tracemend.readers.project import read_inputs
 
 SAMPLE = 500  # nodes whose true neighbours are found
 
 
-def nodes_of(model: Model, project: Project, pairs: int) -> tuple[Floats, Floats]:
+def make_nodes(model: Model, project: Project, pairs: int) -> tuple[Floats, Floats]:
     """As in a first round, with the model as it is shipped."""
-    settings, rng = Settings(learning=Learning(pool_size=pairs)), np.random.default_rng(0)
-    pool = pool_of(model, model.score, project, settings, None, rng)
-    links = project.known[project.known.within(project.candidates)]
-    labelled = Examples.of(links, hard_negatives(project.candidates)(links, project.known, rng))
+    settings, rng = LinkSettings(learning=Learning(pool_size=pairs)), np.random.default_rng(0)
+    pool = build_pool(model, model.score, project, settings, None, rng)
+    links = project.known[project.known.is_in(project.candidates)]
+    labelled = Examples.from_pairs(
+        links, hard_negatives(project.candidates)(links, project.known, rng)
+    )
     return graph_nodes(model, labelled, pool, settings.learning, rng)
 
 
-def at_scale(units: Floats, labels: Floats) -> Figures:
+def time_graph(units: Floats, labels: Floats) -> Metrics:
     start = time.perf_counter()
-    others, cosines = approximate(units, Learning.neighbours)
+    others, cosines = approximate_neighbours(units, Learning.neighbours)
     searched = time.perf_counter()
-    propagate(Graph(others, cosines), labels, Learning.alpha)
+    propagate(NeighbourGraph(others, cosines), labels, Learning.alpha)
     return {
         "unlabelled pairs": len(units) - len(labels),
         "labelled pairs": len(labels),
@@ -56,16 +63,18 @@ def recall(units: Floats, others: Indices) -> float:
     for block in slices(len(sample), 10):
         nearness = precise[sample[block]] @ precise.T - halves
         nearness[np.arange(len(nearness)), sample[block]] = -np.inf
-        true = largest(nearness, others.shape[1])
+        true = top_k_columns(nearness, others.shape[1])
         hits.append((true[:, :, None] == others[sample[block], None]).any(axis=2))
     return float(np.vstack(hits).mean())
 
 
-def agreement(units: Floats, labels: Floats) -> Figures:
+def compare_with_exact(units: Floats, labels: Floats) -> Metrics:
     """Of the pseudo-labels from the index with those from exact neighbours."""
     true, found = (
-        np.array(propagate(Graph(*search(units, Learning.neighbours)), labels, Learning.alpha))
-        for search in (exact, approximate)
+        np.array(
+            propagate(NeighbourGraph(*search(units, Learning.neighbours)), labels, Learning.alpha)
+        )
+        for search in (exact_neighbours, approximate_neighbours)
     )
     (true_shares, true_weights), (shares, weights) = true[:, len(labels) :], found[:, len(labels) :]
     is_true, is_found = true_shares > 0.5, shares > 0.5
@@ -79,14 +88,14 @@ def agreement(units: Floats, labels: Floats) -> Figures:
     }
 
 
-def show(title: str, figures: Figures) -> None:
+def print_metrics(title: str, figures: Metrics) -> None:
     print(f"\n| {title} | |\n|---|---|")
     for name, value in figures.items():
         print(f"| {name} | {value:{',.0f' if value >= 100 else '.4g'}} |", flush=True)
 
 
 def main() -> None:
-    parser = parser_with_clones(__doc__)
+    parser = make_parser(__doc__)
     parser.add_argument("--pairs", type=int, default=1_000_000, help="in the unlabelled pool")
     parser.add_argument("--exact", type=int, default=30_000, help="likewise, for exact neighbours")
     parser.add_argument("--rounds", type=int, default=1, help="of the whole command")
@@ -97,12 +106,16 @@ def main() -> None:
         write_table([load_history("activemq", given.clones).issues.table], issues)
         options = f"--learner label-propagation --pool-size {given.pairs} --rounds {given.rounds}"
         inputs = ("--issues", issues, "--commits", clone, "--out", "links.csv")
-        show(f"`link {options}`", footprint(Path(name), "link", *inputs, *options.split()))
-        project = pose(read_inputs({"issues": issues, "commits": clone})).project
-    model = find_model("evidence", Representation(), 0)(project)
+        print_metrics(
+            f"`link {options}`", measure_command(Path(name), "link", *inputs, *options.split())
+        )
+        project = prepare(read_inputs({"issues": issues, "commits": clone})).project
+    model = load_model("evidence", Representation(), 0)(project)
     assert isinstance(model, Model)
-    show("One round's graph", at_scale(*nodes_of(model, project, given.pairs)))
-    show("Beside exact neighbours", agreement(*nodes_of(model, project, given.exact)))
+    print_metrics("One round's graph", time_graph(*make_nodes(model, project, given.pairs)))
+    print_metrics(
+        "Beside exact neighbours", compare_with_exact(*make_nodes(model, project, given.exact))
+    )
 
 
 if __name__ == "__main__":

@@ -9,63 +9,65 @@ import numpy as np
 import polars as pl
 
 from tracemend.core.arrays import Floats, Mask
-from tracemend.core.artifacts import DECLARED, Artifacts
-from tracemend.core.options import Representation, Settings
+from tracemend.core.artifacts import DECLARED_SCHEMA, Artifacts
+from tracemend.core.options import LinkSettings, Representation
 from tracemend.core.pairs import Pairs
 from tracemend.linking.pipeline import find_links
-from tracemend.linking.ranking import pairs_of
-from tracemend.models.registry import find_model
-from tracemend.readers.project import Reading
+from tracemend.linking.ranking import to_pairs
+from tracemend.models.registry import load_model
+from tracemend.readers.project import LoadedInputs
 
-Figures = dict[str, float]
+Metrics = dict[str, float]
 
 
 @dataclass(frozen=True)
-class Rows:
+class RankedPairs:
     """The rows of a result, in their order."""
 
     pairs: Pairs
     scores: Floats
-    first: Mask
-    claimed: Mask
+    is_first: Mask
+    predicted: Mask
 
 
-def run(
-    sources: Artifacts, targets: Artifacts, known: Pairs, model: Path | str, settings: Settings
-) -> Rows:
+def rank_pairs(
+    sources: Artifacts, targets: Artifacts, known: Pairs, model: Path | str, settings: LinkSettings
+) -> RankedPairs:
     ends = {
         "source": sources["id"].gather(known.sources),
         "target": targets["id"].gather(known.targets),
     }
     links = (
-        pl.DataFrame(ends).with_columns(relation=None, origin=None, inherited=False).cast(DECLARED)
+        pl.DataFrame(ends)
+        .with_columns(relation=None, origin=None, inherited=False)
+        .cast(DECLARED_SCHEMA)
     )
     outcome = find_links(
-        Reading(sources, targets, links, None, []),
-        find_model(model, Representation(), settings.seed),
+        LoadedInputs(sources, targets, links, None, []),
+        load_model(model, Representation(), settings.seed),
         settings,
     )
     table = pl.concat(outcome.blocks())
-    return Rows(
-        pairs_of(table, sources, targets),
+    return RankedPairs(
+        to_pairs(table, sources, targets),
         table["score"].to_numpy(),
         (table["rank"] == 1).to_numpy(),
         (table["status"] != "candidate").to_numpy(),
     )
 
 
-def decision_figures(truths: Mask, claimed: Mask, links: int) -> Figures:
+def precision_and_f1(truths: Mask, claimed: Mask, links: int) -> Metrics:
     hits, claims = int(np.sum(truths & claimed)), int(claimed.sum())
     return {"precision": hits / max(claims, 1), "F1": 2 * hits / (claims + links)}
 
 
-def averaged(runs: list[Figures]) -> Figures:
+def average(runs: list[Metrics]) -> Metrics:
     return {name: mean(figures[name] for figures in runs) for name in runs[0]}
 
 
-def print_table(title: str, rows: Mapping[str, Figures], digits: int = 3) -> None:
+def print_table(title: str, rows: Mapping[str, Metrics], digits: int = 3) -> None:
     """As Markdown, with the mean of the rows below them."""
-    rows = {**rows, "mean": averaged(list(rows.values()))}
+    rows = {**rows, "mean": average(list(rows.values()))}
     columns = list(rows["mean"])
     print(f"\n| {title} | {' | '.join(columns)} |\n|{'---|' * (len(columns) + 1)}")
     for name, figures in rows.items():

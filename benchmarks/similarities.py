@@ -18,18 +18,18 @@ from gensim.models import KeyedVectors
 from gensim.similarities import SparseTermSimilarityMatrix, WordEmbeddingSimilarityIndex
 from threadpoolctl import threadpool_limits
 
-from benchmarks.clones import parser_with_clones
+from benchmarks.clones import make_parser
 from benchmarks.documents.sets import SETS, TraceSet, load_set
 from tracemend.core.options import Representation, Tokens
 from tracemend.core.pairs import Pairs
 from tracemend.core.parallel import WORKERS
 from tracemend.metrics.ranking import average_precisions, best_f1
 from tracemend.models.base import Project
-from tracemend.models.similarity.base import Material, in_steps
-from tracemend.models.similarity.baselines import SoftCosine, term_likeness
-from tracemend.models.similarity.techniques import TECHNIQUES, sentence_encoder
+from tracemend.models.similarity.base import TextFeatures, quantise
+from tracemend.models.similarity.baselines import SoftCosine, term_similarity_matrix
+from tracemend.models.similarity.techniques import TECHNIQUES, load_sentence_encoder
 from tracemend.models.similarity.wmd import WordMovers
-from tracemend.references.extract import masked
+from tracemend.references.extract import mask_declared_links
 
 TIMED_SETS = ("ebt", "albergate", "etour")
 TOP = 10
@@ -37,24 +37,26 @@ TOP = 10
 Result = TypeVar("Result")
 
 
-def project_of(traces: TraceSet) -> Project:
+def make_project(traces: TraceSet) -> Project:
     no_citations = np.zeros(len(traces.targets), bool)
-    return Project(*masked(traces.sources, traces.targets), Pairs.none(), no_citations)
+    return Project(
+        *mask_declared_links(traces.sources, traces.targets), Pairs.empty(), no_citations
+    )
 
 
-def every_pair(project: Project) -> Pairs:
+def all_pairs(project: Project) -> Pairs:
     return Pairs.grid(np.arange(len(project.sources)), np.arange(len(project.targets)))
 
 
-def quality(name: str, clones: Path, tokens: Tokens) -> list[tuple[str, str, float, float]]:
+def measure_quality(name: str, clones: Path, tokens: Tokens) -> list[tuple[str, str, float, float]]:
     """Each technique's MAP and best F1 over all pairs, with vectors trained on the set itself."""
     threadpool_limits(1)
     traces = load_set(name, clones)
-    project = project_of(traces)
-    material, pairs = Material(project, tokens=tokens), every_pair(project)
+    project = make_project(traces)
+    material, pairs = TextFeatures(project, tokens=tokens), all_pairs(project)
     scorers = {model: technique.build(material) for model, technique in TECHNIQUES.items()}
-    scorers["sentence-encoder"] = sentence_encoder(Representation())(project)
-    truths = pairs.within(traces.links)
+    scorers["sentence-encoder"] = load_sentence_encoder(Representation())(project)
+    truths = pairs.is_in(traces.links)
     link_counts = np.bincount(traces.links.sources, minlength=len(traces.sources))
     rows = []
     for model, scorer in scorers.items():
@@ -67,7 +69,7 @@ def quality(name: str, clones: Path, tokens: Tokens) -> list[tuple[str, str, flo
 class Gensim:
     """The same texts and vectors, compared pair by pair."""
 
-    def __init__(self, material: Material) -> None:
+    def __init__(self, material: TextFeatures) -> None:
         texts, sources = material.sequences.to_list(), len(material.project.sources)
         terms = material.bags.vocabulary.to_list()
         self.sources, self.targets = texts[:sources], texts[sources:]
@@ -75,7 +77,7 @@ class Gensim:
         self.vectors = KeyedVectors(material.word_vectors.shape[1])
         self.vectors.add_vectors(terms, material.word_vectors)
 
-    def term_likeness(self) -> Any:
+    def term_similarities(self) -> Any:
         index = WordEmbeddingSimilarityIndex(self.vectors)
         with redirect_stderr(io.StringIO()):  # its progress bar
             return SparseTermSimilarityMatrix(index, self.dictionary)
@@ -99,11 +101,11 @@ def timed(work: Callable[[], Result]) -> tuple[Result, float]:
     return work(), time.perf_counter() - start
 
 
-def soft_cosine_speed(material: Material) -> dict[str, object]:
+def soft_cosine_speed(material: TextFeatures) -> dict[str, object]:
     project, gensim = material.project, Gensim(material)
-    likeness, our_setup = timed(lambda: term_likeness(material.word_vectors))
-    their_likeness, their_setup = timed(gensim.term_likeness)
-    pairs = every_pair(project)
+    likeness, our_setup = timed(lambda: term_similarity_matrix(material.word_vectors))
+    their_likeness, their_setup = timed(gensim.term_similarities)
+    pairs = all_pairs(project)
     ours, our_time = timed(lambda: SoftCosine(project, material.bags, likeness).score(pairs))
     theirs, their_time = timed(lambda: gensim.soft_cosines(their_likeness))
     return {
@@ -117,18 +119,18 @@ def soft_cosine_speed(material: Material) -> dict[str, object]:
     }
 
 
-def word_movers_speed(material: Material) -> dict[str, object]:
+def word_movers_speed(material: TextFeatures) -> dict[str, object]:
     project = material.project
 
     def search() -> tuple[Pairs, Any]:
         scorer = WordMovers(project, material.bags, material.word_vectors)
-        best = scorer.shortlist(TOP, "source")
+        best = scorer.find_candidates(TOP, "source")
         return best, scorer.score(best)
 
     theirs, their_time = timed(Gensim(material).word_movers)
     (best, ours), our_time = timed(search)
     scores = np.array(theirs)
-    expected = np.sort(np.argsort(-in_steps(scores), kind="stable")[:, :TOP])
+    expected = np.sort(np.argsort(-quantise(scores), kind="stable")[:, :TOP])
     same = (best.targets.reshape(expected.shape) == expected).all(axis=1)
     return {
         "pairs": scores.size,
@@ -140,7 +142,7 @@ def word_movers_speed(material: Material) -> dict[str, object]:
     }
 
 
-def show(title: str, table: pl.DataFrame) -> None:
+def print_frame(title: str, table: pl.DataFrame) -> None:
     with pl.Config(
         tbl_formatting="MARKDOWN", tbl_hide_column_data_types=True, tbl_hide_dataframe_shape=True,
         tbl_rows=-1, tbl_cols=-1, tbl_width_chars=200, float_precision=3,
@@ -149,27 +151,31 @@ def show(title: str, table: pl.DataFrame) -> None:
 
 
 def main() -> None:
-    parser = parser_with_clones(__doc__)
+    parser = make_parser(__doc__)
     parser.add_argument("--tokens", choices=get_args(Tokens), default="conventional")
     parser.add_argument("--only", choices=["quality", "speed"])
     options = parser.parse_args()
     if options.only != "speed":
         with ProcessPoolExecutor(WORKERS, get_context("spawn")) as pool:
-            found = pool.map(partial(quality, clones=options.clones, tokens=options.tokens), SETS)
+            found = pool.map(
+                partial(measure_quality, clones=options.clones, tokens=options.tokens), SETS
+            )
             rows = [row for of_set in found for row in of_set]
         table = pl.DataFrame(rows, ["model", "set", "MAP", "best F1"], orient="row")
         for measure in ("MAP", "best F1"):
             by_set = table.pivot("set", index="model", values=measure)
-            show(measure, by_set.with_columns(mean=pl.mean_horizontal(*SETS)))
+            print_frame(measure, by_set.with_columns(mean=pl.mean_horizontal(*SETS)))
     if options.only != "quality":
         threadpool_limits(1)
         materials = {
-            name: Material(project_of(load_set(name, options.clones)), tokens=options.tokens)
+            name: TextFeatures(make_project(load_set(name, options.clones)), tokens=options.tokens)
             for name in TIMED_SETS
         }
         races = {"Soft cosine, all pairs": soft_cosine_speed, f"WMD, top {TOP}": word_movers_speed}
         for title, race in races.items():
-            show(title, pl.DataFrame([{"set": name} | race(m) for name, m in materials.items()]))
+            print_frame(
+                title, pl.DataFrame([{"set": name} | race(m) for name, m in materials.items()])
+            )
 
 
 if __name__ == "__main__":

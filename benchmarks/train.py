@@ -4,19 +4,19 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TypeVar
 
-from benchmarks.clones import parser_with_clones
+from benchmarks.clones import make_parser
 from benchmarks.documents import training as documents
 from benchmarks.documents.sets import SETS, load_set
 from benchmarks.history import training as history
 from benchmarks.history.projects import ORIGINS, load_history
-from tracemend.models.evidence.base import Weights
-from tracemend.models.registry import shipped_weights
+from tracemend.models.evidence.base import EvidenceWeights
+from tracemend.models.registry import pretrained_weights_path
 
 Sample = TypeVar("Sample")
 
 
 def save_models(
-    train: Callable[[list[Sample], list[str]], Weights],
+    train: Callable[[list[Sample], list[str]], EvidenceWeights],
     samples: Mapping[str, list[Sample]],
     shipped: Path,
     held_out: Path | None,
@@ -31,16 +31,16 @@ def save_models(
 
 
 def main() -> None:
-    parser = parser_with_clones(__doc__)
+    parser = make_parser(__doc__)
     parser.add_argument("--only", choices=["history", "documents"])
     parser.add_argument("--held-out", type=Path, help="a folder for the `without-NAME` models too")
     options = parser.parse_args()
     if options.only != "documents":
-        projects = {n: history.samples_of(load_history(n, options.clones)) for n in ORIGINS}
-        save_models(history.train, projects, shipped_weights("history"), options.held_out)
+        projects = {n: history.make_samples(load_history(n, options.clones)) for n in ORIGINS}
+        save_models(history.train, projects, pretrained_weights_path("history"), options.held_out)
     if options.only != "history":
-        sets = {n: documents.samples_of(load_set(n, options.clones)) for n in SETS}
-        save_models(documents.train, sets, shipped_weights("documents"), options.held_out)
+        sets = {n: documents.make_samples(load_set(n, options.clones)) for n in SETS}
+        save_models(documents.train, sets, pretrained_weights_path("documents"), options.held_out)
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ import tracemend
 from tests.audit.projects import configure, issue
 from tests.repos import Repo
 from tests.synthetic import write_jsonl
-from tracemend.git_hook import last_model
+from tracemend.git_hook import find_last_model
 
 OPEN = {"closed": None, "resolution": None}
 CHANGE = "def expire_password_reset_token(token):\n    token.expires = 3600\n"
@@ -113,10 +113,10 @@ def test_it_scores_with_the_model_last_saved_for_this_clone(repo):
 def test_another_project_in_the_place_of_a_clone_does_not_get_its_model(repo):
     repo.commit("SHOP-3 Expire the token", {"tokens.py": "expires = 1\n"})
     tracemend.train(model="evidence", out="model", learner="none")
-    assert last_model(repo.path)
+    assert find_last_model(repo.path)
     Path(".git").rename("earlier")
     Repo(".").commit("Another start")
-    assert last_model(repo.path) is None
+    assert find_last_model(repo.path) is None
 
 
 def test_installing_says_if_it_has_no_issues(repo, caplog):

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from benchmarks.clones import files_in
+from benchmarks.clones import iter_files
 from tracemend.core.artifacts import Artifacts
 from tracemend.core.pairs import Pairs
 from tracemend.readers.project import read_inputs
@@ -21,14 +21,14 @@ class TraceSet:
     targets: Artifacts
     links: Pairs
 
-    def known_share(self, share: float, seed: int) -> Pairs:
+    def sample_known_links(self, share: float, seed: int) -> Pairs:
         """Every link of a share of the linked sources."""
         linked = np.random.default_rng(seed).permutation(np.unique(self.links.sources))
-        return self.links[self.links.of_sources(linked[: round(share * len(linked))])]
+        return self.links[self.links.has_source_in(linked[: round(share * len(linked))])]
 
 
 @dataclass(frozen=True)
-class Origin:
+class SetOrigin:
     snapshot: str  # github.com/owner/name@commit
     folder: str
     sources: str
@@ -43,27 +43,27 @@ _LISSA = (
     "@4c4e34bb1b94f1fefee02b197a7ea8e5c7344acc"
 )
 SETS = {
-    "etour": Origin(_FTLR, "datasets/eTour", "req", "code", "etour_solution_links_english.txt"),
-    "itrust": Origin(_FTLR, "datasets/iTrust", "req", "code", "itrust_solution_links.txt"),
-    "smos": Origin(_FTLR, "datasets/smos", "req", "code", "smos_solution_links_italian.txt"),
-    "albergate": Origin(_FTLR, "datasets/albergate", "req", "code", "AnswerMatrix.txt"),
-    "ebt": Origin(_TRIAD, "dataset/ebt/originals", "source_Req.xml", "CC", "AnswerReq2CC.txt"),
-    "libest": Origin(
+    "etour": SetOrigin(_FTLR, "datasets/eTour", "req", "code", "etour_solution_links_english.txt"),
+    "itrust": SetOrigin(_FTLR, "datasets/iTrust", "req", "code", "itrust_solution_links.txt"),
+    "smos": SetOrigin(_FTLR, "datasets/smos", "req", "code", "smos_solution_links_italian.txt"),
+    "albergate": SetOrigin(_FTLR, "datasets/albergate", "req", "code", "AnswerMatrix.txt"),
+    "ebt": SetOrigin(_TRIAD, "dataset/ebt/originals", "source_Req.xml", "CC", "AnswerReq2CC.txt"),
+    "libest": SetOrigin(
         _TRIAD, "dataset/libest/originals", "requirements", "test", "req_to_test_ground.txt"
     ),
-    "cm1": Origin(_LISSA, "datasets/req2req/CM1-NASA", "high", "low", "answer.csv"),
-    "warc": Origin(_LISSA, "datasets/req2req/WARC", "high", "low", "answer.csv"),
+    "cm1": SetOrigin(_LISSA, "datasets/req2req/CM1-NASA", "high", "low", "answer.csv"),
+    "warc": SetOrigin(_LISSA, "datasets/req2req/WARC", "high", "low", "answer.csv"),
 }
 
 
-def lay_out(name: str, clones: Path, folder: Path) -> None:
+def write_set(name: str, clones: Path, folder: Path) -> None:
     """Write a set's `sources` and `targets` folders."""
     origin = SETS[name]
     for side, place in (("sources", origin.sources), ("targets", origin.targets)):
         top = f"{origin.folder}/{place}"
         files = {
             path.removeprefix(top).lstrip("/"): content
-            for path, content in files_in(clones, origin.snapshot, f"{top}(/.*)?")
+            for path, content in iter_files(clones, origin.snapshot, f"{top}(/.*)?")
         }
         if place.endswith(".xml"):
             files = {
@@ -78,7 +78,7 @@ def lay_out(name: str, clones: Path, folder: Path) -> None:
 def load_set(name: str, clones: Path) -> TraceSet:
     origin = SETS[name]
     with tempfile.TemporaryDirectory() as folder:
-        lay_out(name, clones, Path(folder))
+        write_set(name, clones, Path(folder))
         reading = read_inputs({"sources": f"{folder}/sources", "targets": f"{folder}/targets"})
     sources, targets = (Artifacts(side.table, name) for side in (reading.sources, reading.targets))
     # Answers name a file without its folder, and some without its extension or with the wrong one.
@@ -90,7 +90,7 @@ def load_set(name: str, clones: Path) -> TraceSet:
         }
         for side in (sources, targets)
     )
-    ((_, answers),) = files_in(clones, origin.snapshot, f"{origin.folder}/{origin.answers}")
+    ((_, answers),) = iter_files(clones, origin.snapshot, f"{origin.folder}/{origin.answers}")
     rows = [re.findall(r"[^\s:,]+", line) for line in answers.decode().splitlines()]
     links = [
         (source_at[row[0]], target_at[Path(target).stem if target not in target_at else target])

@@ -14,11 +14,11 @@ from scipy.optimize import minimize
 from benchmarks.documents.sets import TraceSet
 from tracemend.core.arrays import Floats, Indices, sigmoid
 from tracemend.models.base import Project
-from tracemend.models.evidence.base import Evidence, Pass, Weights, as_matrix
-from tracemend.models.evidence.document_context import DocumentEvidence
+from tracemend.models.evidence.base import EvidenceWeights, Features, Stage, feature_matrix
+from tracemend.models.evidence.document_context import DocumentFeatureExtractor
 from tracemend.models.evidence.document_features import MEASURES
-from tracemend.models.mlp import Network
-from tracemend.references.extract import masked
+from tracemend.models.mlp import MLPEnsemble
+from tracemend.references.extract import mask_declared_links
 
 KNOWN_SHARES = (0, 0, 0.1, 0.2, 0.2, 0.3, 0.5)
 RIDGE = 1e-3
@@ -35,36 +35,38 @@ _FAMILIES = dict.fromkeys(
 class Sample:
     """The candidates of the sources whose links are hidden."""
 
-    evidence: Evidence
+    evidence: Features
     labels: Floats
     sizes: Indices  # how many pairs each source has
-    is_blind: bool  # no link was known
+    has_no_known_links: bool  # no link was known
 
 
-def _linear(names: list[str], weights: Floats, bias: float = 0) -> Pass:
+def _linear(names: list[str], weights: Floats, bias: float = 0) -> Stage:
     zeros = np.zeros(len(names), np.float32)
     layer = weights.astype(np.float32).reshape(1, -1, 1), np.full((1, 1, 1), bias, np.float32)
-    return Pass(names, Network(zeros, zeros + 1, (layer[0],), (layer[1],)))
+    return Stage(names, MLPEnsemble(zeros, zeros + 1, (layer[0],), (layer[1],)))
 
 
-FIRST = _linear([f"alike.{name}" for name in MEASURES], np.full(len(MEASURES), 1 / len(MEASURES)))
+FIRST_STAGE = _linear(
+    [f"alike.{name}" for name in MEASURES], np.full(len(MEASURES), 1 / len(MEASURES))
+)
 
 
-def samples_of(traces: TraceSet) -> list[Sample]:
+def make_samples(traces: TraceSet) -> list[Sample]:
     samples = []
     for seed, share in enumerate(KNOWN_SHARES):
-        known = traces.known_share(share, seed)
+        known = traces.sample_known_links(share, seed)
         no_citations = np.zeros(len(traces.targets), bool)
-        project = Project(*masked(traces.sources, traces.targets), known, no_citations)
-        hidden = ~project.candidates.of_sources(known.sources)
+        project = Project(*mask_declared_links(traces.sources, traces.targets), known, no_citations)
+        hidden = ~project.candidates.has_source_in(known.sources)
         pairs, evidence = (
             project.candidates[hidden],
-            DocumentEvidence(project, FIRST).of_candidates(),
+            DocumentFeatureExtractor(project, FIRST_STAGE).candidate_features(),
         )
         samples.append(
             Sample(
                 {name: values[hidden] for name, values in evidence.items()},
-                pairs.within(traces.links).astype(float),
+                pairs.is_in(traces.links).astype(float),
                 np.unique(pairs.sources, return_counts=True)[1],
                 not len(known),
             )
@@ -72,7 +74,7 @@ def samples_of(traces: TraceSet) -> list[Sample]:
     return samples
 
 
-def train(samples: Sequence[Sample], trained_on: list[str]) -> Weights:
+def train(samples: Sequence[Sample], trained_on: list[str]) -> EvidenceWeights:
     """First the order of each source's candidates, then the scale and level of the logits."""
     names = list(samples[0].evidence)
     families = np.array(
@@ -82,19 +84,21 @@ def train(samples: Sequence[Sample], trained_on: list[str]) -> Weights:
         f for f in dict.fromkeys(families) if not f.startswith(("level.", *_LEFT_TO_PROJECTS))
     ]
     ties = (families[:, None] == ordering).astype(float)
-    inputs = np.vstack([as_matrix(sample.evidence, names) for sample in samples])
+    inputs = np.vstack([feature_matrix(sample.evidence, names) for sample in samples])
     labels = np.concatenate([sample.labels for sample in samples])
     sizes = np.concatenate([sample.sizes for sample in samples])
     order = ties @ _fit_order(inputs @ ties, labels, sizes, samples)
 
     is_level = np.array([name.startswith("level.") for name in names])
     # Where links are known they set the level themselves.
-    weights = np.concatenate([np.full(len(s.labels), s.is_blind / s.labels.sum()) for s in samples])
+    weights = np.concatenate(
+        [np.full(len(s.labels), s.has_no_known_links / s.labels.sum()) for s in samples]
+    )
     levels = np.c_[inputs @ order, inputs[:, is_level], np.ones(len(inputs))]
     scale, *level, bias = _fit_logistic(levels, labels, weights / (weights @ labels))
     coefficients = scale * order
     coefficients[is_level] = level
-    return Weights("documents", FIRST, _linear(names, coefficients, bias), trained_on)
+    return EvidenceWeights("documents", FIRST_STAGE, _linear(names, coefficients, bias), trained_on)
 
 
 def _fit_order(inputs: Floats, labels: Floats, sizes: Indices, samples: Sequence[Sample]) -> Floats:

@@ -7,21 +7,27 @@ from typing import Annotated, Any, cast
 import typer
 from typer import Option
 
-from benchmarks.dsslink.grid import FOLDS, LEARNERS, cells_of
+from benchmarks.dsslink.grid import FOLDS, LEARNERS, list_experiments
 from benchmarks.dsslink.report import print_report
-from benchmarks.dsslink.runs import Record, run_cells
+from benchmarks.dsslink.runs import ResultLog, run_experiments
 from benchmarks.dsslink.sets import SETS, load_set, with_unlabelled
 from tracemend.cli import options as groups
 from tracemend.cli import options as methods
-from tracemend.core.options import MODELS, Learner, Learning, Representation, Settings
+from tracemend.core.options import (
+    DEFAULT_COMPARED_MODELS,
+    Learner,
+    Learning,
+    LinkSettings,
+    Representation,
+)
 from tracemend.evaluation.datasets import read_dataset
-from tracemend.models.evidence.base import Weights
-from tracemend.models.registry import find_model, shipped_weights
+from tracemend.models.evidence.base import EvidenceWeights
+from tracemend.models.registry import load_model, pretrained_weights_path
 from tracemend.readers.project import read_inputs
 
 
-@groups.with_group(methods.learning)
-@groups.with_group(methods.representation)
+@groups.with_options(methods.learning)
+@groups.with_options(methods.representation)
 def main(
     *,
     clones: Annotated[Path, Option(help="The folder with the clones.")],
@@ -43,9 +49,9 @@ def main(
 ) -> None:
     """Run the cells that are missing, and print all that have been run."""
     work.mkdir(parents=True, exist_ok=True)
-    record, settings = Record(work / "record.jsonl"), Settings(learning=learning, seed=seed)
+    record, settings = ResultLog(work / "record.jsonl"), LinkSettings(learning=learning, seed=seed)
     learners = cast(list[Learner], learner) or LEARNERS
-    extras = [read_dataset(extra).reading] if extra else []
+    extras = [read_dataset(extra).loaded] if extra else []
     if extra_issues or extra_commits:
         extras.append(read_inputs({"issues": extra_issues or [], "commits": extra_commits or []}))
     given = _changed(learning) | _changed(representation)
@@ -60,17 +66,20 @@ def main(
         found = load_set(name, clones, work)
         for reading in extras:
             found = with_unlabelled(found, reading)
-        for each in model or MODELS:
-            bind = find_model(_untrained_on(name, each, held_out), representation, seed)
-            cells = cells_of(each, learners, full=full)
+        for each in model or DEFAULT_COMPARED_MODELS:
+            bind = load_model(_untrained_on(name, each, held_out), representation, seed)
+            cells = list_experiments(each, learners, full=full)
             about = {"set": name, "settings": described}
-            run_cells(found, cells, folds, bind, settings, record, about)
+            run_experiments(found, cells, folds, bind, settings, record, about)
     if record.rows:
         print_report(record.rows)
 
 
 def _untrained_on(name: str, model: str, held_out: Path | None) -> Path | str:
-    if model != "evidence" or name not in Weights.load(shipped_weights("history")).trained_on:
+    if (
+        model != "evidence"
+        or name not in EvidenceWeights.load(pretrained_weights_path("history")).trained_on
+    ):
         return model
     if held_out is None or not (path := held_out / f"without-{name}").is_file():
         raise SystemExit(

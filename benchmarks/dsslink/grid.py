@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 
-from tracemend.core.options import Design, Learner, Pairing
+from tracemend.core.options import EvaluationDesign, Learner, Pairing
 from tracemend.models.similarity.techniques import TECHNIQUES
 
 FOLDS = 5
@@ -16,7 +16,7 @@ _SEMI_SUPERVISED: tuple[Learner, ...] = ("self-training", "label-propagation")
 
 
 @dataclass(frozen=True)
-class Cell:
+class Experiment:
     """One method under one condition. Each of its folds is run and recorded on its own."""
 
     model: str
@@ -27,19 +27,23 @@ class Cell:
     unlabelled_ratio: int | None = None
 
     @property
-    def design(self) -> Design:
+    def design(self) -> EvaluationDesign:
         if self.text_only:
-            return Design("paper", FOLDS, self.labels, ("times", "people"), self.unlabelled_ratio)
-        return Design("paper", FOLDS, self.labels, (), self.unlabelled_ratio)
+            return EvaluationDesign(
+                "paper", FOLDS, self.labels, ("times", "people"), self.unlabelled_ratio
+            )
+        return EvaluationDesign("paper", FOLDS, self.labels, (), self.unlabelled_ratio)
 
 
-def cells_of(model: str, learners: Sequence[Learner], *, full: bool) -> Iterator[Cell]:
+def list_experiments(
+    model: str, learners: Sequence[Learner], *, full: bool
+) -> Iterator[Experiment]:
     """The cells with 10% labels, or all."""
     if model in TECHNIQUES:
-        yield Cell(model, "none", text_only=True)
+        yield Experiment(model, "none", text_only=True)
         return
     # The deep models read only text. To the default one, closing times all but give the answers.
-    usual = Cell(model, "none", text_only=model == "evidence")
+    usual = Experiment(model, "none", text_only=model == "evidence")
     if model == "evidence":
         yield from (replace(usual, learner="auto", text_only=only) for only in (True, False))
     yield from (replace(usual, learner=learner) for learner in learners)

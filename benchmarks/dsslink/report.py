@@ -14,11 +14,11 @@ PUBLISHED = {
 }
 
 _METHOD = ["set", "model", "settings", "text_only"]
-_CELL = [*_METHOD, "labels", "learner", "pool", "unlabelled_ratio"]
+_EXPERIMENT = [*_METHOD, "labels", "learner", "pool", "unlabelled_ratio"]
 
 
 def print_report(rows: Sequence[dict[str, Any]]) -> None:
-    cells = _summarised(pl.DataFrame(rows, infer_schema_length=None))
+    cells = _summarise(pl.DataFrame(rows, infer_schema_length=None))
     usual = pl.col("pool").is_null() & pl.col("unlabelled_ratio").is_null()
     headline = cells.filter(usual, labels="10%")
     published = [PUBLISHED.get(name, {}).get(by) for name, by in headline["set", "learner"].rows()]
@@ -36,14 +36,14 @@ def print_report(rows: Sequence[dict[str, Any]]) -> None:
     _print_across("5. Processor seconds a fold", headline, "learner", [], "seconds")
 
 
-def _summarised(folds: pl.DataFrame) -> pl.DataFrame:
+def _summarise(folds: pl.DataFrame) -> pl.DataFrame:
     """A row for each cell. Its gain is over the learner `none`, fold by fold."""
     same = [*_METHOD, "labels", "fold"]
     supervised = folds.filter(learner="none").select(*same, supervised="best F1")
     gain = pl.when(pl.col("learner") != "none").then(pl.col("best F1") - pl.col("supervised"))
     return (
         folds.join(supervised, same, "left", maintain_order="left")
-        .group_by(_CELL, maintain_order=True)
+        .group_by(_EXPERIMENT, maintain_order=True)
         .agg(
             _mean(pl.col("best F1"), spread=True).alias("F1"),
             _mean(gain, spread=True).alias("gain"),

@@ -11,16 +11,16 @@ from pathlib import Path
 from time import process_time
 from typing import Any
 
-from benchmarks.dsslink.grid import Cell
-from tracemend.core.files import replacing
-from tracemend.core.options import Design, Pairing, Settings
-from tracemend.evaluation.comparison import attempt
-from tracemend.evaluation.datasets import DataSet
-from tracemend.evaluation.protocols import Trial, pose_as_published, trials_of
-from tracemend.models.registry import Unbound
+from benchmarks.dsslink.grid import Experiment
+from tracemend.core.files import atomic_write
+from tracemend.core.options import EvaluationDesign, LinkSettings, Pairing
+from tracemend.evaluation.comparison import run_fold
+from tracemend.evaluation.datasets import Dataset
+from tracemend.evaluation.protocols import Fold, make_folds, prepare_dataset
+from tracemend.models.registry import ModelFactory
 
 
-class Record:
+class ResultLog:
     """A line for each fold that was run: what it was, and its figures."""
 
     def __init__(self, path: Path) -> None:
@@ -33,28 +33,28 @@ class Record:
 
     def add(self, row: dict[str, Any]) -> None:
         self.rows.append(row)
-        with replacing(self._path, durable=True) as file:
+        with atomic_write(self._path, durable=True) as file:
             file.writelines(f"{json.dumps(row)}\n".encode() for row in self.rows)
 
 
-def run_cells(
-    found: DataSet,
-    cells: Iterable[Cell],
+def run_experiments(
+    found: Dataset,
+    cells: Iterable[Experiment],
     folds: int,
-    bind: Unbound,
-    settings: Settings,
-    record: Record,
+    bind: ModelFactory,
+    settings: LinkSettings,
+    record: ResultLog,
     about: dict[str, str],
 ) -> None:
     """Fold by fold, so that a run which is cut short has compared the learners on equal folds."""
-    problem = pose_as_published(found.reading)
+    problem = prepare_dataset(found.loaded)
 
-    def under(pool: Pairing | None) -> Settings:
+    def under(pool: Pairing | None) -> LinkSettings:
         return replace(settings, learning=replace(settings.learning, pool=pool))
 
     @cache
-    def trials(design: Design, pool: Pairing | None) -> list[Trial]:
-        return trials_of(problem, design, under(pool), found.listed)
+    def trials(design: EvaluationDesign, pool: Pairing | None) -> list[Fold]:
+        return make_folds(problem, design, under(pool), found.labelled_pairs)
 
     is_dated = problem.sources["closed"].is_not_null().any()
     for fold, cell in product(range(folds), dict.fromkeys(cells)):
@@ -64,8 +64,10 @@ def run_cells(
         trial, start = trials(cell.design, cell.pool)[fold], process_time()
         # The trial holds the pool, and each fold gets its own first weights and batches.
         own = replace(settings, learner=cell.learner, seed=settings.seed + fold)
-        made = attempt(trial, bind, own)
-        figures = {name: value for name, value in made.card.figures().items() if not isnan(value)}
+        made = run_fold(trial, bind, own)
+        figures = {
+            name: value for name, value in made.scorecard.metrics().items() if not isnan(value)
+        }
         cost = {"seconds": process_time() - start, "pseudo_links": made.pseudo_links}
         record.add(key | figures | cost)
         print(*key.values(), f"F1 {figures['best F1']:.3f}", file=sys.stderr, flush=True)

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import polars as pl
 
-from benchmarks.clones import files_in
+from benchmarks.clones import iter_files
 from benchmarks.history.projects import TBERT_DATA
 from tracemend.core.artifacts import Artifacts
-from tracemend.evaluation.datasets import DataSet, read_dataset
-from tracemend.evaluation.protocols import blanked
-from tracemend.readers.project import Reading
+from tracemend.evaluation.datasets import Dataset, read_dataset
+from tracemend.evaluation.protocols import blank_columns
+from tracemend.readers.project import LoadedInputs
 
 _BTLINK_DATA = "onedengyang/PAP-ILR-PE-ILR@1adf51e384ed00d8b3620aecdc216130c0a2b2ba"
 SETS = {
@@ -21,27 +21,27 @@ SETS = {
 }
 
 
-def load_set(name: str, clones: Path, work: Path) -> DataSet:
+def load_set(name: str, clones: Path, work: Path) -> Dataset:
     """`name` is one of `SETS`, or the path of another set in either layout."""
     if name not in SETS:
         return read_dataset(Path(name))
     folder = work / name
     folder.mkdir(exist_ok=True)
-    for path, content in files_in(clones, *SETS[name]):
+    for path, content in iter_files(clones, *SETS[name]):
         (folder / Path(path).name).write_bytes(content)
     return read_dataset(folder)
 
 
-def with_unlabelled(found: DataSet, extra: Reading) -> DataSet:
+def with_unlabelled(found: Dataset, extra: LoadedInputs) -> Dataset:
     """The set, with those artifacts of `extra` that it lacks. Their links are not used."""
 
     def joined(own: Artifacts, more: Artifacts) -> Artifacts:
         rows = pl.concat([own.table, more.table]).unique("id", keep="first").sort("id")
         return Artifacts(rows, own.scope + more.scope)
 
-    reading = found.reading
+    reading = found.loaded
     # The sets count pull requests as issues.
     sources = joined(reading.sources, extra.sources.with_columns(kind=pl.lit("issue")))
     # A test merge would otherwise take the words of its commits, which is no gain from learning.
-    targets = joined(reading.targets, blanked(extra.targets, ["parents", "merged_by"]))
-    return replace(found, reading=replace(reading, sources=sources, targets=targets))
+    targets = joined(reading.targets, blank_columns(extra.targets, ["parents", "merged_by"]))
+    return replace(found, loaded=replace(reading, sources=sources, targets=targets))

@@ -5,14 +5,14 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.history.projects import History, load_history
-from benchmarks.history.tasks import Conditions, Task, lay_out
-from benchmarks.scoring import Figures, averaged, print_table
+from benchmarks.history.tasks import Conditions, HistoryTask, make_task
+from benchmarks.scoring import Metrics, average, print_table
 from tracemend.core.arrays import Mask
-from tracemend.core.linalg import dots, presence, row_sums
-from tracemend.core.options import Learner, Representation, Settings
+from tracemend.core.linalg import binarise, pair_dots, row_sums
+from tracemend.core.options import Learner, LinkSettings, Representation
 from tracemend.core.pairs import Pairs
-from tracemend.evaluation.comparison import attempt
-from tracemend.models.registry import find_model
+from tracemend.evaluation.comparison import run_fold
+from tracemend.models.registry import load_model
 
 # Flask and Pgcli have too few issues to measure, and only ones that were fixed.
 MEASURED = ("zookeeper", "activemq", "alloy", "secp256k1")
@@ -24,10 +24,10 @@ def report(clones: Path, held_out: Path) -> None:
 
     def each(
         conditions: Conditions, learner: Learner = "auto", model: str | None = None
-    ) -> dict[str, Figures]:
+    ) -> dict[str, Metrics]:
         seeds = SEEDS if conditions.known or conditions.decoys else SEEDS[:1]
         return {
-            history.name: averaged(
+            history.name: average(
                 [
                     _measure(
                         history,
@@ -55,27 +55,27 @@ def report(clones: Path, held_out: Path) -> None:
 
 def _measure(
     history: History, conditions: Conditions, seed: int, model: Path | str, learner: Learner
-) -> Figures:
-    task = lay_out(history, conditions, seed)
-    trial, bind = task.trial, find_model(model, Representation(), seed)
-    made = attempt(trial, bind, Settings(learner=learner, seed=seed))
+) -> Metrics:
+    task = make_task(history, conditions, seed)
+    trial, bind = task.fold, load_model(model, Representation(), seed)
+    made = run_fold(trial, bind, LinkSettings(learner=learner, seed=seed))
     found, hard = (
-        made.card.figures(counted[trial.asked].astype(float))
-        for counted in (~task.decoy, _without_echo(task))
+        made.scorecard.metrics(counted[trial.test_sources].astype(float))
+        for counted in (~task.decoy, _without_repeated_title(task))
     )
     figures = {"P@1": found["P@1"], "P@1, no echo": hard["P@1"]}
     figures |= {name: found[name] for name in ("precision", "F1", "ECE")}
     if task.decoy.any():
-        new = made.pairs[made.card.answers.claimed] - history.links
+        new = made.pairs[made.scorecard.predictions.predicted] - history.links
         figures["fooled"] = int(task.decoy[np.unique(new.sources)].sum()) / int(task.decoy.sum())
     return figures
 
 
-def _without_echo(task: Task) -> Mask:
+def _without_repeated_title(task: HistoryTask) -> Mask:
     """Issues none of whose commits shares half the words of its subject with their title."""
-    views, links = task.project.views, task.hidden
-    words = (~views.is_whole).astype(np.float32)
-    titles, subjects = (presence(views.counts[field], words) for field in ("title", "subject"))
-    shared = dots([titles], subjects, links)[0]
+    views, links = task.project.fields, task.hidden
+    words = (~views.is_compound).astype(np.float32)
+    titles, subjects = (binarise(views.counts[field], words) for field in ("title", "subject"))
+    shared = pair_dots([titles], subjects, links)[0]
     echoes: Pairs = links[2 * shared >= np.maximum(row_sums(subjects)[links.targets], 1)]
     return task.answerable & ~np.isin(np.arange(len(task.answerable)), echoes.sources)

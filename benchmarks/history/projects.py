@@ -10,16 +10,16 @@ from typing import Any
 
 import polars as pl
 
-from benchmarks.clones import files_in, find_clone
-from tracemend.core.artifacts import DECLARED, Artifacts
+from benchmarks.clones import find_clone, iter_files
+from tracemend.core.artifacts import DECLARED_SCHEMA, Artifacts
 from tracemend.core.pairs import Pairs
 from tracemend.evaluation import datasets as tbert
 from tracemend.readers.project import read_inputs
-from tracemend.references.commit_links import find_declared
-from tracemend.references.issue_syntax import Syntax
+from tracemend.references.commit_links import find_commit_links
+from tracemend.references.issue_syntax import ReferenceParser
 
 Record = dict[str, Any]
-Tracker = tuple[list[Record], list[tuple[str, str]]]  # issues, and links that only it records
+TrackerData = tuple[list[Record], list[tuple[str, str]]]  # issues, and links that only it records
 
 
 @dataclass(frozen=True)
@@ -37,10 +37,10 @@ class Origin:
     code: str  # github.com/owner/name@commit
     tracker: str  # likewise
     files: str  # a pattern for the tracker's files
-    read: Callable[[Iterable[str], Artifacts], Tracker]
+    read: Callable[[Iterable[str], Artifacts], TrackerData]
 
 
-def _jira(files: Iterable[str], _: Artifacts) -> Tracker:
+def _read_jira(files: Iterable[str], _: Artifacts) -> TrackerData:
     def name(fields: Record, key: str, attribute: str) -> str | None:
         return str(fields[key][attribute]) if fields.get(key) else None
 
@@ -49,8 +49,8 @@ def _jira(files: Iterable[str], _: Artifacts) -> Tracker:
             "id": record["key"],
             "title": fields["summary"],
             "body": fields.get("description"),
-            "created": _moment(fields["created"]),
-            "closed": _moment(fields.get("resolutiondate")),
+            "created": _parse_time(fields["created"]),
+            "closed": _parse_time(fields.get("resolutiondate")),
             "author": name(fields, "reporter", "displayName"),
             "assignee": name(fields, "assignee", "displayName"),
             "resolution": name(fields, "resolution", "name"),
@@ -60,7 +60,7 @@ def _jira(files: Iterable[str], _: Artifacts) -> Tracker:
     ], []
 
 
-def _github(files: Iterable[str], commits: Artifacts) -> Tracker:
+def _read_github(files: Iterable[str], commits: Artifacts) -> TrackerData:
     """Issues, and links from their close events and from the pull requests that close them."""
     records, issues, links = list(map(json.loads, files)), [], []
     for record in records:
@@ -70,8 +70,8 @@ def _github(files: Iterable[str], commits: Artifacts) -> Tracker:
                     "id": str(issue["number"]),
                     "title": issue["title"],
                     "body": issue.get("body"),
-                    "created": _moment(issue["created_at"]),
-                    "closed": _moment(issue.get("closed_at")),
+                    "created": _parse_time(issue["created_at"]),
+                    "closed": _parse_time(issue.get("closed_at")),
                     "author": issue["user"]["login"],
                     "assignee": next((user["login"] for user in issue["assignees"]), None),
                     "resolution": issue.get("state_reason"),
@@ -81,24 +81,24 @@ def _github(files: Iterable[str], commits: Artifacts) -> Tracker:
             links += [
                 (str(issue["number"]), e["commit_id"]) for e in closings if e.get("commit_id")
             ]
-    syntax = Syntax([issue["id"] for issue in issues])
+    syntax = ReferenceParser([issue["id"] for issue in issues])
     for record in records:
         if (request := record.get("pull")) and request.get("merged_at"):
             merge = request["merge_commit_sha"]
             merged = commits.filter(pl.col("merged_by") == merge)["id"].to_list() or [merge]
-            for cited in syntax.references(request["title"], request.get("body") or ""):
+            for cited in syntax.parse(request["title"], request.get("body") or ""):
                 if cited.relation == "fixes" and cited.project in (None, *commits["projects"][0]):
                     links += [(cited.issue, commit) for commit in merged]
     return issues, links
 
 
-def _tbert(files: Iterable[str], commits: Artifacts) -> Tracker:
+def _read_tbert(files: Iterable[str], commits: Artifacts) -> TrackerData:
     """The issues in the T-BERT data, without the pull requests that make up most of it."""
     requests = commits["title"].str.extract(r"(?:^Merge pull request #|\(#)(\d+)")
     with TemporaryDirectory() as folder:
         path = Path(folder, "clean_issue.csv")
         path.write_text(next(iter(files)), encoding="utf-8")
-        issues = tbert.read_issues(path).rows
+        issues = tbert.read_tbert_issues(path).rows
     return issues.filter(~pl.col("id").is_in(requests.drop_nulls().implode())).to_dicts(), []
 
 
@@ -109,38 +109,38 @@ ORIGINS = {
         "apache/zookeeper@53a78e36f99602162643303ab330377fc383b41f",
         _BUG_REPORTS,
         r"bug_reports/Zookeeper/ZOOKEEPER-\d+\.json",
-        _jira,
+        _read_jira,
     ),
     "activemq": Origin(
         "apache/activemq@c3580e79d292c213f34f4f503600f85ce1d08490",
         _BUG_REPORTS,
         r"bug_reports/ActiveMQ/AMQ-\d+\.json",
-        _jira,
+        _read_jira,
     ),
     "alloy": Origin(
         "tidev/alloy@1563ffc70efd952ab024d8251df8bb334a106399",
         "tidev/jira-archive@5e177a1d0eb062d0ef950c87c4ba267f0c9ef350",
         r"data/ALOY/.*/ALOY-\d+\.json",
-        _jira,
+        _read_jira,
     ),
     "secp256k1": Origin(
         "bitcoin-core/secp256k1@687155df6b76f1da1639a6f0923b69e6beaa3a09",
         "bitcoin-data/github-metadata-backup-bitcoin-core-secp256k1"
         "@bf84ac520119d23b8e3a80d288ffd8ab317c0799",
         r"(issues|pulls)/\d+\.json",
-        _github,
+        _read_github,
     ),
     "flask": Origin(
         "pallets/flask@2ac89889f4cc330eabd50f295dcef02828522c69",
         TBERT_DATA,
         r"pallets/flask/clean_issue\.csv",
-        _tbert,
+        _read_tbert,
     ),
     "pgcli": Origin(
         "dbcli/pgcli@5900a081a862326c6ef29bd71b37c1bbc620a07d",
         TBERT_DATA,
         r"dbcli/pgcli/clean_issue\.csv",
-        _tbert,
+        _read_tbert,
     ),
 }
 
@@ -152,17 +152,17 @@ def load_history(name: str, clones: Path) -> History:
     assert reading.in_range is not None
     commits = reading.targets.filter(pl.col("id").is_in(reading.in_range.implode()))
     commits = commits.with_columns(projects=pl.lit([code]))
-    files = (content.decode() for _, content in files_in(clones, origin.tracker, origin.files))
+    files = (content.decode() for _, content in iter_files(clones, origin.tracker, origin.files))
     rows, recorded = origin.read(files, commits)
     table = pl.DataFrame(rows, infer_schema_length=None).with_columns(kind=pl.lit("issue"))
-    issues = Artifacts.of(table.sort("id"), scope=origin.files)
+    issues = Artifacts.from_columns(table.sort("id"), scope=origin.files)
     given = pl.DataFrame(
-        [(*link, None, "tracker", False) for link in recorded], DECLARED, orient="row"
+        [(*link, None, "tracker", False) for link in recorded], DECLARED_SCHEMA, orient="row"
     )
-    links = find_declared(issues, commits, given).links.filter(~pl.col("inherited"))
+    links = find_commit_links(issues, commits, given).links.filter(~pl.col("inherited"))
     pairs = Pairs(issues.indices(links["source"]), commits.indices(links["target"]))
     return History(name, issues, commits, pairs[(pairs.sources >= 0) & (pairs.targets >= 0)])
 
 
-def _moment(text: str | None) -> datetime | None:
+def _parse_time(text: str | None) -> datetime | None:
     return datetime.fromisoformat(text) if text else None

@@ -9,7 +9,7 @@ from benchmarks.history.projects import History
 from tracemend.core.arrays import Mask
 from tracemend.core.artifacts import DAY, IS_DECLINED, IS_FIXED, Artifacts
 from tracemend.core.pairs import Pairs
-from tracemend.evaluation.protocols import Trial, blanked
+from tracemend.evaluation.protocols import Fold, blank_columns
 from tracemend.models.base import Project
 from tracemend.references.masking import mask_references
 
@@ -26,7 +26,7 @@ class Conditions:
 
 
 @dataclass(frozen=True)
-class Task:
+class HistoryTask:
     project: Project
     hidden: Pairs
     # By issue. A fixed issue with no recorded link may still have a commit, so it is in none.
@@ -36,13 +36,13 @@ class Task:
     decoy: Mask
 
     @property
-    def trial(self) -> Trial:
+    def fold(self) -> Fold:
         asked = np.flatnonzero(self.answerable | self.declined | self.decoy)
         everything = np.ones(len(self.project.targets), bool)
-        return Trial(self.project, self.project.known, self.hidden, asked, everything)
+        return Fold(self.project, self.project.known, self.hidden, asked, everything)
 
 
-def lay_out(history: History, conditions: Conditions, seed: int) -> Task:
+def make_task(history: History, conditions: Conditions, seed: int) -> HistoryTask:
     rng = np.random.default_rng(seed)
     issues, links = history.issues, history.links
     linked = np.isin(np.arange(len(issues)), links.sources)
@@ -51,10 +51,10 @@ def lay_out(history: History, conditions: Conditions, seed: int) -> Task:
     answerable = linked & ~known & ~decoy
     declined, fixed = issues.table.select(declined=IS_DECLINED, fixed=IS_FIXED).to_numpy().T
     masked = mask_references(
-        _issues(issues, conditions, decoy), _commits(history.commits, conditions)
+        _degrade_issues(issues, conditions, decoy), _degrade_commits(history.commits, conditions)
     )
     project = Project(*masked, links[known[links.sources]], np.zeros(len(history.commits), bool))
-    return Task(
+    return HistoryTask(
         project,
         links[answerable[links.sources]],
         answerable,
@@ -64,7 +64,7 @@ def lay_out(history: History, conditions: Conditions, seed: int) -> Task:
     )
 
 
-def _issues(issues: Artifacts, conditions: Conditions, decoy: Mask) -> Artifacts:
+def _degrade_issues(issues: Artifacts, conditions: Conditions, decoy: Mask) -> Artifacts:
     shift = pl.duration(
         weeks=pl.lit(pl.Series(decoy * 52)), hours=conditions.hours_off, time_unit="ms"
     )
@@ -76,11 +76,11 @@ def _issues(issues: Artifacts, conditions: Conditions, decoy: Mask) -> Artifacts
             + pl.duration(seconds=DAY - 1, time_unit="ms"),
             date_only=pl.lit(True),
         )
-    return blanked(issues, conditions.issues_lack)
+    return blank_columns(issues, conditions.issues_lack)
 
 
-def _commits(commits: Artifacts, conditions: Conditions) -> Artifacts:
+def _degrade_commits(commits: Artifacts, conditions: Conditions) -> Artifacts:
     if not conditions.branch_names:
         formula = r"^(Merge (?:pull request|branch|remote-tracking branch))\b.*"
         commits = commits.with_columns(pl.col("title").str.replace(formula, "$1"))
-    return blanked(commits, conditions.commits_lack)
+    return blank_columns(commits, conditions.commits_lack)

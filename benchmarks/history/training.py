@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from benchmarks.history.projects import History
-from benchmarks.history.tasks import Conditions, Task, lay_out
+from benchmarks.history.tasks import Conditions, HistoryTask, make_task
 from tracemend.core.arrays import Floats
 from tracemend.core.pairs import Pairs
-from tracemend.models.evidence.base import Evidence, Pass, Weights, as_matrix
-from tracemend.models.evidence.commit_context import ContextEvidence
-from tracemend.models.evidence.commit_features import DirectEvidence
-from tracemend.models.mlp import Batch, Network
+from tracemend.models.evidence.base import EvidenceWeights, Features, Stage, feature_matrix
+from tracemend.models.evidence.commit_context import CommitContextFeatures
+from tracemend.models.evidence.commit_features import DirectFeatures
+from tracemend.models.mlp import MiniBatch, MLPEnsemble
 
 PEOPLE = ("author", "email", "committer")
 FILES = ("paths", "diff", "change")
@@ -40,66 +40,73 @@ CONDITIONS = [
 ]
 
 STEPS = 2500
-BATCH = 512
-RATE = 4e-3
-DECAY = 1.0
+BATCH_SIZE = 512
+LEARNING_RATE = 4e-3
+WEIGHT_DECAY = 1.0
 LINK_OVERSAMPLING = 4
 UNFINISHED_WEIGHT = 0.5  # some of these issues do have a commit that nobody recorded
-STRAYS = 2  # random commits for each issue, so that pairs beyond the candidates score low
+RANDOM_NEGATIVES = 2  # random commits for each issue, so that pairs beyond the candidates score low
 
 
 @dataclass(frozen=True)
 class Sample:
     """The pairs of a task that can be trained on."""
 
-    direct: DirectEvidence
+    direct: DirectFeatures
     pairs: Pairs
-    evidence: Evidence
+    evidence: Features
     labels: Floats
     weights: Floats
 
 
-def train(samples: Sequence[Sample], trained_on: list[str], seed: int = 0) -> Weights:
+def train(samples: Sequence[Sample], trained_on: list[str], seed: int = 0) -> EvidenceWeights:
     rng = np.random.default_rng(seed)
     first = _fit([sample.evidence for sample in samples], samples, rng)
     with_context = [
         sample.evidence
-        | ContextEvidence(sample.direct, first.logits(sample.direct.of_candidates))(
+        | CommitContextFeatures(sample.direct, first.logits(sample.direct.candidate_features))(
             sample.pairs, sample.evidence, first.logits(sample.evidence)
         )
         for sample in samples
     ]
-    return Weights("history", first, _fit(with_context, samples, rng), trained_on)
+    return EvidenceWeights("history", first, _fit(with_context, samples, rng), trained_on)
 
 
-def samples_of(history: History) -> list[Sample]:
-    return [_sample(lay_out(history, c, seed), seed) for seed, c in enumerate(CONDITIONS, 1)]
+def make_samples(history: History) -> list[Sample]:
+    return [_sample(make_task(history, c, seed), seed) for seed, c in enumerate(CONDITIONS, 1)]
 
 
-def _sample(task: Task, seed: int) -> Sample:
+def _sample(task: HistoryTask, seed: int) -> Sample:
     project = task.project
     by_issue = (task.answerable | task.declined | task.decoy) + UNFINISHED_WEIGHT * task.unfinished
     issues = np.arange(len(project.sources))
-    strays = np.random.default_rng(seed).integers(len(project.targets), size=(len(issues), STRAYS))
+    strays = np.random.default_rng(seed).integers(
+        len(project.targets), size=(len(issues), RANDOM_NEGATIVES)
+    )
     pairs = project.candidates | Pairs.grid(issues, strays)
     pairs = pairs[by_issue[pairs.sources] > 0]
     # A project counts by the root of its size: large ones teach more, but none sets the rules.
     weights = by_issue[pairs.sources] / np.sqrt(task.answerable.sum())
-    direct = DirectEvidence(project)
+    direct = DirectFeatures(project)
     return Sample(
-        direct, pairs, direct(pairs), pairs.within(task.hidden).astype(np.float32), weights
+        direct, pairs, direct(pairs), pairs.is_in(task.hidden).astype(np.float32), weights
     )
 
 
-def _fit(evidence: list[Evidence], samples: Sequence[Sample], rng: np.random.Generator) -> Pass:
+def _fit(evidence: list[Features], samples: Sequence[Sample], rng: np.random.Generator) -> Stage:
     names = list(evidence[0])
-    inputs = np.ascontiguousarray(np.vstack([as_matrix(columns, names) for columns in evidence]))
+    inputs = np.ascontiguousarray(
+        np.vstack([feature_matrix(columns, names) for columns in evidence])
+    )
     labels = np.concatenate([sample.labels for sample in samples])
     boost = np.where(labels > 0, LINK_OVERSAMPLING, 1).astype(np.float32)
     chances = np.concatenate([sample.weights for sample in samples]) * boost
 
-    def batches() -> Iterator[Batch]:
-        for rows in rng.choice(len(labels), (STEPS, BATCH), p=chances / chances.sum()):
-            yield inputs[rows], labels[rows], 1 / (BATCH * boost[rows])
+    def batches() -> Iterator[MiniBatch]:
+        for rows in rng.choice(len(labels), (STEPS, BATCH_SIZE), p=chances / chances.sum()):
+            yield inputs[rows], labels[rows], 1 / (BATCH_SIZE * boost[rows])
 
-    return Pass(names, Network.untrained(inputs, rng).trained(batches(), STEPS, RATE, DECAY))
+    return Stage(
+        names,
+        MLPEnsemble.initialise(inputs, rng).fit(batches(), STEPS, LEARNING_RATE, WEIGHT_DECAY),
+    )

@@ -30,9 +30,9 @@ def write_project(histories: Sequence[History], issue_count: int, folder: Path) 
     rng = np.random.default_rng(0)
     parts: list[tuple[pl.DataFrame, pl.DataFrame]] = []
     wanted = issue_count * COMMITS_PER_ISSUE
-    originals = cycle([_masked(history) for history in histories])
+    originals = cycle([_mask_history(history) for history in histories])
     while wanted:
-        parts.append(_component(*next(originals), len(parts), wanted, rng))
+        parts.append(_make_component(*next(originals), len(parts), wanted, rng))
         wanted -= parts[-1][1].height
     issues, commits = (pl.concat(tables) for tables in zip(*parts, strict=True))
     issues = issues.sample(issue_count, seed=0).sort("created", "name")
@@ -48,7 +48,7 @@ def write_project(histories: Sequence[History], issue_count: int, folder: Path) 
     write_table([issues.drop("name", "is_cited")], folder / "issues.jsonl")
 
 
-def _masked(history: History) -> tuple[pl.DataFrame, pl.DataFrame]:
+def _mask_history(history: History) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Issues and commits by row number as `name`, each commit with that of one of its issues."""
     issues, commits = (
         side.table.with_row_index("name")
@@ -68,7 +68,7 @@ def _masked(history: History) -> tuple[pl.DataFrame, pl.DataFrame]:
     )  # fmt: skip
 
 
-def _component(
+def _make_component(
     issues: pl.DataFrame, commits: pl.DataFrame, number: int, most: int, rng: np.random.Generator
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     letters = list(string.ascii_lowercase)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 # Short work is repeated, and its best time counts.
-MOST_RUNS, PATIENCE = 3, 4.0
+MAX_RUNS, TIME_BUDGET = 3, 4.0
 
 # Started from a small process, since a child's peak memory starts at that of its parent.
 _MEASURE = """
@@ -26,7 +26,7 @@ class Cost(NamedTuple):
     gigabytes: float | None = None
 
 
-def of_command(*command: str | Path) -> Cost:
+def time_command(*command: str | Path) -> Cost:
     done = subprocess.run(
         [sys.executable, "-S", "-c", _MEASURE, *command], capture_output=True, text=True
     )
@@ -35,15 +35,15 @@ def of_command(*command: str | Path) -> Cost:
     return Cost(*map(float, done.stdout.split()))
 
 
-def of_call(work: Callable[[], object]) -> Cost:
+def time_call(work: Callable[[], object]) -> Cost:
     start = time.perf_counter()
     work()
     return Cost(time.perf_counter() - start)
 
 
-def best(measure: Callable[[], Cost], prepare: Callable[[], object] = lambda: None) -> Cost:
+def best_of(measure: Callable[[], Cost], prepare: Callable[[], object] = lambda: None) -> Cost:
     costs: list[Cost] = []
-    while len(costs) < MOST_RUNS and sum(cost.seconds for cost in costs) < PATIENCE:
+    while len(costs) < MAX_RUNS and sum(cost.seconds for cost in costs) < TIME_BUDGET:
         prepare()
         costs.append(measure())
     return min(costs)

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import tracemend
 from benchmarks.speed import peers, tools, trackers
-from benchmarks.speed.projects import DOCUMENTS, HISTORIES, Project, git
+from benchmarks.speed.projects import DOCUMENTS, HISTORIES, SpeedProject, git
 
-Peer = Callable[..., object]
+Baseline = Callable[..., object]
 
-PEERS: dict[Peer, str] = {
+BASELINES: dict[Baseline, str] = {
     peers.patches: "`git log -p`",
     peers.texts: "reading the texts",
     peers.citations: "a search for keys",
@@ -39,37 +39,37 @@ _FEW = ("Flask", "StrictDoc")
 _DECISIONS, _MODEL = Path("decisions.jsonl"), Path("model.safetensors")
 
 
-def warm(_: Project) -> None:
+def warm_cache(_: SpeedProject) -> None:
     """The cache holds the commits and their words. Every state but `cold` starts from this."""
     if not (mark := Path(os.environ["TRACEMEND_CACHE"], "warm")).exists():
         str(tracemend.explain())
         mark.touch()
 
 
-def cold(_: Project) -> None:
+def clear_cache(_: SpeedProject) -> None:
     shutil.rmtree(os.environ["TRACEMEND_CACHE"], ignore_errors=True)
 
 
-def after_a_commit(_: Project) -> None:
+def add_commit(_: SpeedProject) -> None:
     """It undoes the one before, so that it has a diff."""
     git("update-ref", "HEAD", git("commit-tree", "HEAD~^{tree}", "-p", "HEAD", "-m", "Undo"))
 
 
-def undecided(_: Project) -> None:
+def clear_decisions(_: SpeedProject) -> None:
     _DECISIONS.write_text("")
 
 
-def decided(project: Project) -> None:
-    undecided(project)
+def accept_pair(project: SpeedProject) -> None:
+    clear_decisions(project)
     tracemend.accept(*project.pair.values(), decisions=_DECISIONS, by="benchmark")
 
 
-def trained(_: Project) -> None:
+def train_model(_: SpeedProject) -> None:
     if not _MODEL.exists():
         tracemend.train(model="evidence", out=_MODEL)
 
 
-def twice(_: Project) -> None:
+def write_manifest(_: SpeedProject) -> None:
     """Two projects with the same inputs, of which neither is done yet."""
     inputs = Path("tracemend.toml").read_text().partition("[")[0]
     Path("two.toml").write_text(f"[projects.one]\n{inputs}[projects.two]\n{inputs}")
@@ -77,14 +77,14 @@ def twice(_: Project) -> None:
 
 
 @dataclass(frozen=True)
-class Job:
+class Scenario:
     """As an argument or an option, SOURCE and TARGET stand for the project's pair."""
 
     name: str  # it starts with the verb
-    beside: tuple[Peer, ...]
+    baselines: tuple[Baseline, ...]
     options: Mapping[str, str | int] = field(default_factory=dict)
-    on: Collection[str] = USUAL
-    state: Callable[[Project], None] = warm  # it is brought about before each run
+    projects: Collection[str] = USUAL
+    setup: Callable[[SpeedProject], None] = warm_cache  # it is brought about before each run
     arguments: tuple[str, ...] = ()
 
     @property
@@ -96,32 +96,32 @@ _LINKS, _PAIR = {"out": "links.csv"}, {"source": "SOURCE", "target": "TARGET"}
 _SIGNED = {"decisions": str(_DECISIONS), "by": "benchmark", "reason": "timing"}
 _ENDS, _TFIDF, _SEARCH = tuple(_PAIR.values()), (peers.tfidf,), (peers.citations,)
 
-JOBS = (
-    Job("inspect, cold", (peers.patches,), on=("Flask", "Keras"), state=cold),
-    Job("check --range, cold", _SEARCH, {"range": "HEAD~20..HEAD"}, HISTORIES, cold),
-    Job("link, cold", (peers.tfidf, peers.minilm), _LINKS, ALL, cold),
-    Job("inspect", (peers.texts,)),
-    Job("link", _TFIDF, _LINKS, ALL),
-    Job("link, after a commit", _TFIDF, _LINKS, HISTORIES, after_a_commit),
-    Job("link --model tfidf", _TFIDF, _LINKS | {"model": "tfidf"}),
-    Job("explain, the report", _TFIDF, {"out": "report.html"}),
-    Job("explain, one pair", _TFIDF, _PAIR),
-    Job("evaluate, two folds", _TFIDF, {"folds": 2}, LINKED),
-    Job("train", _TFIDF, {"model": "evidence", "out": str(_MODEL)}, LINKED),
-    Job("hook, after train", (peers.staged_tfidf,), on=HISTORIES, state=trained),
-    Job("accept", _SEARCH, _SIGNED, state=undecided, arguments=_ENDS),
-    Job("reject", _SEARCH, _SIGNED, _FEW, undecided, _ENDS),
-    Job("waive", _SEARCH, _SIGNED | {"side": "target"}, _FEW, undecided, _ENDS[1:]),
-    Job("withdraw", _SEARCH, _SIGNED, _FEW, decided, _ENDS),
-    Job("check", _SEARCH, on=ALL),
-    Job("export to HTML", _SEARCH, {"out": "matrix.html"}),
-    Job("export to xlsx", _SEARCH, {"out": "matrix.xlsx"}),
-    Job("export to CSV", _SEARCH, {"out": "declared.csv"}),
-    Job(
+SCENARIOS = (
+    Scenario("inspect, cold", (peers.patches,), projects=("Flask", "Keras"), setup=clear_cache),
+    Scenario("check --range, cold", _SEARCH, {"range": "HEAD~20..HEAD"}, HISTORIES, clear_cache),
+    Scenario("link, cold", (peers.tfidf, peers.minilm), _LINKS, ALL, clear_cache),
+    Scenario("inspect", (peers.texts,)),
+    Scenario("link", _TFIDF, _LINKS, ALL),
+    Scenario("link, after a commit", _TFIDF, _LINKS, HISTORIES, add_commit),
+    Scenario("link --model tfidf", _TFIDF, _LINKS | {"model": "tfidf"}),
+    Scenario("explain, the report", _TFIDF, {"out": "report.html"}),
+    Scenario("explain, one pair", _TFIDF, _PAIR),
+    Scenario("evaluate, two folds", _TFIDF, {"folds": 2}, LINKED),
+    Scenario("train", _TFIDF, {"model": "evidence", "out": str(_MODEL)}, LINKED),
+    Scenario("hook, after train", (peers.staged_tfidf,), projects=HISTORIES, setup=train_model),
+    Scenario("accept", _SEARCH, _SIGNED, setup=clear_decisions, arguments=_ENDS),
+    Scenario("reject", _SEARCH, _SIGNED, _FEW, clear_decisions, _ENDS),
+    Scenario("waive", _SEARCH, _SIGNED | {"side": "target"}, _FEW, clear_decisions, _ENDS[1:]),
+    Scenario("withdraw", _SEARCH, _SIGNED, _FEW, accept_pair, _ENDS),
+    Scenario("check", _SEARCH, projects=ALL),
+    Scenario("export to HTML", _SEARCH, {"out": "matrix.html"}),
+    Scenario("export to xlsx", _SEARCH, {"out": "matrix.xlsx"}),
+    Scenario("export to CSV", _SEARCH, {"out": "declared.csv"}),
+    Scenario(
         "batch of two",
         (peers.tfidf_twice,),
-        on=_FEW,
-        state=twice,
+        projects=_FEW,
+        setup=write_manifest,
         arguments=("two.toml",),
     ),
 )
@@ -131,7 +131,7 @@ class Format(NamedTuple):
     option: str
     sizes: tuple[int, int]
     write: Callable[[int], Path]
-    parser: Peer
+    parser: Baseline
 
 
 _TRACKER = partial(Format, "issues", (1000, 100_000))

@@ -12,23 +12,23 @@ import httpx
 import numpy as np
 
 from benchmarks.speed import peers
-from benchmarks.speed.clock import Cost, best, of_call
-from benchmarks.speed.jobs import PEERS, warm
-from benchmarks.speed.runs import TRACEMEND, Bench
-from benchmarks.speed.table import Times, row
+from benchmarks.speed.clock import Cost, best_of, time_call
+from benchmarks.speed.jobs import BASELINES, warm_cache
+from benchmarks.speed.runs import TRACEMEND, ProjectTimer
+from benchmarks.speed.table import Times, format_row
 
 DECISIONS = 15  # in each phase
 IN_BULK = 5000
-PACE = 0.2  # seconds between two decisions, which is faster than anybody reads
+PAUSE = 0.2  # seconds between two decisions, which is faster than anybody reads
 
 
-class Page:
+class ReviewClient:
     """It asks what the page asks."""
 
     def __init__(self, client: httpx.Client) -> None:
         self._client, self._seen = client, list[str]()
 
-    def ask(self, question: str, **fields: object) -> Any:
+    def post(self, question: str, **fields: object) -> Any:
         return self._client.post(f"/api/{question}", json=fields).raise_for_status().json()
 
     def load(self) -> None:
@@ -39,42 +39,47 @@ class Page:
         source, target = self.open(self.next())
         for number in range(DECISIONS):
             upcoming = self.next()
-            time.sleep(PACE)
+            time.sleep(PAUSE)
             verdict, start = verdicts[number % len(verdicts)], time.perf_counter()
             if verdict == "waive":
-                self.ask("waive", id=source, reason="benchmark")
+                self.post("waive", id=source, reason="benchmark")
             else:
-                self.ask("decide", verdict=verdict, pairs=[[source, target]])
+                self.post("decide", verdict=verdict, pairs=[[source, target]])
             stored = time.perf_counter() - start
-            self.ask("card", id=source, count=10)
+            self.post("card", id=source, count=10)
             source, target = self.open(upcoming)
             yield stored, time.perf_counter() - start
 
     def next(self) -> str:
         """Of all sources, as a small project has too few in its usual queue."""
-        rows = self.ask("queue", seen=self._seen, show="all")["rows"]
+        rows = self.post("queue", seen=self._seen, show="all")["rows"]
         self._seen.append(rows[len(self._seen)]["id"])
         return self._seen[-1]
 
     def open(self, source: str) -> tuple[str, str]:
-        target = self.ask("card", id=source, count=10)["pairs"][0]["id"]
-        self.ask("comparison", id=source, partner=target)
+        target = self.post("card", id=source, count=10)["pairs"][0]["id"]
+        self.post("comparison", id=source, partner=target)
         return source, target
 
 
-def rows(bench: Bench) -> Iterator[str]:
+def time_review(bench: ProjectTimer) -> Iterator[str]:
     """Medians. A waiver sets off no re-ranking, and the other decisions do."""
-    warm(bench.project)
-    tfidf, start = bench.times_of(peers.tfidf), time.perf_counter()
-    with _served() as page:
+    warm_cache(bench.project)
+    tfidf, start = bench.baseline_times(peers.tfidf), time.perf_counter()
+    with _serve_review() as page:
         page.open(page.next())
         first = Times(Cost(time.perf_counter() - start))
-        yield row("review, the first pair", str(bench), first, PEERS[peers.tfidf], tfidf)
-        target = page.ask("queue", side="target")["rows"][0]["id"]
-        page.ask("diagnosis", side="target", id=target)  # the last of the work that starting leaves
-        request = best(lambda: of_call(page.load)).seconds
+        yield format_row("review, the first pair", str(bench), first, BASELINES[peers.tfidf], tfidf)
+        target = page.post("queue", side="target")["rows"][0]["id"]
+        page.post(
+            "diagnosis", side="target", id=target
+        )  # the last of the work that starting leaves
+        request = best_of(lambda: time_call(page.load)).seconds
         floors = {
-            "stored": ("a request and an fsync", request + best(lambda: of_call(_sync)).seconds),
+            "stored": (
+                "a request and an fsync",
+                request + best_of(lambda: time_call(_sync)).seconds,
+            ),
             "next pair": ("four requests", 4 * request),
         }
 
@@ -82,13 +87,13 @@ def rows(bench: Bench) -> Iterator[str]:
             medians = np.median(list(page.decide(verdicts)), axis=0)
             for (wait, (floor, least)), seconds in zip(floors.items(), medians, strict=True):
                 ours, theirs = Times(Cost(seconds)), Times(Cost(least))
-                yield row(f"review, {wait}, {name}", str(bench), ours, floor, theirs)
+                yield format_row(f"review, {wait}, {name}", str(bench), ours, floor, theirs)
 
         yield from phase("at rest", "waive")
         yield from phase("while re-ranking", "accept", "reject")
-        weakest = page.ask("above", least=0.0001, show="all")["pairs"][-IN_BULK:]
+        weakest = page.post("above", least=0.0001, show="all")["pairs"][-IN_BULK:]
         if len(weakest) == IN_BULK:
-            page.ask("decide", verdict="reject", pairs=weakest)
+            page.post("decide", verdict="reject", pairs=weakest)
             yield from phase(f"after {IN_BULK:,} decisions", "accept", "reject")
 
 
@@ -99,7 +104,7 @@ def _sync() -> None:
 
 
 @contextmanager
-def _served() -> Iterator[Page]:
+def _serve_review() -> Iterator[ReviewClient]:
     command = [*TRACEMEND, "review", "--no-browser", "--by=benchmark", "--decisions=page.jsonl"]
     with subprocess.Popen(
         command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
@@ -111,6 +116,6 @@ def _served() -> Iterator[Page]:
             with httpx.Client(
                 base_url=address, headers=headers, timeout=None, trust_env=False
             ) as client:
-                yield Page(client)
+                yield ReviewClient(client)
         finally:
             server.terminate()

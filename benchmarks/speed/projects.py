@@ -8,12 +8,12 @@ from pathlib import Path
 
 import polars as pl
 
-from benchmarks.clones import files_in, find_clone
+from benchmarks.clones import find_clone, iter_files
 from benchmarks.history.projects import ORIGINS, Origin
 from tracemend.core.artifacts import Artifacts
-from tracemend.core.options import Inputs
+from tracemend.core.options import InputOptions
 from tracemend.output.tables import write_table
-from tracemend.readers.project import Needs, read_inputs
+from tracemend.readers.project import ReadOptions, read_inputs
 
 _KERAS = replace(
     ORIGINS["flask"],
@@ -26,7 +26,7 @@ _ALWAYS_PASS = "[check]\nsource-coverage = 0\ntarget-coverage = 0\n"
 
 
 @dataclass(frozen=True)
-class Project:
+class SpeedProject:
     sides: tuple[str, str]  # their paths
     sizes: tuple[int, int]
     pair: dict[str, str]  # a source and a target to decide on
@@ -37,46 +37,46 @@ def git(*arguments: str) -> str:
     return subprocess.check_output(["git", *identity, *arguments], text=True).strip()
 
 
-def history(origin: Origin, clones: Path) -> Project:
+def write_history(origin: Origin, clones: Path) -> SpeedProject:
     """A clone in which the pinned commit is staged, and not yet made."""
     code, head = origin.code.split("@")
     git("clone", "--quiet", "--shared", "--no-checkout", str(find_clone(clones, code)), ".")
     git("read-tree", head)
     git("update-ref", "HEAD", f"{head}~")
-    files = (content.decode() for _, content in files_in(clones, origin.tracker, origin.files))
+    files = (content.decode() for _, content in iter_files(clones, origin.tracker, origin.files))
     # Given no commits, it takes pull requests for issues too. Keras has few others.
-    records, _ = origin.read(files, Artifacts.of({"id": []}))
+    records, _ = origin.read(files, Artifacts.from_columns({"id": []}))
     columns = {name: [record[name] for record in records] for name in records[0]}
-    write_table([Artifacts.of(columns).table.select(*columns)], Path("issues.jsonl"))
-    return _configured({"issues": "issues.jsonl", "commits": "."})
+    write_table([Artifacts.from_columns(columns).table.select(*columns)], Path("issues.jsonl"))
+    return _write_config({"issues": "issues.jsonl", "commits": "."})
 
 
-def documents(snapshot: str, sources: str, targets: str, clones: Path) -> Project:
+def write_documents(snapshot: str, sources: str, targets: str, clones: Path) -> SpeedProject:
     """A project's own requirements and code, by the patterns of their paths."""
     for side, pattern in (("sources", sources), ("targets", targets)):
-        for name, content in files_in(clones, snapshot, pattern):
+        for name, content in iter_files(clones, snapshot, pattern):
             Path(side, name).parent.mkdir(parents=True, exist_ok=True)
             Path(side, name).write_bytes(content)
-    return _configured({"sources": "sources", "targets": "targets"})
+    return _write_config({"sources": "sources", "targets": "targets"})
 
 
-def _configured(inputs: Inputs) -> Project:
+def _write_config(inputs: InputOptions) -> SpeedProject:
     settings = "".join(f"{option} = '{place}'\n" for option, place in inputs.items())
     Path("tracemend.toml").write_text(settings + _ALWAYS_PASS)
-    reading = read_inputs(Needs(**inputs, diffed=lambda _: pl.lit(False)))
+    reading = read_inputs(ReadOptions(**inputs, diffed=lambda _: pl.lit(False)))
     sources, targets = map(str, inputs.values())
     pair = {"SOURCE": reading.sources["id"][0], "TARGET": reading.targets["id"][0]}
-    return Project((sources, targets), (len(reading.sources), len(reading.targets)), pair)
+    return SpeedProject((sources, targets), (len(reading.sources), len(reading.targets)), pair)
 
 
-HISTORIES: dict[str, Callable[[Path], Project]] = {
-    "Flask": partial(history, ORIGINS["flask"]),
-    "Keras": partial(history, _KERAS),
-    "ActiveMQ": partial(history, ORIGINS["activemq"]),
+HISTORIES: dict[str, Callable[[Path], SpeedProject]] = {
+    "Flask": partial(write_history, ORIGINS["flask"]),
+    "Keras": partial(write_history, _KERAS),
+    "ActiveMQ": partial(write_history, ORIGINS["activemq"]),
 }
-DOCUMENTS: dict[str, Callable[[Path], Project]] = {
-    "Doorstop": partial(documents, _DOORSTOP, r"reqs/.*\.yml", r"doorstop/.*\.py"),
+DOCUMENTS: dict[str, Callable[[Path], SpeedProject]] = {
+    "Doorstop": partial(write_documents, _DOORSTOP, r"reqs/.*\.yml", r"doorstop/.*\.py"),
     "StrictDoc": partial(
-        documents, _STRICTDOC, r"(docs|spec)/.*\.(sdoc|sgra)", r"(strictdoc|tests)/.*\.py"
+        write_documents, _STRICTDOC, r"(docs|spec)/.*\.(sdoc|sgra)", r"(strictdoc|tests)/.*\.py"
     ),
 }

@@ -15,11 +15,11 @@ class Times(NamedTuple):
     python: Cost | None = None  # a call, with its imports done
 
 
-def row(feature: str, on: str, ours: Times, peer: str, theirs: Times) -> str:
+def format_row(feature: str, on: str, ours: Times, peer: str, theirs: Times) -> str:
     cells = [feature, on, peer]
     for own, other in zip(ours, theirs, strict=True):
         if own and other:
-            cells += map(_shown, (own.seconds, other.seconds, own.seconds / other.seconds))
+            cells += map(_format_number, (own.seconds, other.seconds, own.seconds / other.seconds))
         else:
             cells += [""] * 3
     seconds, busy, gigabytes = ours.shell
@@ -27,5 +27,5 @@ def row(feature: str, on: str, ours: Times, peer: str, theirs: Times) -> str:
     return f"| {' | '.join(cells)} |"
 
 
-def _shown(number: float) -> str:
+def _format_number(number: float) -> str:
     return f"{number:.0f}" if number >= 10 else f"{number:#.2g}"

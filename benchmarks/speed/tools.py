@@ -23,7 +23,7 @@ def reqif(count: int) -> Path:
         f"<TARGET><SPEC-OBJECT-REF>_{n // 2}</SPEC-OBJECT-REF></TARGET></SPEC-RELATION>\n"
         for n, key in enumerate(keys)
     )
-    return _written("all.reqif", f"<REQ-IF>{objects}</REQ-IF>")
+    return _write("all.reqif", f"<REQ-IF>{objects}</REQ-IF>")
 
 
 def strictdoc(count: int) -> Path:
@@ -32,7 +32,7 @@ def strictdoc(count: int) -> Path:
         f"RELATIONS:\n- TYPE: Parent\n  VALUE: REQ-{n // 2}\n"
         for n in range(count)
     )
-    return _written("all.sdoc", "[DOCUMENT]\nTITLE: All\n" + "".join(nodes))
+    return _write("all.sdoc", "[DOCUMENT]\nTITLE: All\n" + "".join(nodes))
 
 
 def doorstop(count: int) -> Path:
@@ -40,7 +40,7 @@ def doorstop(count: int) -> Path:
     for n in range(count):
         links = f"links:\n- REQ{n // 2}: null\n"
         item = f"active: true\nlevel: {n}\n{links}normative: true\ntext: {TEXT}\n"
-        _written(f"items/REQ{n}.yml", item)
+        _write(f"items/REQ{n}.yml", item)
     return Path("items")
 
 
@@ -49,7 +49,7 @@ def sphinx_needs(count: int) -> Path:
         f"REQ_{n}": {"type": "req", "content": TEXT, "status": "open", "links": [f"REQ_{n // 2}"]}
         for n in range(count)
     }
-    return _written(
+    return _write(
         "needs.json", json.dumps({"current_version": "1", "versions": {"1": {"needs": needs}}})
     )
 
@@ -58,9 +58,9 @@ def openfasttrace(count: int) -> Path:
     items = (
         f"## Order\n`req~r{n}~1`\n\n{TEXT}\n\nCovers:\n* req~r{n // 2}~1\n" for n in range(count)
     )
-    return _written("all.md", "\n".join(items))
+    return _write("all.md", "\n".join(items))
 
 
-def _written(name: str, text: str) -> Path:
+def _write(name: str, text: str) -> Path:
     Path(name).write_text(text, "utf-8")
     return Path(name)

@@ -13,9 +13,14 @@ from typing import cast, get_args
 
 import polars as pl
 
-from benchmarks.clones import parser_with_clones
+from benchmarks.clones import make_parser
 from benchmarks.documents.sets import load_set
-from benchmarks.tracexplainer.corpora import code_in_clones, fingerprint, pretrained, texts_in
+from benchmarks.tracexplainer.corpora import (
+    fingerprint,
+    load_or_pretrain,
+    read_cloned_code,
+    read_corpus,
+)
 from benchmarks.tracexplainer.published import (
     COLUMNS,
     COS,
@@ -25,20 +30,20 @@ from benchmarks.tracexplainer.published import (
     SCM,
     TECHNIQUES,
     WMD,
-    Cell,
-    published,
+    Experiment,
+    published_row,
 )
-from tracemend.core.artifacts import DECLARED
-from tracemend.core.files import replacing
+from tracemend.core.artifacts import DECLARED_SCHEMA
+from tracemend.core.files import atomic_write
 from tracemend.core.options import Tokens
 from tracemend.explanation import statistics as analyses
-from tracemend.explanation.diagnosis import Study
-from tracemend.explanation.measures import label
-from tracemend.explanation.statistics import Survey
-from tracemend.linking.pipeline import pose
-from tracemend.models.similarity.base import Material
+from tracemend.explanation.diagnosis import ProjectAnalysis
+from tracemend.explanation.measures import measure_label
+from tracemend.explanation.statistics import PairSample
+from tracemend.linking.pipeline import prepare
+from tracemend.models.similarity.base import TextFeatures
 from tracemend.models.similarity.techniques import TECHNIQUES as BUILDERS
-from tracemend.readers.project import Reading
+from tracemend.readers.project import LoadedInputs
 
 _TITLES = {
     "III": "areas under the curves",
@@ -49,64 +54,72 @@ _TITLES = {
 _SHORT = {SCM: "SCM", WMD: "WMD", COS: "COS", EUC: "EUC", "pr_trapezoid": "PR", "roc_area": "ROC"}
 
 
-def study_of(cell: Cell, clones: Path) -> Study:
+def make_analysis(cell: Experiment, clones: Path) -> ProjectAnalysis:
     traces = load_set(cell.name, clones)
     ends = {
         "source": traces.sources["id"].gather(traces.links.sources),
         "target": traces.targets["id"].gather(traces.links.targets),
     }
     links = pl.DataFrame(ends).with_columns(relation=None, origin=None, inherited=False)
-    reading = Reading(traces.sources, traces.targets, links.cast(DECLARED), None, [])
-    return Study(pose(reading), cast(Tokens, cell.tokens))
+    reading = LoadedInputs(traces.sources, traces.targets, links.cast(DECLARED_SCHEMA), None, [])
+    return ProjectAnalysis(prepare(reading), cast(Tokens, cell.tokens))
 
 
-def measure(cell: Cell, clones: Path, corpus: pl.Series, stem: Path) -> dict[str, list[float]]:
+def measure(
+    cell: Experiment, clones: Path, corpus: pl.Series, stem: Path
+) -> dict[str, list[float]]:
     """A row of each table."""
-    study = study_of(cell, clones)
+    study = make_analysis(cell, clones)
     words, texts = (
-        Material(study.project, splitter=saved.splitter, embedding=saved.embedding)
-        for saved in (pretrained(name, corpus, cell.tokens, stem) for name in (WMD, COS))
+        TextFeatures(study.project, splitter=saved.splitter, embedding=saved.embedding)
+        for saved in (load_or_pretrain(name, corpus, cell.tokens, stem) for name in (WMD, COS))
     )
     if cell.tokens != "conventional":  # stems are measured in the set's own language
-        study.material = words
+        study.features = words
     materials = {SCM: words, WMD: words, COS: texts, EUC: texts}
-    survey = Survey.of(study, {t: BUILDERS[t].build(m).score for t, m in materials.items()})
-    curves = analyses.curves(survey)
-    means = analyses.distributions(survey).select("measure", "group", "mean")
-    ranks = analyses.correlations(survey, TECHNIQUES, MEANS).drop("pearson")
+    survey = PairSample.from_analysis(
+        study, {t: BUILDERS[t].build(m).score for t, m in materials.items()}
+    )
+    curves = analyses.compute_curves(survey)
+    means = analyses.distribution_table(survey).select("measure", "group", "mean")
+    ranks = analyses.correlation_table(survey, TECHNIQUES, MEANS).drop("pearson")
     found = {(row, column): value for row, column, value in [*means.rows(), *ranks.rows()]}
     found |= {(name, area): getattr(curves[name], area) for name, area in COLUMNS["III"]}
     return {table: [found[column] for column in columns] for table, columns in COLUMNS.items()}
 
 
-def print_tables(results: dict[Cell, dict[str, list[float]]]) -> None:
+def print_tables(results: dict[Experiment, dict[str, list[float]]]) -> None:
     for table, columns in COLUMNS.items():
-        heads = [" ".join(_SHORT.get(p, label(p)) for p in c if p != "all") for c in columns]
+        heads = [
+            " ".join(_SHORT.get(p, measure_label(p)) for p in c if p != "all") for c in columns
+        ]
         print(
             f"\nTable {table}: {_TITLES[table]}\n\n| Set | Tokens | Corpus | {' | '.join(heads)} |"
         )
         print("|---" * (3 + len(heads)) + "|")
         for cell, figures in results.items():
             shown = [f"{ours:.2f}" for ours in figures[table]]
-            if theirs := published(table, cell):
+            if theirs := published_row(table, cell):
                 shown = [f"{a} ({b:.2f})" for a, b in zip(shown, theirs, strict=True)]
             print(f"| {' | '.join([*cell, *shown])} |")
 
 
 def main() -> None:
-    parser = parser_with_clones(__doc__)
+    parser = make_parser(__doc__)
     parser.add_argument("--work", type=Path, required=True, help="keeps vectors and results")
     parser.add_argument("--code", type=Path, help="a corpus of code, such as CodeSearchNet")
     parser.add_argument("--wikipedia", type=Path, help="a corpus of prose, for the paper's EX3")
     parser.add_argument("--published", action="store_true", help="only the paper's own cells")
     options = parser.parse_args()
     options.work.mkdir(parents=True, exist_ok=True)
-    corpora = {"code": texts_in(options.code) if options.code else code_in_clones(options.clones)}
+    corpora = {
+        "code": read_corpus(options.code) if options.code else read_cloned_code(options.clones)
+    }
     if options.wikipedia:
-        corpora["wikipedia"] = pl.concat([texts_in(options.wikipedia), corpora["code"]])
+        corpora["wikipedia"] = pl.concat([read_corpus(options.wikipedia), corpora["code"]])
     keys = {name: fingerprint(texts) for name, texts in corpora.items()}
     grid = product(dict.fromkeys(cell.name for cell in EXPERIMENTS), get_args(Tokens), corpora)
-    cells = [*EXPERIMENTS, *([] if options.published else map(Cell._make, grid))]
+    cells = [*EXPERIMENTS, *([] if options.published else map(Experiment._make, grid))]
     cells.sort(key=lambda cell: (cell not in EXPERIMENTS, cell.tokens != "conventional"))
 
     results = {}
@@ -115,7 +128,7 @@ def main() -> None:
         path, start = stem.with_name(f"{stem.name}-{cell.name}.json"), time.process_time()
         if not path.exists():
             figures = measure(cell, options.clones, corpora[cell.corpus], stem)
-            with replacing(path) as file:
+            with atomic_write(path) as file:
                 file.write(json.dumps(figures).encode())
             print(*cell, f"took {time.process_time() - start:.0f} s", file=sys.stderr)
         results[cell] = json.loads(path.read_text())

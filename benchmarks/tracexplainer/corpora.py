@@ -6,13 +6,13 @@ from typing import cast
 
 import polars as pl
 
-from benchmarks.clones import files_in
+from benchmarks.clones import iter_files
 from benchmarks.history.projects import ORIGINS
 from tracemend.core.options import Tokens
-from tracemend.models.similarity.base import Pretrained
+from tracemend.models.similarity.base import PretrainedSimilarity
 from tracemend.models.similarity.techniques import pretrain
 from tracemend.readers.project import read_inputs
-from tracemend.text.preprocessing import texts_of
+from tracemend.text.preprocessing import artifact_texts
 
 # The paper's code is Java and Python too.
 _CODE = {
@@ -22,18 +22,18 @@ _CODE = {
 }
 
 
-def code_in_clones(clones: Path) -> pl.Series:
+def read_cloned_code(clones: Path) -> pl.Series:
     files = (
-        f for name, paths in _CODE.items() for f in files_in(clones, ORIGINS[name].code, paths)
+        f for name, paths in _CODE.items() for f in iter_files(clones, ORIGINS[name].code, paths)
     )
     return pl.Series("text", [content.decode(errors="replace") for _, content in files])
 
 
-def texts_in(folder: Path) -> pl.Series:
+def read_corpus(folder: Path) -> pl.Series:
     """JSON Lines with `code`, as CodeSearchNet's, or `text`, as WikiExtractor's; or plain files."""
     tables = map(pl.read_ndjson, sorted(folder.rglob("*.jsonl*")))
     found = [table["code" if "code" in table.columns else "text"].alias("text") for table in tables]
-    return pl.concat(found) if found else texts_of(read_inputs({"targets": folder}).targets)
+    return pl.concat(found) if found else artifact_texts(read_inputs({"targets": folder}).targets)
 
 
 def fingerprint(texts: pl.Series) -> str:
@@ -44,8 +44,10 @@ def fingerprint(texts: pl.Series) -> str:
     return digest.hexdigest()[:12]
 
 
-def pretrained(technique: str, texts: pl.Series, tokens: str, stem: Path) -> Pretrained:
+def load_or_pretrain(
+    technique: str, texts: pl.Series, tokens: str, stem: Path
+) -> PretrainedSimilarity:
     path = stem.with_name(f"{stem.name}-{technique}.safetensors")
     if not path.exists():
         pretrain(technique, texts, cast(Tokens, tokens), 0).save(path)
-    return Pretrained.load(path)
+    return PretrainedSimilarity.load(path)

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 
-class Cell(NamedTuple):
+class Experiment(NamedTuple):
     name: str  # of the set
     tokens: str
     corpus: str  # code, or wikipedia for both
@@ -31,12 +31,12 @@ COLUMNS = {
     + [(t, "msi_entropy") for t in (WMD, SCM, COS, EUC)],
 }
 EXPERIMENTS = [
-    Cell("libest", "conventional", "code"),
-    Cell("libest", "bpe-8k", "code"),
-    Cell("libest", "bpe-32k", "code"),
-    Cell("libest", "conventional", "wikipedia"),
+    Experiment("libest", "conventional", "code"),
+    Experiment("libest", "bpe-8k", "code"),
+    Experiment("libest", "bpe-32k", "code"),
+    Experiment("libest", "conventional", "wikipedia"),
     *(
-        Cell(name, "conventional", "code")
+        Experiment(name, "conventional", "code")
         for name in ("albergate", "ebt", "etour", "itrust", "smos")
     ),
 ]
@@ -98,7 +98,7 @@ _TABLES = {
 }
 
 
-def published(table: str, cell: Cell) -> list[float] | None:
+def published_row(table: str, cell: Experiment) -> list[float] | None:
     if cell not in EXPERIMENTS:
         return None
     width, row = len(COLUMNS[table]), EXPERIMENTS.index(cell)

@@ -17,13 +17,13 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from benchmarks.clones import parser_with_clones
+from benchmarks.clones import make_parser
 from benchmarks.documents.sets import load_set
-from benchmarks.similarities import project_of
-from benchmarks.tracexplainer.corpora import code_in_clones
-from tracemend.explanation.measures import Measures
-from tracemend.models.similarity.base import Material
-from tracemend.text.term_matrix import Bags
+from benchmarks.similarities import make_project
+from benchmarks.tracexplainer.corpora import read_cloned_code
+from tracemend.explanation.measures import PairMeasures
+from tracemend.models.similarity.base import TextFeatures
+from tracemend.text.term_matrix import BagsOfWords
 
 Counts = Counter[str]
 
@@ -33,7 +33,7 @@ def entropy(counts: Counts) -> float:
     return -sum(count / total * math.log2(count / total) for count in counts.values())
 
 
-def by_counting(x: Counts, y: Counts) -> tuple[float, ...]:
+def measure_in_python(x: Counts, y: Counts) -> tuple[float, ...]:
     """The paper's measures alone. Its MI, loss and noise are differences of the first three."""
     least = x & y
     total = sum(least.values())
@@ -42,7 +42,7 @@ def by_counting(x: Counts, y: Counts) -> tuple[float, ...]:
     return entropy(x), entropy(y), entropy(x + y), entropy(least), extropy
 
 
-def by_dit(x: Counts, y: Counts) -> tuple[float, ...]:
+def measure_with_dit(x: Counts, y: Counts) -> tuple[float, ...]:
     dit = import_module("dit")
     sets = [
         dit.Distribution([(word,) for word in c], [count / c.total() for count in c.values()])
@@ -52,16 +52,19 @@ def by_dit(x: Counts, y: Counts) -> tuple[float, ...]:
     return *map(dit.shannon.entropy, sets), dit.other.extropy(sets[-1])
 
 
-def race(clones: Path) -> None:
+def time_measures(clones: Path) -> None:
     """All start from each text's counts. The best of several turns is taken, in CPU time."""
-    project = project_of(load_set("albergate", clones))
-    sequences, sources = Material(project).sequences, len(project.sources)
-    bags, counts = Bags.of(sequences, sources), [Counts(terms) for terms in sequences.to_list()]
+    project = make_project(load_set("albergate", clones))
+    sequences, sources = TextFeatures(project).sequences, len(project.sources)
+    bags, counts = (
+        BagsOfWords.from_sequences(sequences, sources),
+        [Counts(terms) for terms in sequences.to_list()],
+    )
     pairs = list(product(counts[:sources], counts[sources:]))
     runners: dict[str, tuple[int, Callable[[], object]]] = {
-        "ours": (len(pairs), lambda: list(Measures(bags).with_all_targets(np.arange(sources)))),
-        "plain Python": (len(pairs), lambda: [by_counting(*pair) for pair in pairs]),
-        "dit": (len(pairs[::100]), lambda: [by_dit(*pair) for pair in pairs[::100]]),
+        "ours": (len(pairs), lambda: list(PairMeasures(bags).with_all_targets(np.arange(sources)))),
+        "plain Python": (len(pairs), lambda: [measure_in_python(*pair) for pair in pairs]),
+        "dit": (len(pairs[::100]), lambda: [measure_with_dit(*pair) for pair in pairs[::100]]),
     }
     speeds = dict.fromkeys(runners, 0.0)
     for _, (name, (size, run)) in product(range(7), runners.items()):
@@ -79,7 +82,7 @@ def write_synthetic(folder: Path, clones: Path, sources: int, targets: int) -> l
     """Targets are runs of real code's words. Each source draws on one, and half are linked."""
     rng = np.random.default_rng(0)
     words = (
-        code_in_clones(clones).str.extract_all(r"[A-Za-z]{3,}").explode().drop_nulls().to_numpy()
+        read_cloned_code(clones).str.extract_all(r"[A-Za-z]{3,}").explode().drop_nulls().to_numpy()
     )
     starts = rng.integers(len(words) - 30, size=(targets, 4, 1))
     code = words[(starts + np.arange(30)).reshape(targets, -1)]
@@ -98,7 +101,7 @@ def write_synthetic(folder: Path, clones: Path, sources: int, targets: int) -> l
     return [f"--{option}={folder}/{option}.{suffix}" for option, suffix in files.items()]
 
 
-def at_scale(clones: Path, sources: int, targets: int, out: str) -> None:
+def time_explain(clones: Path, sources: int, targets: int, out: str) -> None:
     with tempfile.TemporaryDirectory() as folder:
         inputs = write_synthetic(Path(folder), clones, sources, targets)
         command = [sys.executable, "-m", "tracemend", "explain", *inputs, "--out", out]
@@ -114,17 +117,17 @@ def at_scale(clones: Path, sources: int, targets: int, out: str) -> None:
 
 
 def main() -> None:
-    parser = parser_with_clones(__doc__)
+    parser = make_parser(__doc__)
     parser.add_argument("--only", choices=["race", "pairs", "report"])
     parser.add_argument("--report", type=Path, help="keep the large report as this file")
     options = parser.parse_args()
     if options.only in (None, "race"):
-        race(options.clones)
+        time_measures(options.clones)
     if options.only in (None, "pairs"):
-        at_scale(options.clones, 2_000, 5_000, os.devnull)
+        time_explain(options.clones, 2_000, 5_000, os.devnull)
     if options.only in (None, "report"):
         out = str(options.report.resolve()) if options.report else "report.html"
-        at_scale(options.clones, 20_000, 80_000, out)
+        time_explain(options.clones, 20_000, 80_000, out)
 
 
 if __name__ == "__main__":

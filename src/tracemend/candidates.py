@@ -5,19 +5,26 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from tracemend.core.arrays import Floats, Indices, largest, rank_within, slices
+from tracemend.core.arrays import Floats, Indices, rank_within, slices, top_k_columns
 from tracemend.core.artifacts import DAY, YEAR, Timeline
-from tracemend.core.linalg import best_in_rows, cheapest, dots, holders, rows_of_entries, strongest
+from tracemend.core.linalg import (
+    document_frequency,
+    keep_top_k,
+    keep_within_budget,
+    pair_dots,
+    row_indices,
+    top_k_entries,
+)
 from tracemend.core.pairs import Pairs
-from tracemend.core.parallel import streamed
+from tracemend.core.parallel import thread_imap
 from tracemend.core.progress import progress
-from tracemend.text.fields import Views
+from tracemend.text.fields import FieldVectors
 
 # MERGED:
 # The pairs whose words are most alike, weighed by how plausible their times are.
 
-ERA = 4096  # targets that follow each other in time
-MOST_POSTINGS = 4096  # how many targets, in all, a source's rare terms may lead to
+PERIOD_SIZE = 4096  # targets that follow each other in time
+MAX_POSTINGS = 4096  # how many targets, in all, a source's rare terms may lead to
 QUERY_TERMS = 30  # the lighter ones are common: they cost much and decide little
 
 _NO_WORDS = 0.01  # added to every cosine: with no word in common, time decides
@@ -35,7 +42,7 @@ class _Found(NamedTuple):
 
     def best(self, per_source: int, per_target: int) -> "_Found":
         """Each pair at most once."""
-        once = self.pairs.firsts()
+        once = self.pairs.is_first_occurrence()
         pairs, scores = self.pairs[once], self.scores[once]
         kept = rank_within(pairs.sources, scores) < per_source
         kept |= rank_within(pairs.targets, scores) < per_target
@@ -46,8 +53,10 @@ class Search:
     """For the `per_source` best targets of each source, and the `per_target` best sources of each
     target."""
 
-    def __init__(self, views: Views, timeline: Timeline, per_source: int, per_target: int) -> None:
-        self._queries = strongest(views.vectors["source"], QUERY_TERMS)
+    def __init__(
+        self, views: FieldVectors, timeline: Timeline, per_source: int, per_target: int
+    ) -> None:
+        self._queries = keep_top_k(views.vectors["source"], QUERY_TERMS)
         self._targets, self._line = views.vectors["target"], timeline
         self._per_source, self._per_target = per_source, per_target
         self._sources = np.arange(self._queries.shape[0])
@@ -60,7 +69,7 @@ class Search:
     def selectively(self) -> Pairs:
         """A fixed amount of work for each source. All its words are sought in the eras in which it
         was opened and closed, and only its rare ones in the rest of history."""
-        count = max(1, len(self._by_time) // max(ERA, self._per_source))
+        count = max(1, len(self._by_time) // max(PERIOD_SIZE, self._per_source))
         eras = np.array_split(self._by_time, count)
         found = []
         with progress("Searching history", count + 1) as advance:
@@ -81,10 +90,10 @@ class Search:
         for era in eras:
             # How many targets lie between the era and the work that follows an opening, or that
             # precedes a closing.
-            middles = np.array([opened + ERA // 4, closed - ERA // 4])
+            middles = np.array([opened + PERIOD_SIZE // 4, closed - PERIOD_SIZE // 4])
             gaps = np.maximum(start - middles, middles - start - len(era)).min(axis=0)
-            nearest = largest(-gaps[None], self._per_target)[0]
-            is_near = (gaps <= ERA // 2) | is_undated | np.isnan(line.committed[era[-1]])
+            nearest = top_k_columns(-gaps[None], self._per_target)[0]
+            is_near = (gaps <= PERIOD_SIZE // 2) | is_undated | np.isnan(line.committed[era[-1]])
             found.append(np.union1d(np.flatnonzero(is_near), nearest))
             start += len(era)
         return found
@@ -99,7 +108,10 @@ class Search:
             scores = (self._queries[own] @ postings).toarray()
             scores += _NO_WORDS
             scores *= np.repeat(self._weights(own, targets, step), step, axis=1)[:, : len(targets)]
-            best, leaders = largest(scores, self._per_source), largest(scores.T, self._per_target)
+            best, leaders = (
+                top_k_columns(scores, self._per_source),
+                top_k_columns(scores.T, self._per_target),
+            )
             found = _Found(
                 Pairs.grid(own, targets[best]), np.take_along_axis(scores, best, 1).ravel()
             )
@@ -109,11 +121,11 @@ class Search:
         leaders, scores = np.empty((len(targets), 0), int), np.empty((len(targets), 0), np.float32)
         blocks = slices(len(sources), max(1, _BLOCK_CELLS // len(targets)))
         with progress("Finding candidates", len(blocks)) as advance:
-            for found, new_leaders, new_scores in streamed(search, blocks):
+            for found, new_leaders, new_scores in thread_imap(search, blocks):
                 parts.append(found)
                 leaders, scores = np.hstack([leaders, new_leaders]), np.hstack([scores, new_scores])
                 if scores.shape[1] > 32 * self._per_target or len(parts) == len(blocks):
-                    kept = everything, largest(scores, self._per_target)
+                    kept = everything, top_k_columns(scores, self._per_target)
                     leaders, scores = leaders[kept], scores[kept]
                 advance(1)
         return _Found.concat(
@@ -123,26 +135,26 @@ class Search:
     def _by_rare_terms(self) -> _Found:
         """The targets that lead on a source's rare terms alone, scored on all its terms."""
         by_time, line = self._by_time, self._line
-        queries = cheapest(self._queries, holders(self._targets), MOST_POSTINGS)
-        rare = np.flatnonzero(holders(queries))
+        queries = keep_within_budget(self._queries, document_frequency(self._targets), MAX_POSTINGS)
+        rare = np.flatnonzero(document_frequency(queries))
         queries, postings = queries[:, rare], self._targets[:, rare][by_time].T.tocsr()
         step = -(-len(by_time) // _TIME_STEPS)
 
         def search(block: slice) -> _Found:
             own, hits = self._sources[block], queries[block] @ postings
             weights = self._weights(own, by_time, step)
-            hits.data *= weights[rows_of_entries(hits), hits.indices // step]
-            columns, rough = best_in_rows(hits, 2 * self._per_source)
+            hits.data *= weights[row_indices(hits), hits.indices // step]
+            columns, rough = top_k_entries(hits, 2 * self._per_source)
             pairs = Pairs.grid(own, by_time[columns])[rough.ravel() > 0]
-            (cosines,) = dots([self._queries], self._targets, pairs)
+            (cosines,) = pair_dots([self._queries], self._targets, pairs)
             times = line.committed[pairs.targets]
             weights = _plausibility(
                 line.created[pairs.sources], line.closed[pairs.sources], times, times
             )
             return _Found(pairs, (cosines + _NO_WORDS) * weights)
 
-        blocks = slices(len(self._sources), _BLOCK_CELLS // MOST_POSTINGS)
-        return _Found.concat(list(streamed(search, blocks)))
+        blocks = slices(len(self._sources), _BLOCK_CELLS // MAX_POSTINGS)
+        return _Found.concat(list(thread_imap(search, blocks)))
 
     def _weights(self, sources: Indices, targets: Indices, step: int) -> Floats:
         """For each source and each run of `step` targets."""
@@ -164,14 +176,14 @@ def _plausibility(created: Floats, closed: Floats, first: Floats, last: Floats) 
 # The default pairing: the targets most like a source, and those nearest to it in time.
 
 
-def retrieve(
-    views: Views, timeline: Timeline, per_source: int, per_target: int, *, exhaustive: bool
+def retrieve_candidates(
+    fields: FieldVectors, timeline: Timeline, per_source: int, per_target: int, *, exhaustive: bool
 ) -> Pairs:
     """At least `per_source` pairs for each source and `per_target` for each target.
 
     Time only weighs the text. It excludes nothing, so open issues and late commits stay in reach.
     """
-    search = Search(views, timeline, per_source, per_target)
+    search = Search(fields, timeline, per_source, per_target)
     return Pairs.concat(
         search.everywhere() if exhaustive else search.selectively(),
         _around(timeline.closed, timeline.committed, before=6, after=2),
@@ -184,7 +196,7 @@ def _around(moments: Floats, times: Floats, before: int, after: int) -> Pairs:
     """For each source with a moment, the targets just before and just after it."""
     sources, targets = np.flatnonzero(~np.isnan(moments)), np.flatnonzero(~np.isnan(times))
     if not len(targets):
-        return Pairs.none()
+        return Pairs.empty()
     targets = targets[np.argsort(times[targets], kind="stable")]
     at = np.searchsorted(times[targets], moments[sources], "right")
     return Pairs.grid(
@@ -195,11 +207,11 @@ def _around(moments: Floats, times: Floats, before: int, after: int) -> Pairs:
 # MERGED:
 # The pairing rules of the DSSLink paper, and all pairs.
 
-FULLEST_WINDOW = 100
+MAX_WINDOW_COMMITS = 100
 PAIRS_AT_ONCE = 100_000
 
 
-def in_window(timeline: Timeline) -> Pairs:
+def window_pairs(timeline: Timeline) -> Pairs:
     """Each closed issue with the commits between its creation and its closing, both included.
 
     As in the authors' code, an issue with more than `FULLEST_WINDOW` of them gets none.
@@ -208,13 +220,15 @@ def in_window(timeline: Timeline) -> Pairs:
     times = timeline.committed[by_time]
     starts = np.searchsorted(times, timeline.created, "left")
     sizes = np.searchsorted(times, timeline.closed, "right") - starts
-    sizes[np.isnan(timeline.created + timeline.closed) | (sizes < 0) | (sizes > FULLEST_WINDOW)] = 0
+    sizes[
+        np.isnan(timeline.created + timeline.closed) | (sizes < 0) | (sizes > MAX_WINDOW_COMMITS)
+    ] = 0
     sources = np.repeat(np.arange(len(sizes)), sizes)
     offsets = np.arange(len(sources)) - (np.cumsum(sizes) - sizes)[sources]
     return Pairs(sources, by_time[starts[sources] + offsets]).unique()
 
 
-def at_random(count: int, sources: int, targets: int, rng: np.random.Generator) -> Pairs:
+def random_pairs(count: int, sources: int, targets: int, rng: np.random.Generator) -> Pairs:
     """`count` different pairs, all equally likely: the paper's control for its window."""
     cells = rng.choice(sources * targets, min(count, sources * targets), replace=False)
     return Pairs(cells // targets, cells % targets).unique()

@@ -6,7 +6,7 @@ import tracemend
 from tests.audit.projects import configure, issue
 from tests.repos import Repo
 from tests.synthetic import write_jsonl
-from tracemend.api.check import audit
+from tracemend.api.check import build_report
 
 
 @pytest.fixture
@@ -22,10 +22,11 @@ def repo():
 def audited(**inputs):
     """The commits that were diffed, and the state of each in scope."""
     few, every = (
-        audit(inputs, {}, None, None, print, with_diffs=with_diffs) for with_diffs in (False, True)
+        build_report(inputs, {}, None, None, print, with_diffs=with_diffs)
+        for with_diffs in (False, True)
     )
     assert few.artifacts.equals(every.artifacts)
-    commits = few.gates[0].trace.reading.targets.table.drop_nulls("diff")
+    commits = few.relations[0].coverage.loaded.targets.table.drop_nulls("diff")
     return set(commits["id"]), dict(few.artifacts.select("id", "state").iter_rows())
 
 

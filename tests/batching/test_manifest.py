@@ -4,7 +4,7 @@ import pytest
 
 from tests.repos import Repo
 from tracemend import InputError
-from tracemend.batching.manifest import read_projects
+from tracemend.batching.manifest import read_manifest
 
 ONE = '[projects.a]\nissues = "i.csv"\ncommits = "repo"\n'
 
@@ -12,7 +12,7 @@ ONE = '[projects.a]\nissues = "i.csv"\ncommits = "repo"\n'
 def read(text, file="projects.toml"):
     Path(file).parent.mkdir(exist_ok=True)
     Path(file).write_text(text)
-    return read_projects(Path(file))
+    return read_manifest(Path(file))
 
 
 def places(project):

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tracemend.candidates import FULLEST_WINDOW, at_random, in_window
+from tracemend.candidates import MAX_WINDOW_COMMITS, random_pairs, window_pairs
 from tracemend.core.artifacts import Timeline
 from tracemend.core.pairs import Pairs
 
@@ -22,7 +22,7 @@ def listed(pairs):
 @settings(derandomize=True)
 @given(st.lists(st.tuples(MOMENTS, MOMENTS), min_size=1), st.lists(MOMENTS, min_size=1))
 def test_the_window_is_the_papers(lifetimes, times):
-    assert listed(in_window(timeline(lifetimes, times))) == [
+    assert listed(window_pairs(timeline(lifetimes, times))) == [
         (issue, commit)
         for issue, (created, closed) in enumerate(lifetimes)
         for commit, time in enumerate(times)
@@ -31,14 +31,14 @@ def test_the_window_is_the_papers(lifetimes, times):
 
 
 def test_an_overfull_window_is_dropped():
-    lifetimes = [(1, FULLEST_WINDOW), (0, FULLEST_WINDOW)]
-    assert set(in_window(timeline(lifetimes, range(200))).sources) == {0}
+    lifetimes = [(1, MAX_WINDOW_COMMITS), (0, MAX_WINDOW_COMMITS)]
+    assert set(window_pairs(timeline(lifetimes, range(200))).sources) == {0}
 
 
 def test_random_pairs_are_distinct_and_no_more_than_exist():
     rng = np.random.default_rng(0)
-    assert len(set(listed(at_random(20, 5, 7, rng)))) == 20
-    assert listed(at_random(99, 2, 2, rng)) == [(0, 0), (0, 1), (1, 0), (1, 1)]
+    assert len(set(listed(random_pairs(20, 5, 7, rng)))) == 20
+    assert listed(random_pairs(99, 2, 2, rng)) == [(0, 0), (0, 1), (1, 0), (1, 1)]
 
 
 @settings(derandomize=True)
@@ -47,4 +47,4 @@ def test_pairs_behave_as_sets(left, right):
     a, b = (Pairs(*np.array(side, int).reshape(-1, 2).T) for side in (left, right))
     assert listed(a | b) == sorted({*left, *right})
     assert listed(a - b) == [pair for pair in left if pair not in right]
-    assert a.positions(b).tolist() == [right.index(p) if p in right else -1 for p in left]
+    assert a.positions_in(b).tolist() == [right.index(p) if p in right else -1 for p in left]

@@ -6,7 +6,7 @@ import pytest
 import tracemend
 from tests.synthetic import history, pairs
 from tracemend import candidates as search
-from tracemend.linking.pipeline import pose
+from tracemend.linking.pipeline import prepare
 from tracemend.models import base as projects
 from tracemend.models.evidence import base as columns
 from tracemend.readers.project import read_inputs
@@ -14,10 +14,10 @@ from tracemend.readers.project import read_inputs
 
 @pytest.fixture(autouse=True)
 def _everything_is_large(monkeypatch):
-    monkeypatch.setattr(search, "ERA", 16)
-    monkeypatch.setattr(search, "MOST_POSTINGS", 24)
+    monkeypatch.setattr(search, "PERIOD_SIZE", 16)
+    monkeypatch.setattr(search, "MAX_POSTINGS", 24)
     monkeypatch.setattr(search, "_BLOCK_CELLS", 200)
-    monkeypatch.setattr(projects, "MOST_PAIRS_SEARCHED", 0)
+    monkeypatch.setattr(projects, "MAX_EXHAUSTIVE_PAIRS", 0)
 
 
 def without_times(made, lacking):
@@ -28,14 +28,14 @@ def without_times(made, lacking):
 
 
 def searched(made, per_source, per_target):
-    project = pose(read_inputs(made.inputs())).project
-    return search.Search(project.views, project.timeline, per_source, per_target)
+    project = prepare(read_inputs(made.inputs())).project
+    return search.Search(project.fields, project.timeline, per_source, per_target)
 
 
 def test_searching_everywhere_finds_the_best_pairs():
-    project = pose(read_inputs(without_times(history(), ["date"]).inputs())).project
-    found = search.Search(project.views, project.timeline, 3, 2).everywhere()
-    cosines = (project.views.vectors["source"] @ project.views.vectors["target"].T).toarray()
+    project = prepare(read_inputs(without_times(history(), ["date"]).inputs())).project
+    found = search.Search(project.fields, project.timeline, 3, 2).everywhere()
+    cosines = (project.fields.vectors["source"] @ project.fields.vectors["target"].T).toarray()
     kept = np.zeros_like(cosines)
     kept[found.sources, found.targets] = cosines[found.sources, found.targets]
     assert np.sort(kept, axis=1)[:, -3:] == pytest.approx(np.sort(cosines, axis=1)[:, -3:])
@@ -53,10 +53,10 @@ def test_a_selective_search_fills_every_group(lacking, per_source, per_target):
 
 @pytest.mark.parametrize("lacking", [["created", "closed"], ["date"]])
 def test_what_has_no_time_is_searched_in_full(lacking):
-    project = pose(read_inputs(without_times(history(), lacking).inputs())).project
-    found = search.Search(project.views, project.timeline, 5, 1).selectively()
-    cosines = (project.views.vectors["source"] @ project.views.vectors["target"].T).toarray()
-    kept = found.matrix(cosines[found.sources, found.targets], cosines.shape).toarray()
+    project = prepare(read_inputs(without_times(history(), lacking).inputs())).project
+    found = search.Search(project.fields, project.timeline, 5, 1).selectively()
+    cosines = (project.fields.vectors["source"] @ project.fields.vectors["target"].T).toarray()
+    kept = found.to_matrix(cosines[found.sources, found.targets], cosines.shape).toarray()
     assert np.sort(kept, axis=1)[:, -5:] == pytest.approx(np.sort(cosines, axis=1)[:, -5:])
 
 
@@ -70,6 +70,6 @@ def test_rare_words_find_a_commit_far_from_its_issues_time():
 
 def test_a_large_history_is_linked_as_well_as_a_small_one(monkeypatch):
     monkeypatch.setattr(columns, "PAIRS_AT_ONCE", 500)
-    monkeypatch.setattr(columns, "_MOST_AT_FULL_PRECISION", 0)
+    monkeypatch.setattr(columns, "_MAX_FLOAT32_PAIRS", 0)
     made = history(cited=15)
     assert len(pairs(tracemend.link(**made.inputs()).table.filter(rank=1)) & made.links) >= 57

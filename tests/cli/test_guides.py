@@ -167,4 +167,4 @@ def test_a_check_without_suggestions_loads_no_model():
     script = "import sys, tracemend; print(tracemend.check()); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "tracemend.audit.checks" in modules
-    assert not {"tracemend.models", "tracemend.text", "tracemend.learn"} & set(modules)
+    assert not {"tracemend.models", "tracemend.text", "tracemend.learning"} & set(modules)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tracemend.core.arrays import largest, rank_within
+from tracemend.core.arrays import rank_within, top_k_columns
 
 
 @pytest.mark.parametrize("width", [1, 7, 64, 1000, 4099])
@@ -9,11 +9,11 @@ from tracemend.core.arrays import largest, rank_within
 @pytest.mark.parametrize("order", ["C", "F"])
 def test_the_largest_are_those_of_a_full_sort(width, count, order):
     matrix = np.asarray(np.random.default_rng(0).integers(300, size=(9, width)), float, order=order)
-    columns = largest(matrix, count)
+    columns = top_k_columns(matrix, count)
     assert all(len(set(row)) == min(count, width) for row in columns)
     found = np.sort(np.take_along_axis(matrix, columns, 1))
     assert np.array_equal(found, np.sort(matrix)[:, -count:])
-    assert largest(matrix[:0], count).shape == (0, min(count, width))
+    assert top_k_columns(matrix[:0], count).shape == (0, min(count, width))
 
 
 def test_ties_keep_their_order_and_what_is_undefined_comes_last():

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from tracemend.core.files import replacing
+from tracemend.core.files import atomic_write
 
 
 @pytest.fixture
@@ -14,7 +14,7 @@ def old():
 
 
 def write(path, *, fail=False):
-    with replacing(path) as file:
+    with atomic_write(path) as file:
         file.write(b"new")
         if fail:
             raise KeyboardInterrupt

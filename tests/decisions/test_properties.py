@@ -7,10 +7,10 @@ from pathlib import Path
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tracemend.core.artifacts import DECLARED, Artifacts
-from tracemend.decisions.known_links import Ledger
-from tracemend.decisions.store import Decision, Journal
-from tracemend.readers.project import Reading
+from tracemend.core.artifacts import DECLARED_SCHEMA, Artifacts
+from tracemend.decisions.known_links import DecisionApplier
+from tracemend.decisions.store import Decision, DecisionStore
+from tracemend.readers.project import LoadedInputs
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=40)
 
@@ -21,10 +21,10 @@ PATH = Path("decisions.jsonl")
 @cache
 def ledger():
     sources, targets = (
-        Artifacts.of({"id": list(ids), "kind": ["document"] * 2, "body": list(ids)})
+        Artifacts.from_columns({"id": list(ids), "kind": ["document"] * 2, "body": list(ids)})
         for ids in ("ab", "xy")
     )
-    return Ledger(Reading(sources, targets, DECLARED.to_frame(), None, []))
+    return DecisionApplier(LoadedInputs(sources, targets, DECLARED_SCHEMA.to_frame(), None, []))
 
 
 @st.composite
@@ -32,7 +32,7 @@ def decisions(draw):
     """Clocks differ, and often show the same time."""
     verdict = draw(st.sampled_from(["accept", "reject", "waive", "withdraw"]))
     ends = [
-        ledger().sides[side].prints.end(draw(st.sampled_from(ids)))
+        ledger().matchers[side].fingerprints.end(draw(st.sampled_from(ids)))
         for side, ids in (("source", "ab"), ("target", "xy"))
     ]
     if verdict == "waive" or (verdict == "withdraw" and draw(st.booleans())):
@@ -44,26 +44,26 @@ def decisions(draw):
 
 def recorded(series):
     PATH.unlink(missing_ok=True)
-    journal = Journal(PATH)
+    journal = DecisionStore(PATH)
     return [stored for decision in series for stored in journal.add([decision])]
 
 
 def standing():
-    return ledger().standing(Journal(PATH).read())
+    return ledger().latest_decisions(DecisionStore(PATH).read())
 
 
 @seeded
 @given(st.lists(decisions(), min_size=1, max_size=8))
 def test_all_is_kept_and_the_last_word_counts(series):
-    assert recorded(series) == Journal(PATH).read()
+    assert recorded(series) == DecisionStore(PATH).read()
     verdicts = {row[:2]: row[2] for row in standing().rows()}
-    assert verdicts == {decision.ends: decision.verdict for decision in series}
+    assert verdicts == {decision.ids: decision.verdict for decision in series}
 
 
 @seeded
 @given(st.lists(decisions(), max_size=10), st.randoms(use_true_random=True))
 def test_branches_agree_in_whichever_order_they_are_merged(series, rng):
-    lines = [decision.line() for decision in series]
+    lines = [decision.to_json_line() for decision in series]
     PATH.write_bytes(b"".join(lines))
     first = standing()
     lines += lines[::2]  # a cherry-pick
@@ -75,8 +75,8 @@ def test_branches_agree_in_whichever_order_they_are_merged(series, rng):
 @seeded
 @given(st.lists(st.lists(decisions(), max_size=3), min_size=2, max_size=4), st.data())
 def test_an_open_journal_follows_a_checkout_or_a_pull(states, data):
-    journal, now = Journal(PATH), []
+    journal, now = DecisionStore(PATH), []
     for state in states:
         now = now[: data.draw(st.integers(0, len(now)))] + state
-        PATH.write_bytes(b"".join(decision.line() for decision in now))
+        PATH.write_bytes(b"".join(decision.to_json_line() for decision in now))
         assert journal.read() == now

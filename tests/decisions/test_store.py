@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tracemend import InputError
-from tracemend.decisions.store import Decision, End, Journal
+from tracemend.decisions.store import Decision, DecisionStore, Fingerprint
 
 PATH = Path("decisions.jsonl")
 NOW = datetime(2025, 3, 1, 12, tzinfo=UTC)
@@ -22,17 +22,17 @@ import itertools, os, random, signal, sys, time
 from datetime import UTC, datetime
 from pathlib import Path
 import filelock
-from tracemend.decisions.journal import Journal
-from tracemend.decisions.records import Decision, End
+from tracemend.decisions.store import DecisionStore
+from tracemend.decisions.store import Decision, Fingerprint
 
-journal = Journal(Path("decisions.jsonl"))
+journal = DecisionStore(Path("decisions.jsonl"))
 
 def start(name, numbers):
     if child := os.fork():
         return child
     for number in numbers:
-        source = End(f"{name}-{number}", "0")
-        journal.add([Decision("accept", "R", datetime.now(UTC), source, End("t", "0"))])
+        source = Fingerprint(f"{name}-{number}", "0")
+        journal.add([Decision("accept", "R", datetime.now(UTC), source, Fingerprint("t", "0"))])
         os.write(1, f"{source.id}\\n".encode())
     os._exit(0)
 """
@@ -59,11 +59,11 @@ def acknowledged(script):
 
 
 def stored():
-    return [decision.source.id for decision in Journal(PATH).read()]
+    return [decision.source.id for decision in DecisionStore(PATH).read()]
 
 
 def decision(source="s", verdict="accept", at=NOW):
-    return Decision(verdict, "R", at, End(source, "0"), End("t", "1"))
+    return Decision(verdict, "R", at, Fingerprint(source, "0"), Fingerprint("t", "1"))
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
@@ -86,20 +86,25 @@ def test_eight_writers_at_once_lose_nothing():
     ("line", "problem"),
     [
         (b"<<<<<<< HEAD", "a merge conflict"),
-        (decision().line()[:40], "not a whole JSON object"),
+        (decision().to_json_line()[:40], "not a whole JSON object"),
         (b"\xff\xfe", "not a whole JSON object"),
         (b"[]", "not a decision"),
-        (decision().line().replace(b'"format": 1', b'"format": 2'), "newer format 2; upgrade"),
-        (decision().line().replace(b"accept", b"acept"), "unknown verdict 'acept'"),
-        (decision().line().replace(b'"by"', b'"bye"'), "unknown field 'bye'"),
-        (decision().line().replace(b"2025-03", b"2025-13"), "month"),
-        (decision().line().replace(b"2025-03", b"9999-03"), "cannot be in the year 9999"),
-        (decision().line().replace(b'"id": "s"', b'"id": 7'), "the field id cannot be '7'"),
+        (
+            decision().to_json_line().replace(b'"format": 1', b'"format": 2'),
+            "newer format 2; upgrade",
+        ),
+        (decision().to_json_line().replace(b"accept", b"acept"), "unknown verdict 'acept'"),
+        (decision().to_json_line().replace(b'"by"', b'"bye"'), "unknown field 'bye'"),
+        (decision().to_json_line().replace(b"2025-03", b"2025-13"), "month"),
+        (decision().to_json_line().replace(b"2025-03", b"9999-03"), "cannot be in the year 9999"),
+        (decision().to_json_line().replace(b'"id": "s"', b'"id": 7'), "the field id cannot be '7'"),
     ],
 )
 def test_a_damaged_file_is_refused_with_its_line_and_left_untouched(line, problem):
-    PATH.write_bytes(content := decision().line() + b"\n" + line + b"\n" + decision().line())
-    for action in (Journal(PATH).read, lambda: Journal(PATH).add([decision()])):
+    PATH.write_bytes(
+        content := decision().to_json_line() + b"\n" + line + b"\n" + decision().line()
+    )
+    for action in (DecisionStore(PATH).read, lambda: DecisionStore(PATH).add([decision()])):
         with pytest.raises(InputError, match=f"^decisions.jsonl, line 3: .*{problem}"):
             action()
     assert PATH.read_bytes() == content
@@ -107,14 +112,14 @@ def test_a_damaged_file_is_refused_with_its_line_and_left_untouched(line, proble
 
 
 def test_the_file_as_an_editor_on_windows_saves_it():
-    lines = decision("a").line() + decision("b").line()
+    lines = decision("a").to_json_line() + decision("b").line()
     PATH.write_bytes(b"\xef\xbb\xbf" + lines.replace(b"\n", b"\r\n").rstrip())
-    Journal(PATH).add([decision("c")])
+    DecisionStore(PATH).add([decision("c")])
     assert stored() == ["a", "b", "c"]
 
 
 def test_a_new_decision_supersedes_one_from_a_clock_that_runs_fast():
-    journal = Journal(PATH)
+    journal = DecisionStore(PATH)
     (first,) = journal.add([decision(at=NOW.replace(year=2099))])
     (second,) = journal.add([decision(verdict="reject")])
     assert second.at > first.at
@@ -126,23 +131,25 @@ def test_format_1_opens():
         b'"target": {"id": "t", "hash": "1", "authored": "2", "has_twin": true}, '
         b'"reason": "a bot", "towards": "tickets"}'
     )
-    end = End("t", "1", "2", has_twin=True)
-    assert Decision.parse(line) == Decision("waive", "R", NOW, None, end, "a bot", None, "tickets")
+    end = Fingerprint("t", "1", "2", has_twin=True)
+    assert Decision.from_json_line(line) == Decision(
+        "waive", "R", NOW, None, end, "a bot", None, "tickets"
+    )
 
 
 @settings(derandomize=True, database=None, deadline=None)
 @given(st.text(min_size=1), st.text(min_size=1), st.text(min_size=1))
 def test_any_text_makes_one_line_and_comes_back(by, identifier, reason):
-    made = Decision("reject", by, NOW, End(identifier, "0"), End("t", "1"), reason)
-    assert made.line().count(b"\n") == 1
-    assert Decision.parse(made.line()) == made
+    made = Decision("reject", by, NOW, Fingerprint(identifier, "0"), Fingerprint("t", "1"), reason)
+    assert made.to_json_line().count(b"\n") == 1
+    assert Decision.from_json_line(made.to_json_line()) == made
 
 
 def test_git_s_files_are_not_written_through_a_link():
     Path(".tracemend").mkdir()
     Path(".tracemend/.gitignore").symlink_to("../elsewhere")
-    waiver = Decision("waive", "dev-a", NOW, End("REQ-1", "0"), None, "Bought in")
-    Journal(Path(".tracemend/decisions.jsonl")).add([waiver])
+    waiver = Decision("waive", "dev-a", NOW, Fingerprint("REQ-1", "0"), None, "Bought in")
+    DecisionStore(Path(".tracemend/decisions.jsonl")).add([waiver])
     assert Path(".tracemend/.gitattributes").exists()
     assert not Path("elsewhere").exists()
 
@@ -150,6 +157,6 @@ def test_git_s_files_are_not_written_through_a_link():
 def test_a_broken_link_in_the_place_of_gits_attributes_stops_no_decision():
     Path(".tracemend").mkdir()
     Path(".tracemend/.gitattributes").symlink_to("../elsewhere")
-    journal = Journal(Path(".tracemend/decisions.jsonl"))
-    journal.add([Decision("waive", "dev-a", NOW, End("REQ-1", "0"), None, "Bought in")])
+    journal = DecisionStore(Path(".tracemend/decisions.jsonl"))
+    journal.add([Decision("waive", "dev-a", NOW, Fingerprint("REQ-1", "0"), None, "Bought in")])
     assert len(journal.read()) == 1

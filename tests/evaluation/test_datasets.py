@@ -6,7 +6,7 @@ from tests import synthetic
 from tests.evaluation.layouts import btlink_set, tbert_set
 from tracemend import InputError
 from tracemend.evaluation.datasets import read_dataset
-from tracemend.evaluation.protocols import pose_as_published
+from tracemend.evaluation.protocols import prepare_dataset
 
 MADE = synthetic.history(40)
 
@@ -17,7 +17,7 @@ def first(artifacts, identifier):
 
 @pytest.mark.parametrize("times", [("created", "closed"), ("closed", "created")])
 def test_tberts_layout_is_read_whichever_way_round_its_times_are(times):
-    reading = read_dataset(tbert_set(times=times)).reading
+    reading = read_dataset(tbert_set(times=times)).loaded
     issue, commit = first(reading.sources, "1"), first(reading.targets, MADE.commits[0]["sha"])
     for field in ("title", "body", "created", "closed"):
         assert issue[field] == MADE.issues[0][field]
@@ -28,20 +28,24 @@ def test_tberts_layout_is_read_whichever_way_round_its_times_are(times):
 
 def test_btlinks_layout_gives_each_artifact_once_and_keeps_its_lists():
     found = read_dataset(btlink_set())
-    issue = first(found.reading.sources, "SHOP-1")
-    commit = first(found.reading.targets, MADE.commits[0]["sha"])
+    issue = first(found.loaded.sources, "SHOP-1")
+    commit = first(found.loaded.targets, MADE.commits[0]["sha"])
     assert len(issue["title"]) <= 80
     assert f"{issue['title']} {issue['body']}" == "{title} {body}".format(**MADE.issues[0])
     assert commit["title"] == "SHOP-1 " + MADE.commits[0]["message"]
     assert (commit["body"], commit["paths"]) == ("Tested.", ["Cart.cs", "pom.xml"])
     assert commit["diff"].split() == ["Cart.cs", "Cart", "AddItem", "pom.xml"]
-    assert synthetic.pairs(found.reading.links) == MADE.links
-    assert dict(found.listed["part"].value_counts().rows()) == {"TRAIN": 60, "DEV": 6, "TEST": 14}
+    assert synthetic.pairs(found.loaded.links) == MADE.links
+    assert dict(found.labelled_pairs["part"].value_counts().rows()) == {
+        "TRAIN": 60,
+        "DEV": 6,
+        "TEST": 14,
+    }
 
 
 @pytest.mark.parametrize("make", [tbert_set, btlink_set])
 def test_numbers_are_masked_and_declare_no_further_links(make):
-    problem = pose_as_published(read_dataset(make()).reading)
+    problem = prepare_dataset(read_dataset(make()).loaded)
     assert len(problem.linked) == 40
     assert not problem.project.targets["title"].str.contains(r"\d").any()
 

@@ -11,7 +11,7 @@ from tests import synthetic
 from tests.evaluation.layouts import btlink_set, tbert_set
 from tests.repos import Repo
 from tracemend import InputError, Learning, Representation, evaluate
-from tracemend.models.registry import shipped_weights
+from tracemend.models.registry import pretrained_weights_path
 
 QUICK = {"learner": "none", "folds": 2}
 
@@ -78,7 +78,7 @@ def test_the_command_writes_the_table_that_python_gets(inputs):
 
 
 def test_the_report_opens_offline_with_its_chart_and_names_stay_text(inputs, page):
-    model = shutil.copy(shipped_weights("history"), "<img src=x onerror=alert(1)>")
+    model = shutil.copy(pretrained_weights_path("history"), "<img src=x onerror=alert(1)>")
     found = evaluate(**inputs, **QUICK, model=[model, "tfidf"], out="report.html")
     page.goto(Path("report.html").resolve().as_uri())
     assert page.get_by_label("Precision and recall").is_visible()

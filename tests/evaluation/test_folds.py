@@ -7,21 +7,23 @@ from tests import synthetic
 from tests.evaluation.layouts import btlink_set, tbert_set
 from tests.repos import Repo
 from tracemend import Learning, Representation, accept, link, reject
-from tracemend.api.inputs import read
-from tracemend.core.options import Design, Settings
-from tracemend.evaluation.comparison import attempt
+from tracemend.api.inputs import load_inputs
+from tracemend.core.options import EvaluationDesign, LinkSettings
+from tracemend.evaluation.comparison import run_fold
 from tracemend.evaluation.datasets import read_dataset
-from tracemend.evaluation.protocols import pose_as_published, trials_of
-from tracemend.linking.pipeline import pose
+from tracemend.evaluation.protocols import make_folds, prepare_dataset
+from tracemend.linking.pipeline import prepare
 from tracemend.models.evidence.model import EvidenceModel
-from tracemend.models.registry import find_model
+from tracemend.models.registry import load_model
 
-EVIDENCE = find_model("evidence", Representation(), 0)
+EVIDENCE = load_model("evidence", Representation(), 0)
 
 
 def trials(inputs, *design, **named):
-    return trials_of(
-        pose(read(inputs, None, both_sides=True)), Design(*design, **named), Settings()
+    return make_folds(
+        prepare(load_inputs(inputs, None, both_sides=True)),
+        EvaluationDesign(*design, **named),
+        LinkSettings(),
     )
 
 
@@ -33,15 +35,19 @@ def ids(trial, pairs):
 def test_a_fold_scores_as_link_would_had_its_links_never_been_written():
     made = synthetic.history(40, cited=40)
     trial = trials(made.inputs())[0]
-    tried = attempt(trial, EVIDENCE, Settings(learner="self-training"))
+    tried = run_fold(trial, EVIDENCE, LinkSettings(learner="self-training"))
     for issue, sha in ids(trial, trial.hidden):
         commit = next(commit for commit in made.commits if commit["sha"] == sha)
         commit["message"] = commit["message"].removeprefix(f"{issue} ")
     rows = link(**made.inputs(), learner="self-training", top="all").table
     theirs = {(row["source"], row["target"]): row for row in rows.to_dicts()}
     asked = [theirs[pair] for pair in ids(trial, tried.pairs)]
-    assert tried.card.answers.scores == pytest.approx([row["score"] for row in asked], abs=1e-4)
-    assert tried.card.answers.claimed.tolist() == [row["status"] == "suggested" for row in asked]
+    assert tried.scorecard.predictions.scores == pytest.approx(
+        [row["score"] for row in asked], abs=1e-4
+    )
+    assert tried.scorecard.predictions.predicted.tolist() == [
+        row["status"] == "suggested" for row in asked
+    ]
 
 
 def test_links_that_only_their_keys_betray_are_not_found():
@@ -52,7 +58,7 @@ def test_links_that_only_their_keys_betray_are_not_found():
         commit["message"] = f"{key}: {commit['message']}"
         commit["files"], commit["diff"] = [f"news/{key}.md"], f"+test{key.replace('-', '')}()"
     for trial in trials(made.inputs(), folds=2, labels=0, without=["times"]):
-        assert attempt(trial, EVIDENCE, Settings()).card.figures()["P@1"] < 0.15
+        assert run_fold(trial, EVIDENCE, LinkSettings()).scorecard.metrics()["P@1"] < 0.15
 
 
 def test_a_merges_commits_and_a_cherry_pick_go_with_their_issue():
@@ -72,9 +78,9 @@ def test_a_merges_commits_and_a_cherry_pick_go_with_their_issue():
     assert sorted(hidden) == [["SHOP-1"], ["SHOP-2", "SHOP-3"], ["SHOP-4"]]
     trial = found[hidden.index(["SHOP-1"])]
     assert ids(trial, trial.hidden) == [("SHOP-1", merge)]
-    assert ids(trial, trial.neutral) == [("SHOP-1", member)]
-    assert not trial.linked.of_sources(trial.asked).any()
-    assert not attempt(trial, EVIDENCE, Settings()).pairs.within(trial.neutral).any()
+    assert ids(trial, trial.ignored) == [("SHOP-1", member)]
+    assert not trial.linked.has_source_in(trial.test_sources).any()
+    assert not run_fold(trial, EVIDENCE, LinkSettings()).pairs.is_in(trial.ignored).any()
 
 
 def test_by_time_every_label_is_older_than_every_hidden_link():
@@ -106,7 +112,7 @@ def test_decisions_about_a_hidden_source_are_hidden_with_it(protocol):
     for trial in trials(inputs, protocol, folds=2, labels="100%"):
         decided = trial.project.accepted | trial.project.rejected
         assert len(trial.hidden) == len(trial.project.known) == 2
-        assert not decided.of_sources(trial.asked).any()
+        assert not decided.has_source_in(trial.test_sources).any()
 
 
 def test_declined_issues_are_asked_about_once_and_other_unlinked_ones_never():
@@ -114,36 +120,40 @@ def test_declined_issues_are_asked_about_once_and_other_unlinked_ones_never():
     for issue in made.issues[15:]:
         issue["resolution"] = "Won't Fix"
     found = trials(made.inputs())
-    asked = [name for trial in found for name in trial.project.sources["id"].gather(trial.asked)]
+    asked = [
+        name for trial in found for name in trial.project.sources["id"].gather(trial.test_sources)
+    ]
     assert sorted(asked) == sorted(issue["id"] for issue in made.issues[:10] + made.issues[15:])
 
 
 @pytest.mark.parametrize("pool", [None, "retrieval", "random", "all"])
 def test_the_papers_protocol_keeps_test_artifacts_out_of_the_pool(pool):
-    problem = pose_as_published(read_dataset(tbert_set(size=100)).reading)
-    found = trials_of(
-        problem, Design("paper", labels="50%"), Settings(learning=Learning(pool=pool))
+    problem = prepare_dataset(read_dataset(tbert_set(size=100)).loaded)
+    found = make_folds(
+        problem, EvaluationDesign("paper", labels="50%"), LinkSettings(learning=Learning(pool=pool))
     )
     for trial in found:
-        assert (len(trial.project.known), len(trial.hidden), len(trial.pairs)) == (32, 20, 400)
+        assert (len(trial.project.known), len(trial.hidden), len(trial.test_pairs)) == (32, 20, 400)
         shown = trial.pool | trial.linked
         assert len(trial.pool) >= 32
-        assert not shown.of_sources(trial.pairs.sources).any()
-        assert not np.isin(shown.targets, trial.pairs.targets).any()
+        assert not shown.has_source_in(trial.test_pairs.sources).any()
+        assert not np.isin(shown.targets, trial.test_pairs.targets).any()
 
 
 def test_listed_test_pairs_are_scored_and_their_issues_never_trained_on(monkeypatch):
     found = read_dataset(btlink_set())
-    problem, lessons, update = pose_as_published(found.reading), [], EvidenceModel.update
-    trial, *_ = trials_of(problem, Design("paper"), Settings(), found.listed)
+    problem, lessons, update = prepare_dataset(found.loaded), [], EvidenceModel.partial_fit
+    trial, *_ = make_folds(problem, EvaluationDesign("paper"), LinkSettings(), found.labelled_pairs)
     assert (len(trial.project.known), len(trial.project.rejected), len(trial.pool)) == (3, 3, 54)
 
     def watched(model, lesson):
         lessons.append(lesson)
         return update(model, lesson)
 
-    monkeypatch.setattr(EvidenceModel, "update", watched)
-    tried = attempt(trial, EVIDENCE, Settings(learner="self-training"))
-    assert set(ids(trial, tried.pairs)) == synthetic.pairs(found.listed.filter(part="TEST"))
+    monkeypatch.setattr(EvidenceModel, "partial_fit", watched)
+    tried = run_fold(trial, EVIDENCE, LinkSettings(learner="self-training"))
+    assert set(ids(trial, tried.pairs)) == synthetic.pairs(found.labelled_pairs.filter(part="TEST"))
     assert len(lessons[-1].pseudo)
-    assert not any(lesson.examples.pairs.of_sources(trial.asked).any() for lesson in lessons)
+    assert not any(
+        lesson.examples.pairs.has_source_in(trial.test_sources).any() for lesson in lessons
+    )

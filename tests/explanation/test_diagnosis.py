@@ -5,8 +5,8 @@ import tracemend
 from tests import synthetic
 from tests.models.similarity.projects import CODE, REQUIREMENTS, project_of, random_texts
 from tracemend.explanation.diagnosis import Diagnosis
-from tracemend.explanation.faults import twins_of
-from tracemend.text.term_matrix import inverse_frequencies
+from tracemend.explanation.faults import find_near_duplicates
+from tracemend.text.term_matrix import compute_idf
 
 SOURCES, TARGETS = list(REQUIREMENTS.values()), list(CODE.values())
 LICENCE = "Licensed under the terms agreed.\nDistributed without warranty or conditions.\n"
@@ -21,7 +21,7 @@ def test_a_well_worded_project_has_no_fault():
     diagnosis = Diagnosis(project_of(SOURCES, TARGETS))
     assert diagnosis.faults("source").is_empty()
     assert diagnosis.faults("target").is_empty()
-    aside, reach = diagnosis.sentences("source", 0)
+    aside, reach = diagnosis.describe("source", 0)
     assert "no target has 'shopper', 'shows'" in aside
     assert "of the 1.6 bits" in reach
 
@@ -57,8 +57,8 @@ def test_near_duplicates_are_found_among_many():
     ]
     long = [n for n, text in enumerate(texts) if len(text.split()) > 50][:40]
     copies = [texts[n].partition(" ")[2] for n in long]
-    counts = Diagnosis(project_of(texts + copies, TARGETS)).material.bags.sources
-    twins, _ = twins_of(counts, inverse_frequencies(counts), np.ones(counts.shape[0], bool))
+    counts = Diagnosis(project_of(texts + copies, TARGETS)).features.bags.sources
+    twins, _ = find_near_duplicates(counts, compute_idf(counts), np.ones(counts.shape[0], bool))
     assert twins[300:].tolist() == long
     assert (twins >= 0).sum() == 2 * len(long)
 
@@ -92,7 +92,9 @@ def test_unmatched_vocabulary_offers_the_other_sides_word():
 
 def test_the_chance_falls_with_the_information():
     vague, alien = "The user sees a total on the screen at night.", "Zebras graze quietly."
-    chances = Diagnosis(project_of([*SOURCES, vague, alien], TARGETS + random_texts(17, 0))).chances
+    chances = Diagnosis(
+        project_of([*SOURCES, vague, alien], TARGETS + random_texts(17, 0))
+    ).success_probabilities
     assert chances[:3].min() > chances[3] > chances[4] == 1 / 20
 
 

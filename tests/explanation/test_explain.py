@@ -81,7 +81,7 @@ def test_a_range_is_the_whole_table_filtered(tmp_path):
     inputs = {"sources": shop()["sources"], "commits": repo.path}
     whole, part = tracemend.explain(**inputs), tracemend.explain(**inputs, range=f"{first}..HEAD")
     assert part.table.equals(whole.table.filter(pl.col("target") != first))
-    assert (sorted(part.targets["id"]), part.survey.size) == (sorted(later), 6)
+    assert (sorted(part.targets["id"]), part.sample.size) == (sorted(later), 6)
     with pytest.raises(InputError, match="outside --range"):
         tracemend.explain(**inputs, range=f"{first}..HEAD", target=first[:8])
 

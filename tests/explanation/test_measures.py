@@ -14,13 +14,13 @@ from scipy.spatial.distance import jensenshannon
 
 import tracemend
 from tests.models.similarity.projects import random_texts
-from tracemend.core.artifacts import TEXTS
+from tracemend.core.artifacts import STRING_LIST
 from tracemend.core.pairs import Pairs
 from tracemend.explanation import target_entropy as likeliest
 from tracemend.explanation import target_entropy as pointing
 from tracemend.explanation import word_distributions as overlaps
-from tracemend.explanation.measures import MEASURES, Measures
-from tracemend.text.term_matrix import Bags
+from tracemend.explanation.measures import MEASURES, PairMeasures
+from tracemend.text.term_matrix import BagsOfWords
 
 PARITY = Path(__file__).parents[3] / "shared" / "data" / "parity"
 REVERSE = ("extra_bits", "cross_entropy_reverse", "kl_divergence_reverse")
@@ -30,7 +30,9 @@ seeded = settings(max_examples=40, deadline=None, derandomize=True, database=Non
 
 
 def measured(sources, targets):
-    measures = Measures(Bags.of(pl.Series(sources + targets, dtype=TEXTS), len(sources)))
+    measures = PairMeasures(
+        BagsOfWords.from_sequences(pl.Series(sources + targets, dtype=STRING_LIST), len(sources))
+    )
     blocks = [columns for _, columns in measures.with_all_targets(np.arange(len(sources)))]
     table = {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
     return measures, table
@@ -122,11 +124,11 @@ def test_chosen_pairs_and_small_blocks_give_the_values_of_the_grid(monkeypatch):
     assert list(whole) == list(MEASURES)
     monkeypatch.setattr(overlaps, "_ENTRIES_AT_ONCE", 500)
     at = np.random.default_rng(0).permutation(150 * 40)[:700]
-    some, in_blocks = measures.of(Pairs(at // 40, at % 40)), measured(sources, targets)[1]
+    some, in_blocks = measures.compute(Pairs(at // 40, at % 40)), measured(sources, targets)[1]
     for name, values in whole.items():
         np.testing.assert_allclose(some[name], values[at], atol=1e-12)
         np.testing.assert_allclose(in_blocks[name], values, atol=1e-12)
-    assert not len(measures.of(Pairs.none())["h_source"])
+    assert not len(measures.compute(Pairs.empty())["h_source"])
 
 
 def zipf_texts(count, length, rng):
@@ -139,10 +141,10 @@ def test_among_many_targets_the_estimated_bits_are_near_the_exact_ones(monkeypat
     for text, own in zip(targets, sources[:20], strict=False):
         text += own
     _, exact = measured(sources, targets)
-    monkeypatch.setattr(pointing, "MOST_COMPARED", 100)
-    monkeypatch.setattr(pointing, "SAMPLED", 100)
-    monkeypatch.setattr(likeliest, "LEADERS", 20)
-    monkeypatch.setattr(likeliest, "MOST_HOLDERS", 300)
+    monkeypatch.setattr(pointing, "MAX_EXACT_TARGETS", 100)
+    monkeypatch.setattr(pointing, "SAMPLED_TARGETS", 100)
+    monkeypatch.setattr(likeliest, "TOP_TARGETS", 20)
+    monkeypatch.setattr(likeliest, "MAX_POSTINGS", 300)
     _, estimated = measured(sources, targets)
     for name in ("bits_given", "pointwise_bits"):
         errors = np.abs(estimated[name] - exact[name])

@@ -5,7 +5,7 @@ import numpy as np
 
 import tracemend
 from tests import synthetic
-from tracemend.output.charts import Axis, Series, lines
+from tracemend.output.charts import Axis, LineSeries, line_chart
 
 MARKUP = "</script><img src=x onerror=alert(1)><!--"
 
@@ -37,7 +37,7 @@ def test_tables_sort_search_and_page_and_text_stays_text(page):
 
 
 def test_a_chart_is_a_whole_svg_file_with_its_points_in_place():
-    series = Series(MARKUP, np.array([0, 0.5, np.nan, 1]), np.array([1, 0.5, 0, 0]))
-    chart = ElementTree.fromstring(lines('"title"', [series], Axis("x"), Axis("y")))
+    series = LineSeries(MARKUP, np.array([0, 0.5, np.nan, 1]), np.array([1, 0.5, 0, 0]))
+    chart = ElementTree.fromstring(line_chart('"title"', [series], Axis("x"), Axis("y")))
     assert MARKUP in chart.itertext()
     assert chart.find("{*}polyline").get("points") == "56.0,8.0 271.0,145.0 486.0,282.0"

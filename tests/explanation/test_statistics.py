@@ -31,8 +31,8 @@ def inputs():
 
 def test_areas_means_and_correlations_are_those_of_the_libraries(inputs):
     found = tracemend.explain(**inputs)
-    pairs, truths = found.survey.table, found.table["linked"]
-    assert found.survey.is_whole
+    pairs, truths = found.sample.table, found.table["linked"]
+    assert found.sample.is_whole
     for row in found.techniques.to_dicts():
         scores = pairs[row["score"]].fill_null(-1).round(9)
         precision, recall, _ = precision_recall_curve(truths, scores)
@@ -60,11 +60,11 @@ def test_areas_means_and_correlations_are_those_of_the_libraries(inputs):
 
 def test_a_weighted_sample_stands_for_all_pairs(inputs, monkeypatch):
     whole = tracemend.explain(**inputs, technique="tfidf")
-    assert whole.survey.is_whole
-    monkeypatch.setattr(survey, "MOST_DRAWN", 1000)
+    assert whole.sample.is_whole
+    monkeypatch.setattr(survey, "MAX_RANDOM_PAIRS", 1000)
     sample = tracemend.explain(**inputs, technique="tfidf")
-    assert len(sample.survey.pairs) < 2500
-    assert sample.survey.weights.sum() == pytest.approx(60 * 90)
+    assert len(sample.sample.pairs) < 2500
+    assert sample.sample.weights.sum() == pytest.approx(60 * 90)
     assert sample.curves["tfidf"].pr_area == pytest.approx(whole.curves["tfidf"].pr_area, abs=0.03)
     np.testing.assert_allclose(
         sample.distributions["mean"], whole.distributions["mean"], 0.05, 0.05

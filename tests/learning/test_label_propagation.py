@@ -4,11 +4,11 @@ from scipy.stats import entropy
 from threadpoolctl import threadpool_limits
 
 from tracemend.core.arrays import unit_rows
-from tracemend.learning.label_propagation import Graph, nearest, propagate
+from tracemend.learning.label_propagation import NeighbourGraph, find_neighbours, propagate
 
 
 def graph_of(descriptors, k):
-    return Graph(*nearest(unit_rows(descriptors), k))
+    return NeighbourGraph(*find_neighbours(unit_rows(descriptors), k))
 
 
 def literal_graph(descriptors, k):
@@ -51,7 +51,7 @@ def test_a_node_that_no_label_reaches_is_undecided():
 def test_the_solution_is_the_same_for_any_number_of_threads():
     rng = np.random.default_rng(0)
     descriptors = rng.random((600, 72), np.float32)
-    long = Graph(rng.integers(30_000, size=(30_000, 3)), rng.random((30_000, 3)))
+    long = NeighbourGraph(rng.integers(30_000, size=(30_000, 3)), rng.random((30_000, 3)))
     solutions = set()
     for threads in (1, 2):
         with threadpool_limits(threads):

@@ -8,21 +8,21 @@ from sklearn.linear_model import LogisticRegression
 
 import tracemend
 from tests.synthetic import history, pairs
-from tracemend.core.options import Learning, Representation, Settings
+from tracemend.core.options import Learning, LinkSettings, Representation
 from tracemend.core.pairs import Pairs
 from tracemend.learning import loop as choice
-from tracemend.learning.loop import PRETRAINED, Course, choose, learn
-from tracemend.learning.pseudo_labels import INFERENCES
+from tracemend.learning.loop import PRETRAINED, TrainingData, choose_learner, train_rounds
+from tracemend.learning.pseudo_labels import PSEUDO_LABELLERS
 from tracemend.learning.sampling import (
     hard_negatives,
     pool_depth,
     random_negatives,
-    unlabelled_pool,
+    sample_pool,
 )
 from tracemend.linking.fit import fit
-from tracemend.linking.pipeline import pose
-from tracemend.models.base import Examples, Lesson
-from tracemend.models.registry import find_model
+from tracemend.linking.pipeline import prepare
+from tracemend.models.base import Examples, TrainingRound
+from tracemend.models.registry import load_model
 from tracemend.readers.project import read_inputs
 
 SIZE = 40
@@ -67,7 +67,7 @@ class Spoilt(Linear):
 def course(known=10, **settings):
     pool = EVERY[EVERY.sources >= known]
     sampler = random_negatives(np.arange(SIZE))
-    return Course(LINKS[:known], Pairs.none(), pool, sampler, Learning(**settings))
+    return TrainingData(LINKS[:known], Pairs.empty(), pool, sampler, Learning(**settings))
 
 
 @pytest.fixture
@@ -77,27 +77,27 @@ def rng():
 
 @pytest.mark.parametrize("learner", ["self-training", "label-propagation"])
 def test_pseudo_links_are_found_and_balanced_each_round(learner, rng):
-    learnt = learn(Linear(), course(rounds=2, neighbours=5), learner, rng)
+    learnt = train_rounds(Linear(), course(rounds=2, neighbours=5), learner, rng)
     pretraining, *rounds = learnt.model.lessons
     assert len(pretraining.pseudo) == 0
     assert len(rounds) == len(learnt.pseudo_links) == 2
     for lesson in rounds:
         pseudo = lesson.pseudo
         found = pseudo.pairs[pseudo.labels == 1]
-        assert LINKS[10:].within(found).all()
+        assert LINKS[10:].is_in(found).all()
         assert pseudo.weights.max() == 1
         assert np.array_equal(found.sources, np.sort(pseudo.pairs.sources[pseudo.labels == 0]))
     negatives = [lesson.pseudo.pairs[lesson.pseudo.labels == 0] for lesson in rounds]
-    assert not negatives[0].within(negatives[1]).all()
+    assert not negatives[0].is_in(negatives[1]).all()
 
 
 def test_the_supervised_baseline_makes_as_many_updates(rng):
-    lessons = learn(Linear(), course(rounds=4), "none", rng).model.lessons
+    lessons = train_rounds(Linear(), course(rounds=4), "none", rng).model.lessons
     assert [len(lesson.pseudo) for lesson in lessons] == [0] * 5
 
 
 def test_rounds_that_find_nothing_go_on_with_the_labels(rng):
-    learnt = learn(Linear(), course(threshold=1 - 1e-12), "self-training", rng)
+    learnt = train_rounds(Linear(), course(threshold=1 - 1e-12), "self-training", rng)
     assert learnt.pseudo_links == (0, 0, 0)
     assert len(learnt.model.lessons) == 4
 
@@ -105,13 +105,13 @@ def test_rounds_that_find_nothing_go_on_with_the_labels(rng):
 @pytest.mark.parametrize("learner", ["none", "self-training", "label-propagation"])
 def test_with_nothing_to_learn_from_the_model_is_unchanged(learner, rng):
     model = Linear()
-    assert learn(model, course(known=0), learner, rng).model is model
+    assert train_rounds(model, course(known=0), learner, rng).model is model
 
 
 def test_the_joint_loss_averages_each_kind_on_its_own(rng):
-    labelled = Examples.of(LINKS[:2], LINKS[2:4])
-    pseudo = Examples.of(LINKS[4:30], Pairs.none(), np.full(26, 0.5))
-    rows, factors = next(Lesson(labelled, pseudo, 0.3, 3, rng).batches(16))
+    labelled = Examples.from_pairs(LINKS[:2], LINKS[2:4])
+    pseudo = Examples.from_pairs(LINKS[4:30], Pairs.empty(), np.full(26, 0.5))
+    rows, factors = next(TrainingRound(labelled, pseudo, 0.3, 3, rng).iter_batches(16))
     assert np.bincount(rows >= 4).tolist() == [4, 12]
     assert factors[rows < 4].sum() == pytest.approx(1)
     assert factors[rows >= 4].sum() == pytest.approx(0.3 * 0.5)
@@ -123,7 +123,7 @@ def test_drns_draws_as_many_other_targets_as_a_source_has_links(rng):
     draws = [random_negatives(np.arange(8))(links, spared, rng) for _ in range(300)]
     assert all(draw.unique().sources.tolist() == [0, 0, 0, 1] for draw in draws)
     drawn = Pairs.concat(*draws)
-    assert not drawn.within(links).any()
+    assert not drawn.is_in(links).any()
     assert np.bincount(drawn.targets[drawn.sources == 0])[3:] == pytest.approx(180, rel=0.2)
 
 
@@ -135,11 +135,11 @@ def test_hard_negatives_are_the_other_candidates_of_linked_sources(rng):
 
 
 def test_a_large_pool_keeps_the_likeliest_pairs_of_unlabelled_sources(rng):
-    model = learn(Linear(), course(), "none", rng).model
-    pool = unlabelled_pool([EVERY[:800], EVERY[800:]], LINKS[:10], model.score, 100, rng)
+    model = train_rounds(Linear(), course(), "none", rng).model
+    pool = sample_pool([EVERY[:800], EVERY[800:]], LINKS[:10], model.score, 100, rng)
     assert len(pool) == 100
     assert pool.sources.min() >= 10
-    assert pool.within(LINKS).sum() == len(set(pool.sources)) == 20
+    assert pool.is_in(LINKS).sum() == len(set(pool.sources)) == 20
 
 
 def test_a_pool_above_the_usual_size_is_filled(rng):
@@ -148,7 +148,7 @@ def test_a_pool_above_the_usual_size_is_filled(rng):
     for size, depth in ((2000, 5), (3000, 30)):
         assert pool_depth(size, 110, known) == depth
         blocks = [every[:8000], every[8000:]]
-        pool = unlabelled_pool(blocks, known, lambda pairs: -1.0 * pairs.targets, size, rng, depth)
+        pool = sample_pool(blocks, known, lambda pairs: -1.0 * pairs.targets, size, rng, depth)
         assert len(pool) == 100 * depth
         assert pool.targets.max() == depth - 1
 
@@ -158,22 +158,22 @@ def test_a_learner_that_falls_behind_skips_the_remaining_folds(rng, monkeypatch)
 
     def wrongly(model, labelled, pool, *_):
         calls.append(1)
-        return (~pool.within(LINKS)).astype(np.float32)
+        return (~pool.is_in(LINKS)).astype(np.float32)
 
-    monkeypatch.setattr(choice, "TELLING_SOURCES", 4)
-    monkeypatch.setitem(INFERENCES, "label-propagation", wrongly)
-    chosen = choose(Linear(), course(12), EVERY, np.arange(12) % 3, rng)
+    monkeypatch.setattr(choice, "MIN_SOURCES_TO_DROP", 4)
+    monkeypatch.setitem(PSEUDO_LABELLERS, "label-propagation", wrongly)
+    chosen = choose_learner(Linear(), course(12), EVERY, np.arange(12) % 3, rng)
     assert (chosen.held_back, len(calls)) == (12, Learning.rounds)
     assert "label-propagation" not in chosen.losses
 
 
 def test_learning_is_chosen_only_where_it_helps(rng):
     folds = np.arange(12) % 3
-    helped = choose(Linear(), course(12), EVERY, folds, rng)
+    helped = choose_learner(Linear(), course(12), EVERY, folds, rng)
     assert helped.learner != PRETRAINED
     assert helped.losses[helped.learner] < helped.losses[PRETRAINED]
     assert helped.held_back == 12
-    assert choose(Spoilt(), course(12), EVERY, folds, rng).learner == PRETRAINED
+    assert choose_learner(Spoilt(), course(12), EVERY, folds, rng).learner == PRETRAINED
 
 
 @pytest.mark.parametrize("labels", [0, 1, 10])
@@ -214,20 +214,22 @@ def test_each_setting_takes_effect(learner, setting):
 def test_rejected_pairs_are_non_links_in_every_lesson_and_never_pseudo_links(learner, rng):
     rejected = Pairs.concat(LINKS[20:22], EVERY[1:2])
     given = replace(course(neighbours=5), rejected=rejected)
-    for lesson in learn(Linear(), given, learner, rng).model.lessons:
-        is_rejected = lesson.labelled.pairs.within(rejected)
+    for lesson in train_rounds(Linear(), given, learner, rng).model.lessons:
+        is_rejected = lesson.labelled.pairs.is_in(rejected)
         assert lesson.labelled.labels[is_rejected].tolist() == [0, 0, 0]
-        assert not lesson.pseudo.pairs.within(rejected).any()
+        assert not lesson.pseudo.pairs.is_in(rejected).any()
 
 
 @pytest.mark.parametrize("cited", [0, 10])
 def test_the_evidence_model_learns_from_rejections(cited):
-    project = pose(read_inputs(history(cited=cited).inputs())).project
-    bind, settings = find_model("evidence", Representation(), 0), Settings(learner="none")
-    unlabelled = project.candidates[~project.candidates.of_sources(project.known.sources)]
+    project = prepare(read_inputs(history(cited=cited).inputs())).project
+    bind, settings = load_model("evidence", Representation(), 0), LinkSettings(learner="none")
+    unlabelled = project.candidates[~project.candidates.has_source_in(project.known.sources)]
     best = unlabelled[np.argsort(-bind(project).score(unlabelled))[:20]]
     usual, taught = (
-        fit(project.knowing(project.known, rejected=rejected), bind, project.known, settings).model
-        for rejected in (Pairs.none(), best)
+        fit(
+            project.with_labels(project.known, rejected=rejected), bind, project.known, settings
+        ).model
+        for rejected in (Pairs.empty(), best)
     )
     assert (taught.score(best) < usual.score(best)).all()

@@ -6,7 +6,7 @@ import tracemend
 from tests.synthetic import history, pairs
 from tracemend.core.pairs import Pairs
 from tracemend.learning import pseudo_labels as tracefun
-from tracemend.linking.pipeline import pose
+from tracemend.linking.pipeline import prepare
 from tracemend.readers.project import read_inputs
 
 
@@ -17,8 +17,8 @@ def listed(found):
 @pytest.mark.parametrize("count", [0, 1, 12, 10_000])
 def test_the_most_alike_inherit_first(count, monkeypatch):
     monkeypatch.setattr(tracefun, "_CELLS_AT_ONCE", 50)
-    project = pose(read_inputs(history(40, cited=8).inputs())).project
-    vectors, known = project.whole_vectors, project.known
+    project = prepare(read_inputs(history(40, cited=8).inputs())).project
+    vectors, known = project.tfidf_vectors, project.known
     links = known | Pairs(known.sources[:3], known.targets[[1, 0, 0]])
     likeness = {}
     for side, own in (("source", links), ("target", links.flipped())):
@@ -30,7 +30,7 @@ def test_the_most_alike_inherit_first(count, monkeypatch):
     barred = max(likeness, key=likeness.get)
     del likeness[barred]
     everything, barred = (np.arange(40), np.arange(80)), Pairs(*np.array([barred]).T)
-    found = listed(tracefun.inherited_links(vectors, links, everything, barred, count))
+    found = listed(tracefun.inherit_links(vectors, links, everything, barred, count))
     assert len(set(found)) == len(found)
     best = sorted(likeness.values(), reverse=True)[:count]
     assert [likeness[pair] for pair in found] == pytest.approx(best, abs=1e-6)

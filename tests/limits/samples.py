@@ -12,9 +12,9 @@ import xlsxwriter
 
 import tracemend
 from tests.readers.tools.projects import reqif
-from tracemend.decisions.store import Decision, End, Journal
+from tracemend.decisions.store import Decision, DecisionStore, Fingerprint
 from tracemend.models.storage import saved_model_name
-from tracemend.readers.config import load_config, with_config
+from tracemend.readers.config import load_config, merge_options
 from tracemend.readers.junit import read_cases
 from tracemend.readers.levels import Levels
 
@@ -60,11 +60,11 @@ def read(path):
     match role := path.name.partition(".")[0]:
         case "tracemend":
             config = load_config({})
-            return with_config({}, config), "levels" in config and Levels.of(config)
+            return merge_options({}, config), "levels" in config and Levels.from_config(config)
         case "results":
             return list(read_cases(path))
         case "decisions":
-            return Journal(path).read()
+            return DecisionStore(path).read()
         case "model":
             return saved_model_name(path)
         case "links":
@@ -108,7 +108,11 @@ REQIF = reqif(
     {"a": {"ReqIF.Text": "<x:p>Log in.</x:p>"}, "b": {"Title": "Cart"}}, [("a", "b", "to")]
 )
 ACCEPTED = Decision(
-    "accept", "dev-a", datetime(2025, 3, 1, tzinfo=UTC), End("s", "0"), End("t", "1")
+    "accept",
+    "dev-a",
+    datetime(2025, 3, 1, tzinfo=UTC),
+    Fingerprint("s", "0"),
+    Fingerprint("t", "1"),
 )
 
 _SAMPLES = {
@@ -140,7 +144,7 @@ _SAMPLES = {
     "ref: log_in\ntext: |\n  Log in.\n",
     "results.xml": '<testsuite name="s"><testcase name="a"><properties><property name="id" '
     'value="T-1"/></properties><failure/></testcase></testsuite>',
-    "decisions.jsonl": ACCEPTED.line(),
+    "decisions.jsonl": ACCEPTED.to_json_line(),
     "tracemend.toml": 'exclude = ["*.md"]\n[levels]\na = "a.md"\nb = { documents = "src" }\n'
     '[[relations]]\nsource = "a"\ntarget = "b"\nrequired = "both"\n',
 }  # fmt: skip

@@ -169,7 +169,9 @@ def test_past_a_limit_the_refusal_is_quick_and_clear(tmp_path):
     wrong = {}
     for case, line in zip(CASES, done.stdout.splitlines(), strict=True):
         (name, _, limit), (_, message, seconds) = CASES[case], json.loads(line)
-        cause = limit if isinstance(limit, str) else f"over the limit of {limit} for {limit.of}"
+        cause = (
+            limit if isinstance(limit, str) else f"over the limit of {limit} for {limit.subject}"
+        )
         if not re.fullmatch(f"{name}.*{cause}; .*", message) or seconds > MOST_SECONDS:
             wrong[case] = message, seconds
     assert wrong == {}

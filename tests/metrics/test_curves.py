@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 from sklearn import metrics
 
-from tracemend.metrics.ranking import Curve, turning_steps
+from tracemend.metrics.ranking import Curve, merged_score_steps
 from tracemend.metrics.summary import bootstrap
 
 
@@ -17,7 +17,7 @@ def scored(seed, size=300, decimals=2):
 @pytest.mark.parametrize("seed", range(3))
 def test_curves_and_areas_equal_those_of_scikit_learn(seed, decimals):
     scores, truths = scored(seed, decimals=decimals)
-    curve = Curve.of(scores, truths)
+    curve = Curve.from_scores(scores, truths)
     precision, recall, thresholds = metrics.precision_recall_curve(truths, scores)
     assert curve.thresholds == pytest.approx(thresholds[::-1])
     assert curve.precision == pytest.approx(precision[-2::-1])
@@ -36,7 +36,7 @@ def test_curves_and_areas_equal_those_of_scikit_learn(seed, decimals):
 def test_weights_and_merged_steps_change_no_area(seed):
     scores, truths = scored(seed)
     weights = np.random.default_rng(seed).poisson(1, len(scores)).astype(float)
-    curve = Curve.of_steps(*turning_steps(scores, truths), truths, weights)
+    curve = Curve.from_steps(*merged_score_steps(scores, truths), truths, weights)
     assert len(curve.thresholds) < len(set(scores))
     assert curve.pr_area == pytest.approx(
         metrics.average_precision_score(truths, scores, sample_weight=weights)
@@ -44,28 +44,32 @@ def test_weights_and_merged_steps_change_no_area(seed):
     assert curve.roc_area == pytest.approx(
         metrics.roc_auc_score(truths, scores, sample_weight=weights)
     )
-    assert curve.claims == pytest.approx([weights[scores >= t].sum() for t in curve.thresholds])
+    assert curve.predicted_positives == pytest.approx(
+        [weights[scores >= t].sum() for t in curve.thresholds]
+    )
 
 
 def test_pairs_that_were_not_scored_rank_last_and_are_never_found():
     scores, truths = scored(0)
     kept = scores > 0.4
-    steps = turning_steps(scores[kept], truths[kept])
-    curve = Curve.of_steps(*steps, truths[kept], np.ones(kept.sum()), truths.sum(), (~truths).sum())
+    steps = merged_score_steps(scores[kept], truths[kept])
+    curve = Curve.from_steps(
+        *steps, truths[kept], np.ones(kept.sum()), truths.sum(), (~truths).sum()
+    )
     assert curve.roc_area == pytest.approx(metrics.roc_auc_score(truths, scores * kept))
     assert curve.recall[-1] == pytest.approx(truths[kept].sum() / truths.sum())
 
 
 @pytest.mark.parametrize("truths", [[], [False, False], [True, True]])
 def test_without_both_classes_there_is_no_roc_area(truths):
-    curve = Curve.of(np.linspace(0, 1, len(truths)), np.array(truths, bool))
+    curve = Curve.from_scores(np.linspace(0, 1, len(truths)), np.array(truths, bool))
     assert np.isnan(curve.roc_area)
     assert curve.pr_area == any(truths)
 
 
 def test_a_thinned_curve_keeps_its_ends_and_its_shape():
-    curve = Curve.of(*scored(0, size=20_000, decimals=6))
-    thin = curve.thinned(200)
+    curve = Curve.from_scores(*scored(0, size=20_000, decimals=6))
+    thin = curve.downsample(200)
     assert len(thin.thresholds) <= 200
     assert thin.thresholds[[0, -1]].tolist() == curve.thresholds[[0, -1]].tolist()
     assert thin.pr_trapezoid == pytest.approx(curve.pr_trapezoid, abs=0.002)

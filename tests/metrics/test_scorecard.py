@@ -5,7 +5,7 @@ from ir_measures import AP, RR, P, Qrel, ScoredDoc, Success
 from sklearn import metrics
 from sklearn.calibration import calibration_curve
 
-from tracemend.metrics.summary import Answers, Scorecard, estimates
+from tracemend.metrics.summary import Predictions, Scorecard, estimate_intervals
 
 SOURCES, TARGETS = 25, 40
 
@@ -21,7 +21,7 @@ def grid(seed):
 
 def answers(scores, truths, scored=None):
     scored = np.ones_like(truths) if scored is None else scored
-    return Answers(
+    return Predictions(
         *(np.nonzero(scored)[0], scores[scored], scores[scored] > 0.9, truths[scored]),
         *(truths.sum(axis=1), (~truths).sum(axis=1)),
     )
@@ -37,7 +37,7 @@ def test_ranking_measures_equal_those_of_ir_measures(seed):
         [Qrel(str(s), str(t), 1) for s, t in np.argwhere(truths)],
         [ScoredDoc(str(s), str(t), scores[s, t]) for s, t in np.argwhere(scored)],
     )
-    ours = Scorecard(answers(scores, truths, scored)).figures()
+    ours = Scorecard(answers(scores, truths, scored)).metrics()
     for name, measure in measures.items():
         assert ours[name] == pytest.approx(theirs[measure]), name
 
@@ -46,7 +46,7 @@ def test_ranking_measures_equal_those_of_ir_measures(seed):
 def test_decisions_areas_and_calibration_equal_those_of_scikit_learn(seed):
     scores, truths = grid(seed)
     scores **= np.linspace(1, 60, SOURCES)[:, None]  # so that the best scores fill several bins
-    ours = Scorecard(answers(scores, truths)).figures()
+    ours = Scorecard(answers(scores, truths)).metrics()
     y, p = truths.ravel(), scores.ravel()
     precision, recall, _ = metrics.precision_recall_curve(y, p)
     best = p >= ours["best threshold"]
@@ -71,7 +71,7 @@ def test_decisions_areas_and_calibration_equal_those_of_scikit_learn(seed):
 
 def test_the_papers_map_divides_by_the_hits_and_counts_sources_without_links():
     scores = np.tile([0.9, 0.8, 0.7, 0.6], (2, 1))
-    figures = Scorecard(answers(scores, np.array([[0, 1, 1, 1], [0, 0, 0, 0]], bool))).figures()
+    figures = Scorecard(answers(scores, np.array([[0, 1, 1, 1], [0, 0, 0, 0]], bool))).metrics()
     assert figures["MAP@3"] == pytest.approx((1 / 2 + 2 / 3) / 3)
     assert figures["paper's MAP@3"] == pytest.approx((1 / 2 + 2 / 3) / 2 / 2)
 
@@ -79,22 +79,22 @@ def test_the_papers_map_divides_by_the_hits_and_counts_sources_without_links():
 def test_a_weight_is_as_good_as_repeating_the_source():
     scores, truths = grid(0)
     drawn = np.random.default_rng(0).integers(SOURCES, size=SOURCES)
-    weighted = Scorecard(answers(scores, truths)).figures(np.bincount(drawn, minlength=SOURCES))
-    repeated = Answers.concat([answers(scores[[s]], truths[[s]]) for s in drawn])
-    assert weighted == pytest.approx(Scorecard(repeated).figures())
+    weighted = Scorecard(answers(scores, truths)).metrics(np.bincount(drawn, minlength=SOURCES))
+    repeated = Predictions.concat([answers(scores[[s]], truths[[s]]) for s in drawn])
+    assert weighted == pytest.approx(Scorecard(repeated).metrics())
 
 
 def test_an_estimate_is_the_mean_of_the_cards_within_its_interval():
     cards = [Scorecard(answers(*grid(seed)), is_calibrated=False) for seed in range(2)]
-    found = estimates(cards, seed=0)
+    found = estimate_intervals(cards, seed=0)
     value, low, high = found["MAP"]
-    assert value == pytest.approx(np.mean([card.figures()["MAP"] for card in cards]))
+    assert value == pytest.approx(np.mean([card.metrics()["MAP"] for card in cards]))
     assert value - 0.15 < low < value - 0.03 < value + 0.03 < high < value + 0.15
     assert np.isnan(found["ECE"]).all()
 
 
 def test_nothing_scored_is_nothing_found():
     scores, truths = grid(0)
-    figures = Scorecard(answers(scores, truths, np.zeros_like(truths))).figures()
+    figures = Scorecard(answers(scores, truths, np.zeros_like(truths))).metrics()
     assert figures["best F1"] == figures["MAP"] == figures["recall"] == figures["PR area"] == 0
     assert figures["ROC area"] == 0.5

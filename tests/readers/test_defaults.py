@@ -6,7 +6,7 @@ import tracemend
 from tests.audit.projects import junit, pump
 from tests.repos import Repo
 from tracemend import InputError
-from tracemend.readers.config import from_clone
+from tracemend.readers.config import fill_from_clone
 
 
 @pytest.fixture
@@ -23,8 +23,8 @@ def test_in_a_clone_its_commits_are_the_targets(clone):
 
 def test_the_remote_names_the_tracker(clone):
     clone.git("remote", "add", "origin", "git@github.com:acme/shop.git")
-    assert from_clone({}) == {"commits": Path(".."), "issues": ["github:acme/shop"]}
-    assert from_clone({"commits": "api=.."})["issues"] == ["api=github:acme/shop"]
+    assert fill_from_clone({}) == {"commits": Path(".."), "issues": ["github:acme/shop"]}
+    assert fill_from_clone({"commits": "api=.."})["issues"] == ["api=github:acme/shop"]
 
 
 def test_without_a_remote_the_issues_are_asked_for(clone):

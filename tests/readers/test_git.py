@@ -186,7 +186,7 @@ def test_huge_binary_and_vendored_files_are_named_but_not_diffed(repo):
 def test_a_large_commit_is_capped(repo):
     repo.commit("Import", {f"lib/{n}.py": f"value = {n}\n" * 100 for n in range(250)})
     row = read(repo)["Import"]
-    assert len(row["paths"]) == changes.MOST_PATHS
+    assert len(row["paths"]) == changes.MAX_PATHS
     assert changes.DIFF_BYTES / 2 < len(row["diff"]) <= changes.DIFF_BYTES
 
 
@@ -215,14 +215,14 @@ def test_a_new_mailmap_renames_commits_that_were_read_before(repo):
 
 @pytest.mark.parametrize(("diffed", "count"), [(pl.col("in_range"), 1), (pl.lit(False), 0)])
 def test_changes_are_read_only_for_the_commits_that_need_them(repo, diffed, count):
-    rows, _ = read_history(Path(repo.path), ranges=["HEAD~..HEAD"], diffed=diffed)
+    rows, _ = read_history(Path(repo.path), ranges=["HEAD~..HEAD"], needs_diff=diffed)
     assert (rows.height, rows["diff"].count(), rows["paths"].count()) == (3, count, count)
 
 
 @pytest.mark.parametrize("commits", [0, 1, 65_536, 65_537, 500_000, 1_400_000])
 def test_all_diffs_of_a_history_fit_in_half_a_gigabyte(commits):
-    assert commits * changes.diff_bytes(commits) <= 1 << 29
-    assert (changes.diff_bytes(commits) == changes.DIFF_BYTES) == (commits <= 65_536)
+    assert commits * changes.max_diff_bytes(commits) <= 1 << 29
+    assert (changes.max_diff_bytes(commits) == changes.DIFF_BYTES) == (commits <= 65_536)
 
 
 def test_every_form_of_a_repository_reads_alike(repo):
@@ -307,7 +307,7 @@ def test_no_configuration_changes_a_result_or_runs_a_program(repo, tmp_path, mon
 def test_a_second_run_reads_only_new_commits(repo, monkeypatch):
     first = read(repo)
     new = repo.commit("Triple", {"src/cart.py": "total = 3\n"})
-    asked, records = set(), Repository.records
+    asked, records = set(), Repository.stream_git
 
     def spy(repository, *arguments, lines, separator):
         lines = list(lines)
@@ -315,7 +315,7 @@ def test_a_second_run_reads_only_new_commits(repo, monkeypatch):
             asked.update(line.split()[0] for line in lines)
         return records(repository, *arguments, lines=lines, separator=separator)
 
-    monkeypatch.setattr(Repository, "records", spy)
+    monkeypatch.setattr(Repository, "stream_git", spy)
     second = read(repo)
     assert asked == {new}
     assert second.pop("Triple")["diff"] == "@@\n-total = 2\n+total = 3"

@@ -99,8 +99,8 @@ def test_markdown_rest_and_a_table_give_the_same_requirements(texts, line_end):
 @pytest.fixture
 def in_runs(monkeypatch):
     def start():
-        monkeypatch.setattr(opening, "RUN", 1000)
-        monkeypatch.setattr(archives, "_CHUNK", 300)
+        monkeypatch.setattr(opening, "BLOCK_BYTES", 1000)
+        monkeypatch.setattr(archives, "_CHUNK_BYTES", 300)
 
     return start
 
@@ -115,7 +115,7 @@ def test_a_large_file_of_commits_reads_as_a_small_one(pack, in_runs):
     path.write_bytes(pack(path.read_bytes()))
     whole = tracemend.inspect(commits=path).artifacts
     in_runs()
-    assert len(list(opening.read_runs(path))) > 3
+    assert len(list(opening.read_blocks(path))) > 3
     assert tracemend.inspect(commits=path).artifacts.equals(whole)
 
 

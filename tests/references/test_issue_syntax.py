@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import tracemend
 from tests.repos import Repo
-from tracemend.references.issue_syntax import Syntax
+from tracemend.references.issue_syntax import ReferenceParser
 
 NUMBERS = ["1", "2", "3", "5", "7", "9", "12", "26", "40", "42", "85", "123", "2024", "123456"]
 KEYS = ["SHOP-3", "SHOP-31", "SHOP-32", "OPS-4", "OPS-40", "A2_B-7"]
@@ -119,7 +119,7 @@ def test_a_message_declares_its_links(declared_by, message):
 
 
 def cited(subject, body=""):
-    return [(r.issue, r.relation) for r in Syntax(NUMBERS + KEYS).references(subject, body)]
+    return [(r.issue, r.relation) for r in ReferenceParser(NUMBERS + KEYS).parse(subject, body)]
 
 
 @pytest.mark.parametrize(

@@ -21,8 +21,8 @@ IN_CODE = ["SHOP_731", "testShop731", "test_issue_731", "test_gh731", "Bug731Tes
 
 
 def masked_subject(subject, ids=IDS):
-    commits = Artifacts.of({"id": ["a"], "title": [subject]})
-    return mask_references(Artifacts.of({"id": ids}), commits)[1]["title"].item()
+    commits = Artifacts.from_columns({"id": ["a"], "title": [subject]})
+    return mask_references(Artifacts.from_columns({"id": ids}), commits)[1]["title"].item()
 
 
 def test_no_reference_is_left_in_any_text():

@@ -4,11 +4,13 @@ import random
 
 import polars as pl
 
-from tracemend.core.artifacts import DECLARED, Artifacts
-from tracemend.references.extract import declarations_between, masked
+from tracemend.core.artifacts import DECLARED_SCHEMA, Artifacts
+from tracemend.references.extract import find_declared_links, mask_declared_links
 
-ISSUES = Artifacts.of({"id": ["12", "7", "SHOP-3", "SHOP-31"], "kind": ["issue"] * 4})
-REQUIREMENTS = Artifacts.of({"id": ["REQ-1", "REQ-12", "REQ-2"], "kind": ["document"] * 3})
+ISSUES = Artifacts.from_columns({"id": ["12", "7", "SHOP-3", "SHOP-31"], "kind": ["issue"] * 4})
+REQUIREMENTS = Artifacts.from_columns(
+    {"id": ["REQ-1", "REQ-12", "REQ-2"], "kind": ["document"] * 3}
+)
 
 WORDS = ["fixes", "Closes:", "see", "Revert", "not", "the cart", "and", "Merge", "é", "1.2"]
 SIGNS = [" ", " ", " ", ", ", "\n", "\n\n", " (", ") ", ' "', " `", " [", "] ", ": ", " - "]
@@ -34,7 +36,7 @@ def texts(references):
 
 def targets(messages, kind):
     lines = [message.strip().partition("\n") for message in messages]
-    return Artifacts.of(
+    return Artifacts.from_columns(
         {
             "id": [f"{number:040x}" for number in range(len(lines))],
             "kind": [kind] * len(lines),
@@ -45,7 +47,7 @@ def targets(messages, kind):
 
 
 def declared(sources, citing):
-    links = declarations_between(sources, citing, DECLARED.to_frame()).links
+    links = find_declared_links(sources, citing, DECLARED_SCHEMA.to_frame()).links
     return set(links.select("source", "target", "relation").rows())
 
 
@@ -76,12 +78,12 @@ def test_line_ends_and_a_signature_change_no_link():
 
 def test_a_masked_message_declares_nothing():
     messages = texts(CITATIONS)
-    assert not declared(*masked(ISSUES, targets(messages, "commit")))
+    assert not declared(*mask_declared_links(ISSUES, targets(messages, "commit")))
 
 
 def test_masked_code_declares_nothing():
     files = texts(MARKERS)
-    assert not declared(*masked(REQUIREMENTS, targets(files, "document")))
+    assert not declared(*mask_declared_links(REQUIREMENTS, targets(files, "document")))
 
 
 def test_these_texts_do_declare():

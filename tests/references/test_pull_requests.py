@@ -9,8 +9,8 @@ import pytest
 import tracemend
 from tests.references.test_commit_links import branch, clone_of
 from tracemend.readers.project import read_inputs
-from tracemend.references.extract import declarations_between, masked
-from tracemend.references.masking import in_context
+from tracemend.references.extract import find_declared_links, mask_declared_links
+from tracemend.references.masking import add_discussion_text
 
 MERGED = "2024-04-02T18:01:00Z"
 
@@ -37,7 +37,7 @@ def reading(repo, *files):
 
 def declared(repo, *files):
     read = reading(repo, *files)
-    return declarations_between(read.sources, read.targets, read.links)
+    return find_declared_links(read.sources, read.targets, read.links)
 
 
 def links(found, *columns):
@@ -82,9 +82,9 @@ def test_a_backup_has_close_events_reviews_and_comments(repo):
         ],
     )
     assert links(found, "relation", "origin") == {("7", fix, "fixes", "close event")}
-    assert found.requests.select("target", "request", "author", "approvers", "merged").rows() == [
-        (squash, "41", "dev-a", ["dev-b"], datetime(2024, 4, 2, 18, 1, tzinfo=UTC))
-    ]
+    assert found.pull_requests.select(
+        "target", "request", "author", "approvers", "merged"
+    ).rows() == [(squash, "41", "dev-a", ["dev-b"], datetime(2024, 4, 2, 18, 1, tzinfo=UTC))]
 
 
 def test_the_description_of_a_request_with_a_key_has_to_say_that_it_fixes_another(repo):
@@ -111,7 +111,7 @@ def test_gh_names_a_merge_commit_only_for_a_merged_request(repo):
 
 def test_unknown_approvers_are_told_from_none(repo):
     first, second = repo.commit("One"), repo.commit("Two")
-    found = declared(repo, [request(1, first), request(2, second, reviews=[])]).requests
+    found = declared(repo, [request(1, first), request(2, second, reviews=[])]).pull_requests
     assert dict(found.select("request", "approvers").rows()) == {"1": None, "2": []}
 
 
@@ -150,7 +150,7 @@ def test_a_merge_request_is_not_the_issue_with_its_number(repo):
     ]  # fmt: skip
     found = declared(repo, records)
     assert links(found, "origin") == {("4", commit, "pull request !3")}
-    assert found.requests.select("request", "approvers").rows() == [("!3", ["b"])]
+    assert found.pull_requests.select("request", "approvers").rows() == [("!3", ["b"])]
 
 
 def test_a_commit_belongs_to_the_first_request_that_brought_it(repo):
@@ -160,7 +160,9 @@ def test_a_commit_belongs_to_the_first_request_that_brought_it(repo):
     repo.switch("main")
     release = repo.merge("develop", "Merge #50: Release, after #41")
     listed = [{"sha": direct}, {"sha": squash}]
-    found = declared(repo, [request(41, squash), request(50, release, commits=listed)]).requests
+    found = declared(
+        repo, [request(41, squash), request(50, release, commits=listed)]
+    ).pull_requests
     assert dict(found.select("target", "request").rows()) == {
         squash: "41",
         direct: "50",
@@ -177,7 +179,7 @@ def test_the_commits_of_a_rebase_are_known_by_their_time():
     ]  # fmt: skip
     Path("commits.json").write_text(json.dumps(lines))
     before_rebase = [{"sha": letter * 40} for letter in "abcd"]
-    found = declared("commits.json", [request(41, "4" * 40, commits=before_rebase)]).requests
+    found = declared("commits.json", [request(41, "4" * 40, commits=before_rebase)]).pull_requests
     assert found["target"].to_list() == ["2" * 40, "3" * 40, "4" * 40]
 
 
@@ -225,7 +227,7 @@ def test_a_request_that_is_only_named_is_a_lead_and_no_link(repo):
         repo, [*issues, request(41, commit, body="See #1, #3", head={"ref": "4-cart"})]
     )
     assert links(found, "relation") == {("1", commit, "fixes")}
-    assert found.leads.rows() == [(number, commit) for number in "234"]
+    assert found.hinted_links.rows() == [(number, commit) for number in "234"]
 
 
 def test_a_link_to_a_request_leads_to_its_merge_without_an_export_of_requests(repo):
@@ -234,7 +236,7 @@ def test_a_link_to_a_request_leads_to_its_merge_without_an_export_of_requests(re
         ticket("SHOP-1", "PR: https://github.com/acme/web/pull/41"),
         ticket("SHOP-2", "PR: https://github.com/acme/api/pull/41", "As in #41"),
     ]
-    assert declared(repo, tickets).leads.rows() == [("SHOP-1", commit)]
+    assert declared(repo, tickets).hinted_links.rows() == [("SHOP-1", commit)]
 
 
 @pytest.mark.parametrize(
@@ -260,9 +262,11 @@ def test_a_model_reads_titles_branches_and_comments_but_not_their_references(rep
     comments = ["The basket overflows", "Build of SHOP-731: echo", f"{commit[:9]} echo"]
     about = {"title": "SHOP-731 Round totals", "head": {"ref": "731-shop_731-discounts"}}
     read = reading(repo, [ticket("SHOP-731", *comments)], [request(41, commit, **about)])
-    requests = declarations_between(read.sources, read.targets, read.links).requests
+    requests = find_declared_links(read.sources, read.targets, read.links).pull_requests
 
-    sources, targets = masked(*in_context(read.linkable(), read.targets, requests))
+    sources, targets = mask_declared_links(
+        *add_discussion_text(read.linkable_sources(), read.targets, requests)
+    )
 
     assert sources["body"].item().strip() == "The basket overflows"
     words = targets.table.filter(id=commit)["body"].item()

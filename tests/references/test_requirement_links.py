@@ -1,12 +1,12 @@
 import pytest
 
-from tracemend.core.artifacts import DECLARED, Artifacts
-from tracemend.references.requirement_links import find_markers, mask_markers
+from tracemend.core.artifacts import DECLARED_SCHEMA, Artifacts
+from tracemend.references.requirement_links import find_id_mentions, mask_id_mentions
 
 
 def files(bodies, **columns):
     given = {"id": list(bodies), "body": list(bodies.values()), "paths": [[p] for p in bodies]}
-    return Artifacts.of(given | {"kind": ["document"] * len(bodies)} | columns)
+    return Artifacts.from_columns(given | {"kind": ["document"] * len(bodies)} | columns)
 
 
 def requirements(*ids, **columns):
@@ -14,7 +14,7 @@ def requirements(*ids, **columns):
 
 
 def named(sources, text):
-    return find_markers(sources, files({"app.py": text})).links["source"].to_list()
+    return find_id_mentions(sources, files({"app.py": text})).links["source"].to_list()
 
 
 @pytest.mark.parametrize(
@@ -35,7 +35,7 @@ def named(sources, text):
 def test_a_marker_declares_a_link_and_is_masked(text):
     sources = requirements("REQ-12")
     assert named(sources, text) == ["REQ-12"]
-    assert "12" not in mask_markers(sources, files({"app.py": text}))[1]["body"].item()
+    assert "12" not in mask_id_mentions(sources, files({"app.py": text}))[1]["body"].item()
 
 
 @pytest.mark.parametrize(
@@ -70,8 +70,8 @@ def test_a_link_says_where_it_stands():
         title=["", "", "Refines REQ-1", ""],
         kind=["document", "document", "document", "commit"],
     )
-    links = find_markers(requirements("REQ-1"), targets).links
-    assert links.schema == DECLARED
+    links = find_id_mentions(requirements("REQ-1"), targets).links
+    assert links.schema == DECLARED_SCHEMA
     assert links.rows() == [
         ("REQ-1", "D-1", "implements", "line 41", False),
         ("REQ-1", "D-2", "implements", "title", False),
@@ -93,7 +93,7 @@ def test_a_link_says_where_it_stands():
     ],
 )
 def test_tests_verify(path, code, relation):
-    links = find_markers(requirements("REQ-1"), files({path: f"REQ-1\n{code}"})).links
+    links = find_id_mentions(requirements("REQ-1"), files({path: f"REQ-1\n{code}"})).links
     assert links["relation"].item() == relation
 
 
@@ -105,18 +105,22 @@ def test_a_file_name_is_an_id_if_it_is_unique():
 def test_nothing_links_to_itself():
     targets = files({"docs/REQ-1.md": "# REQ-1", "tests/REQ-1.md": "Try REQ-1"})
     assert (
-        find_markers(files({"REQ-1.md": "# REQ-1"}), targets).links["target"].item()
+        find_id_mentions(files({"REQ-1.md": "# REQ-1"}), targets).links["target"].item()
         == "tests/REQ-1.md"
     )
-    assert find_markers(requirements("REQ-1"), files({"docs/spec.md": "# REQ-1"})).links.is_empty()
+    assert find_id_mentions(
+        requirements("REQ-1"), files({"docs/spec.md": "# REQ-1"})
+    ).links.is_empty()
     both = requirements("REQ-1", "REQ-2", body=["REQ-1 needs REQ-2", "REQ-2"])
-    assert find_markers(both, both).links.select("source", "target").rows() == [("REQ-2", "REQ-1")]
+    assert find_id_mentions(both, both).links.select("source", "target").rows() == [
+        ("REQ-2", "REQ-1")
+    ]
 
 
 def test_an_id_in_two_inputs_means_the_one_with_the_targets_name():
     sources = requirements("api:R-10", "web:R-10", "web:R-20", collection=["api", "web", "web"])
     targets = files({"api:a.py": "R-10 R-20", "b.py": "R-10"}, collection=["api", None])
-    assert find_markers(sources, targets).links.select("source", "target").rows() == [
+    assert find_id_mentions(sources, targets).links.select("source", "target").rows() == [
         ("api:R-10", "api:a.py"),
         ("web:R-20", "api:a.py"),
     ]
@@ -125,12 +129,12 @@ def test_an_id_in_two_inputs_means_the_one_with_the_targets_name():
 def test_masking_keeps_lines_and_other_words():
     sources = requirements("REQ-1", title=["Like REQ-2"])
     targets = files({"a.py": "x\nREQ-1,REQ-2\ntest_req_1_login testReq1Login freq1 req\n1"})
-    sources, targets = mask_markers(sources, targets)
+    sources, targets = mask_id_mentions(sources, targets)
     assert sources["title"].item() == "Like  "
     assert targets["body"].item() == "x\n , \ntest_ _login test Login freq1 req\n1"
 
 
 def test_without_distinctive_ids_nothing_happens():
     sources, targets = requirements("46"), files({"a.py": "46"})
-    assert find_markers(sources, targets).links.equals(DECLARED.to_frame())
-    assert mask_markers(sources, targets) == (sources, targets)
+    assert find_id_mentions(sources, targets).links.equals(DECLARED_SCHEMA.to_frame())
+    assert mask_id_mentions(sources, targets) == (sources, targets)

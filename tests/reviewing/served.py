@@ -8,13 +8,13 @@ from pathlib import Path
 import httpx
 
 from tests.synthetic import EXAMPLE
-from tracemend.api.inputs import read_all
+from tracemend.api.inputs import load_all_inputs
 from tracemend.audit.policy import Policy
-from tracemend.core.options import Representation, Settings
-from tracemend.models.registry import find_model
+from tracemend.core.options import LinkSettings, Representation
+from tracemend.models.registry import load_model
 from tracemend.readers.config import load_config
-from tracemend.reviewing.server import listen, serving
-from tracemend.reviewing.session import Session, open_session
+from tracemend.reviewing.server import listen, serve
+from tracemend.reviewing.session import ReviewSession, open_session
 
 ISSUES = {"issues": EXAMPLE / "issues.jsonl", "commits": EXAMPLE / "commits.jsonl"}
 REQUIREMENTS = {"sources": EXAMPLE / "requirements.md", "targets": EXAMPLE / "src"}
@@ -25,7 +25,7 @@ DECISIONS = Path(".tracemend/decisions.jsonl")
 class Served:
     address: str
     client: httpx.Client
-    session: Session
+    session: ReviewSession
 
     def __call__(self, question, **fields):
         response = self.client.post(f"/api/{question}", content=json.dumps(fields))
@@ -54,14 +54,14 @@ def client_for(address):
 
 @contextmanager
 def served(model="evidence", **inputs):
-    readings = read_all(inputs, None, both_sides=True)
-    bind = find_model(model, Representation(), 0)
+    readings = load_all_inputs(inputs, None, both_sides=True)
+    bind = load_model(model, Representation(), 0)
     with (
         listen(0) as listener,
         open_session(
-            readings, bind, Settings(), "dev-a", Policy.of(load_config(inputs)).rules
+            readings, bind, LinkSettings(), "dev-a", Policy.from_config(load_config(inputs)).rules
         ) as session,
-        serving(session, listener) as address,
+        serve(session, listener) as address,
         client_for(address) as client,
     ):
         yield Served(address, client, session)

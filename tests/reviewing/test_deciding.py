@@ -110,7 +110,7 @@ def test_decisions_do_not_wait_for_the_model_and_outlive_its_failure(shop, monke
         go_on.wait(60)
         raise MemoryError("no memory")
 
-    monkeypatch.setattr(Guesses, "of", stuck)
+    monkeypatch.setattr(Guesses, "from_task", stuck)
     shop("decide", verdict="accept", pairs=[PAIR])
     assert started.wait(60)
     shop("decide", verdict="reject", pairs=[PAIR])

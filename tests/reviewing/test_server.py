@@ -12,7 +12,7 @@ import pytest
 
 import tracemend
 from tests.reviewing.served import REQUIREMENTS, client_for, served, stored
-from tracemend.reviewing.server import browsing, listen
+from tracemend.reviewing.server import listen, open_browser
 
 ACCEPT = {"verdict": "accept", "pairs": [["REQ-2", "accounts.py"]]}
 
@@ -76,7 +76,7 @@ def test_a_port_that_cannot_be_used_is_named_before_anything_is_read():
 def test_the_browser_is_not_given_the_secret_as_an_argument(monkeypatch):
     opened = []
     monkeypatch.setattr(webbrowser, "open", opened.append)
-    with browsing("http://127.0.0.1:1/#the-secret"):
+    with open_browser("http://127.0.0.1:1/#the-secret"):
         while not opened:
             time.sleep(0.01)
         door = Path(url2pathname(urlsplit(opened[0]).path))

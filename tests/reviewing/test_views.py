@@ -45,7 +45,7 @@ def test_the_teaching_order_puts_doubt_before_certainty(shop):
 
 
 def test_seen_rows_keep_their_places_and_the_rest_follow_in_order(monkeypatch):
-    monkeypatch.setattr(queue, "AHEAD", 5)
+    monkeypatch.setattr(queue, "PREFETCH_ROWS", 5)
     with served(**history(20).inputs()) as server:
         first = server.ids()
         seen = [first[3], first[0]]
@@ -77,7 +77,7 @@ def test_commits_show_git_s_diff_and_odd_names_stay_text(monkeypatch):
         assert {"discounts", "discounted"} <= set(shown["words"])
         assert "not among" in server.refusal("comparison", id=odd, partner=odd)
 
-        monkeypatch.setattr(diffs, "MOST_LINES", 3)
+        monkeypatch.setattr(diffs, "MAX_DIFF_LINES", 3)
         cut = server("comparison", id=odd, partner=f"shop:{fix}")["ends"]["target"]["diff"]
         assert cut.splitlines()[3:] == ["@@ Only the first 3 lines are shown."]
 

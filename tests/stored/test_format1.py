@@ -14,8 +14,8 @@ from polars.testing import assert_frame_equal
 
 import tracemend
 from tests.readers.remote import servers
-from tracemend.decisions.store import Journal
-from tracemend.readers.remote.sync import snapshot_of
+from tracemend.decisions.store import DecisionStore
+from tracemend.readers.remote.sync import sync_snapshot
 
 STORED = Path(__file__).with_name("format1")
 TRACKER = "github:http://127.0.0.1:37393/acme/shop"  # Its snapshot is only read offline.
@@ -39,9 +39,11 @@ def test_a_saved_model_gives_the_scores_that_it_gave(model):
 
 
 def test_every_field_of_every_decision_is_read():
-    decisions = Journal(Path("stored.jsonl")).read()
+    decisions = DecisionStore(Path("stored.jsonl")).read()
     lines = Path("stored.jsonl").read_bytes().splitlines()
-    assert [json.loads(decision.line()) for decision in decisions] == list(map(json.loads, lines))
+    assert [json.loads(decision.to_json_line()) for decision in decisions] == list(
+        map(json.loads, lines)
+    )
 
 
 def test_decisions_on_commits_keep_their_effect():
@@ -94,11 +96,11 @@ def test_a_later_sync_builds_on_the_stored_downloads(monkeypatch):
     server = servers.GitHub()
     server.issue("Search ignores accents")
     try:
-        snapshot = snapshot_of(server.address, offline=False)
+        snapshot = sync_snapshot(server.address, offline=False)
         shutil.copy(next(STORED.glob("trackers/*/downloads.sqlite")), snapshot.parent)
         snapshot.unlink()
         server.issues.clear()  # Nothing is new, so all that is written comes from the stored pages.
-        lines = snapshot_of(server.address, offline=False).read_bytes().splitlines()
+        lines = sync_snapshot(server.address, offline=False).read_bytes().splitlines()
     finally:
         server.close()
     stored = next(STORED.glob("trackers/*/snapshot.jsonl")).read_bytes().splitlines()

@@ -5,8 +5,8 @@ from tests.models.similarity.projects import random_texts
 from tests.synthetic import history
 from tracemend import InputError
 from tracemend.readers.project import read_inputs
-from tracemend.text.preprocessing import Pieces, Stems, texts_of
-from tracemend.text.term_matrix import Bags
+from tracemend.text.preprocessing import BpeSplitter, StemSplitter, artifact_texts
+from tracemend.text.term_matrix import BagsOfWords
 
 
 @pytest.mark.parametrize(
@@ -22,20 +22,22 @@ from tracemend.text.term_matrix import Bags
 )
 def test_conventional_terms_keep_their_order(language, text, terms):
     texts = pl.Series(["first", text, "last"])
-    assert Stems(language).split(texts).to_list() == [["first"], terms, ["last"]]
+    assert StemSplitter(language).split(texts).to_list() == [["first"], terms, ["last"]]
 
 
 def test_commits_counted_by_their_parts_have_the_terms_of_their_whole_texts():
-    reading, stems = read_inputs(history(20).inputs()), Stems("en")
+    reading, stems = read_inputs(history(20).inputs()), StemSplitter("en")
     sides = reading.sources, reading.targets
-    whole = Bags.of(stems.split(pl.concat(map(texts_of, sides))), len(reading.sources))
+    whole = BagsOfWords.from_sequences(
+        stems.split(pl.concat(map(artifact_texts, sides))), len(reading.sources)
+    )
     counted = stems.count(*sides)
     assert counted.vocabulary.to_list() == whole.vocabulary.to_list()
     assert (counted.sources != whole.sources).nnz == (counted.targets != whole.targets).nnz == 0
 
 
 def test_pieces_spell_the_text_and_keep_to_their_number():
-    pieces = Pieces.train(pl.Series(random_texts(50, seed=0)), 40)
+    pieces = BpeSplitter.train(pl.Series(random_texts(50, seed=0)), 40)
     found, nothing = pieces.split(pl.Series(["zbbbx Größe", ""])).to_list()
     assert "".join(found) == "▁zbbbx▁Größe"
     assert nothing == []
@@ -44,4 +46,4 @@ def test_pieces_spell_the_text_and_keep_to_their_number():
 
 def test_pieces_need_some_text():
     with pytest.raises(InputError, match="8,000 pieces cannot be learnt"):
-        Pieces.train(pl.Series(["", " "]), 8000)
+        BpeSplitter.train(pl.Series(["", " "]), 8000)

@@ -12,13 +12,13 @@ import tracemend
 from tests.models.similarity.projects import CODE, shop, write
 from tracemend import InputError, Representation
 from tracemend.core.arrays import unit_rows
-from tracemend.text.sentence_encoder import DEFAULT_ENCODER, Encoder
+from tracemend.text.sentence_encoder import DEFAULT_ENCODER, SentenceEncoder
 
 TEXTS = pl.Series(["A user logs in.", "Check the password", "Größe des Warenkorbs " * 200, " "])
 
 
 def test_cosines_are_those_of_sentence_transformers():
-    vectors = unit_rows(Encoder(DEFAULT_ENCODER).encode(TEXTS, scope=""))
+    vectors = unit_rows(SentenceEncoder(DEFAULT_ENCODER).encode(TEXTS, scope=""))
     # From sentence-transformers 6.3 with its own all-MiniLM-L6-v2. A blank text is ours to define.
     assert vectors[1:] @ vectors[0] == pytest.approx([0.512489, -0.041023, 0], abs=1e-5)
 
@@ -34,13 +34,15 @@ def test_a_folder_may_state_its_length():
     for name in files:
         Path("model", name).symlink_to(huggingface_hub.hf_hub_download(DEFAULT_ENCODER, name))
     Path("model/sentence_bert_config.json").write_text(json.dumps({"max_seq_length": 4}))
-    vectors = Encoder("model").encode(pl.Series(["the cart is full", "the cart is empty"]), "")
+    vectors = SentenceEncoder("model").encode(
+        pl.Series(["the cart is full", "the cart is empty"]), ""
+    )
     assert np.array_equal(*vectors)
 
 
 def test_a_folder_without_a_model_is_refused():
     with pytest.raises(InputError, match=r"no usable onnx/model\.onnx"):
-        Encoder(write("model", {}))
+        SentenceEncoder(write("model", {}))
 
 
 def test_a_failed_download_names_the_remedy(monkeypatch):

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
-from tracemend.core.linalg import dots
+from tracemend.core.linalg import pair_dots
 from tracemend.core.pairs import Pairs
 from tracemend.text import term_matrix as corpus
 from tracemend.text.language import detect_language
@@ -13,7 +13,7 @@ from tracemend.text.term_matrix import Corpus
 
 
 def terms(text, language="en"):
-    found = Corpus.of({"text": pl.Series([text])}, language, "")
+    found = Corpus.from_fields({"text": pl.Series([text])}, language, "")
     row = found.counts["text"]
     return dict(zip(found.vocabulary.gather(row.indices), row.data, strict=True))
 
@@ -64,10 +64,10 @@ def test_the_language_is_detected_and_can_be_stemmed(language, text):
 
 
 def test_only_new_texts_are_tokenised(monkeypatch):
-    Corpus.of({"text": pl.Series(["old text"])}, "en", "")
+    Corpus.from_fields({"text": pl.Series(["old text"])}, "en", "")
     seen, count = [], corpus._count_tokens
     monkeypatch.setattr(corpus, "_count_tokens", lambda new: seen.extend(new["text"]) or count(new))
-    found = Corpus.of({"text": pl.Series(["new text", "old text", "new text"])}, "en", "")
+    found = Corpus.from_fields({"text": pl.Series(["new text", "old text", "new text"])}, "en", "")
     assert seen == ["new text"]
     assert found.counts["text"].toarray().tolist() == [[1, 0, 1], [0, 1, 1], [1, 0, 1]]
 
@@ -82,4 +82,4 @@ def test_dots_equal_those_of_the_full_product(seed, width, count):
     )
     pairs = Pairs(*rng.integers(9, size=(2, count)))
     expected = [(left @ right.T).toarray()[pairs.sources, pairs.targets] for left in lefts]
-    assert dots(lefts, right, pairs) == pytest.approx(np.array(expected), rel=1e-4)
+    assert pair_dots(lefts, right, pairs) == pytest.approx(np.array(expected), rel=1e-4)

@@ -9,79 +9,89 @@ from typing import Unpack
 
 import polars as pl
 
-from tracemend.api.inputs import OutCheck, decisions_file, read_all, representation_for
-from tracemend.audit.checks import Report, labelled, refuse_blind_pass
-from tracemend.audit.coverage import Trace
-from tracemend.audit.policy import Policy, diffed
-from tracemend.audit.render import report_json, report_junit, report_text
-from tracemend.audit.scope import Filters
+from tracemend.api.inputs import (
+    OutputCheck,
+    decisions_file,
+    load_all_inputs,
+    resolve_representation,
+)
+from tracemend.audit.checks import AuditReport, require_complete_history, with_relation_column
+from tracemend.audit.coverage import Coverage
+from tracemend.audit.policy import Policy, commits_needing_diffs
+from tracemend.audit.render import render_json, render_junit, render_text
+from tracemend.audit.scope import IssueFilters
 from tracemend.core.artifacts import Artifacts, unqualified_ids
 from tracemend.core.errors import InputError
 from tracemend.core.files import check_writable
 from tracemend.core.options import (
     CheckFormat,
-    Files,
-    Inputs,
-    Place,
-    Settings,
-    Values,
+    InputOptions,
+    LinkSettings,
+    OptionalPaths,
+    OptionalStrings,
+    StrPath,
     require_choice,
 )
-from tracemend.decisions.known_links import Ledger
-from tracemend.decisions.store import Journal
-from tracemend.output.tables import writing
-from tracemend.readers.config import config_file, load_config, require_decisions, with_config
-from tracemend.readers.input import listed, named_places
-from tracemend.readers.junit import result_files
+from tracemend.decisions.known_links import DecisionApplier
+from tracemend.decisions.store import DecisionStore
+from tracemend.output.tables import open_output
+from tracemend.readers.config import (
+    find_config_file,
+    load_config,
+    merge_options,
+    require_decisions_file,
+)
+from tracemend.readers.input import as_sequence, parse_named_paths
+from tracemend.readers.junit import find_result_files
 from tracemend.readers.levels import Levels
 
 # MERGED:
 # The first step of `check` and `export`.
 
 
-def audit(
-    inputs: Inputs,
-    filters: dict[str, Values],
-    results: Files,
-    out: Place | None,
-    check_out: OutCheck,
+def build_report(
+    inputs: InputOptions,
+    filters: dict[str, OptionalStrings],
+    results: OptionalPaths,
+    out: StrPath | None,
+    check_out: OutputCheck,
     *,
     with_diffs: bool,
-) -> Report:
+) -> AuditReport:
     """Filters and results that are given replace those of the config."""
     config = load_config(inputs)
-    policy = Policy.of(config)
-    chosen = {name: listed(values) for name, values in filters.items() if values}
-    policy = replace(policy, filters=Filters(**vars(policy.filters) | chosen))
+    policy = Policy.from_config(config)
+    chosen = {name: as_sequence(values) for name, values in filters.items() if values}
+    policy = replace(policy, filters=IssueFilters(**vars(policy.filters) | chosen))
     if results is not None:
         places = [results] if isinstance(results, str | os.PathLike) else results
         policy = replace(policy, results=[os.fspath(place) for place in places])
-    files = result_files(policy.results)
+    files = find_result_files(policy.results)
     if out is not None:
         check_out(Path(out), files)
 
-    require_decisions(inputs)
-    options = with_config(inputs, config)
-    decisions = Journal(decisions_file(inputs, config)).read()
-    needs = None if with_diffs else partial(diffed, policy.rules, decisions)
-    readings = read_all(inputs, out, both_sides=True, check=check_out, diffed=needs)
-    found = [Ledger(reading).establish(decisions) for reading in readings]
+    require_decisions_file(inputs)
+    options = merge_options(inputs, config)
+    decisions = DecisionStore(decisions_file(inputs, config)).read()
+    needs = None if with_diffs else partial(commits_needing_diffs, policy.rules, decisions)
+    readings = load_all_inputs(inputs, out, both_sides=True, check=check_out, diffed=needs)
+    found = [DecisionApplier(reading).known_links(decisions) for reading in readings]
     known: set[str] = set()
-    if readings[0].relation and any(own.declarations.dangling.height for own in found):
+    if readings[0].relation and any(own.declared.dangling.height for own in found):
         sides = [side for reading in readings for side in (reading.sources, reading.targets)]
         # Even a level that `--between` leaves out may have the key.
-        known = _keys(sides + Levels.of(config).left_out(options))
+        known = _issue_keys(sides + Levels.from_config(config).read_unselected(options))
     traces = [
-        Trace(reading, established, policy.filters, policy.rules, known)
+        Coverage(reading, established, policy.filters, policy.rules, known)
         for reading, established in zip(readings, found, strict=True)
     ]
-    ranges = named_places(options.get("range"))
-    report = Report.of(traces, policy, files, ranges, config_file(inputs))
-    report.refuse_idle_settings(of_all_levels=not options.get("between"))
+    ranges = parse_named_paths(options.get("range"))
+    report = AuditReport.from_coverages(traces, policy, files, ranges, find_config_file(inputs))
+    report.refuse_unused_settings(has_all_levels=not options.get("between"))
     return report
 
 
-def _keys(sides: Sequence[Artifacts]) -> set[str]:
+def _issue_keys(sides: Sequence[Artifacts]) -> set[str]:
     """A bare number belongs to its own tracker, whichever other has it too."""
     ids = (side.table.select(unqualified_ids().str.to_uppercase()).to_series() for side in sides)
     return {key for keys in ids for key in keys if not key.isdecimal()}
@@ -90,9 +100,9 @@ def _keys(sides: Sequence[Artifacts]) -> set[str]:
 # MERGED:
 # `tracemend.check`.
 
-_RENDERERS = {"text": report_text, "json": report_json, "junit": report_junit}
-_BY_SUFFIX: dict[str, CheckFormat] = {".txt": "text", ".json": "json", ".xml": "junit"}
-_LIKELY = pl.Schema(
+_RENDERERS = {"text": render_text, "json": render_json, "junit": render_junit}
+_FORMAT_BY_SUFFIX: dict[str, CheckFormat] = {".txt": "text", ".json": "json", ".xml": "junit"}
+_LIKELY_SCHEMA = pl.Schema(
     dict.fromkeys(("between", "side", "source", "target"), pl.String())
     | {"score": pl.Float64()}
     | dict.fromkeys(("status", "source_title", "target_title"), pl.String())
@@ -102,7 +112,7 @@ _LIKELY = pl.Schema(
 class Audit:
     """The result of `check`. In each table, `between` names the two sides or levels."""
 
-    def __init__(self, report: Report, likely: pl.DataFrame) -> None:
+    def __init__(self, report: AuditReport, likely: pl.DataFrame) -> None:
         self._report = report
         self.likely = likely
         """With `suggest`, up to three guesses for each orphan that needs a link."""
@@ -139,16 +149,16 @@ class Audit:
 
 def check(
     *,
-    version: Values = None,
-    type: Values = None,
-    resolution: Values = None,
-    results: Files = None,
+    version: OptionalStrings = None,
+    type: OptionalStrings = None,
+    resolution: OptionalStrings = None,
+    results: OptionalPaths = None,
     suggest: bool = False,
-    model: Place | None = None,
+    model: StrPath | None = None,
     seed: int = 0,
-    out: Place | None = None,
+    out: StrPath | None = None,
     format: CheckFormat | None = None,
-    **inputs: Unpack[Inputs],
+    **inputs: Unpack[InputOptions],
 ) -> Audit:
     """Measure coverage, and find orphans, unknown references and suspect links.
 
@@ -158,31 +168,36 @@ def check(
         require_choice("format", format, CheckFormat)
     if model is not None and not suggest:
         raise InputError("--model only makes guesses; add --suggest, or leave it out")
-    settings = Settings(seed=seed)
+    settings = LinkSettings(seed=seed)
 
     def check_out(path: Path, inputs: Iterable[Path]) -> None:
-        if format is None and path.suffix.lower() not in _BY_SUFFIX:
-            endings = ", ".join(_BY_SUFFIX)
+        if format is None and path.suffix.lower() not in _FORMAT_BY_SUFFIX:
+            endings = ", ".join(_FORMAT_BY_SUFFIX)
             raise InputError(f"{path}: end the name in {endings}, or give --format")
         check_writable(path, inputs)
 
     filters = {"version": version, "type": type, "resolution": resolution}
-    report = audit(inputs, filters, results, out, check_out, with_diffs=suggest)
-    refuse_blind_pass(report)
-    guesses = _likely(report, model, settings, inputs) if suggest else _LIKELY.to_frame()
+    report = build_report(inputs, filters, results, out, check_out, with_diffs=suggest)
+    require_complete_history(report)
+    guesses = (
+        _suggest_links(report, model, settings, inputs) if suggest else _LIKELY_SCHEMA.to_frame()
+    )
     result = Audit(report, guesses)
     if out is not None:
-        text = result.render(format or _BY_SUFFIX[Path(out).suffix.lower()])
-        with writing(Path(out)) as file:
+        text = result.render(format or _FORMAT_BY_SUFFIX[Path(out).suffix.lower()])
+        with open_output(Path(out)) as file:
             file.write(f"{text}\n".encode(errors="replace"))
     return result
 
 
-def _likely(
-    report: Report, model: Place | None, settings: Settings, inputs: Inputs
+def _suggest_links(
+    report: AuditReport, model: StrPath | None, settings: LinkSettings, inputs: InputOptions
 ) -> pl.DataFrame:
-    from tracemend.audit.suggestions import Guesser
+    from tracemend.audit.suggestions import Suggester
 
-    guesser = Guesser.of(model, representation_for(inputs), settings)
-    found = (labelled(gate.trace, guesser.likely(gate)) for gate in report.gates)
-    return pl.concat(found).select(_LIKELY.names())
+    guesser = Suggester.from_model(model, resolve_representation(inputs), settings)
+    found = (
+        with_relation_column(gate.coverage, guesser.suggest_for_orphans(gate))
+        for gate in report.relations
+    )
+    return pl.concat(found).select(_LIKELY_SCHEMA.names())

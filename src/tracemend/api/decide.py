@@ -8,19 +8,24 @@ from typing import Self, Unpack
 
 import polars as pl
 
-from tracemend.api.inputs import read_all
-from tracemend.core.artifacts import MOMENT
+from tracemend.api.inputs import load_all_inputs
+from tracemend.core.artifacts import TIMESTAMP
 from tracemend.core.errors import InputError, printable, quoted
-from tracemend.core.options import Inputs, Per, Place, require_choice
-from tracemend.decisions.recorder import Desk
-from tracemend.decisions.sheets import read_sheet
-from tracemend.decisions.store import Decision, Ends
+from tracemend.core.options import InputOptions, Side, StrPath, require_choice
+from tracemend.decisions.recorder import DecisionRecorder
+from tracemend.decisions.sheets import read_decision_sheet
+from tracemend.decisions.store import Decision, PairIds
 from tracemend.output.terminal import short_id
-from tracemend.readers.input import listed
+from tracemend.readers.input import as_sequence
 
-_DONE = {"accept": "accepted", "reject": "rejected", "waive": "waived", "withdraw": "withdrawn"}
-_COLUMNS = pl.Schema(
-    dict.fromkeys(("verdict", "source", "target", "reason", "by"), pl.String()) | {"at": MOMENT}
+_PAST_TENSE = {
+    "accept": "accepted",
+    "reject": "rejected",
+    "waive": "waived",
+    "withdraw": "withdrawn",
+}
+_SCHEMA = pl.Schema(
+    dict.fromkeys(("verdict", "source", "target", "reason", "by"), pl.String()) | {"at": TIMESTAMP}
 )
 
 
@@ -33,9 +38,9 @@ class Decided:
     titles: Sequence[tuple[str, str]] = ()  # by id, so that a mistyped one does not pass unseen
 
     @classmethod
-    def of(cls, decisions: Sequence[Decision], path: Path) -> Self:
-        rows = [(d.verdict, *d.ends, d.reason, d.by, d.at) for d in decisions]
-        return cls(pl.DataFrame(rows, _COLUMNS, orient="row"), path)
+    def from_decisions(cls, decisions: Sequence[Decision], path: Path) -> Self:
+        rows = [(d.verdict, *d.ids, d.reason, d.by, d.at) for d in decisions]
+        return cls(pl.DataFrame(rows, _SCHEMA, orient="row"), path)
 
     def __str__(self) -> str:
         if self.table.is_empty():
@@ -43,10 +48,10 @@ class Decided:
         subjects = self.table.select("verdict", "source", "target").unique(maintain_order=True)
         if subjects.height == 1:
             verdict, *ends = subjects.row(0)
-            what = f"{' → '.join(filter(None, ends))} {_DONE[verdict]}"
+            what = f"{' → '.join(filter(None, ends))} {_PAST_TENSE[verdict]}"
         else:
             counts = Counter(subjects["verdict"]).items()
-            what = ", ".join(f"{count:,} {_DONE[verdict]}" for verdict, count in counts)
+            what = ", ".join(f"{count:,} {_PAST_TENSE[verdict]}" for verdict, count in counts)
         lines = [f"{what} by {self.table['by'][0]}. Commit {self.path} to share it."]
         lines += [f"  {short_id(identifier)}  {title}" for identifier, title in self.titles]
         return "\n".join(map(printable, lines))
@@ -58,22 +63,24 @@ def accept(
     *,
     reason: str | None = None,
     relation: str | None = None,
-    sheet: Place | None = None,
+    sheet: StrPath | None = None,
     by: str | None = None,
-    **inputs: Unpack[Inputs],
+    **inputs: Unpack[InputOptions],
 ) -> Decided:
     """Record that a link is true, be it suggested, declared, suspect or new.
 
     With `sheet`, record all the decisions written in a file of `link`'s rows instead.
     """
     if sheet is not None and not (source or target or reason or relation):
-        desk = _desk(inputs, by)
-        return _record(desk, read_sheet(Path(sheet), desk))
+        desk = _open_recorder(inputs, by)
+        return _record(desk, read_decision_sheet(Path(sheet), desk))
     if sheet is not None or source is None or target is None:
         raise InputError("give a source and a target, or --sheet FILE alone")
-    desk = _desk(inputs, by)
-    target = desk.without_revision(target, "target")
-    return _record(desk, [desk.on_link("accept", source, target, reason=reason, relation=relation)])
+    desk = _open_recorder(inputs, by)
+    target = desk.resolve_revision(target, "target")
+    return _record(
+        desk, [desk.decide_link("accept", source, target, reason=reason, relation=relation)]
+    )
 
 
 def reject(
@@ -82,26 +89,26 @@ def reject(
     *,
     reason: str | None = None,
     by: str | None = None,
-    **inputs: Unpack[Inputs],
+    **inputs: Unpack[InputOptions],
 ) -> Decided:
     """Record that a pair is no link, even if it is declared."""
-    desk = _desk(inputs, by)
-    target = desk.without_revision(target, "target")
-    return _record(desk, [desk.on_link("reject", source, target, reason=reason)])
+    desk = _open_recorder(inputs, by)
+    target = desk.resolve_revision(target, "target")
+    return _record(desk, [desk.decide_link("reject", source, target, reason=reason)])
 
 
 def waive(
     ids: str | Sequence[str],
     *,
     reason: str,
-    side: Per | None = None,
+    side: Side | None = None,
     by: str | None = None,
-    **inputs: Unpack[Inputs],
+    **inputs: Unpack[InputOptions],
 ) -> Decided:
     """Record that artifacts rightly have no link. `side` is for an id that both sides have."""
-    desk = _desk(inputs, by, side)
-    named = (desk.without_revision(one, side) for one in listed(ids))
-    waivers = (desk.on_artifact("waive", one, reason=reason, side=side) for one in named)
+    desk = _open_recorder(inputs, by, side)
+    named = (desk.resolve_revision(one, side) for one in as_sequence(ids))
+    waivers = (desk.decide_artifact("waive", one, reason=reason, side=side) for one in named)
     return _record(desk, [decision for decisions in waivers for decision in decisions])
 
 
@@ -110,41 +117,43 @@ def withdraw(
     target: str | None = None,
     *,
     reason: str | None = None,
-    side: Per | None = None,
+    side: Side | None = None,
     by: str | None = None,
-    **inputs: Unpack[Inputs],
+    **inputs: Unpack[InputOptions],
 ) -> Decided:
     """Take back the decision on a link, or with one id a waiver. The file keeps both."""
-    desk = _desk(inputs, by, side)
+    desk = _open_recorder(inputs, by, side)
     if target is None:
-        artifact = desk.without_revision(artifact, side)
-        decisions = desk.on_artifact("withdraw", artifact, reason=reason, side=side)
+        artifact = desk.resolve_revision(artifact, side)
+        decisions = desk.decide_artifact("withdraw", artifact, reason=reason, side=side)
     else:
-        target = desk.without_revision(target, "target")
-        decisions = [desk.on_link("withdraw", artifact, target, reason=reason)]
-    standing = desk.standing()
-    decisions = [d for d in decisions if standing.get(d.subject, "withdraw") != "withdraw"]
+        target = desk.resolve_revision(target, "target")
+        decisions = [desk.decide_link("withdraw", artifact, target, reason=reason)]
+    standing = desk.current_verdicts()
+    decisions = [d for d in decisions if standing.get(d.key, "withdraw") != "withdraw"]
     if not decisions:
         what = "this pair has no decision" if target else f"{quoted(artifact)} has no waiver"
         remedy = "" if target else "; for a link, give its source and its target"
-        raise InputError(f"{what} in {desk.journal.path}, so there is nothing to withdraw{remedy}")
+        raise InputError(f"{what} in {desk.store.path}, so there is nothing to withdraw{remedy}")
     return _record(desk, decisions)
 
 
-def _desk(inputs: Inputs, by: str | None, side: Per | None = None) -> Desk:
+def _open_recorder(
+    inputs: InputOptions, by: str | None, side: Side | None = None
+) -> DecisionRecorder:
     if side is not None:
-        require_choice("side", side, Per)
-    return Desk(read_all(inputs, None, both_sides=True), by)
+        require_choice("side", side, Side)
+    return DecisionRecorder(load_all_inputs(inputs, None, both_sides=True), by)
 
 
-def _record(desk: Desk, decisions: Sequence[Decision]) -> Decided:
-    decided = Decided.of(desk.journal.add(decisions), desk.journal.path)
-    subjects = {decision.ends for decision in decisions}
-    return replace(decided, titles=_titles(desk, *subjects)) if len(subjects) == 1 else decided
+def _record(desk: DecisionRecorder, decisions: Sequence[Decision]) -> Decided:
+    decided = Decided.from_decisions(desk.store.add(decisions), desk.store.path)
+    subjects = {decision.ids for decision in decisions}
+    return replace(decided, titles=_find_titles(desk, *subjects)) if len(subjects) == 1 else decided
 
 
-def _titles(desk: Desk, ends: Ends) -> list[tuple[str, str]]:
-    readings = [ledger.reading for ledger in desk.ledgers]
+def _find_titles(desk: DecisionRecorder, ends: PairIds) -> list[tuple[str, str]]:
+    readings = [ledger.loaded for ledger in desk.appliers]
     sides = [r.sources for r in readings], [r.targets for r in readings]
     found = pl.concat(
         artifacts.table.filter(pl.col("id") == end, pl.col("title") != "").select("id", "title")

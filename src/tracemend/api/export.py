@@ -8,25 +8,25 @@ from typing import Literal, Unpack
 
 import polars as pl
 
-from tracemend.api.check import audit
-from tracemend.api.inputs import representation_for
-from tracemend.audit.coverage import Trace
+from tracemend.api.check import build_report
+from tracemend.api.inputs import resolve_representation
+from tracemend.audit.coverage import Coverage
 from tracemend.core.errors import InputError, printable
 from tracemend.core.files import check_writable
 from tracemend.core.options import (
     ExportFormat,
-    Files,
-    Inputs,
-    Place,
-    Settings,
-    Values,
+    InputOptions,
+    LinkSettings,
+    OptionalPaths,
+    OptionalStrings,
+    StrPath,
     require,
     require_choice,
 )
-from tracemend.exports.registry import TOOLS, WRITERS, Job
+from tracemend.exports.registry import TOOLS, WRITERS, ExportJob
 from tracemend.output.tables import check_destination
 
-_BY_SUFFIX: dict[str, ExportFormat] = {
+_FORMAT_BY_SUFFIX: dict[str, ExportFormat] = {
     ".html": "matrix",
     ".xlsx": "matrix",
     ".csv": "links",
@@ -55,35 +55,35 @@ class Export:
 
 def export(
     *,
-    out: Place | None = None,
+    out: StrPath | None = None,
     format: ExportFormat | None = None,
-    version: Values = None,
-    type: Values = None,
-    resolution: Values = None,
-    results: Files = None,
+    version: OptionalStrings = None,
+    type: OptionalStrings = None,
+    resolution: OptionalStrings = None,
+    results: OptionalPaths = None,
     min_score: float | None = None,
     top: int | Literal["all"] = 10,
-    model: Place | None = None,
+    model: StrPath | None = None,
     seed: int = 0,
-    **inputs: Unpack[Inputs],
+    **inputs: Unpack[InputOptions],
 ) -> Export:
     """Write the trace matrix, or the links in another tool's format.
 
     Only declared and accepted links are written, unless `min_score` asks for guesses too.
     """
-    format = _format(format, out)
+    format = _resolve_format(format, out)
     if min_score is not None:
         require("min-score", min_score, 0 < min_score <= 1, "above 0 and at most 1")
         if format not in _CAN_MARK_GUESSES:
             raise InputError(f"{format} cannot mark a link as a guess; leave --min-score out")
     if model is not None and min_score is None and format != "trec-run":
         raise InputError("--model only makes guesses; add --min-score, or leave it out")
-    settings = Settings(top=top, seed=seed)
+    settings = LinkSettings(top=top, seed=seed)
 
-    def rank(trace: Trace) -> pl.DataFrame:
-        from tracemend.audit.suggestions import Guesser
+    def rank(trace: Coverage) -> pl.DataFrame:
+        from tracemend.audit.suggestions import Suggester
 
-        return Guesser.of(model, representation_for(inputs), settings).ranking(trace)
+        return Suggester.from_model(model, resolve_representation(inputs), settings).rank(trace)
 
     filters = {"version": version, "type": type, "resolution": resolution}
     if format != "matrix":
@@ -91,14 +91,14 @@ def export(
             raise InputError("--results are joined to the matrix only; leave them out")
         results = []  # those of the config need not exist
     with_diffs = min_score is not None or format in _NEED_DIFFS
-    report = audit(
+    report = build_report(
         inputs, filters, results, out, partial(_check_out, format), with_diffs=with_diffs
     )
-    table, said = WRITERS[format](Job(report, Path(out or ""), min_score, rank))
+    table, said = WRITERS[format](ExportJob(report, Path(out or ""), min_score, rank))
     return Export(table, printable(f"{said} Scope: {report.scope}."))
 
 
-def _format(given: ExportFormat | None, out: Place | None) -> ExportFormat:
+def _resolve_format(given: ExportFormat | None, out: StrPath | None) -> ExportFormat:
     if given is not None:
         require_choice("format", given, ExportFormat)
     if given == "git-notes":
@@ -107,13 +107,13 @@ def _format(given: ExportFormat | None, out: Place | None) -> ExportFormat:
         return given
     if out is None:
         raise InputError("say what to write, as in --out matrix.html or --out links.csv")
-    if found := given or _BY_SUFFIX.get(Path(out).suffix.lower()):
+    if found := given or _FORMAT_BY_SUFFIX.get(Path(out).suffix.lower()):
         return found
-    raise InputError(f"{out}: give --format, or end the name in {', '.join(_BY_SUFFIX)}")
+    raise InputError(f"{out}: give --format, or end the name in {', '.join(_FORMAT_BY_SUFFIX)}")
 
 
 def _check_out(format: ExportFormat, path: Path, inputs: Iterable[Path]) -> None:
-    if format == "matrix" and _BY_SUFFIX.get(path.suffix.lower()) != "matrix":
+    if format == "matrix" and _FORMAT_BY_SUFFIX.get(path.suffix.lower()) != "matrix":
         raise InputError(f"{path}: the matrix is a page or a workbook; end it in .html or .xlsx")
     if format not in TOOLS or path.is_file():  # a tool's writer checks a folder for itself
         (check_destination if format == "links" else check_writable)(path, inputs)

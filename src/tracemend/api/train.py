@@ -6,33 +6,33 @@ from typing import Unpack
 
 import polars as pl
 
-from tracemend.api.inputs import files_at_stake, read, representation_for
+from tracemend.api.inputs import all_protected_paths, load_inputs, resolve_representation
 from tracemend.core.errors import InputError, printable
 from tracemend.core.files import check_writable
 from tracemend.core.options import (
-    Inapplicable,
-    Inputs,
+    InapplicableOptionError,
+    InputOptions,
     Learner,
     Learning,
+    LinkSettings,
+    NamedPaths,
     Pairing,
-    Place,
-    Places,
     Representation,
-    Settings,
+    StrPath,
     Tokens,
     require,
 )
 from tracemend.git_hook import remember_model
 from tracemend.linking.fit import checkpoint_beside, fit
-from tracemend.linking.pipeline import pose
-from tracemend.linking.summary import choice_text
+from tracemend.linking.pipeline import prepare
+from tracemend.linking.summary import format_choice
 from tracemend.models.base import Savable
-from tracemend.models.registry import DEEP_MODELS, find_model
+from tracemend.models.registry import DEEP_MODELS, load_model
 from tracemend.models.similarity.techniques import TECHNIQUES, pretrain
-from tracemend.output.terminal import counted
-from tracemend.readers.input import named_places
-from tracemend.readers.project import SOURCES, TARGETS, Reading, read_inputs
-from tracemend.text.preprocessing import Pieces, texts_of
+from tracemend.output.terminal import format_count
+from tracemend.readers.input import parse_named_paths
+from tracemend.readers.project import SOURCE_OPTIONS, TARGET_OPTIONS, LoadedInputs, read_inputs
+from tracemend.text.preprocessing import BpeSplitter, artifact_texts
 
 _MODELS = (*TECHNIQUES, "evidence", *DEEP_MODELS)
 
@@ -56,15 +56,15 @@ class Training:
 def train(
     *,
     model: str,
-    out: Place,
-    corpus: Places | None = None,
+    out: StrPath,
+    corpus: NamedPaths | None = None,
     tokens: Tokens | None = None,
     representation: Representation | None = None,
     pairing: Pairing = "retrieval",
     learner: Learner = "auto",
     learning: Learning | None = None,
     seed: int = 0,
-    **inputs: Unpack[Inputs],
+    **inputs: Unpack[InputOptions],
 ) -> Training:
     """Fit a model to a project, or a similarity to `corpus`, and save it for `link(model=out)`.
 
@@ -72,23 +72,23 @@ def train(
     Raises `InputError` for input or settings that cannot be used.
     """
     require("model", model, model in _MODELS, "one of " + ", ".join(_MODELS))
-    settings = Settings(
+    settings = LinkSettings(
         pairing=pairing, learner=learner, learning=learning or Learning(), seed=seed
     )
-    options = representation_for(inputs, representation)
+    options = resolve_representation(inputs, representation)
     options = replace(options, tokens=tokens or options.tokens)
     if model in TECHNIQUES:
-        return _from_texts(model, Path(out), corpus, options, settings, inputs)
+        return _train_on_texts(model, Path(out), corpus, options, settings, inputs)
     if corpus:
-        raise Inapplicable("corpus", model)
-    return _from_links(model, Path(out), options, settings, inputs)
+        raise InapplicableOptionError("corpus", model)
+    return _train_on_links(model, Path(out), options, settings, inputs)
 
 
-def _from_links(
-    name: str, path: Path, options: Representation, settings: Settings, inputs: Inputs
+def _train_on_links(
+    name: str, path: Path, options: Representation, settings: LinkSettings, inputs: InputOptions
 ) -> Training:
-    bind = find_model(name, options, settings.seed)
-    problem = pose(read(inputs, path, both_sides=True, check=check_writable))
+    bind = load_model(name, options, settings.seed)
+    problem = prepare(load_inputs(inputs, path, both_sides=True, check=check_writable))
     project = problem.project
     with checkpoint_beside(path) as checkpoint:
         fitted = fit(project, bind, problem.linked, settings, checkpoint=checkpoint)
@@ -96,45 +96,47 @@ def _from_links(
         assert isinstance(fitted.model, Savable)
         fitted.model.save(path)
     if name == "evidence" and path.is_file():  # a pipe keeps no model
-        remember_model(path, problem.reading.inputs)
+        remember_model(path, problem.loaded.inputs)
     texts, links = len(project.sources) + len(project.targets), len(project.known)
     summary = (
-        f"{choice_text(fitted.choice, fitted.pseudo_links)}\n"
-        f"Saved {name}, from {counted(links, 'known link')} among {counted(texts, 'text')}."
+        f"{format_choice(fitted.choice, fitted.pseudo_links)}\n"
+        f"Saved {name}, from {format_count(links, 'known link')} among {format_count(texts, 'text')}."
     )
     return Training(name, path, texts, links=links, summary=summary)
 
 
-def _from_texts(
+def _train_on_texts(
     name: str,
     path: Path,
-    corpus: Places | None,
+    corpus: NamedPaths | None,
     options: Representation,
-    settings: Settings,
-    inputs: Inputs,
+    settings: LinkSettings,
+    inputs: InputOptions,
 ) -> Training:
-    options.allow(f"the training of {name}", "tokens")
+    options.allow_only(f"the training of {name}", "tokens")
     if settings.learner not in ("auto", "none"):
-        raise Inapplicable("learner", name)
+        raise InapplicableOptionError("learner", name)
     if not (options.is_bpe or TECHNIQUES[name].train):
         raise InputError(f"{name} has only BPE pieces to learn; add --tokens bpe-8k or bpe-32k")
-    readings = _readings(corpus, inputs)
-    check_writable(path, files_at_stake(path, inputs, readings))
-    texts = pl.concat(texts_of(side) for r in readings for side in (r.sources, r.targets))
+    readings = _load_corpus(corpus, inputs)
+    check_writable(path, all_protected_paths(path, inputs, readings))
+    texts = pl.concat(artifact_texts(side) for r in readings for side in (r.sources, r.targets))
     trained = pretrain(name, texts, options.tokens, settings.seed)
     trained.save(path)
-    pieces = trained.splitter.size if isinstance(trained.splitter, Pieces) else 0
+    pieces = trained.splitter.size if isinstance(trained.splitter, BpeSplitter) else 0
     vectors = len(trained.embedding.terms) if trained.embedding else 0
     learnt = {"BPE piece": pieces, "term vector": vectors}
-    what = " and ".join(counted(count, noun) for noun, count in learnt.items() if count)
-    summary = f"Learnt {what} for {name} from {counted(len(texts), 'text')}."
+    what = " and ".join(format_count(count, noun) for noun, count in learnt.items() if count)
+    summary = f"Learnt {what} for {name} from {format_count(len(texts), 'text')}."
     return Training(name, path, len(texts), pieces, vectors, summary=summary)
 
 
-def _readings(corpus: Places | None, inputs: Inputs) -> list[Reading]:
+def _load_corpus(corpus: NamedPaths | None, inputs: InputOptions) -> list[LoadedInputs]:
     if not corpus:
-        return [read(inputs, None, both_sides=False)]
-    if any(inputs.get(side) for side in (*SOURCES, *TARGETS)):
+        return [load_inputs(inputs, None, both_sides=False)]
+    if any(inputs.get(side) for side in (*SOURCE_OPTIONS, *TARGET_OPTIONS)):
         raise InputError("--corpus takes the place of a project's sides; give one or the other")
     # Each is read alone, so that two folders may have files of the same name.
-    return [read_inputs(inputs | {"targets": Path(place)}) for _, place in named_places(corpus)]
+    return [
+        read_inputs(inputs | {"targets": Path(place)}) for _, place in parse_named_paths(corpus)
+    ]

@@ -10,13 +10,13 @@ from functools import cached_property
 
 import polars as pl
 
-from tracemend.audit.policy import Rule, first_reason
-from tracemend.audit.scope import IS_ISSUE, Filters, exemptions, undone
-from tracemend.core.artifacts import TRUSTED, Artifacts
-from tracemend.core.options import SIDES, Per
-from tracemend.decisions.known_links import Established
-from tracemend.readers.config import CONFIG
-from tracemend.readers.project import Reading
+from tracemend.audit.policy import WaiverRule, first_waiver_reason
+from tracemend.audit.scope import IS_ISSUE, IssueFilters, exemption_reasons, find_reverted
+from tracemend.core.artifacts import TRUSTED_STATUSES, Artifacts
+from tracemend.core.options import SIDES, Side
+from tracemend.decisions.known_links import KnownLinks
+from tracemend.readers.config import CONFIG_FILE
+from tracemend.readers.project import LoadedInputs
 
 # MERGED:
 # How each artifact of one relation stands.
@@ -24,64 +24,66 @@ from tracemend.readers.project import Reading
 # A state is found from the whole input. The scope then only selects rows, so a range's report is
 # the whole report, filtered.
 
-IS_TRUSTED = pl.col("status").is_in(TRUSTED)
+IS_TRUSTED = pl.col("status").is_in(TRUSTED_STATUSES)
 IS_GUESS = pl.col("status").is_in(["suggested", "candidate"])
 IS_WORK = ~pl.col("relation").is_in(["mentions", "reverts"]).fill_null(False)
 
 
 @dataclass(frozen=True)
-class Trace:
-    reading: Reading
-    established: Established
-    filters: Filters
-    rules: Sequence[Rule] = ()
-    known_elsewhere: Collection[str] = ()  # keys that other levels have, in capitals
+class Coverage:
+    loaded: LoadedInputs
+    known: KnownLinks
+    filters: IssueFilters
+    rules: Sequence[WaiverRule] = ()
+    other_level_keys: Collection[str] = ()  # keys that other levels have, in capitals
 
     @cached_property
-    def of_commits(self) -> bool:
-        return "commit" in self.reading.targets["kind"]
+    def targets_are_commits(self) -> bool:
+        return "commit" in self.loaded.targets["kind"]
 
     @property
     def title(self) -> str:
-        return " → ".join(map(self.name, SIDES))
+        return " → ".join(map(self.side_name, SIDES))
 
-    def name(self, side: Per) -> str:
+    def side_name(self, side: Side) -> str:
         """The level, or else the kind of its artifacts."""
-        if relation := self.reading.relation:
+        if relation := self.loaded.relation:
             return relation.source if side == "source" else relation.target
         kinds = set(self.artifacts(side)["kind"])
         return f"{kinds.pop()}s" if kinds in ({"issue"}, {"commit"}) else f"{side}s"
 
-    def artifacts(self, side: Per) -> Artifacts:
-        return self._sources if side == "source" else self.reading.targets
+    def artifacts(self, side: Side) -> Artifacts:
+        return self._sources if side == "source" else self.loaded.targets
 
-    def states(self, side: Per) -> pl.DataFrame:
+    def states(self, side: Side) -> pl.DataFrame:
         """`id`, `title`, `state`, `note`, and a waiver's `by` and `at`, for those in scope.
 
         The state is linked, waived, exempt or orphan.
         """
         return self._states[side]
 
-    def orphans(self, side: Per) -> pl.DataFrame:
+    def orphans(self, side: Side) -> pl.DataFrame:
         """Commits from the newest, and anything else by id."""
         rows = self.states(side).filter(state="orphan")
-        if not (side == "target" and self.of_commits):
-            return rows.sort(natural("id"), "id")
-        times = self.reading.targets.table.select("id", "committed")
+        if not (side == "target" and self.targets_are_commits):
+            return rows.sort(natural_sort_key("id"), "id")
+        times = self.loaded.targets.table.select("id", "committed")
         return rows.join(times, "id").sort(-pl.col("committed").dt.epoch(), "id", nulls_last=True)
 
     @cached_property
     def all_links(self) -> pl.DataFrame:
         """In scope or not, with `reverted_by`, and whether each `covers` its source."""
-        links = self.established.links.filter(_among("source", self._sources["id"]))
-        return with_coverage(links, undone(self.reading.targets))
+        links = self.known.links.filter(_is_in("source", self._sources["id"]))
+        return with_covers_column(links, find_reverted(self.loaded.targets))
 
     @cached_property
     def links(self) -> pl.DataFrame:
         return self.within_scope(self.all_links)
 
     def within_scope(self, pairs: pl.DataFrame) -> pl.DataFrame:
-        return pairs.filter(_among("source", self._passing), _among("target", self._reported))
+        return pairs.filter(
+            _is_in("source", self._filtered_source_ids), _is_in("target", self._reported_target_ids)
+        )
 
     @cached_property
     def dangling(self) -> pl.DataFrame:
@@ -92,56 +94,58 @@ class Trace:
             .select("id", "title", side=pl.lit(side))
             for side in reversed(SIDES)
         ).unique("id", keep="first")
-        return self._dangling.join(holders, "id", maintain_order="left")
+        return self._all_dangling.join(holders, "id", maintain_order="left")
 
     @cached_property
     def _sources(self) -> Artifacts:
         """A requirement that is a plain file has no title, so its first line stands in."""
         opening = pl.col("body").str.extract(r"(\S[^\r\n]{0,119})").str.strip_chars()
         title = pl.coalesce(pl.col("title").replace("", None), opening, pl.lit(""))
-        return self.reading.linkable().with_columns(title=title)
+        return self.loaded.linkable_sources().with_columns(title=title)
 
     @cached_property
-    def _passing(self) -> pl.Series:
+    def _filtered_source_ids(self) -> pl.Series:
         return self._sources.table.filter(self.filters.passes())["id"]
 
     @cached_property
-    def _reported(self) -> pl.Series:
-        return self.reading.targets["id"].filter(self.reading.reported())
+    def _reported_target_ids(self) -> pl.Series:
+        return self.loaded.targets["id"].filter(self.loaded.in_range_mask())
 
     @cached_property
-    def _dangling(self) -> pl.DataFrame:
-        is_known = pl.col("key").str.to_uppercase().is_in(list(self.known_elsewhere))
-        return self.established.declarations.dangling.filter(~is_known).select("key", id="target")
+    def _all_dangling(self) -> pl.DataFrame:
+        is_known = pl.col("key").str.to_uppercase().is_in(list(self.other_level_keys))
+        return self.known.declared.dangling.filter(~is_known).select("key", id="target")
 
     @cached_property
-    def _states(self) -> dict[Per, pl.DataFrame]:
-        sources = self._passing
+    def _states(self) -> dict[Side, pl.DataFrame]:
+        sources = self._filtered_source_ids
         # A range says nothing of the sources that it does not touch, unless a version claims them.
         has_version = (
             bool(self.filters.version) and self._sources.table.select(IS_ISSUE.any()).item()
         )
-        if self.reading.in_range is not None and not has_version:
+        if self.loaded.in_range is not None and not has_version:
             sources = self.links["source"]
         return {
-            "source": self._judged("source").filter(_among("id", sources)),
-            "target": self._judged("target").filter(_among("id", self._reported)),
+            "source": self._compute_states("source").filter(_is_in("id", sources)),
+            "target": self._compute_states("target").filter(
+                _is_in("id", self._reported_target_ids)
+            ),
         }
 
-    def _judged(self, side: Per) -> pl.DataFrame:
+    def _compute_states(self, side: Side) -> pl.DataFrame:
         artifacts, links = self.artifacts(side), self.all_links
-        is_linked = _among("id", links.filter(counts_for(side, self.of_commits))[side])
+        is_linked = _is_in("id", links.filter(counts_as_link(side, self.targets_are_commits))[side])
         exemption = (
-            pl.lit(exemptions(artifacts, self.of_commits))
+            pl.lit(exemption_reasons(artifacts, self.targets_are_commits))
             if side == "source"
-            else pl.when(_brings_known_commits(artifacts) & ~is_linked).then(pl.lit("merge"))
+            else pl.when(_merges_known_commits(artifacts) & ~is_linked).then(pl.lit("merge"))
         )
-        waivers = self.established.waivers.filter(side=side)
+        waivers = self.known.waivers.filter(side=side)
         rows = artifacts.table.select(
             "id",
             "title",
             exemption=exemption,
-            rule=first_reason(self.rules, (f"{side}s", self.name(side))),
+            rule=first_waiver_reason(self.rules, (f"{side}s", self.side_name(side))),
         ).join(waivers.filter(~pl.col("is_suspect")), "id", "left", maintain_order="left")
         state = (
             pl.when(pl.col("exemption").is_not_null()).then(pl.lit("exempt"))
@@ -150,18 +154,18 @@ class Trace:
             .otherwise(pl.lit("orphan"))
         )  # fmt: skip
         is_waived = state == "waived"
-        return rows.join(self._causes(side), "id", "left", maintain_order="left").select(
+        return rows.join(self._orphan_causes(side), "id", "left", maintain_order="left").select(
             "id",
             "title",
             state=state,
             note=pl.when(state != "linked").then(
                 pl.coalesce("exemption", "reason", "rule", "cause")
             ),
-            by=pl.when(is_waived).then(pl.col("by").fill_null(f"a rule in {CONFIG}")),
+            by=pl.when(is_waived).then(pl.col("by").fill_null(f"a rule in {CONFIG_FILE}")),
             at=pl.when(is_waived).then("at"),
         )
 
-    def _causes(self, side: Per) -> pl.DataFrame:
+    def _orphan_causes(self, side: Side) -> pl.DataFrame:
         """Why an artifact that seems to have a link, or a waiver, is an orphan all the same."""
         cause = (
             pl.when(~IS_TRUSTED).then(pl.lit("its link is suspect"))
@@ -170,16 +174,16 @@ class Trace:
         )  # fmt: skip
         causes = [
             self.all_links.select(id=side, cause=cause),
-            self.established.waivers.filter("is_suspect", side=side).select(
+            self.known.waivers.filter("is_suspect", side=side).select(
                 "id", cause=pl.lit("changed since it was waived")
             ),
-            self.established.rejected.select(id=side, cause=pl.lit("a link was rejected")),
-            self._dangling.select("id", cause=pl.format("cites the unknown {}", "key")),
+            self.known.rejected.select(id=side, cause=pl.lit("a link was rejected")),
+            self._all_dangling.select("id", cause=pl.format("cites the unknown {}", "key")),
         ]
         return pl.concat(causes).group_by("id").agg(pl.col("cause").unique().sort().str.join("; "))
 
 
-def with_coverage(links: pl.DataFrame, reverts: pl.DataFrame) -> pl.DataFrame:
+def with_covers_column(links: pl.DataFrame, reverts: pl.DataFrame) -> pl.DataFrame:
     """With `reverted_by`, as `undone` gives it, and whether each link `covers` its source."""
     is_accepted_mention = (pl.col("status") == "accepted") & (pl.col("relation") == "mentions")
     is_work = IS_WORK | is_accepted_mention
@@ -188,24 +192,24 @@ def with_coverage(links: pl.DataFrame, reverts: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def counts_for(side: Per, of_commits: bool) -> pl.Expr:
+def counts_as_link(side: Side, of_commits: bool) -> pl.Expr:
     """A commit that only mentions or reverts an issue still has a ticket."""
     return IS_TRUSTED if side == "target" and of_commits else pl.col("covers")
 
 
-def natural(column: str) -> pl.Expr:
+def natural_sort_key(column: str) -> pl.Expr:
     """A key by which REQ-2 comes before REQ-10."""
     padded = pl.col(column).str.replace_all(r"\d+", "000000000$0")
     return padded.str.replace_all(r"0*(\d{10})", "$1")
 
 
-def _brings_known_commits(targets: Artifacts) -> pl.Expr:
+def _merges_known_commits(targets: Artifacts) -> pl.Expr:
     """Such a merge needs no ticket of its own, as each of its commits is judged."""
     merged = pl.col("parents").list.get(1, null_on_oob=True)
     return merged.is_in(targets["id"].implode()).fill_null(False)
 
 
-def _among(column: str, ids: pl.Series) -> pl.Expr:
+def _is_in(column: str, ids: pl.Series) -> pl.Expr:
     return pl.col(column).is_in(ids.implode())
 
 
@@ -215,9 +219,9 @@ def _among(column: str, ids: pl.Series) -> pl.Expr:
 _GITHUB_LOGIN = r"^(?:\d+\+)?(.+)@users\.noreply\.github\.com$"
 
 
-def changes(trace: Trace) -> pl.DataFrame:
+def list_changes(trace: Coverage) -> pl.DataFrame:
     """A row for each commit in scope, newest first."""
-    commits = trace.reading.targets.table.select("id", "committed", "author", "email")
+    commits = trace.loaded.targets.table.select("id", "committed", "author", "email")
     ticket = pl.concat_str(
         "source",
         pl.format("({})", pl.col("relation").replace(["fixes", "implements"], None)),
@@ -225,7 +229,7 @@ def changes(trace: Trace) -> pl.DataFrame:
         ignore_nulls=True,
     )
     tickets = trace.all_links.filter(IS_TRUSTED).group_by(id="target").agg(tickets=ticket)
-    requests = trace.established.declarations.requests.select(
+    requests = trace.known.declared.pull_requests.select(
         "approvers", "merged", id="target", pull_request="request", requested_by="author"
     )
     return (
@@ -237,17 +241,17 @@ def changes(trace: Trace) -> pl.DataFrame:
         .select(
             pl.col("id").alias("commit"),
             *("title", "author", "tickets", "state", "note", "pull_request", "requested_by"),
-            *("approvers", _approval().alias("approval"), "committed", "merged"),
+            *("approvers", _approval_status().alias("approval"), "committed", "merged"),
         )
     )
 
 
-def unreleased(trace: Trace) -> pl.DataFrame:
+def find_unreleased(trace: Coverage) -> pl.DataFrame:
     """`id`, `title` and `commits`, for the version's issues whose fixes the range does not reach.
 
     A fix from before the range is in the release too.
     """
-    parents = dict(trace.reading.targets.table.select("id", "parents").iter_rows())
+    parents = dict(trace.loaded.targets.table.select("id", "parents").iter_rows())
     reached, pending = set(), trace.states("target")["id"].to_list()
     while pending:
         if (commit := pending.pop()) not in reached:
@@ -263,7 +267,7 @@ def unreleased(trace: Trace) -> pl.DataFrame:
     return linked.join(elsewhere, "id", maintain_order="left").select("id", "title", "commits")
 
 
-def _approval() -> pl.Expr:
+def _approval_status() -> pl.Expr:
     """Whoever opened the request or wrote the commit is no second pair of eyes."""
     names = ("requested_by", "author", "email", pl.col("email").str.extract(_GITHUB_LOGIN))
     lowered = pl.element().str.to_lowercase()

@@ -8,12 +8,12 @@ from typing import Any, Self
 
 import polars as pl
 
-from tracemend.audit.scope import Filters
+from tracemend.audit.scope import IssueFilters
 from tracemend.core.artifacts import Relation, unqualified_ids
 from tracemend.core.errors import quoted
 from tracemend.decisions.store import Decision
 from tracemend.readers.config import check_keys, config_error
-from tracemend.readers.git.diffs import MOST_PATHS
+from tracemend.readers.git.diffs import MAX_PATHS
 from tracemend.readers.levels import Levels
 
 # MERGED:
@@ -23,21 +23,21 @@ CONDITIONS = ("author", "title", "paths", "type", "id")
 
 
 @dataclass(frozen=True)
-class Rule:
+class WaiverRule:
     reason: str
     on: str  # commits, issues, sources, targets, or a level
     conditions: Mapping[str, Sequence[str]]  # all must hold, each by one of its patterns
 
-    def applies(self, names: Collection[str]) -> pl.Expr:
+    def matches(self, names: Collection[str]) -> pl.Expr:
         """To each artifact of the side that goes by these names."""
         is_meant = (pl.col("kind") + "s" == self.on) | pl.lit(self.on in names)
         held = (_holds(name, _regex(patterns)) for name, patterns in self.conditions.items())
         return pl.all_horizontal(is_meant, *held).fill_null(False)
 
 
-def first_reason(rules: Sequence[Rule], names: Collection[str]) -> pl.Expr:
+def first_waiver_reason(rules: Sequence[WaiverRule], names: Collection[str]) -> pl.Expr:
     """That of the first rule that applies to each artifact, or null."""
-    reasons = (pl.when(rule.applies(names)).then(pl.lit(rule.reason)) for rule in rules)
+    reasons = (pl.when(rule.matches(names)).then(pl.lit(rule.reason)) for rule in rules)
     return pl.coalesce(*reasons, pl.lit(None, pl.String))
 
 
@@ -51,7 +51,7 @@ def _holds(condition: str, regex: str) -> pl.Expr:
             # At the cap, the commit may have changed further files that were not listed.
             paths = pl.col("paths").list
             fit = paths.eval(pl.element().str.contains(regex)).list.all()
-            return fit & paths.len().is_between(1, MOST_PATHS - 1)
+            return fit & paths.len().is_between(1, MAX_PATHS - 1)
         case _:
             return pl.col(condition).str.contains(regex)
 
@@ -65,32 +65,32 @@ def _regex(patterns: Sequence[str]) -> str:
 # MERGED:
 # The `[check]` section of the config.
 
-COVERAGES = ("source-coverage", "target-coverage")
-COUNTED = ("suspect", "dangling", "unreleased", "unverified", "self-approved")
+COVERAGE_LIMITS = ("source-coverage", "target-coverage")
+COUNTED_FINDINGS = ("suspect", "dangling", "unreleased", "unverified", "self-approved")
 
-_LIMITS = (*COVERAGES, *(f"max-{finding}" for finding in COUNTED))
-_FILTERS = [field.name for field in fields(Filters)]
+_LIMITS = (*COVERAGE_LIMITS, *(f"max-{finding}" for finding in COUNTED_FINDINGS))
+_FILTERS = [field.name for field in fields(IssueFilters)]
 _KEYS = (*_LIMITS, *_FILTERS, "results", "attributes", "waive", "between")
 _SIDES = ("commits", "issues", "sources", "targets")
 
 # By key. A percentage is a fraction, so that 95% of 20 is exactly 19.
-Limits = Mapping[str, Fraction]
+CheckLimits = Mapping[str, Fraction]
 
 
 @dataclass(frozen=True)
 class Policy:
-    limits: Limits
-    limits_between: Mapping[Relation, Limits]
-    filters: Filters
-    rules: Sequence[Rule]
+    limits: CheckLimits
+    limits_between: Mapping[Relation, CheckLimits]
+    filters: IssueFilters
+    rules: Sequence[WaiverRule]
     results: Sequence[str]  # JUnit files
     attributes: Sequence[str] | None  # those that the matrix carries; None for all
 
     @classmethod
-    def of(cls, config: Mapping[str, Any]) -> Self:
+    def from_config(cls, config: Mapping[str, Any]) -> Self:
         table = config.get("check", {})
         check_keys(table, _KEYS, "[check]")
-        levels = Levels.of(config) if "levels" in config else None
+        levels = Levels.from_config(config) if "levels" in config else None
         texts = {key: _texts(table, key, "[check]") for key in (*_FILTERS, "results", "attributes")}
         rules = table.get("waive", [])
         if not isinstance(rules, list):
@@ -99,14 +99,14 @@ class Policy:
         return cls(
             _limits(table, "[check]"),
             _limits_between(table.get("between", {}), list(levels.links) if levels else []),
-            Filters(*(texts[name] for name in _FILTERS)),
+            IssueFilters(*(texts[name] for name in _FILTERS)),
             [_rule(rule, sides, f"waiver rule {n}") for n, rule in enumerate(rules, 1)],
             texts["results"],
             texts["attributes"] if "attributes" in table else None,
         )
 
 
-def _limits_between(tables: Any, relations: Sequence[Relation]) -> dict[Relation, Limits]:
+def _limits_between(tables: Any, relations: Sequence[Relation]) -> dict[Relation, CheckLimits]:
     named = {relation.key: relation for relation in relations}
     if tables and not named:
         raise config_error("[check.between]", "there are no levels; set the limits in [check]")
@@ -119,9 +119,9 @@ def _limits_between(tables: Any, relations: Sequence[Relation]) -> dict[Relation
     return limits
 
 
-def _limits(table: Mapping[str, Any], within: str) -> Limits:
+def _limits(table: Mapping[str, Any], within: str) -> CheckLimits:
     return {
-        key: (_percentage if key in COVERAGES else _count)(key, table[key], within)
+        key: (_percentage if key in COVERAGE_LIMITS else _count)(key, table[key], within)
         for key in _LIMITS
         if key in table
     }
@@ -143,7 +143,7 @@ def _count(key: str, value: object, within: str) -> Fraction:
     return Fraction(value)
 
 
-def _rule(table: Any, sides: Sequence[str], within: str) -> Rule:
+def _rule(table: Any, sides: Sequence[str], within: str) -> WaiverRule:
     check_keys(table, ("reason", "on", *CONDITIONS), within)
     reason, on = table.get("reason"), table.get("on", "commits")
     if not isinstance(reason, str) or not reason.strip():
@@ -153,7 +153,7 @@ def _rule(table: Any, sides: Sequence[str], within: str) -> Rule:
     conditions = {key: _texts(table, key, within) for key in CONDITIONS if key in table}
     if not conditions:
         raise config_error(within, f"it would waive everything; add {' or '.join(CONDITIONS)}")
-    return Rule(reason.strip(), on, conditions)
+    return WaiverRule(reason.strip(), on, conditions)
 
 
 def _texts(table: Mapping[str, Any], key: str, within: str) -> list[str]:
@@ -169,7 +169,9 @@ def _texts(table: Mapping[str, Any], key: str, within: str) -> list[str]:
 # The commits whose changes an audit must read. Diffs take nine tenths of a first reading.
 
 
-def diffed(rules: Sequence[Rule], decisions: Sequence[Decision], name: str | None) -> pl.Expr:
+def commits_needing_diffs(
+    rules: Sequence[WaiverRule], decisions: Sequence[Decision], name: str | None
+) -> pl.Expr:
     """Of the log of the repository with this name. The result is that of reading them all."""
     needed = pl.col("in_range") & any("paths" in rule.conditions for rule in rules)
     ends = (d.target.id.rpartition(":") for d in decisions if d.target and d.target.authored)

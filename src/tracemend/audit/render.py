@@ -12,19 +12,19 @@ import polars as pl
 from markupsafe import Markup, escape
 from polars import selectors
 
-from tracemend.audit.checks import Check, Gate, Report, labelled
-from tracemend.audit.coverage import Trace, natural
-from tracemend.audit.matrix import matrix, within_level
+from tracemend.audit.checks import AuditReport, Check, RelationChecks, with_relation_column
+from tracemend.audit.coverage import Coverage, natural_sort_key
+from tracemend.audit.matrix import build_matrix, strip_level_prefix
 from tracemend.core.errors import printable
 from tracemend.core.options import SIDES
-from tracemend.output.html import render
-from tracemend.output.tables import json_object, write_workbook, writing
+from tracemend.output.html import render_template
+from tracemend.output.tables import format_json_object, open_output, write_workbook
 
 # MERGED:
 # What a check is called, and what it found, in the same words everywhere.
 
-_LONGEST_PART = 200  # of a line, in characters
-_NAMES = {
+_MAX_PART_LENGTH = 200  # of a line, in characters
+_CHECK_NAMES = {
     "suspect": "suspect links",
     "dangling": "unknown references",
     "unreleased": "issues fixed outside the range",
@@ -33,11 +33,15 @@ _NAMES = {
 }
 
 
-def name_of(check: Check, gate: Gate) -> str:
-    return f"{gate.trace.name(check.side)} linked or waived" if check.side else _NAMES[check.name]
+def format_check_name(check: Check, gate: RelationChecks) -> str:
+    return (
+        f"{gate.coverage.side_name(check.side)} linked or waived"
+        if check.side
+        else _CHECK_NAMES[check.name]
+    )
 
 
-def found_by(check: Check) -> str:
+def format_found(check: Check) -> str:
     if check.total is None:
         return f"{check.findings.height:,}"
     if not check.total:
@@ -47,7 +51,7 @@ def found_by(check: Check) -> str:
     return f"{covered:,} of {check.total:,} ({1000 * covered // check.total / 10:g}%)"
 
 
-def limit_of(check: Check) -> str:
+def format_limit(check: Check) -> str:
     if check.limit is None:
         return ""
     if check.total is None:
@@ -55,11 +59,11 @@ def limit_of(check: Check) -> str:
     return f"at least {float(check.limit):g}%" if check.limit < 100 else "all"
 
 
-def result_of(check: Check) -> str:
+def format_result(check: Check) -> str:
     return {True: "passed", False: "failed", None: "no limit"}[check.passed]
 
 
-def shortened(text: pl.Expr) -> pl.Expr:
+def shorten_hashes(text: pl.Expr) -> pl.Expr:
     """With commits' hashes as people quote them."""
     return text.str.replace_all(r"\b([0-9a-f]{10})(?:[0-9a-f]{30}|[0-9a-f]{54})\b", "$1")
 
@@ -67,7 +71,7 @@ def shortened(text: pl.Expr) -> pl.Expr:
 def finding_lines(check: Check, likely: pl.DataFrame, most: int | None = None) -> list[list[str]]:
     """For each finding a line, and then one for each of its likely links."""
     ends = pl.concat_str("source", "target", separator=" → ", ignore_nulls=True)
-    line = _spaced(ends, pl.col("title"), "(" + pl.col("note") + ")")
+    line = _join_parts(ends, pl.col("title"), "(" + pl.col("note") + ")")
     rows = check.findings[:most].select(id=pl.coalesce("source", "target"), line=line)
     if not (side := check.side):
         return [[line] for line in rows["line"]]
@@ -80,11 +84,11 @@ def finding_lines(check: Check, likely: pl.DataFrame, most: int | None = None) -
 def guess_line(end: str) -> pl.Expr:
     """One end of a row of `link`, with its score."""
     score = pl.col("score").clip(upper_bound=0.99).round(2).cast(pl.String).str.pad_end(4, "0")
-    return _spaced("maybe " + pl.col(end), score, pl.col(f"{end}_title")).alias("guess")
+    return _join_parts("maybe " + pl.col(end), score, pl.col(f"{end}_title")).alias("guess")
 
 
-def _spaced(*parts: pl.Expr) -> pl.Expr:
-    given = (shortened(part).str.head(_LONGEST_PART).replace("", None) for part in parts)
+def _join_parts(*parts: pl.Expr) -> pl.Expr:
+    given = (shorten_hashes(part).str.head(_MAX_PART_LENGTH).replace("", None) for part in parts)
     return pl.concat_str(given, separator="  ", ignore_nulls=True)
 
 
@@ -96,41 +100,51 @@ _SHOWN_FAILING, _SHOWN_OTHERWISE = 50, 5
 _MARKS = {True: "ok", False: "FAIL", None: "-"}
 
 
-def report_text(report: Report, likely: pl.DataFrame) -> str:
+def render_text(report: AuditReport, likely: pl.DataFrame) -> str:
     # `read` knows an earlier report by its first words, and does not take it for a target.
     lines = [f"tracemend check: {report.scope}"]
-    for gate in report.gates:
-        lines += ["", gate.trace.title, *_gate_lines(gate, likely.filter(between=gate.trace.title))]
+    for gate in report.relations:
+        lines += [
+            "",
+            gate.coverage.title,
+            *_relation_lines(gate, likely.filter(between=gate.coverage.title)),
+        ]
     results = report.checks["passed"].drop_nulls()
     if report.passed:
         lines += ["", "Passed."]
     else:
         failed = f"Failed {(~results).sum()} of {len(results)} checks."
-        lines += ["", failed, *_remedies(report, has_guesses=not likely.is_empty())]
+        lines += ["", failed, *_advice_lines(report, has_guesses=not likely.is_empty())]
     # In an Actions log, `##[` anywhere in a line would be a command to the runner.
     return "\n".join(map(printable, lines)).replace("##[", "## [")
 
 
-def _remedies(report: Report, has_guesses: bool) -> Iterator[str]:
-    failed = [(g.trace, check) for g in report.gates for check in g.checks if check.passed is False]
-    unlinked = [trace for trace, check in failed if check.finding in ("orphan", "suspect")]
+def _advice_lines(report: AuditReport, has_guesses: bool) -> Iterator[str]:
+    failed = [
+        (g.coverage, check) for g in report.relations for check in g.checks if check.passed is False
+    ]
+    unlinked = [trace for trace, check in failed if check.finding_kind in ("orphan", "suspect")]
     if not unlinked:
         return
-    places = sorted({"the commit" if trace.of_commits else "the file" for trace in unlinked})
+    places = sorted(
+        {"the commit" if trace.targets_are_commits else "the file" for trace in unlinked}
+    )
     yield (
         f"Cite the id in {' or '.join(places)}, or record a decision: "
         "`tracemend accept SOURCE TARGET`, `tracemend waive ID --reason TEXT`."
     )
     shows = "" if has_guesses else "--suggest lists likely links, and "
     yield f"{shows}`tracemend review` lets you decide in a browser."
-    if not report.ranges and any(t.of_commits and check.side == "target" for t, check in failed):
+    if not report.ranges and any(
+        t.targets_are_commits and check.side == "target" for t, check in failed
+    ):
         yield "To check only the commits since a release, add --range TAG..HEAD."
 
 
-def _gate_lines(gate: Gate, likely: pl.DataFrame) -> Iterator[str]:
+def _relation_lines(gate: RelationChecks, likely: pl.DataFrame) -> Iterator[str]:
     for check in gate.checks:
-        limit = f"; required: {limit}" if (limit := limit_of(check)) else ""
-        yield f"  {_MARKS[check.passed]:4}  {name_of(check, gate)}: {found_by(check)}{limit}"
+        limit = f"; required: {limit}" if (limit := format_limit(check)) else ""
+        yield f"  {_MARKS[check.passed]:4}  {format_check_name(check, gate)}: {format_found(check)}{limit}"
         shown = _SHOWN_OTHERWISE if check.limit is None else _SHOWN_FAILING
         for line, *guesses in finding_lines(check, likely, shown):
             yield f"{'':8}· {line}"
@@ -139,50 +153,50 @@ def _gate_lines(gate: Gate, likely: pl.DataFrame) -> Iterator[str]:
             yield f"{'':8}… and {more:,} more; --format json lists all"
     for side in SIDES:
         for state in ("waived", "exempt"):
-            if notes := Counter(gate.trace.states(side).filter(state=state)["note"]):
+            if notes := Counter(gate.coverage.states(side).filter(state=state)["note"]):
                 reasons = ", ".join(f"{note} ({count:,})" for note, count in notes.most_common(5))
                 reasons += ", …" * (len(notes) > 5)
-                yield f"{'':8}{state.capitalize()} {gate.trace.name(side)}: {reasons}"
+                yield f"{'':8}{state.capitalize()} {gate.coverage.side_name(side)}: {reasons}"
 
 
 # MERGED:
 # The result of `check`, for programs.
 
-FORMAT = 1
+JSON_FORMAT_VERSION = 1
 
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
-def report_json(report: Report, likely: pl.DataFrame) -> str:
+def render_json(report: AuditReport, likely: pl.DataFrame) -> str:
     tables = {
         "checks": report.checks,
         "findings": report.findings,
         "waivers": report.artifacts.filter(state="waived").drop("state").rename({"note": "reason"}),
         "likely": likely,
     }
-    about = {"tracemend": FORMAT, "scope": report.scope, "passed": report.passed}
-    return json_object(about | tables)
+    about = {"tracemend": JSON_FORMAT_VERSION, "scope": report.scope, "passed": report.passed}
+    return format_json_object(about | tables)
 
 
-def report_junit(report: Report, likely: pl.DataFrame) -> str:
+def render_junit(report: AuditReport, likely: pl.DataFrame) -> str:
     """A suite for each relation and a case for each check, and for each finding that fails one."""
     root = Element("testsuites", name=f"tracemend check: {report.scope}")
-    for gate in report.gates:
-        suite = SubElement(root, "testsuite", name=gate.trace.title)
+    for gate in report.relations:
+        suite = SubElement(root, "testsuite", name=gate.coverage.title)
         for check in gate.checks:
-            findings = finding_lines(check, likely.filter(between=gate.trace.title))
-            group = f"{gate.trace.title}: {name_of(check, gate)}"
+            findings = finding_lines(check, likely.filter(between=gate.coverage.title))
+            group = f"{gate.coverage.title}: {format_check_name(check, gate)}"
             case = SubElement(suite, "testcase", classname=group, name=check.name)
             if check.passed is False:
-                message = f"{found_by(check)}; required: {limit_of(check)}"
+                message = f"{format_found(check)}; required: {format_limit(check)}"
                 SubElement(case, "failure", message=message)
                 for lines in findings:
                     own = SubElement(suite, "testcase", classname=group, name=lines[0])
-                    SubElement(own, "failure", message=check.finding).text = "\n".join(lines)
+                    SubElement(own, "failure", message=check.finding_kind).text = "\n".join(lines)
             else:
                 if check.passed is None:
                     SubElement(case, "skipped", message="no limit is set")
-                lines = [found_by(check), *(line for own in findings for line in own)]
+                lines = [format_found(check), *(line for own in findings for line in own)]
                 SubElement(case, "system-out").text = "\n".join(lines)
     for element in (root, *root):
         for attribute, tag in (("tests", "testcase"), ("failures", "failure"), ("skipped",) * 2):
@@ -211,38 +225,46 @@ TONES = {
 
 
 @dataclass(frozen=True)
-class Sheet:
+class AuditSheet:
     name: str
     about: str
     table: pl.DataFrame
 
 
-def sheets_of(report: Report, pins: pl.DataFrame, guesses: pl.DataFrame | None) -> list[Sheet]:
+def build_sheets(
+    report: AuditReport, pins: pl.DataFrame, guesses: pl.DataFrame | None
+) -> list[AuditSheet]:
     """Headings are words, and where there is one relation, no column repeats its name."""
     sheets = []
-    for name, about, table in _tables(report, pins, guesses):
-        own = table.drop("between", strict=False) if len(report.gates) == 1 else table
-        sheets.append(Sheet(name, about, own if name == "Matrix" else own.rename(_heading)))
+    for name, about, table in _iter_tables(report, pins, guesses):
+        own = table.drop("between", strict=False) if len(report.relations) == 1 else table
+        sheets.append(AuditSheet(name, about, own if name == "Matrix" else own.rename(_heading)))
     return sheets
 
 
-def _tables(
-    report: Report, pins: pl.DataFrame, guesses: pl.DataFrame | None
+def _iter_tables(
+    report: AuditReport, pins: pl.DataFrame, guesses: pl.DataFrame | None
 ) -> Iterator[tuple[str, str, pl.DataFrame]]:
-    traces = [gate.trace for gate in report.gates]
+    traces = [gate.coverage for gate in report.relations]
     checks = [
-        (gate.trace.title, name_of(c, gate), found_by(c), limit_of(c), result_of(c))
-        for gate in report.gates
+        (
+            gate.coverage.title,
+            format_check_name(c, gate),
+            format_found(c),
+            format_limit(c),
+            format_result(c),
+        )
+        for gate in report.relations
         for c in gate.checks
     ]
     headings = ["between", "check", "found", "required", "result"]
     yield "Checks", "What was measured.", pl.DataFrame(checks, headings, orient="row")
     yield "Inputs", "What this report was made from.", pins
-    if changes := [gate.changes for gate in report.gates if gate.trace.of_commits]:
+    if changes := [gate.changes for gate in report.relations if gate.coverage.targets_are_commits]:
         about = "Each commit, with its tickets and its pull request."
-        yield "Changes", about, _without_empty(pl.concat(changes))
-    yield "Matrix", "Forward: a row for each chain of links.", matrix(report)
-    if backward := [_backward(trace) for trace in traces if not trace.of_commits]:
+        yield "Changes", about, _without_empty_columns(pl.concat(changes))
+    yield "Matrix", "Forward: a row for each chain of links.", build_matrix(report)
+    if backward := [_backward_table(trace) for trace in traces if not trace.targets_are_commits]:
         yield "Backward", "Each target, with what it traces to.", pl.concat(backward)
     findings = report.findings.with_columns(
         pl.when("fails").then(pl.lit("failed")).alias("check")
@@ -251,33 +273,36 @@ def _tables(
     waivers = report.artifacts.filter(state="waived").drop("side", "state")
     yield "Waivers", "What needs no link, and why.", waivers.rename({"note": "reason"})
     about = "Each link, with where it is written or who decided on it."
-    yield "Links", about, pl.concat(map(_links, traces))
+    yield "Links", about, pl.concat(map(_links_table, traces))
     if report.result_files:
-        yield "Test results", "Each case, with the test that it belongs to.", report.results
+        yield "Test results", "Each case, with the test that it belongs to.", report.test_results
     if guesses is not None:
         yield "Suggestions", "A model's guesses. They count for nothing above.", guesses
 
 
-def _backward(trace: Trace) -> pl.DataFrame:
-    sources = trace.all_links.filter("covers").sort(natural("source"))
-    ids = within_level("source", trace.name("source")).str.join(", ")
+def _backward_table(trace: Coverage) -> pl.DataFrame:
+    sources = trace.all_links.filter("covers").sort(natural_sort_key("source"))
+    ids = strip_level_prefix("source", trace.side_name("source")).str.join(", ")
     traced = sources.group_by(id="target").agg(traces_to=ids)
-    rows = trace.states("target").drop("by", "at").join(traced, "id", "left").sort(natural("id"))
-    return labelled(trace, rows)
-
-
-def _links(trace: Trace) -> pl.DataFrame:
-    rejected = trace.within_scope(trace.established.rejected).with_columns(
-        status=pl.lit("rejected")
+    rows = (
+        trace.states("target")
+        .drop("by", "at")
+        .join(traced, "id", "left")
+        .sort(natural_sort_key("id"))
     )
+    return with_relation_column(trace, rows)
+
+
+def _links_table(trace: Coverage) -> pl.DataFrame:
+    rejected = trace.within_scope(trace.known.rejected).with_columns(status=pl.lit("rejected"))
     rows = pl.concat([trace.links, rejected], how="diagonal").sort(
-        map(natural, ("source", "target"))
+        map(natural_sort_key, ("source", "target"))
     )
     columns = ("source", "target", "status", "relation", "origin", "by", "at", "reason")
-    return labelled(trace, rows.select(columns))
+    return with_relation_column(trace, rows.select(columns))
 
 
-def _without_empty(table: pl.DataFrame) -> pl.DataFrame:
+def _without_empty_columns(table: pl.DataFrame) -> pl.DataFrame:
     """Without pull requests, four columns would be blank. `approval` stays, and says so."""
     if table["pull_request"].count():
         return table.with_columns(pl.col("approval").fill_null("no pull request"))
@@ -295,14 +320,14 @@ def _heading(column: str) -> str:
 _COLOURS = {"good": "#D5EEDB", "bad": "#F9D2CE", "doubtful": "#FCEBC0", "aside": "#E6E8EB"}
 
 
-def write_document(sheets: Sequence[Sheet], scope: str, passed: bool, path: Path) -> None:
+def write_document(sheets: Sequence[AuditSheet], scope: str, passed: bool, path: Path) -> None:
     about = {
         "Result": "passed" if passed else "failed",
         "Scope": scope,
         "Made by": f"tracemend {version('tracemend')}",
         "Note": DISCLAIMER,
     }
-    with writing(path) as file:
+    with open_output(path) as file:
         if path.suffix.lower() == ".xlsx":
             about |= {f"Sheet {sheet.name}": sheet.about for sheet in sheets}
             cover = pl.DataFrame({"Traceability audit": about.keys(), " ": about.values()})
@@ -310,26 +335,28 @@ def write_document(sheets: Sequence[Sheet], scope: str, passed: bool, path: Path
             colours = {word: _COLOURS[tone] for word, tone in TONES.items()}
             write_workbook(tables, file, colours=colours, for_reading=True)
         else:
-            pages = [(sheet, _as_html(sheet)) for sheet in sheets]
+            pages = [(sheet, _html_rows(sheet)) for sheet in sheets]
             values = {"about": about, "sheets": pages, "tones": TONES, "colours": _COLOURS}
-            file.write(render(__package__, "audit.html", **values).encode())
+            file.write(render_template(__package__, "audit.html", **values).encode())
 
 
-def _as_html(sheet: Sheet) -> Markup:
+def _html_rows(sheet: AuditSheet) -> Markup:
     """The table's rows. A loop in the template would take longer than all the rest."""
     cells = (
         sheet.table.with_columns(selectors.datetime().dt.to_string("%Y-%m-%d %H:%M"))
         .with_columns((~selectors.list()).cast(pl.String).str.split("\n"))
-        .select(pl.all().fill_null([]).list.eval(_line(sheet.name != "Inputs")).list.join(""))
+        .select(
+            pl.all().fill_null([]).list.eval(_html_cell_line(sheet.name != "Inputs")).list.join("")
+        )
     )
     row = pl.format("<tr><td>{}</td></tr>\n", pl.concat_str(pl.all(), separator="</td><td>"))
     return Markup(cells.select(row.str.join("")).item())
 
 
-def _line(shorten: bool) -> pl.Expr:
+def _html_cell_line(shorten: bool) -> pl.Expr:
     """One line of a cell. One that is shortened has the whole as its tooltip."""
     whole = pl.element()
-    text = shortened(whole) if shorten else whole
+    text = shorten_hashes(whole) if shorten else whole
     word = pl.coalesce(whole.str.extract(r" \((failed|skipped|no result)\)$"), whole)
     tone, length = word.replace_strict(TONES, default=None), text.str.len_chars()
     is_prose = (length > 18) & text.str.contains(" ", literal=True) & tone.is_null()
@@ -339,13 +366,15 @@ def _line(shorten: bool) -> pl.Expr:
         .then(pl.lit(' class="long"'))
         .when(is_prose)
         .then(pl.lit(' class="prose"')),
-        pl.when(text != whole).then(pl.format(' title="{}"', _escaped(whole))),
+        pl.when(text != whole).then(pl.format(' title="{}"', _escape_html(whole))),
         pl.lit(">"),
-        pl.coalesce(pl.format('<span class="{}">{}</span>', tone, _escaped(text)), _escaped(text)),
+        pl.coalesce(
+            pl.format('<span class="{}">{}</span>', tone, _escape_html(text)), _escape_html(text)
+        ),
         pl.lit("</div>"),
         ignore_nulls=True,
     )
 
 
-def _escaped(text: pl.Expr) -> pl.Expr:
+def _escape_html(text: pl.Expr) -> pl.Expr:
     return text.str.replace_many({sign: str(escape(sign)) for sign in "&<>'\""})

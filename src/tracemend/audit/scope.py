@@ -10,7 +10,7 @@ from tracemend.core.artifacts import (
     IS_DECLINED,
     IS_DUPLICATE,
     IS_FIXED,
-    SHORTEST_HASH,
+    MIN_HASH_LENGTH,
     Artifacts,
     unqualified_ids,
 )
@@ -24,11 +24,11 @@ log = logging.getLogger(__name__)
 
 IS_ISSUE = pl.col("kind") == "issue"
 
-_LISTED_VALUES = 8
+_MAX_LISTED_VALUES = 8
 _UNRESOLVED = ("", "unresolved", "reopened", "---")
 
 
-def _plain(words: pl.Expr) -> pl.Expr:
+def _normalise(words: pl.Expr) -> pl.Expr:
     """Without case and apostrophes, in which `Won't Fix` is typed in several ways."""
     return words.str.strip_chars().str.to_lowercase().str.replace_all("['\u2019]", "")
 
@@ -40,7 +40,7 @@ def _labels() -> pl.Expr:
 
 
 # The values that each filter looks at. GitHub and GitLab say `bug` with a label.
-_VALUES = {
+_FILTER_VALUES = {
     "version": pl.col("versions"),
     "type": pl.concat_list("type", _labels().fill_null([])),
     "resolution": pl.concat_list("resolution"),
@@ -48,7 +48,7 @@ _VALUES = {
 
 
 @dataclass(frozen=True)
-class Filters:
+class IssueFilters:
     """An issue passes if, for each filter that is set, it has one of the values."""
 
     version: Sequence[str] = ()
@@ -62,25 +62,25 @@ class Filters:
         return "; ".join(f"{name} {' or '.join(values)}" for name, values in self)
 
     def passes(self) -> pl.Expr:
-        held = (_has(name, values) for name, values in self)
+        held = (_has_value(name, values) for name, values in self)
         return ~IS_ISSUE | pl.all_horizontal(pl.lit(True), *held)
 
-    def verify(self, sides: Sequence[Artifacts]) -> None:
+    def require_known_values(self, sides: Sequence[Artifacts]) -> None:
         """A misspelt value would leave nothing to check, and the check would pass."""
         issues = pl.concat(side.table for side in sides).filter(IS_ISSUE)
         for name, values in self:
-            absent = [v for v in values if not issues.select(_has(name, [v]).any()).item()]
+            absent = [v for v in values if not issues.select(_has_value(name, [v]).any()).item()]
             if not absent:
                 continue
             problem = f"no issue has the {name} {' or '.join(map(quoted, absent))}"
             if len(absent) == len(values):
-                raise InputError(f"{problem}; {_remedy(issues, name)}")
+                raise InputError(f"{problem}; {_suggest_values(issues, name)}")
             log.warning("%s", problem)
 
 
-def exemptions(sources: Artifacts, of_commits: bool) -> pl.Series:
+def exemption_reasons(sources: Artifacts, of_commits: bool) -> pl.Series:
     """For each source why it is owed no link, or null. An open issue is owed no commit yet."""
-    resolution = pl.when(~_plain(pl.col("resolution")).is_in(_UNRESOLVED)).then("resolution")
+    resolution = pl.when(~_normalise(pl.col("resolution")).is_in(_UNRESOLVED)).then("resolution")
     # Without a resolution, a status such as Done or Rejected tells how the issue ended.
     table = sources.table.select(
         "kind",
@@ -97,28 +97,33 @@ def exemptions(sources: Artifacts, of_commits: bool) -> pl.Series:
     ).to_series()  # fmt: skip
 
 
-def _has(name: str, values: Sequence[str]) -> pl.Expr:
-    wanted = pl.select(_plain(pl.lit(pl.Series(values)))).to_series().to_list()
-    return _VALUES[name].list.eval(_plain(pl.element()).is_in(wanted)).list.any().fill_null(False)
+def _has_value(name: str, values: Sequence[str]) -> pl.Expr:
+    wanted = pl.select(_normalise(pl.lit(pl.Series(values)))).to_series().to_list()
+    return (
+        _FILTER_VALUES[name]
+        .list.eval(_normalise(pl.element()).is_in(wanted))
+        .list.any()
+        .fill_null(False)
+    )
 
 
-def _remedy(issues: pl.DataFrame, name: str) -> str:
-    values = issues.sort("created", descending=True, nulls_last=True).select(_VALUES[name])
+def _suggest_values(issues: pl.DataFrame, name: str) -> str:
+    values = issues.sort("created", descending=True, nulls_last=True).select(_FILTER_VALUES[name])
     known = values.to_series().explode(empty_as_null=False).drop_nulls().unique(maintain_order=True)
     if known.is_empty():
         return "export the issues with that column, or leave the filter out"
-    more = ", …" if len(known) > _LISTED_VALUES else ""
-    return f"use one of {', '.join(map(quoted, known.head(_LISTED_VALUES)))}{more}"
+    more = ", …" if len(known) > _MAX_LISTED_VALUES else ""
+    return f"use one of {', '.join(map(quoted, known.head(_MAX_LISTED_VALUES)))}{more}"
 
 
 # MERGED:
 # Which commits were undone.
 
-_REVERTED_HASH = rf"(?i)This reverts commit\s+[0-9a-f]{{{SHORTEST_HASH},64}}\b"
-_DEEPEST = 20  # reverts of reverts
+_REVERTED_HASH = rf"(?i)This reverts commit\s+[0-9a-f]{{{MIN_HASH_LENGTH},64}}\b"
+_MAX_REVERT_DEPTH = 20  # reverts of reverts
 
 
-def undone(commits: Artifacts) -> pl.DataFrame:
+def find_reverted(commits: Artifacts) -> pl.DataFrame:
     """`target` and `reverted_by`, as `git revert` words it. A revert may itself be undone."""
     table = commits.table.filter(kind="commit").select(
         *("id", "merged_by", "committed", "body"),
@@ -126,17 +131,17 @@ def undone(commits: Artifacts) -> pl.DataFrame:
         hash=unqualified_ids(),
         subject=pl.col("title").str.replace_all(r" \(#\d+\)", ""),
     )
-    by_hash = _by_hash(table)
-    reverts = sorted(by_hash.rows() + _by_subject(table, by_hash["revert"]).rows())
+    by_hash = _match_reverts_by_hash(table)
+    reverts = sorted(by_hash.rows() + _match_reverts_by_subject(table, by_hash["revert"]).rows())
     reverted_by: dict[str, str] = {}
-    for _ in range(_DEEPEST):
+    for _ in range(_MAX_REVERT_DEPTH):
         reverted_by = {commit: revert for revert, commit in reverts if revert not in reverted_by}
     # To revert a merge is to revert the commits that it brought in.
     by = pl.col("id", "merged_by").replace_strict(reverted_by, default=None, return_dtype=pl.String)
     return table.select(target="id", reverted_by=pl.coalesce(by)).drop_nulls()
 
 
-def _by_hash(table: pl.DataFrame) -> pl.DataFrame:
+def _match_reverts_by_hash(table: pl.DataFrame) -> pl.DataFrame:
     written = pl.col("body").str.extract_all(_REVERTED_HASH)
     named = (
         table.select("collection", revert="id", hash=written)
@@ -144,13 +149,13 @@ def _by_hash(table: pl.DataFrame) -> pl.DataFrame:
         .with_columns(pl.col("hash").str.extract(r"(\w+)$").str.to_lowercase())
     )
     return (
-        named.join(table, ["collection", pl.col("hash").str.head(SHORTEST_HASH)])
+        named.join(table, ["collection", pl.col("hash").str.head(MIN_HASH_LENGTH)])
         .filter(pl.col("hash_right").str.starts_with(pl.col("hash")))
         .select("revert", "id")
     )
 
 
-def _by_subject(table: pl.DataFrame, resolved: pl.Series) -> pl.DataFrame:
+def _match_reverts_by_subject(table: pl.DataFrame, resolved: pl.Series) -> pl.DataFrame:
     """After a squash or a rebase the hash is gone, and only the quoted subject is left."""
     quoting = table.filter(~pl.col("id").is_in(resolved.implode())).select(
         "collection",

@@ -17,26 +17,26 @@ from pathlib import Path
 from filelock import FileLock
 
 from tracemend.batching import urls
-from tracemend.batching.manifest import Project, Source
+from tracemend.batching.manifest import BatchProject, ProjectInput
 from tracemend.core.errors import InputError, quoted
-from tracemend.core.files import data_folder, remove_drafts
-from tracemend.core.progress import unwatched
-from tracemend.output.tables import writing
-from tracemend.readers.git.repository import ask
+from tracemend.core.files import data_folder, remove_temp_files
+from tracemend.core.progress import hide_progress
+from tracemend.output.tables import open_output
+from tracemend.readers.git.repository import run_git
 from tracemend.readers.remote.addresses import parse_address
 from tracemend.readers.remote.rate_limit import RateLimit
 from tracemend.readers.remote.store import folder_name, read_header
-from tracemend.readers.remote.sync import snapshot_of
+from tracemend.readers.remote.sync import sync_snapshot
 
 # MERGED:
 # Bare clones of URLs, kept between runs and fetched only when a project has work to do.
 
 _HASH = re.compile(r"[0-9a-f]{7,64}")
-_KEPT = ("refs/heads/", "refs/tags/")
-_DEFAULT = "refs/default"  # the server's HEAD; ours is the revision that is being read
+_FETCHED_REF_PREFIXES = ("refs/heads/", "refs/tags/")
+_REMOTE_HEAD_REF = "refs/default"  # the server's HEAD; ours is the revision that is being read
 
 # Credential helpers, ssh keys and proxies work as they do for the user, but nothing may ask.
-_UNATTENDED = {
+_NO_PROMPT_ENV = {
     "GIT_TERMINAL_PROMPT": "0",
     "GIT_ASKPASS": "",
     "SSH_ASKPASS_REQUIRE": "never",
@@ -44,16 +44,23 @@ _UNATTENDED = {
     "GIT_ALLOW_PROTOCOL": ":".join(urls.SCHEMES),
     "LC_ALL": "C",
 }
-_FOR_THE_NETWORK = ("GIT_SSH", "GIT_SSL", "GIT_HTTP", "GIT_PROXY", "GIT_CONFIG_", "GIT_EXEC_PATH")
-_STALLED = {"GIT_HTTP_LOW_SPEED_LIMIT": "1", "GIT_HTTP_LOW_SPEED_TIME": "600"}
+_NETWORK_ENV_PREFIXES = (
+    "GIT_SSH",
+    "GIT_SSL",
+    "GIT_HTTP",
+    "GIT_PROXY",
+    "GIT_CONFIG_",
+    "GIT_EXEC_PATH",
+)
+_STALL_TIMEOUT_ENV = {"GIT_HTTP_LOW_SPEED_LIMIT": "1", "GIT_HTTP_LOW_SPEED_TIME": "600"}
 
 
-class Clone:
-    def __init__(self, source: Source, *, offline: bool) -> None:
+class CachedClone:
+    def __init__(self, source: ProjectInput, *, offline: bool) -> None:
         self._source, self._offline = source, offline
-        home = folder_name(urls.path_of(source.place), f"{source.name} {source.place}")
+        home = folder_name(urls.repository_path(source.place), f"{source.name} {source.place}")
         # Without a host, it is the folder's name by which issues cite a repository.
-        name = urls.path_of(source.place).rpartition("/")[2]
+        name = urls.repository_path(source.place).rpartition("/")[2]
         self.path = data_folder().absolute() / "clones" / home / f"{name}.git"
 
     @cached_property
@@ -61,15 +68,19 @@ class Clone:
         """The commit of each branch and tag, and of HEAD. To ask for them downloads nothing."""
         if self._offline and not self.path.is_dir():
             raise self._error("no clone of it is kept; run once without --offline")
-        where, head = (self.path, _DEFAULT) if self._offline else (self._source.location, "HEAD")
-        lines = (line.split("\t") for line in self._git("ls-remote", "--", where).splitlines())
+        where, head = (
+            (self.path, _REMOTE_HEAD_REF) if self._offline else (self._source.location, "HEAD")
+        )
+        lines = (line.split("\t") for line in self._run_git("ls-remote", "--", where).splitlines())
         # A tag's own line is followed by that of its commit.
         refs = {ref.removesuffix("^{}"): commit for commit, ref in lines}
-        kept = {ref: commit for ref, commit in refs.items() if ref.startswith(_KEPT)}
+        kept = {
+            ref: commit for ref, commit in refs.items() if ref.startswith(_FETCHED_REF_PREFIXES)
+        }
         return kept | ({"HEAD": refs[head]} if head in refs else {})
 
     @cached_property
-    def wanted(self) -> str:
+    def wanted_commit(self) -> str:
         """The hash of the commit to read, or its start."""
         revision = self._source.revision or "HEAD"
         if _HASH.fullmatch(revision) and len(revision) >= 40:
@@ -84,7 +95,7 @@ class Clone:
         raise self._error(f"it has no {quoted(revision)}; give revision a branch, a tag or a hash")
 
     @contextmanager
-    def checked_out(self) -> Iterator[str]:
+    def checkout(self) -> Iterator[str]:
         """For the length of the block, HEAD is the wanted commit. Gives its full hash."""
         self.path.parent.parent.mkdir(0o700, parents=True, exist_ok=True)
         self.path.parent.mkdir(exist_ok=True)
@@ -94,51 +105,59 @@ class Clone:
                     leftover.unlink()
             if not self._offline:
                 self._fetch()
-            if not (commit := self._commit(self.wanted)):
-                raise self._error(f"it has no commit {self.wanted}; check revision")
-            self._inside("update-ref", "--no-deref", "HEAD", commit)
+            if not (commit := self._resolve_commit(self.wanted_commit)):
+                raise self._error(f"it has no commit {self.wanted_commit}; check revision")
+            self._run_git_in_clone("update-ref", "--no-deref", "HEAD", commit)
             yield commit
 
     def _fetch(self) -> None:
         hashing = "sha256" if 64 in map(len, self.refs.values()) else "sha1"
-        self._git("init", "--bare", "--template=", f"--object-format={hashing}", "--", self.path)
-        self._inside("config", "--", "remote.origin.url", self._source.place)
+        self._run_git(
+            "init", "--bare", "--template=", f"--object-format={hashing}", "--", self.path
+        )
+        self._run_git_in_clone("config", "--", "remote.origin.url", self._source.place)
         quietly = ("--quiet", "--no-write-fetch-head", "--no-auto-gc")
         fetch = ("fetch", *quietly, "--prune", "--update-shallow", "--")
-        self._inside(*fetch, self._source.location, *(f"+{refs}*:{refs}*" for refs in _KEPT))
-        if len(self.wanted) >= 40 and not self._commit(self.wanted):  # it is on no branch
-            self._inside(*fetch, self._source.location, self.wanted)
+        self._run_git_in_clone(
+            *fetch, self._source.location, *(f"+{refs}*:{refs}*" for refs in _FETCHED_REF_PREFIXES)
+        )
+        if len(self.wanted_commit) >= 40 and not self._resolve_commit(
+            self.wanted_commit
+        ):  # it is on no branch
+            self._run_git_in_clone(*fetch, self._source.location, self.wanted_commit)
         if (self.path / "shallow").exists():
             # Its refs would not tell a rerun when it has gained its history.
             shutil.rmtree(self.path)
             raise self._error("it is a shallow clone; give its path, or the URL of all its history")
-        if head := self._commit(self.refs.get("HEAD", "")):
-            self._inside("update-ref", _DEFAULT, head)
+        if head := self._resolve_commit(self.refs.get("HEAD", "")):
+            self._run_git_in_clone("update-ref", _REMOTE_HEAD_REF, head)
 
-    def _commit(self, start: str) -> str:
-        found = ask(self.path, "rev-parse", "--verify", "--quiet", f"{start}^{{commit}}")
+    def _resolve_commit(self, start: str) -> str:
+        found = run_git(self.path, "rev-parse", "--verify", "--quiet", f"{start}^{{commit}}")
         return found.stdout.decode().strip()
 
-    def _inside(self, *arguments: str) -> None:
-        self._git(f"--git-dir={self.path}", *arguments)
+    def _run_git_in_clone(self, *arguments: str) -> None:
+        self._run_git(f"--git-dir={self.path}", *arguments)
 
-    def _git(self, *arguments: str | Path) -> str:
+    def _run_git(self, *arguments: str | Path) -> str:
         if not shutil.which("git"):
             raise self._error("cloning needs the `git` program; install it")
         own = {
             name: value
             for name, value in os.environ.items()
-            if not name.startswith("GIT_") or name.startswith(_FOR_THE_NETWORK)
+            if not name.startswith("GIT_") or name.startswith(_NETWORK_ENV_PREFIXES)
         }
         done = subprocess.run(
             ["git", *arguments],
-            env=_STALLED | own | _UNATTENDED,
+            env=_STALL_TIMEOUT_ENV | own | _NO_PROMPT_ENV,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             check=False,
         )
         if done.returncode:
-            said = urls.scrubbed(done.stderr.decode(errors="replace"), self._source.location)
+            said = urls.redact_credentials(
+                done.stderr.decode(errors="replace"), self._source.location
+            )
             lines = [line for line in said.splitlines() if not line.startswith(("hint", "warn"))]
             cause = next(iter(lines), "no message").removeprefix("fatal: ")
             raise self._error(
@@ -158,28 +177,30 @@ class Clone:
 # workers share one rate limit, none of them needs a token, and none stands idle through a wait.
 
 
-class Downloads:
-    def __init__(self, folder: Path, projects: Sequence[Project]) -> None:
+class SnapshotDownloader:
+    def __init__(self, folder: Path, projects: Sequence[BatchProject]) -> None:
         self.warnings: dict[str, list[str]] = defaultdict(list)  # by project
         self._folder, self._projects = folder, projects
-        sites = {_site(source) for project in projects for source in _trackers(project)}
+        sites = {_site(source) for project in projects for source in _tracker_sources(project)}
         self._limits = {site: RateLimit() for site in sites}
         self._copying = threading.Lock()
         self._kept: dict[tuple[object, bool], tuple[Path, list[str]]] = {}
 
     def start(
-        self, ready: Callable[[Project], object], failed: Callable[[Project, Exception], object]
+        self,
+        ready: Callable[[BatchProject], object],
+        failed: Callable[[BatchProject, Exception], object],
     ) -> None:
         """Hand each project to `ready` as soon as it has its snapshots, from any thread."""
-        lanes: dict[str | None, list[Project]] = defaultdict(list)
+        lanes: dict[str | None, list[BatchProject]] = defaultdict(list)
         for project in self._projects:
-            lanes[next(map(_site, _trackers(project)), None)].append(project)
+            lanes[next(map(_site, _tracker_sources(project)), None)].append(project)
 
-        def follow(lane: list[Project]) -> None:
+        def follow(lane: list[BatchProject]) -> None:
             for project in lane:
                 try:
-                    with unwatched():
-                        sources = tuple(self._settled(s, project) for s in project.sources)
+                    with hide_progress():
+                        sources = tuple(self._download(s, project) for s in project.sources)
                     ready(replace(project, sources=sources))
                 except Exception as error:
                     failed(project, error)
@@ -194,25 +215,25 @@ class Downloads:
         with self._copying:  # the program's end would cut a copy short, and leave its draft
             pass
 
-    def _settled(self, source: Source, project: Project) -> Source:
+    def _download(self, source: ProjectInput, project: BatchProject) -> ProjectInput:
         if source.kind != "tracker":
             return source
         limit, offline = self._limits[_site(source)], project.options.get("offline", False)
         key = parse_address(source.place), offline
-        with limit.turn:
+        with limit.lock:
             _check_running(limit)
             if key not in self._kept:  # one tracker often serves several projects
-                snapshot = snapshot_of(source.place, offline=offline, limit=limit)
+                snapshot = sync_snapshot(source.place, offline=offline, limit=limit)
                 lacking = (read_header(snapshot) or {}).get("lacking", [])
                 with self._copying:
                     _check_running(limit)
-                    self._kept[key] = self._keep(snapshot), lacking
+                    self._kept[key] = self._copy_snapshot(snapshot), lacking
         copy, lacking = self._kept[key]
         if lacking:
             self.warnings[project.name] += [f"{key[0]} lacks some {', '.join(lacking)}"]
         return replace(source, location=str(copy))
 
-    def _keep(self, snapshot: Path) -> Path:
+    def _copy_snapshot(self, snapshot: Path) -> Path:
         """A copy that is named by its content, as the next sync replaces the snapshot itself."""
         with snapshot.open("rb") as original:
             digest = hashlib.file_digest(original, "sha256").hexdigest()[:16]
@@ -220,8 +241,8 @@ class Downloads:
             if not (copy := self._folder / f"{name}-{digest}.jsonl.gz").exists():
                 self._folder.mkdir(0o700, exist_ok=True)  # as private as the snapshots are
                 original.seek(0)
-                remove_drafts(copy)
-                with writing(copy) as file, gzip.GzipFile("", "wb", 3, file, mtime=0) as packed:
+                remove_temp_files(copy)
+                with open_output(copy) as file, gzip.GzipFile("", "wb", 3, file, mtime=0) as packed:
                     shutil.copyfileobj(original, packed)
         return copy.absolute()
 
@@ -231,9 +252,9 @@ def _check_running(limit: RateLimit) -> None:
         raise InputError("the batch was stopped")
 
 
-def _trackers(project: Project) -> list[Source]:
+def _tracker_sources(project: BatchProject) -> list[ProjectInput]:
     return [source for source in project.sources if source.kind == "tracker"]
 
 
-def _site(source: Source) -> str:
+def _site(source: ProjectInput) -> str:
     return parse_address(source.place).site.origin

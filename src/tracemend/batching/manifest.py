@@ -12,27 +12,27 @@ from tracemend.batching import urls
 from tracemend.core.errors import InputError, quoted
 from tracemend.core.options import (
     DateOrder,
-    Inputs,
+    InputOptions,
     Learning,
+    LinkSettings,
     Representation,
-    Settings,
     Split,
     require_choice,
 )
 from tracemend.models.registry import DEEP_MODELS
 from tracemend.models.similarity.techniques import TECHNIQUES
 from tracemend.readers.files import read_toml
-from tracemend.readers.input import listed, named_places, split_name
-from tracemend.readers.project import SOURCES, TARGETS
-from tracemend.readers.remote.addresses import address_at, address_of, parse_address
+from tracemend.readers.input import as_sequence, parse_named_paths, split_name
+from tracemend.readers.project import SOURCE_OPTIONS, TARGET_OPTIONS
+from tracemend.readers.remote.addresses import address_from_clone, address_from_url, parse_address
 from tracemend.readers.remote.sync import is_address
 
 # MERGED:
 # The keys that a project may have, which are `link`'s options, and the values that they take.
 
 _HINTS: dict[str, Any] = {
-    **get_type_hints(Inputs),
-    **get_type_hints(Settings),
+    **get_type_hints(InputOptions),
+    **get_type_hints(LinkSettings),
     **get_type_hints(Learning),
     **get_type_hints(Representation),
     "model": str,
@@ -70,7 +70,7 @@ def options_of(table: Mapping[str, Any], also: Collection[str] = ()) -> dict[str
     return options
 
 
-def suggestion(word: str, known: Collection[str]) -> str | None:
+def suggest_spelling(word: str, known: Collection[str]) -> str | None:
     close = get_close_matches(word.lower(), known, n=1, cutoff=0.7)
     return f"did you mean {close[0]}?" if close else None
 
@@ -84,7 +84,7 @@ def _advice(key: str, value: object, also: Collection[str]) -> str:
         return f"did you mean {_SYNONYMS[key]}?"
     if isinstance(value, dict) and "commits" in value:
         return 'a project is [projects.NAME], or with a dot in its name [projects."NA.ME"]'
-    return suggestion(key, [*_OPTIONS, *also]) or "use the options of `tracemend link`"
+    return suggest_spelling(key, [*_OPTIONS, *also]) or "use the options of `tracemend link`"
 
 
 def _repeated(key: str, option: str, value: Any) -> list[str]:
@@ -116,47 +116,51 @@ def _single(key: str, option: str, value: Any) -> Any:
 # MERGED:
 # One project of a batch, in plain values that can be sent to another process.
 
-Kind = Literal["path", "url", "tracker"]
+LocationKind = Literal["path", "url", "tracker"]
 
-MODEL_FILES = ("model", "vectors", "encoder", "code_encoder")  # each may also be a name
+MODEL_FILE_OPTIONS = ("model", "vectors", "encoder", "code_encoder")  # each may also be a name
 
 
 @dataclass(frozen=True)
-class Source:
+class ProjectInput:
     """A file, a folder, a repository or a live tracker that a project reads."""
 
     option: str
     name: str | None
-    kind: Kind
+    kind: LocationKind
     place: str  # as it may be shown: a URL has lost its credentials
     location: str  # an absolute path, a whole URL, or the path of a tracker's snapshot
     revision: str | None = None  # the one asked of a URL
 
 
 @dataclass(frozen=True)
-class Project:
+class BatchProject:
     name: str
-    sources: tuple[Source, ...]
+    sources: tuple[ProjectInput, ...]
     options: Mapping[str, Any]  # those of `link` that name no source, under their names in Python
 
     @classmethod
-    def of(cls, plain: Mapping[str, Any]) -> Self:
+    def from_dict(cls, plain: Mapping[str, Any]) -> Self:
         """The reverse of `asdict`."""
-        return cls(plain["name"], tuple(Source(**s) for s in plain["sources"]), plain["options"])
+        return cls(
+            plain["name"], tuple(ProjectInput(**s) for s in plain["sources"]), plain["options"]
+        )
 
-    def inputs(self) -> Inputs:
+    def input_options(self) -> InputOptions:
         """The input options, once every source is a path."""
-        inputs = {key: self.options[key] for key in self.options.keys() & Inputs.__annotations__}
+        inputs = {
+            key: self.options[key] for key in self.options.keys() & InputOptions.__annotations__
+        }
         for source in self.sources:
-            if source.option not in MODEL_FILES:
+            if source.option not in MODEL_FILE_OPTIONS:
                 place = f"{source.name}={source.location}" if source.name else source.location
                 inputs.setdefault(source.option, []).append(place)
-        return cast(Inputs, inputs)
+        return cast(InputOptions, inputs)
 
     def path(self, option: str) -> Path | None:
         return next((Path(s.location) for s in self.sources if s.option == option), None)
 
-    def absent(self) -> Source | None:
+    def first_missing_input(self) -> ProjectInput | None:
         """The first of its paths that this machine lacks."""
         paths = (source for source in self.sources if source.kind == "path")
         return next((source for source in paths if not os.path.lexists(source.location)), None)
@@ -164,8 +168,10 @@ class Project:
     def model(self) -> str | Path:
         return self.path("model") or str(self.options.get("model", "evidence"))
 
-    def settings(self) -> Settings:
-        return Settings(**self._fields_of(Settings), learning=Learning(**self._fields_of(Learning)))
+    def settings(self) -> LinkSettings:
+        return LinkSettings(
+            **self._fields_of(LinkSettings), learning=Learning(**self._fields_of(Learning))
+        )
 
     def representation(self) -> Representation:
         return Representation(**self._fields_of(Representation))
@@ -181,7 +187,7 @@ class Project:
 _MODELS = ("evidence", *DEEP_MODELS, *TECHNIQUES, "sentence-encoder")
 
 
-def read_projects(file: Path) -> list[Project]:
+def read_manifest(file: Path) -> list[BatchProject]:
     top = read_toml(file, "correct it, with text in quotes and / in paths")
     with _within(str(file)):
         if not isinstance(defaults := top.get("defaults", {}), dict):
@@ -194,7 +200,7 @@ def read_projects(file: Path) -> list[Project]:
         raise InputError(
             f"{file}: it lists no project; add [projects.NAME] with issues and commits"
         )
-    projects: dict[str, Project] = {}
+    projects: dict[str, BatchProject] = {}
     for number, (name, table) in enumerate(entries, 1):
         with _within(f"{file}, project {quoted(name) if name else number}"):
             if not isinstance(name, str | None):
@@ -227,12 +233,12 @@ def _entries(projects: object) -> list[tuple[Any, dict[str, Any]]]:
     return [(table.get("name", name), table) for name, table in tables]
 
 
-def _project(name: str | None, options: dict[str, Any], folder: Path) -> Project:
-    revisions = dict(named_places(options.pop("revision", [])))
+def _project(name: str | None, options: dict[str, Any], folder: Path) -> BatchProject:
+    revisions = dict(parse_named_paths(options.pop("revision", [])))
     sources = [
         _source(option, *split_name(place, folder), folder, revisions)
-        for option in (*TARGETS, *SOURCES, "links", "decisions")
-        for place in listed(options.pop(option, []))
+        for option in (*TARGET_OPTIONS, *SOURCE_OPTIONS, "links", "decisions")
+        for place in as_sequence(options.pop(option, []))
     ]
     if stray := revisions.keys() - {key for s in sources if s.revision for key in (s.name, None)}:
         which = f" named {quoted(stray_name)}" if (stray_name := stray.pop()) else ""
@@ -241,14 +247,14 @@ def _project(name: str | None, options: dict[str, Any], folder: Path) -> Project
             "check the revision out in your clone, or give the clone as a file:// URL"
         )
     given = {source.option for source in sources}
-    if len(given.intersection(TARGETS)) != 1:
+    if len(given.intersection(TARGET_OPTIONS)) != 1:
         raise InputError("give either commits or targets")
-    if given.isdisjoint(SOURCES):
+    if given.isdisjoint(SOURCE_OPTIONS):
         sources += _trackers_of(sources)
-    for option in MODEL_FILES:
+    for option in MODEL_FILE_OPTIONS:
         if option in options and _is_path(option, options[option], folder):
             sources.append(_on_disk(option, None, options.pop(option), folder))
-    project = Project(name or _name_of(sources[0]), tuple(sources), options)
+    project = BatchProject(name or _name_of(sources[0]), tuple(sources), options)
     project.settings(), project.representation()  # they check themselves
     for key, choices in (("date-order", DateOrder), ("split", Split)):
         if value := options.get(key.replace("-", "_")):
@@ -258,32 +264,36 @@ def _project(name: str | None, options: dict[str, Any], folder: Path) -> Project
 
 def _source(
     option: str, name: str | None, place: str, folder: Path, revisions: dict[str | None, str]
-) -> Source:
+) -> ProjectInput:
     if option == "issues" and is_address(place):
         parse_address(place)
-        return Source(option, name, "tracker", place, location="")
+        return ProjectInput(option, name, "tracker", place, location="")
     if option == "commits" and urls.is_url(place):
         revision = revisions.get(name, revisions.get(None))
-        return Source(option, name, "url", urls.without_credentials(place), place, revision)
+        return ProjectInput(option, name, "url", urls.strip_credentials(place), place, revision)
     if "://" in place:
         remedy = "put github:, gitlab: or jira: before it" if option == "issues" else "give a path"
         raise InputError(f"{option} cannot be a bare URL; {remedy}")
     return _on_disk(option, name, place, folder)
 
 
-def _on_disk(option: str, name: str | None, place: str, folder: Path) -> Source:
-    return Source(option, name, "path", place, str(folder / os.path.expanduser(place)))  # noqa: PTH111
+def _on_disk(option: str, name: str | None, place: str, folder: Path) -> ProjectInput:
+    return ProjectInput(option, name, "path", place, str(folder / os.path.expanduser(place)))  # noqa: PTH111
 
 
-def _trackers_of(sources: list[Source]) -> list[Source]:
+def _trackers_of(sources: list[ProjectInput]) -> list[ProjectInput]:
     """As `link` does, take the issues from where the repositories are hosted."""
     found = []
     for source in (source for source in sources if source.option == "commits"):
         is_url = source.kind == "url"
         if not is_url and not os.path.lexists(source.location):
             raise InputError(f"{source.location}: no such folder; give a clone, or a whole URL")
-        if address := address_at(source.place) if is_url else address_of(Path(source.location)):
-            found.append(Source("issues", source.name, "tracker", address, location=""))
+        if (
+            address := address_from_url(source.place)
+            if is_url
+            else address_from_clone(Path(source.location))
+        ):
+            found.append(ProjectInput("issues", source.name, "tracker", address, location=""))
     if not found:
         raise InputError("give issues or sources, as it has no repository on GitHub or GitLab")
     return found
@@ -295,11 +305,11 @@ def _is_path(option: str, value: str, folder: Path) -> bool:
     if option == "vectors" or value.startswith((".", "/", "~")) or os.path.lexists(folder / value):
         return True
     if option == "model" and not Path(value).suffix:
-        advice = suggestion(value, _MODELS) or f"use {', '.join(_MODELS)}, or a saved model"
+        advice = suggest_spelling(value, _MODELS) or f"use {', '.join(_MODELS)}, or a saved model"
         raise InputError(f"unknown model {quoted(value)}; {advice}")
     return option == "model"
 
 
-def _name_of(source: Source) -> str:
+def _name_of(source: ProjectInput) -> str:
     """`owner/repo` for a URL, and a path as it is written."""
-    return urls.path_of(source.place) if source.kind == "url" else source.place
+    return urls.repository_path(source.place) if source.kind == "url" else source.place

@@ -20,25 +20,25 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Any, Protocol
 
-from tracemend.batching.manifest import Project
-from tracemend.core.errors import InputError, optional, quoted
-from tracemend.core.progress import notice
+from tracemend.batching.manifest import BatchProject
+from tracemend.core.errors import InputError, import_optional, quoted
+from tracemend.core.progress import print_notice
 
 # MERGED:
 # What is asked of a worker, and what it answers.
 
-LINKS, SAMPLE = "links.parquet", "sample.parquet"
+LINKS_FILE, SAMPLE_FILE = "links.parquet", "sample.parquet"
 
 
 @dataclass(frozen=True)
-class Job:
-    project: Project
+class ProjectJob:
+    project: BatchProject
     done: str | None  # the key of the result that is kept from an earlier run
     on_cluster: bool = False
 
 
 @dataclass(frozen=True)
-class Reply:
+class WorkerReply:
     """With neither an error nor a record, the result that is kept still holds."""
 
     error: str | None = None
@@ -46,16 +46,16 @@ class Reply:
     files: dict[str, bytes] = field(default_factory=dict)
 
 
-class LostError(Exception):
+class WorkerDiedError(Exception):
     """The worker died without an answer."""
 
 
-class Crew(Protocol):
+class Executor(Protocol):
     """Workers, on this machine or on others."""
 
     size: int  # how many threads may call `run` at once
 
-    def run(self, job: Job) -> Reply: ...
+    def run(self, job: ProjectJob) -> WorkerReply: ...
 
     def close(self) -> None:
         """End the calls that are waiting."""
@@ -70,7 +70,7 @@ class Crew(Protocol):
 _THREAD_VARIABLES = ("POLARS_MAX_THREADS", "OMP_NUM_THREADS", "RAYON_NUM_THREADS")
 
 
-class Process:
+class WorkerProcess:
     def __init__(self, threads: int) -> None:
         environment = os.environ | dict.fromkeys(_THREAD_VARIABLES, str(threads))
         environment |= {"OPENBLAS_NUM_THREADS": "1", "PYTHONPATH": os.pathsep.join(sys.path)}
@@ -89,7 +89,7 @@ class Process:
         )
         self._held.enter_context(self._child)
 
-    def run(self, job: Job) -> Reply:
+    def run(self, job: ProjectJob) -> WorkerReply:
         asking, answers = self._child.stdin, self._child.stdout
         assert asking is not None
         assert answers is not None
@@ -99,9 +99,9 @@ class Process:
                 asking.flush()
                 answer = json.loads(answers.readline())
             except (OSError, ValueError):
-                raise LostError(self._cause_of_death()) from None
+                raise WorkerDiedError(self._cause_of_death()) from None
             files = Path(folder).iterdir() if answer.get("record") else ()
-            return Reply(**answer, files={file.name: file.read_bytes() for file in files})
+            return WorkerReply(**answer, files={file.name: file.read_bytes() for file in files})
 
     def stop(self) -> None:
         """Any thread may call this."""
@@ -126,20 +126,20 @@ class Process:
         return last or f"exit {code}"
 
 
-class Processes:
+class LocalExecutor:
     """They are kept from one project to the next, as to start one takes longer than a small job."""
 
     def __init__(self, size: int, cores: int) -> None:
         self.size, self._threads = size, max(cores // size, 1)
-        self._idle: list[Process] = []
-        self._busy: set[Process] = set()
+        self._idle: list[WorkerProcess] = []
+        self._busy: set[WorkerProcess] = set()
         self._lock, self._is_closed = threading.Lock(), False
 
-    def run(self, job: Job) -> Reply:
+    def run(self, job: ProjectJob) -> WorkerReply:
         with self._lock:
             if self._is_closed:
-                raise LostError("the batch was stopped")
-            process = self._idle.pop() if self._idle else Process(self._threads)
+                raise WorkerDiedError("the batch was stopped")
+            process = self._idle.pop() if self._idle else WorkerProcess(self._threads)
             self._busy.add(process)
         reply = None
         try:
@@ -168,12 +168,12 @@ class Processes:
 # A task starts the same process as a local batch does, so a project that crashes it does not take
 # the Dask worker down, and the worker's own settings have no say in a result.
 
-_FEWEST_TASKS = 16  # a cluster that adapts grows only if it sees work waiting
+_MIN_TASKS = 16  # a cluster that adapts grows only if it sees work waiting
 
 
-class Cluster:
+class DaskExecutor:
     def __init__(self, scheduler: str, size: int | None) -> None:
-        self._dask, self._version = optional("distributed"), version("tracemend")
+        self._dask, self._version = import_optional("distributed"), version("tracemend")
         where = "scheduler_file" if Path(scheduler).is_file() else "address"
         try:
             self._client = self._dask.Client(**{where: scheduler}, set_as_default=False)
@@ -185,23 +185,23 @@ class Cluster:
         try:
             self._check_workers()
             if not (threads := sum(self._client.nthreads().values())):
-                notice("The cluster has no worker yet; waiting for one.")
+                print_notice("The cluster has no worker yet; waiting for one.")
         except BaseException:
             self.close()
             raise
-        self.size = size or max(2 * threads, _FEWEST_TASKS)
+        self.size = size or max(2 * threads, _MIN_TASKS)
 
-    def run(self, job: Job) -> Reply:
+    def run(self, job: ProjectJob) -> WorkerReply:
         trackers = (source for source in job.project.sources if source.kind == "tracker")
         snapshots = {source.location: Path(source.location).read_bytes() for source in trackers}
         # Wrapped, so that Dask neither looks into the job nor shows it: a URL may hold a password.
-        task, key = _Task(job, snapshots, self._version), f"tracemend-{secrets.token_hex(8)}"
+        task, key = _DaskTask(job, snapshots, self._version), f"tracemend-{secrets.token_hex(8)}"
         try:
-            reply: Reply = self._client.submit(task, key=key).result()
+            reply: WorkerReply = self._client.submit(task, key=key).result()
         except self._dask.KilledWorker:
-            raise LostError("the Dask workers that took it were killed") from None
+            raise WorkerDiedError("the Dask workers that took it were killed") from None
         except (CancelledError, OSError, RuntimeError) as error:
-            raise LostError(f"the cluster gave it up: {error}") from None
+            raise WorkerDiedError(f"the cluster gave it up: {error}") from None
         return reply
 
     def close(self) -> None:
@@ -211,18 +211,23 @@ class Cluster:
         found = self._client.run(version, "tracemend", on_error="return")
         for worker, theirs in sorted(found.items()):
             if theirs != self._version:
-                raise InputError(_mismatch(worker, theirs, self._version))
+                raise InputError(_describe_version_mismatch(worker, theirs, self._version))
 
 
-class _Task:
-    def __init__(self, job: Job, snapshots: dict[str, bytes], version: str) -> None:
+class _DaskTask:
+    def __init__(self, job: ProjectJob, snapshots: dict[str, bytes], version: str) -> None:
         self._job, self._snapshots, self._version = job, snapshots, version
 
-    def __call__(self) -> Reply:
+    def __call__(self) -> WorkerReply:
         if (own := version("tracemend")) != self._version:  # it joined after the start
-            return Reply(_mismatch(f"on {socket.gethostname()}", own, self._version))
+            return WorkerReply(
+                _describe_version_mismatch(f"on {socket.gethostname()}", own, self._version)
+            )
         project = self._job.project
-        with TemporaryDirectory(prefix="tracemend-") as folder, closing(Process(1)) as process:
+        with (
+            TemporaryDirectory(prefix="tracemend-") as folder,
+            closing(WorkerProcess(1)) as process,
+        ):
             copies = {path: Path(folder, Path(path).name) for path in self._snapshots}
             for path, copy in copies.items():
                 copy.write_bytes(self._snapshots[path])
@@ -230,9 +235,9 @@ class _Task:
                 replace(source, location=str(copies.get(source.location, source.location)))
                 for source in project.sources
             )
-            return process.run(Job(replace(project, sources=sources), self._job.done, True))
+            return process.run(ProjectJob(replace(project, sources=sources), self._job.done, True))
 
 
-def _mismatch(worker: str, theirs: object, ours: str) -> str:
+def _describe_version_mismatch(worker: str, theirs: object, ours: str) -> str:
     has = f"tracemend {theirs}" if isinstance(theirs, str) else "no tracemend"
     return f"the worker {worker} has {has}; install {ours} there, as here, and restart it"

@@ -9,56 +9,58 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from tracemend.batching.pool import LINKS, SAMPLE
+from tracemend.batching.pool import LINKS_FILE, SAMPLE_FILE
 from tracemend.core.errors import InputError
-from tracemend.core.files import remove_drafts
-from tracemend.output.tables import writing
+from tracemend.core.files import remove_temp_files
+from tracemend.output.tables import open_output
 from tracemend.readers.remote.store import folder_name
 
 FORMAT = 1
 
-_RECORD = "record.json"
-_MARK = ".tracemend-batch"
+_RECORD_FILE = "record.json"
+_MARKER_FILE = ".tracemend-batch"
 
 
-class Shelf:
+class ResultStore:
     def __init__(self, folder: Path) -> None:
         self.folder, self.snapshots = folder, folder / "snapshots"
 
     def path(self, project: str, file: str) -> Path:
         return self.folder / "projects" / folder_name(project, project) / file
 
-    def key(self, project: str) -> str | None:
+    def stored_key(self, project: str) -> str | None:
         """What the project was done with. None if it was not, or if a file of it is damaged."""
         with suppress(OSError, ValueError, LookupError, TypeError):
-            record = self.record(project)
-            files = {name: self.path(project, name).read_bytes() for name in (LINKS, SAMPLE)}
-            if record["tracemend"] == FORMAT and record["files"] == _digests(files):
+            record = self.read_record(project)
+            files = {
+                name: self.path(project, name).read_bytes() for name in (LINKS_FILE, SAMPLE_FILE)
+            }
+            if record["tracemend"] == FORMAT and record["files"] == _hash_files(files):
                 return str(record["key"])
         return None
 
-    def record(self, project: str) -> dict[str, Any]:
-        return dict(json.loads(self.path(project, _RECORD).read_bytes()))
+    def read_record(self, project: str) -> dict[str, Any]:
+        return dict(json.loads(self.path(project, _RECORD_FILE).read_bytes()))
 
-    def keep(self, project: str, record: Mapping[str, Any], files: Mapping[str, bytes]) -> None:
-        whole = {"tracemend": FORMAT, "project": project, **record, "files": _digests(files)}
-        self.path(project, _RECORD).parent.mkdir(parents=True, exist_ok=True)
-        for name, content in {**files, _RECORD: json.dumps(whole, indent=2).encode()}.items():
-            remove_drafts(path := self.path(project, name))
-            with writing(path) as file:
+    def save(self, project: str, record: Mapping[str, Any], files: Mapping[str, bytes]) -> None:
+        whole = {"tracemend": FORMAT, "project": project, **record, "files": _hash_files(files)}
+        self.path(project, _RECORD_FILE).parent.mkdir(parents=True, exist_ok=True)
+        for name, content in {**files, _RECORD_FILE: json.dumps(whole, indent=2).encode()}.items():
+            remove_temp_files(path := self.path(project, name))
+            with open_output(path) as file:
                 file.write(content)
 
 
 @contextmanager
-def open_shelf(folder: Path) -> Iterator[Shelf]:
+def open_result_store(folder: Path) -> Iterator[ResultStore]:
     """The folder is this batch's alone for the length of the block."""
-    lock = FileLock(folder / f"{_MARK}.lock")
+    lock = FileLock(folder / f"{_MARKER_FILE}.lock")
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        if not (folder / _MARK).exists() and any(folder.glob("[!.]*")):
+        if not (folder / _MARKER_FILE).exists() and any(folder.glob("[!.]*")):
             raise InputError(f"{folder}: it holds other files; give --out a new or an empty folder")
         lock.acquire(blocking=False)
-        (folder / _MARK).touch()
+        (folder / _MARKER_FILE).touch()
     except Timeout:
         raise InputError(
             f"{folder}: another batch is writing there; wait for it, or give --out another folder"
@@ -68,10 +70,10 @@ def open_shelf(folder: Path) -> Iterator[Shelf]:
             f"{folder}: cannot be written ({error.strerror}); give --out another folder"
         ) from None
     try:
-        yield Shelf(folder)
+        yield ResultStore(folder)
     finally:
         lock.release()
 
 
-def _digests(files: Mapping[str, bytes]) -> dict[str, str]:
+def _hash_files(files: Mapping[str, bytes]) -> dict[str, str]:
     return {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}

@@ -11,9 +11,9 @@ import numpy as np
 import polars as pl
 
 from tracemend.core.artifacts import Artifacts
-from tracemend.readers.project import Reading
+from tracemend.readers.project import LoadedInputs
 
-LARGEST = 1000  # links from a stratum
+MAX_PER_STRATUM = 1000  # links from a stratum
 
 _STATUS, _SCORE = pl.col("status"), pl.col("score")
 IS_ELIGIBLE = _STATUS.is_in(["declared", "suggested"]) | (
@@ -30,10 +30,10 @@ _STRATUM = (
     .then(pl.lit("suggested, 0.7 to 0.9"))
     .otherwise(pl.lit("suggested, below 0.7"))
 )
-_IN_ORDER_OF_LOT = pl.col("lot").rank("ordinal").over("stratum")
+_RANK_IN_STRATUM = pl.col("lot").rank("ordinal").over("stratum")
 
-_LONGEST_TEXT = 1500
-_MOST_PATHS = 10
+_MAX_TEXT_LENGTH = 1500
+_MAX_PATHS = 10
 
 COLUMNS = pl.Schema(
     {
@@ -47,7 +47,9 @@ COLUMNS = pl.Schema(
 )
 
 
-def shortlist(project: str, eligible: pl.DataFrame, reading: Reading, seed: int) -> pl.DataFrame:
+def sample_project(
+    project: str, eligible: pl.DataFrame, reading: LoadedInputs, seed: int
+) -> pl.DataFrame:
     """The project's links that could be drawn, each with the size of its stratum in the project."""
     lots = np.random.default_rng([seed, zlib.crc32(project.encode())]).random(eligible.height)
     return (
@@ -55,19 +57,19 @@ def shortlist(project: str, eligible: pl.DataFrame, reading: Reading, seed: int)
             "source", "target", "status", "score", stratum=_STRATUM, lot=pl.Series(lots)
         )
         .with_columns(project=pl.lit(project), stratum_size=pl.len().over("stratum"))
-        .filter(_IN_ORDER_OF_LOT <= LARGEST)
-        .pipe(_with_text, "source", reading.sources)
-        .pipe(_with_text, "target", reading.targets)
+        .filter(_RANK_IN_STRATUM <= MAX_PER_STRATUM)
+        .pipe(_add_text, "source", reading.sources)
+        .pipe(_add_text, "target", reading.targets)
         .drop("target_url")
     )
 
 
-def draw(shortlists: Iterable[pl.DataFrame], size: int) -> pl.DataFrame:
+def merge_samples(shortlists: Iterable[pl.DataFrame], size: int) -> pl.DataFrame:
     """Up to `size` links of each stratum, in an order that gives no stratum away."""
     drawn, sizes = list[pl.DataFrame](), []
     for rows in shortlists:
         sizes.append(rows.select("stratum", pl.col("stratum_size").cast(pl.Int64)).unique())
-        drawn = [pl.concat([*drawn, rows]).filter(size >= _IN_ORDER_OF_LOT)]
+        drawn = [pl.concat([*drawn, rows]).filter(size >= _RANK_IN_STRATUM)]
     if not drawn:
         return COLUMNS.to_frame()
     totals = pl.concat(sizes).group_by("stratum").sum()
@@ -82,7 +84,7 @@ def draw(shortlists: Iterable[pl.DataFrame], size: int) -> pl.DataFrame:
     )
 
 
-def _with_text(rows: pl.DataFrame, side: str, artifacts: Artifacts) -> pl.DataFrame:
+def _add_text(rows: pl.DataFrame, side: str, artifacts: Artifacts) -> pl.DataFrame:
     def dated(label: str, column: str) -> pl.Expr:
         return f"{label} " + pl.col(column).dt.to_string("%Y-%m-%d")
 
@@ -90,8 +92,8 @@ def _with_text(rows: pl.DataFrame, side: str, artifacts: Artifacts) -> pl.DataFr
     parts = (
         pl.col("title"),
         pl.concat_str(when, separator=", ", ignore_nulls=True),
-        pl.col("body").str.strip_chars().str.head(_LONGEST_TEXT),
-        pl.col("paths").list.head(_MOST_PATHS).list.join("\n"),
+        pl.col("body").str.strip_chars().str.head(_MAX_TEXT_LENGTH),
+        pl.col("paths").list.head(_MAX_PATHS).list.join("\n"),
     )
     text = pl.concat_str([p.replace("", None) for p in parts], separator="\n", ignore_nulls=True)
     chosen = artifacts.table[artifacts.indices(rows[side])]

@@ -9,15 +9,15 @@ SCHEMES = ("https", "http", "ssh", "git", "file")
 
 _URL = re.compile(r"(?P<scheme>[a-z]+)://(?:(?P<user>.*)@)?(?P<host>[^/@]*)(?P<path>/[^?#]+).*")
 _SCP = re.compile(r"(?P<user>\w[\w.-]*)@(?P<host>\w[\w.-]*):(?P<path>[\w/~][^@]*)")
-_MISTYPED = re.compile(r"[^/\\]{2,}:.*@")
+_MISTYPED_URL = re.compile(r"[^/\\]{2,}:.*@")
 
 
 def is_url(place: str) -> bool:
     """A mistyped one counts, since as a path it would be shown with its password."""
-    return bool("://" in place or _SCP.fullmatch(place) or _MISTYPED.match(place))
+    return bool("://" in place or _SCP.fullmatch(place) or _MISTYPED_URL.match(place))
 
 
-def without_credentials(url: str) -> str:
+def strip_credentials(url: str) -> str:
     """Raises `InputError` for a URL that git might take for anything else, without quoting it."""
     if url.isprintable() and (url.startswith("file:///") or _SCP.fullmatch(url)):
         return url
@@ -36,9 +36,9 @@ def without_credentials(url: str) -> str:
     return f"{parts['scheme']}://{login}{parts['host']}{parts['path']}"
 
 
-def scrubbed(text: str, url: str) -> str:
+def redact_credentials(text: str, url: str) -> str:
     """What git said, less all that `without_credentials` takes from the URL."""
-    text = text.replace(url, plain := without_credentials(url))
+    text = text.replace(url, plain := strip_credentials(url))
     if plain != url and (parts := _URL.fullmatch(url)):
         user, _, password = (parts["user"] or "").partition(":")
         for secret in filter(None, (password or user, url[parts.end("path") :])):
@@ -46,7 +46,7 @@ def scrubbed(text: str, url: str) -> str:
     return re.sub(r"(?<=://)[^/\s]*@", "", text)
 
 
-def path_of(plain_url: str) -> str:
+def repository_path(plain_url: str) -> str:
     """`owner/repo`. Of a `file://` URL, only the last folder."""
     parts = _SCP.fullmatch(plain_url) or _URL.fullmatch(plain_url)
     path = unquote(parts["path"] if parts else "").rstrip("/").removesuffix(".git").strip("/")

@@ -11,8 +11,8 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
-from tracemend.batching.manifest import Project
-from tracemend.batching.pool import Job
+from tracemend.batching.manifest import BatchProject
+from tracemend.batching.pool import ProjectJob
 from tracemend.core.errors import InputError
 
 
@@ -20,23 +20,23 @@ def main() -> None:
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # what a library prints must not pass for an answer
     lines: SimpleQueue[str] = SimpleQueue()
-    threading.Thread(target=_listen, args=[lines], daemon=True).start()
+    threading.Thread(target=_read_requests, args=[lines], daemon=True).start()
     warnings = BufferingHandler(sys.maxsize)
     logging.getLogger("tracemend").addHandler(warnings)
     while True:
         warnings.flush()
-        answer = _answer(json.loads(lines.get()))
+        answer = _handle_request(json.loads(lines.get()))
         if answer.get("record"):
             answer["record"]["warnings"] = [record.getMessage() for record in warnings.buffer]
         print(json.dumps(answer), file=answers, flush=True)
 
 
-def _answer(asked: dict[str, Any]) -> dict[str, Any]:
-    from tracemend.batching.link_project import work
+def _handle_request(asked: dict[str, Any]) -> dict[str, Any]:
+    from tracemend.batching.link_project import run_job
 
-    job = Job(**asked["job"] | {"project": Project.of(asked["job"]["project"])})
+    job = ProjectJob(**asked["job"] | {"project": BatchProject.from_dict(asked["job"]["project"])})
     try:
-        return {"record": work(job, Path(asked["folder"]))}
+        return {"record": run_job(job, Path(asked["folder"]))}
     except MemoryError:
         raise  # as if the system had killed it, so that it is tried again alone
     except (InputError, OSError) as error:
@@ -45,7 +45,7 @@ def _answer(asked: dict[str, Any]) -> dict[str, Any]:
         return {"error": f"tracemend failed on it ({type(error).__name__}: {error})"}
 
 
-def _listen(lines: SimpleQueue[str]) -> None:
+def _read_requests(lines: SimpleQueue[str]) -> None:
     """The input ends when the batch does, even by a kill. Then so do this process and its gits."""
     for line in sys.stdin:
         lines.put(line)

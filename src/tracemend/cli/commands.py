@@ -9,19 +9,19 @@ from typer import Argument, Option
 import tracemend
 from tracemend.cli import options as groups
 from tracemend.cli import options as methods
-from tracemend.cli.options import GuessingModel, Root, Sectioned, scope
+from tracemend.cli.options import GuessingModelOption, RootGroup, SectionedCommand, scope
 from tracemend.core.options import (
-    MODELS,
+    DEFAULT_COMPARED_MODELS,
     CheckFormat,
-    Design,
+    EvaluationDesign,
+    EvaluationProtocol,
     ExportFormat,
-    Inputs,
+    InputOptions,
     Learner,
     Learning,
     Pairing,
-    Per,
-    Protocol,
     Representation,
+    Side,
 )
 
 # MERGED:
@@ -35,28 +35,28 @@ _ASK_WHY = (
 _FILL_IN = "\nNext: fill in its column decision, and run `tracemend accept --sheet {}`."
 
 
-@groups.with_group(groups.inputs)
-@groups.with_group(methods.learning)
-@groups.with_group(methods.representation)
+@groups.with_options(groups.inputs)
+@groups.with_options(methods.learning)
+@groups.with_options(methods.representation)
 def link(
     *,
-    inputs: Inputs,
+    inputs: InputOptions,
     out: Annotated[
         Path | None, Option(help="Write all rows: .csv, .jsonl, .parquet or .xlsx.", metavar="FILE")
     ] = None,
     top: Annotated[
         str, Option(help="Fill each source's rows up to this many.", metavar="N|all")
     ] = "10",
-    per: Annotated[Per, Option(help="Group and rank rows by this side.")] = "source",
+    per: Annotated[Side, Option(help="Group and rank rows by this side.")] = "source",
     model: methods.ModelOption = "evidence",
     pairing: methods.PairingOption = "retrieval",
     learner: methods.LearnerOption = "auto",
-    seed: methods.Seed = 0,
+    seed: methods.SeedOption = 0,
     learning: Learning,
     representation: Representation,
 ) -> None:
     """Rank the targets for each source, and suggest the links that are missing."""
-    count = methods.count_or_word(top)
+    count = methods.parse_top(top)
     links = tracemend.link(
         top=count, per=per, out=out, model=model, pairing=pairing, learner=learner,
         learning=learning, representation=representation, seed=seed, **inputs,
@@ -72,10 +72,10 @@ def link(
 # `tracemend inspect`.
 
 
-@groups.with_group(groups.inputs)
+@groups.with_options(groups.inputs)
 def inspect(
     *,
-    inputs: Inputs,
+    inputs: InputOptions,
     out: Annotated[
         Path | None, Option(help="Write the artifacts to a .jsonl or .csv.", metavar="FILE")
     ] = None,
@@ -96,10 +96,10 @@ _TOKENS = (
 _TECHNIQUE = f"A similarity to compare: {methods.SIMILARITIES}, sentence-encoder, or all."
 
 
-@groups.with_group(groups.inputs)
+@groups.with_options(groups.inputs)
 def explain(
     *,
-    inputs: Inputs,
+    inputs: InputOptions,
     out: Annotated[Path | None, Option(help=_OUT, metavar="FILE")] = None,
     source: Annotated[str | None, Option(help="Look closely at this source.", metavar="ID")] = None,
     target: Annotated[
@@ -110,7 +110,7 @@ def explain(
     model: Annotated[
         str, Option(help="The model that scores the pair, as in link.", metavar="NAME|FILE")
     ] = "evidence",
-    seed: methods.Seed = 0,
+    seed: methods.SeedOption = 0,
 ) -> None:
     """Measure the information in the artifacts, and say why links are hard to find."""
     explanation = tracemend.explain(
@@ -133,12 +133,12 @@ def _hiding(text: str, metavar: str | None = None) -> Any:
     return Option(help=text, metavar=metavar, rich_help_panel="Hiding links")
 
 
-@groups.with_group(groups.inputs)
-@groups.with_group(methods.learning)
-@groups.with_group(methods.representation)
+@groups.with_options(groups.inputs)
+@groups.with_options(methods.learning)
+@groups.with_options(methods.representation)
 def evaluate(
     *,
-    inputs: Inputs,
+    inputs: InputOptions,
     dataset: Annotated[
         Path | None,
         Option(
@@ -154,7 +154,7 @@ def evaluate(
     model: Annotated[
         list[str] | None,
         Option(
-            help=f"As for link; repeat it to compare. By default {' and '.join(MODELS)}.",
+            help=f"As for link; repeat it to compare. By default {' and '.join(DEFAULT_COMPARED_MODELS)}.",
             metavar="NAME|FILE",
         ),
     ] = None,
@@ -162,9 +162,9 @@ def evaluate(
         list[str] | None, Option(help=f"{_LEARNERS}; repeat it to compare.", metavar="NAME")
     ] = None,
     protocol: Annotated[
-        Protocol | None, _hiding("Which links to hide; random, or with --dataset paper.")
+        EvaluationProtocol | None, _hiding("Which links to hide; random, or with --dataset paper.")
     ] = None,
-    folds: Annotated[int, _hiding("How many parts to hide in turn.")] = Design.folds,
+    folds: Annotated[int, _hiding("How many parts to hide in turn.")] = EvaluationDesign.folds,
     labels: Annotated[str | None, _hiding("Show only so many of the other links.", "N|N%")] = None,
     without: Annotated[list[str] | None, _hiding("Hide these too.", "times|people")] = None,
     top: Annotated[
@@ -172,18 +172,18 @@ def evaluate(
         Option(help="Rank this many for each source: 20 commits, 250 documents.", metavar="N|all"),
     ] = None,
     pairing: methods.PairingOption = "retrieval",
-    seed: methods.Seed = 0,
+    seed: methods.SeedOption = 0,
     learning: Learning,
     representation: Representation,
 ) -> None:
     """Hide known links, and measure how well each method finds them again."""
     unchecked: dict[str, Any] = {  # the verb checks them
-        "top": methods.count_or_word(top),
+        "top": methods.parse_top(top),
         "learner": learner or "auto",
         "without": without or (),
     }
     evaluation = tracemend.evaluate(
-        model=model or MODELS, protocol=protocol, folds=folds, labels=labels, dataset=dataset,
+        model=model or DEFAULT_COMPARED_MODELS, protocol=protocol, folds=folds, labels=labels, dataset=dataset,
         out=out, pairing=pairing, learning=learning, representation=representation, seed=seed,
         **unchecked, **inputs,
     )  # fmt: skip
@@ -199,9 +199,9 @@ def evaluate(
 _MODELS = f"{methods.TRAINABLE}."
 
 
-@groups.with_group(groups.inputs)
-@groups.with_group(methods.learning)
-@groups.with_group(methods.representation)
+@groups.with_options(groups.inputs)
+@groups.with_options(methods.learning)
+@groups.with_options(methods.representation)
 def train(
     *,
     model: Annotated[str, Option(help=_MODELS, metavar="NAME")],
@@ -212,8 +212,8 @@ def train(
     ] = None,
     pairing: Annotated[Pairing, Option(help="Which pairs to learn from.")] = "retrieval",
     learner: methods.LearnerOption = "auto",
-    seed: methods.Seed = 0,
-    inputs: Inputs,
+    seed: methods.SeedOption = 0,
+    inputs: InputOptions,
     learning: Learning,
     representation: Representation,
 ) -> None:
@@ -230,17 +230,17 @@ def train(
 
 By = Annotated[str | None, Option(help="Who decides, if not git's user.", metavar="NAME")]
 _Reason = Annotated[str | None, Option(help="Why, for those who read it later.", metavar="TEXT")]
-_Side = Annotated[Per | None, Option(help="For an id that both sides have.")]
+_Side = Annotated[Side | None, Option(help="For an id that both sides have.")]
 _SOURCE = Argument(help="An issue's or a requirement's id.", show_default=False)
 _TARGET = Argument(help="A commit's hash, a path or an id.", show_default=False)
 
 
-@groups.with_group(groups.inputs)
+@groups.with_options(groups.inputs)
 def accept(
     source: Annotated[str | None, _SOURCE] = None,
     target: Annotated[str | None, _TARGET] = None,
     *,
-    inputs: Inputs,
+    inputs: InputOptions,
     reason: _Reason = None,
     relation: Annotated[
         str | None, Option(help="What the link means, such as fixes.", metavar="WORD")
@@ -258,12 +258,12 @@ def accept(
     )
 
 
-@groups.with_group(groups.inputs)
+@groups.with_options(groups.inputs)
 def reject(
     source: Annotated[str, _SOURCE],
     target: Annotated[str, _TARGET],
     *,
-    inputs: Inputs,
+    inputs: InputOptions,
     reason: _Reason = None,
     by: By = None,
 ) -> None:
@@ -271,11 +271,11 @@ def reject(
     print(tracemend.reject(source, target, reason=reason, by=by, **inputs))
 
 
-@groups.with_group(groups.inputs)
+@groups.with_options(groups.inputs)
 def waive(
     ids: Annotated[list[str], Argument(help="Sources or targets.", show_default=False)],
     *,
-    inputs: Inputs,
+    inputs: InputOptions,
     reason: Annotated[str, Option(help="Why no link is needed.", metavar="TEXT")] = "",
     side: _Side = None,
     by: By = None,
@@ -284,12 +284,12 @@ def waive(
     print(tracemend.waive(ids, reason=reason, side=side, by=by, **inputs))
 
 
-@groups.with_group(groups.inputs)
+@groups.with_options(groups.inputs)
 def withdraw(
     artifact: Annotated[str, Argument(help="A link's source, or what was waived.")],
     target: Annotated[str | None, _TARGET] = None,
     *,
-    inputs: Inputs,
+    inputs: InputOptions,
     reason: _Reason = None,
     side: _Side = None,
     by: By = None,
@@ -302,10 +302,10 @@ def withdraw(
 # `tracemend review`.
 
 
-@groups.with_group(groups.inputs)
+@groups.with_options(groups.inputs)
 def review(
     *,
-    inputs: Inputs,
+    inputs: InputOptions,
     port: Annotated[
         int,
         Option(help="Listen on this port, if not any free one.", metavar="N", show_default=False),
@@ -314,7 +314,7 @@ def review(
     by: By = None,
     model: methods.ModelOption = "evidence",
     learner: methods.LearnerOption = "auto",
-    seed: methods.Seed = 0,
+    seed: methods.SeedOption = 0,
 ) -> None:
     """Accept, reject and waive on a local web page, which learns as you go."""
     decided = tracemend.review(
@@ -327,11 +327,11 @@ def review(
 # `tracemend check`.
 
 
-@groups.with_group(groups.inputs)
-@groups.with_group(scope)
+@groups.with_options(groups.inputs)
+@groups.with_options(scope)
 def check(
     *,
-    inputs: Inputs,
+    inputs: InputOptions,
     scope: dict[str, Any],
     out: Annotated[
         Path | None, Option(help="Also write the report: .json, .xml or .txt.", metavar="FILE")
@@ -342,8 +342,8 @@ def check(
     suggest: Annotated[
         bool, Option("--suggest", help="Give each orphan its likely links.")
     ] = False,
-    model: GuessingModel = None,
-    seed: methods.Seed = 0,
+    model: GuessingModelOption = None,
+    seed: methods.SeedOption = 0,
 ) -> None:
     """Fail, with exit status 1, on orphans, suspect links or too little coverage."""
     audit = tracemend.check(
@@ -357,7 +357,7 @@ def check(
 # `tracemend hook`.
 
 
-@groups.with_group(groups.inputs)
+@groups.with_options(groups.inputs)
 def hook(
     *,
     message: Annotated[
@@ -367,7 +367,7 @@ def hook(
     model: Annotated[
         str | None, Option(help="If not the one that train last saved.", metavar="NAME|FILE")
     ] = None,
-    inputs: Inputs,
+    inputs: InputOptions,
 ) -> None:
     """Suggest the issue for the staged changes."""
     if hint := str(tracemend.hook(message, install=install, model=model, **inputs)):
@@ -383,11 +383,11 @@ _FORMATS = (
 )
 
 
-@groups.with_group(groups.inputs)
-@groups.with_group(scope)
+@groups.with_options(groups.inputs)
+@groups.with_options(scope)
 def export(
     *,
-    inputs: Inputs,
+    inputs: InputOptions,
     scope: dict[str, Any],
     out: Annotated[
         Path | None,
@@ -400,11 +400,11 @@ def export(
     top: Annotated[
         str, Option(help="Rank this many targets for each source.", metavar="N|all")
     ] = "10",
-    model: GuessingModel = None,
-    seed: methods.Seed = 0,
+    model: GuessingModelOption = None,
+    seed: methods.SeedOption = 0,
 ) -> None:
     """Write the trace matrix, or the links in another tool's format."""
-    count = methods.count_or_word(top)
+    count = methods.parse_top(top)
     done = tracemend.export(
         out=out, format=format, min_score=min_score, top=count, model=model, seed=seed,
         **scope, **inputs,
@@ -444,7 +444,7 @@ def batch(
 # Each command hands its options to the verb of the same name and prints the result.
 
 app = typer.Typer(
-    cls=Root,
+    cls=RootGroup,
     context_settings={"help_option_names": ["-h", "--help"]},
     rich_markup_mode=None,
     add_completion=False,
@@ -456,7 +456,7 @@ for command in (
     *(link, inspect, explain, evaluate, train),
     *(review, accept, reject, waive, withdraw, check, hook, export, batch),
 ):
-    app.command(cls=Sectioned)(command)
+    app.command(cls=SectionedCommand)(command)
 
 
 def _print_version(asked: bool) -> None:

@@ -12,7 +12,7 @@ from tracemend.core.options import (
     Architecture,
     DateOrder,
     Device,
-    Inputs,
+    InputOptions,
     Learner,
     Learning,
     Pairing,
@@ -27,7 +27,7 @@ from tracemend.core.options import (
 Command = Callable[..., None]
 
 
-def with_group(group: Callable[..., object]) -> Callable[[Command], Command]:
+def with_options(group: Callable[..., object]) -> Callable[[Command], Command]:
     """Give a command the options of `group`, and pass it the result under the group's name."""
     options = inspect.signature(group).parameters
 
@@ -94,8 +94,8 @@ def inputs(
     between: Annotated[
         str | None, _input("Of the config's levels, only these.", metavar="LEVEL,LEVEL")
     ] = None,
-) -> Inputs:
-    return cast(Inputs, {name: value for name, value in locals().items() if value})
+) -> InputOptions:
+    return cast(InputOptions, {name: value for name, value in locals().items() if value})
 
 
 # MERGED:
@@ -110,10 +110,10 @@ _MODELS = f"{TRAINABLE}, sentence-encoder, or a saved model."
 ModelOption = Annotated[str, Option(help=_MODELS, metavar="NAME|FILE")]
 PairingOption = Annotated[Pairing, Option(help="Which pairs may be suggested.")]
 LearnerOption = Annotated[Learner, Option(help="How to learn from this project.")]
-Seed = Annotated[int, Option(help="Seed of all that is random.")]
+SeedOption = Annotated[int, Option(help="Seed of all that is random.")]
 
 
-def count_or_word(top: str | None) -> Any:
+def parse_top(top: str | None) -> Any:
     """`--top` as the verbs take it. They check it."""
     return int(top) if top and top.isdecimal() else top
 
@@ -187,7 +187,7 @@ def learning(
 # MERGED:
 # The options that `check` and `export` share.
 
-GuessingModel = Annotated[
+GuessingModelOption = Annotated[
     str | None, Option(help="The model that guesses, as for link.", metavar="NAME|FILE")
 ]
 
@@ -209,14 +209,14 @@ def scope(
 # Help as plain text. Drawing typer's panels would take longer than all the rest of the start.
 
 
-class Root(TyperGroup):
+class RootGroup(TyperGroup):
     def get_help_option(self, ctx: Any) -> Any:
         option: Any = super().get_help_option(ctx)
         option.default = False  # to convert None, typer would import pydantic
         return option
 
 
-class Sectioned(TyperCommand):
+class SectionedCommand(TyperCommand):
     """A command whose help still lists each group of options under its own heading."""
 
     def get_short_help_str(self, limit: int = 45) -> str:

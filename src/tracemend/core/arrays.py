@@ -21,7 +21,7 @@ def slices(length: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, length)) for start in range(0, length, size)]
 
 
-def sparse_of(values: Floats, rows: Indices, columns: Indices, shape: tuple[int, int]) -> Sparse:
+def build_sparse(values: Floats, rows: Indices, columns: Indices, shape: tuple[int, int]) -> Sparse:
     from scipy import sparse  # slow to import, and only the verbs that score need it
 
     # Wide indices would spread to every product, and double its size.
@@ -30,9 +30,9 @@ def sparse_of(values: Floats, rows: Indices, columns: Indices, shape: tuple[int,
     )
 
 
-def incidence(rows: Indices, columns: Indices, shape: tuple[int, int]) -> Sparse:
+def count_matrix(rows: Indices, columns: Indices, shape: tuple[int, int]) -> Sparse:
     """How often each (row, column) occurs."""
-    return sparse_of(np.ones(len(rows), np.float32), rows, columns, shape)
+    return build_sparse(np.ones(len(rows), np.float32), rows, columns, shape)
 
 
 def rank_within(groups: Indices, values: Floats) -> Indices:
@@ -45,15 +45,15 @@ def rank_within(groups: Indices, values: Floats) -> Indices:
     return ranks
 
 
-def places_in(ordered: Indices, values: Indices) -> Indices:
+def find_sorted(sorted_values: Indices, values: Indices) -> Indices:
     """Where each value first stands in a sorted array, or -1."""
-    if not len(ordered):
+    if not len(sorted_values):
         return np.full(len(values), -1)
-    at = np.minimum(np.searchsorted(ordered, values), len(ordered) - 1)
-    return np.where(ordered[at] == values, at, -1)
+    at = np.minimum(np.searchsorted(sorted_values, values), len(sorted_values) - 1)
+    return np.where(sorted_values[at] == values, at, -1)
 
 
-def largest(matrix: Floats, count: int) -> Indices:
+def top_k_columns(matrix: Floats, count: int) -> Indices:
     """The columns of each row's `count` largest values, in no order.
 
     A wide row is dealt into piles. Its largest values lie in the piles with the largest maxima,
@@ -66,7 +66,7 @@ def largest(matrix: Floats, count: int) -> Indices:
         return np.argpartition(matrix, -count, axis=1)[:, -count:]
     piles = width // height
     maxima = matrix[:, : height * piles].reshape(rows, height, piles).max(axis=1)
-    kept = largest(maxima, count)[:, None] + piles * np.arange(height)[:, None]
+    kept = top_k_columns(maxima, count)[:, None] + piles * np.arange(height)[:, None]
     undealt = np.tile(np.arange(height * piles, width), (rows, 1))
     columns = np.hstack([kept.reshape(rows, height * count), undealt])
     best = np.argpartition(np.take_along_axis(matrix, columns, 1), -count, axis=1)[:, -count:]
@@ -82,12 +82,12 @@ def logit(probabilities: Floats) -> Floats:
     return np.asarray(np.log(clipped) - np.log1p(-clipped))
 
 
-def times_log(values: Floats) -> Floats:
+def xlog2x(values: Floats) -> Floats:
     """x · log2 x, which tends to 0 at 0. scipy's `xlogy` takes three times as long."""
     return np.asarray(values * np.log2(np.maximum(values, 1e-300)))
 
 
-def centred(vectors: Floats) -> Floats:
+def centred_unit_rows(vectors: Floats) -> Floats:
     """Unit rows without what all have in common, such as the keywords of their language."""
     units = unit_rows(vectors)
     return unit_rows(units - units.sum(axis=0) / (len(units) + 1))

@@ -17,10 +17,10 @@ HOUR = 3600
 DAY = 24 * HOUR
 YEAR = 365 * DAY
 
-SHORTEST_HASH = 7  # digits that may stand for a commit's id
+MIN_HASH_LENGTH = 7  # digits that may stand for a commit's id
 
-MOMENT = pl.Datetime("ms", "UTC")
-TEXTS = pl.List(pl.String)
+TIMESTAMP = pl.Datetime("ms", "UTC")
+STRING_LIST = pl.List(pl.String)
 
 # Only `id` and `kind` are always present.
 SCHEMA = pl.Schema(
@@ -29,9 +29,9 @@ SCHEMA = pl.Schema(
         "kind": pl.String(),  # issue, pull-request, commit or document
         "title": pl.String(),  # a commit's subject
         "body": pl.String(),
-        "created": MOMENT,  # a commit's author time
-        "closed": MOMENT,
-        "committed": MOMENT,
+        "created": TIMESTAMP,  # a commit's author time
+        "closed": TIMESTAMP,
+        "committed": TIMESTAMP,
         "date_only": pl.Boolean(),  # a date came without a time, and stands for the whole day
         "author": pl.String(),  # an issue's reporter
         "email": pl.String(),
@@ -39,22 +39,22 @@ SCHEMA = pl.Schema(
         "committer": pl.String(),
         "type": pl.String(),
         "resolution": pl.String(),
-        "parents": TEXTS,
+        "parents": STRING_LIST,
         "merged_by": pl.String(),  # the merge that brought this commit in
         "change": pl.String(),  # equal for the cherry-picked copies of one change
-        "paths": TEXTS,  # those a commit changed, or the one that a document is in
+        "paths": STRING_LIST,  # those a commit changed, or the one that a document is in
         "line": pl.UInt32(),  # where in that file the body starts
         "diff": pl.String(),  # changed lines, capped; absent when they could not be read
         "collection": pl.String(),  # the name that the user gave to the input
-        "projects": TEXTS,  # the `owner/repo` names under which others cite it
+        "projects": STRING_LIST,  # the `owner/repo` names under which others cite it
         "url": pl.String(),
         "status": pl.String(),  # as the tracker words it
-        "versions": TEXTS,  # the releases or the milestone that an issue is fixed in
-        "comments": TEXTS,
-        "commits": TEXTS,  # the hashes that closed an issue, or that a pull request landed
+        "versions": STRING_LIST,  # the releases or the milestone that an issue is fixed in
+        "comments": STRING_LIST,
+        "commits": STRING_LIST,  # the hashes that closed an issue, or that a pull request landed
         "branch": pl.String(),  # a pull request's own
-        "merged": MOMENT,
-        "approvers": TEXTS,
+        "merged": TIMESTAMP,
+        "approvers": STRING_LIST,
         # The links that a requirement tool holds for it, by the other end's id or path.
         "cites": pl.List(pl.Struct({"id": pl.String, "relation": pl.String})),
         "attributes": pl.List(pl.Struct({"name": pl.String, "value": pl.String})),
@@ -70,7 +70,9 @@ class Artifacts:
     scope: str = ""  # where they were read from; picks their shelf in the cache
 
     @classmethod
-    def of(cls, columns: pl.DataFrame | Mapping[str, Sequence[Any]], scope: str = "") -> Self:
+    def from_columns(
+        cls, columns: pl.DataFrame | Mapping[str, Sequence[Any]], scope: str = ""
+    ) -> Self:
         """Artifacts from some of the columns of `SCHEMA`; the others are absent."""
         given = pl.DataFrame(columns, schema_overrides={c: SCHEMA[c] for c in _names(columns)})
         table = given.select(
@@ -111,7 +113,7 @@ def _names(columns: pl.DataFrame | Mapping[str, Sequence[Any]]) -> list[str]:
     return columns.columns if isinstance(columns, pl.DataFrame) else list(columns)
 
 
-def qualified(name: str | None, ids: pl.Expr) -> pl.Expr:
+def qualify_ids(name: str | None, ids: pl.Expr) -> pl.Expr:
     """Ids as they are shown when their input has a name: `api:412`."""
     return pl.lit(f"{name}:") + ids if name else ids
 
@@ -140,7 +142,7 @@ class Timeline:
     merges: Indices  # the merge that brought each target in, or -1
 
     @classmethod
-    def of(cls, sources: Artifacts, targets: Artifacts) -> Self:
+    def from_artifacts(cls, sources: Artifacts, targets: Artifacts) -> Self:
         merges, committed = targets.indices(targets["merged_by"]), targets.seconds("committed")
         outermost = np.where(merges >= 0, merges, np.arange(len(targets)))
         for _ in range(len(targets).bit_length()):  # each step doubles the depth reached
@@ -207,11 +209,11 @@ IS_DUPLICATE = _ENDING.str.contains(_DUPLICATE)
 # MERGED:
 # Links that somebody wrote down, and links that a project requires.
 
-Required: TypeAlias = Literal["both", "source", "target"]
+RequiredSide: TypeAlias = Literal["both", "source", "target"]
 
-TRUSTED = ("declared", "accepted")  # the statuses of the links that count as evidence
+TRUSTED_STATUSES = ("declared", "accepted")  # the statuses of the links that count as evidence
 
-DECLARED = pl.Schema(
+DECLARED_SCHEMA = pl.Schema(
     {
         "source": pl.String(),
         "target": pl.String(),
@@ -229,7 +231,7 @@ class Relation:
     source: str
     target: str
     name: str | None = None  # what such a link means, such as implements or verifies
-    required: Required = "both"  # the side on which each artifact needs a link
+    required: RequiredSide = "both"  # the side on which each artifact needs a link
 
     @property
     def key(self) -> str:

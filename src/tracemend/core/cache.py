@@ -21,24 +21,24 @@ import platformdirs
 import polars as pl
 
 from tracemend.core.artifacts import DAY
-from tracemend.core.files import replacing
-from tracemend.core.parallel import in_threads
+from tracemend.core.files import atomic_write
+from tracemend.core.parallel import thread_map
 
-KEPT_UNUSED = 30 * DAY
+MAX_UNUSED_SECONDS = 30 * DAY
 
 _SMALL_FILE, _MOST_SMALL_FILES = 100_000, 8  # more of so few bytes are joined into one
 _OURS = re.compile(r"\.?[0-9a-f]{32}-[0-9a-f]{16}\.rows(\.[0-9a-f]{8}\.tmp)?")
 
 
 def cached_rows(
-    shelf: str, wanted: pl.DataFrame, compute: Callable[[pl.DataFrame], Iterable[pl.DataFrame]]
+    namespace: str, wanted: pl.DataFrame, compute: Callable[[pl.DataFrame], Iterable[pl.DataFrame]]
 ) -> pl.DataFrame:
     """One computed row for each row of `wanted`, in order, matched by the column `key`.
 
     `compute` gets the rows of `wanted` that the shelf lacks. It yields a row for each, with its
     `key`, in one or more blocks. Rows that it marks `provisional` are computed again next time.
     """
-    name = hashlib.sha256(os.fsencode(f"{pl.__version__} {shelf}")).hexdigest()[:32]
+    name = hashlib.sha256(os.fsencode(f"{pl.__version__} {namespace}")).hexdigest()[:32]
     folder = Path(os.environ.get("TRACEMEND_CACHE") or platformdirs.user_cache_dir("tracemend"))
     keys = wanted.select("key")
     files = _files_with(keys, folder, name)
@@ -66,14 +66,14 @@ def _files_with(keys: pl.DataFrame, folder: Path, name: str) -> dict[Path, pl.Da
     paths = []
     with suppress(OSError):
         paths = list(folder.glob(f"{name}-*.rows")) if keys.height else []
-    files = [file for file in zip(paths, in_threads(_checked, paths), strict=True) if file[1]]
-    held = in_threads(lambda file: pl.read_ipc(file[1], columns=["key"]), files)
+    files = [file for file in zip(paths, thread_map(_checked, paths), strict=True) if file[1]]
+    held = thread_map(lambda file: pl.read_ipc(file[1], columns=["key"]), files)
     ends, places = np.cumsum([rows.height for rows in held]), _places(keys, held).drop_nulls()
     used = [files[at] for at in np.unique(np.searchsorted(ends, places.to_numpy(), "right"))]
     for path, _ in used:
         with suppress(OSError):
             os.utime(path)
-    return dict(in_threads(lambda file: (file[0], pl.read_ipc(file[1])), used))
+    return dict(thread_map(lambda file: (file[0], pl.read_ipc(file[1])), used))
 
 
 def _checked(path: Path) -> bytes:
@@ -92,7 +92,7 @@ def _store(folder: Path, name: str, rows: pl.DataFrame) -> bool:
         if rows.height:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             data = rows.write_ipc(None, compression="lz4").getvalue()
-            with replacing(folder / f"{name}-{secrets.token_hex(8)}.rows") as file:
+            with atomic_write(folder / f"{name}-{secrets.token_hex(8)}.rows") as file:
                 os.chmod(file.name, 0o600)  # noqa: PTH101 - it holds the user's code
                 file.write(_checksum(data))
                 file.write(data)
@@ -123,5 +123,8 @@ def _remove_unused(folder: Path) -> None:
     with suppress(OSError):
         for path in folder.iterdir():
             with suppress(OSError):
-                if _OURS.fullmatch(path.name) and path.stat().st_mtime < time.time() - KEPT_UNUSED:
+                if (
+                    _OURS.fullmatch(path.name)
+                    and path.stat().st_mtime < time.time() - MAX_UNUSED_SECONDS
+                ):
                     path.unlink()

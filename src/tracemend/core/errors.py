@@ -46,7 +46,7 @@ _EXTRAS = {
 }
 
 
-def optional(module: str) -> Any:
+def import_optional(module: str) -> Any:
     """The module, or an error that says how to install it."""
     extra = _EXTRAS[module.partition(".")[0]]
     try:

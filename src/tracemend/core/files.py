@@ -27,7 +27,7 @@ def check_writable(path: Path, inputs: Iterable[Path]) -> None:
 
 
 @contextmanager
-def replacing(path: Path, *, durable: bool = False) -> Iterator[BinaryIO]:
+def atomic_write(path: Path, *, durable: bool = False) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` only if the block ends without an error.
 
     A durable one is on the disk before it does, and so outlasts a power cut.
@@ -51,7 +51,7 @@ def replacing(path: Path, *, durable: bool = False) -> Iterator[BinaryIO]:
         draft.unlink(missing_ok=True)
 
 
-def remove_drafts(path: Path) -> None:
+def remove_temp_files(path: Path) -> None:
     """Remove what killed writers of `path` left beside it. No other may be at work."""
     for draft in path.parent.glob(f".{glob.escape(path.name)}.*.tmp"):
         draft.unlink(missing_ok=True)

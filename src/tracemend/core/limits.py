@@ -12,7 +12,7 @@ MB = 10**6
 class Limit:
     most: int
     unit: str  # `most` is in bytes if this is MB
-    of: str
+    subject: str
     remedy: str
 
     def __str__(self) -> str:
@@ -23,7 +23,7 @@ class Limit:
             raise self.error(place)
 
     def error(self, place: Path | str) -> InputError:
-        return InputError(f"{place}: over the limit of {self} for {self.of}; {self.remedy}")
+        return InputError(f"{place}: over the limit of {self} for {self.subject}; {self.remedy}")
 
 
 _IN_PARTS = "save it in parts"
@@ -45,7 +45,7 @@ NESTING = Limit(200, "levels", "nesting", _SUSPECT)
 UNPACKED = Limit(1_000 * MB, "MB", "what an archive unpacks to", _IN_PARTS)
 # Text packs to a tenth or so. A small file may unpack as it likes, since that costs nothing.
 EXPANSION = Limit(200, "times its size", "what a file unpacks to", _SUSPECT)
-ALWAYS_UNPACKED = 100 * MB
+EXPANSION_EXEMPT_BYTES = 100 * MB
 
 # In a folder, larger files are skipped and counted. A Word file or a workbook is mostly pictures.
 TEXT_IN_FOLDER = 2 * MB

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 import numpy as np
 from scipy import sparse
 
-from tracemend.core.arrays import Floats, Indices, Mask, Sparse, largest, rank_within, slices
+from tracemend.core.arrays import Floats, Indices, Mask, Sparse, rank_within, slices, top_k_columns
 from tracemend.core.pairs import Pairs
-from tracemend.core.parallel import in_threads, one_blas_thread, streamed
+from tracemend.core.parallel import one_blas_thread, thread_imap, thread_map
 
 # MERGED:
 # Sparse matrices, row by row.
@@ -16,34 +16,34 @@ from tracemend.core.parallel import in_threads, one_blas_thread, streamed
 _ROWS_AT_ONCE = 4096
 
 
-def filled(matrix: Sparse, values: Floats | Indices) -> Sparse:
+def with_data(matrix: Sparse, values: Floats | Indices) -> Sparse:
     """Other values for the same entries, in their own precision."""
     return sparse.csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
 
 
-def with_values(matrix: Sparse, values: Floats) -> Sparse:
+def with_float32_data(matrix: Sparse, values: Floats) -> Sparse:
     """Like `filled`, in single precision."""
-    return filled(matrix, values.astype(np.float32, copy=False))
+    return with_data(matrix, values.astype(np.float32, copy=False))
 
 
-def presence(counts: Sparse, weights: Floats | None = None) -> Sparse:
+def binarise(counts: Sparse, weights: Floats | None = None) -> Sparse:
     """Each term's weight, or 1, wherever the term occurs."""
-    return with_values(
+    return with_float32_data(
         counts, np.ones_like(counts.data) if weights is None else weights[counts.indices]
     )
 
 
-def pattern(matrix: Sparse) -> Sparse:
+def binarise_int8(matrix: Sparse) -> Sparse:
     """Like `presence`, in a quarter of the room. It is for `dots`, as sums of it would overflow."""
-    return filled(matrix, np.ones(matrix.nnz, np.int8))
+    return with_data(matrix, np.ones(matrix.nnz, np.int8))
 
 
-def by_rows(work: Callable[[slice], Sparse], rows: int) -> Sparse:
+def build_in_row_blocks(work: Callable[[slice], Sparse], rows: int) -> Sparse:
     """A matrix made a few rows at a time, on all cores, so that its workings stay small."""
-    return stacked(streamed(work, slices(rows, _ROWS_AT_ONCE) or [slice(0, 0)]))
+    return stack_rows(thread_imap(work, slices(rows, _ROWS_AT_ONCE) or [slice(0, 0)]))
 
 
-def stacked(blocks: Iterable[Sparse]) -> Sparse:
+def stack_rows(blocks: Iterable[Sparse]) -> Sparse:
     """Like `vstack`, which would hold all the blocks beside their copy."""
     data, indices, lengths = array("f"), array("i"), []
     for block in blocks:
@@ -55,7 +55,7 @@ def stacked(blocks: Iterable[Sparse]) -> Sparse:
     return sparse.csr_array(entries, shape=(len(starts) - 1, block.shape[1]))
 
 
-def holders(matrix: Sparse) -> Indices:
+def document_frequency(matrix: Sparse) -> Indices:
     """How many rows have each column."""
     counts = np.zeros(matrix.shape[1], np.int64)
     for entries in slices(matrix.nnz, 1 << 21):  # `bincount` copies its input at twice the size
@@ -67,48 +67,50 @@ def row_sums(matrix: Sparse) -> Floats:
     return np.asarray(matrix @ np.ones(matrix.shape[1], np.float32))
 
 
-def rows_of_entries(matrix: Sparse) -> Indices:
+def row_indices(matrix: Sparse) -> Indices:
     return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
 
 
-def normalised(matrix: Sparse) -> Sparse:
-    return rows_divided(matrix, np.sqrt(row_sums(with_values(matrix, matrix.data**2))) + 1e-12)
+def l2_normalise(matrix: Sparse) -> Sparse:
+    return divide_rows(matrix, np.sqrt(row_sums(with_float32_data(matrix, matrix.data**2))) + 1e-12)
 
 
-def shares(matrix: Sparse, rest: float = 1e-12) -> Sparse:
+def l1_normalise(matrix: Sparse, smoothing: float = 1e-12) -> Sparse:
     """Each row divided by its sum, to which `rest` is added."""
-    return rows_divided(matrix, row_sums(matrix) + rest)
+    return divide_rows(matrix, row_sums(matrix) + smoothing)
 
 
-def rows_divided(matrix: Sparse, divisors: Floats) -> Sparse:
+def divide_rows(matrix: Sparse, divisors: Floats) -> Sparse:
     """In the finer precision of the two."""
-    return filled(matrix, matrix.data / np.repeat(divisors, np.diff(matrix.indptr)))
+    return with_data(matrix, matrix.data / np.repeat(divisors, np.diff(matrix.indptr)))
 
 
-def strongest(matrix: Sparse, count: int) -> Sparse:
+def keep_top_k(matrix: Sparse, count: int) -> Sparse:
     """Only the `count` largest entries of each row."""
-    return _without(matrix, rank_within(rows_of_entries(matrix), matrix.data) >= count)
+    return _without(matrix, rank_within(row_indices(matrix), matrix.data) >= count)
 
 
-def cheapest(matrix: Sparse, costs: Indices, budget: int, worth: Floats | None = None) -> Sparse:
+def keep_within_budget(
+    matrix: Sparse, costs: Indices, budget: int, priorities: Floats | None = None
+) -> Sparse:
     """Only each row's entries in the cheapest columns, as many as the budget pays for.
 
     Given a `worth` for each entry, the worthiest are paid for first.
     """
-    rows = rows_of_entries(matrix)
-    order = np.lexsort((costs[matrix.indices] if worth is None else -worth, rows))
+    rows = row_indices(matrix)
+    order = np.lexsort((costs[matrix.indices] if priorities is None else -priorities, rows))
     spent = np.r_[0, np.cumsum(costs[matrix.indices[order]])]
     return _without(matrix, order[spent[1:] - spent[matrix.indptr[rows]] > budget])
 
 
-def best_in_rows(found: Sparse, count: int) -> tuple[Indices, Floats]:
+def top_k_entries(found: Sparse, count: int) -> tuple[Indices, Floats]:
     """The columns and values of each row's largest entries. Zeros fill up a row that has few."""
     count, sizes = min(count, found.shape[1]), np.diff(found.indptr)
     shape = found.shape[0], max(sizes.max(), count)
     values, columns = np.zeros(shape, np.float32), np.tile(np.arange(shape[1]), (shape[0], 1))
     is_entry = columns < sizes[:, None]
     values[is_entry], columns[is_entry] = found.data, found.indices
-    best = largest(values, count)
+    best = top_k_columns(values, count)
     return np.take_along_axis(columns, best, 1), np.take_along_axis(values, best, 1)
 
 
@@ -127,7 +129,7 @@ _PRODUCT_ROWS_AT_ONCE = 4096
 _COSINES_AT_ONCE = 1 << 20
 
 
-def dots(lefts: Sequence[Sparse], right: Sparse, pairs: Pairs) -> Floats:
+def pair_dots(lefts: Sequence[Sparse], right: Sparse, pairs: Pairs) -> Floats:
     """`left[source] · right[target]` for each left matrix (rows) and each pair (columns).
 
     A few sources at a time are written out densely, side by side, over only the terms that they
@@ -172,7 +174,7 @@ def _dense_blocks(lengths: Indices) -> Iterator[slice]:
         start += size
 
 
-def dense_dots(left: Floats, right: Floats, pairs: Pairs) -> Floats:
+def dense_pair_dots(left: Floats, right: Floats, pairs: Pairs) -> Floats:
     """`left[source] · right[target]` for each pair."""
     products = np.empty(len(pairs), left.dtype)
     for block in slices(len(pairs), max(1, _DENSE_CELLS // left.shape[1])):
@@ -187,7 +189,7 @@ def entries_at(matrix: Sparse, pairs: Pairs) -> Floats:
     )
 
 
-def nearest_rows(
+def find_nearest_rows(
     units: Floats, rows: Indices, count: int, *, with_self: bool = False
 ) -> tuple[Indices, Floats]:
     """For some rows of unit vectors, the `count` most like each, in no order, and their cosines."""
@@ -198,9 +200,9 @@ def nearest_rows(
         to_all = units[rows[block]] @ units.T
         if not with_self:
             to_all[np.arange(len(to_all)), rows[block]] = -1
-        others[block] = largest(to_all, count)
+        others[block] = top_k_columns(to_all, count)
         cosines[block] = np.take_along_axis(to_all, others[block], axis=1)
 
     with one_blas_thread():  # the last digits of a product depend on its threads
-        in_threads(search, slices(len(rows), max(64, _COSINES_AT_ONCE // (len(units) + 1))))
+        thread_map(search, slices(len(rows), max(64, _COSINES_AT_ONCE // (len(units) + 1))))
     return others, cosines

@@ -11,9 +11,9 @@ from tracemend.core.errors import InputError, quoted
 # MERGED:
 # What a user can set. Nothing heavy is imported here, so that `--help` starts at once.
 
-Place: TypeAlias = str | PathLike[str]
+StrPath: TypeAlias = str | PathLike[str]
 # One place, several, or several by name. A string may carry its name, as in `api=../api`.
-Places: TypeAlias = Place | Sequence[Place] | Mapping[str, Place]
+NamedPaths: TypeAlias = StrPath | Sequence[StrPath] | Mapping[str, StrPath]
 
 Architecture: TypeAlias = Literal["siamese", "twin", "single"]
 DateOrder: TypeAlias = Literal["day-first", "month-first"]
@@ -21,21 +21,21 @@ Device: TypeAlias = Literal["cpu", "cuda"]
 Learner: TypeAlias = Literal["auto", "self-training", "label-propagation", "tracefun", "none"]
 Pairing: TypeAlias = Literal["retrieval", "window", "random", "all"]
 Split: TypeAlias = Literal["auto", "file", "heading", "row"]
-Per: TypeAlias = Literal["source", "target"]
+Side: TypeAlias = Literal["source", "target"]
 Tokens: TypeAlias = Literal["conventional", "bpe-8k", "bpe-32k"]
 
-SIDES: tuple[Per, Per] = ("source", "target")
-ACROSS: dict[Per, Per] = {"source": "target", "target": "source"}
+SIDES: tuple[Side, Side] = ("source", "target")
+OTHER_SIDE: dict[Side, Side] = {"source": "target", "target": "source"}
 
 
-class Inputs(TypedDict, total=False):
+class InputOptions(TypedDict, total=False):
     """The input options that every verb takes."""
 
-    issues: Places
-    commits: Places
-    sources: Places
-    targets: Places
-    links: Place | Sequence[Place]
+    issues: NamedPaths
+    commits: NamedPaths
+    sources: NamedPaths
+    targets: NamedPaths
+    links: StrPath | Sequence[StrPath]
     range: str | Sequence[str]
     all_branches: bool
     date_order: DateOrder | None
@@ -44,7 +44,7 @@ class Inputs(TypedDict, total=False):
     split: Split | None
     column: str | Sequence[str] | Mapping[str, str]  # `id=Ticket no`: the header for our field
     offline: bool
-    decisions: Place
+    decisions: StrPath
     between: str | None  # two or more of the config's levels, as `requirements,code`
 
 
@@ -76,7 +76,7 @@ class Learning:
             require_choice("pool", self.pool, Pairing)
 
 
-class Inapplicable(InputError):  # noqa: N818
+class InapplicableOptionError(InputError):
     """An option that a model would ignore."""
 
     def __init__(self, option: str, model: str) -> None:
@@ -84,7 +84,7 @@ class Inapplicable(InputError):  # noqa: N818
         self.option = option
 
 
-class NotDownloaded(InputError):  # noqa: N818
+class NotDownloadedError(InputError):
     """An encoder that `offline` keeps out of reach."""
 
     def __init__(self, encoder: str) -> None:
@@ -99,9 +99,9 @@ class Representation:
     """How a model sees a text, and how its encoders are trained. None is the model's default."""
 
     tokens: Tokens | None = None  # conventional, unless a saved model brings its own
-    vectors: Place | None = None  # a word2vec file, or one from `train`
-    encoder: Place | None = None  # a Hugging Face name, or a folder
-    code_encoder: Place | None = None  # BTLink's second
+    vectors: StrPath | None = None  # a word2vec file, or one from `train`
+    encoder: StrPath | None = None  # a Hugging Face name, or a folder
+    code_encoder: StrPath | None = None  # BTLink's second
     architecture: Architecture | None = None  # T-BERT's
     max_tokens: int | None = None
     updates: int | None = None  # in each round
@@ -138,19 +138,19 @@ class Representation:
     def is_bpe(self) -> bool:
         return self.tokens not in (None, "conventional")
 
-    def allow(self, model: str, *options: str) -> None:
+    def allow_only(self, model: str, *options: str) -> None:
         """Refuse any other option, as the model would ignore it."""
         for option, value in vars(self).items():
             if value is not None and option not in (*options, "offline"):
-                raise Inapplicable(option, model)
+                raise InapplicableOptionError(option, model)
 
 
 @dataclass(frozen=True)
-class Settings:
+class LinkSettings:
     """Everything about a run of `link` but its input."""
 
     top: int | Literal["all"] = 10
-    per: Per = "source"
+    per: Side = "source"
     pairing: Pairing = "retrieval"
     learner: Learner = "auto"
     learning: Learning = field(default_factory=Learning)
@@ -159,7 +159,7 @@ class Settings:
     def __post_init__(self) -> None:
         is_count = isinstance(self.top, int) and self.top >= 0
         require("top", self.top, is_count or self.top == "all", "a whole number from 0, or all")
-        require_choice("per", self.per, Per)
+        require_choice("per", self.per, Side)
         require_choice("pairing", self.pairing, Pairing)
         require_choice("learner", self.learner, Learner)
         require("seed", self.seed, self.seed >= 0, "0 or more")
@@ -178,11 +178,11 @@ def require_choice(option: str, value: object, choices: object) -> None:
 # MERGED:
 # What a user can choose. Nothing heavy is imported here, so that `--help` starts at once.
 
-Values: TypeAlias = str | Sequence[str] | None
-Files: TypeAlias = Place | Sequence[Place] | None
+OptionalStrings: TypeAlias = str | Sequence[str] | None
+OptionalPaths: TypeAlias = StrPath | Sequence[StrPath] | None
 
 # Of the guesses for an artifact without a link, how many are shown, and from what score.
-MOST_LIKELY, LEAST_SCORE = 3, 0.05
+MAX_GUESSES, MIN_GUESS_SCORE = 3, 0.05
 
 CheckFormat: TypeAlias = Literal["text", "json", "junit"]
 ExportFormat: TypeAlias = Literal[
@@ -202,34 +202,34 @@ ExportFormat: TypeAlias = Literal[
 # MERGED:
 # How links are hidden. Nothing heavy is imported here, so that `--help` starts at once.
 
-Protocol: TypeAlias = Literal["random", "time", "paper"]
-Omission: TypeAlias = Literal["times", "people"]
+EvaluationProtocol: TypeAlias = Literal["random", "time", "paper"]
+HiddenEvidence: TypeAlias = Literal["times", "people"]
 
-MODELS = ("evidence", "tfidf")  # the default, and a baseline
-PAPERS_LABELS = "10%"
+DEFAULT_COMPARED_MODELS = ("evidence", "tfidf")  # the default, and a baseline
+PAPER_LABEL_SHARE = "10%"
 
 _LABELS = re.compile(r"\d+|(?:100|\d\d?(?:\.\d+)?)%")
 
 
 @dataclass(frozen=True)
-class Design:
-    protocol: Protocol = "random"
+class EvaluationDesign:
+    protocol: EvaluationProtocol = "random"
     folds: int = 5
     labels: int | str | None = None  # how many training links are shown: `10`, `10%`, or all
-    without: Sequence[Omission] = ()
+    without: Sequence[HiddenEvidence] = ()
     # For the paper's third question: the artifacts of only so many unlabelled links for each label.
     unlabelled_ratio: int | None = None
 
     def __post_init__(self) -> None:
-        require_choice("protocol", self.protocol, Protocol)
+        require_choice("protocol", self.protocol, EvaluationProtocol)
         require("folds", self.folds, self.folds >= 2, "2 or more")
         is_amount = self.labels is None or bool(_LABELS.fullmatch(str(self.labels)))
         require("labels", self.labels, is_amount, "a number of links, or a share such as 10%")
         for omission in self.without:
-            require_choice("without", omission, Omission)
+            require_choice("without", omission, HiddenEvidence)
 
-    def shown(self, links: int) -> int:
+    def count_labelled(self, links: int) -> int:
         """How many of so many training links keep their labels."""
-        usual = PAPERS_LABELS if self.protocol == "paper" else links
+        usual = PAPER_LABEL_SHARE if self.protocol == "paper" else links
         amount = str(usual if self.labels is None else self.labels)
         return round(float(amount[:-1]) * links / 100) if "%" in amount else min(int(amount), links)

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from tracemend.core.arrays import Floats, Indices, Mask, Sparse, places_in, sparse_of
+from tracemend.core.arrays import Floats, Indices, Mask, Sparse, build_sparse, find_sorted
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,7 +17,7 @@ class Pairs:
     targets: Indices
 
     @classmethod
-    def none(cls) -> Self:
+    def empty(cls) -> Self:
         return cls(np.empty(0, np.int64), np.empty(0, np.int64))
 
     @classmethod
@@ -28,7 +28,7 @@ class Pairs:
 
     @classmethod
     def concat(cls, *parts: "Pairs") -> Self:
-        everything = [Pairs.none(), *parts]
+        everything = [Pairs.empty(), *parts]
         return cls(
             np.concatenate([part.sources for part in everything]),
             np.concatenate([part.targets for part in everything]),
@@ -44,14 +44,14 @@ class Pairs:
         return self.concat(self, other).unique()
 
     def __sub__(self, other: "Pairs") -> Self:
-        return self[~self.within(other)]
+        return self[~self.is_in(other)]
 
     def flipped(self) -> Self:
         return type(self)(self.targets, self.sources)
 
-    def matrix(self, values: Floats, shape: tuple[int, int]) -> Sparse:
+    def to_matrix(self, values: Floats, shape: tuple[int, int]) -> Sparse:
         """A row for each source, with each pair's value in its target's column."""
-        return sparse_of(values, self.sources, self.targets, shape)
+        return build_sparse(values, self.sources, self.targets, shape)
 
     def unique(self) -> Self:
         """Each pair once, ordered by source and then by target."""
@@ -59,20 +59,20 @@ class Pairs:
         keys = keys[np.diff(keys, prepend=-1) != 0]
         return type(self)(keys >> 32, keys & 0xFFFFFFFF)
 
-    def firsts(self) -> Mask:
+    def is_first_occurrence(self) -> Mask:
         """Where each pair occurs for the first time."""
-        return np.asarray(self.positions(self) == np.arange(len(self)))
+        return np.asarray(self.positions_in(self) == np.arange(len(self)))
 
-    def positions(self, other: "Pairs") -> Indices:
+    def positions_in(self, other: "Pairs") -> Indices:
         """Where each of these pairs stands in `other`, or -1."""
         keys, order = other._sorted
-        at = places_in(keys, self._keys)
+        at = find_sorted(keys, self._keys)
         return at if order is None else np.where(at >= 0, order[at], -1)
 
-    def within(self, other: "Pairs") -> Mask:
-        return self.positions(other) >= 0
+    def is_in(self, other: "Pairs") -> Mask:
+        return self.positions_in(other) >= 0
 
-    def of_sources(self, sources: Indices) -> Mask:
+    def has_source_in(self, sources: Indices) -> Mask:
         return np.isin(self.sources, sources)
 
     @cached_property

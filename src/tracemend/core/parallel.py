@@ -18,7 +18,7 @@ from threadpoolctl import ThreadpoolController
 # Give freed memory back to the system.
 
 
-def release_freed() -> None:
+def release_freed_memory() -> None:
     """glibc keeps what each thread has freed, which after a long job can be a third of all."""
     if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
         trim(0)
@@ -36,12 +36,12 @@ WORKERS = min(pl.thread_pool_size(), 8)
 _MANY_JOBS = 64
 
 
-def in_threads(work: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:
+def thread_map(work: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:
     """Map over all cores. numpy, scipy, polars and child processes all release the GIL."""
-    return list(streamed(work, jobs))
+    return list(thread_imap(work, jobs))
 
 
-def streamed(work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
+def thread_imap(work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
     """The same, result by result. The workers stay only a little ahead of the caller."""
     jobs = list(jobs)
     if len(jobs) < 2:  # not worth a thread
@@ -58,7 +58,7 @@ def streamed(work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Res
     finally:
         pool.shutdown(cancel_futures=True)
     if len(jobs) > _MANY_JOBS:
-        release_freed()
+        release_freed_memory()
 
 
 # MERGED:

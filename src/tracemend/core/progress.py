@@ -34,7 +34,7 @@ def progress(description: str, total: int | None) -> Iterator[Callable[[int], No
 
 
 @contextmanager
-def unwatched() -> Iterator[None]:
+def hide_progress() -> Iterator[None]:
     """Show no bars for the work that this thread does in the block."""
     token = _is_watched.set(False)
     try:
@@ -65,5 +65,5 @@ def _open_display() -> Iterator["Progress"]:
 # What a person should know while a verb runs, and that is no warning.
 
 
-def notice(text: str) -> None:
+def print_notice(text: str) -> None:
     print(text, file=sys.stderr, flush=True)

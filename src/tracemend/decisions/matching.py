@@ -9,9 +9,9 @@ from functools import cached_property
 import polars as pl
 
 from tracemend.core.artifacts import Artifacts
-from tracemend.decisions.store import End
-from tracemend.readers.files import with_newlines
-from tracemend.readers.git.repository import renames_in
+from tracemend.decisions.store import Fingerprint
+from tracemend.readers.files import normalize_newlines
+from tracemend.readers.git.repository import find_renames
 from tracemend.readers.input import Input
 
 # MERGED:
@@ -28,24 +28,26 @@ class Fingerprints:
             "kind", "title", "body", "change", "email", pl.col("created").dt.epoch("s")
         )
 
-    def end(self, identifier: str) -> End:
-        content, authored = self.of(identifier)
+    def fingerprint(self, identifier: str) -> Fingerprint:
+        content, authored = self.hashes(identifier)
         if not authored:
-            return End(identifier, content, has_twin=self._counts[content] > 1)
+            return Fingerprint(identifier, content, has_twin=self._hash_counts[content] > 1)
         # A commit without changed lines goes by its message, which many share.
         changes = self.artifacts["change"]
         change = changes[self.rows[identifier]]
-        return End(identifier, content, authored, not change or (changes == change).sum() > 1)
+        return Fingerprint(
+            identifier, content, authored, not change or (changes == change).sum() > 1
+        )
 
-    def of(self, identifier: str) -> tuple[str, str | None]:
+    def hashes(self, identifier: str) -> tuple[str, str | None]:
         """The hash of the content, and for a commit that of its authorship."""
-        return _fingerprint(*self._columns.row(self.rows[identifier]))
+        return _compute_hashes(*self._columns.row(self.rows[identifier]))
 
     @cached_property
     def table(self) -> pl.DataFrame:
         """`id`, `hash` and `authored` for all."""
         prints = pl.DataFrame(
-            [_fingerprint(*row) for row in self._columns.iter_rows()],
+            [_compute_hashes(*row) for row in self._columns.iter_rows()],
             {"hash": pl.String, "authored": pl.String},
             orient="row",
         )
@@ -63,11 +65,11 @@ class Fingerprints:
         return {identifier: group for group in groups["id"].to_list() for identifier in group}
 
     @cached_property
-    def _counts(self) -> Counter[str]:
+    def _hash_counts(self) -> Counter[str]:
         return Counter(self.table["hash"])
 
 
-def _fingerprint(
+def _compute_hashes(
     kind: str, title: str, body: str, change: str | None, email: str | None, created: int | None
 ) -> tuple[str, str | None]:
     if kind != "commit":
@@ -78,7 +80,7 @@ def _fingerprint(
 
 def _digest(*texts: str) -> str:
     # Checkouts and exports differ in their line ends, with nothing changed.
-    plain = "\0".join(with_newlines(text).strip() for text in texts)
+    plain = "\0".join(normalize_newlines(text).strip() for text in texts)
     return hashlib.sha256(plain.encode()).hexdigest()[:20]
 
 
@@ -87,67 +89,81 @@ def _digest(*texts: str) -> str:
 
 
 @dataclass(frozen=True)
-class Found:
+class ArtifactMatch:
     id: str
     has_changed: bool
 
 
-class Side:
+class ArtifactMatcher:
     """The sources or the targets as they are now."""
 
     def __init__(
         self, artifacts: Artifacts, documents: list[Input], levels: Collection[str]
     ) -> None:
-        self.prints, self._documents, self._levels = Fingerprints(artifacts), documents, levels
-        self._found: dict[End, Found | None] = {}
+        self.fingerprints, self._documents, self._levels = (
+            Fingerprints(artifacts),
+            documents,
+            levels,
+        )
+        self._matches: dict[Fingerprint, ArtifactMatch | None] = {}
 
-    def find(self, end: End) -> Found | None:
-        if end not in self._found:
-            self._found[end] = self._search(end)
-        return self._found[end]
+    def find(self, end: Fingerprint) -> ArtifactMatch | None:
+        if end not in self._matches:
+            self._matches[end] = self._search(end)
+        return self._matches[end]
 
-    def _search(self, end: End) -> Found | None:
-        if now := end.id if end.id in self.prints.rows else self._under_another_name(end):
+    def _search(self, end: Fingerprint) -> ArtifactMatch | None:
+        if now := end.id if end.id in self.fingerprints.rows else self._find_in_renamed_input(end):
             # A commit's id is the hash of its content, however little of that this clone has.
-            return Found(now, not end.authored and self.prints.of(now)[0] != end.hash)
-        now = self._rebased(end) if end.authored else self._moved(end)
-        return None if now is None else Found(now, self.prints.of(now)[0] != end.hash)
+            return ArtifactMatch(
+                now, not end.authored and self.fingerprints.hashes(now)[0] != end.hash
+            )
+        now = self._find_rebased(end) if end.authored else self._find_moved(end)
+        return (
+            None
+            if now is None
+            else ArtifactMatch(now, self.fingerprints.hashes(now)[0] != end.hash)
+        )
 
-    def _under_another_name(self, end: End) -> str | None:
-        present = self.prints.rows.keys()
-        if now := _only(self._spellings(end.id) & present):
+    def _find_in_renamed_input(self, end: Fingerprint) -> str | None:
+        present = self.fingerprints.rows.keys()
+        if now := _only(self._id_variants(end.id) & present):
             return now
         old, _, own = end.id.partition(":")
-        if old in self._names or old in self._levels:
+        if old in self._input_names or old in self._levels:
             return None
-        fits = {f"{name}:{own}" for name in self._names if name} & present
+        fits = {f"{name}:{own}" for name in self._input_names if name} & present
         # Without levels that input may just be left out today, and `web:a.py` is no `api:a.py`.
         if not (self._levels or end.authored):
-            fits = {now for now in fits if self.prints.of(now)[0] == end.hash and not end.has_twin}
+            fits = {
+                now
+                for now in fits
+                if self.fingerprints.hashes(now)[0] == end.hash and not end.has_twin
+            }
         return _only(fits)
 
-    def _spellings(self, identifier: str) -> set[str]:
+    def _id_variants(self, identifier: str) -> set[str]:
         """An input may have gained or lost its name, as when a config gains levels."""
-        gained = {f"{name}:{identifier}" for name in self._names if name}
-        return {identifier, *gained, *[identifier.partition(":")[2]] * (None in self._names)}
+        gained = {f"{name}:{identifier}" for name in self._input_names if name}
+        return {identifier, *gained, *[identifier.partition(":")[2]] * (None in self._input_names)}
 
-    def _rebased(self, end: End) -> str | None:
-        same_change = self._with("hash", end.hash, end)
-        same_author = self._with("authored", end.authored, end)
+    def _find_rebased(self, end: Fingerprint) -> str | None:
+        same_change = self._ids_with("hash", end.hash, end)
+        same_author = self._ids_with("authored", end.authored, end)
         if copies := same_change & same_author:
             return min(copies)
         # The merge of a single commit has that commit's change.
         reworded = None if end.has_twin else _only(same_change - self._merges)
         return reworded or _only(same_author)
 
-    def _moved(self, end: End) -> str | None:
-        same = None if end.has_twin else _only(self._with("hash", end.hash, end))
+    def _find_moved(self, end: Fingerprint) -> str | None:
+        same = None if end.has_twin else _only(self._ids_with("hash", end.hash, end))
         if same:
             return same
-        renamed = {self._renames[old] for old in self._spellings(end.id) & self._renames.keys()}
-        return _only(renamed & self.prints.rows.keys())
+        renamed = {self._renames[old] for old in self._id_variants(end.id) & self._renames.keys()}
+        return _only(renamed & self.fingerprints.rows.keys())
 
-    def _with(self, column: str, value: str | None, end: End) -> set[str]:
+    def _ids_with(self, column: str, value: str | None, end: Fingerprint) -> set[str]:
         """Those with this fingerprint. Under another name lies another repository or level."""
         return {
             identifier
@@ -156,20 +172,20 @@ class Side:
         }
 
     @cached_property
-    def _names(self) -> set[str | None]:
-        return set(self.prints.artifacts["collection"].unique())
+    def _input_names(self) -> set[str | None]:
+        return set(self.fingerprints.artifacts["collection"].unique())
 
     @cached_property
     def _merges(self) -> set[str]:
-        return set(self.prints.artifacts.table.filter(pl.col("parents").list.len() > 1)["id"])
+        return set(self.fingerprints.artifacts.table.filter(pl.col("parents").list.len() > 1)["id"])
 
     @cached_property
     def _index(self) -> dict[tuple[str, str | None], list[tuple[str, str | None]]]:
-        artifacts = self.prints.artifacts
+        artifacts = self.fingerprints.artifacts
         index: dict[tuple[str, str | None], list[tuple[str, str | None]]] = {}
         # Issues keep their ids. One that is absent was left out of the export.
         if "issue" not in artifacts["kind"]:
-            table = self.prints.table.with_columns(artifacts["collection"])
+            table = self.fingerprints.table.with_columns(artifacts["collection"])
             for content, authored, identifier, name in table.iter_rows():
                 for key in (("hash", content), ("authored", authored)):
                     index.setdefault(key, []).append((identifier, name))
@@ -181,7 +197,7 @@ class Side:
             part.prefix + old: part.prefix + new
             for part in self._documents
             if part.path.is_dir()
-            for old, new in renames_in(part.path).items()
+            for old, new in find_renames(part.path).items()
         }
 
 

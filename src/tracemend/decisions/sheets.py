@@ -9,9 +9,9 @@ from pathlib import Path
 import polars as pl
 
 from tracemend.core.errors import InputError, quoted
-from tracemend.decisions.recorder import Desk
-from tracemend.decisions.store import Decision, Subject, Verdict
-from tracemend.readers.project import Reading
+from tracemend.decisions.recorder import DecisionRecorder
+from tracemend.decisions.store import Decision, DecisionKey, Verdict
+from tracemend.readers.project import LoadedInputs
 from tracemend.readers.records import read_ids
 from tracemend.readers.table_parsing import Layout
 from tracemend.readers.tables import Table, read_table
@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 # MERGED:
 # Decisions that a person wrote into a sheet of `link`'s rows.
 
-SHEET = Layout(
+_SHEET_LAYOUT = Layout(
     {
         "source": ["source"],
         "target": ["target"],
@@ -35,19 +35,23 @@ SHEET = Layout(
     },
     required=["source", "target"],
 )
-CHOICES = ("accept", "reject", "waive source", "waive target", "withdraw")
+DECISION_CHOICES = ("accept", "reject", "waive source", "waive target", "withdraw")
 
-_WORDS = {choice: choice for choice in CHOICES} | {
+_CHOICE_BY_WORD = {choice: choice for choice in DECISION_CHOICES} | {
     **dict.fromkeys(("accepted", "yes", "y"), "accept"),
     **dict.fromkeys(("rejected", "no", "n"), "reject"),
     **dict.fromkeys(("waive", "waived"), "waive source"),
 }
-_NEVER_DECIDED = ("declared", "suggested", "candidate")
-UNDECIDED = ("", "suspect", *_NEVER_DECIDED)
-_ON_LINKS: dict[str, Verdict] = {"accept": "accept", "reject": "reject", "withdraw": "withdraw"}
+_MACHINE_STATUSES = ("declared", "suggested", "candidate")
+_UNDECIDED_STATUSES = ("", "suspect", *_MACHINE_STATUSES)
+_LINK_VERDICTS: dict[str, Verdict] = {
+    "accept": "accept",
+    "reject": "reject",
+    "withdraw": "withdraw",
+}
 
 
-def to_fill_in(rows: pl.DataFrame) -> pl.DataFrame:
+def add_decision_columns(rows: pl.DataFrame) -> pl.DataFrame:
     """`link`'s rows, with the empty columns in which a person decides."""
     empty = pl.lit(None, pl.String)
     return (
@@ -57,13 +61,13 @@ def to_fill_in(rows: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def read_sheet(path: Path, desk: Desk) -> list[Decision]:
+def read_decision_sheet(path: Path, recorder: DecisionRecorder) -> list[Decision]:
     """The decisions that change something. Reading a sheet twice records nothing twice."""
-    if not len(table := filled_in(path)):
+    if not len(table := _read_decided_rows(path)):
         raise InputError(
             f"{path}: no decision in it; write accept or reject in a column 'decision'"
         )
-    decisions, overtaken = unrecorded(table, desk)
+    decisions, overtaken = _find_unrecorded(table, recorder)
     if overtaken:
         log.warning(
             "%s: %d of its decisions were passed over, as those links or artifacts have changed or "
@@ -73,91 +77,97 @@ def read_sheet(path: Path, desk: Desk) -> list[Decision]:
     return decisions
 
 
-def filled_in(path: Path) -> Table:
+def _read_decided_rows(path: Path) -> Table:
     """A row speaks through its `decision`, or else through a `status` that was changed."""
-    table = read_table(path, SHEET)
+    table = read_table(path, _SHEET_LAYOUT)
     cells = zip(table.text("decision"), table.text("status"), strict=True)
-    return table.where([bool(own) or _plain(status) not in UNDECIDED for own, status in cells])
+    return table.filter(
+        [bool(own) or _normalize_cell(status) not in _UNDECIDED_STATUSES for own, status in cells]
+    )
 
 
-def unrecorded(table: Table, desk: Desk) -> tuple[list[Decision], int]:
+def _find_unrecorded(table: Table, desk: DecisionRecorder) -> tuple[list[Decision], int]:
     """The decisions that are new, and how many others have been overtaken."""
     columns = (table.text(column) for column in ("decision", "status", "score", "reason"))
     ends = (read_ids(table, side) for side in ("source", "target"))
-    standing = desk.standing()
-    recorded = {(decision.subject, decision.verdict) for decision in desk.journal.read()}
-    found: dict[Subject, Decision] = {}
+    standing = desk.current_verdicts()
+    recorded = {(decision.key, decision.verdict) for decision in desk.store.read()}
+    found: dict[DecisionKey, Decision] = {}
     overtaken = 0
     for row, (source, target, own, status, score, reason) in enumerate(
         zip(*ends, *columns, strict=True)
     ):
         try:
-            decisions = _decisions(desk, own or status, source, target, reason)
+            decisions = _parse_decisions(desk, own or status, source, target, reason)
         except InputError as error:
             raise table.error(row, str(error)) from None
         # Such a row came from `link` as it is, and must not undo what has happened since.
-        is_untouched = looks_untouched(own, status, score)
+        is_untouched = _looks_untouched(own, status, score)
         for decision in decisions:
-            subject, verdict = decision.subject, decision.verdict
+            subject, verdict = decision.key, decision.verdict
             now = standing.get(subject)
             if is_untouched and now:
                 continue
             # Read again, a row must not approve a change, or undo a decision, that came after it.
             is_overtaken = (subject, verdict) in recorded and now not in (verdict, "withdraw")
-            if is_overtaken and (_plain(status) in _NEVER_DECIDED or not all(decision.ends)):
+            if is_overtaken and (
+                _normalize_cell(status) in _MACHINE_STATUSES or not all(decision.ids)
+            ):
                 overtaken += 1
             elif found.setdefault(subject, decision).verdict != verdict:
                 raise table.error(row, "an earlier row decides this otherwise; keep one of them")
-    new = [d for d in found.values() if standing.get(d.subject, "withdraw") != d.verdict]
+    new = [d for d in found.values() if standing.get(d.key, "withdraw") != d.verdict]
     return new, overtaken
 
 
-def _decisions(
-    desk: Desk, written: str | None, source: str, target: str, reason: str | None
+def _parse_decisions(
+    desk: DecisionRecorder, written: str | None, source: str, target: str, reason: str | None
 ) -> list[Decision]:
-    if (choice := _WORDS.get(_plain(written))) is None:
-        raise InputError(f"{quoted(written)} is no decision; write {', '.join(CHOICES)}")
-    if choice in _ON_LINKS:
-        return [desk.on_link(_ON_LINKS[choice], source, target, reason=reason)]
+    if (choice := _CHOICE_BY_WORD.get(_normalize_cell(written))) is None:
+        raise InputError(f"{quoted(written)} is no decision; write {', '.join(DECISION_CHOICES)}")
+    if choice in _LINK_VERDICTS:
+        return [desk.decide_link(_LINK_VERDICTS[choice], source, target, reason=reason)]
     side = choice.removeprefix("waive ")
     waived = source if side == "source" else target
-    return desk.on_artifact("waive", waived, reason=reason, side=side, pair=(source, target))
+    return desk.decide_artifact("waive", waived, reason=reason, side=side, pair=(source, target))
 
 
-def _plain(cell: str | None) -> str:
+def _normalize_cell(cell: str | None) -> str:
     return " ".join((cell or "").lower().split())
 
 
-def looks_untouched(decision: str | None, status: str | None, score: str | None) -> bool:
+def _looks_untouched(decision: str | None, status: str | None, score: str | None) -> bool:
     is_certain = (score or "1").rstrip("0").rstrip(".,") == "1"
-    return not decision and _plain(status) == "accepted" and is_certain
+    return not decision and _normalize_cell(status) == "accepted" and is_certain
 
 
 # MERGED:
 # Whether a file that is about to be replaced holds decisions that nobody has recorded.
 
 _SIGNATURE = "accepted by "  # how the reasons of an accepted link start
-_OWN_CSV = b"source,target,rank,score,status,relation,origin,source_title,target_title,reasons\n"
-_OWN_JSON = b'{"source":"'
+_OUTPUT_CSV_HEADER = (
+    b"source,target,rank,score,status,relation,origin,source_title,target_title,reasons\n"
+)
+_OUTPUT_JSON_START = b'{"source":"'
 _RESULT_HEADER = re.compile(rb"\W*source\W+target\W+rank\W+score\W")
 _SHEET_HEADER = re.compile(
     rb"(?m)^(?=.*\bsource\b)(?=.*\btarget\b).*\b(?:status|decision|verdict)\b"
 )
-_TELLING = dict.fromkeys(("status", "score", "reasons", "decision", "verdict"), pl.String)
+_EDITABLE_COLUMNS = dict.fromkeys(("status", "score", "reasons", "decision", "verdict"), pl.String)
 
 
-def keep_unrecorded(path: Path, readings: Sequence[Reading]) -> None:
+def refuse_overwriting_decisions(path: Path, readings: Sequence[LoadedInputs]) -> None:
     """Refuse to write over a sheet that is the only place where some decisions stand."""
-    if (start := _start(path)) is None or not _may_be_edited(path, start):
+    if (start := _read_start(path)) is None or not _may_be_edited(path, start):
         return
     try:
-        table = _edited(path)
+        table = _read_edited_rows(path)
     except InputError:
         if not _RESULT_HEADER.match(start):  # it is no sheet
             return
     else:
         with suppress(InputError):  # a sheet with a mistake has not been recorded either
-            if not table or not unrecorded(table, Desk(readings, by="nobody"))[0]:
+            if not table or not _find_unrecorded(table, DecisionRecorder(readings, by="nobody"))[0]:
                 return
     raise InputError(
         f"{path}: it holds decisions that would be lost; record them with "
@@ -165,7 +175,7 @@ def keep_unrecorded(path: Path, readings: Sequence[Reading]) -> None:
     )
 
 
-def _start(path: Path) -> bytes | None:
+def _read_start(path: Path) -> bytes | None:
     with suppress(OSError):
         if path.suffix.lower() in (".csv", ".jsonl", ".xlsx") and path.is_file():
             with path.open("rb") as file:
@@ -176,27 +186,29 @@ def _start(path: Path) -> bytes | None:
 def _may_be_edited(path: Path, start: bytes) -> bool:
     """An earlier result can be far too large to load, so one in our own shape is only scanned."""
     with suppress(pl.exceptions.PolarsError), path.open("rb") as file:
-        if start.startswith(_OWN_CSV):
+        if start.startswith(_OUTPUT_CSV_HEADER):
             return _has_edits(pl.scan_csv(file, infer_schema=False))
-        if start.startswith(_OWN_JSON):
-            return _has_edits(pl.scan_ndjson(file, schema=_TELLING))
+        if start.startswith(_OUTPUT_JSON_START):
+            return _has_edits(pl.scan_ndjson(file, schema=_EDITABLE_COLUMNS))
     return path.suffix.lower() == ".xlsx" or bool(_SHEET_HEADER.search(start))
 
 
 def _has_edits(rows: pl.LazyFrame) -> bool:
     is_signed = pl.col("reasons").str.starts_with(_SIGNATURE) & (pl.col("score").cast(float) == 1)
-    is_ours = pl.col("status").is_in(UNDECIDED) | ((pl.col("status") == "accepted") & is_signed)
+    is_ours = pl.col("status").is_in(_UNDECIDED_STATUSES) | (
+        (pl.col("status") == "accepted") & is_signed
+    )
     added = pl.selectors.by_name("decision", "verdict", require_all=False).is_not_null()
     edits = rows.filter(pl.any_horizontal(~is_ours.fill_null(False), added))
     return bool(edits.select(pl.len()).collect(engine="streaming").item())
 
 
-def _edited(path: Path) -> Table:
+def _read_edited_rows(path: Path) -> Table:
     """The rows that were filled in, less those that `link` and `export` wrote and signed."""
-    table, edited = filled_in(path), []
+    table, edited = _read_decided_rows(path), []
     columns = map(table.text, ("decision", "status", "score", "signature", "by"))
     for own, status, score, signature, by in zip(*columns, strict=True):
         is_signed = by or (signature or "").startswith(_SIGNATURE)
         is_in_audit = by and not own and table.format == "Excel"  # which lists rejections too
-        edited.append(not (is_in_audit or (is_signed and looks_untouched(own, status, score))))
-    return table.where(edited)
+        edited.append(not (is_in_audit or (is_signed and _looks_untouched(own, status, score))))
+    return table.filter(edited)

@@ -12,7 +12,7 @@ from typing import Any, Literal, Self, TypeAlias, get_args
 
 from tracemend.core import limits
 from tracemend.core.errors import InputError, quoted
-from tracemend.core.files import remove_drafts, replacing
+from tracemend.core.files import atomic_write, remove_temp_files
 from tracemend.readers.files import read_bytes
 
 log = logging.getLogger(__name__)
@@ -21,18 +21,18 @@ log = logging.getLogger(__name__)
 # MERGED:
 # One decision, and its line in the file.
 
-FORMAT = 1
+FORMAT_VERSION = 1
 
 # To withdraw is to take back whatever was decided before.
 Verdict: TypeAlias = Literal["accept", "reject", "waive", "withdraw"]
-Ends: TypeAlias = tuple[str | None, str | None]  # the ids of the source and the target
-Subject: TypeAlias = tuple[str | None, ...]
+PairIds: TypeAlias = tuple[str | None, str | None]  # the ids of the source and the target
+DecisionKey: TypeAlias = tuple[str | None, ...]
 
 _YEARS = range(1970, 9000)  # beyond them, a time zone or a later decision could overflow
 
 
 @dataclass(frozen=True)
-class End:
+class Fingerprint:
     """An artifact as it was when the decision was made."""
 
     id: str
@@ -48,30 +48,32 @@ class Decision:
     verdict: Verdict
     by: str
     at: datetime
-    source: End | None = None
-    target: End | None = None
+    source: Fingerprint | None = None
+    target: Fingerprint | None = None
     reason: str | None = None
     relation: str | None = None  # what an accepted link means
     towards: str | None = None  # the level to which a waived artifact needs no link
 
     @property
-    def ends(self) -> Ends:
+    def ids(self) -> PairIds:
         return self.source.id if self.source else None, self.target.id if self.target else None
 
     @property
-    def subject(self) -> Subject:
-        return subject_of(self.ends, self.towards)
+    def key(self) -> DecisionKey:
+        return decision_key(self.ids, self.towards)
 
-    def line(self) -> bytes:
+    def to_json_line(self) -> bytes:
         at = self.at.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
         ends = {
-            side: _given(vars(end)) for side in ("source", "target") if (end := vars(self)[side])
+            side: _drop_unset(vars(end))
+            for side in ("source", "target")
+            if (end := vars(self)[side])
         }
-        record = {"format": FORMAT} | _given(vars(self)) | ends | {"at": at}
+        record = {"format": FORMAT_VERSION} | _drop_unset(vars(self)) | ends | {"at": at}
         return json.dumps(record, ensure_ascii=False).encode(errors="replace") + b"\n"
 
     @classmethod
-    def parse(cls, line: bytes) -> Self:
+    def from_json_line(cls, line: bytes) -> Self:
         """Raises `ValueError`, which says what is wrong with the line."""
         try:
             record = json.loads(line)
@@ -79,11 +81,11 @@ class Decision:
             raise ValueError("not a whole JSON object in UTF-8") from None
         if not isinstance(record, dict) or not isinstance(record.get("format"), int):
             raise ValueError("not a decision, as it has no format number")
-        if (version := record.pop("format")) > FORMAT:
+        if (version := record.pop("format")) > FORMAT_VERSION:
             raise NewerFormatError(f"written in the newer format {version}")
-        values = _checked(record, cls)
+        values = _validate_fields(record, cls)
         for side in values.keys() & {"source", "target"}:
-            values[side] = End(**_checked(values[side], End))
+            values[side] = Fingerprint(**_validate_fields(values[side], Fingerprint))
         at = datetime.fromisoformat(values.pop("at"))
         if at.year not in _YEARS:
             raise ValueError(f"the field at cannot be in the year {at.year}")
@@ -100,25 +102,25 @@ class NewerFormatError(ValueError):
     pass
 
 
-def subject_of(ends: Ends, towards: str | None) -> Subject:
+def decision_key(ends: PairIds, towards: str | None) -> DecisionKey:
     """Of the decisions on one subject, the latest counts. A waiver's is one relation."""
     return (*ends, towards) if towards else ends
 
 
-_KINDS = {"source": dict, "target": dict, "has_twin": bool}  # all else is text
+_FIELD_TYPES = {"source": dict, "target": dict, "has_twin": bool}  # all else is text
 
 
-def _given(values: dict[str, Any]) -> dict[str, Any]:
+def _drop_unset(values: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value not in (None, False)}
 
 
-def _checked(record: dict[str, Any], shape: type) -> dict[str, Any]:
+def _validate_fields(record: dict[str, Any], shape: type) -> dict[str, Any]:
     values = {name: value for name, value in record.items() if value is not None}
     known = {field.name: field.default is MISSING for field in fields(shape)}
     for name, value in values.items():
         if name not in known:
             raise ValueError(f"unknown field {quoted(name)}")
-        if not isinstance(value, _KINDS.get(name, str)):
+        if not isinstance(value, _FIELD_TYPES.get(name, str)):
             raise ValueError(f"the field {name} cannot be {quoted(value)}")
         if isinstance(value, str):
             value.encode()  # JSON can hold half of a surrogate pair, which no table can
@@ -131,18 +133,18 @@ def _checked(record: dict[str, Any], shape: type) -> dict[str, Any]:
 # MERGED:
 # The decisions file. Lines are only ever added, and their order carries no meaning.
 
-PATIENCE = 60  # seconds to wait for another writer
+LOCK_TIMEOUT_SECONDS = 60  # seconds to wait for another writer
 
-_CONFLICT = (b"<<<<<<<", b"|||||||", b"=======", b">>>>>>>")
+_CONFLICT_MARKERS = (b"<<<<<<<", b"|||||||", b"=======", b">>>>>>>")
 _TICK = timedelta(milliseconds=1)
 
 
-class Journal:
+class DecisionStore:
     """It remembers what it has parsed, so that reading again costs only the new lines."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._seen: tuple[bytes, list[Decision]] = b"", []
+        self._parsed: tuple[bytes, list[Decision]] = b"", []
 
     def read(self) -> list[Decision]:
         """Every decision, in the file's order. A file that does not exist yet has none."""
@@ -158,17 +160,17 @@ class Journal:
         try:
             path = self.path.resolve()
             path.parent.mkdir(parents=True, exist_ok=True)
-            with FileLock(path.with_name(f".{path.name}.lock"), timeout=PATIENCE):
+            with FileLock(path.with_name(f".{path.name}.lock"), timeout=LOCK_TIMEOUT_SECONDS):
                 data, earlier = self._load()
-                stored = _superseding(earlier, decisions)
+                stored = _assign_timestamps(earlier, decisions)
                 if not path.exists():
                     _prepare_for_git(path)
-                remove_drafts(path)
-                with replacing(path, durable=True) as file:
-                    file.write(data + b"".join(decision.line() for decision in stored))
+                remove_temp_files(path)
+                with atomic_write(path, durable=True) as file:
+                    file.write(data + b"".join(decision.to_json_line() for decision in stored))
         except Timeout:
             raise InputError(
-                f"{self.path}: another tracemend has held it for {PATIENCE} s; stop that one"
+                f"{self.path}: another tracemend has held it for {LOCK_TIMEOUT_SECONDS} s; stop that one"
             ) from None
         except OSError as error:
             raise InputError(
@@ -187,19 +189,22 @@ class Journal:
             ) from None
         if data and not data.endswith(b"\n"):
             data += b"\n"
-        start, earlier = self._seen if data.startswith(self._seen[0]) else (b"", [])
+        start, earlier = self._parsed if data.startswith(self._parsed[0]) else (b"", [])
         lines = enumerate(data[len(start) :].split(b"\n"), start.count(b"\n") + 1)
-        self._seen = data, earlier + [self._parse(*line) for line in lines if line[1].strip()]
-        return self._seen
+        self._parsed = (
+            data,
+            earlier + [self._parse_line(*line) for line in lines if line[1].strip()],
+        )
+        return self._parsed
 
-    def _parse(self, number: int, line: bytes) -> Decision:
+    def _parse_line(self, number: int, line: bytes) -> Decision:
         place = f"{self.path}, line {number}"
-        if line.startswith(_CONFLICT):
+        if line.startswith(_CONFLICT_MARKERS):
             raise InputError(
                 f"{place}: a merge conflict; keep the lines of both sides and delete the markers"
             )
         try:
-            return Decision.parse(line)
+            return Decision.from_json_line(line)
         except RecursionError:
             raise limits.NESTING.error(place) from None
         except NewerFormatError as error:
@@ -208,13 +213,13 @@ class Journal:
             raise InputError(f"{place}: {error}; correct it, or restore the file") from None
 
 
-def _superseding(earlier: list[Decision], new: Sequence[Decision]) -> list[Decision]:
+def _assign_timestamps(earlier: list[Decision], new: Sequence[Decision]) -> list[Decision]:
     """A new decision must be the latest on its subject, even if a colleague's clock runs fast."""
-    latest = {old.subject: old.at for old in sorted(earlier, key=lambda old: old.at)}
+    latest = {old.key: old.at for old in sorted(earlier, key=lambda old: old.at)}
     stored = []
     for decision in new:
         at = decision.at.replace(microsecond=decision.at.microsecond // 1000 * 1000)
-        at = latest[decision.subject] = max(at, latest.get(decision.subject, at - _TICK) + _TICK)
+        at = latest[decision.key] = max(at, latest.get(decision.key, at - _TICK) + _TICK)
         stored.append(replace(decision, at=at))
     return stored
 
@@ -225,7 +230,7 @@ def _prepare_for_git(path: Path) -> None:
     rule, attributes = f"/{name} merge=union\n", path.with_name(".gitattributes")
     for file, text in ((attributes, rule), (path.with_name(".gitignore"), f"/.{name}.*\n")):
         if not os.path.lexists(file):  # a link in a clone may lead anywhere
-            with replacing(file) as new:
+            with atomic_write(file) as new:
                 new.write(os.fsencode(text))
     if not attributes.is_file() or b"merge=union" not in attributes.read_bytes():
         log.warning("so that branches merge cleanly, add to %s: %s", attributes, rule.strip())

@@ -5,16 +5,16 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from tracemend.core.artifacts import qualified
+from tracemend.core.artifacts import qualify_ids
 from tracemend.core.errors import printable
-from tracemend.decisions.store import Decision, Journal
+from tracemend.decisions.store import Decision, DecisionStore
 from tracemend.readers.input import Input
-from tracemend.readers.project import Reading, distinct_inputs
+from tracemend.readers.project import LoadedInputs, distinct_inputs
 
 log = logging.getLogger(__name__)
 
 
-def warn_of_stranded(readings: Sequence[Reading], journal: Journal) -> None:
+def warn_of_stranded(readings: Sequence[LoadedInputs], journal: DecisionStore) -> None:
     """No part can inherit a decision on the whole, so only a person can carry it over."""
     files = [file for part in distinct_inputs(readings) for file in _divided_files(part)]
     decisions = sorted(journal.read(), key=lambda decision: decision.at) if files else []
@@ -35,8 +35,8 @@ def _divided_files(part: Input) -> list[tuple[list[str], set[str]]]:
     file = pl.col("paths").list.first()
     groups = (
         part.rows.filter(file.str.contains(r"(?i)\.docx$"), ~pl.col("id").str.starts_with(file))
-        .group_by(whole=qualified(part.name, file), file=file, maintain_order=True)
-        .agg(qualified(part.name, pl.col("id")).alias("id"))
+        .group_by(whole=qualify_ids(part.name, file), file=file, maintain_order=True)
+        .agg(qualify_ids(part.name, pl.col("id")).alias("id"))
     )
     return [([whole, own], set(ids)) for whole, own, ids in groups.iter_rows()]
 
@@ -45,7 +45,7 @@ def _stranded(decisions: Sequence[Decision], names: Sequence[str], ids: set[str]
     """The former id in each that stands. A later decision on any part and its other end ends it."""
     former: dict[str | None, set[str]] = {}  # by the other end
     for decision in decisions:
-        for end, other in (decision.ends, decision.ends[::-1]):
+        for end, other in (decision.ids, decision.ids[::-1]):
             if end in ids:
                 former.pop(other, None)
             elif end and any(end == name or end.startswith(f"{name}#") for name in names):

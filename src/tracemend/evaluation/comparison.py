@@ -12,72 +12,83 @@ import numpy as np
 import polars as pl
 
 from tracemend.core.arrays import Indices
-from tracemend.core.options import Design, Inapplicable, Learner, Representation, Settings
+from tracemend.core.options import (
+    EvaluationDesign,
+    InapplicableOptionError,
+    Learner,
+    LinkSettings,
+    Representation,
+)
 from tracemend.core.pairs import Pairs
 from tracemend.core.progress import progress
-from tracemend.evaluation.protocols import Trial, marks
-from tracemend.linking.fit import Fitted, fit
-from tracemend.linking.pair_selection import Block, rows_to_score
-from tracemend.metrics.summary import Answers, Scorecard, estimates
+from tracemend.evaluation.protocols import Fold, indices_to_mask
+from tracemend.linking.fit import FittedModel, fit
+from tracemend.linking.pair_selection import PairBlock, iter_blocks
+from tracemend.metrics.summary import Predictions, Scorecard, estimate_intervals
 from tracemend.models.base import Model, Scorer
-from tracemend.models.registry import Unbound, find_model
+from tracemend.models.registry import ModelFactory, load_model
 
 # MERGED:
 # One method on one trial, through the same steps as `link`.
 
 
 @dataclass(frozen=True, eq=False)
-class Attempt:
+class FoldResult:
     pairs: Pairs  # those of the card's answers
-    card: Scorecard
+    scorecard: Scorecard
     learner: str | None  # the one that was used; None for a model that cannot learn
     pseudo_links: tuple[int, ...]
     seconds: float
 
 
-def attempt(trial: Trial, bind: Unbound, settings: Settings) -> Attempt:
+def run_fold(trial: Fold, bind: ModelFactory, settings: LinkSettings) -> FoldResult:
     start = perf_counter()
     fitted = fit(trial.project, bind, trial.linked, settings, pool=trial.pool)
-    blocks = _blocks(trial, fitted, settings)
+    blocks = _blocks_to_judge(trial, fitted, settings)
     pairs = Pairs.concat(*(block.pairs for block in blocks))
     scores = np.concatenate([fitted.score(block.pairs) for block in blocks]).astype(float)
-    claimable = np.concatenate([block.claimable for block in blocks])
-    claimed = claimable & fitted.model.claims(pairs, scores)
+    claimable = np.concatenate([block.suggestible for block in blocks])
+    claimed = claimable & fitted.model.predict(pairs, scores)
     seconds = perf_counter() - start
-    links = _counts(trial, trial.hidden)
-    answers = Answers(
-        np.searchsorted(trial.asked, pairs.sources),
-        *(scores, claimed, pairs.within(trial.hidden)),
-        *(links, _possible(trial) - links),
+    links = _count_by_source(trial, trial.hidden)
+    answers = Predictions(
+        np.searchsorted(trial.test_sources, pairs.sources),
+        *(scores, claimed, pairs.is_in(trial.hidden)),
+        *(links, _count_possible_targets(trial) - links),
     )
     card = Scorecard(answers, is_calibrated=fitted.model.is_calibrated)
     learner = fitted.choice.learner if fitted.choice else None
-    return Attempt(pairs, card, learner, fitted.pseudo_links, seconds)
+    return FoldResult(pairs, card, learner, fitted.pseudo_links, seconds)
 
 
-def _blocks(trial: Trial, fitted: Fitted, settings: Settings) -> list[Block]:
+def _blocks_to_judge(trial: Fold, fitted: FittedModel, settings: LinkSettings) -> list[PairBlock]:
     """The pairs to judge, ordered by source and target, so that ties break by id."""
-    if trial.pairs is not None:
-        return [Block(trial.pairs, np.ones(len(trial.pairs), bool))]
-    is_asked = marks(trial.asked, len(trial.project.sources))
-    blocks: list[Block] = []
-    for block in rows_to_score(fitted.model, trial.project, trial.linked, trial.searched, settings):
-        keep = is_asked[block.pairs.sources] & ~block.pairs.within(trial.neutral)
+    if trial.test_pairs is not None:
+        return [PairBlock(trial.test_pairs, np.ones(len(trial.test_pairs), bool))]
+    is_asked = indices_to_mask(trial.test_sources, len(trial.project.sources))
+    blocks: list[PairBlock] = []
+    for block in iter_blocks(
+        fitted.model, trial.project, trial.linked, trial.is_test_target, settings
+    ):
+        keep = is_asked[block.pairs.sources] & ~block.pairs.is_in(trial.ignored)
         if keep.any() or not blocks:
-            blocks.append(Block(block.pairs[keep], block.claimable[keep]))
+            blocks.append(PairBlock(block.pairs[keep], block.suggestible[keep]))
     return blocks
 
 
-def _possible(trial: Trial) -> Indices:
+def _count_possible_targets(trial: Fold) -> Indices:
     """How many targets each source could have been given."""
-    if trial.pairs is not None:
-        return _counts(trial, trial.pairs)
-    barred = trial.neutral | trial.project.selves
-    return np.asarray(trial.searched.sum() - _counts(trial, barred[trial.searched[barred.targets]]))
+    if trial.test_pairs is not None:
+        return _count_by_source(trial, trial.test_pairs)
+    barred = trial.ignored | trial.project.self_pairs
+    return np.asarray(
+        trial.is_test_target.sum()
+        - _count_by_source(trial, barred[trial.is_test_target[barred.targets]])
+    )
 
 
-def _counts(trial: Trial, pairs: Pairs) -> Indices:
-    return np.bincount(pairs.sources, minlength=len(trial.project.sources))[trial.asked]
+def _count_by_source(trial: Fold, pairs: Pairs) -> Indices:
+    return np.bincount(pairs.sources, minlength=len(trial.project.sources))[trial.test_sources]
 
 
 # MERGED:
@@ -93,16 +104,18 @@ class Method:
         return self.model if self.learner in (None, "auto") else f"{self.model}, {self.learner}"
 
 
-def find_models(names: Iterable[str], options: Representation, seed: int) -> dict[str, Unbound]:
+def find_models(
+    names: Iterable[str], options: Representation, seed: int
+) -> dict[str, ModelFactory]:
     """Each model gets those of the options that it takes. One that none takes is refused."""
-    models: dict[str, Unbound] = {}
-    refusals: list[Inapplicable] = []
+    models: dict[str, ModelFactory] = {}
+    refusals: list[InapplicableOptionError] = []
     for name in names:
         own = options
         while name not in models:
             try:
-                models[name] = find_model(name, own, seed)
-            except Inapplicable as refusal:
+                models[name] = load_model(name, own, seed)
+            except InapplicableOptionError as refusal:
                 refusals.append(refusal)
                 without: dict[str, Any] = {refusal.option: None}
                 own = replace(own, **without)
@@ -120,9 +133,9 @@ _PAPER_ONLY = "paper's MAP@3"
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    design: Design
-    trials: list[Trial]
-    attempts: Mapping[Method, Sequence[Attempt]]  # one for each trial
+    design: EvaluationDesign
+    folds: list[Fold]
+    results: Mapping[Method, Sequence[FoldResult]]  # one for each trial
     seed: int
 
     @cached_property
@@ -130,10 +143,10 @@ class Comparison:
         """Each method's answers in all folds, as one set."""
         return {
             method: Scorecard(
-                Answers.concat([each.card.answers for each in attempts]),
-                is_calibrated=attempts[0].card.is_calibrated,
+                Predictions.concat([each.scorecard.predictions for each in attempts]),
+                is_calibrated=attempts[0].scorecard.is_calibrated,
             )
-            for method, attempts in self.attempts.items()
+            for method, attempts in self.results.items()
         }
 
     @cached_property
@@ -141,11 +154,14 @@ class Comparison:
         """The paper averages its folds. Otherwise they are pooled: a small fold's own best
         threshold would flatter."""
         rows = []
-        for method, attempts in self.attempts.items():
+        for method, attempts in self.results.items():
             is_paper = self.design.protocol == "paper"
-            cards = [each.card for each in attempts] if is_paper else [self.pooled[method]]
-            found = estimates(cards, self.seed)
-            rows += [(method.model, method.learner, name, *found[name]) for name in self._of(found)]
+            cards = [each.scorecard for each in attempts] if is_paper else [self.pooled[method]]
+            found = estimate_intervals(cards, self.seed)
+            rows += [
+                (method.model, method.learner, name, *found[name])
+                for name in self._reported_measures(found)
+            ]
             seconds = sum(each.seconds for each in attempts) / len(attempts)
             rows.append((method.model, method.learner, "seconds", seconds, nan, nan))
         schema = dict.fromkeys(["model", "learner", "measure"], pl.String()) | dict.fromkeys(
@@ -154,7 +170,7 @@ class Comparison:
         return pl.DataFrame(rows, schema, orient="row").fill_nan(None)
 
     @cached_property
-    def folds(self) -> pl.DataFrame:
+    def fold_table(self) -> pl.DataFrame:
         rows = [
             {
                 "model": method.model,
@@ -163,48 +179,48 @@ class Comparison:
                 "learner used": each.learner,
                 "labels": len(trial.project.known),
                 "hidden": len(trial.hidden),
-                **{name: figures[name] for name in self._of(figures)},
+                **{name: figures[name] for name in self._reported_measures(figures)},
                 "seconds": each.seconds,
             }
-            for method, attempts in self.attempts.items()
-            for fold, (trial, each) in enumerate(zip(self.trials, attempts, strict=True), 1)
-            for figures in [each.card.figures()]
+            for method, attempts in self.results.items()
+            for fold, (trial, each) in enumerate(zip(self.folds, attempts, strict=True), 1)
+            for figures in [each.scorecard.metrics()]
         ]
         texts = dict.fromkeys(["learner", "learner used"], pl.String)
         return pl.DataFrame(rows, schema_overrides=texts).fill_nan(None)
 
-    def _of(self, measures: Iterable[str]) -> list[str]:
+    def _reported_measures(self, measures: Iterable[str]) -> list[str]:
         return [name for name in measures if self.design.protocol == "paper" or name != _PAPER_ONLY]
 
 
-def compare(
-    trials: list[Trial],
-    design: Design,
-    models: Mapping[str, Unbound],
+def compare_methods(
+    trials: list[Fold],
+    design: EvaluationDesign,
+    models: Mapping[str, ModelFactory],
     learners: Sequence[Learner],
-    settings: Settings,
+    settings: LinkSettings,
 ) -> Comparison:
-    attempts: dict[Method, list[Attempt]] = defaultdict(list)
+    attempts: dict[Method, list[FoldResult]] = defaultdict(list)
     with progress("Evaluating", len(trials) * len(models)) as advance:
         for name, bind in models.items():
-            for made in _by_trial(trials, bind, learners, settings, len(models) == 1):
+            for made in _run_folds(trials, bind, learners, settings, len(models) == 1):
                 for learner, each in made.items():
                     attempts[Method(name, learner)].append(each)
                 advance(1)
     return Comparison(design, trials, dict(attempts), settings.seed)
 
 
-def _by_trial(
-    trials: list[Trial],
-    bind: Unbound,
+def _run_folds(
+    trials: list[Fold],
+    bind: ModelFactory,
     learners: Sequence[Learner],
-    settings: Settings,
+    settings: LinkSettings,
     is_alone: bool,
-) -> Iterator[dict[Learner | None, Attempt]]:
+) -> Iterator[dict[Learner | None, FoldResult]]:
     """Work that attempts share is done once, and counts in the seconds of each."""
 
-    def under(learner: Learner, model: Scorer, trial: Trial) -> Attempt:
-        return attempt(trial, lambda _: model, replace(settings, learner=learner))
+    def under(learner: Learner, model: Scorer, trial: Fold) -> FoldResult:
+        return run_fold(trial, lambda _: model, replace(settings, learner=learner))
 
     for trial in trials:
         start = perf_counter()

@@ -7,12 +7,12 @@ from typing import Self
 
 import polars as pl
 
-from tracemend.core.artifacts import DECLARED, Artifacts
+from tracemend.core.artifacts import DECLARED_SCHEMA, Artifacts
 from tracemend.core.errors import InputError, quoted
 from tracemend.readers.dates import read_dates
 from tracemend.readers.id_lookup import read_links
-from tracemend.readers.input import Input, described
-from tracemend.readers.project import Reading
+from tracemend.readers.input import Input, input_from_table
+from tracemend.readers.project import LoadedInputs
 from tracemend.readers.records import read_ids
 from tracemend.readers.table_parsing import Layout
 from tracemend.readers.tables import Table, read_table
@@ -22,26 +22,28 @@ from tracemend.readers.tables import Table, read_table
 
 
 @dataclass(frozen=True)
-class DataSet:
-    reading: Reading
+class Dataset:
+    loaded: LoadedInputs
     # Where the authors chose the pairs: `source`, `target`, `is_link`, and TRAIN, DEV or TEST
     # as the `part`.
-    listed: pl.DataFrame | None = None
+    labelled_pairs: pl.DataFrame | None = None
 
     @classmethod
-    def of(cls, inputs: list[Input], listed: pl.DataFrame | None = None) -> Self:
+    def from_inputs(cls, inputs: list[Input], listed: pl.DataFrame | None = None) -> Self:
         issues, commits, links = inputs
         sources, targets = (
-            Artifacts.of(part.rows.sort("id"), str(part.path.resolve()))
+            Artifacts.from_columns(part.rows.sort("id"), str(part.path.resolve()))
             for part in (issues, commits)
         )
         known = links.rows.select(
             "source", "target", relation=None, origin=pl.lit(links.path.name), inherited=False
         )
-        return cls(Reading(sources, targets, known.cast(DECLARED), None, inputs), listed)
+        return cls(
+            LoadedInputs(sources, targets, known.cast(DECLARED_SCHEMA), None, inputs), listed
+        )
 
 
-def title_and_body(text: pl.Expr, longest: int) -> pl.Expr:
+def _split_title(text: pl.Expr, longest: int) -> pl.Expr:
     """Where a title runs on into other text, it ends with its line or its last word that fits."""
     form = rf"\A(?:(?<title>.{{0,{longest}}})(?:\s+|\z))?(?<body>(?s:.*))"
     return text.fill_null("").str.extract_groups(form).struct.unnest()
@@ -50,10 +52,10 @@ def title_and_body(text: pl.Expr, longest: int) -> pl.Expr:
 # MERGED:
 # BTLink's layout (Lan et al., 2023): three files of labelled pairs, with texts but no times.
 
-PARTS = ("TRAIN", "DEV", "TEST")
-BTLINK_FILE = re.compile(rf"(.+)_(?:{'|'.join(PARTS)})\.csv")
+_BTLINK_PARTS = ("TRAIN", "DEV", "TEST")
+_BTLINK_FILE = re.compile(rf"(.+)_(?:{'|'.join(_BTLINK_PARTS)})\.csv")
 
-_HEADERS = {
+_BTLINK_HEADERS = {
     "label": ["label"],
     "source": ["Issue_KEY"],
     "target": ["Commit_SHA"],
@@ -61,18 +63,20 @@ _HEADERS = {
     "message": ["Commit_Text"],
     "code": ["Commit_Code"],
 }
-_PAIRS = Layout(_HEADERS, required=list(_HEADERS))
+_BTLINK_PAIRS = Layout(_BTLINK_HEADERS, required=list(_BTLINK_HEADERS))
 _LABELS = {"0": False, "1": True, "0.0": False, "1.0": True}
 _USUAL_TITLE = 80  # characters; only a space parts it from the description
 # The first name that was changed follows a file's name without a space.
 _CHANGED_FILE = r"\b(?:ADD|COPY|DELETE|MODIFY|RENAME|UNKNOWN) (\S*\.[a-z]+)"
 
 
-def read_btlink(folder: Path, project: str) -> DataSet:
-    paths = {part: folder / f"{project}_{part}.csv" for part in PARTS}
-    pairs = pl.concat(_pairs(path).with_columns(part=pl.lit(part)) for part, path in paths.items())
+def _read_btlink(folder: Path, project: str) -> Dataset:
+    paths = {part: folder / f"{project}_{part}.csv" for part in _BTLINK_PARTS}
+    pairs = pl.concat(
+        _read_btlink_pairs(path).with_columns(part=pl.lit(part)) for part, path in paths.items()
+    )
     issues = pairs.unique("source", keep="first").select(
-        title_and_body(pl.col("issue"), _USUAL_TITLE), id="source", kind=pl.lit("issue")
+        _split_title(pl.col("issue"), _USUAL_TITLE), id="source", kind=pl.lit("issue")
     )
     lines = pl.col("message").str.splitn("\n", 2).struct
     files = pl.col("code").str.extract_all(_CHANGED_FILE)
@@ -90,11 +94,11 @@ def read_btlink(folder: Path, project: str) -> DataSet:
         Input(option, None, path, "BTLink", rows)
         for (option, rows), path in zip(tables.items(), paths.values(), strict=True)
     ]
-    return DataSet.of(inputs, pairs.select("source", "target", "is_link", "part"))
+    return Dataset.from_inputs(inputs, pairs.select("source", "target", "is_link", "part"))
 
 
-def _pairs(path: Path) -> pl.DataFrame:
-    table = read_table(path, _PAIRS)
+def _read_btlink_pairs(path: Path) -> pl.DataFrame:
+    table = read_table(path, _BTLINK_PAIRS)
     labels = [label or "" for label in table.text("label")]
     for row, label in enumerate(labels):
         if label not in _LABELS:
@@ -110,9 +114,9 @@ def _pairs(path: Path) -> pl.DataFrame:
 # MERGED:
 # T-BERT's layout (Lin et al., 2021): a file each of issues, commits and links.
 
-TBERT_FILE = re.compile(r"(clean_|)(?:issue|commit|link)\.csv")
+_TBERT_FILE = re.compile(r"(clean_|)(?:issue|commit|link)\.csv")
 
-_ISSUES = Layout(
+_TBERT_ISSUES = Layout(
     {
         "id": ["issue_id"],
         "comments": ["issue_comments"],  # they start with the title
@@ -122,7 +126,7 @@ _ISSUES = Layout(
     },
     required=["id", "comments", "description"],
 )
-_COMMITS = Layout(
+_TBERT_COMMITS = Layout(
     {
         "id": ["commit_id"],
         "title": ["summary"],
@@ -135,22 +139,22 @@ _COMMITS = Layout(
 _LONGEST_TITLE = 256  # GitHub's limit
 
 
-def read_tbert(folder: Path, prefix: str) -> DataSet:
+def _read_tbert(folder: Path, prefix: str) -> Dataset:
     issues, commits = (
-        read_issues(folder / f"{prefix}issue.csv"),
-        _read_commits(folder / f"{prefix}commit.csv"),
+        read_tbert_issues(folder / f"{prefix}issue.csv"),
+        _read_tbert_commits(folder / f"{prefix}commit.csv"),
     )
     links = read_links(
-        folder / f"{prefix}link.csv", *(Artifacts.of(i.rows) for i in (issues, commits))
+        folder / f"{prefix}link.csv", *(Artifacts.from_columns(i.rows) for i in (issues, commits))
     )
-    return DataSet.of([issues, commits, described("links", None, *links)])
+    return Dataset.from_inputs([issues, commits, input_from_table("links", None, *links)])
 
 
-def read_issues(path: Path) -> Input:
-    table = read_table(path, _ISSUES)
+def read_tbert_issues(path: Path) -> Input:
+    table = read_table(path, _TBERT_ISSUES)
     times = pl.col("created", "closed")
-    rows = _rows(table, ["comments", "description"], ["created", "closed"])
-    rows = rows.with_columns(title_and_body(pl.col("comments"), _LONGEST_TITLE)).select(
+    rows = _read_tbert_rows(table, ["comments", "description"], ["created", "closed"])
+    rows = rows.with_columns(_split_title(pl.col("comments"), _LONGEST_TITLE)).select(
         *("id", "title"),
         kind=pl.lit("issue"),
         body=pl.concat_str(
@@ -160,20 +164,20 @@ def read_issues(path: Path) -> Input:
         created=pl.min_horizontal(times),
         closed=pl.when(pl.all_horizontal(times.is_not_null())).then(pl.max_horizontal(times)),
     )
-    return described("issues", None, rows, table)
+    return input_from_table("issues", None, rows, table)
 
 
-def _read_commits(path: Path) -> Input:
-    table = read_table(path, _COMMITS)
-    rows = _rows(table, ["title", "diff"], ["committed"]).with_columns(
+def _read_tbert_commits(path: Path) -> Input:
+    table = read_table(path, _TBERT_COMMITS)
+    rows = _read_tbert_rows(table, ["title", "diff"], ["committed"]).with_columns(
         kind=pl.lit("commit"),
         created="committed",
         paths=table.list_series("paths"),
     )
-    return described("commits", None, rows, table)
+    return input_from_table("commits", None, rows, table)
 
 
-def _rows(table: Table, texts: list[str], times: list[str]) -> pl.DataFrame:
+def _read_tbert_rows(table: Table, texts: list[str], times: list[str]) -> pl.DataFrame:
     ids = pl.Series("id", read_ids(table, "id"), pl.String)
     if not len(ids):
         raise InputError(f"{table.path}: nothing below the header; get the file again")
@@ -182,13 +186,13 @@ def _rows(table: Table, texts: list[str], times: list[str]) -> pl.DataFrame:
     return pl.DataFrame(
         [
             ids,
-            *(_rejoined(table.series(name)) for name in texts),
+            *(_rejoin_references(table.series(name)) for name in texts),
             *read_dates(table, times, None).values(),
         ]
     )
 
 
-def _rejoined(texts: pl.Series) -> pl.Series:
+def _rejoin_references(texts: pl.Series) -> pl.Series:
     """The authors' tokeniser split references, such as `# 12`, which would then escape the mask."""
     return texts.str.replace_all(r"# (\d)", "#$1").str.replace_all(r"(https?) : //", "$1://")
 
@@ -197,21 +201,21 @@ def _rejoined(texts: pl.Series) -> pl.Series:
 # Tell the layouts apart.
 
 
-def read_dataset(path: Path) -> DataSet:
+def read_dataset(path: Path) -> Dataset:
     """`path` is a folder that holds one set, or any one of a set's files."""
     if not path.exists():
         raise InputError(f"{path}: no such file or folder; check the path")
     folder = path if path.is_dir() else path.parent
     names = [file.name for file in sorted(folder.iterdir())] if path.is_dir() else [path.name]
-    if projects := sorted({found[1] for found in map(BTLINK_FILE.fullmatch, names) if found}):
+    if projects := sorted({found[1] for found in map(_BTLINK_FILE.fullmatch, names) if found}):
         if len(projects) > 1:
             raise InputError(
                 f"{path}: it holds {len(projects)} sets; name a file of one, "
                 f"such as {projects[0]}_TRAIN.csv"
             )
-        return read_btlink(folder, projects[0])
-    if prefixes := [found[1] for found in map(TBERT_FILE.fullmatch, names) if found]:
-        return read_tbert(folder, max(prefixes))  # the cleaned files, if both are there
+        return _read_btlink(folder, projects[0])
+    if prefixes := [found[1] for found in map(_TBERT_FILE.fullmatch, names) if found]:
+        return _read_tbert(folder, max(prefixes))  # the cleaned files, if both are there
     raise InputError(
         f"{path}: in neither T-BERT's layout (clean_issue.csv, clean_commit.csv, clean_link.csv) "
         "nor BTLink's (NAME_TRAIN.csv, NAME_DEV.csv, NAME_TEST.csv); give other files as "

@@ -11,10 +11,10 @@ from tracemend.core.arrays import slices
 from tracemend.core.errors import printable
 from tracemend.core.pairs import Pairs
 from tracemend.evaluation.comparison import Comparison
-from tracemend.metrics.summary import LEVEL
-from tracemend.output.charts import Axis, Series, lines
-from tracemend.output.html import render
-from tracemend.output.terminal import counted, screen_width
+from tracemend.metrics.summary import CONFIDENCE_LEVEL
+from tracemend.output.charts import Axis, LineSeries, line_chart
+from tracemend.output.html import render_template
+from tracemend.output.terminal import format_count, screen_width
 
 # MERGED:
 # What the terminal and the page both say.
@@ -45,37 +45,39 @@ _MEANINGS = {
     "ECE": "The gap between score and share of links at rank 1; lower is better",
     "seconds": "To learn and score one fold",
 }
-CAVEAT = "A true link that nobody wrote down counts as an error."
+_CAVEAT = "A true link that nobody wrote down counts as an error."
 
 
-class Cell(NamedTuple):
+class _ResultCell(NamedTuple):
     value: str
     interval: str
 
 
-class Row(NamedTuple):
+class _ResultRow(NamedTuple):
     section: str | None  # the heading that comes before it
     measure: str
     meaning: str
-    cells: list[Cell]  # one for each method
+    cells: list[_ResultCell]  # one for each method
 
 
-def rows_of(comparison: Comparison) -> Iterator[Row]:
+def _result_rows(comparison: Comparison) -> Iterator[_ResultRow]:
     for (name,), part in comparison.table.group_by("measure", maintain_order=True):
         cells = [
-            Cell(figure(value, name), "" if low is None else f"{low:.2f} to {high:.2f}")
+            _ResultCell(
+                _format_value(value, name), "" if low is None else f"{low:.2f} to {high:.2f}"
+            )
             for value, low, high in part.select("value", "low", "high").rows()
         ]
-        yield Row(_SECTIONS.get(name), name, _MEANINGS.get(name, ""), cells)
+        yield _ResultRow(_SECTIONS.get(name), name, _MEANINGS.get(name, ""), cells)
 
 
-def figure(value: float | None, measure: str) -> str:
+def _format_value(value: float | None, measure: str) -> str:
     return "-" if value is None else f"{value:.{1 if measure == 'seconds' else 3}f}"
 
 
-def method_text(comparison: Comparison) -> str:
+def _describe_protocol(comparison: Comparison) -> str:
     """What was hidden and shown."""
-    design, trials = comparison.design, comparison.trials
+    design, trials = comparison.design, comparison.folds
     hidden = len(Pairs.concat(*(trial.hidden for trial in trials)).unique())
     labels = round(sum(len(trial.project.known) for trial in trials) / len(trials))
     how = {
@@ -84,56 +86,56 @@ def method_text(comparison: Comparison) -> str:
         "paper": "by the DSSLink paper's protocol",
     }[design.protocol]
     said = (
-        f"Hid {counted(hidden, 'link')} in {counted(len(trials), 'fold')}, {how}. "
-        f"A fold learnt from about {counted(labels, 'link')}."
+        f"Hid {format_count(hidden, 'link')} in {format_count(len(trials), 'fold')}, {how}. "
+        f"A fold learnt from about {format_count(labels, 'link')}."
     )
     if design.without:
         said += f" The models saw no {' or '.join(design.without)}."
     if design.protocol == "paper":
         said += " Only test pairs were ranked, which is far easier than real use."
-    return f"{said} Ranges are {LEVEL:.0%} intervals."
+    return f"{said} Ranges are {CONFIDENCE_LEVEL:.0%} intervals."
 
 
 # MERGED:
 # The figures and their charts as one HTML file that opens offline.
 
 _BY_FOLD = ("precision", "recall", "F1", "best F1", "MAP", "P@1", "seconds")
-_FEWEST_IN_BIN = 5  # the share of links among fewer is noise
+_MIN_BIN_SIZE = 5  # the share of links among fewer is noise
 
 
-def evaluation_page(comparison: Comparison) -> str:
-    return render(
+def render_evaluation(comparison: Comparison) -> str:
+    return render_template(
         __package__,
         "page.html",
-        method=method_text(comparison),
-        caveat=CAVEAT,
-        names=list(map(str, comparison.attempts)),
-        rows=rows_of(comparison),
-        precision_recall=_precision_recall(comparison),
-        calibration=_calibration(comparison),
-        folds=comparison.folds.to_dicts(),
+        method=_describe_protocol(comparison),
+        caveat=_CAVEAT,
+        names=list(map(str, comparison.results)),
+        rows=_result_rows(comparison),
+        precision_recall=_plot_precision_recall(comparison),
+        calibration=_plot_calibration(comparison),
+        folds=comparison.fold_table.to_dicts(),
         by_fold=_BY_FOLD,
-        figure=figure,
+        figure=_format_value,
     )
 
 
-def _precision_recall(comparison: Comparison) -> Markup:
-    curves = {method: card.curve().thinned() for method, card in comparison.pooled.items()}
-    series = [Series(str(method), c.recall, c.precision) for method, c in curves.items()]
-    return lines("Precision and recall", series, Axis("recall"), Axis("precision"))
+def _plot_precision_recall(comparison: Comparison) -> Markup:
+    curves = {method: card.curve().downsample() for method, card in comparison.pooled.items()}
+    series = [LineSeries(str(method), c.recall, c.precision) for method, c in curves.items()]
+    return line_chart("Precision and recall", series, Axis("recall"), Axis("precision"))
 
 
-def _calibration(comparison: Comparison) -> Markup | None:
+def _plot_calibration(comparison: Comparison) -> Markup | None:
     series = []
     for method, card in comparison.pooled.items():
         if (bins := card.calibration()) is not None:
-            sizes, expected, found = bins[:, bins[0] >= _FEWEST_IN_BIN]
+            sizes, expected, found = bins[:, bins[0] >= _MIN_BIN_SIZE]
             if len(sizes) > 1:
-                series.append(Series(str(method), expected / sizes, found / sizes))
+                series.append(LineSeries(str(method), expected / sizes, found / sizes))
     if not series:
         return None
-    series.append(Series("ideal", np.array([0.0, 1]), np.array([0.0, 1])))
-    return lines("Calibration", series, Axis("score at rank 1"), Axis("share that are links"))
+    series.append(LineSeries("ideal", np.array([0.0, 1]), np.array([0.0, 1])))
+    return line_chart("Calibration", series, Axis("score at rank 1"), Axis("share that are links"))
 
 
 # MERGED:
@@ -142,16 +144,16 @@ def _calibration(comparison: Comparison) -> Markup | None:
 _LABEL_WIDTH, _CELL_WIDTH = 21, 22
 
 
-def evaluation_text(comparison: Comparison) -> str:
+def format_evaluation(comparison: Comparison) -> str:
     """A column for each method, in as many tables as the terminal's width makes it take."""
     width = screen_width(60)
-    names, rows = [printable(str(m)) for m in comparison.attempts], list(rows_of(comparison))
+    names, rows = [printable(str(m)) for m in comparison.results], list(_result_rows(comparison))
     cell_width = max(_CELL_WIDTH, *(len(name) + 2 for name in names))
 
     def line(label: str, cells: list[str]) -> str:
         return (label.ljust(_LABEL_WIDTH) + "".join(c.ljust(cell_width) for c in cells)).rstrip()
 
-    lines = [*textwrap.wrap(method_text(comparison), width), ""]
+    lines = [*textwrap.wrap(_describe_protocol(comparison), width), ""]
     for shown in slices(len(names), max((width - _LABEL_WIDTH) // cell_width, 1)):
         lines.append(line("", names[shown]))
         for row in rows:
@@ -160,4 +162,4 @@ def evaluation_text(comparison: Comparison) -> str:
             cells = [f"{c.value} ({c.interval})" if c.interval else c.value for c in row.cells]
             lines.append(line(f"  {row.measure}", cells[shown]))
         lines.append("")
-    return "\n".join([*lines, CAVEAT])
+    return "\n".join([*lines, _CAVEAT])

@@ -7,17 +7,29 @@ import numpy as np
 from markupsafe import Markup
 
 from tracemend.core.arrays import Floats, Indices
-from tracemend.explanation.measures import label
+from tracemend.explanation.measures import measure_label
 from tracemend.explanation.overview import Overview
-from tracemend.explanation.statistics import Survey, correlations
-from tracemend.output.charts import Axis, Series, histograms, lines, scatter_matrix, shaded_scatter
+from tracemend.explanation.statistics import PairSample, correlation_table
+from tracemend.output.charts import (
+    Axis,
+    LineSeries,
+    histogram_chart,
+    line_chart,
+    scatter_matrix,
+    shaded_scatter,
+)
 
-_BINS, _SCATTERED, _IN_MATRIX = 36, 2500, 600
-_DISTRIBUTED = (
+_BINS, _SCATTER_POINTS, _MATRIX_POINTS = 36, 2500, 600
+_HISTOGRAM_MEASURES = (
     *("pointwise_bits", "lost_bits", "extra_bits", "kl_divergence", "mi_pooled"),
     *("loss_pooled_minus_source", "noise_pooled_minus_target", "msi_entropy"),
 )
-_MATRIX = ("mi_pooled", "loss_pooled_minus_source", "noise_pooled_minus_target", "msi_entropy")
+_MATRIX_MEASURES = (
+    "mi_pooled",
+    "loss_pooled_minus_source",
+    "noise_pooled_minus_target",
+    "msi_entropy",
+)
 
 
 class Figure(NamedTuple):
@@ -25,9 +37,9 @@ class Figure(NamedTuple):
     chart: Markup
 
 
-def outlook(overview: Overview) -> list[Figure]:
+def plot_artifacts(overview: Overview) -> list[Figure]:
     sources, targets = overview.sources, overview.targets
-    needed = overview.study.diagnosis.measures.pointing.bits_needed
+    needed = overview.analysis.diagnosis.measures.posterior.bits_needed
     entropies = {"sources": sources["entropy"].to_numpy(), "targets": targets["entropy"].to_numpy()}
     return [
         _histogram(
@@ -51,16 +63,16 @@ def outlook(overview: Overview) -> list[Figure]:
     ]
 
 
-def distributions(survey: Survey) -> Iterator[Figure]:
+def plot_distributions(survey: PairSample) -> Iterator[Figure]:
     groups = survey.groups()
     if len(groups) > 1:
         del groups["all"]
-    for name in (*survey.techniques, *_DISTRIBUTED):
+    for name in (*survey.techniques, *_HISTOGRAM_MEASURES):
         values, unit = survey[name], "similarity" if name in survey.techniques else "bits"
         if name == "pointwise_bits":  # a few hopeless pairs would squeeze the rest into one bar
             values = np.maximum(values, np.quantile(values, 0.01))
         yield _histogram(
-            label(name),
+            measure_label(name),
             {group: values[members] for group, members in groups.items()},
             Axis.around(unit, values),
             "each group" if len(groups) > 1 else "pairs",
@@ -68,45 +80,52 @@ def distributions(survey: Survey) -> Iterator[Figure]:
         )
 
 
-def curves(overview: Overview) -> list[Figure]:
-    thinned = {label(name): curve.thinned() for name, curve in overview.curves.items()}
-    precision = [Series(name, c.recall, c.precision) for name, c in thinned.items()]
+def plot_curves(overview: Overview) -> list[Figure]:
+    thinned = {measure_label(name): curve.downsample() for name, curve in overview.curves.items()}
+    precision = [LineSeries(name, c.recall, c.precision) for name, c in thinned.items()]
     rates = [
-        Series(name, np.r_[0, c.false_positive_rate], np.r_[0, c.recall])
+        LineSeries(name, np.r_[0, c.false_positive_rate], np.r_[0, c.recall])
         for name, c in thinned.items()
     ]
     charts = {
         "Precision and recall": (precision, Axis("recall"), Axis("precision")),
         "ROC": (rates, Axis("false positive rate"), Axis("recall")),
     }
-    return [Figure(title, lines(title, *parts)) for title, parts in charts.items() if thinned]
+    return [Figure(title, line_chart(title, *parts)) for title, parts in charts.items() if thinned]
 
 
-def manifolds(survey: Survey) -> Iterator[Figure]:
-    rows, technique = _thinned(survey, _SCATTERED), survey.techniques[0]
+def plot_scatters(survey: PairSample) -> Iterator[Figure]:
+    rows, technique = _sample_rows(survey, _SCATTER_POINTS), survey.techniques[0]
     for shade in ("loss_pooled_minus_source", "noise_pooled_minus_target"):
         title = f"{technique} against the paper's MI"
-        columns = {label(name): survey[name][rows] for name in ("mi_pooled", technique, shade)}
-        yield Figure(f"{title}, coloured by the {label(shade)}", shaded_scatter(title, columns))
+        columns = {
+            measure_label(name): survey[name][rows] for name in ("mi_pooled", technique, shade)
+        }
+        yield Figure(
+            f"{title}, coloured by the {measure_label(shade)}", shaded_scatter(title, columns)
+        )
 
 
-def matrix(survey: Survey) -> Figure:
-    rows, names = _thinned(survey, _IN_MATRIX), [*survey.techniques[:2], *_MATRIX, "pointwise_bits"]
+def plot_scatter_matrix(survey: PairSample) -> Figure:
+    rows, names = (
+        _sample_rows(survey, _MATRIX_POINTS),
+        [*survey.techniques[:2], *_MATRIX_MEASURES, "pointwise_bits"],
+    )
     notes = {
-        (label(x), label(y)): [
+        (measure_label(x), measure_label(y)): [
             f"{method} {value:.2f}"
             for method, value in zip(("Pearson", "Spearman"), values, strict=True)
             if value is not None
         ]
-        for x, y, *values in correlations(survey, names, names).iter_rows()
+        for x, y, *values in correlation_table(survey, names, names).iter_rows()
     }
-    columns = {label(name): survey[name][rows] for name in names}
+    columns = {measure_label(name): survey[name][rows] for name in names}
     return Figure("Each against each", scatter_matrix("Scatter matrix", columns, notes))
 
 
-def _thinned(survey: Survey, count: int) -> Indices:
+def _sample_rows(survey: PairSample, count: int) -> Indices:
     """A uniform sample that a browser draws at once."""
-    return np.random.default_rng(0).permutation(np.flatnonzero(survey.is_drawn))[:count]
+    return np.random.default_rng(0).permutation(np.flatnonzero(survey.is_random))[:count]
 
 
 def _histogram(
@@ -120,4 +139,4 @@ def _histogram(
     for group, values in groups.items():
         counts, _ = np.histogram(values, _BINS, (x.low, x.high), weights=(weights or {}).get(group))
         heights[group] = 100 * counts / (counts.sum() or 1)
-    return Figure(title, histograms(title, edges, heights, x.label, f"% of {of}"))
+    return Figure(title, histogram_chart(title, edges, heights, x.label, f"% of {of}"))

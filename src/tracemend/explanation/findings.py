@@ -10,16 +10,16 @@ import polars as pl
 
 from tracemend.core.artifacts import IS_FIXED
 from tracemend.core.errors import printable
-from tracemend.explanation.measures import label
+from tracemend.explanation.measures import measure_label
 from tracemend.explanation.overview import Overview
-from tracemend.explanation.pair import Focus, Verdict
-from tracemend.output.terminal import counted, screen_width, short_id
+from tracemend.explanation.pair import Focus, ScoreAttribution
+from tracemend.output.terminal import format_count, screen_width, short_id
 
 # MERGED:
 # What an overview comes to, in plain words, the most useful first.
 
 # How far the foreseen share of right first guesses is from the true one on the worst public sets.
-MARGIN = 0.2
+_FORECAST_MARGIN = 0.2
 
 
 @dataclass(frozen=True)
@@ -30,24 +30,24 @@ class Finding:
     detail: str
 
 
-def findings(overview: Overview) -> list[Finding]:
+def list_findings(overview: Overview) -> list[Finding]:
     return [
-        _trust(overview),
-        _bits(overview),
-        _faults(overview),
-        _imbalance(overview),
-        *_with_links(overview),
-        _modes(overview),
+        _forecast_finding(overview),
+        _bits_finding(overview),
+        _faults_finding(overview),
+        _imbalance_finding(overview),
+        *_link_findings(overview),
+        _bimodality_finding(overview),
     ]
 
 
-def _trust(overview: Overview) -> Finding:
+def _forecast_finding(overview: Overview) -> Finding:
     chances = overview.sources["chance"].to_numpy()
-    is_fixed = overview.study.project.sources.table.select(IS_FIXED).to_series().to_numpy()
+    is_fixed = overview.analysis.project.sources.table.select(IS_FIXED).to_series().to_numpy()
     # An issue that was never fixed has nothing to find.
     chances, noun = (chances[is_fixed], "fixed issue") if is_fixed.any() else (chances, "source")
     share = float(chances.mean())
-    low, high = max(share - MARGIN, 0), min(share + MARGIN, 1)
+    low, high = max(share - _FORECAST_MARGIN, 0), min(share + _FORECAST_MARGIN, 1)
     detail = (
         f"Expect a right first suggestion for {low:.0%} to {high:.0%} of the {noun}s that have a "
         "target."
@@ -61,14 +61,14 @@ def _trust(overview: Overview) -> Finding:
     return Finding("sources", "bad", "Automatic tracing cannot be trusted here", detail)
 
 
-def _bits(overview: Overview) -> Finding:
-    needed = overview.study.diagnosis.measures.pointing.bits_needed
+def _bits_finding(overview: Overview) -> Finding:
+    needed = overview.analysis.diagnosis.measures.posterior.bits_needed
     given = float(np.median(overview.sources["bits_given"].to_numpy()))
     detail = (
-        f"Its words narrow {counted(len(overview.study.project.targets), 'target')} down to about "
+        f"Its words narrow {format_count(len(overview.analysis.project.targets), 'target')} down to about "
         f"{round(2 ** (needed - given)):,}."
     )
-    if overview.study.project.kind == "history":
+    if overview.analysis.project.kind == "history":
         detail += " Times and people, where they are known, have to do the rest."
     headline = (
         f"A typical source gives {given:.1f} of the {needed:.1f} bits that single out a target"
@@ -76,20 +76,20 @@ def _bits(overview: Overview) -> Finding:
     return Finding("outlook", "neutral", headline, detail)
 
 
-def _faults(overview: Overview) -> Finding:
+def _faults_finding(overview: Overview) -> Finding:
     if overview.faults.is_empty():
         detail = "None is too short, boilerplate, a near-duplicate, or foreign to the other side."
         return Finding("faults", "good", "No artifact has a fault in its wording", detail)
     sizes, details = [], []
     for (side,), rows in overview.faults.group_by("side", maintain_order=True):
-        sizes.append(counted(rows["id"].n_unique(), str(side)))
+        sizes.append(format_count(rows["id"].n_unique(), str(side)))
         tally = rows["fault"].value_counts().sort(-pl.col("count").cast(int), "fault").rows()
         details.append(f"{str(side).title()}s: {', '.join(f'{n:,} {f}' for f, n in tally)}.")
     headline = f"The wording of {' and '.join(sizes)} gets in the way"
     return Finding("faults", "mixed", headline, " ".join(details))
 
 
-def _imbalance(overview: Overview) -> Finding:
+def _imbalance_finding(overview: Overview) -> Finding:
     source, target = (
         float(np.mean(side["entropy"].to_numpy())) for side in (overview.sources, overview.targets)
     )
@@ -103,8 +103,8 @@ def _imbalance(overview: Overview) -> Finding:
     return Finding("cases", "neutral", headline, detail)
 
 
-def _with_links(overview: Overview) -> Iterator[Finding]:
-    survey, known = overview.survey, overview.study.links
+def _link_findings(overview: Overview) -> Iterator[Finding]:
+    survey, known = overview.sample, overview.analysis.links
     if not survey.has_both_classes:
         yield Finding(
             "techniques",
@@ -127,7 +127,7 @@ def _with_links(overview: Overview) -> Iterator[Finding]:
         yield Finding(
             "missing",
             "mixed",
-            f"{counted(missing, 'pair')} may be missing from the known links",
+            f"{format_count(missing, 'pair')} may be missing from the known links",
             "Each is its source's best unlinked match, and fits as well as clear known links do.",
         )
     name, curve = max(
@@ -138,16 +138,16 @@ def _with_links(overview: Overview) -> Iterator[Finding]:
         "techniques",
         "neutral",
         f"One pair in {survey.size / len(known):,.0f} is a known link",
-        f"The best technique, {label(name)}, has a precision-recall area of {curve.pr_area:.2f} "
+        f"The best technique, {measure_label(name)}, has a precision-recall area of {curve.pr_area:.2f} "
         f"and a ROC area of {curve.roc_area:.2f}. The paper's MI has a ROC area of "
         f"{overview.curves['mi_pooled'].roc_area:.2f}, where chance is 0.50. "
-        f"Links are known for {linked:,} of {counted(sources, 'source')}, and any that are not "
+        f"Links are known for {linked:,} of {format_count(sources, 'source')}, and any that are not "
         "known count as errors.",
     )
 
 
-def _modes(overview: Overview) -> Finding:
-    rows = overview.techniques.filter("bimodal", pl.col("score").is_in(overview.survey.techniques))
+def _bimodality_finding(overview: Overview) -> Finding:
+    rows = overview.techniques.filter("bimodal", pl.col("score").is_in(overview.sample.techniques))
     if rows.is_empty():
         headline = "No threshold on words alone would set the links apart"
         detail = "Each technique's scores form one heap: none is bimodal."
@@ -159,30 +159,33 @@ def _modes(overview: Overview) -> Finding:
 # MERGED:
 # An explanation for the terminal.
 
-_DETAILED, _SHOWN_MATCHES, _SHOWN_WORDS, _LEAST_PART = 3, 5, 10, 0.05
+_DETAILED_FINDINGS, _SHOWN_MATCHES, _SHOWN_WORDS, _MIN_LOG_ODDS = 3, 5, 10, 0.05
 _LONGEST_TITLE = 50
 
 
-def sizes_text(overview: Overview) -> str:
-    study = overview.study
+def format_sizes(overview: Overview) -> str:
+    study = overview.analysis
     return (
-        f"{counted(len(study.project.sources), 'source')}, "
-        f"{counted(int(study.reported.sum()), 'target')}, {counted(len(study.links), 'known link')}"
+        f"{format_count(len(study.project.sources), 'source')}, "
+        f"{format_count(int(study.reported.sum()), 'target')}, {format_count(len(study.links), 'known link')}"
     )
 
 
-def overview_text(overview: Overview) -> str:
-    lines = [(0, f"{sizes_text(overview)}."), (0, "")]
-    for number, finding in enumerate(findings(overview)):
-        lines += [(0, f"{finding.headline}."), *[(2, finding.detail)] * (number < _DETAILED)]
-    return _wrapped(lines)
+def format_overview(overview: Overview) -> str:
+    lines = [(0, f"{format_sizes(overview)}."), (0, "")]
+    for number, finding in enumerate(list_findings(overview)):
+        lines += [
+            (0, f"{finding.headline}."),
+            *[(2, finding.detail)] * (number < _DETAILED_FINDINGS),
+        ]
+    return _wrap(lines)
 
 
-def focus_text(focus: Focus) -> str:
-    return _wrapped(list(_focus_lines(focus)))
+def format_focus(focus: Focus) -> str:
+    return _wrap(list(_focus_lines(focus)))
 
 
-def score_text(verdict: Verdict, is_known: bool) -> str:
+def format_score(verdict: ScoreAttribution, is_known: bool) -> str:
     kind = "a probability" if verdict.is_calibrated else "an uncalibrated similarity"
     said = f"The model scores this pair {min(verdict.score, 0.999):.3f}, {kind}."
     return said + " It is a known link, so link reports it with a score of 1." * is_known
@@ -209,18 +212,18 @@ def _focus_lines(focus: Focus) -> Iterator[tuple[int, str]]:
         return
     for (kind,), rows in focus.words.group_by("kind", maintain_order=True):
         words = ", ".join(rows["word"].head(_SHOWN_WORDS)) + ", …" * (rows.height > _SHOWN_WORDS)
-        size = f"{counted(rows.height, 'word')}, {rows['bits'].sum():.1f} bits"
+        size = f"{format_count(rows.height, 'word')}, {rows['bits'].sum():.1f} bits"
         yield 0, f"{str(kind).title()} ({size}): {words}"
     yield 0, ""
-    yield 0, score_text(focus.verdict, bool(focus.matches["linked"][0]))
+    yield 0, format_score(focus.verdict, bool(focus.matches["linked"][0]))
     if focus.verdict.parts.height:
         yield 0, "Its parts, in log-odds:"
     for evidence, part in focus.verdict.parts.iter_rows():
-        if abs(part) >= _LEAST_PART:
+        if abs(part) >= _MIN_LOG_ODDS:
             yield 2, f"{part:+6.2f}  {evidence}"
 
 
-def _wrapped(lines: list[tuple[int, str]]) -> str:
+def _wrap(lines: list[tuple[int, str]]) -> str:
     width = screen_width()
     return "\n".join(
         textwrap.fill(

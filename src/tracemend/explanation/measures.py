@@ -5,63 +5,67 @@ from typing import TypeAlias
 
 import numpy as np
 
-from tracemend.core.arrays import Floats, Indices, times_log
+from tracemend.core.arrays import Floats, Indices, xlog2x
 from tracemend.core.pairs import Pairs
-from tracemend.core.parallel import in_threads
-from tracemend.explanation.target_entropy import Pointing
-from tracemend.explanation.word_distributions import Overlap, Overlaps, Side
-from tracemend.text.term_matrix import Bags
+from tracemend.core.parallel import thread_map
+from tracemend.explanation.target_entropy import TargetPosterior
+from tracemend.explanation.word_distributions import (
+    SharedWordFinder,
+    SharedWords,
+    WordDistributions,
+)
+from tracemend.text.term_matrix import BagsOfWords
 
 # MERGED:
 # The information measures of pairs: TraceXplainer's, and sound ones beside them.
 
 # In bits, with NaN where a measure is undefined.
-Columns: TypeAlias = dict[str, Floats]
+MeasureColumns: TypeAlias = dict[str, Floats]
 
 
-class Measures:
-    def __init__(self, bags: Bags, selves: Pairs | None = None) -> None:
+class PairMeasures:
+    def __init__(self, bags: BagsOfWords, selves: Pairs | None = None) -> None:
         self.bags = bags
-        self.sources, self.targets = Side.both(bags)
-        self.pointing = Pointing(self.sources, self.targets, selves or Pairs.none())
-        self.overlaps = Overlaps(self.sources, self.targets)
+        self.sources, self.targets = WordDistributions.from_counts(bags)
+        self.posterior = TargetPosterior(self.sources, self.targets, selves or Pairs.empty())
+        self.overlaps = SharedWordFinder(self.sources, self.targets)
 
-    def with_all_targets(self, sources: Indices) -> Iterator[tuple[Pairs, Columns]]:
+    def with_all_targets(self, sources: Indices) -> Iterator[tuple[Pairs, MeasureColumns]]:
         """In blocks of whole sources."""
         for overlap in self.overlaps.with_all_targets(sources):
             yield overlap.pairs, self._measure(overlap)
 
-    def of(self, pairs: Pairs) -> Columns:
-        _ = self.pointing.beliefs  # once, before the threads ask for them
+    def compute(self, pairs: Pairs) -> MeasureColumns:
+        _ = self.posterior.summary  # once, before the threads ask for them
         overlaps = self.overlaps
-        blocks = in_threads(
-            lambda some: self._measure(overlaps.of(some)), overlaps.in_blocks(pairs)
-        )
+        blocks = thread_map(lambda some: self._measure(overlaps.find(some)), overlaps.split(pairs))
         return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
 
-    def _measure(self, overlap: Overlap) -> Columns:
+    def _measure(self, overlap: SharedWords) -> MeasureColumns:
         return (
-            _published(self.sources, self.targets, overlap)
+            _paper_measures(self.sources, self.targets, overlap)
             | _divergences(self.sources, self.targets, overlap)
-            | self.pointing.of(overlap)
+            | self.posterior.measure(overlap)
         )
 
 
-def _published(sources: Side, targets: Side, overlap: Overlap) -> Columns:
+def _paper_measures(
+    sources: WordDistributions, targets: WordDistributions, overlap: SharedWords
+) -> MeasureColumns:
     """With counts c that sum to n, the entropy is (n log n − Σ c log c) / n."""
     source, target = overlap.pairs.sources, overlap.pairs.targets
     h_source, h_target = sources.entropies[source], targets.entropies[target]
     n, m = sources.lengths[source], targets.lengths[target]
-    x, y = overlap.left.counts, overlap.right.counts
+    x, y = overlap.source.counts, overlap.target.counts
     least = np.minimum(x, y)
-    of_least = times_log(least)
+    of_least = xlog2x(least)
 
     # Pooling adds the doubt about which text a token is from, less what shared words leave of it.
-    unsettled = overlap.total(times_log(x + y) - times_log(np.maximum(x, y)) - of_least)
-    doubt = times_log(n + m) - times_log(n) - times_log(m) - unsettled
+    unsettled = overlap.sum_by_pair(xlog2x(x + y) - xlog2x(np.maximum(x, y)) - of_least)
+    doubt = xlog2x(n + m) - xlog2x(n) - xlog2x(m) - unsettled
     pooled = (n * h_source + m * h_target + doubt) / np.maximum(n + m, 1)
 
-    shared = overlap.total(least)
+    shared = overlap.sum_by_pair(least)
     shared[shared == 0] = np.nan
     return {
         "h_source": h_source,
@@ -70,22 +74,31 @@ def _published(sources: Side, targets: Side, overlap: Overlap) -> Columns:
         "mi_pooled": h_source + h_target - pooled,
         "loss_pooled_minus_source": pooled - h_source,
         "noise_pooled_minus_target": pooled - h_target,
-        "msi_entropy": (times_log(shared) - overlap.total(of_least)) / shared,
-        "msi_extropy": 0 * shared - overlap.total(times_log(1 - least / shared[overlap.pair])),
+        "msi_entropy": (xlog2x(shared) - overlap.sum_by_pair(of_least)) / shared,
+        "msi_extropy": 0 * shared - overlap.sum_by_pair(xlog2x(1 - least / shared[overlap.pair])),
     }
 
 
-def _divergences(sources: Side, targets: Side, overlap: Overlap) -> Columns:
+def _divergences(
+    sources: WordDistributions, targets: WordDistributions, overlap: SharedWords
+) -> MeasureColumns:
     source, target = overlap.pairs.sources, overlap.pairs.targets
     h_source, h_target = sources.entropies[source], targets.entropies[target]
     # An empty text has no distribution to compare.
     if_source = np.where(sources.lengths[source], 0, np.nan)
     if_target = np.where(targets.lengths[target], 0, np.nan)
-    p, q = overlap.left.shares, overlap.right.shares
-    kept, echoed = overlap.total(overlap.left.bits), overlap.total(overlap.right.bits)
-    forward = sources.strangeness[source] - overlap.total(p * overlap.right.lifts)
-    backward = targets.strangeness[target] - overlap.total(q * overlap.left.lifts)
-    likeness = (overlap.total(times_log(p + q)) + kept + echoed) / 2
+    p, q = overlap.source.shares, overlap.target.shares
+    kept, echoed = (
+        overlap.sum_by_pair(overlap.source.bits),
+        overlap.sum_by_pair(overlap.target.bits),
+    )
+    forward = sources.background_cross_entropy[source] - overlap.sum_by_pair(
+        p * overlap.target.lifts
+    )
+    backward = targets.background_cross_entropy[target] - overlap.sum_by_pair(
+        q * overlap.source.lifts
+    )
+    likeness = (overlap.sum_by_pair(xlog2x(p + q)) + kept + echoed) / 2
     return {
         "shared_terms": np.bincount(overlap.pair, minlength=len(source)).astype(float),
         "lost_bits": np.maximum(h_source - kept, 0),
@@ -144,5 +157,5 @@ MEASURES = {
 }
 
 
-def label(column: str) -> str:
+def measure_label(column: str) -> str:
     return MEASURES[column][0] if column in MEASURES else column.replace("_", " ")

@@ -9,28 +9,28 @@ import numpy as np
 import polars as pl
 
 from tracemend.core.arrays import Floats, logit, sigmoid
-from tracemend.core.artifacts import TEXTS, Artifacts
-from tracemend.core.linalg import presence
-from tracemend.core.options import Per, Settings
+from tracemend.core.artifacts import STRING_LIST, Artifacts
+from tracemend.core.linalg import binarise
+from tracemend.core.options import LinkSettings, Side
 from tracemend.core.pairs import Pairs
-from tracemend.explanation.diagnosis import Study
-from tracemend.explanation.faults import heaviest
-from tracemend.explanation.measures import Measures
-from tracemend.explanation.word_distributions import Side
-from tracemend.linking.fit import Fitted, fit
-from tracemend.models.evidence.base import Pass
+from tracemend.explanation.diagnosis import ProjectAnalysis
+from tracemend.explanation.faults import top_words
+from tracemend.explanation.measures import PairMeasures
+from tracemend.explanation.word_distributions import WordDistributions
+from tracemend.linking.fit import FittedModel, fit
+from tracemend.models.evidence.base import Stage
 from tracemend.models.evidence.model import EvidenceModel
-from tracemend.models.registry import Unbound
-from tracemend.text.preprocessing import texts_of
+from tracemend.models.registry import ModelFactory
+from tracemend.text.preprocessing import artifact_texts
 
 # MERGED:
 # Each kind of evidence's part in a pair's score, as its Shapley value in log-odds.
 
-START, REST = "an average candidate", "rules and calibration"
+_BASELINE, _REMAINDER = "an average candidate", "rules and calibration"
 
 # By the first pattern that fits an evidence's name.
-_KINDS = {
-    r"first\.|level\.": START,  # derived from the rest, or the same for all pairs
+_FEATURE_GROUPS = {
+    r"first\.|level\.": _BASELINE,  # derived from the rest, or the same for all pairs
     r"words\.\w*(message|subject)": "words in the message",
     r"words\.\w*(names|paths)": "words in file names",
     r"words\.\w*(diff|change|identifiers|rare)": "words in the diff",
@@ -55,30 +55,34 @@ _KINDS = {
 
 
 @dataclass(frozen=True)
-class Verdict:
+class ScoreAttribution:
     score: float
     is_calibrated: bool
     parts: pl.DataFrame  # `evidence` and `log_odds`, which add up to the score's; may be empty
 
 
-def verdict_on(pair: Pairs, fitted: Fitted) -> Verdict:
+def _attribute_score(pair: Pairs, fitted: FittedModel) -> ScoreAttribution:
     (score,), parts = fitted.score(pair).astype(float), {}
     if isinstance(fitted.model, EvidenceModel):
-        parts = _shapley_values(*fitted.model.weighing(pair))
-        parts[REST] = float(logit(score)) - sum(parts.values())
+        parts = _shapley_values(*fitted.model.stages_and_inputs(pair))
+        parts[_REMAINDER] = float(logit(score)) - sum(parts.values())
     schema = {"evidence": pl.String, "log_odds": pl.Float64}
     table = pl.DataFrame(list(parts.items()), schema, orient="row")
-    return Verdict(float(score), fitted.model.is_calibrated, table)
+    return ScoreAttribution(float(score), fitted.model.is_calibrated, table)
 
 
-def _shapley_values(first: Pass, second: Pass, inputs: Floats) -> dict[str, float]:
+def _shapley_values(first: Stage, second: Stage, inputs: Floats) -> dict[str, float]:
     """Exact: the pair is scored with every subset of the kinds, and the others at their means."""
-    kind_of = [next(k for p, k in _KINDS.items() if re.match(p, name)) for name in second.names]
-    kinds = [kind for kind in dict.fromkeys(kind_of) if kind != START]
+    kind_of = [
+        next(k for p, k in _FEATURE_GROUPS.items() if re.match(p, name)) for name in second.names
+    ]
+    kinds = [kind for kind in dict.fromkeys(kind_of) if kind != _BASELINE]
     subsets = np.arange(2 ** len(kinds))
     present = (subsets[:, None] >> np.arange(len(kinds))) & 1 == 1
     always = np.ones(len(subsets), bool)
-    kept = np.column_stack([always if k == START else present[:, kinds.index(k)] for k in kind_of])
+    kept = np.column_stack(
+        [always if k == _BASELINE else present[:, kinds.index(k)] for k in kind_of]
+    )
     values = _logits(first, second, np.where(kept, inputs, second.network.mean), inputs[0])
     of_size = np.array([1 / (len(kinds) * comb(len(kinds) - 1, n)) for n in range(len(kinds))])
     parts = {}
@@ -86,10 +90,10 @@ def _shapley_values(first: Pass, second: Pass, inputs: Floats) -> dict[str, floa
         without = subsets[~present[:, bit]]
         weights = of_size[present[without].sum(axis=1)]
         parts[kind] = float(weights @ (values[without | 1 << bit] - values[without]))
-    return {START: float(values[0])} | dict(sorted(parts.items(), key=lambda p: -abs(p[1])))
+    return {_BASELINE: float(values[0])} | dict(sorted(parts.items(), key=lambda p: -abs(p[1])))
 
 
-def _logits(first: Pass, second: Pass, rows: Floats, whole: Floats) -> Floats:
+def _logits(first: Stage, second: Stage, rows: Floats, whole: Floats) -> Floats:
     """The first pass's opinion is no evidence of its own, and follows from what each row keeps.
     The last row keeps everything."""
     opinions = first.network.logits(rows[:, [second.names.index(n) for n in first.names]])
@@ -104,7 +108,7 @@ def _logits(first: Pass, second: Pass, rows: Floats, whole: Floats) -> Floats:
 # The words behind a pair's measures: shared, lost from the source, and extra in the target.
 
 
-def telling_words(measures: Measures, pairs: Pairs) -> pl.DataFrame:
+def top_pair_words(measures: PairMeasures, pairs: Pairs) -> pl.DataFrame:
     """For each pair the few of each kind that weigh most: frequent here, and rare elsewhere."""
     left, right = (
         side.matrix(rows, lambda entries: entries.shares * entries.lifts)
@@ -112,18 +116,20 @@ def telling_words(measures: Measures, pairs: Pairs) -> pl.DataFrame:
     )
     weights = {
         "shared_words": left * right,
-        "lost_words": left - left * presence(right),
-        "extra_words": right - right * presence(left),
+        "lost_words": left - left * binarise(right),
+        "extra_words": right - right * binarise(left),
     }
     words = measures.bags.words
-    return pl.DataFrame([pl.Series(n, heaviest(w, words), TEXTS) for n, w in weights.items()])
+    return pl.DataFrame(
+        [pl.Series(n, top_words(w, words), STRING_LIST) for n, w in weights.items()]
+    )
 
 
-def word_table(measures: Measures, source: int, target: int) -> pl.DataFrame:
+def _word_table(measures: PairMeasures, source: int, target: int) -> pl.DataFrame:
     """Every word of one pair. `bits` is its part in the entropy of the source, or if it is extra
     of the target; so the lost words' add up to `lost_bits`, and the extra ones' to `extra_bits`."""
-    left = _words_of(measures.sources, source, "in_source")
-    right = _words_of(measures.targets, target, "in_target")
+    left = _text_words(measures.sources, source, "in_source")
+    right = _text_words(measures.targets, target, "in_target")
     kind = (
         pl.when(pl.col("in_target").is_null()).then(pl.lit("lost"))
         .when(pl.col("in_source").is_null()).then(pl.lit("extra"))
@@ -144,7 +150,7 @@ def word_table(measures: Measures, source: int, target: int) -> pl.DataFrame:
     )
 
 
-def _words_of(side: Side, text: int, name: str) -> pl.DataFrame:
+def _text_words(side: WordDistributions, text: int, name: str) -> pl.DataFrame:
     row = slice(text, text + 1)
     counts = side.counts[row]
     entries = side.entries(row, counts)
@@ -155,25 +161,25 @@ def _words_of(side: Side, text: int, name: str) -> pl.DataFrame:
 # MERGED:
 # One artifact, or one pair, looked at closely.
 
-MATCHES = 10
+_MAX_MATCHES = 10
 
 _SHOWN_CHARACTERS = 1500
 
 
 @dataclass(frozen=True)
-class Portrait:
-    side: Per
+class ArtifactReport:
+    side: Side
     id: str
     title: str
     opening: str  # of its text
     sentences: list[str]  # its diagnosis
 
     @classmethod
-    def of(cls, study: Study, side: Per, index: int) -> Self:
-        artifact = Artifacts(study.as_read(side).table.slice(index, 1))
-        opening = texts_of(artifact)[0][:_SHOWN_CHARACTERS]
-        chance = study.diagnosis.chances[index] if side == "source" else None
-        sentences = study.diagnosis.sentences(side, index)
+    def from_analysis(cls, study: ProjectAnalysis, side: Side, index: int) -> Self:
+        artifact = Artifacts(study.unmasked(side).table.slice(index, 1))
+        opening = artifact_texts(artifact)[0][:_SHOWN_CHARACTERS]
+        chance = study.diagnosis.success_probabilities[index] if side == "source" else None
+        sentences = study.diagnosis.describe(side, index)
         if chance is not None:
             sentences.append(
                 "If it has a target, the chance that link ranks one first is about "
@@ -184,37 +190,43 @@ class Portrait:
 
 @dataclass(frozen=True)
 class Focus:
-    artifacts: list[Portrait]
+    artifacts: list[ArtifactReport]
     matches: pl.DataFrame  # the pair, or the artifact's best partners and their titles; with words
     # Only of a pair.
     words: pl.DataFrame | None = None
-    verdict: Verdict | None = None
+    verdict: ScoreAttribution | None = None
 
     @classmethod
-    def on_artifact(cls, study: Study, side: Per, index: int, pairs: Pairs) -> Self:
+    def from_artifact(cls, study: ProjectAnalysis, side: Side, index: int, pairs: Pairs) -> Self:
         """`pairs` are all of its own."""
-        portrait, columns = Portrait.of(study, side, index), study.measures.of(pairs)
+        portrait, columns = (
+            ArtifactReport.from_analysis(study, side, index),
+            study.measures.compute(pairs),
+        )
         order = np.argsort(-columns["pointwise_bits"], kind="stable")
-        best = pairs[order[columns["shared_terms"][order] > 0][:MATCHES]]
+        best = pairs[order[columns["shared_terms"][order] > 0][:_MAX_MATCHES]]
         titles = (
-            study.as_read("target")["title"].gather(best.targets)
+            study.unmasked("target")["title"].gather(best.targets)
             if side == "source"
-            else study.as_read("source")["title"].gather(best.sources)
+            else study.unmasked("source")["title"].gather(best.sources)
         )
         return cls([portrait], _with_words(study, best).with_columns(titles))
 
     @classmethod
-    def on_pair(cls, study: Study, pair: Pairs, model: Unbound) -> Self:
+    def from_pair(cls, study: ProjectAnalysis, pair: Pairs, model: ModelFactory) -> Self:
         source, target = int(pair.sources[0]), int(pair.targets[0])
-        settings = Settings(seed=study.seed)
-        verdict = verdict_on(pair, fit(study.project, model, study.problem.linked, settings))
+        settings = LinkSettings(seed=study.seed)
+        verdict = _attribute_score(pair, fit(study.project, model, study.task.linked, settings))
         return cls(
-            [Portrait.of(study, "source", source), Portrait.of(study, "target", target)],
+            [
+                ArtifactReport.from_analysis(study, "source", source),
+                ArtifactReport.from_analysis(study, "target", target),
+            ],
             _with_words(study, pair),
-            word_table(study.measures, source, target),
+            _word_table(study.measures, source, target),
             verdict,
         )
 
 
-def _with_words(study: Study, pairs: Pairs) -> pl.DataFrame:
-    return study.pair_table(pairs).hstack(telling_words(study.measures, pairs))
+def _with_words(study: ProjectAnalysis, pairs: Pairs) -> pl.DataFrame:
+    return study.pair_table(pairs).hstack(top_pair_words(study.measures, pairs))

@@ -12,20 +12,20 @@ from markupsafe import Markup
 from polars import selectors
 
 from tracemend.explanation import figures
-from tracemend.explanation.findings import findings, score_text, sizes_text
-from tracemend.explanation.measures import MEASURES, label
+from tracemend.explanation.findings import format_score, format_sizes, list_findings
+from tracemend.explanation.measures import MEASURES, measure_label
 from tracemend.explanation.overview import Overview
 from tracemend.explanation.pair import Focus
 from tracemend.output.charts import waterfall
-from tracemend.output.html import render
-from tracemend.output.tables import json_object
+from tracemend.output.html import render_template
+from tracemend.output.tables import format_json_object
 from tracemend.output.terminal import short_id
 
 # MERGED:
 # Tables that a reader can sort, search and page through.
 
 PAGE_ROWS = 20
-MOST_ROWS = 100_000  # about 15 MB of the page
+MAX_ROWS = 100_000  # about 15 MB of the page
 
 _LONGEST_TEXT = 400
 _DIGITS = {"roc_area": 3, "pr_area": 3, "pr_trapezoid": 3} | dict.fromkeys(
@@ -42,7 +42,7 @@ _HEADINGS = {
 
 
 @dataclass(frozen=True)
-class Column:
+class HtmlColumn:
     heading: str
     meaning: str
     kind: str  # number, id, prose or text
@@ -54,12 +54,12 @@ class Column:
         return f"{value:,.{self.digits}f}" if self.kind == "number" else str(value)
 
 
-class Grid:
+class HtmlTable:
     """Its first page is in the HTML, so it shows without a script. The rows follow as JSON."""
 
     def __init__(self, table: pl.DataFrame) -> None:
         self.columns = [_column(name, dtype) for name, dtype in table.schema.items()]
-        self.left_out, table = max(table.height - MOST_ROWS, 0), table.head(MOST_ROWS)
+        self.left_out, table = max(table.height - MAX_ROWS, 0), table.head(MAX_ROWS)
         self.height = table.height
         self._table = table.with_columns(
             selectors.list().list.join(", "),
@@ -72,7 +72,7 @@ class Grid:
             ),
         ).with_columns(selectors.string().str.head(_LONGEST_TEXT))
 
-    def first_page(self) -> list[list[tuple[Column, str]]]:
+    def first_page(self) -> list[list[tuple[HtmlColumn, str]]]:
         return [
             [(column, column.show(value)) for column, value in zip(self.columns, row, strict=True)]
             for row in self._table.head(PAGE_ROWS).rows()
@@ -84,10 +84,10 @@ class Grid:
         return Markup(text.replace("<", "\\u003c"))
 
 
-def _column(name: str, dtype: pl.DataType) -> Column:
+def _column(name: str, dtype: pl.DataType) -> HtmlColumn:
     kinds = dict.fromkeys(("id", "source", "target"), "id") | {"advice": "prose", "title": "prose"}
-    return Column(
-        _HEADINGS.get(name, label(name)),
+    return HtmlColumn(
+        _HEADINGS.get(name, measure_label(name)),
         MEASURES[name][1] if name in MEASURES else "",
         "number" if dtype.is_numeric() else kinds.get(name, "text"),
         _DIGITS.get(name, 2) if dtype.is_float() else 0,
@@ -108,34 +108,37 @@ _CASE_COLUMNS = {
 }
 
 
-def report_page(overview: Overview, focus: Focus | None) -> str:
-    found, survey = findings(overview), overview.survey
-    inputs = overview.study.problem.reading.inputs
+def render_html(overview: Overview, focus: Focus | None) -> str:
+    found, survey = list_findings(overview), overview.sample
+    inputs = overview.analysis.task.loaded.inputs
     script, style = (
         files(_PACKAGE).joinpath(f"report.{e}").read_text("utf-8") for e in ("js", "css")
     )
-    return render(
+    return render_template(
         _PACKAGE,
         "report.html",
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         style=Markup(style),
         page_rows=PAGE_ROWS,
-        inputs=[(part.option, part.name or _name(str(part.path))) for part in inputs],
-        sizes=sizes_text(overview),
-        tokens=overview.study.tokens,
+        inputs=[(part.option, part.name or _file_name(str(part.path))) for part in inputs],
+        sizes=format_sizes(overview),
+        tokens=overview.analysis.tokens,
         survey=survey,
-        has_links=bool(len(overview.study.links)),
-        focus=focus and _focus(focus),
+        has_links=bool(len(overview.analysis.links)),
+        focus=focus and _focus_context(focus),
         findings=found,
-        outlook=figures.outlook(overview),
-        distributions=list(figures.distributions(survey)),
-        curves=figures.curves(overview),
-        manifolds=list(figures.manifolds(survey)),
-        matrix=figures.matrix(survey),
-        grids=_grids(overview),
+        outlook=figures.plot_artifacts(overview),
+        distributions=list(figures.plot_distributions(survey)),
+        curves=figures.plot_curves(overview),
+        manifolds=list(figures.plot_scatters(survey)),
+        matrix=figures.plot_scatter_matrix(survey),
+        grids=_project_tables(overview),
         cases={
-            name: (case.count, Grid(case.rows.select("source", "target", *_CASE_COLUMNS[name])))
+            name: (
+                case.count,
+                HtmlTable(case.rows.select("source", "target", *_CASE_COLUMNS[name])),
+            )
             for name, case in overview.cases.items()
         },
         glossary=MEASURES,
@@ -143,12 +146,12 @@ def report_page(overview: Overview, focus: Focus | None) -> str:
     )
 
 
-def _name(path: str) -> str:
+def _file_name(path: str) -> str:
     """A report is passed around, and should not tell where on a disk its inputs lay."""
     return path.rstrip("/").rpartition("/")[2].encode(errors="replace").decode()
 
 
-def _grids(overview: Overview) -> dict[str, Grid]:
+def _project_tables(overview: Overview) -> dict[str, HtmlTable]:
     title = pl.col("title").str.replace(f"(?s)^(.{{{_LONGEST_TITLE}}}).+", "$1…")
     faults = pl.col("faults").list.len()
     tables = {
@@ -159,11 +162,11 @@ def _grids(overview: Overview) -> dict[str, Grid]:
         "distributions": overview.distributions,
         "correlations": overview.correlations,
     }
-    named = pl.col("^(score|measure)$").replace({name: label(name) for name in MEASURES})
-    return {name: Grid(table.with_columns(named)) for name, table in tables.items()}
+    named = pl.col("^(score|measure)$").replace({name: measure_label(name) for name in MEASURES})
+    return {name: HtmlTable(table.with_columns(named)) for name, table in tables.items()}
 
 
-def _focus(focus: Focus) -> dict[str, Any]:
+def _focus_context(focus: Focus) -> dict[str, Any]:
     if focus.words is None or focus.verdict is None:
         other = "target" if focus.artifacts[0].side == "source" else "source"
         shown = (
@@ -174,19 +177,19 @@ def _focus(focus: Focus) -> dict[str, Any]:
             "shared_words",
             "lost_words",
         )
-        return {"artifacts": focus.artifacts, "matches": Grid(focus.matches.select(shown))}
+        return {"artifacts": focus.artifacts, "matches": HtmlTable(focus.matches.select(shown))}
     (pair,), parts = focus.matches.to_dicts(), focus.verdict.parts.rows()
-    values = [(label(name), pair[name], meaning) for name, (_, meaning) in MEASURES.items()]
+    values = [(measure_label(name), pair[name], meaning) for name, (_, meaning) in MEASURES.items()]
     schema = {"measure": pl.String, "value": pl.Float64, "meaning": pl.String}
     return {
         "artifacts": focus.artifacts,
-        "score": score_text(focus.verdict, bool(pair["linked"])),
+        "score": format_score(focus.verdict, bool(pair["linked"])),
         "parts": parts and waterfall("Parts of the score", parts[0], dict(parts[1:]), "log-odds"),
         "words": {
-            kind: Grid(focus.words.filter(kind=kind).drop("kind", *absent))
+            kind: HtmlTable(focus.words.filter(kind=kind).drop("kind", *absent))
             for kind, absent in (("shared", []), ("lost", ["in_target"]), ("extra", ["in_source"]))
         },
-        "measures": Grid(pl.DataFrame(values, schema, orient="row")),
+        "measures": HtmlTable(pl.DataFrame(values, schema, orient="row")),
     }
 
 
@@ -196,17 +199,17 @@ def _focus(focus: Focus) -> dict[str, Any]:
 FORMAT = 1
 
 
-def report_json(overview: Overview, focus: Focus | None) -> str:
-    found, survey = findings(overview), overview.survey
+def render_json(overview: Overview, focus: Focus | None) -> str:
+    found, survey = list_findings(overview), overview.sample
     tables = ("techniques", "distributions", "correlations", "faults", "sources", "targets")
-    curves = {name: curve.thinned() for name, curve in overview.curves.items()}
+    curves = {name: curve.downsample() for name, curve in overview.curves.items()}
     document = {
         "tracemend": {"format": FORMAT, "kind": "explanation"},
-        "tokens": overview.study.tokens,
+        "tokens": overview.analysis.tokens,
         "pairs": survey.size,
         "pairs_analysed": len(survey.pairs),
-        "known_links": len(overview.study.links),
-        "bits_needed": overview.study.measures.pointing.bits_needed,
+        "known_links": len(overview.analysis.links),
+        "bits_needed": overview.analysis.measures.posterior.bits_needed,
         "focus": focus,
         "findings": found,
         "cases": overview.cases,
@@ -219,4 +222,4 @@ def report_json(overview: Overview, focus: Focus | None) -> str:
         },
         **{name: getattr(overview, name) for name in tables},
     }
-    return json_object(document) + "\n"
+    return format_json_object(document) + "\n"

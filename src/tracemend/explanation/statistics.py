@@ -9,27 +9,35 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from tracemend.candidates import at_random
-from tracemend.core.arrays import Floats, Indices, Mask, Sparse, rank_within, sparse_of, unit_rows
+from tracemend.candidates import random_pairs
+from tracemend.core.arrays import (
+    Floats,
+    Indices,
+    Mask,
+    Sparse,
+    build_sparse,
+    rank_within,
+    unit_rows,
+)
 from tracemend.core.options import Representation, require
 from tracemend.core.pairs import Pairs
 from tracemend.core.progress import progress
-from tracemend.explanation.diagnosis import Study
+from tracemend.explanation.diagnosis import ProjectAnalysis
 from tracemend.explanation.measures import MEASURES
-from tracemend.explanation.pair import telling_words
+from tracemend.explanation.pair import top_pair_words
 from tracemend.metrics.ranking import Curve, score_steps
 from tracemend.metrics.summary import bootstrap
-from tracemend.models.similarity.baselines import TOPICS
-from tracemend.models.similarity.techniques import TECHNIQUES, sentence_encoder
+from tracemend.models.similarity.baselines import LSI_TOPICS
+from tracemend.models.similarity.techniques import TECHNIQUES, load_sentence_encoder
 
 # MERGED:
 # The pairs that the analyses look at: all of them, or a weighted sample where they are many.
 
-MOST_DRAWN, MOST_LIKELY = 50_000, 30_000
+MAX_RANDOM_PAIRS, MAX_LIKELY_PAIRS = 50_000, 30_000
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
+class PairSample:
     """Links and the likeliest pairs are rare and decide the curves, so a sample holds them all.
     Pairs drawn at random stand for the rest."""
 
@@ -38,18 +46,22 @@ class Survey:
     techniques: list[str]
     weights: Floats  # how many of the project's pairs each stands for
     is_link: Mask
-    is_drawn: Mask  # these alone are a uniform sample
+    is_random: Mask  # these alone are a uniform sample
     size: int  # of all the project's pairs
 
     @classmethod
-    def of(cls, study: Study, techniques: Mapping[str, Callable[[Pairs], Floats]]) -> Self:
+    def from_analysis(
+        cls, study: ProjectAnalysis, techniques: Mapping[str, Callable[[Pairs], Floats]]
+    ) -> Self:
         sources, targets = len(study.project.sources), np.flatnonzero(study.reported)
-        size = sources * len(targets) - int(study.reported[study.project.selves.targets].sum())
-        drawn = at_random(MOST_DRAWN, sources, len(targets), np.random.default_rng(study.seed))
-        drawn = study.wanted(Pairs(drawn.sources, targets[drawn.targets]))
-        beliefs = study.measures.pointing.beliefs
+        size = sources * len(targets) - int(study.reported[study.project.self_pairs.targets].sum())
+        drawn = random_pairs(
+            MAX_RANDOM_PAIRS, sources, len(targets), np.random.default_rng(study.seed)
+        )
+        drawn = study.keep_reported(Pairs(drawn.sources, targets[drawn.targets]))
+        beliefs = study.measures.posterior.summary
         by_bits = beliefs.likely[np.argsort(-beliefs.pointwise_bits, kind="stable")]
-        certain = study.links | study.wanted(by_bits)[:MOST_LIKELY]
+        certain = study.links | study.keep_reported(by_bits)[:MAX_LIKELY_PAIRS]
         pairs = certain | drawn
         others = (size - len(certain)) / max(len(pairs) - len(certain), 1)
         table = study.pair_table(pairs)
@@ -58,8 +70,8 @@ class Survey:
                 table = table.with_columns(pl.Series(name, score(pairs)))
                 advance(1)
         return cls(
-            pairs, table, list(techniques), np.where(pairs.within(certain), 1.0, others),
-            pairs.within(study.links), pairs.within(drawn), size,
+            pairs, table, list(techniques), np.where(pairs.is_in(certain), 1.0, others),
+            pairs.is_in(study.links), pairs.is_in(drawn), size,
         )  # fmt: skip
 
     def __getitem__(self, column: str) -> Floats:
@@ -83,27 +95,27 @@ class Survey:
 # MERGED:
 # TraceXplainer's analyses of a survey: distributions, modes, curves and correlations.
 
-VARYING = [name for name in MEASURES if name != "bits_needed"]
-AS_SCORES = ("pointwise_bits", "msi_entropy", "mi_pooled")
+VARYING_MEASURES = [name for name in MEASURES if name != "bits_needed"]
+_MEASURES_AS_SCORES = ("pointwise_bits", "msi_entropy", "mi_pooled")
 
-_MOST_CLUSTERS = 1000  # beyond so many, sources are drawn in fixed groups
+_MAX_CLUSTERS = 1000  # beyond so many, sources are drawn in fixed groups
 _BINS, _SMOOTHING = 60, np.array([1, 4, 6, 4, 1])
 
 
-def distributions(survey: Survey) -> pl.DataFrame:
+def distribution_table(survey: PairSample) -> pl.DataFrame:
     """For each measure and group: its mean with a 95% interval, its spread and its quartiles."""
-    names, groups = [*survey.techniques, *VARYING], survey.groups()
+    names, groups = [*survey.techniques, *VARYING_MEASURES], survey.groups()
     values = np.column_stack([survey[name] for name in names])
     is_defined = ~np.isnan(values)
-    clusters = np.unique(survey.pairs.sources, return_inverse=True)[1] % _MOST_CLUSTERS
+    clusters = np.unique(survey.pairs.sources, return_inverse=True)[1] % _MAX_CLUSTERS
     shape = (clusters.max() + 1, len(clusters))
     parts = []
     for group, members in groups.items():
-        adding = sparse_of(survey.weights * members, clusters, np.arange(shape[1]), shape)
-        low, high = _interval_of_means(adding, np.nan_to_num(values), is_defined * 1.0)
+        adding = build_sparse(survey.weights * members, clusters, np.arange(shape[1]), shape)
+        low, high = _bootstrap_means(adding, np.nan_to_num(values), is_defined * 1.0)
         for at, name in enumerate(names):
             kept = members & is_defined[:, at]
-            figures = _described(values[kept, at], survey.weights[kept])
+            figures = _summary_statistics(values[kept, at], survey.weights[kept])
             parts.append(
                 {"measure": name, "group": group, **figures, "low": low[at], "high": high[at]}
             )
@@ -112,14 +124,14 @@ def distributions(survey: Survey) -> pl.DataFrame:
     return table.sort(pl.col("measure").cast(pl.Enum(names)), maintain_order=True)
 
 
-def _interval_of_means(adding: Sparse, values: Floats, defined: Floats) -> Floats:
+def _bootstrap_means(adding: Sparse, values: Floats, defined: Floats) -> Floats:
     """Sources are resampled, as the pairs of one source are not independent."""
     totals, sizes = adding @ values, adding @ defined
     with np.errstate(invalid="ignore"):
         return bootstrap(lambda drawn: (drawn @ totals) / (drawn @ sizes), len(totals))
 
 
-def _described(values: Floats, weights: Floats) -> dict[str, float]:
+def _summary_statistics(values: Floats, weights: Floats) -> dict[str, float]:
     mean, spread, quartiles = np.nan, np.nan, np.full(3, np.nan)
     if len(values):
         mean = float(np.average(values, weights=weights))
@@ -147,27 +159,28 @@ def is_bimodal(sample: Floats) -> bool:
     return bool(((counts < peaks / 2) & (peaks - counts > 4 * noise)).any())
 
 
-def curves(survey: Survey) -> dict[str, Curve]:
+def compute_curves(survey: PairSample) -> dict[str, Curve]:
     """Of each technique, and of some measures taken as scores. None without links and non-links."""
     if not survey.has_both_classes:
         return {}
     scores = {
-        name: np.nan_to_num(survey[name], nan=-1) for name in (*survey.techniques, *AS_SCORES)
+        name: np.nan_to_num(survey[name], nan=-1)
+        for name in (*survey.techniques, *_MEASURES_AS_SCORES)
     }
     return {
         # Rounding keeps what differs only by the order of a sum tied.
-        name: Curve.of_steps(*score_steps(values.round(9)), survey.is_link, survey.weights)
+        name: Curve.from_steps(*score_steps(values.round(9)), survey.is_link, survey.weights)
         for name, values in scores.items()
     }
 
 
-def technique_table(survey: Survey, found: dict[str, Curve]) -> pl.DataFrame:
+def technique_table(survey: PairSample, found: dict[str, Curve]) -> pl.DataFrame:
     """Areas are null without known links. `pr_trapezoid` is the paper's AUC."""
     areas = ("roc_area", "pr_area", "pr_trapezoid")
     rows = [
         (
             name,
-            is_bimodal(np.nan_to_num(survey[name][survey.is_drawn])),
+            is_bimodal(np.nan_to_num(survey[name][survey.is_random])),
             *(getattr(found[name], area) if found else None for area in areas),
         )
         for name in found or survey.techniques
@@ -176,9 +189,11 @@ def technique_table(survey: Survey, found: dict[str, Curve]) -> pl.DataFrame:
     return pl.DataFrame(rows, schema, orient="row")
 
 
-def correlations(survey: Survey, left: Sequence[str], right: Sequence[str]) -> pl.DataFrame:
+def correlation_table(
+    survey: PairSample, left: Sequence[str], right: Sequence[str]
+) -> pl.DataFrame:
     """Over the pairs for which both are defined; null where one does not vary."""
-    columns = {name: survey[name][survey.is_drawn].round(9) for name in {*left, *right}}
+    columns = {name: survey[name][survey.is_random].round(9) for name in {*left, *right}}
 
     @cache  # ranking is the costly step, and most columns are defined for the same pairs
     def scaled(name: str, defined: bytes) -> Floats:
@@ -201,30 +216,30 @@ def correlations(survey: Survey, left: Sequence[str], right: Sequence[str]) -> p
 # MERGED:
 # The pairs worth a look: the paper's four cases, and links that share no token.
 
-EXTREMES, MOST_ROWS = 10, 200
+_EXTREME_ROWS, _MAX_CASE_ROWS = 10, 200
 
 
 @dataclass(frozen=True)
-class Case:
+class NotablePairs:
     count: int  # of which `rows` may hold only the first
     rows: pl.DataFrame
 
 
-def cases(study: Study, survey: Survey) -> dict[str, Case]:
+def find_cases(study: ProjectAnalysis, survey: PairSample) -> dict[str, NotablePairs]:
     """Imbalance, loss and noise are of the known links, or failing those of each source's best
     match. `unshared` and `missing` need known links, and are absent without."""
     bits, sources = survey["pointwise_bits"], survey.pairs.sources
     is_best = (rank_within(sources, bits) == 0) & (survey["shared_terms"] > 0)
     judged = survey.is_link if survey.is_link.any() else is_best
 
-    def case(rows: Indices) -> Case:
-        shown = rows[:MOST_ROWS]
-        words = telling_words(study.measures, survey.pairs[shown])
-        return Case(len(rows), survey.table[shown].hstack(words))
+    def case(rows: Indices) -> NotablePairs:
+        shown = rows[:_MAX_CASE_ROWS]
+        words = top_pair_words(study.measures, survey.pairs[shown])
+        return NotablePairs(len(rows), survey.table[shown].hstack(words))
 
-    def extremes(values: Floats) -> Case:
+    def extremes(values: Floats) -> NotablePairs:
         rows = _descending(values, judged)
-        return case(np.r_[rows[:EXTREMES], rows[EXTREMES:][-EXTREMES:]])
+        return case(np.r_[rows[:_EXTREME_ROWS], rows[_EXTREME_ROWS:][-_EXTREME_ROWS:]])
 
     found = {
         "imbalance": extremes(survey["h_target"] - survey["h_source"]),
@@ -233,7 +248,7 @@ def cases(study: Study, survey: Survey) -> dict[str, Case]:
     }
     if survey.is_link.any():
         found["unshared"] = case(np.flatnonzero(survey.is_link & (survey["shared_terms"] == 0)))
-        is_open = ~survey.is_link & ~survey.pairs.within(study.project.rejected)
+        is_open = ~survey.is_link & ~survey.pairs.is_in(study.project.rejected)
         is_open &= rank_within(sources, np.where(is_open, bits, -np.inf)) == 0
         # The best of many is high by chance, so it is held against links that are the best too.
         leading = survey.is_link & is_best
@@ -250,28 +265,33 @@ def _descending(values: Floats, among: Mask) -> Indices:
 # MERGED:
 # Which similarity techniques are compared.
 
-_NAMES = (*TECHNIQUES, "sentence-encoder")
-_QUICK = ("tfidf", "bm25", "jensen-shannon")
-_MOST_TEXTS_FOR_LSI = 5000
+_TECHNIQUE_NAMES = (*TECHNIQUES, "sentence-encoder")
+_QUICK_TECHNIQUES = ("tfidf", "bm25", "jensen-shannon")
+_MAX_TEXTS_FOR_LSI = 5000
 
 
-def technique_names(asked: Sequence[str]) -> list[str]:
+def resolve_techniques(asked: Sequence[str]) -> list[str]:
     for name in asked:
-        require("technique", name, name in (*_NAMES, "all"), f"all, or one of {', '.join(_NAMES)}")
-    return list(_NAMES if "all" in asked else dict.fromkeys(asked))
+        require(
+            "technique",
+            name,
+            name in (*_TECHNIQUE_NAMES, "all"),
+            f"all, or one of {', '.join(_TECHNIQUE_NAMES)}",
+        )
+    return list(_TECHNIQUE_NAMES if "all" in asked else dict.fromkeys(asked))
 
 
-def scorers(
-    study: Study, names: Sequence[str], options: Representation
+def make_scorers(
+    study: ProjectAnalysis, names: Sequence[str], options: Representation
 ) -> dict[str, Callable[[Pairs], Floats]]:
     """With no names, those that take no extra and little time."""
-    project, material = study.project, study.material
+    project, material = study.project, study.features
     # On fewer texts than it has topics, LSI is TF-IDF.
-    suits_lsi = TOPICS < len(project.sources) + len(project.targets) <= _MOST_TEXTS_FOR_LSI
+    suits_lsi = LSI_TOPICS < len(project.sources) + len(project.targets) <= _MAX_TEXTS_FOR_LSI
 
     def scorer(name: str) -> Callable[[Pairs], Floats]:
         if name == "sentence-encoder":
-            return lambda pairs: sentence_encoder(options)(project).score(pairs)
+            return lambda pairs: load_sentence_encoder(options)(project).score(pairs)
         return lambda pairs: TECHNIQUES[name].build(material).score(pairs)
 
-    return {name: scorer(name) for name in names or [*_QUICK, *["lsi"] * suits_lsi]}
+    return {name: scorer(name) for name in names or [*_QUICK_TECHNIQUES, *["lsi"] * suits_lsi]}

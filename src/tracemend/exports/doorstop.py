@@ -8,23 +8,23 @@ from typing import Any
 import yaml
 
 from tracemend.exports.tool_base import (
-    Edit,
-    End,
-    Plan,
-    Traced,
-    Written,
-    edited,
+    ExportPlan,
+    LineEdit,
+    LinkEndpoint,
+    LinksWithInputs,
+    ToolExportSummary,
+    apply_edits,
     project_path,
     write_copy,
 )
 from tracemend.readers.tools.base import DOORSTOP, ToolFile
 from tracemend.readers.tools.doorstop import yaml_span
 
-_OTHER_REPOSITORIES = (".hg", ".svn", ".mockvcs")
+_OTHER_VCS_FOLDERS = (".hg", ".svn", ".mockvcs")
 
 
-def write_doorstop(traced: Traced, out: Path) -> Written:
-    plan = Plan(traced, [DOORSTOP])
+def write_doorstop(traced: LinksWithInputs, out: Path) -> ToolExportSummary:
+    plan = ExportPlan(traced, [DOORSTOP])
     files: dict[Path, ToolFile] = {}
     added: dict[Path, dict[str, list[Any]]] = defaultdict(lambda: defaultdict(list))
     for source, target, _ in plan.links:
@@ -35,25 +35,27 @@ def write_doorstop(traced: Traced, out: Path) -> Written:
         if other.file:
             added[path]["links"].append({other.id: None})
         elif other.is_file and other.path:
-            written = project_path(other.path, path, _OTHER_REPOSITORIES)
+            written = project_path(other.path, path, _OTHER_VCS_FOLDERS)
             added[path]["references"].append({"path": written, "type": "file"})
         else:
             plan.leave_out("links to what is neither an item nor a file")
     changed = {
-        path: edited(files[path], [_edit(files[path], *entries) for entries in lists.items()])
+        path: apply_edits(
+            files[path], [_append_to_list(files[path], *entries) for entries in lists.items()]
+        )
         for path, lists in added.items()
     }
     return write_copy(plan, changed, out)
 
 
-def _is_child(item: End, of: End) -> bool:
+def _is_child(item: LinkEndpoint, of: LinkEndpoint) -> bool:
     """Only children link to parents, whichever side they were given on."""
     configs = (folder / ".doorstop.yml" for folder in (item.path or Path()).parents)
     text = next((path.read_text("utf-8", "replace") for path in configs if path.is_file()), "")
     return bool(re.search(rf"(?m)^ +parent: *['\"]?{re.escape(of.type or '')}['\"]?\s*$", text))
 
 
-def _edit(file: ToolFile, name: str, entries: list[Any]) -> Edit:
+def _append_to_list(file: ToolFile, name: str, entries: list[Any]) -> LineEdit:
     """Dumping the whole item again would lose its comments and its layout."""
     start, end = yaml_span(file)
     root: Any = yaml.compose(file.text[start:end], yaml.BaseLoader)
@@ -68,19 +70,23 @@ def _edit(file: ToolFile, name: str, entries: list[Any]) -> Edit:
         # Doorstop sorts the keys, and `text` comes after both of ours.
         following = (other for other, _ in root.value if other.value > name)
         at = line(next(following, root.value[0][0]).start_mark)
-        return Edit(at, at, _dumped({name: entries}))
+        return LineEdit(at, at, _yaml_lines({name: entries}))
     if isinstance(value, yaml.SequenceNode) and not value.flow_style and value.value:
         last, margin = value, re.match(" *", file.text.split("\n")[line(value.start_mark)])
         while isinstance(last, yaml.CollectionNode) and not last.flow_style:
             last = last.value[-1] if isinstance(last, yaml.SequenceNode) else last.value[-1][1]
         at = line(last.end_mark) + bool(last.end_mark.column)
-        return Edit(at, at, [f"{margin[0] if margin else ''}{new}" for new in _dumped(entries)])
+        return LineEdit(
+            at, at, [f"{margin[0] if margin else ''}{new}" for new in _yaml_lines(entries)]
+        )
     before = yaml.safe_load(
         file.text[start + value.start_mark.index : start + value.end_mark.index]
     )
     before = before if isinstance(before, list) else [before] * bool(before)
-    return Edit(line(key.start_mark), line(value.end_mark) + 1, _dumped({name: before + entries}))
+    return LineEdit(
+        line(key.start_mark), line(value.end_mark) + 1, _yaml_lines({name: before + entries})
+    )
 
 
-def _dumped(value: Any) -> list[str]:
+def _yaml_lines(value: Any) -> list[str]:
     return yaml.safe_dump(value, allow_unicode=True, width=10**6).rstrip("\n").split("\n")

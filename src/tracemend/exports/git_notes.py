@@ -6,17 +6,17 @@ from pathlib import Path
 
 import polars as pl
 
-from tracemend.audit.matrix import blob_id
+from tracemend.audit.matrix import git_blob_id
 from tracemend.core.errors import InputError, printable
-from tracemend.decisions.known_links import signature
-from tracemend.readers.git.repository import ask
+from tracemend.decisions.known_links import signature_text
+from tracemend.readers.git.repository import run_git
 
-REF = "refs/notes/tracemend"
+NOTES_REF = "refs/notes/tracemend"
 
 
-def note_lines(links: pl.DataFrame) -> pl.DataFrame:
+def build_notes(links: pl.DataFrame) -> pl.DataFrame:
     """`target` and its `note`: a trailer for each link."""
-    how = pl.coalesce(signature("accepted"), "status")
+    how = pl.coalesce(signature_text("accepted"), "status")
     verb = pl.col("relation").fill_null("link").str.to_titlecase().str.replace_all(r"\W+", "-")
     line = pl.format("{}: {} ({})", verb, "source", how).str.replace_all(r"\p{Cc}", " ") + "\n"
     return links.sort("source").group_by("target").agg(note=line.str.join(""))
@@ -24,31 +24,33 @@ def note_lines(links: pl.DataFrame) -> pl.DataFrame:
 
 def write_notes(repository: Path, notes: Mapping[str, str | None]) -> int:
     """Set each commit's note, or with None remove it, in one commit. Returns how many changed."""
-    listed = ask(repository, "notes", "--ref", REF, "list").stdout.decode().split()
+    listed = run_git(repository, "notes", "--ref", NOTES_REF, "list").stdout.decode().split()
     present = dict(zip(listed[1::2], listed[::2], strict=True))
     steps = []
     for commit, note in notes.items():
         if note is None and commit in present:
             steps.append(f"N {'0' * len(commit)} {commit}\n")
-        elif note is not None and present.get(commit) != blob_id(note.encode(), commit):
-            steps.append(f"N inline {commit}\n{_data(note)}")
+        elif note is not None and present.get(commit) != git_blob_id(note.encode(), commit):
+            steps.append(f"N inline {commit}\n{_data_command(note)}")
     if not steps:
         return 0
-    earlier = ask(repository, "rev-parse", "--verify", "--quiet", REF).stdout.decode()
+    earlier = run_git(repository, "rev-parse", "--verify", "--quiet", NOTES_REF).stdout.decode()
     stream = [
-        f"commit {REF}\ncommitter tracemend <> {int(time.time())} +0000\n",
-        _data("Notes added by 'tracemend export'\n"),
+        f"commit {NOTES_REF}\ncommitter tracemend <> {int(time.time())} +0000\n",
+        _data_command("Notes added by 'tracemend export'\n"),
         earlier and f"from {earlier}",
         *steps,
         "done\n",
     ]
     arguments = ("-c", "core.hooksPath=/dev/null", "fast-import", "--quiet", "--done")
-    done = ask(repository, *arguments, stdin="".join(stream).encode())
+    done = run_git(repository, *arguments, stdin="".join(stream).encode())
     if done.returncode:
         cause = printable(done.stderr.decode(errors="replace").partition("\n")[0])
-        raise InputError(f"{repository}: git could not write {REF} ({cause}); mend that first")
+        raise InputError(
+            f"{repository}: git could not write {NOTES_REF} ({cause}); mend that first"
+        )
     return len(steps)
 
 
-def _data(text: str) -> str:
+def _data_command(text: str) -> str:
     return f"data {len(text.encode())}\n{text}\n"

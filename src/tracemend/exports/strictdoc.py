@@ -7,20 +7,20 @@ from pathlib import Path
 
 from tracemend.core.errors import printable
 from tracemend.exports.tool_base import (
-    Edit,
-    End,
-    Link,
-    Plan,
-    Traced,
-    Written,
-    edited,
+    ExportPlan,
+    LineEdit,
+    LinkEndpoint,
+    LinksWithInputs,
+    PlannedLink,
+    ToolExportSummary,
+    apply_edits,
     project_path,
     write_copy,
 )
 from tracemend.readers.files import decode
-from tracemend.readers.tools.base import SDOC, ToolFile, meaning
-from tracemend.readers.tools.strictdoc import Node, requirements, sdoc_nodes
-from tracemend.references.requirement_links import find_cited, find_tags
+from tracemend.readers.tools.base import SDOC, ToolFile, normalize_relation
+from tracemend.readers.tools.strictdoc import SdocNode, iter_requirements, parse_sdoc
+from tracemend.references.requirement_links import find_citation_links, find_tags
 
 _CONFIGS = ("strictdoc_config.py", "strictdoc.toml")
 _IMPORT = re.compile(r"^IMPORT_FROM_FILE: (.+?)\s*$", re.M)
@@ -28,44 +28,46 @@ _ELEMENT = re.compile(r"^- TAG: (\w+)\s*$((?:\n .*)*)", re.M)
 _RELATION = re.compile(r"^  - TYPE: (Parent|File)\s*?$(?:\n    ROLE: (.+?)\s*$)?", re.M)
 
 
-class _Unfit(Exception):  # noqa: N818
+class _UnsupportedLinkError(Exception):
     """A link that StrictDoc would refuse."""
 
 
-class _Document:
+class _SdocEditor:
     def __init__(self, file: ToolFile) -> None:
-        self.file, self._nodes = file, sdoc_nodes(file)
-        self._by_id = {found.id: node for node, found in requirements(file, self._nodes)}
+        self.file, self._nodes = file, parse_sdoc(file)
+        self._by_id = {found.id: node for node, found in iter_requirements(file, self._nodes)}
         self.added: dict[int, list[str]] = defaultdict(list)  # by the first line of the node
 
-    def node(self, end: End) -> Node:
+    def find_node(self, end: LinkEndpoint) -> SdocNode:
         """With `--column id=…`, any field can be the id."""
         others = (node for node in self._nodes if end.id in (value for _, value in node.fields))
         return self._by_id.get(end.id) or next(others)
 
-    def add(self, node: Node, kind: str, value: str, relation: str) -> None:
+    def add_relation(self, node: SdocNode, kind: str, value: str, relation: str) -> None:
         allowed = [("File", ""), ("Parent", "")]
         if self._grammar is not None:
             allowed = _RELATION.findall(self._grammar.get(node.tag, ""))
         roles = [role for its_kind, role in allowed if its_kind == kind]
         # A role that says what the link means, or none, or one of plain coverage such as Refines.
         fitting = [
-            *(role for role in roles if meaning(role) == relation),
-            *sorted(role for role in roles if meaning(role) is None),
+            *(role for role in roles if normalize_relation(role) == relation),
+            *sorted(role for role in roles if normalize_relation(role) is None),
         ]
         if not fitting:
-            raise _Unfit(f"links for which the grammar of {node.tag} lacks '- TYPE: {kind}'")
+            raise _UnsupportedLinkError(
+                f"links for which the grammar of {node.tag} lacks '- TYPE: {kind}'"
+            )
         if printable(value).strip() != value:
-            raise _Unfit("links to paths with control codes")
+            raise _UnsupportedLinkError("links to paths with control codes")
         role = [f"  ROLE: {fitting[0]}"] * bool(fitting[0])
         ends = [*role, f"  VALUE: {value}"] if kind == "File" else [f"  VALUE: {value}", *role]
         self.added[node.start] += [f"- TYPE: {kind}", *ends]
 
-    def changed(self) -> bytes:
-        return edited(
+    def to_bytes(self) -> bytes:
+        return apply_edits(
             self.file,
             (
-                Edit(node.end, node.end, ["RELATIONS:"] * (not node.relations) + lines)
+                LineEdit(node.end, node.end, ["RELATIONS:"] * (not node.relations) + lines)
                 for node in self._nodes
                 if (lines := self.added.get(node.start))
             ),
@@ -79,34 +81,36 @@ class _Document:
         text = "\n".join(self.file.text.split("\n")[node.start : node.end])
         if imported := _IMPORT.search(text):
             if not (path := self.file.path.parent / imported[1]).is_file():
-                raise _Unfit(f"links of documents whose grammar, {imported[1]}, is not a file")
+                raise _UnsupportedLinkError(
+                    f"links of documents whose grammar, {imported[1]}, is not a file"
+                )
             text = (decode(path.read_bytes()) or "").replace("\r", "")
         return dict(_ELEMENT.findall(text))
 
 
-def write_strictdoc(traced: Traced, out: Path) -> Written:
-    plan = Plan(traced, [SDOC], holding=[find_cited, find_tags])
+def write_strictdoc(traced: LinksWithInputs, out: Path) -> ToolExportSummary:
+    plan = ExportPlan(traced, [SDOC], holding=[find_citation_links, find_tags])
     files = {end.file.path: end.file for link in plan.links for end in link[:2] if end.file}
-    documents = {path: _Document(file) for path, file in files.items()}
+    documents = {path: _SdocEditor(file) for path, file in files.items()}
     for link in plan.links:
         try:
-            _add(link, documents)
-        except _Unfit as reason:
+            _add_link(link, documents)
+        except _UnsupportedLinkError as reason:
             plan.leave_out(str(reason))
-    changed = {path: document.changed() for path, document in documents.items() if document.added}
+    changed = {path: document.to_bytes() for path, document in documents.items() if document.added}
     return write_copy(plan, changed, out)
 
 
-def _add(link: Link, documents: dict[Path, _Document]) -> None:
+def _add_link(link: PlannedLink, documents: dict[Path, _SdocEditor]) -> None:
     holder, other = (link.target, link.source) if link.target.file else link[:2]
     assert holder.file
     document = documents[holder.file.path]
     if other.file:
-        if not (uid := documents[other.file.path].node(other).get("UID")):
-            raise _Unfit("links to nodes without a UID")
-        document.add(document.node(holder), "Parent", uid, link.relation)
+        if not (uid := documents[other.file.path].find_node(other).get("UID")):
+            raise _UnsupportedLinkError("links to nodes without a UID")
+        document.add_relation(document.find_node(holder), "Parent", uid, link.relation)
     elif other.is_file and other.path:
         path = project_path(other.path, holder.file.path, _CONFIGS)
-        document.add(document.node(holder), "File", path, link.relation)
+        document.add_relation(document.find_node(holder), "File", path, link.relation)
     else:
-        raise _Unfit("links to what is neither a node nor a file")
+        raise _UnsupportedLinkError("links to what is neither a node nor a file")

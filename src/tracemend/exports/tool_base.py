@@ -13,50 +13,58 @@ from typing import NamedTuple, Self, TypeAlias
 
 import polars as pl
 
-from tracemend.core.artifacts import TRUSTED, Artifacts, qualified
+from tracemend.core.artifacts import TRUSTED_STATUSES, Artifacts, qualify_ids
 from tracemend.core.errors import InputError, printable
-from tracemend.core.files import check_writable, replacing
-from tracemend.output.terminal import counted, skipped_text
-from tracemend.readers.files import decode, with_newlines
+from tracemend.core.files import atomic_write, check_writable
+from tracemend.output.terminal import format_count, format_skipped
+from tracemend.readers.files import decode, normalize_newlines
 from tracemend.readers.input import Input
-from tracemend.readers.project import SOURCES, TARGETS, Reading, inputs_of, paths_at_stake
-from tracemend.readers.tools.base import (
-    FILE,
-    REQIF,
-    Format,
-    ToolFile,
-    format_by_start,
-    format_by_text,
+from tracemend.readers.project import (
+    SOURCE_OPTIONS,
+    TARGET_OPTIONS,
+    LoadedInputs,
+    all_inputs,
+    protected_paths,
 )
-from tracemend.readers.tools.cited_files import folder_of
-from tracemend.references.commit_links import Declarations
-from tracemend.references.requirement_links import find_cited
+from tracemend.readers.tools.base import (
+    CITES_FILE,
+    REQIF,
+    ToolFile,
+    ToolFormat,
+    detect_tool_by_start,
+    detect_tool_by_text,
+)
+from tracemend.readers.tools.cited_files import base_folder
+from tracemend.references.commit_links import DeclaredLinks
+from tracemend.references.requirement_links import find_citation_links
 
 # MERGED:
 # Which links a tool lacks, and where their ends are on disk.
 
-Traced: TypeAlias = Sequence[tuple[pl.DataFrame, Reading]]  # established links, and their input
-Finder: TypeAlias = Callable[[Artifacts, Artifacts], Declarations]
+LinksWithInputs: TypeAlias = Sequence[
+    tuple[pl.DataFrame, LoadedInputs]
+]  # established links, and their input
+LinkFinder: TypeAlias = Callable[[Artifacts, Artifacts], DeclaredLinks]
 
-_SIDES = {"source": SOURCES, "target": TARGETS}
+_OPTIONS_BY_SIDE = {"source": SOURCE_OPTIONS, "target": TARGET_OPTIONS}
 
 
 @dataclass(frozen=True)
-class Written:
+class ToolExportSummary:
     path: Path
     added: int
-    held: int  # by the tool already
+    already_present: int  # by the tool already
     left_out: Mapping[str, int]  # by reason
 
     def __str__(self) -> str:
-        parts = [f"Wrote {self.path} with {counted(self.added, 'link')} added."]
-        parts += [f"The tool held {self.held:,} already."] * bool(self.held)
-        parts += [f"Left out: {skipped_text(self.left_out)}."] * bool(self.left_out)
+        parts = [f"Wrote {self.path} with {format_count(self.added, 'link')} added."]
+        parts += [f"The tool held {self.already_present:,} already."] * bool(self.already_present)
+        parts += [f"Left out: {format_skipped(self.left_out)}."] * bool(self.left_out)
         return printable(" ".join(parts))
 
 
 @dataclass(frozen=True)
-class End:
+class LinkEndpoint:
     id: str  # as its own input has it
     kind: str
     title: str
@@ -67,29 +75,34 @@ class End:
     file: ToolFile | None = field(compare=False)  # only for an item of the tool being written
 
 
-class Link(NamedTuple):
-    source: End
-    target: End
+class PlannedLink(NamedTuple):
+    source: LinkEndpoint
+    target: LinkEndpoint
     relation: str
 
 
-class Plan:
+class ExportPlan:
     """The links with an item of the tool at an end, less those that `holding` finds."""
 
     def __init__(
-        self, traced: Traced, formats: Sequence[Format], holding: Sequence[Finder] = (find_cited,)
+        self,
+        traced: LinksWithInputs,
+        formats: Sequence[ToolFormat],
+        holding: Sequence[LinkFinder] = (find_citation_links,),
     ) -> None:
         self._formats = formats
         self._files: dict[Path, ToolFile | None] = {}
-        self.readings = [reading for _, reading in traced]
-        parts = inputs_of(self.readings)
-        self.inputs = sorted({part.path.resolve() for part in parts if self._is_tools(part)})
-        if not self.inputs:
-            names = " or ".join(format.name for format in formats)
+        self.loaded_inputs = [reading for _, reading in traced]
+        parts = all_inputs(self.loaded_inputs)
+        self.tool_paths = sorted(
+            {part.path.resolve() for part in parts if self._is_tool_input(part)}
+        )
+        if not self.tool_paths:
+            names = " or ".join(format.label for format in formats)
             raise InputError(f"no input is in the format {names}; give one as --sources")
         self.left_out: Counter[str] = Counter()
-        self.held = 0
-        found = (link for pair in traced for link in self._lacking(*pair, holding))
+        self.already_present = 0
+        found = (link for pair in traced for link in self._missing_links(*pair, holding))
         self.links = list({link[:2]: link for link in found}.values())
         self._added = len(self.links)
 
@@ -97,59 +110,63 @@ class Plan:
         self.left_out[reason] += 1
         self._added -= 1
 
-    def found_held(self) -> None:
-        self.held += 1
+    def count_as_present(self) -> None:
+        self.already_present += 1
         self._added -= 1
 
-    def written(self, out: Path) -> Written:
-        return Written(out, self._added, self.held, dict(self.left_out))
+    def summarise(self, out: Path) -> ToolExportSummary:
+        return ToolExportSummary(out, self._added, self.already_present, dict(self.left_out))
 
-    def _is_tools(self, part: Input) -> bool:
+    def _is_tool_input(self, part: Input) -> bool:
         names = part.format.removeprefix("folder (").removesuffix(")").split(", ")
-        return any(format.name in names for format in self._formats)
+        return any(format.label in names for format in self._formats)
 
-    def _lacking(
-        self, links: pl.DataFrame, reading: Reading, holding: Sequence[Finder]
-    ) -> Iterator[Link]:
+    def _missing_links(
+        self, links: pl.DataFrame, reading: LoadedInputs, holding: Sequence[LinkFinder]
+    ) -> Iterator[PlannedLink]:
         found = (find(reading.sources, reading.targets).links for find in holding)
         held = {pair for pairs in found for pair in pairs.select("source", "target").rows()}
-        sources, targets = (self._ends(reading, side, links[side]) for side in _SIDES)
+        sources, targets = (
+            self._endpoints(reading, side, links[side]) for side in _OPTIONS_BY_SIDE
+        )
         for row in links.iter_rows(named=True):
             source, target = sources[row["source"]], targets[row["target"]]
             if not (source.file or target.file):
                 self.left_out["links with no end in the tool"] += 1
             elif (row["source"], row["target"]) in held:
-                self.held += 1
-            elif (status := row.get("status", "declared")) not in TRUSTED:
+                self.already_present += 1
+            elif (status := row.get("status", "declared")) not in TRUSTED_STATUSES:
                 self.left_out[f"{status} links"] += 1
             elif row["relation"] in ("mentions", "reverts"):  # the tool would count it as coverage
                 self.left_out["mentions and reverts"] += 1
             else:
-                yield Link(source, target, row["relation"] or "implements")
+                yield PlannedLink(source, target, row["relation"] or "implements")
 
-    def _ends(self, reading: Reading, side: str, ids: pl.Series) -> dict[str, End]:
+    def _endpoints(
+        self, reading: LoadedInputs, side: str, ids: pl.Series
+    ) -> dict[str, LinkEndpoint]:
         ends = {}
-        for part in (part for part in reading.inputs if part.option in _SIDES[side]):
-            rows = Artifacts.of(part.rows).table.select(
-                qualified(part.name, pl.col("id")).alias("shown"),
+        for part in (part for part in reading.inputs if part.option in _OPTIONS_BY_SIDE[side]):
+            rows = Artifacts.from_columns(part.rows).table.select(
+                qualify_ids(part.name, pl.col("id")).alias("shown"),
                 *("id", "kind", "title", "type", pl.col("paths").list.first(), "attributes"),
             )
-            folder, is_tools = folder_of(part), self._is_tools(part)
+            folder, is_tools = base_folder(part), self._is_tool_input(part)
             wanted = rows.filter(pl.col("shown").is_in(ids.implode()))
             for shown, own, kind, title, type, name, attributes in wanted.iter_rows():
                 path = folder / name if kind == "document" else None
-                file = self._file(path, name) if path and type and is_tools else None
+                file = self._load_tool_file(path, name) if path and type and is_tools else None
                 values = {pair["name"]: pair["value"] for pair in attributes or ()}
                 is_file = kind == "document" and own == name
-                ends[shown] = End(own, kind, title, type, path, is_file, values, file)
+                ends[shown] = LinkEndpoint(own, kind, title, type, path, is_file, values, file)
         return ends
 
-    def _file(self, path: Path, name: str) -> ToolFile | None:
+    def _load_tool_file(self, path: Path, name: str) -> ToolFile | None:
         if path not in self._files:
             data = path.read_bytes()
-            format = format_by_start(path, data)
-            text = "" if format is REQIF else with_newlines(decode(data) or "")
-            is_tools = (format or format_by_text(path, text)) in self._formats
+            format = detect_tool_by_start(path, data)
+            text = "" if format is REQIF else normalize_newlines(decode(data) or "")
+            is_tools = (format or detect_tool_by_text(path, text)) in self._formats
             self._files[path] = (
                 ToolFile(path, name, data, text, {}, Counter()) if is_tools else None
             )
@@ -174,13 +191,13 @@ def project_path(file: Path, item: Path, signs: Sequence[str] = ()) -> str:
 # A copy of a tool's files in which some are changed, written whole or not at all.
 
 
-class Edit(NamedTuple):
+class LineEdit(NamedTuple):
     start: int  # it takes the place of `lines[start:end]`
     end: int
     lines: list[str]
 
 
-def edited(file: ToolFile, edits: Iterable[Edit]) -> bytes:
+def apply_edits(file: ToolFile, edits: Iterable[LineEdit]) -> bytes:
     """Every other byte stays, and new lines end as the file's own do."""
     try:
         file.data.decode()
@@ -195,12 +212,12 @@ def edited(file: ToolFile, edits: Iterable[Edit]) -> bytes:
     return b"".join(lines)
 
 
-def write_copy(plan: Plan, changed: Mapping[Path, bytes], out: Path) -> Written:
+def write_copy(plan: ExportPlan, changed: Mapping[Path, bytes], out: Path) -> ToolExportSummary:
     """One file is copied to a file. Otherwise `out` stands for the folder that has all inputs."""
     for path in changed:
-        if not any(path.resolve().is_relative_to(given) for given in plan.inputs):
+        if not any(path.resolve().is_relative_to(given) for given in plan.tool_paths):
             raise InputError(f"{path}: only included by an input; give the folder that has both")
-    top = Path(os.path.commonpath(plan.inputs))
+    top = Path(os.path.commonpath(plan.tool_paths))
     try:
         if top.is_file():
             write_file(plan, next(iter(changed.values()), None) or top.read_bytes(), out)
@@ -209,25 +226,25 @@ def write_copy(plan: Plan, changed: Mapping[Path, bytes], out: Path) -> Written:
     except OSError as error:
         cause = error.strerror or "a file could not be copied"
         raise InputError(f"{out}: cannot be written ({cause}); choose another place") from None
-    return plan.written(out)
+    return plan.summarise(out)
 
 
-def write_file(plan: Plan, data: bytes, out: Path) -> None:
-    check_writable(out, paths_at_stake(out, inputs_of(plan.readings)))
-    with replacing(out) as file:
+def write_file(plan: ExportPlan, data: bytes, out: Path) -> None:
+    check_writable(out, protected_paths(out, all_inputs(plan.loaded_inputs)))
+    with atomic_write(out) as file:
         file.write(data)
 
 
-def _write_folder(plan: Plan, top: Path, changed: Mapping[Path, bytes], out: Path) -> None:
+def _write_folder(plan: ExportPlan, top: Path, changed: Mapping[Path, bytes], out: Path) -> None:
     if os.path.lexists(out) or not out.parent.is_dir():
         raise InputError(
             f"{out}: the copy needs a new folder; name one inside a folder that exists"
         )
-    if any(out.resolve().is_relative_to(given) for given in plan.inputs):
+    if any(out.resolve().is_relative_to(given) for given in plan.tool_paths):
         raise InputError(f"{out}: inside the folder that is to be copied; name a place outside it")
     with tempfile.TemporaryDirectory(dir=out.parent, prefix=f".{out.name}.") as scratch:
         draft = Path(scratch, "copy")
-        for given in plan.inputs:
+        for given in plan.tool_paths:
             copy = draft / given.relative_to(top)
             if copy.exists():  # it lies within an earlier one
                 continue
@@ -237,7 +254,7 @@ def _write_folder(plan: Plan, top: Path, changed: Mapping[Path, bytes], out: Pat
             else:
                 shutil.copy2(given, copy)
         for path, data in changed.items():
-            with replacing(draft / path.resolve().relative_to(top)) as file:
+            with atomic_write(draft / path.resolve().relative_to(top)) as file:
                 file.write(data)
         draft.rename(out)
 
@@ -246,26 +263,26 @@ def _write_folder(plan: Plan, top: Path, changed: Mapping[Path, bytes], out: Pat
 # ReqIF and sphinx-needs link only items, so an item has to stand in for a file or a commit.
 
 
-class StandIn(NamedTuple):
+class Placeholder(NamedTuple):
     name: str  # a path or an id
     kind: str
     title: str
 
     @classmethod
-    def of(cls, end: End, holder: Path) -> Self:
+    def from_endpoint(cls, end: LinkEndpoint, holder: Path) -> Self:
         if end.is_file and end.path:
-            return cls(_storable(project_path(end.path, holder)), FILE, "")
-        return cls(_storable(end.id), end.kind, _storable(end.title))
+            return cls(_clean_text(project_path(end.path, holder)), CITES_FILE, "")
+        return cls(_clean_text(end.id), end.kind, _clean_text(end.title))
 
     @property
     def digest(self) -> str:
-        return digest(self.kind, self.name)
+        return stable_digest(self.kind, self.name)
 
 
-def digest(*parts: str) -> str:
+def stable_digest(*parts: str) -> str:
     """For ids that are the same in every export, so that importing one twice adds nothing."""
     return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:16]
 
 
-def _storable(text: str) -> str:
+def _clean_text(text: str) -> str:
     return re.sub("[\ufffe\uffff]", " ", printable(text)).strip()  # XML has no such characters

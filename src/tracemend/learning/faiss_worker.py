@@ -13,7 +13,7 @@ from faiss.contrib.ivf_tools import add_preassigned
 from numpy.typing import NDArray
 
 from tracemend.core.arrays import Floats, Indices, slices
-from tracemend.core.parallel import in_threads, streamed
+from tracemend.core.parallel import thread_imap, thread_map
 from tracemend.learning.label_propagation import NODES_AT_ONCE, record_type
 
 RECALL = 0.97  # on a sample; more cells are probed until it is reached
@@ -23,15 +23,15 @@ _PROBES = (8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512)
 _SAMPLE = 200
 
 
-class Index:
+class NeighbourIndex:
     """By distance, which orders unit vectors as their cosine does. Most descriptors lie so close
     together that single precision cannot tell their cosines apart."""
 
     def __init__(self, units: Floats) -> None:
         self._units, self._squares = units, np.einsum("ij,ij->i", units, units)
-        self._centres = _centres(units)
+        self._centres = _find_centroids(units)
         blocks = (units[block] for block in slices(len(units), NODES_AT_ONCE))
-        cells = in_threads(lambda block: self._centres.assign(block, 1)[:, 0], blocks)
+        cells = thread_map(lambda block: self._centres.assign(block, 1)[:, 0], blocks)
         self.cells = np.concatenate(cells)
         self._lists = faiss.IndexIVFFlat(self._centres, units.shape[1], self._centres.ntotal)
         add_preassigned(self._lists, units, self.cells)  # type: ignore[no-untyped-call]
@@ -49,7 +49,7 @@ class Index:
             if np.mean(self._lists.search(queries, count + 1)[0] <= reach * 1.0001) >= RECALL:
                 break
 
-    def records(self, nodes: Indices, count: int) -> NDArray[np.void]:
+    def search(self, nodes: Indices, count: int) -> NDArray[np.void]:
         distances, found = self._lists.search(self._units[nodes], count + 1)
         own = nodes[:, None]
         # A node finds itself, unless equal ones crowd it out. Then the last is one too many.
@@ -63,7 +63,7 @@ class Index:
         return records
 
 
-def _centres(units: Floats) -> faiss.IndexHNSWFlat:
+def _find_centroids(units: Floats) -> faiss.IndexHNSWFlat:
     """A few steps of k-means. There are thousands of centres, so they get an index too."""
     centres = faiss.IndexHNSWFlat(units.shape[1], 16)
     means = faiss.Clustering(units.shape[1], max(1, len(units) // _NODES_IN_A_CELL))
@@ -74,11 +74,11 @@ def _centres(units: Floats) -> faiss.IndexHNSWFlat:
 
 def main(nodes: int, width: int, count: int) -> None:
     units = np.frombuffer(sys.stdin.buffer.read(4 * nodes * width), np.float32)
-    index = Index(units.reshape(nodes, width))
+    index = NeighbourIndex(units.reshape(nodes, width))
     index.tune(count)
     by_cell = np.argsort(index.cells, kind="stable")  # one search warms the cache for the next
     blocks = (by_cell[block] for block in slices(nodes, NODES_AT_ONCE))
-    for records in streamed(lambda block: index.records(block, count), blocks):
+    for records in thread_imap(lambda block: index.search(block, count), blocks):
         sys.stdout.buffer.write(records.tobytes())
 
 

@@ -9,10 +9,10 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, cg
 
-from tracemend.core.arrays import Floats, Indices, times_log
+from tracemend.core.arrays import Floats, Indices, xlog2x
 from tracemend.core.errors import InputError
-from tracemend.core.linalg import nearest_rows
-from tracemend.core.parallel import in_threads, one_blas_thread
+from tracemend.core.linalg import find_nearest_rows
+from tracemend.core.parallel import one_blas_thread, thread_map
 from tracemend.core.progress import progress
 
 # MERGED:
@@ -21,7 +21,7 @@ from tracemend.core.progress import progress
 SOLVER_STEPS = 20
 
 
-class Graph:
+class NeighbourGraph:
     """`D^-½ (A + Aᵀ) D^-½`, where A holds the cubed cosines to each node's nearest others.
 
     Only A is held: the sum would take twice the memory, and forming it twice as much again.
@@ -44,7 +44,7 @@ class Graph:
         return np.asarray(self._nearest @ values + values @ self._nearest)
 
 
-def propagate(graph: Graph, labels: Floats, alpha: float) -> tuple[Floats, Floats]:
+def propagate(graph: NeighbourGraph, labels: Floats, alpha: float) -> tuple[Floats, Floats]:
     """For each node its share of the label 1, and a certainty from 0 to 1.
 
     The first `len(labels)` nodes are the labelled ones. A node that no label reaches gets ½ and 0.
@@ -58,34 +58,34 @@ def propagate(graph: Graph, labels: Floats, alpha: float) -> tuple[Floats, Float
         return np.asarray(cg(system, start, rtol=1e-6, maxiter=SOLVER_STEPS)[0])
 
     with one_blas_thread():  # a long dot product is summed in one part for each thread
-        spread = np.maximum(in_threads(solve, (0, 1)), 0)
+        spread = np.maximum(thread_map(solve, (0, 1)), 0)
     total = spread.sum(axis=0)
     shares = np.divide(spread, total, out=np.full_like(spread, 0.5), where=total > 0)
-    certainty = np.maximum(1 + times_log(shares).sum(axis=0), 0)
+    certainty = np.maximum(1 + xlog2x(shares).sum(axis=0), 0)
     return shares[1], certainty / max(certainty.max(initial=0), 1e-12)
 
 
 # MERGED:
 # Each node's nearest others: exactly among a few thousand, and through an index among more.
 
-MOST_EXACT = 10_000  # nodes; up to here, starting the index would save no time
+MAX_EXACT_NODES = 10_000  # nodes; up to here, starting the index would save no time
 NODES_AT_ONCE = 2048
 
 
-def nearest(units: Floats, count: int) -> tuple[Indices, Floats]:
+def find_neighbours(units: Floats, count: int) -> tuple[Indices, Floats]:
     """For each unit vector a row of `count` others, in no order, and their cosines with it.
 
     Where too few are found, the node itself fills the row, with a cosine of -1.
     """
-    search = exact if len(units) <= MOST_EXACT else approximate
+    search = exact_neighbours if len(units) <= MAX_EXACT_NODES else approximate_neighbours
     return search(units, min(count, len(units)))
 
 
-def exact(units: Floats, count: int) -> tuple[Indices, Floats]:
-    return nearest_rows(units, np.arange(len(units)), count)
+def exact_neighbours(units: Floats, count: int) -> tuple[Indices, Floats]:
+    return find_nearest_rows(units, np.arange(len(units)), count)
 
 
-def approximate(units: Floats, count: int) -> tuple[Indices, Floats]:
+def approximate_neighbours(units: Floats, count: int) -> tuple[Indices, Floats]:
     """faiss runs in a process of its own, since it and PyTorch each bring an OpenMP runtime, and
     on macOS and Windows the second to start can abort the program."""
     shape = len(units), count

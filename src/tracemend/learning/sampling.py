@@ -14,10 +14,10 @@ from tracemend.core.pairs import Pairs
 # Ways to find non-links to train on beside some links.
 
 # From the links, and further pairs that must not be called non-links, to the non-links.
-Sampler: TypeAlias = Callable[[Pairs, Pairs, np.random.Generator], Pairs]
+NegativeSampler: TypeAlias = Callable[[Pairs, Pairs, np.random.Generator], Pairs]
 
 
-def random_negatives(targets: Indices) -> Sampler:
+def random_negatives(targets: Indices) -> NegativeSampler:
     """The paper's DRNS: a source with n links gets n other targets, afresh at every call."""
 
     def sample(links: Pairs, spared: Pairs, rng: np.random.Generator) -> Pairs:
@@ -39,14 +39,14 @@ def random_negatives(targets: Indices) -> Sampler:
     return sample
 
 
-def hard_negatives(candidates: Pairs) -> Sampler:
+def hard_negatives(candidates: Pairs) -> NegativeSampler:
     """All the other candidates of a linked source, for models to which random targets are easy.
 
     Links and non-links then stand in their true ratio, which keeps scores calibrated.
     """
 
     def sample(links: Pairs, spared: Pairs, rng: np.random.Generator) -> Pairs:
-        return candidates[candidates.of_sources(links.sources)] - Pairs.concat(links, spared)
+        return candidates[candidates.has_source_in(links.sources)] - Pairs.concat(links, spared)
 
     return sample
 
@@ -56,7 +56,7 @@ def hard_negatives(candidates: Pairs) -> Sampler:
 
 BEST_OF_EACH_SOURCE = 5
 
-_MOST_FOUND = 10  # times the pool's size
+_MAX_RETRIEVED = 10  # times the pool's size
 
 
 def pool_depth(size: int, sources: int, known: Pairs) -> int:
@@ -65,10 +65,10 @@ def pool_depth(size: int, sources: int, known: Pairs) -> int:
         return BEST_OF_EACH_SOURCE
     unlabelled = max(sources - len(np.unique(known.sources)), 1)
     # Retrieval goes as deep for the labelled sources, which may be nearly all.
-    return max(BEST_OF_EACH_SOURCE, min(-(-size // unlabelled), _MOST_FOUND * size // sources))
+    return max(BEST_OF_EACH_SOURCE, min(-(-size // unlabelled), _MAX_RETRIEVED * size // sources))
 
 
-def unlabelled_pool(
+def sample_pool(
     blocks: Iterable[Pairs],
     known: Pairs,
     score: Callable[[Pairs], Floats],
@@ -84,17 +84,17 @@ def unlabelled_pool(
     cut: list[Pairs] = []
     whole, seen = [], 0
     for block in blocks:
-        whole.append(block[~block.of_sources(known.sources)])
+        whole.append(block[~block.has_source_in(known.sources)])
         seen += len(whole[-1])
         if seen > size:
-            cut += (p[rank_within(p.sources, blockwise(score, p)) < depth] for p in whole)
+            cut += (p[rank_within(p.sources, map_blocks(score, p)) < depth] for p in whole)
             whole = []
     pool = Pairs.concat(*cut, *whole)
     places = rng.permutation(int(pool.sources.max(initial=0)) + 1)[pool.sources]
     return pool[np.argsort(places, kind="stable")[:size]].unique()
 
 
-def blockwise(measure: Callable[[Pairs], Floats], pairs: Pairs) -> Floats:
+def map_blocks(measure: Callable[[Pairs], Floats], pairs: Pairs) -> Floats:
     """A value or a row for each pair. The evidence behind a million would take gigabytes."""
     blocks = slices(len(pairs), PAIRS_AT_ONCE)
     return np.concatenate([measure(pairs[block]) for block in blocks] or [np.empty(0)])

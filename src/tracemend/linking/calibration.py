@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse
 
-from tracemend.core.arrays import Floats, Indices, Mask, Sparse, incidence, logit, sigmoid
+from tracemend.core.arrays import Floats, Indices, Mask, Sparse, count_matrix, logit, sigmoid
 from tracemend.core.artifacts import IS_FIXED
-from tracemend.core.linalg import dots, normalised, row_sums
+from tracemend.core.linalg import l2_normalise, pair_dots, row_sums
 from tracemend.core.pairs import Pairs
 from tracemend.models.base import Project, Scorer
 
@@ -23,37 +23,37 @@ VARIANCE = 2.0  # of the model's error in log-odds, as far as pairs with a commo
 _STEPS = 200
 
 
-def with_feedback(score: Callable[[Pairs], Floats], project: Project) -> Callable[[Pairs], Floats]:
-    accepted = project.known[project.known.within(project.accepted)]
+def apply_feedback(score: Callable[[Pairs], Floats], project: Project) -> Callable[[Pairs], Floats]:
+    accepted = project.known[project.known.is_in(project.accepted)]
     decided = Pairs.concat(accepted, project.rejected)
     if not len(decided):
         return score
-    sources, targets = (normalised(project.views.vectors[side]) for side in ("source", "target"))
-    same_source = _kinship(decided.sources, decided.targets, targets)
-    same_target = _kinship(decided.targets, decided.sources, sources)
+    sources, targets = (l2_normalise(project.fields.vectors[side]) for side in ("source", "target"))
+    same_source = _kernel(decided.sources, decided.targets, targets)
+    same_target = _kernel(decided.targets, decided.sources, sources)
     kernel = VARIANCE * (same_source + same_target)
     labels = np.repeat([1.0, 0.0], [len(accepted), len(project.rejected)])
-    surprises = _surprises(kernel, logit(score(decided).astype(float)), labels)
-    pulls = decided.matrix(VARIANCE * surprises, (len(project.sources), len(project.targets)))
+    surprises = _residuals(kernel, logit(score(decided).astype(float)), labels)
+    pulls = decided.to_matrix(VARIANCE * surprises, (len(project.sources), len(project.targets)))
     # For each artifact, the words that decisions have shown to speak for or against a partner.
     of_sources, of_targets = pulls @ targets, sparse.csr_array(pulls.T @ sources)
 
     def corrected(pairs: Pairs) -> Floats:
-        shifts = dots([of_sources], targets, pairs) + dots([sources], of_targets, pairs)
+        shifts = pair_dots([of_sources], targets, pairs) + pair_dots([sources], of_targets, pairs)
         return sigmoid(logit(score(pairs).astype(float)) + shifts[0])
 
     return corrected
 
 
-def _kinship(ends: Indices, others: Indices, vectors: Sparse) -> Sparse:
+def _kernel(ends: Indices, others: Indices, vectors: Sparse) -> Sparse:
     """For each two pairs that have the same end: how alike their other ends are."""
-    members = incidence(np.arange(len(ends)), ends, (len(ends), ends.max() + 1))
+    members = count_matrix(np.arange(len(ends)), ends, (len(ends), ends.max() + 1))
     kin = Pairs(*(members @ members.T).tocoo().coords)
-    cosines = dots([vectors], vectors, Pairs(others[kin.sources], others[kin.targets]))[0]
-    return kin.matrix(cosines, (len(ends), len(ends)))
+    cosines = pair_dots([vectors], vectors, Pairs(others[kin.sources], others[kin.targets]))[0]
+    return kin.to_matrix(cosines, (len(ends), len(ends)))
 
 
-def _surprises(kernel: Sparse, logits: Floats, labels: Floats) -> Floats:
+def _residuals(kernel: Sparse, logits: Floats, labels: Floats) -> Floats:
     """At the likeliest correction, each label less its corrected score."""
     # A sigmoid's slope is at most a quarter, so steps of this size cannot overshoot.
     sizes = 1 / (1 + row_sums(kernel) / 4)
@@ -73,11 +73,11 @@ UNCITED_SHARE = 0.25
 USUAL_BEST_SCORE = 0.7
 
 # Imagined beside the project's own, so that a few move little.
-_USUAL_ISSUES, _USUAL_SOURCES = 20, 3
-_WIDEST_SHIFT = 4
+_PRIOR_ISSUES, _PRIOR_SOURCES = 20, 3
+_MAX_SHIFT = 4
 
 
-def calibrated(model: Scorer, project: Project, linked: Pairs) -> Callable[[Pairs], Floats]:
+def calibrate(model: Scorer, project: Project, linked: Pairs) -> Callable[[Pairs], Floats]:
     if not model.is_calibrated:
         return model.score
     declared = linked - project.accepted
@@ -86,36 +86,36 @@ def calibrated(model: Scorer, project: Project, linked: Pairs) -> Callable[[Pair
     # target does not cite it is evidence too.
     shifts = np.where(is_linked, np.log(UNCITED_SHARE), 0)
     if project.kind == "history":
-        shifts[~is_linked] = _traceability(model, project, ~is_linked)
+        shifts[~is_linked] = _traceability_shift(model, project, ~is_linked)
     else:
-        shifts += _density(model, project)
+        shifts += _density_shift(model, project)
 
     def shifted(pairs: Pairs) -> Floats:
         return sigmoid(logit(model.score(pairs).astype(float)) + shifts[pairs.sources])
 
-    return with_feedback(shifted, project)
+    return apply_feedback(shifted, project)
 
 
-def _density(model: Scorer, project: Project) -> float:
+def _density_shift(model: Scorer, project: Project) -> float:
     """Projects differ tenfold in links per source. Expect as many as the known sources have."""
     declared = project.known - project.accepted
-    pairs = project.candidates[project.candidates.of_sources(declared.sources)]
-    links, sources = pairs.within(project.known).sum(), len(np.unique(pairs.sources))
+    pairs = project.candidates[project.candidates.has_source_in(declared.sources)]
+    links, sources = pairs.is_in(project.known).sum(), len(np.unique(pairs.sources))
     if not 0 < links < len(pairs):
         return 0
     logits = logit(model.score(pairs).astype(float))
-    shifts = np.linspace(-_WIDEST_SHIFT, _WIDEST_SHIFT, 41)
+    shifts = np.linspace(-_MAX_SHIFT, _MAX_SHIFT, 41)
     expected = [sigmoid(logits + shift).sum() for shift in shifts]
-    return float(np.interp(links, expected, shifts)) * sources / (sources + _USUAL_SOURCES)
+    return float(np.interp(links, expected, shifts)) * sources / (sources + _PRIOR_SOURCES)
 
 
-def _traceability(model: Scorer, project: Project, unlinked: Mask) -> float:
+def _traceability_shift(model: Scorer, project: Project, unlinked: Mask) -> float:
     """Where few fixed issues seem to have a commit, each match is likelier to be chance."""
     is_fixed = project.sources.table.select(IS_FIXED).to_series().to_numpy() & unlinked
     pairs = project.candidates[is_fixed[project.candidates.sources]]
     best = np.zeros(len(is_fixed), np.float32)
     np.maximum.at(best, pairs.sources, model.score(pairs))
-    mean = (best.sum() + _USUAL_ISSUES * USUAL_BEST_SCORE) / (is_fixed.sum() + _USUAL_ISSUES)
+    mean = (best.sum() + _PRIOR_ISSUES * USUAL_BEST_SCORE) / (is_fixed.sum() + _PRIOR_ISSUES)
     here, usually = logit(np.array([mean, USUAL_BEST_SCORE]))
     # Only half is applied, as low scores may also mean that commits are hard to recognise.
     return float(here - usually) / 2

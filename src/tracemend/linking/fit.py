@@ -12,40 +12,40 @@ import numpy as np
 
 from tracemend.core.arrays import Floats, Indices
 from tracemend.core.errors import InputError, printable
-from tracemend.core.files import remove_drafts
-from tracemend.core.linalg import dots
-from tracemend.core.options import Settings
+from tracemend.core.files import remove_temp_files
+from tracemend.core.linalg import pair_dots
+from tracemend.core.options import LinkSettings
 from tracemend.core.pairs import Pairs
-from tracemend.core.progress import notice
+from tracemend.core.progress import print_notice
 from tracemend.learning.loop import (
     FOLDS,
     PRETRAINED,
-    Choice,
-    Course,
-    Learnt,
-    choose,
-    learn,
-    lessons,
+    LearnerChoice,
+    TrainingData,
+    TrainingState,
+    choose_learner,
+    iter_rounds,
+    train_rounds,
 )
-from tracemend.learning.pseudo_labels import INFERENCES, inherited_links
+from tracemend.learning.pseudo_labels import PSEUDO_LABELLERS, inherit_links
 from tracemend.learning.sampling import (
     hard_negatives,
     pool_depth,
     random_negatives,
-    unlabelled_pool,
+    sample_pool,
 )
-from tracemend.linking.calibration import calibrated
-from tracemend.linking.pair_selection import pairs_by
-from tracemend.metrics.splits import folds_of
-from tracemend.models.base import Model, Project, Scorer, Tunable, Work
-from tracemend.models.registry import Unbound
-from tracemend.models.storage import saved_model
+from tracemend.linking.calibration import calibrate
+from tracemend.linking.pair_selection import iter_pairs
+from tracemend.metrics.splits import assign_folds
+from tracemend.models.base import Model, Project, Scorer, Tunable, Workload
+from tracemend.models.registry import ModelFactory
+from tracemend.models.storage import open_saved_model
 
 # MERGED:
 # What a model may learn from, in one project.
 
 
-def trainable(project: Project, pool: Pairs | None) -> tuple[Indices, Indices]:
+def trainable_artifacts(project: Project, pool: Pairs | None) -> tuple[Indices, Indices]:
     """The sources and the targets that training may see: all, unless a `pool` confines it."""
     if pool is None:
         return np.arange(len(project.sources)), np.arange(len(project.targets))
@@ -53,11 +53,11 @@ def trainable(project: Project, pool: Pairs | None) -> tuple[Indices, Indices]:
     return np.unique(pairs.sources), np.unique(pairs.targets)
 
 
-def pool_of(
+def build_pool(
     model: Scorer,
     likeness: Callable[[Pairs], Floats],
     project: Project,
-    settings: Settings,
+    settings: LinkSettings,
     given: Pairs | None,
     rng: np.random.Generator,
 ) -> Pairs:
@@ -68,20 +68,20 @@ def pool_of(
     if given is not None:
         blocks = [given]
     elif pairing == "retrieval":
-        blocks = [model.shortlist(depth, "source")]
+        blocks = [model.find_candidates(depth, "source")]
     else:
-        blocks = pairs_by(pairing, model, project, settings.seed)
+        blocks = iter_pairs(pairing, model, project, settings.seed)
     unrejected = (block - project.rejected for block in blocks)
-    return unlabelled_pool(unrejected, project.known, likeness, size, rng, depth)
+    return sample_pool(unrejected, project.known, likeness, size, rng, depth)
 
 
 def look_alikes(project: Project, pool: Pairs | None) -> Callable[[Pairs, Pairs, int], Pairs]:
     """TraceFUN's links, from the labelled links, the pairs that are barred, and how many to add."""
-    return lambda links, barred, count: inherited_links(
-        project.whole_vectors,
+    return lambda links, barred, count: inherit_links(
+        project.tfidf_vectors,
         links,
-        trainable(project, pool),
-        Pairs.concat(barred, project.selves),
+        trainable_artifacts(project, pool),
+        Pairs.concat(barred, project.self_pairs),
         count,
     )
 
@@ -96,32 +96,38 @@ class Checkpoint:
     run: str  # a digest of all that the result depends on
 
     @classmethod
-    def of(cls, path: Path, model: Tunable, course: Course, learner: str, seed: int) -> Self:
-        digest = hashlib.sha256(f"{model.identity()} {course.settings} {learner} {seed}".encode())
-        for pairs in (course.links, course.spared, course.rejected, course.pool):
+    def from_run(
+        cls, path: Path, model: Tunable, course: TrainingData, learner: str, seed: int
+    ) -> Self:
+        digest = hashlib.sha256(
+            f"{model.fingerprint()} {course.settings} {learner} {seed}".encode()
+        )
+        for pairs in (course.links, course.excluded_from_negatives, course.rejected, course.pool):
             digest.update(np.r_[len(pairs), pairs.sources, pairs.targets].tobytes())
         return cls(path, digest.hexdigest())
 
-    def keep(self, learnt: Learnt[Tunable], rng: np.random.Generator) -> None:
+    def save(self, learnt: TrainingState[Tunable], rng: np.random.Generator) -> None:
         state = {
             "run": self.run,
-            "lessons": learnt.lessons,
+            "lessons": learnt.rounds_done,
             "pseudo_links": learnt.pseudo_links,
             "random": rng.bit_generator.state,
         }
         learnt.model.save(self.path, checkpoint=state)
 
-    def resume(self, model: Tunable, rng: np.random.Generator) -> Learnt[Tunable] | None:
+    def resume(self, model: Tunable, rng: np.random.Generator) -> TrainingState[Tunable] | None:
         """The state that was last kept for this run, with `rng` put back as it was then."""
         if not self.path.exists():
             return None
-        state, name = _state(self.path), printable(str(self.path))
+        state, name = _read_checkpoint(self.path), printable(str(self.path))
         if state["run"] != self.run:
-            notice(f"Starting afresh, as {name} is from other inputs or options.")
+            print_notice(f"Starting afresh, as {name} is from other inputs or options.")
             return None
-        notice(f"Resuming from {name}.")
+        print_notice(f"Resuming from {name}.")
         rng.bit_generator.state = state["random"]
-        return Learnt(model.restored(self.path), tuple(state["pseudo_links"]), state["lessons"])
+        return TrainingState(
+            model.restore(self.path), tuple(state["pseudo_links"]), state["lessons"]
+        )
 
 
 @contextmanager
@@ -129,15 +135,15 @@ def checkpoint_beside(out: Path) -> Iterator[Path]:
     """Where to keep the state on the way to `out`. It is removed once the block has succeeded."""
     path = out.with_name(f"{out.name}.checkpoint")
     if path.exists():
-        _state(path)  # any other file of that name would be lost
+        _read_checkpoint(path)  # any other file of that name would be lost
     yield path
     path.unlink(missing_ok=True)
-    remove_drafts(path)
+    remove_temp_files(path)
 
 
-def _state(path: Path) -> dict[str, Any]:
+def _read_checkpoint(path: Path) -> dict[str, Any]:
     try:
-        with saved_model(path) as (about, _):
+        with open_saved_model(path) as (about, _):
             return dict(about["checkpoint"])
     except InputError:
         raise InputError(f"{path}: not a checkpoint, or damaged; move or delete it") from None
@@ -146,53 +152,60 @@ def _state(path: Path) -> dict[str, Any]:
 # MERGED:
 # Fine-tune a deep model on one project, as the DSSLink paper does.
 
-LONG_RUN = 30  # seconds
+LONG_RUN_SECONDS = 30  # seconds
 
 
 def fine_tune(
     model: Tunable,
     project: Project,
     spared: Pairs,
-    settings: Settings,
+    settings: LinkSettings,
     pool: Pairs | None = None,
     checkpoint: Path | None = None,
-) -> tuple[Choice, Learnt[Tunable]]:
+) -> tuple[LearnerChoice, TrainingState[Tunable]]:
     """With a `checkpoint` the model is only trained, and no pair is expected to be scored."""
-    choice, rng = _choice(model, project, settings), np.random.default_rng(settings.seed)
-    (sources, targets), unlabelled = trainable(project, pool), Pairs.none()
-    if choice.learner in INFERENCES:
-        unlabelled = pool_of(model, partial(_shared_words, project), project, settings, pool, rng)
-    course = Course(
+    choice, rng = (
+        _choose_deep_learner(model, project, settings),
+        np.random.default_rng(settings.seed),
+    )
+    (sources, targets), unlabelled = trainable_artifacts(project, pool), Pairs.empty()
+    if choice.learner in PSEUDO_LABELLERS:
+        unlabelled = build_pool(
+            model, partial(_lexical_score, project), project, settings, pool, rng
+        )
+    course = TrainingData(
         project.known,
-        Pairs.concat(spared, project.selves),
-        unlabelled - project.selves,
+        Pairs.concat(spared, project.self_pairs),
+        unlabelled - project.self_pairs,
         random_negatives(targets),
         settings.learning,
         project.rejected,
         look_alikes(project, pool),
     )
-    kept = checkpoint and Checkpoint.of(checkpoint, model, course, choice.learner, settings.seed)
+    kept = checkpoint and Checkpoint.from_run(
+        checkpoint, model, course, choice.learner, settings.seed
+    )
     resumed = kept.resume(model, rng) if kept else None
-    learnt, warms_up = resumed or Learnt(model), model.wants_warm_start and not resumed
-    left = 0 if choice.learner == PRETRAINED else 1 + settings.learning.rounds - learnt.lessons
-    asked = (0, 0) if kept or pool is not None else _asked(project, settings)
-    _estimate(model, _work(course, warms_up, left, asked))
+    learnt, warms_up = resumed or TrainingState(model), model.wants_warm_start and not resumed
+    left = 0 if choice.learner == PRETRAINED else 1 + settings.learning.rounds - learnt.rounds_done
+    asked = (0, 0) if kept or pool is not None else _scoring_size(project, settings)
+    _announce_duration(model, _estimate_workload(course, warms_up, left, asked))
 
-    def stages() -> Iterator[Learnt[Tunable]]:
+    def stages() -> Iterator[TrainingState[Tunable]]:
         start = learnt
         if warms_up or not start.model.is_trained:
-            yield (start := Learnt(model.prepared(sources, targets, rng)))
+            yield (start := TrainingState(model.prepare(sources, targets, rng)))
         if left:
-            yield from lessons(start, course, choice.learner, rng)
+            yield from iter_rounds(start, course, choice.learner, rng)
 
     for stage in stages():
         learnt = stage
         if kept:
-            kept.keep(learnt, rng)
+            kept.save(learnt, rng)
     return choice, learnt
 
 
-def _choice(model: Tunable, project: Project, settings: Settings) -> Choice:
+def _choose_deep_learner(model: Tunable, project: Project, settings: LinkSettings) -> LearnerChoice:
     """Trying each learner, as `auto` does for the evidence model, would take ten times as long."""
     has_links, is_auto = len(project.known) > 0, settings.learner == "auto"
     if not (has_links or model.is_trained or model.wants_warm_start):
@@ -202,40 +215,44 @@ def _choice(model: Tunable, project: Project, settings: Settings) -> Choice:
         )
     is_finished = model.is_trained and not model.wants_warm_start
     if has_links and not (is_auto and is_finished):
-        return Choice("none" if is_auto else settings.learner)
+        return LearnerChoice("none" if is_auto else settings.learner)
     if settings.learner == "self-training":
-        return Choice(settings.learner)
+        return LearnerChoice(settings.learner)
     if model.wants_warm_start:
-        return Choice(PRETRAINED, note="Learnt from the commits' own messages and diffs alone.")
-    return Choice(PRETRAINED, note="Used the saved model as it is.")
+        return LearnerChoice(
+            PRETRAINED, note="Learnt from the commits' own messages and diffs alone."
+        )
+    return LearnerChoice(PRETRAINED, note="Used the saved model as it is.")
 
 
-def _shared_words(project: Project, pairs: Pairs) -> Floats:
+def _lexical_score(project: Project, pairs: Pairs) -> Floats:
     """What a large pool is cut by: the model is slow, and has yet to be trained."""
-    vectors = project.views.vectors
-    return np.asarray(dots([vectors["source"]], vectors["target"], pairs)[0])
+    vectors = project.fields.vectors
+    return np.asarray(pair_dots([vectors["source"]], vectors["target"], pairs)[0])
 
 
-def _asked(project: Project, settings: Settings) -> tuple[int, int]:
+def _scoring_size(project: Project, settings: LinkSettings) -> tuple[int, int]:
     """How many pairs will be scored in the end, and how many artifacts they hold."""
     sources, targets = len(project.sources), len(project.targets)
     is_all = "all" in (settings.pairing, settings.top)
     return sources * targets if is_all else len(project.candidates), sources + targets
 
 
-def _work(course: Course, warms_up: bool, left: int, asked: tuple[int, int]) -> Work:
+def _estimate_workload(
+    course: TrainingData, warms_up: bool, left: int, asked: tuple[int, int]
+) -> Workload:
     pool, rounds = course.pool, min(left, course.settings.rounds)
     sources, targets = len(np.unique(pool.sources)), len(np.unique(pool.targets))
     examples = 2 * (len(course.links) + sources) + len(course.rejected)
     pairs, artifacts = asked[0] + rounds * len(pool), asked[1] + rounds * (sources + targets)
-    return Work(warms_up, left, max(examples, 1), pairs, artifacts)
+    return Workload(warms_up, left, max(examples, 1), pairs, artifacts)
 
 
-def _estimate(model: Tunable, work: Work) -> None:
-    if (seconds := model.seconds(work)) >= LONG_RUN:
+def _announce_duration(model: Tunable, work: Workload) -> None:
+    if (seconds := model.estimate_seconds(work)) >= LONG_RUN_SECONDS:
         hours, minutes = divmod(max(1, round(seconds / 60)), 60)
         time = f"{hours} h {minutes} min" if hours else f"{minutes} min"
-        notice(
+        print_notice(
             f"{model.name} will take about {time} here. A smaller --encoder, or fewer --max-tokens "
             "or --updates, takes less."
         )
@@ -246,66 +263,68 @@ def _estimate(model: Tunable, work: Work) -> None:
 
 
 @dataclass(frozen=True)
-class Fitted:
+class FittedModel:
     model: Scorer
     score: Callable[[Pairs], Floats]  # the model's, calibrated
-    choice: Choice | None = None  # None for a model that cannot learn
+    choice: LearnerChoice | None = None  # None for a model that cannot learn
     pseudo_links: tuple[int, ...] = ()
 
 
 def fit(
     project: Project,
-    bind: Unbound,
+    make_model: ModelFactory,
     linked: Pairs,
-    settings: Settings,
+    settings: LinkSettings,
     *,
     pool: Pairs | None = None,
     checkpoint: Path | None = None,
-) -> Fitted:
+) -> FittedModel:
     """`linked` holds all that is known to be a link, of which `project.known` are the labels.
 
     A `pool` takes the place of the unlabelled pairs that the settings ask for. A model that is slow
     to train keeps its state in `checkpoint`, and goes on from there if it finds one.
     """
-    model = bind(project)
+    model = make_model(project)
     if not isinstance(model, Model):
         if settings.learner not in ("auto", "none"):
             raise InputError(
                 f"--learner {settings.learner} needs a model that can learn, such as evidence"
             )
-        return Fitted(model, calibrated(model, project, linked))
+        return FittedModel(model, calibrate(model, project, linked))
     spared = linked - project.known
     choice, learnt = (
         fine_tune(model, project, spared, settings, pool, checkpoint)
         if isinstance(model, Tunable)
         else adapt(model, project, spared, settings, pool)
     )
-    score = calibrated(learnt.model, project, linked)
-    return Fitted(learnt.model, score, choice, learnt.pseudo_links)
+    score = calibrate(learnt.model, project, linked)
+    return FittedModel(learnt.model, score, choice, learnt.pseudo_links)
 
 
 def adapt(
-    model: Model, project: Project, spared: Pairs, settings: Settings, pool: Pairs | None = None
-) -> tuple[Choice, Learnt[Model]]:
+    model: Model, project: Project, spared: Pairs, settings: LinkSettings, pool: Pairs | None = None
+) -> tuple[LearnerChoice, TrainingState[Model]]:
     """Run the DSSLink loop with the learner that was asked for, or that proves best."""
     if not len(project.known) + len(project.rejected) and settings.learner != "self-training":
-        return Choice(PRETRAINED), Learnt(model)
+        return LearnerChoice(PRETRAINED), TrainingState(model)
     rng, learning = np.random.default_rng(settings.seed), settings.learning
-    unlabelled = pool_of(model, model.score, project, settings, pool, rng)
+    unlabelled = build_pool(model, model.score, project, settings, pool, rng)
     # A link that retrieval missed would only teach that poor matches are good ones.
-    links = project.known[project.known.within(project.candidates)]
+    links = project.known[project.known.is_in(project.candidates)]
     # Of a source with only accepted links, more may be waiting for their turn.
     unfinished = np.setdiff1d(project.known.sources, (project.known - project.accepted).sources)
-    candidates = project.candidates[~project.candidates.of_sources(unfinished)]
-    negatives = hard_negatives(candidates[np.isin(candidates.targets, trainable(project, pool)[1])])
-    course = Course(
+    candidates = project.candidates[~project.candidates.has_source_in(unfinished)]
+    negatives = hard_negatives(
+        candidates[np.isin(candidates.targets, trainable_artifacts(project, pool)[1])]
+    )
+    course = TrainingData(
         links, spared, unlabelled, negatives, learning, project.rejected, look_alikes(project, pool)
     )
-    choice = Choice(settings.learner)
+    choice = LearnerChoice(settings.learner)
     if settings.learner == "auto":
-        folds, can_judge = np.full(len(links), -1), ~links.of_sources(unfinished)
-        folds[can_judge] = folds_of(links[can_judge], project.targets, FOLDS, rng)
-        choice = choose(model, course, project.candidates, folds, rng)
+        folds, can_judge = np.full(len(links), -1), ~links.has_source_in(unfinished)
+        folds[can_judge] = assign_folds(links[can_judge], project.targets, FOLDS, rng)
+        choice = choose_learner(model, course, project.candidates, folds, rng)
     if choice.learner == PRETRAINED:
-        return choice, Learnt(model)
-    return choice, learn(model, course, choice.learner, rng)
+        return choice, TrainingState(model)
+    return choice, train_rounds(model, course, choice.learner, rng)

@@ -6,10 +6,10 @@ from operator import getitem
 
 import numpy as np
 
-from tracemend.candidates import all_pairs, at_random, in_window
+from tracemend.candidates import all_pairs, random_pairs, window_pairs
 from tracemend.core.arrays import Mask, slices
 from tracemend.core.errors import InputError
-from tracemend.core.options import Pairing, Per, Settings
+from tracemend.core.options import LinkSettings, Pairing, Side
 from tracemend.core.pairs import Pairs
 from tracemend.core.progress import progress
 from tracemend.models.base import Project, Scorer
@@ -18,19 +18,19 @@ RANKED_AT_ONCE = 600_000  # pairs; each takes about 200 bytes meanwhile
 
 
 @dataclass(frozen=True)
-class Block:
+class PairBlock:
     """Whole groups of rows: all those of some sources, or with `--per target` of some targets."""
 
     pairs: Pairs
     # Pairs that only fill up a group are never claimed, so `top` and `per` change no claim.
-    claimable: Mask
+    suggestible: Mask
 
 
-def pairs_by(pairing: Pairing, model: Scorer, project: Project, seed: int) -> Iterator[Pairs]:
+def iter_pairs(pairing: Pairing, model: Scorer, project: Project, seed: int) -> Iterator[Pairs]:
     sources, targets = len(project.sources), len(project.targets)
     match pairing:
         case "retrieval":
-            yield model.shortlist(1, "source")
+            yield model.find_candidates(1, "source")
         case "window":
             line = project.timeline
             if np.isnan(line.created + line.closed).all() or np.isnan(line.committed).all():
@@ -38,35 +38,35 @@ def pairs_by(pairing: Pairing, model: Scorer, project: Project, seed: int) -> It
                     "the window needs issues with opening and closing times, and dated commits; "
                     "use retrieval instead"
                 )
-            yield in_window(project.timeline)
+            yield window_pairs(project.timeline)
         case "random":
-            count = max(len(in_window(project.timeline)), sources)
-            yield at_random(count, sources, targets, np.random.default_rng(seed))
+            count = max(len(window_pairs(project.timeline)), sources)
+            yield random_pairs(count, sources, targets, np.random.default_rng(seed))
         case "all":
             yield from all_pairs(np.arange(sources), np.arange(targets))
 
 
-def rows_to_score(
-    model: Scorer, project: Project, declared: Pairs, reported: Mask, settings: Settings
-) -> Iterator[Block]:
+def iter_blocks(
+    model: Scorer, project: Project, declared: Pairs, reported: Mask, settings: LinkSettings
+) -> Iterator[PairBlock]:
     if settings.pairing == "all":
-        for pairs in _everything(project, reported, settings):
-            yield Block(pairs, np.ones(len(pairs), bool))
+        for pairs in _all_reported_pairs(project, reported, settings):
+            yield PairBlock(pairs, np.ones(len(pairs), bool))
         return
     is_filled = settings.pairing == "retrieval" and settings.top != "all"
     # First, since a model may serve the shallower search for `paired` from this one.
-    filling = model.shortlist(int(settings.top), settings.per) if is_filled else Pairs.none()
-    paired = Pairs.concat(*pairs_by(settings.pairing, model, project, settings.seed))
+    filling = model.find_candidates(int(settings.top), settings.per) if is_filled else Pairs.empty()
+    paired = Pairs.concat(*iter_pairs(settings.pairing, model, project, settings.seed))
     if settings.top == "all":
-        for pairs in _everything(project, reported, settings):
-            yield Block(pairs, pairs.within(paired))
+        for pairs in _all_reported_pairs(project, reported, settings):
+            yield PairBlock(pairs, pairs.is_in(paired))
         return
-    for pairs in _in_groups([paired, declared, filling], settings.per):
-        pairs = pairs[reported[pairs.targets]] - project.selves
-        yield Block(pairs, pairs.within(paired))
+    for pairs in _union_in_groups([paired, declared, filling], settings.per):
+        pairs = pairs[reported[pairs.targets]] - project.self_pairs
+        yield PairBlock(pairs, pairs.is_in(paired))
 
 
-def _in_groups(parts: Sequence[Pairs], per: Per) -> Iterator[Pairs]:
+def _union_in_groups(parts: Sequence[Pairs], per: Side) -> Iterator[Pairs]:
     """Their union, for a run of sources or targets at a time."""
     groups = [part.sources if per == "source" else part.targets for part in parts]
     size = 1 + max(int(own.max(initial=0)) for own in groups)
@@ -75,7 +75,9 @@ def _in_groups(parts: Sequence[Pairs], per: Per) -> Iterator[Pairs]:
         yield Pairs.concat(*map(getitem, parts, inside)).unique()
 
 
-def _everything(project: Project, reported: Mask, settings: Settings) -> Iterator[Pairs]:
+def _all_reported_pairs(
+    project: Project, reported: Mask, settings: LinkSettings
+) -> Iterator[Pairs]:
     sources, targets = np.arange(len(project.sources)), np.flatnonzero(reported)
     if settings.per == "source":
         blocks = all_pairs(sources, targets)
@@ -83,5 +85,5 @@ def _everything(project: Project, reported: Mask, settings: Settings) -> Iterato
         blocks = map(Pairs.flipped, all_pairs(targets, sources))
     with progress("Scoring all pairs", len(sources) * len(targets)) as advance:
         for pairs in blocks:
-            yield pairs - project.selves
+            yield pairs - project.self_pairs
             advance(len(pairs))

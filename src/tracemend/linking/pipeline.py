@@ -9,69 +9,71 @@ import polars as pl
 
 from tracemend.core.artifacts import Artifacts
 from tracemend.core.errors import InputError
-from tracemend.core.options import Settings
+from tracemend.core.options import LinkSettings
 from tracemend.core.pairs import Pairs
-from tracemend.decisions.known_links import Established, establish
-from tracemend.linking.fit import Fitted, fit
-from tracemend.linking.pair_selection import rows_to_score
-from tracemend.linking.ranking import Ranker, pairs_of
+from tracemend.decisions.known_links import KnownLinks, find_known_links
+from tracemend.linking.fit import FittedModel, fit
+from tracemend.linking.pair_selection import iter_blocks
+from tracemend.linking.ranking import Ranker, to_pairs
 from tracemend.models.base import Project
-from tracemend.models.registry import Unbound
-from tracemend.readers.project import Reading
-from tracemend.references.extract import masked
-from tracemend.references.masking import in_context
+from tracemend.models.registry import ModelFactory
+from tracemend.readers.project import LoadedInputs
+from tracemend.references.extract import mask_declared_links
+from tracemend.references.masking import add_discussion_text
 
 
 @dataclass(frozen=True)
-class Problem:
+class LinkingTask:
     """All that is known before a model is asked."""
 
-    reading: Reading
+    loaded: LoadedInputs
     sources: Artifacts  # the linkable ones, as read; `project` has them masked, row for row
     links: pl.DataFrame  # the established links of those sources
     linked: Pairs  # the same links, row for row
     project: Project
-    established: Established
+    known: KnownLinks
 
-    def given(self, established: Established) -> "Problem":
+    def with_decisions(self, known: KnownLinks) -> "LinkingTask":
         """The same problem after further decisions. No text is read or tokenised again."""
-        return _posed(self.reading, self.sources, self.project, established)
+        return _with_links(self.loaded, self.sources, self.project, known)
 
 
 @dataclass(frozen=True)
-class Outcome:
-    problem: Problem
-    fitted: Fitted
+class LinkingResult:
+    task: LinkingTask
+    fitted: FittedModel
     blocks: Callable[[], Iterator[pl.DataFrame]]  # the rows, scored when they are asked for
 
 
-def find_links(reading: Reading, bind: Unbound, settings: Settings) -> Outcome:
-    return solve(pose(reading), bind, settings)
+def find_links(
+    loaded: LoadedInputs, make_model: ModelFactory, settings: LinkSettings
+) -> LinkingResult:
+    return fit_and_rank(prepare(loaded), make_model, settings)
 
 
-def pose(reading: Reading, established: Established | None = None) -> Problem:
-    established = established or establish(reading)
-    sources, targets = reading.linkable(), reading.targets
+def prepare(loaded: LoadedInputs, known: KnownLinks | None = None) -> LinkingTask:
+    known = known or find_known_links(loaded)
+    sources, targets = loaded.linkable_sources(), loaded.targets
     if not len(sources):
-        raise InputError(f"{reading.inputs[0].path}: it holds no issues; export the issues too")
-    found = established.declarations
+        raise InputError(f"{loaded.inputs[0].path}: it holds no issues; export the issues too")
+    found = known.declared
     dangling = found.dangling.join(
         targets.table.filter(kind="commit").select(target="id"), "target", "semi"
     )
     cites_unknown = targets["id"].is_in(dangling["target"].implode()).to_numpy()
-    seen = masked(*in_context(sources, targets, found.requests))
-    leads = pairs_of(found.leads, sources, targets)
-    project = Project(*seen, Pairs.none(), cites_unknown, leads=leads)
-    if len(project.selves) == len(sources) * len(targets):
+    seen = mask_declared_links(*add_discussion_text(sources, targets, found.pull_requests))
+    leads = to_pairs(found.hinted_links, sources, targets)
+    project = Project(*seen, Pairs.empty(), cites_unknown, hinted_links=leads)
+    if len(project.self_pairs) == len(sources) * len(targets):
         raise InputError("the only target is the source itself; give other --targets")
-    return _posed(reading, sources, project, established)
+    return _with_links(loaded, sources, project, known)
 
 
-def _posed(
-    reading: Reading, sources: Artifacts, project: Project, established: Established
-) -> Problem:
+def _with_links(
+    reading: LoadedInputs, sources: Artifacts, project: Project, established: KnownLinks
+) -> LinkingTask:
     def pairs(rows: pl.DataFrame) -> Pairs:
-        return pairs_of(rows, sources, reading.targets)
+        return to_pairs(rows, sources, reading.targets)
 
     is_linkable = pl.col("source").is_in(sources["id"].implode())
     links = established.links.filter(is_linkable)
@@ -82,17 +84,21 @@ def _posed(
         pl.col("relation").ne_missing("reverts"),
         pl.col("status") != "suspect",
     )
-    project = project.knowing(
+    project = project.with_labels(
         pairs(labels),
         rejected=pairs(established.rejected.filter(is_linkable)),
-        accepted=pairs(links.join(established.declarations.links, ["source", "target"], "anti")),
+        accepted=pairs(links.join(established.declared.links, ["source", "target"], "anti")),
     )
-    return Problem(reading, sources, links, pairs(links), project, established)
+    return LinkingTask(reading, sources, links, pairs(links), project, established)
 
 
-def solve(problem: Problem, bind: Unbound, settings: Settings) -> Outcome:
-    project, linked, reading = problem.project, problem.linked, problem.reading
-    fitted = fit(project, bind, linked, settings)
-    ranker = Ranker(reading, problem.sources, problem.established, fitted, settings)
-    to_score = partial(rows_to_score, fitted.model, project, linked, reading.reported(), settings)
-    return Outcome(problem, fitted, lambda: chain.from_iterable(map(ranker.rank, to_score())))
+def fit_and_rank(
+    task: LinkingTask, make_model: ModelFactory, settings: LinkSettings
+) -> LinkingResult:
+    project, linked, reading = task.project, task.linked, task.loaded
+    fitted = fit(project, make_model, linked, settings)
+    ranker = Ranker(reading, task.sources, task.known, fitted, settings)
+    to_score = partial(
+        iter_blocks, fitted.model, project, linked, reading.in_range_mask(), settings
+    )
+    return LinkingResult(task, fitted, lambda: chain.from_iterable(map(ranker.rank, to_score())))

@@ -5,19 +5,19 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from tracemend.core.artifacts import TRUSTED, Artifacts
-from tracemend.core.options import Settings
+from tracemend.core.artifacts import TRUSTED_STATUSES, Artifacts
+from tracemend.core.options import LinkSettings
 from tracemend.core.pairs import Pairs
-from tracemend.decisions.known_links import DECISION_TEXT, Established
-from tracemend.linking.fit import Fitted
-from tracemend.linking.pair_selection import Block
-from tracemend.readers.project import Reading
+from tracemend.decisions.known_links import DECISION_TEXT, KnownLinks
+from tracemend.linking.fit import FittedModel
+from tracemend.linking.pair_selection import PairBlock
+from tracemend.readers.project import LoadedInputs
 
 DECIMALS = 6
 
 _ROWS_AT_ONCE = 100_000  # titles and reasons make a row ten times as large
 
-COLUMNS = pl.Schema(
+LINK_SCHEMA = pl.Schema(
     {
         "source": pl.String(),
         "target": pl.String(),
@@ -33,45 +33,45 @@ COLUMNS = pl.Schema(
 )
 
 
-def pairs_of(links: pl.DataFrame, sources: Artifacts, targets: Artifacts) -> Pairs:
+def to_pairs(links: pl.DataFrame, sources: Artifacts, targets: Artifacts) -> Pairs:
     return Pairs(sources.indices(links["source"]), targets.indices(links["target"]))
 
 
 class Ranker:
     def __init__(
         self,
-        reading: Reading,
+        reading: LoadedInputs,
         sources: Artifacts,
-        established: Established,
-        fitted: Fitted,
-        settings: Settings,
+        established: KnownLinks,
+        fitted: FittedModel,
+        settings: LinkSettings,
     ) -> None:
-        self.sources, self.targets, self.meaning = sources, reading.targets, reading.meaning
+        self.sources, self.targets, self.meaning = sources, reading.targets, reading.relation_name
         self.links, self.fitted, self.settings = established.links, fitted, settings
-        self._linked = pairs_of(self.links, sources, self.targets)
-        self._rejected = pairs_of(established.rejected, sources, self.targets)
+        self._linked = to_pairs(self.links, sources, self.targets)
+        self._rejected = to_pairs(established.rejected, sources, self.targets)
         self._waived = [
-            artifacts["id"].is_in(established.waived(side).implode()).to_numpy()
+            artifacts["id"].is_in(established.waived_ids(side).implode()).to_numpy()
             for side, artifacts in (("source", sources), ("target", self.targets))
         ]
 
-    def rank(self, block: Block) -> Iterator[pl.DataFrame]:
+    def rank(self, block: PairBlock) -> Iterator[pl.DataFrame]:
         per, top = self.settings.per, self.settings.top
-        kept = ~block.pairs.within(self._rejected)
+        kept = ~block.pairs.is_in(self._rejected)
         pairs = block.pairs[kept]
-        link = pl.Series(pairs.positions(self._linked)).replace(-1, None)
+        link = pl.Series(pairs.positions_in(self._linked)).replace(-1, None)
         # Only what a person wrote or accepted is certain.
         guesses = np.minimum(
             self.fitted.score(pairs).astype(float).round(DECIMALS), 1 - 10.0**-DECIMALS
         )
         is_waived = self._waived[0][pairs.sources] | self._waived[1][pairs.targets]
-        claimed = block.claimable[kept] & ~is_waived & self.fitted.model.claims(pairs, guesses)
+        claimed = block.suggestible[kept] & ~is_waived & self.fitted.model.predict(pairs, guesses)
         guess = pl.when(pl.Series(claimed)).then(pl.lit("suggested")).otherwise(pl.lit("candidate"))
         status = pl.coalesce(self.links["status"].gather(link), guess)
         rows = pl.DataFrame({"source": pairs.sources, "target": pairs.targets, "link": link})
         rows = rows.with_columns(
             status=status,
-            score=pl.when(status.is_in(TRUSTED)).then(1.0).otherwise(pl.Series(guesses)),
+            score=pl.when(status.is_in(TRUSTED_STATUSES)).then(1.0).otherwise(pl.Series(guesses)),
         )
         # Artifacts are ordered by id, so their indices break ties by id.
         other = "target" if per == "source" else "source"
@@ -79,13 +79,13 @@ class Ranker:
         place = pl.int_range(1, pl.len() + 1).over(per)
         if top != "all":
             rows = rows.filter((place <= top) | (pl.col("status") != "candidate"))
-        return map(self._described, rows.with_columns(rank=place).iter_slices(_ROWS_AT_ONCE))
+        return map(self._add_details, rows.with_columns(rank=place).iter_slices(_ROWS_AT_ONCE))
 
-    def _described(self, rows: pl.DataFrame) -> pl.DataFrame:
+    def _add_details(self, rows: pl.DataFrame) -> pl.DataFrame:
         pairs = Pairs(rows["source"].to_numpy(), rows["target"].to_numpy())
         reasons = pl.repeat(None, rows.height, dtype=pl.String, eager=True)
         if len(suggested := (rows["status"] == "suggested").arg_true()):
-            reasons.scatter(suggested, self.fitted.model.reasons(pairs[suggested.to_numpy()]))
+            reasons.scatter(suggested, self.fitted.model.explain(pairs[suggested.to_numpy()]))
         if not self.fitted.model.is_calibrated:
             reasons = pl.select(
                 pl.when(rows["link"].is_null()).then(
@@ -106,4 +106,4 @@ class Ranker:
             source_title=self.sources["title"].gather(pairs.sources),
             target_title=self.targets["title"].gather(pairs.targets),
             reasons=pl.coalesce(links.select(DECISION_TEXT).to_series(), reasons),
-        ).select(COLUMNS.names())
+        ).select(LINK_SCHEMA.names())

@@ -19,18 +19,18 @@ class Curve:
     """
 
     thresholds: Floats
-    hits: Floats  # links that score at least the threshold
-    claims: Floats  # all pairs that do
+    true_positives: Floats  # links that score at least the threshold
+    predicted_positives: Floats  # all pairs that do
     links: float
     non_links: float
 
     @classmethod
-    def of(cls, scores: Floats, truths: Mask, links: float | None = None) -> Self:
+    def from_scores(cls, scores: Floats, truths: Mask, links: float | None = None) -> Self:
         thresholds, steps = score_steps(scores)
-        return cls.of_steps(thresholds, steps, truths, np.ones(len(scores)), links)
+        return cls.from_steps(thresholds, steps, truths, np.ones(len(scores)), links)
 
     @classmethod
-    def of_steps(
+    def from_steps(
         cls,
         thresholds: Floats,
         steps: Indices,
@@ -49,15 +49,15 @@ class Curve:
 
     @property
     def precision(self) -> Floats:
-        return share(self.hits, self.claims)
+        return safe_divide(self.true_positives, self.predicted_positives)
 
     @property
     def recall(self) -> Floats:
-        return share(self.hits, self.links)
+        return safe_divide(self.true_positives, self.links)
 
     @property
     def false_positive_rate(self) -> Floats:
-        return share(self.claims - self.hits, self.non_links)
+        return safe_divide(self.predicted_positives - self.true_positives, self.non_links)
 
     @property
     def pr_area(self) -> float:
@@ -78,9 +78,9 @@ class Curve:
         return float(np.trapezoid(np.r_[0, self.recall, 1], rates))
 
     def f_scores(self, beta: float = 1) -> Floats:
-        return f_score(self.hits, self.claims, self.links, beta)
+        return f_score(self.true_positives, self.predicted_positives, self.links, beta)
 
-    def thinned(self, points: int = 200) -> Self:
+    def downsample(self, points: int = 200) -> Self:
         """For a chart: at most so many points, evenly spaced along the precision-recall curve."""
         if len(self.thresholds) <= points:
             return self
@@ -88,7 +88,11 @@ class Curve:
         marks = np.searchsorted(path, np.linspace(0, path[-1], points - 1))
         at = np.unique(np.r_[marks, len(path) - 1])
         return type(self)(
-            self.thresholds[at], self.hits[at], self.claims[at], self.links, self.non_links
+            self.thresholds[at],
+            self.true_positives[at],
+            self.predicted_positives[at],
+            self.links,
+            self.non_links,
         )
 
 
@@ -98,7 +102,7 @@ def score_steps(scores: Floats) -> tuple[Floats, Indices]:
     return -negated, steps
 
 
-def turning_steps(scores: Floats, truths: Mask) -> tuple[Floats, Indices]:
+def merged_score_steps(scores: Floats, truths: Mask) -> tuple[Floats, Indices]:
     """As `score_steps`, with each run of non-links as one step. The curves keep their shape."""
     thresholds, steps = score_steps(scores)
     has_link = np.bincount(steps[truths], minlength=len(thresholds)) > 0
@@ -106,12 +110,17 @@ def turning_steps(scores: Floats, truths: Mask) -> tuple[Floats, Indices]:
     return thresholds[ends_run], (ends_run.cumsum() - ends_run)[steps]
 
 
-def f_score(hits: Floats | float, claims: Floats | float, links: float, beta: float = 1) -> Floats:
+def f_score(
+    true_positives: Floats | float,
+    predicted_positives: Floats | float,
+    links: float,
+    beta: float = 1,
+) -> Floats:
     """The weighted harmonic mean in which recall counts `beta` times as much as precision."""
-    return share((1 + beta**2) * hits, beta**2 * links + claims)
+    return safe_divide((1 + beta**2) * true_positives, beta**2 * links + predicted_positives)
 
 
-def share(part: Floats | float, whole: Floats | float) -> Floats:
+def safe_divide(part: Floats | float, whole: Floats | float) -> Floats:
     """0 where the whole is."""
     return np.asarray(part / np.where(whole, whole, 1))
 
@@ -121,7 +130,7 @@ def share(part: Floats | float, whole: Floats | float) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Ranks:
+class LinkRanks:
     """Each measure has a value for each source, and 0 for one that has no link."""
 
     sources: Indices  # by link that was scored
@@ -129,7 +138,9 @@ class Ranks:
     link_counts: Indices  # by source; a link that was not scored counts as missed
 
     @classmethod
-    def of(cls, sources: Indices, scores: Floats, truths: Mask, link_counts: Indices) -> Self:
+    def from_scores(
+        cls, sources: Indices, scores: Floats, truths: Mask, link_counts: Indices
+    ) -> Self:
         """Pairs with equal scores keep their order."""
         return cls(sources[truths], rank_within(sources, scores)[truths] + 1, link_counts)
 
@@ -142,11 +153,11 @@ class Ranks:
 
     def average_precisions(self, depth: float = np.inf) -> Floats:
         """As trec_eval has it: a link below `depth` counts as missed."""
-        return share(self._precision_sums(depth), self.link_counts.astype(float))
+        return safe_divide(self._precision_sums(depth), self.link_counts.astype(float))
 
     def average_precisions_of_hits(self, depth: int) -> Floats:
         """As the DSSLink paper has it: a link below `depth` does not count at all."""
-        return share(self._precision_sums(depth), self.hits(depth))
+        return safe_divide(self._precision_sums(depth), self.hits(depth))
 
     def _precision_sums(self, depth: float) -> Floats:
         return self._summed((self.ranks <= depth) * self._places() / self.ranks)
@@ -173,7 +184,7 @@ def log_losses(scores: Floats, truths: Mask) -> Floats:
 def calibration_error(scores: Floats, truths: Mask, weights: Floats | None = None) -> float:
     """The gap between score and share of links in bins of equal width, weighted by their sizes."""
     sizes, expected, found = calibration_bins(scores, truths, weights)
-    return float(share(np.abs(expected - found).sum(), sizes.sum()))
+    return float(safe_divide(np.abs(expected - found).sum(), sizes.sum()))
 
 
 def calibration_bins(scores: Floats, truths: Mask, weights: Floats | None = None) -> Floats:
@@ -187,9 +198,11 @@ def average_precisions(
     sources: Indices, scores: Floats, truths: Mask, link_counts: Indices
 ) -> Floats:
     """The average precision of each source that has a link. Their mean is MAP."""
-    return Ranks.of(sources, scores, truths, link_counts).average_precisions()[link_counts > 0]
+    return LinkRanks.from_scores(sources, scores, truths, link_counts).average_precisions()[
+        link_counts > 0
+    ]
 
 
 def best_f1(scores: Floats, truths: Mask, links: int) -> float:
     """F1 at the threshold that suits these very pairs best. Equal scores enter together."""
-    return float(Curve.of(scores, truths, links).f_scores().max(initial=0))
+    return float(Curve.from_scores(scores, truths, links).f_scores().max(initial=0))

@@ -2,27 +2,27 @@
 
 import numpy as np
 
-from tracemend.core.arrays import Floats, Indices, incidence
+from tracemend.core.arrays import Floats, Indices, count_matrix
 from tracemend.core.artifacts import Artifacts
 from tracemend.core.pairs import Pairs
 
 
-def folds_of(links: Pairs, targets: Artifacts, count: int, rng: np.random.Generator) -> Indices:
+def assign_folds(links: Pairs, targets: Artifacts, count: int, rng: np.random.Generator) -> Indices:
     """Each link's fold. Whole groups are dealt at random."""
-    groups = groups_of(links, targets)
+    groups = group_links(links, targets)
     return rng.permutation(int(groups.max(initial=-1)) + 1)[groups] % count
 
 
-def periods_of(links: Pairs, targets: Artifacts, times: Floats, count: int) -> Indices:
+def assign_periods(links: Pairs, targets: Artifacts, times: Floats, count: int) -> Indices:
     """Each link's period, from 0 for the earliest. A group counts from its last link's time."""
-    groups = groups_of(links, targets)
+    groups = group_links(links, targets)
     last = np.full(groups.max(initial=-1) + 1, -np.inf)
     np.fmax.at(last, groups, times)
     places = np.argsort(np.argsort(last, kind="stable"))
     return np.asarray(places[groups] * count // len(last))
 
 
-def groups_of(links: Pairs, targets: Artifacts) -> Indices:
+def group_links(links: Pairs, targets: Artifacts) -> Indices:
     """Each link's group. Links that share a source, a commit or a cherry-picked change share one.
 
     A file serves many requirements, so sharing one does not count.
@@ -33,7 +33,7 @@ def groups_of(links: Pairs, targets: Artifacts) -> Indices:
     joining = (targets["kind"] == "commit").to_numpy()[links.targets]
     nodes = int(links.sources.max(initial=0)) + 1
     size = nodes + len(targets) + 1
-    graph = incidence(
+    graph = count_matrix(
         links.sources[joining], nodes + changes[joining].astype(np.int64), (size, size)
     )
     _, components = connected_components(graph, directed=False)

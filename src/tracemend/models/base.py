@@ -10,18 +10,18 @@ from typing import Any, Literal, Protocol, Self, TypeAlias, TypedDict, Unpack, r
 import numpy as np
 import polars as pl
 
-from tracemend.candidates import retrieve
+from tracemend.candidates import retrieve_candidates
 from tracemend.core.arrays import Floats, Indices, Mask, Sparse
 from tracemend.core.artifacts import Artifacts, Timeline, unqualified_ids
-from tracemend.core.options import SIDES, Per
+from tracemend.core.options import SIDES, Side
 from tracemend.core.pairs import Pairs
 from tracemend.text.fields import (
-    WHOLE_TEXT,
+    DOCUMENT_TEXT,
+    FieldVectors,
     Passages,
-    Views,
-    commit_corpus,
-    commit_views,
-    document_views,
+    build_commit_corpus,
+    vectorise_commits,
+    vectorise_documents,
 )
 from tracemend.text.language import detect_language
 from tracemend.text.term_matrix import tf_idf
@@ -37,7 +37,7 @@ class Examples:
     weights: Floats
 
     @classmethod
-    def of(cls, links: Pairs, non_links: Pairs, link_weights: Floats | None = None) -> Self:
+    def from_pairs(cls, links: Pairs, non_links: Pairs, link_weights: Floats | None = None) -> Self:
         labels = np.repeat(np.array([1, 0], np.float32), [len(links), len(non_links)])
         weights = np.ones_like(labels)
         if link_weights is not None:
@@ -53,7 +53,7 @@ class Examples:
 
 
 @dataclass(frozen=True, eq=False)
-class Lesson:
+class TrainingRound:
     """One round's examples, with DSSLink's joint loss: `labelled + λ · pseudo-labelled`."""
 
     labelled: Examples
@@ -61,13 +61,15 @@ class Lesson:
     unlabelled_weight: float
     batch_ratio: int
     rng: np.random.Generator
-    spared: Pairs = field(default_factory=Pairs.none)  # not to be taken for non-links
+    excluded_from_negatives: Pairs = field(
+        default_factory=Pairs.empty
+    )  # not to be taken for non-links
 
     @property
     def examples(self) -> Examples:
         return self.labelled + self.pseudo
 
-    def batches(self, size: int) -> Iterator[tuple[Indices, Floats]]:
+    def iter_batches(self, size: int) -> Iterator[tuple[Indices, Floats]]:
         """Without end: rows of `examples`, and each row's factor in the batch's summed loss.
 
         Each kind of example is averaged on its own, so the ratio changes the noise of the two
@@ -95,15 +97,15 @@ class Scorer(Protocol):
     def is_calibrated(self) -> bool:
         """Whether scores are probabilities, and not mere similarities."""
 
-    def shortlist(self, count: int, per: Per) -> Pairs:
+    def find_candidates(self, count: int, per: Side) -> Pairs:
         """Pairs that include the `count` best of each source, or of each target."""
 
     def score(self, pairs: Pairs) -> Floats: ...
 
-    def claims(self, pairs: Pairs, scores: Floats) -> Mask:
+    def predict(self, pairs: Pairs, scores: Floats) -> Mask:
         """Which pairs to suggest. It must not depend on which others are asked about."""
 
-    def reasons(self, pairs: Pairs) -> list[str]:
+    def explain(self, pairs: Pairs) -> list[str]:
         """What speaks most for each pair, in plain words."""
 
 
@@ -111,19 +113,19 @@ class Scorer(Protocol):
 class Model(Scorer, Protocol):
     """A scorer that can learn. Its scores are probabilities."""
 
-    def describe(self, pairs: Pairs) -> Floats:
+    def embed(self, pairs: Pairs) -> Floats:
         """A row for each pair, such that pairs with like rows should get like labels."""
 
-    def update(self, lesson: Lesson) -> Self:
+    def partial_fit(self, training_round: TrainingRound) -> Self:
         """A model trained on from this one, which stays as it is."""
 
 
 @dataclass(frozen=True)
-class Work:
+class Workload:
     """What a run will ask of a model, roughly."""
 
     warm_start: bool
-    lessons: int
+    rounds: int
     examples: int  # in a lesson
     pairs: int  # that are scored, counted anew after each lesson
     artifacts: int  # in those pairs, likewise
@@ -143,30 +145,30 @@ class Tunable(Model, Savable, Protocol):
     is_trained: bool
     wants_warm_start: bool
 
-    def prepared(self, sources: Indices, targets: Indices, rng: np.random.Generator) -> Self:
+    def prepare(self, sources: Indices, targets: Indices, rng: np.random.Generator) -> Self:
         """A model ready for its first lesson, from these artifacts, with any warm start."""
 
-    def seconds(self, work: Work) -> float:
+    def estimate_seconds(self, work: Workload) -> float:
         """An estimate for this machine. Raises `InputError` if the work will not fit in memory."""
 
-    def identity(self) -> str:
+    def fingerprint(self) -> str:
         """Equal for models that the same lessons would train alike."""
 
-    def restored(self, path: Path) -> Self:
+    def restore(self, path: Path) -> Self:
         """This model, as it was when it was saved there."""
 
 
 # MERGED:
 # What a model is allowed to see.
 
-Kind: TypeAlias = Literal["history", "documents"]
+ProjectKind: TypeAlias = Literal["history", "documents"]
 
 # Candidates by text for each source. A requirement has many links, and no time to narrow them.
-DEPTHS: dict[Kind, int] = {"history": 20, "documents": 250}
-MOST_PAIRS_SEARCHED = 100_000_000  # a larger history is searched selectively
+CANDIDATES_PER_SOURCE: dict[ProjectKind, int] = {"history": 20, "documents": 250}
+MAX_EXHAUSTIVE_PAIRS = 100_000_000  # a larger history is searched selectively
 
 
-class Knowledge(TypedDict, total=False):
+class ProjectLabels(TypedDict, total=False):
     """The fields of a project that change with what is known of its links."""
 
     cites_unknown: Mask
@@ -182,59 +184,61 @@ class Project:
     targets: Artifacts
     known: Pairs
     cites_unknown: Mask  # targets that cite an issue which is not among the sources
-    rejected: Pairs = field(default_factory=Pairs.none)  # by a person: certain non-links
+    rejected: Pairs = field(default_factory=Pairs.empty)  # by a person: certain non-links
     # Links that a person made and nobody declared. They come one by one, so unlike declared links
     # they say nothing against their source's other candidates.
-    accepted: Pairs = field(default_factory=Pairs.none)
-    leads: Pairs = field(default_factory=Pairs.none)  # that a discussion points at
+    accepted: Pairs = field(default_factory=Pairs.empty)
+    hinted_links: Pairs = field(default_factory=Pairs.empty)  # that a discussion points at
 
-    def knowing(self, known: Pairs, **more: Unpack[Knowledge]) -> Self:
+    def with_labels(self, known: Pairs, **more: Unpack[ProjectLabels]) -> Self:
         """This project with other labels. Nothing derived depends on them, so it is shared."""
         other = copy(self)
         vars(other).update(known=known, **more)
         return other
 
     @property
-    def kind(self) -> Kind:
+    def kind(self) -> ProjectKind:
         return "history" if self.targets["kind"][0] == "commit" else "documents"
 
     @cached_property
     def language(self) -> str:
-        return detect_language(self.sources.table.select(WHOLE_TEXT).to_series())
+        return detect_language(self.sources.table.select(DOCUMENT_TEXT).to_series())
 
     @property
     def passages(self) -> Passages:
-        return self._documents[1]
+        return self._document_fields[1]
 
     @cached_property
-    def views(self) -> Views:
+    def fields(self) -> FieldVectors:
         if self.kind == "history":
-            return commit_views(self.sources, self.targets, self.language)
-        return self._documents[0]
+            return vectorise_commits(self.sources, self.targets, self.language)
+        return self._document_fields[0]
 
     @cached_property
-    def whole_vectors(self) -> list[Sparse]:
+    def tfidf_vectors(self) -> list[Sparse]:
         """The sources' and the targets', also over the terms that only their own side uses."""
-        counts = self.views.counts
+        counts = self.fields.counts
         if self.kind == "history":
-            counts = commit_corpus(self.sources, self.targets, self.language).counts
-        return [tf_idf(counts[side], self.views.rarity) for side in SIDES]
+            counts = build_commit_corpus(self.sources, self.targets, self.language).counts
+        return [tf_idf(counts[side], self.fields.idf) for side in SIDES]
 
     @cached_property
-    def _documents(self) -> tuple[Views, Passages]:
-        return document_views(self.sources, self.targets, self.language)
+    def _document_fields(self) -> tuple[FieldVectors, Passages]:
+        return vectorise_documents(self.sources, self.targets, self.language)
 
     @cached_property
     def timeline(self) -> Timeline:
-        return Timeline.of(self.sources, self.targets)
+        return Timeline.from_artifacts(self.sources, self.targets)
 
     @cached_property
     def candidates(self) -> Pairs:
         """Found without the known links, so that hiding a link does not change them."""
-        return (self._retrieved(DEPTHS[self.kind], 1) | self.leads) - self.selves
+        return (
+            self._retrieve(CANDIDATES_PER_SOURCE[self.kind], 1) | self.hinted_links
+        ) - self.self_pairs
 
     @cached_property
-    def selves(self) -> Pairs:
+    def self_pairs(self) -> Pairs:
         """Each document with itself or with the file that holds it, where both sides have it."""
         text = pl.when(pl.col("body") != "").then("body").otherwise("title")
         left, right = (
@@ -251,15 +255,17 @@ class Project:
         )
         return Pairs(same["index"].to_numpy(), same["index_right"].to_numpy()).unique()
 
-    def shortlist(self, count: int, per: Per) -> Pairs:
+    def find_candidates(self, count: int, per: Side) -> Pairs:
         """The candidates, and more if it takes more to give each of one side `count`."""
-        if count <= (DEPTHS[self.kind] if per == "source" else 1):
+        if count <= (CANDIDATES_PER_SOURCE[self.kind] if per == "source" else 1):
             return self.candidates
         depths = (count, 1) if per == "source" else (1, count)
-        return self.candidates | self._retrieved(*depths)
+        return self.candidates | self._retrieve(*depths)
 
-    def _retrieved(self, per_source: int, per_target: int) -> Pairs:
+    def _retrieve(self, per_source: int, per_target: int) -> Pairs:
         # Documents have no times to narrow a search by.
-        is_small = len(self.sources) * len(self.targets) <= MOST_PAIRS_SEARCHED
+        is_small = len(self.sources) * len(self.targets) <= MAX_EXHAUSTIVE_PAIRS
         exhaustive = is_small or self.kind == "documents"
-        return retrieve(self.views, self.timeline, per_source, per_target, exhaustive=exhaustive)
+        return retrieve_candidates(
+            self.fields, self.timeline, per_source, per_target, exhaustive=exhaustive
+        )

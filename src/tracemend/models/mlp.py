@@ -11,23 +11,23 @@ from tracemend.core.arrays import Floats, sigmoid, slices
 from tracemend.core.parallel import one_blas_thread
 
 # Inputs, labels, and each row's weight in the loss.
-Batch = tuple[Floats, Floats, Floats]
+MiniBatch = tuple[Floats, Floats, Floats]
 
 _ROWS_AT_ONCE = 1024
-_FARTHEST = 6  # standard deviations; a new project must not push an input off the map
+_MAX_Z_SCORE = 6  # standard deviations; a new project must not push an input off the map
 
 
 @dataclass(frozen=True, eq=False)
-class Network:
+class MLPEnsemble:
     """Members, trained apart, whose logits are averaged. With one layer it is a linear model."""
 
     mean: Floats
-    spread: Floats
+    std: Floats
     weights: tuple[Floats, ...]  # by layer: members × inputs × outputs
     biases: tuple[Floats, ...]  # by layer: members × 1 × outputs
 
     @classmethod
-    def untrained(
+    def initialise(
         cls,
         inputs: Floats,
         rng: np.random.Generator,
@@ -56,10 +56,10 @@ class Network:
         )
         return cls(arrays[f"{prefix}.mean"], arrays[f"{prefix}.spread"], weights, biases)
 
-    def arrays(self, prefix: str) -> dict[str, Floats]:
+    def to_arrays(self, prefix: str) -> dict[str, Floats]:
         return {
             f"{prefix}.mean": self.mean,
-            f"{prefix}.spread": self.spread,
+            f"{prefix}.spread": self.std,
             **{f"{prefix}.weights.{depth}": array for depth, array in enumerate(self.weights)},
             **{f"{prefix}.biases.{depth}": array for depth, array in enumerate(self.biases)},
         }
@@ -68,22 +68,22 @@ class Network:
     def logits(self, inputs: Floats) -> Floats:
         logits = np.empty(len(inputs), np.float32)
         for rows in slices(len(inputs), _ROWS_AT_ONCE):
-            logits[rows] = self._layers(self.standardised(inputs[rows]))[-1].mean(axis=0)[:, 0]
+            logits[rows] = self._forward(self.standardise(inputs[rows]))[-1].mean(axis=0)[:, 0]
         return logits
 
     @one_blas_thread()
     def last_hidden(self, inputs: Floats) -> Floats:
         """All members' side by side. A linear model has only its standardised inputs."""
-        layer = self._layers(self.standardised(inputs))[-2]
+        layer = self._forward(self.standardise(inputs))[-2]
         return layer if layer.ndim == 2 else np.hstack(list(layer))
 
-    def standardised(self, inputs: Floats) -> Floats:
-        return np.clip((inputs - self.mean) / self.spread, -_FARTHEST, _FARTHEST)
+    def standardise(self, inputs: Floats) -> Floats:
+        return np.clip((inputs - self.mean) / self.std, -_MAX_Z_SCORE, _MAX_Z_SCORE)
 
-    def gradients(self, batch: Batch) -> list[Floats]:
+    def gradients(self, batch: MiniBatch) -> list[Floats]:
         """Of the members' summed, weighted cross-entropy: for the weights, then for the biases."""
         inputs, labels, weights = batch
-        layers = self._layers(self.standardised(inputs))
+        layers = self._forward(self.standardise(inputs))
         error = (sigmoid(layers[-1]) - labels[:, None]) * weights[:, None]
         of_weights, of_biases = [], []
         for depth in reversed(range(len(self.weights))):
@@ -95,7 +95,7 @@ class Network:
                 error *= layers[depth] > 0
         return [*reversed(of_weights), *reversed(of_biases)]
 
-    def trained(self, batches: Iterable[Batch], steps: int, rate: float, decay: float = 0) -> Self:
+    def fit(self, batches: Iterable[MiniBatch], steps: int, rate: float, decay: float = 0) -> Self:
         """A copy after `steps` steps of AdamW, at a rate that falls linearly to 0."""
         weights, biases = (
             tuple(a.copy() for a in arrays) for arrays in (self.weights, self.biases)
@@ -116,7 +116,7 @@ class Network:
                     weight *= 1 - size * decay
         return network
 
-    def _layers(self, standardised: Floats) -> list[Floats]:
+    def _forward(self, standardised: Floats) -> list[Floats]:
         layers = [standardised]
         for weight, bias in zip(self.weights, self.biases, strict=True):
             layer = layers[-1] @ weight

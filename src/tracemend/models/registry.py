@@ -4,70 +4,76 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeAlias
 
-from tracemend.core.errors import InputError, optional, quoted
-from tracemend.core.options import Place, Representation
+from tracemend.core.errors import InputError, import_optional, quoted
+from tracemend.core.options import Representation, StrPath
 from tracemend.core.parallel import one_blas_thread
-from tracemend.models.base import Kind, Project, Scorer
+from tracemend.models.base import Project, ProjectKind, Scorer
 from tracemend.models.deep.config import Recipe
-from tracemend.models.evidence.base import Weights
+from tracemend.models.evidence.base import EvidenceWeights
 from tracemend.models.evidence.model import EvidenceModel
-from tracemend.models.similarity.techniques import TECHNIQUES, sentence_encoder, similarity
+from tracemend.models.similarity.techniques import (
+    TECHNIQUES,
+    load_sentence_encoder,
+    load_similarity,
+)
 from tracemend.models.storage import saved_model_name
 
 # A model that is loaded, so that a wrong name has already failed, but has no project yet.
-Unbound: TypeAlias = Callable[[Project], Scorer]
+ModelFactory: TypeAlias = Callable[[Project], Scorer]
 
 
 DEEP_MODELS = ("tbert", "btlink")
 
 
-def shipped_weights(kind: Kind) -> Path:
+def pretrained_weights_path(kind: ProjectKind) -> Path:
     return Path(__file__).parent / "evidence" / f"{kind}.safetensors"
 
 
-def find_model(name: Place, options: Representation, seed: int) -> Unbound:
+def load_model(name: StrPath, options: Representation, seed: int) -> ModelFactory:
     if name == "evidence":
-        options.allow("evidence")
-        return lambda project: evidence_model(Weights.load(shipped_weights(project.kind)), project)
+        options.allow_only("evidence")
+        return lambda project: make_evidence_model(
+            EvidenceWeights.load(pretrained_weights_path(project.kind)), project
+        )
     if name in DEEP_MODELS:
-        return _deep_model(Recipe.named(str(name), options), options)
+        return _load_deep_model(Recipe.from_options(str(name), options), options)
     if name == "sentence-encoder":
-        return sentence_encoder(options)
+        return load_sentence_encoder(options)
     if name in TECHNIQUES:
-        return similarity(name, options, seed)
+        return load_similarity(name, options, seed)
     if not Path(name).is_file():
         raise InputError(
             f"--model must be evidence, {', '.join([*DEEP_MODELS, *TECHNIQUES])}, sentence-encoder "
             f"or the file of a saved model, not {quoted(name)}"
         )
     if (technique := saved_model_name(Path(name))) in DEEP_MODELS:
-        return _deep_model(Path(name), options)
-    options.allow("a saved model")
+        return _load_deep_model(Path(name), options)
+    options.allow_only("a saved model")
     if technique in TECHNIQUES:
-        return similarity(technique, Representation(vectors=name), seed)
-    weights = Weights.load(Path(name))
-    return lambda project: evidence_model(weights, project)
+        return load_similarity(technique, Representation(vectors=name), seed)
+    weights = EvidenceWeights.load(Path(name))
+    return lambda project: make_evidence_model(weights, project)
 
 
-def _deep_model(what: Recipe | Path, options: Representation) -> Unbound:
+def _load_deep_model(what: Recipe | Path, options: Representation) -> ModelFactory:
     for library in ("psutil", "torch", "transformers"):
-        optional(library)
-    from tracemend.models.deep.model import named, saved
+        import_optional(library)
+    from tracemend.models.deep.model import load_saved, load_untrained
 
-    return saved(what, options) if isinstance(what, Path) else named(what, options)
+    return load_saved(what, options) if isinstance(what, Path) else load_untrained(what, options)
 
 
 @one_blas_thread()
-def evidence_model(weights: Weights, project: Project) -> EvidenceModel:
+def make_evidence_model(weights: EvidenceWeights, project: Project) -> EvidenceModel:
     if weights.kind != project.kind:
         raise InputError(
             f"--model was trained on {weights.kind}, and these targets are {project.kind}; "
             "leave it out, or give one for them"
         )
     if project.kind == "history":
-        from tracemend.models.evidence.commit_context import HistoryEvidence
+        from tracemend.models.evidence.commit_context import CommitFeatureExtractor
 
-        return EvidenceModel(weights, project, HistoryEvidence(project, weights.first))
-    from tracemend.models.evidence.document_context import DocumentEvidence
+        return EvidenceModel(weights, project, CommitFeatureExtractor(project, weights.first))
+    from tracemend.models.evidence.document_context import DocumentFeatureExtractor
 
-    return EvidenceModel(weights, project, DocumentEvidence(project, weights.first))
+    return EvidenceModel(weights, project, DocumentFeatureExtractor(project, weights.first))

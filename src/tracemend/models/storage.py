@@ -11,8 +11,8 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from tracemend.core import limits
-from tracemend.core.errors import InputError, optional
-from tracemend.core.files import replacing
+from tracemend.core.errors import InputError, import_optional
+from tracemend.core.files import atomic_write
 
 # MERGED:
 # The file of any saved model: safetensors, with a JSON description under the key `tracemend`.
@@ -27,12 +27,12 @@ def is_saved_model(path: Path) -> bool:
 
 
 def saved_model_name(path: Path) -> str:
-    with saved_model(path) as (about, _):
+    with open_saved_model(path) as (about, _):
         return str(about["model"])
 
 
 @contextmanager
-def saved_model(path: Path) -> Iterator[tuple[dict[str, Any], Any]]:
+def open_saved_model(path: Path) -> Iterator[tuple[dict[str, Any], Any]]:
     """The description and the open file. What the block misses in either counts as damage."""
     if path.is_file():
         limits.MODEL.check(path, path.stat().st_size)
@@ -49,7 +49,7 @@ def saved_model(path: Path) -> Iterator[tuple[dict[str, Any], Any]]:
 
 def save_model(path: Path, about: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> None:
     try:
-        with replacing(path) as file:
+        with atomic_write(path) as file:
             file.write(save(arrays, {"tracemend": json.dumps({"format": FORMAT} | about)}))
     except OSError as error:
         raise InputError(
@@ -62,9 +62,9 @@ def save_model(path: Path, about: dict[str, Any], arrays: dict[str, NDArray[Any]
 
 
 @contextmanager
-def hub_silenced(offline: bool) -> Iterator[None]:
+def hub_offline(offline: bool) -> Iterator[None]:
     """Told to use local files only, they would still ask their server for settings of their own."""
-    constants = optional("huggingface_hub.constants")
+    constants = import_optional("huggingface_hub.constants")
     before = constants.HF_HUB_OFFLINE
     constants.HF_HUB_OFFLINE = before or offline
     try:

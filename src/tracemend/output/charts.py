@@ -167,21 +167,21 @@ _LEFT, _RIGHT, _TOP, _BOTTOM = 56, 14, 8, 38
 
 
 @dataclass(frozen=True, eq=False)
-class Series:
+class LineSeries:
     name: str
     x: Floats
     y: Floats
 
 
-def lines(
-    title: str, series: Sequence[Series], x: Axis, y: Axis, size: tuple[int, int] = (500, 320)
+def line_chart(
+    title: str, series: Sequence[LineSeries], x: Axis, y: Axis, size: tuple[int, int] = (500, 320)
 ) -> Markup:
     plot = _plot(x, y, size)
     marks = [plot.line(s.x, s.y, colour) for s, colour in zip(series, cycle(COLOURS))]
     return _chart(title, plot, marks, list(zip((s.name for s in series), cycle(COLOURS))))
 
 
-def histograms(
+def histogram_chart(
     title: str, edges: Floats, heights: Mapping[str, Floats], x_label: str, y_label: str
 ) -> Markup:
     """Several over the same bins, one on top of the other."""

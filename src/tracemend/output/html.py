@@ -5,7 +5,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 
-def render(package: str, template: str, **values: Any) -> str:
+def render_template(package: str, template: str, **values: Any) -> str:
     """Fill a template that lies in the folder of `package`."""
     environment = Environment(
         loader=PackageLoader(package, "."),

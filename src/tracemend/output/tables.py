@@ -14,15 +14,15 @@ import polars as pl
 from polars import selectors
 
 from tracemend.core.errors import InputError
-from tracemend.core.files import check_writable, replacing
-from tracemend.decisions.sheets import CHOICES
+from tracemend.core.files import atomic_write, check_writable
+from tracemend.decisions.sheets import DECISION_CHOICES
 
 # MERGED:
 # Tables as the sheets of an .xlsx workbook, in which text is never anything but text.
 
 # Excel's own limits.
-MOST_ROWS = 1_048_575
-LONGEST_TEXT = 32_767
+MAX_SHEET_ROWS = 1_048_575
+MAX_CELL_LENGTH = 32_767
 _TALLEST = 409  # points
 
 _WIDEST = 66
@@ -42,8 +42,8 @@ def write_workbook(
     """
     from xlsxwriter import Workbook
 
-    if any(table.height > MOST_ROWS for table in sheets.values()):
-        raise InputError(f"a sheet holds {MOST_ROWS:,} rows at most; write .csv or .parquet")
+    if any(table.height > MAX_SHEET_ROWS for table in sheets.values()):
+        raise InputError(f"a sheet holds {MAX_SHEET_ROWS:,} rows at most; write .csv or .parquet")
     options = {"in_memory": True, "remove_timezone": True, "nan_inf_to_errors": True}
     # The library hides a full disk behind an error of its own. In a `with`, it would also go on
     # to pack the whole workbook after Ctrl-C.
@@ -51,7 +51,7 @@ def write_workbook(
     book.set_properties({"created": datetime(1980, 1, 1)})  # the same rows, the same bytes
     styles = _Styles(book, colours or {}, for_reading)
     for name, nested in sheets.items():
-        sheet, table = book.add_worksheet(name), flattened(nested)
+        sheet, table = book.add_worksheet(name), flatten_lists(nested)
         sheet.freeze_panes(1, 0)
         sheet.autofilter(0, 0, table.height, table.width - 1)
         if for_reading:
@@ -88,7 +88,7 @@ def _write_column(sheet: Any, at: int, column: pl.Series, styles: _Styles) -> No
             sheet.write(row, at, value, style)
 
 
-def flattened(table: pl.DataFrame) -> pl.DataFrame:
+def flatten_lists(table: pl.DataFrame) -> pl.DataFrame:
     """Lists become lines of text."""
     as_text = pl.concat_str(pl.element().struct.unnest(), separator=": ", ignore_nulls=True)
     flat = table.with_columns(selectors.list(selectors.struct()).list.eval(as_text))
@@ -96,8 +96,8 @@ def flattened(table: pl.DataFrame) -> pl.DataFrame:
 
 
 def _write_text(sheet: Any, row: int, column: int, text: str, style: Any) -> None:
-    if len(text) > LONGEST_TEXT:
-        text = text[: LONGEST_TEXT - 1] + "…"
+    if len(text) > MAX_CELL_LENGTH:
+        text = text[: MAX_CELL_LENGTH - 1] + "…"
     if text.startswith("<r>"):  # xlsxwriter would take it for its own markup, and not escape it
         sheet.write_rich_string(row, column, text[:1], text[1:2], text[2:], style)
     else:
@@ -134,9 +134,11 @@ _ROW_GROUP = 100_000  # left to polars, it would depend on the number of threads
 _MOMENTS = selectors.datetime().dt.to_string("%Y-%m-%dT%H:%M:%SZ")
 
 
-def check_destination(path: Path, inputs: Iterable[Path], also: Sequence[str] = ()) -> None:
+def check_destination(
+    path: Path, inputs: Iterable[Path], other_suffixes: Sequence[str] = ()
+) -> None:
     """Refuse before the work, not after it. `also` has the suffixes that are not for tables."""
-    suffixes = [*also, *_WRITERS]
+    suffixes = [*other_suffixes, *_WRITERS]
     is_stream = path == _STANDARD_OUTPUT or path.is_fifo() or path.is_char_device()
     if path.suffix.lower() not in suffixes and not is_stream:
         raise InputError(f"{path}: cannot write this format; end the name in {', '.join(suffixes)}")
@@ -145,16 +147,18 @@ def check_destination(path: Path, inputs: Iterable[Path], also: Sequence[str] = 
 
 def write_table(blocks: Iterable[pl.DataFrame], path: Path) -> None:
     """In the format that the name ends in; to a stream, as CSV."""
-    with writing(path) as file:
+    with open_output(path) as file:
         _WRITERS.get(path.suffix.lower(), _write_csv)(blocks, file)
 
 
 @contextmanager
-def writing(path: Path) -> Iterator[BinaryIO]:
+def open_output(path: Path) -> Iterator[BinaryIO]:
     """Any output file. It is written whole or not at all, and a failure gets one line."""
     try:
         with (
-            nullcontext(sys.stdout.buffer) if path == _STANDARD_OUTPUT else replacing(path) as file
+            nullcontext(sys.stdout.buffer)
+            if path == _STANDARD_OUTPUT
+            else atomic_write(path) as file
         ):
             yield file
             file.flush()
@@ -176,7 +180,7 @@ def _write_csv(blocks: Iterable[pl.DataFrame], file: BinaryIO) -> None:
     # An apostrophe keeps text that starts like a formula from running.
     inert = selectors.string().str.replace(r"^\s*[=+\-@]", "'$0")
     for number, block in enumerate(blocks):
-        table = flattened(block.with_columns(_MOMENTS)).with_columns(inert)
+        table = flatten_lists(block.with_columns(_MOMENTS)).with_columns(inert)
         file.write(table.write_csv(include_header=not number).encode())
 
 
@@ -199,9 +203,9 @@ def _write_sheet(blocks: Iterable[pl.DataFrame], file: BinaryIO) -> None:
     parts: list[pl.DataFrame] = []
     for block in blocks:
         parts.append(block)
-        if sum(map(len, parts)) > MOST_ROWS:
+        if sum(map(len, parts)) > MAX_SHEET_ROWS:
             break  # it will be refused
-    write_workbook({"rows": pl.concat(parts)}, file, choices={"decision": CHOICES})
+    write_workbook({"rows": pl.concat(parts)}, file, choices={"decision": DECISION_CHOICES})
 
 
 _WRITERS: dict[str, Callable[[Iterable[pl.DataFrame], BinaryIO], None]] = {
@@ -216,7 +220,7 @@ _WRITERS: dict[str, Callable[[Iterable[pl.DataFrame], BinaryIO], None]] = {
 # A JSON object whose tables may be long.
 
 
-def json_object(fields: Mapping[str, object]) -> str:
+def format_json_object(fields: Mapping[str, object]) -> str:
     """A line for each field, and for each row of a field that is a table."""
     members = (f' "{name}": {_value(value)}' for name, value in fields.items())
     return "{\n" + ",\n".join(members) + "\n}"

@@ -12,7 +12,7 @@ from tracemend.core.errors import printable
 _FULL_HASH = re.compile(r"(?<![^:])([0-9a-f]{10})[0-9a-f]{30,54}$")
 
 
-def counted(count: int, noun: str) -> str:
+def format_count(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
@@ -25,12 +25,12 @@ def short_id(identifier: str) -> str:
     return _FULL_HASH.sub(r"\1", identifier)
 
 
-def skipped_text(skipped: Mapping[str, int]) -> str:
+def format_skipped(skipped: Mapping[str, int]) -> str:
     return ", ".join(f"{reason} ({count:,})" for reason, count in Counter(skipped).most_common())
 
 
-def tally_text(noun: str, values: pl.Series) -> str:
+def format_tally(noun: str, values: pl.Series) -> str:
     """`3 links (2 fixes, 1 mentions)`."""
     parts = values.drop_nulls().value_counts().sort(values.name).rows()
     detail = ", ".join(f"{count:,} {value}" for value, count in parts)
-    return printable(counted(len(values), noun) + (f" ({detail})" if detail else ""))
+    return printable(format_count(len(values), noun) + (f" ({detail})" if detail else ""))

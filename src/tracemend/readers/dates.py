@@ -8,7 +8,7 @@ from functools import cache
 
 import polars as pl
 
-from tracemend.core.artifacts import MOMENT
+from tracemend.core.artifacts import TIMESTAMP
 from tracemend.core.errors import quoted
 from tracemend.core.options import DateOrder
 from tracemend.readers.tables import Table
@@ -20,35 +20,35 @@ _LANGUAGES = "cs da de es et fi fr hu is it ja ko nb nl pl pt ro ru sk sv tr uk 
 _MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split()  # noqa: SIM905
 _OTHER_WORDS = {"mrz": "Mar", "sept": "Sep", "de": " "}
 _WORD = r"\d\d?[月월]|\p{L}+"
-_COUNTED_DAY = r"(\d{4})[年년]\s*(\d+)[月월]\s*(\d+)[日일]\s*"
-_HALVES = {"AM": r"a\.\s?m\.|vorm\.|上午|午前|오전", "PM": r"p\.\s?m\.|nachm\.|下午|午後|오후"}
+_CJK_DATE = r"(\d{4})[年년]\s*(\d+)[月월]\s*(\d+)[日일]\s*"
+_AM_PM = {"AM": r"a\.\s?m\.|vorm\.|上午|午前|오전", "PM": r"p\.\s?m\.|nachm\.|下午|午後|오후"}
 # These count only behind the time, since elsewhere they are other words.
-_LAST_HALVES = {
+_TRAILING_AM_PM = {
     "AM": r"ap\.|da manhã|de\.|dop\.|f\.h\.|fm|öö|дп",
     "PM": r"ip\.|da tarde|du\.|odp\.|e\.h\.|em|ös|пп",
 }
 
 
-def in_english(texts: pl.Series) -> pl.Series:
+def _translate_dates(texts: pl.Series) -> pl.Series:
     from dateutil.parser import parserinfo
 
-    for half, words in _HALVES.items():
+    for half, words in _AM_PM.items():
         texts = texts.str.replace(rf"(?i)(?:{words})\s*(\d[\d:]+)?", f"$1 {half}")
-        texts = texts.str.replace(rf"(?i)(:\d\d)\s*(?:{_LAST_HALVES[half]})$", f"$1 {half}")
-    texts = texts.str.replace(r"\s+([AP]M)", " $1").str.replace(_COUNTED_DAY, "$1-$2-$3 ")
+        texts = texts.str.replace(rf"(?i)(:\d\d)\s*(?:{_TRAILING_AM_PM[half]})$", f"$1 {half}")
+    texts = texts.str.replace(r"\s+([AP]M)", " $1").str.replace(_CJK_DATE, "$1-$2-$3 ")
     english = parserinfo()
     for word in texts.str.extract_all(_WORD).explode().drop_nulls().unique():
         is_english = english.month(word) or english.weekday(word) is not None or english.ampm(word)
         found = _OTHER_WORDS.get(word.lower())
         if not (found or is_english or (word.isascii() and len(word) < 3)):
-            found = _months().get(word.lower())
+            found = _month_translations().get(word.lower())
         if found:
             texts = texts.str.replace_all(rf"(^|\W){word}(?:\.|\b)", f"${{1}}{found}")
     return texts
 
 
 @cache
-def _months() -> dict[str, str]:
+def _month_translations() -> dict[str, str]:
     """Each abbreviation, and each start of a full name, that means one month in all languages."""
     from babel.dates import get_month_names
 
@@ -74,49 +74,49 @@ _ABSENT = r"(?i)^(?:null|none|nan|nat|#?n/?a|-+|true|false|yes|no|0001-01-01T00:
 _DAY_AND_MONTH = r"(?:^|[^\d./:-])((\d\d?)[./-](\d\d?)[./-](?:\d{4}|\d\d))(?:\D|$)"
 _UNIX_TIME = re.compile(r"(\d{9}(?!\d)|\d{10})(?:\d{3}|\.\d+)?")
 _SPREADSHEET_DAYS = re.compile(r"\d{5}(?:[.,]\d+)?")
-_LONGEST = 200  # characters
+_MAX_DATE_LENGTH = 200  # characters
 _ZONE_HOURS = {
     "EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7,
     "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9,
 }  # fmt: skip
 
 # What trackers write is parsed by the column, a hundred times faster than the rest.
-_CLOCKS = (" %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p", "")
-_FORMS = (
+_TIME_FORMATS = (" %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p", "")
+_DATE_FORMATS = (
     *("%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%d %H:%M:%S%.f %#z"),
     *("%Y-%m-%d %H:%M:%S UTC", "%a, %d %b %Y %H:%M:%S %z"),
-    *(day + clock for day in ("%Y-%m-%d", "%d/%b/%y") for clock in _CLOCKS),
+    *(day + clock for day in ("%Y-%m-%d", "%d/%b/%y") for clock in _TIME_FORMATS),
 )
-_NUMERIC_DAYS = {
+_NUMERIC_DATE_FORMATS = {
     True: ("%d/%m/%Y", "%d.%m.%Y", "%d/%m/%y", "%d.%m.%y"),
     False: ("%m/%d/%Y", "%m/%d/%y"),
 }
 
 
 def read_dates(
-    table: Table, columns: Sequence[str], order: DateOrder | None
+    table: Table, columns: Sequence[str], date_order: DateOrder | None
 ) -> dict[str, pl.Series]:
     """Each column as UTC moments, with midnight where no time is given."""
-    moments = read_moments(table, dict.fromkeys(columns, timedelta()), order)
+    moments = read_timestamps(table, dict.fromkeys(columns, timedelta()), date_order)
     return {column: moments[column] for column in columns}
 
 
-def read_moments(
-    table: Table, hours: Mapping[str, timedelta], order: DateOrder | None
+def read_timestamps(
+    table: Table, default_times: Mapping[str, timedelta], date_order: DateOrder | None
 ) -> pl.DataFrame:
     """Time columns, and `date_only`. `hours` has the time that stands in for a missing one.
 
     A time without a zone is taken as UTC. Whether the day or the month comes first is settled
     for the whole file by the dates that allow only one reading, and is never guessed.
     """
-    texts = {column: _written(table, column) for column in hours}
-    day_first = _is_day_first(table, list(texts.values()), order)
+    texts = {column: _date_texts(table, column) for column in default_times}
+    day_first = _is_day_first(table, list(texts.values()), date_order)
     columns, date_only = [], is_true(table.series("date_only"))
     for column, written in texts.items():
-        moments = _moments(table, written, day_first)
+        moments = _parse_column(table, written, day_first)
         is_day = ~written.str.contains(r":|^\d{9}") & (moments == moments.dt.truncate("1d"))
         is_day = is_day.fill_null(False)
-        columns.append((moments + hours[column]).zip_with(is_day, moments).alias(column))
+        columns.append((moments + default_times[column]).zip_with(is_day, moments).alias(column))
         date_only |= is_day
     return pl.DataFrame([*columns, date_only])
 
@@ -125,7 +125,7 @@ def is_true(texts: pl.Series) -> pl.Series:
     return texts.str.contains(r"(?i)^(?:true|yes|1)$").fill_null(False)
 
 
-def _written(table: Table, column: str) -> pl.Series:
+def _date_texts(table: Table, column: str) -> pl.Series:
     texts = table.series(column)
     texts = texts.set(texts.str.contains(_ABSENT).fill_null(False), None)
     if "Excel" not in table.format:
@@ -135,16 +135,16 @@ def _written(table: Table, column: str) -> pl.Series:
     return texts.str.strip_suffix(" 00:00:00") if timed.str.ends_with(" 00:00:00").all() else texts
 
 
-def _moments(table: Table, texts: pl.Series, day_first: bool) -> pl.Series:
-    moments = _by_forms(texts, day_first)
+def _parse_column(table: Table, texts: pl.Series, day_first: bool) -> pl.Series:
+    moments = _parse_known_formats(texts, day_first)
     rows = (moments.is_null() & texts.is_not_null()).arg_true()
     if rows.is_empty():
         return moments
-    english = in_english(texts.gather(rows))
-    rest, parsed = _by_forms(english, day_first), dict[str, datetime]()
+    english = _translate_dates(texts.gather(rows))
+    rest, parsed = _parse_known_formats(english, day_first), dict[str, datetime]()
     for row, text in zip(rows.filter(rest.is_null()), english.filter(rest.is_null()), strict=True):
         try:
-            parsed[text] = parsed.get(text) or _parse(text, day_first)
+            parsed[text] = parsed.get(text) or _parse_date(text, day_first)
         except (ValueError, OverflowError):
             header = table.headers[texts.name]
             raise table.error(
@@ -152,11 +152,11 @@ def _moments(table: Table, texts: pl.Series, day_first: bool) -> pl.Series:
                 f"cannot read {quoted(texts[row])} in the column {quoted(header)} "
                 "as a date; write it like 2024-03-22 or 2024-03-22T07:59:00Z",
             ) from None
-    rest = rest.fill_null(pl.Series(list(map(parsed.get, english)), dtype=MOMENT))
+    rest = rest.fill_null(pl.Series(list(map(parsed.get, english)), dtype=TIMESTAMP))
     return moments.scatter(rows, rest)
 
 
-def _by_forms(texts: pl.Series, day_first: bool) -> pl.Series:
+def _parse_known_formats(texts: pl.Series, day_first: bool) -> pl.Series:
     """Null for the texts that have none of the usual forms."""
 
     def parsed(form: str) -> pl.Expr:
@@ -167,11 +167,14 @@ def _by_forms(texts: pl.Series, day_first: bool) -> pl.Series:
         return pl.when(moment.dt.year() > 1900).then(moment.dt.truncate("1s")).alias(form)
 
     if (given := texts.drop_nulls()).is_empty():
-        return texts.clear().cast(MOMENT).clear(len(texts))
-    forms = [*_FORMS, *(day + clock for day in _NUMERIC_DAYS[day_first] for clock in _CLOCKS)]
+        return texts.clear().cast(TIMESTAMP).clear(len(texts))
+    forms = [
+        *_DATE_FORMATS,
+        *(day + clock for day in _NUMERIC_DATE_FORMATS[day_first] for clock in _TIME_FORMATS),
+    ]
     sample = given.gather_every(len(given) // 20 + 1).to_frame().select(map(parsed, forms))
     fitting = [parsed(column.name) for column in sample if column.is_not_null().any()]
-    return texts.to_frame().with_columns(at=pl.coalesce(*fitting, pl.lit(None, MOMENT)))["at"]
+    return texts.to_frame().with_columns(at=pl.coalesce(*fitting, pl.lit(None, TIMESTAMP)))["at"]
 
 
 def _is_day_first(table: Table, columns: Sequence[pl.Series], order: DateOrder | None) -> bool:
@@ -192,7 +195,7 @@ def _is_day_first(table: Table, columns: Sequence[pl.Series], order: DateOrder |
             elif order != only:
                 cause = f"--date-order is {order}"
                 if settling:
-                    cause = f"{table.place(settling[0], beside=row)} has {quoted(settling[1])}"
+                    cause = f"{table.location(settling[0], beside=row)} has {quoted(settling[1])}"
                 raise table.error(
                     row, f"{quoted(text)} is {only}, but {cause}; use one order throughout"
                 )
@@ -206,8 +209,8 @@ def _is_day_first(table: Table, columns: Sequence[pl.Series], order: DateOrder |
     return order == "day-first"
 
 
-def _parse(text: str, day_first: bool) -> datetime:
-    if len(text) > _LONGEST:
+def _parse_date(text: str, day_first: bool) -> datetime:
+    if len(text) > _MAX_DATE_LENGTH:
         raise ValueError("it is prose")
     if match := _UNIX_TIME.fullmatch(text):
         return datetime.fromtimestamp(int(match[1]), UTC)
@@ -218,18 +221,18 @@ def _parse(text: str, day_first: bool) -> datetime:
         try:
             moment = datetime.fromisoformat(text)
         except ValueError:
-            moment = _parse_freely(text, day_first and bool(re.search(_DAY_AND_MONTH, text)))
+            moment = _parse_with_dateutil(text, day_first and bool(re.search(_DAY_AND_MONTH, text)))
     moment = moment.replace(microsecond=0)
     return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
-def _parse_freely(text: str, day_first: bool) -> datetime:
+def _parse_with_dateutil(text: str, day_first: bool) -> datetime:
     from dateutil import parser
 
     # dateutil reads GMT+2 as two hours behind, which no tracker means.
     text = re.sub(r"\b(?:GMT|UTC)(?=[+-]\d)|\s\([^)]*\)$", "", text)
     first, second = (
-        parser.parse(text, dayfirst=day_first, default=default, tzinfos=_offset)
+        parser.parse(text, dayfirst=day_first, default=default, tzinfos=_zone_offset)
         for default in (datetime(2000, 1, 1), datetime(2004, 3, 3))
     )
     if first != second:
@@ -237,7 +240,7 @@ def _parse_freely(text: str, day_first: bool) -> datetime:
     return first
 
 
-def _offset(zone: str | None, seconds: int | None) -> int | None:
+def _zone_offset(zone: str | None, seconds: int | None) -> int | None:
     if seconds is not None or zone is None:
         return seconds
     if zone not in _ZONE_HOURS:

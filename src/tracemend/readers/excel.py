@@ -11,7 +11,7 @@ import fastexcel
 import polars as pl
 
 from tracemend.core import limits
-from tracemend.readers.files import ZIP, Unpacking, members, refusing_damage
+from tracemend.readers.files import ZIP_MAGIC, UnpackLimiter, iter_zip_members, refuse_damaged_zip
 
 # MERGED:
 # The room that a workbook's cells would take, found before the library makes it.
@@ -34,16 +34,16 @@ def check_size(path: Path, data: bytes) -> None:
             uses.update(_SHARING_CELL.findall(chunk))
             yield chunk
 
-    for name, chunks in members(path, data):
+    for name, chunks in iter_zip_members(path, data):
         if "worksheets/" in name:
-            limits.CELLS.check(path, _span(counting(chunks)))
+            limits.CELLS.check(path, _count_spanned_cells(counting(chunks)))
         elif name.lower().endswith("sharedstrings.xml"):
             lengths = dict(enumerate(map(len, _SHARED_TEXT.split(b"".join(chunks))[1:])))
     spelt_out = sum(count * lengths.get(int(number), 0) for number, count in uses.items())
-    Unpacking(path, lambda: len(data), limits.UNPACKED).check(spelt_out)
+    UnpackLimiter(path, lambda: len(data), limits.UNPACKED).check(spelt_out)
 
 
-def _span(chunks: Iterable[bytes]) -> int:
+def _count_spanned_cells(chunks: Iterable[bytes]) -> int:
     """How many cells a sheet's XML spans, at 26 columns or more.
 
     The library makes room for all of them, and ends the process if there is none.
@@ -70,7 +70,7 @@ logging.getLogger("calamine").addHandler(logging.NullHandler())
 
 
 @dataclass(frozen=True)
-class Sheet:
+class ExcelSheet:
     name: str
     rows: Sequence[Sequence[str]]  # from the sheet's first, with "" for an empty cell
 
@@ -78,11 +78,11 @@ class Sheet:
         return "\n".join("\t".join(row).rstrip() for row in self.rows if any(row))
 
 
-def read_sheets(path: Path, data: bytes, skipped: Counter[str]) -> list[Sheet]:
+def read_sheets(path: Path, data: bytes, skipped: Counter[str]) -> list[ExcelSheet]:
     """The visible sheets that have anything in them."""
     sheets, problem = [], f"{path}: a damaged workbook; open it and save it as .xlsx"
-    with refusing_damage(problem, fastexcel.FastExcelError):
-        if data.startswith(ZIP):
+    with refuse_damaged_zip(problem, fastexcel.FastExcelError):
+        if data.startswith(ZIP_MAGIC):
             check_size(path, data)
         book = fastexcel.read_excel(data)
         for name in book.sheet_names:
@@ -91,5 +91,5 @@ def read_sheets(path: Path, data: bytes, skipped: Counter[str]) -> list[Sheet]:
                 skipped["hidden sheets"] += 1
             elif sheet.width:
                 cells = sheet.to_polars().select(pl.all().str.strip_chars().fill_null(""))
-                sheets.append(Sheet(name, cells.rows()))
+                sheets.append(ExcelSheet(name, cells.rows()))
     return [sheet for sheet in sheets if any(map(any, sheet.rows))]

@@ -38,16 +38,16 @@ def decode(data: bytes) -> str | None:
     return None if best is None else str(best)
 
 
-def with_newlines(text: str) -> str:
+def normalize_newlines(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 # MERGED:
 # Unpack no more than the limits allow, whatever sizes a file claims.
 
-ZIP = b"PK\x03\x04"
+ZIP_MAGIC = b"PK\x03\x04"
 # zipfile has many ways to fail. A password is among those of `RuntimeError`.
-_DAMAGE: tuple[type[Exception], ...] = (
+_ZIP_ERRORS: tuple[type[Exception], ...] = (
     BadZipFile,
     zlib.error,
     EOFError,
@@ -56,40 +56,42 @@ _DAMAGE: tuple[type[Exception], ...] = (
     OverflowError,
 )
 
-_CHUNK = 1 << 20
+_CHUNK_BYTES = 1 << 20
 
 Stream = IO[bytes] | io.BufferedIOBase
 
 
-def chunks(stream: Stream, check: Callable[[int], None]) -> Iterator[bytes]:
+def iter_chunks(stream: Stream, check: Callable[[int], None]) -> Iterator[bytes]:
     """`check` is told how many bytes there have been so far."""
     size = 0
-    while chunk := stream.read(_CHUNK):
+    while chunk := stream.read(_CHUNK_BYTES):
         check(size := size + len(chunk))
         yield chunk
 
 
-class Unpacking:
+class UnpackLimiter:
     """It counts what comes out of one file. `packed` tells how many bytes that came from."""
 
     def __init__(self, path: Path, packed: Callable[[], int], limit: Limit) -> None:
         self._path, self._packed, self._limit, self._size = path, packed, limit, 0
 
-    def chunks(self, stream: Stream) -> Iterator[bytes]:
+    def iter_chunks(self, stream: Stream) -> Iterator[bytes]:
         earlier = self._size
-        for chunk in chunks(stream, lambda size: self.check(earlier + size)):
+        for chunk in iter_chunks(stream, lambda size: self.check(earlier + size)):
             self._size += len(chunk)
             yield chunk
 
     def check(self, size: int) -> None:
         self._limit.check(self._path, size)
-        if size > limits.ALWAYS_UNPACKED:
+        if size > limits.EXPANSION_EXEMPT_BYTES:
             limits.EXPANSION.check(self._path, size // self._packed())
 
 
-def members(path: Path, data: bytes, ending: str = "") -> Iterator[tuple[str, Iterator[bytes]]]:
+def iter_zip_members(
+    path: Path, data: bytes, ending: str = ""
+) -> Iterator[tuple[str, Iterator[bytes]]]:
     """The name and the chunks of each member of a zip file. See `refusing_damage`."""
-    unpacking = Unpacking(path, lambda: len(data), limits.UNPACKED)
+    unpacking = UnpackLimiter(path, lambda: len(data), limits.UNPACKED)
     with ZipFile(io.BytesIO(data)) as archive:
         wanted = [
             member
@@ -104,34 +106,34 @@ def members(path: Path, data: bytes, ending: str = "") -> Iterator[tuple[str, It
                 raise BadZipFile
             member.file_size = sys.maxsize  # other readers do not stop at the listed size either
             with archive.open(member) as stream:
-                yield member.filename, (unread := unpacking.chunks(stream))
+                yield member.filename, (unread := unpacking.iter_chunks(stream))
                 deque(unread, maxlen=0)
 
 
-def check_expansion(path: Path, data: bytes) -> None:
+def check_zip_size(path: Path, data: bytes) -> None:
     """Before a library unpacks a zip file without limit."""
-    deque(members(path, data), maxlen=0)
+    deque(iter_zip_members(path, data), maxlen=0)
 
 
 @contextmanager
-def refusing_damage(problem: str, *errors: type[Exception]) -> Iterator[None]:
+def refuse_damaged_zip(problem: str, *errors: type[Exception]) -> Iterator[None]:
     """`errors` are those of the library that reads the members."""
     try:
         yield
     except InputError:
         raise
-    except _DAMAGE + errors:
+    except _ZIP_ERRORS + errors:
         raise InputError(problem) from None
 
 
 # MERGED:
 # A file's bytes or text, within the limits.
 
-RUN = 4 * limits.MB
+BLOCK_BYTES = 4 * limits.MB
 
 _JSON_LINE = re.compile(rb'\{".*\}\r?\n')
-_WORKBOOK = (ZIP, b"\xd0\xcf\x11\xe0")
-_GZIP = b"\x1f\x8b"
+_WORKBOOK_MAGIC = (ZIP_MAGIC, b"\xd0\xcf\x11\xe0")
+_GZIP_MAGIC = b"\x1f\x8b"
 
 
 def read_bytes(path: Path, limit: Limit) -> bytes:
@@ -142,27 +144,29 @@ def read_bytes(path: Path, limit: Limit) -> bytes:
 
 def read_content(path: Path, limit: Limit = limits.TABLE) -> str | bytes:
     """A file's text, or the bytes of a workbook. It may be gzipped."""
-    with _refusing_unreadable(path):
+    with _refuse_unreadable(path):
         with path.open("rb") as file:
-            is_workbook = file.peek().startswith(_WORKBOOK)
+            is_workbook = file.peek().startswith(_WORKBOOK_MAGIC)
             data = read_rest(path, file, limits.DOCUMENT if is_workbook else limit)
-        if data.startswith(_GZIP):
+        if data.startswith(_GZIP_MAGIC):
             with gzip.open(packed := io.BytesIO(data)) as stream:
-                data = _joined(Unpacking(path, packed.tell, limit).chunks(stream))
-    return data if data.startswith(_WORKBOOK) else text_of(path, data)
+                data = _join_chunks(UnpackLimiter(path, packed.tell, limit).iter_chunks(stream))
+    return data if data.startswith(_WORKBOOK_MAGIC) else decode_file(path, data)
 
 
-def read_runs(path: Path) -> Iterator[tuple[int, str | bytes]]:
+def read_blocks(path: Path) -> Iterator[tuple[int, str | bytes]]:
     """A file's content with its first line's number. A large file of JSON Lines comes in runs,
     since with one emoji in it the whole text would take four times the file's size."""
-    with _refusing_unreadable(path):
-        if path.is_file() and (size := path.stat().st_size) > RUN:
+    with _refuse_unreadable(path):
+        if path.is_file() and (size := path.stat().st_size) > BLOCK_BYTES:
             limits.TABLE.check(path, size)
             with path.open("rb") as file:
-                stream: Stream = gzip.open(file) if file.peek().startswith(_GZIP) else file  # noqa: SIM115
-                if _JSON_LINE.fullmatch(stream.readline(RUN)):
+                stream: Stream = gzip.open(file) if file.peek().startswith(_GZIP_MAGIC) else file  # noqa: SIM115
+                if _JSON_LINE.fullmatch(stream.readline(BLOCK_BYTES)):
                     stream.seek(0)
-                    yield from _runs(path, Unpacking(path, file.tell, limits.TABLE).chunks(stream))
+                    yield from _split_blocks(
+                        path, UnpackLimiter(path, file.tell, limits.TABLE).iter_chunks(stream)
+                    )
                     return
     yield 1, read_content(path)
 
@@ -173,15 +177,15 @@ def read_text(path: Path, limit: Limit = limits.TABLE) -> str:
     return text
 
 
-def text_of(path: Path, data: bytes) -> str:
-    refuse_foreign(path, data)
+def decode_file(path: Path, data: bytes) -> str:
+    refuse_unsupported_format(path, data)
     # UTF-16 without its mark passes for UTF-8 with a NUL beside each letter.
     if (text := decode(data)) is None or "\0" in text[:2]:
         raise InputError(f"{path}: not text in a known encoding; save it as UTF-8")
     return text
 
 
-def refuse_foreign(path: Path, data: bytes) -> None:
+def refuse_unsupported_format(path: Path, data: bytes) -> None:
     if data.startswith(b"PAR1") and data.endswith(b"PAR1"):
         raise InputError(f"{path}: Parquet is written but not read; give it as CSV or JSON Lines")
     if data.startswith(b"%PDF-"):
@@ -189,17 +193,17 @@ def refuse_foreign(path: Path, data: bytes) -> None:
 
 
 @contextmanager
-def parsing(path: Path) -> Iterator[None]:
+def guard_parsing(path: Path) -> Iterator[None]:
     """For the work on what a file holds, which may nest deeper than Python can follow."""
     try:
-        with collection_paused():
+        with gc_paused():
             yield
     except RecursionError:
         raise limits.NESTING.error(path) from None
 
 
 @contextmanager
-def collection_paused() -> Iterator[None]:
+def gc_paused() -> Iterator[None]:
     """Parsed rows hold no cycles, and searching them for some takes as long as the parsing."""
     was_on = gc.isenabled()
     gc.disable()
@@ -214,11 +218,13 @@ def read_rest(path: Path, file: io.BufferedReader, limit: Limit) -> bytes:
     if size := os.fstat(file.fileno()).st_size:
         limit.check(path, size)
         return file.read(size) + file.read()  # after a peek, one `read()` would copy it all
-    return _joined(chunks(file, lambda so_far: limit.check(path, so_far)))  # such as a pipe
+    return _join_chunks(
+        iter_chunks(file, lambda so_far: limit.check(path, so_far))
+    )  # such as a pipe
 
 
 @contextmanager
-def _refusing_unreadable(path: Path) -> Iterator[None]:
+def _refuse_unreadable(path: Path) -> Iterator[None]:
     try:
         yield
     except (OSError, EOFError, zlib.error) as error:
@@ -226,19 +232,19 @@ def _refusing_unreadable(path: Path) -> Iterator[None]:
         raise InputError(f"{path}: cannot be read ({cause}); check the path and the file") from None
 
 
-def _runs(path: Path, parts: Iterator[bytes]) -> Iterator[tuple[int, str]]:
+def _split_blocks(path: Path, parts: Iterator[bytes]) -> Iterator[tuple[int, str]]:
     line, run = 1, bytearray()
     for part in parts:
-        if len(run) >= RUN and (end := part.find(b"\n{") + 1):
+        if len(run) >= BLOCK_BYTES and (end := part.find(b"\n{") + 1):
             run += part[:end]
-            yield line, text_of(path, bytes(run))
+            yield line, decode_file(path, bytes(run))
             line, run = line + run.count(b"\n"), bytearray(part[end:])
         else:
             run += part
-    yield line, text_of(path, bytes(run))
+    yield line, decode_file(path, bytes(run))
 
 
-def _joined(parts: Iterator[bytes]) -> bytes:
+def _join_chunks(parts: Iterator[bytes]) -> bytes:
     """`join` would hold everything twice."""
     whole = io.BytesIO()
     whole.writelines(parts)
@@ -248,23 +254,23 @@ def _joined(parts: Iterator[bytes]) -> bytes:
 # MERGED:
 # XML, with no entity expanded and nothing fetched.
 
-Element: TypeAlias = Any  # lxml has no types
+XmlElement: TypeAlias = Any  # lxml has no types
 
 # Without `huge_tree`, a text of 10 MB is too long.
-OPTIONS: dict[str, Any] = {"resolve_entities": False, "no_network": True, "huge_tree": True}
+XML_OPTIONS: dict[str, Any] = {"resolve_entities": False, "no_network": True, "huge_tree": True}
 
-_PASSED_LIMITS = {"Excessive depth": limits.NESTING, "entity amplification": limits.EXPANSION}
+_XML_LIMIT_MESSAGES = {"Excessive depth": limits.NESTING, "entity amplification": limits.EXPANSION}
 
 
-def xml_root(place: Path | str, data: bytes, remedy: str) -> Element:
+def parse_xml(place: Path | str, data: bytes, remedy: str) -> XmlElement:
     try:
-        return etree.fromstring(data.lstrip(), etree.XMLParser(**OPTIONS, strip_cdata=False))
+        return etree.fromstring(data.lstrip(), etree.XMLParser(**XML_OPTIONS, strip_cdata=False))
     except etree.XMLSyntaxError as error:
         raise xml_error(place, error.msg or "it is empty", remedy) from None
 
 
 def xml_error(place: Path | str, cause: str, remedy: str) -> InputError:
-    for words, limit in _PASSED_LIMITS.items():
+    for words, limit in _XML_LIMIT_MESSAGES.items():
         if words in cause:
             return limit.error(place)
     return InputError(f"{place}: not valid XML ({printable(cause)}); {remedy}")
@@ -281,7 +287,7 @@ _DEEP_KEY = re.compile(rf"(?:^|[\[{{,])(?:{_KEY_PART}\.){{{limits.NESTING.most}}
 def read_toml(path: Path, remedy: str) -> dict[str, Any]:
     if _DEEP_KEY.search(text := read_text(path, limits.CONFIG)):
         raise limits.NESTING.error(path)
-    with parsing(path):
+    with guard_parsing(path):
         try:
             return tomllib.loads(text)
         except ValueError as error:

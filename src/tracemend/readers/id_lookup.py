@@ -9,9 +9,9 @@ from pathlib import Path
 
 import polars as pl
 
-from tracemend.core.artifacts import DECLARED, SHORTEST_HASH, Artifacts, unqualified_ids
+from tracemend.core.artifacts import DECLARED_SCHEMA, MIN_HASH_LENGTH, Artifacts, unqualified_ids
 from tracemend.core.errors import InputError, quoted
-from tracemend.readers.git.repository import ask
+from tracemend.readers.git.repository import run_git
 from tracemend.readers.input import Input
 from tracemend.readers.records import read_ids
 from tracemend.readers.table_parsing import Layout
@@ -21,52 +21,52 @@ from tracemend.readers.tables import Table, read_table
 # Ids as people type them.
 
 
-class Unresolved(InputError):  # noqa: N818
+class UnresolvedIdError(InputError):
     """An id that fits no artifact, or several."""
 
 
-class Spellings:
+class IdResolver:
     """Case, an input's name and the end of a hash may be left out, if only one id fits."""
 
     def __init__(self, artifacts: Artifacts, side: str) -> None:
         self.artifacts, self._side, self._exact = artifacts, side, set(artifacts["id"])
 
-    def full(self, *written: str | None) -> str:
+    def resolve(self, *written: str | None) -> str:
         """The one id that fits. Of several ways to read what was written, the last is loosest."""
         for spelling in written:
             if spelling in self._exact:
                 return str(spelling)
         text = str(written[-1])
-        if len(fits := self.fitting(text)) == 1:
+        if len(fits := self.matches(text)) == 1:
             return fits[0]
         problem = (
             f"fits several ids; write it in full, like {quoted(fits[0])}"
             if fits
-            else f"is not among the {self._side}s; {remedy_for(text, [self])}"
+            else f"is not among the {self._side}s; {unknown_id_advice(text, [self])}"
         )
-        raise Unresolved(f"the {self._side} {quoted(text)} {problem}")
+        raise UnresolvedIdError(f"the {self._side} {quoted(text)} {problem}")
 
-    def fitting(self, written: str) -> list[str]:
+    def matches(self, written: str) -> list[str]:
         """The ids that fit: none, one, or the first two."""
         if written in self._exact:
             return [written]
         text = written.lower()
         typed = text.replace("\\", "/").removeprefix("./").removeprefix("#")
-        return self._fitting(text) or self._fitting(typed)
+        return self._search(text) or self._search(typed)
 
-    def _fitting(self, text: str) -> list[str]:
-        at = bisect_left(self._sorted, (text,))
+    def _search(self, text: str) -> list[str]:
+        at = bisect_left(self._sorted_spellings, (text,))
         return sorted(
             {
                 identifier
-                for spelling, identifier, is_commit in self._sorted[at : at + 2]
+                for spelling, identifier, is_commit in self._sorted_spellings[at : at + 2]
                 if spelling == text
-                or (is_commit and len(text) >= SHORTEST_HASH and spelling.startswith(text))
+                or (is_commit and len(text) >= MIN_HASH_LENGTH and spelling.startswith(text))
             }
         )
 
     @cached_property
-    def _sorted(self) -> list[tuple[str, str, bool]]:
+    def _sorted_spellings(self) -> list[tuple[str, str, bool]]:
         rows = self.artifacts.table.select(
             "id", unqualified_ids().alias("short"), pl.col("kind") == "commit"
         )
@@ -79,7 +79,7 @@ class Spellings:
         )
 
 
-def remedy_for(unknown: str, sides: Sequence[Spellings]) -> str:
+def unknown_id_advice(unknown: str, sides: Sequence[IdResolver]) -> str:
     """An id that is only near is never taken, as `tests/io.c` is not `src/io.c`."""
     known = pl.concat(side.artifacts.table.select("id", "kind", "paths") for side in sides)
     file, is_heading, _ = unknown.partition("#")
@@ -105,13 +105,13 @@ def remedy_for(unknown: str, sides: Sequence[Spellings]) -> str:
 _HEXADECIMAL = re.compile(r"[0-9a-fA-F]+")
 
 
-def without_revision(written: str, known: Iterable[Spellings], inputs: Iterable[Input]) -> str:
+def resolve_revision(written: str, known: Iterable[IdResolver], inputs: Iterable[Input]) -> str:
     """The commit's id in the place of its name. An artifact's id wins."""
-    if any(ids.fitting(written) for ids in known):
+    if any(ids.matches(written) for ids in known):
         return written
     first, *others = sorted(_commits_named(written, inputs)) or [written]
     if others:
-        raise Unresolved(
+        raise UnresolvedIdError(
             f"several repositories have {quoted(written)}; give the commit's hash, or put "
             "its repository's name and a colon before it"
         )
@@ -128,7 +128,7 @@ def _commits_named(written: str, inputs: Iterable[Input]) -> set[str]:
         if not revision.isprintable() or _HEXADECIMAL.fullmatch(revision):
             continue
         asked = ("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
-        if not (answer := ask(part.path, *asked)).returncode:
+        if not (answer := run_git(part.path, *asked)).returncode:
             found.add(part.prefix + answer.stdout.decode().strip())
     return found
 
@@ -136,7 +136,7 @@ def _commits_named(written: str, inputs: Iterable[Input]) -> set[str]:
 # MERGED:
 # Known links from a table.
 
-LINKS = Layout(
+LINK_LAYOUT = Layout(
     {
         "source": ["source", "source id", "issue", "issue id", "issue key"],
         "target": ["target", "target id", "commit", "commit id", "sha", "hash"],
@@ -146,33 +146,37 @@ LINKS = Layout(
     },
     required=["source", "target"],
 )
-_GUESSES = ("suggested", "candidate", "rejected", "suspect", "waived")
-_DENIALS = ("0", "0.0", "no", "false")
+_UNCONFIRMED_STATUSES = ("suggested", "candidate", "rejected", "suspect", "waived")
+_FALSE_LABELS = ("0", "0.0", "no", "false")
 
 
 def read_links(path: Path, sources: Artifacts, targets: Artifacts) -> tuple[pl.DataFrame, Table]:
     """The file's links. Guesses of an earlier result, and pairs labelled false, are left out."""
-    table = read_table(path, LINKS)
-    table = table.where([str(status).lower() not in _GUESSES for status in table.text("status")])
-    table = table.where([str(label).lower() not in _DENIALS for label in table.text("linked")])
+    table = read_table(path, LINK_LAYOUT)
+    table = table.filter(
+        [str(status).lower() not in _UNCONFIRMED_STATUSES for status in table.text("status")]
+    )
+    table = table.filter(
+        [str(label).lower() not in _FALSE_LABELS for label in table.text("linked")]
+    )
     links = {
-        "source": _resolve(table, "source", sources),
-        "target": _resolve(table, "target", targets),
+        "source": _resolve_column(table, "source", sources),
+        "target": _resolve_column(table, "target", targets),
         "relation": [relation and relation.lower() for relation in table.text("relation")],
         "origin": [path.name] * len(table),
         "inherited": [False] * len(table),
     }
-    return pl.DataFrame(links, schema=DECLARED), table
+    return pl.DataFrame(links, schema=DECLARED_SCHEMA), table
 
 
-def _resolve(table: Table, column: str, artifacts: Artifacts) -> list[str]:
+def _resolve_column(table: Table, column: str, artifacts: Artifacts) -> list[str]:
     written = read_ids(table, column)
     if not len(artifacts):  # `inspect` with one side alone
         return written
-    spellings, ids = Spellings(artifacts, column), []
+    spellings, ids = IdResolver(artifacts, column), []
     for row, readings in enumerate(zip(table.text(column), written, strict=True)):
         try:
-            ids.append(spellings.full(*readings))
-        except Unresolved as error:
+            ids.append(spellings.resolve(*readings))
+        except UnresolvedIdError as error:
             raise table.error(row, str(error)) from None
     return ids

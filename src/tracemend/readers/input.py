@@ -9,7 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from tracemend.core.errors import InputError, quoted
-from tracemend.core.options import Inputs, Places
+from tracemend.core.options import InputOptions, NamedPaths
 from tracemend.readers.tables import Table
 
 _NAMED = re.compile(r"([\w.-]+)=(.+)", re.DOTALL)
@@ -27,7 +27,9 @@ class Input:
     columns: Mapping[str, str] = field(default_factory=dict)  # the file's header for each of ours
     ignored: Sequence[str] = ()
     skipped: Mapping[str, int] = field(default_factory=dict)  # files, by reason
-    asides: Collection[str] = ()  # the ids of items that may be cited, but take no part in tracing
+    non_normative_ids: Collection[
+        str
+    ] = ()  # the ids of items that may be cited, but take no part in tracing
 
     @property
     def is_repository(self) -> bool:
@@ -39,16 +41,16 @@ class Input:
         return f"{self.name}:" if self.name else ""
 
 
-def described(option: str, name: str | None, rows: pl.DataFrame, table: Table) -> Input:
+def input_from_table(option: str, name: str | None, rows: pl.DataFrame, table: Table) -> Input:
     return Input(option, name, table.path, table.format, rows, table.headers, table.ignored)
 
 
-def named_places(places: Places | None) -> list[tuple[str | None, str]]:
+def parse_named_paths(paths: NamedPaths | None) -> list[tuple[str | None, str]]:
     """Each place with its name, if it has one."""
-    if isinstance(places, Mapping):
-        return [(name, os.path.expanduser(place)) for name, place in places.items()]  # noqa: PTH111
+    if isinstance(paths, Mapping):
+        return [(name, os.path.expanduser(place)) for name, place in paths.items()]  # noqa: PTH111
     found = []
-    for place in [places] if isinstance(places, str | os.PathLike) else places or ():
+    for place in [paths] if isinstance(paths, str | os.PathLike) else paths or ():
         name, rest = split_name(place) if isinstance(place, str) else (None, place)
         found.append((name, os.path.expanduser(rest)))  # noqa: PTH111 - a range is not a Path
     return found
@@ -60,22 +62,22 @@ def split_name(place: str, folder: Path = Path()) -> tuple[str | None, str]:
     return (named[1], named[2]) if named else (None, place)
 
 
-def with_name(name: str | None, place: str) -> str:
+def join_name(name: str | None, place: str) -> str:
     """As an option has it."""
     return f"{name}={place}" if name else place
 
 
-def listed(values: str | Sequence[str]) -> Sequence[str]:
+def as_sequence(values: str | Sequence[str]) -> Sequence[str]:
     return [values] if isinstance(values, str) else values
 
 
-def chosen_columns(options: Inputs) -> dict[str, str]:
+def parse_column_option(options: InputOptions) -> dict[str, str]:
     """The header that `--column` names for each of our fields."""
     given = options.get("column", ())
     if isinstance(given, Mapping):
         return dict(given)
     chosen = {}
-    for choice in listed(given):
+    for choice in as_sequence(given):
         ours, _, header = (part.strip() for part in choice.partition("="))
         if not ours or not header:
             raise InputError(f"--column must be like 'id=Ticket no', not {quoted(choice)}")

@@ -10,26 +10,26 @@ from lxml import etree
 
 from tracemend.core import limits
 from tracemend.core.errors import InputError
-from tracemend.readers.files import Element, read_bytes, xml_root
+from tracemend.readers.files import XmlElement, parse_xml, read_bytes
 
-Outcome: TypeAlias = Literal["passed", "failed", "skipped"]
+JUnitOutcome: TypeAlias = Literal["passed", "failed", "skipped"]
 
 _ROOTS = ("testsuite", "testsuites")
 _PASSED = ("", "run", "completed", "pass", "passed", "success", "ok")
 
 
 @dataclass(frozen=True)
-class Case:
+class JUnitCase:
     name: str
     classname: str
     suite: str
     file: str  # the test's source file, if the runner says
     id: str  # that of a property named `id` or `test_id`
-    outcome: Outcome
+    outcome: JUnitOutcome
     report: Path
 
 
-def result_files(places: Iterable[str]) -> list[Path]:
+def find_result_files(places: Iterable[str]) -> list[Path]:
     """Each place is a file, a folder of `.xml` files, or a pattern."""
     files = []
     for place in places:
@@ -44,9 +44,9 @@ def result_files(places: Iterable[str]) -> list[Path]:
     return list(dict.fromkeys(files))
 
 
-def read_cases(report: Path) -> Iterator[Case]:
+def read_cases(report: Path) -> Iterator[JUnitCase]:
     try:
-        root = xml_root(report, read_bytes(report, limits.RESULTS), "run the tests again")
+        root = parse_xml(report, read_bytes(report, limits.RESULTS), "run the tests again")
     except OSError as error:
         raise InputError(f"{report}: cannot be read ({error.strerror}); give a file") from None
     if etree.QName(root).localname not in _ROOTS:
@@ -54,7 +54,7 @@ def read_cases(report: Path) -> Iterator[Case]:
     for case in root.iter("{*}testcase"):
         suite = next(case.iterancestors())
         properties = {p.get("name"): p.get("value") for p in case.iter("{*}property")}
-        yield Case(
+        yield JUnitCase(
             *(case.get("name", ""), case.get("classname", ""), suite.get("name", "")),
             file=case.get("file") or suite.get("file", ""),
             id=properties.get("id") or properties.get("test_id") or "",
@@ -65,10 +65,10 @@ def read_cases(report: Path) -> Iterator[Case]:
     for suite in root.iter("{*}testsuite"):
         if next(suite.iterchildren("{*}error", "{*}failure"), None) is not None:
             name = suite.get("name", "")
-            yield Case(name, "", name, suite.get("file", ""), "", "failed", report)
+            yield JUnitCase(name, "", name, suite.get("file", ""), "", "failed", report)
 
 
-def _outcome(case: Element) -> Outcome:
+def _outcome(case: XmlElement) -> JUnitOutcome:
     """GoogleTest and CTest also say it in attributes. An unknown word there is no pass."""
     children = {etree.QName(child).localname for child in case.iterchildren("{*}*")}
     words = [case.get(attribute, "").strip().lower() for attribute in ("status", "result")]

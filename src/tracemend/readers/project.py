@@ -11,18 +11,24 @@ import numpy as np
 import polars as pl
 
 from tracemend.core.arrays import Mask
-from tracemend.core.artifacts import DECLARED, SCHEMA, Artifacts, Relation, qualified
+from tracemend.core.artifacts import DECLARED_SCHEMA, SCHEMA, Artifacts, Relation, qualify_ids
 from tracemend.core.errors import InputError, quoted
-from tracemend.core.options import DateOrder, Inputs, Places, require_choice
+from tracemend.core.options import DateOrder, InputOptions, NamedPaths, require_choice
 from tracemend.readers.documents.reader import read_documents
 from tracemend.readers.files import read_text
-from tracemend.readers.git.history import EVERY_COMMIT, merges_of, read_history
+from tracemend.readers.git.history import EVERY_COMMIT, find_merges, read_history
 from tracemend.readers.id_lookup import read_links
-from tracemend.readers.input import Input, chosen_columns, described, listed, named_places
-from tracemend.readers.issues.reader import read_tracker
+from tracemend.readers.input import (
+    Input,
+    as_sequence,
+    input_from_table,
+    parse_column_option,
+    parse_named_paths,
+)
+from tracemend.readers.issues.reader import read_issue_input
 from tracemend.readers.records import read_commits
-from tracemend.readers.table_parsing import plain
-from tracemend.readers.tools.cited_files import folder_of, locate_cited
+from tracemend.readers.table_parsing import normalize_header
+from tracemend.readers.tools.cited_files import base_folder, resolve_cited_files
 
 # MERGED:
 # Files that lie in a folder of documents, and are none of them.
@@ -53,7 +59,7 @@ _RESULTS = {
 }
 
 
-def without_others(part: Input, others: Sequence[str]) -> Input:
+def exclude_other_inputs(part: Input, others: Sequence[str]) -> Input:
     """A folder's documents, less results, the config, and what is among the `others` inputs."""
     if not part.path.is_dir():
         return part
@@ -70,7 +76,7 @@ def without_others(part: Input, others: Sequence[str]) -> Input:
     return kept
 
 
-def without_copies(part: Input, sources: Sequence[Input]) -> Input:
+def exclude_exported_copies(part: Input, sources: Sequence[Input]) -> Input:
     """A folder of targets, less the copies of a requirement tool's files, such as `export` writes.
 
     Two projects may use the same ids, so some item must also have the same text.
@@ -87,7 +93,7 @@ def without_copies(part: Input, sources: Sequence[Input]) -> Input:
     return kept if kept.rows.height else part  # else the copy was given on purpose
 
 
-def paths_at_stake(out: Path, parts: Sequence[Input]) -> list[Path]:
+def protected_paths(out: Path, parts: Sequence[Input]) -> list[Path]:
     """The inputs, and `out` if they took it in.
 
     Only reading tells a folder's documents from the earlier results among them.
@@ -98,7 +104,7 @@ def paths_at_stake(out: Path, parts: Sequence[Input]) -> list[Path]:
 
 def _was_read(file: Path, part: Input) -> bool:
     """Whether a file is among those of a folder, or was included by another."""
-    top, place = folder_of(part), file.resolve()
+    top, place = base_folder(part), file.resolve()
     if not place.is_relative_to(top):
         return False
     if part.option in ("sources", "targets") and "paths" in part.rows.columns:
@@ -120,7 +126,7 @@ def _items(part: Input) -> pl.DataFrame:
         pl.col("id").str.strip_prefix(path + "#"),
         shown="id",
         path=path,
-        file=f"{folder_of(part).as_posix()}/" + path,
+        file=f"{base_folder(part).as_posix()}/" + path,
         text=pl.concat_str("title", "body", separator="\n", ignore_nulls=True),
     )
 
@@ -128,12 +134,12 @@ def _items(part: Input) -> pl.DataFrame:
 # MERGED:
 # Read everything that the input options name, and join it into two sides.
 
-SOURCES, TARGETS = ("issues", "sources"), ("commits", "targets")
+SOURCE_OPTIONS, TARGET_OPTIONS = ("issues", "sources"), ("commits", "targets")
 
 _DOCUMENTS: tuple[Literal["sources", "targets"], ...] = ("sources", "targets")
 
 
-class Needs(Inputs, total=False):
+class ReadOptions(InputOptions, total=False):
     """The user's options, and what the verb can do without."""
 
     # From a repository's name to the commits whose changes are to be read: see `read_history`.
@@ -141,7 +147,7 @@ class Needs(Inputs, total=False):
 
 
 @dataclass(frozen=True)
-class Reading:
+class LoadedInputs:
     """Both sides, each ordered by id, so that no result depends on the order of a file."""
 
     sources: Artifacts
@@ -154,17 +160,17 @@ class Reading:
     levels: Collection[str] = ()  # the names of all the config's levels, and of their inputs
 
     @property
-    def meaning(self) -> str | None:
+    def relation_name(self) -> str | None:
         """What the config says that these links mean."""
         return self.relation.name if self.relation else None
 
-    def linkable(self) -> Artifacts:
+    def linkable_sources(self) -> Artifacts:
         """The sources to find links for. Beside commits, a pull request only passes links on."""
         if "commit" not in self.targets["kind"]:
             return self.sources
         return self.sources.filter(pl.col("kind") != "pull-request")
 
-    def reported(self) -> Mask:
+    def in_range_mask(self) -> Mask:
         """Which targets `--range` asks about."""
         if self.in_range is None:
             return np.ones(len(self.targets), bool)
@@ -172,80 +178,89 @@ class Reading:
 
 
 @dataclass(frozen=True)
-class Side:
+class SideInputs:
     """The inputs that make one side, or one level."""
 
     inputs: list[Input]
     in_range: pl.Series | None = None
 
-    def serving_as(self, option: str) -> list[Input]:
+    def with_role(self, option: str) -> list[Input]:
         """A level of documents may be the targets of one relation and the sources of the next."""
         return [replace(i, option=option) if i.option in _DOCUMENTS else i for i in self.inputs]
 
-    def without_copies_of(self, others: Sequence[Input]) -> "Side":
-        return replace(self, inputs=[without_copies(part, others) for part in self.inputs])
+    def without_copies_of(self, others: Sequence[Input]) -> "SideInputs":
+        return replace(self, inputs=[exclude_exported_copies(part, others) for part in self.inputs])
 
 
-def inputs_of(readings: Iterable[Reading]) -> list[Input]:
+def all_inputs(readings: Iterable[LoadedInputs]) -> list[Input]:
     """A level's inputs come once for each relation in which it takes part."""
     return [part for reading in readings for part in reading.inputs]
 
 
-def distinct_inputs(readings: Iterable[Reading]) -> list[Input]:
+def distinct_inputs(readings: Iterable[LoadedInputs]) -> list[Input]:
     """Each place once under its name, whichever sides it serves."""
-    return list({(part.name, part.path): part for part in inputs_of(readings)}.values())
+    return list({(part.name, part.path): part for part in all_inputs(readings)}.values())
 
 
-def read_inputs(options: Inputs) -> Reading:
-    others = places_in(options)
-    sources, targets = (read_side(options, others, side) for side in (SOURCES, TARGETS))
+def read_inputs(options: InputOptions) -> LoadedInputs:
+    others = input_paths(options)
+    sources, targets = (
+        read_side(options, others, side) for side in (SOURCE_OPTIONS, TARGET_OPTIONS)
+    )
     refuse_unused_columns(options, sources.inputs + targets.inputs)
-    return pair_up(sources, targets.without_copies_of(sources.inputs), options.get("links"))
+    return join_sides(sources, targets.without_copies_of(sources.inputs), options.get("links"))
 
 
-def refuse_unused_columns(options: Inputs, inputs: Sequence[Input], within: str = "") -> None:
-    used = {plain(header) for part in inputs for header in part.columns.values()}
-    for ours, header in chosen_columns(options).items():
-        if plain(header) not in used:
+def refuse_unused_columns(options: InputOptions, inputs: Sequence[Input], within: str = "") -> None:
+    used = {normalize_header(header) for part in inputs for header in part.columns.values()}
+    for ours, header in parse_column_option(options).items():
+        if normalize_header(header) not in used:
             raise InputError(
                 f"{within or '--'}column {quoted(f'{ours}={header}')}: no input has both that "
                 "header and such a column; `tracemend inspect` without it lists them"
             )
 
 
-def places_in(options: Inputs) -> list[str]:
+def input_paths(options: InputOptions) -> list[str]:
     """The files and folders that the options name. A repository's files are not its commits."""
     given = (options.get(option) for option in ("issues", *_DOCUMENTS, "links", "decisions"))
-    return [place for places in given for _, place in named_places(cast(Places, places))]
+    return [place for places in given for _, place in parse_named_paths(cast(NamedPaths, places))]
 
 
-def read_side(options: Inputs, others: Sequence[str], which: Collection[str]) -> Side:
+def read_side(options: InputOptions, others: Sequence[str], which: Collection[str]) -> SideInputs:
     """Read what some of the options name. No folder is taken to hold any of `others`."""
     if order := options.get("date_order"):
         require_choice("date-order", order, DateOrder)
     inputs, in_range = _read_commits(options) if "commits" in which else ([], None)
     if "issues" in which:
-        inputs += [read_tracker(*named, options) for named in named_places(options.get("issues"))]
+        inputs += [
+            read_issue_input(*named, options) for named in parse_named_paths(options.get("issues"))
+        ]
     for option in _DOCUMENTS:
         if option in which:
             inputs += _read_documents(option, options, others)
-    return Side(inputs, in_range)
+    return SideInputs(inputs, in_range)
 
 
-def pair_up(sources: Side, targets: Side, link_files: Places | None) -> Reading:
-    left, right = sources.serving_as("sources"), targets.serving_as("targets")
-    left, right = locate_cited(left, right), locate_cited(right, left)
+def join_sides(
+    sources: SideInputs, targets: SideInputs, link_files: NamedPaths | None
+) -> LoadedInputs:
+    left, right = sources.with_role("sources"), targets.with_role("targets")
+    left, right = resolve_cited_files(left, right), resolve_cited_files(right, left)
     ends = _joined(left), _joined(right)
     links = [
-        described("links", None, *read_links(Path(place), *ends))
-        for _, place in named_places(link_files)
+        input_from_table("links", None, *read_links(Path(place), *ends))
+        for _, place in parse_named_paths(link_files)
     ]
-    known = pl.concat([DECLARED.to_frame(), *(part.rows for part in links)])
-    return Reading(*ends, known, targets.in_range, left + right + links)
+    known = pl.concat([DECLARED_SCHEMA.to_frame(), *(part.rows for part in links)])
+    return LoadedInputs(*ends, known, targets.in_range, left + right + links)
 
 
-def _read_commits(options: Inputs) -> tuple[list[Input], pl.Series | None]:
-    places, ranges = named_places(options.get("commits")), named_places(options.get("range"))
+def _read_commits(options: InputOptions) -> tuple[list[Input], pl.Series | None]:
+    places, ranges = (
+        parse_named_paths(options.get("commits")),
+        parse_named_paths(options.get("range")),
+    )
     repositories = {name for name, place in places if Path(place).is_dir()}
     for name, revisions in ranges:
         if not repositories or (name and name not in repositories):
@@ -258,34 +273,38 @@ def _read_commits(options: Inputs) -> tuple[list[Input], pl.Series | None]:
         path, own = Path(place), [revisions for of, revisions in ranges if of in (None, name)]
         if path.is_dir():
             everything = options.get("all_branches", False)
-            diffed = cast(Needs, options).get("diffed", lambda _: EVERY_COMMIT)(name)
-            rows, in_range = read_history(path, ranges=own, all_branches=everything, diffed=diffed)
+            diffed = cast(ReadOptions, options).get("diffed", lambda _: EVERY_COMMIT)(name)
+            rows, in_range = read_history(
+                path, ranges=own, all_branches=everything, needs_diff=diffed
+            )
             inputs.append(Input("commits", name, path, "git repository", _as_commits(rows)))
         else:
-            rows, table = read_commits(path, options.get("date_order"), chosen_columns(options))
+            rows, table = read_commits(
+                path, options.get("date_order"), parse_column_option(options)
+            )
             own = []
-            inputs.append(described("commits", name, _as_commits(rows), table))
+            inputs.append(input_from_table("commits", name, _as_commits(rows), table))
         ids = pl.DataFrame({"id": in_range}, {"id": pl.String}) if own else rows
-        reported.append(ids.select(qualified(name, pl.col("id"))).to_series())
+        reported.append(ids.select(qualify_ids(name, pl.col("id"))).to_series())
     return inputs, pl.concat(reported) if ranges else None
 
 
 def _read_documents(
-    option: Literal["sources", "targets"], options: Inputs, others: Sequence[str]
+    option: Literal["sources", "targets"], options: InputOptions, others: Sequence[str]
 ) -> list[Input]:
     inputs = []
-    for name, place in named_places(options.get(option)):
+    for name, place in parse_named_paths(options.get(option)):
         found = read_documents(
             Path(place),
-            include=listed(options.get("include", ())),
-            exclude=listed(options.get("exclude", ())),
+            include=as_sequence(options.get("include", ())),
+            exclude=as_sequence(options.get("exclude", ())),
             split=options.get("split"),
-            columns=chosen_columns(options),
+            columns=parse_column_option(options),
             as_targets=option == "targets",
         )
         about = (found.format, found.rows, found.columns, found.ignored, found.skipped)
-        part = Input(option, name, Path(place), *about, asides=found.asides)
-        inputs.append(without_others(part, others))
+        part = Input(option, name, Path(place), *about, non_normative_ids=found.non_normative_ids)
+        inputs.append(exclude_other_inputs(part, others))
     return inputs
 
 
@@ -295,7 +314,7 @@ def _as_commits(rows: pl.DataFrame) -> pl.DataFrame:
         kind=pl.lit("commit"),
         title=lines[0].str.strip_chars(),
         body=lines[1].str.strip_chars(),
-        merged_by=merges_of(rows["id"], rows["parents"]),
+        merged_by=find_merges(rows["id"], rows["parents"]),
     )
     return commits.drop("message").sort("id")
 
@@ -303,10 +322,10 @@ def _as_commits(rows: pl.DataFrame) -> pl.DataFrame:
 def _joined(inputs: list[Input]) -> Artifacts:
     parts = [
         # Sorted first, since sorting writes out the columns that are absent. Commits already are.
-        Artifacts.of(part.rows.sort("id")).table.with_columns(
-            qualified(part.name, pl.col("id")).alias("id"),
-            qualified(part.name, pl.col("merged_by")).alias("merged_by"),
-            pl.col("parents").list.eval(qualified(part.name, pl.element())),
+        Artifacts.from_columns(part.rows.sort("id")).table.with_columns(
+            qualify_ids(part.name, pl.col("id")).alias("id"),
+            qualify_ids(part.name, pl.col("merged_by")).alias("merged_by"),
+            pl.col("parents").list.eval(qualify_ids(part.name, pl.element())),
             collection=pl.lit(part.name, pl.String),
         )
         for part in inputs
@@ -332,7 +351,7 @@ _EXAMPLE = '{"id": "R1", "side": "source", "tokens": ["a", "b"]}'
 _SPACE = re.compile(r"\s")
 
 
-def read_tokens(path: Path, links: Places | None) -> Reading:
+def read_tokens(path: Path, links: NamedPaths | None) -> LoadedInputs:
     """Each line is a document, whose text is its tokens with spaces between them."""
     texts: dict[str, dict[str, str]] = {"source": {}, "target": {}}
     for number, line in enumerate(read_text(path).split("\n"), 1):
@@ -350,7 +369,7 @@ def read_tokens(path: Path, links: Places | None) -> Reading:
         if str(identifier) in side:
             raise InputError(f"{path}, line {number}: {quoted(identifier)} is repeated; keep one")
         side[str(identifier)] = text
-    return pair_up(_side(path, "source", texts), _side(path, "target", texts), links)
+    return join_sides(_side(path, "source", texts), _side(path, "target", texts), links)
 
 
 def _unspaced(token: str) -> str:
@@ -358,10 +377,10 @@ def _unspaced(token: str) -> str:
     return _SPACE.sub(lambda space: f"\\x{ord(space[0]):02x}", token) or '""'
 
 
-def _side(path: Path, side: str, texts: dict[str, dict[str, str]]) -> Side:
+def _side(path: Path, side: str, texts: dict[str, dict[str, str]]) -> SideInputs:
     if not texts[side]:
         raise InputError(f'{path}: no line has "side": "{side}"; give both sides in this file')
     rows = pl.DataFrame({"id": list(texts[side]), "body": list(texts[side].values())})
-    return Side(
+    return SideInputs(
         [Input(f"{side}s", None, path, "tokens", rows.with_columns(kind=pl.lit("document")))]
     )

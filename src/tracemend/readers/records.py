@@ -9,52 +9,52 @@ import polars as pl
 
 from tracemend.core.errors import InputError, quoted
 from tracemend.core.options import DateOrder
-from tracemend.readers.dates import read_moments
-from tracemend.readers.files import parsing
-from tracemend.readers.git.diffs import DIFF_BYTES, diff_bytes
+from tracemend.readers.dates import read_timestamps
+from tracemend.readers.files import guard_parsing
+from tracemend.readers.git.diffs import DIFF_BYTES, max_diff_bytes
 from tracemend.readers.table_parsing import Layout
-from tracemend.readers.tables import Table, tables_in
+from tracemend.readers.tables import Table, iter_tables
 
 # MERGED:
 # The rows of a table of artifacts: their ids, and which of them count.
 
 # Columns that `inspect` writes, so that its output can be read again.
-INSPECTED = {column: [column] for column in ("kind", "collection", "projects", "date_only")}
+INSPECT_COLUMNS = {column: [column] for column in ("kind", "collection", "projects", "date_only")}
 
 
 _NUMBER = r"^#?(\d{1,3}(?:[,\s]\d{3})+|\d+)(?:[.,]00?)?$"
-_SECTION = r"^\d+(?:\.\d+)*\.[1-9]\d?$"
-_WITH_POINTS = r"^[1-9]\d{0,2}(?:\.\d{3})*$"  # between the thousands
-_SPOILT = r"^(?:\d(?:[.,]\d+)?E\+\d+|#N/A|#[A-Z/0]+[!?]|NaN|#+)$"
+_SECTION_NUMBER = r"^\d+(?:\.\d+)*\.[1-9]\d?$"
+_DOTTED_THOUSANDS = r"^[1-9]\d{0,2}(?:\.\d{3})*$"  # between the thousands
+_MANGLED_ID = r"^(?:\d(?:[.,]\d+)?E\+\d+|#N/A|#[A-Z/0]+[!?]|NaN|#+)$"
 
 
 def read_ids(table: Table, column: str) -> list[str]:
     """Ids without what spreadsheets and people add: `12.0`, `1,193`, `#12`."""
-    return _ids(table, column).to_list()
+    return _clean_ids(table, column).to_list()
 
 
-def own_ids(table: Table) -> pl.Series:
+def read_unqualified_ids(table: Table) -> pl.Series:
     """Ids without the name of the input from which `inspect` had them."""
-    ids = _ids(table, "id")
-    if ids.str.contains(_WITH_POINTS).all():
+    ids = _clean_ids(table, "id")
+    if ids.str.contains(_DOTTED_THOUSANDS).all():
         ids = ids.str.replace_all(".", "", literal=True)
     if "collection" not in table.cells:
         return ids
     return ids.str.strip_prefix(pl.lit((table.series("collection") + ":").fill_null("")))
 
 
-def issues_only(table: Table) -> Table:
-    return not_empty(without_kinds(table, "commit"), "issues")
+def keep_issues(table: Table) -> Table:
+    return require_rows(drop_kinds(table, "commit"), "issues")
 
 
-def without_kinds(table: Table, *kinds: str) -> Table:
+def drop_kinds(table: Table, *kinds: str) -> Table:
     """`inspect` writes issues and commits to one file."""
     if "kind" not in table.cells:
         return table
-    return table.where((~table.series("kind").is_in(kinds)).fill_null(True).to_list())
+    return table.filter((~table.series("kind").is_in(kinds)).fill_null(True).to_list())
 
 
-def not_empty(table: Table, plural: str) -> Table:
+def require_rows(table: Table, plural: str) -> Table:
     if not len(table):
         raise InputError(f"{table.path}: no {plural} below the header; export them again")
     return table
@@ -76,20 +76,21 @@ def refuse_stray_text(table: Table, ids: pl.Series) -> None:
             )
 
 
-def refuse_repeats(table: Table, ids: pl.Series, allowed: pl.Series | None = None) -> None:
+def refuse_duplicate_ids(table: Table, ids: pl.Series, allowed: pl.Series | None = None) -> None:
     """`allowed` marks the rows that may repeat an earlier one."""
     repeats = ~ids.is_first_distinct()
     for row in (repeats if allowed is None else repeats & ~allowed).arg_true():
         first, names = (ids == ids[row]).arg_true()[0], table.series("collection")
         remedy = "keep one" if names[first] == names[row] else "give each input its own file"
         raise table.error(
-            row, f"the id {quoted(ids[row])} is also on {table.place(first, beside=row)}; {remedy}"
+            row,
+            f"the id {quoted(ids[row])} is also on {table.location(first, beside=row)}; {remedy}",
         )
 
 
-def _ids(table: Table, column: str) -> pl.Series:
+def _clean_ids(table: Table, column: str) -> pl.Series:
     texts = table.series(column)
-    for row in texts.str.contains(_SPOILT).fill_null(True).arg_true():
+    for row in texts.str.contains(_MANGLED_ID).fill_null(True).arg_true():
         if texts[row] is None:
             header = quoted(table.headers[column])
             raise table.error(row, f"the cell under {header} is empty; fill it or delete the row")
@@ -99,7 +100,7 @@ def _ids(table: Table, column: str) -> pl.Series:
     if "JSON" in table.format:
         for row in texts.str.contains("\n", literal=True).arg_true():
             raise table.error(row, "several ids in one object; give each row an object of its own")
-    is_outline = texts.str.contains(_SECTION).any()  # 2.0 beside 2.1 stays
+    is_outline = texts.str.contains(_SECTION_NUMBER).any()  # 2.0 beside 2.1 stays
     if is_outline or not texts.str.contains(r"[#,.\s]").any():
         return texts
     return texts.str.extract(_NUMBER).str.replace_all(r"\D", "").fill_null(texts)
@@ -108,7 +109,7 @@ def _ids(table: Table, column: str) -> pl.Series:
 # MERGED:
 # Commits from a table.
 
-COMMITS = Layout(
+COMMIT_LAYOUT = Layout(
     {
         "id": ["sha", "hash", "commit", "commit id", "commit hash", "id"],
         "title": ["message", "commit message", "title", "subject", "summary"],
@@ -122,40 +123,42 @@ COMMITS = Layout(
         "paths": ["paths", "files"],
         "diff": ["diff", "patch"],
         "change": ["change"],
-        **INSPECTED,
+        **INSPECT_COLUMNS,
     },
     required=["id", "title"],
 )
 
-_JUDGED_WHOLE = ("id", "collection", "created", "committed", "date_only")
+_WHOLE_FILE_COLUMNS = ("id", "collection", "created", "committed", "date_only")
 
 
 def read_commits(
-    path: Path, order: DateOrder | None, chosen: Mapping[str, str] | None = None
+    path: Path, date_order: DateOrder | None, chosen_headers: Mapping[str, str] | None = None
 ) -> tuple[pl.DataFrame, Table]:
     """The table keeps only the cells that are judged over the whole file, to spare memory."""
     parts, contents = [], []
-    with parsing(path):
-        for part in tables_in(path, COMMITS.choosing(chosen or {})):
-            part = without_kinds(part, "issue", "pull-request")
+    with guard_parsing(path):
+        for part in iter_tables(path, COMMIT_LAYOUT.with_chosen_headers(chosen_headers or {})):
+            part = drop_kinds(part, "issue", "pull-request")
             if len(part):
-                refuse_stray_text(part, own_ids(part))
-                contents.append(_contents(part))
-            cells = {column: part.cells[column] for column in part.cells if column in _JUDGED_WHOLE}
+                refuse_stray_text(part, read_unqualified_ids(part))
+                contents.append(_commit_contents(part))
+            cells = {
+                column: part.cells[column] for column in part.cells if column in _WHOLE_FILE_COLUMNS
+            }
             parts.append(replace(part, cells=cells))
-    table = not_empty(Table.joined(path, parts), "commits")
-    refuse_repeats(table, ids := own_ids(table))
+    table = require_rows(Table.concat(path, parts), "commits")
+    refuse_duplicate_ids(table, ids := read_unqualified_ids(table))
     noon = timedelta(hours=12)
-    moments = read_moments(table, {"created": noon, "committed": noon}, order)
+    moments = read_timestamps(table, {"created": noon, "committed": noon}, date_order)
     rows = pl.concat(contents, rechunk=False).with_columns(ids, *moments)
-    if (longest := diff_bytes(rows.height)) < DIFF_BYTES:  # as in a repository of that length
+    if (longest := max_diff_bytes(rows.height)) < DIFF_BYTES:  # as in a repository of that length
         rows = rows.with_columns(pl.col("diff").str.head(longest))
     return rows.with_columns(
         created=pl.coalesce("created", "committed"), committed=pl.coalesce("committed", "created")
     ), table
 
 
-def _contents(table: Table) -> pl.DataFrame:
+def _commit_contents(table: Table) -> pl.DataFrame:
     texts = ("title", "body", "author", "email", "committer", "diff", "change")
     is_empty = pl.Series([cell == "" for cell in table.raw("diff")])
     parents = table.list_series("parents").list.join(" ").str.replace_all(r"\S+:", "")

@@ -27,8 +27,8 @@ from tracemend.core.errors import InputError
 DELIMITERS = ",;\t|"
 ROWS_ABOVE_HEADER = 20
 
-Record: TypeAlias = dict[str, Any]
-Fit: TypeAlias = Callable[[Sequence[str]], int]  # how many known columns a row names
+JsonObject: TypeAlias = dict[str, Any]
+HeaderScorer: TypeAlias = Callable[[Sequence[str]], int]  # how many known columns a row names
 
 
 @dataclass(frozen=True)
@@ -36,12 +36,12 @@ class Grid:
     format: str
     headers: list[str]
     rows: Sequence[Any]  # each a sequence of texts, or a record
-    place: str  # what messages put before a row's number: `a.csv, line`
-    numbers: Sequence[int]
+    location_prefix: str  # what messages put before a row's number: `a.csv, line`
+    row_numbers: Sequence[int]
 
     @classmethod
-    def of_records(
-        cls, path: Path, format: str, records: Sequence[Record], lines: Sequence[int]
+    def from_records(
+        cls, path: Path, format: str, records: Sequence[JsonObject], lines: Sequence[int]
     ) -> Self:
         """Records that share a line are counted instead."""
         headers = list(dict.fromkeys(chain.from_iterable(records)))
@@ -61,7 +61,7 @@ class Grid:
     def cells(self, spellings: Sequence[Sequence[int]], *, gather: bool) -> list[Any]:
         """What stands under the first spelling. A record that lacks it may use a later one."""
         first, *others = spellings
-        cells = _merged([self.column(at) for at in first], gather=gather)
+        cells = _merge_columns([self.column(at) for at in first], gather=gather)
         if others and self._has_records:
             lacking = [
                 row for row, record in enumerate(self.rows) if self.headers[first[0]] not in record
@@ -72,7 +72,7 @@ class Grid:
         return cells
 
 
-def csv_grid(path: Path, text: str, fit: Fit) -> Grid:
+def parse_csv(path: Path, text: str, fit: HeaderScorer) -> Grid:
     """The header is the first row that names the most columns, whichever delimiter that takes."""
     csv.field_size_limit(limits.TEXT.most)
     data = text.encode()  # StringIO would take four bytes a letter
@@ -80,9 +80,9 @@ def csv_grid(path: Path, text: str, fit: Fit) -> Grid:
     *_, delimiter, skip = max(
         (fit(row), -at, len(row), delimiter, at)
         for delimiter in reversed(DELIMITERS)
-        for at, row in enumerate(islice(_split(start, delimiter), ROWS_ABOVE_HEADER))
+        for at, row in enumerate(islice(_csv_reader(start, delimiter), ROWS_ABOVE_HEADER))
     )
-    reader = _split(data, delimiter, strict=True)
+    reader = _csv_reader(data, delimiter, strict=True)
     rows, lines, line = [], [], 1
     try:
         written = next(islice(reader, skip, None))
@@ -90,7 +90,7 @@ def csv_grid(path: Path, text: str, fit: Fit) -> Grid:
         limits.COLUMNS.check(path, width)
         for row in reader:
             if len(row) != width:
-                row = _padded(row, width)
+                row = _pad_row(row, width)
             # The header comes again where the pages of an export were joined.
             if any(map(str.strip, row)) and (row[-1] != written[-1] or _is_data(row, written)):
                 rows.append(row)
@@ -106,14 +106,14 @@ def csv_grid(path: Path, text: str, fit: Fit) -> Grid:
     return Grid("CSV", [header.strip() for header in written], rows, f"{path}, line", lines)
 
 
-def sheet_grid(place: str, rows: Sequence[Sequence[str]], fit: Fit) -> Grid:
+def parse_sheet(place: str, rows: Sequence[Sequence[str]], fit: HeaderScorer) -> Grid:
     header = max(range(min(len(rows), ROWS_ABOVE_HEADER)), key=lambda at: fit(rows[at]))
     filled = [at for at in range(header + 1, len(rows)) if any(rows[at])]
     numbers = [at + 1 for at in filled]
     return Grid("Excel", list(rows[header]), [rows[at] for at in filled], place, numbers)
 
 
-def _merged(columns: list[list[Any]], *, gather: bool) -> list[Any]:
+def _merge_columns(columns: list[list[Any]], *, gather: bool) -> list[Any]:
     """Under a repeated header: all that is filled in, or the first of it."""
     if len(columns) == 1:
         return columns[0]
@@ -126,7 +126,7 @@ def _merged(columns: list[list[Any]], *, gather: bool) -> list[Any]:
     ]
 
 
-def _padded(row: list[str], width: int) -> list[str]:
+def _pad_row(row: list[str], width: int) -> list[str]:
     if any(map(str.strip, row[width:])):
         raise csv.Error(f"{len(row)} cells under {width} headers")
     return [""] * width if row == ["```"] else row[:width] + [""] * (width - len(row))
@@ -136,7 +136,7 @@ def _is_data(row: list[str], header: list[str]) -> bool:
     return row[1:] != header[1:] or row[0].strip('\ufeff"') != header[0]
 
 
-def _split(data: bytes, delimiter: str, *, strict: bool = False) -> Any:
+def _csv_reader(data: bytes, delimiter: str, *, strict: bool = False) -> Any:
     lines = io.TextIOWrapper(io.BytesIO(data), "utf-8")
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
 
@@ -151,64 +151,64 @@ class Layout:
 
     spellings: Mapping[str, Sequence[str]]
     required: Sequence[str]
-    gathered: Collection[str] = ()  # those whose header may repeat, also as `Comment.1`
-    can_choose: bool = False  # whether --column applies
+    repeatable: Collection[str] = ()  # those whose header may repeat, also as `Comment.1`
+    has_column_option: bool = False  # whether --column applies
 
     def match(self, headers: Sequence[str]) -> dict[str, int]:
         """The position of each of our columns that is among `headers`."""
         return {column: found[0] for column, found in self.positions(headers).items()}
 
-    def fit(self, headers: Sequence[str]) -> int:
+    def count_matches(self, headers: Sequence[str]) -> int:
         return len(self.positions(headers))
 
-    def lacking(self, headers: Sequence[str]) -> list[str]:
+    def missing_columns(self, headers: Sequence[str]) -> list[str]:
         found = self.positions(headers)
         return [column for column in self.required if column not in found]
 
     def positions(self, headers: Sequence[str]) -> dict[str, list[int]]:
         """For each column, every header that has its best spelling."""
-        return {column: ranked[0] for column, ranked in self.ranked(headers).items()}
+        return {column: ranked[0] for column, ranked in self.ranked_positions(headers).items()}
 
-    def ranked(self, headers: Sequence[str]) -> dict[str, list[list[int]]]:
+    def ranked_positions(self, headers: Sequence[str]) -> dict[str, list[list[int]]]:
         """For each column and each of its spellings that is there, the headers that have it."""
         found: dict[str, dict[int, list[int]]] = {}
-        for at, header in enumerate(map(plain, headers)):
-            meanings = self._meanings.get(header) or [
+        for at, header in enumerate(map(normalize_header, headers)):
+            meanings = self._columns_by_spelling.get(header) or [
                 meaning
-                for meaning in self._meanings.get(header.rstrip("0123456789"), ())
-                if meaning[0] in self.gathered
+                for meaning in self._columns_by_spelling.get(header.rstrip("0123456789"), ())
+                if meaning[0] in self.repeatable
             ]
             for column, rank in meanings:
                 found.setdefault(column, {}).setdefault(rank, []).append(at)
         return {c: [found[c][r] for r in sorted(found[c])] for c in self.spellings if c in found}
 
-    def choosing(self, chosen: Mapping[str, str]) -> Self:
+    def with_chosen_headers(self, chosen: Mapping[str, str]) -> Self:
         """With the headers that --column names first. A column may go by any of its spellings."""
         own = {
             column: header
             for name, header in chosen.items()
             for column in ([name] if name in self.spellings else self.match([name]))
         }
-        taken = set(map(plain, own.values()))
+        taken = set(map(normalize_header, own.values()))
         spellings = {
             column: [own[column], *names]
             if column in own
-            else [name for name in names if plain(name) not in taken]
+            else [name for name in names if normalize_header(name) not in taken]
             for column, names in self.spellings.items()
         }
-        return replace(self, spellings=spellings, can_choose=True)
+        return replace(self, spellings=spellings, has_column_option=True)
 
     @cached_property
-    def _meanings(self) -> dict[str, list[tuple[str, int]]]:
+    def _columns_by_spelling(self) -> dict[str, list[tuple[str, int]]]:
         meanings = defaultdict(list)
         for column, names in self.spellings.items():
-            for rank, name in enumerate(dict.fromkeys(map(plain, names))):
+            for rank, name in enumerate(dict.fromkeys(map(normalize_header, names))):
                 meanings[name].append((column, rank))
         return dict(meanings)
 
 
 @lru_cache(4096)
-def plain(header: str) -> str:
+def normalize_header(header: str) -> str:
     """Case, spaces and the punctuation between words do not count."""
     header = unicodedata.normalize("NFKC", header[:200])
     return re.sub(r"[\s_.:*\-\ufeff\u200b]", "", header).casefold()
@@ -218,14 +218,14 @@ def plain(header: str) -> str:
 # A column's cells, whatever a file held in them, as text or as lists of text.
 
 # Trackers nest a person, a category or a milestone.
-_NAMES = ("displayName", "name", "login", "username", "title", "value")
+_NAME_KEYS = ("displayName", "name", "login", "username", "title", "value")
 _PRINTED_LIST = re.compile(r"\[(?:[\"'].*[\"'])?\]")  # as pandas writes one to CSV
 
 
 def as_texts(cells: Sequence[Any], *, guarded: bool = False) -> pl.Series:
     """`guarded` cells have an apostrophe before what a spreadsheet would run."""
     if not set(map(type, cells)) <= {str, NoneType}:
-        cells = list(map(_text, cells))
+        cells = list(map(_cell_text, cells))
     try:
         texts = pl.Series("", cells, pl.String)
     except UnicodeEncodeError:  # JSON can hold half of a surrogate pair, which UTF-8 cannot
@@ -262,48 +262,50 @@ def as_lists(cells: Sequence[Any], separator: str | None, *, guarded: bool = Fal
 
 
 def _split_cell(cell: Any, separator: str | None) -> Sequence[str]:
-    if not (text := cell and _text(cell)):
+    if not (text := cell and _cell_text(cell)):
         return ()
     if text[0] == "[" and _PRINTED_LIST.fullmatch(text):
         return re.split(r"[\"'], ?[\"']", text[2:-2])
     return re.split(separator, text) if separator else (text,)
 
 
-def _text(cell: Any) -> str | None:
+def _cell_text(cell: Any) -> str | None:
     if cell is None or type(cell) is str:
         return cell
     if type(cell) is dict:
-        for name in _NAMES:
+        for name in _NAME_KEYS:
             if cell.get(name):
-                return _text(cell[name])
+                return _cell_text(cell[name])
         return None
-    return "\n".join(filter(None, map(_text, cell))) if type(cell) is list else str(cell)
+    return "\n".join(filter(None, map(_cell_text, cell))) if type(cell) is list else str(cell)
 
 
 # MERGED:
 # The objects of a JSON file: one a line, in an array, or in arrays that were joined.
 
 # Comments, and the fence around what was pasted from a chat.
-_REMARKS = r"\s*+(?:(?://|#|```)[^\r\n]*+\s*+)*+"
-_START = re.compile(rf"{_REMARKS}(?:\{{\s*[\"'}}/]|\{{\s*\w+\s*:|\[[\s\[]*+(?:\]|\{{\s*[\"'}}]))")
-_GAP = re.compile(rf"{_REMARKS}(?:,{_REMARKS})?")
+_COMMENTS = r"\s*+(?:(?://|#|```)[^\r\n]*+\s*+)*+"
+_JSON_START = re.compile(
+    rf"{_COMMENTS}(?:\{{\s*[\"'}}/]|\{{\s*\w+\s*:|\[[\s\[]*+(?:\]|\{{\s*[\"'}}]))"
+)
+_JSON_GAP = re.compile(rf"{_COMMENTS}(?:,{_COMMENTS})?")
 _DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _: None)  # NaN is an absent value
 
 
 def is_json(text: str) -> bool:
-    return bool(_START.match(text))
+    return bool(_JSON_START.match(text))
 
 
-class JsonObjects:
+class JsonParser:
     """Each with the line on which it starts. They are parsed one by one, as they are asked for."""
 
     def __init__(self, path: Path, text: str, first_line: int = 1) -> None:
         self._path, self._text, self._first_line = path, text, first_line
         self.format = "JSON Lines"  # until the reading shows otherwise
 
-    def __iter__(self) -> Iterator[tuple[int, Record]]:
+    def __iter__(self) -> Iterator[tuple[int, JsonObject]]:
         text, at, counted, line, depth = self._text, 0, 0, self._first_line, 0
-        while (at := _after_gap(text, at)) < len(text):
+        while (at := _skip_gap(text, at)) < len(text):
             line += text.count("\n", counted, at)
             counted = at
             if text[at] == "{":
@@ -312,20 +314,20 @@ class JsonObjects:
                 except RecursionError:
                     raise limits.NESTING.error(f"{self._path}, line {line}") from None
                 except ValueError as error:
-                    raise self._broken(line, error) from None
+                    raise self._syntax_error(line, error) from None
                 yield line, record
             elif text[at] == "[" or (text[at] == "]" and depth):
                 self.format = "JSON"
                 depth += 1 if text[at] == "[" else -1
                 at += 1
             else:
-                raise self._broken(line, None)
+                raise self._syntax_error(line, None)
         if depth:
             raise InputError(f"{self._path}: the file ends inside an array; export it again")
         if line == 1 and "\n" in text.strip():
             self.format = "JSON"
 
-    def _broken(self, line: int, error: Exception | None) -> InputError:
+    def _syntax_error(self, line: int, error: Exception | None) -> InputError:
         cause = None
         if isinstance(error, json.JSONDecodeError):
             is_cut = error.pos >= len(error.doc.rstrip()) or error.msg.startswith("Unterminated")
@@ -338,8 +340,8 @@ class JsonObjects:
         )
 
 
-def _after_gap(text: str, at: int) -> int:
+def _skip_gap(text: str, at: int) -> int:
     if text.startswith("\n{", at):
         return at + 1
-    gap = _GAP.match(text, at)
+    gap = _JSON_GAP.match(text, at)
     return gap.end() if gap else at

@@ -12,18 +12,18 @@ import polars as pl
 
 from tracemend.core import limits
 from tracemend.core.errors import InputError, quoted
-from tracemend.readers.files import parsing, read_runs
+from tracemend.readers.files import guard_parsing, read_blocks
 from tracemend.readers.filetypes import office_format
 from tracemend.readers.table_parsing import (
-    Fit,
     Grid,
-    JsonObjects,
+    HeaderScorer,
+    JsonParser,
     Layout,
     as_lists,
     as_texts,
-    csv_grid,
     is_json,
-    sheet_grid,
+    parse_csv,
+    parse_sheet,
 )
 
 MARKUP = re.compile(r"\s*(?:This XML file[^<]*)?(?=<[?!a-z])")  # a browser puts that line on top
@@ -37,20 +37,20 @@ class Table:
     ignored: list[str]
     cells: dict[str, list[Any]]  # by column; text, or whatever JSON held
     lines: list[int]
-    places: list[str]  # for each row, what stands before its number in a message
+    location_prefixes: list[str]  # for each row, what stands before its number in a message
 
     @classmethod
-    def of(cls, path: Path, grid: Grid, layout: Layout) -> Self:
+    def from_grid(cls, path: Path, grid: Grid, layout: Layout) -> Self:
         limits.COLUMNS.check(path, len(grid.headers))
-        for column in layout.lacking(grid.headers):
+        for column in layout.missing_columns(grid.headers):
             names = layout.spellings[column]
             name = column if column in names else names[0]
-            option = f", or add --column '{column}=HEADER'" if layout.can_choose else ""
+            option = f", or add --column '{column}=HEADER'" if layout.has_column_option else ""
             raise InputError(
                 f"{path}, header: no {column} column among {quoted(', '.join(grid.headers), 100)}; "
                 f"name it {quoted(name)}{option}"
             )
-        ranked = layout.ranked(grid.headers)
+        ranked = layout.ranked_positions(grid.headers)
         found = {column: spellings[0] for column, spellings in ranked.items()}
         if "id" in ranked:  # another of its spellings may be another numbering
             ranked["id"] = ranked["id"][:1]
@@ -61,13 +61,13 @@ class Table:
             grid.format,
             headers={column: grid.headers[positions[0]] for column, positions in found.items()},
             ignored=list(dict.fromkeys(unused)),
-            cells={c: grid.cells(ranked[c], gather=c in layout.gathered) for c in ranked},
-            lines=list(grid.numbers),
-            places=[grid.place] * len(grid.rows),
+            cells={c: grid.cells(ranked[c], gather=c in layout.repeatable) for c in ranked},
+            lines=list(grid.row_numbers),
+            location_prefixes=[grid.location_prefix] * len(grid.rows),
         )
 
     @classmethod
-    def joined(cls, path: Path, tables: Sequence[Self]) -> Self:
+    def concat(cls, path: Path, tables: Sequence[Self]) -> Self:
         """The rows of several files or sheets."""
         if len(tables) == 1:
             return replace(tables[0], path=path)
@@ -80,7 +80,7 @@ class Table:
             ignored=list(dict.fromkeys(chain.from_iterable(table.ignored for table in tables))),
             cells={c: [cell for table in tables for cell in table.raw(c)] for c in columns},
             lines=[line for table in tables for line in table.lines],
-            places=[place for table in tables for place in table.places],
+            location_prefixes=[place for table in tables for place in table.location_prefixes],
         )
 
     def __len__(self) -> int:
@@ -93,7 +93,7 @@ class Table:
         """A column as stripped text, with null for what is empty or absent."""
         if column not in self.cells:
             return pl.Series(column, dtype=pl.String).clear(len(self))
-        with parsing(self.path):
+        with guard_parsing(self.path):
             texts = as_texts(self.cells[column], guarded="CSV" in self.format)
         self._check_lengths(texts.str.len_bytes())
         return texts.alias(column)
@@ -105,63 +105,75 @@ class Table:
         """A column of lists, or of text with an item a line or between separators."""
         if column not in self.cells:
             return pl.Series(column, dtype=pl.List(pl.String)).clear(len(self))
-        with parsing(self.path):
+        with guard_parsing(self.path):
             lists = as_lists(self.cells[column], separator, guarded="CSV" in self.format)
         self._check_lengths(lists.list.eval(pl.element().str.len_bytes()).list.max())
         return lists.alias(column)
 
-    def where(self, keep: Sequence[bool]) -> Self:
+    def filter(self, keep: Sequence[bool]) -> Self:
         if all(keep):
             return self
         return replace(
             self,
             cells={column: list(compress(values, keep)) for column, values in self.cells.items()},
             lines=list(compress(self.lines, keep)),
-            places=list(compress(self.places, keep)),
+            location_prefixes=list(compress(self.location_prefixes, keep)),
         )
 
-    def place(self, row: int, *, beside: int | None = None) -> str:
+    def location(self, row: int, *, beside: int | None = None) -> str:
         """`a.csv, line 3`, or `line 3` if a message has named that file for the row `beside`."""
-        places = self.places
+        places = self.location_prefixes
         is_named = beside is not None and places[beside] == places[row]
         return f"{places[row].rpartition(' ')[2] if is_named else places[row]} {self.lines[row]}"
 
     def error(self, row: int, problem: str) -> InputError:
-        return InputError(f"{self.place(row)}: {problem}")
+        return InputError(f"{self.location(row)}: {problem}")
 
     def _check_lengths(self, lengths: pl.Series) -> None:
         if (row := lengths.arg_max()) is not None:
-            limits.TEXT.check(self.place(row), lengths[row] or 0)
+            limits.TEXT.check(self.location(row), lengths[row] or 0)
 
 
 def read_table(path: Path, layout: Layout) -> Table:
     """Read a file in any of the formats, told apart by its content."""
-    with parsing(path):
-        return Table.joined(path, list(tables_in(path, layout)))
+    with guard_parsing(path):
+        return Table.concat(path, list(iter_tables(path, layout)))
 
 
-def tables_in(path: Path, layout: Layout) -> Iterator[Table]:
+def iter_tables(path: Path, layout: Layout) -> Iterator[Table]:
     """One table, or one for each run of a large file of JSON Lines."""
     earlier: list[str] = []
-    for line, content in read_runs(path):
-        grids = grids_of(path, content, layout.fit, Counter(), line)
+    for line, content in read_blocks(path):
+        grids = parse_grids(path, content, layout.count_matches, Counter(), line)
         del content  # it may be a whole large file
         if earlier:  # a key need not occur in every run
             grids = [replace(g, headers=list(dict.fromkeys(earlier + g.headers))) for g in grids]
         earlier = grids[0].headers
-        yield Table.joined(path, [Table.of(path, g, layout) for g in _fitting(grids, layout)])
+        yield Table.concat(
+            path, [Table.from_grid(path, g, layout) for g in _select_grids(grids, layout)]
+        )
 
 
-def _fitting(grids: Sequence[Grid], layout: Layout) -> list[Grid]:
+def _select_grids(grids: Sequence[Grid], layout: Layout) -> list[Grid]:
     """Without required columns, only the sheet that fits best is taken for the table."""
-    best = max(grids, key=lambda grid: (not layout.lacking(grid.headers), layout.fit(grid.headers)))
-    return [grid for grid in grids if layout.required and not layout.lacking(grid.headers)] or [
-        best
-    ]
+    best = max(
+        grids,
+        key=lambda grid: (
+            not layout.missing_columns(grid.headers),
+            layout.count_matches(grid.headers),
+        ),
+    )
+    return [
+        grid for grid in grids if layout.required and not layout.missing_columns(grid.headers)
+    ] or [best]
 
 
-def grids_of(
-    path: Path, content: str | bytes, fit: Fit, skipped: Counter[str], first_line: int = 1
+def parse_grids(
+    path: Path,
+    content: str | bytes,
+    score_header: HeaderScorer,
+    skipped: Counter[str],
+    first_line: int = 1,
 ) -> list[Grid]:
     """One grid, or one for each visible sheet of a workbook."""
     if isinstance(content, bytes):
@@ -170,13 +182,16 @@ def grids_of(
         if office_format(content) == "Word":
             raise InputError(f"{path}: a Word file, not a table; give it as --sources")
         if sheets := read_sheets(path, content, skipped):
-            return [sheet_grid(f"{path}, sheet {quoted(s.name)}, row", s.rows, fit) for s in sheets]
+            return [
+                parse_sheet(f"{path}, sheet {quoted(s.name)}, row", s.rows, score_header)
+                for s in sheets
+            ]
     elif is_json(content):
-        numbered = list(objects := JsonObjects(path, content, first_line))
+        numbered = list(objects := JsonParser(path, content, first_line))
         lines, records = [line for line, _ in numbered], [record for _, record in numbered]
-        return [Grid.of_records(path, objects.format, records, lines)]
+        return [Grid.from_records(path, objects.format, records, lines)]
     elif MARKUP.match(content):
         raise InputError(f"{path}: XML or HTML, not a table; save it as CSV, JSON or .xlsx")
     elif content and not content.isspace():
-        return [csv_grid(path, content, fit)]
+        return [parse_csv(path, content, score_header)]
     raise InputError(f"{path}: the file is empty; export it again")

@@ -8,20 +8,20 @@ from typing import NamedTuple
 
 import polars as pl
 
-from tracemend.core.artifacts import SHORTEST_HASH, Artifacts, unqualified_ids
+from tracemend.core.artifacts import MIN_HASH_LENGTH, Artifacts, unqualified_ids
 from tracemend.references.issue_syntax import (
-    Reference,
-    Syntax,
-    numbers_in,
-    without_blocks,
-    without_comments,
+    IssueReference,
+    ReferenceParser,
+    find_number_references,
+    strip_html_comments,
+    strip_quoted_blocks,
 )
 
 # MERGED:
 # Which issue or request a reference means, given the repository in which it is written.
 
 
-class Issue(NamedTuple):
+class IssueEntry(NamedTuple):
     id: str
     is_request: bool
     collection: str | None
@@ -31,86 +31,94 @@ class Issue(NamedTuple):
 class _Numbering(NamedTuple):
     """The issues of one tracker that go by numbers."""
 
-    sample: Issue
+    sample: IssueEntry
     highest: int
-    has_requests: bool  # so a number that it lacks is not that of a request left unexported
+    has_pull_requests: bool  # so a number that it lacks is not that of a request left unexported
 
 
-class Trackers:
+class IssueResolver:
     def __init__(self, issues: Artifacts) -> None:
         self._table = issues.table.with_columns(
             pl.col("projects").fill_null([]),
             key=unqualified_ids().str.to_uppercase(),
             is_request=pl.col("kind") == "pull-request",
         )
-        self._by_key: dict[str, list[Issue]] = defaultdict(list)
-        for key, *about in self._table.select("key", *Issue._fields).iter_rows():
-            self._by_key[key].append(Issue(*about))
+        self._by_key: dict[str, list[IssueEntry]] = defaultdict(list)
+        for key, *about in self._table.select("key", *IssueEntry._fields).iter_rows():
+            self._by_key[key].append(IssueEntry(*about))
         self.issues = {issue.id: issue for same in self._by_key.values() for issue in same}
-        self.syntax = Syntax(self._by_key.keys())
-        self._names = set(issues["collection"].drop_nulls())
+        self.syntax = ReferenceParser(self._by_key.keys())
+        self._collections = set(issues["collection"].drop_nulls())
 
-    def resolve(self, cited: Reference, name: str | None, homes: Sequence[str]) -> Issue | None:
+    def resolve(
+        self, cited: IssueReference, name: str | None, homes: Sequence[str]
+    ) -> IssueEntry | None:
         issues = self._by_key.get(cited.issue, [])
         if cited.is_number:
-            issues = [issue for issue in issues if self._numbers(issue, cited, name, homes)]
+            issues = [issue for issue in issues if self._is_in_tracker(issue, cited, name, homes)]
         if len(issues) > 1:
             issues = [issue for issue in issues if issue.collection == name]
-        if len(issues) != 1 or (cited.to_request and not issues[0].is_request):
+        if len(issues) != 1 or (cited.is_pull_request and not issues[0].is_request):
             return None
         return issues[0]
 
-    def beside(self, issue: Issue, number: str) -> Issue | None:
+    def resolve_in_same_tracker(self, issue: IssueEntry, number: str) -> IssueEntry | None:
         """What has that number in the same tracker."""
-        return self.resolve(Reference(number, "mentions", False), issue.collection, issue.projects)
+        return self.resolve(
+            IssueReference(number, "mentions", False), issue.collection, issue.projects
+        )
 
-    def request_named(self, issue: Issue, cited: Reference) -> Issue | None:
+    def resolve_pull_request(self, issue: IssueEntry, cited: IssueReference) -> IssueEntry | None:
         """The request that a comment on an issue means. In Jira a bare `#2` is none."""
-        if not (cited.to_request or issue.id.rpartition(":")[2].isdecimal()):
+        if not (cited.is_pull_request or issue.id.rpartition(":")[2].isdecimal()):
             return None
         found = self.resolve(cited, issue.collection, issue.projects)
         return found if found and found.is_request else None
 
-    def lacks(self, cited: Reference, name: str | None, homes: Sequence[str]) -> bool:
+    def is_dangling(self, cited: IssueReference, name: str | None, homes: Sequence[str]) -> bool:
         """Whether a reference that resolves to nothing was certainly meant for an issue here."""
         if not cited.is_number:
             return True
-        if cited.to_request or cited.lands or cited.on_any_site:
+        if cited.is_pull_request or cited.is_landing or cited.is_board_url:
             return False
-        own = [n for n in self._numberings if self._numbers(n.sample, cited, name, homes)]
+        own = [n for n in self._numberings if self._is_in_tracker(n.sample, cited, name, homes)]
         if len(own) != 1:
             return False
         is_beyond = cited.relation == "fixes" and float(cited.issue) > own[0].highest
-        return cited.to_board or own[0].has_requests or is_beyond
+        return cited.is_board_item or own[0].has_pull_requests or is_beyond
 
-    def cited_by(self, request: Issue, homes: Sequence[str]) -> Iterator[tuple[Issue, Reference]]:
+    def issues_cited_by(
+        self, request: IssueEntry, homes: Sequence[str]
+    ) -> Iterator[tuple[IssueEntry, IssueReference]]:
         """The issues that a request names, or that its forge says it closes."""
-        for cited in self._written_in.get(request.id, ()):
+        for cited in self._references_by_pull_request.get(request.id, ()):
             issue = self.resolve(cited, request.collection, request.projects or homes)
             if issue and not issue.is_request:
                 yield issue, cited
-        yield from self._closed_by_request.get(request.id, ())
+        yield from self._closed_by_pull_request.get(request.id, ())
 
     @cached_property
-    def _written_in(self) -> dict[str, list[Reference]]:
+    def _references_by_pull_request(self) -> dict[str, list[IssueReference]]:
         texts = self._table.filter("is_request").select("id", "title", "body", "branch")
-        return {request: self._cited_in(*parts) for request, *parts in texts.iter_rows()}
+        return {request: self._parse_pull_request(*parts) for request, *parts in texts.iter_rows()}
 
-    def _cited_in(self, title: str, body: str, branch: str | None) -> list[Reference]:
+    def _parse_pull_request(
+        self, title: str, body: str, branch: str | None
+    ) -> list[IssueReference]:
         """Below a title or branch with a key, a description lists related and later work too."""
-        in_branch = [c for c in self.syntax.references(branch or "", "") if not c.is_number]
-        in_title = [c for c in self.syntax.references(title, "") if not c.is_number]
+        in_branch = [c for c in self.syntax.parse(branch or "", "") if not c.is_number]
+        in_title = [c for c in self.syntax.parse(title, "") if not c.is_number]
         is_named = any(cited.relation == "fixes" for cited in in_branch + in_title)
-        description = without_blocks(without_comments(body))
-        return [*self.syntax.references(title, description, is_named=is_named), *in_branch]
+        description = strip_quoted_blocks(strip_html_comments(body))
+        return [*self.syntax.parse(title, description, is_named=is_named), *in_branch]
 
     @cached_property
-    def _closed_by_request(self) -> dict[str, list[tuple[Issue, Reference]]]:
+    def _closed_by_pull_request(self) -> dict[str, list[tuple[IssueEntry, IssueReference]]]:
         """Exports say this with the request, or with the issue."""
         found = defaultdict(list)
         for identifier, cites in self._table.select("id", "cites").drop_nulls().iter_rows():
             one = self.issues[identifier]
-            for cited in numbers_in(" ".join(entry["id"] for entry in cites)):
+            for cited in find_number_references(" ".join(entry["id"] for entry in cites)):
                 other = self.resolve(cited, one.collection, one.projects)
                 if other and other.is_request != one.is_request:
                     request, issue = (one, other) if one.is_request else (other, one)
@@ -127,34 +135,34 @@ class Trackers:
             .with_columns(pl.col("is_request").list.any())
         )
         return [
-            _Numbering(Issue("", False, collection, projects), highest, has_requests)
+            _Numbering(IssueEntry("", False, collection, projects), highest, has_requests)
             for collection, projects, highest, has_requests in trackers.iter_rows()
         ]
 
-    def _numbers(
-        self, issue: Issue, cited: Reference, name: str | None, homes: Sequence[str]
+    def _is_in_tracker(
+        self, issue: IssueEntry, cited: IssueReference, name: str | None, homes: Sequence[str]
     ) -> bool:
         """Whether a number counts in this issue's tracker. A bare one is the repository's own."""
-        if cited.to_board:
+        if cited.is_board_item:
             return not issue.projects
         if written := cited.project:
             if issue.projects:
                 return written in issue.projects
-            if written not in homes and f"*/{without_owner(written)}" not in homes:
-                return without_owner(written) == (issue.collection or "").lower()
-        if name in self._names:
+            if written not in homes and f"*/{_without_owner(written)}" not in homes:
+                return _without_owner(written) == (issue.collection or "").lower()
+        if name in self._collections:
             return issue.collection == name
-        return not issue.projects or may_be_among(issue.projects, homes)
+        return not issue.projects or may_be_same_project(issue.projects, homes)
 
 
-def may_be_among(projects: Sequence[str], homes: Sequence[str]) -> bool:
+def may_be_same_project(projects: Sequence[str], homes: Sequence[str]) -> bool:
     """A fork has another owner, and its history cites the original's issues."""
     if all(home.startswith("*") for home in homes):  # only the name of its folder is known
         return True
-    return not set(map(without_owner, homes)).isdisjoint(map(without_owner, projects))
+    return not set(map(_without_owner, homes)).isdisjoint(map(_without_owner, projects))
 
 
-def without_owner(project: str) -> str:
+def _without_owner(project: str) -> str:
     return project.rpartition("/")[2]
 
 
@@ -162,7 +170,7 @@ def without_owner(project: str) -> str:
 # Commits by the hashes that a tracker has for them.
 
 
-def with_targets(rows: pl.DataFrame, commits: Artifacts) -> pl.DataFrame:
+def resolve_hashes(rows: pl.DataFrame, commits: Artifacts) -> pl.DataFrame:
     """The rows whose `hash` is one commit's, or the start of it, with that commit as `target`.
 
     Forks share commits, so a row comes once for each repository that has it.
@@ -172,8 +180,8 @@ def with_targets(rows: pl.DataFrame, commits: Artifacts) -> pl.DataFrame:
     return (
         rows.join(
             known,
-            left_on=written.str.head(SHORTEST_HASH),
-            right_on=pl.col("full").str.head(SHORTEST_HASH),
+            left_on=written.str.head(MIN_HASH_LENGTH),
+            right_on=pl.col("full").str.head(MIN_HASH_LENGTH),
             maintain_order="left",
         )
         .filter(pl.col("full").str.starts_with(written))
@@ -185,4 +193,4 @@ def with_targets(rows: pl.DataFrame, commits: Artifacts) -> pl.DataFrame:
 def listed_commits(issues: Artifacts, commits: Artifacts, kind: str) -> pl.DataFrame:
     """`id` and `target` for the column `commits` of one kind of artifact, in its order."""
     listed = issues.table.filter(kind=kind).select("id", hash="commits").explode("hash")
-    return with_targets(listed.drop_nulls(), commits).select("id", "target")
+    return resolve_hashes(listed.drop_nulls(), commits).select("id", "target")

@@ -18,16 +18,16 @@ _MENTIONING_WORD = (
 )
 
 
-def _leading_up(words: str) -> re.Pattern[str]:
+def _ends_with_words(words: str) -> re.Pattern[str]:
     """Matches text that ends in `words`, or in "`words`: issue"."""
     return re.compile(rf"\b{words}[-:*\s\[(]*+(?:(?:issue|bug|ticket)s?[:\s]*)?$", re.IGNORECASE)
 
 
 # The first that matches counts: "does not fix" and "reverts the fix" also end in a closing word.
 _VERBS = {
-    "reverts": _leading_up(rf"{_REVERTING_WORD}(?: the)?(?: {CLOSING_WORD}(?: for)?)?"),
-    "mentions": _leading_up(_MENTIONING_WORD),
-    "fixes": _leading_up(rf"{CLOSING_WORD}(?: for)?"),
+    "reverts": _ends_with_words(rf"{_REVERTING_WORD}(?: the)?(?: {CLOSING_WORD}(?: for)?)?"),
+    "mentions": _ends_with_words(_MENTIONING_WORD),
+    "fixes": _ends_with_words(rf"{CLOSING_WORD}(?: for)?"),
 }
 _REVERT = re.compile(rf'(?:\W*+[\w-]+-\d+\W+)?{_REVERTING_WORD}\b(?! "revert)', re.IGNORECASE)
 _MERGED_REVERT = re.compile(r"Merge \w+ (?:request #\d+ from [\w-]+/|')revert-")
@@ -37,10 +37,10 @@ _OPENS_LINE = re.compile(r"\W*+(?:[\w-]+:\s*)?")  # a bullet, or the name of a t
 _LIST_SEPARATOR = re.compile(r"(?:[ \t/\[\]]|[,&]\n?|\n?and\s|issues? )*+(?:https?://\S*)?", re.I)
 _UNFINISHED_URL = re.compile(r"https?://\S*$")
 
-_WORDS_IN_VIEW = 200  # characters
+_LOOKBACK_CHARS = 200  # characters
 
 
-class Wording:
+class _Message:
     """A subject and a body, with an empty line between them.
 
     Where the ticket `is_named` elsewhere, one that starts a line of the body is just another.
@@ -52,13 +52,13 @@ class Wording:
         self._is_revert = bool(_REVERT.match(text) or _MERGED_REVERT.match(text))
         self._quotes_subject = '"' in self.subject
 
-    def relation(self, start: int, *, names_ticket: bool) -> str:
+    def classify_reference(self, start: int, *, names_ticket: bool) -> str:
         """Of the reference at `start`: fixes, mentions or reverts.
 
         A form that `names_ticket`, such as SHOP-31 or Bug 12, needs no verb to be a fix where
         authors say what they worked on: in the subject, or at the start of a line.
         """
-        before = _UNFINISHED_URL.sub("", self.text[max(0, start - _WORDS_IN_VIEW) : start])
+        before = _UNFINISHED_URL.sub("", self.text[max(0, start - _LOOKBACK_CHARS) : start])
         paragraph, line = before.rpartition("\n\n")[2], before.rpartition("\n")[2]
         in_subject = start < len(self.subject)
 
@@ -118,29 +118,29 @@ _HTML_LINK = re.compile(r'<a href="(?P<address>[^"<]+)"[^<>]*>(?P<label>[^<]*)</
 _WORD_WITH_NUMBER = re.compile(r"(?<!\S)\S*#\d+")
 
 
-def without_upstream_notes(subject: str, body: str) -> str:
+def _strip_upstream_notes(subject: str, body: str) -> str:
     """A dependency bump's body, up to where it starts on the dependency's own notes."""
     notes = _BUMP.search(subject[:200]) and _UPSTREAM_NOTES.search(body)
     return body[: notes.start()] if notes else body
 
 
-def without_markup(text: str) -> str:
+def strip_markup(text: str) -> str:
     """The same lines without code and quotes. A link's address speaks for it, not its label."""
     text = _QUOTED.sub(lambda quote: " … " + "\n" * quote[0].count("\n"), text)
-    return _HTML_LINK.sub(_with_address, _MARKDOWN_LINK.sub(_with_address, text))
+    return _HTML_LINK.sub(_replace_link, _MARKDOWN_LINK.sub(_replace_link, text))
 
 
-def without_comments(text: str) -> str:
+def strip_html_comments(text: str) -> str:
     """A request's template gives its examples in comments."""
     return _HTML_COMMENT.sub(" … ", text)
 
 
-def without_blocks(text: str) -> str:
+def strip_quoted_blocks(text: str) -> str:
     """Without logs and quoted text, in Markdown or in Jira's markup."""
     return _BLOCK.sub("\n\n", text)
 
 
-def _with_address(link: re.Match[str]) -> str:
+def _replace_link(link: re.Match[str]) -> str:
     return f"{_WORD_WITH_NUMBER.sub('', link['label'])} {link['address']}"
 
 
@@ -174,15 +174,17 @@ _MERGES = re.compile(r"(?i)(?:auto |rollup )?merge[^:]*")  # after a colon comes
 
 
 @dataclass(frozen=True)
-class Reference:
+class IssueReference:
     issue: str  # a key in capitals, a number, or `!` and the number of a merge request
     relation: str  # fixes, mentions or reverts
     in_subject: bool
     project: str | None = None  # the `owner/repo` written with a number
-    to_request: bool = False  # the message itself calls it a pull request
-    to_board: bool = False  # a form of Bugzilla or Azure Boards, whose numbers are their own
-    lands: bool = False  # it stands where a merge or a squash names its pull request
-    on_any_site: bool = field(default=False, compare=False)  # a board's URL, which names no project
+    is_pull_request: bool = False  # the message itself calls it a pull request
+    is_board_item: bool = False  # a form of Bugzilla or Azure Boards, whose numbers are their own
+    is_landing: bool = False  # it stands where a merge or a squash names its pull request
+    is_board_url: bool = field(
+        default=False, compare=False
+    )  # a board's URL, which names no project
     start: int = field(default=0, compare=False)
 
     @property
@@ -195,36 +197,36 @@ def key_prefixes(ids: Iterable[str]) -> list[str]:
     return sorted({key[1].upper() for key in map(_KEY.fullmatch, ids) if key}, reverse=True)
 
 
-class Syntax:
+class ReferenceParser:
     """The references that can point into one tracker, given the ids of its issues."""
 
     def __init__(self, ids: Collection[str]) -> None:
-        self._numbered = any(identifier.removeprefix("!").isdecimal() for identifier in ids)
+        self._has_numeric_ids = any(identifier.removeprefix("!").isdecimal() for identifier in ids)
         # Not the tail of a longer key, such as MY_SHOP-31, and not a version, such as shop-3.1.
         self._key = re.compile(
             rf"(?<![A-Za-z0-9])(?<![A-Z0-9]_)(?i:{'|'.join(key_prefixes(ids)) or '(?!)'})-\d+"
             r"(?![A-Za-z0-9]|\.\d)"
         )
 
-    def references(self, subject: str, body: str, *, is_named: bool = False) -> Iterator[Reference]:
+    def parse(self, subject: str, body: str, *, is_named: bool = False) -> Iterator[IssueReference]:
         body = body.replace("\r\n", "\n")
-        text = f"{subject}\n\n{without_upstream_notes(subject, body)}".replace("\xa0", " ")
-        yield from self._keys(Wording(text, is_named=is_named))
-        if self._numbered:
+        text = f"{subject}\n\n{_strip_upstream_notes(subject, body)}".replace("\xa0", " ")
+        yield from self._find_keys(_Message(text, is_named=is_named))
+        if self._has_numeric_ids:
             # A key means one thing wherever it stands, but a quoted number could be anyone's.
-            yield from _numbers(Wording(without_markup(text)))
+            yield from _find_numbers(_Message(strip_markup(text)))
 
-    def _keys(self, wording: Wording) -> Iterator[Reference]:
+    def _find_keys(self, wording: _Message) -> Iterator[IssueReference]:
         for match, relation in _with_relations(wording, self._key.finditer(wording.text)):
-            yield Reference(match[0].upper(), relation, match.start() < len(wording.subject))
+            yield IssueReference(match[0].upper(), relation, match.start() < len(wording.subject))
 
 
-def numbers_in(text: str) -> Iterator[Reference]:
+def find_number_references(text: str) -> Iterator[IssueReference]:
     """The numbers in a text that is no message, and whose markup has been dealt with."""
-    return _numbers(Wording(text))
+    return _find_numbers(_Message(text))
 
 
-def _numbers(wording: Wording) -> Iterator[Reference]:
+def _find_numbers(wording: _Message) -> Iterator[IssueReference]:
     matches = (
         match
         for line in _LINE_WITH_NUMBER.finditer(wording.text)
@@ -238,21 +240,21 @@ def _numbers(wording: Wording) -> Iterator[Reference]:
         is_merged = in_subject and _MERGES.fullmatch(wording.subject, 0, match.start())
         of_gitlab = match["merge"] or match["their_merge"] or match["page"] == "merge_requests"
         is_seen = of_gitlab and wording.text.endswith("\nSee merge request ", 0, match.start())
-        yield Reference(
+        yield IssueReference(
             "!" * bool(of_gitlab) + match["number"],
             relation,
             in_subject,
             project=project and project.lower(),
-            to_request=bool(match["request"] or of_gitlab or match["page"] == "pull"),
-            to_board=bool(match["board"] or match["azure"]),
-            lands=bool((in_subject and is_bracketed) or is_merged or is_seen),
-            on_any_site=bool(match["board"]),
+            is_pull_request=bool(match["request"] or of_gitlab or match["page"] == "pull"),
+            is_board_item=bool(match["board"] or match["azure"]),
+            is_landing=bool((in_subject and is_bracketed) or is_merged or is_seen),
+            is_board_url=bool(match["board"]),
             start=match.start(),
         )
 
 
 def _with_relations(
-    wording: Wording, matches: Iterable[re.Match[str]]
+    wording: _Message, matches: Iterable[re.Match[str]]
 ) -> Iterator[tuple[re.Match[str], str]]:
     """In a list such as `closes #1, #2 and #3`, all have the relation of the first."""
     relation, previous = "mentions", None
@@ -260,7 +262,7 @@ def _with_relations(
         if not (previous and wording.continues_list(previous.end(), match.start())):
             form = match.groupdict()
             is_key = not form
-            relation = wording.relation(
+            relation = wording.classify_reference(
                 match.start("sign") if form.get("verb") else match.start(),
                 names_ticket=is_key or bool(form["ticket"] or form["azure"]),
             )

@@ -44,16 +44,16 @@ def mask_references(sources: Artifacts, targets: Artifacts) -> tuple[Artifacts, 
     in_message = rf"(?i-u)(?:\b{CLOSING_WORD}(?: for)?:? +)?[\[(]?(?:{in_prose})[\])]?"
     names = ("title", "body")
     return (
-        sources.with_columns(*(replaced(sources[name], in_code) for name in names)),
+        sources.with_columns(*(replace_all(sources[name], in_code) for name in names)),
         targets.with_columns(
-            *(replaced(targets[name], in_message) for name in names),
-            replaced(targets["diff"], in_code),
+            *(replace_all(targets[name], in_message) for name in names),
+            replace_all(targets["diff"], in_code),
             pl.col("paths").list.eval(pl.element().str.replace_all(in_code, " ")),
         ),
     )
 
 
-def replaced(texts: pl.Series, pattern: str, by: str = " ") -> pl.Series:
+def replace_all(texts: pl.Series, pattern: str, by: str = " ") -> pl.Series:
     """Most texts have no reference. Unlike an expression, `scatter` does not copy those."""
     holding = texts.str.contains(pattern).arg_true()
     return texts.clone().scatter(holding, texts[holding].str.replace_all(pattern, by))
@@ -62,17 +62,17 @@ def replaced(texts: pl.Series, pattern: str, by: str = " ") -> pl.Series:
 # MERGED:
 # Comments and requests as more words for a model to read. They still have to be masked.
 
-_LONGEST_BODY, _LONGEST_COMMENTS = 7_000, 3_000  # characters; together what a model reads
-_NAMES_A_CHANGE = r"(?-u:\b[0-9a-f]{7,64}\b|/(?:pull|merge_requests)/\d)"
+_MAX_BODY_CHARS, _MAX_COMMENT_CHARS = 7_000, 3_000  # characters; together what a model reads
+_COMMIT_OR_PULL_REQUEST = r"(?-u:\b[0-9a-f]{7,64}\b|/(?:pull|merge_requests)/\d)"
 
 
-def in_context(
-    sources: Artifacts, targets: Artifacts, requests: pl.DataFrame
+def add_discussion_text(
+    sources: Artifacts, targets: Artifacts, pull_requests: pl.DataFrame
 ) -> tuple[Artifacts, Artifacts]:
-    return _with_comments(sources), _with_requests(targets, requests)
+    return _append_comments(sources), _append_pull_requests(targets, pull_requests)
 
 
-def _with_comments(sources: Artifacts) -> Artifacts:
+def _append_comments(sources: Artifacts) -> Artifacts:
     """Bots answer a declared link by copying its message into a comment, which would give the
     link away. Such a comment names the change or the issue's own id, and is left out."""
     if not sources["comments"].count():
@@ -82,17 +82,20 @@ def _with_comments(sources: Artifacts) -> Artifacts:
     texts = (
         sources.table.select("id", "comments", own=unqualified_ids())
         .explode("comments")
-        .filter(~comment.str.contains(_NAMES_A_CHANGE), ~comment.str.contains(cited, literal=True))
+        .filter(
+            ~comment.str.contains(_COMMIT_OR_PULL_REQUEST),
+            ~comment.str.contains(cited, literal=True),
+        )
         .group_by("id")
-        .agg(comment.str.join("\n").str.head(_LONGEST_COMMENTS))
+        .agg(comment.str.join("\n").str.head(_MAX_COMMENT_CHARS))
     )
     added = pl.lit(sources.table.join(texts, "id", "left", maintain_order="left")["comments_right"])
     body = pl.col("body")
-    longer = body.str.head(_LONGEST_BODY) + "\n" + added
+    longer = body.str.head(_MAX_BODY_CHARS) + "\n" + added
     return sources.with_columns(body=pl.coalesce(longer, body))
 
 
-def _with_requests(targets: Artifacts, requests: pl.DataFrame) -> Artifacts:
+def _append_pull_requests(targets: Artifacts, requests: pl.DataFrame) -> Artifacts:
     if requests.is_empty():
         return targets
     theirs = targets.table.select(target="id").join(

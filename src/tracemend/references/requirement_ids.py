@@ -9,19 +9,19 @@ from typing import NamedTuple
 import polars as pl
 
 from tracemend.core.artifacts import Artifacts, is_whole_file, unqualified_ids
-from tracemend.readers.documents.outline import distinctive, file_id
-from tracemend.readers.tools.base import ALIASES
-from tracemend.references.commit_links import DANGLING
+from tracemend.readers.documents.outline import distinctive_ids, file_stem
+from tracemend.readers.tools.base import ALIAS_ATTRIBUTES
+from tracemend.references.commit_links import DANGLING_SCHEMA
 
 # MERGED:
 # The distinctive ids of one side, and the ways in which they can be spelled.
 
 _PARTS = re.compile(r"[A-Za-z]+|[0-9]+")
-_JOINT = r"[-_.\u2010-\u2013]"
+_SEPARATOR = r"[-_.\u2010-\u2013]"
 _NUMBER = r"[0-9]+(?:[-_.][0-9]+)*"
 
 
-class Named(NamedTuple):
+class NamedArtifact(NamedTuple):
     id: str
     collection: str | None
     is_document: bool
@@ -32,7 +32,7 @@ class Named(NamedTuple):
     family: str
 
 
-def identity() -> dict[str, pl.Expr]:
+def identity_columns() -> dict[str, pl.Expr]:
     """What shows two artifacts to be one, though they were read from different folders."""
     return {
         "file": pl.col("paths").list.first().str.split("/").list.last(),
@@ -42,14 +42,14 @@ def identity() -> dict[str, pl.Expr]:
     }
 
 
-def named_ones(sources: Artifacts) -> list[Named]:
+def find_named_artifacts(sources: Artifacts) -> list[NamedArtifact]:
     rows = sources.table.select(
-        "id", "collection", pl.col("kind") == "document", **identity()
+        "id", "collection", pl.col("kind") == "document", **identity_columns()
     ).rows()
-    names = [file_id(own_id) if whole else own_id for *_, whole, own_id in rows]
-    families = distinctive(names)
+    names = [file_stem(own_id) if whole else own_id for *_, whole, own_id in rows]
+    families = distinctive_ids(names)
     return [
-        Named._make([*row[:-1], name, families[name]])
+        NamedArtifact._make([*row[:-1], name, families[name]])
         for row, name in zip(rows, names, strict=True)
         if name in families
     ]
@@ -60,13 +60,13 @@ def spelling_key(name: str) -> tuple[str, ...]:
     return tuple(_PARTS.findall(re.sub(r"(?<=[A-Z])[-_.](?=[A-Z])", "", name.upper())))
 
 
-def any_spelling(sources: Sequence[Named], *, capitalised: bool = False) -> str:
+def id_pattern(sources: Sequence[NamedArtifact], *, capitalised: bool = False) -> str:
     """Any id of these sources' families, in a syntax that polars and Python share."""
     families = {"[-_.]?".join(_PARTS.findall(source.family.upper())) for source in sources}
     starts = [
         # One letter and a number, with nothing between them, is a variable or a register.
         (f"{family[0]}(?i:{family[1:]})" if capitalised else f"(?i:{family})")
-        + (_JOINT if len(family) == 1 else f"{_JOINT}?")
+        + (_SEPARATOR if len(family) == 1 else f"{_SEPARATOR}?")
         for family in sorted(families, key=lambda family: (-len(family), family))
     ]
     return f"(?:{'|'.join(starts)}){_NUMBER}"
@@ -81,7 +81,7 @@ _PADDING = re.compile(r"(?<=[a-z])[-_.]?0{0,9}(?=\d+$)")
 _NAME_NUMBER = re.compile(r"#?(\d+)(?:\.0)?")
 
 
-class Names:
+class NameIndex:
     """One side's artifacts by their ids, their tools' internal ids and their files' names."""
 
     def __init__(self, artifacts: Artifacts) -> None:
@@ -89,25 +89,25 @@ class Names:
 
     def find(self, name: str, collection: str | None) -> str | None:
         """The id of the one that has this name. Where several do, the citing input's own."""
-        fits = self._fitting(name)
+        fits = self._matches(name)
         if len(fits) > 1:
             fits = {identifier: home for identifier, home in fits.items() if home == collection}
         return next(iter(fits)) if len(fits) == 1 else None
 
-    def has_as_written(self, name: str) -> bool:
-        return name in self._named
+    def has_exact(self, name: str) -> bool:
+        return name in self._by_name
 
     def __contains__(self, name: str) -> bool:
-        return bool(self._fitting(name))
+        return bool(self._matches(name))
 
-    def _fitting(self, name: str) -> dict[str, str | None]:
-        return self._named.get(name) or self._loosely_named.get(_loose(name), {})
+    def _matches(self, name: str) -> dict[str, str | None]:
+        return self._by_name.get(name) or self._by_normalized_name.get(_normalize_name(name), {})
 
     @cached_property
-    def _loosely_named(self) -> dict[str, dict[str, str | None]]:
+    def _by_normalized_name(self) -> dict[str, dict[str, str | None]]:
         named: dict[str, dict[str, str | None]] = defaultdict(dict)
-        for name, fits in self._named.items():
-            named[unpadded(name)] |= fits
+        for name, fits in self._by_name.items():
+            named[normalize_id(name)] |= fits
         return named
 
     @cached_property
@@ -117,13 +117,13 @@ class Names:
             .select(unqualified_ids())
             .to_series()
         )
-        return set(filter(None, map(family, own)))
+        return set(filter(None, map(_id_family, own)))
 
     @cached_property
-    def _named(self) -> dict[str, dict[str, str | None]]:
+    def _by_name(self) -> dict[str, dict[str, str | None]]:
         field = pl.element().struct
         aliases = pl.col("attributes").list.eval(
-            field["value"].filter(field["name"].is_in(ALIASES))
+            field["value"].filter(field["name"].is_in(ALIAS_ATTRIBUTES))
         )
         rows = self._table.select(
             "id", "collection", own=unqualified_ids(), is_file=is_whole_file(), aliases=aliases
@@ -132,37 +132,37 @@ class Names:
         for identifier, collection, own, is_file, others in rows.iter_rows():
             names = [identifier, own, *(others or ())]
             # `REQ-7.md` goes by `REQ-7`, but `login.py` not by `login`.
-            if is_file and family(file_id(own)):
-                names.append(file_id(own))
+            if is_file and _id_family(file_stem(own)):
+                names.append(file_stem(own))
             for name in names:
                 named[name][identifier] = collection
         return named
 
 
-def _loose(name: str) -> str:
+def _normalize_name(name: str) -> str:
     """People type `req-1` and `#12`, and a spreadsheet writes `12.0`."""
-    return number[1] if (number := _NAME_NUMBER.fullmatch(name)) else unpadded(name)
+    return number[1] if (number := _NAME_NUMBER.fullmatch(name)) else normalize_id(name)
 
 
-def unpadded(name: str) -> str:
+def normalize_id(name: str) -> str:
     """Doorstop takes `req-4` for `REQ004`."""
     return _PADDING.sub("", name.lower())
 
 
-def family(name: str) -> str | None:
+def _id_family(name: str) -> str | None:
     found = _FAMILY.match(name) if len(name) < 300 else None
     return found[0] if found else None
 
 
-def dangling(cited: Iterable[tuple[str, str]], *sides: Names) -> pl.DataFrame:
+def find_dangling(cited: Iterable[tuple[str, str]], *sides: NameIndex) -> pl.DataFrame:
     """Of (holder, name), those that nothing has. Another family may be another level's."""
     lacking = [
         (holder, name)
         for holder, name in cited
         if not any(name in side for side in sides)
-        and any(family(name) in side.families for side in sides)
+        and any(_id_family(name) in side.families for side in sides)
     ]
-    return pl.DataFrame(lacking, DANGLING, orient="row")
+    return pl.DataFrame(lacking, DANGLING_SCHEMA, orient="row")
 
 
 # MERGED:
@@ -181,7 +181,7 @@ _TEST_CODE = (
 _TEST_TYPE = r"(?i)(?:^|[^a-z])(?:[isu]?test|tst|tc(?:$|[^a-z]))"
 
 
-def usual_relation() -> pl.Expr:
+def default_relation() -> pl.Expr:
     """Of a link to each target."""
     path = pl.coalesce(pl.col("paths").list.first(), unqualified_ids())
     is_test = (
@@ -197,6 +197,6 @@ def usual_relation() -> pl.Expr:
     )  # fmt: skip
 
 
-def is_item() -> pl.Expr:
+def is_tool_item() -> pl.Expr:
     """Whether a document comes from a requirement tool, which holds links apart from text."""
     return (pl.col("kind") == "document") & pl.col("type").is_not_null()

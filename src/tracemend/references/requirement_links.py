@@ -8,30 +8,36 @@ from typing import Any
 
 import polars as pl
 
-from tracemend.core.artifacts import DECLARED, Artifacts, unqualified_ids
-from tracemend.readers.tools.base import FILE, KEYWORD, OFT_ID, OFT_NAME, meaning
-from tracemend.references.commit_links import DANGLING, Declarations
-from tracemend.references.masking import replaced
+from tracemend.core.artifacts import DECLARED_SCHEMA, Artifacts, unqualified_ids
+from tracemend.readers.tools.base import (
+    CITES_FILE,
+    CITES_KEYWORD,
+    OFT_ID,
+    OFT_NAME,
+    normalize_relation,
+)
+from tracemend.references.commit_links import DANGLING_SCHEMA, DeclaredLinks
+from tracemend.references.masking import replace_all
 from tracemend.references.requirement_ids import (
-    Named,
-    Names,
-    any_spelling,
-    dangling,
-    identity,
-    is_item,
-    named_ones,
+    NamedArtifact,
+    NameIndex,
+    default_relation,
+    find_dangling,
+    find_named_artifacts,
+    id_pattern,
+    identity_columns,
+    is_tool_item,
     spelling_key,
-    usual_relation,
 )
 
 # MERGED:
 # Find the ids of requirements where code, tests and other documents name them.
 
-_BATCH = 2000  # targets whose lines are in memory at once
-_REACH = 120  # characters before an id that can bear on it
+_BATCH_SIZE = 2000  # targets whose lines are in memory at once
+_LOOKBACK_CHARS = 120  # characters before an id that can bear on it
 
 # An id ends with its word or at a hump. REQ-12b and REQ-12.a are other ids than REQ-12.
-_END = r"(?:[A-Za-z](?![a-z]))?+(?:(?![A-Za-z0-9]|[-.][A-Za-z]\b)|(?=[A-Z][a-z]))"
+_END_OF_ID = r"(?:[A-Za-z](?![a-z]))?+(?:(?![A-Za-z0-9]|[-.][A-Za-z]\b)|(?=[A-Z][a-z]))"
 _IN_LONGER_ID = re.compile(r"(?<![A-Za-z0-9])(?!TEST|TC|VERIF|IMPL)[A-Z]+[-_]$")
 _IN_TEST_NAME = re.compile(r"(?:(?<![A-Za-z])(?:test|TEST)|Test)(?:s?_\w*|[A-Z]\w*|)$")
 _AFTER_CUE = re.compile(
@@ -41,78 +47,80 @@ _AFTER_CUE = re.compile(
 )
 
 
-def find_markers(sources: Artifacts, targets: Artifacts) -> Declarations:
+def find_id_mentions(sources: Artifacts, targets: Artifacts) -> DeclaredLinks:
     """A declared link for each source that a target names, at the first line where it does.
 
     An id dangles if it is written just like those of some documents, and neither side has it.
     """
-    if not len(targets) or not (nameable := named_ones(sources)):
-        return _declarations([], [])
+    if not len(targets) or not (nameable := find_named_artifacts(sources)):
+        return _to_declared_links([], [])
     by_key = defaultdict(list)
     for candidate in nameable:
         by_key[spelling_key(candidate.name)].append(candidate)
-    pattern = any_spelling(nameable)
-    whole_id = re.compile(f"(?>{pattern}){_END}", re.ASCII)
+    pattern = id_pattern(nameable)
+    whole_id = re.compile(f"(?>{pattern}){_END_OF_ID}", re.ASCII)
 
-    shapes = {_shape(source.name) for source in nameable if source.is_document}
+    shapes = {_id_shape(source.name) for source in nameable if source.is_document}
     links, lacking = [], []
-    for line in _lines(targets, pattern):
+    for line in _candidate_lines(targets, pattern):
         for match in whole_id.finditer(line["text"]):
             fitting = by_key.get(spelling_key(match[0]), [])
-            source = _meant(fitting, match[0], line["collection"])
+            source = _choose_source(fitting, match[0], line["collection"])
             if not _is_deliberate(
                 match, source.name if source else match[0], needs_cue=line["is_item"]
             ):
                 continue
-            if source and not _is_itself(source, line):
+            if source and not _is_same_artifact(source, line):
                 links.append((source.id, line["id"], line["relation"], line["origin"], False))
-            elif not fitting and _shape(match[0]) in shapes:
+            elif not fitting and _id_shape(match[0]) in shapes:
                 lacking.append((line["id"], match[0]))
-    others = [*nameable, *named_ones(targets)] if lacking else []
-    taken = {_unpadded(other.name) for other in others}
-    return _declarations(links, [pair for pair in lacking if _unpadded(pair[1]) not in taken])
+    others = [*nameable, *find_named_artifacts(targets)] if lacking else []
+    taken = {_unpadded_key(other.name) for other in others}
+    return _to_declared_links(
+        links, [pair for pair in lacking if _unpadded_key(pair[1]) not in taken]
+    )
 
 
-def mask_markers(sources: Artifacts, targets: Artifacts) -> tuple[Artifacts, Artifacts]:
+def mask_id_mentions(sources: Artifacts, targets: Artifacts) -> tuple[Artifacts, Artifacts]:
     """Both sides without the ids, and with every line where it was.
 
     This is wider than what declares a link: it takes any spelling of any id of their families.
     """
-    if not (nameable := named_ones(sources)):
+    if not (nameable := find_named_artifacts(sources)):
         return sources, targets
     # Within a word, an id starts only at a capital: `testReq12` has one, and `freq12` has none.
-    starts = rf"(?:(?-u:\b)|(_)){any_spelling(nameable)}"
-    humps = rf"([a-z0-9]){any_spelling(nameable, capitalised=True)}"
+    starts = rf"(?:(?-u:\b)|(_)){id_pattern(nameable)}"
+    humps = rf"([a-z0-9]){id_pattern(nameable, capitalised=True)}"
     anywhere = rf"(?:{starts}|{humps})(?:[A-Za-z](?-u:\b))?"
 
     def masked(side: Artifacts) -> Artifacts:
         return side.with_columns(
-            *(replaced(side[n], anywhere, "${1}${2} ") for n in ("title", "body"))
+            *(replace_all(side[n], anywhere, "${1}${2} ") for n in ("title", "body"))
         )
 
     return masked(sources), masked(targets)
 
 
-def _declarations(
+def _to_declared_links(
     links: Sequence[Sequence[Any]], lacking: Sequence[tuple[str, str]]
-) -> Declarations:
-    found = pl.DataFrame(links, DECLARED, orient="row")
-    return Declarations(
+) -> DeclaredLinks:
+    found = pl.DataFrame(links, DECLARED_SCHEMA, orient="row")
+    return DeclaredLinks(
         found.unique(["source", "target"], keep="first").sort("source", "target"),
-        pl.DataFrame(lacking, DANGLING, orient="row"),
+        pl.DataFrame(lacking, DANGLING_SCHEMA, orient="row"),
     )
 
 
-def _unpadded(name: str) -> tuple[str, ...]:
+def _unpadded_key(name: str) -> tuple[str, ...]:
     """Doorstop takes REQ1 for REQ001."""
     return tuple(part.lstrip("0") for part in spelling_key(name))
 
 
-def _shape(name: str) -> str:
+def _id_shape(name: str) -> str:
     return re.sub(r"\d+", "0", name)
 
 
-def _lines(targets: Artifacts, pattern: str) -> Iterator[dict[str, Any]]:
+def _candidate_lines(targets: Artifacts, pattern: str) -> Iterator[dict[str, Any]]:
     """The few lines that may name an id, each with what a link from there would say."""
     is_commit = pl.col("kind") == "commit"
     number = pl.col("line").fill_null(1) + pl.int_range(pl.len()).over("id")
@@ -125,11 +133,11 @@ def _lines(targets: Artifacts, pattern: str) -> Iterator[dict[str, Any]]:
         "line",
         "title",
         "body",
-        relation=usual_relation(),
-        is_item=is_item(),
-        **identity(),
+        relation=default_relation(),
+        is_item=is_tool_item(),
+        **identity_columns(),
     )
-    for batch in naming.iter_slices(_BATCH):
+    for batch in naming.iter_slices(_BATCH_SIZE):
         about = batch.drop("body")
         lines = (
             batch.select("id", "kind", "line", text=pl.col("body").str.split("\n"))
@@ -151,7 +159,9 @@ def _lines(targets: Artifacts, pattern: str) -> Iterator[dict[str, Any]]:
         yield from found.join(about, "id", maintain_order="left").iter_rows(named=True)
 
 
-def _meant(sources: list[Named], written: str, collection: str | None) -> Named | None:
+def _choose_source(
+    sources: list[NamedArtifact], written: str, collection: str | None
+) -> NamedArtifact | None:
     """The one source that an id can mean. Where several have it, the target's own input wins."""
     if len(sources) > 1:
         sources = [source for source in sources if source.name == written] or sources
@@ -165,7 +175,10 @@ def _is_deliberate(match: re.Match[str], name: str, *, needs_cue: bool) -> bool:
 
     So does any id in a tool's item, where `see REQ-1` is not among the links that the tool holds.
     """
-    written, before = match[0], match.string[max(0, match.start() - _REACH) : match.start()]
+    written, before = (
+        match[0],
+        match.string[max(0, match.start() - _LOOKBACK_CHARS) : match.start()],
+    )
     if needs_cue:
         return bool(_AFTER_CUE.search(before))
     if re.search(r"[A-Za-z0-9]", before[-1:]):
@@ -181,7 +194,7 @@ def _is_deliberate(match: re.Match[str], name: str, *, needs_cue: bool) -> bool:
     return bool(_IN_TEST_NAME.search(before) or _AFTER_CUE.search(before))
 
 
-def _is_itself(source: Named, target: dict[str, Any]) -> bool:
+def _is_same_artifact(source: NamedArtifact, target: dict[str, Any]) -> bool:
     """Also the file that holds a requirement, which lies among the targets of `--targets .`."""
     if not target["is_whole_file"]:
         return bool(target["own_id"] == source.name)
@@ -205,43 +218,45 @@ _TAGS = [
     rf"@need-ids: *(?P<ids>{_ID}(?: *, *{_ID})*+)",
     rf":need:`(?:[^`<\n]*<)?(?P<ids>{_ID})>?`",
 ]
-_PATTERNS = [re.compile(tag) for tag in _TAGS]
+_TAG_PATTERNS = [re.compile(tag) for tag in _TAGS]
 _SHORT_TAG = re.compile(rf"\[\[ *({OFT_NAME}):(\d+)\]\]")  # OpenFastTrace: [[login:1]]
-_SIGN = r"@relation|@sdoc|@need-ids|:need:`|~[0-9]|:[0-9]+\]\]"
+_MAY_HOLD_TAG = r"@relation|@sdoc|@need-ids|:need:`|~[0-9]|:[0-9]+\]\]"
 _NAME = re.compile(rf"{OFT_ID}|{_ID}")
-_MASKED = [*_PATTERNS, _SHORT_TAG, re.compile(rf"(?<![A-Za-z]){OFT_ID}")]
+_MASKED_PATTERNS = [*_TAG_PATTERNS, _SHORT_TAG, re.compile(rf"(?<![A-Za-z]){OFT_ID}")]
 
 
-def find_tags(sources: Artifacts, targets: Artifacts) -> Declarations:
+def find_tags(sources: Artifacts, targets: Artifacts) -> DeclaredLinks:
     """The sources are documents. A tag for an earlier revision of an item dangles."""
     tagged = targets.table.filter(
-        ~is_item(), pl.any_horizontal(pl.col("title", "body").str.contains(_SIGN))
-    ).select("id", "kind", "collection", "line", "title", "body", relation=usual_relation())
-    names, links, cited = Names(sources), [], []
-    in_full = _by_short_name(sources) if tagged.height else {}
+        ~is_tool_item(), pl.any_horizontal(pl.col("title", "body").str.contains(_MAY_HOLD_TAG))
+    ).select("id", "kind", "collection", "line", "title", "body", relation=default_relation())
+    names, links, cited = NameIndex(sources), [], []
+    in_full = _full_names_by_short_name(sources) if tagged.height else {}
     for target, kind, collection, first, title, body, usual in tagged.iter_rows():
-        text = _spelt_out(f"{title}\n{body}", in_full)
-        for line, name, role in sorted(_tags(text), key=lambda tag: tag[0]):
+        text = _expand_short_tags(f"{title}\n{body}", in_full)
+        for line, name, role in sorted(_iter_tags(text), key=lambda tag: tag[0]):
             cited.append((target, name))
             if source := names.find(name, collection):
                 origins = ("title", f"line {(first or 1) + line - 1}")
                 origin = (("subject", "message") if kind == "commit" else origins)[line > 0]
-                relation = usual if usual == "reverts" else meaning(role) or usual
+                relation = usual if usual == "reverts" else normalize_relation(role) or usual
                 links.append((source, target, relation, origin, False))
-    others = Names(targets.filter(pl.col("kind") == "document"))
-    return Declarations(pl.DataFrame(links, DECLARED, orient="row"), dangling(cited, names, others))
+    others = NameIndex(targets.filter(pl.col("kind") == "document"))
+    return DeclaredLinks(
+        pl.DataFrame(links, DECLARED_SCHEMA, orient="row"), find_dangling(cited, names, others)
+    )
 
 
 def mask_tags(artifacts: Artifacts) -> Artifacts:
     """Without tags and OpenFastTrace ids, whose words name the item. Lines stay in place."""
 
     def blanked(text: str) -> str:
-        for pattern in _MASKED:
+        for pattern in _MASKED_PATTERNS:
             text = pattern.sub(lambda found: " " + "\n" * found[0].count("\n"), text)
         return text
 
     def masked(texts: pl.Series) -> pl.Series:
-        rows = texts.str.contains(_SIGN).arg_true()
+        rows = texts.str.contains(_MAY_HOLD_TAG).arg_true()
         return texts.clone().scatter(
             rows, pl.Series(map(blanked, texts.gather(rows)), dtype=pl.String)
         )
@@ -249,7 +264,7 @@ def mask_tags(artifacts: Artifacts) -> Artifacts:
     return artifacts.with_columns(*(masked(artifacts[name]) for name in ("title", "body", "diff")))
 
 
-def _by_short_name(sources: Artifacts) -> dict[str, str]:
+def _full_names_by_short_name(sources: Artifacts) -> dict[str, str]:
     """`type~name` for each name that a short tag can only mean in one way.
 
     The tag leaves the type and a prefix of the name to OpenFastTrace's configuration. Of several
@@ -274,16 +289,16 @@ def _by_short_name(sources: Artifacts) -> dict[str, str]:
     return {short: names[0] for short, names in meant.items() if len(names) == 1}
 
 
-def _spelt_out(text: str, in_full: Mapping[str, str]) -> str:
+def _expand_short_tags(text: str, in_full: Mapping[str, str]) -> str:
     """With short tags as long ones, whose role says nothing."""
     return _SHORT_TAG.sub(
         lambda tag: f"[any->{in_full[tag[1]]}~{tag[2]}]" if tag[1] in in_full else tag[0], text
     )
 
 
-def _tags(text: str) -> Iterator[tuple[int, str, str | None]]:
+def _iter_tags(text: str) -> Iterator[tuple[int, str, str | None]]:
     """Each id in a tag, with the tag's line, from 0, and its role."""
-    for pattern in _PATTERNS:
+    for pattern in _TAG_PATTERNS:
         line = counted_to = 0
         for found in pattern.finditer(text):
             line += text.count("\n", counted_to, found.start())
@@ -296,16 +311,16 @@ def _tags(text: str) -> Iterator[tuple[int, str, str | None]]:
 # The links that requirement tools and sheets hold, whichever end holds them.
 
 
-class _Side:
+class _CitationIndex:
     def __init__(self, artifacts: Artifacts) -> None:
-        self.names, self._table = Names(artifacts), artifacts.table
+        self.names, self._table = NameIndex(artifacts), artifacts.table
         # A path that is still as written was not found among the other side's files.
         self.cites: list[tuple[str, str | None, str, str | None]] = (
             artifacts.table.filter(pl.col("cites").list.len() > 0, kind="document")
             .select("collection", "cites", holder="id")
             .explode("cites")
             .unnest("cites")
-            .filter(~pl.col("relation").is_in([FILE, KEYWORD]).fill_null(False))
+            .filter(~pl.col("relation").is_in([CITES_FILE, CITES_KEYWORD]).fill_null(False))
             .select("holder", "collection", "id", "relation")
             .rows()
         )
@@ -317,40 +332,44 @@ class _Side:
         return dict(self._table.select("id", same.alias("same")).iter_rows())
 
 
-def find_cited(sources: Artifacts, targets: Artifacts) -> Declarations:
-    left, right = _Side(sources), _Side(targets)
-    upward = [(other, holder, how, holder) for holder, other, how in _across(right, left)]
+def find_citation_links(sources: Artifacts, targets: Artifacts) -> DeclaredLinks:
+    left, right = _CitationIndex(sources), _CitationIndex(targets)
+    upward = [
+        (other, holder, how, holder) for holder, other, how in _resolve_citations(right, left)
+    ]
     # Where one tree is given on both sides, a link would come out a second time, upside down.
     seen = {(right.identities[target], left.identities[source]) for source, target, *_ in upward}
     downward = [
         (holder, other, how, holder)
-        for holder, other, how in _across(left, right)
+        for holder, other, how in _resolve_citations(left, right)
         if (left.identities[holder], right.identities[other]) not in seen
     ]
     columns = dict.fromkeys(("source", "target", "relation", "holder"), pl.String)
     found = pl.DataFrame(upward + downward, columns, orient="row")
     linked = targets.table.filter(pl.col("id").is_in(found["target"].implode()))
     links = found.join(
-        linked.select(target="id", usual=usual_relation()), "target", maintain_order="left"
+        linked.select(target="id", usual=default_relation()), "target", maintain_order="left"
     ).with_columns(
         relation=pl.coalesce("relation", "usual"),
         origin="link in " + pl.col("holder"),
         inherited=False,
     )
     cited = ((holder, name) for holder, _, name, _ in left.cites + right.cites)
-    return Declarations(
-        links.select(*DECLARED).sort(pl.col("relation") == "mentions", maintain_order=True),
-        dangling(cited, left.names, right.names),
+    return DeclaredLinks(
+        links.select(*DECLARED_SCHEMA).sort(pl.col("relation") == "mentions", maintain_order=True),
+        find_dangling(cited, left.names, right.names),
     )
 
 
-def _across(own: _Side, other: _Side) -> Iterator[tuple[str, str, str | None]]:
+def _resolve_citations(
+    own: _CitationIndex, other: _CitationIndex
+) -> Iterator[tuple[str, str, str | None]]:
     """Each of one side's cites that means a document of the other."""
     for holder, collection, name, relation in own.cites:
         if (found := other.names.find(name, collection)) is None:
             continue
         # Two files can both number from 1. A link then stays within its own.
-        is_rival = own.names.has_as_written(name) or not other.names.has_as_written(name)
+        is_rival = own.names.has_exact(name) or not other.names.has_exact(name)
         nearer = own.names.find(name, collection) if is_rival else None
         is_another = nearer and own.identities[nearer] != other.identities[found]
         if not is_another and own.identities[holder] != other.identities[found]:

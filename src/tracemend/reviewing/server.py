@@ -23,17 +23,17 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from tracemend.core.errors import InputError, quoted
-from tracemend.core.options import Per, require
+from tracemend.core.options import Side, require
 from tracemend.reviewing import views as cards
 from tracemend.reviewing import views as queue
-from tracemend.reviewing.session import Board, Session, Step
-from tracemend.reviewing.views import Order, Query, Show, matrix
+from tracemend.reviewing.session import RelationReview, ReviewSession, UndoStep
+from tracemend.reviewing.views import QueueFilter, QueueOrder, QueueQuery, build_grid
 
 # MERGED:
 # What the page sent, checked as it is used.
 
 
-class Asked:
+class _RequestFields:
     def __init__(self, body: bytes) -> None:
         try:
             self._fields = dict(json.loads(body))
@@ -41,12 +41,12 @@ class Asked:
             raise InputError("the request is no JSON object") from None
 
     def text(self, name: str) -> str:
-        return _whole(self._field(name, str, ""))
+        return _replace_surrogates(self._field(name, str, ""))
 
     def texts(self, name: str) -> list[str]:
         values = self._field(name, list, [])
         self._require(name, all(isinstance(value, str) for value in values))
-        return list(dict.fromkeys(map(_whole, values)))
+        return list(dict.fromkeys(map(_replace_surrogates, values)))
 
     def number(self, name: str) -> float:
         value = self._field(name, int | float, 0)
@@ -63,17 +63,22 @@ class Asked:
         pairs = self._field("pairs", list, [])
         shapes = (isinstance(pair, list) and list(map(type, pair)) for pair in pairs)
         self._require("pairs", all(shape == [str, str] for shape in shapes))
-        return list(dict.fromkeys((_whole(source), _whole(target)) for source, target in pairs))
+        return list(
+            dict.fromkeys(
+                (_replace_surrogates(source), _replace_surrogates(target))
+                for source, target in pairs
+            )
+        )
 
     @property
-    def side(self) -> Per:
-        side: Per = self.choice("side", Per)
+    def side(self) -> Side:
+        side: Side = self.choice("side", Side)
         return side
 
     @property
-    def query(self) -> Query:
-        show, order = self.choice("show", Show), self.choice("order", Order)
-        return Query(self.side, show, order, self.text("search"))
+    def query(self) -> QueueQuery:
+        show, order = self.choice("show", QueueFilter), self.choice("order", QueueOrder)
+        return QueueQuery(self.side, show, order, self.text("search"))
 
     def _field(self, name: str, kind: Any, default: object) -> Any:
         value = self._fields.get(name, default)
@@ -85,7 +90,7 @@ class Asked:
             raise InputError(f"the request's {name} cannot be {quoted(self._fields[name])}")
 
 
-def _whole(text: str) -> str:
+def _replace_surrogates(text: str) -> str:
     """A browser's text can hold half of a surrogate pair, which no table or file can."""
     return text.encode(errors="replace").decode()
 
@@ -93,11 +98,11 @@ def _whole(text: str) -> str:
 # MERGED:
 # What the page can ask. Each question is a POST of JSON to /api/NAME.
 
-Answer: TypeAlias = Callable[[Board, Asked], object]
+_ApiHandler: TypeAlias = Callable[[RelationReview, _RequestFields], object]
 
-_PAGE = Path(__file__).with_name("page")
+_PAGE_FOLDER = Path(__file__).with_name("page")
 # Not left to the system's table, which on Windows may call a script plain text.
-_TYPES = {
+_MEDIA_TYPES = {
     ".html": "text/html",
     ".css": "text/css",
     ".js": "text/javascript",
@@ -105,83 +110,85 @@ _TYPES = {
 }
 
 
-def application(session: Session) -> Starlette:
-    files = {f"/{file.name}": file for file in _PAGE.iterdir() if file.suffix in _TYPES}
+def create_app(session: ReviewSession) -> Starlette:
+    files = {
+        f"/{file.name}": file for file in _PAGE_FOLDER.iterdir() if file.suffix in _MEDIA_TYPES
+    }
     files["/"] = files.pop("/index.html")
-    answers = _about(session) | _views() | _decisions(session)
+    answers = _status_handlers(session) | _view_handlers() | _decision_handlers(session)
     return Starlette(
-        routes=[_file(*entry) for entry in files.items()]
-        + [_question(session, *entry) for entry in answers.items()]
+        routes=[_file_route(*entry) for entry in files.items()]
+        + [_api_route(session, *entry) for entry in answers.items()]
     )
 
 
-def _about(session: Session) -> dict[str, Answer]:
-    def project(board: Board, _: Asked) -> object:
+def _status_handlers(session: ReviewSession) -> dict[str, _ApiHandler]:
+    def project(board: RelationReview, _: _RequestFields) -> object:
         return {
-            "by": board.desk.by,
-            "file": str(board.desk.journal.path).encode(errors="replace").decode(),
+            "by": board.recorder.by,
+            "file": str(board.recorder.store.path).encode(errors="replace").decode(),
             "is_calibrated": board.state().guesses.fitted.model.is_calibrated,
-            "side": "source" if board.reading.in_range is None else "target",
+            "side": "source" if board.loaded.in_range is None else "target",
             "relations": [
-                {side: shelf.name for side, shelf in each.shelves.items()}
-                for each in session.boards
+                {side: shelf.name for side, shelf in each.indexes.items()}
+                for each in session.reviews
             ],
         }
 
-    def pulse(board: Board, _: Asked) -> object:
-        is_learning = board.is_behind() and not session.fault
-        return {"revision": board.revision, "is_learning": is_learning, "fault": session.fault}
+    def pulse(board: RelationReview, _: _RequestFields) -> object:
+        is_learning = board.needs_refit() and not session.error
+        return {"revision": board.revision, "is_learning": is_learning, "fault": session.error}
 
     return {"project": project, "pulse": pulse}
 
 
-def _views() -> dict[str, Answer]:
+def _view_handlers() -> dict[str, _ApiHandler]:
     return {
-        "queue": lambda board, asked: queue.queue(board.state(), asked.query, asked.texts("seen")),
-        "matrix": lambda board, asked: matrix(
+        "queue": lambda board, asked: queue.build_queue(board.state(), asked.query, asked.texts("seen")),
+        "matrix": lambda board, asked: build_grid(
             board.state(), asked.query, int(asked.number("page"))
         ),
-        "above": lambda board, asked: queue.above(
+        "above": lambda board, asked: queue.find_pairs_above(
             board.state(), asked.query, asked.number("least")
         ),
-        "partners": lambda board, asked: queue.partners(
+        "partners": lambda board, asked: queue.search_partners(
             board.state(), asked.side, asked.text("id"), asked.text("search")
         ),
-        "card": lambda board, asked: cards.card(
+        "card": lambda board, asked: cards.build_card(
             board.state(), asked.side, asked.text("id"), asked.texts("pinned"),
             int(asked.number("count")),
         ),
-        "comparison": lambda board, asked: cards.comparison(
+        "comparison": lambda board, asked: cards.build_comparison(
             board, asked.side, asked.text("id"), asked.text("partner")
         ),
-        "diagnosis": lambda board, asked: board.diagnosis.sentences(
-            asked.side, board.shelves[asked.side].row(asked.text("id"))
+        "diagnosis": lambda board, asked: board.diagnosis.describe(
+            asked.side, board.indexes[asked.side].row(asked.text("id"))
         ),
     }  # fmt: skip
 
 
-def _decisions(session: Session) -> dict[str, Answer]:
-    clerk = session.clerk
+def _decision_handlers(session: ReviewSession) -> dict[str, _ApiHandler]:
+    clerk = session.undo_stack
 
-    def receipt(step: Step | None) -> object:
+    def receipt(step: UndoStep | None) -> object:
         if step is None or not step.decisions:
             return {"count": 0}
-        relation, ends = session.boards.index(step.board), step.decisions[0].ends
+        relation, ends = session.reviews.index(step.review), step.decisions[0].ids
         return {"count": len(step.decisions), "relation": relation, "ends": ends}
 
-    def decide(board: Board, asked: Asked) -> object:
+    def decide(board: RelationReview, asked: _RequestFields) -> object:
         verdict = asked.choice("verdict", Literal["accept", "reject", "withdraw"])
-        return receipt(clerk.on_links(board, verdict, asked.pairs(), asked.text("reason")))
+        return receipt(clerk.decide_links(board, verdict, asked.pairs(), asked.text("reason")))
 
-    def waive(board: Board, asked: Asked) -> object:
+    def waive(board: RelationReview, asked: _RequestFields) -> object:
         verdict, reason = (
             asked.choice("verdict", Literal["waive", "withdraw"]),
             asked.text("reason"),
         )
-        return receipt(clerk.on_artifact(board, verdict, asked.side, asked.text("id"), reason))
+        return receipt(clerk.decide_artifact(board, verdict, asked.side, asked.text("id"), reason))
 
-    def bulk(board: Board, asked: Asked) -> object:
-        return receipt(clerk.in_bulk(board, asked.pairs(), asked.number("least")))
+    def bulk(board: RelationReview, asked: _RequestFields) -> object:
+        return receipt(clerk.accept_in_bulk(board, asked.pairs(), asked.number("least")))
 
     return {
         "decide": decide,
@@ -191,16 +198,16 @@ def _decisions(session: Session) -> dict[str, Answer]:
     }
 
 
-def _file(path: str, file: Path) -> Route:
-    return Route(path, lambda _: FileResponse(file, media_type=_TYPES[file.suffix]))
+def _file_route(path: str, file: Path) -> Route:
+    return Route(path, lambda _: FileResponse(file, media_type=_MEDIA_TYPES[file.suffix]))
 
 
-def _question(session: Session, name: str, answer: Answer) -> Route:
+def _api_route(session: ReviewSession, name: str, answer: _ApiHandler) -> Route:
     def answered(body: bytes) -> Any:
-        asked = Asked(body)
-        if (relation := int(asked.number("relation"))) >= len(session.boards):
+        asked = _RequestFields(body)
+        if (relation := int(asked.number("relation"))) >= len(session.reviews):
             raise InputError("there is no such relation; reload the page")
-        return answer(session.boards[relation], asked)
+        return answer(session.reviews[relation], asked)
 
     async def endpoint(request: Request) -> Response:
         try:
@@ -218,7 +225,7 @@ def _question(session: Session, name: str, answer: Answer) -> Route:
 
 # Any port, as a tunnel may end at another. A site that points its own name here fails this.
 _LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost)(:[0-9]+)?")
-_HEADERS = {
+_SECURITY_HEADERS = {
     "content-security-policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
         "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
@@ -232,7 +239,7 @@ _HEADERS = {
 }
 
 
-class Guard:
+class SecurityMiddleware:
     """The page's own files hold no data, and need no secret. All that is under /api does.
 
     The secret travels in a header and not in a cookie, which a browser would also send to
@@ -245,7 +252,7 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_guarded(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(_HEADERS)
+                MutableHeaders(scope=message).update(_SECURITY_HEADERS)
             await send(message)
 
         refusal = self._refusal(scope["path"], Headers(scope=scope))
@@ -285,11 +292,11 @@ def listen(port: int) -> socket.socket:
 
 
 @contextmanager
-def serving(session: Session, listener: socket.socket) -> Iterator[str]:
+def serve(session: ReviewSession, listener: socket.socket) -> Iterator[str]:
     """Serve for the length of the block, and give the address, which holds the run's secret."""
     secret = secrets.token_urlsafe(24)
     config = uvicorn.Config(
-        Guard(application(session), secret),
+        SecurityMiddleware(create_app(session), secret),
         log_config=None,
         access_log=False,
         lifespan="off",
@@ -310,7 +317,7 @@ def serving(session: Session, listener: socket.socket) -> Iterator[str]:
 
 
 @contextmanager
-def browsing(address: str) -> Iterator[None]:
+def open_browser(address: str) -> Iterator[None]:
     """Other users can read a browser's arguments, so it is sent to a private file that leads on."""
     with TemporaryDirectory(prefix="tracemend-") as folder:
         door = Path(folder, "review.html")

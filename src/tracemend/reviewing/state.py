@@ -8,28 +8,28 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from tracemend.audit.coverage import Trace, counts_for, natural, with_coverage
-from tracemend.audit.policy import Rule
-from tracemend.audit.scope import Filters, undone
+from tracemend.audit.coverage import Coverage, counts_as_link, natural_sort_key, with_covers_column
+from tracemend.audit.policy import WaiverRule
+from tracemend.audit.scope import IssueFilters, find_reverted
 from tracemend.core.arrays import Mask
 from tracemend.core.artifacts import Artifacts, is_whole_file
 from tracemend.core.errors import InputError, quoted
-from tracemend.core.options import SIDES, Per, Settings
+from tracemend.core.options import SIDES, LinkSettings, Side
 from tracemend.core.pairs import Pairs
-from tracemend.decisions.known_links import DECISION_TEXT, Established, signed
-from tracemend.linking.fit import Fitted, fit
-from tracemend.linking.pair_selection import rows_to_score
-from tracemend.linking.pipeline import Problem
-from tracemend.linking.ranking import pairs_of
+from tracemend.decisions.known_links import DECISION_TEXT, KnownLinks, signature_with_reason
+from tracemend.linking.fit import FittedModel, fit
+from tracemend.linking.pair_selection import iter_blocks
+from tracemend.linking.pipeline import LinkingTask
+from tracemend.linking.ranking import to_pairs
 from tracemend.models.base import Model, Tunable
-from tracemend.models.registry import Unbound
+from tracemend.models.registry import ModelFactory
 from tracemend.output.terminal import short_id
-from tracemend.readers.project import Reading
+from tracemend.readers.project import LoadedInputs
 
 # MERGED:
 # One side's artifacts, as the page lists and finds them.
 
-_LONGEST_TITLE = 300
+_MAX_TITLE_LENGTH = 300
 _PROSE_FILE = r"(?i)\.(md|markdown|rst|txt|adoc|docx?)$|(^|/)[^.]*$"
 # A file's title is only its name again.
 _TITLE = pl.when(
@@ -40,11 +40,11 @@ _IS_CODE = (
 )
 
 
-class Shelf:
+class ArtifactIndex:
     def __init__(
         self,
         artifacts: Artifacts,
-        side: Per,
+        side: Side,
         level: str | None,
         exemptions: pl.DataFrame,
         reported: Mask | None = None,
@@ -58,30 +58,30 @@ class Shelf:
         self.table = artifacts.table.select(
             "id",
             heading=_TITLE,
-            title=pl.coalesce(_TITLE, opening).str.head(_LONGEST_TITLE),
+            title=pl.coalesce(_TITLE, opening).str.head(_MAX_TITLE_LENGTH),
             is_code=_IS_CODE,
             is_merge=(pl.col("parents").list.len() > 1).fill_null(False),
             label=short.str.strip_prefix(f"{level}:") if level else short,
             row=np.arange(len(artifacts)),
             place=pl.arg_sort_by(
-                -pl.coalesce("committed", "created").dt.epoch(), natural("id")
+                -pl.coalesce("committed", "created").dt.epoch(), natural_sort_key("id")
             ).arg_sort(),
             reported=True if reported is None else reported,
         ).join(exemptions, "id", "left", maintain_order="left")
 
     @cached_property
     def reverts(self) -> pl.DataFrame:
-        return undone(self.artifacts)
+        return find_reverted(self.artifacts)
 
     def row(self, identifier: str) -> int:
         if identifier not in self._rows:
             raise InputError(f"{quoted(identifier)} is not among the {self.name}; reload the page")
         return self._rows[identifier]
 
-    def matches(self, search: str) -> pl.Series:
+    def match_scores(self, search: str) -> pl.Series:
         """For each artifact: 3 if its id has all the words, 2 if it takes the title, 1 if it takes
         the text, paths or author, and otherwise 0."""
-        words = [f"(?i){pl.escape_regex(word[:_LONGEST_TITLE])}" for word in search.split()]
+        words = [f"(?i){pl.escape_regex(word[:_MAX_TITLE_LENGTH])}" for word in search.split()]
         if not words:
             return pl.repeat(1, len(self.artifacts), eager=True)
         fields = [pl.col(name) for name in ("id", "title", "body", "author")]
@@ -104,22 +104,24 @@ class Shelf:
 
 @dataclass(frozen=True)
 class Guesses:
-    problem: Problem
-    fitted: Fitted
+    task: LinkingTask
+    fitted: FittedModel
     # `source` and `target` as rows of their sides, `score` and `claimed`. Unlike in `link`'s rows,
     # a decided pair keeps its score, which it needs again as soon as the decision is undone.
     table: pl.DataFrame
 
     @classmethod
-    def of(cls, problem: Problem, bind: Unbound, settings: Settings) -> Self:
+    def from_task(cls, problem: LinkingTask, bind: ModelFactory, settings: LinkSettings) -> Self:
         project, linked = problem.project, problem.linked
         fitted = fit(project, bind, linked, settings)
-        blocks = rows_to_score(fitted.model, project, linked, problem.reading.reported(), settings)
+        blocks = iter_blocks(
+            fitted.model, project, linked, problem.loaded.in_range_mask(), settings
+        )
         tables = []
         for block in blocks:
             scores = fitted.score(block.pairs).astype(float)
-            claimed = block.claimable & fitted.model.claims(block.pairs, scores)
-            tables.append(as_table(block.pairs).with_columns(score=scores, claimed=claimed))
+            claimed = block.suggestible & fitted.model.predict(block.pairs, scores)
+            tables.append(_pairs_table(block.pairs).with_columns(score=scores, claimed=claimed))
         return cls(problem, fitted, pl.concat(tables))
 
     @property
@@ -129,7 +131,7 @@ class Guesses:
         return isinstance(model, Model) and not isinstance(model, Tunable)
 
 
-def as_table(pairs: Pairs) -> pl.DataFrame:
+def _pairs_table(pairs: Pairs) -> pl.DataFrame:
     return pl.DataFrame(
         {"source": pairs.sources.astype(np.int64), "target": pairs.targets.astype(np.int64)}
     )
@@ -144,11 +146,11 @@ IS_OPEN = _STATUS.is_in(("suspect", "suggested", "candidate"))
 
 
 @dataclass(frozen=True)
-class State:
+class ReviewState:
     """It never changes, so any thread may read it while the next one is being made."""
 
-    shelves: dict[Per, Shelf]
-    established: Established
+    indexes: dict[Side, ArtifactIndex]
+    known: KnownLinks
     guesses: Guesses
 
     @cached_property
@@ -162,7 +164,7 @@ class State:
         guess = pl.when(is_claimed).then(pl.lit("suggested")).otherwise(pl.lit("candidate"))
         return (
             self.guesses.table.filter(wanted)
-            .join(self._facts.filter(wanted), SIDES, "full", coalesce=True)
+            .join(self._known_pairs.filter(wanted), SIDES, "full", coalesce=True)
             .select(*SIDES, "score", "note", status=pl.coalesce(_STATUS, guess))
         )
 
@@ -174,11 +176,11 @@ class State:
             for side in SIDES
         )
 
-    def waivers(self, side: Per) -> pl.DataFrame:
-        own = self.established.waivers.filter(side=side)
-        return own.with_columns(row=self.shelves[side].artifacts.indices(own["id"]))
+    def waivers(self, side: Side) -> pl.DataFrame:
+        own = self.known.waivers.filter(side=side)
+        return own.with_columns(row=self.indexes[side].artifacts.indices(own["id"]))
 
-    def artifacts(self, side: Per) -> pl.DataFrame:
+    def artifacts(self, side: Side) -> pl.DataFrame:
         """A shelf's rows with what their pairs add up to. `state` names the most pressing part."""
         counts = {
             status: _STATUS.eq(status).sum()
@@ -202,32 +204,32 @@ class State:
             .otherwise(pl.lit("unlinked"))
         )  # fmt: skip
         return (
-            self.shelves[side]
+            self.indexes[side]
             .table.join(summary, "row", "left")
             .join(waivers, "row", "left")
-            .join(self._counting_links(side), "id", "left")
+            .join(self._link_counts(side), "id", "left")
             .with_columns(pl.col(*counts, "links").fill_null(0))
             .with_columns(state=state, waived=is_waived)
         )
 
-    def _counting_links(self, side: Per) -> pl.DataFrame:
+    def _link_counts(self, side: Side) -> pl.DataFrame:
         """For each `id`, the number of its `links` that `check` counts."""
-        sources, targets = (self.shelves[end] for end in SIDES)
-        links = self.established.links.join(sources.table.select(source="id"), "source", "semi")
-        counts = counts_for(side, "commit" in targets.artifacts["kind"])
-        return with_coverage(links, targets.reverts).filter(counts).group_by(id=side).len("links")
+        sources, targets = (self.indexes[end] for end in SIDES)
+        links = self.known.links.join(sources.table.select(source="id"), "source", "semi")
+        counts = counts_as_link(side, "commit" in targets.artifacts["kind"])
+        return (
+            with_covers_column(links, targets.reverts).filter(counts).group_by(id=side).len("links")
+        )
 
     @cached_property
-    def _facts(self) -> pl.DataFrame:
+    def _known_pairs(self) -> pl.DataFrame:
         declared = pl.concat_str(pl.lit("declared"), "origin", separator=": ", ignore_nulls=True)
-        links = self.established.links.select(
-            *SIDES, "status", note=pl.coalesce(DECISION_TEXT, declared)
-        )
-        rejected = self.established.rejected.select(
-            *SIDES, status=pl.lit("rejected"), note=signed("rejected")
+        links = self.known.links.select(*SIDES, "status", note=pl.coalesce(DECISION_TEXT, declared))
+        rejected = self.known.rejected.select(
+            *SIDES, status=pl.lit("rejected"), note=signature_with_reason("rejected")
         )
         facts = pl.concat([links, rejected])
-        rows = as_table(pairs_of(facts, *(self.shelves[side].artifacts for side in SIDES)))
+        rows = _pairs_table(to_pairs(facts, *(self.indexes[side].artifacts for side in SIDES)))
         return facts.with_columns(rows).filter(pl.col("source") >= 0)
 
 
@@ -235,9 +237,9 @@ class State:
 # What `check` asks no link of, so that the page asks for none either.
 
 
-def exemptions(
-    reading: Reading, established: Established, rules: Sequence[Rule]
-) -> dict[Per, pl.DataFrame]:
+def find_exemptions(
+    reading: LoadedInputs, established: KnownLinks, rules: Sequence[WaiverRule]
+) -> dict[Side, pl.DataFrame]:
     """`id`, `exemption` (why no link is needed), and whether that is `by_rule`, for each side.
 
     Links and waivers are set aside, so that no decision can outdate the answer.
@@ -245,7 +247,7 @@ def exemptions(
     undecided = replace(
         established, links=established.links.clear(), waivers=established.waivers.clear()
     )
-    trace = Trace(replace(reading, in_range=None), undecided, Filters(), rules)
+    trace = Coverage(replace(reading, in_range=None), undecided, IssueFilters(), rules)
     return {
         side: trace.states(side)
         .filter(pl.col("state") != "orphan")

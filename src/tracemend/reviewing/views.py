@@ -8,27 +8,27 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 import polars as pl
 
-from tracemend.core.options import ACROSS, SIDES, Per
+from tracemend.core.options import OTHER_SIDE, SIDES, Side
 from tracemend.core.pairs import Pairs
-from tracemend.decisions.known_links import signed
+from tracemend.decisions.known_links import signature_with_reason
 from tracemend.models.base import Project
-from tracemend.reviewing.session import Board
-from tracemend.reviewing.state import Shelf, State
-from tracemend.text.tokens import WHOLE, terms_of, tokens_of
+from tracemend.reviewing.session import RelationReview
+from tracemend.reviewing.state import ArtifactIndex, ReviewState
+from tracemend.text.tokens import COMPOUND_PREFIX, extract_terms, tokenise
 
 # MERGED:
 # Which artifacts a person is shown, and in what order.
 
-Show: TypeAlias = Literal[
+QueueFilter: TypeAlias = Literal[
     "open", "suggested", "suspect", "unlinked", "declared", "decided", "waived", "all"
 ]
-Order: TypeAlias = Literal["likely", "teaching", "listed"]
+QueueOrder: TypeAlias = Literal["likely", "teaching", "listed"]
 
-AHEAD = 100  # rows beyond those that the page has shown
+PREFETCH_ROWS = 100  # rows beyond those that the page has shown
 
-_FOUND = 20
-_SHOWN = ("id", "label", "title", "is_merge", "state", "best", "links")
-_FILTERS: dict[Show, pl.Expr] = {
+_MAX_SEARCH_RESULTS = 20
+_QUEUE_COLUMNS = ("id", "label", "title", "is_merge", "state", "best", "links")
+_FILTERS: dict[QueueFilter, pl.Expr] = {
     "open": pl.col("state").is_in(("suspect", "suggested", "unlinked")),
     "suggested": pl.col("suggested") > 0,
     "suspect": pl.col("state") == "suspect",
@@ -38,7 +38,7 @@ _FILTERS: dict[Show, pl.Expr] = {
     "waived": pl.col("waived"),
     "all": pl.lit(True),
 }
-_ORDERS: dict[Order, list[pl.Expr]] = {
+_ORDERS: dict[QueueOrder, list[pl.Expr]] = {
     "likely": [pl.col("state") != "suspect", -pl.col("best")],
     # The model's doubt, summed over the open pairs: p(1 - p) is what a label tells about log-odds.
     "teaching": [-pl.col("doubt")],
@@ -47,69 +47,71 @@ _ORDERS: dict[Order, list[pl.Expr]] = {
 
 
 @dataclass(frozen=True)
-class Query:
-    side: Per = "source"
-    show: Show = "open"
-    order: Order = "likely"
+class QueueQuery:
+    side: Side = "source"
+    show: QueueFilter = "open"
+    order: QueueOrder = "likely"
     search: str = ""
 
-    def found(self, state: State, artifacts: pl.DataFrame) -> pl.DataFrame:
+    def apply_search(self, state: ReviewState, artifacts: pl.DataFrame) -> pl.DataFrame:
         """Those of `state.artifacts` that fit the search, whatever the filter."""
-        matches = state.shelves[self.side].matches(self.search)
+        matches = state.indexes[self.side].match_scores(self.search)
         return artifacts.filter("reported", matches.gather(artifacts["row"]) > 0)
 
-    def chosen(self, found: pl.DataFrame) -> pl.DataFrame:
+    def filter_and_sort(self, found: pl.DataFrame) -> pl.DataFrame:
         return found.filter(_FILTERS[self.show]).sort(
             *_ORDERS[self.order], "place", nulls_last=True
         )
 
 
-def queue(state: State, query: Query, seen: Sequence[str]) -> dict[str, Any]:
+def build_queue(state: ReviewState, query: QueueQuery, seen: Sequence[str]) -> dict[str, Any]:
     """The rows that were `seen` stay as they stand, done or not. Only those after them move."""
     artifacts = state.artifacts(query.side)
-    found = query.found(state, artifacts)
-    chosen = query.chosen(found)
+    found = query.apply_search(state, artifacts)
+    chosen = query.filter_and_sort(found)
     kept = pl.DataFrame({"id": seen}, {"id": pl.String}).join(
         artifacts, "id", maintain_order="left"
     )
-    ahead = chosen.join(kept, "id", "anti", maintain_order="left").head(AHEAD)
-    rows = pl.concat([kept.select(_SHOWN), ahead.select(_SHOWN)])
+    ahead = chosen.join(kept, "id", "anti", maintain_order="left").head(PREFETCH_ROWS)
+    rows = pl.concat([kept.select(_QUEUE_COLUMNS), ahead.select(_QUEUE_COLUMNS)])
     counts = found.select(**{name: keep.sum() for name, keep in _FILTERS.items()})
     return {
         "rows": rows.to_dicts(),
         "counts": counts.row(0, named=True) | {"all": found.height},
-        "is_fresh": rows["id"].head(AHEAD).equals(chosen["id"].head(AHEAD)),
+        "is_fresh": rows["id"].head(PREFETCH_ROWS).equals(chosen["id"].head(PREFETCH_ROWS)),
     }
 
 
-def partners(state: State, side: Per, identifier: str, search: str) -> list[dict[str, Any]]:
+def search_partners(
+    state: ReviewState, side: Side, identifier: str, search: str
+) -> list[dict[str, Any]]:
     """What a person who links an artifact by hand may mean: the best matches, likeliest first."""
-    own, other = state.shelves[side], state.shelves[ACROSS[side]]
+    own, other = state.indexes[side], state.indexes[OTHER_SIDE[side]]
     pairs = state.pairs_where(pl.col(side) == own.row(identifier))
     return (
-        other.table.with_columns(match=other.matches(search))
+        other.table.with_columns(match=other.match_scores(search))
         .filter(pl.col("match") > 0)
         .join(pairs, left_on="row", right_on=other.side, how="left")
         .sort("match", "score", "place", descending=[True, True, False], nulls_last=True)
         .select("id", "label", "title", "is_merge", "score", "status")
-        .head(_FOUND)
+        .head(_MAX_SEARCH_RESULTS)
         .to_dicts()
     )
 
 
-def above(state: State, query: Query, least: float) -> dict[str, Any]:
+def find_pairs_above(state: ReviewState, query: QueueQuery, least: float) -> dict[str, Any]:
     """The undecided pairs of the queue's artifacts that score `least` or more, weakest first.
 
     A suspect link is never among them: it is there because somebody has to look.
     """
-    rows = query.chosen(query.found(state, state.artifacts(query.side)))["row"]
+    rows = query.filter_and_sort(query.apply_search(state, state.artifacts(query.side)))["row"]
     pairs = state.pairs.filter(
         pl.col("status").is_in(("suggested", "candidate")),
         pl.col("score") >= least,
         pl.col(query.side).is_in(rows.implode()),
         ~state.is_waived,
     ).sort("score", *SIDES)
-    ends = {side: state.shelves[side].table[pairs[side]] for side in SIDES}
+    ends = {side: state.indexes[side].table[pairs[side]] for side in SIDES}
     weakest = pairs.select("score").with_columns(
         **{side: ends[side].select("label", "title").to_struct() for side in SIDES}
     )
@@ -123,20 +125,20 @@ def above(state: State, query: Query, least: float) -> dict[str, Any]:
 # MERGED:
 # The words to highlight in a pair.
 
-MOST_TERMS = 15  # with more, nothing stands out
+MAX_HIGHLIGHTED_TERMS = 15  # with more, nothing stands out
 
 
-def matching_words(project: Project, pair: Pairs, texts: list[str]) -> list[str]:
+def find_matching_words(project: Project, pair: Pairs, texts: list[str]) -> list[str]:
     """Each spelling that the texts have of the terms which count most towards their likeness."""
-    views = project.views
+    views = project.fields
     shared = views.vectors["source"][pair.sources] * views.vectors["target"][pair.targets]
-    strongest = views.terms[shared.indices[np.argsort(-shared.data)]]
-    usual = views.words.gather(strongest[~views.is_whole[strongest]][:MOST_TERMS])
-    tokens = pl.select(tokens_of(pl.lit(pl.Series(texts))).explode().drop_nulls()).to_series()
-    terms = terms_of(pl.concat([usual, tokens]).unique(), project.language)
+    strongest = views.shared_terms[shared.indices[np.argsort(-shared.data)]]
+    usual = views.words.gather(strongest[~views.is_compound[strongest]][:MAX_HIGHLIGHTED_TERMS])
+    tokens = pl.select(tokenise(pl.lit(pl.Series(texts))).explode().drop_nulls()).to_series()
+    terms = extract_terms(pl.concat([usual, tokens]).unique(), project.language)
     wanted = pl.col("term").filter(pl.col("token").is_in(usual.implode()))
     matching = terms.filter(
-        pl.col("term").is_in(wanted.implode()), ~pl.col("term").str.starts_with(WHOLE)
+        pl.col("term").is_in(wanted.implode()), ~pl.col("term").str.starts_with(COMPOUND_PREFIX)
     )
     return matching["word"].unique().sort().to_list()
 
@@ -144,11 +146,11 @@ def matching_words(project: Project, pair: Pairs, texts: list[str]) -> list[str]
 # MERGED:
 # One artifact beside its candidates, and one pair in full.
 
-LONGEST_TEXT = 300_000  # characters
+MAX_TEXT_LENGTH = 300_000  # characters
 
 # The columns that are shown, by what the page calls them.
-_OF_COMMITS = {"author": "author", "committed": "committed"}
-_OF_OTHERS = {
+_COMMIT_FACTS = {"author": "author", "committed": "committed"}
+_OTHER_FACTS = {
     **{name: name for name in ("type", "status", "resolution", "assignee")},
     "reporter": "author",
     "opened": "created",
@@ -156,12 +158,14 @@ _OF_OTHERS = {
 }
 
 
-def card(state: State, side: Per, identifier: str, pinned: list[str], count: int) -> dict[str, Any]:
+def build_card(
+    state: ReviewState, side: Side, identifier: str, pinned: list[str], count: int
+) -> dict[str, Any]:
     """All of an artifact's pairs that are more than candidates, then candidates up to `count`.
 
     The `pinned` partners come first and in that order, be they candidates or not.
     """
-    own, other = state.shelves[side], state.shelves[ACROSS[side]]
+    own, other = state.indexes[side], state.indexes[OTHER_SIDE[side]]
     row = own.row(identifier)
     pairs = state.pairs_where(pl.col(side) == row)
     pins = pl.DataFrame({other.side: list(map(other.row, pinned))}, {other.side: pl.Int64})
@@ -175,40 +179,46 @@ def card(state: State, side: Per, identifier: str, pinned: list[str], count: int
     is_shown = (pl.int_range(pl.len()) < count) | (status != "candidate")
     shown = ranked.filter(is_shown | pl.col("pin").is_not_null())
     partners = other.table[shown[other.side]].select("id", "label", "title", "is_merge")
-    waiver = state.waivers(side).filter(row=row).select("is_suspect", note=signed("waived"))
+    waiver = (
+        state.waivers(side)
+        .filter(row=row)
+        .select("is_suspect", note=signature_with_reason("waived"))
+    )
     return {
-        **described(own, row),
+        **_describe_artifact(own, row),
         "waiver": next(waiver.iter_rows(named=True), None),
         "pairs": partners.hstack(shown.select("score", "status", "note")).to_dicts(),
         "more": ranked.height - shown.height,
     }
 
 
-def comparison(board: Board, side: Per, identifier: str, partner: str) -> dict[str, Any]:
+def build_comparison(
+    board: RelationReview, side: Side, identifier: str, partner: str
+) -> dict[str, Any]:
     """The partner in full, what speaks for the pair, and the words that both ends have."""
-    state, other = board.state(), ACROSS[side]
-    rows = {side: state.shelves[side].row(identifier), other: state.shelves[other].row(partner)}
+    state, other = board.state(), OTHER_SIDE[side]
+    rows = {side: state.indexes[side].row(identifier), other: state.indexes[other].row(partner)}
     pair = Pairs(np.array([rows["source"]]), np.array([rows["target"]]))
-    ends = {end: described(state.shelves[end], row) for end, row in rows.items()}
-    ends["target"]["diff"] = board.diffs.of(
-        board.reading.targets.table.row(rows["target"], named=True)
+    ends = {end: _describe_artifact(state.indexes[end], row) for end, row in rows.items()}
+    ends["target"]["diff"] = board.diffs.read(
+        board.loaded.targets.table.row(rows["target"], named=True)
     )
     texts = [
         text
         for end in ends.values()
         for text in (end["heading"] or "", end["body"], end.get("diff") or "", *end["paths"])
     ]
-    reasons = state.guesses.fitted.model.reasons(pair)[0]
+    reasons = state.guesses.fitted.model.explain(pair)[0]
     return {
         "ends": ends,
         "reasons": [reason for reason in (reasons or "").split("; ") if reason],
-        "words": matching_words(state.guesses.problem.project, pair, texts),
+        "words": find_matching_words(state.guesses.task.project, pair, texts),
     }
 
 
-def described(shelf: Shelf, row: int) -> dict[str, Any]:
+def _describe_artifact(shelf: ArtifactIndex, row: int) -> dict[str, Any]:
     artifact = shelf.artifacts.table.row(row, named=True)
-    columns = _OF_COMMITS if artifact["kind"] == "commit" else _OF_OTHERS
+    columns = _COMMIT_FACTS if artifact["kind"] == "commit" else _OTHER_FACTS
     facts = {name: artifact[column] for name, column in columns.items()}
     facts |= {each["name"]: each["value"] for each in artifact["attributes"] or ()}
     facts["needs no link:"] = shelf.table["exemption"][row]
@@ -216,33 +226,33 @@ def described(shelf: Shelf, row: int) -> dict[str, Any]:
         **shelf.table.select("id", "label", "heading", "is_code").row(row, named=True),
         **{name: artifact[name] for name in ("kind", "line")},
         "paths": artifact["paths"] or [],
-        "facts": [[name, _text(value)] for name, value in facts.items() if value],
-        "body": artifact["body"][:LONGEST_TEXT],
-        "is_cut": len(artifact["body"]) > LONGEST_TEXT,
+        "facts": [[name, _format_fact(value)] for name, value in facts.items() if value],
+        "body": artifact["body"][:MAX_TEXT_LENGTH],
+        "is_cut": len(artifact["body"]) > MAX_TEXT_LENGTH,
     }
 
 
-def _text(value: str | datetime) -> str:
+def _format_fact(value: str | datetime) -> str:
     return f"{value:%Y-%m-%d}" if isinstance(value, datetime) else value
 
 
 # MERGED:
 # Coverage, and the links of one page of the queue as a grid.
 
-ROWS = 50
-MOST_COLUMNS = 300
+GRID_ROWS = 50
+MAX_GRID_COLUMNS = 300
 
 _FEW_COLUMNS = 60  # so few are all shown, the empty ones too
-_HEADING = ("id", "label", "title", "state", "links")
+_GRID_HEADING_COLUMNS = ("id", "label", "title", "state", "links")
 
 
-def matrix(state: State, query: Query, page: int) -> dict[str, Any]:
-    side, other = query.side, ACROSS[query.side]
+def build_grid(state: ReviewState, query: QueueQuery, page: int) -> dict[str, Any]:
+    side, other = query.side, OTHER_SIDE[query.side]
     artifacts = {end: state.artifacts(end) for end in SIDES}
-    chosen = query.chosen(query.found(state, artifacts[side]))
-    pages = max(-(-chosen.height // ROWS), 1)
+    chosen = query.filter_and_sort(query.apply_search(state, artifacts[side]))
+    pages = max(-(-chosen.height // GRID_ROWS), 1)
     page = min(page, pages - 1)
-    rows = chosen.slice(page * ROWS, ROWS).with_row_index("y")
+    rows = chosen.slice(page * GRID_ROWS, GRID_ROWS).with_row_index("y")
     cells = state.pairs.filter(pl.col("status") != "candidate").join(
         rows.select("y", **{side: "row"}), side
     )
@@ -251,12 +261,12 @@ def matrix(state: State, query: Query, page: int) -> dict[str, Any]:
         # In the order of their first rows, so that the links run along the diagonal.
         first = cells.group_by(row=other).agg(pl.col("y").min())
         columns = columns.join(first, "row").sort("y", "place")
-    shown = columns.head(MOST_COLUMNS).with_row_index("x")
+    shown = columns.head(MAX_GRID_COLUMNS).with_row_index("x")
     cells = cells.join(shown.select("x", **{other: "row"}), other)
     return {
-        "coverage": [_coverage(state, end, artifacts[end]) for end in SIDES],
-        "rows": rows.select(_HEADING).to_dicts(),
-        "columns": shown.select(_HEADING).to_dicts(),
+        "coverage": [_count_coverage(state, end, artifacts[end]) for end in SIDES],
+        "rows": rows.select(_GRID_HEADING_COLUMNS).to_dicts(),
+        "columns": shown.select(_GRID_HEADING_COLUMNS).to_dicts(),
         "cells": cells.select("x", "y", "status", "score").to_dicts(),
         "hidden_columns": columns.height - shown.height,
         "page": page,
@@ -264,7 +274,7 @@ def matrix(state: State, query: Query, page: int) -> dict[str, Any]:
     }
 
 
-def _coverage(state: State, side: Per, artifacts: pl.DataFrame) -> dict[str, Any]:
+def _count_coverage(state: ReviewState, side: Side, artifacts: pl.DataFrame) -> dict[str, Any]:
     """As in `check`, a guess or a mere mention covers nothing, and the exempt are left out."""
     is_linked = pl.col("links") > 0
     # A merge is exempt only while it has no link, and an open issue in any case.
@@ -276,4 +286,4 @@ def _coverage(state: State, side: Per, artifacts: pl.DataFrame) -> dict[str, Any
         .otherwise("state")
     )  # fmt: skip
     counts = artifacts.filter("reported").select(share).to_series().drop_nulls().value_counts()
-    return {"name": state.shelves[side].name, "counts": dict(counts.rows())}
+    return {"name": state.indexes[side].name, "counts": dict(counts.rows())}

@@ -15,31 +15,31 @@ import polars as pl
 from safetensors.numpy import load_file
 from tokenizers import Tokenizer
 
-from tracemend.core.arrays import Floats, Indices, incidence, slices
+from tracemend.core.arrays import Floats, Indices, count_matrix, slices
 from tracemend.core.cache import cached_rows
-from tracemend.core.errors import InputError, optional
+from tracemend.core.errors import InputError, import_optional
 from tracemend.core.progress import progress
-from tracemend.text.preprocessing import Stems
+from tracemend.text.preprocessing import StemSplitter
 
 # MERGED:
 # Word2vec and doc2vec, trained by gensim with TraceXplainer's settings.
 
 DIMENSIONS = 500
 EPOCHS = 20
-MOST_TERMS = 200_000
+MAX_TERMS = 200_000
 
 _LONGEST_RUN = 10_000  # gensim ignores the terms after so many
 
 
 @dataclass(frozen=True, eq=False)
-class Embedding:
+class TermVectors:
     """A vector for each term: its meaning in word2vec, its output weights in doc2vec."""
 
     terms: pl.Series
     vectors: Floats
     counts: Indices | None = None  # in the corpus; doc2vec draws its negative samples by them
 
-    def rows(self, terms: pl.Series) -> Floats:
+    def lookup(self, terms: pl.Series) -> Floats:
         """The vectors of these terms, with zeros for those that have none."""
         known = self.terms.to_frame("term").with_row_index().unique("term", keep="first")
         at = terms.to_frame("term").join(known, "term", "left", maintain_order="left")["index"]
@@ -48,19 +48,19 @@ class Embedding:
         return rows
 
 
-def train_word2vec(sequences: pl.Series, seed: int) -> Embedding:
+def train_word2vec(sequences: pl.Series, seed: int) -> TermVectors:
     """Skip-gram."""
     runs = [run for terms in sequences.to_list() for run in _runs(terms)]
     with _epochs("Training word2vec") as callback:
-        model = optional("gensim").models.Word2Vec(
+        model = import_optional("gensim").models.Word2Vec(
             runs, sg=1, callbacks=[callback], **_shared(seed)
         )
-    return Embedding(pl.Series(model.wv.index_to_key), model.wv.vectors)
+    return TermVectors(pl.Series(model.wv.index_to_key), model.wv.vectors)
 
 
-def train_doc2vec(sequences: pl.Series, seed: int) -> Embedding:
+def train_doc2vec(sequences: pl.Series, seed: int) -> TermVectors:
     """PV-DBOW. Only what it takes to infer a text's vector is kept."""
-    doc2vec = optional("gensim").models.doc2vec
+    doc2vec = import_optional("gensim").models.doc2vec
     runs = [
         doc2vec.TaggedDocument(run, [number])
         for number, terms in enumerate(sequences.to_list())
@@ -68,19 +68,19 @@ def train_doc2vec(sequences: pl.Series, seed: int) -> Embedding:
     ]
     with _epochs("Training doc2vec") as callback:
         model = doc2vec.Doc2Vec(runs, dm=0, callbacks=[callback], **_shared(seed))
-    return Embedding(pl.Series(model.wv.index_to_key), model.syn1neg, model.wv.expandos["count"])
+    return TermVectors(pl.Series(model.wv.index_to_key), model.syn1neg, model.wv.expandos["count"])
 
 
-def infer_doc2vec(embedding: Embedding, sequences: pl.Series, seed: int) -> Floats:
+def infer_doc2vec(embedding: TermVectors, sequences: pl.Series, seed: int) -> Floats:
     """A vector for each text, which depends on no other text. It is zero if no term is known.
 
     gensim's `infer_vector` starts from Python's salted hash of the text, so no two runs agree.
     """
     assert embedding.counts is not None
-    doc2vec = optional("gensim").models.doc2vec
+    doc2vec = import_optional("gensim").models.doc2vec
     model = doc2vec.Doc2Vec(dm=0, **_shared(seed) | {"vector_size": embedding.vectors.shape[1]})
     model.build_vocab_from_freq(dict(zip(embedding.terms, embedding.counts.tolist(), strict=True)))
-    model.syn1neg = embedding.rows(pl.Series(model.wv.index_to_key))
+    model.syn1neg = embedding.lookup(pl.Series(model.wv.index_to_key))
     vectors = np.zeros((len(sequences), model.vector_size), np.float32)
     step = partial(
         doc2vec.train_document_dbow,
@@ -106,7 +106,7 @@ def cached_vectors(
 ) -> Floats:
     """The `rows` vectors that `train` gives, kept for as long as no text changes."""
     digest = hashlib.sha256(sequences.list.join(" ").str.join("\n").item().encode()).hexdigest()
-    shelf = f"{method} 1 {optional('gensim').__version__} {_shared(seed)} {digest}"
+    shelf = f"{method} 1 {import_optional('gensim').__version__} {_shared(seed)} {digest}"
     keys = pl.DataFrame({"key": np.arange(rows)})
     found = cached_rows(shelf, keys, lambda _: [keys.with_columns(vector=pl.Series(train()))])
     return found["vector"].to_numpy()
@@ -117,7 +117,7 @@ def _shared(seed: int) -> dict[str, int]:
         "vector_size": DIMENSIONS,
         "epochs": EPOCHS,
         "min_count": 1,
-        "max_final_vocab": MOST_TERMS,
+        "max_final_vocab": MAX_TERMS,
         "seed": seed % 2**32,
         "workers": 1,  # more would race, and give other vectors each time
     }
@@ -131,7 +131,7 @@ def _runs(terms: list[str]) -> list[list[str]]:
 def _epochs(description: str) -> Iterator[Any]:
     """A gensim callback that moves a progress bar."""
     with progress(description, EPOCHS) as advance:
-        callback = optional("gensim.models.callbacks").CallbackAny2Vec()
+        callback = import_optional("gensim.models.callbacks").CallbackAny2Vec()
         callback.on_epoch_end = lambda model: advance(1)
         yield callback
 
@@ -140,10 +140,10 @@ def _epochs(description: str) -> Iterator[Any]:
 # Word vectors from elsewhere, in the text or binary format of the word2vec tool.
 
 
-def read_word2vec(path: Path) -> Embedding:
+def read_word2vec(path: Path) -> TermVectors:
     """A file with `.bin` among its suffixes is binary, and any other is text."""
     load, is_binary = (
-        optional("gensim").models.KeyedVectors.load_word2vec_format,
+        import_optional("gensim").models.KeyedVectors.load_word2vec_format,
         ".bin" in path.suffixes,
     )
     try:
@@ -157,10 +157,10 @@ def read_word2vec(path: Path) -> Embedding:
     words = pl.Series(found.index_to_key, dtype=pl.String)
     if len(damaged := np.flatnonzero(~np.isfinite(found.vectors.sum(axis=1)))):
         raise InputError(f"{path}: vector {damaged[0] + 1} is not finite; save the file again")
-    return Embedding(words, found.vectors)
+    return TermVectors(words, found.vectors)
 
 
-def vectors_of_stems(words: Embedding, stems: Stems, vocabulary: pl.Series) -> Embedding:
+def map_to_stems(words: TermVectors, stems: StemSplitter, vocabulary: pl.Series) -> TermVectors:
     """Give each stem the vector of its first spelling: files list the commonest words first.
 
     A stem with no spelling is looked up as it is, which serves files that hold stems.
@@ -168,16 +168,16 @@ def vectors_of_stems(words: Embedding, stems: Stems, vocabulary: pl.Series) -> E
     terms = stems.split(words.terms.fill_null(""))
     is_one_word = (terms.list.len() == 1) & words.terms.str.contains(r"^[\p{L}\p{M}]+$")
     keys = pl.select(pl.when(is_one_word).then(terms.list.first())).to_series()
-    spelled = Embedding(keys, words.vectors).rows(vocabulary)
+    spelled = TermVectors(keys, words.vectors).lookup(vocabulary)
     is_spelled = spelled.any(axis=1, keepdims=True)
-    return Embedding(vocabulary, np.where(is_spelled, spelled, words.rows(vocabulary)))
+    return TermVectors(vocabulary, np.where(is_spelled, spelled, words.lookup(vocabulary)))
 
 
 # MERGED:
 # Word vectors that need no download: the static embeddings in the `wordllama` package.
 
 
-def word_vectors(words: list[str]) -> Floats:
+def static_embeddings(words: list[str]) -> Floats:
     """A row for each word: the sum of its pieces' vectors. Rarer words get longer rows."""
     # Only its files are read. Importing the package is slow, and reconfigures logging.
     package = find_spec("wordllama")
@@ -189,5 +189,5 @@ def word_vectors(words: list[str]) -> Floats:
     used, columns = np.unique(np.fromiter(chain.from_iterable(pieces), int), return_inverse=True)
     rows = np.repeat(np.arange(len(words)), [len(found) for found in pieces])
     return np.asarray(
-        incidence(rows, columns, (len(words), len(used))) @ table[used].astype(np.float32)
+        count_matrix(rows, columns, (len(words), len(used))) @ table[used].astype(np.float32)
     )

@@ -8,56 +8,62 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from tracemend.core.arrays import Floats, Indices, Mask, Sparse, incidence, rank_within
+from tracemend.core.arrays import Floats, Indices, Mask, Sparse, count_matrix, rank_within
 from tracemend.core.artifacts import Artifacts, is_whole_file
-from tracemend.core.linalg import by_rows, holders, normalised, presence, row_sums
+from tracemend.core.linalg import (
+    binarise,
+    build_in_row_blocks,
+    document_frequency,
+    l2_normalise,
+    row_sums,
+)
 from tracemend.core.pairs import Pairs
-from tracemend.core.parallel import in_threads
-from tracemend.text.term_matrix import Corpus, inverse_frequencies, tf_idf
-from tracemend.text.tokens import WHOLE
+from tracemend.core.parallel import thread_map
+from tracemend.text.term_matrix import Corpus, compute_idf, tf_idf
+from tracemend.text.tokens import COMPOUND_PREFIX
 
 # MERGED:
 # Ways of looking at the words of both sides.
 
-MOST_SHARED_WORDS = 3
+MAX_SHARED_WORDS = 3
 
 
 @dataclass(frozen=True, eq=False)
-class Views:
+class FieldVectors:
     """Term counts and unit TF-IDF vectors, by field.
 
     The fields `source` and `target` mix the others of their side, and are what retrieval compares.
     """
 
     words: pl.Series  # the spelling of each term in the vocabulary
-    rarity: Floats  # likewise
-    is_whole: Mask  # likewise
+    idf: Floats  # likewise
+    is_compound: Mask  # likewise
     counts: dict[str, Sparse]  # over that vocabulary
     lengths: dict[str, Floats]  # by field: the summed rarity of each text's words
-    terms: Indices  # the part of it that both sides use
+    shared_terms: Indices  # the part of it that both sides use
     vectors: dict[str, Sparse]  # over that part, but scaled as a whole, so cosines are exact
 
     @classmethod
-    def of(cls, corpus: Corpus, mixes: Mapping[str, Mapping[str, float]]) -> Self:
+    def from_corpus(cls, corpus: Corpus, mixes: Mapping[str, Mapping[str, float]]) -> Self:
         """The corpus has the fields and both sides. A side's vector is the sum of its fields'
         vectors, with the weights in `mixes`."""
         counts = corpus.counts
         sides = counts["source"], counts["target"]
         rarity, terms = (
-            inverse_frequencies(*sides),
-            np.flatnonzero(np.minimum(*map(holders, sides))),
+            compute_idf(*sides),
+            np.flatnonzero(np.minimum(*map(document_frequency, sides))),
         )
 
         def vectors(mix: Mapping[str, float]) -> Sparse:
             def of_rows(rows: slice) -> Sparse:
                 first, *rest = (tf_idf(counts[f][rows], rarity) * w for f, w in mix.items())
-                return (normalised(sum(rest, first)) if rest else first)[:, terms]
+                return (l2_normalise(sum(rest, first)) if rest else first)[:, terms]
 
-            return by_rows(of_rows, counts[next(iter(mix))].shape[0])
+            return build_in_row_blocks(of_rows, counts[next(iter(mix))].shape[0])
 
-        is_whole = corpus.vocabulary.str.starts_with(WHOLE).to_numpy()
+        is_whole = corpus.vocabulary.str.starts_with(COMPOUND_PREFIX).to_numpy()
         lengths = {
-            name: row_sums(presence(counts[name], rarity * ~is_whole))
+            name: row_sums(binarise(counts[name], rarity * ~is_whole))
             for name in counts.keys() - mixes.keys()
         }
         mixed = {name: vectors(mixes.get(name, {name: 1})) for name in counts}
@@ -70,8 +76,8 @@ class Views:
         ).tocoo()
         rows, columns = shared.coords
         ranks = rank_within(rows, shared.data)
-        best = ranks < 3 * MOST_SHARED_WORDS
-        words = self.words.gather(self.terms[columns[best]])
+        best = ranks < 3 * MAX_SHARED_WORDS
+        words = self.words.gather(self.shared_terms[columns[best]])
         table = pl.DataFrame({"pair": rows[best], "rank": ranks[best], "word": words})
         lists = table.sort("pair", "rank").group_by("pair", maintain_order=True).agg("word")
         quoted: list[str | None] = [None] * len(pairs)
@@ -79,17 +85,17 @@ class Views:
             # `parseHeaders` makes `parse` and `headers` redundant.
             everything = " ".join(found).lower()
             kept = [word for word in found if everything.count(word.lower()) == 1] or found
-            quoted[pair] = ", ".join(f"'{word}'" for word in kept[:MOST_SHARED_WORDS])
+            quoted[pair] = ", ".join(f"'{word}'" for word in kept[:MAX_SHARED_WORDS])
         return pl.Series(quoted, dtype=pl.String)
 
 
 # MERGED:
 # The fields of an issue and of a commit.
 
-LONGEST_BODY = 10_000  # characters; what follows is mostly logs
+MAX_BODY_LENGTH = 10_000  # characters; what follows is mostly logs
 
-BOOKKEEPING = r"(?im)^\s*(?:git-svn-id|change-id|[a-z-]+-by|author|reviewers?):.*$"
-MERGE_FORMULA = (
+COMMIT_TRAILERS = r"(?im)^\s*(?:git-svn-id|change-id|[a-z-]+-by|author|reviewers?):.*$"
+MERGE_PREFIX = (
     r"^Merge (?:pull request|(?:remote(?:-tracking)? )?branch|tag)?(?:\s+from [^\s/]+/?)?"
 )
 
@@ -99,37 +105,39 @@ _COMMIT_MIXES: dict[str, dict[str, float]] = {
 }
 
 
-def commit_views(sources: Artifacts, targets: Artifacts, language: str) -> Views:
-    corpus = commit_corpus(sources, targets, language)
-    views = Views.of(corpus, _COMMIT_MIXES)
+def vectorise_commits(sources: Artifacts, targets: Artifacts, language: str) -> FieldVectors:
+    corpus = build_commit_corpus(sources, targets, language)
+    views = FieldVectors.from_corpus(corpus, _COMMIT_MIXES)
     for field in ("target", "message", "paths", "diff"):
         del corpus.counts[field]  # they are large, and their vectors do the work
     return views
 
 
-def commit_corpus(sources: Artifacts, targets: Artifacts, language: str) -> Corpus:
+def build_commit_corpus(sources: Artifacts, targets: Artifacts, language: str) -> Corpus:
     """A `source` has `title` and `body`; a `target` `subject`, `message`, `names`, `paths` and
     `diff`."""
     fields = {
         "title": sources["title"],
-        "body": sources["body"].str.head(LONGEST_BODY),
-        "subject": targets["title"].str.head(LONGEST_BODY).str.replace(MERGE_FORMULA, ""),
-        "description": targets["body"].str.head(LONGEST_BODY).str.replace_all(BOOKKEEPING, ""),
+        "body": sources["body"].str.head(MAX_BODY_LENGTH),
+        "subject": targets["title"].str.head(MAX_BODY_LENGTH).str.replace(MERGE_PREFIX, ""),
+        "description": targets["body"]
+        .str.head(MAX_BODY_LENGTH)
+        .str.replace_all(COMMIT_TRAILERS, ""),
         "paths": targets["paths"].list.join("\n"),
         "names": file_names(targets["paths"]),
         "diff": targets["diff"],
     }
-    corpus = Corpus.of(fields, language, targets.scope)
+    corpus = Corpus.from_fields(fields, language, targets.scope)
     del fields
     counts = corpus.counts
     # A merge also says what its commits say.
     merges = targets.indices(targets["merged_by"])
     members = np.flatnonzero(merges >= 0)
-    brings = incidence(merges[members], members, (len(targets), len(targets)))
+    brings = count_matrix(merges[members], members, (len(targets), len(targets)))
     own = counts["subject"] + counts.pop("description")
     counts["message"] = own + brings @ own
     counts["source"] = counts["title"] + counts["body"]
-    counts["target"] = by_rows(
+    counts["target"] = build_in_row_blocks(
         lambda rows: counts["message"][rows] + counts["paths"][rows] + counts["diff"][rows],
         len(targets),
     )
@@ -149,7 +157,7 @@ OPENING_WORDS = 12
 
 _HEADER_CHARACTERS = 2000
 _TEXTS_AT_ONCE = 300
-WHOLE_TEXT = (
+DOCUMENT_TEXT = (
     pl.when(is_whole_file()).then("body").otherwise(pl.concat_str("title", "body", separator="\n"))
 )
 
@@ -181,7 +189,7 @@ def _passages(targets: Artifacts) -> tuple[Passages, pl.Series]:
     table = targets.table.select("line", "body").with_row_index("target")
     boilerplate = _boilerplate(targets["body"])
     cut = pl.concat(
-        in_threads(partial(_cut, boilerplate=boilerplate), table.iter_slices(_TEXTS_AT_ONCE))
+        thread_map(partial(_cut, boilerplate=boilerplate), table.iter_slices(_TEXTS_AT_ONCE))
     )
     starts = np.searchsorted(cut["target"].to_numpy(), np.arange(len(targets) + 1))
     return Passages(starts, cut.select("first", "last")), cut["body"]
@@ -212,11 +220,13 @@ def _cut(table: pl.DataFrame, boilerplate: pl.Series) -> pl.DataFrame:
     )
 
 
-def document_views(sources: Artifacts, targets: Artifacts, language: str) -> tuple[Views, Passages]:
+def vectorise_documents(
+    sources: Artifacts, targets: Artifacts, language: str
+) -> tuple[FieldVectors, Passages]:
     """Sources have `text` and `opening`; targets `content`, `name`, `declarations` and, with a row
     for each passage, `passages`."""
     passages, passage_texts = _passages(targets)
-    texts = sources.table.select(WHOLE_TEXT).to_series()
+    texts = sources.table.select(DOCUMENT_TEXT).to_series()
     declarations = (
         pl.when(_IS_CODE)
         .then("body")
@@ -237,13 +247,13 @@ def document_views(sources: Artifacts, targets: Artifacts, language: str) -> tup
         "declarations": targets.table.select(declarations).to_series(),
         "passages": passage_texts,
     }
-    corpus = Corpus.of(fields, language, targets.scope)
+    corpus = Corpus.from_fields(fields, language, targets.scope)
     del fields, passage_texts  # as large as all the targets together
     counts = corpus.counts
     owners = np.repeat(np.arange(len(targets)), np.diff(passages.starts))
-    joins = incidence(owners, np.arange(len(owners)), (len(targets), len(owners)))
+    joins = count_matrix(owners, np.arange(len(owners)), (len(targets), len(owners)))
     counts["content"] = joins @ counts["passages"] + counts["name"]
     counts |= {"source": counts["text"], "target": counts["content"]}
-    views = Views.of(corpus, _DOCUMENT_MIXES)
+    views = FieldVectors.from_corpus(corpus, _DOCUMENT_MIXES)
     del counts["passages"]
     return views, passages

@@ -77,7 +77,7 @@ _FEWEST_STOP_WORDS = 3  # different ones; a name in code can be any one of them
 _OF_PROSE, _OF_COMMENTS = 0.2, 0.05  # the least share of a language's signs
 
 
-def prose_languages(texts: pl.Series) -> pl.Series:
+def detect_text_languages(texts: pl.Series) -> pl.Series:
     """The name of each text's language, or null for code and for too few words."""
     best = _shares(texts).filter(pl.col("share") >= _OF_PROSE).sort("share", "language")
     rows = texts.to_frame("text").with_row_index()
@@ -85,7 +85,7 @@ def prose_languages(texts: pl.Series) -> pl.Series:
     return found["language"]
 
 
-def languages_used(texts: pl.Series) -> list[str]:
+def detect_common_languages(texts: pl.Series) -> list[str]:
     """Those in a tenth of the texts, if only in comments, the commonest first. Code is English."""
     sample = texts.gather_every(len(texts) // _SAMPLED_TEXTS + 1)
     found = _shares(sample).filter(pl.col("share") >= _OF_COMMENTS)

@@ -8,27 +8,27 @@ from typing import Any, Self, TypeAlias
 
 import polars as pl
 
-from tracemend.core.artifacts import TEXTS, Artifacts
-from tracemend.core.errors import InputError, optional
-from tracemend.core.linalg import by_rows
+from tracemend.core.artifacts import STRING_LIST, Artifacts
+from tracemend.core.errors import InputError, import_optional
+from tracemend.core.linalg import build_in_row_blocks
 from tracemend.core.options import Tokens
-from tracemend.text.fields import LONGEST_BODY, WHOLE_TEXT
-from tracemend.text.term_matrix import Bags, Corpus
-from tracemend.text.tokens import UNSPACED_SCRIPTS, WHOLE, terms_of, tokens_of
+from tracemend.text.fields import DOCUMENT_TEXT, MAX_BODY_LENGTH
+from tracemend.text.term_matrix import BagsOfWords, Corpus
+from tracemend.text.tokens import COMPOUND_PREFIX, UNSPACED_SCRIPTS, extract_terms, tokenise
 
 STEM_LENGTHS = (3, 20)
-PIECES = {"bpe-8k": 8_000, "bpe-32k": 32_000}
+BPE_VOCABULARY_SIZES = {"bpe-8k": 8_000, "bpe-32k": 32_000}
 
 _TEXTS_AT_ONCE = 2000
 
-_MESSAGE = pl.col("title"), pl.col("body").str.head(LONGEST_BODY)
+_MESSAGE = pl.col("title"), pl.col("body").str.head(MAX_BODY_LENGTH)
 _CHANGES = pl.col("paths").list.join("\n"), pl.col("diff")
 
 
-def texts_of(artifacts: Artifacts) -> pl.Series:
+def artifact_texts(artifacts: Artifacts) -> pl.Series:
     """One text for each artifact. A commit's has its message, paths and changed lines."""
     joined = _joined(*_MESSAGE, *_CHANGES)
-    text = pl.when(pl.col("kind") == "document").then(WHOLE_TEXT).otherwise(joined)
+    text = pl.when(pl.col("kind") == "document").then(DOCUMENT_TEXT).otherwise(joined)
     return artifacts.table.select(text=text).to_series()
 
 
@@ -40,12 +40,12 @@ def _parts_of(targets: Artifacts) -> dict[str, pl.Series]:
     """The same texts by field. A commit's large ones are named as in `commit_views`, so that they
     are never copied, and are tokenised once for both."""
     if not (targets["kind"] == "commit").all():
-        return {"whole target": texts_of(targets)}
+        return {"whole target": artifact_texts(targets)}
     return targets.table.select(_joined(*_MESSAGE).alias("whole target"), *_CHANGES).to_dict()
 
 
 @dataclass(frozen=True)
-class Stems:
+class StemSplitter:
     """Conventional preprocessing: the stems of the words, in prose and inside identifiers."""
 
     language: str
@@ -53,33 +53,37 @@ class Stems:
     def split(self, texts: pl.Series) -> pl.Series:
         """Each text's terms, in order."""
         parts = texts.to_frame("text").iter_slices(_TEXTS_AT_ONCE)
-        return pl.concat([pl.Series("terms", [], TEXTS), *map(self._split, parts)])
+        return pl.concat([pl.Series("terms", [], STRING_LIST), *map(self._split, parts)])
 
-    def count(self, sources: Artifacts, targets: Artifacts) -> Bags:
+    def count(self, sources: Artifacts, targets: Artifacts) -> BagsOfWords:
         """The same terms without their order, which takes far less room and can be cached."""
-        fields = {"whole source": texts_of(sources)} | _parts_of(targets)
-        corpus = Corpus.of(fields, self.language, targets.scope)
+        fields = {"whole source": artifact_texts(sources)} | _parts_of(targets)
+        corpus = Corpus.from_fields(fields, self.language, targets.scope)
         kept = pl.select(_is_kept(pl.lit(corpus.vocabulary))).to_series().arg_true().to_numpy()
         left, *parts = corpus.counts.values()
-        right = by_rows(lambda rows: reduce(add, (p[rows] for p in parts))[:, kept], len(targets))
-        return Bags(corpus.vocabulary[kept], left[:, kept], right, corpus.words[kept])
+        right = build_in_row_blocks(
+            lambda rows: reduce(add, (p[rows] for p in parts))[:, kept], len(targets)
+        )
+        return BagsOfWords(corpus.vocabulary[kept], left[:, kept], right, corpus.words[kept])
 
     def _split(self, texts: pl.DataFrame) -> pl.Series:
-        rows = texts.select(token=tokens_of(pl.col("text"))).with_row_index()
+        rows = texts.select(token=tokenise(pl.col("text"))).with_row_index()
         tokens = rows.explode("token", empty_as_null=False)
         term = pl.col("term")
-        terms = terms_of(tokens["token"].unique(), self.language).filter(_is_kept(term))
+        terms = extract_terms(tokens["token"].unique(), self.language).filter(_is_kept(term))
         found = tokens.join(terms, "token", maintain_order="left_right").group_by("index").agg(term)
         return rows.join(found, "index", "left", maintain_order="left")["term"].fill_null([])
 
 
 def _is_kept(term: pl.Expr) -> pl.Expr:
     is_sized = term.str.len_chars().is_between(*STEM_LENGTHS)
-    return ~term.str.starts_with(WHOLE) & (is_sized | term.str.contains(f"^[{UNSPACED_SCRIPTS}]"))
+    return ~term.str.starts_with(COMPOUND_PREFIX) & (
+        is_sized | term.str.contains(f"^[{UNSPACED_SCRIPTS}]")
+    )
 
 
 @dataclass(frozen=True)
-class Pieces:
+class BpeSplitter:
     """Byte-pair encoding of the text as it is, with its case and punctuation."""
 
     model: bytes  # as SentencePiece saves it
@@ -90,7 +94,7 @@ class Pieces:
         lines = (line for text in texts for line in text.splitlines() if line.strip())
         model = io.BytesIO()
         try:
-            optional("sentencepiece").SentencePieceTrainer.train(
+            import_optional("sentencepiece").SentencePieceTrainer.train(
                 sentence_iterator=lines,
                 model_writer=model,
                 model_type="bpe",
@@ -113,17 +117,21 @@ class Pieces:
     def split(self, texts: pl.Series) -> pl.Series:
         """Each text's pieces, in order."""
         encode = self._processor().encode
-        return pl.Series("terms", [encode(text, out_type=str) for text in texts], TEXTS)
+        return pl.Series("terms", [encode(text, out_type=str) for text in texts], STRING_LIST)
 
     def _processor(self) -> Any:
         try:
-            return optional("sentencepiece").SentencePieceProcessor(model_proto=self.model)
+            return import_optional("sentencepiece").SentencePieceProcessor(model_proto=self.model)
         except RuntimeError:
             raise InputError("the model's BPE pieces are damaged; train it again") from None
 
 
-Splitter: TypeAlias = Stems | Pieces
+Splitter: TypeAlias = StemSplitter | BpeSplitter
 
 
-def splitter_for(tokens: Tokens | None, texts: pl.Series, language: str) -> Splitter:
-    return Pieces.train(texts, PIECES[tokens]) if tokens in PIECES else Stems(language)
+def make_splitter(tokens: Tokens | None, texts: pl.Series, language: str) -> Splitter:
+    return (
+        BpeSplitter.train(texts, BPE_VOCABULARY_SIZES[tokens])
+        if tokens in BPE_VOCABULARY_SIZES
+        else StemSplitter(language)
+    )

@@ -12,13 +12,13 @@ from tokenizers import Tokenizer
 
 from tracemend.core.arrays import Floats
 from tracemend.core.cache import cached_rows
-from tracemend.core.errors import InputError, optional, quoted
-from tracemend.core.options import NotDownloaded, Place
-from tracemend.core.parallel import in_threads
+from tracemend.core.errors import InputError, import_optional, quoted
+from tracemend.core.options import NotDownloadedError, StrPath
+from tracemend.core.parallel import thread_map
 from tracemend.core.progress import progress
 
 DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"  # the ONNX export of sentence-transformers' model
-USUAL_LENGTH = 256  # tokens; that model's, whose export does not state it
+DEFAULT_MAX_TOKENS = 256  # tokens; that model's, whose export does not state it
 
 _NETWORK, _TOKENIZER = "onnx/model.onnx", "tokenizer.json"
 _POOLING, _LENGTH = "1_Pooling/config.json", "sentence_bert_config.json"
@@ -26,18 +26,18 @@ _TEXTS_AT_ONCE = 1000
 _CHARACTERS_IN_A_TOKEN = 50  # at the very most, with indentation
 
 
-class Encoder:
+class SentenceEncoder:
     """A model in the layout of sentence-transformers, by its folder or its Hugging Face name."""
 
-    def __init__(self, name: Place, offline: bool = False) -> None:
-        runtime = optional("onnxruntime")
+    def __init__(self, name: StrPath, offline: bool = False) -> None:
+        runtime = import_optional("onnxruntime")
         folder = Path(name) if Path(name).is_dir() else _download(str(name), offline)
         options = runtime.SessionOptions()
         options.intra_op_num_threads = 1  # texts are spread over the cores instead
         try:
             self._session = runtime.InferenceSession(folder / _NETWORK, options)
             self._tokenizer = Tokenizer.from_file(str(folder / _TOKENIZER))
-            self._length = _settings(folder / _LENGTH).get("max_seq_length", USUAL_LENGTH)
+            self._length = _settings(folder / _LENGTH).get("max_seq_length", DEFAULT_MAX_TOKENS)
             self._takes_first = _settings(folder / _POOLING).get("pooling_mode_cls_token", False)
         except Exception:  # neither library has a narrower base for its errors
             raise InputError(
@@ -76,18 +76,18 @@ class Encoder:
 
         with progress("Encoding texts", rows.height) as advance:
             for block in rows.iter_slices(_TEXTS_AT_ONCE):
-                vectors = np.stack(in_threads(encode, block["text"]))
+                vectors = np.stack(thread_map(encode, block["text"]))
                 yield block.select("key", vector=pl.Series(vectors))
 
 
 def _download(name: str, offline: bool) -> Path:
-    hub = optional("huggingface_hub")
+    hub = import_optional("huggingface_hub")
     try:
         files = [_NETWORK, _TOKENIZER, _POOLING, _LENGTH]
         return Path(hub.snapshot_download(name, allow_patterns=files, local_files_only=offline))
     except (OSError, ValueError):
         if offline:
-            raise NotDownloaded(name) from None
+            raise NotDownloadedError(name) from None
         raise InputError(
             f"the encoder {quoted(name)} could not be downloaded from Hugging Face; check the name "
             "and the connection, or give a folder with the model as --encoder"

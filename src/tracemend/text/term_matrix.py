@@ -9,12 +9,18 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from tracemend.core.arrays import Floats, Indices, Sparse, incidence
+from tracemend.core.arrays import Floats, Indices, Sparse, count_matrix
 from tracemend.core.cache import cached_rows
-from tracemend.core.linalg import holders, normalised, rows_divided, stacked, with_values
-from tracemend.core.parallel import streamed
+from tracemend.core.linalg import (
+    divide_rows,
+    document_frequency,
+    l2_normalise,
+    stack_rows,
+    with_float32_data,
+)
+from tracemend.core.parallel import thread_imap
 from tracemend.core.progress import progress
-from tracemend.text.tokens import rules_of, terms_of, tokens_of
+from tracemend.text.tokens import extract_terms, stemming_cache_key, tokenise
 
 # MERGED:
 # Both sides' texts as term counts over one vocabulary.
@@ -36,7 +42,7 @@ class Corpus:
     counts: dict[str, Sparse]  # a row a text, by field
 
     @classmethod
-    def of(cls, fields: Mapping[str, pl.Series], language: str, scope: str) -> Self:
+    def from_fields(cls, fields: Mapping[str, pl.Series], language: str, scope: str) -> Self:
         """Only texts and tokens that the cache has not seen are split. `scope` picks their shelf.
         It is the targets', since a repository stays where it is while exports come and go."""
         bags = {name: _bags(texts, f"{name} {scope}") for name, texts in fields.items()}
@@ -53,8 +59,10 @@ class Corpus:
         columns = np.zeros(term_codes.max(initial=0) + 1, np.int32)
         columns[_codes(spelt["term"])] = np.arange(spelt.height)
         shape = (_codes(tokens["token"]).max(initial=0) + 1, spelt.height)
-        count_terms = partial(_term_counts, to_terms=incidence(codes, columns[term_codes], shape))
-        counts = {name: stacked(streamed(count_terms, bags.pop(name))) for name in fields}
+        count_terms = partial(
+            _term_counts, to_terms=count_matrix(codes, columns[term_codes], shape)
+        )
+        counts = {name: stack_rows(thread_imap(count_terms, bags.pop(name))) for name in fields}
         return cls(spelt["term"].cast(pl.String), spelt["word"].cast(pl.String), counts)
 
 
@@ -64,7 +72,7 @@ def _bags(texts: pl.Series, shelf: str) -> list[pl.DataFrame]:
     def count_new(new: pl.DataFrame) -> Iterator[pl.DataFrame]:
         blocks = _blocks(new, new["text"].str.len_bytes(), _BYTES_AT_ONCE)
         with progress("Reading words", new.height) as advance:
-            for block in streamed(_count_tokens, blocks):
+            for block in thread_imap(_count_tokens, blocks):
                 advance(block.height)
                 yield block
 
@@ -79,7 +87,7 @@ def _blocks(table: pl.DataFrame, sizes: pl.Series, size: int) -> list[pl.DataFra
 
 
 def _count_tokens(texts: pl.DataFrame) -> pl.DataFrame:
-    tokens = texts.select(tokens_of(pl.col("text").fill_null("")).cast(_CODED)).to_series()
+    tokens = texts.select(tokenise(pl.col("text").fill_null("")).cast(_CODED)).to_series()
     rows = np.repeat(np.arange(texts.height), tokens.list.len().to_numpy())
     every = _flat(tokens)
     keys, counts = np.unique(rows << 32 | _codes(every), return_counts=True)
@@ -111,15 +119,15 @@ def _terms_by_token(tokens: pl.DataFrame, language: str, scope: str) -> pl.DataF
     """Each row once for each `term` of its `token`, with the `word` and the token as `text`."""
 
     def split(new: pl.DataFrame) -> pl.DataFrame:
-        lists = terms_of(new["key"], language).group_by(key="token").agg("term", "word")
+        lists = extract_terms(new["key"], language).group_by(key="token").agg("term", "word")
         return new.join(lists, "key", "left").cast({"term": _CODED, "word": _CODED})
 
     def split_new(new: pl.DataFrame) -> Iterator[pl.DataFrame]:
-        return streamed(split, list(new.iter_slices(_TOKENS_AT_ONCE)) or [new])
+        return thread_imap(split, list(new.iter_slices(_TOKENS_AT_ONCE)) or [new])
 
     tokens = tokens.with_columns(text=pl.col("token").cast(pl.String))
     rows = cached_rows(
-        f"terms 3 {rules_of(language)} {scope}", tokens.select(key="text"), split_new
+        f"terms 3 {stemming_cache_key(language)} {scope}", tokens.select(key="text"), split_new
     )
     return tokens.hstack(rows.drop("key")).explode("term", "word", keep_nulls=False)
 
@@ -147,15 +155,20 @@ def _codes(coded: pl.Series) -> Indices:
 # Weights for term counts.
 
 
-def inverse_frequencies(*matrices: Sparse) -> Floats:
+def compute_idf(*matrices: Sparse) -> Floats:
     """How rare each term is among the rows of all the matrices: near 0 in all, 1 in one alone."""
-    rows, holding = sum(matrix.shape[0] for matrix in matrices), sum(map(holders, matrices))
+    rows, holding = (
+        sum(matrix.shape[0] for matrix in matrices),
+        sum(map(document_frequency, matrices)),
+    )
     return np.asarray(np.log((rows + 2) / np.maximum(holding, 1)) / np.log(rows + 2), np.float32)
 
 
 def tf_idf(counts: Sparse, weights: Floats) -> Sparse:
     """Rows of length 1, with sublinear counts."""
-    return normalised(with_values(counts, (1 + np.log(counts.data)) * weights[counts.indices]))
+    return l2_normalise(
+        with_float32_data(counts, (1 + np.log(counts.data)) * weights[counts.indices])
+    )
 
 
 # MERGED:
@@ -163,7 +176,7 @@ def tf_idf(counts: Sparse, weights: Floats) -> Sparse:
 
 
 @dataclass(frozen=True, eq=False)
-class Bags:
+class BagsOfWords:
     """Column `n` of both matrices counts the term `vocabulary[n]`."""
 
     vocabulary: pl.Series  # sorted
@@ -172,30 +185,32 @@ class Bags:
     words: pl.Series  # how each term is usually spelt
 
     @classmethod
-    def of(cls, sequences: pl.Series, sources: int) -> Self:
+    def from_sequences(cls, sequences: pl.Series, sources: int) -> Self:
         """From a list of terms for each source, and then one for each target."""
         terms = sequences.explode(empty_as_null=False)
         vocabulary = terms.unique().sort()
         rows = np.repeat(np.arange(len(sequences)), sequences.list.len().to_numpy())
         columns = terms.cast(pl.Enum(vocabulary)).to_physical().to_numpy()
-        counts = incidence(rows, columns, (len(sequences), len(vocabulary)))
+        counts = count_matrix(rows, columns, (len(sequences), len(vocabulary)))
         return cls(vocabulary, counts[:sources], counts[sources:], vocabulary)
 
 
-def distributions(counts: Sparse) -> Sparse:
+def term_distributions(counts: Sparse) -> Sparse:
     """Each row's relative frequencies, in double precision."""
     precise = counts.astype(float)
-    return rows_divided(precise, np.asarray(precise.sum(axis=1), float))
+    return divide_rows(precise, np.asarray(precise.sum(axis=1), float))
 
 
-def shared_sums(left: Sparse, right: Sparse, share: Callable[[Floats, Floats], Floats]) -> Floats:
+def sum_over_shared_terms(
+    left: Sparse, right: Sparse, combine: Callable[[Floats, Floats], Floats]
+) -> Floats:
     """Like `left @ right.T`, with `share` of two entries in place of their product."""
     postings = right.T.tocsr()
     sums = np.zeros((left.shape[0], right.shape[0]))
     for row, span in enumerate(map(slice, left.indptr, left.indptr[1:])):
         holders = postings[left.indices[span]]
         own = np.repeat(left.data[span], np.diff(holders.indptr))
-        sums[row] = np.bincount(holders.indices, share(own, holders.data), right.shape[0])
+        sums[row] = np.bincount(holders.indices, combine(own, holders.data), right.shape[0])
     return sums
 
 
@@ -206,7 +221,7 @@ _MOST_ROWS_EXACTLY = 1000
 _REFINEMENTS = 6
 
 
-def topic_coordinates(matrix: Sparse, count: int, seed: int = 0) -> Floats:
+def truncated_svd(matrix: Sparse, count: int, seed: int = 0) -> Floats:
     """Each row along the first `count` singular directions.
 
     scipy's `svds` is not used: on texts from one template it differs from run to run.

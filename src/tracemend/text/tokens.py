@@ -6,7 +6,7 @@ import Stemmer
 from tracemend.text.language import stop_words
 
 # Marks a term that is kept whole: an identifier of several parts, or a version.
-WHOLE = "="
+COMPOUND_PREFIX = "="
 UNSPACED_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}"
 
 _TOKEN = (
@@ -17,7 +17,7 @@ _ASCII_TOKEN = r"(?-u)[A-Za-z]\w*|\d+(?:\.\d+)+"
 _LONGEST_TOKEN = 80
 
 
-def tokens_of(text: pl.Expr) -> pl.Expr:
+def tokenise(text: pl.Expr) -> pl.Expr:
     """Each text's words, identifiers and versions, as written and in order."""
     # Most text is ASCII, for which the regex engine is twice as fast.
     is_ascii = text.str.len_bytes() == text.str.len_chars()
@@ -27,7 +27,7 @@ def tokens_of(text: pl.Expr) -> pl.Expr:
     )
 
 
-def words_of(token: pl.Expr) -> pl.Expr:
+def split_identifier(token: pl.Expr) -> pl.Expr:
     """`parseHTTPHeaders` and `PARSE_HTTP_HEADERS` both give parse, http, headers."""
     return (
         token.str.replace_all(r"(\p{Lu})(\p{Lu}\p{Ll}{2})", "$1 $2")
@@ -37,12 +37,12 @@ def words_of(token: pl.Expr) -> pl.Expr:
     )
 
 
-def rules_of(language: str) -> str:
+def stemming_cache_key(language: str) -> str:
     """All that terms depend on beside this code. Other releases stem some words differently."""
     return f"{language} {Stemmer.version()} {sorted(stop_words(language))}"
 
 
-def terms_of(tokens: pl.Series, language: str) -> pl.DataFrame:
+def extract_terms(tokens: pl.Series, language: str) -> pl.DataFrame:
     """`token`, `term` and the `word` behind the term: the stems of a token's words, and, if it has
     several, the token as a whole."""
     token, word = pl.col("token"), pl.col("word")
@@ -50,10 +50,10 @@ def terms_of(tokens: pl.Series, language: str) -> pl.DataFrame:
     is_unspaced = token.str.contains(f"^[{UNSPACED_SCRIPTS}]")
     usable = tokens.to_frame("token").filter(~is_hash)
     split = usable.filter(~is_unspaced, token.str.len_chars() <= _LONGEST_TOKEN).with_columns(
-        word=words_of(token)
+        word=split_identifier(token)
     )
     whole = split.filter((word.list.len() > 1) | token.str.contains("[0-9]")).select(
-        token, word=token, term=WHOLE + token.str.to_lowercase().str.replace_all("_", "")
+        token, word=token, term=COMPOUND_PREFIX + token.str.to_lowercase().str.replace_all("_", "")
     )
     words = split.explode("word").filter(
         word.str.len_chars() > 1, ~word.is_in(stop_words(language))

@@ -10,16 +10,16 @@ import torch
 import tracemend
 from tests.synthetic import EXAMPLE, history, pairs, write_links
 from tracemend import Learning
-from tracemend.core.options import Settings
+from tracemend.core.options import LinkSettings
 from tracemend.core.pairs import Pairs
 from tracemend.linking.fit import fit
-from tracemend.linking.pipeline import pose
+from tracemend.linking.pipeline import prepare
 from tracemend.models.base import Examples
 from tracemend.models.deep import encoder as encoders
-from tracemend.models.deep.encoder import Encoder, Hardware
+from tracemend.models.deep.encoder import Hardware, TransformerEncoder
 from tracemend.models.deep.model import DeepModel
 from tracemend.models.deep.training import loss
-from tracemend.models.registry import find_model
+from tracemend.models.registry import load_model
 from tracemend.readers.project import read_inputs
 
 ONE_ROUND = Learning(rounds=1)
@@ -32,12 +32,12 @@ SHAPES = [
 
 
 def project_of(made):
-    return pose(read_inputs(made.inputs())).project
+    return prepare(read_inputs(made.inputs())).project
 
 
 def trained(project, model, options, learner="none", **given):
-    settings = Settings(learner=learner, learning=ONE_ROUND)
-    return fit(project, find_model(model, options, 0), project.known, settings, **given).model
+    settings = LinkSettings(learner=learner, learning=ONE_ROUND)
+    return fit(project, load_model(model, options, 0), project.known, settings, **given).model
 
 
 def weights(model):
@@ -107,9 +107,9 @@ def test_fine_tuning_learns_words_that_the_two_sides_do_not_share(tiny):
 @pytest.mark.parametrize(("model", "options"), SHAPES)
 def test_every_encoder_is_trained_and_the_first_model_stays(tiny, model, options):
     project = project_of(history(10, cited=5))
-    bind = find_model(model, tiny(frozen_layers=1, **options), 0)
+    bind = load_model(model, tiny(frozen_layers=1, **options), 0)
     before = weights(bind(project))
-    after = weights(fit(project, bind, project.known, Settings(learning=ONE_ROUND)).model)
+    after = weights(fit(project, bind, project.known, LinkSettings(learning=ONE_ROUND)).model)
     assert all(torch.equal(value, before[name]) for name, value in weights(bind(project)).items())
     dense = [name for name in after if name.startswith("stack") and name.endswith("dense.weight")]
     changed = {name for name in after if not torch.equal(after[name], before[name])}
@@ -123,12 +123,12 @@ def test_every_encoder_is_trained_and_the_first_model_stays(tiny, model, options
 def test_nothing_is_encoded_twice_and_company_changes_no_score(tiny, model, monkeypatch):
     project = project_of(history(10, cited=5))
     first, second = (trained(project, model, tiny()) for _ in range(2))
-    asked, read, forward = Pairs.grid(np.arange(10), np.arange(20)), [], Encoder.forward
+    asked, read, forward = Pairs.grid(np.arange(10), np.arange(20)), [], TransformerEncoder.forward
     alone = [first.score(asked[n : n + 1])[0] for n in range(0, 200, 23)]
     monkeypatch.setattr(
-        Encoder, "forward", lambda s, texts: read.extend(texts) or forward(s, texts)
+        TransformerEncoder, "forward", lambda s, texts: read.extend(texts) or forward(s, texts)
     )
-    second.describe(asked)
+    second.embed(asked)
     assert second.score(asked)[::23] == pytest.approx(alone, abs=2e-3)
     assert len(read) == (10 + 20 if model == "tbert" else 2 * 200)
 
@@ -137,7 +137,7 @@ def test_nothing_is_encoded_twice_and_company_changes_no_score(tiny, model, monk
 def test_recomputing_activations_gives_the_same_gradients(tiny, model, monkeypatch):
     project = project_of(history(10, cited=5))
     tuned = trained(project, model, tiny())
-    batch = Examples.of(project.known, project.candidates[:9])
+    batch = Examples.from_pairs(project.known, project.candidates[:9])
 
     def gradients():
         return torch.autograd.grad(
@@ -181,7 +181,7 @@ def test_a_single_issue_is_enough(tiny):
 def test_a_rejected_pair_is_learnt_as_a_non_link(tiny):
     made = history(20, cited=10)
     project = project_of(made)
-    unlabelled = project.candidates[~project.candidates.of_sources(project.known.sources)]
+    unlabelled = project.candidates[~project.candidates.has_source_in(project.known.sources)]
     options = tiny(updates=10, learning_rate=1e-3)
     scores = trained(project, "tbert", options).score(unlabelled)
     best = unlabelled[np.argsort(-scores)[:2]]
@@ -190,12 +190,12 @@ def test_a_rejected_pair_is_learnt_as_a_non_link(tiny):
 
 
 def test_training_sees_no_artifact_outside_a_given_pool(tiny, monkeypatch):
-    project, read, forward = project_of(history(20, cited=5)), set(), Encoder.forward
+    project, read, forward = project_of(history(20, cited=5)), set(), TransformerEncoder.forward
     pool = Pairs.grid(np.arange(8), np.arange(12))
     monkeypatch.setattr(
-        Encoder, "forward", lambda s, texts: read.update(texts) or forward(s, texts)
+        TransformerEncoder, "forward", lambda s, texts: read.update(texts) or forward(s, texts)
     )
-    monkeypatch.setattr(DeepModel, "seconds", lambda *_: 0)  # it reads, but does not learn
+    monkeypatch.setattr(DeepModel, "estimate_seconds", lambda *_: 0)  # it reads, but does not learn
     for learner in ("self-training", "tracefun"):
         texts = trained(project, "tbert", tiny(), learner, pool=pool)._texts
     inside = pool | project.known

@@ -16,7 +16,7 @@ import tracemend
 from tests.synthetic import history
 from tracemend import InputError, Representation
 from tracemend.linking import fit as tuning
-from tracemend.models.deep.encoder import Encoder
+from tracemend.models.deep.encoder import TransformerEncoder
 
 
 def refusal(options, model="tbert", made=None):
@@ -103,7 +103,9 @@ def test_too_little_memory_is_foreseen(tiny, monkeypatch):
 
 
 def test_memory_that_runs_out(tiny, monkeypatch):
-    monkeypatch.setattr(Encoder, "forward", lambda *_: torch.empty(2**60, dtype=torch.uint8))
+    monkeypatch.setattr(
+        TransformerEncoder, "forward", lambda *_: torch.empty(2**60, dtype=torch.uint8)
+    )
     assert "ran out of memory; choose a smaller --encoder" in refusal(tiny())
 
 

@@ -64,9 +64,9 @@ def interrupted(monkeypatch):
     """Trains until so many checkpoints have been kept."""
 
     def train(checkpoints, **options):
-        keep, left = Checkpoint.keep, iter(range(checkpoints - 1, -1, -1))
+        keep, left = Checkpoint.save, iter(range(checkpoints - 1, -1, -1))
         with monkeypatch.context() as patch:
-            patch.setattr(Checkpoint, "keep", lambda *a: keep(*a) or next(left) or sys.exit())
+            patch.setattr(Checkpoint, "save", lambda *a: keep(*a) or next(left) or sys.exit())
             with pytest.raises(SystemExit):
                 tracemend.train(out="model", **options)
 

@@ -33,7 +33,7 @@ def shop() -> dict[str, str]:
 
 def project_of(sources: list[str], targets: list[str]) -> Project:
     sides = (
-        Artifacts.of(
+        Artifacts.from_columns(
             {
                 "id": [f"{n:03}" for n in range(len(texts))],
                 "kind": ["document"] * len(texts),
@@ -42,7 +42,7 @@ def project_of(sources: list[str], targets: list[str]) -> Project:
         )
         for texts in (sources, targets)
     )
-    return Project(*sides, Pairs.none(), np.zeros(len(targets), bool))
+    return Project(*sides, Pairs.empty(), np.zeros(len(targets), bool))
 
 
 def random_texts(count: int, seed: int, words: int = 150) -> list[str]:

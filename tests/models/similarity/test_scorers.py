@@ -8,16 +8,16 @@ from tests.models.similarity.projects import all_scores, project_of, random_text
 from tracemend.core.arrays import unit_rows
 from tracemend.core.pairs import Pairs
 from tracemend.models.similarity import base, wmd
-from tracemend.models.similarity.base import Material
+from tracemend.models.similarity.base import TextFeatures
 from tracemend.models.similarity.techniques import TECHNIQUES
-from tracemend.models.similarity.wmd import Bounds, Text, least_costs
-from tracemend.text.term_matrix import distributions
+from tracemend.models.similarity.wmd import LowerBounds, TermDistribution, lower_bound_costs
+from tracemend.text.term_matrix import term_distributions
 
 every_technique = pytest.mark.parametrize("name", TECHNIQUES)
 
 
 def scorer_of(name, project):
-    return TECHNIQUES[name].build(Material(project))
+    return TECHNIQUES[name].build(TextFeatures(project))
 
 
 @every_technique
@@ -32,7 +32,7 @@ def test_shortlists_are_the_true_best_with_ties_by_index(name, monkeypatch):
         for per, grid in (("source", scores), ("target", scores.T)):
             best = Pairs.grid(np.arange(len(grid)), np.argsort(-grid, kind="stable")[:, :count])
             expected = (best if per == "source" else best.flipped()).unique()
-            found = scorer.shortlist(count, per)
+            found = scorer.find_candidates(count, per)
             assert np.array_equal(found.sources, expected.sources)
             assert np.array_equal(found.targets, expected.targets)
             assert np.array_equal(scorer.score(found), scores[found.sources, found.targets])
@@ -53,7 +53,7 @@ def test_a_project_without_words_scores_zero(name):
     project = project_of(["1", "2"], ["3"])
     scorer = scorer_of(name, project)
     assert not all_scores(scorer, project).any()
-    assert len(scorer.shortlist(1, "source")) == 2
+    assert len(scorer.find_candidates(1, "source")) == 2
 
 
 @pytest.mark.parametrize("name", ["tfidf", "wmd"])
@@ -61,16 +61,16 @@ def test_only_a_best_target_with_a_shared_word_is_claimed(name):
     project = project_of(["cart prices", "weather"], ["cart", "price of a cart", "email"])
     scorer, pairs = scorer_of(name, project), Pairs.grid(np.arange(2), np.arange(3))
     scores = scorer.score(pairs)
-    assert list(scorer.claims(pairs, scores)) == [False, True, False, False, False, False]
-    assert not scorer.claims(pairs[:1], scores[:1]).any()
-    assert "'cart'" in scorer.reasons(pairs[1:2])[0]
+    assert list(scorer.predict(pairs, scores)) == [False, True, False, False, False, False]
+    assert not scorer.predict(pairs[:1], scores[:1]).any()
+    assert "'cart'" in scorer.explain(pairs[1:2])[0]
 
 
 def test_wmd_solves_few_pairs_to_find_the_best(monkeypatch):
     solved, distance = [], wmd.distance
     monkeypatch.setattr(wmd, "distance", lambda *given: solved.append(1) or distance(*given))
     project = project_of(random_texts(5, seed=1), random_texts(100, seed=2))
-    assert len(scorer_of("wmd", project).shortlist(3, "source")) == 15
+    assert len(scorer_of("wmd", project).find_candidates(3, "source")) == 15
     assert 15 <= len(solved) < 50
 
 
@@ -79,10 +79,10 @@ def test_no_bound_of_wmd_exceeds_the_distance(seed):
     rng = np.random.default_rng(seed)
     units = unit_rows(rng.normal(size=(30, 2 + 4 * seed)) + seed % 2 * 20)
     counts = rng.poisson(rng.random((40, 1)), (40, 30)) + np.eye(40, 30) + np.eye(40, 30, -30)
-    texts = distributions(sparse.csr_array(counts))
-    query, rows = Text.at(texts, 0), np.arange(40)
-    bounds = Bounds(query, texts, least_costs(units.astype(np.float32), query.terms))
-    distances = [wmd.distance(query, Text.at(texts, row), units) for row in rows]
+    texts = term_distributions(sparse.csr_array(counts))
+    query, rows = TermDistribution.from_row(texts, 0), np.arange(40)
+    bounds = LowerBounds(query, texts, lower_bound_costs(units.astype(np.float32), query.terms))
+    distances = [wmd.distance(query, TermDistribution.from_row(texts, row), units) for row in rows]
     for found in (bounds.rough(), bounds.tight(rows), np.array([*map(bounds.close, rows)])):
         assert (found <= np.add(distances, 1e-12)).all()
         assert found.sum() > sum(distances) / 4

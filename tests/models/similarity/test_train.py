@@ -12,8 +12,8 @@ from safetensors.numpy import save_file
 import tracemend
 from tests.models.similarity.projects import CODE, REQUIREMENTS, shop, write
 from tracemend import InputError, Representation
-from tracemend.text.embeddings import Embedding, vectors_of_stems
-from tracemend.text.preprocessing import Stems
+from tracemend.text.embeddings import TermVectors, map_to_stems
+from tracemend.text.preprocessing import StemSplitter
 
 
 def linked(model, **options):
@@ -89,9 +89,9 @@ def test_word2vec_files_bring_their_synonyms(name, model):
 
 def test_a_stem_takes_its_first_spelling_or_else_itself():
     words = pl.Series(["the_cart", "Carts", "cart", "pars"])
-    found = vectors_of_stems(
-        Embedding(words, np.arange(1.0, 5)[:, None]),
-        Stems("en"),
+    found = map_to_stems(
+        TermVectors(words, np.arange(1.0, 5)[:, None]),
+        StemSplitter("en"),
         pl.Series(["cart", "pars", "new"]),
     )
     assert found.vectors.ravel().tolist() == [2, 4, 0]

@@ -13,10 +13,10 @@ from sklearn.metrics import roc_auc_score
 from sklearn.metrics.pairwise import cosine_similarity
 
 from tests.models.similarity.projects import all_scores, project_of, random_texts
-from tracemend.models.similarity.base import Material
+from tracemend.models.similarity.base import TextFeatures
 from tracemend.models.similarity.techniques import TECHNIQUES
-from tracemend.text.embeddings import Embedding, infer_doc2vec, train_doc2vec
-from tracemend.text.preprocessing import Stems
+from tracemend.text.embeddings import TermVectors, infer_doc2vec, train_doc2vec
+from tracemend.text.preprocessing import StemSplitter
 
 SOURCES = random_texts(8, seed=1)
 TARGETS = [*random_texts(110, seed=2), SOURCES[0]]
@@ -26,7 +26,7 @@ COUNTS = np.array([[text.split().count(word) for word in WORDS] for text in SOUR
 
 def scores_by(name, embedding=None):
     project = project_of(SOURCES, TARGETS)
-    material = Material(project, splitter=Stems("en"), embedding=embedding)
+    material = TextFeatures(project, splitter=StemSplitter("en"), embedding=embedding)
     return all_scores(TECHNIQUES[name].build(material), project)
 
 
@@ -54,7 +54,7 @@ def vectors():
 
 
 def embedding_of(vectors):
-    return Embedding(pl.Series(vectors.index_to_key), vectors.vectors)
+    return TermVectors(pl.Series(vectors.index_to_key), vectors.vectors)
 
 
 def test_tfidf_is_scikit_learns_with_our_rarity(weighted):
@@ -104,6 +104,6 @@ def test_doc2vec_tells_two_subjects_apart():
     texts = random_texts(200, seed=3, words=30)
     texts = [text.replace("z", "q") if n % 2 else text for n, text in enumerate(texts)]
     project = project_of(texts[:10], texts[10:])
-    scores = all_scores(TECHNIQUES["doc2vec-cosine"].build(Material(project)), project)
+    scores = all_scores(TECHNIQUES["doc2vec-cosine"].build(TextFeatures(project)), project)
     is_same_subject = np.arange(10)[:, None] % 2 == np.arange(190) % 2
     assert roc_auc_score(is_same_subject.ravel(), scores.ravel()) > 0.9

@@ -1,11 +1,11 @@
 import json
 
-from tracemend.readers.remote.sync import snapshot_of
+from tracemend.readers.remote.sync import sync_snapshot
 
 
 def sync(server, *, offline=False):
     """The snapshot's header and its records."""
-    header, *records = snapshot_of(server.address, offline=offline).read_bytes().splitlines()
+    header, *records = sync_snapshot(server.address, offline=offline).read_bytes().splitlines()
     return json.loads(header), [json.loads(record) for record in records]
 
 

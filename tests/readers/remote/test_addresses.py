@@ -7,8 +7,8 @@ import pytest
 
 from tests.repos import Repo
 from tracemend.core.errors import InputError
-from tracemend.readers.remote.addresses import address_of, parse_address
-from tracemend.readers.remote.download import _TRACKERS
+from tracemend.readers.remote.addresses import address_from_clone, parse_address
+from tracemend.readers.remote.download import _DOWNLOADERS
 from tracemend.readers.remote.store import snapshot_path
 from tracemend.readers.remote.sync import is_address
 
@@ -42,7 +42,7 @@ def test_telling_an_address_from_a_file_imports_nothing_heavy():
 )
 def test_addresses_as_people_copy_them(text, api, project):
     address = parse_address(text)
-    assert (_TRACKERS[address.service].api(address), address.project) == (api, project)
+    assert (_DOWNLOADERS[address.service].api_url(address), address.project) == (api, project)
     assert parse_address(f"{address.service}:{address}") == address
 
 
@@ -101,15 +101,15 @@ def test_the_tracker_of_a_remote(monkeypatch):
         "file:///srv/acme/shop": None,
     }.items():
         repo.git("remote", "set-url", "origin", url)
-        assert address_of(repo.path) == expected, url
+        assert address_from_clone(repo.path) == expected, url
 
 
 def test_upstream_comes_before_a_fork(monkeypatch):
     repo = Repo("clone")
-    assert address_of(repo.path) is None
+    assert address_from_clone(repo.path) is None
     for name in ("zed", "origin", "upstream"):
         repo.git("remote", "add", name, f"https://github.com/{name}/shop")
         repo.git("config", f"remote.{name}.partialclonefilter", "blob:none")
-        assert address_of(repo.path) == f"github:{name}/shop"
+        assert address_from_clone(repo.path) == f"github:{name}/shop"
     monkeypatch.setenv("GH_HOST", "git.test")
-    assert address_of(repo.path) == "github:https://github.com/upstream/shop"
+    assert address_from_clone(repo.path) == "github:https://github.com/upstream/shop"

@@ -8,7 +8,7 @@ from tests.readers.remote.servers import Reply
 from tests.readers.remote.snapshots import fill, sync, titles
 from tracemend.core.errors import InputError
 from tracemend.readers.remote import client as patience
-from tracemend.readers.remote.client import wait_asked
+from tracemend.readers.remote.client import requested_wait
 
 SPENT = {"X-RateLimit-Remaining": 0}
 
@@ -19,7 +19,7 @@ def pauses(monkeypatch):
     noted = []
     monkeypatch.setattr(patience, "FIRST_PAUSE", 1.0)
     monkeypatch.setattr(patience, "FIRST_PAUSE_AT_A_LIMIT", 60.0)
-    monkeypatch.setattr(patience.Patience, "_sleep", lambda self, seconds: noted.append(seconds))
+    monkeypatch.setattr(patience.RetryPolicy, "_sleep", lambda self, seconds: noted.append(seconds))
     return noted
 
 
@@ -49,14 +49,14 @@ def test_a_rate_limit_is_waited_out_aloud(github, pauses, caplog, replies, expec
 def test_waits_go_by_the_servers_clock():
     date = {"Date": formatdate(1000, usegmt=True)}
     reset = {"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": "1030"}
-    assert wait_asked(httpx.Response(403, headers=date | reset)) == 31
+    assert requested_wait(httpx.Response(403, headers=date | reset)) == 31
     assert (
-        wait_asked(
+        requested_wait(
             httpx.Response(429, headers=date | {"Retry-After": formatdate(1005, usegmt=True)})
         )
         == 6
     )
-    assert wait_asked(httpx.Response(429, headers={"Retry-After": "soon"})) is None
+    assert requested_wait(httpx.Response(429, headers={"Retry-After": "soon"})) is None
 
 
 def test_an_hour_is_waited_only_with_a_token(github, pauses, sign_in, monkeypatch):
@@ -79,7 +79,7 @@ def test_a_limit_that_never_lifts_is_given_up_on(github, pauses):
     github.before = lambda request: Reply({}, 429, {"Retry-After": 0})
     with pytest.raises(InputError, match="rate limit"):
         sync(github)
-    assert len(github.requests) == patience.ATTEMPTS
+    assert len(github.requests) == patience.MAX_ATTEMPTS
 
 
 @pytest.mark.parametrize(

@@ -13,11 +13,11 @@ import pytest
 from tests.readers.remote.servers import Reply, sha
 from tests.readers.remote.snapshots import fill, sync, titles
 from tracemend.core.errors import InputError
-from tracemend.readers.remote.sync import snapshot_of
+from tracemend.readers.remote.sync import sync_snapshot
 
 
 def launch(server):
-    program = "import sys; from tracemend.readers.remote.sync import snapshot_of as s; "
+    program = "import sys; from tracemend.readers.remote.sync import sync_snapshot as s; "
     program += "s(sys.argv[1], offline=False)"
     return subprocess.Popen([sys.executable, "-c", program, server.address], stderr=subprocess.PIPE)
 
@@ -102,7 +102,7 @@ def test_a_killed_sync_completes_with_nothing_lost_or_doubled(github, monkeypatc
         github.comment(github.issue(), f"Comment {number}")
         github.pull(merge=sha(number), reviews=[("reviewer", "APPROVED")], commits=[sha(number)])
         github.event(2 * number - 1, "closed", sha(number))
-    whole = snapshot_of(github.address, offline=False).read_bytes()
+    whole = sync_snapshot(github.address, offline=False).read_bytes()
     usual = len(github.requests)
     monkeypatch.setenv("TRACEMEND_DATA", "killed")
     github.requests.clear()
@@ -123,8 +123,8 @@ def test_a_killed_sync_completes_with_nothing_lost_or_doubled(github, monkeypatc
         assert len(asked) == 3
     github.before = None
     with pytest.raises(InputError, match="no whole download"):
-        snapshot_of(github.address, offline=True)
-    assert snapshot_of(github.address, offline=False).read_bytes() == whole
+        sync_snapshot(github.address, offline=True)
+    assert sync_snapshot(github.address, offline=False).read_bytes() == whole
     assert len(github.requests) <= usual + 3 * len(stages)
 
 
@@ -183,14 +183,14 @@ def test_a_failed_sync_leaves_the_last_snapshot(github):
 @pytest.mark.skipif(os.name == "nt", reason="modes are POSIX's")
 def test_only_the_user_can_read_what_is_kept(github):
     github.issue()
-    folder = snapshot_of(github.address, offline=False).parent
+    folder = sync_snapshot(github.address, offline=False).parent
     assert folder.is_relative_to(os.environ["TRACEMEND_DATA"])
     assert not any(path.stat().st_mode & 0o077 for path in [folder, *folder.iterdir()])
 
 
 def test_a_lost_or_damaged_snapshot_is_written_again(github):
     github.issue("Half an emoji \ud83d")
-    path = snapshot_of(github.address, offline=False)
+    path = sync_snapshot(github.address, offline=False)
     path.write_bytes(b"\0\xff")
     draft = path.with_name(".snapshot.jsonl.0a0a0a0a.tmp")
     draft.touch()
@@ -200,7 +200,7 @@ def test_a_lost_or_damaged_snapshot_is_written_again(github):
 
 def test_files_of_a_later_release_or_damaged_ones_are_named(github):
     github.issue()
-    path = snapshot_of(github.address, offline=False)
+    path = sync_snapshot(github.address, offline=False)
     store = path.with_name("downloads.sqlite")
     path.write_text('{"tracemend_snapshot": 2}\n')
     with pytest.raises(InputError, match=r"snapshot\.jsonl: a later release"):

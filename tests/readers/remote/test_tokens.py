@@ -9,7 +9,7 @@ from tests.readers.remote.servers import TOKEN, GitHub, Reply, Server
 from tests.readers.remote.snapshots import fill, sync, titles
 from tracemend.core.errors import InputError
 from tracemend.readers.remote.addresses import parse_address
-from tracemend.readers.remote.credentials import token_for
+from tracemend.readers.remote.credentials import find_token
 
 VARIABLES = (
     *("GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"),
@@ -52,7 +52,7 @@ def test_which_token_belongs_to_a_site(monkeypatch, setting, address, expected):
     if setting:
         monkeypatch.setenv(*setting.split("="))
     parsed = parse_address(address)
-    token = token_for(parsed.service, parsed.site)
+    token = find_token(parsed.service, parsed.site)
     assert (token and token.variable) == expected
     assert TOKEN not in repr(token)
 

@@ -8,8 +8,8 @@ from xml.sax.saxutils import escape, quoteattr
 import pytest
 
 import tracemend
-from tracemend.decisions.known_links import establish
-from tracemend.exports.registry import WRITERS
+from tracemend.decisions.known_links import find_known_links
+from tracemend.exports.registry import TOOL_WRITERS
 from tracemend.readers.documents.reader import read_documents
 from tracemend.readers.project import read_inputs
 
@@ -53,7 +53,7 @@ def export(tool, out, links, **inputs):
     rows = [f"{source},{target},{''.join(how)}\n" for source, target, *how in links]
     lay_out({"links.csv": "".join(["source,target,relation\n", *rows])})
     reading = read_inputs({**inputs, "links": "links.csv"})
-    return WRITERS[tool]([(establish(reading).links, reading)], Path(out))
+    return TOOL_WRITERS[tool]([(find_known_links(reading).links, reading)], Path(out))
 
 
 def tree(folder):

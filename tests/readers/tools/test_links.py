@@ -7,14 +7,14 @@ import xlsxwriter
 import tracemend
 from tests.readers.tools.projects import declared, items, lay_out
 from tests.references.test_requirement_links import files, requirements
-from tracemend.core.artifacts import DECLARED
-from tracemend.references.extract import declarations_between, masked
+from tracemend.core.artifacts import DECLARED_SCHEMA
+from tracemend.references.extract import find_declared_links, mask_declared_links
 
 SOURCES = requirements("LOGIN", "R_CART", "REQ-1", "dsn~log-in.rule~2")
 
 
 def found_in(text, sources=SOURCES):
-    return declarations_between(sources, files({"app.c": text}), DECLARED.to_frame())
+    return find_declared_links(sources, files({"app.c": text}), DECLARED_SCHEMA.to_frame())
 
 
 @pytest.mark.parametrize(
@@ -38,7 +38,7 @@ def test_a_tools_marker_declares_links_and_is_masked(text, links):
     found = found_in(body).links
     assert found.select("source", "relation").rows() == links
     assert set(found["origin"]) == {"line 2"}
-    left = masked(SOURCES, files({"app.c": body}))[1]["body"].item()
+    left = mask_declared_links(SOURCES, files({"app.c": body}))[1]["body"].item()
     assert left.count("\n") == body.count("\n")
     assert set(left.split()) <= {"int", "a;", "b;", "//", "See", "."}
 
@@ -46,7 +46,7 @@ def test_a_tools_marker_declares_links_and_is_masked(text, links):
 @pytest.mark.parametrize("text", ["LOGIN R_CART", "@relation(fields: [LOGIN])", "a[i->LOGIN]"])
 def test_other_text_declares_nothing_and_stays(text):
     assert found_in(text).links.is_empty()
-    assert masked(SOURCES, files({"app.c": text}))[1]["body"].item() == text
+    assert mask_declared_links(SOURCES, files({"app.c": text}))[1]["body"].item() == text
 
 
 @pytest.mark.parametrize(

@@ -121,12 +121,12 @@ LINKS = [("2", "login.py"), ("2", ODD[4:]), ("3", "login.py")]
 def test_links_to_files_are_added_to_a_copy_and_read_back():
     lay_out({**CODE, ODD: "x = 1", "a.reqif": reqif(SYSTEM)})
     written = export("reqif", "b.reqif", LINKS, sources="a.reqif", targets="src")
-    assert (written.added, written.held) == (3, 0)
+    assert (written.added, written.already_present) == (3, 0)
     assert Path("a.reqif").read_text() == reqif(SYSTEM)
     assert [link[:2] for link in declared("b.reqif", "src")] == sorted(LINKS)
 
     again = export("reqif", "c.reqif", LINKS, sources="b.reqif", targets="src")
-    assert (again.added, again.held) == (0, 3)
+    assert (again.added, again.already_present) == (0, 3)
     assert Path("c.reqif").read_bytes() == Path("b.reqif").read_bytes()
 
     def own_elements(name):

@@ -8,7 +8,7 @@ from tracemend.core.options import Architecture, Representation
 CODEBERT, ROBERTA = "microsoft/codebert-base", "FacebookAI/roberta-large"
 
 # The options that a saved model takes too.
-TRAINING = ("updates", "batch_size", "learning_rate", "frozen_layers", "warm_start")
+TRAINING_OPTIONS = ("updates", "batch_size", "learning_rate", "frozen_layers", "warm_start")
 
 
 @dataclass(frozen=True)
@@ -24,9 +24,9 @@ class Recipe:
     warm_start: int = 0
 
     @classmethod
-    def named(cls, model: str, options: Representation) -> Self:
+    def from_options(cls, model: str, options: Representation) -> Self:
         own = "architecture" if model == "tbert" else "code_encoder"
-        options.allow(model, own, "encoder", "max_tokens", "device", *TRAINING)
+        options.allow_only(model, own, "encoder", "max_tokens", "device", *TRAINING_OPTIONS)
         if model == "tbert":
             architecture, encoder = options.architecture or "siamese", options.encoder or CODEBERT
             copies = 2 if architecture == "twin" else 1
@@ -34,13 +34,13 @@ class Recipe:
         else:
             text, code = options.encoder or ROBERTA, options.code_encoder or options.encoder
             recipe = cls(model, "btlink", (str(text), str(code or CODEBERT)), 1e-5)
-        return recipe.given(options)
+        return recipe.with_options(options)
 
-    def given(self, options: Representation) -> Self:
-        values = {name: getattr(options, name) for name in ("max_tokens", *TRAINING)}
+    def with_options(self, options: Representation) -> Self:
+        values = {name: getattr(options, name) for name in ("max_tokens", *TRAINING_OPTIONS)}
         return replace(self, **{name: value for name, value in values.items() if value is not None})
 
     @property
-    def reads_apart(self) -> bool:
+    def is_bi_encoder(self) -> bool:
         """Whether an artifact has a vector of its own, whatever it is paired with."""
         return self.architecture in ("siamese", "twin")

@@ -21,10 +21,10 @@ from torch.utils.checkpoint import checkpoint
 
 from tracemend.core.arrays import slices
 from tracemend.core.errors import InputError, quoted
-from tracemend.core.options import Device, NotDownloaded
+from tracemend.core.options import Device, NotDownloadedError
 from tracemend.models.base import Project
-from tracemend.models.storage import hub_silenced
-from tracemend.text.fields import BOOKKEEPING, MERGE_FORMULA
+from tracemend.models.storage import hub_offline
+from tracemend.text.fields import COMMIT_TRAILERS, MERGE_PREFIX
 
 # MERGED:
 # A transformer and its tokenizer: from texts to the means of their token vectors.
@@ -38,7 +38,7 @@ _CELLS_KEPT = 1 << 23
 _TOKENS_IN_A_BATCH = 1024
 
 
-class Encoder(nn.Module):
+class TransformerEncoder(nn.Module):
     def __init__(self, transformer: Any, tokenizer: Tokenizer, max_tokens: int) -> None:
         super().__init__()
         self.config: dict[str, Any] = transformer.config.to_dict() | {"_name_or_path": ""}
@@ -57,16 +57,16 @@ class Encoder(nn.Module):
         order: list[int] = []
         means, room = [], self._tokens_kept
         for rows, length in self._batches(encodings):
-            inputs = self.tensors([encodings[row] for row in rows], length)
+            inputs = self.to_tensors([encodings[row] for row in rows], length)
             room -= len(rows) * length
             if room < 0 and torch.is_grad_enabled():
-                means.append(checkpoint(self.means, *inputs, use_reentrant=False))
+                means.append(checkpoint(self.mean_pool, *inputs, use_reentrant=False))
             else:
-                means.append(self.means(*inputs))
+                means.append(self.mean_pool(*inputs))
             order += rows
         return torch.cat(means)[torch.from_numpy(np.argsort(order))]
 
-    def activations(self) -> int:
+    def activation_bytes(self) -> int:
         """About the most bytes that training holds for a call, beside the weights."""
         heads = getattr(self.transformer.config, "num_attention_heads", self.width // 64)
         of_a_token = self.layers * (48 * self.width + 8 * heads * self.max_tokens)
@@ -101,7 +101,7 @@ class Encoder(nn.Module):
             for batch in slices(len(rows), max(1, _TOKENS_IN_A_BATCH // length)):
                 yield rows[batch], length
 
-    def tensors(self, encodings: list[Encoding], length: int) -> list[Tensor]:
+    def to_tensors(self, encodings: list[Encoding], length: int) -> list[Tensor]:
         """Token ids, type ids, and for each of the two texts a mask of its tokens."""
         is_pair = encodings[0].n_sequences > 1
         # The first text has the special tokens on either side of it.
@@ -116,7 +116,7 @@ class Encoder(nn.Module):
         masks = np.stack([mask * is_first, mask * ~is_first], axis=1)
         return [torch.from_numpy(a).to(self.transformer.device) for a in (ids, types, masks)]
 
-    def means(self, ids: Tensor, types: Tensor, masks: Tensor) -> Tensor:
+    def mean_pool(self, ids: Tensor, types: Tensor, masks: Tensor) -> Tensor:
         is_pair = bool(masks[:, 1].any())
         typed = {"token_type_ids": types} if self.config.get("type_vocab_size", 0) > 1 else {}
         output = self.transformer(
@@ -142,7 +142,7 @@ class Hardware:
     has_bf16: bool  # natively: where it is emulated it is several times slower than float32
 
     @classmethod
-    def find(cls, wanted: Device | None) -> Self:
+    def detect(cls, wanted: Device | None) -> Self:
         if wanted != "cpu" and torch.cuda.is_available():
             return cls("cuda", torch.cuda.is_bf16_supported(including_emulation=False))
         if wanted == "cuda":
@@ -177,7 +177,7 @@ class Hardware:
 
 
 @contextmanager
-def memory_explained() -> Iterator[None]:
+def report_out_of_memory() -> Iterator[None]:
     try:
         yield
     except (MemoryError, RuntimeError) as error:
@@ -192,21 +192,21 @@ def memory_explained() -> Iterator[None]:
 # Pre-trained encoders, from Hugging Face or a folder. Neither pickles nor their code are run.
 
 # Named, or else a model's own settings could ask for a kernel to be downloaded.
-BUILD: dict[str, Any] = {"trust_remote_code": False, "attn_implementation": "eager"}
+MODEL_KWARGS: dict[str, Any] = {"trust_remote_code": False, "attn_implementation": "eager"}
 
 
-def pretrained(name: str, max_tokens: int, offline: bool = False) -> Encoder:
+def load_encoder(name: str, max_tokens: int, offline: bool = False) -> TransformerEncoder:
     logging: Any = transformers.logging
     logging.set_verbosity_error()  # it would list the weights of the heads that we leave out
     logging.disable_progress_bar()
     try:
-        with memory_explained(), hub_silenced(offline):
-            return _loaded(name, max_tokens, offline)
+        with report_out_of_memory(), hub_offline(offline):
+            return _load_checked(name, max_tokens, offline)
     except InputError:
         raise
     except Exception:  # the libraries have no narrower base for their errors
         if offline and not Path(name).exists():
-            raise NotDownloaded(name) from None
+            raise NotDownloadedError(name) from None
         problem = (
             "is not a folder with a text encoder's config.json, tokenizer and model.safetensors"
             if Path(name).exists()
@@ -219,9 +219,13 @@ def pretrained(name: str, max_tokens: int, offline: bool = False) -> Encoder:
         ) from None
 
 
-def _loaded(name: str, max_tokens: int, offline: bool) -> Encoder:
+def _load_checked(name: str, max_tokens: int, offline: bool) -> TransformerEncoder:
     transformer, report = transformers.AutoModel.from_pretrained(
-        name, use_safetensors=True, output_loading_info=True, local_files_only=offline, **BUILD
+        name,
+        use_safetensors=True,
+        output_loading_info=True,
+        local_files_only=offline,
+        **MODEL_KWARGS,
     )
     if any("pooler" not in key and "decoder" not in key for key in report["missing_keys"]):
         raise ValueError("some weights would be random")
@@ -234,7 +238,9 @@ def _loaded(name: str, max_tokens: int, offline: bool) -> Encoder:
     positions = getattr(transformer.config, "max_position_embeddings", max_tokens + 2)
     longest = tokenizer.model_max_length
     longest = longest if longest <= positions else positions - 2
-    encoder = Encoder(transformer.float(), tokenizer.backend_tokenizer, min(max_tokens, longest))
+    encoder = TransformerEncoder(
+        transformer.float(), tokenizer.backend_tokenizer, min(max_tokens, longest)
+    )
     with torch.no_grad():
         encoder(["Fail here, if at all"])
     return encoder
@@ -244,37 +250,37 @@ def _loaded(name: str, max_tokens: int, offline: bool) -> Encoder:
 # The texts that the encoders read: words alone, as signs would take up half of the tokens.
 
 _CHARACTERS_IN_A_TOKEN = 10  # seldom more
-_MOST_PATHS = 8  # more would crowd out the changes
+_MAX_PATHS = 8  # more would crowd out the changes
 
-_PATHS = pl.col("paths").list.head(_MOST_PATHS).list.join(" ")
+_PATHS = pl.col("paths").list.head(_MAX_PATHS).list.join(" ")
 _MESSAGE = [
-    pl.col("title").str.replace(MERGE_FORMULA, ""),
-    pl.col("body").str.replace_all(BOOKKEEPING, ""),
+    pl.col("title").str.replace(MERGE_PREFIX, ""),
+    pl.col("body").str.replace_all(COMMIT_TRAILERS, ""),
 ]
 _CHANGES = pl.col("diff")
 
 
 @dataclass(frozen=True, eq=False)
-class Texts:
+class EncoderTexts:
     sources: pl.Series
     messages: pl.Series  # of the targets; for a document, its title
     code: pl.Series  # likewise; for a document, its body
 
     @classmethod
-    def of(cls, project: Project, tokens: int) -> Self:
+    def from_project(cls, project: Project, tokens: int) -> Self:
         title, body = pl.col("title"), pl.col("body")
         message, code = [title], [body]
         if project.kind == "history":
             message, code = _MESSAGE, [_PATHS, _CHANGES]
         sources, targets = project.sources.table, project.targets.table
         return cls(
-            _joined(sources, [title, body], tokens),
-            _joined(targets, message, tokens),
-            _joined(targets, code, tokens),
+            _join_words(sources, [title, body], tokens),
+            _join_words(targets, message, tokens),
+            _join_words(targets, code, tokens),
         )
 
     @classmethod
-    def of_changes(cls, commits: pl.DataFrame, tokens: int) -> Self:
+    def from_commits(cls, commits: pl.DataFrame, tokens: int) -> Self:
         """Messages as sources, and as target `n` the change that message `n` describes."""
         described = commits.filter(
             _CHANGES.str.contains(r"\w"),
@@ -282,9 +288,9 @@ class Texts:
             pl.col("parents").list.len().fill_null(1) < 2,
         ).unique("title", keep="none", maintain_order=True)
         return cls(
-            _joined(described, _MESSAGE, tokens),
-            _joined(described, [_PATHS], tokens),
-            _joined(described, [_CHANGES], tokens),
+            _join_words(described, _MESSAGE, tokens),
+            _join_words(described, [_PATHS], tokens),
+            _join_words(described, [_CHANGES], tokens),
         )
 
     @cached_property
@@ -296,7 +302,7 @@ class Texts:
         return hashlib.sha256(texts.str.join("\n").item().encode()).hexdigest()
 
 
-def _joined(table: pl.DataFrame, parts: list[pl.Expr], tokens: int) -> pl.Series:
+def _join_words(table: pl.DataFrame, parts: list[pl.Expr], tokens: int) -> pl.Series:
     longest = tokens * _CHARACTERS_IN_A_TOKEN
     text = pl.concat_str(parts, separator=" ", ignore_nulls=True).str.head(4 * longest)
     words = text.str.replace_all(r"(\p{Ll})(\p{Lu})", "$1 $2").str.replace_all(r"[\W_]+", " ")

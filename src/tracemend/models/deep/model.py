@@ -13,27 +13,27 @@ import transformers
 from tokenizers import Tokenizer
 
 from tracemend.core.arrays import Floats, Indices, Mask, rank_within, sigmoid
-from tracemend.core.options import Per, Representation
+from tracemend.core.options import Representation, Side
 from tracemend.core.pairs import Pairs
-from tracemend.models.base import Lesson, Project, Work
-from tracemend.models.deep.config import TRAINING, Recipe
+from tracemend.models.base import Project, TrainingRound, Workload
+from tracemend.models.deep.config import TRAINING_OPTIONS, Recipe
 from tracemend.models.deep.encoder import (
-    BUILD,
-    Encoder,
+    MODEL_KWARGS,
+    EncoderTexts,
     Hardware,
-    Texts,
-    memory_explained,
-    pretrained,
+    TransformerEncoder,
+    load_encoder,
+    report_out_of_memory,
 )
-from tracemend.models.deep.network import Memo, Network
+from tracemend.models.deep.network import EmbeddingCache, PairNetwork
 from tracemend.models.deep.training import fit_head, memory_to_train, train, warm_up
-from tracemend.models.storage import save_model, saved_model
+from tracemend.models.storage import open_saved_model, save_model
 
 # MERGED:
 # A deep model's file. It holds the encoders whole, so it opens with no download.
 
 
-def save_network(path: Path, network: Network, about: dict[str, Any]) -> None:
+def save_network(path: Path, network: PairNetwork, about: dict[str, Any]) -> None:
     encoders = [
         {"config": encoder.config, "max_tokens": encoder.max_tokens} for encoder in network.encoders
     ]
@@ -41,132 +41,137 @@ def save_network(path: Path, network: Network, about: dict[str, Any]) -> None:
     for number, encoder in enumerate(network.encoders):
         arrays[f"tokenizer.{number}"] = np.frombuffer(encoder.tokenizer.to_str().encode(), np.uint8)
     described = {"model": network.recipe.model, "recipe": asdict(network.recipe)}
-    with memory_explained():
+    with report_out_of_memory():
         save_model(path, described | {"encoders": encoders} | about, arrays)
 
 
-def load_network(path: Path, hardware: Hardware, options: Representation) -> Network:
+def load_network(path: Path, hardware: Hardware, options: Representation) -> PairNetwork:
     """With the settings that it was trained with, but for a warm start and any `options`."""
-    with memory_explained(), saved_model(path) as (about, file):
+    with report_out_of_memory(), open_saved_model(path) as (about, file):
         names = tuple(about["recipe"]["encoders"])
         recipe = Recipe(**about["recipe"] | {"encoders": names, "warm_start": 0})
         encoders = [
-            _untrained(encoder, file.get_tensor(f"tokenizer.{number}").tobytes())
+            _build_encoder(encoder, file.get_tensor(f"tokenizer.{number}").tobytes())
             for number, encoder in enumerate(about["encoders"])
         ]
-    network = Network(recipe.given(options), encoders, hardware)
+    network = PairNetwork(recipe.with_options(options), encoders, hardware)
     load_weights(path, network)
     return network
 
 
-def load_weights(path: Path, network: Network) -> None:
-    with saved_model(path) as (_, file):
+def load_weights(path: Path, network: PairNetwork) -> None:
+    with open_saved_model(path) as (_, file):
         for name, tensor in network.state_dict().items():
             tensor.copy_(torch.from_numpy(file.get_tensor(name).reshape(tensor.shape)))
 
 
-def _untrained(about: dict[str, Any], tokenizer: bytes) -> Encoder:
+def _build_encoder(about: dict[str, Any], tokenizer: bytes) -> TransformerEncoder:
     config = transformers.AutoConfig.for_model(**about["config"])
     builder: Any = transformers.AutoModel
-    transformer = builder.from_config(config, **BUILD).float()
-    return Encoder(transformer, Tokenizer.from_buffer(tokenizer), about["max_tokens"])
+    transformer = builder.from_config(config, **MODEL_KWARGS).float()
+    return TransformerEncoder(transformer, Tokenizer.from_buffer(tokenizer), about["max_tokens"])
 
 
 # MERGED:
 # A deep model, bound to a project.
 
-BAR = 0.5
+THRESHOLD = 0.5
 
-_PROBE = {"cpu": 4, "cuda": 128}  # pairs that are timed for an estimate
+_TIMED_PAIRS = {"cpu": 4, "cuda": 128}  # pairs that are timed for an estimate
 
 
 class DeepModel:
     # It is trained on as many links as non-links, so its scores are too high for real pairs.
     is_calibrated = False
 
-    def __init__(self, network: Network, project: Project, texts: Texts, is_trained: bool) -> None:
+    def __init__(
+        self, network: PairNetwork, project: Project, texts: EncoderTexts, is_trained: bool
+    ) -> None:
         self._network, self._project, self._texts = network, project, texts
-        self._memo = Memo(network, texts)
+        self._memo = EmbeddingCache(network, texts)
         self.is_trained = is_trained
         self.name, self.wants_warm_start = network.recipe.model, network.recipe.warm_start > 0
 
-    def shortlist(self, count: int, per: Per) -> Pairs:
-        return self._project.shortlist(count, per)
+    def find_candidates(self, count: int, per: Side) -> Pairs:
+        return self._project.find_candidates(count, per)
 
     def score(self, pairs: Pairs) -> Floats:
-        with memory_explained():
+        with report_out_of_memory():
             return sigmoid(self._memo.logits(pairs).astype(float))
 
-    def describe(self, pairs: Pairs) -> Floats:
-        with memory_explained():
-            return self._memo.descriptors(pairs)
+    def embed(self, pairs: Pairs) -> Floats:
+        with report_out_of_memory():
+            return self._memo.embeddings(pairs)
 
-    def claims(self, pairs: Pairs, scores: Floats) -> Mask:
+    def predict(self, pairs: Pairs, scores: Floats) -> Mask:
         """A pair that passes the bar, if none of its source's candidates scores higher."""
-        claimed, candidates = scores >= BAR, self._project.candidates - self._project.rejected
-        rivals = candidates[candidates.of_sources(pairs.sources[claimed])]
-        return claimed & pairs.within(rivals[rank_within(rivals.sources, self.score(rivals)) == 0])
+        claimed, candidates = scores >= THRESHOLD, self._project.candidates - self._project.rejected
+        rivals = candidates[candidates.has_source_in(pairs.sources[claimed])]
+        return claimed & pairs.is_in(rivals[rank_within(rivals.sources, self.score(rivals)) == 0])
 
-    def reasons(self, pairs: Pairs) -> list[str]:
-        shared = self._project.views.shared_words("target", pairs)
+    def explain(self, pairs: Pairs) -> list[str]:
+        shared = self._project.fields.shared_words("target", pairs)
         return [f"shares {words}" if words else "the encoder's judgement alone" for words in shared]
 
-    def prepared(self, sources: Indices, targets: Indices, rng: np.random.Generator) -> Self:
+    def prepare(self, sources: Indices, targets: Indices, rng: np.random.Generator) -> Self:
         with self._training(rng) as network:
             if self.wants_warm_start:
                 commits = self._project.targets.table[targets]
-                changes = Texts.of_changes(commits, network.recipe.max_tokens)
+                changes = EncoderTexts.from_commits(commits, network.recipe.max_tokens)
                 warm_up(network, changes, rng, is_trained=self.is_trained)
             # After a warm start too, as issues do not read like messages.
             fit_head(network, self._texts, sources, targets, rng, is_trained=self.wants_warm_start)
-        return self._with(network)
+        return self._with_network(network)
 
-    def update(self, lesson: Lesson) -> Self:
-        with self._training(lesson.rng) as network:
-            train(network, self._texts, lesson, network.recipe.updates)
-        return self._with(network)
+    def partial_fit(self, training_round: TrainingRound) -> Self:
+        with self._training(training_round.rng) as network:
+            train(network, self._texts, training_round, network.recipe.updates)
+        return self._with_network(network)
 
-    def seconds(self, work: Work) -> float:
+    def estimate_seconds(self, work: Workload) -> float:
         network, recipe, texts = self._network, self._network.recipe, self._texts
-        if work.lessons or work.warm_start:
+        if work.rounds or work.warm_start:
             network.hardware.require_memory(memory_to_train(network))
         pairs = self._project.candidates
         pairs = pairs[np.random.default_rng(0).permutation(len(pairs))[:1000]]
-        probe = pairs[: _PROBE[network.hardware.device]]
-        scale = network.tokens(texts, pairs).mean() / network.tokens(texts, probe).sum()
-        with memory_explained():
-            Memo(network, texts).logits(probe)  # kernels are compiled on first use
+        probe = pairs[: _TIMED_PAIRS[network.hardware.device]]
+        scale = (
+            network.estimate_tokens(texts, pairs).mean()
+            / network.estimate_tokens(texts, probe).sum()
+        )
+        with report_out_of_memory():
+            EmbeddingCache(network, texts).logits(probe)  # kernels are compiled on first use
             start = time.perf_counter()
-            Memo(network, texts).logits(probe)
+            EmbeddingCache(network, texts).logits(probe)
             to_read = (time.perf_counter() - start) * scale
         frozen = recipe.frozen_layers / network.encoders[0].layers
         batch = work.examples * -np.expm1(-recipe.batch_size / work.examples)  # distinct ones
-        trained = work.lessons * recipe.updates * batch
+        trained = work.rounds * recipe.updates * batch
         trained += work.warm_start * recipe.warm_start * recipe.batch_size
-        read = work.artifacts / 2 if recipe.reads_apart else work.pairs
+        read = work.artifacts / 2 if recipe.is_bi_encoder else work.pairs
         # The backward pass costs twice the forward one, in the layers that it reaches.
         return float(to_read * (read + trained * (3 - 2 * frozen)))
 
-    def identity(self) -> str:
+    def fingerprint(self) -> str:
         sums = [float(weights.detach().sum()) for weights in self._network.stack.parameters()]
         return f"{self._network.recipe} {self._texts.digest()} {sums}"
 
     def save(self, path: Path, **about: Any) -> None:
         save_network(path, self._network, about)
 
-    def restored(self, path: Path) -> Self:
+    def restore(self, path: Path) -> Self:
         network = self._network.copy()
         load_weights(path, network)
-        return self._with(network)
+        return self._with_network(network)
 
     @contextmanager
-    def _training(self, rng: np.random.Generator) -> Iterator[Network]:
+    def _training(self, rng: np.random.Generator) -> Iterator[PairNetwork]:
         """A copy to train. PyTorch's randomness follows from `rng`, and is put back afterwards."""
-        with memory_explained(), torch.random.fork_rng(range(torch.cuda.device_count())):
+        with report_out_of_memory(), torch.random.fork_rng(range(torch.cuda.device_count())):
             torch.manual_seed(int(rng.integers(2**63)))
             yield self._network.copy()
 
-    def _with(self, network: Network) -> Self:
+    def _with_network(self, network: PairNetwork) -> Self:
         return type(self)(network, self._project, self._texts, is_trained=True)
 
 
@@ -174,18 +179,22 @@ class DeepModel:
 # Deep models by name or file, loaded and waiting for a project.
 
 
-def named(recipe: Recipe, options: Representation) -> Callable[[Project], DeepModel]:
-    hardware = Hardware.find(options.device)
-    encoders = [pretrained(name, recipe.max_tokens, options.offline) for name in recipe.encoders]
-    with memory_explained():
-        return _binder(Network(recipe, encoders, hardware), is_trained=False)
+def load_untrained(recipe: Recipe, options: Representation) -> Callable[[Project], DeepModel]:
+    hardware = Hardware.detect(options.device)
+    encoders = [load_encoder(name, recipe.max_tokens, options.offline) for name in recipe.encoders]
+    with report_out_of_memory():
+        return _make_factory(PairNetwork(recipe, encoders, hardware), is_trained=False)
 
 
-def saved(path: Path, options: Representation) -> Callable[[Project], DeepModel]:
-    options.allow("a saved model", "device", *TRAINING)
-    return _binder(load_network(path, Hardware.find(options.device), options), is_trained=True)
+def load_saved(path: Path, options: Representation) -> Callable[[Project], DeepModel]:
+    options.allow_only("a saved model", "device", *TRAINING_OPTIONS)
+    return _make_factory(
+        load_network(path, Hardware.detect(options.device), options), is_trained=True
+    )
 
 
-def _binder(network: Network, is_trained: bool) -> Callable[[Project], DeepModel]:
+def _make_factory(network: PairNetwork, is_trained: bool) -> Callable[[Project], DeepModel]:
     tokens = network.recipe.max_tokens
-    return lambda project: DeepModel(network, project, Texts.of(project, tokens), is_trained)
+    return lambda project: DeepModel(
+        network, project, EncoderTexts.from_project(project, tokens), is_trained
+    )

@@ -13,7 +13,7 @@ from tracemend.core.arrays import Floats, Indices, slices
 from tracemend.core.pairs import Pairs
 from tracemend.core.progress import progress
 from tracemend.models.deep.config import Recipe
-from tracemend.models.deep.encoder import Encoder, Hardware, Texts
+from tracemend.models.deep.encoder import EncoderTexts, Hardware, TransformerEncoder
 
 # MERGED:
 # The classifier on top of the encoders: from the vectors u and v of a pair to a logit.
@@ -24,11 +24,11 @@ DROPOUT = 0.1
 # random pairs are.
 _CLOSENESS = 2.5
 _SLOPE = 0.3  # of a hidden unit, for each standard deviation
-_SUREST = 8.0  # logit
+_MAX_LOGIT = 8.0  # logit
 _NOISE = 0.15  # in a hidden unit, from its random weights
 
 
-class Head(nn.Module):
+class ClassifierHead(nn.Module):
     """[u, v, |u − v|], then layers of dropout, linear and tanh, then dropout and linear."""
 
     centres: Tensor
@@ -44,17 +44,17 @@ class Head(nn.Module):
 
     def forward(self, vectors: Tensor) -> Tensor:
         """`vectors` is pairs × 2 × width."""
-        logits: Tensor = self.layers[-1](self._dropped(self.last_hidden(vectors)))
+        logits: Tensor = self.layers[-1](self._dropout(self.last_hidden(vectors)))
         return logits[:, 0]
 
     def last_hidden(self, vectors: Tensor) -> Tensor:
         hidden = self._features(vectors)
         for layer in self.layers[:-1]:
-            hidden = torch.tanh(layer(self._dropped(hidden)))
+            hidden = torch.tanh(layer(self._dropout(hidden)))
         return hidden
 
     @torch.no_grad()
-    def start(self, deviation: float) -> None:
+    def initialise(self, deviation: float) -> None:
         """Begin as a measure of distance, given the standard `deviation` of random pairs' gaps.
 
         A random head needs hundreds of updates and links just to learn that like texts belong
@@ -69,7 +69,7 @@ class Head(nn.Module):
         first.bias.fill_(-_SLOPE * _CLOSENESS)
         for layer in middle:
             layer.weight += 1 / layer.in_features
-        last.weight += _SUREST / last.in_features
+        last.weight += _MAX_LOGIT / last.in_features
 
     @torch.no_grad()
     def standardise(self, vectors: Tensor, centres: Tensor) -> Tensor:
@@ -87,7 +87,7 @@ class Head(nn.Module):
         u, v = nn.functional.rms_norm(standard, standard.shape[2:], eps=1e-6).unbind(dim=1)
         return torch.cat([u, v, (u - v).abs() - self.usual_gap], dim=1)
 
-    def _dropped(self, values: Tensor) -> Tensor:
+    def _dropout(self, values: Tensor) -> Tensor:
         return nn.functional.dropout(values, DROPOUT, self.training)
 
 
@@ -97,19 +97,21 @@ class Head(nn.Module):
 _BYTES_IN_A_TOKEN = 4
 
 
-class Network(nn.Module):
+class PairNetwork(nn.Module):
     """Whatever the architecture, a pair becomes a vector for each side, which the head compares."""
 
-    def __init__(self, recipe: Recipe, encoders: Sequence[Encoder], hardware: Hardware) -> None:
+    def __init__(
+        self, recipe: Recipe, encoders: Sequence[TransformerEncoder], hardware: Hardware
+    ) -> None:
         super().__init__()
         self.recipe, self.encoders, self.hardware = recipe, list(encoders), hardware
         self.stack = nn.ModuleList(encoders)
         if recipe.architecture == "btlink":
             self.width = sum(encoder.width for encoder in encoders)
-            self.head = Head(self.width, [self.width // 2, self.width // 4])
+            self.head = ClassifierHead(self.width, [self.width // 2, self.width // 4])
         else:
             self.width = encoders[0].width
-            self.head = Head(self.width, [self.width])
+            self.head = ClassifierHead(self.width, [self.width])
         for encoder in encoders:
             encoder.freeze(recipe.frozen_layers)
         self.to(hardware.device).eval()
@@ -120,37 +122,37 @@ class Network(nn.Module):
         shared = [*frozen, *(encoder.tokenizer for encoder in self.encoders)]
         return deepcopy(self, {id(part): part for part in shared})
 
-    def vectors(self, texts: Texts, pairs: Pairs) -> Tensor:
+    def encode_pairs(self, texts: EncoderTexts, pairs: Pairs) -> Tensor:
         """Pairs × 2 × width."""
         with self.hardware.precision():
-            if not self.recipe.reads_apart:
-                return self._read_together(texts, pairs)
+            if not self.recipe.is_bi_encoder:
+                return self._cross_encode(texts, pairs)
             sides = []
             for side, rows in enumerate((pairs.sources, pairs.targets)):
                 distinct, places = np.unique(rows, return_inverse=True)
                 # Unlike indexing, this sums its gradients in a fixed order.
                 at = torch.from_numpy(places).to(self.hardware.device)
-                sides.append(nn.functional.embedding(at, self.read_side(texts, side, distinct)))
+                sides.append(nn.functional.embedding(at, self.encode_side(texts, side, distinct)))
             return torch.stack(sides, dim=1)
 
-    def read_side(self, texts: Texts, side: int, rows: Indices) -> Tensor:
+    def encode_side(self, texts: EncoderTexts, side: int, rows: Indices) -> Tensor:
         """The vectors of some sources (side 0) or targets (side 1), each read alone."""
         encoder = self.encoders[-side]  # a siamese network's last encoder is its first
         with self.hardware.precision():
             means: Tensor = encoder((texts.sources, texts.targets)[side].gather(rows).to_list())
         return means[:, 0]
 
-    def tokens(self, texts: Texts, pairs: Pairs) -> Indices:
+    def estimate_tokens(self, texts: EncoderTexts, pairs: Pairs) -> Indices:
         """About how many the encoders read for each pair."""
         sources, targets = (
             side.gather(rows).str.len_bytes().to_numpy().astype(np.int64) // _BYTES_IN_A_TOKEN + 2
             for side, rows in ((texts.sources, pairs.sources), (texts.targets, pairs.targets))
         )
-        inputs = [sources, targets] if self.recipe.reads_apart else [sources + targets]
+        inputs = [sources, targets] if self.recipe.is_bi_encoder else [sources + targets]
         copies = 2 if self.recipe.architecture == "btlink" else 1
         return np.asarray(np.minimum(inputs, self.encoders[0].max_tokens).sum(axis=0) * copies)
 
-    def _read_together(self, texts: Texts, pairs: Pairs) -> Tensor:
+    def _cross_encode(self, texts: EncoderTexts, pairs: Pairs) -> Tensor:
         is_btlink = self.recipe.architecture == "btlink"
         others = [texts.messages, texts.code] if is_btlink else [texts.targets]
         sources = texts.sources.gather(pairs.sources)
@@ -168,42 +170,48 @@ _TEXTS_AT_ONCE = 256
 _PAIRS_AT_ONCE = 2048
 
 
-class Memo:
+class EmbeddingCache:
     """Valid for as long as the network is not trained."""
 
-    def __init__(self, network: Network, texts: Texts) -> None:
+    def __init__(self, network: PairNetwork, texts: EncoderTexts) -> None:
         self._network, self._texts = network, texts
-        sizes = (len(texts.sources), len(texts.messages)) if network.recipe.reads_apart else (0, 0)
+        sizes = (
+            (len(texts.sources), len(texts.messages)) if network.recipe.is_bi_encoder else (0, 0)
+        )
         # By side. Rows take no memory until they are written.
         self._vectors = [np.empty((size, network.width), np.float32) for size in sizes]
         self._is_read = [np.zeros(size, bool) for size in sizes]
         # For networks that read a pair as one input.
-        self._pairs, self._logits = Pairs.none(), np.empty(0, np.float32)
+        self._pairs, self._logits = Pairs.empty(), np.empty(0, np.float32)
 
     @torch.no_grad()
     def logits(self, pairs: Pairs) -> Floats:
-        if self._network.recipe.reads_apart:
+        if self._network.recipe.is_bi_encoder:
             logits = [self._network.head(vectors).cpu().numpy() for vectors in self._blocks(pairs)]
             return np.concatenate([np.empty(0, np.float32), *logits])
         for _ in self._blocks((pairs - self._pairs).unique()):
             pass
-        return self._logits[pairs.positions(self._pairs)]
+        return self._logits[pairs.positions_in(self._pairs)]
 
     @torch.no_grad()
-    def descriptors(self, pairs: Pairs) -> Floats:
+    def embeddings(self, pairs: Pairs) -> Floats:
         head = self._network.head
         return torch.cat([head.last_hidden(block) for block in self._blocks(pairs)]).cpu().numpy()
 
     def _blocks(self, pairs: Pairs) -> Iterator[Tensor]:
         """The pairs' vectors, a part at a time."""
-        return self._apart(pairs) if self._network.recipe.reads_apart else self._together(pairs)
+        return (
+            self._bi_encoded_blocks(pairs)
+            if self._network.recipe.is_bi_encoder
+            else self._cross_encoded_blocks(pairs)
+        )
 
-    def _apart(self, pairs: Pairs) -> Iterator[Tensor]:
+    def _bi_encoded_blocks(self, pairs: Pairs) -> Iterator[Tensor]:
         for side, rows in enumerate((pairs.sources, pairs.targets)):
             unread = np.unique(rows[~self._is_read[side][rows]])
             with progress("Encoding texts", len(unread)) as advance:
                 for block in slices(len(unread), _TEXTS_AT_ONCE):
-                    vectors = self._network.read_side(self._texts, side, unread[block])
+                    vectors = self._network.encode_side(self._texts, side, unread[block])
                     self._vectors[side][unread[block]] = vectors.cpu().numpy()
                     advance(len(vectors))
             self._is_read[side][unread] = True
@@ -211,11 +219,11 @@ class Memo:
             sides = self._vectors[0][pairs.sources[block]], self._vectors[1][pairs.targets[block]]
             yield torch.from_numpy(np.stack(sides, axis=1)).to(self._network.hardware.device)
 
-    def _together(self, pairs: Pairs) -> Iterator[Tensor]:
+    def _cross_encoded_blocks(self, pairs: Pairs) -> Iterator[Tensor]:
         logits = [self._logits]
         with progress("Encoding pairs", len(pairs)) as advance:
             for block in slices(len(pairs), _TEXTS_AT_ONCE):
-                vectors = self._network.vectors(self._texts, pairs[block])
+                vectors = self._network.encode_pairs(self._texts, pairs[block])
                 logits.append(self._network.head(vectors).cpu().numpy())
                 advance(len(vectors))
                 yield vectors

@@ -10,37 +10,37 @@ from tracemend.core.arrays import Indices
 from tracemend.core.errors import InputError
 from tracemend.core.pairs import Pairs
 from tracemend.core.progress import progress
-from tracemend.models.base import Examples, Lesson
-from tracemend.models.deep.encoder import Texts
-from tracemend.models.deep.network import Network
+from tracemend.models.base import Examples, TrainingRound
+from tracemend.models.deep.encoder import EncoderTexts
+from tracemend.models.deep.network import PairNetwork
 
-_MOST_CROSSED = 4096
-_FEWEST = 5  # artifacts from which a side gets a centre of its own
-_SAMPLE = 64  # random pairs, which tell the head how far apart unrelated texts are
+_MAX_IN_BATCH_NEGATIVES = 4096
+_MIN_ARTIFACTS = 5  # artifacts from which a side gets a centre of its own
+_SAMPLE_SIZE = 64  # random pairs, which tell the head how far apart unrelated texts are
 
 
-def memory_to_train(network: Network) -> int:
+def memory_to_train(network: PairNetwork) -> int:
     """Bytes, for two more copies of the weights, gradients, AdamW's moments and activations."""
     trained = sum(p.numel() * p.element_size() for p in network.parameters() if p.requires_grad)
-    return 5 * trained + 2 * max(encoder.activations() for encoder in network.encoders)
+    return 5 * trained + 2 * max(encoder.activation_bytes() for encoder in network.encoders)
 
 
-def train(network: Network, texts: Texts, lesson: Lesson, updates: int) -> None:
+def train(network: PairNetwork, texts: EncoderTexts, lesson: TrainingRound, updates: int) -> None:
     """AdamW, at a rate that falls linearly to 0, with gradients clipped at 1."""
     parameters = [parameter for parameter in network.parameters() if parameter.requires_grad]
     optimiser = torch.optim.AdamW(parameters, network.recipe.learning_rate, fused=True)
     schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, updates)
     examples = lesson.examples
-    spared = Pairs.concat(examples.pairs[examples.labels == 1], lesson.spared)
+    spared = Pairs.concat(examples.pairs[examples.labels == 1], lesson.excluded_from_negatives)
     network.head.train()
     with progress("Fine-tuning", updates) as advance:
-        for drawn, factors in islice(lesson.batches(network.recipe.batch_size), updates):
+        for drawn, factors in islice(lesson.iter_batches(network.recipe.batch_size), updates):
             # With few examples, a batch draws many of them twice.
             rows, places = np.unique(drawn, return_inverse=True)
             weights = np.bincount(places, factors).astype(float)
             batch = Examples(examples.pairs[rows], examples.labels[rows], weights)
-            if network.recipe.reads_apart:
-                batch += _crossed(batch, spared, lesson.rng)
+            if network.recipe.is_bi_encoder:
+                batch += _in_batch_negatives(batch, spared, lesson.rng)
             torch.autograd.backward(loss(network, texts, batch))
             if not nn.utils.clip_grad_norm_(parameters, 1).isfinite():
                 raise InputError("training diverged; give a lower --learning-rate")
@@ -51,7 +51,9 @@ def train(network: Network, texts: Texts, lesson: Lesson, updates: int) -> None:
     network.head.eval()
 
 
-def warm_up(network: Network, changes: Texts, rng: np.random.Generator, is_trained: bool) -> None:
+def warm_up(
+    network: PairNetwork, changes: EncoderTexts, rng: np.random.Generator, is_trained: bool
+) -> None:
     """Train it to tell a message's own change from another's."""
     if len(rows := rng.permutation(len(changes.sources))) < 2:
         raise InputError(
@@ -59,39 +61,41 @@ def warm_up(network: Network, changes: Texts, rng: np.random.Generator, is_train
             "have too few; give a repository as --commits, or leave it out"
         )
     fit_head(network, changes, rows, rows, rng, is_trained)
-    examples = Examples.of(Pairs(rows, rows), Pairs(rows, np.roll(rows, 1)))
-    lesson = Lesson(examples, Examples.of(Pairs.none(), Pairs.none()), 0, 1, rng)
+    examples = Examples.from_pairs(Pairs(rows, rows), Pairs(rows, np.roll(rows, 1)))
+    lesson = TrainingRound(examples, Examples.from_pairs(Pairs.empty(), Pairs.empty()), 0, 1, rng)
     train(network, changes, lesson, network.recipe.warm_start)
 
 
 @torch.no_grad()
 def fit_head(
-    network: Network,
-    texts: Texts,
+    network: PairNetwork,
+    texts: EncoderTexts,
     sources: Indices,
     targets: Indices,
     rng: np.random.Generator,
     is_trained: bool,
 ) -> None:
     """Scale the head's inputs by random pairs of these artifacts, and start it if it is new."""
-    sample = (rng.choice(side, _SAMPLE, len(side) < _SAMPLE) for side in (sources, targets))
-    vectors = network.vectors(texts, Pairs(*sample))
+    sample = (
+        rng.choice(side, _SAMPLE_SIZE, len(side) < _SAMPLE_SIZE) for side in (sources, targets)
+    )
+    vectors = network.encode_pairs(texts, Pairs(*sample))
     centres = vectors.mean(dim=0)
     for side, rows in enumerate((sources, targets)):
-        if len(rows) < _FEWEST:  # their own mean would take away what they say
+        if len(rows) < _MIN_ARTIFACTS:  # their own mean would take away what they say
             centres[side] = vectors[:, 1 - side].mean(dim=0)
     gaps = network.head.standardise(vectors, centres)
     if not is_trained:
-        network.head.start(float(gaps.std()))
+        network.head.initialise(float(gaps.std()))
 
 
-def loss(network: Network, texts: Texts, batch: Examples) -> Tensor:
-    logits = network.head(network.vectors(texts, batch.pairs))
+def loss(network: PairNetwork, texts: EncoderTexts, batch: Examples) -> Tensor:
+    logits = network.head(network.encode_pairs(texts, batch.pairs))
     labels, weights = logits.new_tensor(batch.labels), logits.new_tensor(batch.weights)
     return nn.functional.binary_cross_entropy_with_logits(logits, labels, weights, reduction="sum")
 
 
-def _crossed(batch: Examples, spared: Pairs, rng: np.random.Generator) -> Examples:
+def _in_batch_negatives(batch: Examples, spared: Pairs, rng: np.random.Generator) -> Examples:
     """The batch's sources with each other's targets: random non-links that need no more encoding.
 
     Together they weigh as much as the batch. With DRNS alone most targets stand in links only or
@@ -99,6 +103,6 @@ def _crossed(batch: Examples, spared: Pairs, rng: np.random.Generator) -> Exampl
     """
     counts = batch.pairs[batch.weights > 0]
     pairs = Pairs.grid(np.unique(counts.sources), np.unique(counts.targets)) - spared
-    pairs = pairs[rng.permutation(len(pairs))[:_MOST_CROSSED]]
+    pairs = pairs[rng.permutation(len(pairs))[:_MAX_IN_BATCH_NEGATIVES]]
     weight = batch.weights.sum() / max(len(pairs), 1)
     return Examples(pairs, np.zeros(len(pairs)), np.full(len(pairs), weight))

@@ -11,41 +11,41 @@ from numpy.typing import NDArray
 
 from tracemend.core.arrays import Floats, Indices, slices
 from tracemend.core.errors import InputError
-from tracemend.core.parallel import in_threads, streamed
+from tracemend.core.parallel import thread_imap, thread_map
 from tracemend.core.progress import progress
-from tracemend.models.mlp import Network
-from tracemend.models.storage import save_model, saved_model
+from tracemend.models.mlp import MLPEnsemble
+from tracemend.models.storage import open_saved_model, save_model
 
 # MERGED:
 # Evidence as named columns, with a value for each pair.
 
-MOST_REASONS = 3
+MAX_REASONS = 3
 
 PAIRS_AT_ONCE = 25_000
-_MOST_AT_FULL_PRECISION = 1_000_000  # pairs; at 500 bytes each
-_NO_FACT = "several weak signs together"
+_MAX_FLOAT32_PAIRS = 1_000_000  # pairs; at 500 bytes each
+_FALLBACK_REASON = "several weak signs together"
 
 # Names are `family.name`. Saved models ask for them, so a name must keep its meaning.
-Evidence: TypeAlias = dict[str, NDArray[Any]]
+Features: TypeAlias = dict[str, NDArray[Any]]
 
 
-def as_matrix(
-    evidence: Evidence, names: Sequence[str], rows: Indices | slice = slice(None)
+def feature_matrix(
+    evidence: Features, names: Sequence[str], rows: Indices | slice = slice(None)
 ) -> Floats:
     """A row for each pair."""
     return np.array([evidence[name][rows] for name in names], np.float32).T
 
 
-def of_rows(evidence: Evidence, rows: slice) -> Evidence:
+def slice_features(evidence: Features, rows: slice) -> Features:
     return {name: values[rows] for name, values in evidence.items()}
 
 
-def in_blocks(gather: Callable[[slice], Evidence], count: int) -> Evidence:
+def extract_in_blocks(gather: Callable[[slice], Features], count: int) -> Features:
     """The evidence of many pairs, gathered on all cores and held in little room."""
-    dtype = np.float32 if count <= _MOST_AT_FULL_PRECISION else np.float16
-    blocks, columns = slices(count, PAIRS_AT_ONCE) or [slice(0, 0)], Evidence()
+    dtype = np.float32 if count <= _MAX_FLOAT32_PAIRS else np.float16
+    blocks, columns = slices(count, PAIRS_AT_ONCE) or [slice(0, 0)], Features()
     with progress("Weighing evidence", len(blocks)) as advance:
-        for block, found in zip(blocks, streamed(gather, blocks), strict=True):
+        for block, found in zip(blocks, thread_imap(gather, blocks), strict=True):
             columns = columns or {name: np.empty(count, dtype) for name in found}
             for name, values in found.items():
                 columns[name][block] = values
@@ -53,21 +53,22 @@ def in_blocks(gather: Callable[[slice], Evidence], count: int) -> Evidence:
     return columns
 
 
-def in_family(family: str, evidence: Evidence) -> Evidence:
+def with_prefix(family: str, evidence: Features) -> Features:
     return {
         f"{family}.{name}": values.astype(np.float32, copy=False)
         for name, values in evidence.items()
     }
 
 
-def strongest_facts(facts: pl.DataFrame, strengths: Floats) -> list[str]:
+def join_strongest_reasons(facts: pl.DataFrame, strengths: Floats) -> list[str]:
     """For each row its few strongest facts, joined. A null is a fact that does not hold."""
     strengths = np.where(facts.select(pl.all().is_null()).to_numpy(), -np.inf, strengths)
-    order = np.argsort(-strengths, axis=1, kind="stable")[:, :MOST_REASONS]
+    order = np.argsort(-strengths, axis=1, kind="stable")[:, :MAX_REASONS]
     # The strongest fact is given even if no single one matters.
-    worth = np.take_along_axis(strengths, order, axis=1) > [-np.inf, *[0] * (MOST_REASONS - 1)]
+    worth = np.take_along_axis(strengths, order, axis=1) > [-np.inf, *[0] * (MAX_REASONS - 1)]
     return [
-        "; ".join(row[at] for at, shown in zip(places, mask, strict=True) if shown) or _NO_FACT
+        "; ".join(row[at] for at, shown in zip(places, mask, strict=True) if shown)
+        or _FALLBACK_REASON
         for row, places, mask in zip(facts.rows(), order.tolist(), worth.tolist(), strict=True)
     ]
 
@@ -77,14 +78,14 @@ def strongest_facts(facts: pl.DataFrame, strengths: Floats) -> list[str]:
 
 
 @dataclass(frozen=True, eq=False)
-class Leaders:
+class TopTwo:
     """The two best partners of each artifact on one side."""
 
     partners: Indices  # 2 × artifacts; -1 where there is none
     values: Floats
 
     @classmethod
-    def of(
+    def from_values(
         cls, owners: Indices, partners: Indices, values: Floats, size: int, floor: float
     ) -> Self:
         """`floor` stands for a partner that does not exist."""
@@ -97,7 +98,7 @@ class Leaders:
             values[tied[best_partners[place, owners[tied]] == partners[tied]]] = -np.inf
         return cls(best_partners, best_values)
 
-    def rival(self, owners: Indices, partners: Indices) -> tuple[Indices, Floats]:
+    def best_other(self, owners: Indices, partners: Indices) -> tuple[Indices, Floats]:
         """For each pair the owner's best other partner, and its value."""
         place = (self.partners[0, owners] == partners).astype(int)
         return self.partners[place, owners], self.values[place, owners]
@@ -106,25 +107,25 @@ class Leaders:
 # MERGED:
 # The evidence model's weights, and their file.
 
-_PAIRS_AT_ONCE = 8192
+_SCORED_AT_ONCE = 8192
 
 
 @dataclass(frozen=True, eq=False)
-class Pass:
+class Stage:
     """A network, and the evidence that it reads."""
 
     names: list[str]
-    network: Network
+    network: MLPEnsemble
 
-    def inputs(self, evidence: Evidence, rows: Indices | slice = slice(None)) -> Floats:
+    def inputs(self, evidence: Features, rows: Indices | slice = slice(None)) -> Floats:
         if unknown := set(self.names) - evidence.keys():
             raise InputError(
                 f"--model needs the evidence {min(unknown)!r}, which this version of tracemend "
                 "does not give for these inputs; upgrade tracemend, or leave --model out"
             )
-        return as_matrix(evidence, self.names, rows)
+        return feature_matrix(evidence, self.names, rows)
 
-    def logits(self, evidence: Evidence, rows: Indices | None = None) -> Floats:
+    def logits(self, evidence: Features, rows: Indices | None = None) -> Floats:
         """Of all pairs, or of some rows. Their inputs are never all held at once."""
         count = len(next(iter(evidence.values())) if rows is None else rows)
 
@@ -133,23 +134,24 @@ class Pass:
                 self.inputs(evidence, block if rows is None else rows[block])
             )
 
-        found = in_threads(of_block, slices(count, _PAIRS_AT_ONCE))
+        found = thread_map(of_block, slices(count, _SCORED_AT_ONCE))
         return np.concatenate([np.empty(0, np.float32), *found])
 
 
 @dataclass(frozen=True, eq=False)
-class Weights:
+class EvidenceWeights:
     kind: str  # of the targets that it is for
-    first: Pass
-    second: Pass
+    first: Stage
+    second: Stage
     trained_on: list[str]
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        with saved_model(path) as (about, file):
+        with open_saved_model(path) as (about, file):
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
             first, second = (
-                Pass(about[name], Network.from_arrays(arrays, name)) for name in ("first", "second")
+                Stage(about[name], MLPEnsemble.from_arrays(arrays, name))
+                for name in ("first", "second")
             )
             return cls(about["kind"], first, second, about["trained_on"])
 
@@ -162,5 +164,7 @@ class Weights:
             "second": self.second.names,
         }
         save_model(
-            path, about, self.first.network.arrays("first") | self.second.network.arrays("second")
+            path,
+            about,
+            self.first.network.to_arrays("first") | self.second.network.to_arrays("second"),
         )

@@ -8,18 +8,25 @@ from tracemend.core.arrays import (
     Floats,
     Indices,
     Sparse,
-    incidence,
-    places_in,
+    count_matrix,
+    find_sorted,
     rank_within,
     sigmoid,
 )
 from tracemend.core.artifacts import unqualified_ids
-from tracemend.core.linalg import dots, row_sums
+from tracemend.core.linalg import pair_dots, row_sums
 from tracemend.core.pairs import Pairs
 from tracemend.models.base import Project
-from tracemend.models.evidence.base import Evidence, Leaders, Pass, in_blocks, in_family, of_rows
-from tracemend.models.evidence.commit_features import DirectEvidence
-from tracemend.models.evidence.reasons import commit_reasons
+from tracemend.models.evidence.base import (
+    Features,
+    Stage,
+    TopTwo,
+    extract_in_blocks,
+    slice_features,
+    with_prefix,
+)
+from tracemend.models.evidence.commit_features import DirectFeatures
+from tracemend.models.evidence.reasons import explain_commit_pairs
 from tracemend.text.term_matrix import tf_idf
 
 # MERGED:
@@ -30,28 +37,31 @@ from tracemend.text.term_matrix import tf_idf
 # can.
 
 
-class Habits:
+class HabitFeatures:
     """For each circumstance of a pair: how much likelier links are in it, among other sources."""
 
-    def __init__(self, direct: DirectEvidence, belief: Floats) -> None:
+    def __init__(self, direct: DirectFeatures, belief: Floats) -> None:
         """`belief` has the probability of a link for each candidate."""
         self._direct, candidates = direct, direct.project.candidates
         self._rate = (belief.sum() + 1) / (len(belief) + 30)
         self._tallies = {
-            name: (_Tally(cases, belief), _Tally(_own(candidates, cases), belief))
-            for name, cases in self._circumstances(candidates, direct.of_candidates)
+            name: (
+                _LinkCounts(cases, belief),
+                _LinkCounts(_per_source_keys(candidates, cases), belief),
+            )
+            for name, cases in self._categories(candidates, direct.candidate_features)
         }
 
-    def __call__(self, pairs: Pairs, evidence: Evidence) -> Evidence:
+    def __call__(self, pairs: Pairs, evidence: Features) -> Features:
         found = {}
-        for name, cases in self._circumstances(pairs, evidence):
+        for name, cases in self._categories(pairs, evidence):
             everyone, own = self._tallies[name]
-            links, chances = everyone.of(cases) - own.of(_own(pairs, cases))
+            links, chances = everyone.lookup(cases) - own.lookup(_per_source_keys(pairs, cases))
             lift = (np.maximum(links, 0) + 0.5) / (chances * self._rate + 0.5)
             found[name] = np.where(cases >= 0, np.log(lift), 0)
         return found
 
-    def _circumstances(self, pairs: Pairs, evidence: Evidence) -> Iterator[tuple[str, Indices]]:
+    def _categories(self, pairs: Pairs, evidence: Features) -> Iterator[tuple[str, Indices]]:
         """Each pair's circumstances as whole numbers, -1 where they are unknown."""
         people, line = self._direct.people, self._direct.project.timeline
         source, target = pairs.sources, pairs.targets
@@ -64,14 +74,14 @@ class Habits:
         yield "assignee_committer", together(people.assignee[source], people.committer[target])
         yield "reporter_author", together(people.reporter[source], people.author[target])
         yield "author", people.author[target]
-        yield "closing_lag", _lag(line.closed[source] - line.landed[target])
-        yield "opening_lag", _lag(line.authored[target] - line.created[source])
+        yield "closing_lag", _lag_bins(line.closed[source] - line.landed[target])
+        yield "opening_lag", _lag_bins(line.authored[target] - line.created[source])
         yield "place", (evidence["traits.merge"] + 2 * evidence["traits.on_branch"]).astype(int)
         yield "echo", (evidence["words.title_in_message"] * 5).astype(int)
         yield "likeness", (evidence["words.overall"] * 10).astype(int)
 
 
-class _Tally:
+class _LinkCounts:
     """The links and the candidates that have each key."""
 
     def __init__(self, keys: Indices, belief: Floats) -> None:
@@ -79,16 +89,16 @@ class _Tally:
         sums = [np.bincount(groups, belief, len(self._keys) + 1), np.r_[np.bincount(groups), 0]]
         self._sums = np.array(sums, np.float32)  # the last column is for other keys
 
-    def of(self, keys: Indices) -> Floats:
-        return self._sums[:, places_in(self._keys, keys)]
+    def lookup(self, keys: Indices) -> Floats:
+        return self._sums[:, find_sorted(self._keys, keys)]
 
 
-def _own(pairs: Pairs, cases: Indices) -> Indices:
+def _per_source_keys(pairs: Pairs, cases: Indices) -> Indices:
     """A key for each source's share of a case."""
     return (pairs.sources.astype(np.int64) << 40) + cases
 
 
-def _lag(seconds: Floats) -> Indices:
+def _lag_bins(seconds: Floats) -> Indices:
     """Bins that double in width, from a minute up."""
     steps = np.sign(seconds) * np.ceil(np.log2(1 + np.abs(seconds) / 60))
     return np.asarray(np.nan_to_num(steps + 64, nan=-1), np.int64)
@@ -100,42 +110,44 @@ def _lag(seconds: Floats) -> Indices:
 _NO_RIVAL = -10.0  # a logit
 
 
-class ContextEvidence:
+class CommitContextFeatures:
     """A source's own known links are never part of its evidence, only those of other sources.
 
     So a labelled pair looks just as it would if its link were missing, and can be trained on.
     """
 
-    def __init__(self, direct: DirectEvidence, logits: Floats) -> None:
+    def __init__(self, direct: DirectFeatures, logits: Floats) -> None:
         self._direct, project = direct, direct.project
         candidates, known = project.candidates, project.known
         shape = (len(project.sources), len(project.targets))
         first = sigmoid(logits)
         likely = first > 0.002
-        self._first = candidates[likely].matrix(first[likely], shape)
+        self._first = candidates[likely].to_matrix(first[likely], shape)
         self._mass = row_sums(self._first)
-        self._of_source = Leaders.of(
+        self._of_source = TopTwo.from_values(
             candidates.sources, candidates.targets, logits, shape[0], _NO_RIVAL
         )
 
-        guessed = likely & ~candidates.of_sources(known.sources)
+        guessed = likely & ~candidates.has_source_in(known.sources)
         believed = Pairs.concat(known, candidates[guessed])
         belief = np.r_[np.ones(len(known), np.float32), first[guessed]]
-        self._of_target = Leaders.of(believed.targets, believed.sources, belief, shape[1], 0)
+        self._of_target = TopTwo.from_values(
+            believed.targets, believed.sources, belief, shape[1], 0
+        )
         self._citations = np.bincount(known.targets, minlength=shape[1]) + project.cites_unknown
-        self._habits = Habits(direct, np.where(guessed, first, candidates.within(known)))
-        self._relatives = _relatives(direct)
-        views = project.views
+        self._habits = HabitFeatures(direct, np.where(guessed, first, candidates.is_in(known)))
+        self._relatives = _related_commits(direct)
+        views = project.fields
         self._likeness = {
-            field: tf_idf(views.counts[field], views.rarity) for field in ("names", "subject")
+            field: tf_idf(views.counts[field], views.idf) for field in ("names", "subject")
         }
 
-    def __call__(self, pairs: Pairs, direct: Evidence, logits: Floats) -> Evidence:
+    def __call__(self, pairs: Pairs, direct: Features, logits: Floats) -> Features:
         source, target = pairs.sources, pairs.targets
         own = sigmoid(logits)
-        best, best_logit = self._of_source.rival(source, target)
-        _, rival = self._of_target.rival(target, source)
-        cited = self._citations[target] - pairs.within(self._direct.project.known)
+        best, best_logit = self._of_source.best_other(source, target)
+        _, rival = self._of_target.best_other(target, source)
+        cited = self._citations[target] - pairs.is_in(self._direct.project.known)
         found = {
             "first.logit": np.maximum(logits, _NO_RIVAL),
             "first.score": own,
@@ -149,15 +161,15 @@ class ContextEvidence:
         }
         for name, relatives in self._relatives.items():
             found[f"neighbours.{name}"] = np.sqrt(
-                np.fmin(dots([self._first], relatives, pairs)[0], 2)
+                np.fmin(pair_dots([self._first], relatives, pairs)[0], 2)
             )
-        found |= self._beside_best(
+        found |= self._compare_with_best(
             Pairs(np.where(best >= 0, best, target), target), sigmoid(best_logit)
         )
-        found |= in_family("habits", self._habits(pairs, direct))
+        found |= with_prefix("habits", self._habits(pairs, direct))
         return {name: values.astype(np.float32, copy=False) for name, values in found.items()}
 
-    def _beside_best(self, commits: Pairs, trust: Floats) -> Evidence:
+    def _compare_with_best(self, commits: Pairs, trust: Floats) -> Features:
         """How each commit resembles its source's best other commit."""
         line, author = self._direct.project.timeline, self._direct.people.author
         best, this = commits.sources, commits.targets
@@ -169,18 +181,18 @@ class ContextEvidence:
             "same_branch": (line.merges[best] == line.merges[this]) & (line.merges[this] >= 0),
             "its_merge": line.merges[best] == this,
             "its_commit": line.merges[this] == best,
-            **{field: dots([v], v, commits)[0] for field, v in self._likeness.items()},
+            **{field: pair_dots([v], v, commits)[0] for field, v in self._likeness.items()},
         }
         return {f"neighbours.{name}": values * np.sqrt(trust) for name, values in found.items()}
 
 
-def _relatives(direct: DirectEvidence) -> dict[str, Sparse]:
+def _related_commits(direct: DirectFeatures) -> dict[str, Sparse]:
     """For each kind of relation, a row for each commit that marks its relatives."""
     targets = direct.project.targets
 
     def towards(others: Indices) -> Sparse:
         rows = np.flatnonzero(others >= 0)
-        return incidence(rows, others[rows], (len(targets), len(targets)))
+        return count_matrix(rows, others[rows], (len(targets), len(targets)))
 
     merge = towards(direct.project.timeline.merges)
     parents = targets.indices(targets["parents"].list.first())
@@ -200,45 +212,45 @@ def _relatives(direct: DirectEvidence) -> dict[str, Sparse]:
 # Keys such as SHOP-31 go into branch names, and so into merges. Numbers go into commits and pull
 # requests. No evidence about a pair shows this, so it is applied to the network's result.
 
-LONGEST_TOPIC = 10  # commits; a longer branch holds more than the work on one issue
-AGAINST_CUSTOM = np.log(0.25)  # the change in log odds for the one that custom passes over
+MAX_TOPIC_COMMITS = 10  # commits; a longer branch holds more than the work on one issue
+UNCONVENTIONAL_SHIFT = np.log(0.25)  # the change in log odds for the one that custom passes over
 
 _ID_VOTES = 3  # how many issues' known links it takes to overrule the style of the ids
-_AHEAD = 0.01  # enough to come first, too little to change a probability
+_TIE_BREAK = 0.01  # enough to come first, too little to change a probability
 
 
-class MergeCustom:
+class MergeConvention:
     def __init__(self, project: Project) -> None:
         merges = project.timeline.merges
         self._topic_merges = np.where(
-            np.bincount(merges + 1)[merges + 1] <= LONGEST_TOPIC, merges, -1
+            np.bincount(merges + 1)[merges + 1] <= MAX_TOPIC_COMMITS, merges, -1
         )
         numbered = project.sources.table.select(
             unqualified_ids().str.contains(r"^\d+$").all()
         ).item()
 
         known = project.known
-        members, _ = self._members_of(known)
+        members, _ = self._branch_members(known)
         by_commit = set(known.sources[members])
         by_merge = set(known.sources[np.isin(known.targets, self._topic_merges)])
         votes = len(by_merge - by_commit) - len(by_commit - by_merge)
         self.links_merges = votes + (-_ID_VOTES if numbered else _ID_VOTES) > 0
 
-    def applied(self, pairs: Pairs, logits: Floats) -> Floats:
+    def adjust_logits(self, pairs: Pairs, logits: Floats) -> Floats:
         """Of a merge and its likeliest commit, the customary one gets the higher logit."""
-        members, their_merges = self._members_of(pairs)
-        merges = their_merges.positions(pairs)
+        members, their_merges = self._branch_members(pairs)
+        merges = their_merges.positions_in(pairs)
         members, merges = members[merges >= 0], merges[merges >= 0]
         likeliest = rank_within(merges, logits[members]) == 0
         first, second = merges[likeliest], members[likeliest]
         if not self.links_merges:
             first, second = second, first
         adjusted = logits.copy()
-        adjusted[first] = np.maximum(logits[first], logits[second] + _AHEAD)
-        adjusted[members if self.links_merges else second] += AGAINST_CUSTOM
+        adjusted[first] = np.maximum(logits[first], logits[second] + _TIE_BREAK)
+        adjusted[members if self.links_merges else second] += UNCONVENTIONAL_SHIFT
         return adjusted
 
-    def _members_of(self, pairs: Pairs) -> tuple[Indices, Pairs]:
+    def _branch_members(self, pairs: Pairs) -> tuple[Indices, Pairs]:
         """Where the pairs on short branches are, and each one's source with that branch's merge."""
         members = np.flatnonzero(self._topic_merges[pairs.targets] >= 0)
         return members, Pairs(pairs.sources[members], self._topic_merges[pairs.targets[members]])
@@ -248,34 +260,36 @@ class MergeCustom:
 # All the evidence about a project's issues and commits.
 
 # The change in log odds where a discussion points at a commit. The network has no input for it.
-LEAD = 2.0
+HINT_SHIFT = 2.0
 
 
-class HistoryEvidence:
-    bar = 0.5
+class CommitFeatureExtractor:
+    threshold = 0.5
     learning_rate = 3e-4
 
-    def __init__(self, project: Project, first: Pass) -> None:
+    def __init__(self, project: Project, first: Stage) -> None:
         self._project, self._first = project, first
-        self._direct = DirectEvidence(project)
-        self._logits = first.logits(self._direct.of_candidates)
-        self._context = ContextEvidence(self._direct, self._logits)
-        self._custom = MergeCustom(project)
+        self._direct = DirectFeatures(project)
+        self._logits = first.logits(self._direct.candidate_features)
+        self._context = CommitContextFeatures(self._direct, self._logits)
+        self._custom = MergeConvention(project)
 
-    def of_candidates(self) -> Evidence:
-        candidates, direct = self._project.candidates, self._direct.of_candidates
-        return direct | in_blocks(
-            lambda rows: self._context(candidates[rows], of_rows(direct, rows), self._logits[rows]),
+    def candidate_features(self) -> Features:
+        candidates, direct = self._project.candidates, self._direct.candidate_features
+        return direct | extract_in_blocks(
+            lambda rows: self._context(
+                candidates[rows], slice_features(direct, rows), self._logits[rows]
+            ),
             len(candidates),
         )
 
-    def of(self, pairs: Pairs) -> Evidence:
+    def extract(self, pairs: Pairs) -> Features:
         direct = self._direct(pairs)
         return direct | self._context(pairs, direct, self._first.logits(direct))
 
-    def adjusted(self, pairs: Pairs, logits: Floats) -> Floats:
-        is_lead = pairs.within(self._project.leads)
-        return self._custom.applied(pairs, logits + np.float32(LEAD) * is_lead)
+    def adjust_logits(self, pairs: Pairs, logits: Floats) -> Floats:
+        is_lead = pairs.is_in(self._project.hinted_links)
+        return self._custom.adjust_logits(pairs, logits + np.float32(HINT_SHIFT) * is_lead)
 
-    def reasons(self, pairs: Pairs, inputs: Floats, second: Pass) -> list[str]:
-        return commit_reasons(self._project, pairs, inputs, self._first, second)
+    def explain(self, pairs: Pairs, inputs: Floats, second: Stage) -> list[str]:
+        return explain_commit_pairs(self._project, pairs, inputs, self._first, second)

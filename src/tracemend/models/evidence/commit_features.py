@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
-from tracemend.core.arrays import Floats, Indices, Mask, Sparse, incidence, slices
+from tracemend.core.arrays import Floats, Indices, Mask, Sparse, count_matrix, slices
 from tracemend.core.artifacts import (
     DAY,
     HOUR,
@@ -17,25 +17,31 @@ from tracemend.core.artifacts import (
     Artifacts,
     Timeline,
 )
-from tracemend.core.linalg import dots, normalised, pattern, presence
+from tracemend.core.linalg import binarise, binarise_int8, l2_normalise, pair_dots
 from tracemend.core.pairs import Pairs
-from tracemend.core.parallel import in_threads
+from tracemend.core.parallel import thread_map
 from tracemend.models.base import Project
-from tracemend.models.evidence.base import Evidence, Leaders, in_blocks, in_family, of_rows
-from tracemend.text.fields import Views
+from tracemend.models.evidence.base import (
+    Features,
+    TopTwo,
+    extract_in_blocks,
+    slice_features,
+    with_prefix,
+)
+from tracemend.text.fields import FieldVectors
 
 # MERGED:
 # Evidence from the words that an issue and a commit share.
 
 
-class WordEvidence:
-    def __init__(self, views: Views) -> None:
-        vectors, rarity, terms = views.vectors, views.rarity, views.terms
-        words, wholes = rarity * ~views.is_whole, rarity**2 * views.is_whole
+class WordFeatures:
+    def __init__(self, views: FieldVectors) -> None:
+        vectors, rarity, terms = views.vectors, views.idf, views.shared_terms
+        words, wholes = rarity * ~views.is_compound, rarity**2 * views.is_compound
 
         def held(field: str, weights: Floats | None = None) -> Sparse:
             matrix = vectors[field]
-            return pattern(matrix) if weights is None else presence(matrix, weights[terms])
+            return binarise_int8(matrix) if weights is None else binarise(matrix, weights[terms])
 
         title, text = held("title", words), held("source")
         identifiers, title_identifiers = held("source", wholes), held("title", wholes)
@@ -64,11 +70,11 @@ class WordEvidence:
             field: views.lengths[field] for field in ("title", "body", "subject", "message", "diff")
         }
 
-    def __call__(self, pairs: Pairs) -> Evidence:
-        found: Evidence = {
+    def __call__(self, pairs: Pairs) -> Features:
+        found: Features = {
             name: values
             for names, sources, targets in self._products
-            for name, values in zip(names, dots(sources, targets, pairs), strict=True)
+            for name, values in zip(names, pair_dots(sources, targets, pairs), strict=True)
         }
         title, subject = self._mass["title"][pairs.sources], self._mass["subject"][pairs.targets]
         found["overall"] = (
@@ -103,26 +109,26 @@ class WordEvidence:
 _ALL_TIME = 2.0**38  # seconds; past the year 9999
 
 
-class TimeEvidence:
+class TimeFeatures:
     """Gaps are measured in time, and in commits made meanwhile, which suits any pace of work."""
 
     def __init__(self, timeline: Timeline, date_only: Mask, authors: Indices) -> None:
         self._timeline = timeline
         # Each author's history is laid after the last, so one search counts within an author.
         self._offsets = authors * _ALL_TIME
-        self._by_author = _known(self._offsets + timeline.committed)
-        self._own_place = _places(self._by_author, self._offsets + timeline.committed)
+        self._by_author = _sorted_times(self._offsets + timeline.committed)
+        self._own_place = _count_until(self._by_author, self._offsets + timeline.committed)
         created, closed = timeline.created, timeline.closed
-        commits = _known(timeline.committed)
-        landings = np.unique(_known(timeline.landed))
-        self._commit_place = _places(commits, timeline.committed)
-        self._landing_place = _places(landings, timeline.landed)
+        commits = _sorted_times(timeline.committed)
+        landings = np.unique(_sorted_times(timeline.landed))
+        self._commit_place = _count_until(commits, timeline.committed)
+        self._landing_place = _count_until(landings, timeline.landed)
         self._opening_place, self._closing_place = (
-            _places(commits, created),
-            _places(commits, closed),
+            _count_until(commits, created),
+            _count_until(commits, closed),
         )
-        self._closing_landing = _places(landings, closed)
-        closings = _known(closed)
+        self._closing_landing = _count_until(landings, closed)
+        closings = _sorted_times(closed)
         self._of_source = {
             "has_created": ~np.isnan(created),
             "has_closed": ~np.isnan(closed),
@@ -131,14 +137,15 @@ class TimeEvidence:
             "lifetime": _log_gap(closed - created),
             "commits_in_lifetime": _log_count(self._closing_place - self._opening_place),
             # Issues closed in one sweep say little about when each was fixed.
-            "closed_together": _log_count(_near(closings, closed, HOUR / 2)),
+            "closed_together": _log_count(_count_within(closings, closed, HOUR / 2)),
             "closed_that_week": _log_count(
-                _near(closings, closed, 3 * DAY) / (1 + _near(commits, closed, 3 * DAY))
+                _count_within(closings, closed, 3 * DAY)
+                / (1 + _count_within(commits, closed, 3 * DAY))
             ),
-            "commits_near_closing": _log_count(_near(commits, closed, DAY)),
+            "commits_near_closing": _log_count(_count_within(commits, closed, DAY)),
         }
 
-    def __call__(self, pairs: Pairs) -> Evidence:
+    def __call__(self, pairs: Pairs) -> Features:
         line, source, target = self._timeline, pairs.sources, pairs.targets
         created, closed = line.created[source], line.closed[source]
         gaps = {
@@ -149,13 +156,15 @@ class TimeEvidence:
         }
         own_place, offsets = self._own_place[target], self._offsets[target]
         counts = {
-            "own_commits_since_opening": own_place - _places(self._by_author, offsets + created),
-            "own_commits_until_closing": _places(self._by_author, offsets + closed) - own_place,
+            "own_commits_since_opening": own_place
+            - _count_until(self._by_author, offsets + created),
+            "own_commits_until_closing": _count_until(self._by_author, offsets + closed)
+            - own_place,
             "commits_since_opening": self._commit_place[target] - self._opening_place[source],
             "commits_until_closing": self._closing_place[source] - self._commit_place[target],
             "landings_until_closing": self._closing_landing[source] - self._landing_place[target],
         }
-        found: Evidence = {name: values[source] for name, values in self._of_source.items()}
+        found: Features = {name: values[source] for name, values in self._of_source.items()}
         for name, gap in gaps.items():
             found[name], found[f"not_{name}"] = _log_gap(gap), _log_gap(-gap)
         for name, count in counts.items():
@@ -174,17 +183,19 @@ class TimeEvidence:
         return found
 
 
-def _known(times: Floats) -> Floats:
+def _sorted_times(times: Floats) -> Floats:
     return np.sort(times[~np.isnan(times)])
 
 
-def _places(known: Floats, moments: Floats) -> Floats:
+def _count_until(known: Floats, moments: Floats) -> Floats:
     """How many of the known times are not after each moment."""
     return np.where(np.isnan(moments), np.nan, np.searchsorted(known, moments, "right"))
 
 
-def _near(known: Floats, moments: Floats, reach: float) -> Floats:
-    return np.nan_to_num(_places(known, moments + reach) - _places(known, moments - reach))
+def _count_within(known: Floats, moments: Floats, reach: float) -> Floats:
+    return np.nan_to_num(
+        _count_until(known, moments + reach) - _count_until(known, moments - reach)
+    )
 
 
 def _log_count(counts: Floats) -> Floats:
@@ -202,7 +213,7 @@ def _log_gap(seconds: Floats) -> Floats:
 _NAMES_AT_ONCE = 200
 
 
-class PeopleEvidence:
+class PeopleFeatures:
     """Names are compared by their runs of three letters, so `tbish` is near `Timothy A. Bish`."""
 
     def __init__(self, sources: Artifacts, targets: Artifacts) -> None:
@@ -221,19 +232,19 @@ class PeopleEvidence:
             for role in roles
         )
         self.nobody = len(names)
-        self._letters = _letter_runs([*names, ""])
+        self._letters = _trigram_vectors([*names, ""])
         in_issues = np.union1d(self.assignee, self.reporter)
-        self._credited = _credits(names, in_issues, targets)
+        self._credited = _find_credits(names, in_issues, targets)
         commits_by = np.bincount(self.author, minlength=self.nobody + 1)
         self._author_share = np.log(commits_by / max(len(targets), 1) + 1e-3)
         # Whether a person appears in the history at all tells how much a mismatch means.
         authors = self._letters[np.union1d(self.author, self._login)]
         self._is_author = np.zeros(len(names) + 1, np.float32)
-        self._is_author[in_issues] = _closest(self._letters[in_issues], authors)
+        self._is_author[in_issues] = _max_similarity(self._letters[in_issues], authors)
 
-    def __call__(self, pairs: Pairs) -> Evidence:
+    def __call__(self, pairs: Pairs) -> Features:
         author, committer = self.author[pairs.targets], self.committer[pairs.targets]
-        found: Evidence = {
+        found: Features = {
             "has_assignee": self.assignee[pairs.sources] != self.nobody,
             "has_reporter": self.reporter[pairs.sources] != self.nobody,
             "self_assigned": ((self.assignee == self.reporter) & (self.assignee != self.nobody))[
@@ -244,21 +255,22 @@ class PeopleEvidence:
         for role, people in (("assignee", self.assignee), ("reporter", self.reporter)):
             person = people[pairs.sources]
             found[f"{role}_is_author"] = np.maximum(
-                self._alike(person, author), self._alike(person, self._login[pairs.targets])
+                self._name_similarity(person, author),
+                self._name_similarity(person, self._login[pairs.targets]),
             )
-            found[f"{role}_is_committer"] = self._alike(person, committer)
-            found[f"{role}_is_credited"] = Pairs(person, pairs.targets).within(self._credited)
+            found[f"{role}_is_committer"] = self._name_similarity(person, committer)
+            found[f"{role}_is_credited"] = Pairs(person, pairs.targets).is_in(self._credited)
             found[f"{role}_commits"] = self._is_author[person] ** 2
         return found
 
-    def _alike(self, left: Indices, right: Indices) -> Floats:
+    def _name_similarity(self, left: Indices, right: Indices) -> Floats:
         pairs = Pairs(left, right)
         distinct = pairs.unique()
-        (cosines,) = dots([self._letters], self._letters, distinct)
-        return np.asarray(cosines[pairs.positions(distinct)] ** 2)
+        (cosines,) = pair_dots([self._letters], self._letters, distinct)
+        return np.asarray(cosines[pairs.positions_in(distinct)] ** 2)
 
 
-def _letter_runs(names: list[str]) -> Sparse:
+def _trigram_vectors(names: list[str]) -> Sparse:
     runs: dict[str, int] = {}
     rows, columns = [], []
     for row, name in enumerate(names):
@@ -269,20 +281,20 @@ def _letter_runs(names: list[str]) -> Sparse:
             rows.append(row)
             columns.append(runs.setdefault(letters[start : start + 3], len(runs)))
     shape = (len(names), max(len(runs), 1))
-    return normalised(presence(incidence(np.array(rows, int), np.array(columns, int), shape)))
+    return l2_normalise(binarise(count_matrix(np.array(rows, int), np.array(columns, int), shape)))
 
 
-def _closest(names: Sparse, others: Sparse) -> Floats:
+def _max_similarity(names: Sparse, others: Sparse) -> Floats:
     """Each name's highest cosine with any of the others."""
     postings = others.T.tocsr()
 
     def of_block(rows: slice) -> Floats:
         return np.asarray((names[rows] @ postings).toarray().max(axis=1))
 
-    return np.concatenate(in_threads(of_block, slices(names.shape[0], _NAMES_AT_ONCE)))
+    return np.concatenate(thread_map(of_block, slices(names.shape[0], _NAMES_AT_ONCE)))
 
 
-def _credits(names: pl.Series, people: Indices, targets: Artifacts) -> Pairs:
+def _find_credits(names: pl.Series, people: Indices, targets: Artifacts) -> Pairs:
     """People, with the commits whose message names them in full or by a first or last name."""
     wanted = names.to_frame("name").with_row_index("person").filter(pl.col("person").is_in(people))
     parts = wanted.select(
@@ -308,7 +320,7 @@ _CHORE = r"(?i)\b(bump|release|version|typos?|changelog|prepare|format|whitespac
 _REPAIR = r"(?i)\b(fix|resolv|bug|patch|issue|correct|avoid|prevent)"
 
 
-class TraitEvidence:
+class TraitFeatures:
     def __init__(self, sources: Artifacts, targets: Artifacts, merges: Indices) -> None:
         of_source = sources.table.select(
             fixed=IS_FIXED, declined=IS_DECLINED, duplicate=IS_DUPLICATE
@@ -326,19 +338,19 @@ class TraitEvidence:
             request=subject.str.contains(r"(?i)^merge")
             & ~subject.str.contains(r"(?i)^merge (remote|branch)"),
         )
-        self._of_source, self._of_target = _arrays(of_source), _arrays(of_target)
+        self._of_source, self._of_target = _to_arrays(of_source), _to_arrays(of_target)
         brought = np.bincount(merges[merges >= 0], minlength=len(targets))
         self._of_target["brings"] = np.log1p(brought)
         self._of_target["on_branch"] = (merges >= 0).astype(np.float32)
         self._of_target["branch_length"] = np.log1p(brought[merges]) * (merges >= 0)
 
-    def __call__(self, pairs: Pairs) -> Evidence:
+    def __call__(self, pairs: Pairs) -> Features:
         return {name: values[pairs.sources] for name, values in self._of_source.items()} | {
             name: values[pairs.targets] for name, values in self._of_target.items()
         }
 
 
-def _arrays(table: pl.DataFrame) -> dict[str, Floats]:
+def _to_arrays(table: pl.DataFrame) -> dict[str, Floats]:
     return {column.name: column.to_numpy() for column in table.cast(pl.Float32).fill_null(0)}
 
 
@@ -346,54 +358,55 @@ def _arrays(table: pl.DataFrame) -> dict[str, Floats]:
 # All the evidence that a pair gives before anything has been scored.
 
 
-class DirectEvidence:
+class DirectFeatures:
     """Columns named `family.name`. Each pair is compared with the same fixed `candidates`, so its
     evidence does not depend on which other pairs are asked about."""
 
     def __init__(self, project: Project) -> None:
         self.project = project
         sources, targets, candidates = project.sources, project.targets, project.candidates
-        self.people = PeopleEvidence(sources, targets)
-        self._families: dict[str, Callable[[Pairs], Evidence]] = {
-            "words": WordEvidence(project.views),
-            "time": TimeEvidence(
+        self.people = PeopleFeatures(sources, targets)
+        self._families: dict[str, Callable[[Pairs], Features]] = {
+            "words": WordFeatures(project.fields),
+            "time": TimeFeatures(
                 project.timeline,
                 sources["date_only"].fill_null(False).to_numpy(),
                 self.people.author,
             ),
             "people": self.people,
-            "traits": TraitEvidence(sources, targets, project.timeline.merges),
+            "traits": TraitFeatures(sources, targets, project.timeline.merges),
         }
-        measured = in_blocks(lambda rows: self._measure(candidates[rows]), len(candidates))
+        measured = extract_in_blocks(lambda rows: self._measure(candidates[rows]), len(candidates))
         self._leaders = {
             name: (
-                Leaders.of(candidates.sources, candidates.targets, values, len(sources), 0),
-                Leaders.of(candidates.targets, candidates.sources, values, len(targets), 0),
+                TopTwo.from_values(candidates.sources, candidates.targets, values, len(sources), 0),
+                TopTwo.from_values(candidates.targets, candidates.sources, values, len(targets), 0),
             )
-            for name, values in _contested(measured).items()
+            for name, values in _ranked_features(measured).items()
         }
-        self.of_candidates = measured | in_blocks(
-            lambda rows: self._compare(candidates[rows], of_rows(measured, rows)), len(candidates)
+        self.candidate_features = measured | extract_in_blocks(
+            lambda rows: self._compare(candidates[rows], slice_features(measured, rows)),
+            len(candidates),
         )
 
-    def __call__(self, pairs: Pairs) -> Evidence:
+    def __call__(self, pairs: Pairs) -> Features:
         measured = self._measure(pairs)
         return measured | self._compare(pairs, measured)
 
-    def _measure(self, pairs: Pairs) -> Evidence:
-        found = (in_family(name, family(pairs)) for name, family in self._families.items())
+    def _measure(self, pairs: Pairs) -> Features:
+        found = (with_prefix(name, family(pairs)) for name, family in self._families.items())
         return {name: values for family in found for name, values in family.items()}
 
-    def _compare(self, pairs: Pairs, measured: Evidence) -> Evidence:
+    def _compare(self, pairs: Pairs, measured: Features) -> Features:
         found = {}
-        for name, values in _contested(measured).items():
+        for name, values in _ranked_features(measured).items():
             of_source, of_target = self._leaders[name]
-            found[f"{name}_lead"] = values - of_source.rival(pairs.sources, pairs.targets)[1]
-            found[f"{name}_claim"] = values - of_target.rival(pairs.targets, pairs.sources)[1]
+            found[f"{name}_lead"] = values - of_source.best_other(pairs.sources, pairs.targets)[1]
+            found[f"{name}_claim"] = values - of_target.best_other(pairs.targets, pairs.sources)[1]
         return found
 
 
-def _contested(evidence: Evidence) -> dict[str, Floats]:
+def _ranked_features(evidence: Features) -> dict[str, Floats]:
     """The evidence in which it matters who is first."""
     in_time = 0.5 + 0.5 * evidence["time.in_lifetime"]
     return {

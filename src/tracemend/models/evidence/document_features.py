@@ -10,29 +10,29 @@ from tracemend.core.arrays import (
     Floats,
     Indices,
     Sparse,
-    centred,
-    incidence,
+    build_sparse,
+    centred_unit_rows,
+    count_matrix,
     slices,
-    sparse_of,
     unit_rows,
 )
 from tracemend.core.artifacts import Artifacts
 from tracemend.core.linalg import (
-    dense_dots,
-    dots,
-    holders,
-    nearest_rows,
-    normalised,
-    presence,
-    shares,
-    with_values,
+    binarise,
+    dense_pair_dots,
+    document_frequency,
+    find_nearest_rows,
+    l1_normalise,
+    l2_normalise,
+    pair_dots,
+    with_float32_data,
 )
 from tracemend.core.pairs import Pairs
-from tracemend.core.parallel import in_threads
+from tracemend.core.parallel import thread_map
 from tracemend.models.base import Project
-from tracemend.text.embeddings import word_vectors
-from tracemend.text.fields import Views
-from tracemend.text.term_matrix import tf_idf, topic_coordinates
+from tracemend.text.embeddings import static_embeddings
+from tracemend.text.fields import FieldVectors
+from tracemend.text.term_matrix import tf_idf, truncated_svd
 
 # MERGED:
 # Ways in which two documents can be alike. Each is weak, and they fail in different places.
@@ -49,50 +49,53 @@ MEASURES = (
     "topics",
 )
 TOPICS = 10
-MOST_WORDS = 20_000  # the commonest get a vector
+MAX_WORDS = 20_000  # the commonest get a vector
 SYNONYMS = 8
-LEAST_LIKENESS = 0.3
+MIN_SYNONYM_COSINE = 0.3
 
 _PAIRS_AT_ONCE = 10_000
 
 
-class Similarities:
+class SimilarityFeatures:
     def __init__(self, project: Project) -> None:
-        views = project.views
+        views = project.fields
         self._starts = project.passages.starts
         vectors, sides = views.vectors, (views.counts["source"], views.counts["target"])
         self._text, self._passages = vectors["text"], vectors["passages"]
         words = _common_words(views)
-        meanings = word_vectors(views.words.gather(words).to_list())
-        weighted = [tf_idf(counts, views.rarity) for counts in sides]
+        meanings = static_embeddings(views.words.gather(words).to_list())
+        weighted = [tf_idf(counts, views.idf) for counts in sides]
         source, target = (vector[:, words] for vector in weighted)
         synonyms = _synonyms(unit_rows(meanings), np.unique(source.indices))
-        covered = presence(target) @ with_values(synonyms, synonyms.data**2).T.tocsr()
+        covered = binarise(target) @ with_float32_data(synonyms, synonyms.data**2).T.tocsr()
         frequent = [
-            normalised(with_values(c, c.data**0.75 * views.rarity[c.indices] ** 0.5))[
-                :, views.terms
+            l2_normalise(with_float32_data(c, c.data**0.75 * views.idf[c.indices] ** 0.5))[
+                :, views.shared_terms
             ]
             for c in sides
         ]
 
         self._measures: dict[str, Callable[[Pairs], Floats]] = {
-            "words": _sparse(vectors["source"], vectors["target"]),
-            "frequent_words": _sparse(*frequent),
-            "name": _sparse(vectors["opening"], vectors["name"]),
-            "declarations": _sparse(
-                normalised(vectors["source"] + vectors["opening"]), vectors["declarations"]
+            "words": _sparse_measure(vectors["source"], vectors["target"]),
+            "frequent_words": _sparse_measure(*frequent),
+            "name": _sparse_measure(vectors["opening"], vectors["name"]),
+            "declarations": _sparse_measure(
+                l2_normalise(vectors["source"] + vectors["opening"]), vectors["declarations"]
             ),
             "passage": lambda pairs: self.best_passages(pairs)[1],
-            "related_words": _sparse(normalised(source @ synonyms), target),
-            "coverage": _sparse(
-                shares(source), with_values(covered, np.sqrt(np.minimum(covered.data, 1)))
+            "related_words": _sparse_measure(l2_normalise(source @ synonyms), target),
+            "coverage": _sparse_measure(
+                l1_normalise(source),
+                with_float32_data(covered, np.sqrt(np.minimum(covered.data, 1))),
             ),
-            "meaning": _dense(*(centred(counts[:, words] @ meanings) for counts in sides)),
-            "topics": _dense(*_topics(*weighted)),
+            "meaning": _dense_measure(
+                *(centred_unit_rows(counts[:, words] @ meanings) for counts in sides)
+            ),
+            "topics": _dense_measure(*_topic_vectors(*weighted)),
         }
 
     def __call__(self, pairs: Pairs) -> dict[str, Floats]:
-        found = in_threads(lambda measure: measure(pairs), self._measures.values())
+        found = thread_map(lambda measure: measure(pairs), self._measures.values())
         return dict(zip(self._measures, found, strict=True))
 
     def best_passages(self, pairs: Pairs) -> tuple[Indices, Floats]:
@@ -103,50 +106,54 @@ class Similarities:
             counts = self._starts[targets + 1] - self._starts[targets]
             firsts = np.cumsum(counts) - counts
             each = np.arange(counts.sum()) + np.repeat(self._starts[targets] - firsts, counts)
-            (found,) = dots([self._text], self._passages, Pairs(np.repeat(sources, counts), each))
+            (found,) = pair_dots(
+                [self._text], self._passages, Pairs(np.repeat(sources, counts), each)
+            )
             cosines[block] = np.maximum.reduceat(found, firsts)
             is_best = found == np.repeat(cosines[block], counts)
             passages[block] = np.minimum.reduceat(np.where(is_best, each, self._starts[-1]), firsts)
         return passages, cosines
 
 
-def _sparse(sources: Sparse, targets: Sparse) -> Callable[[Pairs], Floats]:
-    return lambda pairs: dots([sources], targets, pairs)[0]
+def _sparse_measure(sources: Sparse, targets: Sparse) -> Callable[[Pairs], Floats]:
+    return lambda pairs: pair_dots([sources], targets, pairs)[0]
 
 
-def _dense(sources: Floats, targets: Floats) -> Callable[[Pairs], Floats]:
-    return lambda pairs: dense_dots(sources, targets, pairs)
+def _dense_measure(sources: Floats, targets: Floats) -> Callable[[Pairs], Floats]:
+    return lambda pairs: dense_pair_dots(sources, targets, pairs)
 
 
-def _common_words(views: Views) -> Indices:
+def _common_words(views: FieldVectors) -> Indices:
     """Terms of the vocabulary: the sources' first, then those that most targets use."""
-    in_sources, in_targets = (holders(views.counts[side]) for side in ("source", "target"))
+    in_sources, in_targets = (
+        document_frequency(views.counts[side]) for side in ("source", "target")
+    )
     order = np.lexsort((-in_targets - in_sources, in_sources == 0))
-    return np.sort(order[~views.is_whole[order]][:MOST_WORDS])
+    return np.sort(order[~views.is_compound[order]][:MAX_WORDS])
 
 
 def _synonyms(units: Floats, wanted: Indices) -> Sparse:
     """In the row of each wanted word: the squared cosines of the nearest words, itself included."""
-    others, cosines = nearest_rows(units, wanted, SYNONYMS, with_self=True)
+    others, cosines = find_nearest_rows(units, wanted, SYNONYMS, with_self=True)
     pairs, cosines = Pairs.grid(wanted, others), cosines.ravel()
-    near = cosines >= LEAST_LIKENESS
-    return pairs[near].matrix(cosines[near] ** 2, (len(units), len(units)))
+    near = cosines >= MIN_SYNONYM_COSINE
+    return pairs[near].to_matrix(cosines[near] ** 2, (len(units), len(units)))
 
 
-def _topics(sources: Sparse, targets: Sparse) -> tuple[Floats, Floats]:
+def _topic_vectors(sources: Sparse, targets: Sparse) -> tuple[Floats, Floats]:
     """Latent semantic indexing, with so few topics that it sees only a document's subject area."""
     both = sparse.vstack([sources, targets], format="csr")
-    units = unit_rows(topic_coordinates(both, TOPICS)).astype(np.float32)
+    units = unit_rows(truncated_svd(both, TOPICS)).astype(np.float32)
     return units[: sources.shape[0]], units[sources.shape[0] :]
 
 
 # MERGED:
 # Standard scores. A cosine of 0.2 is high in one project and low in the next; its rank is not.
 
-_USUAL_VALUES = 3  # imagined in each group, so that one with few candidates looks like the rest
+_PRIOR_COUNT = 3  # imagined in each group, so that one with few candidates looks like the rest
 
 
-class Scale:
+class GroupScaler:
     """How far values lie from those of all candidates, or of the candidates in their group."""
 
     def __init__(
@@ -157,10 +164,10 @@ class Scale:
             max(values.std(dtype=float), least_spread),
         )
         overall = self.overall(values)
-        counts = np.bincount(groups, minlength=size) + _USUAL_VALUES
+        counts = np.bincount(groups, minlength=size) + _PRIOR_COUNT
         self._means = np.bincount(groups, overall, size) / counts
         squares = np.bincount(groups, (overall - self._means[groups]) ** 2, size)
-        self._spreads = np.sqrt((squares + _USUAL_VALUES) / counts)
+        self._spreads = np.sqrt((squares + _PRIOR_COUNT) / counts)
 
     def overall(self, values: Floats) -> Floats:
         return np.asarray((values - self._mean) / self._spread, np.float32)
@@ -180,7 +187,7 @@ class Scale:
 NEIGHBOURS = 5  # on either side
 
 
-def neighbours(artifacts: Artifacts, reach: float) -> Sparse:
+def neighbour_weights(artifacts: Artifacts, reach: float) -> Sparse:
     """For each artifact, weights on those before and after it, which sum to 1.
 
     Specifications are numbered by subject, and folders are sorted by it.
@@ -194,23 +201,23 @@ def neighbours(artifacts: Artifacts, reach: float) -> Sparse:
     places = np.arange(len(order))[:, None] + steps
     rows, columns = np.nonzero((places >= 0) & (places < len(order)))
     weights = np.exp(-np.abs(steps[columns]) / reach).astype(np.float32)
-    return shares(
-        sparse_of(weights, order[rows], order[places[rows, columns]], (len(order), len(order)))
+    return l1_normalise(
+        build_sparse(weights, order[rows], order[places[rows, columns]], (len(order), len(order)))
     )
 
 
-def uses(views: Views) -> Sparse:
+def usage_matrix(views: FieldVectors) -> Sparse:
     """Row `a` marks the targets whose name occurs in target `a`."""
-    names = presence(views.counts["name"])
+    names = binarise(views.counts["name"])
     # A name of several words must occur as one identifier.
     is_single = np.repeat(np.diff(names.indptr) == 1, np.diff(names.indptr))
     namesakes = np.bincount(names.indices, minlength=names.shape[1])
     # `index` or `utils` names too many files, or occurs in too many, to point at one.
-    is_telling = (namesakes <= 3) & (views.is_whole | (views.rarity > 0.2))
-    keys = with_values(
-        names, (views.is_whole[names.indices] | is_single) & is_telling[names.indices]
+    is_telling = (namesakes <= 3) & (views.is_compound | (views.idf > 0.2))
+    keys = with_float32_data(
+        names, (views.is_compound[names.indices] | is_single) & is_telling[names.indices]
     )
-    found = sparse.csr_array(presence(views.counts["content"]) @ keys.T).tocoo()
+    found = sparse.csr_array(binarise(views.counts["content"]) @ keys.T).tocoo()
     users, used = found.coords
     others = (users != used) & (found.data > 0)
-    return incidence(users[others], used[others], found.shape)
+    return count_matrix(users[others], used[others], found.shape)

@@ -10,13 +10,13 @@ from tracemend.core.arrays import Floats, Indices
 from tracemend.core.artifacts import DAY, HOUR
 from tracemend.core.pairs import Pairs
 from tracemend.models.base import Project
-from tracemend.models.evidence.base import Pass, strongest_facts
+from tracemend.models.evidence.base import Stage, join_strongest_reasons
 
 # MERGED:
 # Why the model believes in a pair, in plain words.
 
 # The evidence behind each reason, as a pattern over its names.
-_EVIDENCE = {
+_REASON_FEATURES = {
     "message": r"words\.(\w*(message|subject)(?!_length)|overall|timely)",
     "names": r"words\.\w*(names|paths)",
     "diff": r"words\.\w*(diff(?!_length)|change|identifiers$|rare)",
@@ -28,12 +28,12 @@ _EVIDENCE = {
 }
 
 
-def commit_reasons(
-    project: Project, pairs: Pairs, inputs: Floats, first: Pass, second: Pass
+def explain_commit_pairs(
+    project: Project, pairs: Pairs, inputs: Floats, first: Stage, second: Stage
 ) -> list[str]:
     """The facts that hold for each pair, ordered by how far its logit falls without them."""
     names = second.names
-    facts = _facts(
+    facts = _commit_sentences(
         project,
         pairs,
         lambda name: (
@@ -43,27 +43,29 @@ def commit_reasons(
     direct = inputs[:, [names.index(name) for name in first.names]]
     falls = np.column_stack(
         [
-            _fall(second, inputs, pattern)
+            _logit_drop(second, inputs, pattern)
             if reason == "neighbour"
-            else _fall(first, direct, pattern)
-            for reason, pattern in _EVIDENCE.items()
+            else _logit_drop(first, direct, pattern)
+            for reason, pattern in _REASON_FEATURES.items()
         ]
     )
     # A lead counts outside the network, and is what a person would look up first.
-    is_lead = pl.lit(pl.Series(pairs.within(project.leads)))
+    is_lead = pl.lit(pl.Series(pairs.is_in(project.hinted_links)))
     facts = facts.with_columns(
         lead=pl.when(is_lead).then(pl.lit("the discussion points at its pull request"))
     )
-    return strongest_facts(facts, np.column_stack([falls, np.full(len(pairs), np.inf)]))
+    return join_strongest_reasons(facts, np.column_stack([falls, np.full(len(pairs), np.inf)]))
 
 
-def _fall(stage: Pass, inputs: Floats, pattern: str) -> Floats:
+def _logit_drop(stage: Stage, inputs: Floats, pattern: str) -> Floats:
     chosen = np.array([bool(re.match(pattern, name)) for name in stage.names])
     network = stage.network
     return network.logits(inputs) - network.logits(np.where(chosen, network.mean, inputs))
 
 
-def _facts(project: Project, pairs: Pairs, evidence: Callable[[str], pl.Expr]) -> pl.DataFrame:
+def _commit_sentences(
+    project: Project, pairs: Pairs, evidence: Callable[[str], pl.Expr]
+) -> pl.DataFrame:
     """A sentence for each pair and reason, or null where there is nothing to say."""
     line, source, target = project.timeline, pairs.sources, pairs.targets
     until_closing, landing = (
@@ -73,7 +75,7 @@ def _facts(project: Project, pairs: Pairs, evidence: Callable[[str], pl.Expr]) -
     rows = pl.DataFrame(
         {
             **{
-                field: project.views.shared_words(field, pairs)
+                field: project.fields.shared_words(field, pairs)
                 for field in ("message", "names", "diff")
             },
             "closing": np.where(on_landing, landing, until_closing),
@@ -102,12 +104,12 @@ def _facts(project: Project, pairs: Pairs, evidence: Callable[[str], pl.Expr]) -
         diff=pl.lit("the diff shares ") + pl.col("diff"),
         closing=pl.concat_str(
             "verb",
-            _gap(pl.col("closing"), "before", "after"),
+            _describe_gap(pl.col("closing"), "before", "after"),
             pl.lit("the issue was closed"),
             separator=" ",
         ),
         opening=pl.format(
-            "written {} the issue was opened", _gap(pl.col("opening"), "after", "before")
+            "written {} the issue was opened", _describe_gap(pl.col("opening"), "after", "before")
         ),
         assignee=role("assignee"),
         reporter=role("reporter"),
@@ -120,7 +122,7 @@ def _facts(project: Project, pairs: Pairs, evidence: Callable[[str], pl.Expr]) -
     )
 
 
-def _gap(seconds: pl.Expr, forwards: str, backwards: str) -> pl.Expr:
+def _describe_gap(seconds: pl.Expr, forwards: str, backwards: str) -> pl.Expr:
     size = seconds.abs()
 
     def counted(unit: str, length: int) -> pl.Expr:
@@ -149,11 +151,11 @@ def _gap(seconds: pl.Expr, forwards: str, backwards: str) -> pl.Expr:
 _NOTABLE = 1.5  # as a standard score
 
 
-def document_reasons(
+def explain_document_pairs(
     project: Project, pairs: Pairs, evidence: dict[str, Floats], passages: Indices
 ) -> list[str]:
     """The facts that hold for each pair, ordered by how far they stand out, then the best lines."""
-    views, absent = project.views, np.zeros(len(pairs))
+    views, absent = project.fields, np.zeros(len(pairs))
 
     def value(*names: str) -> Floats:
         return np.asarray(np.max([evidence.get(name, absent) for name in names], axis=0))
@@ -179,17 +181,17 @@ def document_reasons(
         ),
     ]
     sentences, strengths = zip(*facts, strict=True)
-    said = strongest_facts(
+    said = join_strongest_reasons(
         pl.DataFrame({str(n): s for n, s in enumerate(sentences)}), np.column_stack(strengths)
     )
     lines = project.passages.lines[np.maximum(passages, 0)].rows()
     return [
-        "; ".join(filter(None, [text, passage >= 0 and _lines(*span)]))
+        "; ".join(filter(None, [text, passage >= 0 and _describe_lines(*span)]))
         for text, passage, span in zip(said, passages.tolist(), lines, strict=True)
     ]
 
 
-def _lines(first: int | None, last: int | None) -> str:
+def _describe_lines(first: int | None, last: int | None) -> str:
     if first is None:
         return ""
     return f"line {first} matches best" if first == last else f"lines {first}-{last} match best"

@@ -11,38 +11,45 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from tracemend.core.arrays import Floats, Indices, Mask, largest, rank_within, slices
+from tracemend.core.arrays import Floats, Indices, Mask, rank_within, slices, top_k_columns
 from tracemend.core.errors import InputError
-from tracemend.core.options import Per, Tokens
+from tracemend.core.options import Side, Tokens
 from tracemend.core.pairs import Pairs
-from tracemend.core.parallel import in_threads
+from tracemend.core.parallel import thread_map
 from tracemend.core.progress import progress
 from tracemend.models.base import Project
-from tracemend.models.storage import save_model, saved_model
+from tracemend.models.storage import open_saved_model, save_model
 from tracemend.text.embeddings import (
-    Embedding,
+    TermVectors,
     cached_vectors,
     infer_doc2vec,
+    map_to_stems,
     train_doc2vec,
     train_word2vec,
-    vectors_of_stems,
 )
-from tracemend.text.preprocessing import PIECES, Pieces, Splitter, Stems, splitter_for, texts_of
-from tracemend.text.term_matrix import Bags
+from tracemend.text.preprocessing import (
+    BPE_VOCABULARY_SIZES,
+    BpeSplitter,
+    Splitter,
+    StemSplitter,
+    artifact_texts,
+    make_splitter,
+)
+from tracemend.text.term_matrix import BagsOfWords
 
 # MERGED:
 # What all similarities share: from scores for a grid of pairs to a `Scorer`.
 
 # Scores are whole millionths, as they are written. So a shortlist has the ties that the output
 # has, and the shape of a matrix product cannot reorder anything.
-STEPS = 1_000_000
+SCORE_SCALE = 1_000_000
 
 _TILE_ROWS, _TILE_COLUMNS = 256, 4096
 _SCATTERED = 100
 
 
-def in_steps(scores: Floats) -> Indices:
-    return np.rint(np.clip(scores, -1, 1) * STEPS).astype(np.int64)
+def quantise(scores: Floats) -> Indices:
+    return np.rint(np.clip(scores, -1, 1) * SCORE_SCALE).astype(np.int64)
 
 
 class Similarity(ABC):
@@ -53,15 +60,15 @@ class Similarity(ABC):
 
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._deepest: dict[Per, tuple[int, Pairs]] = {}  # a search serves shallower ones too
+        self._deepest: dict[Side, tuple[int, Pairs]] = {}  # a search serves shallower ones too
 
     @abstractmethod
-    def grid(self, sources: Indices, targets: Indices) -> Floats:
+    def score_grid(self, sources: Indices, targets: Indices) -> Floats:
         """The scores of these sources (rows) with these targets (columns)."""
 
-    def shortlist(self, count: int, per: Per) -> Pairs:
+    def find_candidates(self, count: int, per: Side) -> Pairs:
         """Exactly the `count` best of each source or target. Among equals the first wins."""
-        depth, found = self._deepest.get(per, (0, Pairs.none()))
+        depth, found = self._deepest.get(per, (0, Pairs.empty()))
         if count > depth:
             self._deepest[per] = count, (found := self._search(count, per))
         groups = found.sources if per == "source" else found.targets
@@ -79,51 +86,51 @@ class Similarity(ABC):
             targets, columns = np.unique(pairs.targets[members], return_inverse=True)
             for span in slices(len(targets), _TILE_COLUMNS):
                 inside = (columns >= span.start) & (columns < span.stop)
-                tile = self.grid(sources, targets[span])
+                tile = self.score_grid(sources, targets[span])
                 scores[members[inside]] = tile[rows[inside], columns[inside] - span.start]
-        return in_steps(scores) / STEPS
+        return quantise(scores) / SCORE_SCALE
 
-    def claims(self, pairs: Pairs, scores: Floats) -> Mask:
+    def predict(self, pairs: Pairs, scores: Floats) -> Mask:
         """Each source's best target, if they share a word: without labels no threshold is known."""
-        claimed = pairs.within(self._favourites) & (scores > 0)
-        claimed[claimed] = [bool(reason) for reason in self.reasons(pairs[claimed])]
+        claimed = pairs.is_in(self._best_pairs) & (scores > 0)
+        claimed[claimed] = [bool(reason) for reason in self.explain(pairs[claimed])]
         return claimed
 
-    def reasons(self, pairs: Pairs) -> list[str]:
-        shared = self._project.views.shared_words("target", pairs)
+    def explain(self, pairs: Pairs) -> list[str]:
+        shared = self._project.fields.shared_words("target", pairs)
         return [f"shares {words}" if words else "" for words in shared]
 
-    def _best(self, own: Indices, others: int, count: int, per: Per) -> Indices:
+    def _top_indices(self, own: Indices, others: int, count: int, per: Side) -> Indices:
         """For some of one side, the indices of the `count` best of `others`, the best first."""
         # A key orders by score and then by index, and still tells the index.
         keys = np.empty((len(own), 0), np.int64)
         for span in slices(others, _TILE_COLUMNS):
             other = np.arange(span.start, span.stop)
-            tile = self.grid(own, other) if per == "source" else self.grid(other, own).T
-            keys = np.hstack([keys, in_steps(tile) * others - other])
-            keys = np.take_along_axis(keys, largest(keys.astype(float), count), axis=1)
+            tile = self.score_grid(own, other) if per == "source" else self.score_grid(other, own).T
+            keys = np.hstack([keys, quantise(tile) * others - other])
+            keys = np.take_along_axis(keys, top_k_columns(keys.astype(float), count), axis=1)
         return np.sort(-keys) % others
 
     @cached_property
-    def _favourites(self) -> Pairs:
-        return self.shortlist(1, "source")
+    def _best_pairs(self) -> Pairs:
+        return self.find_candidates(1, "source")
 
-    def _search(self, count: int, per: Per) -> Pairs:
+    def _search(self, count: int, per: Side) -> Pairs:
         """At least the `count` best of each source or target, the best first."""
         sizes = len(self._project.sources), len(self._project.targets)
         size, others = sizes if per == "source" else sizes[::-1]
         # Where both sides have an artifact, it is its own best match and takes a place.
-        selves = self._project.selves
+        selves = self._project.self_pairs
         spare = np.bincount(selves.sources if per == "source" else selves.targets).max(initial=0)
 
         def search(block: slice) -> Pairs:
             own = np.arange(block.start, block.stop)
-            best = Pairs.grid(own, self._best(own, others, min(count + spare, others), per))
+            best = Pairs.grid(own, self._top_indices(own, others, min(count + spare, others), per))
             advance(len(own))
             return best
 
         with progress("Comparing texts", size) as advance:
-            found = Pairs.concat(*in_threads(search, slices(size, self._searched_at_once)))
+            found = Pairs.concat(*thread_map(search, slices(size, self._searched_at_once)))
         return (found if per == "source" else found.flipped()) - selves
 
 
@@ -132,38 +139,42 @@ class Similarity(ABC):
 
 
 @dataclass(frozen=True, eq=False)
-class Material:
+class TextFeatures:
     """What is not given is learnt from the project's own two sides. Sources come before targets."""
 
     project: Project
     seed: int = 0
     tokens: Tokens | None = None
     splitter: Splitter | None = None
-    embedding: Embedding | None = None  # of the splitter's terms; without one, of plain words
+    embedding: TermVectors | None = None  # of the splitter's terms; without one, of plain words
     given: pl.Series | None = None  # each text's terms, if they are not to be split from it
 
     @property
     def texts(self) -> pl.Series:
         """Not kept, as they are a second copy of every diff."""
-        return pl.concat([texts_of(self.project.sources), texts_of(self.project.targets)])
+        return pl.concat(
+            [artifact_texts(self.project.sources), artifact_texts(self.project.targets)]
+        )
 
     @cached_property
     def sequences(self) -> pl.Series:
         return self._splitter.split(self.texts) if self.given is None else self.given
 
     @cached_property
-    def bags(self) -> Bags:
+    def bags(self) -> BagsOfWords:
         sources, targets = self.project.sources, self.project.targets
-        if self.given is None and isinstance(self._splitter, Stems):
+        if self.given is None and isinstance(self._splitter, StemSplitter):
             return self._splitter.count(sources, targets)
-        return Bags.of(self.sequences, len(sources))
+        return BagsOfWords.from_sequences(self.sequences, len(sources))
 
     @cached_property
     def _splitter(self) -> Splitter:
         if self.splitter is not None:
             return self.splitter
-        texts = self.texts if self.tokens in PIECES else pl.Series()  # stems learn from none
-        return splitter_for(self.tokens, texts, self.project.language)
+        texts = (
+            self.texts if self.tokens in BPE_VOCABULARY_SIZES else pl.Series()
+        )  # stems learn from none
+        return make_splitter(self.tokens, texts, self.project.language)
 
     @cached_property
     def word_vectors(self) -> Floats:
@@ -174,11 +185,11 @@ class Material:
         if embedding is None:
             return cached_vectors(
                 "word2vec", self.sequences, self.seed, len(terms),
-                lambda: train_word2vec(self.sequences, self.seed).rows(terms),
+                lambda: train_word2vec(self.sequences, self.seed).lookup(terms),
             )  # fmt: skip
         if self.splitter is None:
-            embedding = vectors_of_stems(embedding, Stems(self.project.language), terms)
-        return _unless_all_zero(embedding.rows(terms))
+            embedding = map_to_stems(embedding, StemSplitter(self.project.language), terms)
+        return _require_nonzero(embedding.lookup(terms))
 
     @cached_property
     def document_vectors(self) -> Floats:
@@ -186,14 +197,14 @@ class Material:
         if self.bags.vocabulary.is_empty():
             return np.zeros((len(sequences), 1))
         if self.embedding is not None:
-            return _unless_all_zero(infer_doc2vec(self.embedding, sequences, seed))
+            return _require_nonzero(infer_doc2vec(self.embedding, sequences, seed))
         return cached_vectors(
             "doc2vec", sequences, seed, len(sequences),
             lambda: infer_doc2vec(train_doc2vec(sequences, seed), sequences, seed),
         )  # fmt: skip
 
 
-def _unless_all_zero(vectors: Floats) -> Floats:
+def _require_nonzero(vectors: Floats) -> Floats:
     if not vectors.any():
         raise InputError(
             "the vectors know none of this project's words; give some for its language, "
@@ -207,27 +218,29 @@ def _unless_all_zero(vectors: Floats) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Pretrained:
+class PretrainedSimilarity:
     technique: str
     splitter: Splitter
-    embedding: Embedding | None
+    embedding: TermVectors | None
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        with saved_model(path) as (about, file):
+        with open_saved_model(path) as (about, file):
             names, embedding = file.keys(), None
             if "vectors" in names:
                 terms = pl.Series(json.loads(file.get_tensor("terms").tobytes()), dtype=pl.String)
                 counts = file.get_tensor("counts") if "counts" in names else None
-                embedding = Embedding(terms, file.get_tensor("vectors"), counts)
+                embedding = TermVectors(terms, file.get_tensor("vectors"), counts)
             if "pieces" in names:
-                return cls(about["model"], Pieces(file.get_tensor("pieces").tobytes()), embedding)
-            return cls(about["model"], Stems(about["language"]), embedding)
+                return cls(
+                    about["model"], BpeSplitter(file.get_tensor("pieces").tobytes()), embedding
+                )
+            return cls(about["model"], StemSplitter(about["language"]), embedding)
 
     def save(self, path: Path) -> None:
         about = {"model": self.technique}
         arrays: dict[str, NDArray[Any]] = {}
-        if isinstance(self.splitter, Stems):
+        if isinstance(self.splitter, StemSplitter):
             about["language"] = self.splitter.language
         else:
             arrays["pieces"] = np.frombuffer(self.splitter.model, np.uint8)

@@ -4,18 +4,25 @@ import numpy as np
 from scipy import sparse
 
 from tracemend.core.arrays import Floats, Indices, Sparse, slices, unit_rows
-from tracemend.core.linalg import by_rows, holders, nearest_rows, rows_divided, shares, with_values
+from tracemend.core.linalg import (
+    build_in_row_blocks,
+    divide_rows,
+    document_frequency,
+    find_nearest_rows,
+    l1_normalise,
+    with_float32_data,
+)
 from tracemend.core.pairs import Pairs
-from tracemend.core.parallel import in_threads
+from tracemend.core.parallel import thread_map
 from tracemend.models.base import Project
 from tracemend.models.similarity.base import Similarity
 from tracemend.text.term_matrix import (
-    Bags,
-    distributions,
-    inverse_frequencies,
-    shared_sums,
+    BagsOfWords,
+    compute_idf,
+    sum_over_shared_terms,
+    term_distributions,
     tf_idf,
-    topic_coordinates,
+    truncated_svd,
 )
 
 # MERGED:
@@ -28,11 +35,11 @@ class DotProduct(Similarity):
         # A product takes the wider type, so the many targets need no copy.
         self._sources, self._targets = sources.astype(float), targets
 
-    def grid(self, sources: Indices, targets: Indices) -> Floats:
+    def score_grid(self, sources: Indices, targets: Indices) -> Floats:
         return np.transpose((self._targets[targets] @ self._sources[sources].T).toarray())
 
 
-class Points(Similarity):
+class DenseSimilarity(Similarity):
     """`vectors` has a row for each source and then for each target; zeros for an empty text."""
 
     def __init__(self, project: Project, vectors: Floats) -> None:
@@ -40,15 +47,15 @@ class Points(Similarity):
         self._sources, self._targets = np.split(vectors.astype(float), [len(project.sources)])
 
 
-class Cosine(Points):
-    def grid(self, sources: Indices, targets: Indices) -> Floats:
+class Cosine(DenseSimilarity):
+    def score_grid(self, sources: Indices, targets: Indices) -> Floats:
         return unit_rows(self._sources[sources]) @ unit_rows(self._targets[targets]).T
 
 
-class Euclidean(Points):
+class Euclidean(DenseSimilarity):
     """1 / (1 + distance)."""
 
-    def grid(self, sources: Indices, targets: Indices) -> Floats:
+    def score_grid(self, sources: Indices, targets: Indices) -> Floats:
         left, right = self._sources[sources], self._targets[targets]
         across, down = (right**2).sum(axis=1), (left**2).sum(axis=1, keepdims=True)
         distances = np.sqrt(np.maximum(down + across - 2 * left @ right.T, 0))
@@ -58,57 +65,62 @@ class Euclidean(Points):
 # MERGED:
 # The baselines that need only term counts.
 
-SATURATION, LENGTH_WEIGHT = 1.2, 0.75  # BM25's k1 and b
-TOPICS = 100
+BM25_K1, BM25_B = 1.2, 0.75  # BM25's k1 and b
+LSI_TOPICS = 100
 
 
-def tfidf(project: Project, bags: Bags) -> Similarity:
-    return DotProduct(project, *_weighted(bags))
+def tfidf(project: Project, bags: BagsOfWords) -> Similarity:
+    return DotProduct(project, *_tfidf_matrices(bags))
 
 
-def bm25(project: Project, bags: Bags) -> Similarity:
+def bm25(project: Project, bags: BagsOfWords) -> Similarity:
     """Lucene's formula, as a share of what a target full of the source's terms would get."""
     queries, counts = bags.sources, bags.targets
-    holding = holders(counts)
+    holding = document_frequency(counts)
     rarity = np.log1p((counts.shape[0] - holding + 0.5) / (holding + 0.5)) * (holding > 0)
     lengths = counts.sum(axis=1).astype(float)
     relative = np.repeat(lengths / (lengths.mean() or 1), np.diff(counts.indptr))
-    damping = SATURATION * (1 - LENGTH_WEIGHT + LENGTH_WEIGHT * relative)
+    damping = BM25_K1 * (1 - BM25_B + BM25_B * relative)
     return DotProduct(
         project,
-        shares(with_values(queries, queries.data * rarity[queries.indices])),
-        with_values(counts, counts.data / (counts.data + damping)),
+        l1_normalise(with_float32_data(queries, queries.data * rarity[queries.indices])),
+        with_float32_data(counts, counts.data / (counts.data + damping)),
     )
 
 
-def lsi(project: Project, bags: Bags, seed: int) -> Similarity:
+def lsi(project: Project, bags: BagsOfWords, seed: int) -> Similarity:
     """The cosine of TF-IDF vectors, within the main directions of both sides."""
-    weighted = sparse.vstack(_weighted(bags), "csr", float)
-    if min(weighted.shape) <= TOPICS:  # every direction would be kept
+    weighted = sparse.vstack(_tfidf_matrices(bags), "csr", float)
+    if min(weighted.shape) <= LSI_TOPICS:  # every direction would be kept
         return tfidf(project, bags)
-    return Cosine(project, topic_coordinates(weighted, TOPICS, seed))
+    return Cosine(project, truncated_svd(weighted, LSI_TOPICS, seed))
 
 
 class JensenShannon(Similarity):
     """One minus the divergence in bits, to which only shared terms contribute."""
 
-    def __init__(self, project: Project, bags: Bags) -> None:
+    def __init__(self, project: Project, bags: BagsOfWords) -> None:
         super().__init__(project)
-        self._sources, self._targets = distributions(bags.sources), distributions(bags.targets)
+        self._sources, self._targets = (
+            term_distributions(bags.sources),
+            term_distributions(bags.targets),
+        )
 
-    def grid(self, sources: Indices, targets: Indices) -> Floats:
-        return shared_sums(
+    def score_grid(self, sources: Indices, targets: Indices) -> Floats:
+        return sum_over_shared_terms(
             self._sources[sources],
             self._targets[targets],
             lambda p, q: (p * np.log2(1 + q / p) + q * np.log2(1 + p / q)) / 2,
         )
 
 
-def _weighted(bags: Bags) -> tuple[Sparse, Sparse]:
-    rarity = inverse_frequencies(bags.sources, bags.targets)
+def _tfidf_matrices(bags: BagsOfWords) -> tuple[Sparse, Sparse]:
+    rarity = compute_idf(bags.sources, bags.targets)
 
     def weighted(counts: Sparse) -> Sparse:
-        return by_rows(lambda rows: tf_idf(counts[rows].astype(float), rarity), counts.shape[0])
+        return build_in_row_blocks(
+            lambda rows: tf_idf(counts[rows].astype(float), rarity), counts.shape[0]
+        )
 
     return weighted(bags.sources), weighted(bags.targets)
 
@@ -122,33 +134,33 @@ _ROWS_AT_ONCE = 256
 
 
 class SoftCosine(Similarity):
-    def __init__(self, project: Project, bags: Bags, likeness: Sparse) -> None:
+    def __init__(self, project: Project, bags: BagsOfWords, likeness: Sparse) -> None:
         super().__init__(project)
         self._likeness = likeness
-        self._sources = self._of_length_one(bags.sources.astype(float))
-        self._targets = self._of_length_one(bags.targets.astype(float))
+        self._sources = self._normalise(bags.sources.astype(float))
+        self._targets = self._normalise(bags.targets.astype(float))
 
-    def grid(self, sources: Indices, targets: Indices) -> Floats:
+    def score_grid(self, sources: Indices, targets: Indices) -> Floats:
         left, right = self._sources[sources], self._targets[targets]
         if len(sources) > len(targets):  # spreading is the costly step, so the fewer get it
-            return np.asarray(left @ self._spread(right).T)
-        return np.asarray(right @ self._spread(left).T).T
+            return np.asarray(left @ self._expand(right).T)
+        return np.asarray(right @ self._expand(left).T).T
 
-    def _spread(self, counts: Sparse) -> Floats:
+    def _expand(self, counts: Sparse) -> Floats:
         """Each text's weight on its terms and on those like them."""
         return (counts @ self._likeness).toarray()
 
-    def _of_length_one(self, counts: Sparse) -> Sparse:
+    def _normalise(self, counts: Sparse) -> Sparse:
         def squares(rows: slice) -> Floats:
-            return np.asarray((counts[rows] * self._spread(counts[rows])).sum(axis=1))
+            return np.asarray((counts[rows] * self._expand(counts[rows])).sum(axis=1))
 
         lengths = np.sqrt(
-            np.concatenate(in_threads(squares, slices(counts.shape[0], _ROWS_AT_ONCE)))
+            np.concatenate(thread_map(squares, slices(counts.shape[0], _ROWS_AT_ONCE)))
         )
-        return rows_divided(counts, lengths)
+        return divide_rows(counts, lengths)
 
 
-def term_likeness(vectors: Floats) -> Sparse:
+def term_similarity_matrix(vectors: Floats) -> Sparse:
     """The squared cosines of near terms. A term without a vector is like itself alone.
 
     As in gensim, terms choose in turn among their nearest, up to `NEIGHBOURS` partners each.
@@ -156,7 +168,7 @@ def term_likeness(vectors: Floats) -> Sparse:
     size = len(vectors)
     if not size:
         return sparse.csr_array((0, 0))
-    neighbours, cosines = _nearest(unit_rows(vectors))
+    neighbours, cosines = _nearest_terms(unit_rows(vectors))
     chosen, room = np.zeros(neighbours.shape, bool), np.full(size, NEIGHBOURS)
     for term in range(size):
         near = neighbours[term, : room[term]]
@@ -165,12 +177,14 @@ def term_likeness(vectors: Floats) -> Sparse:
         chosen[term, : len(near)] = is_new
         room[near[is_new]] -= 1
         room[term] -= is_new.sum()
-    half = Pairs(chosen.nonzero()[0], neighbours[chosen]).matrix(cosines[chosen] ** 2, (size, size))
+    half = Pairs(chosen.nonzero()[0], neighbours[chosen]).to_matrix(
+        cosines[chosen] ** 2, (size, size)
+    )
     return sparse.csr_array(half + half.T + sparse.eye_array(size))
 
 
-def _nearest(units: Floats) -> tuple[Indices, Floats]:
+def _nearest_terms(units: Floats) -> tuple[Indices, Floats]:
     """Each term's nearest others, the nearest first, and their cosines."""
-    near, cosines = nearest_rows(units, np.arange(len(units)), NEIGHBOURS)
+    near, cosines = find_nearest_rows(units, np.arange(len(units)), NEIGHBOURS)
     order = np.argsort(-cosines)
     return np.take_along_axis(near, order, 1), np.take_along_axis(cosines, order, 1)

@@ -9,7 +9,7 @@ import polars as pl
 from tracemend.core.errors import InputError
 from tracemend.core.options import Representation, Tokens
 from tracemend.models.base import Project
-from tracemend.models.similarity.base import Material, Pretrained, Similarity
+from tracemend.models.similarity.base import PretrainedSimilarity, Similarity, TextFeatures
 from tracemend.models.similarity.baselines import (
     Cosine,
     Euclidean,
@@ -17,21 +17,21 @@ from tracemend.models.similarity.baselines import (
     SoftCosine,
     bm25,
     lsi,
-    term_likeness,
+    term_similarity_matrix,
     tfidf,
 )
 from tracemend.models.similarity.wmd import WordMovers
-from tracemend.models.storage import hub_silenced, is_saved_model, saved_model_name
-from tracemend.text.embeddings import Embedding, read_word2vec, train_doc2vec, train_word2vec
+from tracemend.models.storage import hub_offline, is_saved_model, saved_model_name
+from tracemend.text.embeddings import TermVectors, read_word2vec, train_doc2vec, train_word2vec
 from tracemend.text.language import detect_language
-from tracemend.text.preprocessing import splitter_for
-from tracemend.text.sentence_encoder import DEFAULT_ENCODER, Encoder
+from tracemend.text.preprocessing import make_splitter
+from tracemend.text.sentence_encoder import DEFAULT_ENCODER, SentenceEncoder
 
 
 @dataclass(frozen=True)
 class Technique:
-    build: Callable[[Material], Similarity]
-    train: Callable[[pl.Series, int], Embedding] | None = None  # how its vectors are made
+    build: Callable[[TextFeatures], Similarity]
+    train: Callable[[pl.Series, int], TermVectors] | None = None  # how its vectors are made
 
 
 TECHNIQUES = {
@@ -41,7 +41,8 @@ TECHNIQUES = {
     "jensen-shannon": Technique(lambda m: JensenShannon(m.project, m.bags)),
     "wmd": Technique(lambda m: WordMovers(m.project, m.bags, m.word_vectors), train_word2vec),
     "soft-cosine": Technique(
-        lambda m: SoftCosine(m.project, m.bags, term_likeness(m.word_vectors)), train_word2vec
+        lambda m: SoftCosine(m.project, m.bags, term_similarity_matrix(m.word_vectors)),
+        train_word2vec,
     ),
     "doc2vec-cosine": Technique(lambda m: Cosine(m.project, m.document_vectors), train_doc2vec),
     "doc2vec-euclidean": Technique(
@@ -50,52 +51,54 @@ TECHNIQUES = {
 }
 
 
-def sentence_encoder(options: Representation) -> Callable[[Project], Similarity]:
-    options.allow("sentence-encoder", "encoder")
-    with hub_silenced(options.offline):
-        encoder = Encoder(options.encoder or DEFAULT_ENCODER, options.offline)
+def load_sentence_encoder(options: Representation) -> Callable[[Project], Similarity]:
+    options.allow_only("sentence-encoder", "encoder")
+    with hub_offline(options.offline):
+        encoder = SentenceEncoder(options.encoder or DEFAULT_ENCODER, options.offline)
 
     def bind(project: Project) -> Similarity:
-        return Cosine(project, encoder.encode(Material(project).texts, project.targets.scope))
+        return Cosine(project, encoder.encode(TextFeatures(project).texts, project.targets.scope))
 
     return bind
 
 
-def similarity(name: str, options: Representation, seed: int) -> Callable[[Project], Similarity]:
+def load_similarity(
+    name: str, options: Representation, seed: int
+) -> Callable[[Project], Similarity]:
     """One of `TECHNIQUES`. Its `--vectors` are read now, so that a bad file fails early."""
     technique = TECHNIQUES[name]
     if options.vectors is None:
-        options.allow(name, "tokens")
-        return lambda project: technique.build(Material(project, seed, options.tokens))
-    options.allow(f"{name} with --vectors", "vectors")
+        options.allow_only(name, "tokens")
+        return lambda project: technique.build(TextFeatures(project, seed, options.tokens))
+    options.allow_only(f"{name} with --vectors", "vectors")
     path = Path(options.vectors)
     try:
         is_ours = is_saved_model(path)
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}); check --vectors") from None
     if is_ours:
-        _check_fit(path, saved_model_name(path), name)
-        saved = Pretrained.load(path)
+        _check_compatible(path, saved_model_name(path), name)
+        saved = PretrainedSimilarity.load(path)
         splitter, embedding = saved.splitter, saved.embedding
     else:
-        _check_fit(path, "wmd", name)
+        _check_compatible(path, "wmd", name)
         splitter, embedding = None, read_word2vec(path)
-    return lambda project: technique.build(Material(project, seed, None, splitter, embedding))
+    return lambda project: technique.build(TextFeatures(project, seed, None, splitter, embedding))
 
 
-def pretrain(name: str, texts: pl.Series, tokens: Tokens | None, seed: int) -> Pretrained:
-    splitter, train = splitter_for(tokens, texts, detect_language(texts)), TECHNIQUES[name].train
+def pretrain(name: str, texts: pl.Series, tokens: Tokens | None, seed: int) -> PretrainedSimilarity:
+    splitter, train = make_splitter(tokens, texts, detect_language(texts)), TECHNIQUES[name].train
     if train is None:
-        return Pretrained(name, splitter, None)
+        return PretrainedSimilarity(name, splitter, None)
     sequences = splitter.split(texts)
     if not sequences.list.len().sum():
         raise InputError(
             "the corpus has no words to learn from; check that it is the one you meant"
         )
-    return Pretrained(name, splitter, train(sequences, seed))
+    return PretrainedSimilarity(name, splitter, train(sequences, seed))
 
 
-def _check_fit(path: Path, made_for: str, name: str) -> None:
+def _check_compatible(path: Path, made_for: str, name: str) -> None:
     made = TECHNIQUES.get(made_for)
     served = [n for n, other in TECHNIQUES.items() if made and other.train is made.train]
     if name not in served:

@@ -12,13 +12,13 @@ from typing import NamedTuple
 import numpy as np
 
 from tracemend.core.arrays import Floats, Indices, Mask, Sparse, unit_rows
-from tracemend.core.errors import optional
-from tracemend.core.linalg import filled, rows_of_entries
-from tracemend.core.options import Per
+from tracemend.core.errors import import_optional
+from tracemend.core.linalg import row_indices, with_data
+from tracemend.core.options import Side
 from tracemend.core.pairs import Pairs
 from tracemend.models.base import Project
-from tracemend.models.similarity.base import STEPS, Similarity, in_steps
-from tracemend.text.term_matrix import Bags, distributions
+from tracemend.models.similarity.base import SCORE_SCALE, Similarity, quantise
+from tracemend.text.term_matrix import BagsOfWords, term_distributions
 
 # MERGED:
 # Lower bounds on the Word Mover's Distance from one text to many, in single precision.
@@ -26,20 +26,20 @@ from tracemend.text.term_matrix import Bags, distributions
 _NEGLIGIBLE = 1e-12
 _BLUR, _SCALINGS = 0.02, 12  # Sinkhorn's; they decide only how close its bound is
 _ROUNDING = 1e-4  # more than single precision loses in a product of unit vectors, or in a sum
-_BARRED = np.float32(8)  # a cost that never decides a price, as no distance is above 2
+_PROHIBITIVE_COST = np.float32(8)  # a cost that never decides a price, as no distance is above 2
 
 
-class Text(NamedTuple):
+class TermDistribution(NamedTuple):
     terms: Indices
     shares: Floats
 
     @classmethod
-    def at(cls, texts: Sparse, row: int) -> "Text":
+    def from_row(cls, texts: Sparse, row: int) -> "TermDistribution":
         span = slice(texts.indptr[row], texts.indptr[row + 1])
         return cls(texts.indices[span], texts.data[span])
 
 
-def surpluses(left: Text, right: Text) -> tuple[Mask, Floats, Mask, Floats]:
+def surpluses(left: TermDistribution, right: TermDistribution) -> tuple[Mask, Floats, Mask, Floats]:
     """For each text: which of its terms weigh more than in the other, and by how much."""
     _, at_left, at_right = np.intersect1d(left.terms, right.terms, True, return_indices=True)
     supply, demand = left.shares.copy(), right.shares.copy()
@@ -49,17 +49,17 @@ def surpluses(left: Text, right: Text) -> tuple[Mask, Floats, Mask, Floats]:
     return rows, supply[rows], columns, demand[columns]
 
 
-def least_costs(units: Floats, terms: Indices) -> Floats:
+def lower_bound_costs(units: Floats, terms: Indices) -> Floats:
     """From these terms (rows) to all: their distances, or a little less."""
     squares = (-2 * units[terms]) @ units.T
     squares += 2 - _ROUNDING
     return np.asarray(np.sqrt(np.maximum(squares, 0, out=squares), out=squares))
 
 
-class Bounds:
+class LowerBounds:
     """For a query that has terms, given their `least_costs`."""
 
-    def __init__(self, query: Text, texts: Sparse, costs: Floats) -> None:
+    def __init__(self, query: TermDistribution, texts: Sparse, costs: Floats) -> None:
         self._query, self._texts, self._costs = query, texts, costs
         self._held, self._places = np.zeros(texts.shape[1]), np.full(texts.shape[1], -1)
         self._held[query.terms], self._places[query.terms] = query.shares, range(len(costs))
@@ -69,7 +69,7 @@ class Bounds:
         """For all texts: a surplus travels at least to the query's nearest other term."""
         texts = self._texts
         surplus = np.maximum(texts.data - self._held[texts.indices], 0)
-        travelled = filled(texts, surplus)
+        travelled = with_data(texts, surplus)
         return np.where(np.diff(texts.indptr), travelled @ self._costs.min(axis=0), np.inf)
 
     def tight(self, rows: Indices) -> Floats:
@@ -77,14 +77,14 @@ class Bounds:
         either side. The texts' cost matrices stand side by side, with a column for each term."""
         texts = self._texts[rows]
         starts, sizes = texts.indptr[:-1], np.diff(texts.indptr)
-        places, owners = self._places[texts.indices], rows_of_entries(texts)
+        places, owners = self._places[texts.indices], row_indices(texts)
         supply, shared = np.repeat(self._query.shares[:, None], len(rows), axis=1), places >= 0
         supply[places[shared], owners[shared]] -= texts.data[shared]
         supply = np.maximum(supply, 0)
         demand = np.maximum(texts.data - self._held[texts.indices], 0)
         costs = self._costs.take(texts.indices, axis=1)
-        costs += np.repeat(_BARRED * (supply == 0), sizes, axis=1)
-        costs += _BARRED * (demand == 0)
+        costs += np.repeat(_PROHIBITIVE_COST * (supply == 0), sizes, axis=1)
+        costs += _PROHIBITIVE_COST * (demand == 0)
 
         def value(of_supply: Floats, of_demand: Floats) -> Floats:
             paid = np.add.reduceat(demand * of_demand, starts)
@@ -98,7 +98,7 @@ class Bounds:
 
     def close(self, row: int) -> float:
         """For one text: Sinkhorn's scaling finds nearly the best prices, then made feasible."""
-        text = Text.at(self._texts, row)
+        text = TermDistribution.from_row(self._texts, row)
         rows, supply, columns, demand = surpluses(self._query, text)
         if not (len(supply) and len(demand)):
             return 0
@@ -117,38 +117,43 @@ class Bounds:
 # is.
 # Cancelling it first makes the transport problems smaller, and their lower bounds much tighter.
 
-_MOST_PIVOTS = 100_000_000  # POT's own limit would stop short of the optimum for long texts
+_MAX_PIVOTS = 100_000_000  # POT's own limit would stop short of the optimum for long texts
 _CELLS_AT_ONCE = 1 << 18  # of the cost matrices that are bounded together
 
 
 class WordMovers(Similarity):
     _searched_at_once = 16  # they share many terms, and one pass over all the vectors
 
-    def __init__(self, project: Project, bags: Bags, vectors: Floats) -> None:
+    def __init__(self, project: Project, bags: BagsOfWords, vectors: Floats) -> None:
         super().__init__(project)
         known = np.flatnonzero(vectors.any(axis=1))  # other terms are left out of the texts
         self._units = unit_rows(vectors[known].astype(float))
         self._rough_units = self._units.astype(np.float32)
-        self._sources = distributions(bags.sources[:, known])
-        self._targets = distributions(bags.targets[:, known])
+        self._sources = term_distributions(bags.sources[:, known])
+        self._targets = term_distributions(bags.targets[:, known])
         self._solved: dict[tuple[int, int], int] = {}  # the scores of shortlisted pairs
 
-    def grid(self, sources: Indices, targets: Indices) -> Floats:
+    def score_grid(self, sources: Indices, targets: Indices) -> Floats:
         return self.score(Pairs.grid(sources, targets)).reshape(len(sources), len(targets))
 
     def score(self, pairs: Pairs) -> Floats:
-        steps = map(self._steps, zip(pairs.sources.tolist(), pairs.targets.tolist(), strict=True))
-        return np.fromiter(steps, np.float64) / STEPS
+        steps = map(
+            self._quantised_score, zip(pairs.sources.tolist(), pairs.targets.tolist(), strict=True)
+        )
+        return np.fromiter(steps, np.float64) / SCORE_SCALE
 
-    def _steps(self, pair: tuple[int, int]) -> int:
+    def _quantised_score(self, pair: tuple[int, int]) -> int:
         if pair in self._solved:
             return self._solved[pair]
-        left, right = Text.at(self._sources, pair[0]), Text.at(self._targets, pair[1])
+        left, right = (
+            TermDistribution.from_row(self._sources, pair[0]),
+            TermDistribution.from_row(self._targets, pair[1]),
+        )
         if not (len(left.terms) and len(right.terms)):
             return 0
-        return _steps_at(distance(left, right, self._units))
+        return _quantise_distance(distance(left, right, self._units))
 
-    def _best(self, own: Indices, others: int, count: int, per: Per) -> Indices:
+    def _top_indices(self, own: Indices, others: int, count: int, per: Side) -> Indices:
         sides = self._sources, self._targets
         queries, texts = sides if per == "source" else sides[::-1]
 
@@ -156,30 +161,30 @@ class WordMovers(Similarity):
             return (query, other) if per == "source" else (other, query)
 
         def steps(query: int, other: int) -> int:
-            return self._steps(pair(query, other))
+            return self._quantised_score(pair(query, other))
 
         best = np.tile(np.arange(count), (len(own), 1))  # for a query without terms, all are equal
         terms = np.unique(queries[own].indices)
-        costs = least_costs(self._rough_units, terms)
+        costs = lower_bound_costs(self._rough_units, terms)
         for at, row in enumerate(own.tolist()):
-            if len((query := Text.at(queries, row)).terms):
-                bounds = Bounds(query, texts, costs[np.searchsorted(terms, query.terms)])
+            if len((query := TermDistribution.from_row(queries, row)).terms):
+                bounds = LowerBounds(query, texts, costs[np.searchsorted(terms, query.terms)])
                 cells = len(query.terms) * np.diff(texts.indptr)
-                found = _nearest(bounds, cells, partial(steps, row), count)
+                found = _search_nearest(bounds, cells, partial(steps, row), count)
                 self._solved |= {pair(row, other): score for other, score in found.items()}
                 best[at] = list(found)
         return best
 
 
-def _nearest(
-    bounds: Bounds, cells: Indices, steps: Callable[[int], int], count: int
+def _search_nearest(
+    bounds: LowerBounds, cells: Indices, steps: Callable[[int], int], count: int
 ) -> dict[int, int]:
     """The `count` best texts with their scores, the best first.
 
     The text at the head of the queue gets a better bound each time, and at last its score. So a
     text is solved only when no bound can keep it behind the others.
     """
-    ceilings = in_steps(1 / (1 + bounds.rough()))
+    ceilings = quantise(1 / (1 + bounds.rough()))
     waiting = np.argsort(-ceilings, kind="stable")
     queue: list[tuple[int, int, str]] = []  # a ceiling or score, negated; the text; which it is
     found: dict[int, int] = {}
@@ -188,14 +193,14 @@ def _nearest(
             size = 1 + np.searchsorted(cells[waiting].cumsum(), _CELLS_AT_ONCE)
             rows, waiting = waiting[:size], waiting[size:]
             if len(filled := rows[cells[rows] > 0]):
-                tight = in_steps(1 / (1 + bounds.tight(filled)))
+                tight = quantise(1 / (1 + bounds.tight(filled)))
                 ceilings[filled] = np.minimum(ceilings[filled], tight)
             for row, ceiling in zip(rows.tolist(), ceilings[rows].tolist(), strict=True):
                 heapq.heappush(queue, (-ceiling, row, "tight" if cells[row] else "score"))
             continue
         match heapq.heappop(queue):
             case _, row, "tight":
-                heapq.heappush(queue, (-_steps_at(bounds.close(row)), row, "close"))
+                heapq.heappush(queue, (-_quantise_distance(bounds.close(row)), row, "close"))
             case _, row, "close":
                 heapq.heappush(queue, (-steps(row), row, "score"))
             case negated, row, _:
@@ -203,17 +208,17 @@ def _nearest(
     return found
 
 
-def _steps_at(distance: float) -> int:
-    return round(STEPS / (1 + distance))
+def _quantise_distance(distance: float) -> int:
+    return round(SCORE_SCALE / (1 + distance))
 
 
-def distance(left: Text, right: Text, units: Floats) -> float:
+def distance(left: TermDistribution, right: TermDistribution, units: Floats) -> float:
     rows, supply, columns, demand = surpluses(left, right)
     if not (len(supply) and len(demand)):
         return 0
     cosines = units[left.terms[rows]] @ units[right.terms[columns]].T
     costs = np.sqrt(np.maximum(2 - 2 * cosines, 0))
-    plan = optional("ot").emd(
-        supply, demand, costs, _MOST_PIVOTS, center_dual=False, check_marginals=False
+    plan = import_optional("ot").emd(
+        supply, demand, costs, _MAX_PIVOTS, center_dual=False, check_marginals=False
     )
     return float(np.vdot(plan, costs))

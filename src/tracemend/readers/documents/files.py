@@ -11,23 +11,23 @@ from pathlib import Path
 from tracemend.core import limits
 from tracemend.core.errors import InputError, quoted
 from tracemend.core.options import Split
-from tracemend.readers.documents.outline import Cite, Document
-from tracemend.readers.files import ZIP, read_rest, with_newlines
+from tracemend.readers.documents.outline import Citation, Document
+from tracemend.readers.files import ZIP_MAGIC, normalize_newlines, read_rest
 from tracemend.readers.filetypes import is_binary
 from tracemend.readers.records import read_ids
-from tracemend.readers.table_parsing import DELIMITERS, Grid, Layout, plain
+from tracemend.readers.table_parsing import DELIMITERS, Grid, Layout, normalize_header
 from tracemend.readers.tables import Table
-from tracemend.readers.tools.base import Format, format_by_start, meaning
+from tracemend.readers.tools.base import ToolFormat, detect_tool_by_start, normalize_relation
 
 # MERGED:
 # Requirements that come one a row.
 
-_IDS_OF_A_KIND = ["requirement id", "req id", "use case id", "test case id", "test id"]
-_OF_A_KIND = Layout({"id": _IDS_OF_A_KIND}, required=[])
+_TYPED_ID_HEADERS = ["requirement id", "req id", "use case id", "test case id", "test id"]
+_TYPED_ID_LAYOUT = Layout({"id": _TYPED_ID_HEADERS}, required=[])
 # Where an export has a key, its `id` is a database row that nobody cites.
-REQUIREMENTS = Layout(
+REQUIREMENTS_LAYOUT = Layout(
     {
-        "id": ["issue key", "uid", "key", "id", "identifier", "object identifier", *_IDS_OF_A_KIND,
+        "id": ["issue key", "uid", "key", "id", "identifier", "object identifier", *_TYPED_ID_HEADERS,
                "requirement number", "requirement no", "req no", "number", "no"],
         "title": ["title", "summary", "name", "heading", "object heading", "subject"],
         "body": ["body", "requirement text", "text", "statement", "object text", "requirement",
@@ -40,12 +40,12 @@ _LINK_HEADER = re.compile(
     r"(?:links?|parents?|traces?(?:to|from)?|derivedfrom|covers|satisfies|implements|refines"
     r"|verifies|verifiedby|testedby|requirements|(?:parent|req|requirement|test|testcase)ids?)"
 )
-_CITED = re.compile(r"""[^\s,;|\[\]"']+""")  # also in a list as pandas prints it
+_CITED_ID = re.compile(r"""[^\s,;|\[\]"']+""")  # also in a list as pandas prints it
 _JSON_KEY = re.compile(r'"([^"\\]{1,40})"\s*:')
 _DELIMITER = re.compile(f"[{DELIMITERS}]")
 
 
-def has_requirements(columns: Collection[str]) -> bool:
+def has_requirement_columns(columns: Collection[str]) -> bool:
     return "id" in columns and len(columns) > 1
 
 
@@ -53,58 +53,60 @@ def is_header(line: str, layout: Layout) -> bool:
     """Whether a line of CSV or JSON Lines names an id column and a column of text."""
     is_json = line.lstrip().startswith("{") and line.rstrip().endswith("}")
     names = _JSON_KEY.findall(line) if is_json else _DELIMITER.split(line[:5000].replace('"', ""))
-    return has_requirements(layout.match(names))
+    return has_requirement_columns(layout.match(names))
 
 
-def by_row(
-    place: Path, grid: Grid, columns: Mapping[str, str], skipped: Counter[str]
+def split_by_row(
+    path: Path, grid: Grid, columns: Mapping[str, str], skipped: Counter[str]
 ) -> tuple[Table, list[Document]]:
-    table = Table.of(place, grid, REQUIREMENTS.choosing(columns))
+    table = Table.from_grid(path, grid, REQUIREMENTS_LAYOUT.with_chosen_headers(columns))
     _check_header(table, columns)
-    documents, unit = [], grid.place.rpartition(" ")[2]  # line, row or record
+    documents, unit = [], grid.location_prefix.rpartition(" ")[2]  # line, row or record
     texts = table.text("title"), table.text("body")
-    cells = zip(read_ids(table, "id"), *texts, _attributes(table, grid), strict=True)
+    cells = zip(read_ids(table, "id"), *texts, _row_attributes(table, grid), strict=True)
     for line, (identifier, title, text, attributes) in zip(table.lines, cells, strict=True):
         if not (title or text):
             skipped["rows without text"] += 1
             continue
-        body = with_newlines(text or "")
+        body = normalize_newlines(text or "")
         # Only in CSV is each line of a cell a line of the file.
         counts_on = table.format == "CSV" or (table.format == "JSON Lines" and "\n" not in body)
         start = line if counts_on else None
-        about = (f"{unit} {line}", None, list(_cites(attributes)), attributes)
+        about = (f"{unit} {line}", None, list(_row_citations(attributes)), attributes)
         documents.append(Document(identifier, title or "", body, start, *about))
     return table, documents
 
 
-def _attributes(table: Table, grid: Grid) -> list[list[tuple[str, str]]]:
+def _row_attributes(table: Table, grid: Grid) -> list[list[tuple[str, str]]]:
     """Each row's other cells."""
     unused = {name: [name] for name in table.ignored}
-    others = Table.of(table.path, grid, Layout(unused, required=[], gathered=unused))
+    others = Table.from_grid(table.path, grid, Layout(unused, required=[], repeatable=unused))
     rows = zip(table.lines, *map(others.text, unused), strict=True)
     return [[pair for pair in zip(unused, row[1:], strict=True) if pair[1]] for row in rows]
 
 
-def _cites(attributes: list[tuple[str, str]]) -> Iterator[Cite]:
+def _row_citations(attributes: list[tuple[str, str]]) -> Iterator[Citation]:
     for header, cell in attributes:
-        if _LINK_HEADER.fullmatch(plain(header)):
+        if _LINK_HEADER.fullmatch(normalize_header(header)):
             # Doorstop puts a link's fingerprint after a colon.
-            for cited in _CITED.findall(cell):
-                yield Cite(cited.partition(":")[0].rstrip("."), meaning(header))
+            for cited in _CITED_ID.findall(cell):
+                yield Citation(cited.partition(":")[0].rstrip("."), normalize_relation(header))
 
 
 def _check_header(table: Table, columns: Mapping[str, str]) -> None:
-    if not has_requirements(table.headers):
+    if not has_requirement_columns(table.headers):
         lacking = "text" if "id" in table.headers else "id"
         raise InputError(
             f"{table.path}, header: no {lacking} column among "
             f"{quoted(', '.join([*table.headers.values(), *table.ignored]), 100)}; "
             f"name it {lacking!r}, choose one with --column, or pass --split file"
         )
-    if plain(columns.get("id", "")) == plain(table.headers["id"]):
+    if normalize_header(columns.get("id", "")) == normalize_header(table.headers["id"]):
         return
     # Tests list their requirements, and requirements their tests: either could be the row's own.
-    if _OF_A_KIND.match([table.headers["id"]]) and (rival := _OF_A_KIND.match(table.ignored)):
+    if _TYPED_ID_LAYOUT.match([table.headers["id"]]) and (
+        rival := _TYPED_ID_LAYOUT.match(table.ignored)
+    ):
         raise InputError(
             f"{table.path}, header: both {quoted(table.headers['id'])} and "
             f"{quoted(table.ignored[rival['id']])} could be the rows' ids; "
@@ -117,13 +119,13 @@ def _check_header(table: Table, columns: Mapping[str, str]) -> None:
 
 
 @dataclass(frozen=True)
-class Contents:
+class FileContents:
     format: str
     documents: list[Document]
     tables: list[Table] = field(default_factory=list)
-    tool: Format | None = None
+    tool: ToolFormat | None = None
     included: Sequence[str] = ()  # other files, by their paths from this one
-    asides: Sequence[str] = ()  # the ids of the documents that are set aside
+    non_normative_ids: Sequence[str] = ()  # the ids of the documents that are set aside
 
     @property
     def is_export(self) -> bool:
@@ -131,11 +133,11 @@ class Contents:
 
 
 @dataclass(frozen=True)
-class File:
+class DocumentFile:
     path: Path
     name: str  # the id that it has as a whole
     split: Split
-    is_alone: bool  # given by name, not found in a folder, so it is known to be wanted
+    is_explicit: bool  # given by name, not found in a folder, so it is known to be wanted
     skipped: Counter[str]
     columns: Mapping[str, str]  # the header that the user chose for a field of ours
     reads_tools: bool  # whether a requirement tool's file gives its items
@@ -146,7 +148,7 @@ class File:
 
     @cached_property
     def layout(self) -> Layout:
-        return REQUIREMENTS.choosing(self.columns)
+        return REQUIREMENTS_LAYOUT.with_chosen_headers(self.columns)
 
     def load(self) -> bytes | None:
         """None if the file was skipped and counted."""
@@ -158,9 +160,9 @@ class File:
 
     def _reason_to_skip(self, start: bytes, size: int) -> str | None:
         # One file of a tool can be the whole specification.
-        if self.is_alone or (self.reads_tools and format_by_start(self.path, start)):
+        if self.is_explicit or (self.reads_tools and detect_tool_by_start(self.path, start)):
             return None
-        is_archive = start.startswith(ZIP)
+        is_archive = start.startswith(ZIP_MAGIC)
         if not is_archive and is_binary(start, strict=True):
             return "binary files"
         limit = limits.ARCHIVE_IN_FOLDER if is_archive else limits.TEXT_IN_FOLDER

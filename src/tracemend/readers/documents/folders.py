@@ -11,7 +11,7 @@ from pathlib import Path
 from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
 from tracemend.core.errors import InputError, quoted
-from tracemend.readers.git.diffs import NOT_WRITTEN_HERE
+from tracemend.readers.git.diffs import VENDORED_OR_GENERATED
 
 # MERGED:
 # Globs in the syntax of .gitignore.
@@ -23,18 +23,18 @@ from tracemend.readers.git.diffs import NOT_WRITTEN_HERE
 @dataclass(frozen=True)
 class _Glob:
     regex: re.Pattern[str]
-    takes: bool  # False after a `!`
+    is_positive: bool  # False after a `!`
     folders_only: bool
 
 
 @dataclass(frozen=True)
-class Globs:
+class GlobSet:
     """The globs of one option or one .gitignore file."""
 
     folder: str  # what they are relative to: an absolute path that ends in `/`
     globs: Sequence[_Glob]
 
-    def verdict(self, path: str) -> bool | None:
+    def match(self, path: str) -> bool | None:
         """True if a glob takes the path, False if a `!` gives it back, None if none names it.
 
         The path is absolute, and ends in `/` if it is a folder.
@@ -42,51 +42,51 @@ class Globs:
         is_folder, relative = path.endswith("/"), path.removeprefix(self.folder).rstrip("/")
         for glob in reversed(self.globs):
             if (is_folder or not glob.folders_only) and glob.regex.fullmatch(relative):
-                return glob.takes
+                return glob.is_positive
         return None
 
 
-def folder_path(folder: Path) -> str:
+def _as_folder_prefix(folder: Path) -> str:
     return folder.as_posix().rstrip("/") + "/"
 
 
-def option_globs(option: str, texts: Sequence[str], folder: Path) -> Globs:
+def _parse_option_globs(option: str, texts: Sequence[str], folder: Path) -> GlobSet:
     globs = []
     for text in texts:
         # Shells complete paths with `./`, which git would never match.
-        if not (glob := _parse(re.sub(r"^(!?)\./", r"\1/", text))):
+        if not (glob := _parse_glob(re.sub(r"^(!?)\./", r"\1/", text))):
             raise InputError(f"--{option} {quoted(text)}: not a glob; write it as in .gitignore")
         globs.append(glob)
-    return Globs(folder_path(folder), globs)
+    return GlobSet(_as_folder_prefix(folder), globs)
 
 
-def gitignore(folder: Path) -> list[Globs]:
+def _read_gitignore(folder: Path) -> list[GlobSet]:
     """The folder's own .gitignore, if it has one. Like git, pass over what makes no sense."""
     file = folder / ".gitignore"
     with suppress(OSError):
         if file.is_file() and not file.is_symlink():
             lines = os.fsdecode(file.read_bytes()).removeprefix("\ufeff").splitlines()
-            return [Globs(folder_path(folder), list(filter(None, map(_parse, lines))))]
+            return [GlobSet(_as_folder_prefix(folder), list(filter(None, map(_parse_glob, lines))))]
     return []
 
 
-def gitignores_above(folder: Path) -> list[Globs]:
+def _read_parent_gitignores(folder: Path) -> list[GlobSet]:
     """Those of the parents within the repository, the nearest first."""
     top = next((at for at in (folder, *folder.parents) if os.path.lexists(at / ".git")), folder)
-    found = [g for at in folder.parents if at.is_relative_to(top) for g in gitignore(at)]
+    found = [g for at in folder.parents if at.is_relative_to(top) for g in _read_gitignore(at)]
     # Whoever names an ignored folder wants it read.
-    way = [folder_path(at) for at in (folder, *folder.parents) if at.is_relative_to(top)]
-    ignored = (is_ignored(at, [g for g in found if len(g.folder) < len(at)]) for at in way)
+    way = [_as_folder_prefix(at) for at in (folder, *folder.parents) if at.is_relative_to(top)]
+    ignored = (_is_ignored(at, [g for g in found if len(g.folder) < len(at)]) for at in way)
     return [] if any(ignored) else found
 
 
-def is_ignored(path: str, gitignores: Sequence[Globs]) -> bool:
+def _is_ignored(path: str, gitignores: Sequence[GlobSet]) -> bool:
     """The nearest .gitignore that names the path decides."""
-    verdicts = (globs.verdict(path) for globs in gitignores)
+    verdicts = (globs.match(path) for globs in gitignores)
     return next((verdict for verdict in verdicts if verdict is not None), False)
 
 
-def _parse(text: str) -> _Glob | None:
+def _parse_glob(text: str) -> _Glob | None:
     text = re.sub(r"(?<!\\) +$", "", text)
     # A last `*` or `**` is spelled out, or the library's pattern would stop before it.
     spelled_out = re.sub(r"(^!?|/)\*\*$", r"\1**/*", text.removesuffix("/"))
@@ -102,8 +102,10 @@ def _parse(text: str) -> _Glob | None:
 # Which files of a folder are worth opening.
 
 # What tools leave beside the work, and git histories rarely hold.
-_LEFTOVER = re.compile(r"(?:__pycache__|__MACOSX|site-packages|.*\.egg-info)/|~\$.*|.*~|#.*#")
-_SIGNS_OF_A_TOOL = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "CMakeCache.txt")
+_BUILD_OR_BACKUP_NAME = re.compile(
+    r"(?:__pycache__|__MACOSX|site-packages|.*\.egg-info)/|~\$.*|.*~|#.*#"
+)
+_GENERATED_FOLDER_MARKERS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "CMakeCache.txt")
 
 
 def list_files(
@@ -111,12 +113,12 @@ def list_files(
 ) -> Iterator[str]:
     """Paths relative to the folder. A folder that is skipped is not entered, and counts once."""
     root = folder.resolve()
-    included = option_globs("include", include, root)
-    excluded = option_globs("exclude", exclude, root)
-    pending = [(root, gitignores_above(root), not include)]
+    included = _parse_option_globs("include", include, root)
+    excluded = _parse_option_globs("exclude", exclude, root)
+    pending = [(root, _read_parent_gitignores(root), not include)]
     while pending:
         here, above, is_here_included = pending.pop()
-        prefix, gitignores = folder_path(here), gitignore(here) + above
+        prefix, gitignores = _as_folder_prefix(here), _read_gitignore(here) + above
         try:
             entries = sorted(os.scandir(here), key=lambda entry: entry.name)
         except OSError:
@@ -127,8 +129,8 @@ def list_files(
             path = prefix + entry.name + "/" * is_folder
             if entry.name in (".git", ".gitignore"):
                 continue
-            is_included = is_here_included if (own := included.verdict(path)) is None else own
-            if why := _unwanted(entry, path, excluded, gitignores):
+            is_included = is_here_included if (own := included.match(path)) is None else own
+            if why := _reason_to_skip(entry, path, excluded, gitignores):
                 skipped[f"{why} {'folders' if is_folder else 'files'}"] += 1
             elif is_folder:
                 pending.append((here / entry.name, gitignores, is_included))
@@ -142,21 +144,21 @@ def list_files(
                 yield path.removeprefix(included.folder)
 
 
-def _unwanted(
-    entry: os.DirEntry[str], path: str, excluded: Globs, gitignores: Sequence[Globs]
+def _reason_to_skip(
+    entry: os.DirEntry[str], path: str, excluded: GlobSet, gitignores: Sequence[GlobSet]
 ) -> str | None:
-    if (verdict := excluded.verdict(path)) is not None:
+    if (verdict := excluded.match(path)) is not None:
         return "excluded" if verdict else None
     if entry.name.startswith("."):
         return "hidden"
-    if is_ignored(path, gitignores):
+    if _is_ignored(path, gitignores):
         return "git-ignored"
     is_folder = path.endswith("/")
     name = entry.name + "/" * is_folder
     if (
-        NOT_WRITTEN_HERE.search(os.fsencode(name))
-        or _LEFTOVER.fullmatch(name)
-        or (is_folder and any(os.path.lexists(path + sign) for sign in _SIGNS_OF_A_TOOL))
+        VENDORED_OR_GENERATED.search(os.fsencode(name))
+        or _BUILD_OR_BACKUP_NAME.fullmatch(name)
+        or (is_folder and any(os.path.lexists(path + sign) for sign in _GENERATED_FOLDER_MARKERS))
     ):
         return "vendored or generated"
     return None

@@ -8,21 +8,23 @@ from tracemend.readers.documents.outline import Heading, Outline
 
 # Its closing dashes would make a heading of the line above them.
 _FRONT_MATTER = re.compile(r"\A---[ \t]*\n[\w-]+:.*?\n(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.M)
-_BLOCKS = MarkdownIt().enable("table").disable("inline")
-_INLINE = MarkdownIt()
+_BLOCK_PARSER = MarkdownIt().enable("table").disable("inline")
+_INLINE_PARSER = MarkdownIt()
 
 
-def markdown_outline(text: str) -> Outline:
-    tokens = _BLOCKS.parse(_FRONT_MATTER.sub(lambda found: "\n" * found[0].count("\n"), text))
+def parse_markdown(text: str) -> Outline:
+    tokens = _BLOCK_PARSER.parse(_FRONT_MATTER.sub(lambda found: "\n" * found[0].count("\n"), text))
     headings = [
-        Heading(int(token.tag[1]), _plain(tokens[at + 1].content), token.map[0], token.map[1])
+        Heading(
+            int(token.tag[1]), _strip_markup(tokens[at + 1].content), token.map[0], token.map[1]
+        )
         for at, token in enumerate(tokens)
         if token.type == "heading_open" and token.level == 0 and token.map
     ]
     return Outline(text.split("\n"), headings)
 
 
-def _plain(markup: str) -> str:
+def _strip_markup(markup: str) -> str:
     """A heading as it is shown: no emphasis, tags or addresses."""
-    parts = _INLINE.parseInline(markup.replace("\n", " "))[0].children or []
+    parts = _INLINE_PARSER.parseInline(markup.replace("\n", " "))[0].children or []
     return "".join(part.content for part in parts if part.type != "html_inline").strip()

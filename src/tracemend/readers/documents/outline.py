@@ -18,19 +18,19 @@ _ID = re.compile(
     r"(?P<joint>[-_.]?)(?P<number>[0-9]+(?:[-_.][0-9]+)*[A-Za-z]?)"
 )
 # Standards, technologies and the parts of any text are numbered in the same way.
-_COMMON = re.compile(
+_COMMON_PREFIX = re.compile(
     r"(?i:utf|ucs|latin|windows|iso|iec|ieee|rfc|pep|cve|cwe|sha|crc|aes|rsa|pkcs|tlsv?|sslv?|http"
     r"|ipv|oauth|x|v|u?int|float|python|java|gpt|covid)"
     r"|(?![A-Z]{2})(?i:version|release|chapter|section|part|page|step|phase|level|figure|table"
     r"|example|file|doc|day|week|sprint)"  # in capitals, these are somebody's prefix
 )
-_LONGEST = 80
+_MAX_ID_LENGTH = 80
 
 
-def distinctive(ids: Iterable[str]) -> dict[str, str]:
+def distinctive_ids(ids: Iterable[str]) -> dict[str, str]:
     """Those ids that are distinctive, each with its family: the `REQ` of `REQ-12`."""
-    shaped = (_ID.fullmatch(text) for text in set(ids) if len(text) <= _LONGEST)
-    matches = [match for match in shaped if match and not _COMMON.fullmatch(match["family"])]
+    shaped = (_ID.fullmatch(text) for text in set(ids) if len(text) <= _MAX_ID_LENGTH)
+    matches = [match for match in shaped if match and not _COMMON_PREFIX.fullmatch(match["family"])]
     members = Counter(match["family"] for match in matches)
 
     def is_in_a_series(match: re.Match[str]) -> bool:
@@ -41,7 +41,7 @@ def distinctive(ids: Iterable[str]) -> dict[str, str]:
     return {m[0]: m["family"] for m in matches if m["joint"] or is_in_a_series(m)}
 
 
-def file_id(path: str) -> str:
+def file_stem(path: str) -> str:
     """A file's name without its extension. The `.1` of `SRS5.12.1` is not one."""
     return re.sub(r"\.[A-Za-z]\w*$", "", path.rpartition("/")[2])
 
@@ -50,16 +50,16 @@ def file_id(path: str) -> str:
 # A text with headings, whatever its format, and the documents that it divides into.
 
 # The id starts a heading, perhaps after `3.1` or `Requirement`, or ends it in brackets.
-_WORD = r"(?P<id>[A-Z][\w.-]*\d[A-Za-z]?)"
-_LEADING = re.compile(
+_ID_WORD = r"(?P<id>[A-Z][\w.-]*\d[A-Za-z]?)"
+_LEADING_ID = re.compile(
     rf"(?:\d[\d.]*\)?\s+)?(?:(?i:requirement|use case):?\s+)?"
-    rf"[\[(]?{_WORD}(?![.-]?[A-Za-z0-9_])[\])]?",
+    rf"[\[(]?{_ID_WORD}(?![.-]?[A-Za-z0-9_])[\])]?",
     re.ASCII,
 )
-_TRAILING = re.compile(rf"[\[({{]#?{_WORD}[\])}}]$", re.ASCII)
-AFTER_ID = " \xa0\t:\uff1a.-\u2013\u2014"
+_TRAILING_ID = re.compile(rf"[\[({{]#?{_ID_WORD}[\])}}]$", re.ASCII)
+ID_SEPARATORS = " \xa0\t:\uff1a.-\u2013\u2014"
 # Word processors swap these in as people type.
-_AS_TYPED = str.maketrans("\u2010\u2011\u2013\xa0", "--- ")
+_TO_ASCII_PUNCTUATION = str.maketrans("\u2010\u2011\u2013\xa0", "--- ")
 
 
 class Heading(NamedTuple):
@@ -69,7 +69,7 @@ class Heading(NamedTuple):
     end: int
 
 
-class Cite(NamedTuple):
+class Citation(NamedTuple):
     """A link that a document holds as data, and not in its text."""
 
     id: str
@@ -81,11 +81,13 @@ class Document(NamedTuple):
     title: str
     body: str
     line: int | None  # where in the file the body starts
-    place: str  # where in the file its id stands, for messages
+    location: str  # where in the file its id stands, for messages
     type: str | None = None  # only a requirement tool's items have one
-    cites: Sequence[Cite] = ()
+    cites: Sequence[Citation] = ()
     attributes: Sequence[tuple[str, str]] = ()
-    is_aside: bool = False  # such as a heading: it may be cited, but takes no part in tracing
+    is_non_normative: bool = (
+        False  # such as a heading: it may be cited, but takes no part in tracing
+    )
 
 
 @dataclass(frozen=True)
@@ -94,9 +96,9 @@ class Outline:
     headings: Sequence[Heading]
     has_line_numbers: bool = True  # a Word file has paragraphs, which nobody counts
 
-    def by_id(self, skipped: Counter[str]) -> list[Document]:
+    def split_by_id(self, skipped: Counter[str]) -> list[Document]:
         """A document for each heading with an id, or none if ids do not organise this text."""
-        labels = self._labels()
+        labels = self._heading_ids()
         owners = self._owners(labels)
         is_incidental = len(labels) < 2 and 3 * sum(o is not None for o in owners) < len(owners)
         if not labels or is_incidental:
@@ -112,36 +114,38 @@ class Outline:
             else:
                 owned[owner] += range(heading.start, passages[at].stop)
         skipped["passages outside any requirement"] += sum(map(self._has_text, outside))
-        return [self._document(*labels[at], self.headings[at], owned[at]) for at in owned]
+        return [self._make_document(*labels[at], self.headings[at], owned[at]) for at in owned]
 
-    def by_heading(self, name: str, skipped: Counter[str]) -> list[Document]:
+    def split_by_heading(self, name: str, skipped: Counter[str]) -> list[Document]:
         """A document for each heading, with an id like the address of a link to it."""
         if not self.headings:
             return []
         preamble, *passages = self._passages()
-        documents, anchors = [], Anchors()
+        documents, anchors = [], AnchorGenerator()
         if self._has_text(preamble):
-            documents.append(self._document(name, "", Heading(0, "", 0, 0), preamble))
+            documents.append(self._make_document(name, "", Heading(0, "", 0, 0), preamble))
         next_levels = [heading.level for heading in self.headings[1:]] + [0]
         for heading, passage, below in zip(self.headings, passages, next_levels, strict=True):
-            slug = anchors.new(heading.text)
+            slug = anchors.generate(heading.text)
             if below > heading.level and not self._has_text(passage):
                 skipped["headings that only group others"] += 1
             else:
-                documents.append(self._document(f"{name}#{slug}", heading.text, heading, passage))
+                documents.append(
+                    self._make_document(f"{name}#{slug}", heading.text, heading, passage)
+                )
         return documents
 
-    def _labels(self) -> dict[int, tuple[str, str]]:
+    def _heading_ids(self) -> dict[int, tuple[str, str]]:
         """The id and the title of each heading that has an id, by the heading's position."""
         found = {}
         for at, heading in enumerate(self.headings):
-            text = heading.text.translate(_AS_TYPED)
-            found[at] = list(filter(None, [_LEADING.match(text), _TRAILING.search(text)]))
+            text = heading.text.translate(_TO_ASCII_PUNCTUATION)
+            found[at] = list(filter(None, [_LEADING_ID.match(text), _TRAILING_ID.search(text)]))
         words = (match["id"] for matches in found.values() for match in matches)
         # Without a joint, only capitals set UC7 apart from a name such as Vector3.
-        ids = distinctive(word for word in words if word[:-1].isupper() or not word.isalnum())
+        ids = distinctive_ids(word for word in words if word[:-1].isupper() or not word.isalnum())
         return {
-            at: (match["id"], _without(match, self.headings[at].text))
+            at: (match["id"], _title_without_id(match, self.headings[at].text))
             for at, matches in found.items()
             for match in reversed(matches)
             if match["id"] in ids
@@ -167,7 +171,9 @@ class Outline:
     def _has_text(self, lines: Sequence[int]) -> bool:
         return any(self.lines[at].strip() for at in lines)
 
-    def _document(self, name: str, title: str, heading: Heading, lines: Sequence[int]) -> Document:
+    def _make_document(
+        self, name: str, title: str, heading: Heading, lines: Sequence[int]
+    ) -> Document:
         """The lines of a requirement nested in this one are left blank, so the rest keep count."""
         own = {at: self.lines[at] for at in lines if self.lines[at].strip()}
         first, last = min(own, default=heading.start), max(own, default=-1)
@@ -177,17 +183,17 @@ class Outline:
         return Document(name, title, body, None, f"heading {quoted(heading.text)}")
 
 
-def _without(match: re.Match[str], heading: str) -> str:
-    return (heading[: match.start()] + heading[match.end() :]).lstrip(AFTER_ID).strip()
+def _title_without_id(match: re.Match[str], heading: str) -> str:
+    return (heading[: match.start()] + heading[match.end() :]).lstrip(ID_SEPARATORS).strip()
 
 
-class Anchors:
+class AnchorGenerator:
     """Those of one text, as GitHub makes them, so that an id is also a link."""
 
     def __init__(self) -> None:
         self._repeats: dict[str, int] = {}
 
-    def new(self, heading: str) -> str:
+    def generate(self, heading: str) -> str:
         words = re.sub(r"[^\w\s-]", "", heading.lower())
         anchor = slug = re.sub(r"\s", "-", words) or "section"
         while anchor in self._repeats:
@@ -203,16 +209,20 @@ class Anchors:
 # Docutils would follow includes and stop at Sphinx's directives, where only titles are wanted.
 # They start at the margin, and code is always indented, so a pattern finds them.
 
-_RULE = re.compile(r"([!-/:-@\[-`{-~])\1+\s*")
-_MARKUP = re.compile(r"(?::[\w:-]+:)?`+|\*+|\\")
+_REST_UNDERLINE = re.compile(r"([!-/:-@\[-`{-~])\1+\s*")
+_REST_MARKUP = re.compile(r"(?::[\w:-]+:)?`+|\*+|\\")
 
 
-def rest_outline(text: str) -> Outline:
+def parse_rst(text: str) -> Outline:
     lines = text.split("\n")
     headings: list[Heading] = []
     levels: dict[tuple[str, bool], int] = {}  # a style's level is its order of appearance
     for at, (title, rule) in enumerate(pairwise(lines)):
-        if not _RULE.fullmatch(rule) or not title.strip() or _RULE.fullmatch(title):
+        if (
+            not _REST_UNDERLINE.fullmatch(rule)
+            or not title.strip()
+            or _REST_UNDERLINE.fullmatch(title)
+        ):
             continue
         previous_end = headings[-1].end if headings else 0
         is_overlined = at > previous_end and lines[at - 1].rstrip() == rule.rstrip()
@@ -222,6 +232,6 @@ def rest_outline(text: str) -> Outline:
         if is_long_enough and (is_overlined or (stands_alone and not title[0].isspace())):
             level = levels.setdefault((rule[0], is_overlined), len(levels) + 1)
             headings.append(
-                Heading(level, _MARKUP.sub("", title).strip(), at - is_overlined, at + 2)
+                Heading(level, _REST_MARKUP.sub("", title).strip(), at - is_overlined, at + 2)
             )
     return Outline(lines, headings)

@@ -19,17 +19,22 @@ from docx.oxml.ns import qn
 from lxml import etree
 
 from tracemend.core.errors import InputError
-from tracemend.readers.documents.files import Contents, File, by_row, has_requirements
+from tracemend.readers.documents.files import (
+    DocumentFile,
+    FileContents,
+    has_requirement_columns,
+    split_by_row,
+)
 from tracemend.readers.documents.outline import (
-    AFTER_ID,
+    ID_SEPARATORS,
     Document,
     Heading,
     Outline,
-    distinctive,
-    file_id,
+    distinctive_ids,
+    file_stem,
 )
-from tracemend.readers.files import Element, check_expansion, refusing_damage, xml_error
-from tracemend.readers.table_parsing import Grid, plain, sheet_grid
+from tracemend.readers.files import XmlElement, check_zip_size, refuse_damaged_zip, xml_error
+from tracemend.readers.table_parsing import Grid, normalize_header, parse_sheet
 from tracemend.readers.tables import Table
 
 # MERGED:
@@ -47,7 +52,7 @@ _NOT_SHOWN = {
 _LEVEL = f"{qn('w:pPr')}/{qn('w:outlineLvl')}"
 _STYLE = f"{qn('w:pPr')}/{qn('w:pStyle')}"
 _SPAN, _MERGE = (f"{qn('w:tcPr')}/{qn(name)}" for name in ("w:gridSpan", "w:vMerge"))
-_MOST_COLUMNS = 63  # Word's own limit
+_MAX_COLUMNS = 63  # Word's own limit
 _BODY_LEVEL = 10  # Word's outline level for what is no heading
 
 
@@ -65,49 +70,54 @@ class WordFile(NamedTuple):
 def read_word(path: Path, data: bytes) -> WordFile:
     remedy = "open it and save it as .docx"
     failures = (OpcError, KeyError, TypeError, AttributeError)
-    with refusing_damage(f"{path}: a damaged Word file; {remedy}", *failures):
-        check_expansion(path, data)
+    with refuse_damaged_zip(f"{path}: a damaged Word file; {remedy}", *failures):
+        check_zip_size(path, data)
         try:
             document = docx.Document(io.BytesIO(data))
             styles = {style.get(qn("w:styleId")): style for style in document.styles.element}
-            notes = _notes(document.part)
+            notes = _read_notes(document.part)
         except etree.XMLSyntaxError as error:
             raise xml_error(path, error.msg, remedy) from None
     lines: list[str] = []
     headings, places = [], {}
-    for paragraph in _within(document.element, _PARAGRAPH):
-        style = styles.get(_value(paragraph, _STYLE))
+    for paragraph in _find_outermost(document.element, _PARAGRAPH):
+        style = styles.get(_child_value(paragraph, _STYLE))
         # A table of contents names every requirement, and says nothing about any.
-        if re.fullmatch(r"(?i)toc \d", _value(style, qn("w:name"))):
+        if re.fullmatch(r"(?i)toc \d", _child_value(style, qn("w:name"))):
             continue
-        text = "".join(_pieces(paragraph, notes))
-        if text.strip() and (level := _level(paragraph, style, styles)) < _BODY_LEVEL:
+        text = "".join(_iter_text(paragraph, notes))
+        if text.strip() and (level := _outline_level(paragraph, style, styles)) < _BODY_LEVEL:
             headings.append(Heading(level, " ".join(text.split()), len(lines), len(lines) + 1))
         places[paragraph] = len(lines)
         lines.append(text)
-    tables = (_table(table, places, lines) for table in _within(document.element, qn("w:tbl")))
+    tables = (
+        _read_table(table, places, lines)
+        for table in _find_outermost(document.element, qn("w:tbl"))
+    )
     return WordFile(Outline(lines, headings, has_line_numbers=False), list(filter(None, tables)))
 
 
-def _table(table: Element, places: Mapping[Element, int], lines: list[str]) -> WordTable | None:
+def _read_table(
+    table: XmlElement, places: Mapping[XmlElement, int], lines: list[str]
+) -> WordTable | None:
     """A row whose first cell is merged with the one above goes on with that row."""
 
-    def lines_in(element: Element) -> list[int]:
-        return [places[each] for each in _within(element, _PARAGRAPH) if each in places]
+    def lines_in(element: XmlElement) -> list[int]:
+        return [places[each] for each in _find_outermost(element, _PARAGRAPH) if each in places]
 
     rows: list[list[str]] = []
     starts = set()
-    for row in _within(table, qn("w:tr")):
-        cells, texts = list(_within(row, qn("w:tc"))), []
+    for row in _find_outermost(table, qn("w:tr")):
+        cells, texts = list(_find_outermost(row, qn("w:tc"))), []
         for cell in cells:
             texts.append("\n".join(lines[at] for at in lines_in(cell)).strip())
-            span = _value(cell, _SPAN)
+            span = _child_value(cell, _SPAN)
             texts += [""] * (int(span) - 1 if re.fullmatch(r"\d\d?", span) else 0)
         starts.update(lines_in(row)[:1])
         if rows and cells and cells[0].find(_MERGE) is not None and not texts[0]:
             pairs = zip_longest(rows.pop(), texts, fillvalue="")
             texts = ["\n".join(filter(None, pair)) for pair in pairs]
-        rows.append(texts[:_MOST_COLUMNS])
+        rows.append(texts[:_MAX_COLUMNS])
     if not (own := lines_in(table)) or not any(rows):
         return None
     width = max(map(len, rows))
@@ -115,26 +125,26 @@ def _table(table: Element, places: Mapping[Element, int], lines: list[str]) -> W
     return WordTable(padded, range(own[0], own[-1] + 1), starts)
 
 
-def _notes(part: Any) -> dict[tuple[str, str], str]:
+def _read_notes(part: Any) -> dict[tuple[str, str], str]:
     """Footnotes and endnotes, by the tag and the id of what refers to them."""
     return {
-        (note.tag + "Reference", note.get(qn("w:id"), "")): "".join(_pieces(note, {})).strip()
+        (note.tag + "Reference", note.get(qn("w:id"), "")): "".join(_iter_text(note, {})).strip()
         for relation in part.rels.values()
         if relation.reltype.endswith(("/footnotes", "/endnotes"))
         for note in parse_xml(relation.target_part.blob)
     }
 
 
-def _within(element: Element, tag: str) -> Iterator[Element]:
+def _find_outermost(element: XmlElement, tag: str) -> Iterator[XmlElement]:
     """The outermost elements with this tag, but for those inside a paragraph."""
     for child in element:
         if child.tag == tag:
             yield child
         elif child.tag != _PARAGRAPH and child.tag not in _NOT_SHOWN:
-            yield from _within(child, tag)
+            yield from _find_outermost(child, tag)
 
 
-def _pieces(element: Element, notes: Mapping[tuple[str, str], str]) -> Iterator[str]:
+def _iter_text(element: XmlElement, notes: Mapping[tuple[str, str], str]) -> Iterator[str]:
     for child in element:
         if child.tag == _TEXT:
             yield child.text or ""
@@ -144,24 +154,26 @@ def _pieces(element: Element, notes: Mapping[tuple[str, str], str]) -> Iterator[
             yield f" ({note})"
         elif child.tag not in _NOT_SHOWN:
             yield "\n" * (child.tag == _PARAGRAPH)
-            yield from _pieces(child, notes)
+            yield from _iter_text(child, notes)
 
 
-def _level(paragraph: Element, style: Element, styles: Mapping[str, Element]) -> int:
+def _outline_level(
+    paragraph: XmlElement, style: XmlElement, styles: Mapping[str, XmlElement]
+) -> int:
     """The paragraph's own outline level, or else that of the nearest style it is based on."""
     lineage = [paragraph]
     while style is not None and style not in lineage:
         lineage.append(style)
-        style = styles.get(_value(style, qn("w:basedOn")))
+        style = styles.get(_child_value(style, qn("w:basedOn")))
     for element in lineage:
-        if (level := _value(element, _LEVEL)).isdecimal():
+        if (level := _child_value(element, _LEVEL)).isdecimal():
             return int(level) + 1
-        if built_in := re.fullmatch(r"(?i)heading (\d)", _value(element, qn("w:name"))):
+        if built_in := re.fullmatch(r"(?i)heading (\d)", _child_value(element, qn("w:name"))):
             return int(built_in[1])
     return _BODY_LEVEL
 
 
-def _value(element: Element, path: str) -> str:
+def _child_value(element: XmlElement, path: str) -> str:
     found = None if element is None else element.find(path)
     return "" if found is None else str(found.get(_VALUE, ""))
 
@@ -169,10 +181,10 @@ def _value(element: Element, path: str) -> str:
 # MERGED:
 # Requirements that a Word file keeps in paragraphs that start with an id.
 
-_LONGEST_TITLE = 80
+_MAX_TITLE_LENGTH = 80
 
 
-def by_paragraph(
+def _split_by_paragraph(
     word: WordFile, taken: list[WordTable], known: set[str], skipped: Counter[str]
 ) -> Iterator[Document]:
     """Each runs to the next, to a heading, or to the end of the table that it stands in.
@@ -182,7 +194,7 @@ def by_paragraph(
     lines = [line.strip() for line in word.outline.lines]
     for table in taken:
         lines[table.lines.start : table.lines.stop] = [""] * len(table.lines)
-    labels = {at: label for at, label in _labels(lines, word).items() if label not in known}
+    labels = {at: label for at, label in _paragraph_ids(lines, word).items() if label not in known}
     headings = {heading.start for heading in word.outline.headings}
     stops = headings | {table.lines.start for table in taken}
     stops |= {
@@ -193,7 +205,7 @@ def by_paragraph(
     for at, line in enumerate(lines):
         if at in labels:
             passage = passages.setdefault(labels[at], [])
-            passage.append(_after(labels[at], line))
+            passage.append(_text_after_id(labels[at], line))
         elif at in stops:
             passage = None
         if at in labels or at in headings or not line:
@@ -204,12 +216,12 @@ def by_paragraph(
             passage.append(line)
     for identifier, paragraphs in passages.items():
         first, *rest = list(filter(None, paragraphs)) or [""]
-        is_title = rest and len(first) <= _LONGEST_TITLE and not first.endswith((".", ":"))
+        is_title = rest and len(first) <= _MAX_TITLE_LENGTH and not first.endswith((".", ":"))
         title, body = (first, rest) if is_title else ("", [first, *rest])
         yield Document(identifier, title, "\n".join(body), None, "the start of a paragraph")
 
 
-def _labels(lines: list[str], word: WordFile) -> dict[int, str]:
+def _paragraph_ids(lines: list[str], word: WordFile) -> dict[int, str]:
     """The id that starts a paragraph, by its line. It is recognised as it is in a heading."""
     # Further right in a row, an id is a reference to another requirement.
     inner = {at for table in word.tables for at in table.lines if at not in table.row_starts}
@@ -218,65 +230,69 @@ def _labels(lines: list[str], word: WordFile) -> dict[int, str]:
         for at, line in enumerate(lines)
         if line and at not in inner
     ]
-    found = Outline(lines, openings).by_id(Counter())
+    found = Outline(lines, openings).split_by_id(Counter())
     return {document.line - 1: document.id for document in found if document.line}
 
 
-def _after(identifier: str, line: str) -> str:
+def _text_after_id(identifier: str, line: str) -> str:
     first = line.split()[0]
     is_only_id = len(first.strip("[]():.")) == len(identifier)
-    return line.removeprefix(first).lstrip(AFTER_ID) if is_only_id else line
+    return line.removeprefix(first).lstrip(ID_SEPARATORS) if is_only_id else line
 
 
 # MERGED:
 # Requirements that a Word file keeps in tables: one a row, or one a table.
 
-_LONGEST_LABEL = 40
+_MAX_LABEL_LENGTH = 40
 
 
-class Listing(NamedTuple):
+class _RequirementTable(NamedTuple):
     """One table with a requirement in each row, or all the tables that hold a single one."""
 
     tables: list[WordTable]
     grid: Grid
     name: str  # for messages; empty if each row is a table
     ids: set[str]
-    is_asked_for: bool
+    is_requested: bool
 
 
-def listings_in(file: File, tables: Sequence[WordTable]) -> list[Listing]:
+def _find_requirement_tables(
+    file: DocumentFile, tables: Sequence[WordTable]
+) -> list[_RequirementTable]:
     """A revision history has a column of numbers too, so the ids must be distinctive."""
-    found = list(_of_forms(file, tables))
+    found = list(_merge_forms(file, tables))
     forms = {table.lines for listing in found for table in listing.tables}
     for number, table in enumerate(tables, 1):
-        grid = sheet_grid(f"{file.path}, table {number}, row", table.rows, file.layout.fit)
-        is_listing = grid.rows and has_requirements(file.layout.match(grid.headers))
+        grid = parse_sheet(
+            f"{file.path}, table {number}, row", table.rows, file.layout.count_matches
+        )
+        is_listing = grid.rows and has_requirement_columns(file.layout.match(grid.headers))
         if is_listing and table.lines not in forms:
             column = file.layout.match(grid.headers)["id"]
-            is_asked_for = _is_asked_for(file, grid.headers[column])
+            is_asked_for = _is_requested(file, grid.headers[column])
             ids = set(grid.column(column)) - {""}
-            found.append(Listing([table], grid, f"table {number}, ", ids, is_asked_for))
-    known = distinctive(identifier for listing in found for identifier in listing.ids)
+            found.append(_RequirementTable([table], grid, f"table {number}, ", ids, is_asked_for))
+    known = distinctive_ids(identifier for listing in found for identifier in listing.ids)
     return [
         listing
         for listing in found
         if (ids := listing.ids)
-        and (listing.is_asked_for or 2 * len(ids & known.keys()) >= len(ids))
+        and (listing.is_requested or 2 * len(ids & known.keys()) >= len(ids))
     ]
 
 
-def by_listing(
-    file: File, listings: Sequence[Listing], skipped: Counter[str]
+def _split_tables(
+    file: DocumentFile, listings: Sequence[_RequirementTable], skipped: Counter[str]
 ) -> tuple[list[Table], list[Document]]:
     """An overview only repeats other tables. An id with another text is left to be refused."""
     tables, found = [], []
     for listing in listings:
-        place = Path(listing.grid.place.removesuffix(", row").removesuffix(", table"))
-        table, rows = by_row(place, listing.grid, file.columns, skipped)
+        place = Path(listing.grid.location_prefix.removesuffix(", row").removesuffix(", table"))
+        table, rows = split_by_row(place, listing.grid, file.columns, skipped)
         tables.append(table)
-        found.append([row._replace(place=listing.name + row.place) for row in rows])
+        found.append([row._replace(location=listing.name + row.location) for row in rows])
     seen: dict[str, str] = {}
-    for rows in sorted(filter(None, found), key=lambda rows: -size_of(rows) / len(rows)):
+    for rows in sorted(filter(None, found), key=lambda rows: -_text_length(rows) / len(rows)):
         if all(part in seen.get(row.id, "") for row in rows for part in (row.title, row.body)):
             skipped["tables that repeat others"] += 1
             rows.clear()
@@ -284,21 +300,23 @@ def by_listing(
     return tables, [row for rows in found for row in rows]
 
 
-def size_of(documents: Sequence[Document]) -> int:
+def _text_length(documents: Sequence[Document]) -> int:
     return sum(len(document.title) + len(document.body) for document in documents)
 
 
-def _is_asked_for(file: File, header: str) -> bool:
+def _is_requested(file: DocumentFile, header: str) -> bool:
     """`--column` may be meant for another input."""
-    return file.split == "row" or plain(file.columns.get("id", "")) == plain(header)
+    return file.split == "row" or normalize_header(file.columns.get("id", "")) == normalize_header(
+        header
+    )
 
 
-def _of_forms(file: File, tables: Sequence[WordTable]) -> Iterator[Listing]:
+def _merge_forms(file: DocumentFile, tables: Sequence[WordTable]) -> Iterator[_RequirementTable]:
     """The tables that have `ID | REQ-1` and more such fields, as the rows of one."""
     forms: dict[int, dict[str, str]] = {}
     headers: dict[str, str] = {}  # the first label for each of our columns, as forms may differ
     for number, table in enumerate(tables, 1):
-        fields, unlabelled = _fields(table)
+        fields, unlabelled = _form_fields(table)
         labels = {ours: list(fields)[at] for ours, at in file.layout.match(list(fields)).items()}
         if "id" not in labels or not _is_form(table, labels["id"], fields[labels["id"]]):
             continue
@@ -308,12 +326,14 @@ def _of_forms(file: File, tables: Sequence[WordTable]) -> Iterator[Listing]:
         own["body"] = "\n".join(filter(None, [*texts, *unlabelled]))
         headers = {"body": "text"} | labels | headers
         forms[number] = fields | {headers[ours]: text for ours, text in own.items()}
-    is_asked_for = bool(forms) and _is_asked_for(file, headers["id"])
+    is_asked_for = bool(forms) and _is_requested(file, headers["id"])
     if len(forms) > 1 or is_asked_for:  # one alone is likelier the title page
         names = list(dict.fromkeys(label for fields in forms.values() for label in fields))
         grid = Grid("Word", names, list(forms.values()), f"{file.path}, table", list(forms))
         ids = {fields[headers["id"]] for fields in forms.values()}
-        yield Listing([tables[number - 1] for number in forms], grid, "", ids, is_asked_for)
+        yield _RequirementTable(
+            [tables[number - 1] for number in forms], grid, "", ids, is_asked_for
+        )
 
 
 def _is_form(table: WordTable, label: str, identifier: str) -> bool:
@@ -322,13 +342,13 @@ def _is_form(table: WordTable, label: str, identifier: str) -> bool:
     return is_at_edge and len(identifier.split()) == 1 and any(map(str.isdecimal, identifier))
 
 
-def _fields(table: WordTable) -> tuple[dict[str, str], list[str]]:
+def _form_fields(table: WordTable) -> tuple[dict[str, str], list[str]]:
     """Each label with the text beside it, and the texts that have a row to themselves."""
     fields: dict[str, str] = {}
     unlabelled = []
     for row in table.rows:
         cells = list(filter(None, row))  # merged cells leave gaps
-        if len(cells) == 1 and (len(cells[0]) > _LONGEST_LABEL or not row[0] or "." in cells[0]):
+        if len(cells) == 1 and (len(cells[0]) > _MAX_LABEL_LENGTH or not row[0] or "." in cells[0]):
             unlabelled += cells
             continue
         if len(cells) > 2 and all(row[::2]):
@@ -342,30 +362,30 @@ def _fields(table: WordTable) -> tuple[dict[str, str], list[str]]:
 # Whether the ids in a Word file's tables and paragraphs are what it is organised by.
 
 # With less of the text, the ids are those of a list of references or of changes.
-_LEAST_SHARE = 0.2
+_MIN_TEXT_SHARE = 0.2
 
 
-def requirements_in(file: File, word: WordFile) -> Contents | None:
+def find_requirements(file: DocumentFile, word: WordFile) -> FileContents | None:
     """None if the file is not organised in this way."""
-    listings, name = listings_in(file, word.tables), file_id(file.name)
-    is_asked_for = any(listing.is_asked_for for listing in listings)
-    if not (file.is_alone or is_asked_for) and name.isupper() and name[-1].isdigit():
+    listings, name = _find_requirement_tables(file, word.tables), file_stem(file.name)
+    is_asked_for = any(listing.is_requested for listing in listings)
+    if not (file.is_explicit or is_asked_for) and name.isupper() and name[-1].isdigit():
         return None  # `UC-12.docx` is one requirement, whatever it lists
     left_out: Counter[str] = Counter()
     taken = [table for listing in listings for table in listing.tables]
     ids = {identifier for listing in listings for identifier in listing.ids}
-    labelled = [] if file.split == "row" else list(by_paragraph(word, taken, ids, left_out))
+    labelled = [] if file.split == "row" else list(_split_by_paragraph(word, taken, ids, left_out))
     # This is settled first, as a mistake in a table that does not count must stop nothing.
     lines = word.outline.lines
-    size = size_of(labelled) + sum(len(lines[at]) for table in taken for at in table.lines)
-    is_main_matter = len(ids) + len(labelled) > 1 and size >= _LEAST_SHARE * sum(map(len, lines))
+    size = _text_length(labelled) + sum(len(lines[at]) for table in taken for at in table.lines)
+    is_main_matter = len(ids) + len(labelled) > 1 and size >= _MIN_TEXT_SHARE * sum(map(len, lines))
     if not (is_main_matter or is_asked_for):
         return None
     try:
-        tables, rows = by_listing(file, listings, left_out)
+        tables, rows = _split_tables(file, listings, left_out)
     except InputError as error:
         raise InputError(f"{error}, or keep the file whole with --split file") from None
     if not (documents := rows + labelled):
         return None
     file.skipped.update(left_out)
-    return Contents("Word by row" if tables else "Word by paragraph", documents, tables)
+    return FileContents("Word by row" if tables else "Word by paragraph", documents, tables)

@@ -9,15 +9,15 @@ from itertools import islice
 
 import polars as pl
 
-from tracemend.core.artifacts import TEXTS
+from tracemend.core.artifacts import STRING_LIST
 from tracemend.core.cache import cached_rows
 from tracemend.core.errors import InputError
-from tracemend.core.parallel import streamed
+from tracemend.core.parallel import thread_imap
 from tracemend.core.progress import progress
-from tracemend.readers.git.repository import Repository, batches
+from tracemend.readers.git.repository import Repository, commit_batches
 
-MOST_PATHS = 200
-MOST_DIFFED_FILES = 50
+MAX_PATHS = 200
+MAX_DIFFED_FILES = 50
 DIFF_BYTES = 8000
 DIFF_BYTES_PER_FILE = 3000
 
@@ -25,13 +25,13 @@ _LONG_HISTORY = 1 << 16  # commits
 _SCHEMA = pl.Schema(
     {
         "key": pl.String(),
-        "paths": TEXTS,
+        "paths": STRING_LIST,
         "diff": pl.String(),
         "change": pl.String(),
         "provisional": pl.Boolean(),  # something was missing that a later fetch may bring
     }
 )
-NOT_WRITTEN_HERE = re.compile(
+VENDORED_OR_GENERATED = re.compile(
     rb"(?:^|/)(?:node_modules|bower_components|vendor|third[_-]?party|\.yarn)/"
     rb"|(?:\.min\.(?:js|css)|\.map|\.lock|-lock\.(?:json|yaml)|go\.sum)\"?$"
 )
@@ -50,7 +50,7 @@ class _Change:
     trimmed: bool = False  # some files must be kept out of the diff
     incomplete: bool = False
 
-    def take(self, hunks: list[bytes], room: int) -> None:
+    def set_diff(self, hunks: list[bytes], room: int) -> None:
         """Keep the start of each file's hunks, without their positions."""
         share = min(DIFF_BYTES_PER_FILE, room // max(len(hunks), 1))
         kept = b"".join(file[:share].rstrip() for file in hunks)
@@ -62,13 +62,15 @@ class _Change:
             self.identity = hashlib.sha1(whole, usedforsecurity=False).hexdigest()
 
 
-def diff_bytes(commits: int) -> int:
+def max_diff_bytes(commits: int) -> int:
     """How much of each diff is kept. Past a long history it halves as that doubles, so that all
     diffs together never take more than half a gigabyte."""
     return DIFF_BYTES >> (max(commits - 1, 0) // _LONG_HISTORY).bit_length()
 
 
-def read_changes(repository: Repository, commits: pl.DataFrame, diffed: pl.Expr) -> pl.DataFrame:
+def read_changes(
+    repository: Repository, commits: pl.DataFrame, needs_diff: pl.Expr
+) -> pl.DataFrame:
     """For commits with `id`, `parents` and `tree`, a row with the `id` of each that is `diffed`.
 
     Only new ones are read. A merge is compared with its first parent, so that it stands for the
@@ -76,7 +78,7 @@ def read_changes(repository: Repository, commits: pl.DataFrame, diffed: pl.Expr)
     """
     trees = commits.select(parent="id", parent_tree="tree")
     wanted = (
-        commits.filter(diffed)
+        commits.filter(needs_diff)
         .with_columns(parent=pl.col("parents").list.first())
         .join(trees, "parent", "left", maintain_order="left")
         .select(
@@ -87,25 +89,25 @@ def read_changes(repository: Repository, commits: pl.DataFrame, diffed: pl.Expr)
         )
     )
 
-    room = diff_bytes(commits.height)
+    room = max_diff_bytes(commits.height)
 
     def read(new: pl.DataFrame) -> Iterator[pl.DataFrame]:
         yield _SCHEMA.to_frame()
         with progress("Reading commits", new.height) as advance:
-            yield from streamed(
+            yield from thread_imap(
                 lambda rows: _read_batch(repository, new[rows], room, advance),
-                batches(new.height),
+                commit_batches(new.height),
             )
 
-    limits = (MOST_PATHS, MOST_DIFFED_FILES, room, DIFF_BYTES_PER_FILE)
-    shelf = f"changes 2 {limits} {repository.shelf}"
+    limits = (MAX_PATHS, MAX_DIFFED_FILES, room, DIFF_BYTES_PER_FILE)
+    shelf = f"changes 2 {limits} {repository.namespace}"
     return cached_rows(shelf, wanted, read).drop("key").with_columns(wanted["id"])
 
 
 def _read_batch(
     repository: Repository, commits: pl.DataFrame, room: int, advance: Callable[[int], None]
 ) -> pl.DataFrame:
-    absent = repository.missing({*commits["tree"], *commits["parent_tree"].drop_nulls()})
+    absent = repository.missing_objects({*commits["tree"], *commits["parent_tree"].drop_nulls()})
     changes = [
         # A shallow clone's oldest commit would seem to add every file.
         _Change(key, incomplete=key in repository.shallow or not absent.isdisjoint(trees))
@@ -115,15 +117,17 @@ def _read_batch(
     _drop_missing_blobs(repository, listed)
 
     whole = [change for change in listed if not change.trimmed]
-    for change, hunks in zip(whole, _hunks(repository, whole), strict=True):
-        change.take(hunks, room)
+    for change, hunks in zip(whole, _read_hunks(repository, whole), strict=True):
+        change.set_diff(hunks, room)
         advance(1)
     for change in listed:
         if change.trimmed and change.blobs:
-            (hunks,) = _hunks(repository, [change], only=change.blobs)
-            change.take(hunks, room)
+            (hunks,) = _read_hunks(repository, [change], only=change.blobs)
+            change.set_diff(hunks, room)
     advance(len(changes) - len(whole))
-    rows = pl.DataFrame(map(_row, changes), schema=_SCHEMA | {"paths": pl.String()}, orient="row")
+    rows = pl.DataFrame(
+        map(_to_row, changes), schema=_SCHEMA | {"paths": pl.String()}, orient="row"
+    )
     return rows.with_columns(pl.col("paths").str.extract_all(r"[^\x00]+"))
 
 
@@ -145,16 +149,16 @@ def _list_readable(repository: Repository, changes: list[_Change]) -> list[_Chan
 
 def _list_files(repository: Repository, changes: list[_Change]) -> None:
     arguments = (*_DIFF_TREE, "--raw", "-z", "--no-renames", "--no-abbrev")
-    fields = repository.records(*arguments, lines=(c.key for c in changes), separator=b"\0")
+    fields = repository.stream_git(*arguments, lines=(c.key for c in changes), separator=b"\0")
     upcoming = iter(changes)
     for entry in fields:
         if not entry.startswith(b":"):
             change = next(upcoming)
             continue
         path = next(fields)
-        if len(change.paths) < MOST_PATHS:
+        if len(change.paths) < MAX_PATHS:
             change.paths.append(path)
-        if len(change.blobs) == MOST_DIFFED_FILES or NOT_WRITTEN_HERE.search(path):
+        if len(change.blobs) == MAX_DIFFED_FILES or VENDORED_OR_GENERATED.search(path):
             change.trimmed = True
             continue
         old_mode, new_mode, old, new, _ = entry[1:].decode().split()
@@ -165,18 +169,18 @@ def _list_files(repository: Repository, changes: list[_Change]) -> None:
 def _drop_missing_blobs(repository: Repository, changes: list[_Change]) -> None:
     """Git gives up at the first blob that it lacks, so it must not be asked for one."""
     needed = {blob for change in changes for blobs in change.blobs.values() for blob in blobs}
-    if absent := repository.missing(needed):
+    if absent := repository.missing_objects(needed):
         for change in changes:
             present = {path: ids for path, ids in change.blobs.items() if absent.isdisjoint(ids)}
             if len(present) < len(change.blobs):
                 change.blobs, change.trimmed, change.incomplete = present, True, True
 
 
-def _hunks(
+def _read_hunks(
     repository: Repository, changes: list[_Change], only: Iterable[bytes] = ()
 ) -> Iterator[list[bytes]]:
     """For each change, the hunks of each file. Moved and deleted files have none."""
-    patches = repository.records(
+    patches = repository.stream_git(
         *("--literal-pathspecs", *_DIFF_TREE, "--format=%x00%H", "-U0", "-M100%", "-D", "--"),
         *map(os.fsdecode, only),
         lines=(change.key for change in changes),
@@ -188,7 +192,7 @@ def _hunks(
         yield [file[start:] for file, start in starts if start >= 0]
 
 
-def _row(change: _Change) -> tuple[str, str, str | None, str | None, bool]:
+def _to_row(change: _Change) -> tuple[str, str, str | None, str | None, bool]:
     paths = b"\0".join(change.paths).decode(errors="replace")  # lists are slow to hand to polars
     diff = None if change.diff is None else change.diff.decode(errors="replace")
     return change.key, paths, diff, change.identity, change.incomplete

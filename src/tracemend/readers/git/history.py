@@ -13,22 +13,22 @@ from typing import Any
 
 import polars as pl
 
-from tracemend.core.artifacts import MOMENT, TEXTS, Artifacts
+from tracemend.core.artifacts import STRING_LIST, TIMESTAMP, Artifacts
 from tracemend.core.cache import cached_rows
 from tracemend.core.errors import InputError, quoted
-from tracemend.core.parallel import in_threads, streamed
+from tracemend.core.parallel import thread_imap, thread_map
 from tracemend.readers.git.diffs import (
     DIFF_BYTES,
     DIFF_BYTES_PER_FILE,
-    MOST_PATHS,
-    NOT_WRITTEN_HERE,
+    MAX_PATHS,
+    VENDORED_OR_GENERATED,
     read_changes,
 )
 from tracemend.readers.git.repository import (
-    LARGEST_DIFFED_FILE,
-    OFFLINE,
+    MAX_DIFFED_FILE_BYTES,
+    OFFLINE_ENVIRONMENT,
     Repository,
-    batches,
+    commit_batches,
     open_repository,
 )
 
@@ -39,7 +39,7 @@ log = logging.getLogger(__name__)
 # Who made each commit, when, and with which message.
 
 # The capitals ask git to apply the .mailmap.
-_FIELDS = {
+_LOG_FIELDS = {
     "key": "%H",
     "tree": "%T",
     "parents": "%P",
@@ -60,27 +60,29 @@ def read_log(repository: Repository, ids: list[str], tip: str) -> pl.DataFrame:
     arguments = (
         *("-c", f"mailmap.blob={blob}", "-c", f"mailmap.file={file}"),
         *("log", "--stdin", "--no-walk=unsorted", "-z", "--encoding=UTF-8"),
-        "--format=" + "%x00".join(_FIELDS.values()),
+        "--format=" + "%x00".join(_LOG_FIELDS.values()),
     )
 
     def read_batch(commits: pl.Series) -> pl.DataFrame:
-        fields = repository.records(*arguments, lines=commits, separator=b"\0")
+        fields = repository.stream_git(*arguments, lines=commits, separator=b"\0")
         values = [field.decode(errors="replace") for field in fields]
-        table = pl.DataFrame({name: values[at :: len(_FIELDS)] for at, name in enumerate(_FIELDS)})
+        table = pl.DataFrame(
+            {name: values[at :: len(_LOG_FIELDS)] for at, name in enumerate(_LOG_FIELDS)}
+        )
         seconds = pl.col("created", "committed").cast(pl.Int64, strict=False).clip(0, _LAST_SECOND)
         return table.with_columns(
-            (seconds * 1000).cast(MOMENT), pl.col("parents").str.extract_all(r"\w+")
+            (seconds * 1000).cast(TIMESTAMP), pl.col("parents").str.extract_all(r"\w+")
         )
 
     def read(new: pl.DataFrame) -> Iterator[pl.DataFrame]:
-        return streamed(read_batch, (new["key"][rows] for rows in batches(new.height)))
+        return thread_imap(read_batch, (new["key"][rows] for rows in commit_batches(new.height)))
 
     query = ("cat-file", "--batch-check=%(objectname)")
-    (answer,) = repository.records(*query, lines=[blob], separator=b"\n")
+    (answer,) = repository.stream_git(*query, lines=[blob], separator=b"\n")
     mailmap = hashlib.sha256(b"" if answer.endswith(b" missing") else answer)
     with suppress(OSError):
         mailmap.update(file.read_bytes() if file.is_file() else b"")
-    shelf = f"log 1 {repository.shelf} {mailmap.hexdigest()}"
+    shelf = f"log 1 {repository.namespace} {mailmap.hexdigest()}"
     return cached_rows(shelf, pl.DataFrame({"key": ids}), read).rename({"key": "id"})
 
 
@@ -95,36 +97,36 @@ def read_history(
     *,
     ranges: Sequence[str] = (),
     all_branches: bool = False,
-    diffed: pl.Expr = EVERY_COMMIT,
+    needs_diff: pl.Expr = EVERY_COMMIT,
 ) -> tuple[pl.DataFrame, list[str]]:
     """The commits that HEAD and `ranges` reach, newest first, and the ids of those in `ranges`.
 
     `diffed` picks the commits whose changes are read, by their columns and by `in_range`.
     """
     with open_repository(path) as repository:
-        bounds = [_bounds(repository, revisions) for revisions in ranges]
+        bounds = [_resolve_range(repository, revisions) for revisions in ranges]
         head = repository.resolve("HEAD") or []
         tips = head + [tip for bound in bounds for tip in bound if not tip.startswith("^")]
         if all_branches or not head:
-            tips += repository.branches()
+            tips += repository.branch_tips()
         if not tips:
             raise InputError(f"{path}: the repository has no commits; give one with a history")
-        ids, *spans = in_threads(repository.commits, [tips, *bounds])
+        ids, *spans = thread_map(repository.list_commits, [tips, *bounds])
         in_range = [commit for span in spans for commit in span]
         commits = read_log(repository, ids, tips[0])
         asked = commits.with_columns(in_range=pl.col("id").is_in(in_range) if ranges else True)
-        changes = read_changes(repository, asked, diffed)
+        changes = read_changes(repository, asked, needs_diff)
         commits = commits.join(changes, "id", "left", maintain_order="left")
         if ranges and not in_range:
             log.warning("%s has no commits in %s", path, " or ".join(ranges))
         _warn_of_gaps(repository, commits)
-        projects = pl.lit(repository.projects(), TEXTS)
+        projects = pl.lit(repository.project_names(), STRING_LIST)
     return commits.drop("tree", "provisional").with_columns(
         projects=projects, date_only=False
     ), in_range
 
 
-def _bounds(repository: Repository, revisions: str) -> list[str]:
+def _resolve_range(repository: Repository, revisions: str) -> list[str]:
     bounds = repository.resolve(revisions)
     if bounds is None:
         raise InputError(
@@ -153,7 +155,7 @@ def _warn_of_gaps(repository: Repository, commits: pl.DataFrame) -> None:
 # Which merge brought each commit in.
 
 
-def merges_of(ids: pl.Series, parents: pl.Series) -> pl.Series:
+def find_merges(ids: pl.Series, parents: pl.Series) -> pl.Series:
     """For each commit the innermost merge that made it reachable, or None on a main line.
 
     Lines of first parents are walked from their oldest commit, so a commit belongs to the first
@@ -163,27 +165,27 @@ def merges_of(ids: pl.Series, parents: pl.Series) -> pl.Series:
         return pl.repeat(None, len(ids), dtype=pl.String, eager=True)
     parents_of = {c: found or () for c, found in zip(ids, parents.to_list(), strict=True)}
     merged_by: dict[str, str | None] = {}
-    lines: list[tuple[str, str | None]] = [(tip, None) for tip in _tips(parents_of)]
+    lines: list[tuple[str, str | None]] = [(tip, None) for tip in _find_tips(parents_of)]
     while lines:
         start, merge = lines.pop()
-        for commit in _line(start, parents_of, until=merged_by):
+        for commit in _first_parent_chain(start, parents_of, until=merged_by):
             merged_by[commit] = merge
             lines += [(other, commit) for other in parents_of[commit][1:]]
     return pl.Series([merged_by.get(commit) for commit in ids], dtype=pl.String)
 
 
-def _tips(parents_of: Mapping[str, Sequence[str]]) -> list[str]:
+def _find_tips(parents_of: Mapping[str, Sequence[str]]) -> list[str]:
     """The commits without children. The last, with the most merges, is taken for the main line."""
     tips = parents_of.keys() - {parent for found in parents_of.values() for parent in found}
     merges: dict[str, int] = {}
     for tip in tips:
-        for commit in reversed(_line(tip, parents_of, until=merges)):
+        for commit in reversed(_first_parent_chain(tip, parents_of, until=merges)):
             first, *others = parents_of[commit] or ("",)
             merges[commit] = merges.get(first, 0) + len(others)
     return sorted(tips, key=lambda tip: (merges[tip], tip))
 
 
-def _line(
+def _first_parent_chain(
     commit: str, parents_of: Mapping[str, Sequence[str]], until: Mapping[str, object]
 ) -> list[str]:
     """A commit and its first parents, newest first."""
@@ -197,7 +199,7 @@ def _line(
 # MERGED:
 # The commit that is being made, and the few before it. The history as a whole is not read.
 
-STAGED = "staged"
+STAGED_ID = "staged"
 RECENT_COMMITS = 100
 
 _IDENTITY = re.compile(r"(.*) <(.*)>")
@@ -207,57 +209,59 @@ _SCISSORS = re.compile(r"^. -+ >8 -+$", re.MULTILINE)
 def read_staged(clone: Path, message: str) -> Artifacts:
     """The staged changes as the first commit, with the id `STAGED`, and then the latest ones."""
     with open_repository(clone) as repository:
-        head, projects = repository.resolve("HEAD"), repository.projects()
+        head, projects = repository.resolve("HEAD"), repository.project_names()
         arguments = ("log", "--stdin", f"-{RECENT_COMMITS}", "--no-merges", "--no-renames")
         shape = "--format=%x00%H%x01%ct%x01%an%x01%ae%x01%s%x01"
-        listed = repository.records(
+        listed = repository.stream_git(
             *arguments, "--name-only", shape, lines=head or (), separator=b"\0"
         )
-        recent = [_recent(record) for record in listed if record] if head else []
-    rows = [_staged(clone, message, head[0] if head else None), *recent]
+        recent = [_parse_recent_commit(record) for record in listed if record] if head else []
+    rows = [_staged_commit(clone, message, head[0] if head else None), *recent]
     columns = {name: [row.get(name) for row in rows] for name in rows[0]}
     same = {"kind": "commit", "projects": projects, "date_only": False}
     columns |= {name: [value] * len(rows) for name, value in same.items()}
-    return Artifacts.of(columns | {"created": columns["committed"]}, f"staged {clone}")
+    return Artifacts.from_columns(columns | {"created": columns["committed"]}, f"staged {clone}")
 
 
-def branch_of(clone: Path) -> str:
-    return _git(clone, "symbolic-ref", "--quiet", "--short", "HEAD").strip()
+def current_branch(clone: Path) -> str:
+    return _run_git_in_hook(clone, "symbolic-ref", "--quiet", "--short", "HEAD").strip()
 
 
 def is_merging(clone: Path) -> bool:
-    return bool(_git(clone, "rev-parse", "--verify", "--quiet", "MERGE_HEAD"))
+    return bool(_run_git_in_hook(clone, "rev-parse", "--verify", "--quiet", "MERGE_HEAD"))
 
 
-def _staged(clone: Path, message: str, head: str | None) -> dict[str, Any]:
-    base = head or _git(clone, "hash-object", "-t", "tree", os.devnull).strip()
+def _staged_commit(clone: Path, message: str, head: str | None) -> dict[str, Any]:
+    base = head or _run_git_in_hook(clone, "hash-object", "-t", "tree", os.devnull).strip()
     compare = ("diff-index", "--cached", "--no-renames", "--no-ext-diff", "--no-textconv")
-    paths = _git(clone, *compare, "--name-only", "-z", base, "--").split("\0")[:-1]
-    files = ("\n" + _git(clone, *compare, "-U0", "-D", base, "--")).split("\ndiff --git ")[1:]
+    paths = _run_git_in_hook(clone, *compare, "--name-only", "-z", base, "--").split("\0")[:-1]
+    files = ("\n" + _run_git_in_hook(clone, *compare, "-U0", "-D", base, "--")).split(
+        "\ndiff --git "
+    )[1:]
     hunks = [
         file[file.find("\n@@ ") :]
         for file in files
-        if "\n@@ " in file and not NOT_WRITTEN_HERE.search(file.partition("\n")[0].encode())
+        if "\n@@ " in file and not VENDORED_OR_GENERATED.search(file.partition("\n")[0].encode())
     ]
     share = min(DIFF_BYTES_PER_FILE, DIFF_BYTES // max(len(hunks), 1))
     # Git's comments name the branch and the files, and `commit --verbose` adds the diff.
     lines = _SCISSORS.split(message)[0].splitlines()
     text = "\n".join(line for line in lines if not re.match(r"#(?!\d)", line))
     title, _, body = text.strip().partition("\n")
-    identity = _IDENTITY.match(_git(clone, "var", "GIT_AUTHOR_IDENT"))
+    identity = _IDENTITY.match(_run_git_in_hook(clone, "var", "GIT_AUTHOR_IDENT"))
     return {
-        "id": STAGED,
+        "id": STAGED_ID,
         "committed": datetime.now(UTC),
         "author": identity and identity[1],
         "email": identity and identity[2],
         "title": title,
         "body": body.strip(),
-        "paths": paths[:MOST_PATHS],
+        "paths": paths[:MAX_PATHS],
         "diff": "".join(hunk[:share] for hunk in hunks),
     }
 
 
-def _recent(record: bytes) -> dict[str, Any]:
+def _parse_recent_commit(record: bytes) -> dict[str, Any]:
     commit, seconds, author, email, *title, paths = record.decode(errors="replace").split("\1")
     return {
         "id": commit,
@@ -265,14 +269,19 @@ def _recent(record: bytes) -> dict[str, Any]:
         "author": author,
         "email": email,
         "title": " ".join(title),
-        "paths": paths.strip().splitlines()[:MOST_PATHS],
+        "paths": paths.strip().splitlines()[:MAX_PATHS],
     }
 
 
-def _git(clone: Path, *arguments: str) -> str:
+def _run_git_in_hook(clone: Path, *arguments: str) -> str:
     """With git's own variables, as `commit --all` stages in an index that only they name."""
-    settings = ("-c", "core.fsmonitor=false", "-c", f"core.bigFileThreshold={LARGEST_DIFFED_FILE}")
-    offline = os.environ | OFFLINE
+    settings = (
+        "-c",
+        "core.fsmonitor=false",
+        "-c",
+        f"core.bigFileThreshold={MAX_DIFFED_FILE_BYTES}",
+    )
+    offline = os.environ | OFFLINE_ENVIRONMENT
     done = subprocess.run(
         ["git", *settings, *arguments], cwd=clone, env=offline, capture_output=True, check=False
     )

@@ -28,10 +28,10 @@ from tracemend.core.parallel import WORKERS
 # hooks or remotes, so no setting changes a result, runs a program or downloads a missing blob.
 
 # Git treats a larger file as binary, and so never loads it.
-LARGEST_DIFFED_FILE = 256 * 1024
-OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
+MAX_DIFFED_FILE_BYTES = 256 * 1024
+OFFLINE_ENVIRONMENT = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
 
-_USUAL_BATCH, _MOST_BATCHES = 2000, 64  # each process maps the index of the whole history anew
+_USUAL_BATCH, _MAX_BATCHES = 2000, 64  # each process maps the index of the whole history anew
 _REMOTE = re.compile(r"^(?!file:)(?:\w[\w+]*://[^/]+/|[^/:]{2,}:/?)(.+?)(?:\.git)?/?$")
 
 
@@ -43,7 +43,7 @@ class Repository:
     _environment: dict[str, str]
 
     @property
-    def shelf(self) -> str:
+    def namespace(self) -> str:
         """What the cache must tell apart: the same commit reads differently in a lesser clone."""
         is_partial = any(self.objects.glob("pack/*.promisor"))
         return f"{self.objects} {sorted(self.shallow)} {is_partial}"
@@ -52,30 +52,34 @@ class Repository:
         """The hashes that a name or a range stands for, excluded ones after a `^`."""
         if revision.startswith("-"):
             return None
-        found = ask(self.path, "rev-parse", "--revs-only", revision, "--")
+        found = run_git(self.path, "rev-parse", "--revs-only", revision, "--")
         hashes = [] if found.returncode else found.stdout.decode().split()
         # Git passes a full hash through without looking for it.
-        return hashes if hashes and not self.missing(h.lstrip("^") for h in hashes) else None
-
-    def commits(self, bounds: Iterable[str]) -> list[str]:
-        """The commits that these hashes reach, and that none after a `^` does, newest first."""
-        found = self.records("rev-list", "--stdin", lines=bounds, separator=b"\n")
-        return [commit.decode() for commit in found]
-
-    def missing(self, objects: Iterable[str]) -> set[str]:
-        arguments = ("cat-file", "--batch-check=%(objectname)", "--buffer")
-        answers = self.records(*arguments, lines=objects, separator=b"\n")
-        return {answer.split()[0].decode() for answer in answers if answer.endswith(b" missing")}
-
-    def branches(self) -> list[str]:
-        """The tips of all branches, local and remote, and of all tags."""
         return (
-            ask(self.path, "rev-parse", "--branches", "--remotes", "--tags").stdout.decode().split()
+            hashes if hashes and not self.missing_objects(h.lstrip("^") for h in hashes) else None
         )
 
-    def projects(self) -> list[str]:
+    def list_commits(self, bounds: Iterable[str]) -> list[str]:
+        """The commits that these hashes reach, and that none after a `^` does, newest first."""
+        found = self.stream_git("rev-list", "--stdin", lines=bounds, separator=b"\n")
+        return [commit.decode() for commit in found]
+
+    def missing_objects(self, objects: Iterable[str]) -> set[str]:
+        arguments = ("cat-file", "--batch-check=%(objectname)", "--buffer")
+        answers = self.stream_git(*arguments, lines=objects, separator=b"\n")
+        return {answer.split()[0].decode() for answer in answers if answer.endswith(b" missing")}
+
+    def branch_tips(self) -> list[str]:
+        """The tips of all branches, local and remote, and of all tags."""
+        return (
+            run_git(self.path, "rev-parse", "--branches", "--remotes", "--tags")
+            .stdout.decode()
+            .split()
+        )
+
+    def project_names(self) -> list[str]:
         """The `owner/repo` of each remote. With none, `*/` and the folder's name."""
-        urls = ask(self.path, "config", "--local", "--get-regexp", r"^remote\..*\.url$").stdout
+        urls = run_git(self.path, "config", "--local", "--get-regexp", r"^remote\..*\.url$").stdout
         settings = urls.decode(errors="replace").splitlines()
         matches = [_REMOTE.match(setting.partition(" ")[2]) for setting in settings]
         names = sorted({match[1].lower() for match in matches if match})
@@ -84,7 +88,9 @@ class Repository:
         )
         return names or [f"*/{folder.name.lower()}"]
 
-    def records(self, *arguments: str, lines: Iterable[str], separator: bytes) -> Iterator[bytes]:
+    def stream_git(
+        self, *arguments: str, lines: Iterable[str], separator: bytes
+    ) -> Iterator[bytes]:
         """Run git with `lines` as its input, and yield its output piece by piece."""
         with tempfile.TemporaryFile() as stdin, tempfile.TemporaryFile() as stderr:
             stdin.write("".join(f"{line}\n" for line in lines).encode())
@@ -105,7 +111,7 @@ class Repository:
             if process.returncode:
                 stderr.seek(0)
                 raise InputError(
-                    f"{self.path}: git could not read the history ({_complaint(stderr.read())}); "
+                    f"{self.path}: git could not read the history ({_error_message(stderr.read())}); "
                     "check the clone with `git fsck`"
                 )
             if rest:
@@ -116,14 +122,14 @@ class Repository:
 def open_repository(path: Path) -> Iterator[Repository]:
     if not shutil.which("git"):
         raise InputError(f"{path}: reading a repository needs the `git` program; install it")
-    found = ask(
+    found = run_git(
         path,
         *("rev-parse", "--show-object-format", "--show-prefix"),
         *("--git-path", "objects", "--git-path", "shallow"),
     )
     if found.returncode:
         raise InputError(
-            f"{path}: git cannot open it ({_complaint(found.stderr)}); "
+            f"{path}: git cannot open it ({_error_message(found.stderr)}); "
             "give the folder of a clone, or a file of commits"
         )
     hashing, prefix, *places = os.fsdecode(found.stdout).splitlines()
@@ -134,7 +140,7 @@ def open_repository(path: Path) -> Iterator[Repository]:
         )
     objects, shallow = ((path / place).resolve() for place in places)
     with tempfile.TemporaryDirectory(prefix="tracemend-") as ours:
-        environment = _plain_environment() | {
+        environment = _clean_environment() | {
             "GIT_DIR": ours,
             "GIT_CONFIG_NOSYSTEM": "1",
             "GIT_ATTR_NOSYSTEM": "1",
@@ -147,7 +153,7 @@ def open_repository(path: Path) -> Iterator[Repository]:
                 f"{tempfile.gettempdir()}: git cannot write there; free some space, or set TMPDIR"
             )
         with Path(ours, "config").open("a") as config:
-            config.write(f"[core]\nbigFileThreshold = {LARGEST_DIFFED_FILE}\nquotePath = false\n")
+            config.write(f"[core]\nbigFileThreshold = {MAX_DIFFED_FILE_BYTES}\nquotePath = false\n")
             config.write("packedGitLimit = 1g\npackedGitWindowSize = 32m\n")
         boundary = shallow.read_text().split() if shallow.exists() else []
         if boundary:
@@ -156,48 +162,50 @@ def open_repository(path: Path) -> Iterator[Repository]:
         yield Repository(path, objects, frozenset(boundary), environment)
 
 
-def batches(commits: int) -> list[slice]:
+def commit_batches(commits: int) -> list[slice]:
     """Runs of commits that are worth a git process each, and enough of them for all cores."""
     shared = min(_USUAL_BATCH, -(-commits // (2 * WORKERS)))
-    return slices(commits, max(100, shared, commits // _MOST_BATCHES))
+    return slices(commits, max(100, shared, commits // _MAX_BATCHES))
 
 
-def top_of(folder: Path) -> Path | None:
+def find_work_tree(folder: Path) -> Path | None:
     """The top of the working tree that holds the folder."""
-    top = _answer(folder, "rev-parse", "--show-toplevel")
+    top = _git_output(folder, "rev-parse", "--show-toplevel")
     return Path(top).resolve() if top else None
 
 
-def committer(folder: Path) -> str | None:
+def git_user(folder: Path) -> str | None:
     """Who git would say made a commit here."""
-    name, email = (_answer(folder, "config", f"user.{key}") for key in ("name", "email"))
+    name, email = (_git_output(folder, "config", f"user.{key}") for key in ("name", "email"))
     return f"{name} <{email}>" if name and email else name or email or None
 
 
-def _answer(folder: Path, *arguments: str) -> str:
+def _git_output(folder: Path, *arguments: str) -> str:
     if not shutil.which("git"):
         return ""
-    return os.fsdecode(ask(folder, *arguments).stdout).removesuffix("\n")
+    return os.fsdecode(run_git(folder, *arguments).stdout).removesuffix("\n")
 
 
-def _plain_environment() -> dict[str, str]:
+def _clean_environment() -> dict[str, str]:
     """Without git's own variables, which inside a hook would point at another repository."""
     return {k: v for k, v in os.environ.items() if not k.startswith("GIT_")} | {"LC_ALL": "C"}
 
 
-def ask(path: Path, *arguments: str, stdin: bytes = b"") -> "subprocess.CompletedProcess[bytes]":
+def run_git(
+    path: Path, *arguments: str, stdin: bytes = b""
+) -> "subprocess.CompletedProcess[bytes]":
     # The user's config still counts here, for `safe.directory`.
     config = {k: v for k, v in os.environ.items() if k.startswith("GIT_CONFIG_")}
     return subprocess.run(
         ["git", "-C", os.fspath(path), "-c", "core.fsmonitor=false", *arguments],
-        env=_plain_environment() | config | OFFLINE,
+        env=_clean_environment() | config | OFFLINE_ENVIRONMENT,
         input=stdin,
         capture_output=True,
         check=False,
     )
 
 
-def _complaint(stderr: bytes) -> str:
+def _error_message(stderr: bytes) -> str:
     lines = stderr.decode(errors="replace").splitlines() or ["no message"]
     return next((line for line in lines if line.startswith("fatal:")), lines[0]).removeprefix(
         "fatal: "
@@ -210,25 +218,27 @@ def _complaint(stderr: bytes) -> str:
 _RENAMES = ("--find-renames", "--diff-filter=R", "--name-status", "-z")
 
 
-def renames_in(folder: Path) -> dict[str, str]:
+def find_renames(folder: Path) -> dict[str, str]:
     """For each earlier path of a file in the folder, its present one. Staged moves count too."""
-    if (top := top_of(folder)) is None:
+    if (top := find_work_tree(folder)) is None:
         return {}
     inside = folder.resolve().relative_to(top)
     limits = (*_RENAMES, *([f"--relative={inside.as_posix()}/"] if inside.parts else []))
-    staged = ask(top, "diff-index", "--cached", *limits, "HEAD").stdout.split(b"\0")
-    present = dict(_moves(staged))
+    staged = run_git(top, "diff-index", "--cached", *limits, "HEAD").stdout.split(b"\0")
+    present = dict(_parse_renames(staged))
     try:
         with open_repository(top) as repository:
             head = repository.resolve("HEAD") or []
             log = ("log", "--stdin", "--topo-order", "--format=", *limits)
-            for old, new in _moves(repository.records(*log, lines=head, separator=b"\0")):
+            for old, new in _parse_renames(
+                repository.stream_git(*log, lines=head, separator=b"\0")
+            ):
                 present.setdefault(old, present.get(new, new))  # the newest come first
     except InputError:  # a partial clone lacks the contents to compare
         pass
     return present
 
 
-def _moves(fields: Iterable[bytes]) -> Iterator[tuple[str, str]]:
+def _parse_renames(fields: Iterable[bytes]) -> Iterator[tuple[str, str]]:
     names = map(os.fsdecode, filter(None, fields))
     return ((old, new) for _, old, new in zip(names, names, names, strict=False))

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from tracemend.readers.records import INSPECTED
-from tracemend.readers.table_parsing import Layout, plain
+from tracemend.readers.records import INSPECT_COLUMNS
+from tracemend.readers.table_parsing import Layout, normalize_header
 
 
 def _spellings(**columns: str) -> dict[str, list[str]]:
@@ -13,7 +13,7 @@ def _spellings(**columns: str) -> dict[str, list[str]]:
 
 # In any sheet. The best spelling comes first: where an export has a key or a number, its `id` is
 # a database row that nobody cites.
-_COMMON = INSPECTED | _spellings(
+_COMMON_SPELLINGS = INSPECT_COLUMNS | _spellings(
     id="issue key, work item key, key, number, iid, id, issue id, issue number, bug id, "
     "ticket id, ticket",
     title="title, summary, subject",
@@ -43,34 +43,39 @@ _COMMON = INSPECTED | _spellings(
     approvers="approvers",
     cites="cites",
 )
-_LISTS = ("versions", "comments", "labels", "components")
+_LIST_COLUMNS = ("versions", "comments", "labels", "components")
 
 
 @dataclass(frozen=True)
-class Tracker:
+class TrackerDialect:
     name: str
-    signs: str  # headers that give it away
-    own: Mapping[str, Sequence[str]] = field(default_factory=dict)  # before the common spellings
-    false_friends: Sequence[str] = ()  # common spellings by which it means something else
-    gathered: Sequence[str] = _LISTS  # columns whose header may come several times
-    html: Sequence[str] = ()
+    telltale_headers: str  # headers that give it away
+    own_spellings: Mapping[str, Sequence[str]] = field(
+        default_factory=dict
+    )  # before the common spellings
+    excluded_spellings: Sequence[str] = ()  # common spellings by which it means something else
+    repeatable: Sequence[str] = _LIST_COLUMNS  # columns whose header may come several times
+    html_columns: Sequence[str] = ()
 
     def layout(self) -> Layout:
         spellings = {
-            column: [*self.own.get(column, ()), *(n for n in names if n not in self.false_friends)]
-            for column, names in _COMMON.items()
+            column: [
+                *self.own_spellings.get(column, ()),
+                *(n for n in names if n not in self.excluded_spellings),
+            ]
+            for column, names in _COMMON_SPELLINGS.items()
         }
-        return Layout(spellings, ["id", "title"], self.gathered)
+        return Layout(spellings, ["id", "title"], self.repeatable)
 
 
-def _jira_csv(headers: str) -> Tracker:
+def _jira_csv(headers: str) -> TrackerDialect:
     """The headers of one language, in the order of `columns`, with `|` between alternatives."""
     columns = (
         *("id", "title", "body", "created", "updated", "closed", "author", "assignee", "type"),
         *("resolution", "status", "versions", "comments", "labels", "priority", "components"),
     )
     own = {c: names.split("|") for c, names in zip(columns, headers.split(", "), strict=True)}
-    return Tracker("Jira", ", ".join(own["id"]), own)
+    return TrackerDialect("Jira", ", ".join(own["id"]), own)
 
 
 _JIRA_LANGUAGES = (
@@ -115,9 +120,11 @@ _JIRA_LANGUAGES = (
 )
 
 # Its `versions` are the affected ones. In XML, `title` has the key before the summary.
-JIRA_REST = Tracker("Jira", "", false_friends=["versions"])
-JIRA_XML = Tracker("Jira", "", _spellings(title="summary", url="link"), html=("body", "comments"))
-BUGZILLA = Tracker(
+JIRA_REST = TrackerDialect("Jira", "", excluded_spellings=["versions"])
+JIRA_XML = TrackerDialect(
+    "Jira", "", _spellings(title="summary", url="link"), html_columns=("body", "comments")
+)
+BUGZILLA = TrackerDialect(
     "Bugzilla",
     "bug id, short desc, creation time, last change time, assigned to detail",
     _spellings(
@@ -130,19 +137,19 @@ BUGZILLA = Tracker(
         versions="target milestone",
         labels="keywords",
     ),
-    false_friends=["url"],  # of the page on which the bug shows
+    excluded_spellings=["url"],  # of the page on which the bug shows
 )
-GITLAB = Tracker(
+GITLAB = TrackerDialect(
     "GitLab",
     "iid, mr iid, created at (utc), author username",
     _spellings(id="mr iid, mr id", type="issue type"),
 )
-ANY = Tracker("", "")
-TRACKERS = (
-    Tracker("", "date only"),  # what `inspect` wrote
-    Tracker("Jira", "issue key, work item key"),
+GENERIC = TrackerDialect("", "")
+DIALECTS = (
+    TrackerDialect("", "date only"),  # what `inspect` wrote
+    TrackerDialect("Jira", "issue key, work item key"),
     *map(_jira_csv, _JIRA_LANGUAGES),
-    Tracker(
+    TrackerDialect(
         "Azure DevOps",
         "work item type, iteration path, area path, system title",
         _spellings(
@@ -158,30 +165,35 @@ TRACKERS = (
             resolution="resolved reason",
             status="system state",
         ),
-        gathered=(*_LISTS, "title"),  # a tree of items has Title 1, Title 2 and so on
-        html=("body", "steps"),
+        repeatable=(*_LIST_COLUMNS, "title"),  # a tree of items has Title 1, Title 2 and so on
+        html_columns=("body", "steps"),
     ),
     BUGZILLA,
     GITLAB,
-    Tracker("GitHub", "html url, state reason, head ref name, author association"),
+    TrackerDialect("GitHub", "html url, state reason, head ref name, author association"),
 )
 
-NOBODY = (
+UNASSIGNED = (
     r"(?i)^(?:unassigned|nobody(?:@.*|;.*)?|sin asignar|não atribuíd[oa]|non (?:attribué|assigné)e?"
     r"|nicht zugewiesen|nieprzypisan[eoy]|non assegnat[oa]|niet toegewezen|не назначено?"
     r"|未割り当て|未分配|할당되지 않음)$"
 )
 # In place of a resolution or a milestone.
-NOTHING = (
+UNRESOLVED = (
     r"(?i)^(?:-+|unresolved|sin resolver|não resolvid[oa]|non résolue?|nicht erledigt|ungelöst"
     r"|nierozwiązan[eoy]|non risolt[oa]|niet opgelost|не реш[её]но?|нет решения"
     r"|未解決|未解决|미해결)$"
 )
 
 
-def tracker_of(headers: Sequence[str]) -> Tracker:
-    found = set(map(plain, headers))
-    return next((tracker for tracker, signs in _SIGNS if not signs.isdisjoint(found)), ANY)
+def detect_dialect(headers: Sequence[str]) -> TrackerDialect:
+    found = set(map(normalize_header, headers))
+    return next(
+        (tracker for tracker, signs in _TELLTALE_HEADERS if not signs.isdisjoint(found)), GENERIC
+    )
 
 
-_SIGNS = [(tracker, set(map(plain, tracker.signs.split(", ")))) for tracker in TRACKERS]
+_TELLTALE_HEADERS = [
+    (tracker, set(map(normalize_header, tracker.telltale_headers.split(", "))))
+    for tracker in DIALECTS
+]

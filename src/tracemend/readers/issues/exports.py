@@ -13,67 +13,80 @@ from lxml import etree
 
 from tracemend.core.errors import InputError
 from tracemend.core.progress import progress
-from tracemend.readers.files import OPTIONS, Element, parsing, read_content, xml_error
+from tracemend.readers.files import XML_OPTIONS, XmlElement, guard_parsing, read_content, xml_error
 from tracemend.readers.issues.columns import (
     BUGZILLA,
     GITLAB,
     JIRA_REST,
     JIRA_XML,
-    Tracker,
-    tracker_of,
+    TrackerDialect,
+    detect_dialect,
 )
-from tracemend.readers.issues.parsing import NESTED, flat, html_text
+from tracemend.readers.issues.parsing import NESTED_KEYS, flatten_record, html_to_text
 from tracemend.readers.remote.sync import SNAPSHOT_FORMAT
-from tracemend.readers.table_parsing import Grid, JsonObjects, Layout, Record, is_json, plain
-from tracemend.readers.tables import MARKUP, Table, grids_of
+from tracemend.readers.table_parsing import (
+    Grid,
+    JsonObject,
+    JsonParser,
+    Layout,
+    is_json,
+    normalize_header,
+)
+from tracemend.readers.tables import MARKUP, Table, parse_grids
 
 # MERGED:
 # The issues and requests within the pages and wrappers of a JSON export.
 
 # The keys under which the services, `gh` and the backup tools put them.
-_PAGES = {
+_PAGE_KEYS = {
     *("issues", "bugs", "items", "value", "results", "records", "data", "repository", "nodes"),
     *("edges", "node", "pulls", "pullRequests", "pull_requests", "merge_requests"),
 }
-_WRAPPERS = ("issue", "pull", "data")
-_AROUND = _PAGES | set(_WRAPPERS)
-_ANY = NESTED | _AROUND | {"pull_request", "open_issues"}
+_WRAPPER_KEYS = ("issue", "pull", "data")
+_CONTAINER_KEYS = _PAGE_KEYS | set(_WRAPPER_KEYS)
+_SPECIAL_KEYS = NESTED_KEYS | _CONTAINER_KEYS | {"pull_request", "open_issues"}
 
-Lacking: TypeAlias = Callable[[Record], Collection[str]]  # which of id and title an object lacks
+MissingColumns: TypeAlias = Callable[
+    [JsonObject], Collection[str]
+]  # which of id and title an object lacks
 
 
-def flat_records(value: Record, lacking: Lacking) -> list[Record]:
+def extract_records(value: JsonObject, lacking: MissingColumns) -> list[JsonObject]:
     """The issues and requests in one object of a file.
 
     An object with an id and a title is an issue, even if it has a field called `items` or `data`.
     """
-    if _ANY.isdisjoint(value):
+    if _SPECIAL_KEYS.isdisjoint(value):
         return [value]
-    if not _AROUND.isdisjoint(value) and (absent := lacking(value)):
+    if not _CONTAINER_KEYS.isdisjoint(value) and (absent := lacking(value)):
         inside = _records_inside(value, lacking)
-        is_page = "id" in absent and any(type(value.get(key)) in (list, dict) for key in _PAGES)
+        is_page = "id" in absent and any(type(value.get(key)) in (list, dict) for key in _PAGE_KEYS)
         if inside or is_page:
             return inside
     is_milestone = "open_issues" in value and "closed_issues" in value  # it has a number too
-    return [] if is_milestone else [flat(value)]
+    return [] if is_milestone else [flatten_record(value)]
 
 
-def _records_inside(value: Record, lacking: Lacking) -> list[Record]:
+def _records_inside(value: JsonObject, lacking: MissingColumns) -> list[JsonObject]:
     # What has an id of its own, such as an event, only refers to its `issue`.
-    keys, records = _AROUND if "id" in lacking(value) else _PAGES, list[Record]()
+    keys, records = _CONTAINER_KEYS if "id" in lacking(value) else _PAGE_KEYS, list[JsonObject]()
     for key, inner in value.items():
-        if type(inner) is list and key in _PAGES:
+        if type(inner) is list and key in _PAGE_KEYS:
             for item in inner:
-                records += flat_records(item, lacking) if type(item) is dict else ()
+                records += extract_records(item, lacking) if type(item) is dict else ()
         elif type(inner) is dict and key in keys:
             absent = lacking(inner)
             deeper = _records_inside(inner, lacking) if absent else []
             if deeper or len(absent) > 1 or key == "repository":
                 records += deeper
-            elif key in _WRAPPERS:  # its comments and events stand beside it
-                return [flat({k: v for k, v in value.items() if k not in (key, "type")} | inner)]
+            elif key in _WRAPPER_KEYS:  # its comments and events stand beside it
+                return [
+                    flatten_record(
+                        {k: v for k, v in value.items() if k not in (key, "type")} | inner
+                    )
+                ]
             else:
-                records.append(flat(inner))
+                records.append(flatten_record(inner))
     return records
 
 
@@ -86,12 +99,16 @@ _FORBIDDEN_BY_NUMBER = re.compile(rb"&#0*(?:[0-8]|1[124-9]|2\d|3[01]|x0*(?:[0-8b
 _ROOT = re.compile(r"<(rss|bugzilla)[\s>]")
 
 
-def xml_grid(path: Path, text: str, skipped: Counter[str]) -> tuple[Grid, Tracker] | None:
+def parse_xml_export(
+    path: Path, text: str, skipped: Counter[str]
+) -> tuple[Grid, TrackerDialect] | None:
     """None if it is no export of either."""
     if not (root := _ROOT.search(text, 0, 100_000)):
         return None
     tag, as_record, tracker = (
-        ("item", _jira_item, JIRA_XML) if root[1] == "rss" else ("bug", _bug, BUGZILLA)
+        ("item", _jira_record, JIRA_XML)
+        if root[1] == "rss"
+        else ("bug", _bugzilla_record, BUGZILLA)
     )
     start = text.index("<")
     data = _FORBIDDEN_BY_NUMBER.sub(b"", text[start:].encode().translate(None, _FORBIDDEN))
@@ -99,7 +116,7 @@ def xml_grid(path: Path, text: str, skipped: Counter[str]) -> tuple[Grid, Tracke
     try:
         for _, element in etree.iterparse(
             io.BytesIO(data), tag=tag, encoding="utf-8", remove_comments=True, remove_pis=True,
-            **OPTIONS,
+            **XML_OPTIONS,
         ):  # fmt: skip
             if element.get("error"):
                 skipped["bugs that the tracker withheld"] += 1
@@ -113,10 +130,10 @@ def xml_grid(path: Path, text: str, skipped: Counter[str]) -> tuple[Grid, Tracke
             error.msg.partition(", line")[0],
             "export it again, and save it without copying it from the browser's window",
         ) from None
-    return Grid.of_records(path, "XML", records, lines), tracker
+    return Grid.from_records(path, "XML", records, lines), tracker
 
 
-def _jira_item(item: Element) -> Record:
+def _jira_record(item: XmlElement) -> JsonObject:
     record = {field.tag: field.text for field in item.iterchildren("*")}
     for field in item.iterchildren("assignee", "reporter", "resolution"):
         if "-1" in field.values():  # "Unassigned" or "Unresolved", in the site's language
@@ -129,7 +146,7 @@ def _jira_item(item: Element) -> Record:
     return record
 
 
-def _bug(bug: Element) -> Record:
+def _bugzilla_record(bug: XmlElement) -> JsonObject:
     record = {field.tag: field.text for field in bug.iterchildren("*")}
     if record.pop("long_desc", False) is not False:
         record["description"], *record["comments"] = [t.text for t in bug.iter("thetext")] or [None]
@@ -142,7 +159,7 @@ def _bug(bug: Element) -> Record:
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".xml", ".xlsx", ".xls")
 
 
-class Exports:
+class IssueExportReader:
     """Reads files, and counts what it passes over."""
 
     def __init__(self, chosen: Mapping[str, str]) -> None:
@@ -152,11 +169,11 @@ class Exports:
 
     def read(self, path: Path) -> Table:
         if not path.is_dir():
-            return Table.joined(path, self._tables(path, is_alone=True))
-        files, tables = list(self._files(path)), []
+            return Table.concat(path, self._read_tables(path, is_alone=True))
+        files, tables = list(self._list_files(path)), []
         with progress("Reading issues", len(files)) as advance:
             for file in files:
-                found = self._tables(file, is_alone=False)
+                found = self._read_tables(file, is_alone=False)
                 self.skipped["files without issues"] += not found
                 tables += found
                 advance(1)
@@ -164,9 +181,9 @@ class Exports:
             raise InputError(
                 f"{path}: no file in it has issues; give one of its files by itself to see why"
             )
-        return Table.joined(path, tables)
+        return Table.concat(path, tables)
 
-    def _files(self, top: Path) -> Iterator[Path]:
+    def _list_files(self, top: Path) -> Iterator[Path]:
         def refuse(error: OSError) -> None:
             raise InputError(
                 f"{error.filename}: cannot be read ({error.strerror}); check its rights"
@@ -180,65 +197,74 @@ class Exports:
                 else:
                     self.skipped["files of other kinds"] += 1
 
-    def _tables(self, path: Path, *, is_alone: bool) -> list[Table]:
-        with parsing(path):
-            grids = self._grids(path, is_alone=is_alone)
-        fitting = [(g, t) for g, t in grids if not self._layout(t).lacking(g.headers)]
+    def _read_tables(self, path: Path, *, is_alone: bool) -> list[Table]:
+        with guard_parsing(path):
+            grids = self._read_grids(path, is_alone=is_alone)
+        fitting = [(g, t) for g, t in grids if not self._layout(t).missing_columns(g.headers)]
         if is_alone and not fitting:
-            fitting = [max(grids, key=lambda pair: self._fit(pair[0].headers))]
+            fitting = [max(grids, key=lambda pair: self._score_header(pair[0].headers))]
             if not fitting[0][0].headers:
                 raise InputError(f"{path}: no issues in it; export them again")
         if fitting:
             self.skipped["sheets without issues"] += len(grids) - len(fitting)
-        return [self._table(path, grid, tracker) for grid, tracker in fitting]
+        return [self._make_table(path, grid, tracker) for grid, tracker in fitting]
 
-    def _grids(self, path: Path, *, is_alone: bool) -> list[tuple[Grid, Tracker]]:
+    def _read_grids(self, path: Path, *, is_alone: bool) -> list[tuple[Grid, TrackerDialect]]:
         content = read_content(path)
         if isinstance(content, str):
             if is_json(content):
-                return [_json_grid(path, content, self._lacking)]
+                return [_parse_json_export(path, content, self._missing_columns)]
             if MARKUP.match(content):
-                if (found := xml_grid(path, content, self.skipped)) or not is_alone:
+                if (found := parse_xml_export(path, content, self.skipped)) or not is_alone:
                     return [found] if found else []
                 raise InputError(
                     f"{path}: neither Jira's nor Bugzilla's XML; export the issues as CSV"
                 )
             if not is_alone and (".json" in path.suffixes or not content.strip()):
                 return []
-        grids = grids_of(path, content, self._fit, self.skipped)
-        return [(grid, tracker_of(grid.headers)) for grid in grids]
+        grids = parse_grids(path, content, self._score_header, self.skipped)
+        return [(grid, detect_dialect(grid.headers)) for grid in grids]
 
-    def _table(self, path: Path, grid: Grid, tracker: Tracker) -> Table:
-        table = Table.of(path, grid, self._layout(tracker))
-        added = {c: list(map(html_text, table.cells[c])) for c in tracker.html if c in table.cells}
-        if tracker is GITLAB and plain(table.headers.get("branch", "")) == "sourcebranch":
+    def _make_table(self, path: Path, grid: Grid, tracker: TrackerDialect) -> Table:
+        table = Table.from_grid(path, grid, self._layout(tracker))
+        added = {
+            c: list(map(html_to_text, table.cells[c]))
+            for c in tracker.html_columns
+            if c in table.cells
+        }
+        if (
+            tracker is GITLAB
+            and normalize_header(table.headers.get("branch", "")) == "sourcebranch"
+        ):
             added["is_merge_request"] = [bool(branch) for branch in table.cells["branch"]]
         format = f"{tracker.name} {table.format}".lstrip()
         return replace(table, format=format, cells=table.cells | added)
 
-    def _layout(self, tracker: Tracker) -> Layout:
+    def _layout(self, tracker: TrackerDialect) -> Layout:
         if id(tracker) not in self._layouts:
-            self._layouts[id(tracker)] = tracker.layout().choosing(self._chosen)
+            self._layouts[id(tracker)] = tracker.layout().with_chosen_headers(self._chosen)
         return self._layouts[id(tracker)]
 
-    def _lacking(self, record: Record) -> list[str]:
+    def _missing_columns(self, record: JsonObject) -> list[str]:
         if (keys := tuple(record)) not in self._lacks:
-            self._lacks[keys] = self._layout(tracker_of(keys)).lacking(keys)
+            self._lacks[keys] = self._layout(detect_dialect(keys)).missing_columns(keys)
         return self._lacks[keys]
 
-    def _fit(self, headers: Sequence[str]) -> int:
-        return self._layout(tracker_of(headers)).fit(headers)
+    def _score_header(self, headers: Sequence[str]) -> int:
+        return self._layout(detect_dialect(headers)).count_matches(headers)
 
 
-def _json_grid(path: Path, text: str, lacking: Lacking) -> tuple[Grid, Tracker]:
-    objects, records, lines = JsonObjects(path, text), [], []
+def _parse_json_export(
+    path: Path, text: str, lacking: MissingColumns
+) -> tuple[Grid, TrackerDialect]:
+    objects, records, lines = JsonParser(path, text), [], []
     for line, value in objects:
         if "tracemend_snapshot" in value:
             if value["tracemend_snapshot"] not in range(SNAPSHOT_FORMAT + 1):
                 raise InputError(f"{path}: a snapshot from a later tracemend; upgrade tracemend")
             continue
         try:
-            for record in flat_records(value, lacking):
+            for record in extract_records(value, lacking):
                 records.append(record)
                 lines.append(line)
         except (AttributeError, KeyError, TypeError):
@@ -246,6 +272,6 @@ def _json_grid(path: Path, text: str, lacking: Lacking) -> tuple[Grid, Tracker]:
                 f"{path}, line {line}: a record in no tracker's shape; export the file again"
             ) from None
     is_one_value = len(set(lines)) < len(lines) or (len(lines) == 1 and ".json" in path.suffixes)
-    grid = Grid.of_records(path, "JSON" if is_one_value else objects.format, records, lines)
+    grid = Grid.from_records(path, "JSON" if is_one_value else objects.format, records, lines)
     is_jira = "key" in grid.headers and not {"self", "issuetype"}.isdisjoint(grid.headers)
-    return grid, JIRA_REST if is_jira else tracker_of(grid.headers)
+    return grid, JIRA_REST if is_jira else detect_dialect(grid.headers)

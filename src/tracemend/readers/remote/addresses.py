@@ -7,8 +7,14 @@ from typing import cast
 from urllib.parse import unquote
 
 from tracemend.core.errors import InputError
-from tracemend.readers.git.repository import ask
-from tracemend.readers.remote.credentials import PUBLIC, Service, Site, known_sites, usual_site
+from tracemend.readers.git.repository import run_git
+from tracemend.readers.remote.credentials import (
+    PUBLIC_SITES,
+    Service,
+    Site,
+    default_site,
+    known_sites,
+)
 
 # MERGED:
 # What `github:…`, `gitlab:…` and `jira:…` name: a site, and a project on it.
@@ -49,7 +55,7 @@ def parse_address(text: str) -> Address:
     prefix, _, rest = text.strip().partition(":")
     service = cast(Service, prefix.lower())
     try:
-        return _project_at(service, _url(service, rest.strip()))
+        return _find_project(service, _parse_url(service, rest.strip()))
     except InputError:
         raise
     except ValueError as error:
@@ -59,7 +65,7 @@ def parse_address(text: str) -> Address:
         ) from None
 
 
-def _url(service: Service, text: str) -> Site:
+def _parse_url(service: Service, text: str) -> Site:
     text, _, query = text.partition("#")[0].partition("?")
     if re.search(r"token|password", query, re.IGNORECASE):
         raise ValueError("holds a token, which belongs in a variable")
@@ -70,18 +76,18 @@ def _url(service: Service, text: str) -> Site:
     has_host = re.search(r"[.:@]", first) and (service == "jira" or text.strip("/").count("/") > 1)
     if "://" in text or has_host:
         return Site.parse(text)
-    if not text or not (site := usual_site(service)):
+    if not text or not (site := default_site(service)):
         raise ValueError("names no site")
     if service == "jira":
         return Site.parse(f"{site.origin}{site.path.partition('/browse/')[0]}/browse/{text}")
     return Site.parse(f"{site}/{text}")
 
 
-def _project_at(service: Service, url: Site) -> Address:
+def _find_project(service: Service, url: Site) -> Address:
     root = ""
     if service == "gitlab":
         # Only the user can tell the folder that GitLab is installed under from a group.
-        roots = (site.path for site in known_sites(service) if site.serves(url))
+        roots = (site.path for site in known_sites(service) if site.is_same_server(url))
         root = next((root for root in roots if url.path.startswith(f"{root}/")), "")
     path = unquote(url.path.removeprefix(root))
     for pattern in _PATHS[service]:
@@ -105,31 +111,31 @@ _SCP = re.compile(r"(?P<scheme>)(?:[^/]*@)?(?P<host>[\w.-]{2,})(?P<port>):/?(?P<
 _SSH_ON_PORT_443 = {"ssh.github.com": "github.com", "altssh.gitlab.com": "gitlab.com"}
 
 
-def address_of(clone: Path) -> str | None:
+def address_from_clone(clone: Path) -> str | None:
     """A fork has no issues of its own, so `upstream` comes first; then `origin`, then the rest."""
     # `git remote` applies the user's `insteadOf` shorthands, which the bare settings lack.
-    listed = ask(clone, "remote", "--verbose").stdout.decode(errors="replace")
+    listed = run_git(clone, "remote", "--verbose").stdout.decode(errors="replace")
     urls = dict(re.findall(r"^(\S+)\t(\S+) \(fetch\)", listed, re.MULTILINE))
     names = sorted(urls, key=lambda name: (name != "upstream", name != "origin", name))
-    return next(filter(None, (address_at(urls[name]) for name in names)), None)
+    return next(filter(None, (address_from_url(urls[name]) for name in names)), None)
 
 
-def address_at(url: str) -> str | None:
+def address_from_url(url: str) -> str | None:
     """The tracker beside a repository, if its host is known to have one."""
     remote = _URL.fullmatch(url) or _SCP.fullmatch(url)
-    if not remote or remote["scheme"] == "file" or not (found := _site(remote)):
+    if not remote or remote["scheme"] == "file" or not (found := _find_site(remote)):
         return None
     service, site = found
     try:
         address = parse_address(f"{service}:{site}/{remote['path']}")
     except InputError:
         return None
-    if service == "github" and address.site == PUBLIC["github"] == usual_site("github"):
+    if service == "github" and address.site == PUBLIC_SITES["github"] == default_site("github"):
         return f"github:{address.project}"
     return f"{service}:{address}"
 
 
-def _site(remote: re.Match[str]) -> tuple[Service, str] | None:
+def _find_site(remote: re.Match[str]) -> tuple[Service, str] | None:
     """The service, and the web address that the remote's path follows."""
     host = remote["host"].lower().removeprefix("www.")
     is_web = remote["scheme"] in ("http", "https")
@@ -140,12 +146,12 @@ def _site(remote: re.Match[str]) -> tuple[Service, str] | None:
     services: tuple[Service, ...] = ("github", "gitlab")
     for service in services:
         if site := next((site for site in known_sites(service) if site.host == host), None):
-            return service, _known(site, origin) if is_web else str(site)
+            return service, _upgrade_to_https(site, origin) if is_web else str(site)
     if host.endswith(".ghe.com"):
         return "github", origin
     return next(((service, origin) for service in services if host.startswith(f"{service}.")), None)
 
 
-def _known(site: Site, origin: str) -> str:
+def _upgrade_to_https(site: Site, origin: str) -> str:
     """An old remote may still say http where the site has moved to https."""
     return site.origin if origin == f"http://{site.host}" and not site.port else origin

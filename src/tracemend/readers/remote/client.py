@@ -33,15 +33,15 @@ class ServiceError(InputError):
         self.status = status
 
 
-class WithheldError(ServiceError):
+class AccessDeniedError(ServiceError):
     """Something that is not to be had in this run, though the service is up."""
 
 
-class RateLimitError(WithheldError):
+class RateLimitError(AccessDeniedError):
     pass
 
 
-class PassingError(Exception):
+class TransientError(Exception):
     """A failure that trying again may cure."""
 
     def __init__(self, cause: str, *, wait: float | None = None, limited: bool = False) -> None:
@@ -62,7 +62,7 @@ def is_rate_limit(response: httpx.Response, complaint: str) -> bool:
     )
 
 
-def is_taken_for_a_stranger(response: httpx.Response) -> bool:
+def is_anonymous_response(response: httpx.Response) -> bool:
     """Jira can answer a bad token with status 200, and with only what anybody may see."""
     login, user = (
         response.headers.get(name, "") for name in ("x-seraph-loginreason", "x-ausername")
@@ -75,7 +75,7 @@ def requests_left(response: httpx.Response) -> int | None:
     return int(left) if left.isdecimal() else None
 
 
-def wait_asked(response: httpx.Response) -> float | None:
+def requested_wait(response: httpx.Response) -> float | None:
     """In seconds, or None if the response does not say."""
     retry_after = response.headers.get("retry-after", "")
     if retry_after.isdecimal():
@@ -105,47 +105,47 @@ def _http_date(text: str) -> float | None:
 # MERGED:
 # When to try a request again, and when to give up.
 
-ATTEMPTS = 5
+MAX_ATTEMPTS = 5
 FIRST_PAUSE = 1.0  # seconds after a fault; it doubles each time
 FIRST_PAUSE_AT_A_LIMIT = 60.0  # where the service names no time
 
 T = TypeVar("T")
 
 
-class Patience:
+class RetryPolicy:
     def __init__(self, address: Address, limit: RateLimit, *, signed_in: bool) -> None:
         self.reserve = 0  # requests to leave of the allowance, for the next run
         self.last_response: httpx.Response | None = None
         self.ended = threading.Event()  # wakes whoever is waiting
         self._address, self._limit, self._signed_in = address, limit, signed_in
-        self._longest = _longest_wait(signed_in=signed_in)
+        self._longest = _max_wait(signed_in=signed_in)
         self._gave_up: RateLimitError | None = None
 
-    def insist(self, attempt: Callable[[], T]) -> T:
-        self._spare_the_allowance()
+    def call(self, attempt: Callable[[], T]) -> T:
+        self._respect_rate_limit()
         return tenacity.Retrying(
-            retry=tenacity.retry_if_exception_type(PassingError),
-            wait=_pause,
-            stop=self._is_hopeless,
+            retry=tenacity.retry_if_exception_type(TransientError),
+            wait=_backoff,
+            stop=self._should_stop,
             before_sleep=self._announce_pause,
             sleep=self._sleep,
             retry_error_callback=self._give_up,
         )(attempt)
 
-    def _spare_the_allowance(self) -> None:
+    def _respect_rate_limit(self) -> None:
         if self._gave_up:
             raise self._gave_up
         if (rest := self._limit.lifts_at - time.monotonic()) > self._longest:
-            self._stop_asking(rest)
+            self._raise_rate_limit(rest)
         if rest > 0 or self._limit.stopped.is_set():
             self._sleep(max(rest, 0))
         if self.reserve and (response := self.last_response):
             left, wait = requests_left(response), seconds_to_reset(response)
             if left is not None and left <= self.reserve and wait and wait > self._longest:
-                self._stop_asking(wait)
+                self._raise_rate_limit(wait)
 
-    def _is_hopeless(self, state: tenacity.RetryCallState) -> bool:
-        attempts = ATTEMPTS if self.last_response else 2  # a wrong host fails fast
+    def _should_stop(self, state: tenacity.RetryCallState) -> bool:
+        attempts = MAX_ATTEMPTS if self.last_response else 2  # a wrong host fails fast
         was_asked = _failure(state).limited or _failure(state).wait is not None
         too_long = was_asked and state.idle_for + state.upcoming_sleep > self._longest
         return too_long or state.attempt_number >= attempts
@@ -156,7 +156,7 @@ class Patience:
                 "%s: %s; waiting %s. Stopping now loses nothing",
                 self._address,
                 "its rate limit is reached" if _failure(state).limited else _failure(state),
-                _in_words(state.upcoming_sleep),
+                _format_duration(state.upcoming_sleep),
             )
 
     def _sleep(self, seconds: float) -> None:
@@ -166,19 +166,19 @@ class Patience:
     def _give_up(self, state: tenacity.RetryCallState) -> NoReturn:
         if _failure(state).limited:
             self._limit.lifts_at = time.monotonic() + state.upcoming_sleep
-            self._stop_asking(state.upcoming_sleep)
+            self._raise_rate_limit(state.upcoming_sleep)
         raise ServiceError(f"{_failure(state)}; check the address, or run it again later")
 
-    def _stop_asking(self, wait: float) -> NoReturn:
+    def _raise_rate_limit(self, wait: float) -> NoReturn:
         sign_in = how_to_sign_in(self._address.service, self._address.site)
         self._gave_up = RateLimitError(
-            f"its rate limit is reached; run it again in {_in_words(wait)} to carry on"
+            f"its rate limit is reached; run it again in {_format_duration(wait)} to carry on"
             + ("" if self._signed_in else f", or {sign_in}")
         )
         raise self._gave_up
 
 
-def _longest_wait(*, signed_in: bool) -> int:
+def _max_wait(*, signed_in: bool) -> int:
     """Seconds for one request. Without a token, there is a better remedy than waiting an hour."""
     given = os.environ.get("TRACEMEND_WAIT", "").strip() or ("3900" if signed_in else "300")
     if not given.isdecimal():
@@ -186,20 +186,20 @@ def _longest_wait(*, signed_in: bool) -> int:
     return int(given)
 
 
-def _failure(state: tenacity.RetryCallState) -> PassingError:
+def _failure(state: tenacity.RetryCallState) -> TransientError:
     failure = state.outcome and state.outcome.exception()
-    assert isinstance(failure, PassingError)
+    assert isinstance(failure, TransientError)
     return failure
 
 
-def _pause(state: tenacity.RetryCallState) -> float:
+def _backoff(state: tenacity.RetryCallState) -> float:
     failure, doubling = _failure(state), float(2 ** (state.attempt_number - 1))
     if failure.wait is not None:
         return max(failure.wait, FIRST_PAUSE * doubling)
     return (FIRST_PAUSE_AT_A_LIMIT if failure.limited else FIRST_PAUSE) * doubling
 
 
-def _in_words(seconds: float) -> str:
+def _format_duration(seconds: float) -> str:
     return f"{seconds:.0f} s" if seconds < 120 else f"{seconds / 60:.0f} minutes"
 
 
@@ -207,22 +207,22 @@ def _in_words(seconds: float) -> str:
 # Requests to one server: patient with its limits, and never sent to any other.
 
 # Links to the rest of the API make up most of a record.
-_NOISE = frozenset({"_links", "avatarUrls", "iconUrl", "node_id", "reactions", "repo"})
+_DROPPED_KEYS = frozenset({"_links", "avatarUrls", "iconUrl", "node_id", "reactions", "repo"})
 _USEFUL_LINKS = frozenset({"commit_url", "html_url", "issue_url", "repository_url", "web_url"})
 
 
 @dataclass(frozen=True)
-class Answer:
+class Response:
     body: Any
-    next: str | None  # the next page, if the `Link` header names one
+    next_url: str | None  # the next page, if the `Link` header names one
 
 
 class Client:
     def __init__(self, address: Address, api: str, token: Token | None, limit: RateLimit) -> None:
         self.api, self.token = api, token
         self._address, self._origin = address, _origin(httpx.URL(api))
-        self.patience = Patience(address, limit, signed_in=token is not None)
-        self._headers = _credentials(address, token)
+        self.retry_policy = RetryPolicy(address, limit, signed_in=token is not None)
+        self._headers = _auth_headers(address, token)
         self._secrets = [value.split()[-1] for value in self._headers.values()]
         self._secrets += [token.secret] if token else []
         plain = {"Accept": "application/json", "User-Agent": "tracemend"}
@@ -234,35 +234,35 @@ class Client:
             ) from None
 
     def close(self) -> None:
-        self.patience.ended.set()
+        self.retry_policy.ended.set()
         self._http.close()
 
     def url(self, path: str, query: Mapping[str, str | int | None]) -> str:
         given = {name: value for name, value in query.items() if value is not None}
         return str(httpx.URL(self.api + path, params=given))
 
-    def ask(self, url: str, *, graphql: object = None) -> Answer:
-        return self.patience.insist(lambda: self._attempt(httpx.URL(url), graphql))
+    def request(self, url: str, *, graphql: object = None) -> Response:
+        return self.retry_policy.call(lambda: self._attempt(httpx.URL(url), graphql))
 
-    def _attempt(self, url: httpx.URL, graphql: object) -> Answer:
+    def _attempt(self, url: httpx.URL, graphql: object) -> Response:
         response = self._send(url, graphql)
         body = self._parse(response)
-        status, complaint = response.status_code, self._scrub(_complaint(body))
+        status, complaint = response.status_code, self._redact(_error_message(body))
         cause = f"it answered {status}" + (f" {quoted(complaint, 160)}" if complaint else "")
         # GraphQL reports its limit with status 200.
         if is_rate_limit(response, complaint) or "RATE_LIMIT" in complaint:
-            raise PassingError(cause, wait=wait_asked(response), limited=True)
+            raise TransientError(cause, wait=requested_wait(response), limited=True)
         if status in (408, 500, 502, 503, 504):
-            raise PassingError(cause, wait=wait_asked(response))
-        if self.token and is_taken_for_a_stranger(response):
+            raise TransientError(cause, wait=requested_wait(response))
+        if self.token and is_anonymous_response(response):
             status, cause = 401, "it refused the token"
         if status in (401, 403, 404, 410):
-            raise WithheldError(f"{cause}; {self.remedy(status)}", status)
+            raise AccessDeniedError(f"{cause}; {self.remedy(status)}", status)
         if not response.is_success:
             raise ServiceError(f"{cause}; {self.remedy()}", status)
         if body is None:
             raise ServiceError(f"it answered with a page that is not JSON; {self.remedy()}")
-        return Answer(body, self._next(response))
+        return Response(body, self._next_url(response))
 
     def remedy(self, status: int | None = None) -> str:
         service, site = self._address.service, self._address.site
@@ -280,16 +280,16 @@ class Client:
         for _ in range(10):
             if _origin(url) != self._origin:
                 raise ServiceError(
-                    f"it sent us on to {quoted(self._scrub(_origin(url)))}, which was not asked; "
+                    f"it sent us on to {quoted(self._redact(_origin(url)))}, which was not asked; "
                     f"give the new address if it has moved, or else {self.remedy(403)}"
                 )
             url = url.copy_with(userinfo=b"")
             try:
                 response = self._http.request(method, url, json=graphql, headers=self._headers)
             except httpx.RequestError as error:
-                detail = self._scrub(str(error) or type(error).__name__)
-                raise PassingError(f"it could not be reached ({detail})") from None
-            self.patience.last_response = response
+                detail = self._redact(str(error) or type(error).__name__)
+                raise TransientError(f"it could not be reached ({detail})") from None
+            self.retry_policy.last_response = response
             if response.next_request is None:
                 return response
             url = response.next_request.url
@@ -299,26 +299,26 @@ class Client:
         text = response.text
         # A short password could be any word in the text; a token is never that short.
         if all(len(secret) >= 12 for secret in self._secrets):
-            text = self._scrub(text)
+            text = self._redact(text)
         try:
-            return json.loads(text, object_hook=_without_noise)
+            return json.loads(text, object_hook=_drop_api_links)
         except (ValueError, RecursionError):
             return None
 
-    def _next(self, response: httpx.Response) -> str | None:
+    def _next_url(self, response: httpx.Response) -> str | None:
         """Behind a proxy a server links to its inner name, so only the query is taken from it."""
         if not (link := response.links.get("next", {}).get("url")):
             return None
-        url = response.url.join(self._scrub(link))
+        url = response.url.join(self._redact(link))
         return str(url if _origin(url) == self._origin else response.url.copy_with(query=url.query))
 
-    def _scrub(self, text: str) -> str:
+    def _redact(self, text: str) -> str:
         for secret in self._secrets:
             text = text.replace(secret, "TOKEN")
         return text
 
 
-def _credentials(address: Address, token: Token | None) -> dict[str, str]:
+def _auth_headers(address: Address, token: Token | None) -> dict[str, str]:
     if token is None:
         return {}
     if token.user:
@@ -333,7 +333,7 @@ def _origin(url: httpx.URL) -> str:
     return f"{url.scheme}://{url.netloc.decode()}"
 
 
-def _complaint(body: Any) -> str:
+def _error_message(body: Any) -> str:
     match body:
         case {"errorMessages": [message, *_]} | {"message": message} | {"error": message}:
             return str(message)
@@ -342,9 +342,9 @@ def _complaint(body: Any) -> str:
     return ""
 
 
-def _without_noise(record: dict[str, Any]) -> dict[str, Any]:
+def _drop_api_links(record: dict[str, Any]) -> dict[str, Any]:
     return {
         key: value
         for key, value in record.items()
-        if key not in _NOISE and (not key.endswith("_url") or key in _USEFUL_LINKS)
+        if key not in _DROPPED_KEYS and (not key.endswith("_url") or key in _USEFUL_LINKS)
     }

@@ -28,7 +28,7 @@ SITE_VARIABLES: dict[Service, tuple[str, ...]] = {
     "jira": ("JIRA_URL", "JIRA_BASE_URL"),
 }
 
-_USUAL_PORTS = {"http": 80, "https": 443}
+_DEFAULT_PORTS = {"http": 80, "https": 443}
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
@@ -49,10 +49,10 @@ class Site:
             raise ValueError("is not a URL") from None
         if "@" in url.netloc:
             raise ValueError("holds a user name or password")
-        if url.scheme not in _USUAL_PORTS or not host or not text.isprintable() or " " in text:
+        if url.scheme not in _DEFAULT_PORTS or not host or not text.isprintable() or " " in text:
             raise ValueError("is not an http or https URL")
         host = "github.com" if host == "www.github.com" else host
-        usual = port == _USUAL_PORTS[url.scheme]
+        usual = port == _DEFAULT_PORTS[url.scheme]
         return cls(url.scheme, host, None if usual else port, url.path.rstrip("/"))
 
     @property
@@ -63,19 +63,19 @@ class Site:
     def __str__(self) -> str:
         return self.origin + self.path
 
-    def serves(self, other: "Site") -> bool:
+    def is_same_server(self, other: "Site") -> bool:
         """Whether `other` is this server. Plain http stands for https only on this machine."""
         same_scheme = self.scheme == other.scheme or (self.host in _LOOPBACK and bool(self.port))
         return same_scheme and (self.host, self.port) == (other.host, other.port)
 
 
-PUBLIC: dict[Service, Site] = {
+PUBLIC_SITES: dict[Service, Site] = {
     "github": Site("https", "github.com"),
     "gitlab": Site("https", "gitlab.com"),
 }
 
 
-def site_in(*variables: str) -> Site | None:
+def site_from_environment(*variables: str) -> Site | None:
     """The site that the first of these variables to be set names."""
     for variable in variables:
         if value := os.environ.get(variable, "").strip():
@@ -86,9 +86,9 @@ def site_in(*variables: str) -> Site | None:
     return None
 
 
-def usual_site(service: Service) -> Site | None:
+def default_site(service: Service) -> Site | None:
     """The site of an address that names none."""
-    return site_in(*SITE_VARIABLES[service]) or PUBLIC.get(service)
+    return site_from_environment(*SITE_VARIABLES[service]) or PUBLIC_SITES.get(service)
 
 
 # MERGED:
@@ -119,9 +119,9 @@ class _Binding:
     user: str | None = None
 
 
-def token_for(service: Service, site: Site) -> Token | None:
+def find_token(service: Service, site: Site) -> Token | None:
     for binding in _bindings(service):
-        if binding.site.serves(site) and (variable := _first_set(binding.variables)):
+        if binding.site.is_same_server(site) and (variable := _first_set(binding.variables)):
             secret = os.environ[variable].strip()
             if not re.fullmatch(r"[!-~]+", secret):
                 raise InputError(f"{variable} holds characters that no token has; set it again")
@@ -130,7 +130,9 @@ def token_for(service: Service, site: Site) -> Token | None:
 
 
 def how_to_sign_in(service: Service, site: Site) -> str:
-    bound = [binding.variables[0] for binding in _bindings(service) if binding.site.serves(site)]
+    bound = [
+        binding.variables[0] for binding in _bindings(service) if binding.site.is_same_server(site)
+    ]
     usual = {"github": _ENTERPRISE, "gitlab": _GITLAB, "jira": _JIRA}[service]
     if service == "github" and is_hosted_by_github(site):
         usual = _GITHUB
@@ -141,12 +143,12 @@ def how_to_sign_in(service: Service, site: Site) -> str:
 
 def known_sites(service: Service) -> list[Site]:
     """Where the service is known to run."""
-    public = [PUBLIC[service]] if service in PUBLIC else []
+    public = [PUBLIC_SITES[service]] if service in PUBLIC_SITES else []
     return [binding.site for binding in _bindings(service)] + public
 
 
 def _bindings(service: Service) -> list[_Binding]:
-    site, bindings = usual_site(service), _configured(service)
+    site, bindings = default_site(service), _configured_bindings(service)
     if site is None:
         return bindings
     if service == "gitlab":
@@ -155,8 +157,10 @@ def _bindings(service: Service) -> list[_Binding]:
         user = _first_set(_JIRA_USER)
         return [*bindings, _Binding(site, _JIRA, user and os.environ[user].strip())]
     # As in `gh`, the plain variables are not for an Enterprise Server, unless its own CI set them.
-    home = site_in("GITHUB_SERVER_URL") or (site if is_hosted_by_github(site) else PUBLIC[service])
-    enterprise = [] if site == PUBLIC[service] else [_Binding(site, _ENTERPRISE)]
+    home = site_from_environment("GITHUB_SERVER_URL") or (
+        site if is_hosted_by_github(site) else PUBLIC_SITES[service]
+    )
+    enterprise = [] if site == PUBLIC_SITES[service] else [_Binding(site, _ENTERPRISE)]
     return [*bindings, *enterprise, _Binding(home, _GITHUB)]
 
 
@@ -168,7 +172,7 @@ def _first_set(variables: tuple[str, ...]) -> str | None:
     return next((name for name in variables if os.environ.get(name, "").strip()), None)
 
 
-def _configured(service: Service) -> list[_Binding]:
+def _configured_bindings(service: Service) -> list[_Binding]:
     folder = os.environ.get("TRACEMEND_CONFIG") or platformdirs.user_config_dir("tracemend")
     path = Path(folder, "sites.toml")
     if not path.is_file():
@@ -179,12 +183,14 @@ def _configured(service: Service) -> list[_Binding]:
         if not config.keys() <= SITE_VARIABLES.keys():
             raise ValueError("a table is not github, gitlab or jira")
         tables = config.get(service, [])
-        return [_binding(table) for table in (tables if isinstance(tables, list) else [tables])]
+        return [
+            _parse_binding(table) for table in (tables if isinstance(tables, list) else [tables])
+        ]
     except ValueError as error:
         raise InputError(f"{path}: {error}; {remedy}") from None
 
 
-def _binding(table: object) -> _Binding:
+def _parse_binding(table: object) -> _Binding:
     match table:
         case {"url": str(url), "token-variable": str(variable), **rest} if rest.keys() <= {"user"}:
             # Messages name the variable, so a token pasted in its place must not pass.

@@ -10,31 +10,35 @@ import filelock
 import httpx
 
 from tracemend.core.errors import InputError
-from tracemend.core.progress import notice
+from tracemend.core.progress import print_notice
 from tracemend.readers.remote import pagination as details
 from tracemend.readers.remote.addresses import Address
-from tracemend.readers.remote.client import Client, ServiceError, WithheldError
-from tracemend.readers.remote.credentials import Service, token_for
+from tracemend.readers.remote.client import AccessDeniedError, Client, ServiceError
+from tracemend.readers.remote.credentials import Service, find_token
 from tracemend.readers.remote.github import GitHub
 from tracemend.readers.remote.gitlab import GitLab
 from tracemend.readers.remote.jira import Jira
-from tracemend.readers.remote.pagination import Tracker
+from tracemend.readers.remote.pagination import TrackerDownloader
 from tracemend.readers.remote.rate_limit import RateLimit
-from tracemend.readers.remote.store import Store, header_of, read_header, write_snapshot
+from tracemend.readers.remote.store import DownloadStore, make_header, read_header, write_snapshot
 
 log = logging.getLogger(__name__)
 
-_TRACKERS: dict[Service, type[Tracker]] = {"github": GitHub, "gitlab": GitLab, "jira": Jira}
+_DOWNLOADERS: dict[Service, type[TrackerDownloader]] = {
+    "github": GitHub,
+    "gitlab": GitLab,
+    "jira": Jira,
+}
 
 
-def update(address: Address, snapshot: Path, limit: RateLimit) -> None:
-    kind, folder = _TRACKERS[address.service], snapshot.parent
+def update_snapshot(address: Address, snapshot: Path, limit: RateLimit) -> None:
+    kind, folder = _DOWNLOADERS[address.service], snapshot.parent
     try:
-        token = token_for(address.service, address.site)
+        token = find_token(address.service, address.site)
         with (
-            closing(Client(address, kind.api(address), token, limit)) as client,
-            _alone_in(folder),
-            closing(Store(folder / "downloads.sqlite")) as store,
+            closing(Client(address, kind.api_url(address), token, limit)) as client,
+            _lock_folder(folder),
+            closing(DownloadStore(folder / "downloads.sqlite")) as store,
         ):
             _sync(kind(address, client, store), snapshot)
     except ServiceError as error:
@@ -47,34 +51,36 @@ def update(address: Address, snapshot: Path, limit: RateLimit) -> None:
         ) from None
 
 
-def _sync(tracker: Tracker, snapshot: Path) -> None:
+def _sync(tracker: TrackerDownloader, snapshot: Path) -> None:
     store, written = tracker.store, read_header(snapshot)
-    if tracker.client.token and not store.note("signed in"):
+    if tracker.client.token and not store.get_note("signed in"):
         store.start_over()  # a token may show older issues that a stranger does not see
         store.save(notes={"signed in": True})
     _announce(tracker, is_first=not store.fingerprint()[0], is_whole=written is not None)
-    with _expecting_the_api(tracker.address):
+    with _refuse_unexpected_json(tracker.address):
         tracker.download_items()
         if not store.fingerprint()[0]:
             raise ServiceError(f"it shows no issues; {tracker.client.remedy()}")
         lacking = _download_extras(tracker)
-    header = header_of(tracker.address, lacking)
-    if store.note("unwritten") or header != written:
-        write_snapshot(snapshot, header, (tracker.assemble(*item) for item in store.everything()))
+    header = make_header(tracker.address, lacking)
+    if store.get_note("unwritten") or header != written:
+        write_snapshot(snapshot, header, (tracker.assemble(*item) for item in store.iter_items()))
         store.save(notes={"unwritten": False})
     snapshot.touch()  # its time says when it was last known to be current
 
 
-def _download_extras(tracker: Tracker) -> list[str]:
+def _download_extras(tracker: TrackerDownloader) -> list[str]:
     """Returns the names of those that could not be completed. The next run carries on with them."""
     store, withheld = tracker.store, dict[str, list[str]]()
     fingerprint = store.fingerprint()
     for name, extra in tracker.extras().items():
-        if store.note(f"{name}, complete for") == fingerprint:
+        if store.get_note(f"{name}, complete for") == fingerprint:
             continue
         try:
-            details.download(extra, store, name) if isinstance(extra, details.Detail) else extra()
-        except WithheldError as error:
+            details.download_detail(extra, store, name) if isinstance(
+                extra, details.ItemDetail
+            ) else extra()
+        except AccessDeniedError as error:
             withheld.setdefault(str(error), []).append(name)
         else:
             store.save(notes={f"{name}, complete for": fingerprint})
@@ -83,10 +89,10 @@ def _download_extras(tracker: Tracker) -> list[str]:
     return [name for names in withheld.values() for name in names]
 
 
-def _announce(tracker: Tracker, *, is_first: bool, is_whole: bool) -> None:
+def _announce(tracker: TrackerDownloader, *, is_first: bool, is_whole: bool) -> None:
     token = tracker.client.token
     what = "what is new among the" if is_whole else "all" if is_first else "the rest of the"
-    notice(
+    print_notice(
         f"Downloading {what} {tracker.contents} of {tracker.address} "
         f"from {httpx.URL(tracker.client.api).host}, "
         f"{f'with the token in {token.variable}' if token else 'without a token'}"
@@ -94,7 +100,7 @@ def _announce(tracker: Tracker, *, is_first: bool, is_whole: bool) -> None:
 
 
 @contextmanager
-def _alone_in(folder: Path) -> Iterator[None]:
+def _lock_folder(folder: Path) -> Iterator[None]:
     folder.parent.mkdir(0o700, parents=True, exist_ok=True)
     folder.mkdir(0o700, exist_ok=True)
     lock = filelock.FileLock(folder / "lock", mode=0o600)
@@ -110,7 +116,7 @@ def _alone_in(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _expecting_the_api(address: Address) -> Iterator[None]:
+def _refuse_unexpected_json(address: Address) -> Iterator[None]:
     """Any server can be named, and its JSON can have any shape."""
     try:
         yield
@@ -118,6 +124,6 @@ def _expecting_the_api(address: Address) -> Iterator[None]:
         raise
     except (AttributeError, LookupError, TypeError, ValueError, httpx.InvalidURL) as error:
         raise ServiceError(
-            f"it does not answer as {_TRACKERS[address.service].__name__} does "
+            f"it does not answer as {_DOWNLOADERS[address.service].__name__} does "
             f"({type(error).__name__}: {error}); check the address"
         ) from None

@@ -10,18 +10,18 @@ from tracemend.readers.remote import github_graphql
 from tracemend.readers.remote.addresses import Address
 from tracemend.readers.remote.credentials import is_hosted_by_github
 from tracemend.readers.remote.pagination import (
-    PAGE,
-    Detail,
-    Extra,
-    Feed,
-    Tracker,
-    each,
-    iso,
-    moment_of,
-    newest_first,
-    oldest_first,
+    PAGE_SIZE,
+    ExtraDownload,
+    ItemDetail,
+    PagedList,
+    TrackerDownloader,
+    download_newest_first,
+    download_oldest_first,
+    fetch_each,
+    format_timestamp,
+    parse_timestamp,
 )
-from tracemend.readers.remote.store import Item, Part, Record
+from tracemend.readers.remote.store import ApiRecord, ItemPart, TrackerItem
 
 _EVENTS = frozenset({"closed", "merged", "referenced", "reopened"})
 
@@ -30,109 +30,117 @@ _EVENTS = frozenset({"closed", "merged", "referenced", "reopened"})
 _RESERVE = 8
 
 
-class GitHub(Tracker):
+class GitHub(TrackerDownloader):
     contents = "issues, pull requests and comments"
 
     @staticmethod
-    def api(address: Address) -> str:
+    def api_url(address: Address) -> str:
         site = address.site
         return f"https://api.{site.host}" if is_hosted_by_github(site) else f"{site}/api/v3"
 
     def download_items(self) -> None:
-        feed = Feed("issues", self.client.ask, _updated, _item)
-        oldest_first(feed, self.store, self._since("issues", state="all"))
-        self.client.patience.reserve = 0 if self.client.token else _RESERVE
+        feed = PagedList("issues", self.client.request, _updated, _item)
+        download_oldest_first(feed, self.store, self._url_since("issues", state="all"))
+        self.client.retry_policy.reserve = 0 if self.client.token else _RESERVE
 
-    def extras(self) -> dict[str, Extra]:
-        extras: dict[str, Extra] = {
+    def extras(self) -> dict[str, ExtraDownload]:
+        extras: dict[str, ExtraDownload] = {
             "pull requests' branches and merge commits": self._download_pulls,
             "comments": self._download_comments,
             "events": self._download_events,
         }
         if self.client.token:
-            fetch = github_graphql.fetcher(self.client, self.address.project)
-            extras["linked issues"] = Detail("closes", _is_merged, fetch, github_graphql.BATCH)
+            fetch = github_graphql.make_fetcher(self.client, self.address.project)
+            extras["linked issues"] = ItemDetail(
+                "closes", _is_merged, fetch, github_graphql.BATCH_SIZE
+            )
         return extras | {
-            "reviews": Detail("reviews", _is_merged, each("reviews", self._reviews)),
-            "pull requests' commits": Detail("commits", _is_merged, each("commits", self._commits)),
+            "reviews": ItemDetail("reviews", _is_merged, fetch_each("reviews", self._reviews)),
+            "pull requests' commits": ItemDetail(
+                "commits", _is_merged, fetch_each("commits", self._commits)
+            ),
         }
 
-    def assemble(self, record: Record, parts: Record) -> Record:
+    def assemble(self, record: ApiRecord, parts: ApiRecord) -> ApiRecord:
         record.pop("comments", None)  # their number
-        pull: Record = parts.pop("pull", {})
+        pull: ApiRecord = parts.pop("pull", {})
         return record | pull | parts
 
     def _download_pulls(self) -> None:
         query = {"state": "all", "sort": "updated", "direction": "desc"}
-        feed = Feed("pull requests", self.client.ask, _updated, _pull)
-        newest_first(feed, self.store, self._url("pulls", **query))
+        feed = PagedList("pull requests", self.client.request, _updated, _pull)
+        download_newest_first(feed, self.store, self._url("pulls", **query))
 
     def _download_comments(self) -> None:
-        feed = Feed("comments", self.client.ask, _updated, _comment)
-        oldest_first(feed, self.store, self._since("issues/comments"))
+        feed = PagedList("comments", self.client.request, _updated, _comment)
+        download_oldest_first(feed, self.store, self._url_since("issues/comments"))
 
     def _download_events(self) -> None:
-        feed = Feed("events", self.client.ask, lambda row: moment_of(row["created_at"]), _event)
-        newest_first(feed, self.store, self._url("issues/events"))
+        feed = PagedList(
+            "events", self.client.request, lambda row: parse_timestamp(row["created_at"]), _event
+        )
+        download_newest_first(feed, self.store, self._url("issues/events"))
 
-    def _reviews(self, number: str) -> list[Record]:
+    def _reviews(self, number: str) -> list[ApiRecord]:
         return [
-            {"user": _person(row.get("user")), **_only(row, "state", "submitted_at")}
-            for row in self.rows(f"/repos/{self.address.project}/pulls/{number}/reviews")
-            if row["state"] in github_graphql.VERDICTS
+            {"user": _person(row.get("user")), **_pick(row, "state", "submitted_at")}
+            for row in self.get_all(f"/repos/{self.address.project}/pulls/{number}/reviews")
+            if row["state"] in github_graphql.REVIEW_STATES
         ]
 
-    def _commits(self, number: str) -> list[Record]:
-        rows = self.rows(f"/repos/{self.address.project}/pulls/{number}/commits")
-        return [_only(row, "sha") for row in rows]
+    def _commits(self, number: str) -> list[ApiRecord]:
+        rows = self.get_all(f"/repos/{self.address.project}/pulls/{number}/commits")
+        return [_pick(row, "sha") for row in rows]
 
-    def _since(self, path: str, **query: str) -> Callable[[float], str]:
+    def _url_since(self, path: str, **query: str) -> Callable[[float], str]:
         return lambda since: self._url(
-            path, **query, sort="updated", direction="asc", since=iso(since)
+            path, **query, sort="updated", direction="asc", since=format_timestamp(since)
         )
 
     def _url(self, path: str, **query: str | None) -> str:
-        return self.client.url(f"/repos/{self.address.project}/{path}", {**query, "per_page": PAGE})
+        return self.client.url(
+            f"/repos/{self.address.project}/{path}", {**query, "per_page": PAGE_SIZE}
+        )
 
 
-def _updated(row: Record) -> float:
-    return moment_of(row["updated_at"])
+def _updated(row: ApiRecord) -> float:
+    return parse_timestamp(row["updated_at"])
 
 
-def _is_merged(record: Record) -> object:
+def _is_merged(record: ApiRecord) -> object:
     # Older servers do not say here whether a closed pull request was merged.
     pull = record.get("pull_request")
     return pull is not None and pull.get("merged_at", record.get("closed_at"))
 
 
-def _item(row: Record) -> Item:
-    return Item(str(int(row["number"])), _updated(row), row)
+def _item(row: ApiRecord) -> TrackerItem:
+    return TrackerItem(str(int(row["number"])), _updated(row), row)
 
 
-def _pull(row: Record) -> Part:
-    pull = {end: _only(row.get(end) or {}, "ref", "sha") for end in ("head", "base")}
-    merge = _only(row, "merged_at", "merge_commit_sha")
+def _pull(row: ApiRecord) -> ItemPart:
+    pull = {end: _pick(row.get(end) or {}, "ref", "sha") for end in ("head", "base")}
+    merge = _pick(row, "merged_at", "merge_commit_sha")
     if not row.get("merged_at"):
         merge["merge_commit_sha"] = None  # it names a trial merge, which is in no history
-    return Part(str(row["number"]), "pull", pull | merge)
+    return ItemPart(str(row["number"]), "pull", pull | merge)
 
 
-def _comment(row: Record) -> Part:
-    comment = _only(row, "id", "body", "created_at") | {"user": _person(row.get("user"))}
-    return Part(row["issue_url"].rpartition("/")[2], "comments", comment, row["id"])
+def _comment(row: ApiRecord) -> ItemPart:
+    comment = _pick(row, "id", "body", "created_at") | {"user": _person(row.get("user"))}
+    return ItemPart(row["issue_url"].rpartition("/")[2], "comments", comment, row["id"])
 
 
-def _event(row: Record) -> Part | None:
+def _event(row: ApiRecord) -> ItemPart | None:
     if row["event"] not in _EVENTS or not row.get("issue"):
         return None
-    event = _only(row, "id", "event", "commit_id", "commit_url", "created_at")
+    event = _pick(row, "id", "event", "commit_id", "commit_url", "created_at")
     event["actor"] = _person(row.get("actor"))
-    return Part(str(row["issue"]["number"]), "events", event, row["id"])
+    return ItemPart(str(row["issue"]["number"]), "events", event, row["id"])
 
 
-def _person(user: Record | None) -> Record | None:
-    return user and _only(user, "login")
+def _person(user: ApiRecord | None) -> ApiRecord | None:
+    return user and _pick(user, "login")
 
 
-def _only(row: Record, *names: str) -> Record:
+def _pick(row: ApiRecord, *names: str) -> ApiRecord:
     return {name: row[name] for name in names if name in row}

@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterator
 
 from tracemend.core.errors import quoted
 from tracemend.readers.remote.client import Client, ServiceError
-from tracemend.readers.remote.store import Part, Record
+from tracemend.readers.remote.store import ApiRecord, ItemPart
 
-BATCH = 25  # a query that takes over ten seconds is cut off
-VERDICTS = ("APPROVED", "CHANGES_REQUESTED", "DISMISSED")
+BATCH_SIZE = 25  # a query that takes over ten seconds is cut off
+REVIEW_STATES = ("APPROVED", "CHANGES_REQUESTED", "DISMISSED")
 
 _FRAGMENT = f"""
 fragment details on PullRequest {{
-  reviews(first: 100, states: [{", ".join(VERDICTS)}]) {{
+  reviews(first: 100, states: [{", ".join(REVIEW_STATES)}]) {{
     pageInfo {{ hasNextPage }}
     nodes {{ state submittedAt author {{ __typename login }} }}
   }}
@@ -23,7 +23,7 @@ fragment details on PullRequest {{
 }}"""
 
 
-def query(numbers: list[str]) -> str:
+def build_query(numbers: list[str]) -> str:
     pulls = " ".join(f"n{n}: pullRequest(number: {n}) {{ ...details }}" for n in numbers)
     return (
         "query($owner: String!, $name: String!) "
@@ -31,13 +31,13 @@ def query(numbers: list[str]) -> str:
     )
 
 
-def fetcher(client: Client, project: str) -> Callable[[list[str]], list[Part]]:
+def make_fetcher(client: Client, project: str) -> Callable[[list[str]], list[ItemPart]]:
     owner, name = project.split("/")
     url = client.api.removesuffix("/v3") + "/graphql"
 
-    def fetch(numbers: list[str]) -> list[Part]:
-        request = {"query": query(numbers), "variables": {"owner": owner, "name": name}}
-        answer = client.ask(url, graphql=request).body
+    def fetch(numbers: list[str]) -> list[ItemPart]:
+        request = {"query": build_query(numbers), "variables": {"owner": owner, "name": name}}
+        answer = client.request(url, graphql=request).body
         # A pull request that is gone is null beside an error. After other errors, so may a list be.
         errors = [error for error in answer.get("errors", ()) if error.get("type") != "NOT_FOUND"]
         if errors or not (repository := (answer.get("data") or {}).get("repository")):
@@ -48,23 +48,23 @@ def fetcher(client: Client, project: str) -> Callable[[list[str]], list[Part]]:
     return fetch
 
 
-def _parts(number: str, pull: Record | None, repository: str) -> Iterator[Part]:
+def _parts(number: str, pull: ApiRecord | None, repository: str) -> Iterator[ItemPart]:
     if pull is None:
-        yield Part(number, "closes", None)
+        yield ItemPart(number, "closes", None)
         return
     issues = filter(None, pull["closingIssuesReferences"]["nodes"])
     own = [issue["number"] for issue in issues if issue["repository"]["id"] == repository]
-    yield Part(number, "closes", own)
+    yield ItemPart(number, "closes", own)
     for name, shape in (("reviews", _review), ("commits", _commit)):
         if not pull[name]["pageInfo"]["hasNextPage"]:
-            yield Part(number, name, [shape(node) for node in pull[name]["nodes"] if node])
+            yield ItemPart(number, name, [shape(node) for node in pull[name]["nodes"] if node])
 
 
-def _review(node: Record) -> Record:
+def _review(node: ApiRecord) -> ApiRecord:
     author = node["author"]
     user = author and {"login": author["login"] + "[bot]" * (author["__typename"] == "Bot")}
     return {"user": user, "state": node["state"], "submitted_at": node["submittedAt"]}
 
 
-def _commit(node: Record) -> Record:
+def _commit(node: ApiRecord) -> ApiRecord:
     return {"sha": node["commit"]["oid"]}

@@ -3,19 +3,19 @@
 import httpx
 
 from tracemend.readers.remote.addresses import Address
-from tracemend.readers.remote.client import Answer, WithheldError
+from tracemend.readers.remote.client import AccessDeniedError, Response
 from tracemend.readers.remote.pagination import (
-    PAGE,
-    Detail,
-    Extra,
-    Feed,
-    Tracker,
-    all_rows,
-    each,
-    moment_of,
-    oldest_first,
+    PAGE_SIZE,
+    ExtraDownload,
+    ItemDetail,
+    PagedList,
+    TrackerDownloader,
+    download_oldest_first,
+    fetch_each,
+    iter_rows,
+    parse_timestamp,
 )
-from tracemend.readers.remote.store import Item, Record
+from tracemend.readers.remote.store import ApiRecord, TrackerItem
 
 _FIELDS = (
     "summary,description,created,updated,resolutiondate,reporter,creator,assignee,issuetype,"
@@ -23,31 +23,35 @@ _FIELDS = (
 )
 
 
-class Jira(Tracker):
+class Jira(TrackerDownloader):
     contents = "issues and comments"
     _is_cloud = False
 
     @staticmethod
-    def api(address: Address) -> str:
+    def api_url(address: Address) -> str:
         return f"{address.site}/rest/api"
 
     def download_items(self) -> None:
-        feed = Feed("issues", self._search, _updated, _item)
+        feed = PagedList("issues", self._search, _updated, _item)
         self._is_cloud = self.address.site.host.endswith(".atlassian.net")
         try:
-            oldest_first(feed, self.store, self._search_url)
-        except WithheldError as error:
+            download_oldest_first(feed, self.store, self._search_url)
+        except AccessDeniedError as error:
             # Cloud under a name of its own gives itself away: the older search is gone there.
             if self._is_cloud or error.status not in (404, 410):
                 raise
             self._is_cloud = True
-            oldest_first(feed, self.store, self._search_url)
+            download_oldest_first(feed, self.store, self._search_url)
 
-    def extras(self) -> dict[str, Extra]:
-        return {"comments": Detail("comments", _is_cut_short, each("comments", self._comments))}
+    def extras(self) -> dict[str, ExtraDownload]:
+        return {
+            "comments": ItemDetail(
+                "comments", _has_more_comments, fetch_each("comments", self._comments)
+            )
+        }
 
-    def assemble(self, record: Record, parts: Record) -> Record:
-        if _is_cut_short(record) and (comments := parts.get("comments")):
+    def assemble(self, record: ApiRecord, parts: ApiRecord) -> ApiRecord:
+        if _has_more_comments(record) and (comments := parts.get("comments")):
             record["fields"]["comment"] = {"comments": comments, "total": len(comments)}
         return record
 
@@ -58,43 +62,47 @@ class Jira(Tracker):
         recent = f" AND updated >= {int(since) * 1000}" if since else ""
         jql = f"project {project}{recent} ORDER BY updated ASC, key ASC"
         path = "/3/search/jql" if self._is_cloud else "/2/search"
-        return self.client.url(path, {"jql": jql, "fields": _FIELDS, "maxResults": PAGE})
+        return self.client.url(path, {"jql": jql, "fields": _FIELDS, "maxResults": PAGE_SIZE})
 
-    def _search(self, url: str) -> Answer:
-        body = self.client.ask(url).body
+    def _search(self, url: str) -> Response:
+        body = self.client.request(url).body
         if not self._is_cloud:
-            return _by_offset(url, body, "issues")
+            return _offset_page(url, body, "issues")
         token = None if body.get("isLast") else body.get("nextPageToken")
-        return Answer(body["issues"], _with(url, "nextPageToken", token) if token else None)
+        return Response(
+            body["issues"], _with_parameter(url, "nextPageToken", token) if token else None
+        )
 
-    def _comments(self, key: str) -> list[Record]:
+    def _comments(self, key: str) -> list[ApiRecord]:
         path = f"/{3 if self._is_cloud else 2}/issue/{key}/comment"
-        first = self.client.url(path, {"maxResults": PAGE})
-        pages = all_rows(lambda url: _by_offset(url, self.client.ask(url).body, "comments"), first)
+        first = self.client.url(path, {"maxResults": PAGE_SIZE})
+        pages = iter_rows(
+            lambda url: _offset_page(url, self.client.request(url).body, "comments"), first
+        )
         return list(pages)
 
 
-def _by_offset(url: str, body: Record, name: str) -> Answer:
+def _offset_page(url: str, body: ApiRecord, name: str) -> Response:
     """The server may send fewer rows than asked, and its total may be off in either direction."""
     rows, start = body[name], body.get("startAt", 0)
-    is_full = len(rows) >= body.get("maxResults", PAGE)
+    is_full = len(rows) >= body.get("maxResults", PAGE_SIZE)
     more = rows and (is_full or start + len(rows) < body.get("total", 0))
-    return Answer(rows, _with(url, "startAt", start + len(rows)) if more else None)
+    return Response(rows, _with_parameter(url, "startAt", start + len(rows)) if more else None)
 
 
-def _with(url: str, name: str, value: str | int) -> str:
+def _with_parameter(url: str, name: str, value: str | int) -> str:
     return str(httpx.URL(url).copy_set_param(name, value))
 
 
-def _updated(row: Record) -> float:
-    return moment_of(row["fields"]["updated"])
+def _updated(row: ApiRecord) -> float:
+    return parse_timestamp(row["fields"]["updated"])
 
 
-def _item(row: Record) -> Item:
+def _item(row: ApiRecord) -> TrackerItem:
     """By id, since the key changes when an issue is moved."""
-    return Item(str(int(row["id"])), _updated(row), row)
+    return TrackerItem(str(int(row["id"])), _updated(row), row)
 
 
-def _is_cut_short(record: Record) -> bool:
+def _has_more_comments(record: ApiRecord) -> bool:
     embedded = record["fields"].get("comment") or {}
     return bool(embedded.get("total", 0) > len(embedded.get("comments", ())))

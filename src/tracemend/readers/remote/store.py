@@ -10,16 +10,16 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tracemend.core.errors import InputError
-from tracemend.core.files import data_folder, remove_drafts, replacing
+from tracemend.core.files import atomic_write, data_folder, remove_temp_files
 from tracemend.readers.remote.addresses import Address
 from tracemend.readers.remote.sync import SNAPSHOT_FORMAT
 
 # MERGED:
 # What has been downloaded so far. A page and the cursor after it are one transaction.
 
-VERSION = 1
+SCHEMA_VERSION = 1
 
-Record = dict[str, Any]
+ApiRecord = dict[str, Any]
 
 _TABLES = f"""
 CREATE TABLE IF NOT EXISTS items (key TEXT PRIMARY KEY, updated REAL, digest INT, record BLOB);
@@ -27,20 +27,20 @@ CREATE TABLE IF NOT EXISTS parts (
     key TEXT, name TEXT, id INT, digest INT, value BLOB, PRIMARY KEY (key, name, id)
 );
 CREATE TABLE IF NOT EXISTS notes (name TEXT PRIMARY KEY, value TEXT);
-PRAGMA user_version = {VERSION};
+PRAGMA user_version = {SCHEMA_VERSION};
 """
 _WHOLE = -1
 
 
-class Item(NamedTuple):
+class TrackerItem(NamedTuple):
     """An issue or a pull request."""
 
     key: str
     updated: float
-    record: Record
+    record: ApiRecord
 
 
-class Part(NamedTuple):
+class ItemPart(NamedTuple):
     """Something of an item's that is downloaded apart from it: a whole value, or one of a list."""
 
     key: str
@@ -49,12 +49,12 @@ class Part(NamedTuple):
     id: int = _WHOLE
 
 
-class Store:
+class DownloadStore:
     def __init__(self, path: Path) -> None:
         path.touch(0o600)
         self._db = sqlite3.connect(path)
         try:
-            if self._db.execute("PRAGMA user_version").fetchone()[0] > VERSION:
+            if self._db.execute("PRAGMA user_version").fetchone()[0] > SCHEMA_VERSION:
                 raise InputError(f"{path}: a later release of tracemend wrote it; upgrade")
             self._db.executescript(_TABLES)
         except BaseException:
@@ -64,11 +64,13 @@ class Store:
     def close(self) -> None:
         self._db.close()
 
-    def note(self, name: str) -> Any:
+    def get_note(self, name: str) -> Any:
         row = self._db.execute("SELECT value FROM notes WHERE name = ?", [name]).fetchone()
         return row and json.loads(row[0])
 
-    def save(self, rows: Iterable[Item | Part] = (), notes: Mapping[str, Any] = {}) -> None:
+    def save(
+        self, rows: Iterable[TrackerItem | ItemPart] = (), notes: Mapping[str, Any] = {}
+    ) -> None:
         with self._db:
             before = self._db.total_changes
             for row in rows:
@@ -89,7 +91,7 @@ class Store:
         """It changes when any item does, and starts with their number."""
         return list(self._db.execute("SELECT count(*), sum(digest) FROM items").fetchone())
 
-    def lacking(self, name: str) -> Iterator[tuple[str, Record]]:
+    def items_missing_part(self, name: str) -> Iterator[tuple[str, ApiRecord]]:
         """The items that changed since this part of them was saved, the latest first."""
         rows = self._db.execute(
             "SELECT key, record FROM items WHERE NOT EXISTS (SELECT 1 FROM parts WHERE "
@@ -99,11 +101,11 @@ class Store:
         )
         return ((key, json.loads(record)) for key, record in rows)
 
-    def everything(self) -> Iterator[tuple[Record, Record]]:
+    def iter_items(self) -> Iterator[tuple[ApiRecord, ApiRecord]]:
         """Each item with its parts by name, in an order that the history of syncs has no say in."""
         keys = self._db.execute("SELECT key FROM items ORDER BY length(key), key").fetchall()
         for key in keys:
-            parts: Record = {}
+            parts: ApiRecord = {}
             for name, number, value in self._db.execute(
                 "SELECT name, id, value FROM parts WHERE key = ? ORDER BY name, id", key
             ):
@@ -114,9 +116,9 @@ class Store:
             record = self._db.execute("SELECT record FROM items WHERE key = ?", key).fetchone()
             yield json.loads(record[0]), parts
 
-    def _put(self, row: Item | Part) -> None:
-        if isinstance(row, Item):
-            record = encoded(row.record)
+    def _put(self, row: TrackerItem | ItemPart) -> None:
+        if isinstance(row, TrackerItem):
+            record = encode_json(row.record)
             self._db.execute(
                 "INSERT INTO items VALUES (:key, :updated, :digest, :record) ON CONFLICT (key) DO "
                 "UPDATE SET updated = :updated, digest = :digest, record = :record "
@@ -129,11 +131,11 @@ class Store:
             "(:key, :name, :id, (SELECT digest FROM items WHERE key = :key), :value) "
             "ON CONFLICT (key, name, id) DO UPDATE SET digest = excluded.digest, value = :value "
             "WHERE value != :value OR digest IS NOT excluded.digest",
-            row._asdict() | {"value": encoded(row.value)},
+            row._asdict() | {"value": encode_json(row.value)},
         )
 
 
-def encoded(value: object) -> bytes:
+def encode_json(value: object) -> bytes:
     """Half an emoji, which a service leaves where it cuts a text short, becomes `?`."""
     return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
 
@@ -154,7 +156,7 @@ def folder_name(label: str, identity: str) -> str:
     return f"{readable}-{hashlib.sha256(identity.encode()).hexdigest()[:12]}"
 
 
-def header_of(address: Address, lacking: list[str]) -> Record:
+def make_header(address: Address, lacking: list[str]) -> ApiRecord:
     return {
         "tracemend_snapshot": SNAPSHOT_FORMAT,
         "service": address.service,
@@ -164,11 +166,11 @@ def header_of(address: Address, lacking: list[str]) -> Record:
     }
 
 
-def read_header(path: Path) -> Record | None:
+def read_header(path: Path) -> ApiRecord | None:
     """None if there is no snapshot, or none that can be read."""
     try:
         with path.open("rb") as file:
-            header: Record = json.loads(file.readline())
+            header: ApiRecord = json.loads(file.readline())
         is_later = header["tracemend_snapshot"] > SNAPSHOT_FORMAT
     except (OSError, ValueError, LookupError, TypeError):
         return None
@@ -177,10 +179,10 @@ def read_header(path: Path) -> Record | None:
     return header
 
 
-def write_snapshot(path: Path, header: Record, records: Iterable[Record]) -> None:
+def write_snapshot(path: Path, header: ApiRecord, records: Iterable[ApiRecord]) -> None:
     """The caller holds the lock, so any draft beside it was left by a run that was killed."""
-    remove_drafts(path)
-    with replacing(path, durable=True) as file:
+    remove_temp_files(path)
+    with atomic_write(path, durable=True) as file:
         Path(file.name).chmod(0o600)
-        file.write(encoded(header) + b"\n")
-        file.writelines(encoded(record) + b"\n" for record in records)
+        file.write(encode_json(header) + b"\n")
+        file.writelines(encode_json(record) + b"\n" for record in records)

@@ -19,7 +19,7 @@ def is_address(place: str) -> bool:
     return _ADDRESS.match(place) is not None
 
 
-def snapshot_of(address: str, *, offline: bool, limit: RateLimit | None = None) -> Path:
+def sync_snapshot(address: str, *, offline: bool, limit: RateLimit | None = None) -> Path:
     """The tracker's snapshot: brought up to date, or as the last download left it."""
     from tracemend.readers.remote.addresses import parse_address
     from tracemend.readers.remote.store import read_header, snapshot_path
@@ -27,9 +27,9 @@ def snapshot_of(address: str, *, offline: bool, limit: RateLimit | None = None) 
     tracker = parse_address(address)
     path = snapshot_path(tracker)
     if not offline:
-        from tracemend.readers.remote.download import update
+        from tracemend.readers.remote.download import update_snapshot
 
-        update(tracker, path, limit or RateLimit())
+        update_snapshot(tracker, path, limit or RateLimit())
     elif (header := read_header(path)) is None:
         raise InputError(f"{tracker}: no whole download of it is kept; run once without --offline")
     elif lacking := header.get("lacking"):

@@ -12,20 +12,20 @@ from typing import Any
 
 from tracemend.core import limits
 from tracemend.core.errors import InputError
-from tracemend.readers.documents.outline import Cite, Document
-from tracemend.readers.files import ZIP
+from tracemend.readers.documents.outline import Citation, Document
+from tracemend.readers.files import ZIP_MAGIC
 
 # MERGED:
 # What every requirement tool holds: items with a type, attributes and links.
 
 # In the place of a relation: the other end is a path, or whichever file holds this word.
-FILE, KEYWORD = "file", "keyword"
+CITES_FILE, CITES_KEYWORD = "file", "keyword"
 # The attributes with a tool's internal ids, which links may use as well.
-ALIASES = ("IDENTIFIER", "MID")
+ALIAS_ATTRIBUTES = ("IDENTIFIER", "MID")
 # The type of the items that stand for files in a tool that can only link items.
-STAND_IN = "tracemend_artifact"
+PLACEHOLDER_TYPE = "tracemend_artifact"
 
-_MEANINGS = {
+_RELATION_PATTERNS = {
     "verifies": re.compile(r"verif|validat|(?<![a-z])[isu]?test"),
     "implements": re.compile(r"^impl"),
     "mentions": re.compile(r"conflict|block|depend|relate|duplicat|see.?also|supersed|replac"),
@@ -47,39 +47,41 @@ class ToolFile:
         return InputError(f"{self.path}{f', line {line}' if line else ''}: {problem}")
 
 
-def meaning(link_type: str | None) -> str | None:
+def normalize_relation(link_type: str | None) -> str | None:
     """Our word for a tool's type of link, or None for plain coverage."""
     written = (link_type or "").lower()
-    return next((ours for ours, words in _MEANINGS.items() if words.search(written)), None)
+    return next((ours for ours, words in _RELATION_PATTERNS.items() if words.search(written)), None)
 
 
-def item(
+def make_item(
     identifier: str,
     title: Any,
     body: Any,
     *,
     type: str,
-    place: str,
-    cites: Iterable[Cite],
+    location: str,
+    cites: Iterable[Citation],
     attributes: Iterable[tuple[str, Any]],
 ) -> Document:
-    texts = ((plain(name), plain(value)) for name, value in attributes)
+    texts = ((to_text(name), to_text(value)) for name, value in attributes)
     return Document(
-        plain(identifier),
-        " ".join(plain(title).split()),
-        plain(body),
+        to_text(identifier),
+        " ".join(to_text(title).split()),
+        to_text(body),
         line=None,
-        place=place,
-        type=plain(type),
-        cites=[Cite(plain(cited), how) for cited, how in dict.fromkeys(cites) if plain(cited)],
+        location=location,
+        type=to_text(type),
+        cites=[
+            Citation(to_text(cited), how) for cited, how in dict.fromkeys(cites) if to_text(cited)
+        ],
         attributes=[(name, value) for name, value in texts if name and value],
     )
 
 
-def plain(value: Any) -> str:
+def to_text(value: Any) -> str:
     """A value of JSON or YAML as text. What nests deeper than a list is no attribute."""
     if isinstance(value, list):
-        return ", ".join(plain(part) for part in value if not isinstance(part, list | dict))
+        return ", ".join(to_text(part) for part in value if not isinstance(part, list | dict))
     if value is None or isinstance(value, dict):
         return ""
     return str(value).encode(errors="replace").decode().strip()  # half a surrogate pair
@@ -93,8 +95,8 @@ OFT_ID = rf"[A-Za-z]+~{OFT_NAME}~\d+"
 
 
 @dataclass(frozen=True)
-class Format:
-    name: str
+class ToolFormat:
+    label: str
     module: str
     function: str
     is_certain: bool = True  # otherwise, a file in which it finds nothing is ordinary prose
@@ -103,27 +105,27 @@ class Format:
     def read(self, file: ToolFile) -> list[Document]:
         module = import_module(f"tracemend.readers.tools.{self.module}")
         reader: Callable[[ToolFile], list[Document]] = getattr(module, self.function)
-        with _refusing_damage(file, self.name):
+        with _translate_errors(file, self.label):
             return reader(file)
 
 
-REQIF = Format("ReqIF", "reqif", "read_reqif", is_export=True)
-SDOC = Format("StrictDoc", "strictdoc", "read_sdoc")
-SDOC_JSON = Format("StrictDoc JSON", "strictdoc", "read_export", is_export=True)
-SDOC_MARKDOWN = Format("StrictDoc Markdown", "strictdoc", "read_markdown", is_certain=False)
-DOORSTOP = Format("Doorstop", "doorstop", "read_item")
-NEEDS_JSON = Format("sphinx-needs", "sphinx_needs", "read_json", is_export=True)
-NEEDS_REST = Format("sphinx-needs reST", "sphinx_needs", "read_directives", is_certain=False)
-OPENFASTTRACE = Format("OpenFastTrace", "openfasttrace", "read_items", is_certain=False)
+REQIF = ToolFormat("ReqIF", "reqif", "read_reqif", is_export=True)
+SDOC = ToolFormat("StrictDoc", "strictdoc", "read_sdoc")
+SDOC_JSON = ToolFormat("StrictDoc JSON", "strictdoc", "read_export", is_export=True)
+SDOC_MARKDOWN = ToolFormat("StrictDoc Markdown", "strictdoc", "read_markdown", is_certain=False)
+DOORSTOP = ToolFormat("Doorstop", "doorstop", "read_item")
+NEEDS_JSON = ToolFormat("sphinx-needs", "sphinx_needs", "read_json", is_export=True)
+NEEDS_REST = ToolFormat("sphinx-needs reST", "sphinx_needs", "read_directives", is_certain=False)
+OPENFASTTRACE = ToolFormat("OpenFastTrace", "openfasttrace", "read_items", is_certain=False)
 
 _REQIF_ROOT = re.compile(rb"(?:[^<]|<[?!])*+<(?:[\w-]+:)?REQ-IF[\s>]")
 # Keys at the top of the file, in any order, with only plain values before them.
-_JSON_SIGNS = {
+_JSON_SIGNATURES = {
     NEEDS_JSON: re.compile(rb'(?s)[^{]*\{[^{]*"versions":\s*\{.*"(?:needs|needs_amount)":'),
     SDOC_JSON: re.compile(rb'[^{]*\{[^{]*"DOCUMENTS":\s*\['),
 }
 _MARKDOWN, _REST = (".md", ".markdown"), (".rst", ".rest")
-_PROSE_SIGNS = [
+_PROSE_SIGNATURES = [
     (OPENFASTTRACE, _MARKDOWN + _REST, re.compile(rf"^`*{OFT_ID}", re.M)),
     (SDOC_MARKDOWN, _MARKDOWN, re.compile(r"^\*\*UID\*\*: ", re.M)),
     (NEEDS_REST, _REST, re.compile(r"^[ \t]+:id: ", re.M)),
@@ -132,37 +134,39 @@ _INCLUDE = re.compile(r"^\[DOCUMENT_FROM_FILE\]\s*\nFILE: (.*\.sdoc)[ \t]*$", re
 _DOORSTOP_KEY = re.compile(r"^(active|normative|reviewed|links|text|level|derived):", re.M)
 
 
-def format_by_start(path: Path, start: bytes) -> Format | None:
+def detect_tool_by_start(path: Path, start: bytes) -> ToolFormat | None:
     """The formats whose files may be large. A ReqIF in a `.zip` is found by its name there."""
     suffix, start = path.suffix.lower(), start[:2000]
     if suffix in (".reqif", ".reqifz") or (suffix == ".xml" and _REQIF_ROOT.match(start)):
         return REQIF
-    if suffix == ".zip" and start.startswith(ZIP) and b".reqif" in start[:400]:
+    if suffix == ".zip" and start.startswith(ZIP_MAGIC) and b".reqif" in start[:400]:
         return REQIF
     if suffix == ".sdoc":
         return SDOC
     if suffix == ".json":
         start = start.replace(b"\0", b"")  # UTF-16
-        return next((found for found, sign in _JSON_SIGNS.items() if sign.match(start)), None)
+        return next((found for found, sign in _JSON_SIGNATURES.items() if sign.match(start)), None)
     return None
 
 
-def format_by_text(path: Path, text: str) -> Format | None:
+def detect_tool_by_text(path: Path, text: str) -> ToolFormat | None:
     suffix = path.suffix.lower()
     if suffix in (".yml", ".yaml") or (suffix == ".md" and text.startswith("---")):
         keys = set(_DOORSTOP_KEY.findall(text))
         if {"active", "normative"} <= keys or (keys and (path.parent / ".doorstop.yml").exists()):
             return DOORSTOP
-    signs = (found for found, ends, sign in _PROSE_SIGNS if suffix in ends and sign.search(text))
+    signs = (
+        found for found, ends, sign in _PROSE_SIGNATURES if suffix in ends and sign.search(text)
+    )
     return next(signs, None)
 
 
-def included(tool: Format, text: str) -> list[str]:
+def included_files(tool: ToolFormat, text: str) -> list[str]:
     return _INCLUDE.findall(text) if tool is SDOC else []
 
 
 @contextmanager
-def _refusing_damage(file: ToolFile, name: str) -> Iterator[None]:
+def _translate_errors(file: ToolFile, name: str) -> Iterator[None]:
     """JSON and YAML can hold a list or a number wherever the tool writes a mapping."""
     try:
         yield

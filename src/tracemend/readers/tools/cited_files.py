@@ -12,23 +12,23 @@ from pathlib import Path
 
 import polars as pl
 
-from tracemend.core.artifacts import SCHEMA, qualified
+from tracemend.core.artifacts import SCHEMA, qualify_ids
 from tracemend.readers.input import Input
-from tracemend.readers.tools.base import FILE, KEYWORD
+from tracemend.readers.tools.base import CITES_FILE, CITES_KEYWORD
 
 
-def locate_cited(inputs: Sequence[Input], others: Sequence[Input]) -> list[Input]:
+def resolve_cited_files(inputs: Sequence[Input], others: Sequence[Input]) -> list[Input]:
     """The inputs, with each path or keyword that they cite replaced by an id of the others."""
-    files = Files(others)
-    return [_located(part, files) for part in inputs]
+    files = _FileIndex(others)
+    return [_resolve_input(part, files) for part in inputs]
 
 
-def folder_of(part: Input) -> Path:
+def base_folder(part: Input) -> Path:
     """What the `paths` of an input's documents are relative to."""
     return (part.path if part.path.is_dir() else part.path.parent).resolve()
 
 
-class Files:
+class _FileIndex:
     """The documents of some inputs that are whole files."""
 
     def __init__(self, inputs: Sequence[Input]) -> None:
@@ -40,8 +40,8 @@ class Files:
         empty = pl.DataFrame(schema=dict.fromkeys(("id", "path", "body"), pl.String))
         parts = (
             part.rows.filter(pl.col("id") == pl.col("paths").list.first()).select(
-                id=qualified(part.name, pl.col("id")),
-                path=pl.lit(f"{folder_of(part).as_posix().rstrip('/')}/") + pl.col("id"),
+                id=qualify_ids(part.name, pl.col("id")),
+                path=pl.lit(f"{base_folder(part).as_posix().rstrip('/')}/") + pl.col("id"),
                 body="body",
             )
             for part in self._inputs
@@ -54,9 +54,11 @@ class Files:
 
     @cached_property
     def _roots(self) -> list[Path]:
-        return [at for part in self._inputs for at in (folder_of(part), *folder_of(part).parents)]
+        return [
+            at for part in self._inputs for at in (base_folder(part), *base_folder(part).parents)
+        ]
 
-    def at(self, written: str, start: Path) -> str | None:
+    def find_by_path(self, written: str, start: Path) -> str | None:
         """The top is a folder above the item or, if the code is kept apart, above the code."""
         for root in (start, *start.parents, *self._roots):
             path = Path(os.path.normpath(root / written.replace("\\", "/")))
@@ -64,18 +66,18 @@ class Files:
                 return self._ids.get(path)
         return None
 
-    def holding(self, keyword: str) -> str | None:
+    def find_by_keyword(self, keyword: str) -> str | None:
         """As in Doorstop: the first file that has this name, or this word in it."""
         word = rf"(?:^|\W){pl.escape_regex(keyword)}(?:\W|$)"
         is_it = pl.col("path").str.ends_with(f"/{keyword}") | pl.col("body").str.contains(word)
         return next(iter(self.table.filter(is_it)["id"]), None)
 
 
-def _located(part: Input, files: Files) -> Input:
-    rows, folder = part.rows, folder_of(part)
+def _resolve_input(part: Input, files: _FileIndex) -> Input:
+    rows, folder = part.rows, base_folder(part)
     if "cites" not in rows.columns:
         return part
-    is_file = pl.element().struct["relation"].is_in([FILE, KEYWORD])
+    is_file = pl.element().struct["relation"].is_in([CITES_FILE, CITES_KEYWORD])
     citing = rows["cites"].list.eval(is_file).list.any().arg_true()
     if citing.is_empty():
         return part
@@ -83,8 +85,12 @@ def _located(part: Input, files: Files) -> Input:
     @cache
     def located(written: str, relation: str | None, start: Path) -> dict[str, str | None]:
         found = None
-        if relation in (FILE, KEYWORD):
-            found = files.at(written, start) if relation == FILE else files.holding(written)
+        if relation in (CITES_FILE, CITES_KEYWORD):
+            found = (
+                files.find_by_path(written, start)
+                if relation == CITES_FILE
+                else files.find_by_keyword(written)
+            )
         return {"id": found or written, "relation": None if found else relation}
 
     cites = rows["cites"].to_list()

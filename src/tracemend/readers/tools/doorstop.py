@@ -7,40 +7,43 @@ import yaml
 
 from tracemend.core import limits
 from tracemend.core.errors import printable
-from tracemend.readers.documents.outline import Cite, Document
-from tracemend.readers.tools.base import FILE, KEYWORD, ToolFile, item
+from tracemend.readers.documents.outline import Citation, Document
+from tracemend.readers.tools.base import CITES_FILE, CITES_KEYWORD, ToolFile, make_item
 
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.M)
 _HEADER = re.compile(r"\s*# +(.*)")
-_OWN = ("active", "normative", "header", "text", "links", "ref", "references", "reviewed")
-_NO = ("false", "no", "n", "off", "0")
+_BUILT_IN_KEYS = ("active", "normative", "header", "text", "links", "ref", "references", "reviewed")
+_FALSE = ("false", "no", "n", "off", "0")
 _NULL = ("null", "~")
 
 
 def read_item(file: ToolFile) -> list[Document]:
-    values = _values(file)
+    values = _load_values(file)
     if "/" in file.name and (file.path.parent / ".doorstop.skip").exists():
         file.skipped["items that Doorstop is told to skip"] += 1
-    elif str(values.get("active")).lower() in _NO:
+    elif str(values.get("active")).lower() in _FALSE:
         file.skipped["inactive items"] += 1
-    elif str(values.get("normative")).lower() in _NO:
+    elif str(values.get("normative")).lower() in _FALSE:
         file.skipped["non-normative items"] += 1
-        return [Document(file.path.stem, "", "", None, "its name", is_aside=True)]
+        return [Document(file.path.stem, "", "", None, "its name", is_non_normative=True)]
     else:
         # A link is `REQ001`, or `REQ001: fingerprint` as a mapping or as text.
-        links = (next(iter(link)) if isinstance(link, dict) else link for link in _list(values))
+        links = (next(iter(link)) if isinstance(link, dict) else link for link in _get_list(values))
         cites = [
-            *(Cite(link.partition(":")[0], None) for link in links),
-            *(Cite(reference["path"], FILE) for reference in _list(values, "references")),
-            Cite(values.get("ref", ""), KEYWORD),
+            *(Citation(link.partition(":")[0], None) for link in links),
+            *(
+                Citation(reference["path"], CITES_FILE)
+                for reference in _get_list(values, "references")
+            ),
+            Citation(values.get("ref", ""), CITES_KEYWORD),
         ]
         return [
-            item(
+            make_item(
                 *(file.path.stem, values.get("header"), values.get("text")),
                 type=re.sub(r"[-_.]?\d+$", "", file.path.stem),
-                place="its name",
+                location="its name",
                 cites=cites,
-                attributes=[pair for pair in values.items() if pair[0] not in _OWN],
+                attributes=[pair for pair in values.items() if pair[0] not in _BUILT_IN_KEYS],
             )
         ]
     return []
@@ -55,7 +58,7 @@ def yaml_span(file: ToolFile) -> tuple[int, int]:
     return found.span(1)
 
 
-def _values(file: ToolFile) -> dict[str, Any]:
+def _load_values(file: ToolFile) -> dict[str, Any]:
     start, end = yaml_span(file)
     # Both leave every value as text, so that level 1.10 stays. The fast one has no limit on
     # nesting, but a short text cannot nest deep enough to overflow its stack.
@@ -70,7 +73,7 @@ def _values(file: ToolFile) -> dict[str, Any]:
         ) from None
     values = {name: value for name, value in loaded.items() if value not in _NULL}
     if "*" in file.text:
-        limits.TEXT.check(file.path, _spelt_out_size(values, {}))
+        limits.TEXT.check(file.path, _expanded_size(values, {}))
     if start:
         text = file.text[end:].partition("\n")[2]
         header = _HEADER.match(text)
@@ -78,16 +81,16 @@ def _values(file: ToolFile) -> dict[str, Any]:
     return values
 
 
-def _spelt_out_size(value: Any, known: dict[int, int]) -> int:
+def _expanded_size(value: Any, known: dict[int, int]) -> int:
     """An alias repeats any part of the file at no cost, until that is written as text."""
     if isinstance(value, str):
         return len(value) + 1
     if id(value) not in known:
         parts = [*value, *value.values()] if isinstance(value, dict) else value
-        known[id(value)] = sum(_spelt_out_size(part, known) for part in parts)
+        known[id(value)] = sum(_expanded_size(part, known) for part in parts)
     return known[id(value)]
 
 
-def _list(values: dict[str, Any], name: str = "links") -> list[Any]:
+def _get_list(values: dict[str, Any], name: str = "links") -> list[Any]:
     value = values.get(name) or []
     return value if isinstance(value, list) else [value]

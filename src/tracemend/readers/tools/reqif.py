@@ -11,31 +11,43 @@ from typing import NamedTuple
 from lxml import etree
 
 from tracemend.core.errors import InputError, quoted
-from tracemend.readers.documents.outline import Cite, Document
-from tracemend.readers.files import ZIP, Element, members, refusing_damage, xml_root
+from tracemend.readers.documents.outline import Citation, Document
+from tracemend.readers.files import (
+    ZIP_MAGIC,
+    XmlElement,
+    iter_zip_members,
+    parse_xml,
+    refuse_damaged_zip,
+)
 from tracemend.readers.table_parsing import Layout
-from tracemend.readers.tools.base import FILE, STAND_IN, ToolFile, item, meaning
+from tracemend.readers.tools.base import (
+    CITES_FILE,
+    PLACEHOLDER_TYPE,
+    ToolFile,
+    make_item,
+    normalize_relation,
+)
 
 # MERGED:
 # The XML of a ReqIF file or archive.
 
 
-def reqif_roots(path: Path, data: bytes) -> dict[str, Element]:
+def parse_reqif(path: Path, data: bytes) -> dict[str, XmlElement]:
     """The root of each document by its name in the archive, or of the one under ''."""
-    if not data.startswith(ZIP):
-        return {"": _parse(str(path), data)}
-    if not (documents := unpacked(path, data, ".reqif")):
+    if not data.startswith(ZIP_MAGIC):
+        return {"": _parse_xml(str(path), data)}
+    if not (documents := unpack_archive(path, data, ".reqif")):
         raise InputError(f"{path}: no .reqif file in the archive; export it again")
-    return {name: _parse(f"{path}, {quoted(name)}", xml) for name, xml in documents.items()}
+    return {name: _parse_xml(f"{path}, {quoted(name)}", xml) for name, xml in documents.items()}
 
 
-def unpacked(path: Path, data: bytes, ending: str = "") -> dict[str, bytes]:
-    with refusing_damage(f"{path}: a damaged archive, or one with a password; export it again"):
-        return {name: b"".join(chunks) for name, chunks in members(path, data, ending)}
+def unpack_archive(path: Path, data: bytes, ending: str = "") -> dict[str, bytes]:
+    with refuse_damaged_zip(f"{path}: a damaged archive, or one with a password; export it again"):
+        return {name: b"".join(chunks) for name, chunks in iter_zip_members(path, data, ending)}
 
 
-def _parse(place: str, data: bytes) -> Element:
-    root = xml_root(place, data, "export it again")
+def _parse_xml(place: str, data: bytes) -> XmlElement:
+    root = parse_xml(place, data, "export it again")
     if root.getroottree().docinfo.doctype:
         raise InputError(f"{place}: it has a DOCTYPE, which ReqIF does not allow; delete that")
     if etree.QName(root).localname != "REQ-IF":
@@ -46,18 +58,18 @@ def _parse(place: str, data: bytes) -> Element:
 # MERGED:
 # The objects of a ReqIF document, with their values as text under their attributes' names.
 
-_KINDS = ("STRING", "XHTML", "ENUMERATION", "INTEGER", "REAL", "BOOLEAN", "DATE")
-_NAMED = [
-    *(f"ATTRIBUTE-DEFINITION-{kind}" for kind in _KINDS),
+_VALUE_TYPES = ("STRING", "XHTML", "ENUMERATION", "INTEGER", "REAL", "BOOLEAN", "DATE")
+_NAMED_TAGS = [
+    *(f"ATTRIBUTE-DEFINITION-{kind}" for kind in _VALUE_TYPES),
     *("ENUM-VALUE", "SPEC-OBJECT-TYPE", "SPEC-RELATION-TYPE"),
 ]
-_BLOCKS = {"p", "div", "br", "li", "tr", "pre", "dt", "dd", *(f"h{n}" for n in range(1, 7))}
-_BREAKS = dict.fromkeys(_BLOCKS, "\n") | {"td": " ", "th": " "}
+_BLOCK_TAGS = {"p", "div", "br", "li", "tr", "pre", "dt", "dd", *(f"h{n}" for n in range(1, 7))}
+_BREAKS = dict.fromkeys(_BLOCK_TAGS, "\n") | {"td": " ", "th": " "}
 _ESCAPE = re.compile(r"\\(?:[\\nrt]|x[0-9a-f]{2}|u[0-9a-f]{4}|U000[0-9a-f]{5})")
 _SPACE = re.compile(r"[ \t\n\r]+")
 
 
-class Value(NamedTuple):
+class _AttributeValue(NamedTuple):
     text: str
     is_prose: bool  # a string or XHTML
 
@@ -67,7 +79,7 @@ class SpecObject:
     identifier: str
     name: str
     type: str
-    values: dict[str, Value]
+    values: dict[str, _AttributeValue]
     specification: str  # the name of the one that lists it
     prefix: str  # which that specification puts before numbers
     line: int
@@ -79,13 +91,13 @@ class SpecRelation(NamedTuple):
     type: str
 
 
-class Content:
-    def __init__(self, root: Element) -> None:
+class _ReqifDocument:
+    def __init__(self, root: XmlElement) -> None:
         self._root = root
         self._is_escaped = root.findtext("{*}THE-HEADER//{*}REQ-IF-TOOL-ID") == "strictdoc"
         self._names = {
             element.get("IDENTIFIER"): element.get("LONG-NAME") or element.get("IDENTIFIER", "")
-            for element in root.iter(*(f"{{*}}{tag}" for tag in _NAMED))
+            for element in root.iter(*(f"{{*}}{tag}" for tag in _NAMED_TAGS))
         }
 
     def objects(self) -> Iterator[SpecObject]:
@@ -98,7 +110,7 @@ class Content:
             identifier, kind = element.get("IDENTIFIER", ""), _reference(element, "TYPE")
             values = defaults.get(kind, {}) | self._values(element.iterfind("{*}VALUES/*"))
             if description := element.get("DESC", "").strip():
-                values.setdefault("DESC", Value(description, is_prose=True))
+                values.setdefault("DESC", _AttributeValue(description, is_prose=True))
             name, home = element.get("LONG-NAME", ""), homes.get(identifier, ("", ""))
             yield SpecObject(identifier, name, self._name(kind), values, *home, element.sourceline)
 
@@ -118,7 +130,7 @@ class Content:
                 )
         return homes
 
-    def _values(self, elements: Iterator[Element]) -> dict[str, Value]:
+    def _values(self, elements: Iterator[XmlElement]) -> dict[str, _AttributeValue]:
         values = {}
         for element in elements:
             name, text = "", element.get("THE-VALUE", "")
@@ -126,41 +138,41 @@ class Content:
                 text = _ESCAPE.sub(lambda found: found[0].encode().decode("unicode_escape"), text)
             for part in element.iterchildren("*"):
                 if part.tag.endswith("DEFINITION"):
-                    name = self._name(_only_text(part))
+                    name = self._name(_first_child_text(part))
                 elif part.tag.endswith("THE-VALUE"):
-                    text = _shown(part)
+                    text = _xhtml_to_text(part)
                 elif part.tag.endswith("VALUES"):
                     chosen = part.iterchildren("*")
                     text = ", ".join(self._name((each.text or "").strip()) for each in chosen)
-            values[name] = Value(text.strip(), element.tag.endswith(("STRING", "XHTML")))
+            values[name] = _AttributeValue(text.strip(), element.tag.endswith(("STRING", "XHTML")))
         return values
 
     def _name(self, identifier: str) -> str:
         return str(self._names.get(identifier, identifier))
 
 
-def _reference(element: Element, tag: str) -> str:
-    return next(map(_only_text, element.iterchildren(f"{{*}}{tag}")), "")
+def _reference(element: XmlElement, tag: str) -> str:
+    return next(map(_first_child_text, element.iterchildren(f"{{*}}{tag}")), "")
 
 
-def _only_text(holder: Element) -> str:
+def _first_child_text(holder: XmlElement) -> str:
     return next(((child.text or "").strip() for child in holder.iterchildren("*")), "")
 
 
-def _shown(xhtml: Element) -> str:
+def _xhtml_to_text(xhtml: XmlElement) -> str:
     """The text as a browser breaks it into lines."""
-    lines = (" ".join(line.split()) for line in "".join(_pieces(xhtml)).split("\n"))
+    lines = (" ".join(line.split()) for line in "".join(_iter_text(xhtml)).split("\n"))
     return "\n".join(filter(None, lines))
 
 
-def _pieces(element: Element) -> Iterator[str]:
+def _iter_text(element: XmlElement) -> Iterator[str]:
     yield _SPACE.sub(" ", element.text or "")
     for child in element:
         # A comment's tag is no string. An object's text only stands in for a picture.
         tag = child.tag.rpartition("}")[2] if isinstance(child.tag, str) else "object"
         if tag != "object":
             yield _BREAKS.get(tag, "")
-            yield from _pieces(child)
+            yield from _iter_text(child)
             yield _BREAKS.get(tag, "")
         yield _SPACE.sub(" ", child.tail or "")
 
@@ -169,7 +181,7 @@ def _pieces(element: Element) -> Iterator[str]:
 # ReqIF: a requirement for each object, with the relations that it takes part in.
 
 # The names of the ProSTEP implementation guide, then those that tools used before it.
-ATTRIBUTES = Layout(
+_ATTRIBUTE_LAYOUT = Layout(
     {
         "id": ["ReqIF.ForeignID", "IE PUID", "UID", "ID", "Object Identifier", "Requirement ID"],
         "title": ["ReqIF.Name", "ReqIF.ChapterName", "Object Heading", "Title", "Name", "Summary"],
@@ -178,29 +190,29 @@ ATTRIBUTES = Layout(
     },
     required=[],
 )  # fmt: skip
-_CHAPTER = ("ReqIF.ChapterName", "Object Heading")
-_STRUCTURE = re.compile(r"(?i:heading|section|chapter|folder)|TEXT")
+_CHAPTER_ATTRIBUTES = ("ReqIF.ChapterName", "Object Heading")
+_HEADING_TYPE = re.compile(r"(?i:heading|section|chapter|folder)|TEXT")
 
 
 def read_reqif(file: ToolFile) -> list[Document]:
-    contents = [Content(root) for root in reqif_roots(file.path, file.data).values()]
+    contents = [_ReqifDocument(root) for root in parse_reqif(file.path, file.data).values()]
     # The documents of an archive repeat the objects that they share.
     objects = list({o.identifier: o for c in contents for o in c.objects()}.values())
     relations = [relation for content in contents for relation in content.relations()]
-    fields = _fields(objects, ATTRIBUTES.choosing(file.columns))
-    ids = _ids(objects, fields)
-    cites = _cites(relations, objects, ids, file.skipped)
+    fields = _match_fields(objects, _ATTRIBUTE_LAYOUT.with_chosen_headers(file.columns))
+    ids = _assign_ids(objects, fields)
+    cites = _citations_by_object(relations, objects, ids, file.skipped)
     linked = {end for relation in relations for end in (relation.source, relation.target)}
     documents: list[tuple[Document, bool, bool]] = []
     for found, own in zip(objects, fields, strict=True):
-        document = _document(found, own, ids[found.identifier], cites[found.identifier])
-        is_chapter = own.get("title") in _CHAPTER and not document.body
-        is_heading = is_chapter or bool(_STRUCTURE.fullmatch(found.type))
+        document = _make_document(found, own, ids[found.identifier], cites[found.identifier])
+        is_chapter = own.get("title") in _CHAPTER_ATTRIBUTES and not document.body
+        is_heading = is_chapter or bool(_HEADING_TYPE.fullmatch(found.type))
         if dict(document.attributes).get("ReqIF.ForeignDeleted") in ("true", "1"):
             file.skipped["deleted objects"] += 1
         elif not (document.title or document.body or found.identifier in linked):
             file.skipped["objects without text"] += 1
-        elif found.type != STAND_IN:
+        elif found.type != PLACEHOLDER_TYPE:
             documents.append((document, is_heading, found.identifier in linked))
     # A heading counts where something is linked to it, or where there is nothing else.
     are_all_headings = all(is_heading for _, is_heading, _ in documents)
@@ -213,24 +225,26 @@ def read_reqif(file: ToolFile) -> list[Document]:
     return kept
 
 
-def _document(
-    found: SpecObject, own: Mapping[str, str], identifier: str, cites: Sequence[Cite]
+def _make_document(
+    found: SpecObject, own: Mapping[str, str], identifier: str, cites: Sequence[Citation]
 ) -> Document:
     texts = {name: value.text for name, value in found.values.items()}
     title = texts[own["title"]] if "title" in own else found.name
     # Where no attribute has a name that tells, whatever is prose is the text.
-    prose = [own["body"]] if "body" in own else [] if "title" in own else _prose(found, own)
+    prose = (
+        [own["body"]] if "body" in own else [] if "title" in own else _prose_attributes(found, own)
+    )
     others = [pair for pair in texts.items() if pair[0] not in (*own.values(), *prose)]
-    return item(
+    return make_item(
         *(identifier, title, "\n".join(texts[name] for name in prose)),
         type=found.type,
-        place=f"line {found.line}",
+        location=f"line {found.line}",
         cites=cites,
         attributes=[*others, ("IDENTIFIER", found.identifier)],
     )
 
 
-def _fields(objects: Sequence[SpecObject], layout: Layout) -> list[dict[str, str]]:
+def _match_fields(objects: Sequence[SpecObject], layout: Layout) -> list[dict[str, str]]:
     """For each object, the attribute that holds each of our fields."""
 
     @cache
@@ -240,7 +254,7 @@ def _fields(objects: Sequence[SpecObject], layout: Layout) -> list[dict[str, str
     return [among(tuple(name for name, v in o.values.items() if v.text)) for o in objects]
 
 
-def _prose(found: SpecObject, own: Mapping[str, str]) -> list[str]:
+def _prose_attributes(found: SpecObject, own: Mapping[str, str]) -> list[str]:
     return [
         name
         for name, (text, is_prose) in found.values.items()
@@ -248,7 +262,9 @@ def _prose(found: SpecObject, own: Mapping[str, str]) -> list[str]:
     ]
 
 
-def _ids(objects: Sequence[SpecObject], fields: Sequence[Mapping[str, str]]) -> dict[str, str]:
+def _assign_ids(
+    objects: Sequence[SpecObject], fields: Sequence[Mapping[str, str]]
+) -> dict[str, str]:
     """The id that the tool shows. Numbers start again in each DOORS module, so where ids
     repeat, the module's name goes before them; failing that, the internal id serves."""
     shown = [
@@ -268,14 +284,14 @@ def _ids(objects: Sequence[SpecObject], fields: Sequence[Mapping[str, str]]) -> 
     return {o.identifier: id if counts[id] == 1 else o.identifier for o, id in pairs}
 
 
-def _cites(
+def _citations_by_object(
     relations: Sequence[SpecRelation],
     objects: Sequence[SpecObject],
     ids: Mapping[str, str],
     skipped: Counter[str],
-) -> Mapping[str, list[Cite]]:
+) -> Mapping[str, list[Citation]]:
     """A relation belongs to its source, unless only its target is a requirement of this file."""
-    stand_ins = {o.identifier: o for o in objects if o.type == STAND_IN}
+    stand_ins = {o.identifier: o for o in objects if o.type == PLACEHOLDER_TYPE}
     cites = defaultdict(list)
     for source, target, kind in relations:
         holder, other = (source, target)
@@ -285,8 +301,10 @@ def _cites(
             skipped["relations between objects of other files"] += 1
         elif other in stand_ins:
             stand_in = stand_ins[other]
-            is_file = "DESC" in stand_in.values and stand_in.values["DESC"].text == FILE
-            cites[holder].append(Cite(stand_in.name, FILE if is_file else meaning(kind)))
+            is_file = "DESC" in stand_in.values and stand_in.values["DESC"].text == CITES_FILE
+            cites[holder].append(
+                Citation(stand_in.name, CITES_FILE if is_file else normalize_relation(kind))
+            )
         else:
-            cites[holder].append(Cite(ids.get(other, other), meaning(kind)))
+            cites[holder].append(Citation(ids.get(other, other), normalize_relation(kind)))
     return cites

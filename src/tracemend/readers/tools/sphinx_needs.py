@@ -9,12 +9,19 @@ from itertools import takewhile
 from typing import Any
 
 from tracemend.core.errors import quoted
-from tracemend.readers.documents.outline import Cite, Document
-from tracemend.readers.tools.base import FILE, STAND_IN, ToolFile, item, meaning, plain
+from tracemend.readers.documents.outline import Citation, Document
+from tracemend.readers.tools.base import (
+    CITES_FILE,
+    PLACEHOLDER_TYPE,
+    ToolFile,
+    make_item,
+    normalize_relation,
+    to_text,
+)
 
 DEFAULT_TYPES = ("req", "spec", "impl", "test", "need")
 
-_BOOKKEEPING = re.compile(
+_INTERNAL_FIELD = re.compile(
     r"id|title|type|content|description|(?:is|has|external|constraints|content|pre|post|section|id"
     r"|type|parent|full|title|jinja)_\w+|\w+_back|doctype|docname|lineno\w*|modifications|sections|layout"
     r"|style|template|hide|collapse|delete|target_id|signature"
@@ -32,17 +39,19 @@ Need = Mapping[str, Any]
 
 
 def read_json(file: ToolFile) -> list[Document]:
-    version = current_version(file, json.loads(file.text))
+    version = _current_version(file, json.loads(file.text))
     needs: Mapping[str, Need] = version["needs"]
     fields = version.get("needs_schema", {}).get("properties", {})
     # Without a schema, a link option shows by the `_back` that goes with it.
     names = {name for need in needs.values() for name in need}
     links = {name for name in names if f"{name}_back" in names or name == "links"}
     links |= {name for name, about in fields.items() if about.get("field_type") == "links"}
-    return _documents(file, {id: (need, f"need {quoted(id)}") for id, need in needs.items()}, links)
+    return _make_documents(
+        file, {id: (need, f"need {quoted(id)}") for id, need in needs.items()}, links
+    )
 
 
-def current_version(file: ToolFile, export: Mapping[str, Any]) -> Any:
+def _current_version(file: ToolFile, export: Mapping[str, Any]) -> Any:
     versions = export["versions"]
     if (current := export.get("current_version")) in versions:
         return versions[current]
@@ -53,21 +62,21 @@ def current_version(file: ToolFile, export: Mapping[str, Any]) -> Any:
 
 def read_directives(file: ToolFile) -> list[Document]:
     documents = []
-    for need, line in _directives(file.text.expandtabs().split("\n")):
+    for need, line in _parse_directives(file.text.expandtabs().split("\n")):
         if need.get("id"):
             links = [name for name in need if _LINK_OPTION.fullmatch(name)]
             need |= {n: re.split(r"[;,|]", _CONDITION.sub("", need[n])) for n in links}
-            documents += _documents(file, {need["id"]: (need, f"line {line}")}, links)
+            documents += _make_documents(file, {need["id"]: (need, f"line {line}")}, links)
         elif need["type"] in DEFAULT_TYPES:
             file.skipped["needs without :id: (needs.json has them)"] += 1
     return documents
 
 
-def _documents(
+def _make_documents(
     file: ToolFile, needs: Mapping[str, tuple[Need, str]], links: Collection[str]
 ) -> list[Document]:
     stand_ins = {
-        id: need for id, (need, _) in needs.items() if STAND_IN in (need.get("tags") or ())
+        id: need for id, (need, _) in needs.items() if PLACEHOLDER_TYPE in (need.get("tags") or ())
     }
     cites = defaultdict(list)
     for holder, (need, _) in needs.items():
@@ -77,21 +86,21 @@ def _documents(
                 cited = _CONDITION.sub("", written).strip()
                 cited = cited if cited in needs else cited.partition(".")[0]
                 if holder in stand_ins:
-                    cites[cited].append(_stood_for(need))
+                    cites[cited].append(_placeholder_citation(need))
                 elif cited in stand_ins:
-                    cites[holder].append(_stood_for(stand_ins[cited]))
+                    cites[holder].append(_placeholder_citation(stand_ins[cited]))
                 else:
-                    cites[holder].append(Cite(cited, meaning(option)))
+                    cites[holder].append(Citation(cited, normalize_relation(option)))
     return [
-        item(
+        make_item(
             *(identifier, need.get("title"), need.get("content") or need.get("description")),
             type=need.get("type", "need"),
-            place=place,
+            location=place,
             cites=cites[identifier],
             attributes=[
                 (name, value)
                 for name, value in need.items()
-                if not (name in links or _BOOKKEEPING.fullmatch(name))
+                if not (name in links or _INTERNAL_FIELD.fullmatch(name))
             ],
         )
         for identifier, (need, place) in needs.items()
@@ -99,14 +108,15 @@ def _documents(
     ]
 
 
-def _stood_for(need: Need) -> Cite:
+def _placeholder_citation(need: Need) -> Citation:
     """Its last line is the path or the id."""
-    return Cite(
-        plain(need.get("content")).rpartition("\n")[2], FILE if FILE in need["tags"] else None
+    return Citation(
+        to_text(need.get("content")).rpartition("\n")[2],
+        CITES_FILE if CITES_FILE in need["tags"] else None,
     )
 
 
-def _directives(lines: list[str]) -> Iterator[tuple[dict[str, Any], int]]:
+def _parse_directives(lines: list[str]) -> Iterator[tuple[dict[str, Any], int]]:
     """Each directive as a need, with its line. Those in examples of code are passed over."""
     quoted_until = 0
     for at, line in enumerate(lines):
@@ -114,7 +124,7 @@ def _directives(lines: list[str]) -> Iterator[tuple[dict[str, Any], int]]:
         is_comment = not found and re.match(r" *\.\.(?: |$)", line)
         if at < quoted_until or not (found or is_comment or line.rstrip().endswith("::")):
             continue
-        block = _indented_below(lines, at)
+        block = _indented_block(lines, at)
         if not found or found[2] in ("code", "code-block", "sourcecode"):
             quoted_until = at + 1 + len(block)
         elif not found[2].startswith("need") or found[2] == "need":
@@ -124,7 +134,7 @@ def _directives(lines: list[str]) -> Iterator[tuple[dict[str, Any], int]]:
             yield options | {"type": found[2], "title": title, "content": content}, at + 1
 
 
-def _indented_below(lines: list[str], at: int) -> list[str]:
+def _indented_block(lines: list[str], at: int) -> list[str]:
     margin = " " * (len(lines[at]) - len(lines[at].lstrip()) + 1)
     below = (lines[number] for number in range(at + 1, len(lines)))
     return list(takewhile(lambda line: line.startswith(margin) or not line.strip(), below))

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tracemend.core.errors import quoted
-from tracemend.readers.documents.outline import Anchors, Cite, Document
-from tracemend.readers.tools.base import FILE, ToolFile, item, meaning
+from tracemend.readers.documents.outline import AnchorGenerator, Citation, Document
+from tracemend.readers.tools.base import CITES_FILE, ToolFile, make_item, normalize_relation
 
 # MERGED:
 # The nodes of a StrictDoc document, in its own syntax or in Markdown.
@@ -16,12 +16,12 @@ from tracemend.readers.tools.base import FILE, ToolFile, item, meaning
 _TAG = re.compile(r"\[\[?(/?[A-Z][A-Z0-9_]*)\]\]?")
 _FIELD = re.compile(r"(- +| +)?([A-Za-z][\w-]*): ?(.*)")
 _BOLD_FIELD = re.compile(r"(- | +)?\*\*([A-Za-z][\w -]*)\*\*: ?(.*?)(?: \\)?")
-_PROSE = ("STATEMENT", "RATIONALE", "COMMENT")
-_NOT_FIELDS = ("DOCUMENT", "GRAMMAR")
+_PROSE_FIELDS = ("STATEMENT", "RATIONALE", "COMMENT")
+_TAGS_WITHOUT_FIELDS = ("DOCUMENT", "GRAMMAR")
 
 
 @dataclass
-class Node:
+class SdocNode:
     tag: str
     start: int  # it takes up `lines[start:end]`, without the nodes within it
     end: int
@@ -32,22 +32,22 @@ class Node:
         return next((str(value).strip() for key, value in self.fields if key == name), "")
 
 
-def sdoc_nodes(file: ToolFile) -> list[Node]:
-    nodes: list[Node] = []
+def parse_sdoc(file: ToolFile) -> list[SdocNode]:
+    nodes: list[SdocNode] = []
     lines = enumerate(file.text.split("\n"))
     for at, written in lines:
         if not (line := written.rstrip()):
             continue
         if tag := _TAG.fullmatch(line):
-            nodes.append(Node(tag[1], at, at + 1))
+            nodes.append(SdocNode(tag[1], at, at + 1))
             if tag[1] == "FREETEXT":
-                _until("[/FREETEXT]", lines, file, at)
-        elif nodes and nodes[-1].tag in _NOT_FIELDS:
+                _read_until("[/FREETEXT]", lines, file, at)
+        elif nodes and nodes[-1].tag in _TAGS_WITHOUT_FIELDS:
             nodes[-1].end = at + 1
         elif nodes and (found := _FIELD.fullmatch(line)):
             indent, name, value = found.groups()
-            block = _until("<<<", lines, file, at) if value.strip() == ">>>" else None
-            _add(nodes[-1], indent, name, value if block is None else "\n".join(block))
+            block = _read_until("<<<", lines, file, at) if value.strip() == ">>>" else None
+            _add_field(nodes[-1], indent, name, value if block is None else "\n".join(block))
             nodes[-1].end = at + 1 if block is None else at + len(block) + 2
         else:
             raise file.error(
@@ -58,15 +58,15 @@ def sdoc_nodes(file: ToolFile) -> list[Node]:
     return nodes
 
 
-def markdown_nodes(file: ToolFile) -> list[Node]:
-    from tracemend.readers.documents.markdown import markdown_outline
+def _parse_markdown_nodes(file: ToolFile) -> list[SdocNode]:
+    from tracemend.readers.documents.markdown import parse_markdown
 
-    outline = markdown_outline(file.text)
+    outline = parse_markdown(file.text)
     ends = [heading.start for heading in outline.headings[1:]] + [len(outline.lines)]
     nodes = []
     for heading, end in zip(outline.headings, ends, strict=False):
-        first = Node("", heading.start, end, [("TITLE", heading.text)])
-        for node in list(_under_heading(first, outline.lines, heading.end)):
+        first = SdocNode("", heading.start, end, [("TITLE", heading.text)])
+        for node in list(_parse_section(first, outline.lines, heading.end)):
             is_title = node is first and heading.level == 1  # whose UID is the document's
             is_item = (node.get("UID") or node.relations) and not is_title
             node.tag = node.get("TYPE") or ("REQUIREMENT" if is_item else "SECTION")
@@ -75,7 +75,7 @@ def markdown_nodes(file: ToolFile) -> list[Node]:
     return nodes
 
 
-def _under_heading(node: Node, lines: Sequence[str], start: int) -> Iterator[Node]:
+def _parse_section(node: SdocNode, lines: Sequence[str], start: int) -> Iterator[SdocNode]:
     """The heading's node, and one without a title at each later `**Type**` or `**UID**`."""
     yield node
     name, is_fenced = "", False  # `name` is the field that the last line belongs to
@@ -84,19 +84,19 @@ def _under_heading(node: Node, lines: Sequence[str], start: int) -> Iterator[Nod
         is_fenced ^= line.startswith(("```", "~~~"))
         found = None if is_fenced else _BOLD_FIELD.fullmatch(line)
         if found and found[1] and name == "RELATIONS":
-            _add(node, found[1], found[2].upper(), found[3].strip("`"))
+            _add_field(node, found[1], found[2].upper(), found[3].strip("`"))
         elif found and not found[1]:
             if name and found[2] in ("Type", "UID") and not lines[at - 1].strip():
-                yield (node := Node("", at, node.end))
+                yield (node := SdocNode("", at, node.end))
             name = found[2].upper()
-            _add(node, None, name, found[3] if name in _PROSE else found[3].strip("`"))
-        elif name in _PROSE:
+            _add_field(node, None, name, found[3] if name in _PROSE_FIELDS else found[3].strip("`"))
+        elif name in _PROSE_FIELDS:
             node.fields[-1] = name, f"{node.fields[-1][1]}\n{line}"
         elif line:
             node.fields.append((name := "STATEMENT", line))
 
 
-def _add(node: Node, indent: str | None, name: str, value: str) -> None:
+def _add_field(node: SdocNode, indent: str | None, name: str, value: str) -> None:
     if indent and indent.startswith("-"):
         node.relations.append({})
     if indent and node.relations:
@@ -105,7 +105,9 @@ def _add(node: Node, indent: str | None, name: str, value: str) -> None:
         node.fields.append((name, value))
 
 
-def _until(end: str, lines: Iterator[tuple[int, str]], file: ToolFile, start: int) -> list[str]:
+def _read_until(
+    end: str, lines: Iterator[tuple[int, str]], file: ToolFile, start: int
+) -> list[str]:
     block: list[str] = []
     for _, line in lines:
         if line.rstrip() == end:
@@ -117,26 +119,28 @@ def _until(end: str, lines: Iterator[tuple[int, str]], file: ToolFile, start: in
 # MERGED:
 # StrictDoc: `.sdoc` files, its Markdown, and its JSON export.
 
-_STRUCTURE = re.compile(r"/.*|DOCUMENT|DOCUMENT_FROM_FILE|GRAMMAR|SECTION|TEXT|FREETEXT")
+_STRUCTURAL_TAG = re.compile(r"/.*|DOCUMENT|DOCUMENT_FROM_FILE|GRAMMAR|SECTION|TEXT|FREETEXT")
 
 
 def read_sdoc(file: ToolFile) -> list[Document]:
-    return [document for _, document in requirements(file, sdoc_nodes(file))]
+    return [document for _, document in iter_requirements(file, parse_sdoc(file))]
 
 
 def read_markdown(file: ToolFile) -> list[Document]:
-    return [document for _, document in requirements(file, markdown_nodes(file))]
+    return [document for _, document in iter_requirements(file, _parse_markdown_nodes(file))]
 
 
 def read_export(file: ToolFile) -> list[Document]:
-    nodes = _exported(json.loads(file.text)["DOCUMENTS"])
-    return [found._replace(place="the export") for _, found in requirements(file, nodes)]
+    nodes = _parse_exported_nodes(json.loads(file.text)["DOCUMENTS"])
+    return [found._replace(location="the export") for _, found in iter_requirements(file, nodes)]
 
 
-def requirements(file: ToolFile, nodes: Iterable[Node]) -> Iterator[tuple[Node, Document]]:
-    anchors = Anchors()
+def iter_requirements(
+    file: ToolFile, nodes: Iterable[SdocNode]
+) -> Iterator[tuple[SdocNode, Document]]:
+    anchors = AnchorGenerator()
     for node in nodes:
-        if _STRUCTURE.fullmatch(node.tag):
+        if _STRUCTURAL_TAG.fullmatch(node.tag):
             file.skipped["text nodes"] += node.tag in ("TEXT", "FREETEXT")
             continue
         own = [
@@ -149,30 +153,34 @@ def requirements(file: ToolFile, nodes: Iterable[Node]) -> Iterator[tuple[Node, 
         ]
         identifier, title, body = map(node.get, own)
         if not identifier:
-            slug = anchors.new(title or " ".join(body.split()[:6]))
+            slug = anchors.generate(title or " ".join(body.split()[:6]))
             identifier = f"{file.name}#{slug}"
         yield (
             node,
-            item(
+            make_item(
                 *(identifier, title, body),
                 type=node.tag,
-                place=f"line {node.start + 1}",
-                cites=map(_cite, node.relations),
+                location=f"line {node.start + 1}",
+                cites=map(_to_citation, node.relations),
                 attributes=[(name, value) for name, value in node.fields if name not in own],
             ),
         )
 
 
-def _cite(relation: dict[str, str]) -> Cite:
+def _to_citation(relation: dict[str, str]) -> Citation:
     if relation.get("TYPE") == "File":
-        return Cite(relation.get("PATH") or relation.get("VALUE", ""), FILE)
-    return Cite(relation.get("VALUE") or relation.get("ID", ""), meaning(relation.get("ROLE")))
+        return Citation(relation.get("PATH") or relation.get("VALUE", ""), CITES_FILE)
+    return Citation(
+        relation.get("VALUE") or relation.get("ID", ""), normalize_relation(relation.get("ROLE"))
+    )
 
 
-def _exported(records: list[dict[str, Any]]) -> Iterator[Node]:
+def _parse_exported_nodes(records: list[dict[str, Any]]) -> Iterator[SdocNode]:
     """Older releases call the tag `TYPE`, and give documents none."""
     for record in records:
         fields = [pair for pair in record.items() if not pair[0].startswith("_")]
         tag = record.get("_NODE_TYPE") or record.get("TYPE") or "DOCUMENT"
-        yield Node(tag, 0, 0, [p for p in fields if p[1] is not None], record.get("RELATIONS", []))
-        yield from _exported(record.get("NODES", []))
+        yield SdocNode(
+            tag, 0, 0, [p for p in fields if p[1] is not None], record.get("RELATIONS", [])
+        )
+        yield from _parse_exported_nodes(record.get("NODES", []))
