@@ -41,6 +41,7 @@ _EXTRAS = {
     "torch": "deep",
     "transformers": "deep",
     "distributed": "cluster",
+    "faiss": "propagation",
     "starlette": "review",
     "uvicorn": "review",
 }
