@@ -12,8 +12,6 @@ from tracemend.core.errors import InputError, printable
 from tracemend.core.files import check_writable
 from tracemend.core.options import InputOptions, Representation, StrPath
 from tracemend.decisions.sheets import refuse_overwriting_decisions
-from tracemend.decisions.store import DecisionStore
-from tracemend.decisions.stranded import warn_of_stranded
 from tracemend.output.tables import check_destination
 from tracemend.readers.config import (
     config_error,
@@ -97,8 +95,6 @@ def load_all_inputs(
         options = ReadOptions(**options, diffed=diffed)
     readings = levels.read(options) if levels else [read_inputs(options)]
     readings = [replace(reading, decisions=decisions) for reading in readings]
-    if both_sides:
-        warn_of_stranded(readings, DecisionStore(decisions))
     if out is not None:
         if Path(out).is_file():
             check_writable(Path(out), protected_paths(Path(out), all_inputs(readings)))
