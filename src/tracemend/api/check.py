@@ -23,8 +23,8 @@ from tracemend.audit.scope import IssueFilters
 from tracemend.core.artifacts import Artifacts, unqualified_ids
 from tracemend.core.errors import InputError
 from tracemend.core.files import check_writable
+from tracemend.core.formats import CheckFormat
 from tracemend.core.options import (
-    CheckFormat,
     InputOptions,
     LinkSettings,
     OptionalPaths,

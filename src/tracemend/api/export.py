@@ -13,8 +13,8 @@ from tracemend.api.inputs import resolve_representation
 from tracemend.audit.coverage import Coverage
 from tracemend.core.errors import InputError, printable
 from tracemend.core.files import check_writable
+from tracemend.core.formats import ExportFormatName
 from tracemend.core.options import (
-    ExportFormat,
     InputOptions,
     LinkSettings,
     OptionalPaths,
@@ -26,7 +26,7 @@ from tracemend.core.options import (
 from tracemend.exports.registry import TOOLS, WRITERS, ExportJob
 from tracemend.output.tables import check_destination
 
-_FORMAT_BY_SUFFIX: dict[str, ExportFormat] = {
+_FORMAT_BY_SUFFIX: dict[str, ExportFormatName] = {
     ".html": "matrix",
     ".xlsx": "matrix",
     ".csv": "links",
@@ -56,7 +56,7 @@ class Export:
 def export(
     *,
     out: StrPath | None = None,
-    format: ExportFormat | None = None,
+    format: ExportFormatName | None = None,
     version: OptionalStrings = None,
     type: OptionalStrings = None,
     resolution: OptionalStrings = None,
@@ -98,9 +98,9 @@ def export(
     return Export(table, printable(f"{said} Scope: {report.scope}."))
 
 
-def _resolve_format(given: ExportFormat | None, out: StrPath | None) -> ExportFormat:
+def _resolve_format(given: ExportFormatName | None, out: StrPath | None) -> ExportFormatName:
     if given is not None:
-        require_choice("format", given, ExportFormat)
+        require_choice("format", given, ExportFormatName)
     if given == "git-notes":
         if out is not None:
             raise InputError("git notes are written to the repository; leave --out out")
@@ -112,7 +112,7 @@ def _resolve_format(given: ExportFormat | None, out: StrPath | None) -> ExportFo
     raise InputError(f"{out}: give --format, or end the name in {', '.join(_FORMAT_BY_SUFFIX)}")
 
 
-def _check_out(format: ExportFormat, path: Path, inputs: Iterable[Path]) -> None:
+def _check_out(format: ExportFormatName, path: Path, inputs: Iterable[Path]) -> None:
     if format == "matrix" and _FORMAT_BY_SUFFIX.get(path.suffix.lower()) != "matrix":
         raise InputError(f"{path}: the matrix is a page or a workbook; end it in .html or .xlsx")
     if format not in TOOLS or path.is_file():  # a tool's writer checks a folder for itself
