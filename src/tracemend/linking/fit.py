@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from tracemend.core.arrays import Floats, Indices
+from tracemend.core.arrays import Floats, Indices, Mask
 from tracemend.core.errors import InputError, printable
 from tracemend.core.files import remove_temp_files
 from tracemend.core.linalg import pair_dots
@@ -35,7 +35,7 @@ from tracemend.learning.sampling import (
     sample_pool,
 )
 from tracemend.linking.calibration import calibrate
-from tracemend.linking.pair_selection import iter_pairs
+from tracemend.linking.pair_selection import PairBlock, iter_pairs
 from tracemend.metrics.splits import assign_folds
 from tracemend.models.base import Model, Project, Scorer, Tunable, Workload
 from tracemend.models.registry import ModelFactory
@@ -268,6 +268,17 @@ class FittedModel:
     score: Callable[[Pairs], Floats]  # the model's, calibrated
     choice: LearnerChoice | None = None  # None for a model that cannot learn
     pseudo_links: tuple[int, ...] = ()
+
+    def score_block(self, block: PairBlock, decimals: int | None = None) -> tuple[Floats, Mask]:
+        """Return the scores of a block's pairs, and which of the pairs are suggested.
+
+        With `decimals`, the scores are first rounded as they will be written, and kept below 1,
+        since only a link that a person declared or accepted is certain.
+        """
+        scores = self.score(block.pairs).astype(float)
+        if decimals is not None:
+            scores = np.minimum(scores.round(decimals), 1 - 10.0**-decimals)
+        return scores, block.suggestible & self.model.predict(block.pairs, scores)
 
 
 def fit(

@@ -25,6 +25,9 @@ class PairBlock:
     # Pairs that only fill up a group are never claimed, so `top` and `per` change no claim.
     suggestible: Mask
 
+    def __getitem__(self, keep: Mask) -> "PairBlock":
+        return PairBlock(self.pairs[keep], self.suggestible[keep])
+
 
 def iter_pairs(pairing: Pairing, model: Scorer, project: Project, seed: int) -> Iterator[Pairs]:
     sources, targets = len(project.sources), len(project.targets)

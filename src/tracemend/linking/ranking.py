@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-import numpy as np
 import polars as pl
 
 from tracemend.core.artifacts import TRUSTED_STATUSES, Artifacts
@@ -57,15 +56,12 @@ class Ranker:
 
     def rank(self, block: PairBlock) -> Iterator[pl.DataFrame]:
         per, top = self.settings.per, self.settings.top
-        kept = ~block.pairs.is_in(self._rejected)
-        pairs = block.pairs[kept]
+        block = block[~block.pairs.is_in(self._rejected)]
+        pairs = block.pairs
         link = pl.Series(pairs.positions_in(self._linked)).replace(-1, None)
-        # Only what a person wrote or accepted is certain.
-        guesses = np.minimum(
-            self.fitted.score(pairs).astype(float).round(DECIMALS), 1 - 10.0**-DECIMALS
-        )
+        guesses, is_suggested = self.fitted.score_block(block, DECIMALS)
         is_waived = self._waived[0][pairs.sources] | self._waived[1][pairs.targets]
-        claimed = block.suggestible[kept] & ~is_waived & self.fitted.model.predict(pairs, guesses)
+        claimed = is_suggested & ~is_waived
         guess = pl.when(pl.Series(claimed)).then(pl.lit("suggested")).otherwise(pl.lit("candidate"))
         status = pl.coalesce(self.links["status"].gather(link), guess)
         rows = pl.DataFrame({"source": pairs.sources, "target": pairs.targets, "link": link})

@@ -5,6 +5,13 @@ from pathlib import Path
 from typing import TypeAlias
 
 from tracemend.core.errors import InputError, import_optional, quoted
+from tracemend.core.model_names import (
+    ALL_MODELS,
+    DEEP_MODELS,
+    EVIDENCE,
+    SENTENCE_ENCODER,
+    SIMILARITIES,
+)
 from tracemend.core.options import Representation, StrPath
 from tracemend.core.parallel import one_blas_thread
 from tracemend.models.base import Project, ProjectKind, Scorer
@@ -12,7 +19,6 @@ from tracemend.models.deep.config import Recipe
 from tracemend.models.evidence.base import EvidenceWeights
 from tracemend.models.evidence.model import EvidenceModel
 from tracemend.models.similarity.techniques import (
-    TECHNIQUES,
     load_sentence_encoder,
     load_similarity,
 )
@@ -22,34 +28,31 @@ from tracemend.models.storage import saved_model_name
 ModelFactory: TypeAlias = Callable[[Project], Scorer]
 
 
-DEEP_MODELS = ("tbert", "btlink")
-
-
 def pretrained_weights_path(kind: ProjectKind) -> Path:
     return Path(__file__).parent / "evidence" / f"{kind}.safetensors"
 
 
 def load_model(name: StrPath, options: Representation, seed: int) -> ModelFactory:
-    if name == "evidence":
-        options.allow_only("evidence")
+    if name == EVIDENCE:
+        options.allow_only(EVIDENCE)
         return lambda project: make_evidence_model(
             EvidenceWeights.load(pretrained_weights_path(project.kind)), project
         )
     if name in DEEP_MODELS:
         return _load_deep_model(Recipe.from_options(str(name), options), options)
-    if name == "sentence-encoder":
+    if name == SENTENCE_ENCODER:
         return load_sentence_encoder(options)
-    if name in TECHNIQUES:
+    if name in SIMILARITIES:
         return load_similarity(name, options, seed)
     if not Path(name).is_file():
         raise InputError(
-            f"--model must be evidence, {', '.join([*DEEP_MODELS, *TECHNIQUES])}, sentence-encoder "
+            f"--model must be {', '.join(ALL_MODELS)} "
             f"or the file of a saved model, not {quoted(name)}"
         )
     if (technique := saved_model_name(Path(name))) in DEEP_MODELS:
         return _load_deep_model(Path(name), options)
     options.allow_only("a saved model")
-    if technique in TECHNIQUES:
+    if technique in SIMILARITIES:
         return load_similarity(technique, Representation(vectors=name), seed)
     weights = EvidenceWeights.load(Path(name))
     return lambda project: make_evidence_model(weights, project)
