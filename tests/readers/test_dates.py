@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 import tracemend
 from tracemend import InputError
 from tracemend.readers.dates import read_dates
+from tracemend.readers.table_parsing import Layout, parse_csv
 from tracemend.readers.tables import Table
 
 
@@ -113,7 +114,6 @@ def test_an_unreadable_date_is_refused_with_its_place(written):
 )
 def test_a_written_moment_reads_back(local, hours, form):
     moment = local.replace(microsecond=0, tzinfo=timezone(timedelta(hours=hours)))
-    table = Table(
-        Path("a.csv"), "CSV", {"at": "at"}, [], {"at": [moment.strftime(form)]}, [2], ["line"]
-    )
+    grid = parse_csv(Path("a.csv"), f"at\n{moment.strftime(form)}\n", len)
+    table = Table.from_grid(Path("a.csv"), grid, Layout({"at": ["at"]}, required=[]))
     assert read_dates(table, ["at"], "day-first")["at"].to_list() == [moment]

@@ -13,7 +13,7 @@ from tracemend.decisions.recorder import DecisionRecorder
 from tracemend.decisions.store import Decision, DecisionKey, Verdict
 from tracemend.readers.project import LoadedInputs
 from tracemend.readers.records import read_ids
-from tracemend.readers.table_parsing import Layout
+from tracemend.readers.table_parsing import Layout, TableFormat
 from tracemend.readers.tables import Table, read_table
 
 log = logging.getLogger(__name__)
@@ -209,6 +209,8 @@ def _read_edited_rows(path: Path) -> Table:
     columns = map(table.text, ("decision", "status", "score", "signature", "by"))
     for own, status, score, signature, by in zip(*columns, strict=True):
         is_signed = by or (signature or "").startswith(_SIGNATURE)
-        is_in_audit = by and not own and table.format == "Excel"  # which lists rejections too
+        is_in_audit = (
+            by and not own and TableFormat.EXCEL in table.formats
+        )  # which lists rejections too
         edited.append(not (is_in_audit or (is_signed and _looks_untouched(own, status, score))))
     return table.filter(edited)

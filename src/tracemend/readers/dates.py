@@ -11,6 +11,7 @@ import polars as pl
 from tracemend.core.artifacts import TIMESTAMP
 from tracemend.core.errors import quoted
 from tracemend.core.options import DateOrder
+from tracemend.readers.table_parsing import TableFormat
 from tracemend.readers.tables import Table
 
 # MERGED:
@@ -128,7 +129,7 @@ def is_true(texts: pl.Series) -> pl.Series:
 def _date_texts(table: Table, column: str) -> pl.Series:
     texts = table.series(column)
     texts = texts.set(texts.str.contains(_ABSENT).fill_null(False), None)
-    if "Excel" not in table.format:
+    if TableFormat.EXCEL not in table.formats:
         return texts
     # A workbook holds a day as its first second.
     timed = texts.filter(texts.str.contains(":", literal=True))

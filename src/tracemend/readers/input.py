@@ -11,6 +11,7 @@ import polars as pl
 from tracemend.core.errors import InputError, quoted
 from tracemend.core.options import InputOptions, NamedPaths
 from tracemend.readers.tables import Table
+from tracemend.readers.tools.base import ToolFormat
 
 _NAMED = re.compile(r"([\w.-]+)=(.+)", re.DOTALL)
 
@@ -22,14 +23,13 @@ class Input:
     option: str
     name: str | None
     path: Path
-    format: str
+    format: str  # only for display
     rows: pl.DataFrame = field(repr=False)
     columns: Mapping[str, str] = field(default_factory=dict)  # the file's header for each of ours
     ignored: Sequence[str] = ()
     skipped: Mapping[str, int] = field(default_factory=dict)  # files, by reason
-    non_normative_ids: Collection[
-        str
-    ] = ()  # the ids of items that may be cited, but take no part in tracing
+    non_normative_ids: Collection[str] = ()  # items that may be cited, but are not traced
+    tools: frozenset[ToolFormat] = frozenset()  # the requirement tools whose files it holds
 
     @property
     def is_repository(self) -> bool:
@@ -42,7 +42,7 @@ class Input:
 
 
 def input_from_table(option: str, name: str | None, rows: pl.DataFrame, table: Table) -> Input:
-    return Input(option, name, table.path, table.format, rows, table.headers, table.ignored)
+    return Input(option, name, table.path, table.description, rows, table.headers, table.ignored)
 
 
 def parse_named_paths(paths: NamedPaths | None) -> list[tuple[str | None, str]]:

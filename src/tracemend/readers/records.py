@@ -62,7 +62,7 @@ def require_rows(table: Table, plural: str) -> Table:
 
 def refuse_stray_text(table: Table, ids: pl.Series) -> None:
     """A footer, or the rest of a text whose line break was not quoted, would pass for an id."""
-    if "JSON" in table.format:
+    if table.has_json:
         return
     others = [cells for column, cells in table.cells.items() if column != "id"]
     for row in (~ids.str.contains(r"^\S*\d\S*$")).arg_true():
@@ -97,7 +97,7 @@ def _clean_ids(table: Table, column: str) -> pl.Series:
         raise table.error(
             row, f"a spreadsheet made {quoted(texts[row])} of an id; format that column as text"
         )
-    if "JSON" in table.format:
+    if table.has_json:
         for row in texts.str.contains("\n", literal=True).arg_true():
             raise table.error(row, "several ids in one object; give each row an object of its own")
     is_outline = texts.str.contains(_SECTION_NUMBER).any()  # 2.0 beside 2.1 stays
@@ -168,6 +168,6 @@ def _commit_contents(table: Table) -> pl.DataFrame:
         parents.str.extract_all(r"\S+"),
         message=pl.concat_str("title", "body", separator="\n\n", ignore_nulls=True),
         # Only JSON can tell a diff that is empty from one that is unknown.
-        diff=pl.when(is_empty & ("JSON" in table.format)).then(pl.lit("")).otherwise("diff"),
+        diff=pl.when(is_empty & table.has_json).then(pl.lit("")).otherwise("diff"),
     )
     return rows.drop("title", "body")

@@ -8,6 +8,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from enum import Enum
 from functools import cached_property, lru_cache
 from itertools import chain, islice, repeat
 from operator import itemgetter
@@ -31,9 +32,20 @@ JsonObject: TypeAlias = dict[str, Any]
 HeaderScorer: TypeAlias = Callable[[Sequence[str]], int]  # how many known columns a row names
 
 
+class TableFormat(Enum):
+    """The kind of file that a table was read from. Each value is the name shown to the user."""
+
+    CSV = "CSV"
+    EXCEL = "Excel"
+    JSON = "JSON"
+    JSON_LINES = "JSON Lines"
+    WORD = "Word"
+    XML = "XML"
+
+
 @dataclass(frozen=True)
 class Grid:
-    format: str
+    format: TableFormat
     headers: list[str]
     rows: Sequence[Any]  # each a sequence of texts, or a record
     location_prefix: str  # what messages put before a row's number: `a.csv, line`
@@ -41,7 +53,7 @@ class Grid:
 
     @classmethod
     def from_records(
-        cls, path: Path, format: str, records: Sequence[JsonObject], lines: Sequence[int]
+        cls, path: Path, format: TableFormat, records: Sequence[JsonObject], lines: Sequence[int]
     ) -> Self:
         """Records that share a line are counted instead."""
         headers = list(dict.fromkeys(chain.from_iterable(records)))
@@ -103,14 +115,16 @@ def parse_csv(path: Path, text: str, fit: HeaderScorer) -> Grid:
             f"{path}, line {line}: not valid CSV ({error}); put text that holds {delimiter!r}, "
             "line breaks or quotes between quotes, with its own quotes doubled"
         ) from None
-    return Grid("CSV", [header.strip() for header in written], rows, f"{path}, line", lines)
+    return Grid(
+        TableFormat.CSV, [header.strip() for header in written], rows, f"{path}, line", lines
+    )
 
 
 def parse_sheet(place: str, rows: Sequence[Sequence[str]], fit: HeaderScorer) -> Grid:
     header = max(range(min(len(rows), ROWS_ABOVE_HEADER)), key=lambda at: fit(rows[at]))
     filled = [at for at in range(header + 1, len(rows)) if any(rows[at])]
     numbers = [at + 1 for at in filled]
-    return Grid("Excel", list(rows[header]), [rows[at] for at in filled], place, numbers)
+    return Grid(TableFormat.EXCEL, list(rows[header]), [rows[at] for at in filled], place, numbers)
 
 
 def _merge_columns(columns: list[list[Any]], *, gather: bool) -> list[Any]:
@@ -301,7 +315,7 @@ class JsonParser:
 
     def __init__(self, path: Path, text: str, first_line: int = 1) -> None:
         self._path, self._text, self._first_line = path, text, first_line
-        self.format = "JSON Lines"  # until the reading shows otherwise
+        self.format = TableFormat.JSON_LINES  # until the reading shows otherwise
 
     def __iter__(self) -> Iterator[tuple[int, JsonObject]]:
         text, at, counted, line, depth = self._text, 0, 0, self._first_line, 0
@@ -317,7 +331,7 @@ class JsonParser:
                     raise self._syntax_error(line, error) from None
                 yield line, record
             elif text[at] == "[" or (text[at] == "]" and depth):
-                self.format = "JSON"
+                self.format = TableFormat.JSON
                 depth += 1 if text[at] == "[" else -1
                 at += 1
             else:
@@ -325,7 +339,7 @@ class JsonParser:
         if depth:
             raise InputError(f"{self._path}: the file ends inside an array; export it again")
         if line == 1 and "\n" in text.strip():
-            self.format = "JSON"
+            self.format = TableFormat.JSON
 
     def _syntax_error(self, line: int, error: Exception | None) -> InputError:
         cause = None

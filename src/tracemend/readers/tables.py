@@ -19,6 +19,7 @@ from tracemend.readers.table_parsing import (
     HeaderScorer,
     JsonParser,
     Layout,
+    TableFormat,
     as_lists,
     as_texts,
     is_json,
@@ -32,7 +33,8 @@ MARKUP = re.compile(r"\s*(?:This XML file[^<]*)?(?=<[?!a-z])")  # a browser puts
 @dataclass(frozen=True)
 class Table:
     path: Path
-    format: str
+    formats: tuple[TableFormat, ...]  # one, unless files of several formats were concatenated
+    description: str  # those formats in the same order, as shown to the user: `Jira CSV, JSON`
     headers: dict[str, str]  # the file's own name for each column
     ignored: list[str]
     cells: dict[str, list[Any]]  # by column; text, or whatever JSON held
@@ -57,8 +59,9 @@ class Table:
         used = set(chain.from_iterable(found.values()))
         unused = (name for at, name in enumerate(grid.headers) if name and at not in used)
         return cls(
-            path,
-            grid.format,
+            path=path,
+            formats=(grid.format,),
+            description=grid.format.value,
             headers={column: grid.headers[positions[0]] for column, positions in found.items()},
             ignored=list(dict.fromkeys(unused)),
             cells={c: grid.cells(ranked[c], gather=c in layout.repeatable) for c in ranked},
@@ -73,10 +76,13 @@ class Table:
             return replace(tables[0], path=path)
         headers = {c: header for table in reversed(tables) for c, header in table.headers.items()}
         columns = dict.fromkeys(column for table in tables for column in table.cells)
+        formats = {table.description: table.formats for table in tables}
+        descriptions = sorted(formats)
         return cls(
-            path,
-            ", ".join(sorted({table.format for table in tables})),
-            headers,
+            path=path,
+            formats=tuple(chain.from_iterable(formats[name] for name in descriptions)),
+            description=", ".join(descriptions),
+            headers=headers,
             ignored=list(dict.fromkeys(chain.from_iterable(table.ignored for table in tables))),
             cells={c: [cell for table in tables for cell in table.raw(c)] for c in columns},
             lines=[line for table in tables for line in table.lines],
@@ -86,6 +92,10 @@ class Table:
     def __len__(self) -> int:
         return len(self.lines)
 
+    @property
+    def has_json(self) -> bool:
+        return TableFormat.JSON in self.formats or TableFormat.JSON_LINES in self.formats
+
     def raw(self, column: str) -> list[Any]:
         return self.cells.get(column) or [None] * len(self)
 
@@ -94,7 +104,7 @@ class Table:
         if column not in self.cells:
             return pl.Series(column, dtype=pl.String).clear(len(self))
         with guard_parsing(self.path):
-            texts = as_texts(self.cells[column], guarded="CSV" in self.format)
+            texts = as_texts(self.cells[column], guarded=TableFormat.CSV in self.formats)
         self._check_lengths(texts.str.len_bytes())
         return texts.alias(column)
 
@@ -106,7 +116,7 @@ class Table:
         if column not in self.cells:
             return pl.Series(column, dtype=pl.List(pl.String)).clear(len(self))
         with guard_parsing(self.path):
-            lists = as_lists(self.cells[column], separator, guarded="CSV" in self.format)
+            lists = as_lists(self.cells[column], separator, guarded=TableFormat.CSV in self.formats)
         self._check_lengths(lists.list.eval(pl.element().str.len_bytes()).list.max())
         return lists.alias(column)
 

@@ -15,7 +15,7 @@ from tracemend.readers.documents.outline import Citation, Document
 from tracemend.readers.files import ZIP_MAGIC, normalize_newlines, read_rest
 from tracemend.readers.filetypes import is_binary
 from tracemend.readers.records import read_ids
-from tracemend.readers.table_parsing import DELIMITERS, Grid, Layout, normalize_header
+from tracemend.readers.table_parsing import DELIMITERS, Grid, Layout, TableFormat, normalize_header
 from tracemend.readers.tables import Table
 from tracemend.readers.tools.base import ToolFormat, detect_tool_by_start, normalize_relation
 
@@ -70,7 +70,9 @@ def split_by_row(
             continue
         body = normalize_newlines(text or "")
         # Only in CSV is each line of a cell a line of the file.
-        counts_on = table.format == "CSV" or (table.format == "JSON Lines" and "\n" not in body)
+        counts_on = grid.format is TableFormat.CSV or (
+            grid.format is TableFormat.JSON_LINES and "\n" not in body
+        )
         start = line if counts_on else None
         about = (f"{unit} {line}", None, list(_row_citations(attributes)), attributes)
         documents.append(Document(identifier, title or "", body, start, *about))

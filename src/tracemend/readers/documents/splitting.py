@@ -93,7 +93,7 @@ def _split_text(file: DocumentFile, data: bytes, text: str) -> FileContents:
     if is_table:
         (grid,) = parse_grids(file.path, text, file.layout.count_matches, file.skipped)
         table, documents = split_by_row(file.path, grid, file.columns, file.skipped)
-        return FileContents(table.format, documents, [table])
+        return FileContents(table.description, documents, [table])
     markup = _detect_markup(file, text) if file.split in ("auto", "heading") else None
     if markup and (documents := _split_sections(file, _parse_outline(markup, text))):
         return FileContents(f"{markup} by heading", documents)

@@ -34,7 +34,7 @@ from tracemend.readers.documents.outline import (
     file_stem,
 )
 from tracemend.readers.files import XmlElement, check_zip_size, refuse_damaged_zip, xml_error
-from tracemend.readers.table_parsing import Grid, normalize_header, parse_sheet
+from tracemend.readers.table_parsing import Grid, TableFormat, normalize_header, parse_sheet
 from tracemend.readers.tables import Table
 
 # MERGED:
@@ -329,7 +329,9 @@ def _merge_forms(file: DocumentFile, tables: Sequence[WordTable]) -> Iterator[_R
     is_asked_for = bool(forms) and _is_requested(file, headers["id"])
     if len(forms) > 1 or is_asked_for:  # one alone is likelier the title page
         names = list(dict.fromkeys(label for fields in forms.values() for label in fields))
-        grid = Grid("Word", names, list(forms.values()), f"{file.path}, table", list(forms))
+        grid = Grid(
+            TableFormat.WORD, names, list(forms.values()), f"{file.path}, table", list(forms)
+        )
         ids = {fields[headers["id"]] for fields in forms.values()}
         yield _RequirementTable(
             [tables[number - 1] for number in forms], grid, "", ids, is_asked_for

@@ -29,6 +29,7 @@ from tracemend.readers.table_parsing import (
     JsonObject,
     JsonParser,
     Layout,
+    TableFormat,
     is_json,
     normalize_header,
 )
@@ -130,7 +131,7 @@ def parse_xml_export(
             error.msg.partition(", line")[0],
             "export it again, and save it without copying it from the browser's window",
         ) from None
-    return Grid.from_records(path, "XML", records, lines), tracker
+    return Grid.from_records(path, TableFormat.XML, records, lines), tracker
 
 
 def _jira_record(item: XmlElement) -> JsonObject:
@@ -237,8 +238,8 @@ class IssueExportReader:
             and normalize_header(table.headers.get("branch", "")) == "sourcebranch"
         ):
             added["is_merge_request"] = [bool(branch) for branch in table.cells["branch"]]
-        format = f"{tracker.name} {table.format}".lstrip()
-        return replace(table, format=format, cells=table.cells | added)
+        description = f"{tracker.name} {table.description}".lstrip()
+        return replace(table, description=description, cells=table.cells | added)
 
     def _layout(self, tracker: TrackerDialect) -> Layout:
         if id(tracker) not in self._layouts:
@@ -272,6 +273,8 @@ def _parse_json_export(
                 f"{path}, line {line}: a record in no tracker's shape; export the file again"
             ) from None
     is_one_value = len(set(lines)) < len(lines) or (len(lines) == 1 and ".json" in path.suffixes)
-    grid = Grid.from_records(path, "JSON" if is_one_value else objects.format, records, lines)
+    grid = Grid.from_records(
+        path, TableFormat.JSON if is_one_value else objects.format, records, lines
+    )
     is_jira = "key" in grid.headers and not {"self", "issuetype"}.isdisjoint(grid.headers)
     return grid, JIRA_REST if is_jira else detect_dialect(grid.headers)

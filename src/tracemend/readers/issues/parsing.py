@@ -12,7 +12,7 @@ from tracemend.core.options import DateOrder
 from tracemend.readers.dates import is_true, read_dates, read_timestamps
 from tracemend.readers.issues.columns import UNASSIGNED, UNRESOLVED
 from tracemend.readers.records import read_unqualified_ids, refuse_duplicate_ids, refuse_stray_text
-from tracemend.readers.table_parsing import JsonObject, as_lists
+from tracemend.readers.table_parsing import JsonObject, TableFormat, as_lists
 from tracemend.readers.tables import Table
 
 # MERGED:
@@ -161,7 +161,7 @@ def _merge_duplicates(table: Table, rows: pl.DataFrame, order: DateOrder | None)
     def as_first(column: str) -> pl.Expr:
         return pl.col(column) == pl.col(column).first().over("id")
 
-    is_paged = table.format.endswith(("JSON", "XML"))
+    is_paged = table.formats[-1] in (TableFormat.JSON, TableFormat.XML)
     is_copy = (
         ((as_first("created") & ~pl.col("date_only")) | as_first("title")).fill_null(False)
         & pl.col("projects").list.first().drop_nulls().n_unique().over("id").le(1)

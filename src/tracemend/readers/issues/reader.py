@@ -18,7 +18,7 @@ def read_issue_input(name: str | None, place: str, options: InputOptions) -> Inp
         table = keep_issues(exports.read(path))
         rows = parse_issues(table, options.get("date_order"))
     exports.skipped["further copies of an issue"] = len(table) - rows.height
-    about = (table.format, rows, table.headers, table.ignored, dict(+exports.skipped))
+    about = (table.description, rows, table.headers, table.ignored, dict(+exports.skipped))
     return Input("issues", name, path, *about)
 
 
