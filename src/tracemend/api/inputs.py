@@ -1,4 +1,4 @@
-"""The first step of every verb."""
+"""The first step of every verb: complete the input options from the config, and read the input."""
 
 import logging
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -18,8 +18,8 @@ from tracemend.readers.config import (
     default_decisions_file,
     fill_from_clone,
     find_config_file,
-    load_config,
     merge_options,
+    read_config,
 )
 from tracemend.readers.input import parse_named_paths
 from tracemend.readers.levels import Levels
@@ -36,103 +36,107 @@ from tracemend.readers.project import (
 
 log = logging.getLogger(__name__)
 
-
-# MERGED:
-# The first step of every verb.
-
-# It refuses an output file, given the input files, before any work is done.
+# Given an output file and the input files, it raises if the output must not be written.
 OutputCheck: TypeAlias = Callable[[Path, Iterable[Path]], None]
 
 
-def load_inputs(
-    given: InputOptions,
-    out: StrPath | None,
-    *,
-    both_sides: bool,
-    check: OutputCheck = check_destination,
-) -> LoadedInputs:
-    """For the verbs that work on one pair of sides."""
-    reading, *others = load_all_inputs(given, out, both_sides=both_sides, check=check)
-    if others and (relation := reading.relation):
-        raise InputError(f"this takes one pair of levels; name it, as in --between {relation.key}")
-    return reading
+class InputLoader:
+    """The input of one call of a verb. Creating it checks the options and reads the config."""
 
+    def __init__(self, given: InputOptions) -> None:
+        if unknown := given.keys() - InputOptions.__annotations__.keys():
+            raise TypeError(f"unknown option {min(unknown)!r}")
+        self.given = given
+        self.config_file = find_config_file(given)
+        self.config = read_config(self.config_file)
+        self.options = merge_options(given, self.config)
+        default = default_decisions_file(self.config_file)
+        self.decisions_file = Path(self.options.get("decisions") or default).expanduser()
+        self._own_files = [self.config_file, default]
 
-def load_all_inputs(
-    given: InputOptions,
-    out: StrPath | None,
-    *,
-    both_sides: bool,
-    check: OutputCheck = check_destination,
-    diffed: Callable[[str | None], pl.Expr] | None = None,
-) -> list[LoadedInputs]:
-    """One reading, or one for each relation among the config's levels, from the top down."""
-    if unknown := given.keys() - InputOptions.__annotations__.keys():
-        raise TypeError(f"unknown option {min(unknown)!r}")
-    config = load_config(given)
-    options = merge_options(given, config)
-    named = options.get("decisions")
-    options["decisions"] = decisions = decisions_file(given, config)
-    if named and not decisions.exists():
-        log.warning("%s does not exist yet, so no earlier decision counts", printable(str(named)))
-    levels = None
-    if config.keys() & {"levels", "relations"}:
-        if stray := config.keys() & {*SOURCE_OPTIONS, *TARGET_OPTIONS}:
+    def load(
+        self, out: StrPath | None, *, both_sides: bool, check: OutputCheck = check_destination
+    ) -> LoadedInputs:
+        """Read the input as `load_all` does, for a verb that takes only one pair of sides."""
+        loaded, *others = self.load_all(out, both_sides=both_sides, check=check)
+        if others and (relation := loaded.relation):
+            raise InputError(
+                f"this takes one pair of levels; name it, as in --between {relation.key}"
+            )
+        return loaded
+
+    def load_all(
+        self,
+        out: StrPath | None,
+        *,
+        both_sides: bool,
+        check: OutputCheck = check_destination,
+        diffed: Callable[[str | None], pl.Expr] | None = None,
+    ) -> list[LoadedInputs]:
+        """Read one pair of sides, or one for each relation between levels, from the top down.
+
+        Refuses an `out` that would replace an input, if possible before anything is read.
+        """
+        if (named := self.options.get("decisions")) and not self.decisions_file.exists():
+            log.warning(
+                "%s does not exist yet, so no earlier decision counts", printable(str(named))
+            )
+        options: InputOptions = {**self.options, "decisions": self.decisions_file}
+        levels = self._levels_in_use()
+        if levels is None:
+            options = _complete_sides(options, both_sides)
+        if out is not None:
+            commits = [path for _, path in parse_named_paths(options.get("commits"))]
+            paths = input_paths(options) + commits + (levels.paths() if levels else [])
+            check(Path(out), [*self._own_files, *map(Path, paths)])
+            if Path(out).resolve() == self.decisions_file.resolve():
+                raise InputError(f"{out}: this is for the decisions; give --out another name")
+        if diffed:
+            options = ReadOptions(**options, diffed=diffed)
+        all_loaded = levels.read(options) if levels else [read_inputs(options)]
+        all_loaded = [replace(loaded, decisions=self.decisions_file) for loaded in all_loaded]
+        if out is not None:
+            if Path(out).is_file():
+                check_writable(Path(out), protected_paths(Path(out), all_inputs(all_loaded)))
+            refuse_overwriting_decisions(Path(out), all_loaded)
+        return all_loaded
+
+    def protected_paths(self, out: Path, all_loaded: Sequence[LoadedInputs]) -> list[Path]:
+        """List the paths that `out` must not replace, for input that was read in another way."""
+        inputs = protected_paths(out, all_inputs(all_loaded))
+        return [*self._own_files, self.decisions_file, *inputs]
+
+    def resolve_representation(self, given: Representation | None = None) -> Representation:
+        """Copy the input option `offline` into a model's options, since models load first."""
+        representation = given or Representation()
+        if self.options.get("offline"):
+            return replace(representation, offline=True)
+        return representation
+
+    def _levels_in_use(self) -> Levels | None:
+        """Return the config's levels, unless it has none or the caller names a side."""
+        if self.config.keys().isdisjoint({"levels", "relations"}):
+            return None
+        if stray := self.config.keys() & {*SOURCE_OPTIONS, *TARGET_OPTIONS}:
             raise config_error("", f"{min(stray)} stands beside [levels]; make it a level too")
-        if not _has(options, *SOURCE_OPTIONS, *TARGET_OPTIONS):
-            levels = Levels.from_config(config)
-    if levels is None:
-        options = _complete(options, both_sides)
-    if out is not None:
-        commits = [place for _, place in parse_named_paths(options.get("commits"))]
-        places = input_paths(options) + commits + (levels.paths() if levels else [])
-        check(
-            Path(out), [find_config_file(given), default_decisions_file(given), *map(Path, places)]
-        )
-        if Path(out).resolve() == decisions.resolve():
-            raise InputError(f"{out}: this is for the decisions; give --out another name")
-    if diffed:
-        options = ReadOptions(**options, diffed=diffed)
-    readings = levels.read(options) if levels else [read_inputs(options)]
-    readings = [replace(reading, decisions=decisions) for reading in readings]
-    if out is not None:
-        if Path(out).is_file():
-            check_writable(Path(out), protected_paths(Path(out), all_inputs(readings)))
-        refuse_overwriting_decisions(Path(out), readings)
-    return readings
+        if _has_any(self.options, *SOURCE_OPTIONS, *TARGET_OPTIONS):
+            return None
+        return Levels.from_config(self.config)
 
 
-def decisions_file(given: InputOptions, config: Mapping[str, Any]) -> Path:
-    return Path(
-        merge_options(given, config).get("decisions") or default_decisions_file(given)
-    ).expanduser()
-
-
-def all_protected_paths(
-    out: Path, given: InputOptions, readings: Sequence[LoadedInputs]
-) -> list[Path]:
-    """What `out` must not replace, where `read_all` has not seen it."""
-    own = [
-        find_config_file(given),
-        default_decisions_file(given),
-        decisions_file(given, load_config(given)),
-    ]
-    return own + protected_paths(out, all_inputs(readings))
-
-
-def _complete(options: InputOptions, both_sides: bool) -> InputOptions:
+def _complete_sides(options: InputOptions, both_sides: bool) -> InputOptions:
+    """Take a missing side from the clone, and refuse options that still lack one."""
     if options.get("between"):
         raise InputError("--between chooses among the levels of tracemend.toml, and none are used")
-    if both_sides or not _has(options, *SOURCE_OPTIONS, *TARGET_OPTIONS):
+    if both_sides or not _has_any(options, *SOURCE_OPTIONS, *TARGET_OPTIONS):
         options = fill_from_clone(options)
-    missing = [
-        f"--{a} or --{b}" for a, b in (SOURCE_OPTIONS, TARGET_OPTIONS) if not _has(options, a, b)
-    ]
-    if both_sides and options.get("commits") and not _has(options, *SOURCE_OPTIONS):
+    if both_sides and options.get("commits") and not _has_any(options, *SOURCE_OPTIONS):
         raise InputError(
             "the commits have no GitHub or GitLab remote to take issues from; add --issues with a "
             "tracker's export or address, or --sources, here or in tracemend.toml"
         )
+    sides = (SOURCE_OPTIONS, TARGET_OPTIONS)
+    missing = [f"--{a} or --{b}" for a, b in sides if not _has_any(options, a, b)]
     if missing and (both_sides or len(missing) == 2):
         raise InputError(
             f"input is missing; add {', and '.join(missing)}, here or in tracemend.toml"
@@ -144,18 +148,32 @@ def _complete(options: InputOptions, both_sides: bool) -> InputOptions:
     return options
 
 
-def _has(options: InputOptions, *names: str) -> bool:
+def _has_any(options: InputOptions, *names: str) -> bool:
     return any(map(options.get, names))
 
 
-# MERGED:
-# What the input options mean for a model.
+# Until the verbs hold an InputLoader:
+
+
+def load_inputs(given: InputOptions, out: StrPath | None, **how: Any) -> LoadedInputs:
+    return InputLoader(given).load(out, **how)
+
+
+def load_all_inputs(given: InputOptions, out: StrPath | None, **how: Any) -> list[LoadedInputs]:
+    return InputLoader(given).load_all(out, **how)
+
+
+def decisions_file(given: InputOptions, config: Mapping[str, Any]) -> Path:
+    return InputLoader(given).decisions_file
+
+
+def all_protected_paths(
+    out: Path, given: InputOptions, all_loaded: Sequence[LoadedInputs]
+) -> list[Path]:
+    return InputLoader(given).protected_paths(out, all_loaded)
 
 
 def resolve_representation(
     inputs: InputOptions, given: Representation | None = None
 ) -> Representation:
-    """A model is loaded before any input is read, so it is told of `offline` here."""
-    options = given or Representation()
-    is_offline = merge_options(inputs, load_config(inputs)).get("offline")
-    return replace(options, offline=True) if is_offline else options
+    return InputLoader(inputs).resolve_representation(given)

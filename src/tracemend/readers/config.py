@@ -103,8 +103,12 @@ def find_config_file(given: InputOptions) -> Path:
 
 
 def load_config(given: InputOptions) -> dict[str, Any]:
+    return read_config(find_config_file(given))
+
+
+def read_config(path: Path) -> dict[str, Any]:
     """All that the file says, with paths that hold from here, or nothing if there is none."""
-    if not (path := find_config_file(given)).is_file():
+    if not path.is_file():
         return {}
     config = read_toml(path, "correct it, with / in paths")
     check_keys(config, _OPTIONS + _SECTIONS)
@@ -246,10 +250,10 @@ def _in_order(relations: Sequence[Relation]) -> list[str]:
 DECISIONS_FILE = Path(".tracemend/decisions.jsonl")
 
 
-def default_decisions_file(given: InputOptions) -> Path:
+def default_decisions_file(config_file: Path) -> Path:
     """A clone has one file, wherever in it a command runs, unless a folder has its own config."""
-    if (config := find_config_file(given)).is_file():
-        return config.parent / DECISIONS_FILE
+    if config_file.is_file():
+        return config_file.parent / DECISIONS_FILE
     for folder in folders_up_to_clone_root():
         if any((folder / mark).exists() for mark in (DECISIONS_FILE, CONFIG_FILE, ".git")):
             return folder / DECISIONS_FILE
