@@ -170,7 +170,8 @@ class DecisionStore:
                     file.write(data + b"".join(decision.to_json_line() for decision in stored))
         except Timeout:
             raise InputError(
-                f"{self.path}: another tracemend has held it for {LOCK_TIMEOUT_SECONDS} s; stop that one"
+                f"{self.path}: another tracemend has held it for {LOCK_TIMEOUT_SECONDS} s; "
+                "stop that one"
             ) from None
         except OSError as error:
             raise InputError(

@@ -1,4 +1,4 @@
-"""One file among the documents, and whether it is worth loading."""
+"""Load one file of documents, and split a table into one requirement a row."""
 
 import os
 import re
@@ -19,16 +19,14 @@ from tracemend.readers.table_parsing import DELIMITERS, Grid, Layout, TableForma
 from tracemend.readers.tables import Table
 from tracemend.readers.tools.base import ToolFormat, detect_tool_by_start, normalize_relation
 
-# MERGED:
-# Requirements that come one a row.
-
 _TYPED_ID_HEADERS = ["requirement id", "req id", "use case id", "test case id", "test id"]
 _TYPED_ID_LAYOUT = Layout({"id": _TYPED_ID_HEADERS}, required=[])
 # Where an export has a key, its `id` is a database row that nobody cites.
-REQUIREMENTS_LAYOUT = Layout(
+_REQUIREMENTS_LAYOUT = Layout(
     {
-        "id": ["issue key", "uid", "key", "id", "identifier", "object identifier", *_TYPED_ID_HEADERS,
-               "requirement number", "requirement no", "req no", "number", "no"],
+        "id": ["issue key", "uid", "key", "id", "identifier", "object identifier",
+               *_TYPED_ID_HEADERS, "requirement number", "requirement no", "req no", "number",
+               "no"],
         "title": ["title", "summary", "name", "heading", "object heading", "subject"],
         "body": ["body", "requirement text", "text", "statement", "object text", "requirement",
                  "requirement description", "description", "content"],
@@ -45,6 +43,92 @@ _JSON_KEY = re.compile(r'"([^"\\]{1,40})"\s*:')
 _DELIMITER = re.compile(f"[{DELIMITERS}]")
 
 
+@dataclass(frozen=True)
+class DocumentFile:
+    """A file to read, with the options that apply to it."""
+
+    path: Path
+    name: str  # its id if it is read as one document
+    split: Split
+    is_explicit: bool  # given by name, not found in a folder, so it is known to be wanted
+    skipped: Counter[str]
+    columns: Mapping[str, str]  # the header that the user chose for a field of ours
+    reads_tools: bool  # whether a requirement tool's file gives its items
+
+    @property
+    def suffix(self) -> str:
+        return self.path.suffix.lower()
+
+    @cached_property
+    def layout(self) -> Layout:
+        return _REQUIREMENTS_LAYOUT.with_chosen_headers(self.columns)
+
+    def load(self) -> bytes | None:
+        """Return the file's bytes, or None if it was skipped and counted in `skipped`."""
+        with self.path.open("rb") as file:
+            if reason := self._reason_to_skip(file.peek(), os.fstat(file.fileno()).st_size):
+                self.skipped[reason] += 1
+                return None
+            return read_rest(self.path, file, limits.DOCUMENT)
+
+    def _reason_to_skip(self, start: bytes, size: int) -> str | None:
+        # One file of a tool can be the whole specification.
+        if self.is_explicit or (self.reads_tools and detect_tool_by_start(self.path, start)):
+            return None
+        is_archive = start.startswith(ZIP_MAGIC)
+        if not is_archive and is_binary(start, strict=True):
+            return "binary files"
+        limit = limits.ARCHIVE_IN_FOLDER if is_archive else limits.TEXT_IN_FOLDER
+        return f"files over {limit // limits.MB} MB" if size > limit else None
+
+
+@dataclass(frozen=True)
+class FileContents:
+    """The documents found in one file."""
+
+    format: str  # for display only
+    documents: list[Document]
+    tables: list[Table] = field(default_factory=list)
+    tool: ToolFormat | None = None
+    included: Sequence[str] = ()  # other files, by their paths from this one
+    non_normative_ids: Sequence[str] = ()  # of the items that are not among the documents
+    is_split_by_heading: bool = False
+
+    @property
+    def is_export(self) -> bool:
+        return bool(self.tool and self.tool.is_export)
+
+
+def split_by_row(
+    path: Path, grid: Grid, columns: Mapping[str, str], skipped: Counter[str]
+) -> tuple[Table, list[Document]]:
+    """Make a document of each row that has text, and return them with their table."""
+    table = Table.from_grid(path, grid, _REQUIREMENTS_LAYOUT.with_chosen_headers(columns))
+    _check_header(table, columns)
+    documents, unit = [], grid.location_prefix.rpartition(" ")[2]  # line, row or record
+    texts = table.text("title"), table.text("body")
+    cells = zip(read_ids(table, "id"), *texts, _row_attributes(table, grid), strict=True)
+    for line, (identifier, title, text, attributes) in zip(table.lines, cells, strict=True):
+        if not (title or text):
+            skipped["rows without text"] += 1
+            continue
+        body = normalize_newlines(text or "")
+        # Only in CSV is each line of a cell a line of the file.
+        is_one_line = grid.format is TableFormat.JSON_LINES and "\n" not in body
+        has_file_lines = grid.format is TableFormat.CSV or is_one_line
+        document = Document(
+            id=identifier,
+            title=title or "",
+            body=body,
+            line=line if has_file_lines else None,
+            location=f"{unit} {line}",
+            cites=list(_row_citations(attributes)),
+            attributes=attributes,
+        )
+        documents.append(document)
+    return table, documents
+
+
 def has_requirement_columns(columns: Collection[str]) -> bool:
     return "id" in columns and len(columns) > 1
 
@@ -56,31 +140,8 @@ def is_header(line: str, layout: Layout) -> bool:
     return has_requirement_columns(layout.match(names))
 
 
-def split_by_row(
-    path: Path, grid: Grid, columns: Mapping[str, str], skipped: Counter[str]
-) -> tuple[Table, list[Document]]:
-    table = Table.from_grid(path, grid, REQUIREMENTS_LAYOUT.with_chosen_headers(columns))
-    _check_header(table, columns)
-    documents, unit = [], grid.location_prefix.rpartition(" ")[2]  # line, row or record
-    texts = table.text("title"), table.text("body")
-    cells = zip(read_ids(table, "id"), *texts, _row_attributes(table, grid), strict=True)
-    for line, (identifier, title, text, attributes) in zip(table.lines, cells, strict=True):
-        if not (title or text):
-            skipped["rows without text"] += 1
-            continue
-        body = normalize_newlines(text or "")
-        # Only in CSV is each line of a cell a line of the file.
-        counts_on = grid.format is TableFormat.CSV or (
-            grid.format is TableFormat.JSON_LINES and "\n" not in body
-        )
-        start = line if counts_on else None
-        about = (f"{unit} {line}", None, list(_row_citations(attributes)), attributes)
-        documents.append(Document(identifier, title or "", body, start, *about))
-    return table, documents
-
-
 def _row_attributes(table: Table, grid: Grid) -> list[list[tuple[str, str]]]:
-    """Each row's other cells."""
+    """Return each row's cells other than its id, title and body, with their headers."""
     unused = {name: [name] for name in table.ignored}
     others = Table.from_grid(table.path, grid, Layout(unused, required=[], repeatable=unused))
     rows = zip(table.lines, *map(others.text, unused), strict=True)
@@ -97,75 +158,19 @@ def _row_citations(attributes: list[tuple[str, str]]) -> Iterator[Citation]:
 
 def _check_header(table: Table, columns: Mapping[str, str]) -> None:
     if not has_requirement_columns(table.headers):
-        lacking = "text" if "id" in table.headers else "id"
+        missing = "text" if "id" in table.headers else "id"
         raise InputError(
-            f"{table.path}, header: no {lacking} column among "
+            f"{table.path}, header: no {missing} column among "
             f"{quoted(', '.join([*table.headers.values(), *table.ignored]), 100)}; "
-            f"name it {lacking!r}, choose one with --column, or pass --split file"
+            f"name it {missing!r}, choose one with --column, or pass --split file"
         )
     if normalize_header(columns.get("id", "")) == normalize_header(table.headers["id"]):
         return
     # Tests list their requirements, and requirements their tests: either could be the row's own.
-    if _TYPED_ID_LAYOUT.match([table.headers["id"]]) and (
-        rival := _TYPED_ID_LAYOUT.match(table.ignored)
-    ):
+    other = _TYPED_ID_LAYOUT.match(table.ignored)
+    if other and _TYPED_ID_LAYOUT.match([table.headers["id"]]):
         raise InputError(
             f"{table.path}, header: both {quoted(table.headers['id'])} and "
-            f"{quoted(table.ignored[rival['id']])} could be the rows' ids; "
+            f"{quoted(table.ignored[other['id']])} could be the rows' ids; "
             "name the right one 'id', or choose it with --column"
         )
-
-
-# MERGED:
-# One file among the documents, and whether it is worth loading.
-
-
-@dataclass(frozen=True)
-class FileContents:
-    format: str
-    documents: list[Document]
-    tables: list[Table] = field(default_factory=list)
-    tool: ToolFormat | None = None
-    included: Sequence[str] = ()  # other files, by their paths from this one
-    non_normative_ids: Sequence[str] = ()  # the ids of the documents that are set aside
-
-    @property
-    def is_export(self) -> bool:
-        return bool(self.tool and self.tool.is_export)
-
-
-@dataclass(frozen=True)
-class DocumentFile:
-    path: Path
-    name: str  # the id that it has as a whole
-    split: Split
-    is_explicit: bool  # given by name, not found in a folder, so it is known to be wanted
-    skipped: Counter[str]
-    columns: Mapping[str, str]  # the header that the user chose for a field of ours
-    reads_tools: bool  # whether a requirement tool's file gives its items
-
-    @property
-    def suffix(self) -> str:
-        return self.path.suffix.lower()
-
-    @cached_property
-    def layout(self) -> Layout:
-        return REQUIREMENTS_LAYOUT.with_chosen_headers(self.columns)
-
-    def load(self) -> bytes | None:
-        """None if the file was skipped and counted."""
-        with self.path.open("rb") as file:
-            if why := self._reason_to_skip(file.peek(), os.fstat(file.fileno()).st_size):
-                self.skipped[why] += 1
-                return None
-            return read_rest(self.path, file, limits.DOCUMENT)
-
-    def _reason_to_skip(self, start: bytes, size: int) -> str | None:
-        # One file of a tool can be the whole specification.
-        if self.is_explicit or (self.reads_tools and detect_tool_by_start(self.path, start)):
-            return None
-        is_archive = start.startswith(ZIP_MAGIC)
-        if not is_archive and is_binary(start, strict=True):
-            return "binary files"
-        limit = limits.ARCHIVE_IN_FOLDER if is_archive else limits.TEXT_IN_FOLDER
-        return f"files over {limit // limits.MB} MB" if size > limit else None

@@ -1,8 +1,9 @@
-"""One file, as one document or as several."""
+"""Split one file into documents: by a tool's items, by row, by heading, or not at all."""
 
 import re
 from collections import Counter
 from pathlib import Path
+from typing import Literal, TypeAlias
 
 from tracemend.core import limits
 from tracemend.core.errors import InputError, quoted
@@ -25,7 +26,6 @@ from tracemend.readers.filetypes import is_binary, is_generated, office_format
 from tracemend.readers.table_parsing import ROWS_ABOVE_HEADER, parse_sheet
 from tracemend.readers.tables import parse_grids
 from tracemend.readers.tools.base import (
-    REQIF,
     ToolFile,
     ToolFormat,
     detect_tool_by_start,
@@ -33,8 +33,10 @@ from tracemend.readers.tools.base import (
     included_files,
 )
 
+_Markup: TypeAlias = Literal["Markdown", "reST"]
+
 # Content cannot tell a heading from a comment in a script, or a header from a line of code.
-_MARKUP_BY_SUFFIX = {
+_MARKUP_BY_SUFFIX: dict[str, _Markup] = {
     **dict.fromkeys([".md", ".markdown", ".mdx"], "Markdown"),
     **dict.fromkeys([".rst", ".rest"], "reST"),
 }
@@ -43,12 +45,13 @@ _HASH_HEADING = re.compile(r"^#{1,6} +\S", re.MULTILINE)
 
 
 def split_file(file: DocumentFile) -> FileContents | None:
-    """The documents, or None if the file was skipped and counted."""
+    """Return a file's documents, or None if the file was skipped and counted."""
     if (data := file.load()) is None:
         return None
     with guard_parsing(file.path):
         if file.reads_tools and (tool := detect_tool_by_start(file.path, data)):
-            text = "" if tool is REQIF else normalize_newlines(decode_file(file.path, data))
+            is_xml = tool is ToolFormat.REQIF  # which declares its own encoding
+            text = "" if is_xml else normalize_newlines(decode_file(file.path, data))
             return _read_tool_items(file, tool, data, text)
         if office := office_format(data):
             return _split_word(file, data) if office == "Word" else _split_workbook(file, data)
@@ -70,15 +73,22 @@ def _decode_and_split(file: DocumentFile, data: bytes) -> FileContents | None:
 
 
 def _read_tool_items(file: DocumentFile, tool: ToolFormat, data: bytes, text: str) -> FileContents:
-    items = tool.read(ToolFile(file.path, file.name, data, text, file.columns, file.skipped))
+    tool_file = ToolFile(
+        path=file.path,
+        name=file.name,
+        data=data,
+        text=text,
+        columns=file.columns,
+        skipped=file.skipped,
+    )
+    items = tool.read(tool_file)
     documents = [item for item in items if not item.is_non_normative]
-    asides = [item.id for item in items if item.is_non_normative]
     return FileContents(
         tool.label,
         documents,
         tool=tool,
         included=included_files(tool, text),
-        non_normative_ids=asides,
+        non_normative_ids=[item.id for item in items if item.is_non_normative],
     )
 
 
@@ -88,15 +98,15 @@ def _split_text(file: DocumentFile, data: bytes, text: str) -> FileContents:
         limits.TEXT.check(file.path, len(data))
     if file.reads_tools and (tool := detect_tool_by_text(file.path, text)):
         contents = _read_tool_items(file, tool, data, text)
-        if contents.documents or tool.is_certain:
+        if contents.documents or not tool.may_be_prose:
             return contents
     if is_table:
         (grid,) = parse_grids(file.path, text, file.layout.count_matches, file.skipped)
         table, documents = split_by_row(file.path, grid, file.columns, file.skipped)
-        return FileContents(table.description, documents, [table])
+        return FileContents(table.description, documents, tables=[table])
     markup = _detect_markup(file, text) if file.split in ("auto", "heading") else None
     if markup and (documents := _split_sections(file, _parse_outline(markup, text))):
-        return FileContents(f"{markup} by heading", documents)
+        return FileContents(f"{markup} by heading", documents, is_split_by_heading=True)
     return _as_one_document(file, "text", text, line=1)
 
 
@@ -104,13 +114,13 @@ def _split_word(file: DocumentFile, data: bytes) -> FileContents:
     from tracemend.readers.documents.word import find_requirements, read_word
 
     outline = (word := read_word(file.path, data)).outline
-    looks_further = file.split == "row" or (
+    tries_tables = file.split == "row" or (
         file.split == "auto" and not outline.split_by_id(Counter())
     )
-    if looks_further and (contents := find_requirements(file, word)):
+    if tries_tables and (contents := find_requirements(file, word)):
         return contents
     if file.split in ("auto", "heading") and (documents := _split_sections(file, outline)):
-        return FileContents("Word by heading", documents)
+        return FileContents("Word by heading", documents, is_split_by_heading=True)
     return _as_one_document(file, "Word", "\n".join(outline.lines), line=None)
 
 
@@ -131,7 +141,7 @@ def _split_workbook(file: DocumentFile, data: bytes) -> FileContents:
                 documents += [row._replace(location=f"{name}, {row.location}") for row in rows]
         if tables:
             file.skipped["sheets without id and text columns"] += len(sheets) - len(tables)
-            return FileContents("Excel", documents, tables)
+            return FileContents("Excel", documents, tables=tables)
         if file.is_explicit:
             raise InputError(
                 f"{file.path}: no sheet has a column of ids and one of text; "
@@ -150,18 +160,18 @@ def _is_table(file: DocumentFile, text: str) -> bool:
     may_have_title = file.suffix in _TABLE_SUFFIXES or (
         file.is_explicit and file.suffix in ("", ".txt")
     )
-    reach = ROWS_ABOVE_HEADER if may_have_title else 1
-    return any(is_header(line, file.layout) for line in text.split("\n", reach)[:reach])
+    max_lines = ROWS_ABOVE_HEADER if may_have_title else 1
+    return any(is_header(line, file.layout) for line in text.split("\n", max_lines)[:max_lines])
 
 
-def _detect_markup(file: DocumentFile, text: str) -> str | None:
-    is_said_to_be_prose = file.is_explicit and (not file.suffix or file.split == "heading")
-    if file.suffix not in _MARKUP_BY_SUFFIX and (file.suffix == ".txt" or is_said_to_be_prose):
+def _detect_markup(file: DocumentFile, text: str) -> _Markup | None:
+    is_assumed_prose = file.is_explicit and (not file.suffix or file.split == "heading")
+    if file.suffix not in _MARKUP_BY_SUFFIX and (file.suffix == ".txt" or is_assumed_prose):
         return "Markdown" if _HASH_HEADING.search(text) else "reST"
     return _MARKUP_BY_SUFFIX.get(file.suffix)
 
 
-def _parse_outline(markup: str, text: str) -> Outline:
+def _parse_outline(markup: _Markup, text: str) -> Outline:
     if markup == "reST":
         return parse_rst(text)
     from tracemend.readers.documents.markdown import parse_markdown
@@ -170,17 +180,18 @@ def _parse_outline(markup: str, text: str) -> Outline:
 
 
 def _split_sections(file: DocumentFile, outline: Outline) -> list[Document]:
-    """The documents under the headings, or none if the file is to stay whole."""
-    must_divide = file.is_explicit or file.split == "heading"
+    """Return the documents under the headings, or none if the file is to stay whole."""
+    must_split = file.is_explicit or file.split == "heading"
     left_out: Counter[str] = Counter()
     if not (documents := outline.split_by_id(left_out)):
-        return outline.split_by_heading(file.name, file.skipped) if must_divide else []
+        return outline.split_by_heading(file.name, file.skipped) if must_split else []
     # `REQ-12.md` with the heading `REQ-12 Login` is one requirement a file.
-    if not must_divide and [document.id for document in documents] == [file_stem(file.name)]:
+    if not must_split and [document.id for document in documents] == [file_stem(file.name)]:
         return []
     file.skipped.update(left_out)
     return documents
 
 
 def _as_one_document(file: DocumentFile, format: str, text: str, line: int | None) -> FileContents:
-    return FileContents(format, [Document(file.name, "", text, line, "line 1")])
+    document = Document(id=file.name, title="", body=text, line=line, location="line 1")
+    return FileContents(format, [document])

@@ -39,7 +39,9 @@ def read_item(file: ToolFile) -> list[Document]:
         ]
         return [
             make_item(
-                *(file.path.stem, values.get("header"), values.get("text")),
+                file.path.stem,
+                title=values.get("header"),
+                body=values.get("text"),
                 type=re.sub(r"[-_.]?\d+$", "", file.path.stem),
                 location="its name",
                 cites=cites,

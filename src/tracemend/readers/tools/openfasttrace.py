@@ -64,7 +64,9 @@ def _parse_item(identifier: str, title: str, at: int, lines: Sequence[str]) -> D
     # Of a Markdown link, the text comes first and the address may be out of date.
     covered = filter(None, (re.search(OFT_ID, line) for line in covers))
     return make_item(
-        *(identifier, title, "\n".join(description)),
+        identifier,
+        title=title,
+        body="\n".join(description),
         type=identifier.partition("~")[0],
         location=f"line {at + 1}",
         cites=[Citation(found[0], None) for found in covered],

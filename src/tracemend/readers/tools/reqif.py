@@ -236,7 +236,9 @@ def _make_document(
     )
     others = [pair for pair in texts.items() if pair[0] not in (*own.values(), *prose)]
     return make_item(
-        *(identifier, title, "\n".join(texts[name] for name in prose)),
+        identifier,
+        title=title,
+        body="\n".join(texts[name] for name in prose),
         type=found.type,
         location=f"line {found.line}",
         cites=cites,

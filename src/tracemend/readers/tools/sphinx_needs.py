@@ -93,7 +93,9 @@ def _make_documents(
                     cites[holder].append(Citation(cited, normalize_relation(option)))
     return [
         make_item(
-            *(identifier, need.get("title"), need.get("content") or need.get("description")),
+            identifier,
+            title=need.get("title"),
+            body=need.get("content") or need.get("description"),
             type=need.get("type", "need"),
             location=place,
             cites=cites[identifier],

@@ -158,7 +158,9 @@ def iter_requirements(
         yield (
             node,
             make_item(
-                *(identifier, title, body),
+                identifier,
+                title=title,
+                body=body,
                 type=node.tag,
                 location=f"line {node.start + 1}",
                 cites=map(_to_citation, node.relations),
