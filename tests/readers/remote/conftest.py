@@ -4,7 +4,7 @@ import re
 import pytest
 
 from tests.readers.remote import servers
-from tracemend.readers.remote import client as patience
+from tracemend.readers.remote import client
 
 
 @pytest.fixture(autouse=True)
@@ -14,8 +14,8 @@ def no_accounts(tmp_path, monkeypatch):
         if re.match(r"(?i)GH_|GITHUB_|GITLAB_|JIRA_|CI_SERVER|TRACEMEND_WAIT|.*_proxy$", name):
             monkeypatch.delenv(name)
     monkeypatch.setenv("TRACEMEND_CONFIG", str(tmp_path / ".config"))
-    monkeypatch.setattr(patience, "FIRST_PAUSE", 0.001)
-    monkeypatch.setattr(patience, "FIRST_PAUSE_AT_A_LIMIT", 0.001)
+    monkeypatch.setattr(client, "FIRST_PAUSE", 0.001)
+    monkeypatch.setattr(client, "FIRST_PAUSE_AT_A_LIMIT", 0.001)
 
 
 @pytest.fixture

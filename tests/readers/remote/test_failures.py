@@ -7,7 +7,7 @@ import pytest
 from tests.readers.remote.servers import Reply
 from tests.readers.remote.snapshots import fill, sync, titles
 from tracemend.core.errors import InputError
-from tracemend.readers.remote import client as patience
+from tracemend.readers.remote import client
 from tracemend.readers.remote.client import requested_wait
 
 SPENT = {"X-RateLimit-Remaining": 0}
@@ -17,9 +17,9 @@ SPENT = {"X-RateLimit-Remaining": 0}
 def pauses(monkeypatch):
     """The real lengths of the pauses, which are noted and not taken."""
     noted = []
-    monkeypatch.setattr(patience, "FIRST_PAUSE", 1.0)
-    monkeypatch.setattr(patience, "FIRST_PAUSE_AT_A_LIMIT", 60.0)
-    monkeypatch.setattr(patience.RetryPolicy, "_sleep", lambda self, seconds: noted.append(seconds))
+    monkeypatch.setattr(client, "FIRST_PAUSE", 1.0)
+    monkeypatch.setattr(client, "FIRST_PAUSE_AT_A_LIMIT", 60.0)
+    monkeypatch.setattr(client.RetryPolicy, "_sleep", lambda self, seconds: noted.append(seconds))
     return noted
 
 
@@ -79,7 +79,7 @@ def test_a_limit_that_never_lifts_is_given_up_on(github, pauses):
     github.before = lambda request: Reply({}, 429, {"Retry-After": 0})
     with pytest.raises(InputError, match="rate limit"):
         sync(github)
-    assert len(github.requests) == patience.MAX_ATTEMPTS
+    assert len(github.requests) == client.MAX_ATTEMPTS
 
 
 @pytest.mark.parametrize(

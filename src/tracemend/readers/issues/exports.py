@@ -23,7 +23,6 @@ from tracemend.readers.issues.columns import (
     detect_dialect,
 )
 from tracemend.readers.issues.parsing import NESTED_KEYS, flatten_record, html_to_text
-from tracemend.readers.remote.sync import SNAPSHOT_FORMAT
 from tracemend.readers.table_parsing import (
     Grid,
     JsonObject,
@@ -261,6 +260,8 @@ def _parse_json_export(
     objects, records, lines = JsonParser(path, text), [], []
     for line, value in objects:
         if "tracemend_snapshot" in value:
+            from tracemend.readers.remote.store import SNAPSHOT_FORMAT
+
             if value["tracemend_snapshot"] not in range(SNAPSHOT_FORMAT + 1):
                 raise InputError(f"{path}: a snapshot from a later tracemend; upgrade tracemend")
             continue

@@ -1,1 +1,1 @@
-"""Issues and pull requests, downloaded from a live tracker into a snapshot."""
+"""Download issues and pull requests from a live tracker into a snapshot file."""

@@ -1,4 +1,4 @@
-"""What `github:…`, `gitlab:…` and `jira:…` name: a site, and a project on it."""
+"""Parse `github:…`, `gitlab:…` and `jira:…` addresses, and derive them from git remotes."""
 
 import re
 from dataclasses import dataclass, replace
@@ -15,9 +15,6 @@ from tracemend.readers.remote.credentials import (
     default_site,
     known_sites,
 )
-
-# MERGED:
-# What `github:…`, `gitlab:…` and `jira:…` name: a site, and a project on it.
 
 _EXAMPLES = {
     "github": "github:OWNER/REPO or github:https://HOST/OWNER/REPO",
@@ -38,9 +35,18 @@ _PATHS = {
     ],
 }
 
+# Whatever stands before the last `@` is a user or a password, and is dropped.
+_URL = re.compile(
+    r"(?P<scheme>[\w+]+)://(?:.*@)?(?P<host>[\w.-]+)(?P<port>:\d+)?/(?P<path>[^?#]+).*"
+)
+_SCP = re.compile(r"(?P<scheme>)(?:[^/]*@)?(?P<host>[\w.-]{2,})(?P<port>):/?(?P<path>[^/].*)")
+_SSH_ON_PORT_443 = {"ssh.github.com": "github.com", "altssh.gitlab.com": "gitlab.com"}
+
 
 @dataclass(frozen=True)
 class Address:
+    """A project on a tracker's site."""
+
     service: Service
     site: Site
     project: str  # a path, or a Jira key; empty for all of a Jira site
@@ -51,7 +57,7 @@ class Address:
 
 
 def parse_address(text: str) -> Address:
-    """`text` is one that `is_address` accepts."""
+    """Parse a text that `is_address` accepts."""
     prefix, _, rest = text.strip().partition(":")
     service = cast(Service, prefix.lower())
     try:
@@ -63,6 +69,31 @@ def parse_address(text: str) -> Address:
         raise InputError(
             f"--issues: the {service}: address {error}; write {_EXAMPLES[service]}"
         ) from None
+
+
+def address_from_clone(clone: Path) -> str | None:
+    """Return the address of the tracker that a clone's remotes point to, if any."""
+    # `git remote` applies the user's `insteadOf` shorthands, which the bare settings lack.
+    listed = run_git(clone, "remote", "--verbose").stdout.decode(errors="replace")
+    urls = dict(re.findall(r"^(\S+)\t(\S+) \(fetch\)", listed, re.MULTILINE))
+    # A fork has no issues of its own, so `upstream` comes first, and then `origin`.
+    names = sorted(urls, key=lambda name: (name != "upstream", name != "origin", name))
+    return next(filter(None, (address_from_url(urls[name]) for name in names)), None)
+
+
+def address_from_url(url: str) -> str | None:
+    """Return the tracker's address for a repository's URL, if its host is known to have one."""
+    remote = _URL.fullmatch(url) or _SCP.fullmatch(url)
+    if not remote or remote["scheme"] == "file" or not (found := _find_site(remote)):
+        return None
+    service, site = found
+    try:
+        address = parse_address(f"{service}:{site}/{remote['path']}")
+    except InputError:
+        return None
+    if service == "github" and address.site == PUBLIC_SITES["github"] == default_site("github"):
+        return f"github:{address.project}"
+    return f"{service}:{address}"
 
 
 def _parse_url(service: Service, text: str) -> Site:
@@ -96,47 +127,12 @@ def _find_project(service: Service, url: Site) -> Address:
                 "" if url.host.endswith(".atlassian.net") else match.groupdict().get("root", root)
             )
             project = match["project"].upper() if service == "jira" else match["project"]
-            return Address(service, replace(url, path=root), project)
+            return Address(service=service, site=replace(url, path=root), project=project)
     raise ValueError("names no project")
 
 
-# MERGED:
-# The tracker that a clone's remotes suggest.
-
-# Whatever stands before the last `@` is a user or a password, and is left behind.
-_URL = re.compile(
-    r"(?P<scheme>[\w+]+)://(?:.*@)?(?P<host>[\w.-]+)(?P<port>:\d+)?/(?P<path>[^?#]+).*"
-)
-_SCP = re.compile(r"(?P<scheme>)(?:[^/]*@)?(?P<host>[\w.-]{2,})(?P<port>):/?(?P<path>[^/].*)")
-_SSH_ON_PORT_443 = {"ssh.github.com": "github.com", "altssh.gitlab.com": "gitlab.com"}
-
-
-def address_from_clone(clone: Path) -> str | None:
-    """A fork has no issues of its own, so `upstream` comes first; then `origin`, then the rest."""
-    # `git remote` applies the user's `insteadOf` shorthands, which the bare settings lack.
-    listed = run_git(clone, "remote", "--verbose").stdout.decode(errors="replace")
-    urls = dict(re.findall(r"^(\S+)\t(\S+) \(fetch\)", listed, re.MULTILINE))
-    names = sorted(urls, key=lambda name: (name != "upstream", name != "origin", name))
-    return next(filter(None, (address_from_url(urls[name]) for name in names)), None)
-
-
-def address_from_url(url: str) -> str | None:
-    """The tracker beside a repository, if its host is known to have one."""
-    remote = _URL.fullmatch(url) or _SCP.fullmatch(url)
-    if not remote or remote["scheme"] == "file" or not (found := _find_site(remote)):
-        return None
-    service, site = found
-    try:
-        address = parse_address(f"{service}:{site}/{remote['path']}")
-    except InputError:
-        return None
-    if service == "github" and address.site == PUBLIC_SITES["github"] == default_site("github"):
-        return f"github:{address.project}"
-    return f"{service}:{address}"
-
-
 def _find_site(remote: re.Match[str]) -> tuple[Service, str] | None:
-    """The service, and the web address that the remote's path follows."""
+    """Return the service on a remote's host, and the web address of its site."""
     host = remote["host"].lower().removeprefix("www.")
     is_web = remote["scheme"] in ("http", "https")
     if not is_web:
@@ -153,5 +149,5 @@ def _find_site(remote: re.Match[str]) -> tuple[Service, str] | None:
 
 
 def _upgrade_to_https(site: Site, origin: str) -> str:
-    """An old remote may still say http where the site has moved to https."""
+    """Return the site's own origin if an old remote still says http."""
     return site.origin if origin == f"http://{site.host}" and not site.port else origin

@@ -1,11 +1,12 @@
-"""Which token belongs to which site.
+"""The sites that run a tracker, with the token and the rate limit of each.
 
-Only the environment and the user's own `sites.toml` bind the two. An address binds nothing: it may
-come from a remote, or from a config file that somebody else committed.
+Only the environment and the user's own `sites.toml` bind a token to a site. An address never does,
+as it may come from a git remote, or from a config file that somebody else committed.
 """
 
 import os
 import re
+import threading
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Self
@@ -16,13 +17,10 @@ import platformdirs
 from tracemend.core.errors import InputError
 from tracemend.readers.files import read_toml
 
-# MERGED:
-# Where a service runs, and which sites the user's environment names.
-
 Service = Literal["github", "gitlab", "jira"]
 
 # The first that is set counts. The last of GitHub's and of GitLab's is set by their CI.
-SITE_VARIABLES: dict[Service, tuple[str, ...]] = {
+_SITE_VARIABLES: dict[Service, tuple[str, ...]] = {
     "github": ("GH_HOST", "GITHUB_SERVER_URL"),
     "gitlab": ("GITLAB_HOST", "GITLAB_URL", "CI_SERVER_URL"),
     "jira": ("JIRA_URL", "JIRA_BASE_URL"),
@@ -31,17 +29,25 @@ SITE_VARIABLES: dict[Service, tuple[str, ...]] = {
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
+_GITHUB_TOKENS = ("GH_TOKEN", "GITHUB_TOKEN")
+_ENTERPRISE_TOKENS = ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
+_GITLAB_TOKENS = ("GITLAB_TOKEN", "GITLAB_ACCESS_TOKEN")
+_JIRA_TOKENS = ("JIRA_API_TOKEN", "JIRA_TOKEN", "JIRA_PERSONAL_TOKEN")
+_JIRA_USER = ("JIRA_EMAIL", "JIRA_USERNAME", "JIRA_USER")
+
 
 @dataclass(frozen=True)
 class Site:
+    """The base URL of a server."""
+
     scheme: str
     host: str
-    port: int | None = None  # None for the scheme's usual one
+    port: int | None = None  # None for the scheme's default port
     path: str = ""  # without a closing slash
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        """From a URL or a bare host. A `ValueError` never quotes it, as it may hold a password."""
+        """Parse a URL or a bare host. A `ValueError` never quotes it: it may hold a password."""
         try:
             url = urlsplit(text if "://" in text else f"https://{text}")
             host, port = (url.hostname or "").encode("idna").decode(), url.port
@@ -52,8 +58,8 @@ class Site:
         if url.scheme not in _DEFAULT_PORTS or not host or not text.isprintable() or " " in text:
             raise ValueError("is not an http or https URL")
         host = "github.com" if host == "www.github.com" else host
-        usual = port == _DEFAULT_PORTS[url.scheme]
-        return cls(url.scheme, host, None if usual else port, url.path.rstrip("/"))
+        is_default = port == _DEFAULT_PORTS[url.scheme]
+        return cls(url.scheme, host, port=None if is_default else port, path=url.path.rstrip("/"))
 
     @property
     def origin(self) -> str:
@@ -64,7 +70,7 @@ class Site:
         return self.origin + self.path
 
     def is_same_server(self, other: "Site") -> bool:
-        """Whether `other` is this server. Plain http stands for https only on this machine."""
+        """Compare two servers. Plain http matches https only on this machine."""
         same_scheme = self.scheme == other.scheme or (self.host in _LOOPBACK and bool(self.port))
         return same_scheme and (self.host, self.port) == (other.host, other.port)
 
@@ -75,8 +81,76 @@ PUBLIC_SITES: dict[Service, Site] = {
 }
 
 
-def site_from_environment(*variables: str) -> Site | None:
-    """The site that the first of these variables to be set names."""
+@dataclass(frozen=True)
+class Token:
+    """An access token, and the environment variable that holds it."""
+
+    variable: str
+    secret: str = field(repr=False)
+    user: str | None = None  # Jira Cloud wants the account's address with it
+
+
+@dataclass
+class RateLimit:
+    """The state of one site's rate limit, which the downloads of several projects share."""
+
+    lock: threading.Lock = field(default_factory=threading.Lock)  # held for a whole download
+    stopped: threading.Event = field(default_factory=threading.Event)  # set to cancel downloads
+    lifts_at: float = 0  # by `time.monotonic`, once a download has given up waiting for it
+
+
+@dataclass(frozen=True)
+class _Binding:
+    """A site, and the environment variables that may hold its token."""
+
+    site: Site
+    variables: tuple[str, ...]
+    user: str | None = None
+
+
+def find_token(service: Service, site: Site) -> Token | None:
+    """Return the token that the user has set for this site, if any."""
+    for binding in _bindings(service):
+        if binding.site.is_same_server(site) and (variable := _first_set(binding.variables)):
+            secret = os.environ[variable].strip()
+            if not re.fullmatch(r"[!-~]+", secret):
+                raise InputError(f"{variable} holds characters that no token has; set it again")
+            return Token(variable=variable, secret=secret, user=binding.user)
+    return None
+
+
+def how_to_sign_in(service: Service, site: Site) -> str:
+    """Return advice on which variables to set so that this site gets a token."""
+    bound = [
+        binding.variables[0] for binding in _bindings(service) if binding.site.is_same_server(site)
+    ]
+    variables = {"github": _ENTERPRISE_TOKENS, "gitlab": _GITLAB_TOKENS, "jira": _JIRA_TOKENS}[
+        service
+    ]
+    if service == "github" and is_hosted_by_github(site):
+        variables = _GITHUB_TOKENS
+    if bound:
+        return f"set {bound[0]} to a token"
+    return f"set {variables[0]} to a token and {_SITE_VARIABLES[service][0]} to {site}"
+
+
+def default_site(service: Service) -> Site | None:
+    """Return the site to use for an address that names none."""
+    return _site_from_environment(*_SITE_VARIABLES[service]) or PUBLIC_SITES.get(service)
+
+
+def known_sites(service: Service) -> list[Site]:
+    """List the sites on which the service is known to run."""
+    public = [PUBLIC_SITES[service]] if service in PUBLIC_SITES else []
+    return [binding.site for binding in _bindings(service)] + public
+
+
+def is_hosted_by_github(site: Site) -> bool:
+    return site.host == "github.com" or site.host.endswith(".ghe.com")
+
+
+def _site_from_environment(*variables: str) -> Site | None:
+    """Return the site in the first of these variables that is set."""
     for variable in variables:
         if value := os.environ.get(variable, "").strip():
             try:
@@ -86,86 +160,21 @@ def site_from_environment(*variables: str) -> Site | None:
     return None
 
 
-def default_site(service: Service) -> Site | None:
-    """The site of an address that names none."""
-    return site_from_environment(*SITE_VARIABLES[service]) or PUBLIC_SITES.get(service)
-
-
-# MERGED:
-# Which token belongs to which site.
-#
-# Only the environment and the user's own `sites.toml` bind the two. An address binds nothing: it
-# may
-# come from a remote, or from a config file that somebody else committed.
-
-_GITHUB = ("GH_TOKEN", "GITHUB_TOKEN")
-_ENTERPRISE = ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
-_GITLAB = ("GITLAB_TOKEN", "GITLAB_ACCESS_TOKEN")
-_JIRA = ("JIRA_API_TOKEN", "JIRA_TOKEN", "JIRA_PERSONAL_TOKEN")
-_JIRA_USER = ("JIRA_EMAIL", "JIRA_USERNAME", "JIRA_USER")
-
-
-@dataclass(frozen=True)
-class Token:
-    variable: str
-    secret: str = field(repr=False)
-    user: str | None = None  # Jira Cloud wants the account's address with it
-
-
-@dataclass(frozen=True)
-class _Binding:
-    site: Site
-    variables: tuple[str, ...]
-    user: str | None = None
-
-
-def find_token(service: Service, site: Site) -> Token | None:
-    for binding in _bindings(service):
-        if binding.site.is_same_server(site) and (variable := _first_set(binding.variables)):
-            secret = os.environ[variable].strip()
-            if not re.fullmatch(r"[!-~]+", secret):
-                raise InputError(f"{variable} holds characters that no token has; set it again")
-            return Token(variable, secret, binding.user)
-    return None
-
-
-def how_to_sign_in(service: Service, site: Site) -> str:
-    bound = [
-        binding.variables[0] for binding in _bindings(service) if binding.site.is_same_server(site)
-    ]
-    usual = {"github": _ENTERPRISE, "gitlab": _GITLAB, "jira": _JIRA}[service]
-    if service == "github" and is_hosted_by_github(site):
-        usual = _GITHUB
-    if bound:
-        return f"set {bound[0]} to a token"
-    return f"set {usual[0]} to a token and {SITE_VARIABLES[service][0]} to {site}"
-
-
-def known_sites(service: Service) -> list[Site]:
-    """Where the service is known to run."""
-    public = [PUBLIC_SITES[service]] if service in PUBLIC_SITES else []
-    return [binding.site for binding in _bindings(service)] + public
-
-
 def _bindings(service: Service) -> list[_Binding]:
     site, bindings = default_site(service), _configured_bindings(service)
     if site is None:
         return bindings
     if service == "gitlab":
-        return [*bindings, _Binding(site, _GITLAB)]
+        return [*bindings, _Binding(site, _GITLAB_TOKENS)]
     if service == "jira":
-        user = _first_set(_JIRA_USER)
-        return [*bindings, _Binding(site, _JIRA, user and os.environ[user].strip())]
+        variable = _first_set(_JIRA_USER)
+        user = os.environ[variable].strip() if variable else None
+        return [*bindings, _Binding(site, _JIRA_TOKENS, user=user)]
     # As in `gh`, the plain variables are not for an Enterprise Server, unless its own CI set them.
-    home = site_from_environment("GITHUB_SERVER_URL") or (
-        site if is_hosted_by_github(site) else PUBLIC_SITES[service]
-    )
-    enterprise = [] if site == PUBLIC_SITES[service] else [_Binding(site, _ENTERPRISE)]
-    return [*bindings, *enterprise, _Binding(home, _GITHUB)]
-
-
-def is_hosted_by_github(site: Site) -> bool:
-    return site.host == "github.com" or site.host.endswith(".ghe.com")
+    hosted = site if is_hosted_by_github(site) else PUBLIC_SITES[service]
+    home = _site_from_environment("GITHUB_SERVER_URL") or hosted
+    enterprise = [] if site == PUBLIC_SITES[service] else [_Binding(site, _ENTERPRISE_TOKENS)]
+    return [*bindings, *enterprise, _Binding(home, _GITHUB_TOKENS)]
 
 
 def _first_set(variables: tuple[str, ...]) -> str | None:
@@ -180,7 +189,7 @@ def _configured_bindings(service: Service) -> list[_Binding]:
     remedy = f"give each site a [[{service}]] table with url and token-variable"
     config = read_toml(path, remedy)
     try:
-        if not config.keys() <= SITE_VARIABLES.keys():
+        if not config.keys() <= _SITE_VARIABLES.keys():
             raise ValueError("a table is not github, gitlab or jira")
         tables = config.get(service, [])
         return [
@@ -200,5 +209,5 @@ def _parse_binding(table: object) -> _Binding:
                 site = Site.parse(url)
             except ValueError as error:
                 raise ValueError(f"a url {error}") from None
-            return _Binding(site, (variable,), str(rest.get("user", "")) or None)
+            return _Binding(site, (variable,), user=str(rest.get("user", "")) or None)
     raise ValueError("a site has other keys than url, token-variable and user, or lacks one")

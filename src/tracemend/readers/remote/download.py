@@ -1,4 +1,4 @@
-"""Bring one snapshot up to date."""
+"""Run a download: lock its folder, pick the service's downloader, and write the snapshot."""
 
 import logging
 import sqlite3
@@ -11,15 +11,13 @@ import httpx
 
 from tracemend.core.errors import InputError
 from tracemend.core.progress import print_notice
-from tracemend.readers.remote import pagination as details
 from tracemend.readers.remote.addresses import Address
 from tracemend.readers.remote.client import AccessDeniedError, Client, ServiceError
-from tracemend.readers.remote.credentials import Service, find_token
+from tracemend.readers.remote.credentials import RateLimit, Service, find_token
 from tracemend.readers.remote.github import GitHub
 from tracemend.readers.remote.gitlab import GitLab
 from tracemend.readers.remote.jira import Jira
-from tracemend.readers.remote.pagination import TrackerDownloader
-from tracemend.readers.remote.rate_limit import RateLimit
+from tracemend.readers.remote.pagination import ItemDetail, TrackerDownloader, download_detail
 from tracemend.readers.remote.store import DownloadStore, make_header, read_header, write_snapshot
 
 log = logging.getLogger(__name__)
@@ -31,16 +29,18 @@ _DOWNLOADERS: dict[Service, type[TrackerDownloader]] = {
 }
 
 
-def update_snapshot(address: Address, snapshot: Path, limit: RateLimit) -> None:
-    kind, folder = _DOWNLOADERS[address.service], snapshot.parent
+def update_snapshot(address: Address, snapshot: Path, limit: RateLimit | None) -> None:
+    """Download what is new in a tracker, and rewrite its snapshot if anything changed."""
+    downloader_class, folder = _DOWNLOADERS[address.service], snapshot.parent
     try:
         token = find_token(address.service, address.site)
+        api = downloader_class.api_url(address)
         with (
-            closing(Client(address, kind.api_url(address), token, limit)) as client,
+            closing(Client(address, api, token, limit or RateLimit())) as client,
             _lock_folder(folder),
             closing(DownloadStore(folder / "downloads.sqlite")) as store,
         ):
-            _sync(kind(address, client, store), snapshot)
+            _sync(downloader_class(address, client, store), snapshot)
     except ServiceError as error:
         offline = "; --offline uses the last download" if snapshot.exists() else ""
         raise InputError(f"{address}: {error}{offline}") from None
@@ -51,50 +51,58 @@ def update_snapshot(address: Address, snapshot: Path, limit: RateLimit) -> None:
         ) from None
 
 
-def _sync(tracker: TrackerDownloader, snapshot: Path) -> None:
-    store, written = tracker.store, read_header(snapshot)
-    if tracker.client.token and not store.get_note("signed in"):
-        store.start_over()  # a token may show older issues that a stranger does not see
+def _sync(downloader: TrackerDownloader, snapshot: Path) -> None:
+    store, written = downloader.store, read_header(snapshot)
+    if downloader.client.token and not store.get_note("signed in"):
+        store.start_over()  # a token may show older issues that are hidden without one
         store.save(notes={"signed in": True})
-    _announce(tracker, is_first=not store.fingerprint()[0], is_whole=written is not None)
-    with _refuse_unexpected_json(tracker.address):
-        tracker.download_items()
+    _announce(downloader, is_first=not store.fingerprint()[0], has_snapshot=written is not None)
+    with _refuse_unexpected_json(downloader.address):
+        downloader.download_items()
         if not store.fingerprint()[0]:
-            raise ServiceError(f"it shows no issues; {tracker.client.remedy()}")
-        lacking = _download_extras(tracker)
-    header = make_header(tracker.address, lacking)
+            raise ServiceError(f"it shows no issues; {downloader.client.remedy()}")
+        incomplete = _download_extras(downloader)
+    header = make_header(downloader.address, incomplete)
     if store.get_note("unwritten") or header != written:
-        write_snapshot(snapshot, header, (tracker.assemble(*item) for item in store.iter_items()))
+        write_snapshot(
+            snapshot, header, (downloader.assemble(*item) for item in store.iter_items())
+        )
         store.save(notes={"unwritten": False})
     snapshot.touch()  # its time says when it was last known to be current
 
 
-def _download_extras(tracker: TrackerDownloader) -> list[str]:
-    """Returns the names of those that could not be completed. The next run carries on with them."""
-    store, withheld = tracker.store, dict[str, list[str]]()
+def _download_extras(downloader: TrackerDownloader) -> list[str]:
+    """Download the extras, and return the names of those that are left for the next run."""
+    store, denied = downloader.store, dict[str, list[str]]()
     fingerprint = store.fingerprint()
-    for name, extra in tracker.extras().items():
+    for name, extra in downloader.extras().items():
         if store.get_note(f"{name}, complete for") == fingerprint:
             continue
         try:
-            details.download_detail(extra, store, name) if isinstance(
-                extra, details.ItemDetail
-            ) else extra()
+            if isinstance(extra, ItemDetail):
+                download_detail(extra, store, name)
+            else:
+                extra()
         except AccessDeniedError as error:
-            withheld.setdefault(str(error), []).append(name)
+            denied.setdefault(str(error), []).append(name)
         else:
             store.save(notes={f"{name}, complete for": fingerprint})
-    for cause, names in withheld.items():
-        log.warning("%s: going on without some %s: %s", tracker.address, ", ".join(names), cause)
-    return [name for names in withheld.values() for name in names]
+    for cause, names in denied.items():
+        log.warning("%s: going on without some %s: %s", downloader.address, ", ".join(names), cause)
+    return [name for names in denied.values() for name in names]
 
 
-def _announce(tracker: TrackerDownloader, *, is_first: bool, is_whole: bool) -> None:
-    token = tracker.client.token
-    what = "what is new among the" if is_whole else "all" if is_first else "the rest of the"
+def _announce(downloader: TrackerDownloader, *, is_first: bool, has_snapshot: bool) -> None:
+    token = downloader.client.token
+    if has_snapshot:
+        what = "what is new among the"
+    elif is_first:
+        what = "all"
+    else:
+        what = "the rest of the"
     print_notice(
-        f"Downloading {what} {tracker.contents} of {tracker.address} "
-        f"from {httpx.URL(tracker.client.api).host}, "
+        f"Downloading {what} {downloader.contents} of {downloader.address} "
+        f"from {httpx.URL(downloader.client.api).host}, "
         f"{f'with the token in {token.variable}' if token else 'without a token'}"
     )
 
@@ -117,7 +125,7 @@ def _lock_folder(folder: Path) -> Iterator[None]:
 
 @contextmanager
 def _refuse_unexpected_json(address: Address) -> Iterator[None]:
-    """Any server can be named, and its JSON can have any shape."""
+    """Report JSON of the wrong shape as a wrong address, since any server can be named."""
     try:
         yield
     except InputError:

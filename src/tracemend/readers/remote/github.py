@@ -1,7 +1,7 @@
-"""GitHub and GitHub Enterprise.
+"""Download from GitHub and GitHub Enterprise.
 
-All but reviews and commits is listed for the whole repository, a hundred rows a request. Requests
-go one at a time, as GitHub asks.
+Everything but reviews and commits is listed for the whole repository, a hundred rows a request.
+Requests go one at a time, as GitHub asks.
 """
 
 from collections.abc import Callable
@@ -17,7 +17,6 @@ from tracemend.readers.remote.pagination import (
     TrackerDownloader,
     download_newest_first,
     download_oldest_first,
-    fetch_each,
     format_timestamp,
     parse_timestamp,
 )
@@ -25,8 +24,8 @@ from tracemend.readers.remote.store import ApiRecord, ItemPart, TrackerItem
 
 _EVENTS = frozenset({"closed", "merged", "referenced", "reopened"})
 
-# What the extras leave of the 60 requests an hour that strangers get, so that the next runs can
-# list the issues. A run that finds nothing new takes one.
+# Without a token, GitHub allows 60 requests an hour. The extras leave this many, so that the next
+# runs can list the issues. A run that finds nothing new takes one.
 _RESERVE = 8
 
 
@@ -39,8 +38,8 @@ class GitHub(TrackerDownloader):
         return f"https://api.{site.host}" if is_hosted_by_github(site) else f"{site}/api/v3"
 
     def download_items(self) -> None:
-        feed = PagedList("issues", self.client.request, _updated, _item)
-        download_oldest_first(feed, self.store, self._url_since("issues", state="all"))
+        pages = PagedList("issues", self.client.request, timestamp=_updated, convert=_item)
+        download_oldest_first(pages, self.store, self._url_since("issues", state="all"))
         self.client.retry_policy.reserve = 0 if self.client.token else _RESERVE
 
     def extras(self) -> dict[str, ExtraDownload]:
@@ -52,13 +51,11 @@ class GitHub(TrackerDownloader):
         if self.client.token:
             fetch = github_graphql.make_fetcher(self.client, self.address.project)
             extras["linked issues"] = ItemDetail(
-                "closes", _is_merged, fetch, github_graphql.BATCH_SIZE
+                name="closes", wanted=_is_merged, fetch=fetch, batch_size=github_graphql.BATCH_SIZE
             )
         return extras | {
-            "reviews": ItemDetail("reviews", _is_merged, fetch_each("reviews", self._reviews)),
-            "pull requests' commits": ItemDetail(
-                "commits", _is_merged, fetch_each("commits", self._commits)
-            ),
+            "reviews": ItemDetail.from_getter("reviews", _is_merged, self._reviews),
+            "pull requests' commits": ItemDetail.from_getter("commits", _is_merged, self._commits),
         }
 
     def assemble(self, record: ApiRecord, parts: ApiRecord) -> ApiRecord:
@@ -68,18 +65,16 @@ class GitHub(TrackerDownloader):
 
     def _download_pulls(self) -> None:
         query = {"state": "all", "sort": "updated", "direction": "desc"}
-        feed = PagedList("pull requests", self.client.request, _updated, _pull)
-        download_newest_first(feed, self.store, self._url("pulls", **query))
+        pages = PagedList("pull requests", self.client.request, timestamp=_updated, convert=_pull)
+        download_newest_first(pages, self.store, self._url("pulls", **query))
 
     def _download_comments(self) -> None:
-        feed = PagedList("comments", self.client.request, _updated, _comment)
-        download_oldest_first(feed, self.store, self._url_since("issues/comments"))
+        pages = PagedList("comments", self.client.request, timestamp=_updated, convert=_comment)
+        download_oldest_first(pages, self.store, self._url_since("issues/comments"))
 
     def _download_events(self) -> None:
-        feed = PagedList(
-            "events", self.client.request, lambda row: parse_timestamp(row["created_at"]), _event
-        )
-        download_newest_first(feed, self.store, self._url("issues/events"))
+        pages = PagedList("events", self.client.request, timestamp=_created, convert=_event)
+        download_newest_first(pages, self.store, self._url("issues/events"))
 
     def _reviews(self, number: str) -> list[ApiRecord]:
         return [
@@ -103,6 +98,10 @@ class GitHub(TrackerDownloader):
         )
 
 
+def _created(row: ApiRecord) -> float:
+    return parse_timestamp(row["created_at"])
+
+
 def _updated(row: ApiRecord) -> float:
     return parse_timestamp(row["updated_at"])
 
@@ -114,7 +113,7 @@ def _is_merged(record: ApiRecord) -> object:
 
 
 def _item(row: ApiRecord) -> TrackerItem:
-    return TrackerItem(str(int(row["number"])), _updated(row), row)
+    return TrackerItem(key=str(int(row["number"])), updated=_updated(row), record=row)
 
 
 def _pull(row: ApiRecord) -> ItemPart:
@@ -122,12 +121,14 @@ def _pull(row: ApiRecord) -> ItemPart:
     merge = _pick(row, "merged_at", "merge_commit_sha")
     if not row.get("merged_at"):
         merge["merge_commit_sha"] = None  # it names a trial merge, which is in no history
-    return ItemPart(str(row["number"]), "pull", pull | merge)
+    return ItemPart(key=str(row["number"]), name="pull", value=pull | merge)
 
 
 def _comment(row: ApiRecord) -> ItemPart:
     comment = _pick(row, "id", "body", "created_at") | {"user": _person(row.get("user"))}
-    return ItemPart(row["issue_url"].rpartition("/")[2], "comments", comment, row["id"])
+    return ItemPart(
+        key=row["issue_url"].rpartition("/")[2], name="comments", value=comment, id=row["id"]
+    )
 
 
 def _event(row: ApiRecord) -> ItemPart | None:
@@ -135,11 +136,11 @@ def _event(row: ApiRecord) -> ItemPart | None:
         return None
     event = _pick(row, "id", "event", "commit_id", "commit_url", "created_at")
     event["actor"] = _person(row.get("actor"))
-    return ItemPart(str(row["issue"]["number"]), "events", event, row["id"])
+    return ItemPart(key=str(row["issue"]["number"]), name="events", value=event, id=row["id"])
 
 
 def _person(user: ApiRecord | None) -> ApiRecord | None:
-    return user and _pick(user, "login")
+    return _pick(user, "login") if user else user
 
 
 def _pick(row: ApiRecord, *names: str) -> ApiRecord:

@@ -1,6 +1,7 @@
-"""The reviews, commits and linked issues of many pull requests in one request. It needs a token.
+"""Download the reviews, commits and linked issues of many pull requests in one request.
 
-They are put in the shape that REST gives them. A list too long for one answer is left to REST.
+GraphQL needs a token. Results take the shape that REST gives them, and a list that is too long for
+one response is left to REST.
 """
 
 from collections.abc import Callable, Iterator
@@ -23,24 +24,17 @@ fragment details on PullRequest {{
 }}"""
 
 
-def build_query(numbers: list[str]) -> str:
-    pulls = " ".join(f"n{n}: pullRequest(number: {n}) {{ ...details }}" for n in numbers)
-    return (
-        "query($owner: String!, $name: String!) "
-        f"{{ repository(owner: $owner, name: $name) {{ id {pulls} }} }}{_FRAGMENT}"
-    )
-
-
 def make_fetcher(client: Client, project: str) -> Callable[[list[str]], list[ItemPart]]:
+    """Make an `ItemDetail.fetch` that takes a batch of pull request numbers."""
     owner, name = project.split("/")
     url = client.api.removesuffix("/v3") + "/graphql"
 
     def fetch(numbers: list[str]) -> list[ItemPart]:
-        request = {"query": build_query(numbers), "variables": {"owner": owner, "name": name}}
-        answer = client.request(url, graphql=request).body
-        # A pull request that is gone is null beside an error. After other errors, so may a list be.
-        errors = [error for error in answer.get("errors", ()) if error.get("type") != "NOT_FOUND"]
-        if errors or not (repository := (answer.get("data") or {}).get("repository")):
+        request = {"query": _build_query(numbers), "variables": {"owner": owner, "name": name}}
+        body = client.request(url, graphql=request).body
+        # NOT_FOUND only makes a deleted pull request null. Other errors may hide part of a list.
+        errors = [error for error in body.get("errors", ()) if error.get("type") != "NOT_FOUND"]
+        if errors or not (repository := (body.get("data") or {}).get("repository")):
             cause = errors[0].get("message") if errors else "no such repository"
             raise ServiceError(f"GraphQL answered {quoted(cause, 160)}; {client.remedy()}")
         return [part for n in numbers for part in _parts(n, repository[f"n{n}"], repository["id"])]
@@ -48,21 +42,33 @@ def make_fetcher(client: Client, project: str) -> Callable[[list[str]], list[Ite
     return fetch
 
 
+def _build_query(numbers: list[str]) -> str:
+    pulls = " ".join(f"n{n}: pullRequest(number: {n}) {{ ...details }}" for n in numbers)
+    return (
+        "query($owner: String!, $name: String!) "
+        f"{{ repository(owner: $owner, name: $name) {{ id {pulls} }} }}{_FRAGMENT}"
+    )
+
+
 def _parts(number: str, pull: ApiRecord | None, repository: str) -> Iterator[ItemPart]:
     if pull is None:
-        yield ItemPart(number, "closes", None)
+        yield ItemPart(key=number, name="closes", value=None)
         return
     issues = filter(None, pull["closingIssuesReferences"]["nodes"])
     own = [issue["number"] for issue in issues if issue["repository"]["id"] == repository]
-    yield ItemPart(number, "closes", own)
-    for name, shape in (("reviews", _review), ("commits", _commit)):
+    yield ItemPart(key=number, name="closes", value=own)
+    for name, convert in (("reviews", _review), ("commits", _commit)):
         if not pull[name]["pageInfo"]["hasNextPage"]:
-            yield ItemPart(number, name, [shape(node) for node in pull[name]["nodes"] if node])
+            yield ItemPart(
+                key=number, name=name, value=[convert(node) for node in pull[name]["nodes"] if node]
+            )
 
 
 def _review(node: ApiRecord) -> ApiRecord:
-    author = node["author"]
-    user = author and {"login": author["login"] + "[bot]" * (author["__typename"] == "Bot")}
+    user = None
+    if author := node["author"]:
+        suffix = "[bot]" if author["__typename"] == "Bot" else ""
+        user = {"login": author["login"] + suffix}
     return {"user": user, "state": node["state"], "submitted_at": node["submittedAt"]}
 
 

@@ -1,7 +1,10 @@
-"""GitLab. An item's key is its path in the API, since issues and merge requests share numbers."""
+"""Download from GitLab.
+
+An item's key is its path in the API, since issues and merge requests share numbers.
+"""
 
 import logging
-from collections.abc import Callable
+from functools import partial
 from typing import Any
 from urllib.parse import quote
 
@@ -14,7 +17,6 @@ from tracemend.readers.remote.pagination import (
     PagedList,
     TrackerDownloader,
     download_oldest_first,
-    fetch_each,
     format_timestamp,
     parse_timestamp,
 )
@@ -46,13 +48,12 @@ class GitLab(TrackerDownloader):
             log.warning("%s: its %s are turned off or private: %s", self.address, name, refusal)
 
     def extras(self) -> dict[str, ExtraDownload]:
+        detail = partial(ItemDetail.from_getter, workers=_WORKERS)
         return {
-            "approvals": _item_detail("approved_by", _is_merged, self._approvers),
-            "merge requests' commits": _item_detail("commits", _is_merged, self._commits),
-            "events": _item_detail("resource_state_events", _is_closed_issue, self._events),
-            "comments": _item_detail(
-                "notes", lambda item: item.get("user_notes_count"), self._notes
-            ),
+            "approvals": detail("approved_by", _is_merged, self._approvers),
+            "merge requests' commits": detail("commits", _is_merged, self._commits),
+            "events": detail("resource_state_events", _is_closed_issue, self._events),
+            "comments": detail("notes", lambda item: item.get("user_notes_count"), self._notes),
         }
 
     def _download(self, kind: str) -> None:
@@ -60,7 +61,7 @@ class GitLab(TrackerDownloader):
             return parse_timestamp(row["updated_at"])
 
         def item(row: ApiRecord) -> TrackerItem:
-            return TrackerItem(f"{kind}/{int(row['iid'])}", updated(row), row)
+            return TrackerItem(key=f"{kind}/{int(row['iid'])}", updated=updated(row), record=row)
 
         def url(since: float) -> str:
             query = {"scope": "all", "state": "all", "order_by": "updated_at", "sort": "asc"}
@@ -69,9 +70,9 @@ class GitLab(TrackerDownloader):
                 {**query, "updated_after": format_timestamp(since), "per_page": PAGE_SIZE},
             )
 
-        download_oldest_first(
-            PagedList(kind.replace("_", " "), self.client.request, updated, item), self.store, url
-        )
+        name = kind.replace("_", " ")
+        pages = PagedList(name, self.client.request, timestamp=updated, convert=item)
+        download_oldest_first(pages, self.store, url)
 
     def _approvers(self, key: str) -> Any:
         return self.client.request(self.client.url(f"/{key}/approvals", {})).body["approved_by"]
@@ -84,12 +85,6 @@ class GitLab(TrackerDownloader):
 
     def _notes(self, key: str) -> list[ApiRecord]:
         return self.get_all(f"/{key}/notes", order_by="created_at", sort="asc")
-
-
-def _item_detail(
-    name: str, wanted: Callable[[ApiRecord], object], value: Callable[[str], Any]
-) -> ItemDetail:
-    return ItemDetail(name, wanted, fetch_each(name, value), workers=_WORKERS)
 
 
 def _is_merged(item: ApiRecord) -> bool:

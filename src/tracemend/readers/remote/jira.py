@@ -1,4 +1,4 @@
-"""Jira Cloud and Jira Data Center."""
+"""Download from Jira Cloud and Jira Data Center."""
 
 import httpx
 
@@ -11,7 +11,6 @@ from tracemend.readers.remote.pagination import (
     PagedList,
     TrackerDownloader,
     download_oldest_first,
-    fetch_each,
     iter_rows,
     parse_timestamp,
 )
@@ -32,23 +31,19 @@ class Jira(TrackerDownloader):
         return f"{address.site}/rest/api"
 
     def download_items(self) -> None:
-        feed = PagedList("issues", self._search, _updated, _item)
+        pages = PagedList("issues", self._search, timestamp=_updated, convert=_item)
         self._is_cloud = self.address.site.host.endswith(".atlassian.net")
         try:
-            download_oldest_first(feed, self.store, self._search_url)
+            download_oldest_first(pages, self.store, self._search_url)
         except AccessDeniedError as error:
-            # Cloud under a name of its own gives itself away: the older search is gone there.
+            # It may be Jira Cloud under a custom domain, where the older search API is gone.
             if self._is_cloud or error.status not in (404, 410):
                 raise
             self._is_cloud = True
-            download_oldest_first(feed, self.store, self._search_url)
+            download_oldest_first(pages, self.store, self._search_url)
 
     def extras(self) -> dict[str, ExtraDownload]:
-        return {
-            "comments": ItemDetail(
-                "comments", _has_more_comments, fetch_each("comments", self._comments)
-            )
-        }
+        return {"comments": ItemDetail.from_getter("comments", _has_more_comments, self._comments)}
 
     def assemble(self, record: ApiRecord, parts: ApiRecord) -> ApiRecord:
         if _has_more_comments(record) and (comments := parts.get("comments")):
@@ -69,9 +64,8 @@ class Jira(TrackerDownloader):
         if not self._is_cloud:
             return _offset_page(url, body, "issues")
         token = None if body.get("isLast") else body.get("nextPageToken")
-        return Response(
-            body["issues"], _with_parameter(url, "nextPageToken", token) if token else None
-        )
+        next_url = _with_parameter(url, "nextPageToken", token) if token else None
+        return Response(body["issues"], next_url)
 
     def _comments(self, key: str) -> list[ApiRecord]:
         path = f"/{3 if self._is_cloud else 2}/issue/{key}/comment"
@@ -83,7 +77,7 @@ class Jira(TrackerDownloader):
 
 
 def _offset_page(url: str, body: ApiRecord, name: str) -> Response:
-    """The server may send fewer rows than asked, and its total may be off in either direction."""
+    """Read a page by offset. It may be shorter than requested, and its total may be wrong."""
     rows, start = body[name], body.get("startAt", 0)
     is_full = len(rows) >= body.get("maxResults", PAGE_SIZE)
     more = rows and (is_full or start + len(rows) < body.get("total", 0))
@@ -99,8 +93,8 @@ def _updated(row: ApiRecord) -> float:
 
 
 def _item(row: ApiRecord) -> TrackerItem:
-    """By id, since the key changes when an issue is moved."""
-    return TrackerItem(str(int(row["id"])), _updated(row), row)
+    """Key an issue by its id, since its Jira key changes when it is moved."""
+    return TrackerItem(key=str(int(row["id"])), updated=_updated(row), record=row)
 
 
 def _has_more_comments(record: ApiRecord) -> bool:
