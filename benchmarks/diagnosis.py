@@ -128,7 +128,7 @@ def _fit_pair_weights(trials: Sequence[SetResult]) -> dict[str, float]:
 
 def measure(trial: SetResult, others: Sequence[SetResult]) -> Metrics:
     outlook = fit(others)
-    chances = outlook.predict(trial.source_features(outlook.clues))
+    chances = outlook.predict(trial.source_features(outlook.pair_weights))
     predictors = {
         "diagnosis": chances,
         "paper's MI": trial.published_mi,

@@ -17,13 +17,13 @@ def first(artifacts, identifier):
 
 @pytest.mark.parametrize("times", [("created", "closed"), ("closed", "created")])
 def test_tberts_layout_is_read_whichever_way_round_its_times_are(times):
-    reading = read_dataset(tbert_set(times=times)).loaded
-    issue, commit = first(reading.sources, "1"), first(reading.targets, MADE.commits[0]["sha"])
+    loaded = read_dataset(tbert_set(times=times)).loaded
+    issue, commit = first(loaded.sources, "1"), first(loaded.targets, MADE.commits[0]["sha"])
     for field in ("title", "body", "created", "closed"):
         assert issue[field] == MADE.issues[0][field]
     assert commit["committed"] == MADE.commits[0]["date"]
     assert commit["paths"] == MADE.commits[0]["files"]
-    assert synthetic.pairs(reading.links) == {(s.removeprefix("SHOP-"), t) for s, t in MADE.links}
+    assert synthetic.pairs(loaded.links) == {(s.removeprefix("SHOP-"), t) for s, t in MADE.links}
 
 
 def test_btlinks_layout_gives_each_artifact_once_and_keeps_its_lists():
@@ -45,9 +45,9 @@ def test_btlinks_layout_gives_each_artifact_once_and_keeps_its_lists():
 
 @pytest.mark.parametrize("make", [tbert_set, btlink_set])
 def test_numbers_are_masked_and_declare_no_further_links(make):
-    problem = prepare_dataset(read_dataset(make()).loaded)
-    assert len(problem.linked) == 40
-    assert not problem.project.targets["title"].str.contains(r"\d").any()
+    task = prepare_dataset(read_dataset(make()).loaded)
+    assert len(task.linked) == 40
+    assert not task.project.targets["title"].str.contains(r"\d").any()
 
 
 def spoil(path, old, new):

@@ -122,6 +122,6 @@ def test_without_known_links_it_says_how_to_give_some():
     ],
 )
 def test_more_pairs_than_can_be_held_are_refused(inputs, options, remedy, monkeypatch):
-    monkeypatch.setattr("tracemend.evaluation.protocols.MOST_PAIRS", 10)
+    monkeypatch.setattr("tracemend.evaluation.protocols.MAX_PAIRS", 10)
     with pytest.raises(InputError, match=f"its limit is 10; .*{remedy}"):
         evaluate(**options, **inputs)

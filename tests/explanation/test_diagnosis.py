@@ -21,9 +21,9 @@ def test_a_well_worded_project_has_no_fault():
     diagnosis = Diagnosis(project_of(SOURCES, TARGETS))
     assert diagnosis.faults("source").is_empty()
     assert diagnosis.faults("target").is_empty()
-    aside, reach = diagnosis.describe("source", 0)
-    assert "no target has 'shopper', 'shows'" in aside
-    assert "of the 1.6 bits" in reach
+    wording, bits = diagnosis.describe("source", 0)
+    assert "no target has 'shopper', 'shows'" in wording
+    assert "of the 1.6 bits" in bits
 
 
 @pytest.mark.parametrize(("text", "words"), [("The cart.", ["cart"]), ("", []), ("It is so.", [])])
@@ -43,7 +43,7 @@ def test_boilerplate_is_also_stock_wording_within_lines():
     assert "platform" in found["boilerplate"]["words"]
 
 
-def test_a_near_duplicate_names_its_twin_and_what_parts_them():
+def test_a_near_duplicate_names_the_other_text_and_how_they_differ():
     text = " ".join(SOURCES * 2)
     found = faults_of(text + " Quickly.", [*random_texts(5, 0), text])["near-duplicate"]
     assert found["words"] == ["quickly"]
@@ -58,9 +58,11 @@ def test_near_duplicates_are_found_among_many():
     long = [n for n, text in enumerate(texts) if len(text.split()) > 50][:40]
     copies = [texts[n].partition(" ")[2] for n in long]
     counts = Diagnosis(project_of(texts + copies, TARGETS)).features.bags.sources
-    twins, _ = find_near_duplicates(counts, compute_idf(counts), np.ones(counts.shape[0], bool))
-    assert twins[300:].tolist() == long
-    assert (twins >= 0).sum() == 2 * len(long)
+    duplicates, _ = find_near_duplicates(
+        counts, compute_idf(counts), np.ones(counts.shape[0], bool)
+    )
+    assert duplicates[300:].tolist() == long
+    assert (duplicates >= 0).sum() == 2 * len(long)
 
 
 @pytest.mark.parametrize(

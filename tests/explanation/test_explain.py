@@ -29,6 +29,15 @@ def test_the_command_explains_a_pair_without_any_extra():
     assert "shopper" in Path("r.html").read_text()
 
 
+def test_only_a_page_loads_jinja2_and_the_charts():
+    shop()
+    blocked = "sys.modules.update(dict.fromkeys(['jinja2', 'tracemend.output.charts']))"
+    code = f"import sys; {blocked}; from tracemend.cli import main; main()"
+    options = "--sources docs --targets src --out r.json"
+    subprocess.run([sys.executable, "-c", code, "explain", *options.split()], check=True)
+    assert json.loads(Path("r.json").read_text())["pairs"] == 9
+
+
 def test_a_commit_can_be_named_as_git_names_it():
     repo = Repo("repo")
     first = repo.commit("Round the total", {"cart.py": "round(total)\n"})

@@ -16,9 +16,7 @@ import tracemend
 from tests.models.similarity.projects import random_texts
 from tracemend.core.artifacts import STRING_LIST
 from tracemend.core.pairs import Pairs
-from tracemend.explanation import target_entropy as likeliest
-from tracemend.explanation import target_entropy as pointing
-from tracemend.explanation import word_distributions as overlaps
+from tracemend.explanation import target_entropy, word_distributions
 from tracemend.explanation.measures import MEASURES, PairMeasures
 from tracemend.text.term_matrix import BagsOfWords
 
@@ -100,8 +98,8 @@ def test_the_sound_measures_are_scipys(sources, targets):
     for source in sources:
         p, needed = shares(source), np.log2(len(targets))
         costs = np.array([cross_entropy(p, shares(target)) for target in targets])
-        beliefs = special.softmax(-2 * np.cbrt(len(source)) * costs * np.log(2))
-        for q, belief in zip(map(shares, targets), beliefs, strict=True):
+        posterior = special.softmax(-2 * np.cbrt(len(source)) * costs * np.log(2))
+        for q, probability in zip(map(shares, targets), posterior, strict=True):
             rows.append(
                 dict(
                     zip(("lost_bits", "cross_entropy", "kl_divergence"), one_way(p, q), strict=True)
@@ -110,8 +108,8 @@ def test_the_sound_measures_are_scipys(sources, targets):
                 | {
                     "shared_terms": np.count_nonzero(p * q),
                     "js_divergence": jensenshannon(p, q, 2) ** 2 if p.any() and q.any() else np.nan,
-                    "pointwise_bits": np.log2(belief) + needed,
-                    "bits_given": needed - stats.entropy(beliefs, base=2),
+                    "pointwise_bits": np.log2(probability) + needed,
+                    "bits_given": needed - stats.entropy(posterior, base=2),
                     "bits_needed": needed,
                 }
             )
@@ -122,7 +120,7 @@ def test_chosen_pairs_and_small_blocks_give_the_values_of_the_grid(monkeypatch):
     sources, targets = ([t.split() for t in random_texts(n, n)] for n in (150, 40))
     measures, whole = measured(sources, targets)
     assert list(whole) == list(MEASURES)
-    monkeypatch.setattr(overlaps, "_ENTRIES_AT_ONCE", 500)
+    monkeypatch.setattr(word_distributions, "_ENTRIES_AT_ONCE", 500)
     at = np.random.default_rng(0).permutation(150 * 40)[:700]
     some, in_blocks = measures.compute(Pairs(at // 40, at % 40)), measured(sources, targets)[1]
     for name, values in whole.items():
@@ -141,10 +139,10 @@ def test_among_many_targets_the_estimated_bits_are_near_the_exact_ones(monkeypat
     for text, own in zip(targets, sources[:20], strict=False):
         text += own
     _, exact = measured(sources, targets)
-    monkeypatch.setattr(pointing, "MAX_EXACT_TARGETS", 100)
-    monkeypatch.setattr(pointing, "SAMPLED_TARGETS", 100)
-    monkeypatch.setattr(likeliest, "TOP_TARGETS", 20)
-    monkeypatch.setattr(likeliest, "MAX_POSTINGS", 300)
+    monkeypatch.setattr(target_entropy, "MAX_EXACT_TARGETS", 100)
+    monkeypatch.setattr(target_entropy, "SAMPLED_TARGETS", 100)
+    monkeypatch.setattr(target_entropy, "TOP_TARGETS", 20)
+    monkeypatch.setattr(target_entropy, "MAX_POSTINGS", 300)
     _, estimated = measured(sources, targets)
     for name in ("bits_given", "pointwise_bits"):
         errors = np.abs(estimated[name] - exact[name])

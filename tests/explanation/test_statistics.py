@@ -7,7 +7,7 @@ from sklearn.metrics import auc, average_precision_score, precision_recall_curve
 import tracemend
 from tests.models.similarity.projects import random_texts
 from tests.synthetic import write_jsonl, write_links
-from tracemend.explanation import statistics as survey
+from tracemend.explanation import statistics
 from tracemend.explanation.statistics import is_bimodal
 
 
@@ -61,13 +61,13 @@ def test_areas_means_and_correlations_are_those_of_the_libraries(inputs):
 def test_a_weighted_sample_stands_for_all_pairs(inputs, monkeypatch):
     whole = tracemend.explain(**inputs, technique="tfidf")
     assert whole.sample.is_whole
-    monkeypatch.setattr(survey, "MAX_RANDOM_PAIRS", 1000)
-    sample = tracemend.explain(**inputs, technique="tfidf")
-    assert len(sample.sample.pairs) < 2500
-    assert sample.sample.weights.sum() == pytest.approx(60 * 90)
-    assert sample.curves["tfidf"].pr_area == pytest.approx(whole.curves["tfidf"].pr_area, abs=0.03)
+    monkeypatch.setattr(statistics, "MAX_RANDOM_PAIRS", 1000)
+    sampled = tracemend.explain(**inputs, technique="tfidf")
+    assert len(sampled.sample.pairs) < 2500
+    assert sampled.sample.weights.sum() == pytest.approx(60 * 90)
+    assert sampled.curves["tfidf"].pr_area == pytest.approx(whole.curves["tfidf"].pr_area, abs=0.03)
     np.testing.assert_allclose(
-        sample.distributions["mean"], whole.distributions["mean"], 0.05, 0.05
+        sampled.distributions["mean"], whole.distributions["mean"], 0.05, 0.05
     )
 
 

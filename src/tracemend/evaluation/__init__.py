@@ -1,1 +1,1 @@
-"""Experiments that hide known links."""
+"""Hide known links, and measure how well models find them again."""

@@ -1,4 +1,4 @@
-"""One method on one trial, through the same steps as `link`."""
+"""Run several methods on the same folds, and tabulate their metrics."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -28,75 +28,13 @@ from tracemend.metrics.summary import Predictions, Scorecard, estimate_intervals
 from tracemend.models.base import Model, Scorer
 from tracemend.models.registry import ModelFactory, load_model
 
-# MERGED:
-# One method on one trial, through the same steps as `link`.
-
-
-@dataclass(frozen=True, eq=False)
-class FoldResult:
-    pairs: Pairs  # those of the card's answers
-    scorecard: Scorecard
-    learner: str | None  # the one that was used; None for a model that cannot learn
-    pseudo_links: tuple[int, ...]
-    seconds: float
-
-
-def run_fold(trial: Fold, bind: ModelFactory, settings: LinkSettings) -> FoldResult:
-    start = perf_counter()
-    fitted = fit(trial.project, bind, trial.linked, settings, pool=trial.pool)
-    blocks = _blocks_to_judge(trial, fitted, settings)
-    pairs = Pairs.concat(*(block.pairs for block in blocks))
-    scores = np.concatenate([fitted.score(block.pairs) for block in blocks]).astype(float)
-    claimable = np.concatenate([block.suggestible for block in blocks])
-    claimed = claimable & fitted.model.predict(pairs, scores)
-    seconds = perf_counter() - start
-    links = _count_by_source(trial, trial.hidden)
-    answers = Predictions(
-        np.searchsorted(trial.test_sources, pairs.sources),
-        *(scores, claimed, pairs.is_in(trial.hidden)),
-        *(links, _count_possible_targets(trial) - links),
-    )
-    card = Scorecard(answers, is_calibrated=fitted.model.is_calibrated)
-    learner = fitted.choice.learner if fitted.choice else None
-    return FoldResult(pairs, card, learner, fitted.pseudo_links, seconds)
-
-
-def _blocks_to_judge(trial: Fold, fitted: FittedModel, settings: LinkSettings) -> list[PairBlock]:
-    """The pairs to judge, ordered by source and target, so that ties break by id."""
-    if trial.test_pairs is not None:
-        return [PairBlock(trial.test_pairs, np.ones(len(trial.test_pairs), bool))]
-    is_asked = indices_to_mask(trial.test_sources, len(trial.project.sources))
-    blocks: list[PairBlock] = []
-    for block in iter_blocks(
-        fitted.model, trial.project, trial.linked, trial.is_test_target, settings
-    ):
-        keep = is_asked[block.pairs.sources] & ~block.pairs.is_in(trial.ignored)
-        if keep.any() or not blocks:
-            blocks.append(PairBlock(block.pairs[keep], block.suggestible[keep]))
-    return blocks
-
-
-def _count_possible_targets(trial: Fold) -> Indices:
-    """How many targets each source could have been given."""
-    if trial.test_pairs is not None:
-        return _count_by_source(trial, trial.test_pairs)
-    barred = trial.ignored | trial.project.self_pairs
-    return np.asarray(
-        trial.is_test_target.sum()
-        - _count_by_source(trial, barred[trial.is_test_target[barred.targets]])
-    )
-
-
-def _count_by_source(trial: Fold, pairs: Pairs) -> Indices:
-    return np.bincount(pairs.sources, minlength=len(trial.project.sources))[trial.test_sources]
-
-
-# MERGED:
-# What is compared: a model under a learner.
+_PAPER_ONLY = "paper's MAP@3"
 
 
 @dataclass(frozen=True)
 class Method:
+    """A model together with a learner."""
+
     model: str
     learner: Learner | None  # None for a model that cannot learn
 
@@ -104,87 +42,78 @@ class Method:
         return self.model if self.learner in (None, "auto") else f"{self.model}, {self.learner}"
 
 
-def find_models(
-    names: Iterable[str], options: Representation, seed: int
-) -> dict[str, ModelFactory]:
-    """Each model gets those of the options that it takes. One that none takes is refused."""
-    models: dict[str, ModelFactory] = {}
-    refusals: list[InapplicableOptionError] = []
-    for name in names:
-        own = options
-        while name not in models:
-            try:
-                models[name] = load_model(name, own, seed)
-            except InapplicableOptionError as refusal:
-                refusals.append(refusal)
-                without: dict[str, Any] = {refusal.option: None}
-                own = replace(own, **without)
-    for each in refusals:
-        if sum(other.option == each.option for other in refusals) == len(models):
-            raise each
-    return models
+@dataclass(frozen=True, eq=False)
+class FoldResult:
+    """How one method did on one fold."""
 
-
-# MERGED:
-# Several methods on the same trials.
-
-_PAPER_ONLY = "paper's MAP@3"
+    pairs: Pairs  # those that were scored, in the order of the predictions
+    scorecard: Scorecard
+    learner: str | None  # the one that was used; None for a model that cannot learn
+    pseudo_links: tuple[int, ...]
+    seconds: float
 
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
+    """The results of several methods on the same folds."""
+
     design: EvaluationDesign
     folds: list[Fold]
-    results: Mapping[Method, Sequence[FoldResult]]  # one for each trial
+    results: Mapping[Method, Sequence[FoldResult]]  # one for each fold
     seed: int
 
     @cached_property
     def pooled(self) -> dict[Method, Scorecard]:
-        """Each method's answers in all folds, as one set."""
+        """Each method's predictions in all folds, as one scorecard."""
         return {
             method: Scorecard(
-                Predictions.concat([each.scorecard.predictions for each in attempts]),
-                is_calibrated=attempts[0].scorecard.is_calibrated,
+                Predictions.concat([result.scorecard.predictions for result in results]),
+                is_calibrated=results[0].scorecard.is_calibrated,
             )
-            for method, attempts in self.results.items()
+            for method, results in self.results.items()
         }
 
     @cached_property
     def table(self) -> pl.DataFrame:
-        """The paper averages its folds. Otherwise they are pooled: a small fold's own best
-        threshold would flatter."""
+        """A row for each method and measure, with its value and interval.
+
+        The paper's protocol averages its folds. The others pool them, because a small fold's own
+        best threshold would flatter.
+        """
         rows = []
-        for method, attempts in self.results.items():
+        for method, results in self.results.items():
             is_paper = self.design.protocol == "paper"
-            cards = [each.scorecard for each in attempts] if is_paper else [self.pooled[method]]
-            found = estimate_intervals(cards, self.seed)
+            scorecards = (
+                [result.scorecard for result in results] if is_paper else [self.pooled[method]]
+            )
+            estimates = estimate_intervals(scorecards, self.seed)
             rows += [
-                (method.model, method.learner, name, *found[name])
-                for name in self._reported_measures(found)
+                (method.model, method.learner, name, *estimates[name])
+                for name in self._reported_measures(estimates)
             ]
-            seconds = sum(each.seconds for each in attempts) / len(attempts)
+            seconds = sum(result.seconds for result in results) / len(results)
             rows.append((method.model, method.learner, "seconds", seconds, nan, nan))
-        schema = dict.fromkeys(["model", "learner", "measure"], pl.String()) | dict.fromkeys(
-            ["value", "low", "high"], pl.Float64()
-        )
-        return pl.DataFrame(rows, schema, orient="row").fill_nan(None)
+        names = dict.fromkeys(["model", "learner", "measure"], pl.String())
+        values = dict.fromkeys(["value", "low", "high"], pl.Float64())
+        return pl.DataFrame(rows, names | values, orient="row").fill_nan(None)
 
     @cached_property
     def fold_table(self) -> pl.DataFrame:
+        """A row for each method and fold, with a column for each measure."""
         rows = [
             {
                 "model": method.model,
                 "learner": method.learner,
-                "fold": fold,
-                "learner used": each.learner,
-                "labels": len(trial.project.known),
-                "hidden": len(trial.hidden),
-                **{name: figures[name] for name in self._reported_measures(figures)},
-                "seconds": each.seconds,
+                "fold": number,
+                "learner used": result.learner,
+                "labels": len(fold.project.known),
+                "hidden": len(fold.hidden),
+                **{name: metrics[name] for name in self._reported_measures(metrics)},
+                "seconds": result.seconds,
             }
-            for method, attempts in self.results.items()
-            for fold, (trial, each) in enumerate(zip(self.folds, attempts, strict=True), 1)
-            for figures in [each.scorecard.metrics()]
+            for method, results in self.results.items()
+            for number, (fold, result) in enumerate(zip(self.folds, results, strict=True), 1)
+            for metrics in [result.scorecard.metrics()]
         ]
         texts = dict.fromkeys(["learner", "learner used"], pl.String)
         return pl.DataFrame(rows, schema_overrides=texts).fill_nan(None)
@@ -193,46 +122,126 @@ class Comparison:
         return [name for name in measures if self.design.protocol == "paper" or name != _PAPER_ONLY]
 
 
+def find_models(
+    names: Iterable[str], options: Representation, seed: int
+) -> dict[str, ModelFactory]:
+    """Load each model with the options that apply to it. Refuse an option that applies to none."""
+    models: dict[str, ModelFactory] = {}
+    refusals: list[InapplicableOptionError] = []
+    for name in names:
+        applicable = options
+        while name not in models:
+            try:
+                models[name] = load_model(name, applicable, seed)
+            except InapplicableOptionError as refusal:
+                refusals.append(refusal)
+                without: dict[str, Any] = {refusal.option: None}
+                applicable = replace(applicable, **without)
+    for refused in refusals:
+        if sum(other.option == refused.option for other in refusals) == len(models):
+            raise refused
+    return models
+
+
 def compare_methods(
-    trials: list[Fold],
+    folds: list[Fold],
     design: EvaluationDesign,
     models: Mapping[str, ModelFactory],
     learners: Sequence[Learner],
     settings: LinkSettings,
 ) -> Comparison:
-    attempts: dict[Method, list[FoldResult]] = defaultdict(list)
-    with progress("Evaluating", len(trials) * len(models)) as advance:
-        for name, bind in models.items():
-            for made in _run_folds(trials, bind, learners, settings, len(models) == 1):
-                for learner, each in made.items():
-                    attempts[Method(name, learner)].append(each)
+    """Run each model under each learner on every fold."""
+    results: dict[Method, list[FoldResult]] = defaultdict(list)
+    with progress("Evaluating", len(folds) * len(models)) as advance:
+        for name, make_model in models.items():
+            for by_learner in _run_folds(folds, make_model, learners, settings, len(models) == 1):
+                for learner, result in by_learner.items():
+                    results[Method(name, learner)].append(result)
                 advance(1)
-    return Comparison(design, trials, dict(attempts), settings.seed)
+    return Comparison(design=design, folds=folds, results=dict(results), seed=settings.seed)
+
+
+def run_fold(fold: Fold, make_model: ModelFactory, settings: LinkSettings) -> FoldResult:
+    """Fit and score one fold, through the same steps as `link`."""
+    start = perf_counter()
+    fitted = fit(fold.project, make_model, fold.linked, settings, pool=fold.pool)
+    blocks = _blocks_to_judge(fold, fitted, settings)
+    pairs = Pairs.concat(*(block.pairs for block in blocks))
+    scored = [fitted.score_block(block) for block in blocks]
+    scores, predicted = map(np.concatenate, zip(*scored, strict=True))
+    seconds = perf_counter() - start
+    links = _count_by_source(fold, fold.hidden)
+    predictions = Predictions(
+        sources=np.searchsorted(fold.test_sources, pairs.sources),
+        scores=scores,
+        predicted=predicted,
+        truths=pairs.is_in(fold.hidden),
+        links=links,
+        non_links=_count_possible_targets(fold) - links,
+    )
+    return FoldResult(
+        pairs=pairs,
+        scorecard=Scorecard(predictions, is_calibrated=fitted.model.is_calibrated),
+        learner=fitted.choice.learner if fitted.choice else None,
+        pseudo_links=fitted.pseudo_links,
+        seconds=seconds,
+    )
 
 
 def _run_folds(
-    trials: list[Fold],
-    bind: ModelFactory,
+    folds: list[Fold],
+    make_model: ModelFactory,
     learners: Sequence[Learner],
     settings: LinkSettings,
     is_alone: bool,
 ) -> Iterator[dict[Learner | None, FoldResult]]:
-    """Work that attempts share is done once, and counts in the seconds of each."""
+    """Yield each fold's results by learner. Shared work is done once, and counts in each time."""
 
-    def under(learner: Learner, model: Scorer, trial: Fold) -> FoldResult:
-        return run_fold(trial, lambda _: model, replace(settings, learner=learner))
+    def run(learner: Learner, model: Scorer, fold: Fold) -> FoldResult:
+        return run_fold(fold, lambda _: model, replace(settings, learner=learner))
 
-    for trial in trials:
+    for fold in folds:
         start = perf_counter()
-        model = bind(trial.project)
-        binding = perf_counter() - start
+        model = make_model(fold.project)
+        setup_seconds = perf_counter() - start
         if isinstance(model, Model):  # learning leaves it as it was, so all learners start from it
-            made = {learner: under(learner, model, trial) for learner in learners}
-            yield {by: replace(one, seconds=one.seconds + binding) for by, one in made.items()}
+            by_learner = {learner: run(learner, model, fold) for learner in learners}
+            yield {
+                learner: replace(result, seconds=result.seconds + setup_seconds)
+                for learner, result in by_learner.items()
+            }
             continue
-        # A similarity sees no labels, so one search serves all the trials. Beside other models it
+        # A similarity sees no labels, so one search serves all the folds. Beside other models it
         # is a baseline. Alone, `fit` refuses it a learner.
-        answers = [under(learners[-1] if is_alone else "none", model, t) for t in trials]
-        for one in answers:
-            yield {None: replace(one, seconds=binding + answers[0].seconds)}
+        results = [run(learners[-1] if is_alone else "none", model, each) for each in folds]
+        for result in results:
+            yield {None: replace(result, seconds=setup_seconds + results[0].seconds)}
         return
+
+
+def _blocks_to_judge(fold: Fold, fitted: FittedModel, settings: LinkSettings) -> list[PairBlock]:
+    """Return the pairs to judge, ordered by source and target so that ties break by id."""
+    if fold.test_pairs is not None:
+        return [PairBlock(fold.test_pairs, np.ones(len(fold.test_pairs), bool))]
+    is_test_source = indices_to_mask(fold.test_sources, len(fold.project.sources))
+    blocks: list[PairBlock] = []
+    for block in iter_blocks(
+        fitted.model, fold.project, fold.linked, fold.is_test_target, settings
+    ):
+        keep = is_test_source[block.pairs.sources] & ~block.pairs.is_in(fold.ignored)
+        if keep.any() or not blocks:
+            blocks.append(block[keep])
+    return blocks
+
+
+def _count_possible_targets(fold: Fold) -> Indices:
+    """Count the targets that each test source could have been given."""
+    if fold.test_pairs is not None:
+        return _count_by_source(fold, fold.test_pairs)
+    excluded = fold.ignored | fold.project.self_pairs
+    excluded = excluded[fold.is_test_target[excluded.targets]]
+    return np.asarray(fold.is_test_target.sum() - _count_by_source(fold, excluded))
+
+
+def _count_by_source(fold: Fold, pairs: Pairs) -> Indices:
+    return np.bincount(pairs.sources, minlength=len(fold.project.sources))[fold.test_sources]

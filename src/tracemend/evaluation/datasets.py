@@ -1,4 +1,4 @@
-"""BTLink's layout (Lan et al., 2023): three files of labelled pairs, with texts but no times."""
+"""Read published data sets, in T-BERT's layout or in BTLink's."""
 
 import re
 from dataclasses import dataclass
@@ -17,41 +17,6 @@ from tracemend.readers.records import read_ids
 from tracemend.readers.table_parsing import Layout
 from tracemend.readers.tables import Table, read_table
 
-# MERGED:
-# What every layout gives.
-
-
-@dataclass(frozen=True)
-class Dataset:
-    loaded: LoadedInputs
-    # Where the authors chose the pairs: `source`, `target`, `is_link`, and TRAIN, DEV or TEST
-    # as the `part`.
-    labelled_pairs: pl.DataFrame | None = None
-
-    @classmethod
-    def from_inputs(cls, inputs: list[Input], listed: pl.DataFrame | None = None) -> Self:
-        issues, commits, links = inputs
-        sources, targets = (
-            Artifacts.from_columns(part.rows.sort("id"), str(part.path.resolve()))
-            for part in (issues, commits)
-        )
-        known = links.rows.select(
-            "source", "target", relation=None, origin=pl.lit(links.path.name), inherited=False
-        )
-        return cls(
-            LoadedInputs(sources, targets, known.cast(DECLARED_SCHEMA), None, inputs), listed
-        )
-
-
-def _split_title(text: pl.Expr, longest: int) -> pl.Expr:
-    """Where a title runs on into other text, it ends with its line or its last word that fits."""
-    form = rf"\A(?:(?<title>.{{0,{longest}}})(?:\s+|\z))?(?<body>(?s:.*))"
-    return text.fill_null("").str.extract_groups(form).struct.unnest()
-
-
-# MERGED:
-# BTLink's layout (Lan et al., 2023): three files of labelled pairs, with texts but no times.
-
 _BTLINK_PARTS = ("TRAIN", "DEV", "TEST")
 _BTLINK_FILE = re.compile(rf"(.+)_(?:{'|'.join(_BTLINK_PARTS)})\.csv")
 
@@ -65,54 +30,9 @@ _BTLINK_HEADERS = {
 }
 _BTLINK_PAIRS = Layout(_BTLINK_HEADERS, required=list(_BTLINK_HEADERS))
 _LABELS = {"0": False, "1": True, "0.0": False, "1.0": True}
-_USUAL_TITLE = 80  # characters; only a space parts it from the description
+_USUAL_TITLE = 80  # characters; only a space separates it from the description
 # The first name that was changed follows a file's name without a space.
 _CHANGED_FILE = r"\b(?:ADD|COPY|DELETE|MODIFY|RENAME|UNKNOWN) (\S*\.[a-z]+)"
-
-
-def _read_btlink(folder: Path, project: str) -> Dataset:
-    paths = {part: folder / f"{project}_{part}.csv" for part in _BTLINK_PARTS}
-    pairs = pl.concat(
-        _read_btlink_pairs(path).with_columns(part=pl.lit(part)) for part, path in paths.items()
-    )
-    issues = pairs.unique("source", keep="first").select(
-        _split_title(pl.col("issue"), _USUAL_TITLE), id="source", kind=pl.lit("issue")
-    )
-    lines = pl.col("message").str.splitn("\n", 2).struct
-    files = pl.col("code").str.extract_all(_CHANGED_FILE)
-    commits = pairs.unique("target", keep="first").select(
-        title=lines[0].str.strip_chars(),
-        body=lines[1].str.strip_chars(),
-        id="target",
-        kind=pl.lit("commit"),
-        paths=files.list.eval(pl.element().str.extract(_CHANGED_FILE)),
-        diff=pl.col("code").str.replace_all(_CHANGED_FILE, "\n$1 ").str.strip_chars(),
-    )
-    # All three files feed each table. Naming each once keeps `--out` from replacing any.
-    tables = {"issues": issues, "commits": commits, "links": pairs.filter("is_link")}
-    inputs = [
-        Input(option, None, path, "BTLink", rows)
-        for (option, rows), path in zip(tables.items(), paths.values(), strict=True)
-    ]
-    return Dataset.from_inputs(inputs, pairs.select("source", "target", "is_link", "part"))
-
-
-def _read_btlink_pairs(path: Path) -> pl.DataFrame:
-    table = read_table(path, _BTLINK_PAIRS)
-    labels = [label or "" for label in table.text("label")]
-    for row, label in enumerate(labels):
-        if label not in _LABELS:
-            raise table.error(row, f"the label is {quoted(label)}; write 1 for a link, or 0")
-    columns = {column: table.text(column) for column in ("issue", "message", "code")}
-    ids = {end: read_ids(table, end) for end in ("source", "target")}
-    rows = pl.DataFrame(columns | ids, dict.fromkeys(columns | ids, pl.String))
-    return rows.with_columns(
-        is_link=pl.Series([_LABELS[label] for label in labels], dtype=pl.Boolean)
-    )
-
-
-# MERGED:
-# T-BERT's layout (Lin et al., 2021): a file each of issues, commits and links.
 
 _TBERT_FILE = re.compile(r"(clean_|)(?:issue|commit|link)\.csv")
 
@@ -139,14 +59,105 @@ _TBERT_COMMITS = Layout(
 _LONGEST_TITLE = 256  # GitHub's limit
 
 
+@dataclass(frozen=True)
+class Dataset:
+    """A published data set: its issues, commits and links, and its authors' split if any."""
+
+    loaded: LoadedInputs
+    # Where the authors chose the pairs: `source`, `target`, `is_link`, and TRAIN, DEV or TEST
+    # as the `part`.
+    labelled_pairs: pl.DataFrame | None = None
+
+    @classmethod
+    def from_inputs(cls, inputs: list[Input], labelled_pairs: pl.DataFrame | None = None) -> Self:
+        issues, commits, links = inputs
+        sources, targets = (
+            Artifacts.from_columns(input.rows.sort("id"), str(input.path.resolve()))
+            for input in (issues, commits)
+        )
+        known = links.rows.select(
+            "source", "target", relation=None, origin=pl.lit(links.path.name), inherited=False
+        )
+        loaded = LoadedInputs(
+            sources=sources,
+            targets=targets,
+            links=known.cast(DECLARED_SCHEMA),
+            in_range=None,
+            inputs=inputs,
+        )
+        return cls(loaded, labelled_pairs)
+
+
+def read_dataset(path: Path) -> Dataset:
+    """Read the set in a folder, or the set that a file belongs to."""
+    if not path.exists():
+        raise InputError(f"{path}: no such file or folder; check the path")
+    folder = path if path.is_dir() else path.parent
+    names = [file.name for file in sorted(folder.iterdir())] if path.is_dir() else [path.name]
+    if projects := sorted({found[1] for found in map(_BTLINK_FILE.fullmatch, names) if found}):
+        if len(projects) > 1:
+            raise InputError(
+                f"{path}: it holds {len(projects)} sets; name a file of one, "
+                f"such as {projects[0]}_TRAIN.csv"
+            )
+        return _read_btlink(folder, projects[0])
+    if prefixes := [found[1] for found in map(_TBERT_FILE.fullmatch, names) if found]:
+        return _read_tbert(folder, max(prefixes))  # the cleaned files, if both are there
+    raise InputError(
+        f"{path}: in neither T-BERT's layout (clean_issue.csv, clean_commit.csv, clean_link.csv) "
+        "nor BTLink's (NAME_TRAIN.csv, NAME_DEV.csv, NAME_TEST.csv); give other files as "
+        "--issues, --commits and --links"
+    )
+
+
+def _read_btlink(folder: Path, project: str) -> Dataset:
+    """Read BTLink's layout (Lan et al., 2023): three files of labelled pairs, without times."""
+    paths = {part: folder / f"{project}_{part}.csv" for part in _BTLINK_PARTS}
+    pairs = pl.concat(
+        _read_btlink_pairs(path).with_columns(part=pl.lit(part)) for part, path in paths.items()
+    )
+    issues = pairs.unique("source", keep="first").select(
+        _split_title(pl.col("issue"), _USUAL_TITLE), id="source", kind=pl.lit("issue")
+    )
+    lines = pl.col("message").str.splitn("\n", 2).struct
+    files = pl.col("code").str.extract_all(_CHANGED_FILE)
+    commits = pairs.unique("target", keep="first").select(
+        title=lines[0].str.strip_chars(),
+        body=lines[1].str.strip_chars(),
+        id="target",
+        kind=pl.lit("commit"),
+        paths=files.list.eval(pl.element().str.extract(_CHANGED_FILE)),
+        diff=pl.col("code").str.replace_all(_CHANGED_FILE, "\n$1 ").str.strip_chars(),
+    )
+    # All three files feed each table. Naming each once keeps `--out` from replacing any.
+    tables = {"issues": issues, "commits": commits, "links": pairs.filter("is_link")}
+    inputs = [
+        Input(option=option, name=None, path=path, format="BTLink", rows=rows)
+        for (option, rows), path in zip(tables.items(), paths.values(), strict=True)
+    ]
+    return Dataset.from_inputs(inputs, pairs.select("source", "target", "is_link", "part"))
+
+
+def _read_btlink_pairs(path: Path) -> pl.DataFrame:
+    table = read_table(path, _BTLINK_PAIRS)
+    labels = [label or "" for label in table.text("label")]
+    for row, label in enumerate(labels):
+        if label not in _LABELS:
+            raise table.error(row, f"the label is {quoted(label)}; write 1 for a link, or 0")
+    columns = {column: table.text(column) for column in ("issue", "message", "code")}
+    ids = {end: read_ids(table, end) for end in ("source", "target")}
+    rows = pl.DataFrame(columns | ids, dict.fromkeys(columns | ids, pl.String))
+    return rows.with_columns(
+        is_link=pl.Series([_LABELS[label] for label in labels], dtype=pl.Boolean)
+    )
+
+
 def _read_tbert(folder: Path, prefix: str) -> Dataset:
-    issues, commits = (
-        read_tbert_issues(folder / f"{prefix}issue.csv"),
-        _read_tbert_commits(folder / f"{prefix}commit.csv"),
-    )
-    links = read_links(
-        folder / f"{prefix}link.csv", *(Artifacts.from_columns(i.rows) for i in (issues, commits))
-    )
+    """Read T-BERT's layout (Lin et al., 2021): one file each of issues, commits and links."""
+    issues = read_tbert_issues(folder / f"{prefix}issue.csv")
+    commits = _read_tbert_commits(folder / f"{prefix}commit.csv")
+    sources, targets = Artifacts.from_columns(issues.rows), Artifacts.from_columns(commits.rows)
+    links = read_links(folder / f"{prefix}link.csv", sources, targets)
     return Dataset.from_inputs([issues, commits, input_from_table("links", None, *links)])
 
 
@@ -155,7 +166,8 @@ def read_tbert_issues(path: Path) -> Input:
     times = pl.col("created", "closed")
     rows = _read_tbert_rows(table, ["comments", "description"], ["created", "closed"])
     rows = rows.with_columns(_split_title(pl.col("comments"), _LONGEST_TITLE)).select(
-        *("id", "title"),
+        "id",
+        "title",
         kind=pl.lit("issue"),
         body=pl.concat_str(
             "description", "body", separator="\n", ignore_nulls=True
@@ -192,32 +204,12 @@ def _read_tbert_rows(table: Table, texts: list[str], times: list[str]) -> pl.Dat
     )
 
 
+def _split_title(text: pl.Expr, longest: int) -> pl.Expr:
+    """Split off a title, which ends with its line or with its last word that fits."""
+    form = rf"\A(?:(?<title>.{{0,{longest}}})(?:\s+|\z))?(?<body>(?s:.*))"
+    return text.fill_null("").str.extract_groups(form).struct.unnest()
+
+
 def _rejoin_references(texts: pl.Series) -> pl.Series:
-    """The authors' tokeniser split references, such as `# 12`, which would then escape the mask."""
+    """Rejoin references that the authors' tokeniser split, such as `# 12`, so they get masked."""
     return texts.str.replace_all(r"# (\d)", "#$1").str.replace_all(r"(https?) : //", "$1://")
-
-
-# MERGED:
-# Tell the layouts apart.
-
-
-def read_dataset(path: Path) -> Dataset:
-    """`path` is a folder that holds one set, or any one of a set's files."""
-    if not path.exists():
-        raise InputError(f"{path}: no such file or folder; check the path")
-    folder = path if path.is_dir() else path.parent
-    names = [file.name for file in sorted(folder.iterdir())] if path.is_dir() else [path.name]
-    if projects := sorted({found[1] for found in map(_BTLINK_FILE.fullmatch, names) if found}):
-        if len(projects) > 1:
-            raise InputError(
-                f"{path}: it holds {len(projects)} sets; name a file of one, "
-                f"such as {projects[0]}_TRAIN.csv"
-            )
-        return _read_btlink(folder, projects[0])
-    if prefixes := [found[1] for found in map(_TBERT_FILE.fullmatch, names) if found]:
-        return _read_tbert(folder, max(prefixes))  # the cleaned files, if both are there
-    raise InputError(
-        f"{path}: in neither T-BERT's layout (clean_issue.csv, clean_commit.csv, clean_link.csv) "
-        "nor BTLink's (NAME_TRAIN.csv, NAME_DEV.csv, NAME_TEST.csv); give other files as "
-        "--issues, --commits and --links"
-    )

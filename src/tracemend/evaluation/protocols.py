@@ -1,4 +1,4 @@
-"""A trial: what a method is shown, and what it is asked."""
+"""Split a project's known links into folds: at random, by time, or as the DSSLink paper does."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -19,9 +19,6 @@ from tracemend.models.base import Project
 from tracemend.readers.project import LoadedInputs
 from tracemend.references.extract import mask_declared_links
 
-# MERGED:
-# A trial: what a method is shown, and what it is asked.
-
 # The curves and their intervals need every judged pair at once: some gigabytes at this many.
 MAX_PAIRS = 100_000_000
 
@@ -30,9 +27,14 @@ _OMITTED_COLUMNS: dict[HiddenEvidence, tuple[str, ...]] = {
     "people": ("author", "email", "assignee", "committer", "approvers"),
 }
 
+# The paper sets a fifth of the training links aside. So do we, but we leave them unused.
+_VALIDATION_SHARE = 0.2
+
 
 @dataclass(frozen=True, eq=False)
 class Fold:
+    """What a method may learn from, and what it is tested on."""
+
     project: Project  # it knows only the labels that are shown
     linked: Pairs  # those, and the other links of their sources
     hidden: Pairs
@@ -40,36 +42,281 @@ class Fold:
     is_test_target: Mask  # the targets that are judged
     ignored: Pairs = field(default_factory=Pairs.empty)  # neither right nor wrong
     test_pairs: Pairs | None = None  # the pairs to score, if not those that `link` would
-    pool: Pairs | None = None  # the unlabelled pairs to learn from, likewise
+    pool: Pairs | None = None  # the unlabelled pairs to learn from, if not those of `link`
 
 
-def _omit_columns(project: Project, omissions: Iterable[HiddenEvidence]) -> Project:
-    """What it derives is computed here, once, so that all its trials share it."""
-    columns = [column for omission in omissions for column in _OMITTED_COLUMNS[omission]]
-    sources, targets = (
-        blank_columns(project.sources, columns),
-        blank_columns(project.targets, columns),
-    )
-    project = replace(project, sources=sources, targets=targets)
-    _ = project.candidates
-    return project
+def make_folds(
+    task: LinkingTask,
+    design: EvaluationDesign,
+    settings: LinkSettings,
+    labelled_pairs: pl.DataFrame | None = None,
+) -> list[Fold]:
+    """Return the design's folds. `labelled_pairs` is a data set's own split, if it has one."""
+    pool, seed = settings.learning.pool, settings.seed
+    if design.protocol != "paper":
+        folds = list(_holdout_folds(task, design, seed))
+        if "all" in (settings.top, settings.pairing):
+            pairs = sum(len(fold.test_sources) * int(fold.is_test_target.sum()) for fold in folds)
+            _require_within_limit(pairs, "give a number as --top, and leave --pairing out")
+    elif labelled_pairs is None:
+        folds = list(_paper_folds(task, design, pool, seed))
+    else:
+        folds = list(_fixed_split_folds(task, labelled_pairs, design, pool, seed))
+    if not folds:
+        raise InputError("all links in --range are in the earliest period; use --protocol random")
+    return folds
+
+
+def prepare_dataset(loaded: LoadedInputs) -> LinkingTask:
+    """Make a task whose only links are those that the data set lists, whatever its texts cite."""
+    sources, targets = mask_declared_links(loaded.sources, loaded.targets)
+    return prepare(replace(loaded, sources=sources, targets=targets))
 
 
 def blank_columns(artifacts: Artifacts, columns: Iterable[str]) -> Artifacts:
+    """Return the artifacts with these columns empty, as if the input had lacked them."""
     return artifacts.with_columns(
         *(pl.lit("" if name == "body" else None, SCHEMA[name]).alias(name) for name in columns)
     )
 
 
-def _links_to_hide(problem: LinkingTask, parts: int) -> Pairs:
-    """The labels that can be hidden and looked for, if they are enough to make so many parts."""
-    known, linked = problem.project.known, problem.linked
-    links = known[problem.loaded.in_range_mask()[known.targets]]
+def indices_to_mask(indices: Indices, size: int) -> Mask:
+    return np.bincount(indices, minlength=size) > 0
+
+
+def _holdout_folds(task: LinkingTask, design: EvaluationDesign, seed: int) -> Iterator[Fold]:
+    """Yield folds that are like real use: the whole project is searched for the hidden links.
+
+    At random, each fold learns from all the others. By time, it learns from the periods before it.
+    """
+    rng, by_time = np.random.default_rng(seed), design.protocol == "time"
+    first = 1 if by_time else 0  # the earliest period has nothing to learn from
+    parts = design.folds + first
+    hideable, linked = _links_to_hide(task, parts), task.linked
+    project = _omit_columns(task.project, design.without)
+    # A link of any kind, also a merge's or a revert's, ties its source to the commit's others.
+    part_of = np.full(len(project.sources), -1)
+    part_of[linked.sources] = (
+        assign_periods(linked, project.targets, _link_times(task, linked), parts)
+        if by_time
+        else assign_folds(linked, project.targets, parts, rng)
+    )
+    # An issue that was declined should get nothing, and whatever it gets is an error.
+    declined = project.sources.table.select(IS_DECLINED).to_series().to_numpy()
+    declined = np.setdiff1d(np.flatnonzero(declined), linked.sources)
+    declined_parts = rng.permutation(len(declined)) % parts
+    for part in range(first, parts):
+        if not len(hidden := hideable[part_of[hideable.sources] == part]):
+            continue
+        is_training = part_of < part if by_time else part_of != part
+        training = project.known[is_training[project.known.sources]]
+        labels = _sample_by_source(training, design.count_labelled(len(training)), rng)
+        shown = linked[linked.has_source_in(labels.sources)]
+        test_sources = np.union1d(hidden.sources, declined[declined_parts == part])
+        visible = _hide_links(project, labels, linked - shown, test_sources, rng)
+        ignored = linked[linked.has_source_in(test_sources)] - hidden
+        yield Fold(
+            project=visible,
+            linked=shown,
+            hidden=hidden,
+            test_sources=test_sources,
+            is_test_target=task.loaded.in_range_mask(),
+            ignored=ignored,
+        )
+
+
+def _link_times(task: LinkingTask, links: Pairs) -> Floats:
+    timeline = task.project.timeline
+    times = timeline.committed[links.targets]
+    times = np.where(
+        np.isnan(times), np.fmax(timeline.created, timeline.closed)[links.sources], times
+    )
+    if np.isnan(times).any():
+        source = task.sources["id"][int(links.sources[np.isnan(times).argmax()])]
+        raise InputError(
+            f"--protocol time needs dates, and a link of {quoted(source)} has none at either end; "
+            "use --protocol random"
+        )
+    return times
+
+
+def _hide_links(
+    project: Project, labels: Pairs, hidden: Pairs, test_sources: Indices, rng: np.random.Generator
+) -> Project:
+    """Return the project as it would be if nobody had written the hidden links.
+
+    A commit that cites an issue beyond the export is ruled out as a candidate. Such citations are
+    hidden at the same rate as links, or the hidden links could be found by elimination.
+    """
+    size = len(project.targets)
+    stays = rng.random(size) < len(labels) / len(project.known)
+    return project.with_labels(
+        labels,
+        rejected=project.rejected[~project.rejected.has_source_in(test_sources)],
+        accepted=project.accepted - hidden,
+        cites_unknown=project.cites_unknown & stays & ~indices_to_mask(hidden.targets, size),
+    )
+
+
+def _paper_folds(
+    task: LinkingTask, design: EvaluationDesign, pairing: Pairing | None, seed: int
+) -> Iterator[Fold]:
+    """Yield the paper's folds: few labels, and test artifacts that are never trained on.
+
+    Each fold's sources are scored against its own targets only. `pairing` makes the unlabelled
+    pool.
+    """
+    links = _links_to_hide(task, design.folds)
+    project = _bare_project(task, design)
+    fold_of = assign_folds(links, project.targets, design.folds, np.random.default_rng(seed))
+    for number in range(design.folds):
+        rng = np.random.default_rng([seed, number])
+        hidden, training = links[fold_of == number], links[fold_of != number]
+        validation = _sample_by_source(training, round(_VALIDATION_SHARE * len(training)), rng)
+        training -= validation
+        labels = _sample_by_source(training, design.count_labelled(len(training)), rng)
+        is_source, is_target = (
+            ~used for used in _artifact_masks(project, hidden | validation | labels)
+        )
+        if project.kind == "documents":  # a file serves many sources
+            is_target[:] = True
+        if design.unlabelled_ratio is not None:
+            unlabelled = _sample_by_source(
+                training - labels, design.unlabelled_ratio * len(labels), rng
+            )
+            is_source, is_target = _artifact_masks(project, unlabelled)
+        pool = _unlabelled_pool(task, project, is_source, is_target, pairing, rng)
+        sources, targets = np.unique(hidden.sources), np.unique(hidden.targets)
+        _require_within_limit(design.folds * len(sources) * len(targets), "use --protocol random")
+        test_pairs = Pairs.grid(sources, targets) - project.self_pairs - (task.linked - hidden)
+        yield _fold_from_test_pairs(project.with_labels(labels), hidden, test_pairs, pool)
+
+
+def _fixed_split_folds(
+    task: LinkingTask,
+    labelled_pairs: pl.DataFrame,
+    design: EvaluationDesign,
+    pairing: Pairing | None,
+    seed: int,
+) -> Iterator[Fold]:
+    """Yield folds of a set with fixed training and test pairs. They differ only in their labels."""
+    project = _bare_project(task, design)
+
+    def select(**wanted: str | bool) -> Pairs:
+        return to_pairs(labelled_pairs.filter(**wanted), task.sources, project.targets).unique()
+
+    links, non_links = select(part="TRAIN", is_link=True), select(part="TRAIN", is_link=False)
+    hidden, test_pairs = select(part="TEST", is_link=True), select(part="TEST")
+    if not len(hidden):
+        raise InputError("the set's TEST file has no pair with the label 1; get the file again")
+    links, non_links = links - test_pairs, non_links - test_pairs
+    for number in range(design.folds):
+        rng = np.random.default_rng([seed, number])
+        labels = _sample_by_source(links, design.count_labelled(len(links)), rng)
+        count = len(non_links) * len(labels) // max(len(links), 1)
+        rejected = non_links[rng.permutation(len(non_links))[:count]]
+        pool = (links - labels) | (non_links - rejected)
+        if design.unlabelled_ratio is not None:
+            pool = _sample_by_source(pool, design.unlabelled_ratio * (len(labels) + count), rng)
+        if pairing is not None:
+            is_source, is_target = _artifact_masks(project, pool)
+            pool = _unlabelled_pool(task, project, is_source, is_target, pairing, rng, len(pool))
+            pool -= test_pairs
+        yield _fold_from_test_pairs(
+            project.with_labels(labels, rejected=rejected), hidden, test_pairs, pool
+        )
+
+
+def _bare_project(task: LinkingTask, design: EvaluationDesign) -> Project:
+    """Keep only the artifacts: the paper's models see no other citations, hints or decisions."""
+    project = task.project
+    bare = Project(
+        sources=project.sources,
+        targets=project.targets,
+        known=Pairs.empty(),
+        cites_unknown=np.zeros_like(project.cites_unknown),
+    )
+    return _omit_columns(bare, design.without)
+
+
+def _fold_from_test_pairs(project: Project, hidden: Pairs, test_pairs: Pairs, pool: Pairs) -> Fold:
+    return Fold(
+        project=project,
+        linked=project.known,
+        hidden=hidden,
+        test_sources=np.unique(test_pairs.sources),
+        is_test_target=indices_to_mask(test_pairs.targets, len(project.targets)),
+        test_pairs=test_pairs,
+        pool=pool,
+    )
+
+
+def _unlabelled_pool(
+    task: LinkingTask,
+    project: Project,
+    is_source: Mask,
+    is_target: Mask,
+    pairing: Pairing | None,
+    rng: np.random.Generator,
+    default_size: int | None = None,
+) -> Pairs:
+    """Pair these artifacts: by default those in the time window, where there are times.
+
+    Asked for by name, the window uses even times that the model does not see, as the paper's did.
+    """
+    timeline = (project if pairing is None else task.project).timeline
+    sources, targets = np.flatnonzero(is_source), np.flatnonzero(is_target)
+    window = window_pairs(
+        replace(
+            timeline,
+            created=np.where(is_source, timeline.created, np.nan),
+            committed=np.where(is_target, timeline.committed, np.nan),
+        )
+    )
+    retrieved = project.candidates
+    retrieved = retrieved[is_source[retrieved.sources] & is_target[retrieved.targets]]
+    default = window if len(window) else retrieved
+    match pairing:
+        case None:
+            return default
+        case "retrieval":
+            return retrieved
+        case "window":
+            if not len(window):
+                raise InputError("no unlabelled pair lies in a time window; leave --pool out")
+            return window
+        case "random":
+            drawn = random_pairs(default_size or len(default), len(sources), len(targets), rng)
+            return Pairs(sources[drawn.sources], targets[drawn.targets])
+        case "all":
+            _require_within_limit(len(sources) * len(targets), "choose another --pool")
+            return Pairs.grid(sources, targets)
+
+
+def _artifact_masks(project: Project, pairs: Pairs) -> tuple[Mask, Mask]:
+    is_source = indices_to_mask(pairs.sources, len(project.sources))
+    return is_source, indices_to_mask(pairs.targets, len(project.targets))
+
+
+def _omit_columns(project: Project, without: Iterable[HiddenEvidence]) -> Project:
+    """Return the project without the kinds of evidence that `--without` names."""
+    columns = [column for evidence in without for column in _OMITTED_COLUMNS[evidence]]
+    sources = blank_columns(project.sources, columns)
+    targets = blank_columns(project.targets, columns)
+    project = replace(project, sources=sources, targets=targets)
+    _ = project.candidates  # computed once here, so that all folds share them
+    return project
+
+
+def _links_to_hide(task: LinkingTask, parts: int) -> Pairs:
+    """Return the known links that can be hidden, and refuse if they are too few for the parts."""
+    known, linked = task.project.known, task.linked
+    links = known[task.loaded.in_range_mask()[known.targets]]
     if not len(links):
         raise InputError(
             "there are no known links to hide; give some with --links, or cite ids in commits"
         )
-    groups = len(np.unique(group_links(linked, problem.project.targets)[linked.is_in(links)]))
+    groups = len(np.unique(group_links(linked, task.project.targets)[linked.is_in(links)]))
     if groups < parts:
         raise InputError(
             f"evaluate needs known links of {parts} separate sources for its folds, and has "
@@ -87,251 +334,11 @@ def _require_within_limit(pairs: int, remedy: str) -> None:
 
 
 def _sample_by_source(links: Pairs, count: int, rng: np.random.Generator) -> Pairs:
-    """The links of sources drawn until there are `count`. A source keeps all of its links or none,
-    since its other targets serve as non-links."""
+    """Draw sources until they have `count` links, and return those links.
+
+    A source keeps all of its links or none, since its other targets serve as non-links.
+    """
     sources, sizes = np.unique(links.sources, return_counts=True)
     order = rng.permutation(len(sources))
     before = sizes[order].cumsum() - sizes[order]
     return links[links.has_source_in(sources[order[before < count]])]
-
-
-def indices_to_mask(indices: Indices, size: int) -> Mask:
-    return np.bincount(indices, minlength=size) > 0
-
-
-# MERGED:
-# Trials that are like use: the whole project is searched for links that seem never written.
-
-
-def _holdout_folds(problem: LinkingTask, design: EvaluationDesign, seed: int) -> Iterator[Fold]:
-    """At random, each fold learns from all the others. By time, from the periods before it."""
-    rng, by_time = np.random.default_rng(seed), design.protocol == "time"
-    parts = design.folds + by_time  # the first period has nothing to learn from
-    judged, linked = _links_to_hide(problem, parts), problem.linked
-    project = _omit_columns(problem.project, design.without)
-    # A link of any kind, also a merge's or a revert's, ties its source to the commit's others.
-    part_of = np.full(len(project.sources), -1)
-    part_of[linked.sources] = (
-        assign_periods(linked, project.targets, _link_times(problem, linked), parts)
-        if by_time
-        else assign_folds(linked, project.targets, parts, rng)
-    )
-    # An issue that was declined should get nothing, and whatever it gets is an error.
-    declined = project.sources.table.select(IS_DECLINED).to_series().to_numpy()
-    declined = np.setdiff1d(np.flatnonzero(declined), linked.sources)
-    declined_parts = rng.permutation(len(declined)) % parts
-    for part in range(by_time, parts):
-        if not len(hidden := judged[part_of[judged.sources] == part]):
-            continue
-        is_training = part_of < part if by_time else part_of != part
-        training = project.known[is_training[project.known.sources]]
-        labels = _sample_by_source(training, design.count_labelled(len(training)), rng)
-        shown = linked[linked.has_source_in(labels.sources)]
-        asked = np.union1d(hidden.sources, declined[declined_parts == part])
-        seen = _hide_links(project, labels, linked - shown, asked, rng)
-        neutral = linked[linked.has_source_in(asked)] - hidden
-        yield Fold(seen, shown, hidden, asked, problem.loaded.in_range_mask(), neutral)
-
-
-def _link_times(problem: LinkingTask, links: Pairs) -> Floats:
-    line = problem.project.timeline
-    times = line.committed[links.targets]
-    times = np.where(np.isnan(times), np.fmax(line.created, line.closed)[links.sources], times)
-    if np.isnan(times).any():
-        source = problem.sources["id"][int(links.sources[np.isnan(times).argmax()])]
-        raise InputError(
-            f"--protocol time needs dates, and a link of {quoted(source)} has none at either end; "
-            "use --protocol random"
-        )
-    return times
-
-
-def _hide_links(
-    project: Project, labels: Pairs, unshown: Pairs, asked: Indices, rng: np.random.Generator
-) -> Project:
-    """The project as it would be, had nobody written the other links.
-
-    A commit that cites an issue beyond the export is ruled out as a rival. Such citations are
-    hidden at the same rate as links, or the hidden links could be found by elimination.
-    """
-    size = len(project.targets)
-    stays = rng.random(size) < len(labels) / len(project.known)
-    return project.with_labels(
-        labels,
-        rejected=project.rejected[~project.rejected.has_source_in(asked)],
-        accepted=project.accepted - unshown,
-        cites_unknown=project.cites_unknown & stays & ~indices_to_mask(unshown.targets, size),
-    )
-
-
-# MERGED:
-# The DSSLink paper's protocol: few labels, and test artifacts that are never trained on.
-
-# The paper sets a fifth of the training links aside. We select no round on them: they are unused.
-_VALIDATION_SHARE = 0.2
-
-
-def _paper_folds(
-    problem: LinkingTask, design: EvaluationDesign, pairing: Pairing | None, seed: int
-) -> Iterator[Fold]:
-    """Each fold's sources against its targets. `pairing` makes the unlabelled pool."""
-    links = _links_to_hide(problem, design.folds)
-    project = _bare_project(problem, design)
-    folds = assign_folds(links, project.targets, design.folds, np.random.default_rng(seed))
-    for fold in range(design.folds):
-        rng = np.random.default_rng([seed, fold])
-        hidden, training = links[folds == fold], links[folds != fold]
-        aside = _sample_by_source(training, round(_VALIDATION_SHARE * len(training)), rng)
-        training -= aside
-        labels = _sample_by_source(training, design.count_labelled(len(training)), rng)
-        is_source, is_target = (~used for used in _artifact_masks(project, hidden | aside | labels))
-        if project.kind == "documents":  # a file serves many sources
-            is_target[:] = True
-        if design.unlabelled_ratio is not None:
-            few = _sample_by_source(training - labels, design.unlabelled_ratio * len(labels), rng)
-            is_source, is_target = _artifact_masks(project, few)
-        pool = _unlabelled_pool(problem, project, is_source, is_target, pairing, rng)
-        sources, targets = np.unique(hidden.sources), np.unique(hidden.targets)
-        _require_within_limit(design.folds * len(sources) * len(targets), "use --protocol random")
-        tested = Pairs.grid(sources, targets) - project.self_pairs - (problem.linked - hidden)
-        yield _fold_from_test_pairs(project.with_labels(labels), hidden, tested, pool)
-
-
-def _fixed_split_folds(
-    problem: LinkingTask,
-    listed: pl.DataFrame,
-    design: EvaluationDesign,
-    pairing: Pairing | None,
-    seed: int,
-) -> Iterator[Fold]:
-    """Where the authors fixed the training and test pairs, folds differ only in the labels."""
-    project = _bare_project(problem, design)
-    links, non_links, hidden, tested = (
-        to_pairs(listed.filter(*wanted), problem.sources, project.targets).unique()
-        for part, is_link in [(pl.col("part"), pl.col("is_link"))]
-        for wanted in (
-            (part == "TRAIN", is_link),
-            (part == "TRAIN", ~is_link),
-            (part == "TEST", is_link),
-            (part == "TEST",),
-        )
-    )
-    if not len(hidden):
-        raise InputError("the set's TEST file has no pair with the label 1; get the file again")
-    links, non_links = links - tested, non_links - tested
-    for fold in range(design.folds):
-        rng = np.random.default_rng([seed, fold])
-        labels = _sample_by_source(links, design.count_labelled(len(links)), rng)
-        count = len(non_links) * len(labels) // max(len(links), 1)
-        rejected = non_links[rng.permutation(len(non_links))[:count]]
-        pool = (links - labels) | (non_links - rejected)
-        if design.unlabelled_ratio is not None:
-            pool = _sample_by_source(pool, design.unlabelled_ratio * (len(labels) + count), rng)
-        if pairing is not None:
-            pool = (
-                _unlabelled_pool(
-                    problem, project, *_artifact_masks(project, pool), pairing, rng, len(pool)
-                )
-                - tested
-            )
-        yield _fold_from_test_pairs(
-            project.with_labels(labels, rejected=rejected), hidden, tested, pool
-        )
-
-
-def _bare_project(problem: LinkingTask, design: EvaluationDesign) -> Project:
-    """The paper's models get artifacts and labels, and no other citations, leads or decisions."""
-    project = problem.project
-    plain = Project(
-        project.sources, project.targets, Pairs.empty(), np.zeros_like(project.cites_unknown)
-    )
-    return _omit_columns(plain, design.without)
-
-
-def _fold_from_test_pairs(project: Project, hidden: Pairs, tested: Pairs, pool: Pairs) -> Fold:
-    asked, searched = (
-        np.unique(tested.sources),
-        indices_to_mask(tested.targets, len(project.targets)),
-    )
-    return Fold(project, project.known, hidden, asked, searched, test_pairs=tested, pool=pool)
-
-
-def _artifact_masks(project: Project, pairs: Pairs) -> tuple[Mask, Mask]:
-    return indices_to_mask(pairs.sources, len(project.sources)), indices_to_mask(
-        pairs.targets, len(project.targets)
-    )
-
-
-def _unlabelled_pool(
-    problem: LinkingTask,
-    project: Project,
-    is_source: Mask,
-    is_target: Mask,
-    pairing: Pairing | None,
-    rng: np.random.Generator,
-    usual_size: int | None = None,
-) -> Pairs:
-    """Pairs of these artifacts: by default those in the time window, where there are times.
-
-    Asked for by name, the window uses even times that the model does not see, as the paper's did.
-    """
-    line = (project if pairing is None else problem.project).timeline
-    sources, targets = np.flatnonzero(is_source), np.flatnonzero(is_target)
-    window = window_pairs(
-        replace(
-            line,
-            created=np.where(is_source, line.created, np.nan),
-            committed=np.where(is_target, line.committed, np.nan),
-        )
-    )
-    found = project.candidates
-    found = found[is_source[found.sources] & is_target[found.targets]]
-    usual = window if len(window) else found
-    match pairing:
-        case None:
-            return usual
-        case "retrieval":
-            return found
-        case "window":
-            if not len(window):
-                raise InputError("no unlabelled pair lies in a time window; leave --pool out")
-            return window
-        case "random":
-            drawn = random_pairs(usual_size or len(usual), len(sources), len(targets), rng)
-            return Pairs(sources[drawn.sources], targets[drawn.targets])
-        case "all":
-            _require_within_limit(len(sources) * len(targets), "choose another --pool")
-            return Pairs.grid(sources, targets)
-
-
-# MERGED:
-# From an input and a design to trials.
-
-
-def prepare_dataset(reading: LoadedInputs) -> LinkingTask:
-    """A data set's links are those that its authors list, whatever else its messages cite."""
-    sources, targets = mask_declared_links(reading.sources, reading.targets)
-    return prepare(replace(reading, sources=sources, targets=targets))
-
-
-def make_folds(
-    task: LinkingTask,
-    design: EvaluationDesign,
-    settings: LinkSettings,
-    labelled_pairs: pl.DataFrame | None = None,
-) -> list[Fold]:
-    pool, seed = settings.learning.pool, settings.seed
-    if design.protocol != "paper":
-        trials = list(_holdout_folds(task, design, seed))
-        if "all" in (settings.top, settings.pairing):
-            pairs = sum(
-                len(trial.test_sources) * int(trial.is_test_target.sum()) for trial in trials
-            )
-            _require_within_limit(pairs, "give a number as --top, and leave --pairing out")
-    elif labelled_pairs is None:
-        trials = list(_paper_folds(task, design, pool, seed))
-    else:
-        trials = list(_fixed_split_folds(task, labelled_pairs, design, pool, seed))
-    if not trials:
-        raise InputError("all links in --range are in the earliest period; use --protocol random")
-    return trials

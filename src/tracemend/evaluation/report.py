@@ -1,4 +1,4 @@
-"""The figures and their charts as one HTML file that opens offline."""
+"""Present the results of `evaluate` as a table for the terminal, or as an HTML page."""
 
 import textwrap
 from collections.abc import Iterator
@@ -15,9 +15,6 @@ from tracemend.metrics.summary import CONFIDENCE_LEVEL
 from tracemend.output.charts import Axis, LineSeries, line_chart
 from tracemend.output.html import render_template
 from tracemend.output.terminal import format_count, screen_width
-
-# MERGED:
-# What the terminal and the page both say.
 
 # Each section starts at this measure, and runs to the next one.
 _SECTIONS = {
@@ -47,6 +44,49 @@ _MEANINGS = {
 }
 _CAVEAT = "A true link that nobody wrote down counts as an error."
 
+_BY_FOLD = ("precision", "recall", "F1", "best F1", "MAP", "P@1", "seconds")
+_MIN_BIN_SIZE = 5  # the share of links among fewer is noise
+
+_LABEL_WIDTH, _CELL_WIDTH = 21, 22
+
+
+def format_evaluation(comparison: Comparison) -> str:
+    """Return text with a column for each method, split into tables that fit the terminal."""
+    width = screen_width(60)
+    names, rows = [printable(str(m)) for m in comparison.results], list(_result_rows(comparison))
+    cell_width = max(_CELL_WIDTH, *(len(name) + 2 for name in names))
+
+    def line(label: str, cells: list[str]) -> str:
+        return (label.ljust(_LABEL_WIDTH) + "".join(c.ljust(cell_width) for c in cells)).rstrip()
+
+    lines = [*textwrap.wrap(_describe_protocol(comparison), width), ""]
+    for shown in slices(len(names), max((width - _LABEL_WIDTH) // cell_width, 1)):
+        lines.append(line("", names[shown]))
+        for row in rows:
+            if row.section:
+                lines.append(row.section)
+            cells = [f"{c.value} ({c.interval})" if c.interval else c.value for c in row.cells]
+            lines.append(line(f"  {row.measure}", cells[shown]))
+        lines.append("")
+    return "\n".join([*lines, _CAVEAT])
+
+
+def render_evaluation(comparison: Comparison) -> str:
+    """Return the metrics and their charts as one HTML file that opens offline."""
+    return render_template(
+        __package__,
+        "page.html",
+        method=_describe_protocol(comparison),
+        caveat=_CAVEAT,
+        names=list(map(str, comparison.results)),
+        rows=_result_rows(comparison),
+        precision_recall=_plot_precision_recall(comparison),
+        calibration=_plot_calibration(comparison),
+        folds=comparison.fold_table.to_dicts(),
+        by_fold=_BY_FOLD,
+        format_value=_format_value,
+    )
+
 
 class _ResultCell(NamedTuple):
     value: str
@@ -68,7 +108,9 @@ def _result_rows(comparison: Comparison) -> Iterator[_ResultRow]:
             )
             for value, low, high in part.select("value", "low", "high").rows()
         ]
-        yield _ResultRow(_SECTIONS.get(name), name, _MEANINGS.get(name, ""), cells)
+        yield _ResultRow(
+            section=_SECTIONS.get(name), measure=name, meaning=_MEANINGS.get(name, ""), cells=cells
+        )
 
 
 def _format_value(value: float | None, measure: str) -> str:
@@ -76,90 +118,42 @@ def _format_value(value: float | None, measure: str) -> str:
 
 
 def _describe_protocol(comparison: Comparison) -> str:
-    """What was hidden and shown."""
-    design, trials = comparison.design, comparison.folds
-    hidden = len(Pairs.concat(*(trial.hidden for trial in trials)).unique())
-    labels = round(sum(len(trial.project.known) for trial in trials) / len(trials))
+    """Say which links were hidden, and how many the models learnt from."""
+    design, folds = comparison.design, comparison.folds
+    hidden = len(Pairs.concat(*(fold.hidden for fold in folds)).unique())
+    labels = round(sum(len(fold.project.known) for fold in folds) / len(folds))
     how = {
         "random": "at random",
         "time": "by time, each after all that it learns from",
         "paper": "by the DSSLink paper's protocol",
     }[design.protocol]
-    said = (
-        f"Hid {format_count(hidden, 'link')} in {format_count(len(trials), 'fold')}, {how}. "
+    text = (
+        f"Hid {format_count(hidden, 'link')} in {format_count(len(folds), 'fold')}, {how}. "
         f"A fold learnt from about {format_count(labels, 'link')}."
     )
     if design.without:
-        said += f" The models saw no {' or '.join(design.without)}."
+        text += f" The models saw no {' or '.join(design.without)}."
     if design.protocol == "paper":
-        said += " Only test pairs were ranked, which is far easier than real use."
-    return f"{said} Ranges are {CONFIDENCE_LEVEL:.0%} intervals."
-
-
-# MERGED:
-# The figures and their charts as one HTML file that opens offline.
-
-_BY_FOLD = ("precision", "recall", "F1", "best F1", "MAP", "P@1", "seconds")
-_MIN_BIN_SIZE = 5  # the share of links among fewer is noise
-
-
-def render_evaluation(comparison: Comparison) -> str:
-    return render_template(
-        __package__,
-        "page.html",
-        method=_describe_protocol(comparison),
-        caveat=_CAVEAT,
-        names=list(map(str, comparison.results)),
-        rows=_result_rows(comparison),
-        precision_recall=_plot_precision_recall(comparison),
-        calibration=_plot_calibration(comparison),
-        folds=comparison.fold_table.to_dicts(),
-        by_fold=_BY_FOLD,
-        figure=_format_value,
-    )
+        text += " Only test pairs were ranked, which is far easier than real use."
+    return f"{text} Ranges are {CONFIDENCE_LEVEL:.0%} intervals."
 
 
 def _plot_precision_recall(comparison: Comparison) -> Markup:
-    curves = {method: card.curve().downsample() for method, card in comparison.pooled.items()}
+    curves = {
+        method: scorecard.curve().downsample() for method, scorecard in comparison.pooled.items()
+    }
     series = [LineSeries(str(method), c.recall, c.precision) for method, c in curves.items()]
     return line_chart("Precision and recall", series, Axis("recall"), Axis("precision"))
 
 
 def _plot_calibration(comparison: Comparison) -> Markup | None:
     series = []
-    for method, card in comparison.pooled.items():
-        if (bins := card.calibration()) is not None:
-            sizes, expected, found = bins[:, bins[0] >= _MIN_BIN_SIZE]
+    for method, scorecard in comparison.pooled.items():
+        if (bins := scorecard.calibration()) is not None:
+            sizes, expected, actual = bins[:, bins[0] >= _MIN_BIN_SIZE]
             if len(sizes) > 1:
-                series.append(LineSeries(str(method), expected / sizes, found / sizes))
+                series.append(LineSeries(str(method), expected / sizes, actual / sizes))
     if not series:
         return None
     series.append(LineSeries("ideal", np.array([0.0, 1]), np.array([0.0, 1])))
     return line_chart("Calibration", series, Axis("score at rank 1"), Axis("share that are links"))
-
-
-# MERGED:
-# The figures as a table for the terminal.
-
-_LABEL_WIDTH, _CELL_WIDTH = 21, 22
-
-
-def format_evaluation(comparison: Comparison) -> str:
-    """A column for each method, in as many tables as the terminal's width makes it take."""
-    width = screen_width(60)
-    names, rows = [printable(str(m)) for m in comparison.results], list(_result_rows(comparison))
-    cell_width = max(_CELL_WIDTH, *(len(name) + 2 for name in names))
-
-    def line(label: str, cells: list[str]) -> str:
-        return (label.ljust(_LABEL_WIDTH) + "".join(c.ljust(cell_width) for c in cells)).rstrip()
-
-    lines = [*textwrap.wrap(_describe_protocol(comparison), width), ""]
-    for shown in slices(len(names), max((width - _LABEL_WIDTH) // cell_width, 1)):
-        lines.append(line("", names[shown]))
-        for row in rows:
-            if row.section:
-                lines.append(row.section)
-            cells = [f"{c.value} ({c.interval})" if c.interval else c.value for c in row.cells]
-            lines.append(line(f"  {row.measure}", cells[shown]))
-        lines.append("")
-    return "\n".join([*lines, _CAVEAT])

@@ -1,1 +1,1 @@
-"""What the artifacts' words can tell, and why some links cannot be found from them."""
+"""Measure the information in artifacts' words, and explain why some links are hard to find."""

@@ -1,4 +1,4 @@
-"""The information measures of pairs: TraceXplainer's, and sound ones beside them."""
+"""Compute the information measures of pairs: TraceXplainer's, and standard divergences."""
 
 from collections.abc import Iterator
 from typing import TypeAlias
@@ -16,104 +16,10 @@ from tracemend.explanation.word_distributions import (
 )
 from tracemend.text.term_matrix import BagsOfWords
 
-# MERGED:
-# The information measures of pairs: TraceXplainer's, and sound ones beside them.
-
-# In bits, with NaN where a measure is undefined.
+# An array for each measure, in bits, with NaN where a measure is undefined.
 MeasureColumns: TypeAlias = dict[str, Floats]
 
-
-class PairMeasures:
-    def __init__(self, bags: BagsOfWords, selves: Pairs | None = None) -> None:
-        self.bags = bags
-        self.sources, self.targets = WordDistributions.from_counts(bags)
-        self.posterior = TargetPosterior(self.sources, self.targets, selves or Pairs.empty())
-        self.overlaps = SharedWordFinder(self.sources, self.targets)
-
-    def with_all_targets(self, sources: Indices) -> Iterator[tuple[Pairs, MeasureColumns]]:
-        """In blocks of whole sources."""
-        for overlap in self.overlaps.with_all_targets(sources):
-            yield overlap.pairs, self._measure(overlap)
-
-    def compute(self, pairs: Pairs) -> MeasureColumns:
-        _ = self.posterior.summary  # once, before the threads ask for them
-        overlaps = self.overlaps
-        blocks = thread_map(lambda some: self._measure(overlaps.find(some)), overlaps.split(pairs))
-        return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
-
-    def _measure(self, overlap: SharedWords) -> MeasureColumns:
-        return (
-            _paper_measures(self.sources, self.targets, overlap)
-            | _divergences(self.sources, self.targets, overlap)
-            | self.posterior.measure(overlap)
-        )
-
-
-def _paper_measures(
-    sources: WordDistributions, targets: WordDistributions, overlap: SharedWords
-) -> MeasureColumns:
-    """With counts c that sum to n, the entropy is (n log n − Σ c log c) / n."""
-    source, target = overlap.pairs.sources, overlap.pairs.targets
-    h_source, h_target = sources.entropies[source], targets.entropies[target]
-    n, m = sources.lengths[source], targets.lengths[target]
-    x, y = overlap.source.counts, overlap.target.counts
-    least = np.minimum(x, y)
-    of_least = xlog2x(least)
-
-    # Pooling adds the doubt about which text a token is from, less what shared words leave of it.
-    unsettled = overlap.sum_by_pair(xlog2x(x + y) - xlog2x(np.maximum(x, y)) - of_least)
-    doubt = xlog2x(n + m) - xlog2x(n) - xlog2x(m) - unsettled
-    pooled = (n * h_source + m * h_target + doubt) / np.maximum(n + m, 1)
-
-    shared = overlap.sum_by_pair(least)
-    shared[shared == 0] = np.nan
-    return {
-        "h_source": h_source,
-        "h_target": h_target,
-        "h_pooled": pooled,
-        "mi_pooled": h_source + h_target - pooled,
-        "loss_pooled_minus_source": pooled - h_source,
-        "noise_pooled_minus_target": pooled - h_target,
-        "msi_entropy": (xlog2x(shared) - overlap.sum_by_pair(of_least)) / shared,
-        "msi_extropy": 0 * shared - overlap.sum_by_pair(xlog2x(1 - least / shared[overlap.pair])),
-    }
-
-
-def _divergences(
-    sources: WordDistributions, targets: WordDistributions, overlap: SharedWords
-) -> MeasureColumns:
-    source, target = overlap.pairs.sources, overlap.pairs.targets
-    h_source, h_target = sources.entropies[source], targets.entropies[target]
-    # An empty text has no distribution to compare.
-    if_source = np.where(sources.lengths[source], 0, np.nan)
-    if_target = np.where(targets.lengths[target], 0, np.nan)
-    p, q = overlap.source.shares, overlap.target.shares
-    kept, echoed = (
-        overlap.sum_by_pair(overlap.source.bits),
-        overlap.sum_by_pair(overlap.target.bits),
-    )
-    forward = sources.background_cross_entropy[source] - overlap.sum_by_pair(
-        p * overlap.target.lifts
-    )
-    backward = targets.background_cross_entropy[target] - overlap.sum_by_pair(
-        q * overlap.source.lifts
-    )
-    likeness = (overlap.sum_by_pair(xlog2x(p + q)) + kept + echoed) / 2
-    return {
-        "shared_terms": np.bincount(overlap.pair, minlength=len(source)).astype(float),
-        "lost_bits": np.maximum(h_source - kept, 0),
-        "extra_bits": np.maximum(h_target - echoed, 0),
-        "cross_entropy": forward + if_source,
-        "cross_entropy_reverse": backward + if_target,
-        "kl_divergence": np.maximum(forward - h_source, 0) + if_source,
-        "kl_divergence_reverse": np.maximum(backward - h_target, 0) + if_target,
-        "js_divergence": np.clip(1 - likeness, 0, 1) + if_source + if_target,
-    }
-
-
-# MERGED:
-# What each measure is called in charts and tables, and what it means.
-
+# For each measure, its label in charts and tables, and its meaning.
 MEASURES = {
     "h_source": ("source entropy", "H(x): the paper's self-information of the source."),
     "h_target": ("target entropy", "H(y): the same of the target."),
@@ -157,5 +63,95 @@ MEASURES = {
 }
 
 
+class PairMeasures:
+    """Computes all `MEASURES` for any pairs of one project."""
+
+    def __init__(self, bags: BagsOfWords, self_pairs: Pairs | None = None) -> None:
+        self.bags = bags
+        self.sources, self.targets = WordDistributions.from_counts(bags)
+        self.posterior = TargetPosterior(self.sources, self.targets, self_pairs or Pairs.empty())
+        self._finder = SharedWordFinder(self.sources, self.targets)
+
+    def with_all_targets(self, sources: Indices) -> Iterator[tuple[Pairs, MeasureColumns]]:
+        """Yield the pairs of these sources with every target, and their measures, in blocks."""
+        for shared in self._finder.with_all_targets(sources):
+            yield shared.pairs, self._measure(shared)
+
+    def compute(self, pairs: Pairs) -> MeasureColumns:
+        """Return every measure of these pairs."""
+        _ = self.posterior.summary  # computed once here, not in each thread
+        finder = self._finder
+        blocks = thread_map(lambda block: self._measure(finder.find(block)), finder.split(pairs))
+        return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
+
+    def _measure(self, shared: SharedWords) -> MeasureColumns:
+        return (
+            _paper_measures(self.sources, self.targets, shared)
+            | _divergences(self.sources, self.targets, shared)
+            | self.posterior.measure(shared)
+        )
+
+
 def measure_label(column: str) -> str:
     return MEASURES[column][0] if column in MEASURES else column.replace("_", " ")
+
+
+def _paper_measures(
+    sources: WordDistributions, targets: WordDistributions, shared: SharedWords
+) -> MeasureColumns:
+    """Compute TraceXplainer's measures. Counts c that sum to n have entropy (n log n − Σ c log c) /
+    n.
+    """
+    source, target = shared.pairs.sources, shared.pairs.targets
+    h_source, h_target = sources.entropies[source], targets.entropies[target]
+    n, m = sources.lengths[source], targets.lengths[target]
+    x, y = shared.source.counts, shared.target.counts
+    minimum = np.minimum(x, y)
+    minimum_terms = xlog2x(minimum)
+
+    # Pooling adds the entropy of which text a token is from, less what shared words leave open.
+    ambiguous = shared.sum_by_pair(xlog2x(x + y) - xlog2x(np.maximum(x, y)) - minimum_terms)
+    origin_bits = xlog2x(n + m) - xlog2x(n) - xlog2x(m) - ambiguous
+    pooled = (n * h_source + m * h_target + origin_bits) / np.maximum(n + m, 1)
+
+    shared_length = shared.sum_by_pair(minimum)
+    shared_length[shared_length == 0] = np.nan
+    extropy_terms = shared.sum_by_pair(xlog2x(1 - minimum / shared_length[shared.pair]))
+    return {
+        "h_source": h_source,
+        "h_target": h_target,
+        "h_pooled": pooled,
+        "mi_pooled": h_source + h_target - pooled,
+        "loss_pooled_minus_source": pooled - h_source,
+        "noise_pooled_minus_target": pooled - h_target,
+        "msi_entropy": (xlog2x(shared_length) - shared.sum_by_pair(minimum_terms)) / shared_length,
+        "msi_extropy": np.where(np.isnan(shared_length), np.nan, 0 - extropy_terms),
+    }
+
+
+def _divergences(
+    sources: WordDistributions, targets: WordDistributions, shared: SharedWords
+) -> MeasureColumns:
+    source, target = shared.pairs.sources, shared.pairs.targets
+    h_source, h_target = sources.entropies[source], targets.entropies[target]
+    # An empty text has no distribution to compare.
+    nan_if_no_source = np.where(sources.lengths[source], 0, np.nan)
+    nan_if_no_target = np.where(targets.lengths[target], 0, np.nan)
+    p, q = shared.source.shares, shared.target.shares
+    source_bits = shared.sum_by_pair(shared.source.bits)
+    target_bits = shared.sum_by_pair(shared.target.bits)
+    forward = sources.background_cross_entropy[source] - shared.sum_by_pair(p * shared.target.lifts)
+    backward = targets.background_cross_entropy[target] - shared.sum_by_pair(
+        q * shared.source.lifts
+    )
+    similarity = (shared.sum_by_pair(xlog2x(p + q)) + source_bits + target_bits) / 2
+    return {
+        "shared_terms": np.bincount(shared.pair, minlength=len(source)).astype(float),
+        "lost_bits": np.maximum(h_source - source_bits, 0),
+        "extra_bits": np.maximum(h_target - target_bits, 0),
+        "cross_entropy": forward + nan_if_no_source,
+        "cross_entropy_reverse": backward + nan_if_no_target,
+        "kl_divergence": np.maximum(forward - h_source, 0) + nan_if_no_source,
+        "kl_divergence_reverse": np.maximum(backward - h_target, 0) + nan_if_no_target,
+        "js_divergence": np.clip(1 - similarity, 0, 1) + nan_if_no_source + nan_if_no_target,
+    }

@@ -1,4 +1,4 @@
-"""All that is found about a whole project. Each part is made when it is first asked for."""
+"""Gather the results that `explain` gives for a whole project."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -6,31 +6,43 @@ from functools import cached_property
 import polars as pl
 
 from tracemend.core.options import Representation
-from tracemend.explanation import statistics as analyses
 from tracemend.explanation.diagnosis import ProjectAnalysis
-from tracemend.explanation.statistics import NotablePairs, PairSample, find_cases, make_scorers
+from tracemend.explanation.statistics import (
+    VARYING_MEASURES,
+    NotablePairs,
+    PairSample,
+    compute_curves,
+    correlation_table,
+    distribution_table,
+    find_cases,
+    make_scorers,
+    technique_table,
+)
 from tracemend.metrics.ranking import Curve
 
 
 class Overview:
+    """The results for a whole project. Each is computed when it is first read."""
+
     def __init__(
-        self, study: ProjectAnalysis, techniques: Sequence[str], options: Representation
+        self, analysis: ProjectAnalysis, techniques: Sequence[str], options: Representation
     ) -> None:
-        self.analysis, self._techniques, self._options = study, techniques, options
+        self.analysis, self._techniques, self._options = analysis, techniques, options
 
     @cached_property
     def sample(self) -> PairSample:
-        return PairSample.from_analysis(
-            self.analysis, make_scorers(self.analysis, self._techniques, self._options)
-        )
+        """The pairs that the statistics are computed on."""
+        scorers = make_scorers(self.analysis, self._techniques, self._options)
+        return PairSample.from_analysis(self.analysis, scorers)
 
     @cached_property
     def sources(self) -> pl.DataFrame:
-        """A row for each, with its entropy, its faults, and the chance that it is traced right."""
+        """A row for each source, with its entropy, its faults and its chance of being traced."""
         return self.analysis.artifact_table("source")
 
     @cached_property
     def targets(self) -> pl.DataFrame:
+        """A row for each target, with its entropy and its faults."""
         return self.analysis.artifact_table("target")
 
     @cached_property
@@ -40,22 +52,25 @@ class Overview:
 
     @cached_property
     def distributions(self) -> pl.DataFrame:
-        return analyses.distribution_table(self.sample)
+        """A row for each measure and group of pairs, with its mean, spread and quartiles."""
+        return distribution_table(self.sample)
 
     @cached_property
     def curves(self) -> dict[str, Curve]:
-        return analyses.compute_curves(self.sample)
+        """The precision-recall and ROC curve of each technique; empty without known links."""
+        return compute_curves(self.sample)
 
     @cached_property
     def techniques(self) -> pl.DataFrame:
-        return analyses.technique_table(self.sample, self.curves)
+        """A row for each technique: whether its scores are bimodal, and its curves' areas."""
+        return technique_table(self.sample, self.curves)
 
     @cached_property
     def correlations(self) -> pl.DataFrame:
-        return analyses.correlation_table(
-            self.sample, self.sample.techniques, analyses.VARYING_MEASURES
-        )
+        """A row for each technique and measure, with their Pearson and Spearman correlation."""
+        return correlation_table(self.sample, self.sample.techniques, VARYING_MEASURES)
 
     @cached_property
     def cases(self) -> dict[str, NotablePairs]:
+        """The pairs worth a look: `imbalance`, `loss`, `noise`, `unshared` and `missing`."""
         return find_cases(self.analysis, self.sample)

@@ -1,4 +1,4 @@
-"""One artifact, or one pair, looked at closely."""
+"""Explain one artifact or one pair: its diagnosis, its words, and what makes up its score."""
 
 import re
 from dataclasses import dataclass
@@ -23,12 +23,9 @@ from tracemend.models.evidence.model import EvidenceModel
 from tracemend.models.registry import ModelFactory
 from tracemend.text.preprocessing import artifact_texts
 
-# MERGED:
-# Each kind of evidence's part in a pair's score, as its Shapley value in log-odds.
-
 _BASELINE, _REMAINDER = "an average candidate", "rules and calibration"
 
-# By the first pattern that fits an evidence's name.
+# A feature is in the group of the first pattern that matches its name.
 _FEATURE_GROUPS = {
     r"first\.|level\.": _BASELINE,  # derived from the rest, or the same for all pairs
     r"words\.\w*(message|subject)": "words in the message",
@@ -53,63 +50,94 @@ _FEATURE_GROUPS = {
     "": "other evidence",
 }
 
+_MAX_MATCHES = 10
+
+_SHOWN_CHARACTERS = 1500
+
 
 @dataclass(frozen=True)
 class ScoreAttribution:
+    """A pair's score, split into what each kind of evidence contributes."""
+
     score: float
     is_calibrated: bool
     parts: pl.DataFrame  # `evidence` and `log_odds`, which add up to the score's; may be empty
 
 
-def _attribute_score(pair: Pairs, fitted: FittedModel) -> ScoreAttribution:
-    (score,), parts = fitted.score(pair).astype(float), {}
-    if isinstance(fitted.model, EvidenceModel):
-        parts = _shapley_values(*fitted.model.stages_and_inputs(pair))
-        parts[_REMAINDER] = float(logit(score)) - sum(parts.values())
-    schema = {"evidence": pl.String, "log_odds": pl.Float64}
-    table = pl.DataFrame(list(parts.items()), schema, orient="row")
-    return ScoreAttribution(float(score), fitted.model.is_calibrated, table)
+@dataclass(frozen=True)
+class ArtifactReport:
+    """One artifact with its diagnosis."""
+
+    side: Side
+    id: str
+    title: str
+    opening: str  # the start of its text
+    sentences: list[str]  # its diagnosis
+
+    @classmethod
+    def from_analysis(cls, analysis: ProjectAnalysis, side: Side, index: int) -> Self:
+        artifact = Artifacts(analysis.unmasked(side).table.slice(index, 1))
+        opening = artifact_texts(artifact)[0][:_SHOWN_CHARACTERS]
+        chance = analysis.diagnosis.success_probabilities[index] if side == "source" else None
+        sentences = analysis.diagnosis.describe(side, index)
+        if chance is not None:
+            sentences.append(
+                "If it has a target, the chance that link ranks one first is about "
+                f"{min(chance, 0.99):.0%}."
+            )
+        return cls(
+            side=side,
+            id=artifact["id"][0],
+            title=artifact["title"][0],
+            opening=opening,
+            sentences=sentences,
+        )
 
 
-def _shapley_values(first: Stage, second: Stage, inputs: Floats) -> dict[str, float]:
-    """Exact: the pair is scored with every subset of the kinds, and the others at their means."""
-    kind_of = [
-        next(k for p, k in _FEATURE_GROUPS.items() if re.match(p, name)) for name in second.names
-    ]
-    kinds = [kind for kind in dict.fromkeys(kind_of) if kind != _BASELINE]
-    subsets = np.arange(2 ** len(kinds))
-    present = (subsets[:, None] >> np.arange(len(kinds))) & 1 == 1
-    always = np.ones(len(subsets), bool)
-    kept = np.column_stack(
-        [always if k == _BASELINE else present[:, kinds.index(k)] for k in kind_of]
-    )
-    values = _logits(first, second, np.where(kept, inputs, second.network.mean), inputs[0])
-    of_size = np.array([1 / (len(kinds) * comb(len(kinds) - 1, n)) for n in range(len(kinds))])
-    parts = {}
-    for bit, kind in enumerate(kinds):
-        without = subsets[~present[:, bit]]
-        weights = of_size[present[without].sum(axis=1)]
-        parts[kind] = float(weights @ (values[without | 1 << bit] - values[without]))
-    return {_BASELINE: float(values[0])} | dict(sorted(parts.items(), key=lambda p: -abs(p[1])))
+@dataclass(frozen=True)
+class Focus:
+    """The explanation of the artifact or pair that the user asked about."""
 
+    artifacts: list[ArtifactReport]
+    matches: pl.DataFrame  # the measures and top words of the pair, or of the best matches
+    # Only a pair has these.
+    words: pl.DataFrame | None = None
+    verdict: ScoreAttribution | None = None
 
-def _logits(first: Stage, second: Stage, rows: Floats, whole: Floats) -> Floats:
-    """The first pass's opinion is no evidence of its own, and follows from what each row keeps.
-    The last row keeps everything."""
-    opinions = first.network.logits(rows[:, [second.names.index(n) for n in first.names]])
-    for name, follows in (("first.logit", opinions), ("first.score", sigmoid(opinions))):
-        if name in second.names:
-            at = second.names.index(name)
-            rows[:, at] = whole[at] + follows - follows[-1]
-    return second.network.logits(rows).astype(float)
+    @classmethod
+    def from_artifact(cls, analysis: ProjectAnalysis, side: Side, index: int, pairs: Pairs) -> Self:
+        """Explain one artifact, given all the `pairs` that it is in."""
+        report = ArtifactReport.from_analysis(analysis, side, index)
+        columns = analysis.measures.compute(pairs)
+        order = np.argsort(-columns["pointwise_bits"], kind="stable")
+        best = pairs[order[columns["shared_terms"][order] > 0][:_MAX_MATCHES]]
+        titles = (
+            analysis.unmasked("target")["title"].gather(best.targets)
+            if side == "source"
+            else analysis.unmasked("source")["title"].gather(best.sources)
+        )
+        return cls([report], _with_words(analysis, best).with_columns(titles))
 
-
-# MERGED:
-# The words behind a pair's measures: shared, lost from the source, and extra in the target.
+    @classmethod
+    def from_pair(cls, analysis: ProjectAnalysis, pair: Pairs, make_model: ModelFactory) -> Self:
+        """Explain one pair, and the score that the fitted model gives it."""
+        source, target = int(pair.sources[0]), int(pair.targets[0])
+        settings = LinkSettings(seed=analysis.seed)
+        fitted = fit(analysis.project, make_model, analysis.task.linked, settings)
+        attribution = _attribute_score(pair, fitted)
+        return cls(
+            artifacts=[
+                ArtifactReport.from_analysis(analysis, "source", source),
+                ArtifactReport.from_analysis(analysis, "target", target),
+            ],
+            matches=_with_words(analysis, pair),
+            words=_word_table(analysis.measures, source, target),
+            verdict=attribution,
+        )
 
 
 def top_pair_words(measures: PairMeasures, pairs: Pairs) -> pl.DataFrame:
-    """For each pair the few of each kind that weigh most: frequent here, and rare elsewhere."""
+    """Return each pair's top shared, lost and extra words: frequent in it, and rare elsewhere."""
     left, right = (
         side.matrix(rows, lambda entries: entries.shares * entries.lifts)
         for side, rows in ((measures.sources, pairs.sources), (measures.targets, pairs.targets))
@@ -125,16 +153,25 @@ def top_pair_words(measures: PairMeasures, pairs: Pairs) -> pl.DataFrame:
     )
 
 
+def _with_words(analysis: ProjectAnalysis, pairs: Pairs) -> pl.DataFrame:
+    return analysis.pair_table(pairs).hstack(top_pair_words(analysis.measures, pairs))
+
+
 def _word_table(measures: PairMeasures, source: int, target: int) -> pl.DataFrame:
-    """Every word of one pair. `bits` is its part in the entropy of the source, or if it is extra
-    of the target; so the lost words' add up to `lost_bits`, and the extra ones' to `extra_bits`."""
+    """Return a row for each word of one pair.
+
+    `bits` is the word's part in the entropy of the source or, for an extra word, of the target. So
+    the lost words add up to `lost_bits`, and the extra ones to `extra_bits`.
+    """
     left = _text_words(measures.sources, source, "in_source")
     right = _text_words(measures.targets, target, "in_target")
     kind = (
-        pl.when(pl.col("in_target").is_null()).then(pl.lit("lost"))
-        .when(pl.col("in_source").is_null()).then(pl.lit("extra"))
+        pl.when(pl.col("in_target").is_null())
+        .then(pl.lit("lost"))
+        .when(pl.col("in_source").is_null())
+        .then(pl.lit("extra"))
         .otherwise(pl.lit("shared"))
-    )  # fmt: skip
+    )
     both = left.join(right, "term", "full", coalesce=True)
     return (
         both.select(
@@ -143,10 +180,10 @@ def _word_table(measures: PairMeasures, source: int, target: int) -> pl.DataFram
             in_source=pl.col("in_source").fill_null(0),
             in_target=pl.col("in_target").fill_null(0),
             bits=pl.coalesce("bits", "bits_right"),
-            rarity=pl.coalesce("rarity", "rarity_right"),
+            lift=pl.coalesce("lift", "lift_right"),
         )
-        .sort("kind", -pl.col("bits"), -pl.col("rarity"), "word")
-        .drop("rarity")
+        .sort("kind", -pl.col("bits"), -pl.col("lift"), "word")
+        .drop("lift")
     )
 
 
@@ -155,78 +192,61 @@ def _text_words(side: WordDistributions, text: int, name: str) -> pl.DataFrame:
     counts = side.counts[row]
     entries = side.entries(row, counts)
     columns = {"term": counts.indices, name: counts.data.astype(np.int64)}
-    return pl.DataFrame(columns | {"bits": entries.bits + 0.0, "rarity": entries.lifts})
+    return pl.DataFrame(columns | {"bits": entries.bits + 0.0, "lift": entries.lifts})
 
 
-# MERGED:
-# One artifact, or one pair, looked at closely.
-
-_MAX_MATCHES = 10
-
-_SHOWN_CHARACTERS = 1500
-
-
-@dataclass(frozen=True)
-class ArtifactReport:
-    side: Side
-    id: str
-    title: str
-    opening: str  # of its text
-    sentences: list[str]  # its diagnosis
-
-    @classmethod
-    def from_analysis(cls, study: ProjectAnalysis, side: Side, index: int) -> Self:
-        artifact = Artifacts(study.unmasked(side).table.slice(index, 1))
-        opening = artifact_texts(artifact)[0][:_SHOWN_CHARACTERS]
-        chance = study.diagnosis.success_probabilities[index] if side == "source" else None
-        sentences = study.diagnosis.describe(side, index)
-        if chance is not None:
-            sentences.append(
-                "If it has a target, the chance that link ranks one first is about "
-                f"{min(chance, 0.99):.0%}."
-            )
-        return cls(side, artifact["id"][0], artifact["title"][0], opening, sentences)
+def _attribute_score(pair: Pairs, fitted: FittedModel) -> ScoreAttribution:
+    (score,) = fitted.score(pair).astype(float)
+    parts = {}
+    if isinstance(fitted.model, EvidenceModel):
+        parts = _shapley_values(*fitted.model.stages_and_inputs(pair))
+        parts[_REMAINDER] = float(logit(score)) - sum(parts.values())
+    schema = {"evidence": pl.String, "log_odds": pl.Float64}
+    table = pl.DataFrame(list(parts.items()), schema, orient="row")
+    return ScoreAttribution(
+        score=float(score), is_calibrated=fitted.model.is_calibrated, parts=table
+    )
 
 
-@dataclass(frozen=True)
-class Focus:
-    artifacts: list[ArtifactReport]
-    matches: pl.DataFrame  # the pair, or the artifact's best partners and their titles; with words
-    # Only of a pair.
-    words: pl.DataFrame | None = None
-    verdict: ScoreAttribution | None = None
+def _shapley_values(first: Stage, second: Stage, inputs: Floats) -> dict[str, float]:
+    """Return each feature group's exact Shapley value, in log-odds.
 
-    @classmethod
-    def from_artifact(cls, study: ProjectAnalysis, side: Side, index: int, pairs: Pairs) -> Self:
-        """`pairs` are all of its own."""
-        portrait, columns = (
-            ArtifactReport.from_analysis(study, side, index),
-            study.measures.compute(pairs),
-        )
-        order = np.argsort(-columns["pointwise_bits"], kind="stable")
-        best = pairs[order[columns["shared_terms"][order] > 0][:_MAX_MATCHES]]
-        titles = (
-            study.unmasked("target")["title"].gather(best.targets)
-            if side == "source"
-            else study.unmasked("source")["title"].gather(best.sources)
-        )
-        return cls([portrait], _with_words(study, best).with_columns(titles))
-
-    @classmethod
-    def from_pair(cls, study: ProjectAnalysis, pair: Pairs, model: ModelFactory) -> Self:
-        source, target = int(pair.sources[0]), int(pair.targets[0])
-        settings = LinkSettings(seed=study.seed)
-        verdict = _attribute_score(pair, fit(study.project, model, study.task.linked, settings))
-        return cls(
-            [
-                ArtifactReport.from_analysis(study, "source", source),
-                ArtifactReport.from_analysis(study, "target", target),
-            ],
-            _with_words(study, pair),
-            _word_table(study.measures, source, target),
-            verdict,
-        )
+    The pair is scored with every subset of the groups, with the other features at their means.
+    """
+    group_of = [_feature_group(name) for name in second.names]
+    groups = [group for group in dict.fromkeys(group_of) if group != _BASELINE]
+    subsets = np.arange(2 ** len(groups))
+    present = (subsets[:, None] >> np.arange(len(groups))) & 1 == 1
+    always = np.ones(len(subsets), bool)
+    kept = np.column_stack(
+        [always if group == _BASELINE else present[:, groups.index(group)] for group in group_of]
+    )
+    values = _logits(first, second, np.where(kept, inputs, second.network.mean), inputs[0])
+    weight_by_size = np.array(
+        [1 / (len(groups) * comb(len(groups) - 1, n)) for n in range(len(groups))]
+    )
+    parts = {}
+    for bit, group in enumerate(groups):
+        without = subsets[~present[:, bit]]
+        weights = weight_by_size[present[without].sum(axis=1)]
+        parts[group] = float(weights @ (values[without | 1 << bit] - values[without]))
+    return {_BASELINE: float(values[0])} | dict(
+        sorted(parts.items(), key=lambda item: -abs(item[1]))
+    )
 
 
-def _with_words(study: ProjectAnalysis, pairs: Pairs) -> pl.DataFrame:
-    return study.pair_table(pairs).hstack(top_pair_words(study.measures, pairs))
+def _feature_group(name: str) -> str:
+    return next(group for pattern, group in _FEATURE_GROUPS.items() if re.match(pattern, name))
+
+
+def _logits(first: Stage, second: Stage, rows: Floats, actual: Floats) -> Floats:
+    """Score rows that have some features at their means. The last row must have none.
+
+    The first stage's output is an input of the second, so it is recomputed for each row.
+    """
+    first_logits = first.network.logits(rows[:, [second.names.index(n) for n in first.names]])
+    for name, derived in (("first.logit", first_logits), ("first.score", sigmoid(first_logits))):
+        if name in second.names:
+            at = second.names.index(name)
+            rows[:, at] = actual[at] + derived - derived[-1]
+    return second.network.logits(rows).astype(float)

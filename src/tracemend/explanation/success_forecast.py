@@ -1,4 +1,4 @@
-"""The chance that `link` puts a right target first, for a source that has one."""
+"""Predict the probability that `link` ranks a right target first, for a source that has one."""
 
 import json
 from dataclasses import dataclass
@@ -31,80 +31,104 @@ from tracemend.text.embeddings import static_embeddings
 from tracemend.text.fields import FieldVectors
 from tracemend.text.term_matrix import BagsOfWords
 
-# MERGED:
-# From evidence to beliefs.
-
-
-def _weighted_sum(columns: MeasureColumns, weights: dict[str, float]) -> Floats:
-    return np.asarray(sum(w * columns[name].astype(float) for name, w in weights.items()))
-
-
-def group_softmax(groups: Indices, values: Floats) -> Floats:
-    """Shares of 1 within each group."""
-    best = np.full(groups.max(initial=0) + 1, -np.inf)
-    np.maximum.at(best, groups, values)
-    odds = np.exp(values - best[groups])
-    return np.asarray(odds / np.bincount(groups, odds)[groups])
-
-
-def _group_entropy(groups: Indices, evidence: Floats, size: int) -> Floats:
-    """The entropy of each group's beliefs."""
-    return -group_sum(groups, xlog2x(group_softmax(groups, evidence)), size)
-
-
-# MERGED:
-# How clearly one target stands out for a document.
-
 _TOP_TARGETS, _MAX_POSTINGS = 20, 300
 _COMPARISONS, _MIN_COMPARED = 200_000, 16
 _MAX_WORDS = 20_000
 
+_FIELDS = ("target", "subject", "message", "names", "diff")
+_COMPETITION_WEIGHT = 0.3
+
+# Written by `python -m benchmarks.diagnosis --save`.
+WEIGHTS_PATH = Path(__file__).with_suffix(".json")
+
+
+@dataclass(frozen=True)
+class SuccessModel:
+    """A logistic model of whether a source's first suggestion is right."""
+
+    pair_weights: dict[str, float]  # only a history has them
+    source_weights: dict[str, float]
+    bias: float
+
+    @classmethod
+    def load_shipped(cls, kind: ProjectKind) -> Self:
+        return cls(**json.loads(WEIGHTS_PATH.read_text())[kind])
+
+    def predict_documents(self, project: Project, measures: PairMeasures) -> Floats:
+        features = document_features(project, measures)
+        return self._predict_or_chance(features, features["best cosine"] > 0, project)
+
+    def predict_history(self, project: Project) -> Floats:
+        timeline = project.timeline
+        has_time = (
+            ~np.isnan(np.fmax(timeline.created, timeline.closed))
+            & ~np.isnan(timeline.committed).all()
+        )
+        has_words = np.diff(project.fields.vectors["source"].indptr) > 0
+        features = history_source_features(
+            project, history_pair_features(project), self.pair_weights
+        )
+        return self._predict_or_chance(features, has_time | has_words, project)
+
+    def predict(self, features: MeasureColumns) -> Floats:
+        """Return each source's probability, given its features."""
+        return sigmoid(self.bias + _weighted_sum(features, self.source_weights))
+
+    def _predict_or_chance(
+        self, features: MeasureColumns, has_evidence: Mask, project: Project
+    ) -> Floats:
+        """Give a source without evidence a random guess's chance: training had hardly any such."""
+        return np.where(has_evidence, self.predict(features), 1 / len(project.targets))
+
 
 def document_features(project: Project, measures: PairMeasures) -> MeasureColumns:
-    """By source. For each way of being alike: how well its best target fits, how few others come
-    near, and how much more that target is like it than like other sources."""
-    views, size = project.fields, len(project.sources)
-    meanings = _embed_texts(measures.bags)
+    """Return features of each source that say how clearly one target stands out.
 
-    def likenesses(pairs: Pairs) -> MeasureColumns:
+    Each similarity gives three: how well the best target fits, how few others come near, and how
+    much more that target is like this source than like other sources.
+    """
+    fields, size = project.fields, len(project.sources)
+    embeddings = _embed_texts(measures.bags)
+
+    def similarities(pairs: Pairs) -> MeasureColumns:
         found = measures.compute(pairs)
         return {
-            "cosine": pair_dots([views.vectors["source"]], views.vectors["target"], pairs)[0],
+            "cosine": pair_dots([fields.vectors["source"]], fields.vectors["target"], pairs)[0],
             "closeness": np.nan_to_num(1 - found["js_divergence"]),
             "pointwise bits": found["pointwise_bits"],
-            "meaning": dense_pair_dots(meanings[0], meanings[1], pairs),
+            "meaning": dense_pair_dots(embeddings[0], embeddings[1], pairs),
         }
 
-    pairs = _nearest_targets(views) - project.self_pairs
-    alike = likenesses(pairs)
-    bests = {name: rank_within(pairs.sources, values) == 0 for name, values in alike.items()}
-    favourites = np.unique(pairs.targets[np.any(list(bests.values()), axis=0)])
-    compared = min(max(_COMPARISONS // len(favourites), _MIN_COMPARED), size)
+    pairs = _nearest_targets(fields) - project.self_pairs
+    by_measure = similarities(pairs)
+    is_best = {name: rank_within(pairs.sources, values) == 0 for name, values in by_measure.items()}
+    best_targets = np.unique(pairs.targets[np.any(list(is_best.values()), axis=0)])
+    compared = min(max(_COMPARISONS // len(best_targets), _MIN_COMPARED), size)
     others = np.linspace(0, size - 1, compared).astype(int)
-    usual = likenesses(Pairs.grid(favourites, others).flipped())
+    usual = similarities(Pairs.grid(best_targets, others).flipped())
 
-    signs = {"matched words": row_sums(views.vectors["text"] * views.vectors["text"])}
-    for name, values in alike.items():
-        best, spread = pairs[bests[name]], values.std() + 1e-9
-        rows = usual[name].reshape(len(favourites), compared)
-        at = np.searchsorted(favourites, best.targets)
-        standing = (values[bests[name]] - rows.mean(1)[at]) / (rows.std(1)[at] + spread / 100)
-        signs |= {
-            f"best {name}": group_sum(best.sources, values[bests[name]], size),
+    features = {"matched words": row_sums(fields.vectors["text"] * fields.vectors["text"])}
+    for name, values in by_measure.items():
+        best, spread = pairs[is_best[name]], values.std() + 1e-9
+        rows = usual[name].reshape(len(best_targets), compared)
+        at = np.searchsorted(best_targets, best.targets)
+        z_scores = (values[is_best[name]] - rows.mean(1)[at]) / (rows.std(1)[at] + spread / 100)
+        features |= {
+            f"best {name}": group_sum(best.sources, values[is_best[name]], size),
             f"certainty by {name}": -_group_entropy(pairs.sources, 2 * values / spread, size),
-            f"standing by {name}": group_sum(best.sources, standing, size),
+            f"standing by {name}": group_sum(best.sources, z_scores, size),
         }
-    best = pairs[bests["cosine"]]
-    signs["shared words"] = group_sum(
+    best = pairs[is_best["cosine"]]
+    features["shared words"] = group_sum(
         best.sources, np.log1p(measures.compute(best)["shared_terms"]), size
     )
-    return signs
+    return features
 
 
-def _nearest_targets(views: FieldVectors) -> Pairs:
-    """Each source's most alike targets, in time that grows with the sources alone."""
-    queries = keep_top_k(views.vectors["source"], QUERY_TERMS)
-    postings = keep_top_k(views.vectors["target"].T.tocsr(), _MAX_POSTINGS)
+def _nearest_targets(fields: FieldVectors) -> Pairs:
+    """Find each source's most similar targets, in time that grows with the sources alone."""
+    queries = keep_top_k(fields.vectors["source"], QUERY_TERMS)
+    postings = keep_top_k(fields.vectors["target"].T.tocsr(), _MAX_POSTINGS)
 
     def search(block: slice) -> Pairs:
         best, _ = top_k_entries(queries[block] @ postings, _TOP_TARGETS)
@@ -114,31 +138,25 @@ def _nearest_targets(views: FieldVectors) -> Pairs:
 
 
 def _embed_texts(bags: BagsOfWords) -> list[Floats]:
-    """A unit vector for each source and for each target, less what its side has in common."""
-    uses = bags.sources.sum(axis=0) + bags.targets.sum(axis=0)
-    commonest = np.argsort(-uses, kind="stable")[:_MAX_WORDS]
+    """Return a unit vector for each source and each target, centred on its side's mean."""
+    totals = bags.sources.sum(axis=0) + bags.targets.sum(axis=0)
+    commonest = np.argsort(-totals, kind="stable")[:_MAX_WORDS]
     vectors = static_embeddings(bags.words.gather(commonest).to_list())
     sides = (counts[:, commonest] @ vectors for counts in (bags.sources, bags.targets))
     return list(map(centred_unit_rows, sides))
 
 
-# MERGED:
-# How surely an issue's words, times and people point at one change.
-
-_FIELDS = ("target", "subject", "message", "names", "diff")
-_COMPETITION_WEIGHT = 0.3
-
-
 def history_pair_features(project: Project) -> MeasureColumns:
-    """By candidate pair: what its words, its times and its people say. 0 is for what is absent."""
-    pairs, vectors, line = project.candidates, project.fields.vectors, project.timeline
+    """Return features of each candidate pair's words, times and people. What is absent is 0."""
+    pairs, vectors, timeline = project.candidates, project.fields.vectors, project.timeline
     source, target = pairs.sources, pairs.targets
-    created, closed = line.created[source], line.closed[source]
-    committed, landed = line.committed[target], line.landed[target]
+    created, closed = timeline.created[source], timeline.closed[source]
+    committed, landed = timeline.committed[target], timeline.landed[target]
     people = PeopleFeatures(project.sources, project.targets)(pairs)
+    is_merge = (project.targets["parents"].list.len() > 1).fill_null(False).to_numpy()
 
-    def bits(seconds: Floats) -> Floats:
-        """It takes these to say how long a gap is, to the minute."""
+    def log_minutes(seconds: Floats) -> Floats:
+
         return np.log2(1 + np.fmax(seconds, 0) / 60)
 
     cosines = thread_map(
@@ -146,76 +164,55 @@ def history_pair_features(project: Project) -> MeasureColumns:
     )
     return {
         **{f"words in {field}": np.sqrt(c[0]) for field, c in zip(_FIELDS, cosines, strict=True)},
-        "from closing": bits(np.fmin(np.abs(closed - landed), np.abs(closed - committed))),
-        "after closing": bits(committed - closed),
-        "from opening": bits(np.abs(line.authored[target] - created)),
-        "before opening": bits(created - landed),
+        "from closing": log_minutes(np.fmin(np.abs(closed - landed), np.abs(closed - committed))),
+        "after closing": log_minutes(committed - closed),
+        "from opening": log_minutes(np.abs(timeline.authored[target] - created)),
+        "before opening": log_minutes(created - landed),
         "assignee": np.maximum(people["assignee_is_author"], people["assignee_is_committer"]),
         "reporter": people["reporter_is_author"],
-        "merge": (project.targets["parents"].list.len() > 1).fill_null(False).to_numpy()[target]
-        * 1.0,
+        "merge": is_merge[target].astype(float),
     }
 
 
 def history_source_features(
-    project: Project, clues: MeasureColumns, weights: dict[str, float]
+    project: Project, pair_features: MeasureColumns, weights: dict[str, float]
 ) -> MeasureColumns:
-    """By source: how much doubt the clues leave about which change is its own."""
+    """Return features of each issue that say how surely its candidates point at one change."""
     pairs, size = project.candidates, len(project.sources)
-    evidence = _weighted_sum(clues, weights)
+    logits = _weighted_sum(pair_features, weights)
     # A commit that fits another issue better is less likely to be this one's.
-    evidence += _COMPETITION_WEIGHT * np.log(group_softmax(pairs.targets, evidence) + 1e-3)
-    beliefs = group_softmax(pairs.sources, evidence)
+    logits += _COMPETITION_WEIGHT * np.log(group_softmax(pairs.targets, logits) + 1e-3)
+    probabilities = group_softmax(pairs.sources, logits)
     changes = Pairs(pairs.sources, _change_ids(project)[pairs.targets])
     distinct = changes.unique()
-    in_changes = group_sum(changes.positions_in(distinct), beliefs, len(distinct))
-    surest = np.zeros(size)
-    np.maximum.at(surest, distinct.sources, in_changes)
+    in_changes = group_sum(changes.positions_in(distinct), probabilities, len(distinct))
+    likeliest = np.zeros(size)
+    np.maximum.at(likeliest, distinct.sources, in_changes)
     return {
-        "doubt": np.log(0.02 + _group_entropy(pairs.sources, evidence / 2, size)),
-        "surest change": logit(surest),
+        "doubt": np.log(0.02 + _group_entropy(pairs.sources, logits / 2, size)),
+        "surest change": logit(likeliest),
     }
 
 
 def _change_ids(project: Project) -> Indices:
-    """By commit: one number for a merge and its branch, and for the copies of a cherry-pick."""
+    """Number the commits so that a merge and its branch, or a cherry-pick's copies, share one."""
     merges = project.timeline.merges
     copies = project.targets.table.select(pl.coalesce("change", "id").rank("dense")).to_series()
     return copies.to_numpy()[np.where(merges >= 0, merges, np.arange(len(merges)))].astype(int)
 
 
-# MERGED:
-# The chance that `link` puts a right target first, for a source that has one.
+def group_softmax(groups: Indices, values: Floats) -> Floats:
+    """Return the softmax of the values within each group."""
+    best = np.full(groups.max(initial=0) + 1, -np.inf)
+    np.maximum.at(best, groups, values)
+    odds = np.exp(values - best[groups])
+    return np.asarray(odds / np.bincount(groups, odds)[groups])
 
-WEIGHTS_PATH = Path(__file__).with_suffix(".json")  # from `python -m benchmarks.diagnosis --save`
+
+def _weighted_sum(columns: MeasureColumns, weights: dict[str, float]) -> Floats:
+    return np.asarray(sum(w * columns[name].astype(float) for name, w in weights.items()))
 
 
-@dataclass(frozen=True)
-class SuccessModel:
-    clues: dict[str, float]  # only a history has them
-    signs: dict[str, float]
-    bias: float
-
-    @classmethod
-    def load_shipped(cls, kind: ProjectKind) -> Self:
-        return cls(**json.loads(WEIGHTS_PATH.read_text())[kind])
-
-    def predict_documents(self, project: Project, measures: PairMeasures) -> Floats:
-        signs = document_features(project, measures)
-        return self._predict_or_chance(signs, signs["best cosine"] > 0, project)
-
-    def predict_history(self, project: Project) -> Floats:
-        line = project.timeline
-        has_time = ~np.isnan(np.fmax(line.created, line.closed)) & ~np.isnan(line.committed).all()
-        has_words = np.diff(project.fields.vectors["source"].indptr) > 0
-        signs = history_source_features(project, history_pair_features(project), self.clues)
-        return self._predict_or_chance(signs, has_time | has_words, project)
-
-    def predict(self, signs: MeasureColumns) -> Floats:
-        return sigmoid(self.bias + _weighted_sum(signs, self.signs))
-
-    def _predict_or_chance(
-        self, signs: MeasureColumns, has_clues: Mask, project: Project
-    ) -> Floats:
-        """The fit saw hardly any source with nothing to go on."""
-        return np.where(has_clues, self.predict(signs), 1 / len(project.targets))
+def _group_entropy(groups: Indices, logits: Floats, size: int) -> Floats:
+    """Return the entropy of each group's softmax, in bits."""
+    return -group_sum(groups, xlog2x(group_softmax(groups, logits)), size)
