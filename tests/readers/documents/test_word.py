@@ -153,19 +153,14 @@ def test_a_mistake_in_a_table_that_does_not_count_stops_nothing():
     assert read(references, "# Shop", "It sells goods. " * 40).format == "Word by heading"
 
 
-@pytest.mark.parametrize(("split", "former"), [("heading", "spec.docx#all"), ("file", "spec.docx")])
-def test_decisions_on_another_division_are_not_passed_over_in_silence(split, former, caplog):
+@pytest.mark.parametrize(("split", "id"), [("heading", "spec.docx#all"), ("file", "spec.docx")])
+def test_decisions_hold_under_the_split_that_they_were_made_with(split, id, caplog):
     document_of("# All", [HEADER, LOGIN, LOGOUT]).save("spec.docx")
     inputs = {"sources": "spec.docx", "targets": write_files("src", {"a.py": "log_in = 1"})}
-    tracemend.accept(former, "a.py", by="reviewer", split=split, **inputs)
+    tracemend.accept(id, "a.py", by="reviewer", split=split, **inputs)
     assert tracemend.check(split=split, **inputs).passed
     assert not caplog.text
-    tracemend.accept("REQ-1", "a.py", by="reviewer", **inputs)
-    assert f"decisions on {former} are without effect" in caplog.text
-    assert f"--split {split}" in caplog.text
-    caplog.clear()
-    tracemend.check(**inputs)
-    assert not caplog.text
+    assert not tracemend.check(**inputs).passed
 
 
 def test_the_answer_no_is_not_the_label_of_an_id():

@@ -9,10 +9,19 @@ import pytest
 
 import tracemend
 from tracemend.decisions.known_links import find_known_links
-from tracemend.exports.registry import TOOL_WRITERS
+from tracemend.exports.doorstop import write_doorstop
+from tracemend.exports.reqif import write_reqif
+from tracemend.exports.sphinx_needs import write_sphinx_needs
+from tracemend.exports.strictdoc import write_strictdoc
 from tracemend.readers.documents.reader import read_documents
 from tracemend.readers.project import read_inputs
 
+TOOL_WRITERS = {
+    "reqif": write_reqif,
+    "strictdoc": write_strictdoc,
+    "doorstop": write_doorstop,
+    "sphinx-needs": write_sphinx_needs,
+}
 CODE = {
     "src/login.py": "def log_in(password): ...\n",
     "src/cart.py": "def add(item): ...\n",
