@@ -7,7 +7,7 @@ from tracemend.core.arrays import rank_within, top_k_columns
 @pytest.mark.parametrize("width", [1, 7, 64, 1000, 4099])
 @pytest.mark.parametrize("count", [1, 5, 50])
 @pytest.mark.parametrize("order", ["C", "F"])
-def test_the_largest_are_those_of_a_full_sort(width, count, order):
+def test_top_k_columns_are_those_of_a_full_sort(width, count, order):
     matrix = np.asarray(np.random.default_rng(0).integers(300, size=(9, width)), float, order=order)
     columns = top_k_columns(matrix, count)
     assert all(len(set(row)) == min(count, width) for row in columns)

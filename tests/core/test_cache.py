@@ -9,7 +9,7 @@ import pytest
 from tracemend.core.cache import cached_rows
 
 
-def squares(keys, shelf="squares"):
+def squares(keys, namespace="squares"):
     """The squares of `keys`, and those keys that had to be computed. Below 0 is provisional."""
     computed = []
 
@@ -17,11 +17,11 @@ def squares(keys, shelf="squares"):
         computed.extend(wanted["key"])
         yield wanted.with_columns(square=pl.col("key") ** 2, provisional=pl.col("key") < 0)
 
-    rows = cached_rows(shelf, pl.DataFrame({"key": keys}, {"key": pl.Int64}), compute)
+    rows = cached_rows(namespace, pl.DataFrame({"key": keys}, {"key": pl.Int64}), compute)
     return rows["square"].to_list(), computed
 
 
-def shelves():
+def cache_files():
     return list(Path(os.environ["TRACEMEND_CACHE"]).iterdir())
 
 
@@ -35,7 +35,7 @@ def test_no_keys_give_no_rows():
     assert squares([]) == ([], [])
 
 
-def test_shelves_are_apart():
+def test_namespaces_are_apart():
     squares([2])
     assert squares([2], "another") == ([4], [2])
 
@@ -50,10 +50,10 @@ def test_a_provisional_row_is_computed_again():
     [lambda data: b"", lambda data: data[:-9], lambda data: data[:300] + b"!!" + data[302:]],
     ids=["emptied", "cut", "changed"],
 )
-def test_a_damaged_shelf_is_rebuilt(damage):
+def test_a_damaged_file_is_rebuilt(damage):
     squares([2])
-    (shelf,) = shelves()
-    shelf.write_bytes(damage(shelf.read_bytes()))
+    (file,) = cache_files()
+    file.write_bytes(damage(file.read_bytes()))
     assert squares([2]) == ([4], [2])
     assert squares([2]) == ([4], [])
 
@@ -63,23 +63,23 @@ def test_a_cache_that_cannot_be_written_only_costs_time():
     assert squares([2]) == squares([2]) == ([4], [2])
 
 
-def test_only_its_owner_can_read_a_shelf():
+def test_only_its_owner_can_read_a_cache_file():
     squares([2])
-    assert [shelf.stat().st_mode & 0o777 for shelf in shelves()] == [0o600]
+    assert [file.stat().st_mode & 0o777 for file in cache_files()] == [0o600]
 
 
 def test_new_rows_leave_the_older_files_as_they_are():
     squares([2])
-    before = {file: file.read_bytes() for file in shelves()}
+    before = {file: file.read_bytes() for file in cache_files()}
     squares([2, 3])
-    assert len(shelves()) == 2
+    assert len(cache_files()) == 2
     assert all(file.read_bytes() == data for file, data in before.items())
 
 
-def test_many_small_files_are_joined():
+def test_many_small_files_are_merged():
     for count in range(1, 40):
         assert squares(range(count)) == ([key**2 for key in range(count)], [count - 1])
-    assert len(shelves()) < 12
+    assert len(cache_files()) < 12
 
 
 def test_an_interrupted_run_keeps_the_blocks_that_it_finished():
@@ -94,7 +94,7 @@ def test_an_interrupted_run_keeps_the_blocks_that_it_finished():
 
 def test_a_key_that_two_runs_stored_at_once_comes_once():
     squares([2])
-    (file,) = shelves()
+    (file,) = cache_files()
     file.with_stem(f"{file.stem}0").write_bytes(file.read_bytes())
     assert squares([2]) == ([4], [])
 
@@ -106,7 +106,7 @@ def test_only_our_own_files_are_removed_when_long_unused():
     theirs = [folder / name for name in ("thesis.rows", f"export_{'a' * 32}-2024.rows.csv")]
     for file in theirs:
         file.touch()
-    for file in shelves():
+    for file in cache_files():
         os.utime(file, (0, 0))
     script = f"from {__name__} import squares; squares([3], 'new'); assert not squares([2])[1]"
 

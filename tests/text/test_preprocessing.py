@@ -26,10 +26,10 @@ def test_conventional_terms_keep_their_order(language, text, terms):
 
 
 def test_commits_counted_by_their_parts_have_the_terms_of_their_whole_texts():
-    reading, stems = read_inputs(history(20).inputs()), StemSplitter("en")
-    sides = reading.sources, reading.targets
+    loaded, stems = read_inputs(history(20).inputs()), StemSplitter("en")
+    sides = loaded.sources, loaded.targets
     whole = BagsOfWords.from_sequences(
-        stems.split(pl.concat(map(artifact_texts, sides))), len(reading.sources)
+        stems.split(pl.concat(map(artifact_texts, sides))), len(loaded.sources)
     )
     counted = stems.count(*sides)
     assert counted.vocabulary.to_list() == whole.vocabulary.to_list()

@@ -17,26 +17,27 @@ Sparse: TypeAlias = "sparse.csr_array[Any]"
 
 
 def slices(length: int, size: int) -> list[slice]:
-    """Cut `range(length)` into runs of `size`."""
+    """Cut `range(length)` into consecutive slices of at most `size`."""
     return [slice(start, min(start + size, length)) for start in range(0, length, size)]
 
 
 def build_sparse(values: Floats, rows: Indices, columns: Indices, shape: tuple[int, int]) -> Sparse:
-    from scipy import sparse  # slow to import, and only the verbs that score need it
+    """Build a CSR matrix from its entries, adding up those in the same cell."""
+    from scipy import sparse  # slow to import, and only the commands that score need it
 
-    # Wide indices would spread to every product, and double its size.
+    # 64-bit indices would spread to every product, and double its size.
     return sparse.csr_array(
         (values, (rows.astype(np.int32), columns.astype(np.int32))), shape=shape
     )
 
 
 def count_matrix(rows: Indices, columns: Indices, shape: tuple[int, int]) -> Sparse:
-    """How often each (row, column) occurs."""
+    """Build a sparse matrix that counts how often each (row, column) occurs."""
     return build_sparse(np.ones(len(rows), np.float32), rows, columns, shape)
 
 
 def rank_within(groups: Indices, values: Floats) -> Indices:
-    """Each value's place in its group, from 0 for the largest. Ties keep their order."""
+    """Rank each value in its group, from 0 for the largest. Ties keep their order."""
     table = pl.DataFrame({"group": groups, "value": -values})  # it sorts faster than numpy
     order = table.select(pl.arg_sort_by("group", "value", maintain_order=True))[:, 0].to_numpy()
     sizes = np.bincount(groups)
@@ -46,7 +47,7 @@ def rank_within(groups: Indices, values: Floats) -> Indices:
 
 
 def find_sorted(sorted_values: Indices, values: Indices) -> Indices:
-    """Where each value first stands in a sorted array, or -1."""
+    """Return the first position of each value in a sorted array, or -1."""
     if not len(sorted_values):
         return np.full(len(values), -1)
     at = np.minimum(np.searchsorted(sorted_values, values), len(sorted_values) - 1)
@@ -54,21 +55,21 @@ def find_sorted(sorted_values: Indices, values: Indices) -> Indices:
 
 
 def top_k_columns(matrix: Floats, count: int) -> Indices:
-    """The columns of each row's `count` largest values, in no order.
+    """Return the columns of each row's `count` largest values, in no order.
 
-    A wide row is dealt into piles. Its largest values lie in the piles with the largest maxima,
+    A wide row is split into groups. Its largest values lie in the groups with the largest maxima,
     which are several times as fast to find.
     """
     rows, width = matrix.shape
     if count >= width:
         return np.broadcast_to(np.arange(width), matrix.shape)
-    if (height := int(math.sqrt(width / max(count, 1) / 2))) < 4:
+    if (size := int(math.sqrt(width / max(count, 1) / 2))) < 4:
         return np.argpartition(matrix, -count, axis=1)[:, -count:]
-    piles = width // height
-    maxima = matrix[:, : height * piles].reshape(rows, height, piles).max(axis=1)
-    kept = top_k_columns(maxima, count)[:, None] + piles * np.arange(height)[:, None]
-    undealt = np.tile(np.arange(height * piles, width), (rows, 1))
-    columns = np.hstack([kept.reshape(rows, height * count), undealt])
+    groups = width // size
+    maxima = matrix[:, : size * groups].reshape(rows, size, groups).max(axis=1)
+    kept = top_k_columns(maxima, count)[:, None] + groups * np.arange(size)[:, None]
+    leftover = np.tile(np.arange(size * groups, width), (rows, 1))
+    columns = np.hstack([kept.reshape(rows, size * count), leftover])
     best = np.argpartition(np.take_along_axis(matrix, columns, 1), -count, axis=1)[:, -count:]
     return np.take_along_axis(columns, best, 1)
 
@@ -83,12 +84,12 @@ def logit(probabilities: Floats) -> Floats:
 
 
 def xlog2x(values: Floats) -> Floats:
-    """x · log2 x, which tends to 0 at 0. scipy's `xlogy` takes three times as long."""
+    """Return x · log2 x, which is 0 at 0. scipy's `xlogy` takes three times as long."""
     return np.asarray(values * np.log2(np.maximum(values, 1e-300)))
 
 
 def centred_unit_rows(vectors: Floats) -> Floats:
-    """Unit rows without what all have in common, such as the keywords of their language."""
+    """Return unit rows with their mean removed, such as the keywords that all code shares."""
     units = unit_rows(vectors)
     return unit_rows(units - units.sum(axis=0) / (len(units) + 1))
 

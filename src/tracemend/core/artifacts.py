@@ -1,4 +1,4 @@
-"""Issues, commits and documents, in one column-wise shape."""
+"""Issues, commits and documents as tables, with their times, resolutions and declared links."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -9,9 +9,6 @@ import numpy as np
 import polars as pl
 
 from tracemend.core.arrays import Floats, Indices
-
-# MERGED:
-# Issues, commits and documents, in one column-wise shape.
 
 HOUR = 3600
 DAY = 24 * HOUR
@@ -61,104 +58,24 @@ SCHEMA = pl.Schema(
     }
 )
 
+RequiredSide: TypeAlias = Literal["both", "source", "target"]
 
-@dataclass(frozen=True, eq=False)
-class Artifacts:
-    """One side of the problem. An artifact's index is its row in `table`."""
+TRUSTED_STATUSES = ("declared", "accepted")  # of the links that count as evidence
 
-    table: pl.DataFrame
-    scope: str = ""  # where they were read from; picks their shelf in the cache
+# Links that somebody wrote down.
+DECLARED_SCHEMA = pl.Schema(
+    {
+        "source": pl.String(),
+        "target": pl.String(),
+        "relation": pl.String(),  # fixes, mentions or reverts; a table of links may not say
+        "origin": pl.String(),  # where it is written
+        "inherited": pl.Boolean(),  # from a merge, pull request or comment; not trained on
+    }
+)
 
-    @classmethod
-    def from_columns(
-        cls, columns: pl.DataFrame | Mapping[str, Sequence[Any]], scope: str = ""
-    ) -> Self:
-        """Artifacts from some of the columns of `SCHEMA`; the others are absent."""
-        given = pl.DataFrame(columns, schema_overrides={c: SCHEMA[c] for c in _names(columns)})
-        table = given.select(
-            (pl.col(name) if name in given.columns else pl.lit(None)).cast(dtype).alias(name)
-            for name, dtype in SCHEMA.items()
-        )
-        return cls(table.with_columns(pl.col("title", "body").fill_null("")), scope)
-
-    def __len__(self) -> int:
-        return self.table.height
-
-    def __getitem__(self, column: str) -> pl.Series:
-        return self.table[column]
-
-    def with_columns(self, *columns: pl.Expr | pl.Series, **named: pl.Expr | pl.Series) -> Self:
-        return type(self)(self.table.with_columns(*columns, **named), self.scope)
-
-    def filter(self, keep: pl.Expr | pl.Series) -> Self:
-        return type(self)(self.table.filter(keep), self.scope)
-
-    def seconds(self, column: str) -> Floats:
-        """A time column as seconds since 1970, with NaN where it is absent."""
-        return (self[column].dt.epoch("ms") / 1000).to_numpy()
-
-    def indices(self, ids: pl.Series) -> Indices:
-        """The row of each id, or -1."""
-        rows = (
-            ids.cast(pl.String).to_frame("id").join(self._rows, "id", "left", maintain_order="left")
-        )
-        return rows["index"].fill_null(-1).to_numpy()
-
-    @cached_property
-    def _rows(self) -> pl.DataFrame:
-        return self.table.select("id", index=np.arange(len(self)))
-
-
-def _names(columns: pl.DataFrame | Mapping[str, Sequence[Any]]) -> list[str]:
-    return columns.columns if isinstance(columns, pl.DataFrame) else list(columns)
-
-
-def qualify_ids(name: str | None, ids: pl.Expr) -> pl.Expr:
-    """Ids as they are shown when their input has a name: `api:412`."""
-    return pl.lit(f"{name}:") + ids if name else ids
-
-
-def unqualified_ids() -> pl.Expr:
-    """Ids as their own tracker or repository writes them."""
-    return pl.col("id").str.slice((pl.col("collection").str.len_chars() + 1).fill_null(0))
-
-
-def is_whole_file() -> pl.Expr:
-    """Whether a document is a file, and not a heading or a row within one."""
-    return unqualified_ids().eq_missing(pl.col("paths").list.first())
-
-
-# MERGED:
-# When things happened, in seconds, with NaN where that is not known.
-
-
-@dataclass(frozen=True, eq=False)
-class Timeline:
-    created: Floats  # by source
-    closed: Floats
-    authored: Floats  # by target
-    committed: Floats
-    landed: Floats  # when it reached the main line: its own time, or that of its outermost merge
-    merges: Indices  # the merge that brought each target in, or -1
-
-    @classmethod
-    def from_artifacts(cls, sources: Artifacts, targets: Artifacts) -> Self:
-        merges, committed = targets.indices(targets["merged_by"]), targets.seconds("committed")
-        outermost = np.where(merges >= 0, merges, np.arange(len(targets)))
-        for _ in range(len(targets).bit_length()):  # each step doubles the depth reached
-            outermost = outermost[outermost]
-        created, closed = sources.seconds("created"), sources.seconds("closed")
-        return cls(
-            created, closed, targets.seconds("created"), committed, committed[outermost], merges
-        )
-
-
-# MERGED:
-# How an issue ended, in the words of Jira, GitHub, GitLab, Bugzilla or Azure DevOps.
-#
-# The patterns see only the letters of a resolution, in lower case. Jira writes its own in the
-# language of whoever exports them, and `read/trackers/columns.py` knows the same languages.
-
+# How an issue ended, in the words of Jira, GitHub, GitLab, Bugzilla or Azure DevOps. The patterns
+# see only the letters of a resolution, in lower case. Jira writes it in the language of whoever
+# exports it, and the readers of issues know column names in the same languages.
 _FIXED = (
     "fixed|done|completed?|implemented|resolved|delivered|merged|closed|verified",
     "fixedandverified|released|shipped|currentrelease|nextrelease|errata|rawhide",
@@ -194,34 +111,79 @@ _DECLINED = (
 _DUPLICATE = "dupli[ck]a|doublon|дубл|重複|重复|중복"
 
 
-def _letters(words: pl.Expr) -> pl.Expr:
-    return words.fill_null("").str.to_lowercase().str.replace_all(r"\P{L}", "")
+@dataclass(frozen=True, eq=False)
+class Artifacts:
+    """The sources or the targets of a project. An artifact's index is its row in `table`."""
+
+    table: pl.DataFrame
+    scope: str = ""  # where they were read from; part of their namespace in the cache
+
+    @classmethod
+    def from_columns(
+        cls, columns: pl.DataFrame | Mapping[str, Sequence[Any]], scope: str = ""
+    ) -> Self:
+        """Build artifacts from some of the columns of `SCHEMA`. The others are null."""
+        names = columns.columns if isinstance(columns, pl.DataFrame) else columns
+        given = pl.DataFrame(columns, schema_overrides={name: SCHEMA[name] for name in names})
+        table = given.select(
+            (pl.col(name) if name in given.columns else pl.lit(None)).cast(dtype).alias(name)
+            for name, dtype in SCHEMA.items()
+        )
+        return cls(table.with_columns(pl.col("title", "body").fill_null("")), scope)
+
+    def __len__(self) -> int:
+        return self.table.height
+
+    def __getitem__(self, column: str) -> pl.Series:
+        return self.table[column]
+
+    def with_columns(self, *columns: pl.Expr | pl.Series, **named: pl.Expr | pl.Series) -> Self:
+        return type(self)(self.table.with_columns(*columns, **named), self.scope)
+
+    def filter(self, keep: pl.Expr | pl.Series) -> Self:
+        return type(self)(self.table.filter(keep), self.scope)
+
+    def seconds(self, column: str) -> Floats:
+        """Return a time column as seconds since 1970, with NaN where it is null."""
+        return (self[column].dt.epoch("ms") / 1000).to_numpy()
+
+    def indices(self, ids: pl.Series) -> Indices:
+        """Return the row of each id, or -1."""
+        rows = (
+            ids.cast(pl.String).to_frame("id").join(self._rows, "id", "left", maintain_order="left")
+        )
+        return rows["index"].fill_null(-1).to_numpy()
+
+    @cached_property
+    def _rows(self) -> pl.DataFrame:
+        return self.table.select("id", index=np.arange(len(self)))
 
 
-# A status such as Removed tells as much as a resolution. Closed does not tell that it was fixed.
-_ENDING = _letters(pl.coalesce("resolution", "status"))
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """The times of the sources and targets, in seconds, with NaN where one is unknown."""
 
-IS_FIXED = _letters(pl.col("resolution")).str.contains(f"^(?:{'|'.join(_FIXED)})$")
-IS_DECLINED = _ENDING.str.contains("|".join(_DECLINED))
-IS_DUPLICATE = _ENDING.str.contains(_DUPLICATE)
+    created: Floats  # by source
+    closed: Floats
+    authored: Floats  # by target
+    committed: Floats
+    landed: Floats  # when it reached the main line: its own time, or that of its outermost merge
+    merges: Indices  # the merge that brought each target in, or -1
 
-
-# MERGED:
-# Links that somebody wrote down, and links that a project requires.
-
-RequiredSide: TypeAlias = Literal["both", "source", "target"]
-
-TRUSTED_STATUSES = ("declared", "accepted")  # the statuses of the links that count as evidence
-
-DECLARED_SCHEMA = pl.Schema(
-    {
-        "source": pl.String(),
-        "target": pl.String(),
-        "relation": pl.String(),  # fixes, mentions or reverts; a table of links may not say
-        "origin": pl.String(),  # where it is written
-        "inherited": pl.Boolean(),  # from a merge, a request or a comment, and so no label
-    }
-)
+    @classmethod
+    def from_artifacts(cls, sources: Artifacts, targets: Artifacts) -> Self:
+        merges, committed = targets.indices(targets["merged_by"]), targets.seconds("committed")
+        outermost = np.where(merges >= 0, merges, np.arange(len(targets)))
+        for _ in range(len(targets).bit_length()):  # each step doubles the depth reached
+            outermost = outermost[outermost]
+        return cls(
+            created=sources.seconds("created"),
+            closed=sources.seconds("closed"),
+            authored=targets.seconds("created"),
+            committed=committed,
+            landed=committed[outermost],
+            merges=merges,
+        )
 
 
 @dataclass(frozen=True)
@@ -235,8 +197,35 @@ class Relation:
 
     @property
     def key(self) -> str:
-        """As `--between` and the config write it."""
+        """The relation as `--between` and the config write it."""
         return f"{self.source},{self.target}"
 
     def __str__(self) -> str:
         return f"{self.source} → {self.target}"
+
+
+def qualify_ids(name: str | None, ids: pl.Expr) -> pl.Expr:
+    """Prefix ids with the name of their input, if it has one: `api:412`."""
+    return pl.lit(f"{name}:") + ids if name else ids
+
+
+def unqualified_ids() -> pl.Expr:
+    """Select the ids as their own tracker or repository writes them."""
+    return pl.col("id").str.slice((pl.col("collection").str.len_chars() + 1).fill_null(0))
+
+
+def is_whole_file() -> pl.Expr:
+    """Select whether a document is a file, and not a heading or a row within one."""
+    return unqualified_ids().eq_missing(pl.col("paths").list.first())
+
+
+def _lowercase_letters(words: pl.Expr) -> pl.Expr:
+    return words.fill_null("").str.to_lowercase().str.replace_all(r"\P{L}", "")
+
+
+# A status such as Removed tells as much as a resolution. Closed does not tell that it was fixed.
+_RESOLUTION_OR_STATUS = _lowercase_letters(pl.coalesce("resolution", "status"))
+
+IS_FIXED = _lowercase_letters(pl.col("resolution")).str.contains(f"^(?:{'|'.join(_FIXED)})$")
+IS_DECLINED = _RESOLUTION_OR_STATUS.str.contains("|".join(_DECLINED))
+IS_DUPLICATE = _RESOLUTION_OR_STATUS.str.contains(_DUPLICATE)

@@ -1,4 +1,4 @@
-"""The one error that users are meant to see."""
+"""The one error that users are meant to see, and helpers for its messages."""
 
 import re
 import shlex
@@ -7,30 +7,9 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
-# MERGED:
-# The one error that users are meant to see.
-
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
-
-class InputError(ValueError):
-    """Input that cannot be used. The message is one line: the file, the place and the remedy."""
-
-
-def quoted(value: object, limit: int = 60) -> str:
-    """A user's value, made safe and short enough for a one-line message."""
-    text = str(value)
-    return repr(text if len(text) <= limit else text[: limit - 1] + "…")
-
-
-def printable(text: str) -> str:
-    """One line, without the control codes with which text could take over a terminal."""
-    return _CONTROL.sub(" ", text)
-
-
-# MERGED:
-# Libraries that the base install leaves out.
-
+# The libraries that the base install leaves out, and the extra that installs each.
 _EXTRAS = {
     "gensim": "vectors",
     "ot": "vectors",
@@ -47,8 +26,23 @@ _EXTRAS = {
 }
 
 
+class InputError(ValueError):
+    """Input that cannot be used. The message is one line: the file, the place and the remedy."""
+
+
+def quoted(value: object, limit: int = 60) -> str:
+    """Quote a user's value, made safe and short enough for a one-line message."""
+    text = str(value)
+    return repr(text if len(text) <= limit else text[: limit - 1] + "…")
+
+
+def printable(text: str) -> str:
+    """Replace line breaks and control codes, which could take over a terminal, by spaces."""
+    return _CONTROL.sub(" ", text)
+
+
 def import_optional(module: str) -> Any:
-    """The module, or an error that says how to install it."""
+    """Import a module of an extra, or raise an `InputError` that says how to install it."""
     extra = _EXTRAS[module.partition(".")[0]]
     try:
         return import_module(module)
@@ -59,7 +53,10 @@ def import_optional(module: str) -> Any:
 
 
 def _install_command(extra: str) -> str:
-    """It names the libraries, as tracemend is on no index and its wheel or clone may be gone."""
+    """Return a command that installs an extra's libraries by their names.
+
+    It cannot name tracemend, which is on no index and whose wheel or clone may be gone.
+    """
     from importlib.metadata import requires  # slow to import
 
     parts = (line.replace('"', "'").partition(";") for line in requires("tracemend") or [])

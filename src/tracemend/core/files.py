@@ -1,4 +1,4 @@
-"""Write a file whole, or not at all."""
+"""Write files atomically, and locate the data folder."""
 
 import glob
 import os
@@ -13,11 +13,9 @@ import platformdirs
 
 from tracemend.core.errors import InputError
 
-# MERGED:
-# Write a file whole, or not at all.
-
 
 def check_writable(path: Path, inputs: Iterable[Path]) -> None:
+    """Refuse an output path that is a folder, lies in none, or is one of the inputs."""
     if path.is_dir() or not path.parent.is_dir():
         raise InputError(f"{path}: cannot be written; name a file in a folder that exists")
     if path.is_file() and any(source.is_file() and path.samefile(source) for source in inputs):
@@ -28,38 +26,35 @@ def check_writable(path: Path, inputs: Iterable[Path]) -> None:
 
 @contextmanager
 def atomic_write(path: Path, *, durable: bool = False) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` only if the block ends without an error.
+    """Open a file that replaces `path` only if the block ends without an error.
 
-    A durable one is on the disk before it does, and so outlasts a power cut.
+    A `durable` file is flushed to the disk first, so that it survives a power cut.
     """
     if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
         with path.open("wb") as file:
             yield file
         return
     path = Path(os.path.realpath(path))
-    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}.tmp")
+    temp_file = path.with_name(f".{path.name}.{secrets.token_hex(4)}.tmp")
     try:
-        with draft.open("xb") as file:
+        with temp_file.open("xb") as file:
             if path.exists():
-                shutil.copymode(path, draft)
+                shutil.copymode(path, temp_file)
             yield file
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
-        draft.replace(path)
+        temp_file.replace(path)
     finally:
-        draft.unlink(missing_ok=True)
+        temp_file.unlink(missing_ok=True)
 
 
 def remove_temp_files(path: Path) -> None:
-    """Remove what killed writers of `path` left beside it. No other may be at work."""
-    for draft in path.parent.glob(f".{glob.escape(path.name)}.*.tmp"):
-        draft.unlink(missing_ok=True)
-
-
-# MERGED:
-# Where things are kept that are no cache.
+    """Remove the temporary files that killed writers of `path` left. No writer may be active."""
+    for temp_file in path.parent.glob(f".{glob.escape(path.name)}.*.tmp"):
+        temp_file.unlink(missing_ok=True)
 
 
 def data_folder() -> Path:
+    """Return the folder for data that, unlike the cache, must be kept."""
     return Path(os.environ.get("TRACEMEND_DATA") or platformdirs.user_data_dir("tracemend"))

@@ -1,4 +1,4 @@
-"""Sparse matrices, row by row."""
+"""Row-wise operations on sparse matrices, and dot products of chosen pairs of rows."""
 
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -10,41 +10,40 @@ from tracemend.core.arrays import Floats, Indices, Mask, Sparse, rank_within, sl
 from tracemend.core.pairs import Pairs
 from tracemend.core.parallel import one_blas_thread, thread_imap, thread_map
 
-# MERGED:
-# Sparse matrices, row by row.
-
 _ROWS_AT_ONCE = 4096
+_DENSE_CELLS = 1 << 19  # small enough to stay in the processor's cache
+_COSINES_AT_ONCE = 1 << 20
 
 
 def with_data(matrix: Sparse, values: Floats | Indices) -> Sparse:
-    """Other values for the same entries, in their own precision."""
+    """Return a matrix with the same entries and other values, in their own precision."""
     return sparse.csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
 
 
 def with_float32_data(matrix: Sparse, values: Floats) -> Sparse:
-    """Like `filled`, in single precision."""
+    """Return a matrix with the same entries and other values, in single precision."""
     return with_data(matrix, values.astype(np.float32, copy=False))
 
 
 def binarise(counts: Sparse, weights: Floats | None = None) -> Sparse:
-    """Each term's weight, or 1, wherever the term occurs."""
+    """Replace each count by 1, or by its column's weight."""
     return with_float32_data(
         counts, np.ones_like(counts.data) if weights is None else weights[counts.indices]
     )
 
 
 def binarise_int8(matrix: Sparse) -> Sparse:
-    """Like `presence`, in a quarter of the room. It is for `dots`, as sums of it would overflow."""
+    """Replace each count by a one-byte 1. Use it for `pair_dots`, as its sums would overflow."""
     return with_data(matrix, np.ones(matrix.nnz, np.int8))
 
 
 def build_in_row_blocks(work: Callable[[slice], Sparse], rows: int) -> Sparse:
-    """A matrix made a few rows at a time, on all cores, so that its workings stay small."""
+    """Build a matrix in parallel blocks of rows, so that intermediate results stay small."""
     return stack_rows(thread_imap(work, slices(rows, _ROWS_AT_ONCE) or [slice(0, 0)]))
 
 
 def stack_rows(blocks: Iterable[Sparse]) -> Sparse:
-    """Like `vstack`, which would hold all the blocks beside their copy."""
+    """Stack blocks as they come. `vstack` would hold all of them beside their copy."""
     data, indices, lengths = array("f"), array("i"), []
     for block in blocks:
         data.frombytes(block.data.astype(np.float32, copy=False).tobytes())
@@ -56,7 +55,7 @@ def stack_rows(blocks: Iterable[Sparse]) -> Sparse:
 
 
 def document_frequency(matrix: Sparse) -> Indices:
-    """How many rows have each column."""
+    """Count, for each column, the rows that have an entry in it."""
     counts = np.zeros(matrix.shape[1], np.int64)
     for entries in slices(matrix.nnz, 1 << 21):  # `bincount` copies its input at twice the size
         counts += np.bincount(matrix.indices[entries], minlength=len(counts))
@@ -68,6 +67,7 @@ def row_sums(matrix: Sparse) -> Floats:
 
 
 def row_indices(matrix: Sparse) -> Indices:
+    """Return the row of each stored entry."""
     return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
 
 
@@ -76,68 +76,60 @@ def l2_normalise(matrix: Sparse) -> Sparse:
 
 
 def l1_normalise(matrix: Sparse, smoothing: float = 1e-12) -> Sparse:
-    """Each row divided by its sum, to which `rest` is added."""
+    """Divide each row by its sum plus `smoothing`."""
     return divide_rows(matrix, row_sums(matrix) + smoothing)
 
 
 def divide_rows(matrix: Sparse, divisors: Floats) -> Sparse:
-    """In the finer precision of the two."""
+    """Divide each row by its divisor, in the higher precision of the two."""
     return with_data(matrix, matrix.data / np.repeat(divisors, np.diff(matrix.indptr)))
 
 
 def keep_top_k(matrix: Sparse, count: int) -> Sparse:
-    """Only the `count` largest entries of each row."""
-    return _without(matrix, rank_within(row_indices(matrix), matrix.data) >= count)
+    """Keep only the `count` largest entries of each row."""
+    return _drop_entries(matrix, rank_within(row_indices(matrix), matrix.data) >= count)
 
 
 def keep_within_budget(
     matrix: Sparse, costs: Indices, budget: int, priorities: Floats | None = None
 ) -> Sparse:
-    """Only each row's entries in the cheapest columns, as many as the budget pays for.
+    """Keep as many of each row's entries as the budget pays for, given each column's cost.
 
-    Given a `worth` for each entry, the worthiest are paid for first.
+    The cheapest entries are kept first, or else those with the highest `priorities`.
     """
     rows = row_indices(matrix)
     order = np.lexsort((costs[matrix.indices] if priorities is None else -priorities, rows))
     spent = np.r_[0, np.cumsum(costs[matrix.indices[order]])]
-    return _without(matrix, order[spent[1:] - spent[matrix.indptr[rows]] > budget])
+    return _drop_entries(matrix, order[spent[1:] - spent[matrix.indptr[rows]] > budget])
 
 
-def top_k_entries(found: Sparse, count: int) -> tuple[Indices, Floats]:
-    """The columns and values of each row's largest entries. Zeros fill up a row that has few."""
-    count, sizes = min(count, found.shape[1]), np.diff(found.indptr)
-    shape = found.shape[0], max(sizes.max(), count)
+def top_k_entries(matrix: Sparse, count: int) -> tuple[Indices, Floats]:
+    """Return the columns and values of each row's largest entries, padded with zeros."""
+    count, sizes = min(count, matrix.shape[1]), np.diff(matrix.indptr)
+    shape = matrix.shape[0], max(sizes.max(), count)
     values, columns = np.zeros(shape, np.float32), np.tile(np.arange(shape[1]), (shape[0], 1))
     is_entry = columns < sizes[:, None]
-    values[is_entry], columns[is_entry] = found.data, found.indices
+    values[is_entry], columns[is_entry] = matrix.data, matrix.indices
     best = top_k_columns(values, count)
     return np.take_along_axis(columns, best, 1), np.take_along_axis(values, best, 1)
 
 
-def _without(matrix: Sparse, entries: Indices | Mask) -> Sparse:
+def _drop_entries(matrix: Sparse, entries: Indices | Mask) -> Sparse:
     pruned = matrix.copy()
     pruned.data[entries] = 0
     pruned.eliminate_zeros()
     return pruned
 
 
-# MERGED:
-# Dot products of chosen pairs of rows, without those of all pairs in memory.
-
-_DENSE_CELLS = 1 << 19  # small enough to stay in the processor's cache
-_PRODUCT_ROWS_AT_ONCE = 4096
-_COSINES_AT_ONCE = 1 << 20
-
-
 def pair_dots(lefts: Sequence[Sparse], right: Sparse, pairs: Pairs) -> Floats:
-    """`left[source] · right[target]` for each left matrix (rows) and each pair (columns).
+    """Return `left[source] · right[target]` for each left matrix (rows) and pair (columns).
 
     A few sources at a time are written out densely, side by side, over only the terms that they
     have. Each pair's target row is then shifted onto its source, so one sparse product does the
     work of many look-ups.
     """
     order = np.argsort(pairs.sources, kind="stable")
-    sources, starts, places = np.unique(
+    sources, starts, source_numbers = np.unique(
         pairs.sources[order], return_index=True, return_inverse=True
     )
     starts, targets = np.r_[starts, len(pairs)], pairs.targets[order]
@@ -153,7 +145,7 @@ def pair_dots(lefts: Sequence[Sparse], right: Sparse, pairs: Pairs) -> Floats:
         span = slice(starts[block.start], starts[block.stop])
         rows = right[targets[span]]
         cells = columns.take(rows.indices)
-        cells += np.repeat(offsets[places[span] - block.start], np.diff(rows.indptr))
+        cells += np.repeat(offsets[source_numbers[span] - block.start], np.diff(rows.indptr))
         rows = sparse.csr_array((rows.data, cells, rows.indptr), shape=(rows.shape[0], len(dense)))
         for part, product in zip(parts, products, strict=True):
             cells = columns[part.indices] + np.repeat(offsets, np.diff(part.indptr))
@@ -165,17 +157,17 @@ def pair_dots(lefts: Sequence[Sparse], right: Sparse, pairs: Pairs) -> Floats:
 
 
 def _dense_blocks(lengths: Indices) -> Iterator[slice]:
-    """Runs of rows whose count, times their entries, is about `_DENSE_CELLS`."""
+    """Yield blocks of rows whose number, times their entries, is about `_DENSE_CELLS`."""
     start = 0
     while start < len(lengths):
-        entries = np.cumsum(lengths[start : start + _PRODUCT_ROWS_AT_ONCE]) + 1
+        entries = np.cumsum(lengths[start : start + _ROWS_AT_ONCE]) + 1
         size = max(1, int((entries * np.arange(1, len(entries) + 1) <= _DENSE_CELLS).sum()))
         yield slice(start, start + size)
         start += size
 
 
 def dense_pair_dots(left: Floats, right: Floats, pairs: Pairs) -> Floats:
-    """`left[source] · right[target]` for each pair."""
+    """Return `left[source] · right[target]` for each pair."""
     products = np.empty(len(pairs), left.dtype)
     for block in slices(len(pairs), max(1, _DENSE_CELLS // left.shape[1])):
         products[block] = np.vecdot(left[pairs.sources[block]], right[pairs.targets[block]])
@@ -183,16 +175,17 @@ def dense_pair_dots(left: Floats, right: Floats, pairs: Pairs) -> Floats:
 
 
 def entries_at(matrix: Sparse, pairs: Pairs) -> Floats:
+    """Return `matrix[source, target]` for each pair."""
     matrix.sort_indices()  # so that each look-up is a binary search
-    return (
-        np.asarray(matrix[pairs.sources, pairs.targets]) if len(pairs) else np.empty(0, np.float32)
-    )
+    if not len(pairs):
+        return np.empty(0, np.float32)
+    return np.asarray(matrix[pairs.sources, pairs.targets])
 
 
 def find_nearest_rows(
     units: Floats, rows: Indices, count: int, *, with_self: bool = False
 ) -> tuple[Indices, Floats]:
-    """For some rows of unit vectors, the `count` most like each, in no order, and their cosines."""
+    """Return the `count` nearest unit vectors to each of `rows`, unordered, and their cosines."""
     shape = len(rows), min(count, len(units))
     others, cosines = np.empty(shape, np.int32), np.empty(shape, units.dtype)
 

@@ -22,7 +22,7 @@ class Pairs:
 
     @classmethod
     def grid(cls, sources: Indices, targets: Indices) -> Self:
-        """Each source with its own row of `targets`, or with all of them if they are one row."""
+        """Pair each source with its own row of `targets`, or with all if `targets` is 1-D."""
         rows = np.broadcast_to(targets, (len(sources), targets.shape[-1]))
         return cls(np.repeat(sources, rows.shape[1]), rows.ravel())
 
@@ -50,21 +50,20 @@ class Pairs:
         return type(self)(self.targets, self.sources)
 
     def to_matrix(self, values: Floats, shape: tuple[int, int]) -> Sparse:
-        """A row for each source, with each pair's value in its target's column."""
+        """Build a sparse matrix of sources by targets that holds each pair's value."""
         return build_sparse(values, self.sources, self.targets, shape)
 
     def unique(self) -> Self:
-        """Each pair once, ordered by source and then by target."""
+        """Return each pair once, ordered by source and then by target."""
         keys = np.sort(self._keys)
         keys = keys[np.diff(keys, prepend=-1) != 0]
         return type(self)(keys >> 32, keys & 0xFFFFFFFF)
 
     def is_first_occurrence(self) -> Mask:
-        """Where each pair occurs for the first time."""
         return np.asarray(self.positions_in(self) == np.arange(len(self)))
 
     def positions_in(self, other: "Pairs") -> Indices:
-        """Where each of these pairs stands in `other`, or -1."""
+        """Return the first position of each of these pairs in `other`, or -1."""
         keys, order = other._sorted
         at = find_sorted(keys, self._keys)
         return at if order is None else np.where(at >= 0, order[at], -1)
@@ -81,7 +80,7 @@ class Pairs:
 
     @cached_property
     def _sorted(self) -> tuple[Indices, Indices | None]:
-        """The keys in order, and where each came from if it moved."""
+        """The sorted keys, and the order that sorts them unless they were sorted already."""
         if (self._keys[1:] >= self._keys[:-1]).all():
             return self._keys, None
         order = np.argsort(self._keys, kind="stable")

@@ -1,4 +1,4 @@
-"""Spread work over the cores."""
+"""Run work on several cores, and keep BLAS on one."""
 
 import ctypes
 import sys
@@ -14,73 +14,67 @@ from typing import TypeVar
 import polars as pl
 from threadpoolctl import ThreadpoolController
 
-# MERGED:
-# Give freed memory back to the system.
-
-
-def release_freed_memory() -> None:
-    """glibc keeps what each thread has freed, which after a long job can be a third of all."""
-    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-        trim(0)
-
-
-# MERGED:
-# Spread work over the cores.
-
-Job = TypeVar("Job")
-Result = TypeVar("Result")
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
 
 # Each worker holds a block of work in memory, so more of them is not free. Polars knows of
 # container quotas, and of POLARS_MAX_THREADS.
 WORKERS = min(pl.thread_pool_size(), 8)
-_MANY_JOBS = 64
+_MANY_ITEMS = 64
+
+_blas_controller = cache(ThreadpoolController)
+_blas_lock = Lock()
+_blas_limit = ExitStack()
+_blas_users = 0
 
 
-def thread_map(work: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:
-    """Map over all cores. numpy, scipy, polars and child processes all release the GIL."""
-    return list(thread_imap(work, jobs))
+def thread_map(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> list[_Result]:
+    """Map `work` over all cores. numpy, scipy, polars and child processes release the GIL."""
+    return list(thread_imap(work, items))
 
 
-def thread_imap(work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
-    """The same, result by result. The workers stay only a little ahead of the caller."""
-    jobs = list(jobs)
-    if len(jobs) < 2:  # not worth a thread
-        yield from map(work, jobs)
+def thread_imap(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result]:
+    """Yield the results of `thread_map` in order, working only a little ahead of the caller."""
+    items = list(items)
+    if len(items) < 2:  # not worth a thread
+        yield from map(work, items)
         return
-    pool, started = ThreadPoolExecutor(WORKERS), deque[Future[Result]]()
+    pool, started = ThreadPoolExecutor(WORKERS), deque[Future[_Result]]()
     try:
-        for job in jobs:
-            started.append(pool.submit(copy_context().run, work, job))
+        for item in items:
+            started.append(pool.submit(copy_context().run, work, item))
             if len(started) > 2 * WORKERS:
                 yield started.popleft().result()
         while started:
             yield started.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
-    if len(jobs) > _MANY_JOBS:
-        release_freed_memory()
-
-
-# MERGED:
-# Keep matrix products on one thread.
-
-_libraries = cache(ThreadpoolController)
-_lock, _limit, _holders = Lock(), ExitStack(), 0
+    if len(items) > _MANY_ITEMS:
+        _release_freed_memory()
 
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """Ours are so small that threads would mostly wait for each other, and their last bits would
-    depend on the number of cores. The limit is the process's, so the last to leave lifts it."""
-    global _holders
-    with _lock:
-        if not _holders:
-            _limit.enter_context(_libraries().limit(limits=1, user_api="blas"))
-        _holders += 1
+    """Run matrix products on one thread for the length of the block.
+
+    Ours are so small that threads would mostly wait for each other, and their last bits would
+    depend on the number of cores. The limit holds for the process, so its last user lifts it.
+    """
+    global _blas_users
+    with _blas_lock:
+        if not _blas_users:
+            _blas_limit.enter_context(_blas_controller().limit(limits=1, user_api="blas"))
+        _blas_users += 1
     try:
         yield
     finally:
-        with _lock:
-            _holders -= 1
-            if not _holders:
-                _limit.close()
+        with _blas_lock:
+            _blas_users -= 1
+            if not _blas_users:
+                _blas_limit.close()
+
+
+def _release_freed_memory() -> None:
+    """Return freed memory to the system. glibc keeps each thread's, up to a third of the total."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)

@@ -1,4 +1,4 @@
-"""Progress bars, shown on standard error when a person is watching."""
+"""Progress bars and notices, on standard error. Bars are shown only on a terminal."""
 
 import sys
 from collections.abc import Callable, Iterator
@@ -6,14 +6,11 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
-# MERGED:
-# Progress bars, shown on standard error when a person is watching.
-
 if TYPE_CHECKING:
     from rich.progress import Progress
 
 _display: ContextVar["Progress | None"] = ContextVar("display", default=None)
-_is_watched = ContextVar("is_watched", default=True)
+_is_enabled = ContextVar("is_enabled", default=True)
 
 
 @contextmanager
@@ -22,7 +19,7 @@ def progress(description: str, total: int | None) -> Iterator[Callable[[int], No
 
     Without a total, the bar only counts.
     """
-    if total == 0 or not _is_watched.get() or not sys.stderr.isatty():
+    if total == 0 or not _is_enabled.get() or not sys.stderr.isatty():
         yield lambda steps: None
         return
     with _open_display() as display:
@@ -36,16 +33,21 @@ def progress(description: str, total: int | None) -> Iterator[Callable[[int], No
 @contextmanager
 def hide_progress() -> Iterator[None]:
     """Show no bars for the work that this thread does in the block."""
-    token = _is_watched.set(False)
+    token = _is_enabled.set(False)
     try:
         yield
     finally:
-        _is_watched.reset(token)
+        _is_enabled.reset(token)
+
+
+def print_notice(text: str) -> None:
+    """Tell the user something that is not a warning, while a command runs."""
+    print(text, file=sys.stderr, flush=True)
 
 
 @contextmanager
 def _open_display() -> Iterator["Progress"]:
-    """Nested bars share the display of the outermost."""
+    """Open the display for a bar. Nested bars share that of the outermost."""
     if (display := _display.get()) is not None:
         yield display
         return
@@ -59,11 +61,3 @@ def _open_display() -> Iterator["Progress"]:
             yield display
         finally:
             _display.reset(token)
-
-
-# MERGED:
-# What a person should know while a verb runs, and that is no warning.
-
-
-def print_notice(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)

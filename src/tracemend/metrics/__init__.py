@@ -1,1 +1,1 @@
-"""Splits and measures."""
+"""Metrics of a ranking, their confidence intervals, and splits for cross-validation."""

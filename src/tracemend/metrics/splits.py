@@ -1,4 +1,4 @@
-"""Deal links into folds without letting one fold give away another."""
+"""Split links into folds so that no fold leaks the links of another."""
 
 import numpy as np
 
@@ -8,22 +8,22 @@ from tracemend.core.pairs import Pairs
 
 
 def assign_folds(links: Pairs, targets: Artifacts, count: int, rng: np.random.Generator) -> Indices:
-    """Each link's fold. Whole groups are dealt at random."""
+    """Return each link's fold. Whole groups of links are assigned at random."""
     groups = group_links(links, targets)
     return rng.permutation(int(groups.max(initial=-1)) + 1)[groups] % count
 
 
 def assign_periods(links: Pairs, targets: Artifacts, times: Floats, count: int) -> Indices:
-    """Each link's period, from 0 for the earliest. A group counts from its last link's time."""
+    """Return each link's period, from 0 for the earliest. A group has its last link's time."""
     groups = group_links(links, targets)
     last = np.full(groups.max(initial=-1) + 1, -np.inf)
     np.fmax.at(last, groups, times)
-    places = np.argsort(np.argsort(last, kind="stable"))
-    return np.asarray(places[groups] * count // len(last))
+    ranks = np.argsort(np.argsort(last, kind="stable"))
+    return np.asarray(ranks[groups] * count // len(last))
 
 
 def group_links(links: Pairs, targets: Artifacts) -> Indices:
-    """Each link's group. Links that share a source, a commit or a cherry-picked change share one.
+    """Return each link's group. Links that share a source, commit or cherry-pick form one.
 
     A file serves many requirements, so sharing one does not count.
     """

@@ -1,1 +1,1 @@
-"""Results as files and as text for a person."""
+"""Writers that all commands share: tables, charts, HTML and text for a terminal."""

@@ -1,4 +1,4 @@
-"""Short text for a person. Users' text is shown as it is, never as markup or control codes."""
+"""Format short text for a terminal. Users' text is never taken for markup or control codes."""
 
 import re
 import shutil
@@ -21,16 +21,17 @@ def screen_width(least: int = 40) -> int:
 
 
 def short_id(identifier: str) -> str:
-    """A commit's hash as people quote it, and any other id as it is."""
+    """Abbreviate a commit's hash, and leave any other id as it is."""
     return _FULL_HASH.sub(r"\1", identifier)
 
 
 def format_skipped(skipped: Mapping[str, int]) -> str:
+    """List the reasons for skipping with their counts, the commonest first."""
     return ", ".join(f"{reason} ({count:,})" for reason, count in Counter(skipped).most_common())
 
 
 def format_tally(noun: str, values: pl.Series) -> str:
-    """`3 links (2 fixes, 1 mentions)`."""
+    """Count the values in all and by kind: `3 links (2 fixes, 1 mentions)`."""
     parts = values.drop_nulls().value_counts().sort(values.name).rows()
     detail = ", ".join(f"{count:,} {value}" for value, count in parts)
     return printable(format_count(len(values), noun) + (f" ({detail})" if detail else ""))

@@ -1,1 +1,1 @@
-"""Words, term matrices and their similarities. Each text is tokenised once."""
+"""Turn texts into terms, term matrices and embeddings. Each text is tokenised once."""

@@ -1,4 +1,4 @@
-"""TraceXplainer's two ways from a text to a sequence of terms: stems, or SentencePiece pieces."""
+"""Split texts into sequences of terms in TraceXplainer's two ways: stems, or BPE pieces."""
 
 import io
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from tracemend.text.fields import DOCUMENT_TEXT, MAX_BODY_LENGTH
 from tracemend.text.term_matrix import BagsOfWords, Corpus
 from tracemend.text.tokens import COMPOUND_PREFIX, UNSPACED_SCRIPTS, extract_terms, tokenise
 
-STEM_LENGTHS = (3, 20)
+_STEM_LENGTHS = (3, 20)
 BPE_VOCABULARY_SIZES = {"bpe-8k": 8_000, "bpe-32k": 32_000}
 
 _TEXTS_AT_ONCE = 2000
@@ -25,46 +25,32 @@ _MESSAGE = pl.col("title"), pl.col("body").str.head(MAX_BODY_LENGTH)
 _CHANGES = pl.col("paths").list.join("\n"), pl.col("diff")
 
 
-def artifact_texts(artifacts: Artifacts) -> pl.Series:
-    """One text for each artifact. A commit's has its message, paths and changed lines."""
-    joined = _joined(*_MESSAGE, *_CHANGES)
-    text = pl.when(pl.col("kind") == "document").then(DOCUMENT_TEXT).otherwise(joined)
-    return artifacts.table.select(text=text).to_series()
-
-
-def _joined(*parts: pl.Expr) -> pl.Expr:
-    return pl.concat_str(parts, separator="\n", ignore_nulls=True)
-
-
-def _parts_of(targets: Artifacts) -> dict[str, pl.Series]:
-    """The same texts by field. A commit's large ones are named as in `commit_views`, so that they
-    are never copied, and are tokenised once for both."""
-    if not (targets["kind"] == "commit").all():
-        return {"whole target": artifact_texts(targets)}
-    return targets.table.select(_joined(*_MESSAGE).alias("whole target"), *_CHANGES).to_dict()
-
-
 @dataclass(frozen=True)
 class StemSplitter:
-    """Conventional preprocessing: the stems of the words, in prose and inside identifiers."""
+    """Splits texts into the stems of their words, in prose and inside identifiers."""
 
     language: str
 
     def split(self, texts: pl.Series) -> pl.Series:
-        """Each text's terms, in order."""
+        """Return each text's terms, in order."""
         parts = texts.to_frame("text").iter_slices(_TEXTS_AT_ONCE)
         return pl.concat([pl.Series("terms", [], STRING_LIST), *map(self._split, parts)])
 
     def count(self, sources: Artifacts, targets: Artifacts) -> BagsOfWords:
-        """The same terms without their order, which takes far less room and can be cached."""
-        fields = {"whole source": artifact_texts(sources)} | _parts_of(targets)
+        """Count the terms that `split` gives, which takes far less room and can be cached."""
+        fields = {"whole source": artifact_texts(sources)} | _target_fields(targets)
         corpus = Corpus.from_fields(fields, self.language, targets.scope)
         kept = pl.select(_is_kept(pl.lit(corpus.vocabulary))).to_series().arg_true().to_numpy()
         left, *parts = corpus.counts.values()
         right = build_in_row_blocks(
             lambda rows: reduce(add, (p[rows] for p in parts))[:, kept], len(targets)
         )
-        return BagsOfWords(corpus.vocabulary[kept], left[:, kept], right, corpus.words[kept])
+        return BagsOfWords(
+            vocabulary=corpus.vocabulary[kept],
+            sources=left[:, kept],
+            targets=right,
+            words=corpus.words[kept],
+        )
 
     def _split(self, texts: pl.DataFrame) -> pl.Series:
         rows = texts.select(token=tokenise(pl.col("text"))).with_row_index()
@@ -75,22 +61,15 @@ class StemSplitter:
         return rows.join(found, "index", "left", maintain_order="left")["term"].fill_null([])
 
 
-def _is_kept(term: pl.Expr) -> pl.Expr:
-    is_sized = term.str.len_chars().is_between(*STEM_LENGTHS)
-    return ~term.str.starts_with(COMPOUND_PREFIX) & (
-        is_sized | term.str.contains(f"^[{UNSPACED_SCRIPTS}]")
-    )
-
-
 @dataclass(frozen=True)
 class BpeSplitter:
-    """Byte-pair encoding of the text as it is, with its case and punctuation."""
+    """Splits texts, with their case and punctuation, by SentencePiece's byte-pair encoding."""
 
     model: bytes  # as SentencePiece saves it
 
     @classmethod
     def train(cls, texts: pl.Series, size: int) -> Self:
-        """At most `size` pieces: a small corpus has fewer."""
+        """Learn at most `size` pieces. A small corpus has fewer."""
         lines = (line for text in texts for line in text.splitlines() if line.strip())
         model = io.BytesIO()
         try:
@@ -115,7 +94,7 @@ class BpeSplitter:
         return int(self._processor().vocab_size())
 
     def split(self, texts: pl.Series) -> pl.Series:
-        """Each text's pieces, in order."""
+        """Return each text's pieces, in order."""
         encode = self._processor().encode
         return pl.Series("terms", [encode(text, out_type=str) for text in texts], STRING_LIST)
 
@@ -130,8 +109,35 @@ Splitter: TypeAlias = StemSplitter | BpeSplitter
 
 
 def make_splitter(tokens: Tokens | None, texts: pl.Series, language: str) -> Splitter:
-    return (
-        BpeSplitter.train(texts, BPE_VOCABULARY_SIZES[tokens])
-        if tokens in BPE_VOCABULARY_SIZES
-        else StemSplitter(language)
-    )
+    """Return the splitter that `--tokens` names. A BPE one is trained on `texts`."""
+    if tokens in BPE_VOCABULARY_SIZES:
+        return BpeSplitter.train(texts, BPE_VOCABULARY_SIZES[tokens])
+    return StemSplitter(language)
+
+
+def artifact_texts(artifacts: Artifacts) -> pl.Series:
+    """Return one text for each artifact. A commit's has its message, paths and changed lines."""
+    joined = _join_lines(*_MESSAGE, *_CHANGES)
+    text = pl.when(pl.col("kind") == "document").then(DOCUMENT_TEXT).otherwise(joined)
+    return artifacts.table.select(text=text).to_series()
+
+
+def _join_lines(*parts: pl.Expr) -> pl.Expr:
+    return pl.concat_str(parts, separator="\n", ignore_nulls=True)
+
+
+def _target_fields(targets: Artifacts) -> dict[str, pl.Series]:
+    """Return the texts of `artifact_texts` by field.
+
+    A commit's large fields are named as in `build_commit_corpus`, so that they are never copied,
+    and are tokenised once for both.
+    """
+    if not (targets["kind"] == "commit").all():
+        return {"whole target": artifact_texts(targets)}
+    return targets.table.select(_join_lines(*_MESSAGE).alias("whole target"), *_CHANGES).to_dict()
+
+
+def _is_kept(term: pl.Expr) -> pl.Expr:
+    is_sized = term.str.len_chars().is_between(*_STEM_LENGTHS)
+    is_unspaced = term.str.contains(f"^[{UNSPACED_SCRIPTS}]")
+    return ~term.str.starts_with(COMPOUND_PREFIX) & (is_sized | is_unspaced)

@@ -18,16 +18,16 @@ from tracemend.core.parallel import thread_map
 from tracemend.core.progress import progress
 
 DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"  # the ONNX export of sentence-transformers' model
-DEFAULT_MAX_TOKENS = 256  # tokens; that model's, whose export does not state it
 
+_DEFAULT_MAX_TOKENS = 256  # the default model's, whose export does not state it
 _NETWORK, _TOKENIZER = "onnx/model.onnx", "tokenizer.json"
 _POOLING, _LENGTH = "1_Pooling/config.json", "sentence_bert_config.json"
 _TEXTS_AT_ONCE = 1000
-_CHARACTERS_IN_A_TOKEN = 50  # at the very most, with indentation
+_MAX_TOKEN_CHARACTERS = 50  # with indentation
 
 
 class SentenceEncoder:
-    """A model in the layout of sentence-transformers, by its folder or its Hugging Face name."""
+    """A model in the layout of sentence-transformers, from a folder or by its Hugging Face name."""
 
     def __init__(self, name: StrPath, offline: bool = False) -> None:
         runtime = import_optional("onnxruntime")
@@ -37,23 +37,27 @@ class SentenceEncoder:
         try:
             self._session = runtime.InferenceSession(folder / _NETWORK, options)
             self._tokenizer = Tokenizer.from_file(str(folder / _TOKENIZER))
-            self._length = _settings(folder / _LENGTH).get("max_seq_length", DEFAULT_MAX_TOKENS)
-            self._takes_first = _settings(folder / _POOLING).get("pooling_mode_cls_token", False)
+            self._max_tokens = _read_config(folder / _LENGTH).get(
+                "max_seq_length", _DEFAULT_MAX_TOKENS
+            )
+            self._uses_cls_token = _read_config(folder / _POOLING).get(
+                "pooling_mode_cls_token", False
+            )
         except Exception:  # neither library has a narrower base for its errors
             raise InputError(
                 f"--encoder {quoted(name)} has no usable {_NETWORK} and {_TOKENIZER}; "
                 f"give a model that is exported to ONNX, such as {DEFAULT_ENCODER}"
             ) from None
         self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(self._length)
+        self._tokenizer.enable_truncation(self._max_tokens)
         with (folder / _NETWORK).open("rb") as file:
             digest = hashlib.file_digest(file, "sha256")
         digest.update(self._tokenizer.to_str().encode())
-        self._identity = f"{runtime.__version__} {self._takes_first} {digest.hexdigest()}"
+        self._identity = f"{runtime.__version__} {self._uses_cls_token} {digest.hexdigest()}"
 
     def encode(self, texts: pl.Series, scope: str) -> Floats:
-        """A vector for the start of each text, or zeros if it is blank."""
-        starts = texts.str.strip_chars().str.head(self._length * _CHARACTERS_IN_A_TOKEN)
+        """Embed the start of each text. A blank text gets zeros."""
+        starts = texts.str.strip_chars().str.head(self._max_tokens * _MAX_TOKEN_CHARACTERS)
         wanted = pl.DataFrame({"key": starts.hash(), "text": starts})
         rows = cached_rows(f"sentences 1 {self._identity} {scope}", wanted, self._encode_rows)
         return np.asarray(rows["vector"].to_numpy() * (starts != "").to_numpy()[:, None])
@@ -72,7 +76,7 @@ class SentenceEncoder:
             inputs = {name: np.array([given[name]], np.int64) for name in names}
             (states,), *_ = self._session.run(None, inputs)
             advance(1)
-            return np.array(states[0] if self._takes_first else states.mean(axis=0))
+            return np.array(states[0] if self._uses_cls_token else states.mean(axis=0))
 
         with progress("Encoding texts", rows.height) as advance:
             for block in rows.iter_slices(_TEXTS_AT_ONCE):
@@ -94,5 +98,5 @@ def _download(name: str, offline: bool) -> Path:
         ) from None
 
 
-def _settings(path: Path) -> dict[str, Any]:
+def _read_config(path: Path) -> dict[str, Any]:
     return dict(json.loads(path.read_bytes())) if path.exists() else {}

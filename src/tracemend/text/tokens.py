@@ -5,7 +5,7 @@ import Stemmer
 
 from tracemend.text.language import stop_words
 
-# Marks a term that is kept whole: an identifier of several parts, or a version.
+# Marks a compound term, which is not split: an identifier of several parts, or a version.
 COMPOUND_PREFIX = "="
 UNSPACED_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}"
 
@@ -14,11 +14,11 @@ _TOKEN = (
     r"|[0-9]+(?:\.[0-9]+)+"
 )
 _ASCII_TOKEN = r"(?-u)[A-Za-z]\w*|\d+(?:\.\d+)+"
-_LONGEST_TOKEN = 80
+_MAX_TOKEN_LENGTH = 80
 
 
 def tokenise(text: pl.Expr) -> pl.Expr:
-    """Each text's words, identifiers and versions, as written and in order."""
+    """Split each text into its words, identifiers and versions, as written and in order."""
     # Most text is ASCII, for which the regex engine is twice as fast.
     is_ascii = text.str.len_bytes() == text.str.len_chars()
     return pl.coalesce(
@@ -27,32 +27,19 @@ def tokenise(text: pl.Expr) -> pl.Expr:
     )
 
 
-def split_identifier(token: pl.Expr) -> pl.Expr:
-    """`parseHTTPHeaders` and `PARSE_HTTP_HEADERS` both give parse, http, headers."""
-    return (
-        token.str.replace_all(r"(\p{Lu})(\p{Lu}\p{Ll}{2})", "$1 $2")
-        .str.replace_all(r"(\p{Ll})(\p{Lu})", "$1 $2")
-        .str.to_lowercase()
-        .str.extract_all(r"[\p{L}\p{M}]+")
-    )
-
-
-def stemming_cache_key(language: str) -> str:
-    """All that terms depend on beside this code. Other releases stem some words differently."""
-    return f"{language} {Stemmer.version()} {sorted(stop_words(language))}"
-
-
 def extract_terms(tokens: pl.Series, language: str) -> pl.DataFrame:
-    """`token`, `term` and the `word` behind the term: the stems of a token's words, and, if it has
-    several, the token as a whole."""
+    """Return a row for each `term` of each `token`, with the `word` that it comes from.
+
+    A token's terms are the stems of its words and, if it has several, the token as a whole.
+    """
     token, word = pl.col("token"), pl.col("word")
     is_hash = token.str.contains(r"^[0-9a-f]{6,}$") & token.str.contains(r"[0-9]")
     is_unspaced = token.str.contains(f"^[{UNSPACED_SCRIPTS}]")
     usable = tokens.to_frame("token").filter(~is_hash)
-    split = usable.filter(~is_unspaced, token.str.len_chars() <= _LONGEST_TOKEN).with_columns(
-        word=split_identifier(token)
+    split = usable.filter(~is_unspaced, token.str.len_chars() <= _MAX_TOKEN_LENGTH).with_columns(
+        word=_split_identifier(token)
     )
-    whole = split.filter((word.list.len() > 1) | token.str.contains("[0-9]")).select(
+    compounds = split.filter((word.list.len() > 1) | token.str.contains("[0-9]")).select(
         token, word=token, term=COMPOUND_PREFIX + token.str.to_lowercase().str.replace_all("_", "")
     )
     words = split.explode("word").filter(
@@ -69,4 +56,19 @@ def extract_terms(tokens: pl.Series, language: str) -> pl.DataFrame:
         .select(token, word=token.str.slice(pl.col("at"), 2))
         .with_columns(term=word)
     )
-    return pl.concat([whole, stemmed, bigrams])
+    return pl.concat([compounds, stemmed, bigrams])
+
+
+def stemming_cache_key(language: str) -> str:
+    """Return all that terms depend on beside this code. Stemmer releases differ on some words."""
+    return f"{language} {Stemmer.version()} {sorted(stop_words(language))}"
+
+
+def _split_identifier(token: pl.Expr) -> pl.Expr:
+    """Split `parseHTTPHeaders` and `PARSE_HTTP_HEADERS` alike into parse, http, headers."""
+    return (
+        token.str.replace_all(r"(\p{Lu})(\p{Lu}\p{Ll}{2})", "$1 $2")
+        .str.replace_all(r"(\p{Ll})(\p{Lu})", "$1 $2")
+        .str.to_lowercase()
+        .str.extract_all(r"[\p{L}\p{M}]+")
+    )

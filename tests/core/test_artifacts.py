@@ -15,7 +15,7 @@ WORDS = {
 }
 
 
-def ending(resolution, status=None):
+def classify(resolution, status=None):
     issue = pl.DataFrame(
         [(resolution, status)], dict.fromkeys(("resolution", "status"), pl.String), orient="row"
     )
@@ -26,12 +26,12 @@ def ending(resolution, status=None):
 @pytest.mark.parametrize("meaning", WORDS)
 def test_each_trackers_words_in_each_language(meaning):
     words = WORDS[meaning].split(", ")
-    assert {word: ending(word) for word in words} == {
+    assert {word: classify(word) for word in words} == {
         word: [meaning] if meaning else [] for word in words
     }
 
 
 def test_a_status_can_tell_that_nothing_was_done_but_not_that_something_was():
-    assert ending(None, "Removed") == ["declined"]
-    assert ending(None, "closed") == ending(None) == []
-    assert ending("Fixed", "Removed") == ["fixed"]
+    assert classify(None, "Removed") == ["declined"]
+    assert classify(None, "closed") == classify(None) == []
+    assert classify("Fixed", "Removed") == ["fixed"]

@@ -1,10 +1,15 @@
 import numpy as np
 import pytest
-from scipy import stats
 from sklearn import metrics
 
-from tracemend.metrics.ranking import Curve, merged_score_steps
-from tracemend.metrics.summary import bootstrap
+from tracemend.metrics.ranking import (
+    Curve,
+    average_precisions,
+    best_f1,
+    calibration_error,
+    log_losses,
+    merged_score_steps,
+)
 
 
 def scored(seed, size=300, decimals=2):
@@ -28,7 +33,10 @@ def test_curves_and_areas_equal_those_of_scikit_learn(seed, decimals):
     assert curve.pr_trapezoid == pytest.approx(metrics.auc(recall, precision))
     assert curve.roc_area == pytest.approx(metrics.roc_auc_score(truths, scores))
     assert curve.f_scores(2)[:5] == pytest.approx(
-        [metrics.fbeta_score(truths, scores >= bar, beta=2) for bar in curve.thresholds[:5]]
+        [
+            metrics.fbeta_score(truths, scores >= threshold, beta=2)
+            for threshold in curve.thresholds[:5]
+        ]
     )
 
 
@@ -67,22 +75,40 @@ def test_without_both_classes_there_is_no_roc_area(truths):
     assert curve.pr_area == any(truths)
 
 
-def test_a_thinned_curve_keeps_its_ends_and_its_shape():
+def test_a_downsampled_curve_keeps_its_ends_and_its_shape():
     curve = Curve.from_scores(*scored(0, size=20_000, decimals=6))
-    thin = curve.downsample(200)
-    assert len(thin.thresholds) <= 200
-    assert thin.thresholds[[0, -1]].tolist() == curve.thresholds[[0, -1]].tolist()
-    assert thin.pr_trapezoid == pytest.approx(curve.pr_trapezoid, abs=0.002)
+    small = curve.downsample(200)
+    assert len(small.thresholds) <= 200
+    assert small.thresholds[[0, -1]].tolist() == curve.thresholds[[0, -1]].tolist()
+    assert small.pr_trapezoid == pytest.approx(curve.pr_trapezoid, abs=0.002)
 
 
-def test_the_interval_of_a_mean_equals_that_of_scipy():
-    values = np.random.default_rng(0).exponential(size=200)
-    theirs = stats.bootstrap([values], np.mean, method="percentile", rng=1).confidence_interval
-    ours = bootstrap(lambda drawn: drawn @ values / drawn.sum(), len(values), draws=4000)
-    assert ours == pytest.approx(list(theirs), abs=0.01)
+@pytest.mark.parametrize("seed", range(5))
+def test_measures_equal_those_of_scikit_learn(seed):
+    rng = np.random.default_rng(seed)
+    sources, scores = np.repeat(np.arange(4), 30), rng.uniform(0.01, 0.99, 120)
+    truths = rng.random(120) < scores
+    assert log_losses(scores, truths).mean() == pytest.approx(metrics.log_loss(truths, scores))
+    counts = np.bincount(sources[truths])
+    assert average_precisions(sources, scores, truths, counts) == pytest.approx(
+        [
+            metrics.average_precision_score(truths[sources == s], scores[sources == s])
+            for s in range(4)
+        ]
+    )
+    tied = scores.round(1)
+    assert best_f1(tied, truths, truths.sum()) == pytest.approx(
+        max(metrics.f1_score(truths, tied >= threshold) for threshold in set(tied))
+    )
 
 
-def test_an_undefined_figure_has_no_interval_and_spoils_no_other():
-    low, high = bootstrap(lambda drawn: [np.nan, 1 if drawn[0] else np.nan], 3)
-    assert np.isnan([low[0], high[0]]).all()
-    assert low[1] == high[1] == 1
+def test_a_link_that_was_not_scored_counts_as_missed():
+    found = average_precisions(
+        np.array([0]), np.array([0.9]), np.array([True]), np.array([2, 0, 1])
+    )
+    assert found.tolist() == [0.5, 0]
+
+
+def test_calibration_error_weighs_each_bin_by_its_size():
+    scores, truths = np.array([1.0, 0.9, 0.95, 0.25]), np.array([True, True, False, True])
+    assert calibration_error(scores, truths) == pytest.approx((0.85 + 0.75) / 4)
