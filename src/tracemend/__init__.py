@@ -1,4 +1,15 @@
-"""Find the missing links between issues, commits, requirements, tests and code."""
+"""Find the missing links between issues, commits, requirements, tests and code.
+
+Each command is a function of the same name; start with `link`. All but `batch` take these input
+options as keywords, and `tracemend.toml` supplies those that are left out:
+
+- What to read: `issues` or `sources`; `commits` or `targets`; `links`; `decisions`.
+- Which part of it: `range`, `all_branches`, `include`, `exclude`, `between`.
+- How to read it: `date_order`, `split`, `column`, `offline`.
+
+`tracemend.core.options.InputOptions` describes each, as does "Input options" in the manual.
+The examples run in the repository that `examples/make_shop.py` makes.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING

@@ -21,7 +21,8 @@ def repository(name):
     """Its first commit cites issue 1. The others fix issues 2 and 3, and do not say so."""
     repo = Repo(Path("repos", name))
     for number, topic in enumerate(TOPICS):
-        repo.commit(f"Mend {topic}{', fixes #1' * (number == 0)}", {f"{name}{number}.py": topic})
+        reference = ", fixes #1" if number == 0 else ""
+        repo.commit(f"Mend {topic}{reference}", {f"{name}{number}.py": topic})
     return repo
 
 
@@ -38,9 +39,9 @@ def rows(result, project):
     return result.links.filter(project=project).drop("project").collect()
 
 
-def endings(result):
-    how = pl.when("skipped").then(pl.lit("skipped")).otherwise("status")
-    return dict(result.status.select("project", how).rows())
+def statuses(result):
+    state = pl.when("skipped").then(pl.lit("skipped")).otherwise("status")
+    return dict(result.status.select("project", state).rows())
 
 
 def status(result, project):
@@ -52,11 +53,12 @@ def workers_under(pid=None):
 
 
 def running(argument, processes):
-    """Those with this argument. A process may end at any moment, and then it has none."""
+    """Return the processes with this argument. One may end at any moment."""
     found = []
     for process in processes:
         with suppress(psutil.NoSuchProcess):
-            found += [process] * (argument in process.cmdline())
+            if argument in process.cmdline():
+                found.append(process)
     return found
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import tracemend
-from tests.batching.projects import TOPICS, batch, endings, issues, repository, rows, status
+from tests.batching.projects import TOPICS, batch, issues, repository, rows, status, statuses
 from tests.readers.remote.servers import GitHub, Reply
 from tests.synthetic import history, write_files
 from tracemend.core import limits
@@ -72,7 +72,7 @@ def test_a_rerun_redoes_what_changed_and_nothing_else():
     assert status(first, "pinned")["targets"] == 2
     assert status(first, "pinned")["inputs"][0]["revision"] == same.git("rev-parse", "HEAD~")
     before = Path("projects-results/links.parquet").read_bytes()
-    assert set(endings(batch(toml, offline=True)).values()) == {"skipped"}
+    assert set(statuses(batch(toml, offline=True)).values()) == {"skipped"}
     assert Path("projects-results/links.parquet").read_bytes() == before
 
     head = grown.commit("Mend the password reset mail again")
@@ -81,7 +81,10 @@ def test_a_rerun_redoes_what_changed_and_nothing_else():
     next(Path("projects-results/projects").glob("damaged-*/links.parquet")).write_bytes(b"")
     shutil.rmtree(next(Path(".data/clones").glob("same-*")))
     second = batch(toml.replace("top = 1", "top = 2"))
-    assert [name for name, how in endings(second).items() if how != "done"] == ["pinned", "touched"]
+    assert [name for name, how in statuses(second).items() if how != "done"] == [
+        "pinned",
+        "touched",
+    ]
     assert status(second, "moved-on")["inputs"][0]["revision"] == head
     assert not any(Path(".data/clones").glob("same-*"))  # to be skipped, it needed no clone
 
@@ -96,7 +99,7 @@ def test_credentials_are_used_and_kept_nowhere(host, capfd):
         wrong = "{url.replace("://", "://me:wrong-secret@")}"
         none = "{url}"
     """)
-    assert endings(result) == {"right": "done", "wrong": "failed", "none": "failed"}
+    assert statuses(result) == {"right": "done", "wrong": "failed", "none": "failed"}
     assert "terminal prompts disabled" in status(result, "none")["error"]
     assert status(result, "right")["inputs"][0]["place"] == url
     assert "secret" not in f"{result}{result.status.rows()}{capfd.readouterr()}"
@@ -112,7 +115,7 @@ def test_a_tracker_is_asked_once_and_its_snapshot_is_kept(github):
     first = batch(toml)
     assert sum(request.path.endswith("/issues") for request in github.requests) == 1
     assert rows(first, "b").equals(tracemend.link(issues=github.address, commits=repo).table)
-    assert endings(batch(toml)) == {"a": "skipped", "b": "skipped"}
+    assert statuses(batch(toml)) == {"a": "skipped", "b": "skipped"}
     github.issue("A later one")
     assert status(batch(toml), "a")["sources"] == 4
     kept = first.folder / "snapshots" / status(first, "a")["inputs"][1]["snapshot"]
@@ -129,7 +132,7 @@ def test_a_spent_rate_limit_holds_for_every_project_of_that_site(github, start):
     result = batch('commits = "repos/shop"\n[projects]\n' + "\n".join(projects), workers=2)
     assert len(github.requests) == 1
     assert result.status["error"].str.contains("run it again in 50 minutes").sum() == 5
-    assert endings(result)["other"] == "done"
+    assert statuses(result)["other"] == "done"
 
 
 def test_what_cannot_be_read_whole_and_twice_fails_at_once():

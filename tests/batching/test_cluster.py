@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 import tracemend
-from tests.batching.projects import TOPICS, batch, endings, repository, rows, running, status
+from tests.batching.projects import TOPICS, batch, repository, rows, running, status, statuses
 from tests.readers.remote.servers import TOKEN
 from tests.synthetic import write_files
 
@@ -75,7 +75,7 @@ def test_two_workers_of_which_one_is_killed_midway(cluster, host, github, sign_i
     toml = f'issues = "{github.address}"\nprojects = {[*urls, "absent"]}'
     result = batch(toml, scheduler=address, workers=None)
     assert len(alive) == 1
-    assert list(endings(result).values()) == ["done", "done", "done", "failed"]
+    assert list(statuses(result).values()) == ["done", "done", "done", "failed"]
     assert "has no such path; put it on a disk" in status(result, "absent")["error"]
     assert {request.headers["authorization"] for request in github.requests} == {f"Bearer {TOKEN}"}
     assert not Path(".data/clones").exists()
@@ -83,7 +83,7 @@ def test_two_workers_of_which_one_is_killed_midway(cluster, host, github, sign_i
         repos[name].git("clone", url, Path(name).resolve())
         expected = tracemend.link(issues=github.address, commits=name, offline=True).table
         assert rows(result, f"acme/{name}").equals(expected)
-    assert list(endings(batch(toml)).values())[:3] == ["skipped"] * 3
+    assert list(statuses(batch(toml)).values())[:3] == ["skipped"] * 3
 
     metadata = "Metadata-Version: 2.1\nName: tracemend\nVersion: 0.0.1\n"
     write_files("old", {"tracemend-0.0.1.dist-info/METADATA": metadata})

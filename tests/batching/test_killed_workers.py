@@ -13,10 +13,10 @@ import tracemend
 from tests.batching.projects import (
     assert_all_end,
     batch,
-    endings,
     issues,
     repository,
     status,
+    statuses,
     workers_under,
 )
 
@@ -38,7 +38,7 @@ def test_a_worker_that_dies_takes_only_its_own_project(host):
 
     host.before = kill
     result = batch(f'issues = "{issues()}"\nprojects = {list(urls.values())}')
-    assert endings(result) == {"acme/once": "done", "acme/always": "failed", "acme/never": "done"}
+    assert statuses(result) == {"acme/once": "done", "acme/always": "failed", "acme/never": "done"}
     assert "died twice (signal 9" in status(result, "acme/always")["error"]
     assert not workers_under()
     assert gits
@@ -67,7 +67,7 @@ def test_a_stopped_batch_keeps_what_was_finished_and_leaves_no_process(host, sto
     assert family
     assert_all_end(family)
     released.set()
-    assert endings(tracemend.batch("projects.toml", workers=1)) == {
+    assert statuses(tracemend.batch("projects.toml", workers=1)) == {
         "repos/first": "skipped",
         "acme/second": "done",
     }

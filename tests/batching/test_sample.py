@@ -21,16 +21,20 @@ def test_weights_give_the_precision_of_all_links():
         projects[name] = pl.DataFrame(rows).with_columns(status=pl.lit("suggested"))
     everything = pl.concat(projects.values())
     side = Artifacts.from_columns(everything.select(id="source", kind=pl.lit("issue")))
-    reading = SimpleNamespace(sources=side, targets=side)
+    loaded = SimpleNamespace(sources=side, targets=side)
     estimates = []
     for seed in range(20):
-        shortlists = [sample_project(name, rows, reading, seed) for name, rows in projects.items()]
-        sample = merge_samples(shortlists, 100).join(everything.select("source", "right"), "source")
+        project_samples = [
+            sample_project(name, rows, loaded, seed) for name, rows in projects.items()
+        ]
+        sample = merge_samples(project_samples, 100).join(
+            everything.select("source", "right"), "source"
+        )
         assert sample["weight"].sum() == pytest.approx(everything.height)
         assert sample["stratum"].value_counts()["count"].to_list() == [100] * 3
         estimates.append(np.average(sample["right"], weights=sample["weight"]))
     assert np.mean(estimates) == pytest.approx(everything["right"].mean(), abs=0.015)
-    assert set(merge_samples(shortlists, 10)["source"]) < set(sample["source"])
+    assert set(merge_samples(project_samples, 10)["source"]) < set(sample["source"])
 
 
 def test_the_sheet_is_blind_and_its_answers_outlast_a_rerun(caplog):

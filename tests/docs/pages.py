@@ -33,7 +33,12 @@ def tokens(page):
 def blocks(page):
     found = tokens(page)
     return [
-        Block(token.info, token.content, token.map[0] + 1, after.content * (after.info == "text"))
+        Block(
+            language=token.info,
+            code=token.content,
+            line=token.map[0] + 1,
+            shown=after.content if after.info == "text" else "",
+        )
         for token, after in zip(found, found[1:] + found[:1], strict=True)
         if token.type in ("fence", "code_block")
     ]

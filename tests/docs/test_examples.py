@@ -12,11 +12,9 @@ import sysconfig
 import tomllib
 from pathlib import Path
 
-import pytest
 import typer
 import yaml
 
-from examples.make_shop import make_shop
 from tests.docs.pages import ROOT, blocks, each_page
 from tracemend.cli.commands import app
 
@@ -32,12 +30,6 @@ PARSERS = {
 PRELUDE = "set -euo pipefail; pip() { :; }\n"
 
 
-@pytest.fixture(scope="session")
-def shop(tmp_path_factory):
-    make_shop(folder := tmp_path_factory.mktemp("manual") / "shop")
-    return folder
-
-
 @each_page
 def test_blocks_are_well_formed(page):
     """This is all that is known of the blocks that cannot run."""
@@ -45,7 +37,9 @@ def test_blocks_are_well_formed(page):
     for block in blocks(page):
         assert block.language in PARSERS, f"line {block.line}: name the block's language"
         PARSERS[block.language](block.code)
-        calls = re.findall(r"(?m)(?:^|&& |- |run: )tracemend (\w+)(.*)", one_a_line(block.code))
+        calls = re.findall(
+            r"(?m)(?:^|&& |- |run: )tracemend (\w+)(.*)", join_continued_lines(block.code)
+        )
         for name, arguments in calls if block.language != "text" else []:
             known = {option for parameter in commands[name].params for option in parameter.opts}
             given = {word for word in shlex.split(arguments, comments=True) if word[:2] == "--"}
@@ -75,14 +69,16 @@ def run(block, folder):
     if block.language == "python":
         command = [sys.executable, "-c", block.code]
     else:
-        script = one_a_line(block.code).replace(" && ", "\n")  # which `set -e` would overlook
+        script = join_continued_lines(block.code).replace(
+            " && ", "\n"
+        )  # which `set -e` would overlook
         script = re.sub(r"(?m)^(.*) # fails$", r"\1 && exit 1 || test $? = 1", script)
         command = ["bash", "-c", PRELUDE + script]
     output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "encoding": "utf-8"}
     return subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, timeout=120, **output)
 
 
-def one_a_line(code):
+def join_continued_lines(code):
     return code.replace("\\\n", " ")
 
 

@@ -1,5 +1,6 @@
 """The pages agree with each other and with the program."""
 
+import inspect
 import re
 import tomllib
 from importlib.util import find_spec
@@ -9,6 +10,7 @@ import typer
 import tracemend
 from tests.docs.pages import PAGES, ROOT, anchors, each_page, links
 from tracemend.cli.commands import app
+from tracemend.core.options import InputOptions
 
 MANUAL = "".join(page.read_text(encoding="utf-8") for page in (ROOT / "docs").rglob("*.md"))
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
@@ -49,6 +51,35 @@ def test_every_command_and_option_is_documented():
 def test_every_public_name_is_documented():
     page = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
     assert [name for name in tracemend.__all__ if not re.search(rf"`{name}\b", page)] == []
+
+
+def test_the_functions_and_results_that_are_named_exist():
+    page = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
+    rows = re.findall(r"(?m)^\| (`.*`) \| `(\w+)` \| (.*) \|$", page.partition("## Results")[2])
+    listed = set()
+    for functions, result, members in rows:
+        cls = getattr(tracemend, result)
+        for function in re.findall(r"`(\w+)`", functions):
+            assert inspect.signature(getattr(tracemend, function)).return_annotation is cls
+            listed |= {function, result}
+        for name, call in re.findall(r"`(\w+)(\(\w*\))?`", members.replace("`auto`", "")):
+            assert hasattr(cls, name) or name in inspect.signature(cls).parameters, (result, name)
+            if call:
+                _, *parameters = inspect.signature(getattr(cls, name)).parameters
+                assert f"({', '.join(parameters)})" == call
+    assert set(tracemend.__all__) - listed == {"InputError", "Learning", "Representation"}
+
+
+def test_the_keywords_that_are_named_exist():
+    page = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
+    callables = filter(inspect.isfunction, (getattr(tracemend, name) for name in tracemend.__all__))
+    known = set(InputOptions.__annotations__)
+    for value in (*callables, tracemend.Learning, tracemend.Representation):
+        known.update(inspect.signature(value).parameters)
+    table = re.search(r"(?s)## Arguments(.*)## Results", page)[1]
+    named = set(re.findall(r"`([a-z]\w+)[=`]", table))
+    assert named
+    assert named <= known
 
 
 def test_every_extra_is_documented():

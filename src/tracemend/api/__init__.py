@@ -1,1 +1,1 @@
-"""The public verbs. The command line calls these and adds nothing."""
+"""The public functions, one for each command. The command line only calls them."""

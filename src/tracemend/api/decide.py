@@ -1,14 +1,14 @@
-"""`tracemend.accept`, `reject`, `waive` and `withdraw`."""
+"""`tracemend.accept`, `reject`, `waive` and `withdraw`: record decisions on links."""
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Self, Unpack
+from typing import Unpack
 
 import polars as pl
 
-from tracemend.api.inputs import load_all_inputs
+from tracemend.api.inputs import InputLoader
 from tracemend.core.artifacts import TIMESTAMP
 from tracemend.core.errors import InputError, printable, quoted
 from tracemend.core.options import InputOptions, Side, StrPath, require_choice
@@ -31,26 +31,32 @@ _SCHEMA = pl.Schema(
 
 @dataclass(frozen=True)
 class Decided:
-    """What was recorded, and where."""
+    """The result of `accept`, `reject`, `waive`, `withdraw` and `review`.
 
-    table: pl.DataFrame  # verdict, source, target, reason, by, at; a waiver has one end
+    Attributes
+    ----------
+    table : polars.DataFrame
+        The new decisions: `verdict`, `source`, `target`, `reason`, `by` and `at`. A waiver has
+        only a source or only a target.
+    path : pathlib.Path
+        The decisions file.
+    titles : sequence of (str, str)
+        The ids and titles of a single decision's artifacts, so that a mistyped id is noticed.
+    """
+
+    table: pl.DataFrame
     path: Path
-    titles: Sequence[tuple[str, str]] = ()  # by id, so that a mistyped one does not pass unseen
-
-    @classmethod
-    def from_decisions(cls, decisions: Sequence[Decision], path: Path) -> Self:
-        rows = [(d.verdict, *d.ids, d.reason, d.by, d.at) for d in decisions]
-        return cls(pl.DataFrame(rows, _SCHEMA, orient="row"), path)
+    titles: Sequence[tuple[str, str]] = ()
 
     def __str__(self) -> str:
         if self.table.is_empty():
             return "Nothing new to record."
-        subjects = self.table.select("verdict", "source", "target").unique(maintain_order=True)
-        if subjects.height == 1:
-            verdict, *ends = subjects.row(0)
-            what = f"{' → '.join(filter(None, ends))} {_PAST_TENSE[verdict]}"
+        distinct = self.table.select("verdict", "source", "target").unique(maintain_order=True)
+        if distinct.height == 1:
+            verdict, *ids = distinct.row(0)
+            what = f"{' → '.join(filter(None, ids))} {_PAST_TENSE[verdict]}"
         else:
-            counts = Counter(subjects["verdict"]).items()
+            counts = Counter(distinct["verdict"]).items()
             what = ", ".join(f"{count:,} {_PAST_TENSE[verdict]}" for verdict, count in counts)
         lines = [f"{what} by {self.table['by'][0]}. Commit {self.path} to share it."]
         lines += [f"  {short_id(identifier)}  {title}" for identifier, title in self.titles]
@@ -67,20 +73,45 @@ def accept(
     by: str | None = None,
     **inputs: Unpack[InputOptions],
 ) -> Decided:
-    """Record that a link is true, be it suggested, declared, suspect or new.
+    """Record that a link is true, whether it is suggested, declared, suspect or new.
 
-    With `sheet`, record all the decisions written in a file of `link`'s rows instead.
+    Parameters
+    ----------
+    source, target : str, optional
+        The ids of its ends. A commit may be a short hash, or a revision such as "HEAD".
+    reason, by : str, optional
+        Why, and who decides. By default that is git's user.
+    relation : str, optional
+        What the link means, such as "fixes".
+    sheet : str or path, optional
+        Instead of one link, record all the decisions written in this file of `link`'s rows.
+    **inputs
+        The input options, such as `issues`, `commits`, `sources`, `targets` and `links`.
+        `help(tracemend)` lists them all.
+
+    Returns
+    -------
+    Decided
+
+    Raises
+    ------
+    InputError
+        If the input cannot be read, an id fits no artifact or several, or the sheet has a mistake.
+
+    Examples
+    --------
+    >>> print(tracemend.accept("SHOP-6", "c01ac29", by="dev-a", issues="jira.csv", commits="."))
+    SHOP-6 → c01ac29... accepted by dev-a. ...
     """
     if sheet is not None and not (source or target or reason or relation):
-        desk = _open_recorder(inputs, by)
-        return _record(desk, read_decision_sheet(Path(sheet), desk))
+        recorder = _open_recorder(inputs, by)
+        return _record(recorder, read_decision_sheet(Path(sheet), recorder))
     if sheet is not None or source is None or target is None:
         raise InputError("give a source and a target, or --sheet FILE alone")
-    desk = _open_recorder(inputs, by)
-    target = desk.resolve_revision(target, "target")
-    return _record(
-        desk, [desk.decide_link("accept", source, target, reason=reason, relation=relation)]
-    )
+    recorder = _open_recorder(inputs, by)
+    target = recorder.resolve_revision(target, "target")
+    decision = recorder.decide_link("accept", source, target, reason=reason, relation=relation)
+    return _record(recorder, [decision])
 
 
 def reject(
@@ -91,10 +122,35 @@ def reject(
     by: str | None = None,
     **inputs: Unpack[InputOptions],
 ) -> Decided:
-    """Record that a pair is no link, even if it is declared."""
-    desk = _open_recorder(inputs, by)
-    target = desk.resolve_revision(target, "target")
-    return _record(desk, [desk.decide_link("reject", source, target, reason=reason)])
+    """Record that a pair is not a link, even if it is declared.
+
+    Parameters
+    ----------
+    source, target : str
+        The ids of its ends, as for `accept`.
+    reason, by : str, optional
+        Why, and who decides. By default that is git's user.
+    **inputs
+        The input options, such as `issues`, `commits`, `sources`, `targets` and `links`.
+        `help(tracemend)` lists them all.
+
+    Returns
+    -------
+    Decided
+
+    Raises
+    ------
+    InputError
+        If the input cannot be read, or an id fits no artifact or several.
+
+    Examples
+    --------
+    >>> print(tracemend.reject("SHOP-2", "HEAD", issues="jira.csv", commits="."))
+    SHOP-2 → ... rejected by ...
+    """
+    recorder = _open_recorder(inputs, by)
+    target = recorder.resolve_revision(target, "target")
+    return _record(recorder, [recorder.decide_link("reject", source, target, reason=reason)])
 
 
 def waive(
@@ -105,11 +161,42 @@ def waive(
     by: str | None = None,
     **inputs: Unpack[InputOptions],
 ) -> Decided:
-    """Record that artifacts rightly have no link. `side` is for an id that both sides have."""
-    desk = _open_recorder(inputs, by, side)
-    named = (desk.resolve_revision(one, side) for one in as_sequence(ids))
-    waivers = (desk.decide_artifact("waive", one, reason=reason, side=side) for one in named)
-    return _record(desk, [decision for decisions in waivers for decision in decisions])
+    """Record that artifacts rightly have no link.
+
+    Parameters
+    ----------
+    ids : str or sequence of str
+        The artifacts' ids, as for `accept`.
+    reason : str
+        Why they need no link.
+    side : {"source", "target"}, optional
+        Which artifact is meant, where both sides have the id.
+    by : str, optional
+        Who decides. By default that is git's user.
+    **inputs
+        The input options, such as `issues`, `commits`, `sources`, `targets` and `links`.
+        `help(tracemend)` lists them all.
+
+    Returns
+    -------
+    Decided
+
+    Raises
+    ------
+    InputError
+        If the input cannot be read, an id fits no artifact or several, or the reason is empty.
+
+    Examples
+    --------
+    >>> print(tracemend.waive("SHOP-8", reason="No code", issues="jira.csv", commits="."))
+    SHOP-8 waived by ...
+    """
+    recorder = _open_recorder(inputs, by, side)
+    decisions: list[Decision] = []
+    for typed in as_sequence(ids):
+        artifact = recorder.resolve_revision(typed, side)
+        decisions += recorder.decide_artifact("waive", artifact, reason=reason, side=side)
+    return _record(recorder, decisions)
 
 
 def withdraw(
@@ -121,21 +208,59 @@ def withdraw(
     by: str | None = None,
     **inputs: Unpack[InputOptions],
 ) -> Decided:
-    """Take back the decision on a link, or with one id a waiver. The file keeps both."""
-    desk = _open_recorder(inputs, by, side)
+    """Take back a decision on a link, or a waiver. The decisions file keeps both lines.
+
+    Parameters
+    ----------
+    artifact : str
+        The id of the link's source, or of the waived artifact.
+    target : str, optional
+        The id of the link's target. Leave it out for a waiver.
+    reason, by : str, optional
+        Why, and who decides. By default that is git's user.
+    side : {"source", "target"}, optional
+        Which artifact is meant, where both sides have the id.
+    **inputs
+        The input options, such as `issues`, `commits`, `sources`, `targets` and `links`.
+        `help(tracemend)` lists them all.
+
+    Returns
+    -------
+    Decided
+
+    Raises
+    ------
+    InputError
+        If the input cannot be read, an id is unknown, or there is nothing to withdraw.
+
+    Examples
+    --------
+    >>> shop = {"issues": "jira.csv", "commits": "."}
+    >>> waived = tracemend.waive("SHOP-8", reason="No code", **shop)
+    >>> print(tracemend.withdraw("SHOP-8", **shop))
+    SHOP-8 withdrawn by ...
+    """
+    recorder = _open_recorder(inputs, by, side)
     if target is None:
-        artifact = desk.resolve_revision(artifact, side)
-        decisions = desk.decide_artifact("withdraw", artifact, reason=reason, side=side)
+        artifact = recorder.resolve_revision(artifact, side)
+        decisions = recorder.decide_artifact("withdraw", artifact, reason=reason, side=side)
     else:
-        target = desk.resolve_revision(target, "target")
-        decisions = [desk.decide_link("withdraw", artifact, target, reason=reason)]
-    standing = desk.current_verdicts()
-    decisions = [d for d in decisions if standing.get(d.key, "withdraw") != "withdraw"]
+        target = recorder.resolve_revision(target, "target")
+        decisions = [recorder.decide_link("withdraw", artifact, target, reason=reason)]
+    verdicts = recorder.current_verdicts()
+    decisions = [d for d in decisions if verdicts.get(d.key, "withdraw") != "withdraw"]
     if not decisions:
         what = "this pair has no decision" if target else f"{quoted(artifact)} has no waiver"
         remedy = "" if target else "; for a link, give its source and its target"
-        raise InputError(f"{what} in {desk.store.path}, so there is nothing to withdraw{remedy}")
-    return _record(desk, decisions)
+        path = recorder.store.path
+        raise InputError(f"{what} in {path}, so there is nothing to withdraw{remedy}")
+    return _record(recorder, decisions)
+
+
+def tabulate_decisions(decisions: Sequence[Decision]) -> pl.DataFrame:
+    """Return the decisions with the columns of `Decided.table`."""
+    rows = [(d.verdict, *d.ids, d.reason, d.by, d.at) for d in decisions]
+    return pl.DataFrame(rows, _SCHEMA, orient="row")
 
 
 def _open_recorder(
@@ -143,22 +268,23 @@ def _open_recorder(
 ) -> DecisionRecorder:
     if side is not None:
         require_choice("side", side, Side)
-    return DecisionRecorder(load_all_inputs(inputs, None, both_sides=True), by)
+    return DecisionRecorder(InputLoader(inputs).load_all(None, both_sides=True), by)
 
 
-def _record(desk: DecisionRecorder, decisions: Sequence[Decision]) -> Decided:
-    decided = Decided.from_decisions(desk.store.add(decisions), desk.store.path)
-    subjects = {decision.ids for decision in decisions}
-    return replace(decided, titles=_find_titles(desk, *subjects)) if len(subjects) == 1 else decided
+def _record(recorder: DecisionRecorder, decisions: Sequence[Decision]) -> Decided:
+    table = tabulate_decisions(recorder.store.add(decisions))
+    pairs = {decision.ids for decision in decisions}
+    titles = _find_titles(recorder, pairs.pop()) if len(pairs) == 1 else ()
+    return Decided(table=table, path=recorder.store.path, titles=titles)
 
 
-def _find_titles(desk: DecisionRecorder, ends: PairIds) -> list[tuple[str, str]]:
-    readings = [ledger.loaded for ledger in desk.appliers]
-    sides = [r.sources for r in readings], [r.targets for r in readings]
+def _find_titles(recorder: DecisionRecorder, ids: PairIds) -> list[tuple[str, str]]:
+    relations = [applier.loaded for applier in recorder.appliers]
+    sides = [loaded.sources for loaded in relations], [loaded.targets for loaded in relations]
     found = pl.concat(
-        artifacts.table.filter(pl.col("id") == end, pl.col("title") != "").select("id", "title")
-        for end, side in zip(ends, sides, strict=True)
-        if end
+        artifacts.table.filter(pl.col("id") == id, pl.col("title") != "").select("id", "title")
+        for id, side in zip(ids, sides, strict=True)
+        if id
         for artifacts in side
     )
     return found.unique(maintain_order=True).rows()

@@ -1,4 +1,4 @@
-"""`tracemend.evaluate`."""
+"""`tracemend.evaluate`: measure how well each method finds hidden links."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -8,7 +8,7 @@ from typing import Literal, Unpack
 
 import polars as pl
 
-from tracemend.api.inputs import all_protected_paths, load_inputs, resolve_representation
+from tracemend.api.inputs import InputLoader
 from tracemend.core.errors import InputError
 from tracemend.core.options import (
     DEFAULT_COMPARED_MODELS,
@@ -39,12 +39,12 @@ _HTML_SUFFIX = ".html"
 class Evaluation:
     """The result of `evaluate`."""
 
-    def __init__(self, comparison: Comparison, inputs: list[Path]) -> None:
-        self._comparison, self._inputs = comparison, inputs
+    def __init__(self, comparison: Comparison, input_paths: list[Path]) -> None:
+        self._comparison, self._input_paths = comparison, input_paths
 
     @property
     def table(self) -> pl.DataFrame:
-        """A row for each model, learner and measure: its `value`, and an interval's two ends."""
+        """A row for each `model`, `learner` and `measure`: its `value`, `low` and `high`."""
         return self._comparison.table
 
     @property
@@ -53,8 +53,24 @@ class Evaluation:
         return self._comparison.fold_table
 
     def write(self, path: StrPath) -> None:
-        """Write a report with charts to an `.html` file, or `table` to any other."""
-        _check_out(path := Path(path), self._inputs)
+        """Write a report with charts, or `table`.
+
+        Parameters
+        ----------
+        path : str or path
+            An `.html` file for the report, or a `.csv`, `.jsonl`, `.parquet` or `.xlsx` file.
+
+        Raises
+        ------
+        InputError
+            If the file has another suffix, is an input, or cannot be written.
+
+        Examples
+        --------
+        >>> shop = {"sources": "requirements.md", "targets": "src", "links": "answers.csv"}
+        >>> tracemend.evaluate(model="bm25", **shop).write("report.html")
+        """
+        _check_out(path := Path(path), self._input_paths)
         if path.suffix.lower() != _HTML_SUFFIX:
             write_table([self.table], path)
             return
@@ -84,11 +100,51 @@ def evaluate(
 ) -> Evaluation:
     """Hide known links, and measure how well each model under each learner finds them again.
 
-    Raises `InputError` for input or settings that cannot be used.
+    Parameters
+    ----------
+    model, learner : str, or a sequence of them
+        The models and the learners to compare, named as for `link`.
+    protocol : {"random", "time", "paper"}, optional
+        How links are divided into folds. By default "random", or "paper" with `dataset`.
+    folds : int
+        How many parts of the links are hidden in turn.
+    labels : int or str, optional
+        Show the models only this many of the other links, or a share such as "10%".
+    without : {"times", "people"}, or a sequence of them
+        Fields to hide from the models.
+    dataset : str or path, optional
+        A research data set, which takes the place of all input options but `offline`.
+    top : int or "all", optional
+        How many targets are ranked for each source. By default 20 commits or 250 documents.
+    out : str or path, optional
+        A file for `Evaluation.write`.
+    representation, pairing, learning, seed
+        As for `link`.
+    **inputs
+        The input options, such as `issues`, `commits`, `sources`, `targets` and `links`.
+        `help(tracemend)` lists them all.
+
+    Returns
+    -------
+    Evaluation
+
+    Raises
+    ------
+    InputError
+        If the input or a setting cannot be used, or too few sources have links for the folds.
+
+    Examples
+    --------
+    >>> result = tracemend.evaluate(sources="requirements.md", targets="src", links="answers.csv")
+    >>> result.table.filter(measure="MAP")["model"].to_list()
+    ['evidence', 'tfidf']
     """
-    omissions = (without,) if isinstance(without, str) else tuple(without)
+    hidden = (without,) if isinstance(without, str) else tuple(without)
     design = EvaluationDesign(
-        protocol or ("paper" if dataset else "random"), folds, labels, omissions
+        protocol=protocol or ("paper" if dataset else "random"),
+        folds=folds,
+        labels=labels,
+        without=hidden,
     )
     learners = [learner] if isinstance(learner, str) else list(dict.fromkeys(learner))
     names = [model] if isinstance(model, str | PathLike) else model
@@ -96,32 +152,36 @@ def evaluate(
     require("learner", learner, bool(learners), "at least one learner")
     for each in learners:
         require_choice("learner", each, Learner)
-    settings = LinkSettings(top or 0, "source", pairing, "auto", learning or Learning(), seed)
-    options = resolve_representation(inputs, representation)
+    settings = LinkSettings(
+        top=top or 0, pairing=pairing, learning=learning or Learning(), seed=seed
+    )
+    loader = InputLoader(inputs)
+    options = loader.resolve_representation(representation)
     models = find_models([fspath(name) for name in names], options, seed)
-    problem, listed = _prepare_task(dataset, inputs, out)
+    task, labelled_pairs = _prepare_task(dataset, loader, out)
     if top is None:
-        settings = replace(settings, top=CANDIDATES_PER_SOURCE[problem.project.kind])
-    trials = make_folds(problem, design, settings, listed)
-    comparison = compare_methods(trials, design, models, learners, settings)
-    evaluation = Evaluation(comparison, [part.path for part in problem.loaded.inputs])
+        settings = replace(settings, top=CANDIDATES_PER_SOURCE[task.project.kind])
+    splits = make_folds(task, design, settings, labelled_pairs)
+    comparison = compare_methods(splits, design, models, learners, settings)
+    evaluation = Evaluation(comparison, [input.path for input in task.loaded.inputs])
     if out is not None:
         evaluation.write(out)
     return evaluation
 
 
 def _prepare_task(
-    dataset: StrPath | None, inputs: InputOptions, out: StrPath | None
+    dataset: StrPath | None, loader: InputLoader, out: StrPath | None
 ) -> tuple[LinkingTask, pl.DataFrame | None]:
+    """Return the task, and the labelled pairs of a data set that lists its own."""
     if dataset is None:
-        return prepare(load_inputs(inputs, out, both_sides=True, check=_check_out)), None
-    if others := inputs.keys() - {"offline"}:
+        return prepare(loader.load(out, both_sides=True, check=_check_out)), None
+    if others := loader.given.keys() - {"offline"}:
         option = min(others).replace("_", "-")
         raise InputError(f"--dataset is a whole input; leave out --{option}")
-    found = read_dataset(Path(dataset).expanduser())
+    data = read_dataset(Path(dataset).expanduser())
     if out is not None:
-        _check_out(Path(out), all_protected_paths(Path(out), inputs, [found.loaded]))
-    return prepare_dataset(found.loaded), found.labelled_pairs
+        _check_out(Path(out), loader.protected_paths(Path(out), [data.loaded]))
+    return prepare_dataset(data.loaded), data.labelled_pairs
 
 
 def _check_out(path: Path, inputs: Iterable[Path]) -> None:

@@ -1,4 +1,4 @@
-"""`tracemend.explain`."""
+"""`tracemend.explain`: say which artifacts are hard to trace, and why."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
@@ -8,9 +8,10 @@ from typing import Unpack, cast, get_args
 import numpy as np
 import polars as pl
 
-from tracemend.api.inputs import all_protected_paths, load_inputs, resolve_representation
+from tracemend.api.inputs import InputLoader
 from tracemend.core.arrays import Indices
 from tracemend.core.errors import InputError, quoted
+from tracemend.core.model_names import DEFAULT_MODEL
 from tracemend.core.options import InputOptions, Representation, Side, StrPath, Tokens, require
 from tracemend.core.pairs import Pairs
 from tracemend.explanation.diagnosis import ProjectAnalysis, TokenChoice
@@ -23,7 +24,7 @@ from tracemend.explanation.findings import (
 )
 from tracemend.explanation.overview import Overview
 from tracemend.explanation.pair import Focus
-from tracemend.explanation.report import render_json
+from tracemend.explanation.report import render_html, render_json
 from tracemend.explanation.statistics import resolve_techniques
 from tracemend.linking.pipeline import prepare
 from tracemend.models.registry import ModelFactory, load_model
@@ -38,58 +39,94 @@ _check_out = partial(check_destination, other_suffixes=_REPORT_SUFFIXES)
 
 
 class Explanation(Overview):
-    """The result of `explain`. Nothing is computed before it is asked for."""
+    """The result of `explain`. Each attribute is computed when it is first used."""
 
     def __init__(
         self,
-        study: ProjectAnalysis,
+        analysis: ProjectAnalysis,
         techniques: Sequence[str],
         options: Representation,
-        chosen: dict[Side, int],
-        model: ModelFactory,
+        selected: dict[Side, int],
+        make_model: ModelFactory,
     ) -> None:
-        super().__init__(study, techniques, options)
-        self._chosen, self._model = chosen, model
+        super().__init__(analysis, techniques, options)
+        self._selected, self._make_model = selected, make_model
 
     @cached_property
     def table(self) -> pl.DataFrame:
-        """The measures of all pairs, or of those of the source and target that were asked about."""
+        """The measures of all pairs, or only of those with the given `source` and `target`."""
         return pl.concat(self.blocks())
 
     def blocks(self) -> Iterator[pl.DataFrame]:
-        """The same rows, a few sources at a time."""
-        if self._chosen:
+        """Return the rows of `table` a few sources at a time, so they need not fit in memory.
+
+        Returns
+        -------
+        iterator of polars.DataFrame
+
+        Examples
+        --------
+        >>> explanation = tracemend.explain(sources="requirements.md", targets="src")
+        >>> sum(block.height for block in explanation.blocks())
+        48
+        """
+        if self._selected:
             return iter([self.analysis.pair_table(self._selected_pairs())])
         return self.analysis.iter_pair_tables(np.arange(len(self.analysis.project.sources)))
 
     @property
     def findings(self) -> list[Finding]:
+        """The conclusions, each with a `topic`, a `tone`, a `headline` and a `detail`."""
         return list_findings(self)
 
     @cached_property
     def focus(self) -> Focus | None:
-        """On the source, the target or the pair that was asked about."""
-        if len(self._chosen) == 2:
-            return Focus.from_pair(self.analysis, self._selected_pairs(), self._model)
-        for side, index in self._chosen.items():
+        """The details of the given `source`, `target` or pair, or None if neither was given."""
+        if len(self._selected) == 2:
+            return Focus.from_pair(self.analysis, self._selected_pairs(), self._make_model)
+        for side, index in self._selected.items():
             return Focus.from_artifact(self.analysis, side, index, self._selected_pairs())
         return None
 
     def write(self, path: StrPath) -> None:
-        """A report as `.html` or `.json`, or `table` as `.csv`, `.jsonl`, `.parquet` or `.xlsx`."""
+        """Write a report, or `table`.
+
+        Parameters
+        ----------
+        path : str or path
+            `.html` or `.json` for the report, or `.csv`, `.jsonl`, `.parquet` or `.xlsx`.
+
+        Raises
+        ------
+        InputError
+            If the file has another suffix, is an input, or cannot be written.
+
+        Examples
+        --------
+        >>> tracemend.explain(sources="requirements.md", targets="src").write("report.html")
+        """
         path = Path(path)
-        _check_out(path, (part.path for part in self.analysis.task.loaded.inputs))
+        _check_out(path, (input.path for input in self.analysis.task.loaded.inputs))
         if path.suffix.lower() not in _REPORT_SUFFIXES:
             write_table(self.blocks(), path)
             return
-        from tracemend.explanation.report import render_html
-
-        text = (render_json if path.suffix.lower() == ".json" else render_html)(self, self.focus)
+        render = render_json if path.suffix.lower() == ".json" else render_html
+        text = render(self, self.focus)
         with open_output(path) as file:
             file.write(text.encode())
 
     def summary(self) -> str:
-        """All that `str` says if the work for it has been done, and else only the counts."""
+        """Return the findings as text if they are computed already, or else only the counts.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> print(tracemend.explain(sources="requirements.md", targets="src").summary())
+        6 ...
+        """
         return str(self) if "sample" in vars(self) else f"{format_sizes(self)}."
 
     def __str__(self) -> str:
@@ -98,7 +135,7 @@ class Explanation(Overview):
     def _selected_pairs(self) -> Pairs:
         def rows(side: Side) -> Indices:
             everything = np.arange(len(self.analysis.unmasked(side)))
-            return everything[[self._chosen[side]]] if side in self._chosen else everything
+            return everything[[self._selected[side]]] if side in self._selected else everything
 
         return self.analysis.keep_reported(Pairs.grid(rows("source"), rows("target")))
 
@@ -110,59 +147,95 @@ def explain(
     out: StrPath | None = None,
     tokens: StrPath = "conventional",
     technique: str | Sequence[str] = (),
-    model: StrPath = "evidence",
+    model: StrPath = DEFAULT_MODEL,
     seed: int = 0,
     **inputs: Unpack[InputOptions],
 ) -> Explanation:
     """Measure the information in a project's artifacts, and say why links are hard to find.
 
-    `tokens` is `conventional`, `bpe-8k`, `bpe-32k`, `given`, or a file that holds both sides'.
-    Raises `InputError` for input or settings that cannot be used.
+    Parameters
+    ----------
+    source, target : str, optional
+        The id of an artifact to explain, as for `accept`. With both, that pair is explained.
+    out : str or path, optional
+        A file for `Explanation.write`.
+    tokens : {"conventional", "bpe-8k", "bpe-32k", "given"} or path
+        How texts are split; "given" splits at white space. A file holds both sides' tokens.
+    technique : str or sequence of str
+        The similarities to compare, or "all". By default a few fast ones.
+    model : str or path
+        The model that scores the pair of `source` and `target`, as for `link`.
+    seed : int
+        The seed of all sampling and training.
+    **inputs
+        The input options, such as `issues`, `commits`, `sources`, `targets` and `links`.
+        `help(tracemend)` lists them all.
+
+    Returns
+    -------
+    Explanation
+
+    Raises
+    ------
+    InputError
+        If the input or a setting cannot be used.
+
+    Examples
+    --------
+    >>> explanation = tracemend.explain(sources="requirements.md", targets="src")
+    >>> explanation.sources.height
+    6
+    >>> headlines = [finding.headline for finding in explanation.findings]
     """
     require("seed", seed, seed >= 0, "0 or more")
-    if model != "evidence" and None in (source, target):
+    if model != DEFAULT_MODEL and None in (source, target):
         raise InputError("--model scores one pair; add --source and --target, or use --technique")
-    options = resolve_representation(inputs)
-    techniques, bind = resolve_techniques(as_sequence(technique)), load_model(model, options, seed)
+    loader = InputLoader(inputs)
+    options = loader.resolve_representation()
+    techniques = resolve_techniques(as_sequence(technique))
+    make_model = load_model(model, options, seed)
     if tokens in _TOKEN_CHOICES:
-        reading = load_inputs(inputs, out, both_sides=True, check=_check_out)
+        loaded = loader.load(out, both_sides=True, check=_check_out)
     else:
-        reading, tokens = _load_token_file(Path(tokens), inputs, out), "given"
-    study = ProjectAnalysis(prepare(reading), cast(TokenChoice, tokens), seed)
-    explanation = Explanation(study, techniques, options, _select_rows(study, source, target), bind)
+        loaded, tokens = _load_token_file(Path(tokens), loader, out), "given"
+    analysis = ProjectAnalysis(prepare(loaded), cast(TokenChoice, tokens), seed)
+    selected = _select_rows(analysis, source, target)
+    explanation = Explanation(analysis, techniques, options, selected, make_model)
     if out is not None:
         explanation.write(out)
     return explanation
 
 
-def _load_token_file(path: Path, inputs: InputOptions, out: StrPath | None) -> LoadedInputs:
+def _load_token_file(path: Path, loader: InputLoader, out: StrPath | None) -> LoadedInputs:
     require("tokens", path, path.is_file(), f"{', '.join(_TOKEN_CHOICES)} or a file of tokens")
-    if others := inputs.keys() - {"links"}:
+    if others := loader.given.keys() - {"links"}:
         option = min(others).replace("_", "-")
         raise InputError(f"{path}: a file of tokens holds both sides; leave out --{option}")
-    reading = read_tokens(path, inputs.get("links"))
+    loaded = read_tokens(path, loader.given.get("links"))
     if out is not None:
-        _check_out(Path(out), all_protected_paths(Path(out), inputs, [reading]))
-    return reading
+        _check_out(Path(out), loader.protected_paths(Path(out), [loaded]))
+    return loaded
 
 
-def _select_rows(study: ProjectAnalysis, source: str | None, target: str | None) -> dict[Side, int]:
-    """The row of each id that was given."""
-    if not study.reported.any():
+def _select_rows(
+    analysis: ProjectAnalysis, source: str | None, target: str | None
+) -> dict[Side, int]:
+    """Return the row of each id that was given, by its side."""
+    if not analysis.reported.any():
         raise InputError("--range holds no commit, so there is nothing to explain; widen it")
-    written: dict[Side, str | None] = {"source": source, "target": target}
-    chosen: dict[Side, int] = {}
-    for side, identifier in written.items():
+    typed: dict[Side, str | None] = {"source": source, "target": target}
+    selected: dict[Side, int] = {}
+    for side, identifier in typed.items():
         if identifier is not None:
-            artifacts = study.unmasked(side)
-            known, inputs = IdResolver(artifacts, side), study.task.loaded.inputs
-            named = resolve_revision(str(identifier), [known], inputs if side == "target" else [])
-            full = known.resolve(named)
-            chosen[side] = int(artifacts.indices(pl.Series([full]))[0])
-    if "target" in chosen and not study.reported[chosen["target"]]:
+            artifacts = analysis.unmasked(side)
+            resolver = IdResolver(artifacts, side)
+            repositories = analysis.task.loaded.inputs if side == "target" else []
+            full_id = resolver.resolve(resolve_revision(str(identifier), [resolver], repositories))
+            selected[side] = int(artifacts.indices(pl.Series([full_id]))[0])
+    if "target" in selected and not analysis.reported[selected["target"]]:
         raise InputError(f"the target {quoted(target)} is outside --range; leave one of them out")
-    if len(chosen) == 2 and not len(
-        study.keep_reported(Pairs(*np.array([*chosen.values()])[:, None]))
-    ):
-        raise InputError(f"the target {quoted(target)} is the source itself; give another")
-    return chosen
+    if len(selected) == 2:
+        pair = Pairs(np.array([selected["source"]]), np.array([selected["target"]]))
+        if not len(analysis.keep_reported(pair)):
+            raise InputError(f"the target {quoted(target)} is the source itself; give another")
+    return selected

@@ -1,4 +1,4 @@
-"""`tracemend.hook`."""
+"""`tracemend.hook`: suggest the issue for a commit that cites none."""
 
 import logging
 from collections.abc import Mapping
@@ -9,13 +9,14 @@ from typing import Any, Unpack, cast
 
 import polars as pl
 
+from tracemend.api.inputs import InputLoader
 from tracemend.audit.policy import Policy, first_waiver_reason
 from tracemend.audit.render import guess_line
 from tracemend.core.artifacts import DECLARED_SCHEMA, Artifacts
 from tracemend.core.errors import InputError, printable
 from tracemend.core.options import MAX_GUESSES, MIN_GUESS_SCORE, InputOptions, StrPath
-from tracemend.git_hook import install_hook
-from tracemend.readers.config import CONFIG_FILE, fill_from_clone, load_config, merge_options
+from tracemend.git_hook import find_last_model, install_hook, rank_issues
+from tracemend.readers.config import CONFIG_FILE, fill_from_clone
 from tracemend.readers.files import read_text
 from tracemend.readers.git.history import STAGED_ID, current_branch, is_merging, read_staged
 from tracemend.readers.git.repository import find_work_tree
@@ -32,10 +33,18 @@ _AUTOSQUASH_PREFIXES = ("fixup! ", "squash! ", "amend! ")
 
 @dataclass(frozen=True)
 class Hint:
-    """What the hook says. It is empty for a commit that has its issue, or needs none."""
+    """The result of `hook`. It is empty for a commit that cites its issue, or needs none.
+
+    Attributes
+    ----------
+    text : str
+        What the hook prints.
+    table : polars.DataFrame
+        The likeliest issues: `source`, `score` and `source_title`.
+    """
 
     text: str = ""
-    table: pl.DataFrame = field(default_factory=_SCHEMA.to_frame)  # the likely issues
+    table: pl.DataFrame = field(default_factory=_SCHEMA.to_frame)
 
     def __str__(self) -> str:
         return self.text
@@ -48,10 +57,35 @@ def hook(
     model: StrPath | None = None,
     **inputs: Unpack[InputOptions],
 ) -> Hint:
-    """Suggest the issue for the staged changes, and for the commit message in a file if given.
+    """Suggest the issue for the staged changes. Nothing is downloaded, and no commit is changed.
 
-    The model is the one that `train` last saved for this clone, or else the shipped one.
-    With `install`, have git do so at each commit. Nothing is downloaded, and no commit changed.
+    Parameters
+    ----------
+    message : str or path, optional
+        A file with the commit's message, as git gives it to a `commit-msg` hook.
+    install : bool
+        Instead, make git call this at each commit. It takes no other argument.
+    model : str or path, optional
+        As for `link`. By default the one that `train` last saved for this clone, or "evidence".
+    **inputs
+        The input options, such as `issues`, `commits`, `sources`, `targets` and `links`.
+        `help(tracemend)` lists them all.
+
+    Returns
+    -------
+    Hint
+
+    Raises
+    ------
+    InputError
+        Outside a git working tree, if no issues can be read, or if another hook is installed.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("message").write_text("Serve smaller product images to phones")
+    >>> tracemend.hook("message", issues="jira.csv").table["source"][0]
+    'SHOP-9'
     """
     if (clone := find_work_tree(Path())) is None:
         raise InputError("this is no git working tree; run it in a clone")
@@ -60,22 +94,20 @@ def hook(
             raise InputError(f"the hook takes its input from {CONFIG_FILE}; give --install alone")
         return Hint(_install(clone))
 
-    config = load_config(inputs)
+    loader = InputLoader(inputs)
     text = read_text(Path(message)) if message else ""
     if text.startswith(_AUTOSQUASH_PREFIXES) or is_merging(clone):
         return Hint()
-    issues, name = _read_issues(inputs, config, clone)
+    issues, name = _read_issues(loader, clone)
     commits = read_staged(clone, text).with_columns(collection=pl.lit(name, pl.String))
     staged = commits.filter(pl.col("id") == STAGED_ID)
-    of_commits = [
-        level for level, keys in _level_options(inputs, config).items() if "commits" in keys
-    ]
-    waiver = first_waiver_reason(Policy.from_config(config).rules, ["targets", *of_commits])
+    levels = _level_options(loader)
+    commit_levels = [level for level, options in levels.items() if "commits" in options]
+    rules = Policy.from_config(loader.config).rules
+    waiver = first_waiver_reason(rules, ["targets", *commit_levels])
     in_message, in_branch = _find_cited_issues(issues, staged, current_branch(clone))
     if in_message or staged.table.select(waiver).item():
         return Hint()
-
-    from tracemend.git_hook import find_last_model, rank_issues
 
     saved = None if model else find_last_model(clone)
     rows = rank_issues(issues, commits, model or saved).filter(pl.col("score") >= MIN_GUESS_SCORE)
@@ -92,54 +124,48 @@ def hook(
 
 
 def _install(clone: Path) -> str:
-    said = printable(
+    """Install the hook and return what to print. Warn if it would find no issues."""
+    text = printable(
         f"Wrote {install_hook(clone)}. A commit that cites no issue now gets its likeliest ones as "
         "a hint. None is blocked or changed."
     )
     with chdir(clone):  # where git runs hooks
         try:
-            _read_issues({}, load_config({}), clone)
+            _read_issues(InputLoader({}), clone)
         except InputError as error:
             log.warning("it cannot work yet: %s", printable(str(error)))
-    return said
+    return text
 
 
-def _level_options(
-    given: InputOptions, config: Mapping[str, Any]
-) -> Mapping[str, Mapping[str, Any]]:
-    return (
-        Levels.from_config(config).options if "levels" in config and not given.get("issues") else {}
-    )
+def _level_options(loader: InputLoader) -> Mapping[str, Mapping[str, Any]]:
+    """Return the input options of each level, unless the caller names the issues itself."""
+    if "levels" not in loader.config or loader.given.get("issues"):
+        return {}
+    return Levels.from_config(loader.config).options
 
 
-def _read_issues(
-    given: InputOptions, config: Mapping[str, Any], clone: Path
-) -> tuple[Artifacts, str | None]:
-    """The tracker as it was last downloaded, and the name that the options give this clone."""
-    options = merge_options(given, config)
-    for level in _level_options(given, config).values():
-        options = cast(InputOptions, {**options, **level}) if "issues" in level else options
-    names = {
-        Path(place).resolve(): name for name, place in parse_named_paths(options.get("commits"))
-    }
-    offline: InputOptions = {**options, "offline": True}
-    offline = fill_from_clone(offline)
-    if not offline.get("issues"):
+def _read_issues(loader: InputLoader, clone: Path) -> tuple[Artifacts, str | None]:
+    """Return the issues as last downloaded, and the name that the options give this clone."""
+    options = loader.options
+    for level in _level_options(loader).values():
+        if "issues" in level:
+            options = cast(InputOptions, {**options, **level})
+    names = {Path(path).resolve(): name for name, path in parse_named_paths(options.get("commits"))}
+    options = fill_from_clone(options | {"offline": True})
+    if not options.get("issues"):
         raise InputError(f"the hook needs the issues; name them in {CONFIG_FILE}")
-    return join_sides(read_side(offline, [], ["issues"]), SideInputs([]), None).sources, names.get(
-        clone
-    )
+    loaded = join_sides(read_side(options, [], ["issues"]), SideInputs([]), None)
+    return loaded.sources, names.get(clone)
 
 
 def _find_cited_issues(
     issues: Artifacts, staged: Artifacts, branch: str
 ) -> tuple[list[str], list[str]]:
-    """The issues that the message cites, and those that the branch's merge would."""
+    """Return the issues that the message cites, and those that a merge of the branch would."""
     merge = staged.table.with_columns(
         id=pl.lit("merge"), title=pl.lit(f"Merge branch '{branch}'"), body=pl.lit("")
     )
     both = Artifacts(pl.concat([merge, staged.table]))
     links = find_declared_links(issues, both, DECLARED_SCHEMA.to_frame()).links
-    return list(links.filter(target=STAGED_ID)["source"]), list(
-        links.filter(target="merge")["source"]
-    )
+    in_message, in_branch = links.filter(target=STAGED_ID), links.filter(target="merge")
+    return list(in_message["source"]), list(in_branch["source"])

@@ -1,4 +1,4 @@
-"""`tracemend.inspect`."""
+"""`tracemend.inspect`: show how the input was understood."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import Unpack
 
 import polars as pl
 
-from tracemend.api.inputs import load_all_inputs
+from tracemend.api.inputs import InputLoader
 from tracemend.core.errors import printable
 from tracemend.core.options import InputOptions, StrPath
 from tracemend.decisions.known_links import DecisionApplier
@@ -26,52 +26,88 @@ from tracemend.references.commit_links import DeclaredLinks
 
 @dataclass(frozen=True)
 class Inspection:
-    """How the input was understood."""
+    """The result of `inspect`.
 
-    artifacts: pl.DataFrame  # the sources, then the targets, as read
+    Attributes
+    ----------
+    artifacts : polars.DataFrame
+        The sources and then the targets, as they were read.
+    declared : polars.DataFrame
+        The links that the input itself declares.
+    dangling : polars.DataFrame
+        References to keys that no source has.
+    inputs : list
+        A description of each file, folder, repository or tracker that was read.
+    """
+
+    artifacts: pl.DataFrame
     declared: pl.DataFrame
-    dangling: pl.DataFrame  # keys that are cited, and that no source has
+    dangling: pl.DataFrame
     inputs: list[Input]
 
     def __str__(self) -> str:
-        parts = [format_input(part) for part in self.inputs]
-        options = {part.option for part in self.inputs}
+        paragraphs = [format_input(input) for input in self.inputs]
+        options = {input.option for input in self.inputs}
         if not options.isdisjoint(SOURCE_OPTIONS) and not options.isdisjoint(TARGET_OPTIONS):
-            parts.append(
+            paragraphs.append(
                 f"{format_tally('declared link', self.declared['relation'])} between "
                 f"{format_count(self.declared['source'].n_unique(), 'source')} and "
                 f"{format_count(self.declared['target'].n_unique(), 'target')}."
             )
         if self.dangling.height:
             keys = self.dangling["key"].unique().sort()
-            count = format_count(len(keys), "key")
-            parts.append(f"Also cited: {count} that no source has, such as {printable(keys[0])}.")
-        return "\n\n".join(parts)
+            count, example = format_count(len(keys), "key"), printable(keys[0])
+            paragraphs.append(f"Also cited: {count} that no source has, such as {example}.")
+        return "\n\n".join(paragraphs)
 
 
 def inspect(*, out: StrPath | None = None, **inputs: Unpack[InputOptions]) -> Inspection:
-    """Read the input, of which one side is enough. `out` gets the artifacts as read."""
-    readings = load_all_inputs(inputs, out, both_sides=False)
-    found = [_declarations_in_range(reading) for reading in readings]
+    """Read the input, and show how it was understood. One side is enough.
+
+    Parameters
+    ----------
+    out : str or path, optional
+        A `.csv`, `.jsonl`, `.parquet` or `.xlsx` file for the artifacts as they were read.
+    **inputs
+        The input options, such as `issues`, `commits`, `sources`, `targets` and `links`.
+        `help(tracemend)` lists them all.
+
+    Returns
+    -------
+    Inspection
+
+    Raises
+    ------
+    InputError
+        If the input cannot be read, or `out` cannot be written.
+
+    Examples
+    --------
+    >>> tracemend.inspect(issues="jira.csv").artifacts.height
+    9
+    """
+    relations = InputLoader(inputs).load_all(out, both_sides=False)
+    declared = [_declared_in_range(loaded) for loaded in relations]
     artifacts = pl.concat(
-        side
-        for r in readings
-        for side in (r.sources.table, r.targets.table.filter(r.in_range_mask()))
+        table
+        for loaded in relations
+        for table in (loaded.sources.table, loaded.targets.table.filter(loaded.in_range_mask()))
     )
-    parts = all_inputs(readings)
-    if readings[0].relation:  # a level may take part in several relations
+    has_levels = relations[0].relation is not None
+    if has_levels:  # a level may take part in several relations
         artifacts = artifacts.unique("id", maintain_order=True)
-        parts = distinct_inputs(readings)
     if out is not None:
         write_table([artifacts], Path(out))
     return Inspection(
-        artifacts, pl.concat(f.links for f in found), pl.concat(f.dangling for f in found), parts
+        artifacts=artifacts,
+        declared=pl.concat(found.links for found in declared),
+        dangling=pl.concat(found.dangling for found in declared),
+        inputs=distinct_inputs(relations) if has_levels else all_inputs(relations),
     )
 
 
-def _declarations_in_range(reading: LoadedInputs) -> DeclaredLinks:
-    found = DecisionApplier(reading).declared
-    is_reported = ~pl.col("target").is_in(
-        reading.targets["id"].filter(~reading.in_range_mask()).implode()
-    )
-    return DeclaredLinks(found.links.filter(is_reported), found.dangling.filter(is_reported))
+def _declared_in_range(loaded: LoadedInputs) -> DeclaredLinks:
+    found = DecisionApplier(loaded).declared
+    out_of_range = loaded.targets["id"].filter(~loaded.in_range_mask())
+    is_in_range = ~pl.col("target").is_in(out_of_range.implode())
+    return DeclaredLinks(found.links.filter(is_in_range), found.dangling.filter(is_in_range))

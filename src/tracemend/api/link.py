@@ -1,4 +1,4 @@
-"""`tracemend.link`."""
+"""`tracemend.link`: rank the candidate links, and suggest the missing ones."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
@@ -7,7 +7,8 @@ from typing import Literal, Unpack
 
 import polars as pl
 
-from tracemend.api.inputs import load_all_inputs, resolve_representation
+from tracemend.api.inputs import InputLoader
+from tracemend.core.model_names import DEFAULT_MODEL
 from tracemend.core.options import (
     InputOptions,
     Learner,
@@ -30,18 +31,19 @@ from tracemend.readers.project import all_inputs
 class Links:
     """The result of `link`. Rows are scored on demand, so all pairs need not fit in memory."""
 
-    def __init__(self, outcomes: Sequence[LinkingResult], per: Side) -> None:
-        self._outcomes, self._per = outcomes, per  # one for each pair of levels
+    def __init__(self, results: Sequence[LinkingResult], per: Side) -> None:
+        self._results = results  # one for each relation
+        self._per = per
         self._claims: list[pl.DataFrame] = []
 
     @cached_property
     def table(self) -> pl.DataFrame:
-        """All rows, with the columns that `write` gives."""
+        """All rows, with their `source`, `target`, `rank`, `score`, `status` and `reasons`."""
         return pl.concat(self._iter_blocks())
 
     @property
     def claims(self) -> pl.DataFrame:
-        """The rows that are more than candidates."""
+        """The rows of `table` that are declared, accepted, suspect or suggested."""
         return pl.concat(self._claims_by_relation())
 
     @property
@@ -50,24 +52,49 @@ class Links:
 
         It is None for a model that cannot learn. With levels, it is that of the first relation.
         """
-        return choice.learner if (choice := self._outcomes[0].fitted.choice) else None
+        return choice.learner if (choice := self._results[0].fitted.choice) else None
 
     def write(self, path: StrPath) -> None:
-        """Write all rows to a `.csv`, `.jsonl`, `.parquet` or `.xlsx` file."""
-        path, readings = Path(path), [outcome.task.loaded for outcome in self._outcomes]
-        check_destination(path, (part.path for part in all_inputs(readings)))
-        refuse_overwriting_decisions(path, readings)
-        blocks: Iterable[pl.DataFrame] = (
-            [self.table] if "table" in vars(self) else self._iter_blocks()
-        )
-        write_table(
-            map(add_decision_columns, blocks) if path.suffix.lower() == ".xlsx" else blocks, path
-        )
+        """Write all rows to a file.
+
+        Parameters
+        ----------
+        path : str or path
+            A `.csv`, `.jsonl`, `.parquet` or `.xlsx` file.
+
+        Raises
+        ------
+        InputError
+            If the file has another suffix, is an input, holds decisions that are not recorded
+            yet, or cannot be written.
+
+        Examples
+        --------
+        >>> tracemend.link(issues="jira.csv", commits=".").write("links.csv")
+        """
+        path, relations = Path(path), [result.task.loaded for result in self._results]
+        check_destination(path, (input.path for input in all_inputs(relations)))
+        refuse_overwriting_decisions(path, relations)
+        is_cached = "table" in vars(self)
+        blocks: Iterable[pl.DataFrame] = [self.table] if is_cached else self._iter_blocks()
+        if path.suffix.lower() == ".xlsx":
+            blocks = map(add_decision_columns, blocks)
+        write_table(blocks, path)
 
     def summary(self) -> str:
-        """The counts, and what was learnt."""
-        parts = zip(self._outcomes, self._claims_by_relation(), strict=True)
-        return "\n".join(format_result(outcome, claims, self._per) for outcome, claims in parts)
+        """Return the counts of links, and how the model was trained, as text.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> print(tracemend.link(issues="jira.csv", commits=".").summary())
+        9 issues, 13 commits: 2 links declared, 5 suggested, ...
+        """
+        parts = zip(self._results, self._claims_by_relation(), strict=True)
+        return "\n".join(format_result(result, claims, self._per) for result, claims in parts)
 
     def __str__(self) -> str:
         suggested = self.claims.filter(pl.col("status") == "suggested")
@@ -80,13 +107,14 @@ class Links:
         return self._claims
 
     def _iter_blocks(self) -> Iterator[pl.DataFrame]:
+        """Score and yield all rows, and keep the claims so that they need no second pass."""
         yield LINK_SCHEMA.to_frame()
-        claims = [[LINK_SCHEMA.to_frame()] for _ in self._outcomes]
-        for outcome, own in zip(self._outcomes, claims, strict=True):
-            for block in outcome.blocks():
-                own.append(block.filter(pl.col("status") != "candidate"))
+        claims = [[LINK_SCHEMA.to_frame()] for _ in self._results]
+        for result, kept in zip(self._results, claims, strict=True):
+            for block in result.blocks():
+                kept.append(block.filter(pl.col("status") != "candidate"))
                 yield block
-        self._claims = [pl.concat(own) for own in claims]
+        self._claims = [pl.concat(kept) for kept in claims]
 
 
 def link(
@@ -94,7 +122,7 @@ def link(
     top: int | Literal["all"] = 10,
     per: Side = "source",
     out: StrPath | None = None,
-    model: StrPath = "evidence",
+    model: StrPath = DEFAULT_MODEL,
     representation: Representation | None = None,
     pairing: Pairing = "retrieval",
     learner: Learner = "auto",
@@ -102,14 +130,59 @@ def link(
     seed: int = 0,
     **inputs: Unpack[InputOptions],
 ) -> Links:
-    """Rank the targets for each source, or with `per="target"` the sources for each target.
+    """Rank the targets for each source, and suggest the links that are missing.
 
-    Raises `InputError` for input or settings that cannot be used.
+    Parameters
+    ----------
+    top : int or "all"
+        Fill each source's rows up to this number with candidates. Other rows are never cut.
+    per : {"source", "target"}
+        The side by which rows are grouped and ranked. It changes no score or status.
+    out : str or path, optional
+        A file for `Links.write`.
+    model : str or path
+        The name of a model, such as "evidence" or "bm25", or a file that `train` saved.
+    representation : Representation, optional
+        The options of similarities and deep models.
+    pairing : {"retrieval", "window", "random", "all"}
+        Which pairs may be suggested.
+    learner : {"auto", "self-training", "label-propagation", "tracefun", "none"}
+        How the model learns from the project's known links.
+    learning : Learning, optional
+        The learner's settings.
+    seed : int
+        The seed of all sampling and training.
+    **inputs
+        The input options, such as `issues`, `commits`, `sources`, `targets` and `links`.
+        `help(tracemend)` lists them all.
+
+    Returns
+    -------
+    Links
+
+    Raises
+    ------
+    InputError
+        If the input or a setting cannot be used.
+
+    Examples
+    --------
+    >>> links = tracemend.link(issues="jira.csv", commits=".", top=3)
+    >>> links.claims.filter(status="suggested")["source", "target_title"].row(0)
+    ('SHOP-2', 'Expire reset tokens after one hour')
     """
-    settings = LinkSettings(top, per, pairing, learner, learning or Learning(), seed)
-    bind = load_model(model, resolve_representation(inputs, representation), settings.seed)
-    readings = load_all_inputs(inputs, out, both_sides=True)
-    links = Links([find_links(reading, bind, settings) for reading in readings], per)
+    settings = LinkSettings(
+        top=top,
+        per=per,
+        pairing=pairing,
+        learner=learner,
+        learning=learning or Learning(),
+        seed=seed,
+    )
+    loader = InputLoader(inputs)
+    make_model = load_model(model, loader.resolve_representation(representation), settings.seed)
+    relations = loader.load_all(out, both_sides=True)
+    links = Links([find_links(loaded, make_model, settings) for loaded in relations], per)
     if out is not None:
         links.write(out)
     return links

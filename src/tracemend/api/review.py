@@ -1,18 +1,18 @@
-"""`tracemend.review`."""
+"""`tracemend.review`: decide on links in a browser."""
 
 import time
 from contextlib import ExitStack, suppress
 from typing import Unpack
 
-from tracemend.api.decide import Decided
-from tracemend.api.inputs import load_all_inputs, resolve_representation
+from tracemend.api.decide import Decided, tabulate_decisions
+from tracemend.api.inputs import InputLoader
 from tracemend.audit.policy import Policy
 from tracemend.core.errors import import_optional
+from tracemend.core.model_names import DEFAULT_MODEL
 from tracemend.core.options import InputOptions, Learner, LinkSettings, StrPath
 from tracemend.core.progress import print_notice
 from tracemend.decisions.recorder import resolve_author
 from tracemend.models.registry import load_model
-from tracemend.readers.config import load_config
 from tracemend.reviewing.session import open_session
 
 
@@ -21,26 +21,53 @@ def review(
     port: int = 0,
     browser: bool = True,
     by: str | None = None,
-    model: StrPath = "evidence",
+    model: StrPath = DEFAULT_MODEL,
     learner: Learner = "auto",
     seed: int = 0,
     **inputs: Unpack[InputOptions],
 ) -> Decided:
-    """Serve the review page until Ctrl-C, and return what was decided on it.
+    """Serve the review page on this machine until Ctrl-C. Each decision is stored at once.
 
-    Raises `InputError` for input or settings that cannot be used.
+    Parameters
+    ----------
+    port : int
+        The port on 127.0.0.1. With 0, any free one is taken.
+    browser : bool
+        Whether to open the page. Its address is printed in any case.
+    by : str, optional
+        Who decides. By default that is git's user.
+    model, learner, seed
+        As for `link`.
+    **inputs
+        The input options, such as `issues`, `commits`, `sources`, `targets` and `links`.
+        `help(tracemend)` lists them all.
+
+    Returns
+    -------
+    Decided
+        All that was decided on the page.
+
+    Raises
+    ------
+    InputError
+        If the extra `review` is missing, the port is taken, or the input cannot be used.
+
+    Examples
+    --------
+    >>> decided = tracemend.review(issues="jira.csv", commits=".")  # doctest: +SKIP
     """
     import_optional("starlette")
     import_optional("uvicorn")
     from tracemend.reviewing.server import listen, open_browser, serve
 
     settings, by = LinkSettings(learner=learner, seed=seed), resolve_author(by)
-    bind = load_model(model, resolve_representation(inputs), seed)
-    rules = Policy.from_config(load_config(inputs)).rules
+    loader = InputLoader(inputs)
+    make_model = load_model(model, loader.resolve_representation(), seed)
+    rules = Policy.from_config(loader.config).rules
     with ExitStack() as resources:
         listener = resources.enter_context(listen(port))
-        readings = load_all_inputs(inputs, None, both_sides=True)
-        session = resources.enter_context(open_session(readings, bind, settings, by, rules))
+        relations = loader.load_all(None, both_sides=True)
+        session = resources.enter_context(open_session(relations, make_model, settings, by, rules))
         address = resources.enter_context(serve(session, listener))
         with suppress(KeyboardInterrupt):
             print_notice(
@@ -50,4 +77,5 @@ def review(
                 resources.enter_context(open_browser(address))
             while True:
                 time.sleep(3600)
-    return Decided.from_decisions(session.undo_stack.stored, session.reviews[0].recorder.store.path)
+    table = tabulate_decisions(session.undo_stack.stored)
+    return Decided(table, session.reviews[0].recorder.store.path)

@@ -1,4 +1,4 @@
-"""`tracemend.train`."""
+"""`tracemend.train`: fit a model, and save it."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -6,9 +6,10 @@ from typing import Unpack
 
 import polars as pl
 
-from tracemend.api.inputs import all_protected_paths, load_inputs, resolve_representation
+from tracemend.api.inputs import InputLoader
 from tracemend.core.errors import InputError, printable
 from tracemend.core.files import check_writable
+from tracemend.core.model_names import DEEP_MODELS, EVIDENCE, SIMILARITIES
 from tracemend.core.options import (
     InapplicableOptionError,
     InputOptions,
@@ -27,26 +28,40 @@ from tracemend.linking.fit import checkpoint_beside, fit
 from tracemend.linking.pipeline import prepare
 from tracemend.linking.summary import format_choice
 from tracemend.models.base import Savable
-from tracemend.models.registry import DEEP_MODELS, load_model
+from tracemend.models.registry import load_model
 from tracemend.models.similarity.techniques import TECHNIQUES, pretrain
 from tracemend.output.terminal import format_count
 from tracemend.readers.input import parse_named_paths
 from tracemend.readers.project import SOURCE_OPTIONS, TARGET_OPTIONS, LoadedInputs, read_inputs
 from tracemend.text.preprocessing import BpeSplitter, artifact_texts
 
-_MODELS = (*TECHNIQUES, "evidence", *DEEP_MODELS)
+_MODELS = (*SIMILARITIES, EVIDENCE, *DEEP_MODELS)
 
 
 @dataclass(frozen=True)
 class Training:
-    """What was learnt, and where it is."""
+    """The result of `train`.
+
+    Attributes
+    ----------
+    model : str
+        The model's name.
+    path : pathlib.Path
+        The file that it was saved in.
+    texts, links : int
+        How many texts and known links it was trained on. A similarity uses no links.
+    pieces, vectors : int
+        How many BPE pieces and term vectors were learnt, if any.
+    summary : str
+        The same as text.
+    """
 
     model: str
     path: Path
     texts: int
-    pieces: int = 0  # 0 for conventional tokens
-    vectors: int = 0  # one for each term; 0 for a model that uses none
-    links: int = 0  # known ones; 0 for a similarity
+    pieces: int = 0
+    vectors: int = 0
+    links: int = 0
     summary: str = ""
 
     def __str__(self) -> str:
@@ -66,43 +81,72 @@ def train(
     seed: int = 0,
     **inputs: Unpack[InputOptions],
 ) -> Training:
-    """Fit a model to a project, or a similarity to `corpus`, and save it for `link(model=out)`.
+    """Fit a model to a project, or a similarity to a corpus, and save it for `link(model=out)`.
 
-    If the training of a deep model is cut off, the same call goes on with it.
-    Raises `InputError` for input or settings that cannot be used.
+    If the training of a deep model is interrupted, the same call resumes it.
+
+    Parameters
+    ----------
+    model : str
+        The name of a model, such as "evidence", "wmd" or "tbert".
+    out : str or path
+        The safetensors file to write.
+    corpus : str or path, or several, optional
+        Files or folders of text that a similarity learns from, in place of a project.
+    tokens : {"conventional", "bpe-8k", "bpe-32k"}, optional
+        Short for that field of `representation`.
+    representation, pairing, learner, learning, seed
+        As for `link`.
+    **inputs
+        The input options, such as `issues`, `commits`, `sources`, `targets` and `links`.
+        `help(tracemend)` lists them all.
+
+    Returns
+    -------
+    Training
+
+    Raises
+    ------
+    InputError
+        If the input or a setting cannot be used, or the model's extra is missing.
+
+    Examples
+    --------
+    >>> shop = {"sources": "requirements.md", "targets": "src", "links": "answers.csv"}
+    >>> tracemend.train(model="evidence", out="shop.safetensors", **shop).links
+    6
     """
     require("model", model, model in _MODELS, "one of " + ", ".join(_MODELS))
     settings = LinkSettings(
         pairing=pairing, learner=learner, learning=learning or Learning(), seed=seed
     )
-    options = resolve_representation(inputs, representation)
+    loader = InputLoader(inputs)
+    options = loader.resolve_representation(representation)
     options = replace(options, tokens=tokens or options.tokens)
-    if model in TECHNIQUES:
-        return _train_on_texts(model, Path(out), corpus, options, settings, inputs)
+    if model in SIMILARITIES:
+        return _train_on_texts(model, Path(out), corpus, options, settings, loader)
     if corpus:
         raise InapplicableOptionError("corpus", model)
-    return _train_on_links(model, Path(out), options, settings, inputs)
+    return _train_on_links(model, Path(out), options, settings, loader)
 
 
 def _train_on_links(
-    name: str, path: Path, options: Representation, settings: LinkSettings, inputs: InputOptions
+    name: str, path: Path, options: Representation, settings: LinkSettings, loader: InputLoader
 ) -> Training:
-    bind = load_model(name, options, settings.seed)
-    problem = prepare(load_inputs(inputs, path, both_sides=True, check=check_writable))
-    project = problem.project
+    make_model = load_model(name, options, settings.seed)
+    task = prepare(loader.load(path, both_sides=True, check=check_writable))
+    project = task.project
     with checkpoint_beside(path) as checkpoint:
-        fitted = fit(project, bind, problem.linked, settings, checkpoint=checkpoint)
+        fitted = fit(project, make_model, task.linked, settings, checkpoint=checkpoint)
         assert fitted.choice
         assert isinstance(fitted.model, Savable)
         fitted.model.save(path)
-    if name == "evidence" and path.is_file():  # a pipe keeps no model
-        remember_model(path, problem.loaded.inputs)
+    if name == EVIDENCE and path.is_file():  # a pipe keeps no model
+        remember_model(path, task.loaded.inputs)
     texts, links = len(project.sources) + len(project.targets), len(project.known)
-    summary = (
-        f"{format_choice(fitted.choice, fitted.pseudo_links)}\n"
-        f"Saved {name}, from {format_count(links, 'known link')} among {format_count(texts, 'text')}."
-    )
-    return Training(name, path, texts, links=links, summary=summary)
+    counts = f"{format_count(links, 'known link')} among {format_count(texts, 'text')}"
+    summary = f"{format_choice(fitted.choice, fitted.pseudo_links)}\nSaved {name}, from {counts}."
+    return Training(model=name, path=path, texts=texts, links=links, summary=summary)
 
 
 def _train_on_texts(
@@ -111,16 +155,17 @@ def _train_on_texts(
     corpus: NamedPaths | None,
     options: Representation,
     settings: LinkSettings,
-    inputs: InputOptions,
+    loader: InputLoader,
 ) -> Training:
     options.allow_only(f"the training of {name}", "tokens")
     if settings.learner not in ("auto", "none"):
         raise InapplicableOptionError("learner", name)
     if not (options.is_bpe or TECHNIQUES[name].train):
         raise InputError(f"{name} has only BPE pieces to learn; add --tokens bpe-8k or bpe-32k")
-    readings = _load_corpus(corpus, inputs)
-    check_writable(path, all_protected_paths(path, inputs, readings))
-    texts = pl.concat(artifact_texts(side) for r in readings for side in (r.sources, r.targets))
+    corpora = _load_corpus(corpus, loader)
+    check_writable(path, loader.protected_paths(path, corpora))
+    sides = (side for loaded in corpora for side in (loaded.sources, loaded.targets))
+    texts = pl.concat(map(artifact_texts, sides))
     trained = pretrain(name, texts, options.tokens, settings.seed)
     trained.save(path)
     pieces = trained.splitter.size if isinstance(trained.splitter, BpeSplitter) else 0
@@ -128,15 +173,16 @@ def _train_on_texts(
     learnt = {"BPE piece": pieces, "term vector": vectors}
     what = " and ".join(format_count(count, noun) for noun, count in learnt.items() if count)
     summary = f"Learnt {what} for {name} from {format_count(len(texts), 'text')}."
-    return Training(name, path, len(texts), pieces, vectors, summary=summary)
+    return Training(
+        model=name, path=path, texts=len(texts), pieces=pieces, vectors=vectors, summary=summary
+    )
 
 
-def _load_corpus(corpus: NamedPaths | None, inputs: InputOptions) -> list[LoadedInputs]:
+def _load_corpus(corpus: NamedPaths | None, loader: InputLoader) -> list[LoadedInputs]:
     if not corpus:
-        return [load_inputs(inputs, None, both_sides=False)]
-    if any(inputs.get(side) for side in (*SOURCE_OPTIONS, *TARGET_OPTIONS)):
+        return [loader.load(None, both_sides=False)]
+    if any(loader.given.get(side) for side in (*SOURCE_OPTIONS, *TARGET_OPTIONS)):
         raise InputError("--corpus takes the place of a project's sides; give one or the other")
     # Each is read alone, so that two folders may have files of the same name.
-    return [
-        read_inputs(inputs | {"targets": Path(place)}) for _, place in parse_named_paths(corpus)
-    ]
+    paths = (Path(path) for _, path in parse_named_paths(corpus))
+    return [read_inputs(loader.given | {"targets": path}) for path in paths]

@@ -1,1 +1,1 @@
-"""`link` over many projects. Start reading at `run.py`."""
+"""Run `link` over many projects. Start reading at `run.py`."""

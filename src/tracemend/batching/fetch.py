@@ -1,4 +1,4 @@
-"""Bare clones of URLs, kept between runs and fetched only when a project has work to do."""
+"""Fetch the remote inputs of a batch: clones of repositories, and snapshots of trackers."""
 
 import gzip
 import hashlib
@@ -28,14 +28,11 @@ from tracemend.readers.remote.rate_limit import RateLimit
 from tracemend.readers.remote.store import folder_name, read_header
 from tracemend.readers.remote.sync import sync_snapshot
 
-# MERGED:
-# Bare clones of URLs, kept between runs and fetched only when a project has work to do.
-
 _HASH = re.compile(r"[0-9a-f]{7,64}")
-_FETCHED_REF_PREFIXES = ("refs/heads/", "refs/tags/")
-_REMOTE_HEAD_REF = "refs/default"  # the server's HEAD; ours is the revision that is being read
+_REF_PREFIXES = ("refs/heads/", "refs/tags/")
+_REMOTE_HEAD_REF = "refs/default"  # the server's HEAD, as the clone's own is the commit being read
 
-# Credential helpers, ssh keys and proxies work as they do for the user, but nothing may ask.
+# Credential helpers, ssh keys and proxies work as they do for the user, but nothing may prompt.
 _NO_PROMPT_ENV = {
     "GIT_TERMINAL_PROMPT": "0",
     "GIT_ASKPASS": "",
@@ -56,32 +53,32 @@ _STALL_TIMEOUT_ENV = {"GIT_HTTP_LOW_SPEED_LIMIT": "1", "GIT_HTTP_LOW_SPEED_TIME"
 
 
 class CachedClone:
+    """A bare clone of a URL, kept between runs and fetched only when its project has changed."""
+
     def __init__(self, source: ProjectInput, *, offline: bool) -> None:
         self._source, self._offline = source, offline
-        home = folder_name(urls.repository_path(source.place), f"{source.name} {source.place}")
-        # Without a host, it is the folder's name by which issues cite a repository.
-        name = urls.repository_path(source.place).rpartition("/")[2]
-        self.path = data_folder().absolute() / "clones" / home / f"{name}.git"
+        repository = urls.repository_path(source.place)
+        parent = folder_name(repository, f"{source.name} {source.place}")
+        # Issues cite a repository that has no host by its folder's name, so that name is kept.
+        name = repository.rpartition("/")[2]
+        self.path = data_folder().absolute() / "clones" / parent / f"{name}.git"
 
     @cached_property
     def refs(self) -> dict[str, str]:
-        """The commit of each branch and tag, and of HEAD. To ask for them downloads nothing."""
+        """The commit of each branch and tag, and of HEAD. Listing them fetches no objects."""
         if self._offline and not self.path.is_dir():
             raise self._error("no clone of it is kept; run once without --offline")
-        where, head = (
-            (self.path, _REMOTE_HEAD_REF) if self._offline else (self._source.location, "HEAD")
-        )
+        where = self.path if self._offline else self._source.location
+        head = _REMOTE_HEAD_REF if self._offline else "HEAD"
         lines = (line.split("\t") for line in self._run_git("ls-remote", "--", where).splitlines())
-        # A tag's own line is followed by that of its commit.
+        # A tag's inherited line is followed by that of its commit.
         refs = {ref.removesuffix("^{}"): commit for commit, ref in lines}
-        kept = {
-            ref: commit for ref, commit in refs.items() if ref.startswith(_FETCHED_REF_PREFIXES)
-        }
+        kept = {ref: commit for ref, commit in refs.items() if ref.startswith(_REF_PREFIXES)}
         return kept | ({"HEAD": refs[head]} if head in refs else {})
 
     @cached_property
     def wanted_commit(self) -> str:
-        """The hash of the commit to read, or its start."""
+        """The hash of the commit to read, which is abbreviated if the user's `revision` is."""
         revision = self._source.revision or "HEAD"
         if _HASH.fullmatch(revision) and len(revision) >= 40:
             return revision
@@ -96,12 +93,12 @@ class CachedClone:
 
     @contextmanager
     def checkout(self) -> Iterator[str]:
-        """For the length of the block, HEAD is the wanted commit. Gives its full hash."""
+        """Lock and fetch the clone, point HEAD at the wanted commit, and yield its full hash."""
         self.path.parent.parent.mkdir(0o700, parents=True, exist_ok=True)
         self.path.parent.mkdir(exist_ok=True)
         with FileLock(self.path.with_name("lock")):
             for pattern in ("*.lock", "refs/**/*.lock", "objects/pack/tmp_*"):
-                for leftover in self.path.glob(pattern):  # of a git that was killed
+                for leftover in self.path.glob(pattern):  # left by a git process that was killed
                     leftover.unlink()
             if not self._offline:
                 self._fetch()
@@ -111,29 +108,25 @@ class CachedClone:
             yield commit
 
     def _fetch(self) -> None:
-        hashing = "sha256" if 64 in map(len, self.refs.values()) else "sha1"
-        self._run_git(
-            "init", "--bare", "--template=", f"--object-format={hashing}", "--", self.path
-        )
+        algorithm = "sha256" if 64 in map(len, self.refs.values()) else "sha1"
+        init = ("init", "--bare", "--template=", f"--object-format={algorithm}", "--")
+        self._run_git(*init, self.path)
         self._run_git_in_clone("config", "--", "remote.origin.url", self._source.place)
         quietly = ("--quiet", "--no-write-fetch-head", "--no-auto-gc")
-        fetch = ("fetch", *quietly, "--prune", "--update-shallow", "--")
-        self._run_git_in_clone(
-            *fetch, self._source.location, *(f"+{refs}*:{refs}*" for refs in _FETCHED_REF_PREFIXES)
-        )
-        if len(self.wanted_commit) >= 40 and not self._resolve_commit(
-            self.wanted_commit
-        ):  # it is on no branch
-            self._run_git_in_clone(*fetch, self._source.location, self.wanted_commit)
+        fetch = ("fetch", *quietly, "--prune", "--update-shallow", "--", self._source.location)
+        self._run_git_in_clone(*fetch, *(f"+{prefix}*:{prefix}*" for prefix in _REF_PREFIXES))
+        wanted = self.wanted_commit
+        if len(wanted) >= 40 and not self._resolve_commit(wanted):  # it is on no branch
+            self._run_git_in_clone(*fetch, wanted)
         if (self.path / "shallow").exists():
-            # Its refs would not tell a rerun when it has gained its history.
+            # Its refs stay the same when it gains its history, so a rerun would wrongly skip it.
             shutil.rmtree(self.path)
             raise self._error("it is a shallow clone; give its path, or the URL of all its history")
         if head := self._resolve_commit(self.refs.get("HEAD", "")):
             self._run_git_in_clone("update-ref", _REMOTE_HEAD_REF, head)
 
-    def _resolve_commit(self, start: str) -> str:
-        found = run_git(self.path, "rev-parse", "--verify", "--quiet", f"{start}^{{commit}}")
+    def _resolve_commit(self, prefix: str) -> str:
+        found = run_git(self.path, "rev-parse", "--verify", "--quiet", f"{prefix}^{{commit}}")
         return found.stdout.decode().strip()
 
     def _run_git_in_clone(self, *arguments: str) -> None:
@@ -142,99 +135,101 @@ class CachedClone:
     def _run_git(self, *arguments: str | Path) -> str:
         if not shutil.which("git"):
             raise self._error("cloning needs the `git` program; install it")
-        own = {
+        inherited = {
             name: value
             for name, value in os.environ.items()
             if not name.startswith("GIT_") or name.startswith(_NETWORK_ENV_PREFIXES)
         }
-        done = subprocess.run(
+        result = subprocess.run(
             ["git", *arguments],
-            env=_STALL_TIMEOUT_ENV | own | _NO_PROMPT_ENV,
+            env=_STALL_TIMEOUT_ENV | inherited | _NO_PROMPT_ENV,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             check=False,
         )
-        if done.returncode:
-            said = urls.redact_credentials(
-                done.stderr.decode(errors="replace"), self._source.location
+        if result.returncode:
+            stderr = urls.redact_credentials(
+                result.stderr.decode(errors="replace"), self._source.location
             )
-            lines = [line for line in said.splitlines() if not line.startswith(("hint", "warn"))]
+            lines = [line for line in stderr.splitlines() if not line.startswith(("hint", "warn"))]
             cause = next(iter(lines), "no message").removeprefix("fatal: ")
             raise self._error(
                 f"it cannot be cloned ({cause}); check the URL, and that git can read it without "
                 "asking for a password"
             )
-        return done.stdout.decode(errors="replace")
+        return result.stdout.decode(errors="replace")
 
     def _error(self, problem: str) -> InputError:
         return InputError(f"{self._source.place}: {problem}")
 
 
-# MERGED:
-# Trackers' snapshots for a whole batch.
-#
-# Only the batch's own process talks to trackers, and to each site for one project at a time. So all
-# workers share one rate limit, none of them needs a token, and none stands idle through a wait.
-
-
 class SnapshotDownloader:
+    """Downloads the trackers of all projects, with one thread for each site.
+
+    It runs in the batch's own process and not in the workers. So all projects share a site's rate
+    limit, and no worker needs a token or sits idle while that limit holds.
+    """
+
     def __init__(self, folder: Path, projects: Sequence[BatchProject]) -> None:
         self.warnings: dict[str, list[str]] = defaultdict(list)  # by project
         self._folder, self._projects = folder, projects
         sites = {_site(source) for project in projects for source in _tracker_sources(project)}
         self._limits = {site: RateLimit() for site in sites}
         self._copying = threading.Lock()
-        self._kept: dict[tuple[object, bool], tuple[Path, list[str]]] = {}
+        self._copies: dict[tuple[object, bool], tuple[Path, list[str]]] = {}
 
     def start(
         self,
-        ready: Callable[[BatchProject], object],
-        failed: Callable[[BatchProject, Exception], object],
+        on_ready: Callable[[BatchProject], object],
+        on_error: Callable[[BatchProject, Exception], object],
     ) -> None:
-        """Hand each project to `ready` as soon as it has its snapshots, from any thread."""
-        lanes: dict[str | None, list[BatchProject]] = defaultdict(list)
+        """Start the threads, which call `on_ready` with each project once it has its snapshots."""
+        by_site: dict[str | None, list[BatchProject]] = defaultdict(list)
         for project in self._projects:
-            lanes[next(map(_site, _tracker_sources(project)), None)].append(project)
+            by_site[next(map(_site, _tracker_sources(project)), None)].append(project)
 
-        def follow(lane: list[BatchProject]) -> None:
-            for project in lane:
+        def download_all(projects: list[BatchProject]) -> None:
+            for project in projects:
                 try:
                     with hide_progress():
                         sources = tuple(self._download(s, project) for s in project.sources)
-                    ready(replace(project, sources=sources))
+                    on_ready(replace(project, sources=sources))
                 except Exception as error:
-                    failed(project, error)
+                    on_error(project, error)
 
-        for lane in lanes.values():
+        for projects in by_site.values():
             # A daemon, so that Ctrl-C need not wait for a server. A sync may end at any point.
-            threading.Thread(target=follow, args=[lane], daemon=True).start()
+            threading.Thread(target=download_all, args=[projects], daemon=True).start()
 
     def close(self) -> None:
+        """Stop all downloads, without waiting for any server."""
         for limit in self._limits.values():
             limit.stopped.set()
-        with self._copying:  # the program's end would cut a copy short, and leave its draft
+        with self._copying:  # exiting during a copy would leave its temp file behind
             pass
 
     def _download(self, source: ProjectInput, project: BatchProject) -> ProjectInput:
+        """Return a tracker with its snapshot as its location, and any other input as it is."""
         if source.kind != "tracker":
             return source
         limit, offline = self._limits[_site(source)], project.options.get("offline", False)
-        key = parse_address(source.place), offline
+        address = parse_address(source.place)
+        key = address, offline
         with limit.lock:
             _check_running(limit)
-            if key not in self._kept:  # one tracker often serves several projects
+            if key not in self._copies:  # one tracker often serves several projects
                 snapshot = sync_snapshot(source.place, offline=offline, limit=limit)
                 lacking = (read_header(snapshot) or {}).get("lacking", [])
                 with self._copying:
                     _check_running(limit)
-                    self._kept[key] = self._copy_snapshot(snapshot), lacking
-        copy, lacking = self._kept[key]
+                    self._copies[key] = self._copy_snapshot(snapshot), lacking
+        copy, lacking = self._copies[key]
         if lacking:
-            self.warnings[project.name] += [f"{key[0]} lacks some {', '.join(lacking)}"]
+            self.warnings[project.name] += [f"{address} lacks some {', '.join(lacking)}"]
         return replace(source, location=str(copy))
 
     def _copy_snapshot(self, snapshot: Path) -> Path:
-        """A copy that is named by its content, as the next sync replaces the snapshot itself."""
+        """Copy a snapshot to a file named by its hash, as the next sync replaces the original."""
         with snapshot.open("rb") as original:
             digest = hashlib.file_digest(original, "sha256").hexdigest()[:16]
             name = snapshot.parent.name.rpartition("-")[0]

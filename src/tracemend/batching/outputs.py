@@ -1,4 +1,4 @@
-"""The tables of a whole batch, put together from its finished projects."""
+"""Combine the stored results of a batch's projects into its output files."""
 
 import io
 import json
@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 STATUS_FILE, SHEET_FILE = "status.parquet", "sample.xlsx"
 
 _INPUT_FIELDS = ("option", "name", "place", "revision", "snapshot", "sha256")
-_STATUS_COLUMNS = pl.Schema(
+_STATUS_SCHEMA = pl.Schema(
     {
         "project": pl.String(),
         "status": pl.String(),  # done or failed
@@ -45,27 +45,31 @@ _STATUS_COLUMNS = pl.Schema(
 _FileContent: TypeAlias = pl.LazyFrame | bytes
 
 
-def write_outputs(shelf: ResultStore, endings: Sequence[ProjectStatus], sample_size: int) -> None:
-    """A project that failed has no links here, even if an earlier run left some."""
-    done, folder = [e.project.name for e in endings if e.state != "failed"], shelf.folder
+def write_outputs(store: ResultStore, statuses: Sequence[ProjectStatus], sample_size: int) -> None:
+    """Write the links, the status table and the sample of the whole batch.
+
+    A project that failed has no links in them, even if an earlier run stored some.
+    """
+    folder = store.folder
+    done = [status.project.name for status in statuses if status.state != "failed"]
     for name in (LINKS_FILE, SAMPLE_FILE, SHEET_FILE, STATUS_FILE):
         remove_temp_files(folder / name)
-    status = pl.LazyFrame([_status_row(ending, shelf) for ending in endings], _STATUS_COLUMNS)
+    status_table = pl.LazyFrame([_status_row(status, store) for status in statuses], _STATUS_SCHEMA)
     links = [_add_project_column("", LINK_SCHEMA.to_frame().lazy())]
-    links += [
-        _add_project_column(n, pl.scan_parquet(shelf.path(n, LINKS_FILE), glob=False)) for n in done
-    ]
-    shortlists = (pl.read_parquet(shelf.path(name, SAMPLE_FILE), glob=False) for name in done)
-    sample = sampling.merge_samples(shortlists, sample_size)
-    # None takes its place before all are whole, so that a full disk cannot mix two runs.
-    with ExitStack() as drafts:
+    for name in done:
+        rows = pl.scan_parquet(store.path(name, LINKS_FILE), glob=False)
+        links.append(_add_project_column(name, rows))
+    project_samples = (pl.read_parquet(store.path(name, SAMPLE_FILE), glob=False) for name in done)
+    sample = sampling.merge_samples(project_samples, sample_size)
+    # No file is replaced until all are written, so that a full disk cannot mix two runs.
+    with ExitStack() as temp_files:
 
-        def draft(files: Mapping[str, _FileContent]) -> None:
+        def stage(files: Mapping[str, _FileContent]) -> None:
             for name, content in files.items():
-                _write(content, drafts.enter_context(open_output(folder / name)))
+                _write(content, temp_files.enter_context(open_output(folder / name)))
 
-        draft({STATUS_FILE: status, LINKS_FILE: pl.concat(links)})
-        draft(_sample_files(sample, folder))  # last, as somebody may save the sheet meanwhile
+        stage({STATUS_FILE: status_table, LINKS_FILE: pl.concat(links)})
+        stage(_sample_files(sample, folder))  # last, as somebody may save the sheet meanwhile
 
 
 def _write(content: _FileContent, file: BinaryIO) -> None:
@@ -80,29 +84,29 @@ def _add_project_column(name: str, rows: pl.LazyFrame) -> pl.LazyFrame:
     return rows.with_columns(project=pl.lit(name)).select("project", *LINK_SCHEMA)
 
 
-def _status_row(ending: ProjectStatus, shelf: ResultStore) -> dict[str, Any]:
-    project = ending.project
+def _status_row(status: ProjectStatus, store: ResultStore) -> dict[str, Any]:
+    project = status.project
     model = next((s.place for s in project.sources if s.option == "model"), str(project.model()))
     row = {"project": project.name, "model": model, "options": json.dumps(project.options)}
-    if ending.state == "failed":
-        return row | {"status": "failed", "skipped": False, "error": ending.error}
-    record = shelf.read_record(project.name)
+    if status.state == "failed":
+        return row | {"status": "failed", "skipped": False, "error": status.error}
+    record = store.read_record(project.name)
     record["finished"] = datetime.fromisoformat(record["finished"])
-    return record | row | {"status": "done", "skipped": ending.state == "unchanged"}
+    return record | row | {"status": "done", "skipped": status.state == "unchanged"}
 
 
 def _sample_files(sample: pl.DataFrame, folder: Path) -> dict[str, _FileContent]:
-    """Those to write. A sheet that was edited in any way stays, and with it its sample."""
+    """Return the sample files to write. An edited sheet is kept, and so is its sample."""
     if not (sheet := folder / SHEET_FILE).exists():
         return {SAMPLE_FILE: sample.lazy(), SHEET_FILE: _render_sheet(sample)}
     try:
         earlier = pl.read_parquet(folder / SAMPLE_FILE, glob=False)
         if earlier.equals(sample):
             return {}
-        pristine, restored = _render_sheet(earlier), dict[str, _FileContent]()
+        unedited, restored = _render_sheet(earlier), dict[str, _FileContent]()
     except (OSError, pl.exceptions.PolarsError):
-        pristine, restored = _render_sheet(sample), {SAMPLE_FILE: sample.lazy()}
-    if sheet.read_bytes() == pristine:
+        unedited, restored = _render_sheet(sample), {SAMPLE_FILE: sample.lazy()}
+    if sheet.read_bytes() == unedited:
         return {SAMPLE_FILE: sample.lazy(), SHEET_FILE: _render_sheet(sample)}
     log.warning(
         "%s was edited, so it stays that of an earlier run; "
@@ -113,12 +117,12 @@ def _sample_files(sample: pl.DataFrame, folder: Path) -> dict[str, _FileContent]
 
 
 def _render_sheet(sample: pl.DataFrame) -> bytes:
-    """Status and score would sway the person who judges, so they are on a sheet of their own."""
-    empty, texts = pl.lit(None, pl.String), ("source_text", "target_text")
-    questions = sample.select(
-        *("project", "source", "target", empty.alias("correct")),
-        *(*texts, empty.alias("note"), "source_url"),
+    """Return the workbook. Status and score would bias the judge, so they get a second sheet."""
+    empty = pl.lit(None, pl.String)
+    questions = sample.with_columns(correct=empty, note=empty).select(
+        "project", "source", "target", "correct", "source_text", "target_text", "note", "source_url"
     )
-    sheets, file = {"sample": questions, "weights": sample.drop(*texts, "source_url")}, io.BytesIO()
+    weights = sample.drop("source_text", "target_text", "source_url")
+    sheets, file = {"sample": questions, "weights": weights}, io.BytesIO()
     write_workbook(sheets, file, choices={"correct": ("yes", "no", "unsure")}, for_reading=True)
     return file.getvalue()

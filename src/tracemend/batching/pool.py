@@ -1,8 +1,4 @@
-"""Workers on this machine.
-
-Each is a process with one project at a time, so one that dies takes no other project with it.
-They are started as programs, since a library must be told its number of threads before it loads.
-"""
+"""Run the projects of a batch in worker processes, on this machine or on a Dask cluster."""
 
 import json
 import os
@@ -24,22 +20,24 @@ from tracemend.batching.manifest import BatchProject
 from tracemend.core.errors import InputError, import_optional, quoted
 from tracemend.core.progress import print_notice
 
-# MERGED:
-# What is asked of a worker, and what it answers.
-
 LINKS_FILE, SAMPLE_FILE = "links.parquet", "sample.parquet"
+
+_THREAD_VARIABLES = ("POLARS_MAX_THREADS", "OMP_NUM_THREADS", "RAYON_NUM_THREADS")
+_MIN_TASKS = 16  # an adaptive cluster grows only if it sees work waiting
 
 
 @dataclass(frozen=True)
 class ProjectJob:
+    """A request to a worker to link one project."""
+
     project: BatchProject
-    done: str | None  # the key of the result that is kept from an earlier run
+    stored_key: str | None  # the key of an earlier run's result, if there is one
     on_cluster: bool = False
 
 
 @dataclass(frozen=True)
 class WorkerReply:
-    """With neither an error nor a record, the result that is kept still holds."""
+    """A worker's reply. With neither an error nor a record, the stored result is still valid."""
 
     error: str | None = None
     record: dict[str, Any] | None = None  # its `key`, and its row of the status table
@@ -47,99 +45,98 @@ class WorkerReply:
 
 
 class WorkerDiedError(Exception):
-    """The worker died without an answer."""
+    """The worker died without replying."""
 
 
 class Executor(Protocol):
-    """Workers, on this machine or on others."""
+    """A pool of workers that run jobs, on this machine or on others."""
 
     size: int  # how many threads may call `run` at once
 
-    def run(self, job: ProjectJob) -> WorkerReply: ...
+    def run(self, job: ProjectJob) -> WorkerReply:
+        """Run a job and wait for it. Raise `WorkerDiedError` if its worker dies."""
 
     def close(self) -> None:
-        """End the calls that are waiting."""
+        """Stop the workers, which ends the calls of `run` that are waiting."""
 
 
-# MERGED:
-# Workers on this machine.
-#
-# Each is a process with one project at a time, so one that dies takes no other project with it.
-# They are started as programs, since a library must be told its number of threads before it loads.
+class _WorkerProcess:
+    """A child process that runs one project at a time, so that its death affects no other.
 
-_THREAD_VARIABLES = ("POLARS_MAX_THREADS", "OMP_NUM_THREADS", "RAYON_NUM_THREADS")
+    It is a new program and not a fork, as libraries read their number of threads when they load.
+    """
 
-
-class WorkerProcess:
     def __init__(self, threads: int) -> None:
         environment = os.environ | dict.fromkeys(_THREAD_VARIABLES, str(threads))
         environment |= {"OPENBLAS_NUM_THREADS": "1", "PYTHONPATH": os.pathsep.join(sys.path)}
-        self._held = ExitStack()
-        # It cannot clear up after a kill, so its temporary files are in a folder of ours.
-        scratch = TemporaryDirectory(prefix="tracemend-", ignore_cleanup_errors=True)
-        environment["TMPDIR"] = self._held.enter_context(scratch)
-        self._said = self._held.enter_context(TemporaryFile())  # noqa: SIM115
+        self._resources = ExitStack()
+        # A killed worker cannot clean up, so its temp files go in a folder that we remove.
+        temp_folder = TemporaryDirectory(prefix="tracemend-", ignore_cleanup_errors=True)
+        environment["TMPDIR"] = self._resources.enter_context(temp_folder)
+        self._stderr = self._resources.enter_context(TemporaryFile())  # noqa: SIM115
         self._child = subprocess.Popen(
             [sys.executable, "-P", "-m", "tracemend.batching.worker"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            stderr=self._said,
+            stderr=self._stderr,
             env=environment,
             start_new_session=True,  # with no terminal, ssh cannot ask for a password
         )
-        self._held.enter_context(self._child)
+        self._resources.enter_context(self._child)
 
     def run(self, job: ProjectJob) -> WorkerReply:
-        asking, answers = self._child.stdin, self._child.stdout
-        assert asking is not None
-        assert answers is not None
+        requests, replies = self._child.stdin, self._child.stdout
+        assert requests is not None
+        assert replies is not None
         with TemporaryDirectory(prefix="tracemend-") as folder:
             try:
-                asking.write(json.dumps({"job": asdict(job), "folder": folder}).encode() + b"\n")
-                asking.flush()
-                answer = json.loads(answers.readline())
+                requests.write(json.dumps({"job": asdict(job), "folder": folder}).encode() + b"\n")
+                requests.flush()
+                reply = json.loads(replies.readline())
             except (OSError, ValueError):
                 raise WorkerDiedError(self._cause_of_death()) from None
-            files = Path(folder).iterdir() if answer.get("record") else ()
-            return WorkerReply(**answer, files={file.name: file.read_bytes() for file in files})
+            files = Path(folder).iterdir() if reply.get("record") else ()
+            return WorkerReply(**reply, files={file.name: file.read_bytes() for file in files})
 
     def stop(self) -> None:
-        """Any thread may call this."""
+        """Make the process exit, by closing its input. Any thread may call this."""
         assert self._child.stdin is not None
         with suppress(OSError):
             self._child.stdin.close()
 
     def close(self) -> None:
         self.stop()
-        self._held.close()
+        self._resources.close()
 
     def _cause_of_death(self) -> str:
         self.stop()
         code = self._child.wait()
         if sys.platform != "win32":
-            with suppress(OSError):  # its gits would go on writing to the clone, if it left any
+            with suppress(OSError):  # any git process that it left would keep writing to a clone
                 os.killpg(self._child.pid, signal.SIGTERM)
+        if code == -9:
+            return "signal 9, as when memory runs out"
         if code < 0:
-            return f"signal {-code}" + (", as when memory runs out" if code == -9 else "")
-        self._said.seek(0)
-        last = self._said.read().decode(errors="replace").strip().rpartition("\n")[2]
+            return f"signal {-code}"
+        self._stderr.seek(0)
+        last = self._stderr.read().decode(errors="replace").strip().rpartition("\n")[2]
         return last or f"exit {code}"
 
 
 class LocalExecutor:
-    """They are kept from one project to the next, as to start one takes longer than a small job."""
+    """Runs jobs in local processes, and reuses them, as a start takes longer than a small job."""
 
     def __init__(self, size: int, cores: int) -> None:
         self.size, self._threads = size, max(cores // size, 1)
-        self._idle: list[WorkerProcess] = []
-        self._busy: set[WorkerProcess] = set()
+        self._idle: list[_WorkerProcess] = []
+        self._busy: set[_WorkerProcess] = set()
         self._lock, self._is_closed = threading.Lock(), False
 
     def run(self, job: ProjectJob) -> WorkerReply:
         with self._lock:
             if self._is_closed:
                 raise WorkerDiedError("the batch was stopped")
-            process = self._idle.pop() if self._idle else WorkerProcess(self._threads)
+            process = self._idle.pop() if self._idle else _WorkerProcess(self._threads)
             self._busy.add(process)
         reply = None
         try:
@@ -162,16 +159,9 @@ class LocalExecutor:
                 self._idle.pop().close()
 
 
-# MERGED:
-# Workers on an existing Dask cluster.
-#
-# A task starts the same process as a local batch does, so a project that crashes it does not take
-# the Dask worker down, and the worker's own settings have no say in a result.
-
-_MIN_TASKS = 16  # a cluster that adapts grows only if it sees work waiting
-
-
 class DaskExecutor:
+    """Runs jobs on an existing Dask cluster."""
+
     def __init__(self, scheduler: str, size: int | None) -> None:
         self._dask, self._version = import_optional("distributed"), version("tracemend")
         where = "scheduler_file" if Path(scheduler).is_file() else "address"
@@ -211,22 +201,27 @@ class DaskExecutor:
         found = self._client.run(version, "tracemend", on_error="return")
         for worker, theirs in sorted(found.items()):
             if theirs != self._version:
-                raise InputError(_describe_version_mismatch(worker, theirs, self._version))
+                raise InputError(_format_mismatch(worker, theirs, self._version))
 
 
 class _DaskTask:
+    """Runs a job on a Dask worker, in the same kind of child process as a local batch uses.
+
+    So a project that crashes does not kill the Dask worker, whose settings cannot change a result.
+    """
+
     def __init__(self, job: ProjectJob, snapshots: dict[str, bytes], version: str) -> None:
         self._job, self._snapshots, self._version = job, snapshots, version
 
     def __call__(self) -> WorkerReply:
         if (own := version("tracemend")) != self._version:  # it joined after the start
             return WorkerReply(
-                _describe_version_mismatch(f"on {socket.gethostname()}", own, self._version)
+                error=_format_mismatch(f"on {socket.gethostname()}", own, self._version)
             )
         project = self._job.project
         with (
             TemporaryDirectory(prefix="tracemend-") as folder,
-            closing(WorkerProcess(1)) as process,
+            closing(_WorkerProcess(1)) as process,
         ):
             copies = {path: Path(folder, Path(path).name) for path in self._snapshots}
             for path, copy in copies.items():
@@ -235,9 +230,10 @@ class _DaskTask:
                 replace(source, location=str(copies.get(source.location, source.location)))
                 for source in project.sources
             )
-            return process.run(ProjectJob(replace(project, sources=sources), self._job.done, True))
+            project = replace(project, sources=sources)
+            return process.run(replace(self._job, project=project, on_cluster=True))
 
 
-def _describe_version_mismatch(worker: str, theirs: object, ours: str) -> str:
+def _format_mismatch(worker: str, theirs: object, ours: str) -> str:
     has = f"tracemend {theirs}" if isinstance(theirs, str) else "no tracemend"
     return f"the worker {worker} has {has}; install {ours} there, as here, and restart it"

@@ -1,4 +1,4 @@
-"""Finished projects, kept one by one in the batch's folder, so that no later event loses them."""
+"""Store each project's result as it finishes, so that an interrupted batch can resume."""
 
 import hashlib
 import json
@@ -15,13 +15,15 @@ from tracemend.core.files import remove_temp_files
 from tracemend.output.tables import open_output
 from tracemend.readers.remote.store import folder_name
 
-FORMAT = 1
+_FORMAT = 1
 
 _RECORD_FILE = "record.json"
 _MARKER_FILE = ".tracemend-batch"
 
 
 class ResultStore:
+    """A batch's folder, which holds each finished project's links, sample and record."""
+
     def __init__(self, folder: Path) -> None:
         self.folder, self.snapshots = folder, folder / "snapshots"
 
@@ -29,13 +31,12 @@ class ResultStore:
         return self.folder / "projects" / folder_name(project, project) / file
 
     def stored_key(self, project: str) -> str | None:
-        """What the project was done with. None if it was not, or if a file of it is damaged."""
+        """Return the key of the project's stored result, or None if it is missing or damaged."""
         with suppress(OSError, ValueError, LookupError, TypeError):
             record = self.read_record(project)
-            files = {
-                name: self.path(project, name).read_bytes() for name in (LINKS_FILE, SAMPLE_FILE)
-            }
-            if record["tracemend"] == FORMAT and record["files"] == _hash_files(files):
+            names = (LINKS_FILE, SAMPLE_FILE)
+            files = {name: self.path(project, name).read_bytes() for name in names}
+            if record["tracemend"] == _FORMAT and record["files"] == _hash_files(files):
                 return str(record["key"])
         return None
 
@@ -43,9 +44,10 @@ class ResultStore:
         return dict(json.loads(self.path(project, _RECORD_FILE).read_bytes()))
 
     def save(self, project: str, record: Mapping[str, Any], files: Mapping[str, bytes]) -> None:
-        whole = {"tracemend": FORMAT, "project": project, **record, "files": _hash_files(files)}
+        """Write the project's files, and last its record, which holds their hashes."""
+        record = {"tracemend": _FORMAT, "project": project, **record, "files": _hash_files(files)}
         self.path(project, _RECORD_FILE).parent.mkdir(parents=True, exist_ok=True)
-        for name, content in {**files, _RECORD_FILE: json.dumps(whole, indent=2).encode()}.items():
+        for name, content in {**files, _RECORD_FILE: json.dumps(record, indent=2).encode()}.items():
             remove_temp_files(path := self.path(project, name))
             with open_output(path) as file:
                 file.write(content)
@@ -53,7 +55,7 @@ class ResultStore:
 
 @contextmanager
 def open_result_store(folder: Path) -> Iterator[ResultStore]:
-    """The folder is this batch's alone for the length of the block."""
+    """Create or reopen a batch's folder, and lock it against other batches."""
     lock = FileLock(folder / f"{_MARKER_FILE}.lock")
     try:
         folder.mkdir(parents=True, exist_ok=True)

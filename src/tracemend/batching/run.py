@@ -1,4 +1,4 @@
-"""Download, hand out, keep. Whatever happens to a project happens to it alone."""
+"""Run a batch: download trackers, submit projects to workers, and store their results."""
 
 from collections.abc import Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -16,68 +16,67 @@ from tracemend.core.errors import InputError
 
 @dataclass(frozen=True)
 class ProjectStatus:
+    """How a project ended. `run_projects` retries one whose worker died, and never yields that."""
+
     project: BatchProject
-    state: Literal["linked", "unchanged", "failed", "lost"]
+    state: Literal["linked", "unchanged", "failed", "worker-died"]
     error: str | None = None
 
 
 def run_projects(
-    projects: Sequence[BatchProject], crew: Executor, shelf: ResultStore
+    projects: Sequence[BatchProject], executor: Executor, store: ResultStore
 ) -> Generator[ProjectStatus, None, None]:
-    """Each project's ending, as it comes. By then its result is on the disk."""
-    endings: SimpleQueue[ProjectStatus] = SimpleQueue()
-    # A mistyped path is told at once, and not after hours.
+    """Yield each project's status once its result is stored. A failure affects no other project."""
+    statuses: SimpleQueue[ProjectStatus] = SimpleQueue()
+    # Projects with a missing path go first, so that a typo is reported at once and not after hours.
     in_order = sorted(projects, key=lambda project: project.first_missing_input() is None)
-    downloads, threads = (
-        SnapshotDownloader(shelf.snapshots, in_order),
-        ThreadPoolExecutor(crew.size),
-    )
+    downloader = SnapshotDownloader(store.snapshots, in_order)
+    threads = ThreadPoolExecutor(executor.size)
 
-    def attempt(project: BatchProject) -> ProjectStatus:
+    def run_project(project: BatchProject) -> ProjectStatus:
         try:
-            reply = crew.run(ProjectJob(project, done=shelf.stored_key(project.name)))
+            reply = executor.run(ProjectJob(project, store.stored_key(project.name)))
             if reply.error:
-                return ProjectStatus(project, "failed", reply.error)
+                return ProjectStatus(project, "failed", error=reply.error)
             if reply.record is None:
                 return ProjectStatus(project, "unchanged")
-            reply.record["warnings"] += downloads.warnings[project.name]
-            shelf.save(project.name, reply.record, reply.files)
+            reply.record["warnings"] += downloader.warnings[project.name]
+            store.save(project.name, reply.record, reply.files)
             return ProjectStatus(project, "linked")
-        except WorkerDiedError as cause:
-            return ProjectStatus(project, "lost", str(cause))
+        except WorkerDiedError as error:
+            return ProjectStatus(project, "worker-died", error=str(error))
         except Exception as error:
-            return _failed_status(project, error)
+            return _failure(project, error)
 
-    def hand_out(project: BatchProject) -> None:
-        threads.submit(lambda: endings.put(attempt(project)))
+    def submit(project: BatchProject) -> None:
+        threads.submit(lambda: statuses.put(run_project(project)))
 
     with ExitStack() as stack:
         stack.callback(threads.shutdown, cancel_futures=True)
-        stack.callback(crew.close)
-        stack.callback(downloads.close)
-        downloads.start(
-            hand_out, lambda project, error: endings.put(_failed_status(project, error))
-        )
-        lost = []
+        stack.callback(executor.close)
+        stack.callback(downloader.close)
+        downloader.start(submit, lambda project, error: statuses.put(_failure(project, error)))
+        to_retry = []
         for _ in projects:
-            if (ending := _wait_for_status(endings)).state == "lost":
-                lost.append(ending.project)
+            if (status := _wait_for_status(statuses)).state == "worker-died":
+                to_retry.append(status.project)
             else:
-                yield ending
-        for project in lost:  # one at a time, so that each has all the memory
-            hand_out(project)
-            if (ending := _wait_for_status(endings)).state == "lost":
-                ending = ProjectStatus(project, "failed", f"its worker died twice ({ending.error})")
-            yield ending
+                yield status
+        for project in to_retry:  # one at a time, so that each has all the memory
+            submit(project)
+            if (status := _wait_for_status(statuses)).state == "worker-died":
+                cause = f"its worker died twice ({status.error})"
+                status = ProjectStatus(project, "failed", error=cause)
+            yield status
 
 
-def _wait_for_status(endings: SimpleQueue[ProjectStatus]) -> ProjectStatus:
-    """Once polars is loaded, Ctrl-C does not wake a wait that has no end."""
+def _wait_for_status(statuses: SimpleQueue[ProjectStatus]) -> ProjectStatus:
+    """Wait in short steps, as Ctrl-C does not interrupt an endless wait once polars is loaded."""
     while True:
         with suppress(Empty):
-            return endings.get(timeout=0.2)
+            return statuses.get(timeout=0.2)
 
 
-def _failed_status(project: BatchProject, error: Exception) -> ProjectStatus:
+def _failure(project: BatchProject, error: Exception) -> ProjectStatus:
     cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
-    return ProjectStatus(project, "failed", cause)
+    return ProjectStatus(project, "failed", error=cause)

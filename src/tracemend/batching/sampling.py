@@ -1,7 +1,7 @@
-"""A stratified random sample of links, with the texts that a person needs to judge them.
+"""Draw a stratified random sample of links, with the texts that a person needs to judge them.
 
-Each link draws a lot, and the lowest lots of a stratum are its sample. So a project can make its
-own shortlist while it has the texts at hand, and a larger sample contains a smaller one.
+Each link gets a random number, its `lot`, and a stratum's sample is its links with the lowest. So
+each project can be sampled while its texts are loaded, and a larger sample contains a smaller one.
 """
 
 import zlib
@@ -13,7 +13,9 @@ import polars as pl
 from tracemend.core.artifacts import Artifacts
 from tracemend.readers.project import LoadedInputs
 
-MAX_PER_STRATUM = 1000  # links from a stratum
+MAX_PER_STRATUM = 1000
+_MAX_TEXT_LENGTH = 1500
+_MAX_PATHS = 10
 
 _STATUS, _SCORE = pl.col("status"), pl.col("score")
 IS_ELIGIBLE = _STATUS.is_in(["declared", "suggested"]) | (
@@ -32,10 +34,7 @@ _STRATUM = (
 )
 _RANK_IN_STRATUM = pl.col("lot").rank("ordinal").over("stratum")
 
-_MAX_TEXT_LENGTH = 1500
-_MAX_PATHS = 10
-
-COLUMNS = pl.Schema(
+_SAMPLE_SCHEMA = pl.Schema(
     {
         **dict.fromkeys(("project", "source", "target"), pl.String()),
         **dict.fromkeys(("source_text", "target_text", "source_url", "status"), pl.String()),
@@ -48,9 +47,9 @@ COLUMNS = pl.Schema(
 
 
 def sample_project(
-    project: str, eligible: pl.DataFrame, reading: LoadedInputs, seed: int
+    project: str, eligible: pl.DataFrame, loaded: LoadedInputs, seed: int
 ) -> pl.DataFrame:
-    """The project's links that could be drawn, each with the size of its stratum in the project."""
+    """Return the project's links that may be drawn, each with its stratum's size in the project."""
     lots = np.random.default_rng([seed, zlib.crc32(project.encode())]).random(eligible.height)
     return (
         eligible.select(
@@ -58,37 +57,38 @@ def sample_project(
         )
         .with_columns(project=pl.lit(project), stratum_size=pl.len().over("stratum"))
         .filter(_RANK_IN_STRATUM <= MAX_PER_STRATUM)
-        .pipe(_add_text, "source", reading.sources)
-        .pipe(_add_text, "target", reading.targets)
+        .pipe(_add_text, "source", loaded.sources)
+        .pipe(_add_text, "target", loaded.targets)
         .drop("target_url")
     )
 
 
-def merge_samples(shortlists: Iterable[pl.DataFrame], size: int) -> pl.DataFrame:
-    """Up to `size` links of each stratum, in an order that gives no stratum away."""
-    drawn, sizes = list[pl.DataFrame](), []
-    for rows in shortlists:
+def merge_samples(project_samples: Iterable[pl.DataFrame], size: int) -> pl.DataFrame:
+    """Return up to `size` links of each stratum, in an order that does not reveal their strata."""
+    sample: pl.DataFrame | None = None
+    sizes = []
+    for rows in project_samples:
         sizes.append(rows.select("stratum", pl.col("stratum_size").cast(pl.Int64)).unique())
-        drawn = [pl.concat([*drawn, rows]).filter(size >= _RANK_IN_STRATUM)]
-    if not drawn:
-        return COLUMNS.to_frame()
+        merged = rows if sample is None else pl.concat([sample, rows])
+        sample = merged.filter(size >= _RANK_IN_STRATUM)
+    if sample is None:
+        return _SAMPLE_SCHEMA.to_frame()
     totals = pl.concat(sizes).group_by("stratum").sum()
     return (
-        drawn[0]
-        .drop("stratum_size")
+        sample.drop("stratum_size")
         .join(totals, "stratum")
         .with_columns(weight=pl.col("stratum_size") / pl.len().over("stratum"))
         # A large stratum's lots are all low, but their last digits are as random as any.
         .sort(pl.col("lot") * 2**26 % 1, "project", "source", "target")
-        .select(COLUMNS.names())
+        .select(_SAMPLE_SCHEMA.names())
     )
 
 
 def _add_text(rows: pl.DataFrame, side: str, artifacts: Artifacts) -> pl.DataFrame:
-    def dated(label: str, column: str) -> pl.Expr:
+    def format_date(label: str, column: str) -> pl.Expr:
         return f"{label} " + pl.col(column).dt.to_string("%Y-%m-%d")
 
-    when = dated("Created", "created"), dated("closed", "closed")
+    when = format_date("Created", "created"), format_date("closed", "closed")
     parts = (
         pl.col("title"),
         pl.concat_str(when, separator=", ", ignore_nulls=True),

@@ -1,4 +1,4 @@
-"""The URLs of repositories, and the credentials that people put in them."""
+"""Parse the URLs of repositories, and remove the credentials that people put in them."""
 
 import re
 from urllib.parse import unquote
@@ -9,22 +9,24 @@ SCHEMES = ("https", "http", "ssh", "git", "file")
 
 _URL = re.compile(r"(?P<scheme>[a-z]+)://(?:(?P<user>.*)@)?(?P<host>[^/@]*)(?P<path>/[^?#]+).*")
 _SCP = re.compile(r"(?P<user>\w[\w.-]*)@(?P<host>\w[\w.-]*):(?P<path>[\w/~][^@]*)")
+_HOST = re.compile(r"(?:\w[\w.-]*|\[[\da-fA-F:]+\])(?::\d+)?")
 _MISTYPED_URL = re.compile(r"[^/\\]{2,}:.*@")
 
 
 def is_url(place: str) -> bool:
-    """A mistyped one counts, since as a path it would be shown with its password."""
+    """Return whether this is a URL. A mistyped one counts, as a path would show its password."""
     return bool("://" in place or _SCP.fullmatch(place) or _MISTYPED_URL.match(place))
 
 
 def strip_credentials(url: str) -> str:
-    """Raises `InputError` for a URL that git might take for anything else, without quoting it."""
+    """Return the URL without its password, token or query.
+
+    A URL that git might take for anything else raises `InputError`, which does not quote it.
+    """
     if url.isprintable() and (url.startswith("file:///") or _SCP.fullmatch(url)):
         return url
-    parts = _URL.fullmatch(url)
-    if not (parts and url.isprintable() and parts["scheme"] in SCHEMES) or not re.fullmatch(
-        r"(?:\w[\w.-]*|\[[\da-fA-F:]+\])(?::\d+)?", parts["host"]
-    ):
+    parts = _URL.fullmatch(url) if url.isprintable() else None
+    if not (parts and parts["scheme"] in SCHEMES and _HOST.fullmatch(parts["host"])):
         raise InputError(
             "commits has a URL that cannot be cloned; write https://HOST/PATH, ssh://HOST/PATH, "
             "USER@HOST:PATH or file:///PATH"
@@ -37,7 +39,7 @@ def strip_credentials(url: str) -> str:
 
 
 def redact_credentials(text: str, url: str) -> str:
-    """What git said, less all that `without_credentials` takes from the URL."""
+    """Return git's output without anything that `strip_credentials` removes from the URL."""
     text = text.replace(url, plain := strip_credentials(url))
     if plain != url and (parts := _URL.fullmatch(url)):
         user, _, password = (parts["user"] or "").partition(":")
@@ -47,7 +49,7 @@ def redact_credentials(text: str, url: str) -> str:
 
 
 def repository_path(plain_url: str) -> str:
-    """`owner/repo`. Of a `file://` URL, only the last folder."""
+    """Return `owner/repo`, or only the last folder of a `file://` URL."""
     parts = _SCP.fullmatch(plain_url) or _URL.fullmatch(plain_url)
     path = unquote(parts["path"] if parts else "").rstrip("/").removesuffix(".git").strip("/")
     return path.rpartition("/")[2] if plain_url.startswith("file:") else path

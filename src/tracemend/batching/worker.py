@@ -1,4 +1,4 @@
-"""The program of a worker process. It takes a job from each line of its input, and answers it."""
+"""The program of a worker process. It reads a job from each line of JSON, and replies with one."""
 
 import json
 import logging
@@ -17,26 +17,27 @@ from tracemend.core.errors import InputError
 
 
 def main() -> None:
-    answers = os.fdopen(os.dup(1), "w")
-    os.dup2(2, 1)  # what a library prints must not pass for an answer
+    replies = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)  # what a library prints must not pass for a reply
     lines: SimpleQueue[str] = SimpleQueue()
     threading.Thread(target=_read_requests, args=[lines], daemon=True).start()
     warnings = BufferingHandler(sys.maxsize)
     logging.getLogger("tracemend").addHandler(warnings)
     while True:
         warnings.flush()
-        answer = _handle_request(json.loads(lines.get()))
-        if answer.get("record"):
-            answer["record"]["warnings"] = [record.getMessage() for record in warnings.buffer]
-        print(json.dumps(answer), file=answers, flush=True)
+        reply = _handle_request(json.loads(lines.get()))
+        if reply.get("record"):
+            reply["record"]["warnings"] = [record.getMessage() for record in warnings.buffer]
+        print(json.dumps(reply), file=replies, flush=True)
 
 
-def _handle_request(asked: dict[str, Any]) -> dict[str, Any]:
+def _handle_request(request: dict[str, Any]) -> dict[str, Any]:
     from tracemend.batching.link_project import run_job
 
-    job = ProjectJob(**asked["job"] | {"project": BatchProject.from_dict(asked["job"]["project"])})
+    project = BatchProject.from_dict(request["job"]["project"])
+    job = ProjectJob(**request["job"] | {"project": project})
     try:
-        return {"record": run_job(job, Path(asked["folder"]))}
+        return {"record": run_job(job, Path(request["folder"]))}
     except MemoryError:
         raise  # as if the system had killed it, so that it is tried again alone
     except (InputError, OSError) as error:
@@ -46,7 +47,10 @@ def _handle_request(asked: dict[str, Any]) -> dict[str, Any]:
 
 
 def _read_requests(lines: SimpleQueue[str]) -> None:
-    """The input ends when the batch does, even by a kill. Then so do this process and its gits."""
+    """Queue the input's lines, and at its end exit together with any git processes.
+
+    The input ends when the batch does, even if the batch is killed.
+    """
     for line in sys.stdin:
         lines.put(line)
     if sys.platform != "win32":
