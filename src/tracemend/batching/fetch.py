@@ -24,7 +24,7 @@ from tracemend.core.progress import hide_progress
 from tracemend.output.tables import open_output
 from tracemend.readers.git.repository import run_git
 from tracemend.readers.remote.addresses import parse_address
-from tracemend.readers.remote.rate_limit import RateLimit
+from tracemend.readers.remote.credentials import RateLimit
 from tracemend.readers.remote.store import folder_name, read_header
 from tracemend.readers.remote.sync import sync_snapshot
 

@@ -1,3 +1,0 @@
-from tracemend.readers.remote.credentials import RateLimit
-
-__all__ = ["RateLimit"]
