@@ -1,6 +1,8 @@
 """`tracemend.inspect`: show how the input was understood."""
 
+import textwrap
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Unpack
 
@@ -10,10 +12,9 @@ from tracemend.api.inputs import InputLoader
 from tracemend.core.errors import printable
 from tracemend.core.options import InputOptions, StrPath
 from tracemend.decisions.known_links import DecisionApplier
-from tracemend.linking.summary import format_input
 from tracemend.output.tables import write_table
-from tracemend.output.terminal import format_count, format_tally
-from tracemend.readers.input import Input
+from tracemend.output.terminal import format_count, format_skipped, format_tally
+from tracemend.readers.input import Input, join_name
 from tracemend.readers.project import (
     SOURCE_OPTIONS,
     TARGET_OPTIONS,
@@ -46,7 +47,7 @@ class Inspection:
     inputs: list[Input]
 
     def __str__(self) -> str:
-        paragraphs = [format_input(input) for input in self.inputs]
+        paragraphs = [_format_input(input) for input in self.inputs]
         options = {input.option for input in self.inputs}
         if not options.isdisjoint(SOURCE_OPTIONS) and not options.isdisjoint(TARGET_OPTIONS):
             paragraphs.append(
@@ -111,3 +112,42 @@ def _declared_in_range(loaded: LoadedInputs) -> DeclaredLinks:
     out_of_range = loaded.targets["id"].filter(~loaded.in_range_mask())
     is_in_range = ~pl.col("target").is_in(out_of_range.implode())
     return DeclaredLinks(found.links.filter(is_in_range), found.dangling.filter(is_in_range))
+
+
+def _format_input(input: Input) -> str:
+    """Describe how one file or repository was understood."""
+    rows = input.rows
+    kinds = rows.get_column("kind", default=pl.Series(["link"] * rows.height, dtype=pl.String))
+    counts = [format_count(count, kind) for kind, count in sorted(kinds.value_counts().rows())]
+    # A requirement's further columns are kept, where an issue's are not.
+    others = "also kept" if "document" in kinds else "ignored"
+    details: dict[str, str] = {
+        "holds": ", ".join(counts) or "nothing",
+        "ids": _format_ids(rows["id"]) if "id" in rows.columns and "commit" not in kinds else "",
+        "columns": ", ".join(
+            ours if ours == theirs else f"{ours} ← {theirs}"
+            for ours, theirs in input.columns.items()
+        ),
+        others: textwrap.shorten(", ".join(input.ignored), 200, placeholder=" …"),
+        "skipped": format_skipped(input.skipped),
+        **{
+            column: _format_time_span(rows[column])
+            for column in ("created", "closed", "committed")
+            if column in rows.columns
+        },
+    }
+    lines = [f"--{input.option} {join_name(input.name, str(input.path))} ({input.format})"]
+    lines += [f"  {label:10}{text}" for label, text in details.items() if text]
+    return "\n".join(map(printable, lines))
+
+
+def _format_ids(ids: pl.Series, limit: int = 3) -> str:
+    return ", ".join(ids.head(limit)) + (", …" if len(ids) > limit else "")
+
+
+def _format_time_span(times: pl.Series) -> str:
+    first, last = times.min(), times.max()
+    if not isinstance(first, datetime) or not isinstance(last, datetime):
+        return "absent"
+    absent = f", absent for {times.null_count():,}" if times.null_count() else ""
+    return f"{first:%Y-%m-%d} to {last:%Y-%m-%d}{absent}"
