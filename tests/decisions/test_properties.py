@@ -19,7 +19,7 @@ PATH = Path("decisions.jsonl")
 
 
 @cache
-def ledger():
+def applier():
     sources, targets = (
         Artifacts.from_columns({"id": list(ids), "kind": ["document"] * 2, "body": list(ids)})
         for ids in ("ab", "xy")
@@ -32,7 +32,7 @@ def decisions(draw):
     """Clocks differ, and often show the same time."""
     verdict = draw(st.sampled_from(["accept", "reject", "waive", "withdraw"]))
     ends = [
-        ledger().matchers[side].fingerprints.end(draw(st.sampled_from(ids)))
+        applier().matchers[side].fingerprints.fingerprint(draw(st.sampled_from(ids)))
         for side, ids in (("source", "ab"), ("target", "xy"))
     ]
     if verdict == "waive" or (verdict == "withdraw" and draw(st.booleans())):
@@ -44,19 +44,19 @@ def decisions(draw):
 
 def recorded(series):
     PATH.unlink(missing_ok=True)
-    journal = DecisionStore(PATH)
-    return [stored for decision in series for stored in journal.add([decision])]
+    store = DecisionStore(PATH)
+    return [stored for decision in series for stored in store.add([decision])]
 
 
-def standing():
-    return ledger().latest_decisions(DecisionStore(PATH).read())
+def latest_decisions():
+    return applier().latest_decisions(DecisionStore(PATH).read())
 
 
 @seeded
 @given(st.lists(decisions(), min_size=1, max_size=8))
 def test_all_is_kept_and_the_last_word_counts(series):
     assert recorded(series) == DecisionStore(PATH).read()
-    verdicts = {row[:2]: row[2] for row in standing().rows()}
+    verdicts = {row[:2]: row[2] for row in latest_decisions().rows()}
     assert verdicts == {decision.ids: decision.verdict for decision in series}
 
 
@@ -65,18 +65,18 @@ def test_all_is_kept_and_the_last_word_counts(series):
 def test_branches_agree_in_whichever_order_they_are_merged(series, rng):
     lines = [decision.to_json_line() for decision in series]
     PATH.write_bytes(b"".join(lines))
-    first = standing()
+    first = latest_decisions()
     lines += lines[::2]  # a cherry-pick
     rng.shuffle(lines)
     PATH.write_bytes(b"\r\n".join(line.strip() for line in lines))
-    assert standing().rows() == first.rows()
+    assert latest_decisions().rows() == first.rows()
 
 
 @seeded
 @given(st.lists(st.lists(decisions(), max_size=3), min_size=2, max_size=4), st.data())
-def test_an_open_journal_follows_a_checkout_or_a_pull(states, data):
-    journal, now = DecisionStore(PATH), []
+def test_an_open_store_follows_a_checkout_or_a_pull(states, data):
+    store, now = DecisionStore(PATH), []
     for state in states:
         now = now[: data.draw(st.integers(0, len(now)))] + state
         PATH.write_bytes(b"".join(decision.to_json_line() for decision in now))
-        assert journal.read() == now
+        assert store.read() == now

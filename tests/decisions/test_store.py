@@ -25,21 +25,21 @@ import filelock
 from tracemend.decisions.store import DecisionStore
 from tracemend.decisions.store import Decision, Fingerprint
 
-journal = DecisionStore(Path("decisions.jsonl"))
+store = DecisionStore(Path("decisions.jsonl"))
 
 def start(name, numbers):
     if child := os.fork():
         return child
     for number in numbers:
         source = Fingerprint(f"{name}-{number}", "0")
-        journal.add([Decision("accept", "R", datetime.now(UTC), source, Fingerprint("t", "0"))])
+        store.add([Decision("accept", "R", datetime.now(UTC), source, Fingerprint("t", "0"))])
         os.write(1, f"{source.id}\\n".encode())
     os._exit(0)
 """
 KILLS = """
 rng = random.Random(0)
 for name in range(200):
-    journal.read()
+    store.read()
     child = start(name, itertools.count())
     time.sleep(rng.uniform(0, 0.03))
     os.kill(child, signal.SIGKILL)
@@ -102,7 +102,7 @@ def test_eight_writers_at_once_lose_nothing():
 )
 def test_a_damaged_file_is_refused_with_its_line_and_left_untouched(line, problem):
     PATH.write_bytes(
-        content := decision().to_json_line() + b"\n" + line + b"\n" + decision().line()
+        content := decision().to_json_line() + b"\n" + line + b"\n" + decision().to_json_line()
     )
     for action in (DecisionStore(PATH).read, lambda: DecisionStore(PATH).add([decision()])):
         with pytest.raises(InputError, match=f"^decisions.jsonl, line 3: .*{problem}"):
@@ -112,16 +112,16 @@ def test_a_damaged_file_is_refused_with_its_line_and_left_untouched(line, proble
 
 
 def test_the_file_as_an_editor_on_windows_saves_it():
-    lines = decision("a").to_json_line() + decision("b").line()
+    lines = decision("a").to_json_line() + decision("b").to_json_line()
     PATH.write_bytes(b"\xef\xbb\xbf" + lines.replace(b"\n", b"\r\n").rstrip())
     DecisionStore(PATH).add([decision("c")])
     assert stored() == ["a", "b", "c"]
 
 
 def test_a_new_decision_supersedes_one_from_a_clock_that_runs_fast():
-    journal = DecisionStore(PATH)
-    (first,) = journal.add([decision(at=NOW.replace(year=2099))])
-    (second,) = journal.add([decision(verdict="reject")])
+    store = DecisionStore(PATH)
+    (first,) = store.add([decision(at=NOW.replace(year=2099))])
+    (second,) = store.add([decision(verdict="reject")])
     assert second.at > first.at
 
 
@@ -157,6 +157,6 @@ def test_git_s_files_are_not_written_through_a_link():
 def test_a_broken_link_in_the_place_of_gits_attributes_stops_no_decision():
     Path(".tracemend").mkdir()
     Path(".tracemend/.gitattributes").symlink_to("../elsewhere")
-    journal = DecisionStore(Path(".tracemend/decisions.jsonl"))
-    journal.add([Decision("waive", "dev-a", NOW, Fingerprint("REQ-1", "0"), None, "Bought in")])
-    assert len(journal.read()) == 1
+    store = DecisionStore(Path(".tracemend/decisions.jsonl"))
+    store.add([Decision("waive", "dev-a", NOW, Fingerprint("REQ-1", "0"), None, "Bought in")])
+    assert len(store.read()) == 1

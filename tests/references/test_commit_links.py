@@ -21,7 +21,7 @@ def tracker(*issues, name="issues", project=None):
     return f"{name}.jsonl"
 
 
-def request(number, body):
+def pull_request(number, body):
     return {"id": number, "kind": "pull-request", "body": body}
 
 
@@ -135,7 +135,7 @@ def test_a_number_that_two_trackers_could_mean_links_neither():
 def test_a_pull_request_passes_on_the_issues_that_it_closes(message, expected):
     repo = Repo("web")
     commit = repo.commit(message)
-    issues = tracker(7, 8, 9, 40, request(41, "Closes #7, see #8\n<!-- like: closes #9 -->"))
+    issues = tracker(7, 8, 9, 40, pull_request(41, "Closes #7, see #8\n<!-- like: closes #9 -->"))
     assert links(issues=issues, commits=repo) == {(i, commit, r) for i, r in expected.items()}
 
 
@@ -143,7 +143,7 @@ def test_a_given_link_to_a_pull_request_is_passed_on_too():
     repo = Repo("web")
     commit = repo.commit("Stop the crash")
     Path("links.csv").write_text(f"source,target\n41,{commit}\n")
-    issues = tracker(7, request(41, "Closes #7"))
+    issues = tracker(7, pull_request(41, "Closes #7"))
     assert links(issues=issues, commits=repo, links="links.csv") == {("7", commit, "fixes")}
 
 

@@ -30,9 +30,9 @@ def test_no_reference_is_left_in_any_text():
     repo = Repo("web")
     repo.commit(everything, {f"tests/{name}.py": everything for name in ["SHOP-731", *IN_CODE]})
     Path("issues.csv").write_text("id,title\n" + "".join(f'{i},"{everything}"\n' for i in IDS))
-    reading = read_inputs({"issues": "issues.csv", "commits": repo})
+    loaded = read_inputs({"issues": "issues.csv", "commits": repo})
 
-    issues, commits = mask_references(reading.sources, reading.targets)
+    issues, commits = mask_references(loaded.sources, loaded.targets)
 
     title, body, diff, paths = commits.table.select("title", "body", "diff", "paths").row(0)
     for text in (title, body, diff, *issues["title"]):

@@ -15,7 +15,7 @@ REQUIREMENTS = Artifacts.from_columns(
 WORDS = ["fixes", "Closes:", "see", "Revert", "not", "the cart", "and", "Merge", "é", "1.2"]
 SIGNS = [" ", " ", " ", ", ", "\n", "\n\n", " (", ") ", ' "', " `", " [", "] ", ": ", " - "]
 CITATIONS = ["#12", "#7", "#99", "GH-7", "Bug 12", "SHOP-3", "shop-31", "SHOP-99", "AB#7"]
-MARKERS = [
+TAGS_AND_IDS = [
     "REQ-1",
     "REQ-12",
     "REQ-9",
@@ -82,10 +82,10 @@ def test_a_masked_message_declares_nothing():
 
 
 def test_masked_code_declares_nothing():
-    files = texts(MARKERS)
+    files = texts(TAGS_AND_IDS)
     assert not declared(*mask_declared_links(REQUIREMENTS, targets(files, "document")))
 
 
 def test_these_texts_do_declare():
     assert len(declared(ISSUES, targets(CITATIONS, "commit"))) == 7
-    assert len(declared(REQUIREMENTS, targets(MARKERS, "document"))) >= 4
+    assert len(declared(REQUIREMENTS, targets(TAGS_AND_IDS, "document"))) >= 4

@@ -20,7 +20,7 @@ def issue(number, **more):
     return {"number": number, "title": "Task", "html_url": url} | more
 
 
-def request(number, merge=None, **more):
+def pull_request(number, merge=None, **more):
     about = {"head": {"ref": "topic"}, "merge_commit_sha": merge, "merged_at": merge and MERGED}
     return issue(number, user={"login": "dev-a"}, **about) | more
 
@@ -29,14 +29,14 @@ def ticket(key, *comments):
     return {"key": key, "summary": "Task", "comments": comments}
 
 
-def reading(repo, *files):
+def load(repo, *files):
     for at, records in enumerate(files):
         Path(f"{at}.json").write_text(json.dumps(records))
     return read_inputs({"issues": [f"{at}.json" for at in range(len(files))], "commits": repo})
 
 
 def declared(repo, *files):
-    read = reading(repo, *files)
+    read = load(repo, *files)
     return find_declared_links(read.sources, read.targets, read.links)
 
 
@@ -51,11 +51,11 @@ def repo():
     return repo
 
 
-def test_a_merged_request_links_its_commits_though_no_message_names_it(repo):
+def test_a_merged_pull_request_links_its_commits_though_no_message_names_it(repo):
     (member,) = branch(repo, "topic", "Add the cart")
     merge = repo.merge("topic", "Merge the cart")
-    unmerged = request(42, body="Fixes #8", merge_commit_sha=merge)
-    found = declared(repo, [issue(7), issue(8), request(41, merge, body="Fixes #7"), unmerged])
+    unmerged = pull_request(42, body="Fixes #8", merge_commit_sha=merge)
+    found = declared(repo, [issue(7), issue(8), pull_request(41, merge, body="Fixes #7"), unmerged])
     assert links(found, "relation", "inherited") == {
         ("7", merge, "fixes", False),
         ("7", member, "fixes", True),
@@ -78,7 +78,7 @@ def test_a_backup_has_close_events_reviews_and_comments(repo):
         repo,
         [
             {"type": "issue", "issue": issue(7, comments=1), "events": closing},
-            {"type": "pull", "pull": request(41, squash, commits=1), "events": timeline},
+            {"type": "pull", "pull": pull_request(41, squash, commits=1), "events": timeline},
         ],
     )
     assert links(found, "relation", "origin") == {("7", fix, "fixes", "close event")}
@@ -87,12 +87,12 @@ def test_a_backup_has_close_events_reviews_and_comments(repo):
     ).rows() == [(squash, "41", "dev-a", ["dev-b"], datetime(2024, 4, 2, 18, 1, tzinfo=UTC))]
 
 
-def test_the_description_of_a_request_with_a_key_has_to_say_that_it_fixes_another(repo):
+def test_the_description_of_a_pull_request_with_a_key_has_to_say_that_it_fixes_another(repo):
     named, unnamed = repo.commit("One"), repo.commit("Two")
     body = "Out of scope:\n- SHOP-2\n\n**Fixes:** SHOP-3\n\n```\nSHOP-4 failed\n```"
     requests = [
-        request(41, named, head={"ref": "shop-1-cart"}, body=body),
-        request(42, unnamed, body="## Ticket\nSHOP-4"),
+        pull_request(41, named, head={"ref": "shop-1-cart"}, body=body),
+        pull_request(42, unnamed, body="## Ticket\nSHOP-4"),
     ]
     found = declared(repo, [ticket(f"SHOP-{n}") for n in range(1, 5)], requests)
     assert links(found, "relation") == {
@@ -103,7 +103,7 @@ def test_the_description_of_a_request_with_a_key_has_to_say_that_it_fixes_anothe
     }
 
 
-def test_gh_names_a_merge_commit_only_for_a_merged_request(repo):
+def test_gh_names_a_merge_commit_only_for_a_merged_pull_request(repo):
     merge = repo.commit("Add the cart")
     listed = {"number": 41, "title": "Cart", "body": "Fixes #7", "mergeCommit": {"oid": merge}}
     assert links(declared(repo, [issue(7)], [listed])) == {("7", merge)}
@@ -111,7 +111,9 @@ def test_gh_names_a_merge_commit_only_for_a_merged_request(repo):
 
 def test_unknown_approvers_are_told_from_none(repo):
     first, second = repo.commit("One"), repo.commit("Two")
-    found = declared(repo, [request(1, first), request(2, second, reviews=[])]).pull_requests
+    found = declared(
+        repo, [pull_request(1, first), pull_request(2, second, reviews=[])]
+    ).pull_requests
     assert dict(found.select("request", "approvers").rows()) == {"1": None, "2": []}
 
 
@@ -125,17 +127,17 @@ def test_unknown_approvers_are_told_from_none(repo):
         ({"body": "<!-- Name the ticket, like SHOP-1 -->"}, None),
     ],
 )
-def test_a_commit_inherits_the_keys_of_its_request(repo, about, expected):
+def test_a_commit_inherits_the_keys_of_its_pull_request(repo, about, expected):
     commit = repo.commit("Add the cart (#41)")
-    found = declared(repo, [ticket("SHOP-1")], [request(41, **about)])
+    found = declared(repo, [ticket("SHOP-1")], [pull_request(41, **about)])
     assert links(found, "relation") == ({("SHOP-1", commit, expected)} if expected else set())
 
 
-def test_the_forge_may_say_what_a_request_closes(repo):
+def test_the_host_may_say_what_a_pull_request_closes(repo):
     commit = repo.commit("Add the cart")
     closed_by = [{"url": "https://github.com/acme/web/pull/41"}]
     records = [issue(7), issue(8, closedByPullRequestsReferences=closed_by)]
-    found = declared(repo, [*records, request(41, commit, closes=[7])])
+    found = declared(repo, [*records, pull_request(41, commit, closes=[7])])
     assert links(found, "origin") == {(n, commit, "pull request 41") for n in "78"}
 
 
@@ -153,7 +155,7 @@ def test_a_merge_request_is_not_the_issue_with_its_number(repo):
     assert found.pull_requests.select("request", "approvers").rows() == [("!3", ["b"])]
 
 
-def test_a_commit_belongs_to_the_first_request_that_brought_it(repo):
+def test_a_commit_belongs_to_the_first_pull_request_that_brought_it(repo):
     repo.switch("develop", create=True)
     direct = repo.commit("Push without a request")
     squash = repo.commit("Add the cart")
@@ -161,7 +163,7 @@ def test_a_commit_belongs_to_the_first_request_that_brought_it(repo):
     release = repo.merge("develop", "Merge #50: Release, after #41")
     listed = [{"sha": direct}, {"sha": squash}]
     found = declared(
-        repo, [request(41, squash), request(50, release, commits=listed)]
+        repo, [pull_request(41, squash), pull_request(50, release, commits=listed)]
     ).pull_requests
     assert dict(found.select("target", "request").rows()) == {
         squash: "41",
@@ -179,7 +181,9 @@ def test_the_commits_of_a_rebase_are_known_by_their_time():
     ]  # fmt: skip
     Path("commits.json").write_text(json.dumps(lines))
     before_rebase = [{"sha": letter * 40} for letter in "abcd"]
-    found = declared("commits.json", [request(41, "4" * 40, commits=before_rebase)]).pull_requests
+    found = declared(
+        "commits.json", [pull_request(41, "4" * 40, commits=before_rebase)]
+    ).pull_requests
     assert found["target"].to_list() == ["2" * 40, "3" * 40, "4" * 40]
 
 
@@ -214,7 +218,7 @@ def test_a_comment_has_to_call_a_commit_the_fix(comment, expected):
     assert found.links.rows() == ([link] if expected else [])
 
 
-def test_a_request_that_is_only_named_is_a_lead_and_no_link(repo):
+def test_a_pull_request_that_is_only_named_is_a_hint_and_no_link(repo):
     commit = repo.commit("Add the cart")
     issues = [
         issue(1, comments=["Fixed by #41"]),
@@ -224,13 +228,13 @@ def test_a_request_that_is_only_named_is_a_lead_and_no_link(repo):
         issue(5, comments=["See #1"]),
     ]
     found = declared(
-        repo, [*issues, request(41, commit, body="See #1, #3", head={"ref": "4-cart"})]
+        repo, [*issues, pull_request(41, commit, body="See #1, #3", head={"ref": "4-cart"})]
     )
     assert links(found, "relation") == {("1", commit, "fixes")}
     assert found.hinted_links.rows() == [(number, commit) for number in "234"]
 
 
-def test_a_link_to_a_request_leads_to_its_merge_without_an_export_of_requests(repo):
+def test_a_link_to_a_pull_request_leads_to_its_merge_without_an_export_of_them(repo):
     commit = repo.commit("Merge pull request #41 from acme/cart")
     tickets = [
         ticket("SHOP-1", "PR: https://github.com/acme/web/pull/41"),
@@ -253,7 +257,7 @@ def test_a_link_to_a_request_leads_to_its_merge_without_an_export_of_requests(re
 )
 def test_a_number_dangles_only_where_that_is_certain(repo, message, has_requests, expected):
     repo.commit(message)
-    found = declared(repo, [issue(7), *[request(8)] * has_requests])
+    found = declared(repo, [issue(7), *[pull_request(8)] * has_requests])
     assert found.dangling["key"].to_list() == expected
 
 
@@ -261,7 +265,7 @@ def test_a_model_reads_titles_branches_and_comments_but_not_their_references(rep
     commit = repo.commit("Tidy")
     comments = ["The basket overflows", "Build of SHOP-731: echo", f"{commit[:9]} echo"]
     about = {"title": "SHOP-731 Round totals", "head": {"ref": "731-shop_731-discounts"}}
-    read = reading(repo, [ticket("SHOP-731", *comments)], [request(41, commit, **about)])
+    read = load(repo, [ticket("SHOP-731", *comments)], [pull_request(41, commit, **about)])
     requests = find_declared_links(read.sources, read.targets, read.links).pull_requests
 
     sources, targets = mask_declared_links(
@@ -275,7 +279,7 @@ def test_a_model_reads_titles_branches_and_comments_but_not_their_references(rep
     assert "731" not in words
 
 
-def test_a_lead_raises_a_score_and_is_given_as_the_reason(repo):
+def test_a_hint_raises_a_score_and_is_given_as_the_reason(repo):
     repo.commit("Round the totals (#40)", {"a.py": "pass"})
     commit = repo.commit("Round the totals (#41)", {"b.py": "pass"})
 
@@ -286,7 +290,7 @@ def test_a_lead_raises_a_score_and_is_given_as_the_reason(repo):
         rows = tracemend.link(issues="issues.json", commits=repo).table
         return rows.filter(target=commit).row(0, named=True)
 
-    plain, led = row(), row("PR: https://github.com/acme/web/pull/41")
-    assert led["score"] > plain["score"]
-    assert led["reasons"].startswith("the discussion points at its pull request")
-    assert led["status"] == "suggested"
+    plain, hinted = row(), row("PR: https://github.com/acme/web/pull/41")
+    assert hinted["score"] > plain["score"]
+    assert hinted["reasons"].startswith("the discussion points at its pull request")
+    assert hinted["status"] == "suggested"

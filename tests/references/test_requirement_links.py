@@ -32,7 +32,7 @@ def named(sources, text):
         "REQ\N{NON-BREAKING HYPHEN}12",
     ],
 )
-def test_a_marker_declares_a_link_and_is_masked(text):
+def test_an_id_mention_declares_a_link_and_is_masked(text):
     sources = requirements("REQ-12")
     assert named(sources, text) == ["REQ-12"]
     assert "12" not in mask_id_mentions(sources, files({"app.py": text}))[1]["body"].item()

@@ -1,4 +1,4 @@
-"""From ids as a person types them to decisions that can be stored."""
+"""Turn ids as a person types them into decisions that can be stored."""
 
 import getpass
 from collections.abc import Sequence
@@ -20,48 +20,37 @@ from tracemend.readers.id_lookup import (
 from tracemend.readers.project import LoadedInputs, all_inputs
 
 
-def resolve_author(by: str | None) -> str:
-    """The given name, or git's, or the login."""
-    if name := (by or "").strip() or git_user(Path()):
-        return name
-    with suppress(OSError, KeyError):
-        return getpass.getuser()
-    raise InputError("nobody to record as the one who decides; add --by NAME")
-
-
 class DecisionRecorder:
-    """One person, deciding on the artifacts of one reading or of several pairs of levels.
+    """Builds one person's decisions on the artifacts of one or more relations.
 
-    Its decisions count once they are added to its `journal`.
+    A decision counts only once it is added to `store`.
     """
 
-    def __init__(self, readings: Sequence[LoadedInputs], by: str | None = None) -> None:
-        assert readings[0].decisions is not None
-        self.by, self.store = resolve_author(by), DecisionStore(readings[0].decisions)
-        self.appliers = [DecisionApplier(reading) for reading in readings]
-        self._resolvers = {
-            (ledger, side): IdResolver(artifacts, side)
-            for ledger in self.appliers
-            for side, artifacts in zip(
-                SIDES, (ledger.loaded.linkable_sources(), ledger.loaded.targets), strict=True
-            )
-        }
+    def __init__(self, relations: Sequence[LoadedInputs], by: str | None = None) -> None:
+        assert relations[0].decisions is not None
+        self.by, self.store = resolve_author(by), DecisionStore(relations[0].decisions)
+        self.appliers = [DecisionApplier(loaded) for loaded in relations]
+        self._resolvers: dict[tuple[DecisionApplier, Side], IdResolver] = {}
+        for applier in self.appliers:
+            sources, targets = applier.loaded.linkable_sources(), applier.loaded.targets
+            self._resolvers[applier, "source"] = IdResolver(sources, "source")
+            self._resolvers[applier, "target"] = IdResolver(targets, "target")
 
     def current_verdicts(self) -> dict[DecisionKey, str]:
-        """The verdict on each subject, or `suspect` if it has lapsed."""
+        """Return the latest verdict for each key, or `suspect` if the artifacts have changed."""
         decisions, verdicts = self.store.read(), {}
-        for ledger in self.appliers:
-            for source, target, verdict, _, changed, *_ in ledger.latest_decisions(
-                decisions
-            ).iter_rows():
-                own = "source" if source else "target"
-                towards = None if source and target else ledger.opposite_level(own)
+        for applier in self.appliers:
+            latest = applier.latest_decisions(decisions)
+            for source, target, verdict, _, changed, *_ in latest.iter_rows():
+                its_side = "source" if source else "target"
+                towards = None if source and target else applier.opposite_level(its_side)
                 has_lapsed = changed and verdict in ("accept", "waive")
-                subject = decision_key((source, target), towards)
-                verdicts[subject] = "suspect" if has_lapsed else verdict
+                key = decision_key((source, target), towards)
+                verdicts[key] = "suspect" if has_lapsed else verdict
         return verdicts
 
     def resolve_revision(self, written: str, side: Side | None) -> str:
+        """Return the commit's id if the text names a git revision, and otherwise the text."""
         inputs = [] if side == "source" else all_inputs(each.loaded for each in self.appliers)
         return resolve_revision(written, self._resolvers_for(side), inputs)
 
@@ -74,13 +63,17 @@ class DecisionRecorder:
         reason: str | None = None,
         relation: str | None = None,
     ) -> Decision:
-        ledger, ids = self._resolve_pair(source, target)
-        first, second = (
-            ledger.matchers[side].fingerprints.fingerprint(ids[side]) for side in SIDES
-        )
-        meaning = _strip_or_none(relation and relation.lower())
+        """Build a decision on a link, whose ids may be abbreviated."""
+        applier, ids = self._resolve_pair(source, target)
+        ends = {side: applier.matchers[side].fingerprints.fingerprint(ids[side]) for side in SIDES}
         return Decision(
-            verdict, self.by, datetime.now(UTC), first, second, _strip_or_none(reason), meaning
+            verdict=verdict,
+            by=self.by,
+            at=datetime.now(UTC),
+            source=ends["source"],
+            target=ends["target"],
+            reason=_strip_or_none(reason),
+            relation=_strip_or_none((relation or "").lower()),
         )
 
     def decide_artifact(
@@ -92,70 +85,84 @@ class DecisionRecorder:
         side: str | None = None,
         pair: tuple[str, str] | None = None,
     ) -> list[Decision]:
-        """Waive, or withdraw a waiver: once for each relation in which the artifact takes part.
+        """Build a waiver, or its withdrawal, for each relation in which the artifact takes part.
 
-        A `pair` of which it is an end narrows that to the pair's relation.
+        Give a `pair` that includes the artifact to decide only for that pair's relation.
         """
         if verdict == "waive" and not _strip_or_none(reason):
             raise InputError(
                 f"a waiver needs a reason; say why {quoted(written)} needs no link "
                 + ("in the column 'note'" if pair else "(--reason)")
             )
-        ledgers = (
-            [self._resolve_pair(*pair)[0]] if pair and len(self.appliers) > 1 else self.appliers
-        )
-        places = [
-            (ledger, own, identifier)
-            for (ledger, own), spellings in self._resolvers.items()
-            if side in (None, own) and ledger in ledgers
-            for identifier in spellings.matches(written)
+        appliers = self.appliers
+        if pair and len(appliers) > 1:
+            appliers = [self._resolve_pair(*pair)[0]]
+        matches = [
+            (applier, its_side, identifier)
+            for (applier, its_side), resolver in self._resolvers.items()
+            if side in (None, its_side) and applier in appliers
+            for identifier in resolver.matches(written)
         ]
-        if not places:
+        if not matches:
             among = f"the {side}s" if side else "the sources or the targets"
-            remedy = unknown_id_advice(written, self._resolvers_for(side))
-            raise UnresolvedIdError(f"{quoted(written)} is not among {among}; {remedy}")
-        if len(ids := sorted({identifier for *_, identifier in places})) > 1:
+            advice = unknown_id_advice(written, self._resolvers_for(side))
+            raise UnresolvedIdError(f"{quoted(written)} is not among {among}; {advice}")
+        if len(ids := sorted({identifier for *_, identifier in matches})) > 1:
             raise UnresolvedIdError(f"{quoted(written)} fits several ids, such as {quoted(ids[0])}")
-        if len(places) > len({ledger for ledger, *_ in places}):
+        if len(matches) > len({applier for applier, *_ in matches}):
             raise UnresolvedIdError(f"{quoted(written)} is a source and a target; add --side")
         decisions, now = [], datetime.now(UTC)
-        for ledger, own, identifier in places:
-            end, towards = (
-                ledger.matchers[own].fingerprints.fingerprint(identifier),
-                ledger.opposite_level(own),
+        for applier, its_side, identifier in matches:
+            fingerprint = applier.matchers[its_side].fingerprints.fingerprint(identifier)
+            decision = Decision(
+                verdict=verdict,
+                by=self.by,
+                at=now,
+                source=fingerprint if its_side == "source" else None,
+                target=fingerprint if its_side == "target" else None,
+                reason=_strip_or_none(reason),
+                towards=applier.opposite_level(its_side),
             )
-            source, target = (end, None) if own == "source" else (None, end)
-            decisions.append(
-                Decision(
-                    verdict, self.by, now, source, target, _strip_or_none(reason), towards=towards
-                )
-            )
+            decisions.append(decision)
         return decisions
 
     def _resolvers_for(self, side: str | None) -> list[IdResolver]:
-        return [known for (_, own), known in self._resolvers.items() if side in (None, own)]
+        return [
+            resolver
+            for (_, its_side), resolver in self._resolvers.items()
+            if side in (None, its_side)
+        ]
 
     def _resolve_pair(self, *written: str) -> tuple[DecisionApplier, dict[Side, str]]:
-        """The one reading that has both ends, and their full ids."""
+        """Return the applier of the one relation that has both ids, and the ids in full."""
         typed = dict(zip(SIDES, written, strict=True))
 
-        def ends_in(ledger: DecisionApplier, ends: Sequence[str] = written) -> int:
-            placed = zip(SIDES, ends, strict=True)
-            return sum(bool(self._resolvers[ledger, side].matches(end)) for side, end in placed)
+        def count_found(applier: DecisionApplier, ends: Sequence[str] = written) -> int:
+            by_side = zip(SIDES, ends, strict=True)
+            return sum(bool(self._resolvers[applier, side].matches(end)) for side, end in by_side)
 
-        best, *others = sorted(self.appliers, key=ends_in, reverse=True)
-        swapped = (ends_in(ledger, written[::-1]) for ledger in self.appliers)
-        if ends_in(best) < len(SIDES) and len(SIDES) in swapped:
+        best, *others = sorted(self.appliers, key=count_found, reverse=True)
+        swapped = (count_found(applier, written[::-1]) for applier in self.appliers)
+        if count_found(best) < len(SIDES) and len(SIDES) in swapped:
             raise UnresolvedIdError(
                 f"the source comes first; write {quoted(written[1])} and then {quoted(written[0])}"
             )
         ids = {side: self._resolvers[best, side].resolve(typed[side]) for side in SIDES}
-        if others and ends_in(others[0]) == len(SIDES):
+        if others and count_found(others[0]) == len(SIDES):
             raise UnresolvedIdError(
                 f"several pairs of levels have these ids; write them in full, like "
                 f"{quoted(ids['source'])} and {quoted(ids['target'])}"
             )
         return best, ids
+
+
+def resolve_author(by: str | None) -> str:
+    """Return who decides: the given name, or else git's user, or else the login name."""
+    if name := (by or "").strip() or git_user(Path()):
+        return name
+    with suppress(OSError, KeyError):
+        return getpass.getuser()
+    raise InputError("nobody to record as the one who decides; add --by NAME")
 
 
 def _strip_or_none(text: str | None) -> str | None:

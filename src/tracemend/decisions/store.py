@@ -1,4 +1,7 @@
-"""One decision, and its line in the file."""
+"""Read and write the decisions file, which has one decision on each line.
+
+Lines are only ever appended, and their order carries no meaning.
+"""
 
 import glob
 import json
@@ -17,10 +20,6 @@ from tracemend.readers.files import read_bytes
 
 log = logging.getLogger(__name__)
 
-
-# MERGED:
-# One decision, and its line in the file.
-
 FORMAT_VERSION = 1
 
 # To withdraw is to take back whatever was decided before.
@@ -30,20 +29,27 @@ DecisionKey: TypeAlias = tuple[str | None, ...]
 
 _YEARS = range(1970, 9000)  # beyond them, a time zone or a later decision could overflow
 
+_FIELD_TYPES = {"source": dict, "target": dict, "has_twin": bool}  # the others are strings
+
+LOCK_TIMEOUT_SECONDS = 60  # to wait for another writer
+
+_CONFLICT_MARKERS = (b"<<<<<<<", b"|||||||", b"=======", b">>>>>>>")
+_TICK = timedelta(milliseconds=1)
+
 
 @dataclass(frozen=True)
 class Fingerprint:
-    """An artifact as it was when the decision was made."""
+    """An artifact's id and hashes at the time of a decision."""
 
     id: str
     hash: str
     authored: str | None = None  # a commit's author, time and subject, which a rebase keeps
-    has_twin: bool = False  # another had, or may well get, the same hash
+    has_twin: bool = False  # another artifact had, or is likely to get, the same hash
 
 
 @dataclass(frozen=True)
 class Decision:
-    """It has both ends if it is about a link, and one if it is about a waiver."""
+    """A verdict on a link, with a source and a target, or on a waiver, with one of them."""
 
     verdict: Verdict
     by: str
@@ -64,17 +70,14 @@ class Decision:
 
     def to_json_line(self) -> bytes:
         at = self.at.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
-        ends = {
-            side: _drop_unset(vars(end))
-            for side in ("source", "target")
-            if (end := vars(self)[side])
-        }
+        sides = {"source": self.source, "target": self.target}
+        ends = {side: _drop_unset(vars(end)) for side, end in sides.items() if end}
         record = {"format": FORMAT_VERSION} | _drop_unset(vars(self)) | ends | {"at": at}
         return json.dumps(record, ensure_ascii=False).encode(errors="replace") + b"\n"
 
     @classmethod
     def from_json_line(cls, line: bytes) -> Self:
-        """Raises `ValueError`, which says what is wrong with the line."""
+        """Parse a line of the file, or raise a ValueError that says what is wrong with it."""
         try:
             record = json.loads(line)
         except ValueError:
@@ -82,7 +85,7 @@ class Decision:
         if not isinstance(record, dict) or not isinstance(record.get("format"), int):
             raise ValueError("not a decision, as it has no format number")
         if (version := record.pop("format")) > FORMAT_VERSION:
-            raise NewerFormatError(f"written in the newer format {version}")
+            raise _NewerFormatError(f"written in the newer format {version}")
         values = _validate_fields(record, cls)
         for side in values.keys() & {"source", "target"}:
             values[side] = Fingerprint(**_validate_fields(values[side], Fingerprint))
@@ -98,65 +101,24 @@ class Decision:
         return decision
 
 
-class NewerFormatError(ValueError):
-    pass
-
-
-def decision_key(ends: PairIds, towards: str | None) -> DecisionKey:
-    """Of the decisions on one subject, the latest counts. A waiver's is one relation."""
-    return (*ends, towards) if towards else ends
-
-
-_FIELD_TYPES = {"source": dict, "target": dict, "has_twin": bool}  # all else is text
-
-
-def _drop_unset(values: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in values.items() if value not in (None, False)}
-
-
-def _validate_fields(record: dict[str, Any], shape: type) -> dict[str, Any]:
-    values = {name: value for name, value in record.items() if value is not None}
-    known = {field.name: field.default is MISSING for field in fields(shape)}
-    for name, value in values.items():
-        if name not in known:
-            raise ValueError(f"unknown field {quoted(name)}")
-        if not isinstance(value, _FIELD_TYPES.get(name, str)):
-            raise ValueError(f"the field {name} cannot be {quoted(value)}")
-        if isinstance(value, str):
-            value.encode()  # JSON can hold half of a surrogate pair, which no table can
-    for name, is_required in known.items():
-        if is_required and name not in values:
-            raise ValueError(f"the field {name} is missing")
-    return values
-
-
-# MERGED:
-# The decisions file. Lines are only ever added, and their order carries no meaning.
-
-LOCK_TIMEOUT_SECONDS = 60  # seconds to wait for another writer
-
-_CONFLICT_MARKERS = (b"<<<<<<<", b"|||||||", b"=======", b">>>>>>>")
-_TICK = timedelta(milliseconds=1)
-
-
 class DecisionStore:
-    """It remembers what it has parsed, so that reading again costs only the new lines."""
+    """The decisions file. Parsed lines are kept, so reading again costs only the new ones."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self._parsed: tuple[bytes, list[Decision]] = b"", []
 
     def read(self) -> list[Decision]:
-        """Every decision, in the file's order. A file that does not exist yet has none."""
+        """Return every decision, in the file's order. A missing file has none."""
         return self._load()[1]
 
     def add(self, decisions: Sequence[Decision]) -> list[Decision]:
-        """Store all of them or none, and return them as stored."""
+        """Store all of the decisions or none, and return them as stored."""
         from filelock import FileLock, Timeout
 
         if not decisions:
             return []
-        self._load()  # so that a refusal leaves nothing behind
+        self._load()  # a damaged file is refused before any folder or lock is created
         try:
             path = self.path.resolve()
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -199,23 +161,52 @@ class DecisionStore:
         return self._parsed
 
     def _parse_line(self, number: int, line: bytes) -> Decision:
-        place = f"{self.path}, line {number}"
+        location = f"{self.path}, line {number}"
         if line.startswith(_CONFLICT_MARKERS):
             raise InputError(
-                f"{place}: a merge conflict; keep the lines of both sides and delete the markers"
+                f"{location}: a merge conflict; keep the lines of both sides and delete the markers"
             )
         try:
             return Decision.from_json_line(line)
         except RecursionError:
-            raise limits.NESTING.error(place) from None
-        except NewerFormatError as error:
-            raise InputError(f"{place}: {error}; upgrade tracemend") from None
+            raise limits.NESTING.error(location) from None
+        except _NewerFormatError as error:
+            raise InputError(f"{location}: {error}; upgrade tracemend") from None
         except ValueError as error:
-            raise InputError(f"{place}: {error}; correct it, or restore the file") from None
+            raise InputError(f"{location}: {error}; correct it, or restore the file") from None
+
+
+def decision_key(ids: PairIds, towards: str | None) -> DecisionKey:
+    """Return what a decision is about. Of the decisions with one key, the latest counts."""
+    return (*ids, towards) if towards else ids
+
+
+class _NewerFormatError(ValueError):
+    """A line was written by a later release."""
+
+
+def _drop_unset(values: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value not in (None, False)}
+
+
+def _validate_fields(record: dict[str, Any], record_type: type) -> dict[str, Any]:
+    values = {name: value for name, value in record.items() if value is not None}
+    known = {field.name: field.default is MISSING for field in fields(record_type)}
+    for name, value in values.items():
+        if name not in known:
+            raise ValueError(f"unknown field {quoted(name)}")
+        if not isinstance(value, _FIELD_TYPES.get(name, str)):
+            raise ValueError(f"the field {name} cannot be {quoted(value)}")
+        if isinstance(value, str):
+            value.encode()  # JSON can hold half of a surrogate pair, which no table can
+    for name, is_required in known.items():
+        if is_required and name not in values:
+            raise ValueError(f"the field {name} is missing")
+    return values
 
 
 def _assign_timestamps(earlier: list[Decision], new: Sequence[Decision]) -> list[Decision]:
-    """A new decision must be the latest on its subject, even if a colleague's clock runs fast."""
+    """Date each new decision after all others with its key, even if a colleague's clock is fast."""
     latest = {old.key: old.at for old in sorted(earlier, key=lambda old: old.at)}
     stored = []
     for decision in new:
@@ -226,11 +217,11 @@ def _assign_timestamps(earlier: list[Decision], new: Sequence[Decision]) -> list
 
 
 def _prepare_for_git(path: Path) -> None:
-    """Have git keep both sides' lines in a merge. Files that are already there are not ours."""
+    """Make git keep both sides' lines in a merge. Existing git files are left unchanged."""
     name = glob.escape(path.name).replace(" ", "[[:space:]]")
     rule, attributes = f"/{name} merge=union\n", path.with_name(".gitattributes")
     for file, text in ((attributes, rule), (path.with_name(".gitignore"), f"/.{name}.*\n")):
-        if not os.path.lexists(file):  # a link in a clone may lead anywhere
+        if not os.path.lexists(file):  # never write through a symbolic link from a clone
             with atomic_write(file) as new:
                 new.write(os.fsencode(text))
     if not attributes.is_file() or b"merge=union" not in attributes.read_bytes():

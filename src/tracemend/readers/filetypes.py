@@ -1,4 +1,4 @@
-"""What a file holds, told by its bytes and not by its name."""
+"""Detect a file's type from its content and not from its name."""
 
 import codecs
 import re
@@ -14,7 +14,7 @@ _GENERATED_MARKER = re.compile(
 
 
 def office_format(data: bytes) -> Literal["Word", "Excel"] | None:
-    """By the names of the archive's members, which can be seen even if it was cut short."""
+    """Detect a Word or Excel file by its members' names, which even a truncated file shows."""
     if data.startswith(ZIP_MAGIC):
         member = re.search(rb"PK\x03\x04.{26}(word|xl|ppt)/", data, re.DOTALL)
         if member and member[1] != b"ppt":
@@ -23,7 +23,10 @@ def office_format(data: bytes) -> Literal["Word", "Excel"] | None:
 
 
 def is_binary(start: bytes, *, strict: bool) -> bool:
-    """By its control codes. Strictly, as for git, one NUL is enough, though exports leave some."""
+    """Whether a file looks binary, judging by its control characters.
+
+    With `strict` one NUL is enough, as for git. Otherwise a few may occur, as in some exports.
+    """
     sample = start[:_SAMPLE_BYTES]
     if sample.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return False
@@ -33,7 +36,7 @@ def is_binary(start: bytes, *, strict: bool) -> bool:
 
 
 def is_generated(text: str) -> bool:
-    """Marked so by its generator, or minified. Prose has long lines too, but more spaces."""
+    """Whether a text is marked as generated, or is minified: long lines with few spaces."""
     has_long_lines = len(text) > 2000 * (text.count("\n") + 1)
     is_minified = has_long_lines and text.isascii() and text.count(" ") < len(text) / 20
     return is_minified or bool(_GENERATED_MARKER.search(text, 0, 500))

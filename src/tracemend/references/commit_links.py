@@ -1,4 +1,4 @@
-"""The links that messages, requests, close events and comments declare."""
+"""Find the links that commit messages, pull requests, close events and comments declare."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -7,7 +7,7 @@ from typing import TypeAlias
 import polars as pl
 
 from tracemend.core.artifacts import DECLARED_SCHEMA, Artifacts
-from tracemend.references.issue_lookup import IssueEntry, IssueResolver, listed_commits
+from tracemend.references.issue_lookup import IssueResolver, listed_commits
 from tracemend.references.pull_requests import (
     HINTED_LINK_SCHEMA,
     PULL_REQUEST_SCHEMA,
@@ -21,8 +21,8 @@ from tracemend.references.pull_requests import (
 # A longer branch is a release or another line of work, not the work on one issue.
 MAX_INHERITING_COMMITS = 30
 
-# Where a commit says several things of one issue, the lowest counts. A squashed fix may list a
-# revert among its steps, so what the subject does comes first.
+# Sort keys for a commit's several references to one issue, of which the first counts. A squashed
+# fix may list a revert among its steps, so the subject takes precedence.
 _PRECEDENCE = (
     (pl.col("relation") == "mentions").fill_null(False),
     pl.col("origin") != "subject",
@@ -31,153 +31,150 @@ _PRECEDENCE = (
 
 DANGLING_SCHEMA = pl.Schema({"target": pl.String(), "key": pl.String()})
 
-_LinkRow: TypeAlias = tuple[str, str, str, str, bool]
+_LinkRow: TypeAlias = tuple[str, str, str, str, bool]  # a row of `DECLARED_SCHEMA`
 
 
 @dataclass(frozen=True)
 class DeclaredLinks:
-    links: pl.DataFrame  # in the shape of `DECLARED`, each pair once
-    dangling: pl.DataFrame  # in the shape of `DANGLING`, for what a tracker certainly lacks
-    pull_requests: pl.DataFrame = field(
-        default_factory=PULL_REQUEST_SCHEMA.to_frame
-    )  # that of each commit
-    hinted_links: pl.DataFrame = field(
-        default_factory=HINTED_LINK_SCHEMA.to_frame
-    )  # only for issues without a fix
+    """The links that people wrote down, and what else their references show."""
+
+    links: pl.DataFrame  # of `DECLARED_SCHEMA`, each pair once
+    dangling: pl.DataFrame  # references to ids that certainly do not exist
+    pull_requests: pl.DataFrame = field(default_factory=PULL_REQUEST_SCHEMA.to_frame)
+    hinted_links: pl.DataFrame = field(default_factory=HINTED_LINK_SCHEMA.to_frame)
 
 
 @dataclass
 class _MessageReferences:
     links: list[_LinkRow] = field(default_factory=list)
     dangling: set[tuple[str, str]] = field(default_factory=set)
-    landings: list[tuple[str, str]] = field(default_factory=list)  # commit and request
+    landings: list[tuple[str, str]] = field(default_factory=list)  # commit and pull request
 
 
 def find_commit_links(issues: Artifacts, commits: Artifacts, given: pl.DataFrame) -> DeclaredLinks:
-    """The `given` links, with those that commits and trackers declare."""
+    """Return the `given` links, with those that commits and trackers declare."""
     if not len(commits):
         issues = issues.filter(pl.lit(False))
-    trackers = IssueResolver(issues)
-    said = _scan_messages(trackers, commits)
-    requests = find_pull_requests(issues, commits, said.landings)
-    landed = requests.filter("lands").select("request", "target")
+    resolver = IssueResolver(issues)
+    messages = _scan_messages(resolver, commits)
+    pull_requests = find_pull_requests(issues, commits, messages.landings)
+    landed = pull_requests.filter("lands").select("request", "target")
 
-    links, pointed = said.links, hints_from_branch_names(trackers, requests)
-    for request, commit in landed.iter_rows():
-        links += _links_through_pull_request(trackers, trackers.issues[request], commit, None, ())
-    for request in requests["request"].unique():
-        pointed += [
-            (i.id, request) for i, _ in trackers.issues_cited_by(trackers.issues[request], ())
-        ]
+    links = messages.links
+    for pull_request, commit in landed.iter_rows():
+        links += _links_through_pull_request(resolver, pull_request, commit)
     hashes = commits.table.filter(kind="commit")["id"].implode()
-    request_ids = issues.table.filter(kind="pull-request")["id"].implode()
-    to_request = pl.col("source").is_in(request_ids) & pl.col("target").is_in(hashes)
-    for request, commit, relation, *_ in given.filter(to_request).iter_rows():
-        links += _links_through_pull_request(
-            trackers, trackers.issues[request], commit, relation, ()
-        )
+    pull_request_ids = issues.table.filter(kind="pull-request")["id"].implode()
+    is_indirect = pl.col("source").is_in(pull_request_ids) & pl.col("target").is_in(hashes)
+    for pull_request, commit, relation, *_ in given.filter(is_indirect).iter_rows():
+        links += _links_through_pull_request(resolver, pull_request, commit, relation)
     closers = listed_commits(issues, commits, "issue").iter_rows()
     links += [(issue, commit, "fixes", "close event", False) for issue, commit in closers]
+    comment_links, comment_hints = _scan_comments(resolver, issues, commits, landed)
+    written = pl.concat([_to_frame(links), comment_links.filter(relation="fixes")])
 
-    commented, unknown, landing_of = (
-        list(find_commits_in_comments(issues, commits)),
-        [],
-        _group_by_first_column(landed),
+    direct = pl.concat([written, given.filter(~is_indirect)]).sort(_PRECEDENCE, maintain_order=True)
+    inherited = _inherited_links(written, direct, commits, pull_requests)
+    declared = (
+        pl.concat([direct, inherited, comment_links.filter(relation="mentions")])
+        .with_columns(pl.col("inherited").all().over("source", "target"))
+        .unique(["source", "target"], keep="first")
+        .sort("source", "target")
     )
-    for named in find_numbers_in_comments(issues):
-        if not (
-            request := trackers.resolve_pull_request(trackers.issues[named.issue], named.reference)
-        ):
-            unknown.append(named)
-        elif named.is_fix:
-            commented += [(named.issue, c, "fixes") for c in landing_of.get(request.id, ())]
-        else:
-            pointed.append((named.issue, request.id))
-    # What people say afterwards is unlike what authors cite, and a model learns the wrong habits.
-    links += [(i, c, "fixes", "comment", True) for i, c, how in commented if how == "fixes"]
-    mentions = _to_frame((i, c, how, "comment", True) for i, c, how in commented if how != "fixes")
 
-    written = _to_frame(links)
-    direct = pl.concat([written, given.filter(~to_request)]).sort(_PRECEDENCE, maintain_order=True)
-    everything = pl.concat([direct, _inherited_links(written, direct, commits, requests), mentions])
-    everything = everything.with_columns(pl.col("inherited").all().over("source", "target"))
-    everything = everything.unique(["source", "target"], keep="first").sort("source", "target")
-    leads = pl.concat(
-        [
-            pl.DataFrame(pointed, {"source": pl.String, "request": pl.String}, orient="row")
-            .join(landed, "request")
-            .select(*HINTED_LINK_SCHEMA),
-            hints_from_unknown_pull_requests(unknown, commits),
-        ]
+    hinted = hints_from_branch_names(resolver, pull_requests)
+    for pull_request in pull_requests["request"].unique():
+        hinted += [(issue.id, pull_request) for issue, _ in resolver.issues_cited_by(pull_request)]
+    # An issue with a declared fix gets no hints, as bots write comments that would reveal the fix.
+    fixed = declared.filter(pl.col("relation").ne_missing("mentions"))
+    hinted_links = (
+        pl.concat([_to_hinted_links(hinted, landed), comment_hints])
+        .join(fixed, "source", "anti")
+        .join(declared, list(HINTED_LINK_SCHEMA), "anti")
     )
-    # Around a declared fix, bots write comments that would give it away.
-    settled = everything.filter(pl.col("relation").ne_missing("mentions"))
     return DeclaredLinks(
-        everything,
-        pl.DataFrame(sorted(said.dangling), DANGLING_SCHEMA, orient="row"),
-        requests,
-        leads.join(settled, "source", "anti")
-        .join(everything, list(HINTED_LINK_SCHEMA), "anti")
-        .unique()
-        .sort(*HINTED_LINK_SCHEMA),
+        links=declared,
+        dangling=pl.DataFrame(sorted(messages.dangling), DANGLING_SCHEMA, orient="row"),
+        pull_requests=pull_requests,
+        hinted_links=hinted_links.unique().sort(*HINTED_LINK_SCHEMA),
     )
 
 
-def _scan_messages(trackers: IssueResolver, commits: Artifacts) -> _MessageReferences:
-    said = _MessageReferences()
-    messages = commits.table.filter(pl.any_horizontal(pl.col("title", "body").str.contains(r"\d")))
-    for commit, name, homes, subject, body in messages.select(
+def _scan_messages(resolver: IssueResolver, commits: Artifacts) -> _MessageReferences:
+    found = _MessageReferences()
+    has_digit = pl.any_horizontal(pl.col("title", "body").str.contains(r"\d"))
+    messages = commits.table.filter(has_digit).select(
         "id", "collection", pl.col("projects").fill_null([]), "title", "body"
-    ).iter_rows():
+    )
+    for commit, collection, projects, subject, body in messages.iter_rows():
         landed = []
-        for cited in trackers.syntax.parse(subject, body):
-            issue = trackers.resolve(cited, name, homes)
+        for reference in resolver.parser.parse(subject, body):
+            key, relation = reference.issue, reference.relation
+            issue = resolver.resolve(reference, collection, projects)
             if issue is None:
-                if trackers.is_dangling(cited, name, homes):
-                    said.dangling.add((commit, "#" * cited.is_number + cited.issue))
-            elif not issue.is_request:
-                origin = "subject" if cited.in_subject else "message"
-                said.links.append((issue.id, commit, cited.relation, origin, False))
-            elif cited.is_landing or cited.relation != "mentions":
-                said.links += _links_through_pull_request(
-                    trackers, issue, commit, cited.relation, homes
+                if resolver.is_dangling(reference, collection, projects):
+                    found.dangling.add((commit, f"#{key}" if reference.is_number else key))
+            elif not issue.is_pull_request:
+                origin = "subject" if reference.in_subject else "message"
+                found.links.append((issue.id, commit, relation, origin, False))
+            elif reference.is_landing or relation != "mentions":
+                found.links += _links_through_pull_request(
+                    resolver, issue.id, commit, relation, projects
                 )
-                if cited.relation != "reverts":
-                    landed.append((cited.is_landing, len(cited.issue), cited.issue, issue.id))
-        if landed:  # a title may name earlier requests
-            said.landings.append((commit, max(landed)[-1]))
-    return said
+                if relation != "reverts":
+                    landed.append((reference.is_landing, len(key), key, issue.id))
+        if landed:  # a title may name earlier pull requests, so the highest number wins
+            found.landings.append((commit, max(landed)[-1]))
+    return found
+
+
+def _scan_comments(
+    resolver: IssueResolver, issues: Artifacts, commits: Artifacts, landed: pl.DataFrame
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Return the links that the comments on issues declare, and those that they hint at."""
+    landing_commits = dict(landed.group_by("request").all().iter_rows())
+    named, hinted, unknown = list(find_commits_in_comments(issues, commits)), [], []
+    for found in find_numbers_in_comments(issues):
+        if not (pull_request := resolver.resolve_pull_request(found.issue, found.reference)):
+            unknown.append(found)
+        elif found.is_fix:
+            named += [(found.issue, c, "fixes") for c in landing_commits.get(pull_request.id, ())]
+        else:
+            hinted.append((found.issue, pull_request.id))
+    # These count as inherited: they are unlike what authors cite, and would mislead a model.
+    links = _to_frame((*link, "comment", True) for link in named)
+    hints = [_to_hinted_links(hinted, landed), hints_from_unknown_pull_requests(unknown, commits)]
+    return links, pl.concat(hints)
 
 
 def _links_through_pull_request(
-    trackers: IssueResolver,
-    request: IssueEntry,
+    resolver: IssueResolver,
+    pull_request: str,
     commit: str,
-    relation: str | None,
-    homes: Sequence[str],
+    relation: str | None = None,
+    projects: Sequence[str] = (),
 ) -> Iterator[_LinkRow]:
-    """A commit does what its request does, unless it reverts it.
+    """Link a commit to its pull request's issues, in the same way unless it reverts that.
 
-    A key is only written to tie the request to a ticket. A number is also how people chat.
+    A key that is only mentioned counts, but a number does not: people also cite those in passing.
     """
-    origin = f"pull request {request.id}"
-    for issue, cited in trackers.issues_cited_by(request, homes):
-        if cited.relation != "mentions" or not cited.is_number:
-            done = "reverts" if relation == "reverts" else cited.relation
-            yield issue.id, commit, done, origin, False
+    for issue, reference in resolver.issues_cited_by(pull_request, projects):
+        if reference.relation != "mentions" or not reference.is_number:
+            effect = "reverts" if relation == "reverts" else reference.relation
+            yield issue.id, commit, effect, f"pull request {pull_request}", False
 
 
 def _inherited_links(
-    written: pl.DataFrame, direct: pl.DataFrame, commits: Artifacts, requests: pl.DataFrame
+    written: pl.DataFrame, direct: pl.DataFrame, commits: Artifacts, pull_requests: pl.DataFrame
 ) -> pl.DataFrame:
-    """A merge or a request that fixes an issue speaks for its commits, if they cite nothing."""
-    landings = requests.filter("lands").select("request", merge="target")
+    """Pass the fixes of a merge or a pull request on to those of its commits that cite nothing."""
+    landings = pull_requests.filter("lands").select("request", merge="target")
     members = pl.concat(
         [
             commits.table.select(
                 target="id", merge="merged_by", origin="merge " + pl.col("merged_by")
             ),
-            requests.filter(~pl.col("lands"))
+            pull_requests.filter(~pl.col("lands"))
             .join(landings, "request")
             .select("target", "merge", origin="pull request " + pl.col("request")),
         ]
@@ -195,5 +192,7 @@ def _to_frame(links: Iterable[_LinkRow]) -> pl.DataFrame:
     return pl.DataFrame(list(links), DECLARED_SCHEMA, orient="row")
 
 
-def _group_by_first_column(pairs: pl.DataFrame) -> dict[str, list[str]]:
-    return dict(pairs.group_by(pairs.columns[0]).all().iter_rows())
+def _to_hinted_links(pairs: Sequence[tuple[str, str]], landed: pl.DataFrame) -> pl.DataFrame:
+    """Turn pairs of an issue and a pull request into pairs of an issue and a commit."""
+    hints = pl.DataFrame(pairs, {"source": pl.String, "request": pl.String}, orient="row")
+    return hints.join(landed, "request").select(*HINTED_LINK_SCHEMA)

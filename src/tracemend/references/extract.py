@@ -1,7 +1,7 @@
-"""Declared links and masking, for whichever kinds of artifact the two sides hold.
+"""Find declared links and mask them, whichever kinds of artifact the two sides hold.
 
-A commit cites an issue in its tracker's syntax. Everywhere else a source is named by its id:
-in text, in a tool's marker, or in a link that a tool holds.
+A commit cites an issue in its tracker's syntax. Everywhere else a source is named by its id: in
+text, in a tool's tag, or in a link that a tool holds.
 """
 
 from dataclasses import replace
@@ -25,18 +25,17 @@ _IS_DOCUMENT = pl.col("kind") == "document"
 def find_declared_links(
     sources: Artifacts, targets: Artifacts, given: pl.DataFrame
 ) -> DeclaredLinks:
-    """What commit messages cite, what targets name, what tools hold, and the `given` links."""
+    """Return the `given` links, with those in commit messages, targets' text and tools' files."""
     commits = targets.filter(~_IS_DOCUMENT)
     found = find_commit_links(sources.filter(~_IS_DOCUMENT), commits, given)
     documents = sources.filter(_IS_DOCUMENT)
-    # What a tool holds says most about a link, and a bare id least.
-    parts = [
-        *(
-            [find_citation_links(sources, targets)]
-            if _has_citations(sources) or _has_citations(targets)
-            else []
-        ),
-        *([find_tags(documents, targets)] if len(documents) else []),
+    # The first to find a pair wins: a tool's link says most about it, and a bare id least.
+    parts = []
+    if _has_citations(sources) or _has_citations(targets):
+        parts.append(find_citation_links(sources, targets))
+    if len(documents):
+        parts.append(find_tags(documents, targets))
+    parts += [
         find_id_mentions(sources, targets.filter(_IS_DOCUMENT)),
         find_id_mentions(documents, commits),
         found,
@@ -48,13 +47,14 @@ def find_declared_links(
     )
 
 
-def _has_citations(side: Artifacts) -> bool:
-    return bool(side.table.select((_IS_DOCUMENT & pl.col("cites").is_not_null()).any()).item())
-
-
 def mask_declared_links(sources: Artifacts, targets: Artifacts) -> tuple[Artifacts, Artifacts]:
+    """Return both sides without the references and ids that would reveal a link to a model."""
     if "document" in sources["kind"]:
         sources, targets = mask_tags(sources), mask_tags(targets)
     if "document" in sources["kind"] or "document" in targets["kind"]:
         sources, targets = mask_id_mentions(sources, targets)
     return mask_references(sources, targets) if "commit" in targets["kind"] else (sources, targets)
+
+
+def _has_citations(side: Artifacts) -> bool:
+    return bool(side.table.select((_IS_DOCUMENT & pl.col("cites").is_not_null()).any()).item())

@@ -1,12 +1,9 @@
-"""Take references out of text, so that a model cannot read the answer off a declared link."""
+"""Prepare text for a model: add the discussion, and remove references that would reveal a link."""
 
 import polars as pl
 
 from tracemend.core.artifacts import Artifacts, unqualified_ids
 from tracemend.references.issue_syntax import CLOSING_WORD, key_prefixes
-
-# MERGED:
-# Take references out of text, so that a model cannot read the answer off a declared link.
 
 _HASH = r"(?-u:\b[0-9a-f]{40,64}\b)"
 # What stands for a key's prefix where a tracker only has numbers.
@@ -17,12 +14,22 @@ _BEFORE_NUMBER = [
     "work_?items/(?:edit/)?",
 ]
 
+_MAX_BODY_CHARS, _MAX_COMMENT_CHARS = 7_000, 3_000  # together, as much as a model reads
+_COMMIT_OR_PULL_REQUEST = r"(?-u:\b[0-9a-f]{7,64}\b|/(?:pull|merge_requests)/\d)"
+
+
+def add_discussion_text(
+    sources: Artifacts, targets: Artifacts, pull_requests: pl.DataFrame
+) -> tuple[Artifacts, Artifacts]:
+    """Add comments to issues, and pull request titles and branches to commits, all unmasked."""
+    return _append_comments(sources), _append_pull_requests(targets, pull_requests)
+
 
 def mask_references(sources: Artifacts, targets: Artifacts) -> tuple[Artifacts, Artifacts]:
-    """Both sides without anything like a reference.
+    """Return both sides without anything that looks like a reference to an issue.
 
-    This is much wider than what declares a link. It also takes keys that the tracker lacks, and
-    `testShop31` or `issue_12` in code, because each would give the answer away.
+    This is much wider than what declares a link. It also removes keys that the tracker lacks, and
+    `testShop31` or `issue_12` in code, because each would reveal the answer.
     """
     ids = sources.table.select(unqualified_ids()).to_series()
     prefixes = key_prefixes(ids)
@@ -54,31 +61,20 @@ def mask_references(sources: Artifacts, targets: Artifacts) -> tuple[Artifacts, 
 
 
 def replace_all(texts: pl.Series, pattern: str, by: str = " ") -> pl.Series:
-    """Most texts have no reference. Unlike an expression, `scatter` does not copy those."""
-    holding = texts.str.contains(pattern).arg_true()
-    return texts.clone().scatter(holding, texts[holding].str.replace_all(pattern, by))
-
-
-# MERGED:
-# Comments and requests as more words for a model to read. They still have to be masked.
-
-_MAX_BODY_CHARS, _MAX_COMMENT_CHARS = 7_000, 3_000  # characters; together what a model reads
-_COMMIT_OR_PULL_REQUEST = r"(?-u:\b[0-9a-f]{7,64}\b|/(?:pull|merge_requests)/\d)"
-
-
-def add_discussion_text(
-    sources: Artifacts, targets: Artifacts, pull_requests: pl.DataFrame
-) -> tuple[Artifacts, Artifacts]:
-    return _append_comments(sources), _append_pull_requests(targets, pull_requests)
+    """Replace a pattern. Unlike an expression, this copies only the few texts that match."""
+    rows = texts.str.contains(pattern).arg_true()
+    return texts.clone().scatter(rows, texts[rows].str.replace_all(pattern, by))
 
 
 def _append_comments(sources: Artifacts) -> Artifacts:
-    """Bots answer a declared link by copying its message into a comment, which would give the
-    link away. Such a comment names the change or the issue's own id, and is left out."""
+    """Append each issue's comments to its body, except those that name a change or the issue.
+
+    Bots answer a declared link by copying its message into a comment, which would reveal the link.
+    """
     if not sources["comments"].count():
         return sources
-    comment, own = pl.col("comments"), pl.col("own")
-    cited = pl.when(own.str.contains(r"^\d+$")).then("#" + own).otherwise(own)
+    comment, own_id = pl.col("comments"), pl.col("own")
+    cited = pl.when(own_id.str.contains(r"^\d+$")).then("#" + own_id).otherwise(own_id)
     texts = (
         sources.table.select("id", "comments", own=unqualified_ids())
         .explode("comments")
@@ -95,17 +91,17 @@ def _append_comments(sources: Artifacts) -> Artifacts:
     return sources.with_columns(body=pl.coalesce(longer, body))
 
 
-def _append_pull_requests(targets: Artifacts, requests: pl.DataFrame) -> Artifacts:
-    if requests.is_empty():
+def _append_pull_requests(targets: Artifacts, pull_requests: pl.DataFrame) -> Artifacts:
+    if pull_requests.is_empty():
         return targets
-    theirs = targets.table.select(target="id").join(
-        requests, "target", "left", maintain_order="left"
+    by_target = targets.table.select(target="id").join(
+        pull_requests, "target", "left", maintain_order="left"
     )
     message = pl.concat_str("title", "body", separator="\n")
     # Merges and squashes have these words already.
     title, branch = (
         pl.when(~message.str.contains(text, literal=True)).then(text)
-        for text in (pl.lit(theirs["title"]), pl.lit(theirs["branch"]))
+        for text in (pl.lit(by_target["title"]), pl.lit(by_target["branch"]))
     )
     words = branch.str.replace_all(r"[A-Za-z]*-?\d+", " ")  # it may have the issue's number
     return targets.with_columns(

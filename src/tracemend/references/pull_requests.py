@@ -1,4 +1,8 @@
-"""The pull or merge request with which each commit came in."""
+"""Find each commit's pull request, and the commits and pull requests that comments name.
+
+A hinted link is a pair that a discussion or a branch name points at without declaring it. It is
+evidence for a model, not a link.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -20,9 +24,6 @@ from tracemend.references.issue_syntax import (
     strip_quoted_blocks,
 )
 
-# MERGED:
-# The pull or merge request with which each commit came in.
-
 _DETAIL_COLUMNS = ("title", "branch", "url", "author", "approvers", "merged")
 _KEY_COLUMNS = {"target": pl.String(), "request": pl.String()}
 PULL_REQUEST_SCHEMA = pl.Schema(
@@ -31,74 +32,7 @@ PULL_REQUEST_SCHEMA = pl.Schema(
     | {column: SCHEMA[column] for column in _DETAIL_COLUMNS}
 )
 
-_REBASE_SECONDS = 5  # a forge writes all the commits of a rebase at once
-
-
-def find_pull_requests(
-    issues: Artifacts, commits: Artifacts, named: Sequence[tuple[str, str]]
-) -> pl.DataFrame:
-    """At most one row a commit. `named` has commits with the request that their message lands."""
-    requests = issues.table.filter(kind="pull-request").rename({"id": "request"})
-    if requests.is_empty():
-        return PULL_REQUEST_SCHEMA.to_frame()
-    listed = listed_commits(issues, commits, "pull-request").rename({"id": "request"})
-    first = requests.select("request", first=pl.col("commits").list.first().str.to_lowercase())
-    listed = listed.join(first, "request", maintain_order="left").select(
-        *_KEY_COLUMNS, lands=pl.col("target").str.contains(pl.col("first"), literal=True)
-    )
-    in_messages = pl.DataFrame(named, _KEY_COLUMNS, orient="row").with_columns(lands=True)
-    # A release's request lists the commits of all those that came before it.
-    found = (
-        pl.concat([listed.with_columns(is_named=False), in_messages.with_columns(is_named=True)])
-        .join(requests.select("request", "merged"), "request", maintain_order="left")
-        .sort(~pl.col("lands"), "is_named", pl.when(~pl.col("lands")).then("merged"),
-              nulls_last=True, maintain_order=True)
-        .unique("target", keep="first", maintain_order=True)
-        .select(*_KEY_COLUMNS, "lands")
-    )  # fmt: skip
-    found = _add_merged_commits(_add_rebased_commits(found, requests, commits), commits)
-    return found.join(requests.select("request", *_DETAIL_COLUMNS), "request").sort("target")
-
-
-def _add_merged_commits(found: pl.DataFrame, commits: Artifacts) -> pl.DataFrame:
-    """What a request's merge brings in is that request's, unless it has one of its own."""
-    members = commits.table.select("merged_by", target="id").drop_nulls()
-    parts, latest = [found], found
-    while latest.height:
-        members = members.join(latest, "target", "anti")
-        merges = latest.select("request", merged_by="target")
-        latest = members.join(merges, "merged_by").select(*_KEY_COLUMNS, lands=False)
-        parts.append(latest)
-    return pl.concat(parts)
-
-
-def _add_rebased_commits(
-    found: pl.DataFrame, requests: pl.DataFrame, commits: Artifacts
-) -> pl.DataFrame:
-    """A rebase gives new hashes, of which the forge only tells the last."""
-    lengths = requests.select("request", left=pl.col("commits").list.len().cast(pl.Int64) - 2)
-    line = commits.table.filter(pl.col("parents").list.len() == 1).select(
-        "committer", "committed", target="id", parent=pl.col("parents").list.first()
-    )
-    alone = found.filter("lands", pl.len().over("request") == 1)
-    latest, parts = alone.join(lengths, "request").join(line, "target"), [found]
-    free = line.join(found, "target", "anti")
-    while (latest := latest.filter(pl.col("left") > 0)).height:
-        latest = (
-            latest.select(
-                "request", "committer", left=pl.col("left") - 1, at="committed", target="parent"
-            )
-            .join(free, ["target", "committer"])
-            .filter(
-                (pl.col("at") - pl.col("committed")).dt.total_seconds().abs() <= _REBASE_SECONDS
-            )
-        )
-        parts.append(latest.select(*_KEY_COLUMNS, lands=False))
-    return pl.concat(parts).unique("target", keep="first", maintain_order=True)
-
-
-# MERGED:
-# The commits and requests that the comments on an issue name.
+_REBASE_SECONDS = 5  # a host writes all the commits of a rebase at once
 
 _HASH = rf"(?-u:\b[0-9a-f]{{{MIN_HASH_LENGTH},64}}\b)"
 _URL = re.compile(r"https?://[^\s|\]]*")
@@ -117,7 +51,7 @@ _DOUBT = re.compile(
         )\b""",
     re.IGNORECASE | re.VERBOSE,
 )
-# In the rest of the sentence, where `but` or `if` only lead to an afterthought.
+# Doubt after the reference. There, a `but` or an `if` only adds an afterthought.
 _BLAME = re.compile(
     r"\b(?:still|fails|crashes|breaks|broke|cause[sd]|introduce[sd]|to reproduce|is back)\b",
     re.IGNORECASE,
@@ -131,28 +65,64 @@ _TESTED_REVISION = re.compile(
         )\Z""",
     re.IGNORECASE | re.VERBOSE,
 )
-_CONTEXT_CHARS = 400  # characters
+_CONTEXT_CHARS = 400
 _MAX_COMMITS_PER_COMMENT = 6  # a comment with more commits is a pasted log
+
+HINTED_LINK_SCHEMA = pl.Schema({"source": pl.String(), "target": pl.String()})
+
+_LANDED_NUMBER = r"^Merge (?:pull request )?#(\d+)|\(#(\d+)\)$"
+_CLOSED_NUMBER = r"(?m)^(?:This c|C)loses #(\d+)"
+_NUMBER_IN_BRANCH = r"(?i)(?:^|/|issues?[-_]?|gh[-_]?|bug[-_]?|fix[-_]?)(\d+)(?:[-_][a-z]|$)"
 
 
 class CommentReference(NamedTuple):
+    """A number in a comment on an issue, and whether the comment calls it the fix."""
+
     issue: str
     reference: IssueReference
     is_fix: bool
 
 
+def find_pull_requests(
+    issues: Artifacts, commits: Artifacts, landings: Sequence[tuple[str, str]]
+) -> pl.DataFrame:
+    """Return the pull request with which each commit came in, at most one for each commit.
+
+    `landings` pairs commits with the pull request that their message says they merge.
+    """
+    pull_requests = issues.table.filter(kind="pull-request").rename({"id": "request"})
+    if pull_requests.is_empty():
+        return PULL_REQUEST_SCHEMA.to_frame()
+    listed = listed_commits(issues, commits, "pull-request").rename({"id": "request"})
+    first = pull_requests.select("request", first=pl.col("commits").list.first().str.to_lowercase())
+    listed = listed.join(first, "request", maintain_order="left").select(
+        *_KEY_COLUMNS, lands=pl.col("target").str.contains(pl.col("first"), literal=True)
+    )
+    in_messages = pl.DataFrame(landings, _KEY_COLUMNS, orient="row").with_columns(lands=True)
+    # A release's pull request also lists the commits of earlier ones, so the first merged wins.
+    precedence = ~pl.col("lands"), "is_named", pl.when(~pl.col("lands")).then("merged")
+    found = (
+        pl.concat([listed.with_columns(is_named=False), in_messages.with_columns(is_named=True)])
+        .join(pull_requests.select("request", "merged"), "request", maintain_order="left")
+        .sort(precedence, nulls_last=True, maintain_order=True)
+        .unique("target", keep="first", maintain_order=True)
+        .select(*_KEY_COLUMNS, "lands")
+    )
+    found = _add_merged_commits(_add_rebased_commits(found, pull_requests, commits), commits)
+    return found.join(pull_requests.select("request", *_DETAIL_COLUMNS), "request").sort("target")
+
+
 def find_commits_in_comments(
     issues: Artifacts, commits: Artifacts
 ) -> Iterator[tuple[str, str, str]]:
-    """Issue, commit and relation. A comment has to say so for the commit to be the fix."""
-    named = _comments_matching(issues, _HASH).with_columns(
-        hash=pl.col("comment").str.extract_all(_HASH)
-    )
+    """Yield issue, commit and relation for each hash. It is a fix only if the comment says so."""
+    hashes = pl.col("comment").str.extract_all(_HASH)
+    found = _comments_matching(issues, _HASH).with_columns(hash=hashes)
     # A short run of digits is more likely a number.
-    named = named.explode("hash").filter(pl.col("hash").str.contains(r"[a-f]|\d{12}"))
-    named = resolve_hashes(named, commits).unique(maintain_order=True)
+    found = found.explode("hash").filter(pl.col("hash").str.contains(r"[a-f]|\d{12}"))
+    found = resolve_hashes(found, commits).unique(maintain_order=True)
     is_few = pl.col("hash").n_unique().over("id", "comment") <= _MAX_COMMITS_PER_COMMENT
-    for issue, comment, written, commit in named.filter(is_few).iter_rows():
+    for issue, comment, written, commit in found.filter(is_few).iter_rows():
         text = strip_quoted_blocks(comment)
         for match in re.finditer(rf"\b{written}\b", text):
             before = text[max(0, match.start() - _CONTEXT_CHARS) : match.start()]
@@ -163,14 +133,89 @@ def find_commits_in_comments(
 
 
 def find_numbers_in_comments(issues: Artifacts) -> Iterator[CommentReference]:
-    """Every number that may be a request's."""
-    for issue, comment in _comments_matching(
-        issues, r"(?:[#!]|/pull/|/merge_requests/)\d"
-    ).iter_rows():
+    """Yield every number in a comment that may be a pull request's."""
+    comments = _comments_matching(issues, r"(?:[#!]|/pull/|/merge_requests/)\d")
+    for issue, comment in comments.iter_rows():
         text = strip_markup(strip_quoted_blocks(comment))
-        for cited in find_number_references(text):
-            before = text[max(0, cited.start - _CONTEXT_CHARS) : cited.start]
-            yield CommentReference(issue, cited, _calls_it_the_fix(before, text[cited.start :]))
+        for reference in find_number_references(text):
+            before = text[max(0, reference.start - _CONTEXT_CHARS) : reference.start]
+            is_fix = _calls_it_the_fix(before, text[reference.start :])
+            yield CommentReference(issue=issue, reference=reference, is_fix=is_fix)
+
+
+def hints_from_unknown_pull_requests(
+    references: Sequence[CommentReference], commits: Artifacts
+) -> pl.DataFrame:
+    """Find the commits of linked pull requests that were not exported, by their messages."""
+    wanted = [
+        (issue, ref.issue, ref.project) for issue, ref, _ in references if ref.is_pull_request
+    ]
+    if not wanted:
+        return HINTED_LINK_SCHEMA.to_frame()
+    number = pl.coalesce(
+        pl.col("title").str.extract(_LANDED_NUMBER, 1),
+        pl.col("title").str.extract(_LANDED_NUMBER, 2),
+        pl.col("body").str.extract(_CLOSED_NUMBER),
+    )
+    names = dict.fromkeys(("source", "number", "project"), pl.String)
+    found = pl.DataFrame(wanted, names, orient="row").join(
+        commits.table.select("projects", target="id", number=number), "number"
+    )
+    is_here = [
+        not project or may_be_same_project([project], own_projects or ())
+        for project, own_projects in found.select("project", "projects").iter_rows()
+    ]
+    return found.filter(pl.Series(is_here, dtype=pl.Boolean)).select(*HINTED_LINK_SCHEMA)
+
+
+def hints_from_branch_names(
+    resolver: IssueResolver, pull_requests: pl.DataFrame
+) -> list[tuple[str, str]]:
+    """Pair issues with the pull requests whose branch has their number, as in `12-empty-cart`."""
+    numbers = pull_requests.select("request", pl.col("branch").str.extract(_NUMBER_IN_BRANCH))
+    return [
+        (issue.id, pull_request)
+        for pull_request, number in numbers.drop_nulls().unique().iter_rows()
+        if (issue := resolver.resolve_in_same_tracker(pull_request, number))
+        and not issue.is_pull_request
+    ]
+
+
+def _add_merged_commits(found: pl.DataFrame, commits: Artifacts) -> pl.DataFrame:
+    """Give a merge's pull request to the commits that it brings in, unless they have their own."""
+    members = commits.table.select("merged_by", target="id").drop_nulls()
+    parts, latest = [found], found
+    while latest.height:
+        members = members.join(latest, "target", "anti")
+        merges = latest.select("request", merged_by="target")
+        latest = members.join(merges, "merged_by").select(*_KEY_COLUMNS, lands=False)
+        parts.append(latest)
+    return pl.concat(parts)
+
+
+def _add_rebased_commits(
+    found: pl.DataFrame, pull_requests: pl.DataFrame, commits: Artifacts
+) -> pl.DataFrame:
+    """Add the earlier commits of a rebase, of whose new hashes the host reports only the last."""
+    lengths = pull_requests.select("request", left=pl.col("commits").list.len().cast(pl.Int64) - 2)
+    non_merges = commits.table.filter(pl.col("parents").list.len() == 1).select(
+        "committer", "committed", target="id", parent=pl.col("parents").list.first()
+    )
+    alone = found.filter("lands", pl.len().over("request") == 1)
+    latest, parts = alone.join(lengths, "request").join(non_merges, "target"), [found]
+    unassigned = non_merges.join(found, "target", "anti")
+    while (latest := latest.filter(pl.col("left") > 0)).height:
+        latest = (
+            latest.select(
+                "request", "committer", left=pl.col("left") - 1, at="committed", target="parent"
+            )
+            .join(unassigned, ["target", "committer"])
+            .filter(
+                (pl.col("at") - pl.col("committed")).dt.total_seconds().abs() <= _REBASE_SECONDS
+            )
+        )
+        parts.append(latest.select(*_KEY_COLUMNS, lands=False))
+    return pl.concat(parts).unique("target", keep="first", maintain_order=True)
 
 
 def _comments_matching(issues: Artifacts, pattern: str) -> pl.DataFrame:
@@ -186,53 +231,3 @@ def _calls_it_the_fix(before: str, after: str) -> bool:
     is_blamed = _BLAME.search(rest, 0, end.start() if end else len(rest))
     is_doubted = is_question or is_blamed or _DOUBT.search(sentence)
     return bool(_SAYS_FIXED.search(sentence)) and not is_doubted
-
-
-# MERGED:
-# Pairs that a discussion points at without declaring them. They are evidence, not links.
-
-HINTED_LINK_SCHEMA = pl.Schema({"source": pl.String(), "target": pl.String()})
-
-_LANDED_NUMBER = r"^Merge (?:pull request )?#(\d+)|\(#(\d+)\)$"
-_CLOSED_NUMBER = r"(?m)^(?:This c|C)loses #(\d+)"
-_NUMBER_IN_BRANCH = r"(?i)(?:^|/|issues?[-_]?|gh[-_]?|bug[-_]?|fix[-_]?)(\d+)(?:[-_][a-z]|$)"
-
-
-def hints_from_unknown_pull_requests(
-    named: Sequence[CommentReference], commits: Artifacts
-) -> pl.DataFrame:
-    """Without an export of the requests, a comment's link to one still fits a merge's subject."""
-    wanted = [
-        (n.issue, n.reference.issue, n.reference.project)
-        for n in named
-        if n.reference.is_pull_request
-    ]
-    if not wanted:
-        return HINTED_LINK_SCHEMA.to_frame()
-    number = pl.coalesce(
-        pl.col("title").str.extract(_LANDED_NUMBER, 1),
-        pl.col("title").str.extract(_LANDED_NUMBER, 2),
-        pl.col("body").str.extract(_CLOSED_NUMBER),
-    )
-    names = dict.fromkeys(("source", "number", "project"), pl.String)
-    found = pl.DataFrame(wanted, names, orient="row").join(
-        commits.table.select("projects", target="id", number=number), "number"
-    )
-    is_here = [
-        not project or may_be_same_project([project], homes or ())
-        for project, homes in found.select("project", "projects").iter_rows()
-    ]
-    return found.filter(pl.Series(is_here, dtype=pl.Boolean)).select(*HINTED_LINK_SCHEMA)
-
-
-def hints_from_branch_names(
-    trackers: IssueResolver, requests: pl.DataFrame
-) -> list[tuple[str, str]]:
-    """Issues, with the requests whose branch has their number, as in `12-empty-cart`."""
-    numbers = requests.select("request", pl.col("branch").str.extract(_NUMBER_IN_BRANCH))
-    return [
-        (issue.id, request)
-        for request, number in numbers.drop_nulls().unique().iter_rows()
-        if (issue := trackers.resolve_in_same_tracker(trackers.issues[request], number))
-        and not issue.is_request
-    ]

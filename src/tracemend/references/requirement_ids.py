@@ -1,4 +1,4 @@
-"""The distinctive ids of one side, and the ways in which they can be spelled."""
+"""Recognise requirement ids in their various spellings, and look artifacts up by them."""
 
 import re
 from collections import defaultdict
@@ -13,86 +13,53 @@ from tracemend.readers.documents.outline import distinctive_ids, file_stem
 from tracemend.readers.tools.base import ALIAS_ATTRIBUTES
 from tracemend.references.commit_links import DANGLING_SCHEMA
 
-# MERGED:
-# The distinctive ids of one side, and the ways in which they can be spelled.
-
 _PARTS = re.compile(r"[A-Za-z]+|[0-9]+")
 _SEPARATOR = r"[-_.\u2010-\u2013]"
 _NUMBER = r"[0-9]+(?:[-_.][0-9]+)*"
-
-
-class NamedArtifact(NamedTuple):
-    id: str
-    collection: str | None
-    is_document: bool
-    file: str | None  # the name of the file that it is in
-    digest: int
-    is_whole_file: bool
-    name: str  # the distinctive id by which others name it
-    family: str
-
-
-def identity_columns() -> dict[str, pl.Expr]:
-    """What shows two artifacts to be one, though they were read from different folders."""
-    return {
-        "file": pl.col("paths").list.first().str.split("/").list.last(),
-        "digest": pl.col("body").hash(),
-        "is_whole_file": is_whole_file(),
-        "own_id": unqualified_ids(),
-    }
-
-
-def find_named_artifacts(sources: Artifacts) -> list[NamedArtifact]:
-    rows = sources.table.select(
-        "id", "collection", pl.col("kind") == "document", **identity_columns()
-    ).rows()
-    names = [file_stem(own_id) if whole else own_id for *_, whole, own_id in rows]
-    families = distinctive_ids(names)
-    return [
-        NamedArtifact._make([*row[:-1], name, families[name]])
-        for row, name in zip(rows, names, strict=True)
-        if name in families
-    ]
-
-
-def spelling_key(name: str) -> tuple[str, ...]:
-    """The same for `SYS-REQ-12`, `sys_req_12` and `SysReq12`."""
-    return tuple(_PARTS.findall(re.sub(r"(?<=[A-Z])[-_.](?=[A-Z])", "", name.upper())))
-
-
-def id_pattern(sources: Sequence[NamedArtifact], *, capitalised: bool = False) -> str:
-    """Any id of these sources' families, in a syntax that polars and Python share."""
-    families = {"[-_.]?".join(_PARTS.findall(source.family.upper())) for source in sources}
-    starts = [
-        # One letter and a number, with nothing between them, is a variable or a register.
-        (f"{family[0]}(?i:{family[1:]})" if capitalised else f"(?i:{family})")
-        + (_SEPARATOR if len(family) == 1 else f"{_SEPARATOR}?")
-        for family in sorted(families, key=lambda family: (-len(family), family))
-    ]
-    return f"(?:{'|'.join(starts)}){_NUMBER}"
-
-
-# MERGED:
-# The names of artifacts, and which missing names are certainly mistakes.
 
 # What a series of ids has in common: `dsn~`, `SYS-REQ-`, `REQ`, or the `R_` of `R_LOGIN`.
 _FAMILY = re.compile(r"[A-Za-z]+~|[A-Za-z][\w-]*?[-_.]?(?=\d[\d._-]*[a-z]?$)|[A-Z]+[-_](?=\w+$)")
 _PADDING = re.compile(r"(?<=[a-z])[-_.]?0{0,9}(?=\d+$)")
 _NAME_NUMBER = re.compile(r"#?(\d+)(?:\.0)?")
 
+IS_REVERT = pl.col("title").str.contains(r"(?i)^revert\b")
+
+_TEST_PATH = (
+    r"(?i:(?:^|[/_. -])(?:(?:unit)?tests?|testing|testcases?|e2e)(?:[/_. 0-9-]|$))"
+    r"|(?:^|/)[Tt]est[A-Z]|[a-z0-9](?:Tests?|TestCase|IT)\."
+    r"|[._]spec\.(?:[cm]?[jt]sx?|rb)$|\.(?:feature|robot)$"
+)
+_TEST_CODE = (
+    r"(?m)^[ \t]*(?:@Test(?-u:\b)|\[(?:Test|TestMethod|Fact)\]|TEST(?:_[FP])?\(|def test_\w*\()"
+)
+_TEST_TYPE = r"(?i)(?:^|[^a-z])(?:[isu]?test|tst|tc(?:$|[^a-z]))"
+
+
+class NamedArtifact(NamedTuple):
+    """An artifact with a distinctive id."""
+
+    id: str
+    collection: str | None
+    is_document: bool
+    file: str | None  # the name of the file that it is in
+    digest: int  # of its body
+    is_whole_file: bool
+    name: str  # the distinctive id by which others name it
+    family: str  # the `REQ` of `REQ-12`
+
 
 class NameIndex:
-    """One side's artifacts by their ids, their tools' internal ids and their files' names."""
+    """Looks up one side's artifacts by id, by a tool's internal id, or by file name."""
 
     def __init__(self, artifacts: Artifacts) -> None:
         self._table = artifacts.table
 
     def find(self, name: str, collection: str | None) -> str | None:
-        """The id of the one that has this name. Where several do, the citing input's own."""
-        fits = self._matches(name)
-        if len(fits) > 1:
-            fits = {identifier: home for identifier, home in fits.items() if home == collection}
-        return next(iter(fits)) if len(fits) == 1 else None
+        """Return the id of the artifact with this name. Among several, `collection` decides."""
+        matches = self._matches(name)
+        if len(matches) > 1:
+            matches = {id: own for id, own in matches.items() if own == collection}
+        return next(iter(matches)) if len(matches) == 1 else None
 
     def has_exact(self, name: str) -> bool:
         return name in self._by_name
@@ -106,8 +73,8 @@ class NameIndex:
     @cached_property
     def _by_normalized_name(self) -> dict[str, dict[str, str | None]]:
         named: dict[str, dict[str, str | None]] = defaultdict(dict)
-        for name, fits in self._by_name.items():
-            named[normalize_id(name)] |= fits
+        for name, matches in self._by_name.items():
+            named[normalize_id(name)] |= matches
         return named
 
     @cached_property
@@ -139,50 +106,68 @@ class NameIndex:
         return named
 
 
-def _normalize_name(name: str) -> str:
-    """People type `req-1` and `#12`, and a spreadsheet writes `12.0`."""
-    return number[1] if (number := _NAME_NUMBER.fullmatch(name)) else normalize_id(name)
+def find_named_artifacts(artifacts: Artifacts) -> list[NamedArtifact]:
+    """Return the artifacts whose id, or file name, is distinctive enough to search for."""
+    table = artifacts.table.select(
+        "id", "collection", is_document=pl.col("kind") == "document", **identity_columns()
+    )
+    own_ids = table.select("own_id", "is_whole_file").iter_rows()
+    names = pl.Series(
+        [file_stem(id) if is_file else id for id, is_file in own_ids], dtype=pl.String
+    )
+    families = distinctive_ids(names)
+    named = table.drop("own_id").with_columns(name=names).filter(names.is_in(list(families)))
+    return [NamedArtifact(**row, family=families[row["name"]]) for row in named.to_dicts()]
+
+
+def identity_columns() -> dict[str, pl.Expr]:
+    """Return the columns that are equal for one artifact read from two different folders."""
+    return {
+        "file": pl.col("paths").list.first().str.split("/").list.last(),
+        "digest": pl.col("body").hash(),
+        "is_whole_file": is_whole_file(),
+        "own_id": unqualified_ids(),
+    }
+
+
+def spelling_key(name: str) -> tuple[str, ...]:
+    """Return a key that is the same for `SYS-REQ-12`, `sys_req_12` and `SysReq12`."""
+    return tuple(_PARTS.findall(re.sub(r"(?<=[A-Z])[-_.](?=[A-Z])", "", name.upper())))
+
+
+def id_pattern(sources: Sequence[NamedArtifact], *, capitalised: bool = False) -> str:
+    """Return a regex, valid in polars and Python, for any id of these sources' families."""
+    families = {"[-_.]?".join(_PARTS.findall(source.family.upper())) for source in sources}
+    starts = [
+        # One letter and a number, with nothing between them, is a variable or a register.
+        (f"{family[0]}(?i:{family[1:]})" if capitalised else f"(?i:{family})")
+        + (_SEPARATOR if len(family) == 1 else f"{_SEPARATOR}?")
+        for family in sorted(families, key=lambda family: (-len(family), family))
+    ]
+    return f"(?:{'|'.join(starts)}){_NUMBER}"
 
 
 def normalize_id(name: str) -> str:
-    """Doorstop takes `req-4` for `REQ004`."""
+    """Drop case and zero padding, since Doorstop takes `req-4` for `REQ004`."""
     return _PADDING.sub("", name.lower())
 
 
-def _id_family(name: str) -> str | None:
-    found = _FAMILY.match(name) if len(name) < 300 else None
-    return found[0] if found else None
-
-
 def find_dangling(cited: Iterable[tuple[str, str]], *sides: NameIndex) -> pl.DataFrame:
-    """Of (holder, name), those that nothing has. Another family may be another level's."""
-    lacking = [
-        (holder, name)
-        for holder, name in cited
+    """Return the pairs of citing id and cited name whose name neither side has.
+
+    A name from a family that was not read may belong to another level, so it is left out.
+    """
+    missing = [
+        (citing_id, name)
+        for citing_id, name in cited
         if not any(name in side for side in sides)
         and any(_id_family(name) in side.families for side in sides)
     ]
-    return pl.DataFrame(lacking, DANGLING_SCHEMA, orient="row")
-
-
-# MERGED:
-# What a link says where nobody said: a test verifies, and anything else implements.
-
-IS_REVERT = pl.col("title").str.contains(r"(?i)^revert\b")
-
-_TEST_PATH = (
-    r"(?i:(?:^|[/_. -])(?:(?:unit)?tests?|testing|testcases?|e2e)(?:[/_. 0-9-]|$))"
-    r"|(?:^|/)[Tt]est[A-Z]|[a-z0-9](?:Tests?|TestCase|IT)\."
-    r"|[._]spec\.(?:[cm]?[jt]sx?|rb)$|\.(?:feature|robot)$"
-)
-_TEST_CODE = (
-    r"(?m)^[ \t]*(?:@Test(?-u:\b)|\[(?:Test|TestMethod|Fact)\]|TEST(?:_[FP])?\(|def test_\w*\()"
-)
-_TEST_TYPE = r"(?i)(?:^|[^a-z])(?:[isu]?test|tst|tc(?:$|[^a-z]))"
+    return pl.DataFrame(missing, DANGLING_SCHEMA, orient="row")
 
 
 def default_relation() -> pl.Expr:
-    """Of a link to each target."""
+    """Return the relation for a link that states none: a test verifies, and the rest implement."""
     path = pl.coalesce(pl.col("paths").list.first(), unqualified_ids())
     is_test = (
         path.str.contains(_TEST_PATH)
@@ -200,3 +185,13 @@ def default_relation() -> pl.Expr:
 def is_tool_item() -> pl.Expr:
     """Whether a document comes from a requirement tool, which holds links apart from text."""
     return (pl.col("kind") == "document") & pl.col("type").is_not_null()
+
+
+def _normalize_name(name: str) -> str:
+    """Normalize an id or a number: people type `#12`, and a spreadsheet writes `12.0`."""
+    return number[1] if (number := _NAME_NUMBER.fullmatch(name)) else normalize_id(name)
+
+
+def _id_family(name: str) -> str | None:
+    found = _FAMILY.match(name) if len(name) < 300 else None
+    return found[0] if found else None

@@ -14,7 +14,7 @@ from tracemend.readers.documents.reader import read_documents
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs links and pipes")
 
 
-def lay_out(files, root="project"):
+def write_project(files, root="project"):
     for name, content in files.items():
         path = Path(root, name)
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -23,7 +23,7 @@ def lay_out(files, root="project"):
 
 
 def tree(*names):
-    return lay_out(dict.fromkeys(names, "some text\n"))
+    return write_project(dict.fromkeys(names, "some text\n"))
 
 
 def ids(path, **options):
@@ -31,7 +31,9 @@ def ids(path, **options):
 
 
 def test_a_file_is_one_document_named_by_its_path():
-    documents = read_documents(lay_out({"a/Cart.java": "one\r\ntwo\rthree", "SRS5.1": "text"}))
+    documents = read_documents(
+        write_project({"a/Cart.java": "one\r\ntwo\rthree", "SRS5.1": "text"})
+    )
     assert documents.rows.drop("type", "cites", "attributes").rows() == [
         ("SRS5.1", "document", "", "text", ["SRS5.1"], 1),
         ("a/Cart.java", "document", "", "one\ntwo\nthree", ["a/Cart.java"], 1),
@@ -44,7 +46,7 @@ def test_a_file_is_one_document_named_by_its_path():
 @pytest.mark.parametrize("padding", ["", " "])  # an even length could pass for UTF-16
 def test_old_encodings(encoding, padding):
     text = "// La quantità è già “pagata” in €.\nint totale;\n" + padding
-    assert read_documents(lay_out({"a.c": text.encode(encoding)})).rows["body"].item() == text
+    assert read_documents(write_project({"a.c": text.encode(encoding)})).rows["body"].item() == text
 
 
 GLOBS = ["*", "*/", "**", "a", "a/", "/a", "a/*", "a/**", "a/**/", "**/b", "a/b", "*.c", "/x.c"]
@@ -57,7 +59,7 @@ def test_ignores_what_git_ignores(outer, inner):
     folders = ["", "a/", "b/", "a/a/", "a/b/", "b/a/"]
     files = {folder + name: "text" for folder in folders for name in ("x.c", "y.log")}
     files |= {".gitignore": "\n".join([*outer, "!/y.log"]), "a/.gitignore": "\n".join(inner)}
-    root = lay_out(files, mkdtemp(dir="."))
+    root = write_project(files, mkdtemp(dir="."))
     subprocess.run(["git", "init", "-q"], cwd=root, check=True)
     command = ["git", "ls-files", "--others", "--exclude-per-directory=.gitignore"]
     listed = subprocess.check_output(command, cwd=root, text=True).split()
@@ -66,7 +68,7 @@ def test_ignores_what_git_ignores(outer, inner):
 
 def test_parents_ignore_files_only_within_a_repository():
     root = tree("src/a.py", "src/a.log", "src/out/b.py")
-    lay_out({".gitignore": "\ufeff*.log\r\n# a comment\r\n!\r\n/src/out/\r\n"})
+    write_project({".gitignore": "\ufeff*.log\r\n# a comment\r\n!\r\n/src/out/\r\n"})
     assert ids(root / "src") == ["a.log", "a.py", "out/b.py"]
     (root / ".git").mkdir()
     assert ids(root / "src") == ["a.py"]
@@ -74,13 +76,13 @@ def test_parents_ignore_files_only_within_a_repository():
 
 def test_an_ignored_folder_is_read_when_it_is_asked_for():
     root = tree("data/requirements/login.txt", ".git/HEAD")
-    lay_out({".gitignore": "data/**"})
+    write_project({".gitignore": "data/**"})
     assert ids(root / "data/requirements") == ["login.txt"]
 
 
 def test_what_is_skipped_is_counted():
     tree("app.js", "web/node_modules/a/b.js", "env/pyvenv.cfg", ".idea/a.xml", ".env", "a.log")
-    root = lay_out(
+    root = write_project(
         {
             ".gitignore": "*.log",
             "yarn.lock": "text",
@@ -151,7 +153,7 @@ def test_code_is_not_divided():
         "prices.csv": "item,price\ntea,3,too many\n",
         "README.md": "# Shop\n\n## UTF-8\n\ntext\n\n## S3 storage\n\ntext\n\n## Step-1\n",
     }
-    assert ids(lay_out(files)) == sorted(files)
+    assert ids(write_project(files)) == sorted(files)
 
 
 @pytest.mark.parametrize(
@@ -169,7 +171,7 @@ def test_code_is_not_divided():
 def test_bad_folders(files, options, message):
     Path("project").mkdir()
     with pytest.raises(InputError, match=message):
-        read_documents(lay_out(files), **options)
+        read_documents(write_project(files), **options)
 
 
 def test_no_such_path():

@@ -29,7 +29,7 @@ CODE = {
 }
 
 
-def lay_out(files):
+def write_project(files):
     for name, content in files.items():
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
@@ -60,9 +60,9 @@ def declared(sources, targets, **options):
 def export(tool, out, links, **inputs):
     """Write the declared links and the given ones."""
     rows = [f"{source},{target},{''.join(how)}\n" for source, target, *how in links]
-    lay_out({"links.csv": "".join(["source,target,relation\n", *rows])})
-    reading = read_inputs({**inputs, "links": "links.csv"})
-    return TOOL_WRITERS[tool]([(find_known_links(reading).links, reading)], Path(out))
+    write_project({"links.csv": "".join(["source,target,relation\n", *rows])})
+    loaded = read_inputs({**inputs, "links": "links.csv"})
+    return TOOL_WRITERS[tool]([(find_known_links(loaded).links, loaded)], Path(out))
 
 
 def tree(folder):

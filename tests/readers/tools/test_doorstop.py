@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 import tracemend
-from tests.readers.tools.projects import CODE, declared, export, items, lay_out, run, tree
+from tests.readers.tools.projects import CODE, declared, export, items, run, tree, write_project
 from tracemend.core.errors import InputError
 from tracemend.readers.documents.reader import read_documents
 
@@ -24,7 +24,7 @@ PROJECT = {
 
 
 def test_items_are_read_but_for_inactive_and_non_normative_ones():
-    lay_out(PROJECT)
+    write_project(PROJECT)
     found = items(".")
     assert [(i["id"], i["title"], i["body"]) for i in found.values()] == [
         ("TST001", "Login", "Log in. See REQ002."),
@@ -37,7 +37,7 @@ def test_items_are_read_but_for_inactive_and_non_normative_ones():
 
 def test_a_non_normative_item_may_be_cited_and_an_inactive_one_not():
     item = ITEM.format("Try it.").replace("links: []", "links: [REQ003, REQ004, REQ4]")
-    lay_out({**PROJECT, "cases/TST002.yml": item, "cases/a.py": "# Implements REQ004"})
+    write_project({**PROJECT, "cases/TST002.yml": item, "cases/a.py": "# Implements REQ004"})
     found = tracemend.check(sources="reqs", targets="cases").findings.filter(finding="dangling")
     assert ["REQ003" in note for note in found["note"]] == [True]
     assert list(tracemend.inspect(sources="reqs", targets="cases").dangling["key"]) == ["REQ003"]
@@ -46,26 +46,28 @@ def test_a_non_normative_item_may_be_cited_and_an_inactive_one_not():
 @pytest.mark.parametrize("written", ["REQ2", "req-02", "REQ_0002"])
 def test_a_link_may_spell_its_number_as_doorstop_allows(written):
     item = ITEM.format("Try it.").replace("links: []", f"links: [{written}, REQ20]")
-    lay_out({**PROJECT, "cases/TST002.yml": item})
+    write_project({**PROJECT, "cases/TST002.yml": item})
     found = tracemend.inspect(sources="reqs", targets="cases")
     assert list(found.declared.filter(target="TST002")["source"]) == ["REQ002"]
     assert list(found.dangling["key"]) == ["REQ20"]
 
 
 def test_an_id_as_written_beats_another_spelling_on_the_citing_side():
-    lay_out({"a.csv": "id,text\nR-01,Log in\n", "b.csv": "id,text,parent\nR-1,A,\nR-2,B,R-01\n"})
+    write_project(
+        {"a.csv": "id,text\nR-01,Log in\n", "b.csv": "id,text,parent\nR-1,A,\nR-2,B,R-01\n"}
+    )
     assert [link[:2] for link in declared("a.csv", "b.csv")] == [("R-01", "R-2")]
 
 
 def test_test_data_with_the_same_ids_does_not_stop_a_source_tree_from_being_read():
-    lay_out({**PROJECT, "tests/data/REQ001.yml": ITEM.format("Another.")})
+    write_project({**PROJECT, "tests/data/REQ001.yml": ITEM.format("Another.")})
     assert "tests/data/REQ001.yml#REQ001" in items(".", as_targets=True)
     with pytest.raises(InputError, match="'REQ001' is also in reqs"):
         items(".")
 
 
 def test_links_and_keywords_are_declared_and_a_passing_mention_is_not():
-    lay_out(PROJECT)
+    write_project(PROJECT)
     assert declared("reqs", "cases") == [("REQ001", "TST001", "verifies")]
     assert declared("reqs", "src") == [("REQ001", "login.py", "implements")]
 
@@ -80,7 +82,7 @@ def test_links_and_keywords_are_declared_and_a_passing_mention_is_not():
     ids=range(3),
 )
 def test_a_damaged_item_is_refused(text, message):
-    lay_out({**PROJECT, "reqs/REQ009.yml": text})
+    write_project({**PROJECT, "reqs/REQ009.yml": text})
     with pytest.raises(InputError, match=f"REQ009.yml.*({message})"):
         items("reqs/REQ009.yml")
 
@@ -100,7 +102,7 @@ def test_a_damaged_item_is_refused(text, message):
 def test_a_reference_joins_those_that_are_there(references):
     item = f"# Kept\nactive: true\nnormative: true\n{references}text: 'A cart'  # kept"
     odd = "src/#a: 'é'.py"
-    lay_out({"reqs/REQ002.yml": item, odd: "x = 1"})
+    write_project({"reqs/REQ002.yml": item, odd: "x = 1"})
     export("doorstop", "copy", [("REQ002", odd[4:])], sources="reqs", targets="src")
     text, expected = Path("copy/REQ002.yml").read_text(), yaml.safe_load(item)
     expected["references"] = [*(expected.get("references") or []), {"path": odd, "type": "file"}]
@@ -110,7 +112,7 @@ def test_a_reference_joins_those_that_are_there(references):
 
 
 def test_the_child_gets_the_link_whichever_side_it_is_on():
-    lay_out(PROJECT)
+    write_project(PROJECT)
     export("doorstop", "copy", [("TST001", "REQ002")], sources="cases", targets="reqs")
     linked = PROJECT["cases/TST001.md"].replace("abc=\n", "abc=\n  - REQ002: null\n")
     assert tree("copy/cases") == tree("cases") | {"TST001.md": linked.encode()}
@@ -119,10 +121,10 @@ def test_the_child_gets_the_link_whichever_side_it_is_on():
 
 def test_what_doorstop_writes_is_read_and_it_accepts_the_copy():
     run("git", "init", "--quiet")
-    lay_out(CODE)
+    write_project(CODE)
     run("doorstop", "create", "REQ", "spec/reqs")
     run("doorstop", "create", "TST", "spec/cases", "--parent", "REQ", "--itemformat", "markdown")
-    lay_out({"new.csv": "uid,text\nREQ001,Log in.\nREQ002,Fill a cart.\n"})
+    write_project({"new.csv": "uid,text\nREQ001,Log in.\nREQ002,Fill a cart.\n"})
     run("doorstop", "import", "new.csv", "REQ")
     run("doorstop", "add", "TST")
     with Path("spec/cases/TST001.md").open("a") as item:

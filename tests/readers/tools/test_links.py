@@ -1,11 +1,11 @@
-"""Markers in code, links in sheets, and ids that nothing has."""
+"""Tags in code, links in sheets, and ids that nothing has."""
 
 import polars as pl
 import pytest
 import xlsxwriter
 
 import tracemend
-from tests.readers.tools.projects import declared, items, lay_out
+from tests.readers.tools.projects import declared, items, write_project
 from tests.references.test_requirement_links import files, requirements
 from tracemend.core.artifacts import DECLARED_SCHEMA
 from tracemend.references.extract import find_declared_links, mask_declared_links
@@ -33,7 +33,7 @@ def found_in(text, sources=SOURCES):
         ("See :need:`the cart <R_CART>`.", [("R_CART", "implements")]),
     ],
 )
-def test_a_tools_marker_declares_links_and_is_masked(text, links):
+def test_a_tools_tag_declares_links_and_is_masked(text, links):
     body = f"int a;\n// {text}\nint b;"
     found = found_in(body).links
     assert found.select("source", "relation").rows() == links
@@ -71,7 +71,9 @@ def test_an_issue_that_code_names_does_not_dangle():
 
 def test_a_sheets_other_columns_are_attributes_and_some_are_links():
     rows = [["ID", "Text", "Safety class", "Verifies"], ["TC-1", "Log in", "C", "REQ-1; REQ-9"]]
-    lay_out({"reqs.csv": "id,text\nREQ-1,Login\n", "cases.csv": "\n".join(map(",".join, rows))})
+    write_project(
+        {"reqs.csv": "id,text\nREQ-1,Login\n", "cases.csv": "\n".join(map(",".join, rows))}
+    )
     with xlsxwriter.Workbook("cases.xlsx") as book:
         sheet = book.add_worksheet()
         for number, row in enumerate(rows):
@@ -87,7 +89,7 @@ def test_a_cited_id_may_be_as_people_and_spreadsheets_write_it():
     cells = ["12.0", "#12", "req-1", "REQ-1.", "\"['REQ-1']\"", "120", "2.0"]
     cases = "".join(f"TC-{at},Check,{cell}\n" for at, cell in enumerate(cells))
     requirements = "id,text\n12,Cart\nREQ-1,Login\n"
-    lay_out({"reqs.csv": requirements, "cases.csv": "id,text,parent\n" + cases})
+    write_project({"reqs.csv": requirements, "cases.csv": "id,text,parent\n" + cases})
     assert [link[:2] for link in declared("reqs.csv", "cases.csv")] == [
         *[("12", f"TC-{at}") for at in (0, 1)],
         *[("REQ-1", f"TC-{at}") for at in (2, 3, 4)],
@@ -95,7 +97,7 @@ def test_a_cited_id_may_be_as_people_and_spreadsheets_write_it():
 
 
 def test_chosen_columns_come_first_and_those_of_other_inputs_do_no_harm():
-    lay_out({"a.csv": "Nr,Id,Wortlaut\nA-1,7,Anmelden\n", "b.csv": "id,text\nB-1,Login\n"})
+    write_project({"a.csv": "Nr,Id,Wortlaut\nA-1,7,Anmelden\n", "b.csv": "id,text\nB-1,Login\n"})
     columns = {"id": "Nr", "body": "wortlaut", "closed": "Erledigt"}
     row = items("a.csv", columns=columns)["A-1"]
     assert (row["body"], row["attributes"]) == ("Anmelden", {"Id": "7"})

@@ -1,5 +1,5 @@
 import tracemend
-from tests.readers.tools.projects import declared, items, lay_out
+from tests.readers.tools.projects import declared, items, write_project
 
 REQUIREMENTS = """\
 # Requirements
@@ -52,7 +52,7 @@ Depends:
 
 
 def test_items_are_read_from_markdown():
-    lay_out({"spec.md": REQUIREMENTS})
+    write_project({"spec.md": REQUIREMENTS})
     found = items("spec.md")
     assert list(found) == ["req~login~2", "req~cart~1", "arch~cart~1"]
     login = found["req~login~2"]
@@ -66,7 +66,7 @@ def test_items_are_read_from_markdown():
 
 
 def test_coverage_is_declared_and_another_revision_dangles():
-    lay_out({"spec.md": REQUIREMENTS, "design/design.rst": DESIGN})
+    write_project({"spec.md": REQUIREMENTS, "design/design.rst": DESIGN})
     assert declared("spec.md", "design") == [
         ("req~login~2", "dsn~password.hashing~1", "implements")
     ]
@@ -75,7 +75,7 @@ def test_coverage_is_declared_and_another_revision_dangles():
 
 
 def test_an_id_in_an_example_leaves_a_page_as_prose():
-    lay_out({"guide.md": "# Guide\n\n```\nreq~example~1\n```\n"})
+    write_project({"guide.md": "# Guide\n\n```\nreq~example~1\n```\n"})
     assert list(items("guide.md")) == ["guide.md#guide"]
 
 
@@ -86,7 +86,7 @@ def test_a_short_tag_means_the_item_of_its_name_that_needs_code():
         "req~cart~1": "dsn, itest",
         "dsn~cart~1": "impl",
     }
-    lay_out(
+    write_project(
         {
             "spec.md": "\n".join(f"`{id}`\n\nText.\n\nNeeds: {n}\n" for id, n in needs.items()),
             "src/login.c": "// [[login:2]]\nint login;\n",

@@ -6,7 +6,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import pytest
 from lxml import etree
 
-from tests.readers.tools.projects import CODE, declared, export, items, lay_out, reqif, run
+from tests.readers.tools.projects import CODE, declared, export, items, reqif, run, write_project
 from tracemend.core import limits
 from tracemend.core.errors import InputError
 from tracemend.readers.documents.reader import read_documents
@@ -37,7 +37,7 @@ def zipped(files):
 
 
 def test_objects_are_read_as_the_tool_shows_them():
-    lay_out({"a.reqif": reqif(SYSTEM, [("_cart", "_login", "Satisfies")], prefix="SYS-")})
+    write_project({"a.reqif": reqif(SYSTEM, [("_cart", "_login", "Satisfies")], prefix="SYS-")})
     found = items("a.reqif")
     assert [(i["id"], i["title"], i["body"], i["cites"]) for i in found.values()] == [
         ("SYS-2", "Login", "Users log in:\né < 3", []),
@@ -50,12 +50,12 @@ def test_objects_are_read_as_the_tool_shows_them():
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_the_encoding_that_the_file_names_is_used(encoding):
     name = {"cp1252": "windows-1252"}.get(encoding, encoding.removesuffix("-sig"))
-    lay_out({"a.reqif": reqif(SYSTEM).replace("UTF-8", name).encode(encoding)})
+    write_project({"a.reqif": reqif(SYSTEM).replace("UTF-8", name).encode(encoding)})
     assert "é" in items("a.reqif")["2"]["body"]
 
 
 def test_attributes_with_other_names_are_the_text_unless_columns_are_chosen():
-    lay_out({"a.xml": reqif({"_a": {"Kennung": "A-1", "Inhalt": "Anmelden"}})})
+    write_project({"a.xml": reqif({"_a": {"Kennung": "A-1", "Inhalt": "Anmelden"}})})
     assert items("a.xml")["_a"]["body"] == "A-1\nAnmelden"
     chosen = items("a.xml", columns={"id": "kennung", "body": "Inhalt", "closed": "Done"})
     assert chosen["A-1"]["body"] == "Anmelden"
@@ -63,18 +63,18 @@ def test_attributes_with_other_names_are_the_text_unless_columns_are_chosen():
 
 def test_modules_that_number_alike_are_kept_apart_and_linked_across_an_archive():
     software = reqif(SOFTWARE, [("_hash", "_login", "verifies")])
-    lay_out({"a.reqifz": zipped({"sys.reqif": reqif(SYSTEM), "sw/sw.reqif": software})})
+    write_project({"a.reqifz": zipped({"sys.reqif": reqif(SYSTEM), "sw/sw.reqif": software})})
     assert items("a.reqifz")["Of _hash/2"]["cites"] == [("Of _cart/2", "verifies")]
 
 
 def test_a_relation_crosses_files_by_its_identifier_and_never_by_an_equal_number():
     relations = [("_hash", "_login", "Satisfies"), ("_hash", "_salt", "Refines")]
-    lay_out({"sys.reqif": reqif(SYSTEM), "sw.reqif": reqif(SOFTWARE, relations)})
+    write_project({"sys.reqif": reqif(SYSTEM), "sw.reqif": reqif(SOFTWARE, relations)})
     assert declared("sys.reqif", "sw.reqif") == [("2", "2", "implements")]
 
 
 def test_a_large_file_in_a_folder_is_not_skipped():
-    lay_out({"spec/a.reqif": reqif({"_a": {"ReqIF.Text": "word " * 500_000}})})
+    write_project({"spec/a.reqif": reqif({"_a": {"ReqIF.Text": "word " * 500_000}})})
     assert list(items("spec")) == ["_a"]
 
 
@@ -101,7 +101,7 @@ ENTITIES = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(9))
 )
 def test_what_cannot_be_read_is_refused(content, message, monkeypatch):
     monkeypatch.setattr(limits, "UNPACKED", replace(limits.UNPACKED, most=limits.MB))
-    lay_out({"a.reqif": content, "other.txt": "text"})
+    write_project({"a.reqif": content, "other.txt": "text"})
     with pytest.raises(InputError, match=message):
         items("a.reqif")
 
@@ -109,7 +109,7 @@ def test_what_cannot_be_read_is_refused(content, message, monkeypatch):
 @pytest.mark.parametrize("member", ["word/document.xml", "xl/workbook.xml"])
 def test_office_files_have_the_same_limit(member, monkeypatch):
     monkeypatch.setattr(limits, "UNPACKED", replace(limits.UNPACKED, most=limits.MB))
-    lay_out({"spec": zipped({member: " " * 2_000_000})})
+    write_project({"spec": zipped({member: " " * 2_000_000})})
     with pytest.raises(InputError, match="limit of 1 MB for what an archive"):
         items("spec")
 
@@ -119,7 +119,7 @@ LINKS = [("2", "login.py"), ("2", ODD[4:]), ("3", "login.py")]
 
 
 def test_links_to_files_are_added_to_a_copy_and_read_back():
-    lay_out({**CODE, ODD: "x = 1", "a.reqif": reqif(SYSTEM)})
+    write_project({**CODE, ODD: "x = 1", "a.reqif": reqif(SYSTEM)})
     written = export("reqif", "b.reqif", LINKS, sources="a.reqif", targets="src")
     assert (written.added, written.already_present) == (3, 0)
     assert Path("a.reqif").read_text() == reqif(SYSTEM)
@@ -144,7 +144,7 @@ def test_links_to_files_are_added_to_a_copy_and_read_back():
 
 def test_an_archive_keeps_its_other_members():
     members = {"sw.reqif": reqif(SOFTWARE), "picture.png": b"\x89PNG"}
-    lay_out({"in/sys.reqif": reqif(SYSTEM), "in/sw.reqifz": zipped(members)})
+    write_project({"in/sys.reqif": reqif(SYSTEM), "in/sw.reqifz": zipped(members)})
     export("reqif", "out", [("2", "3", "verifies")], sources="in/sys.reqif", targets="in/sw.reqifz")
     assert declared("out/sys.reqif", "out/sw.reqifz") == [("2", "3", "verifies")]
     with ZipFile("out/sw.reqifz") as archive:
@@ -152,7 +152,7 @@ def test_an_archive_keeps_its_other_members():
 
 
 def test_the_schema_and_the_reference_library_accept_the_copy():
-    lay_out({**CODE, ODD: "x = 1", "a.reqif": reqif(SYSTEM)})
+    write_project({**CODE, ODD: "x = 1", "a.reqif": reqif(SYSTEM)})
     export("reqif", "b.reqif", LINKS, sources="a.reqif", targets="src")
     report = run("reqif", "validate", "--use-reqif-schema", "b.reqif")
     assert "0 errors, 0 schema issues found, 0 semantic issues" in report

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.readers.tools.projects import CODE, declared, export, items, lay_out, run
+from tests.readers.tools.projects import CODE, declared, export, items, run, write_project
 from tracemend.core.errors import InputError
 
 INDEX = """\
@@ -40,7 +40,7 @@ def build():
 
 
 def test_directives_are_read():
-    lay_out({"docs/index.rst": INDEX, "docs/conf.py": CONFIG})
+    write_project({"docs/index.rst": INDEX, "docs/conf.py": CONFIG})
     found = items("docs")
     assert [(i["id"], i["title"], i["type"], i["cites"]) for i in found.values()] == [
         ("R_LOGIN", "Login", "req", []),
@@ -56,7 +56,7 @@ def test_an_older_export_is_read_at_its_current_version():
         "T_1": {"title": "Try", "checks": ["R_1[status=='open']"], "parent_needs": ["R_1"]},
     }
     versions = {"1": {"needs": {"R_0": {"title": "Old"}}}, "2": {"needs": needs}}
-    lay_out({"needs.json": json.dumps({"versions": versions, "current_version": "2"})})
+    write_project({"needs.json": json.dumps({"versions": versions, "current_version": "2"})})
     found = items("needs.json")
     assert (found["R_1"]["body"], found["T_1"]["cites"]) == ("Log in.", [("R_1", None)])
     assert list(found) == ["R_1", "T_1"]
@@ -67,14 +67,14 @@ def test_an_older_export_is_read_at_its_current_version():
     [('"1": {"needs": {', "line 1: not valid JSON"), ('"1": {"needs": [1]}}}', "not laid out")],
 )
 def test_a_damaged_export_is_refused(ending, message):
-    lay_out({"needs.json": '{"current_version": "1", "versions": {' + ending})
+    write_project({"needs.json": '{"current_version": "1", "versions": {' + ending})
     with pytest.raises(InputError, match=message):
         items("needs.json")
 
 
 def test_a_build_gives_what_the_directives_give_and_takes_our_links():
     odd = "src/[[copy('id')]] *a* `b`.py"
-    lay_out({**CODE, odd: "x = 1", "docs/index.rst": INDEX, "docs/conf.py": CONFIG})
+    write_project({**CODE, odd: "x = 1", "docs/index.rst": INDEX, "docs/conf.py": CONFIG})
     built = build()
     for key, need in items(built).items():
         assert need | {"paths": ["index.rst"]} == items("docs")[key]

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.readers.tools.projects import CODE, declared, export, items, lay_out, run, tree
+from tests.readers.tools.projects import CODE, declared, export, items, run, tree, write_project
 from tracemend.core.errors import InputError
 
 SYSTEM = """\
@@ -78,7 +78,7 @@ PROJECT = {**CODE, "docs/system.sdoc": SYSTEM, "docs/software.sdoc": SOFTWARE}
 
 
 def test_nodes_are_read_with_their_fields_and_relations():
-    lay_out({**PROJECT, "docs/README.md": "About these."})
+    write_project({**PROJECT, "docs/README.md": "About these."})
     found = items("docs")
     assert sorted(found) == ["SW-1", "SW-2", "SYS-CART", "SYS-LOGIN"]
     login = found["SYS-LOGIN"]
@@ -89,7 +89,7 @@ def test_nodes_are_read_with_their_fields_and_relations():
 
 
 def test_relations_are_declared_whichever_side_holds_them():
-    lay_out(PROJECT)
+    write_project(PROJECT)
     system, software = "docs/system.sdoc", "docs/software.sdoc"
     assert declared(system, software) == [("SYS-LOGIN", "SW-1", "verifies")]
     assert declared(software, system) == [("SW-1", "SYS-LOGIN", "verifies")]
@@ -97,7 +97,7 @@ def test_relations_are_declared_whichever_side_holds_them():
 
 
 def test_a_path_means_the_file_and_not_another_of_its_name():
-    lay_out({**PROJECT, "tests/login.py": "x = 1"})
+    write_project({**PROJECT, "tests/login.py": "x = 1"})
     assert declared("docs", "code=src") == [("SYS-LOGIN", "code:login.py", "implements")]
     assert declared("docs", "tests") == []
 
@@ -105,7 +105,7 @@ def test_a_path_means_the_file_and_not_another_of_its_name():
 def test_a_document_given_by_name_brings_those_that_it_includes():
     including = SYSTEM + "\n[DOCUMENT_FROM_FILE]\nFILE: parts/more.sdoc\n"
     circular = SOFTWARE + "\n[DOCUMENT_FROM_FILE]\nFILE: ../a.sdoc\n"
-    lay_out({"a.sdoc": including, "parts/more.sdoc": circular})
+    write_project({"a.sdoc": including, "parts/more.sdoc": circular})
     assert items("a.sdoc")["SW-2"]["paths"] == ["parts/more.sdoc"]
 
 
@@ -119,13 +119,13 @@ def test_a_document_given_by_name_brings_those_that_it_includes():
     ids=range(3),
 )
 def test_a_damaged_document_is_refused_at_its_line(text, message):
-    lay_out({"a.sdoc": text})
+    write_project({"a.sdoc": text})
     with pytest.raises(InputError, match=message):
         items("a.sdoc")
 
 
 def test_all_of_strictdocs_exports_give_the_same_items():
-    lay_out(PROJECT)
+    write_project(PROJECT)
     run("strictdoc", "export", ".", "--formats=json,markdown,reqif-sdoc", "--no-parallelization")
 
     def essence(path):
@@ -149,15 +149,15 @@ def test_all_of_strictdocs_exports_give_the_same_items():
 
 def test_markdown_has_nodes_without_titles():
     text = "# Shop\n\n**UID**: DOC\n\n## Cart\n\n**UID**: A\n\nFirst.\n\n**UID**: B\n\nSecond.\n"
-    lay_out({"a.md": text})
+    write_project({"a.md": text})
     found = [(i["id"], i["title"], i["body"]) for i in items("a.md").values()]
     assert found == [("A", "Cart", "First."), ("B", "", "Second.")]
 
 
 def test_a_copy_gets_the_links_and_keeps_every_other_byte():
     windows = SYSTEM.rstrip().replace("\n", "\r\n")
-    lay_out({**PROJECT, "docs/system.sdoc": windows, "docs/.hidden": "x"})
-    lay_out({"src/cart.py": "# @relation(SYS-CART, scope=file)\n"})
+    write_project({**PROJECT, "docs/system.sdoc": windows, "docs/.hidden": "x"})
+    write_project({"src/cart.py": "# @relation(SYS-CART, scope=file)\n"})
     before = tree("docs")
     links = [("SYS-CART", "login.py"), ("SYS-LOGIN", "cart.py"), ("SW-1", "cart.py")]
     written = export("strictdoc", "copy", links, sources="docs", targets="src")
@@ -182,7 +182,7 @@ def test_a_copy_gets_the_links_and_keeps_every_other_byte():
     ],
 )
 def test_no_input_is_ever_written_to(sources, out, message):
-    lay_out(PROJECT)
+    write_project(PROJECT)
     before = tree("docs"), tree("src")
     with pytest.raises(InputError, match=message):
         export("strictdoc", out, [], sources=sources, targets="src")
@@ -190,7 +190,7 @@ def test_no_input_is_ever_written_to(sources, out, message):
 
 
 def test_strictdoc_accepts_the_copy():
-    lay_out(PROJECT)
+    write_project(PROJECT)
     inputs = {"sources": "docs/system.sdoc", "targets": ["docs/software.sdoc", "src"]}
     export("strictdoc", "copy", [("SYS-CART", "SW-2"), ("SYS-CART", "cart.py")], **inputs)
     shutil.rmtree("docs")

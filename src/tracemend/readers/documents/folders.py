@@ -1,4 +1,4 @@
-"""Which files of a folder are worth opening."""
+"""List the files of a folder that are worth reading, honouring globs and .gitignore files."""
 
 import os
 import re
@@ -13,11 +13,11 @@ from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 from tracemend.core.errors import InputError, quoted
 from tracemend.readers.git.diffs import VENDORED_OR_GENERATED
 
-# MERGED:
-# Globs in the syntax of .gitignore.
-#
-# Git asks about each folder and file alone, while a pathspec pattern also matches all that is below
-# a match. With a `!` the two disagree, so the patterns are made to match whole paths only.
+# Build output and editors' backups, which are rarely committed.
+_BUILD_OR_BACKUP_NAME = re.compile(
+    r"(?:__pycache__|__MACOSX|site-packages|.*\.egg-info)/|~\$.*|.*~|#.*#"
+)
+_GENERATED_FOLDER_MARKERS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "CMakeCache.txt")
 
 
 @dataclass(frozen=True)
@@ -28,14 +28,14 @@ class _Glob:
 
 
 @dataclass(frozen=True)
-class GlobSet:
+class _GlobSet:
     """The globs of one option or one .gitignore file."""
 
     folder: str  # what they are relative to: an absolute path that ends in `/`
     globs: Sequence[_Glob]
 
     def match(self, path: str) -> bool | None:
-        """True if a glob takes the path, False if a `!` gives it back, None if none names it.
+        """Return True if a glob matches, False if a `!` glob does, and None if none does.
 
         The path is absolute, and ends in `/` if it is a folder.
         """
@@ -46,72 +46,10 @@ class GlobSet:
         return None
 
 
-def _as_folder_prefix(folder: Path) -> str:
-    return folder.as_posix().rstrip("/") + "/"
-
-
-def _parse_option_globs(option: str, texts: Sequence[str], folder: Path) -> GlobSet:
-    globs = []
-    for text in texts:
-        # Shells complete paths with `./`, which git would never match.
-        if not (glob := _parse_glob(re.sub(r"^(!?)\./", r"\1/", text))):
-            raise InputError(f"--{option} {quoted(text)}: not a glob; write it as in .gitignore")
-        globs.append(glob)
-    return GlobSet(_as_folder_prefix(folder), globs)
-
-
-def _read_gitignore(folder: Path) -> list[GlobSet]:
-    """The folder's own .gitignore, if it has one. Like git, pass over what makes no sense."""
-    file = folder / ".gitignore"
-    with suppress(OSError):
-        if file.is_file() and not file.is_symlink():
-            lines = os.fsdecode(file.read_bytes()).removeprefix("\ufeff").splitlines()
-            return [GlobSet(_as_folder_prefix(folder), list(filter(None, map(_parse_glob, lines))))]
-    return []
-
-
-def _read_parent_gitignores(folder: Path) -> list[GlobSet]:
-    """Those of the parents within the repository, the nearest first."""
-    top = next((at for at in (folder, *folder.parents) if os.path.lexists(at / ".git")), folder)
-    found = [g for at in folder.parents if at.is_relative_to(top) for g in _read_gitignore(at)]
-    # Whoever names an ignored folder wants it read.
-    way = [_as_folder_prefix(at) for at in (folder, *folder.parents) if at.is_relative_to(top)]
-    ignored = (_is_ignored(at, [g for g in found if len(g.folder) < len(at)]) for at in way)
-    return [] if any(ignored) else found
-
-
-def _is_ignored(path: str, gitignores: Sequence[GlobSet]) -> bool:
-    """The nearest .gitignore that names the path decides."""
-    verdicts = (globs.match(path) for globs in gitignores)
-    return next((verdict for verdict in verdicts if verdict is not None), False)
-
-
-def _parse_glob(text: str) -> _Glob | None:
-    text = re.sub(r"(?<!\\) +$", "", text)
-    # A last `*` or `**` is spelled out, or the library's pattern would stop before it.
-    spelled_out = re.sub(r"(^!?|/)\*\*$", r"\1**/*", text.removesuffix("/"))
-    spelled_out = re.sub(r"(^!?|/)\*$", r"\1?*", spelled_out)
-    with suppress(ValueError, re.error):
-        pattern = GitIgnoreSpecPattern(spelled_out)
-        if pattern.regex and pattern.include is not None:
-            return _Glob(pattern.regex, pattern.include, folders_only=text.endswith("/"))
-    return None
-
-
-# MERGED:
-# Which files of a folder are worth opening.
-
-# What tools leave beside the work, and git histories rarely hold.
-_BUILD_OR_BACKUP_NAME = re.compile(
-    r"(?:__pycache__|__MACOSX|site-packages|.*\.egg-info)/|~\$.*|.*~|#.*#"
-)
-_GENERATED_FOLDER_MARKERS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "CMakeCache.txt")
-
-
 def list_files(
     folder: Path, include: Sequence[str], exclude: Sequence[str], skipped: Counter[str]
 ) -> Iterator[str]:
-    """Paths relative to the folder. A folder that is skipped is not entered, and counts once."""
+    """Yield paths relative to the folder. A skipped folder is not entered, and counts once."""
     root = folder.resolve()
     included = _parse_option_globs("include", include, root)
     excluded = _parse_option_globs("exclude", exclude, root)
@@ -126,17 +64,17 @@ def list_files(
             continue
         for entry in entries:
             is_folder = entry.is_dir(follow_symlinks=False)
-            path = prefix + entry.name + "/" * is_folder
+            path = prefix + entry.name + ("/" if is_folder else "")
             if entry.name in (".git", ".gitignore"):
                 continue
             is_included = is_here_included if (own := included.match(path)) is None else own
-            if why := _reason_to_skip(entry, path, excluded, gitignores):
-                skipped[f"{why} {'folders' if is_folder else 'files'}"] += 1
+            if reason := _reason_to_skip(entry, path, excluded, gitignores):
+                skipped[f"{reason} {'folders' if is_folder else 'files'}"] += 1
             elif is_folder:
                 pending.append((here / entry.name, gitignores, is_included))
             elif not is_included:
                 skipped["files outside --include"] += 1
-            elif entry.is_symlink():  # its end is outside the folder, or is read under its own name
+            elif entry.is_symlink():  # its target is outside the folder, or is read anyway
                 skipped["symbolic links"] += 1
             elif not entry.is_file():
                 skipped["pipes and devices"] += 1
@@ -145,20 +83,87 @@ def list_files(
 
 
 def _reason_to_skip(
-    entry: os.DirEntry[str], path: str, excluded: GlobSet, gitignores: Sequence[GlobSet]
+    entry: os.DirEntry[str], path: str, excluded: _GlobSet, gitignores: Sequence[_GlobSet]
 ) -> str | None:
-    if (verdict := excluded.match(path)) is not None:
-        return "excluded" if verdict else None
+    if (matched := excluded.match(path)) is not None:
+        return "excluded" if matched else None
     if entry.name.startswith("."):
         return "hidden"
     if _is_ignored(path, gitignores):
         return "git-ignored"
     is_folder = path.endswith("/")
-    name = entry.name + "/" * is_folder
+    name = f"{entry.name}/" if is_folder else entry.name
     if (
         VENDORED_OR_GENERATED.search(os.fsencode(name))
         or _BUILD_OR_BACKUP_NAME.fullmatch(name)
         or (is_folder and any(os.path.lexists(path + sign) for sign in _GENERATED_FOLDER_MARKERS))
     ):
         return "vendored or generated"
+    return None
+
+
+def _as_folder_prefix(folder: Path) -> str:
+    return folder.as_posix().rstrip("/") + "/"
+
+
+def _parse_option_globs(option: str, texts: Sequence[str], folder: Path) -> _GlobSet:
+    globs = []
+    for text in texts:
+        # Shells complete paths with `./`, which git would never match.
+        if not (glob := _parse_glob(re.sub(r"^(!?)\./", r"\1/", text))):
+            raise InputError(f"--{option} {quoted(text)}: not a glob; write it as in .gitignore")
+        globs.append(glob)
+    return _GlobSet(_as_folder_prefix(folder), globs)
+
+
+def _read_gitignore(folder: Path) -> list[_GlobSet]:
+    """Return the folder's own .gitignore, if it has one. Like git, skip invalid lines."""
+    file = folder / ".gitignore"
+    with suppress(OSError):
+        if file.is_file() and not file.is_symlink():
+            lines = os.fsdecode(file.read_bytes()).removeprefix("\ufeff").splitlines()
+            return [
+                _GlobSet(_as_folder_prefix(folder), list(filter(None, map(_parse_glob, lines))))
+            ]
+    return []
+
+
+def _read_parent_gitignores(folder: Path) -> list[_GlobSet]:
+    """Return the .gitignore files of the parents within the repository, the nearest first."""
+    repository = next(
+        (at for at in (folder, *folder.parents) if os.path.lexists(at / ".git")), folder
+    )
+    found = [
+        g for at in folder.parents if at.is_relative_to(repository) for g in _read_gitignore(at)
+    ]
+    # A folder that the user names is read even if it is ignored.
+    ancestors = [
+        _as_folder_prefix(at) for at in (folder, *folder.parents) if at.is_relative_to(repository)
+    ]
+    ignored = (_is_ignored(at, [g for g in found if len(g.folder) < len(at)]) for at in ancestors)
+    return [] if any(ignored) else found
+
+
+def _is_ignored(path: str, gitignores: Sequence[_GlobSet]) -> bool:
+    """Whether git ignores a path. The nearest .gitignore that matches it decides."""
+    matches = (globs.match(path) for globs in gitignores)
+    return next((matched for matched in matches if matched is not None), False)
+
+
+def _parse_glob(text: str) -> _Glob | None:
+    """Compile a glob in the syntax of .gitignore, or return None if it is invalid.
+
+    Git tests each folder and file alone, while a pathspec pattern also matches all that is below a
+    match. With a `!` the two disagree, so the pattern is made to match whole paths only.
+    """
+    text = re.sub(r"(?<!\\) +$", "", text)
+    # A last `*` or `**` is spelled out, or the library's pattern would stop before it.
+    spelled_out = re.sub(r"(^!?|/)\*\*$", r"\1**/*", text.removesuffix("/"))
+    spelled_out = re.sub(r"(^!?|/)\*$", r"\1?*", spelled_out)
+    with suppress(ValueError, re.error):
+        pattern = GitIgnoreSpecPattern(spelled_out)
+        if pattern.regex and pattern.include is not None:
+            return _Glob(
+                regex=pattern.regex, is_positive=pattern.include, folders_only=text.endswith("/")
+            )
     return None

@@ -1,4 +1,4 @@
-"""The headings of Markdown."""
+"""Find the headings of a Markdown text."""
 
 import re
 
@@ -13,10 +13,14 @@ _INLINE_PARSER = MarkdownIt()
 
 
 def parse_markdown(text: str) -> Outline:
+    """Return a text's lines and its headings, except those inside lists and quotes."""
     tokens = _BLOCK_PARSER.parse(_FRONT_MATTER.sub(lambda found: "\n" * found[0].count("\n"), text))
     headings = [
         Heading(
-            int(token.tag[1]), _strip_markup(tokens[at + 1].content), token.map[0], token.map[1]
+            level=int(token.tag[1]),
+            text=_strip_markup(tokens[at + 1].content),
+            start=token.map[0],
+            end=token.map[1],
         )
         for at, token in enumerate(tokens)
         if token.type == "heading_open" and token.level == 0 and token.map
@@ -25,6 +29,6 @@ def parse_markdown(text: str) -> Outline:
 
 
 def _strip_markup(markup: str) -> str:
-    """A heading as it is shown: no emphasis, tags or addresses."""
+    """Return a heading as it is shown, without emphasis, tags or URLs."""
     parts = _INLINE_PARSER.parseInline(markup.replace("\n", " "))[0].children or []
     return "".join(part.content for part in parts if part.type != "html_inline").strip()

@@ -1,4 +1,4 @@
-"""A text with headings, whatever its format, and the documents that it divides into."""
+"""Split a text with headings into documents, and recognise the ids of requirements."""
 
 import re
 from collections import Counter
@@ -9,13 +9,10 @@ from typing import NamedTuple
 
 from tracemend.core.errors import quoted
 
-# MERGED:
-# Which ids are distinctive: unlikely to be written by anyone who does not mean the requirement.
-
 # Words, then numbers: REQ-12, SRS_4.2, SYS-NAV-003b, UC7.
 _ID = re.compile(
     r"(?P<family>[A-Za-z][A-Za-z0-9]*?(?:[-_.][A-Za-z][A-Za-z0-9]*?)*)"
-    r"(?P<joint>[-_.]?)(?P<number>[0-9]+(?:[-_.][0-9]+)*[A-Za-z]?)"
+    r"(?P<separator>[-_.]?)(?P<number>[0-9]+(?:[-_.][0-9]+)*[A-Za-z]?)"
 )
 # Standards, technologies and the parts of any text are numbered in the same way.
 _COMMON_PREFIX = re.compile(
@@ -25,29 +22,6 @@ _COMMON_PREFIX = re.compile(
     r"|example|file|doc|day|week|sprint)"  # in capitals, these are somebody's prefix
 )
 _MAX_ID_LENGTH = 80
-
-
-def distinctive_ids(ids: Iterable[str]) -> dict[str, str]:
-    """Those ids that are distinctive, each with its family: the `REQ` of `REQ-12`."""
-    shaped = (_ID.fullmatch(text) for text in set(ids) if len(text) <= _MAX_ID_LENGTH)
-    matches = [match for match in shaped if match and not _COMMON_PREFIX.fullmatch(match["family"])]
-    members = Counter(match["family"] for match in matches)
-
-    def is_in_a_series(match: re.Match[str]) -> bool:
-        """UC7 is as short as EC2, and only the ids around it tell them apart."""
-        family = match["family"]
-        return len(family) > 1 and (members[family] > 1 or match["number"].startswith("0"))
-
-    return {m[0]: m["family"] for m in matches if m["joint"] or is_in_a_series(m)}
-
-
-def file_stem(path: str) -> str:
-    """A file's name without its extension. The `.1` of `SRS5.12.1` is not one."""
-    return re.sub(r"\.[A-Za-z]\w*$", "", path.rpartition("/")[2])
-
-
-# MERGED:
-# A text with headings, whatever its format, and the documents that it divides into.
 
 # The id starts a heading, perhaps after `3.1` or `Requirement`, or ends it in brackets.
 _ID_WORD = r"(?P<id>[A-Z][\w.-]*\d[A-Za-z]?)"
@@ -61,12 +35,8 @@ ID_SEPARATORS = " \xa0\t:\uff1a.-\u2013\u2014"
 # Word processors swap these in as people type.
 _TO_ASCII_PUNCTUATION = str.maketrans("\u2010\u2011\u2013\xa0", "--- ")
 
-
-class Heading(NamedTuple):
-    level: int  # lower for the outer ones
-    text: str
-    start: int  # it takes up `lines[start:end]`
-    end: int
+_REST_UNDERLINE = re.compile(r"([!-/:-@\[-`{-~])\1+\s*")
+_REST_MARKUP = re.compile(r"(?::[\w:-]+:)?`+|\*+|\\")
 
 
 class Citation(NamedTuple):
@@ -77,6 +47,8 @@ class Citation(NamedTuple):
 
 
 class Document(NamedTuple):
+    """One requirement, section or whole file."""
+
     id: str
     title: str
     body: str
@@ -85,19 +57,29 @@ class Document(NamedTuple):
     type: str | None = None  # only a requirement tool's items have one
     cites: Sequence[Citation] = ()
     attributes: Sequence[tuple[str, str]] = ()
-    is_non_normative: bool = (
-        False  # such as a heading: it may be cited, but takes no part in tracing
-    )
+    is_non_normative: bool = False  # such as a heading: it may be cited, but is not traced
+
+
+class Heading(NamedTuple):
+    level: int  # lower for the outer ones
+    text: str
+    start: int  # it takes up `lines[start:end]`
+    end: int
+
+
+_NO_HEADING = Heading(level=0, text="", start=0, end=0)
 
 
 @dataclass(frozen=True)
 class Outline:
+    """A text's lines and headings, whatever its format."""
+
     lines: Sequence[str]
     headings: Sequence[Heading]
     has_line_numbers: bool = True  # a Word file has paragraphs, which nobody counts
 
     def split_by_id(self, skipped: Counter[str]) -> list[Document]:
-        """A document for each heading with an id, or none if ids do not organise this text."""
+        """Return a document for each heading with an id, or none if the ids are incidental."""
         labels = self._heading_ids()
         owners = self._owners(labels)
         is_incidental = len(labels) < 2 and 3 * sum(o is not None for o in owners) < len(owners)
@@ -117,13 +99,13 @@ class Outline:
         return [self._make_document(*labels[at], self.headings[at], owned[at]) for at in owned]
 
     def split_by_heading(self, name: str, skipped: Counter[str]) -> list[Document]:
-        """A document for each heading, with an id like the address of a link to it."""
+        """Return a document for each heading, with an id like `spec.md#login`."""
         if not self.headings:
             return []
         preamble, *passages = self._passages()
         documents, anchors = [], AnchorGenerator()
         if self._has_text(preamble):
-            documents.append(self._make_document(name, "", Heading(0, "", 0, 0), preamble))
+            documents.append(self._make_document(name, "", _NO_HEADING, preamble))
         next_levels = [heading.level for heading in self.headings[1:]] + [0]
         for heading, passage, below in zip(self.headings, passages, next_levels, strict=True):
             slug = anchors.generate(heading.text)
@@ -136,13 +118,13 @@ class Outline:
         return documents
 
     def _heading_ids(self) -> dict[int, tuple[str, str]]:
-        """The id and the title of each heading that has an id, by the heading's position."""
+        """Return the id and the title of each heading that has an id, by its position."""
         found = {}
         for at, heading in enumerate(self.headings):
             text = heading.text.translate(_TO_ASCII_PUNCTUATION)
             found[at] = list(filter(None, [_LEADING_ID.match(text), _TRAILING_ID.search(text)]))
         words = (match["id"] for matches in found.values() for match in matches)
-        # Without a joint, only capitals set UC7 apart from a name such as Vector3.
+        # Without a separator, only capitals set UC7 apart from a name such as Vector3.
         ids = distinctive_ids(word for word in words if word[:-1].isupper() or not word.isalnum())
         return {
             at: (match["id"], _title_without_id(match, self.headings[at].text))
@@ -152,7 +134,7 @@ class Outline:
         }
 
     def _owners(self, labels: dict[int, tuple[str, str]]) -> list[int | None]:
-        """For each heading, the requirement that it opens or stands under."""
+        """Return, for each heading, the requirement that it opens or lies under."""
         owners: list[int | None] = []
         around: list[int] = []
         for at, heading in enumerate(self.headings):
@@ -164,8 +146,8 @@ class Outline:
         return owners
 
     def _passages(self) -> list[range]:
-        """The lines before the first heading, and those from each heading to the next."""
-        edges = [Heading(0, "", 0, 0), *self.headings, Heading(0, "", len(self.lines), 0)]
+        """Return the lines before the first heading, and those from each heading to the next."""
+        edges = [_NO_HEADING, *self.headings, _NO_HEADING._replace(start=len(self.lines))]
         return [range(above.end, below.start) for above, below in pairwise(edges)]
 
     def _has_text(self, lines: Sequence[int]) -> bool:
@@ -174,21 +156,19 @@ class Outline:
     def _make_document(
         self, name: str, title: str, heading: Heading, lines: Sequence[int]
     ) -> Document:
-        """The lines of a requirement nested in this one are left blank, so the rest keep count."""
+        """Join these lines. Those of a nested requirement are blank, to keep the line numbers."""
         own = {at: self.lines[at] for at in lines if self.lines[at].strip()}
         first, last = min(own, default=heading.start), max(own, default=-1)
         body = "\n".join(own.get(at, "") for at in range(first, last + 1))
         if self.has_line_numbers:
-            return Document(name, title, body, first + 1, f"line {heading.start + 1}")
-        return Document(name, title, body, None, f"heading {quoted(heading.text)}")
-
-
-def _title_without_id(match: re.Match[str], heading: str) -> str:
-    return (heading[: match.start()] + heading[match.end() :]).lstrip(ID_SEPARATORS).strip()
+            line, location = first + 1, f"line {heading.start + 1}"
+        else:
+            line, location = None, f"heading {quoted(heading.text)}"
+        return Document(id=name, title=title, body=body, line=line, location=location)
 
 
 class AnchorGenerator:
-    """Those of one text, as GitHub makes them, so that an id is also a link."""
+    """Makes unique anchors for one text's headings as GitHub does, so an id is also a link."""
 
     def __init__(self) -> None:
         self._repeats: dict[str, int] = {}
@@ -203,17 +183,12 @@ class AnchorGenerator:
         return anchor
 
 
-# MERGED:
-# The headings of reStructuredText.
-#
-# Docutils would follow includes and stop at Sphinx's directives, where only titles are wanted.
-# They start at the margin, and code is always indented, so a pattern finds them.
-
-_REST_UNDERLINE = re.compile(r"([!-/:-@\[-`{-~])\1+\s*")
-_REST_MARKUP = re.compile(r"(?::[\w:-]+:)?`+|\*+|\\")
-
-
 def parse_rst(text: str) -> Outline:
+    """Return the lines and headings of reStructuredText.
+
+    Docutils would follow includes and stop at Sphinx's directives, where only titles are wanted.
+    Titles start at the margin, and code is always indented, so a pattern finds them.
+    """
     lines = text.split("\n")
     headings: list[Heading] = []
     levels: dict[tuple[str, bool], int] = {}  # a style's level is its order of appearance
@@ -231,7 +206,32 @@ def parse_rst(text: str) -> Outline:
         is_long_enough = len(rule.rstrip()) >= min(len(title.strip()), 4)
         if is_long_enough and (is_overlined or (stands_alone and not title[0].isspace())):
             level = levels.setdefault((rule[0], is_overlined), len(levels) + 1)
-            headings.append(
-                Heading(level, _REST_MARKUP.sub("", title).strip(), at - is_overlined, at + 2)
-            )
+            shown, start = _REST_MARKUP.sub("", title).strip(), at - 1 if is_overlined else at
+            headings.append(Heading(level=level, text=shown, start=start, end=at + 2))
     return Outline(lines, headings)
+
+
+def distinctive_ids(ids: Iterable[str]) -> dict[str, str]:
+    """Return the distinctive ids, each with its family: the `REQ` of `REQ-12`.
+
+    An id is distinctive if nobody is likely to write it without meaning the requirement.
+    """
+    shaped = (_ID.fullmatch(text) for text in set(ids) if len(text) <= _MAX_ID_LENGTH)
+    matches = [match for match in shaped if match and not _COMMON_PREFIX.fullmatch(match["family"])]
+    members = Counter(match["family"] for match in matches)
+
+    def is_in_a_series(match: re.Match[str]) -> bool:
+        """Whether an id has siblings or zero padding. Only that tells UC7 from EC2."""
+        family = match["family"]
+        return len(family) > 1 and (members[family] > 1 or match["number"].startswith("0"))
+
+    return {m[0]: m["family"] for m in matches if m["separator"] or is_in_a_series(m)}
+
+
+def file_stem(path: str) -> str:
+    """Return a file's name without its extension. The `.1` of `SRS5.12.1` is not one."""
+    return re.sub(r"\.[A-Za-z]\w*$", "", path.rpartition("/")[2])
+
+
+def _title_without_id(match: re.Match[str], heading: str) -> str:
+    return (heading[: match.start()] + heading[match.end() :]).lstrip(ID_SEPARATORS).strip()

@@ -1,7 +1,7 @@
-"""The paragraphs, headings and tables of a Word file, with all tracked changes accepted.
+"""Read a Word file, and find the requirements in its tables and paragraphs.
 
-The library's own `text` leaves out insertions, content controls and text boxes, so the
-elements are walked here.
+Tracked changes count as accepted. python-docx's own `text` leaves out insertions, content controls
+and text boxes, so the XML is walked here.
 """
 
 import io
@@ -37,12 +37,6 @@ from tracemend.readers.files import XmlElement, check_zip_size, refuse_damaged_z
 from tracemend.readers.table_parsing import Grid, TableFormat, normalize_header, parse_sheet
 from tracemend.readers.tables import Table
 
-# MERGED:
-# The paragraphs, headings and tables of a Word file, with all tracked changes accepted.
-#
-# The library's own `text` leaves out insertions, content controls and text boxes, so the
-# elements are walked here.
-
 _PARAGRAPH, _TEXT, _VALUE = qn("w:p"), qn("w:t"), qn("w:val")
 _CHARACTERS = {qn("w:tab"): "\t", qn("w:br"): "\n", qn("w:cr"): "\n", qn("w:noBreakHyphen"): "-"}
 _NOT_SHOWN = {
@@ -54,6 +48,13 @@ _STYLE = f"{qn('w:pPr')}/{qn('w:pStyle')}"
 _SPAN, _MERGE = (f"{qn('w:tcPr')}/{qn(name)}" for name in ("w:gridSpan", "w:vMerge"))
 _MAX_COLUMNS = 63  # Word's own limit
 _BODY_LEVEL = 10  # Word's outline level for what is no heading
+
+_MAX_TITLE_LENGTH = 80
+
+_MAX_LABEL_LENGTH = 40
+
+# With less of the text, the ids are those of a list of references or of changes.
+_MIN_TEXT_SHARE = 0.2
 
 
 class WordTable(NamedTuple):
@@ -67,7 +68,18 @@ class WordFile(NamedTuple):
     tables: list[WordTable]
 
 
+class _RequirementTable(NamedTuple):
+    """One table with a requirement in each row, or all the tables that hold a single one."""
+
+    tables: list[WordTable]
+    grid: Grid
+    name: str  # for messages; empty if each row is a table
+    ids: set[str]
+    is_requested: bool
+
+
 def read_word(path: Path, data: bytes) -> WordFile:
+    """Return a Word file's paragraphs, headings and tables."""
     remedy = "open it and save it as .docx"
     failures = (OpcError, KeyError, TypeError, AttributeError)
     with refuse_damaged_zip(f"{path}: a damaged Word file; {remedy}", *failures):
@@ -79,31 +91,63 @@ def read_word(path: Path, data: bytes) -> WordFile:
         except etree.XMLSyntaxError as error:
             raise xml_error(path, error.msg, remedy) from None
     lines: list[str] = []
-    headings, places = [], {}
+    headings, line_numbers = [], {}
     for paragraph in _find_outermost(document.element, _PARAGRAPH):
         style = styles.get(_child_value(paragraph, _STYLE))
         # A table of contents names every requirement, and says nothing about any.
         if re.fullmatch(r"(?i)toc \d", _child_value(style, qn("w:name"))):
             continue
-        text = "".join(_iter_text(paragraph, notes))
+        text, at = "".join(_iter_text(paragraph, notes)), len(lines)
         if text.strip() and (level := _outline_level(paragraph, style, styles)) < _BODY_LEVEL:
-            headings.append(Heading(level, " ".join(text.split()), len(lines), len(lines) + 1))
-        places[paragraph] = len(lines)
+            headings.append(Heading(level=level, text=" ".join(text.split()), start=at, end=at + 1))
+        line_numbers[paragraph] = at
         lines.append(text)
     tables = (
-        _read_table(table, places, lines)
+        _read_table(table, line_numbers, lines)
         for table in _find_outermost(document.element, qn("w:tbl"))
     )
     return WordFile(Outline(lines, headings, has_line_numbers=False), list(filter(None, tables)))
 
 
+def find_requirements(file: DocumentFile, word: WordFile) -> FileContents | None:
+    """Return the requirements in tables and paragraphs, or None if they are incidental."""
+    listings, name = _find_requirement_tables(file, word.tables), file_stem(file.name)
+    is_requested = any(listing.is_requested for listing in listings)
+    if not (file.is_explicit or is_requested) and name.isupper() and name[-1].isdigit():
+        return None  # `UC-12.docx` is one requirement, whatever it lists
+    left_out: Counter[str] = Counter()
+    taken = [table for listing in listings for table in listing.tables]
+    ids = {identifier for listing in listings for identifier in listing.ids}
+    labelled = [] if file.split == "row" else list(_split_by_paragraph(word, taken, ids, left_out))
+    # This is settled first, as a mistake in a table that does not count must stop nothing.
+    lines = word.outline.lines
+    size = _text_length(labelled) + sum(len(lines[at]) for table in taken for at in table.lines)
+    is_main_content = len(ids) + len(labelled) > 1 and size >= _MIN_TEXT_SHARE * sum(
+        map(len, lines)
+    )
+    if not (is_main_content or is_requested):
+        return None
+    try:
+        tables, rows = _split_tables(file, listings, left_out)
+    except InputError as error:
+        raise InputError(f"{error}, or keep the file whole with --split file") from None
+    if not (documents := rows + labelled):
+        return None
+    file.skipped.update(left_out)
+    return FileContents("Word by row" if tables else "Word by paragraph", documents, tables=tables)
+
+
 def _read_table(
-    table: XmlElement, places: Mapping[XmlElement, int], lines: list[str]
+    table: XmlElement, line_numbers: Mapping[XmlElement, int], lines: list[str]
 ) -> WordTable | None:
-    """A row whose first cell is merged with the one above goes on with that row."""
+    """Read a table. A row whose first cell is merged with the one above continues that row."""
 
     def lines_in(element: XmlElement) -> list[int]:
-        return [places[each] for each in _find_outermost(element, _PARAGRAPH) if each in places]
+        return [
+            line_numbers[each]
+            for each in _find_outermost(element, _PARAGRAPH)
+            if each in line_numbers
+        ]
 
     rows: list[list[str]] = []
     starts = set()
@@ -122,11 +166,11 @@ def _read_table(
         return None
     width = max(map(len, rows))
     padded = [row + [""] * (width - len(row)) for row in rows]
-    return WordTable(padded, range(own[0], own[-1] + 1), starts)
+    return WordTable(rows=padded, lines=range(own[0], own[-1] + 1), row_starts=starts)
 
 
 def _read_notes(part: Any) -> dict[tuple[str, str], str]:
-    """Footnotes and endnotes, by the tag and the id of what refers to them."""
+    """Return the footnotes and endnotes, by the tag and the id of what refers to them."""
     return {
         (note.tag + "Reference", note.get(qn("w:id"), "")): "".join(_iter_text(note, {})).strip()
         for relation in part.rels.values()
@@ -136,7 +180,7 @@ def _read_notes(part: Any) -> dict[tuple[str, str], str]:
 
 
 def _find_outermost(element: XmlElement, tag: str) -> Iterator[XmlElement]:
-    """The outermost elements with this tag, but for those inside a paragraph."""
+    """Yield the outermost elements with this tag, except those inside a paragraph."""
     for child in element:
         if child.tag == tag:
             yield child
@@ -153,19 +197,19 @@ def _iter_text(element: XmlElement, notes: Mapping[tuple[str, str], str]) -> Ite
         elif note := notes.get((child.tag, child.get(qn("w:id")))):
             yield f" ({note})"
         elif child.tag not in _NOT_SHOWN:
-            yield "\n" * (child.tag == _PARAGRAPH)
+            yield "\n" if child.tag == _PARAGRAPH else ""
             yield from _iter_text(child, notes)
 
 
 def _outline_level(
     paragraph: XmlElement, style: XmlElement, styles: Mapping[str, XmlElement]
 ) -> int:
-    """The paragraph's own outline level, or else that of the nearest style it is based on."""
-    lineage = [paragraph]
-    while style is not None and style not in lineage:
-        lineage.append(style)
+    """Return the paragraph's own outline level, or else that of its nearest style with one."""
+    styles_seen = [paragraph]
+    while style is not None and style not in styles_seen:
+        styles_seen.append(style)
         style = styles.get(_child_value(style, qn("w:basedOn")))
-    for element in lineage:
+    for element in styles_seen:
         if (level := _child_value(element, _LEVEL)).isdecimal():
             return int(level) + 1
         if built_in := re.fullmatch(r"(?i)heading (\d)", _child_value(element, qn("w:name"))):
@@ -178,18 +222,12 @@ def _child_value(element: XmlElement, path: str) -> str:
     return "" if found is None else str(found.get(_VALUE, ""))
 
 
-# MERGED:
-# Requirements that a Word file keeps in paragraphs that start with an id.
-
-_MAX_TITLE_LENGTH = 80
-
-
 def _split_by_paragraph(
     word: WordFile, taken: list[WordTable], known: set[str], skipped: Counter[str]
 ) -> Iterator[Document]:
-    """Each runs to the next, to a heading, or to the end of the table that it stands in.
+    """Yield a requirement for each id that starts one or more paragraphs.
 
-    Where an id starts several paragraphs, they all belong to it.
+    Each runs to the next, to a heading, or to the end of the table that it is in.
     """
     lines = [line.strip() for line in word.outline.lines]
     for table in taken:
@@ -218,15 +256,16 @@ def _split_by_paragraph(
         first, *rest = list(filter(None, paragraphs)) or [""]
         is_title = rest and len(first) <= _MAX_TITLE_LENGTH and not first.endswith((".", ":"))
         title, body = (first, rest) if is_title else ("", [first, *rest])
-        yield Document(identifier, title, "\n".join(body), None, "the start of a paragraph")
+        text, location = "\n".join(body), "the start of a paragraph"
+        yield Document(id=identifier, title=title, body=text, line=None, location=location)
 
 
 def _paragraph_ids(lines: list[str], word: WordFile) -> dict[int, str]:
-    """The id that starts a paragraph, by its line. It is recognised as it is in a heading."""
+    """Return the id that starts each paragraph, by line. It is recognised as in a heading."""
     # Further right in a row, an id is a reference to another requirement.
     inner = {at for table in word.tables for at in table.lines if at not in table.row_starts}
     openings = [
-        Heading(1, line.split()[0], at, at)
+        Heading(level=1, text=line.split()[0], start=at, end=at)
         for at, line in enumerate(lines)
         if line and at not in inner
     ]
@@ -240,26 +279,10 @@ def _text_after_id(identifier: str, line: str) -> str:
     return line.removeprefix(first).lstrip(ID_SEPARATORS) if is_only_id else line
 
 
-# MERGED:
-# Requirements that a Word file keeps in tables: one a row, or one a table.
-
-_MAX_LABEL_LENGTH = 40
-
-
-class _RequirementTable(NamedTuple):
-    """One table with a requirement in each row, or all the tables that hold a single one."""
-
-    tables: list[WordTable]
-    grid: Grid
-    name: str  # for messages; empty if each row is a table
-    ids: set[str]
-    is_requested: bool
-
-
 def _find_requirement_tables(
     file: DocumentFile, tables: Sequence[WordTable]
 ) -> list[_RequirementTable]:
-    """A revision history has a column of numbers too, so the ids must be distinctive."""
+    """Return the tables whose ids are distinctive. A revision history has mere numbers."""
     found = list(_merge_forms(file, tables))
     forms = {table.lines for listing in found for table in listing.tables}
     for number, table in enumerate(tables, 1):
@@ -269,9 +292,17 @@ def _find_requirement_tables(
         is_listing = grid.rows and has_requirement_columns(file.layout.match(grid.headers))
         if is_listing and table.lines not in forms:
             column = file.layout.match(grid.headers)["id"]
-            is_asked_for = _is_requested(file, grid.headers[column])
+            is_requested = _is_requested(file, grid.headers[column])
             ids = set(grid.column(column)) - {""}
-            found.append(_RequirementTable([table], grid, f"table {number}, ", ids, is_asked_for))
+            found.append(
+                _RequirementTable(
+                    tables=[table],
+                    grid=grid,
+                    name=f"table {number}, ",
+                    ids=ids,
+                    is_requested=is_requested,
+                )
+            )
     known = distinctive_ids(identifier for listing in found for identifier in listing.ids)
     return [
         listing
@@ -284,11 +315,11 @@ def _find_requirement_tables(
 def _split_tables(
     file: DocumentFile, listings: Sequence[_RequirementTable], skipped: Counter[str]
 ) -> tuple[list[Table], list[Document]]:
-    """An overview only repeats other tables. An id with another text is left to be refused."""
+    """Return the tables and their rows as documents, skipping a table that only repeats others."""
     tables, found = [], []
     for listing in listings:
-        place = Path(listing.grid.location_prefix.removesuffix(", row").removesuffix(", table"))
-        table, rows = split_by_row(place, listing.grid, file.columns, skipped)
+        path = Path(listing.grid.location_prefix.removesuffix(", row").removesuffix(", table"))
+        table, rows = split_by_row(path, listing.grid, file.columns, skipped)
         tables.append(table)
         found.append([row._replace(location=listing.name + row.location) for row in rows])
     seen: dict[str, str] = {}
@@ -305,14 +336,14 @@ def _text_length(documents: Sequence[Document]) -> int:
 
 
 def _is_requested(file: DocumentFile, header: str) -> bool:
-    """`--column` may be meant for another input."""
+    """Whether the options ask for this table. `--column` may be meant for another input."""
     return file.split == "row" or normalize_header(file.columns.get("id", "")) == normalize_header(
         header
     )
 
 
 def _merge_forms(file: DocumentFile, tables: Sequence[WordTable]) -> Iterator[_RequirementTable]:
-    """The tables that have `ID | REQ-1` and more such fields, as the rows of one."""
+    """Merge the tables that each hold one requirement, as in `ID | REQ-1`, into one of rows."""
     forms: dict[int, dict[str, str]] = {}
     headers: dict[str, str] = {}  # the first label for each of our columns, as forms may differ
     for number, table in enumerate(tables, 1):
@@ -326,26 +357,34 @@ def _merge_forms(file: DocumentFile, tables: Sequence[WordTable]) -> Iterator[_R
         own["body"] = "\n".join(filter(None, [*texts, *unlabelled]))
         headers = {"body": "text"} | labels | headers
         forms[number] = fields | {headers[ours]: text for ours, text in own.items()}
-    is_asked_for = bool(forms) and _is_requested(file, headers["id"])
-    if len(forms) > 1 or is_asked_for:  # one alone is likelier the title page
+    is_requested = bool(forms) and _is_requested(file, headers["id"])
+    if len(forms) > 1 or is_requested:  # one alone is likelier the title page
         names = list(dict.fromkeys(label for fields in forms.values() for label in fields))
         grid = Grid(
-            TableFormat.WORD, names, list(forms.values()), f"{file.path}, table", list(forms)
+            format=TableFormat.WORD,
+            headers=names,
+            rows=list(forms.values()),
+            location_prefix=f"{file.path}, table",
+            row_numbers=list(forms),
         )
         ids = {fields[headers["id"]] for fields in forms.values()}
         yield _RequirementTable(
-            [tables[number - 1] for number in forms], grid, "", ids, is_asked_for
+            tables=[tables[number - 1] for number in forms],
+            grid=grid,
+            name="",
+            ids=ids,
+            is_requested=is_requested,
         )
 
 
 def _is_form(table: WordTable, label: str, identifier: str) -> bool:
-    """Beside a header's `ID` stands another header, and further in, `No` is an answer."""
+    """Whether a table's `ID` labels a value, unlike a column header or the answer `No`."""
     is_at_edge = label in (*table.rows[0], *(row[0] for row in table.rows))
     return is_at_edge and len(identifier.split()) == 1 and any(map(str.isdecimal, identifier))
 
 
 def _form_fields(table: WordTable) -> tuple[dict[str, str], list[str]]:
-    """Each label with the text beside it, and the texts that have a row to themselves."""
+    """Return each label with the text beside it, and the texts that have a row to themselves."""
     fields: dict[str, str] = {}
     unlabelled = []
     for row in table.rows:
@@ -358,36 +397,3 @@ def _form_fields(table: WordTable) -> tuple[dict[str, str], list[str]]:
         for label, text in zip(cells[::2], [*cells[1::2], ""], strict=False):
             fields[label] = "\n".join(filter(None, (fields.get(label), text)))
     return fields, unlabelled
-
-
-# MERGED:
-# Whether the ids in a Word file's tables and paragraphs are what it is organised by.
-
-# With less of the text, the ids are those of a list of references or of changes.
-_MIN_TEXT_SHARE = 0.2
-
-
-def find_requirements(file: DocumentFile, word: WordFile) -> FileContents | None:
-    """None if the file is not organised in this way."""
-    listings, name = _find_requirement_tables(file, word.tables), file_stem(file.name)
-    is_asked_for = any(listing.is_requested for listing in listings)
-    if not (file.is_explicit or is_asked_for) and name.isupper() and name[-1].isdigit():
-        return None  # `UC-12.docx` is one requirement, whatever it lists
-    left_out: Counter[str] = Counter()
-    taken = [table for listing in listings for table in listing.tables]
-    ids = {identifier for listing in listings for identifier in listing.ids}
-    labelled = [] if file.split == "row" else list(_split_by_paragraph(word, taken, ids, left_out))
-    # This is settled first, as a mistake in a table that does not count must stop nothing.
-    lines = word.outline.lines
-    size = _text_length(labelled) + sum(len(lines[at]) for table in taken for at in table.lines)
-    is_main_matter = len(ids) + len(labelled) > 1 and size >= _MIN_TEXT_SHARE * sum(map(len, lines))
-    if not (is_main_matter or is_asked_for):
-        return None
-    try:
-        tables, rows = _split_tables(file, listings, left_out)
-    except InputError as error:
-        raise InputError(f"{error}, or keep the file whole with --split file") from None
-    if not (documents := rows + labelled):
-        return None
-    file.skipped.update(left_out)
-    return FileContents("Word by row" if tables else "Word by paragraph", documents, tables)

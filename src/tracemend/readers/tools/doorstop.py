@@ -1,4 +1,4 @@
-"""Doorstop: one item a file, in YAML or in Markdown below YAML."""
+"""Read Doorstop items, one a file, in YAML or in Markdown with YAML front matter."""
 
 import re
 from typing import Any
@@ -18,41 +18,40 @@ _NULL = ("null", "~")
 
 
 def read_item(file: ToolFile) -> list[Document]:
+    """Return the file's item, or nothing if it is inactive or skipped."""
     values = _load_values(file)
     if "/" in file.name and (file.path.parent / ".doorstop.skip").exists():
         file.skipped["items that Doorstop is told to skip"] += 1
-    elif str(values.get("active")).lower() in _FALSE:
+        return []
+    if str(values.get("active")).lower() in _FALSE:
         file.skipped["inactive items"] += 1
-    elif str(values.get("normative")).lower() in _FALSE:
+        return []
+    uid, location = file.path.stem, "its name"
+    if str(values.get("normative")).lower() in _FALSE:
         file.skipped["non-normative items"] += 1
-        return [Document(file.path.stem, "", "", None, "its name", is_non_normative=True)]
-    else:
-        # A link is `REQ001`, or `REQ001: fingerprint` as a mapping or as text.
-        links = (next(iter(link)) if isinstance(link, dict) else link for link in _get_list(values))
-        cites = [
-            *(Citation(link.partition(":")[0], None) for link in links),
-            *(
-                Citation(reference["path"], CITES_FILE)
-                for reference in _get_list(values, "references")
-            ),
-            Citation(values.get("ref", ""), CITES_KEYWORD),
-        ]
-        return [
-            make_item(
-                file.path.stem,
-                title=values.get("header"),
-                body=values.get("text"),
-                type=re.sub(r"[-_.]?\d+$", "", file.path.stem),
-                location="its name",
-                cites=cites,
-                attributes=[pair for pair in values.items() if pair[0] not in _BUILT_IN_KEYS],
-            )
-        ]
-    return []
+        item = Document(
+            id=uid, title="", body="", line=None, location=location, is_non_normative=True
+        )
+        return [item]
+    # A link is `REQ001`, or `REQ001: fingerprint` as a mapping or as text.
+    links = (next(iter(link)) if isinstance(link, dict) else link for link in _get_list(values))
+    cites = [Citation(link.partition(":")[0], None) for link in links]
+    cites += [Citation(each["path"], CITES_FILE) for each in _get_list(values, "references")]
+    cites.append(Citation(values.get("ref", ""), CITES_KEYWORD))
+    item = make_item(
+        uid,
+        title=values.get("header"),
+        body=values.get("text"),
+        type=re.sub(r"[-_.]?\d+$", "", uid),
+        location=location,
+        cites=cites,
+        attributes=[pair for pair in values.items() if pair[0] not in _BUILT_IN_KEYS],
+    )
+    return [item]
 
 
 def yaml_span(file: ToolFile) -> tuple[int, int]:
-    """Where the YAML stands in the text."""
+    """Return where the YAML starts and ends in the file's text."""
     if file.path.suffix.lower() != ".md":
         return 0, len(file.text)
     if not (found := _FRONT_MATTER.match(file.text)):
@@ -69,8 +68,9 @@ def _load_values(file: ToolFile) -> dict[str, Any]:
         loaded = yaml.load(file.text[start:end], loader)
     except yaml.YAMLError as error:
         mark, cause = getattr(error, "problem_mark", None), getattr(error, "problem", error)
+        first_line = 2 if start else 1  # front matter starts below its `---`
         raise file.error(
-            mark and mark.line + 1 + bool(start),
+            first_line + mark.line if mark else None,
             f"not valid YAML ({printable(str(cause))}); correct it",
         ) from None
     values = {name: value for name, value in loaded.items() if value not in _NULL}
@@ -84,7 +84,7 @@ def _load_values(file: ToolFile) -> dict[str, Any]:
 
 
 def _expanded_size(value: Any, known: dict[int, int]) -> int:
-    """An alias repeats any part of the file at no cost, until that is written as text."""
+    """Return a value's size with all aliases expanded, as they would be when it becomes text."""
     if isinstance(value, str):
         return len(value) + 1
     if id(value) not in known:

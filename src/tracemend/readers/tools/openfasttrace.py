@@ -1,4 +1,4 @@
-"""OpenFastTrace: items in Markdown or reST, each starting at a line with `type~name~revision`."""
+"""Read OpenFastTrace items from Markdown or reST. Each starts with `type~name~revision`."""
 
 import re
 from collections import defaultdict
@@ -21,7 +21,7 @@ def read_items(file: ToolFile) -> list[Document]:
     headings = {at: h.text for h in outline.headings for at in range(h.start, h.end)}
     items: list[tuple[str, str, int, list[str]]] = []
     title, is_fenced = "", False
-    lines: list[str] = []  # of the item that is open; without one they are thrown away
+    lines: list[str] = []  # those of the current item; outside an item they are discarded
     for at, line in enumerate(outline.lines):
         if at in headings:
             title, lines = headings[at], []

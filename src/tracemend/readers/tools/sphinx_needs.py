@@ -1,4 +1,4 @@
-"""sphinx-needs: the `needs.json` of a build, or the directives in reST."""
+"""Read sphinx-needs items from the `needs.json` of a build, or from directives in reST."""
 
 import json
 import re
@@ -6,7 +6,7 @@ import textwrap
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from itertools import takewhile
-from typing import Any
+from typing import Any, TypeAlias
 
 from tracemend.core.errors import quoted
 from tracemend.readers.documents.outline import Citation, Document
@@ -35,29 +35,20 @@ _DIRECTIVE = re.compile(r"( *)\.\. ([\w:-]+)::(?: +(.*))?")
 _OPTION = re.compile(r"^:([\w+-]+):(.*(?:\n +\S.*)*)", re.M)
 _CONDITION = re.compile(r"\[.*\]")
 
-Need = Mapping[str, Any]
+_Need: TypeAlias = Mapping[str, Any]
 
 
 def read_json(file: ToolFile) -> list[Document]:
     version = _current_version(file, json.loads(file.text))
-    needs: Mapping[str, Need] = version["needs"]
+    needs: Mapping[str, _Need] = version["needs"]
     fields = version.get("needs_schema", {}).get("properties", {})
     # Without a schema, a link option shows by the `_back` that goes with it.
     names = {name for need in needs.values() for name in need}
     links = {name for name in names if f"{name}_back" in names or name == "links"}
-    links |= {name for name, about in fields.items() if about.get("field_type") == "links"}
+    links |= {name for name, schema in fields.items() if schema.get("field_type") == "links"}
     return _make_documents(
         file, {id: (need, f"need {quoted(id)}") for id, need in needs.items()}, links
     )
-
-
-def _current_version(file: ToolFile, export: Mapping[str, Any]) -> Any:
-    versions = export["versions"]
-    if (current := export.get("current_version")) in versions:
-        return versions[current]
-    if len(versions) != 1:
-        raise file.error(None, "current_version is not among its versions; build it again")
-    return next(iter(versions.values()))
 
 
 def read_directives(file: ToolFile) -> list[Document]:
@@ -72,32 +63,41 @@ def read_directives(file: ToolFile) -> list[Document]:
     return documents
 
 
+def _current_version(file: ToolFile, export: Mapping[str, Any]) -> Any:
+    versions = export["versions"]
+    if (current := export.get("current_version")) in versions:
+        return versions[current]
+    if len(versions) != 1:
+        raise file.error(None, "current_version is not among its versions; build it again")
+    return next(iter(versions.values()))
+
+
 def _make_documents(
-    file: ToolFile, needs: Mapping[str, tuple[Need, str]], links: Collection[str]
+    file: ToolFile, needs: Mapping[str, tuple[_Need, str]], links: Collection[str]
 ) -> list[Document]:
-    stand_ins = {
+    placeholders = {
         id: need for id, (need, _) in needs.items() if PLACEHOLDER_TYPE in (need.get("tags") or ())
     }
     cites = defaultdict(list)
-    for holder, (need, _) in needs.items():
+    for citing, (need, _) in needs.items():
         for option in sorted(set(links) - {"parent_needs"}):  # which only says how they are nested
             for written in need.get(option) or ():
                 # A link may carry a condition, or go to a part: `REQ_1.2`.
                 cited = _CONDITION.sub("", written).strip()
                 cited = cited if cited in needs else cited.partition(".")[0]
-                if holder in stand_ins:
+                if citing in placeholders:
                     cites[cited].append(_placeholder_citation(need))
-                elif cited in stand_ins:
-                    cites[holder].append(_placeholder_citation(stand_ins[cited]))
+                elif cited in placeholders:
+                    cites[citing].append(_placeholder_citation(placeholders[cited]))
                 else:
-                    cites[holder].append(Citation(cited, normalize_relation(option)))
+                    cites[citing].append(Citation(cited, normalize_relation(option)))
     return [
         make_item(
             identifier,
             title=need.get("title"),
             body=need.get("content") or need.get("description"),
             type=need.get("type", "need"),
-            location=place,
+            location=location,
             cites=cites[identifier],
             attributes=[
                 (name, value)
@@ -105,13 +105,13 @@ def _make_documents(
                 if not (name in links or _INTERNAL_FIELD.fullmatch(name))
             ],
         )
-        for identifier, (need, place) in needs.items()
-        if identifier not in stand_ins
+        for identifier, (need, location) in needs.items()
+        if identifier not in placeholders
     ]
 
 
-def _placeholder_citation(need: Need) -> Citation:
-    """Its last line is the path or the id."""
+def _placeholder_citation(need: _Need) -> Citation:
+    """Return a citation of what a placeholder stands for: the path or id on its last line."""
     return Citation(
         to_text(need.get("content")).rpartition("\n")[2],
         CITES_FILE if CITES_FILE in need["tags"] else None,
@@ -119,7 +119,7 @@ def _placeholder_citation(need: Need) -> Citation:
 
 
 def _parse_directives(lines: list[str]) -> Iterator[tuple[dict[str, Any], int]]:
-    """Each directive as a need, with its line. Those in examples of code are passed over."""
+    """Yield each directive as a need, with its line, skipping those in comments and code blocks."""
     quoted_until = 0
     for at, line in enumerate(lines):
         found = _DIRECTIVE.fullmatch(line.rstrip())

@@ -1,4 +1,4 @@
-"""StrictDoc: `.sdoc` files, its Markdown, and its JSON export."""
+"""Read StrictDoc's `.sdoc` files, its Markdown and its JSON export."""
 
 import json
 import re
@@ -10,18 +10,24 @@ from tracemend.core.errors import quoted
 from tracemend.readers.documents.outline import AnchorGenerator, Citation, Document
 from tracemend.readers.tools.base import CITES_FILE, ToolFile, make_item, normalize_relation
 
-# MERGED:
-# The nodes of a StrictDoc document, in its own syntax or in Markdown.
-
 _TAG = re.compile(r"\[\[?(/?[A-Z][A-Z0-9_]*)\]\]?")
 _FIELD = re.compile(r"(- +| +)?([A-Za-z][\w-]*): ?(.*)")
 _BOLD_FIELD = re.compile(r"(- | +)?\*\*([A-Za-z][\w -]*)\*\*: ?(.*?)(?: \\)?")
 _PROSE_FIELDS = ("STATEMENT", "RATIONALE", "COMMENT")
 _TAGS_WITHOUT_FIELDS = ("DOCUMENT", "GRAMMAR")
 
+_FIELD_NAMES = {
+    "id": ["UID", "MID"],
+    "title": ["TITLE"],
+    "body": ["STATEMENT", "DESCRIPTION", "CONTENT"],
+}
+_STRUCTURAL_TAG = re.compile(r"/.*|DOCUMENT|DOCUMENT_FROM_FILE|GRAMMAR|SECTION|TEXT|FREETEXT")
+
 
 @dataclass
 class SdocNode:
+    """One node of a document, such as a requirement or a section."""
+
     tag: str
     start: int  # it takes up `lines[start:end]`, without the nodes within it
     end: int
@@ -32,14 +38,57 @@ class SdocNode:
         return next((str(value).strip() for key, value in self.fields if key == name), "")
 
 
+def read_sdoc(file: ToolFile) -> list[Document]:
+    return [document for _, document in iter_requirements(file, parse_sdoc(file))]
+
+
+def read_markdown(file: ToolFile) -> list[Document]:
+    return [document for _, document in iter_requirements(file, _parse_markdown_nodes(file))]
+
+
+def read_export(file: ToolFile) -> list[Document]:
+    nodes = _parse_exported_nodes(json.loads(file.text)["DOCUMENTS"])
+    return [found._replace(location="the export") for _, found in iter_requirements(file, nodes)]
+
+
+def iter_requirements(
+    file: ToolFile, nodes: Iterable[SdocNode]
+) -> Iterator[tuple[SdocNode, Document]]:
+    """Yield each node that is a requirement, with the document made from it."""
+    anchors = AnchorGenerator()
+    for node in nodes:
+        if _STRUCTURAL_TAG.fullmatch(node.tag):
+            file.skipped["text nodes"] += node.tag in ("TEXT", "FREETEXT")
+            continue
+        used = [
+            next((name for name in (file.columns.get(ours, ""), *names) if node.get(name)), "")
+            for ours, names in _FIELD_NAMES.items()
+        ]
+        identifier, title, body = map(node.get, used)
+        if not identifier:
+            slug = anchors.generate(title or " ".join(body.split()[:6]))
+            identifier = f"{file.name}#{slug}"
+        item = make_item(
+            identifier,
+            title=title,
+            body=body,
+            type=node.tag,
+            location=f"line {node.start + 1}",
+            cites=map(_to_citation, node.relations),
+            attributes=[(name, value) for name, value in node.fields if name not in used],
+        )
+        yield node, item
+
+
 def parse_sdoc(file: ToolFile) -> list[SdocNode]:
+    """Return the nodes of an `.sdoc` file, in order."""
     nodes: list[SdocNode] = []
     lines = enumerate(file.text.split("\n"))
     for at, written in lines:
         if not (line := written.rstrip()):
             continue
         if tag := _TAG.fullmatch(line):
-            nodes.append(SdocNode(tag[1], at, at + 1))
+            nodes.append(SdocNode(tag=tag[1], start=at, end=at + 1))
             if tag[1] == "FREETEXT":
                 _read_until("[/FREETEXT]", lines, file, at)
         elif nodes and nodes[-1].tag in _TAGS_WITHOUT_FIELDS:
@@ -65,7 +114,7 @@ def _parse_markdown_nodes(file: ToolFile) -> list[SdocNode]:
     ends = [heading.start for heading in outline.headings[1:]] + [len(outline.lines)]
     nodes = []
     for heading, end in zip(outline.headings, ends, strict=False):
-        first = SdocNode("", heading.start, end, [("TITLE", heading.text)])
+        first = SdocNode(tag="", start=heading.start, end=end, fields=[("TITLE", heading.text)])
         for node in list(_parse_section(first, outline.lines, heading.end)):
             is_title = node is first and heading.level == 1  # whose UID is the document's
             is_item = (node.get("UID") or node.relations) and not is_title
@@ -76,7 +125,7 @@ def _parse_markdown_nodes(file: ToolFile) -> list[SdocNode]:
 
 
 def _parse_section(node: SdocNode, lines: Sequence[str], start: int) -> Iterator[SdocNode]:
-    """The heading's node, and one without a title at each later `**Type**` or `**UID**`."""
+    """Yield a heading's node, and an untitled one at each later `**Type**` or `**UID**`."""
     yield node
     name, is_fenced = "", False  # `name` is the field that the last line belongs to
     for at in range(start, node.end):
@@ -87,7 +136,7 @@ def _parse_section(node: SdocNode, lines: Sequence[str], start: int) -> Iterator
             _add_field(node, found[1], found[2].upper(), found[3].strip("`"))
         elif found and not found[1]:
             if name and found[2] in ("Type", "UID") and not lines[at - 1].strip():
-                yield (node := SdocNode("", at, node.end))
+                yield (node := SdocNode(tag="", start=at, end=node.end))
             name = found[2].upper()
             _add_field(node, None, name, found[3] if name in _PROSE_FIELDS else found[3].strip("`"))
         elif name in _PROSE_FIELDS:
@@ -116,59 +165,6 @@ def _read_until(
     raise file.error(start + 1, f"this text never ends; close it with {end}")
 
 
-# MERGED:
-# StrictDoc: `.sdoc` files, its Markdown, and its JSON export.
-
-_STRUCTURAL_TAG = re.compile(r"/.*|DOCUMENT|DOCUMENT_FROM_FILE|GRAMMAR|SECTION|TEXT|FREETEXT")
-
-
-def read_sdoc(file: ToolFile) -> list[Document]:
-    return [document for _, document in iter_requirements(file, parse_sdoc(file))]
-
-
-def read_markdown(file: ToolFile) -> list[Document]:
-    return [document for _, document in iter_requirements(file, _parse_markdown_nodes(file))]
-
-
-def read_export(file: ToolFile) -> list[Document]:
-    nodes = _parse_exported_nodes(json.loads(file.text)["DOCUMENTS"])
-    return [found._replace(location="the export") for _, found in iter_requirements(file, nodes)]
-
-
-def iter_requirements(
-    file: ToolFile, nodes: Iterable[SdocNode]
-) -> Iterator[tuple[SdocNode, Document]]:
-    anchors = AnchorGenerator()
-    for node in nodes:
-        if _STRUCTURAL_TAG.fullmatch(node.tag):
-            file.skipped["text nodes"] += node.tag in ("TEXT", "FREETEXT")
-            continue
-        own = [
-            next((name for name in (file.columns.get(ours, ""), *names) if node.get(name)), "")
-            for ours, names in (
-                ("id", ["UID", "MID"]),
-                ("title", ["TITLE"]),
-                ("body", ["STATEMENT", "DESCRIPTION", "CONTENT"]),
-            )
-        ]
-        identifier, title, body = map(node.get, own)
-        if not identifier:
-            slug = anchors.generate(title or " ".join(body.split()[:6]))
-            identifier = f"{file.name}#{slug}"
-        yield (
-            node,
-            make_item(
-                identifier,
-                title=title,
-                body=body,
-                type=node.tag,
-                location=f"line {node.start + 1}",
-                cites=map(_to_citation, node.relations),
-                attributes=[(name, value) for name, value in node.fields if name not in own],
-            ),
-        )
-
-
 def _to_citation(relation: dict[str, str]) -> Citation:
     if relation.get("TYPE") == "File":
         return Citation(relation.get("PATH") or relation.get("VALUE", ""), CITES_FILE)
@@ -178,11 +174,11 @@ def _to_citation(relation: dict[str, str]) -> Citation:
 
 
 def _parse_exported_nodes(records: list[dict[str, Any]]) -> Iterator[SdocNode]:
-    """Older releases call the tag `TYPE`, and give documents none."""
+    """Yield the nodes of an export. Older ones call the tag `TYPE`, and give documents none."""
     for record in records:
-        fields = [pair for pair in record.items() if not pair[0].startswith("_")]
+        fields = [(k, v) for k, v in record.items() if not k.startswith("_") and v is not None]
         tag = record.get("_NODE_TYPE") or record.get("TYPE") or "DOCUMENT"
         yield SdocNode(
-            tag, 0, 0, [p for p in fields if p[1] is not None], record.get("RELATIONS", [])
+            tag=tag, start=0, end=0, fields=fields, relations=record.get("RELATIONS", [])
         )
         yield from _parse_exported_nodes(record.get("NODES", []))
