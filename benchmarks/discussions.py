@@ -1,4 +1,4 @@
-"""What requests and comments add, on raw tracker data with the declared fixes hidden."""
+"""Measure what pull requests and comments add, on raw tracker data with the fixes hidden."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -7,8 +7,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import polars as pl
 
-from benchmarks.clones import find_clone, iter_files, make_parser
-from benchmarks.history.projects import ORIGINS
+from benchmarks.datasets.clones import find_clone, iter_files, make_parser
+from benchmarks.datasets.histories import ORIGINS
 from benchmarks.scoring import Metrics, print_table
 from tracemend.core.artifacts import STRING_LIST, unqualified_ids
 from tracemend.core.options import LinkSettings, Representation
@@ -35,46 +35,46 @@ def read(name: str, clones: Path) -> LoadedInputs:
         return read_inputs({"issues": folder, "commits": code})
 
 
-def hide_references(reading: LoadedInputs) -> LoadedInputs:
-    """As if no message, request or close event had named its issue, so that no bot answered."""
-    ids = reading.linkable_sources()["id"]
+def hide_references(loaded: LoadedInputs) -> LoadedInputs:
+    """Edit the texts as if no message, pull request, close event or bot had named an issue."""
+    ids = loaded.linkable_sources()["id"]
     if prefixes := key_prefixes(ids):
         cited = closing = rf"(?i){prefixes[0]}[-_ ]?\d+"
     else:
         cited = rf"(?:#|/issues/)(?:{'|'.join(ids)})\b"
         closing = rf"(?i){CLOSING_WORD}\W+(?:for |issue )?\S*{cited}(?:(?:,|,? and) {cited})*"
     comments = [
-        found and [comment for comment in found if not (prefixes and own in comment)]
-        for own, found in reading.sources.table.select(unqualified_ids(), "comments").iter_rows()
+        [comment for comment in found if not (prefixes and own in comment)] if found else found
+        for own, found in loaded.sources.table.select(unqualified_ids(), "comments").iter_rows()
     ]
     texts = pl.col("title", "body")
-    sources = reading.sources.with_columns(
+    sources = loaded.sources.with_columns(
         pl.when(_IS_PULL_REQUEST).then(texts.str.replace_all(closing, "")).otherwise(texts),
         pl.when(_IS_PULL_REQUEST).then("commits"),
         pl.Series("comments", comments, STRING_LIST),
     )
-    targets = reading.targets.with_columns(texts.str.replace_all(cited, ""))
-    return replace(reading, sources=sources, targets=targets)
+    targets = loaded.targets.with_columns(texts.str.replace_all(cited, ""))
+    return replace(loaded, sources=sources, targets=targets)
 
 
-def measure(reading: LoadedInputs, fixes: pl.DataFrame, model: Path) -> Metrics:
-    """A merge and its commits count as one change."""
-    changes = reading.targets.table.select(target="id", change=pl.coalesce("merged_by", "id"))
+def measure(loaded: LoadedInputs, fixes: pl.DataFrame, model: Path) -> Metrics:
+    """Measure how well the fixes are found. A merge and its commits count as one change."""
+    changes = loaded.targets.table.select(target="id", change=pl.coalesce("merged_by", "id"))
     true = fixes.join(changes, "target").select("source", "change", true=True).unique()
     rows = (
         pl.concat(
-            find_links(reading, load_model(model, Representation(), 0), LinkSettings()).blocks()
+            find_links(loaded, load_model(model, Representation(), 0), LinkSettings()).blocks()
         )
         .filter(pl.col("source").is_in(fixes["source"].implode()))
         .join(changes, "target", maintain_order="left")
         .join(true, ["source", "change"], "left", maintain_order="left")
         .with_columns(pl.col("true").fill_null(False))
     )
-    claimed = rows.filter(pl.col("status") != "candidate").unique(["source", "change"])["true"]
+    predicted = rows.filter(pl.col("status") != "candidate").unique(["source", "change"])["true"]
     return {
         "P@1": float(np.mean(rows.filter(rank=1)["true"].to_numpy())),
-        "precision": int(claimed.sum()) / len(claimed),
-        "F1": 2 * int(claimed.sum()) / (len(claimed) + true.height),
+        "precision": int(predicted.sum()) / len(predicted),
+        "F1": 2 * int(predicted.sum()) / (len(predicted) + true.height),
     }
 
 
@@ -83,19 +83,19 @@ def main() -> None:
     parser.add_argument("--held-out", type=Path, required=True, help="from benchmarks.train")
     options, table = parser.parse_args(), {}
     for name in _FILES:
-        reading, model = read(name, options.clones), options.held_out / f"without-{name}"
-        uncommented = reading.sources.with_columns(_NO_COMMENTS)
-        declared = find_commit_links(uncommented, reading.targets, reading.links).links
-        whole = hide_references(reading)
+        loaded, model = read(name, options.clones), options.held_out / f"without-{name}"
+        uncommented = loaded.sources.with_columns(_NO_COMMENTS)
+        declared = find_commit_links(uncommented, loaded.targets, loaded.links).links
+        whole = hide_references(loaded)
         # Where a comment declares a link, there is nothing left to find.
         settled = find_commit_links(whole.sources, whole.targets, whole.links).links
         fixes = declared.filter(relation="fixes").join(settled, "source", "anti")
         fixes = fixes.select("source", "target")
         bare = replace(whole, sources=whole.linkable_sources().with_columns(_NO_COMMENTS))
         table[f"{name}, {fixes['source'].n_unique()} issues"] = {
-            f"{figure}, {label}": value
+            f"{metric}, {label}": value
             for label, given in (("without", bare), ("with", whole))
-            for figure, value in measure(given, fixes, model).items()
+            for metric, value in measure(given, fixes, model).items()
         }
     print_table("Requests and comments", table)
 

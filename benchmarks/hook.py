@@ -1,4 +1,4 @@
-"""How often the hook names the right issue."""
+"""Measure how often the hook names the right issue."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -6,9 +6,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import polars as pl
 
-from benchmarks.clones import make_parser
-from benchmarks.history.projects import ORIGINS, History, load_history
-from benchmarks.history.tasks import Conditions, make_task
+from benchmarks.datasets.clones import make_parser
+from benchmarks.datasets.histories import ORIGINS, Conditions, History, load_history, make_task
 from benchmarks.scoring import Metrics, print_table
 from tracemend.core.artifacts import Artifacts
 from tracemend.core.options import MAX_GUESSES, MIN_GUESS_SCORE, LinkSettings, Representation
@@ -31,7 +30,7 @@ def sample_commits(history: History) -> pl.DataFrame:
 
 
 def train(history: History, model: Path, out: Path) -> Path:
-    """As `tracemend train` does, on the links of all issues but those that are replayed."""
+    """Train as `tracemend train` does, on the links of all issues but those that are replayed."""
     links = history.links
     replayed = links.sources[np.isin(links.targets, sample_commits(history)["index"])]
     project = make_task(history, Conditions(), 0).project.with_labels(
@@ -44,7 +43,7 @@ def train(history: History, model: Path, out: Path) -> Path:
 
 
 def replay(history: History, model: Path) -> Metrics:
-    """Each drawn commit meets the tracker as it was then. The hook masks the keys."""
+    """Run the hook on each sampled commit, with the tracker as it was then and the keys masked."""
     commits, issues, links = history.commits.table, history.issues.table, history.links
     found = []
     for staged in sample_commits(history).iter_slices(1):

@@ -1,4 +1,4 @@
-"""Label propagation on a large pool of ActiveMQ's pairs: its cost, and what the index changes."""
+"""Measure label propagation on a large pool of ActiveMQ's pairs, with and without the index."""
 
 import tempfile
 import time
@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.clones import find_clone, make_parser
-from benchmarks.footprint import measure_command
-from benchmarks.history.projects import load_history
+from benchmarks.datasets.clones import find_clone, make_parser
+from benchmarks.datasets.histories import load_history
 from benchmarks.scoring import Metrics
+from benchmarks.timing import profile_tracemend
 from tracemend.core.arrays import Floats, Indices, slices, top_k_columns
 from tracemend.core.options import Learning, LinkSettings, Representation
 from tracemend.learning.label_propagation import (
@@ -31,7 +31,7 @@ SAMPLE = 500  # nodes whose true neighbours are found
 
 
 def make_nodes(model: Model, project: Project, pairs: int) -> tuple[Floats, Floats]:
-    """As in a first round, with the model as it is shipped."""
+    """Return the graph's nodes and labels as in a first round, with the shipped model."""
     settings, rng = LinkSettings(learning=Learning(pool_size=pairs)), np.random.default_rng(0)
     pool = build_pool(model, model.score, project, settings, None, rng)
     links = project.known[project.known.is_in(project.candidates)]
@@ -56,20 +56,20 @@ def time_graph(units: Floats, labels: Floats) -> Metrics:
 
 
 def recall(units: Floats, others: Indices) -> float:
-    """Against all distances in double precision, for a sample of the nodes."""
+    """Measure the recall of the neighbours against exact ones, for a sample of the nodes."""
     precise = units.astype(float)
     halves = np.einsum("ij,ij->i", precise, precise) / 2
     sample, hits = np.random.default_rng(1).permutation(len(units))[:SAMPLE], []
     for block in slices(len(sample), 10):
-        nearness = precise[sample[block]] @ precise.T - halves
-        nearness[np.arange(len(nearness)), sample[block]] = -np.inf
-        true = top_k_columns(nearness, others.shape[1])
+        closeness = precise[sample[block]] @ precise.T - halves
+        closeness[np.arange(len(closeness)), sample[block]] = -np.inf
+        true = top_k_columns(closeness, others.shape[1])
         hits.append((true[:, :, None] == others[sample[block], None]).any(axis=2))
     return float(np.vstack(hits).mean())
 
 
 def compare_with_exact(units: Floats, labels: Floats) -> Metrics:
-    """Of the pseudo-labels from the index with those from exact neighbours."""
+    """Compare the pseudo-labels from the index with those from exact neighbours."""
     true, found = (
         np.array(
             propagate(NeighbourGraph(*search(units, Learning.neighbours)), labels, Learning.alpha)
@@ -88,9 +88,9 @@ def compare_with_exact(units: Floats, labels: Floats) -> Metrics:
     }
 
 
-def print_metrics(title: str, figures: Metrics) -> None:
+def print_metrics(title: str, metrics: Metrics) -> None:
     print(f"\n| {title} | |\n|---|---|")
-    for name, value in figures.items():
+    for name, value in metrics.items():
         print(f"| {name} | {value:{',.0f' if value >= 100 else '.4g'}} |", flush=True)
 
 
@@ -99,22 +99,24 @@ def main() -> None:
     parser.add_argument("--pairs", type=int, default=1_000_000, help="in the unlabelled pool")
     parser.add_argument("--exact", type=int, default=30_000, help="likewise, for exact neighbours")
     parser.add_argument("--rounds", type=int, default=1, help="of the whole command")
-    given = parser.parse_args()
-    clone = find_clone(given.clones, "apache/activemq").resolve()
+    arguments = parser.parse_args()
+    clone = find_clone(arguments.clones, "apache/activemq").resolve()
     with tempfile.TemporaryDirectory() as name:
         issues = Path(name, "issues.jsonl")
-        write_table([load_history("activemq", given.clones).issues.table], issues)
-        options = f"--learner label-propagation --pool-size {given.pairs} --rounds {given.rounds}"
+        write_table([load_history("activemq", arguments.clones).issues.table], issues)
+        options = (
+            f"--learner label-propagation --pool-size {arguments.pairs} --rounds {arguments.rounds}"
+        )
         inputs = ("--issues", issues, "--commits", clone, "--out", "links.csv")
         print_metrics(
-            f"`link {options}`", measure_command(Path(name), "link", *inputs, *options.split())
+            f"`link {options}`", profile_tracemend(Path(name), "link", *inputs, *options.split())
         )
         project = prepare(read_inputs({"issues": issues, "commits": clone})).project
     model = load_model("evidence", Representation(), 0)(project)
     assert isinstance(model, Model)
-    print_metrics("One round's graph", time_graph(*make_nodes(model, project, given.pairs)))
+    print_metrics("One round's graph", time_graph(*make_nodes(model, project, arguments.pairs)))
     print_metrics(
-        "Beside exact neighbours", compare_with_exact(*make_nodes(model, project, given.exact))
+        "Beside exact neighbours", compare_with_exact(*make_nodes(model, project, arguments.exact))
     )
 
 

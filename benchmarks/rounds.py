@@ -10,8 +10,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from benchmarks.clones import make_parser
-from benchmarks.dsslink.sets import load_set
+from benchmarks.datasets.clones import make_parser
+from benchmarks.datasets.papers import load_set
 from tracemend.candidates import window_pairs
 from tracemend.core.arrays import Floats, slices
 from tracemend.core.options import Learning, Representation
@@ -35,7 +35,7 @@ class LiteralModel(DeepModel):
     _scored: tuple[Pairs, Floats] = Pairs.empty(), np.empty(0)
 
     def score(self, pairs: Pairs) -> Floats:
-        """The loop asks about a pair twice, and the paper does not."""
+        """Score each pair only once, as the paper does, though the loop asks twice."""
         if not pairs.is_in(self._scored[0]).all():
             self._scored = pairs, self._score_uncached(pairs)
         return self._scored[1][pairs.positions_in(self._scored[0])]
@@ -73,13 +73,19 @@ class LiteralModel(DeepModel):
 
 
 def make_training_data(project: Project, pairs: int) -> TrainingData:
-    """A tenth of the links, and the windows of the latest other issues, up to so many pairs."""
+    """Take a tenth of the links, and so many pairs from the latest other issues' windows."""
     links = project.known[::10]
     pool = window_pairs(project.timeline)
     pool = pool[~pool.has_source_in(links.sources)]
     pool = pool[np.argsort(-project.timeline.created[pool.sources], kind="stable")[:pairs]]
     negatives = random_negatives(np.arange(len(project.targets)))
-    return TrainingData(links, Pairs.empty(), pool, negatives, Learning(rounds=1))
+    return TrainingData(
+        links=links,
+        excluded_from_negatives=Pairs.empty(),
+        pool=pool,
+        sample_negatives=negatives,
+        settings=Learning(rounds=1),
+    )
 
 
 def main() -> None:
@@ -87,16 +93,14 @@ def main() -> None:
     parser.add_argument("--encoder", default="sentence-transformers/all-MiniLM-L6-v2")
     parser.add_argument("--pairs", type=int, default=120, help="in the unlabelled pool")
     parser.add_argument("--updates", type=int, default=3, help="of 16 pairs each")
-    given = parser.parse_args()
+    arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        project = prepare(load_set("pgcli", given.clones, Path(folder)).loaded).project
-    options = Representation(encoder=given.encoder, updates=given.updates, batch_size=16)
+        project = prepare(load_set("pgcli", arguments.clones, Path(folder)).loaded).project
+    options = Representation(encoder=arguments.encoder, updates=arguments.updates, batch_size=16)
     recipe, best = Recipe.from_options("tbert", options), Hardware.detect(None)
-    network = PairNetwork(recipe, [load_encoder(given.encoder, recipe.max_tokens)], best)
-    texts, course = (
-        EncoderTexts.from_project(project, recipe.max_tokens),
-        make_training_data(project, given.pairs),
-    )
+    network = PairNetwork(recipe, [load_encoder(arguments.encoder, recipe.max_tokens)], best)
+    texts = EncoderTexts.from_project(project, recipe.max_tokens)
+    data = make_training_data(project, arguments.pairs)
     sides = np.arange(len(project.sources)), np.arange(len(project.targets))
     fit_head(network, texts, *sides, np.random.default_rng(0), is_trained=False)
     plain = Hardware(best.device, has_bf16=False)
@@ -107,9 +111,9 @@ def main() -> None:
     for name, (kind, network.hardware) in ways.items():
         start = TrainingState(kind(network, project, texts, is_trained=True), rounds_done=1)
         wall, processor = time.perf_counter(), time.process_time()
-        (learnt,) = iter_rounds(start, course, "self-training", np.random.default_rng(0))
+        (state,) = iter_rounds(start, data, "self-training", np.random.default_rng(0))
         wall, processor = time.perf_counter() - wall, time.process_time() - processor
-        print(f"| {name} | {wall:.1f} | {processor:.1f} | {learnt.pseudo_links[0]} |", flush=True)
+        print(f"| {name} | {wall:.1f} | {processor:.1f} | {state.pseudo_links[0]} |", flush=True)
 
 
 if __name__ == "__main__":

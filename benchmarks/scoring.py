@@ -30,45 +30,49 @@ class RankedPairs:
     predicted: Mask
 
 
+def make_inputs(sources: Artifacts, targets: Artifacts, known: Pairs) -> LoadedInputs:
+    """Return two sides as if they had been read, with a file of the known links."""
+    ids = pl.DataFrame(
+        {
+            "source": sources["id"].gather(known.sources),
+            "target": targets["id"].gather(known.targets),
+        }
+    )
+    links = ids.with_columns(relation=None, origin=None, inherited=False).cast(DECLARED_SCHEMA)
+    return LoadedInputs(sources=sources, targets=targets, links=links, in_range=None, inputs=[])
+
+
 def rank_pairs(
     sources: Artifacts, targets: Artifacts, known: Pairs, model: Path | str, settings: LinkSettings
 ) -> RankedPairs:
-    ends = {
-        "source": sources["id"].gather(known.sources),
-        "target": targets["id"].gather(known.targets),
-    }
-    links = (
-        pl.DataFrame(ends)
-        .with_columns(relation=None, origin=None, inherited=False)
-        .cast(DECLARED_SCHEMA)
-    )
-    outcome = find_links(
-        LoadedInputs(sources, targets, links, None, []),
-        load_model(model, Representation(), settings.seed),
-        settings,
-    )
-    table = pl.concat(outcome.blocks())
+    """Run `link` on two sides, given some known links."""
+    make_model = load_model(model, Representation(), settings.seed)
+    result = find_links(make_inputs(sources, targets, known), make_model, settings)
+    table = pl.concat(result.blocks())
     return RankedPairs(
-        to_pairs(table, sources, targets),
-        table["score"].to_numpy(),
-        (table["rank"] == 1).to_numpy(),
-        (table["status"] != "candidate").to_numpy(),
+        pairs=to_pairs(table, sources, targets),
+        scores=table["score"].to_numpy(),
+        is_first=(table["rank"] == 1).to_numpy(),
+        predicted=(table["status"] != "candidate").to_numpy(),
     )
 
 
-def precision_and_f1(truths: Mask, claimed: Mask, links: int) -> Metrics:
-    hits, claims = int(np.sum(truths & claimed)), int(claimed.sum())
-    return {"precision": hits / max(claims, 1), "F1": 2 * hits / (claims + links)}
+def precision_and_f1(truths: Mask, predicted: Mask, links: int) -> Metrics:
+    true_positives, predicted_positives = int(np.sum(truths & predicted)), int(predicted.sum())
+    return {
+        "precision": true_positives / max(predicted_positives, 1),
+        "F1": 2 * true_positives / (predicted_positives + links),
+    }
 
 
 def average(runs: list[Metrics]) -> Metrics:
-    return {name: mean(figures[name] for figures in runs) for name in runs[0]}
+    return {name: mean(metrics[name] for metrics in runs) for name in runs[0]}
 
 
 def print_table(title: str, rows: Mapping[str, Metrics], digits: int = 3) -> None:
-    """As Markdown, with the mean of the rows below them."""
+    """Print a Markdown table, with the mean of the rows below them."""
     rows = {**rows, "mean": average(list(rows.values()))}
     columns = list(rows["mean"])
     print(f"\n| {title} | {' | '.join(columns)} |\n|{'---|' * (len(columns) + 1)}")
-    for name, figures in rows.items():
-        print(f"| {name} | {' | '.join(f'{figures[c]:.{digits}f}' for c in columns)} |", flush=True)
+    for name, metrics in rows.items():
+        print(f"| {name} | {' | '.join(f'{metrics[c]:.{digits}f}' for c in columns)} |", flush=True)

@@ -18,8 +18,8 @@ from gensim.models import KeyedVectors
 from gensim.similarities import SparseTermSimilarityMatrix, WordEmbeddingSimilarityIndex
 from threadpoolctl import threadpool_limits
 
-from benchmarks.clones import make_parser
-from benchmarks.documents.sets import SETS, TraceSet, load_set
+from benchmarks.datasets.clones import make_parser
+from benchmarks.datasets.documents import SETS, load_set
 from tracemend.core.options import Representation, Tokens
 from tracemend.core.pairs import Pairs
 from tracemend.core.parallel import WORKERS
@@ -29,19 +29,11 @@ from tracemend.models.similarity.base import TextFeatures, quantise
 from tracemend.models.similarity.baselines import SoftCosine, term_similarity_matrix
 from tracemend.models.similarity.techniques import TECHNIQUES, load_sentence_encoder
 from tracemend.models.similarity.wmd import WordMovers
-from tracemend.references.extract import mask_declared_links
 
 TIMED_SETS = ("ebt", "albergate", "etour")
 TOP = 10
 
 Result = TypeVar("Result")
-
-
-def make_project(traces: TraceSet) -> Project:
-    no_citations = np.zeros(len(traces.targets), bool)
-    return Project(
-        *mask_declared_links(traces.sources, traces.targets), Pairs.empty(), no_citations
-    )
 
 
 def all_pairs(project: Project) -> Pairs:
@@ -51,43 +43,43 @@ def all_pairs(project: Project) -> Pairs:
 def measure_quality(name: str, clones: Path, tokens: Tokens) -> list[tuple[str, str, float, float]]:
     """Each technique's MAP and best F1 over all pairs, with vectors trained on the set itself."""
     threadpool_limits(1)
-    traces = load_set(name, clones)
-    project = make_project(traces)
-    material, pairs = TextFeatures(project, tokens=tokens), all_pairs(project)
-    scorers = {model: technique.build(material) for model, technique in TECHNIQUES.items()}
+    trace_set = load_set(name, clones)
+    project = trace_set.to_project(Pairs.empty())
+    features, pairs = TextFeatures(project, tokens=tokens), all_pairs(project)
+    scorers = {model: technique.build(features) for model, technique in TECHNIQUES.items()}
     scorers["sentence-encoder"] = load_sentence_encoder(Representation())(project)
-    truths = pairs.is_in(traces.links)
-    link_counts = np.bincount(traces.links.sources, minlength=len(traces.sources))
+    truths = pairs.is_in(trace_set.links)
+    link_counts = np.bincount(trace_set.links.sources, minlength=len(trace_set.sources))
     rows = []
     for model, scorer in scorers.items():
         scores = scorer.score(pairs)
         precision = average_precisions(pairs.sources, scores, truths, link_counts).mean()
-        rows.append((model, name, precision, best_f1(scores, truths, len(traces.links))))
+        rows.append((model, name, precision, best_f1(scores, truths, len(trace_set.links))))
     return rows
 
 
 class Gensim:
     """The same texts and vectors, compared pair by pair."""
 
-    def __init__(self, material: TextFeatures) -> None:
-        texts, sources = material.sequences.to_list(), len(material.project.sources)
-        terms = material.bags.vocabulary.to_list()
+    def __init__(self, features: TextFeatures) -> None:
+        texts, sources = features.sequences.to_list(), len(features.project.sources)
+        terms = features.bags.vocabulary.to_list()
         self.sources, self.targets = texts[:sources], texts[sources:]
         self.dictionary = Dictionary([terms])
-        self.vectors = KeyedVectors(material.word_vectors.shape[1])
-        self.vectors.add_vectors(terms, material.word_vectors)
+        self.vectors = KeyedVectors(features.word_vectors.shape[1])
+        self.vectors.add_vectors(terms, features.word_vectors)
 
     def term_similarities(self) -> Any:
         index = WordEmbeddingSimilarityIndex(self.vectors)
         with redirect_stderr(io.StringIO()):  # its progress bar
             return SparseTermSimilarityMatrix(index, self.dictionary)
 
-    def soft_cosines(self, likeness: Any) -> list[list[float]]:
+    def soft_cosines(self, similarities: Any) -> list[list[float]]:
         sources, targets = (
             [self.dictionary.doc2bow(text) for text in side]
             for side in (self.sources, self.targets)
         )
-        return [[likeness.inner_product(s, t, (True, True)) for t in targets] for s in sources]
+        return [[similarities.inner_product(s, t, (True, True)) for t in targets] for s in sources]
 
     def word_movers(self) -> list[list[float]]:
         return [
@@ -101,13 +93,13 @@ def timed(work: Callable[[], Result]) -> tuple[Result, float]:
     return work(), time.perf_counter() - start
 
 
-def soft_cosine_speed(material: TextFeatures) -> dict[str, object]:
-    project, gensim = material.project, Gensim(material)
-    likeness, our_setup = timed(lambda: term_similarity_matrix(material.word_vectors))
-    their_likeness, their_setup = timed(gensim.term_similarities)
+def soft_cosine_speed(features: TextFeatures) -> dict[str, object]:
+    project, gensim = features.project, Gensim(features)
+    similarities, our_setup = timed(lambda: term_similarity_matrix(features.word_vectors))
+    their_similarities, their_setup = timed(gensim.term_similarities)
     pairs = all_pairs(project)
-    ours, our_time = timed(lambda: SoftCosine(project, material.bags, likeness).score(pairs))
-    theirs, their_time = timed(lambda: gensim.soft_cosines(their_likeness))
+    ours, our_time = timed(lambda: SoftCosine(project, features.bags, similarities).score(pairs))
+    theirs, their_time = timed(lambda: gensim.soft_cosines(their_similarities))
     return {
         "pairs": len(pairs),
         "gensim s": their_time,
@@ -119,15 +111,15 @@ def soft_cosine_speed(material: TextFeatures) -> dict[str, object]:
     }
 
 
-def word_movers_speed(material: TextFeatures) -> dict[str, object]:
-    project = material.project
+def word_movers_speed(features: TextFeatures) -> dict[str, object]:
+    project = features.project
 
     def search() -> tuple[Pairs, Any]:
-        scorer = WordMovers(project, material.bags, material.word_vectors)
+        scorer = WordMovers(project, features.bags, features.word_vectors)
         best = scorer.find_candidates(TOP, "source")
         return best, scorer.score(best)
 
-    theirs, their_time = timed(Gensim(material).word_movers)
+    theirs, their_time = timed(Gensim(features).word_movers)
     (best, ours), our_time = timed(search)
     scores = np.array(theirs)
     expected = np.sort(np.argsort(-quantise(scores), kind="stable")[:, :TOP])
@@ -144,9 +136,14 @@ def word_movers_speed(material: TextFeatures) -> dict[str, object]:
 
 def print_frame(title: str, table: pl.DataFrame) -> None:
     with pl.Config(
-        tbl_formatting="MARKDOWN", tbl_hide_column_data_types=True, tbl_hide_dataframe_shape=True,
-        tbl_rows=-1, tbl_cols=-1, tbl_width_chars=200, float_precision=3,
-    ):  # fmt: skip
+        tbl_formatting="MARKDOWN",
+        tbl_hide_column_data_types=True,
+        tbl_hide_dataframe_shape=True,
+        tbl_rows=-1,
+        tbl_cols=-1,
+        tbl_width_chars=200,
+        float_precision=3,
+    ):
         print(f"{title}\n\n{table}\n", flush=True)
 
 
@@ -167,14 +164,20 @@ def main() -> None:
             print_frame(measure, by_set.with_columns(mean=pl.mean_horizontal(*SETS)))
     if options.only != "quality":
         threadpool_limits(1)
-        materials = {
-            name: TextFeatures(make_project(load_set(name, options.clones)), tokens=options.tokens)
+        features_by_set = {
+            name: TextFeatures(
+                load_set(name, options.clones).to_project(Pairs.empty()), tokens=options.tokens
+            )
             for name in TIMED_SETS
         }
-        races = {"Soft cosine, all pairs": soft_cosine_speed, f"WMD, top {TOP}": word_movers_speed}
-        for title, race in races.items():
+        comparisons = {
+            "Soft cosine, all pairs": soft_cosine_speed,
+            f"WMD, top {TOP}": word_movers_speed,
+        }
+        for title, compare in comparisons.items():
             print_frame(
-                title, pl.DataFrame([{"set": name} | race(m) for name, m in materials.items()])
+                title,
+                pl.DataFrame([{"set": name} | compare(m) for name, m in features_by_set.items()]),
             )
 
 

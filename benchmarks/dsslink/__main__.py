@@ -7,12 +7,16 @@ from typing import Annotated, Any, cast
 import typer
 from typer import Option
 
-from benchmarks.dsslink.grid import FOLDS, LEARNERS, list_experiments
+from benchmarks.datasets.papers import SETS, load_set, with_unlabelled
+from benchmarks.dsslink.experiments import (
+    FOLDS,
+    LEARNERS,
+    ResultLog,
+    list_experiments,
+    run_experiments,
+)
 from benchmarks.dsslink.report import print_report
-from benchmarks.dsslink.runs import ResultLog, run_experiments
-from benchmarks.dsslink.sets import SETS, load_set, with_unlabelled
-from tracemend.cli import options as groups
-from tracemend.cli import options as methods
+from tracemend.cli import options as cli_options
 from tracemend.core.options import (
     DEFAULT_COMPARED_MODELS,
     Learner,
@@ -26,8 +30,8 @@ from tracemend.models.registry import load_model, pretrained_weights_path
 from tracemend.readers.project import read_inputs
 
 
-@groups.with_options(methods.learning)
-@groups.with_options(methods.representation)
+@cli_options.with_options(cli_options.learning)
+@cli_options.with_options(cli_options.representation)
 def main(
     *,
     clones: Annotated[Path, Option(help="The folder with the clones.")],
@@ -47,9 +51,9 @@ def main(
     learning: Learning,
     representation: Representation,
 ) -> None:
-    """Run the cells that are missing, and print all that have been run."""
+    """Run the experiments that are missing, and print all that have been run."""
     work.mkdir(parents=True, exist_ok=True)
-    record, settings = ResultLog(work / "record.jsonl"), LinkSettings(learning=learning, seed=seed)
+    log, settings = ResultLog(work / "record.jsonl"), LinkSettings(learning=learning, seed=seed)
     learners = cast(list[Learner], learner) or LEARNERS
     extras = [read_dataset(extra).loaded] if extra else []
     if extra_issues or extra_commits:
@@ -63,16 +67,16 @@ def main(
     }
     described = " ".join(f"{name}={value}" for name, value in given.items() if value is not None)
     for name in sets or SETS:
-        found = load_set(name, clones, work)
-        for reading in extras:
-            found = with_unlabelled(found, reading)
+        dataset = load_set(name, clones, work)
+        for loaded in extras:
+            dataset = with_unlabelled(dataset, loaded)
         for each in model or DEFAULT_COMPARED_MODELS:
-            bind = load_model(_untrained_on(name, each, held_out), representation, seed)
-            cells = list_experiments(each, learners, full=full)
+            make_model = load_model(_untrained_on(name, each, held_out), representation, seed)
+            experiments = list_experiments(each, learners, full=full)
             about = {"set": name, "settings": described}
-            run_experiments(found, cells, folds, bind, settings, record, about)
-    if record.rows:
-        print_report(record.rows)
+            run_experiments(dataset, experiments, folds, make_model, settings, log, about)
+    if log.rows:
+        print_report(log.rows)
 
 
 def _untrained_on(name: str, model: str, held_out: Path | None) -> Path | str:

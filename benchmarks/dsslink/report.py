@@ -1,4 +1,4 @@
-"""The record as tables, beside the paper's figures."""
+"""Print the logged results as tables, beside the paper's figures."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -18,26 +18,26 @@ _EXPERIMENT = [*_METHOD, "labels", "learner", "pool", "unlabelled_ratio"]
 
 
 def print_report(rows: Sequence[dict[str, Any]]) -> None:
-    cells = _summarise(pl.DataFrame(rows, infer_schema_length=None))
+    experiments = _summarise(pl.DataFrame(rows, infer_schema_length=None))
     usual = pl.col("pool").is_null() & pl.col("unlabelled_ratio").is_null()
-    headline = cells.filter(usual, labels="10%")
+    headline = experiments.filter(usual, labels="10%")
     published = [PUBLISHED.get(name, {}).get(by) for name, by in headline["set", "learner"].rows()]
     paper = _as_text(pl.lit(pl.Series(published, dtype=pl.Float64))).alias("paper's model")
     shown = ["learner", "folds", "F1", "gain", "paper's model", "F2", "MAP@3", "own F1"]
     _print("10% labels", headline.with_columns(paper), shown)
-    by_labels = cells.filter(usual, pl.col("learner") != "auto")
+    by_labels = experiments.filter(usual, pl.col("learner") != "auto")
     _print_across("1, 2. F1 by labels, and against TraceFUN", by_labels, "labels", ["learner"])
     amount = pl.format("{}:1", "unlabelled_ratio").fill_null("all")
-    by_amount = cells.filter(pl.col("pool").is_null()).with_columns(amount=amount)
+    by_amount = experiments.filter(pl.col("pool").is_null()).with_columns(amount=amount)
     _print_across("3. F1 by unlabelled data", by_amount, "amount", ["labels", "learner"])
-    by_pool = cells.filter(pl.col("unlabelled_ratio").is_null())
+    by_pool = experiments.filter(pl.col("unlabelled_ratio").is_null())
     by_pool = by_pool.with_columns(pl.col("pool").cast(pl.String).fill_null("usual"))
     _print_across("4. F1 by pairing", by_pool, "pool", ["labels", "learner"])
     _print_across("5. Processor seconds a fold", headline, "learner", [], "seconds")
 
 
 def _summarise(folds: pl.DataFrame) -> pl.DataFrame:
-    """A row for each cell. Its gain is over the learner `none`, fold by fold."""
+    """Return a row for each experiment. Its gain is over the learner `none`, fold by fold."""
     same = [*_METHOD, "labels", "fold"]
     supervised = folds.filter(learner="none").select(*same, supervised="best F1")
     gain = pl.when(pl.col("learner") != "none").then(pl.col("best F1") - pl.col("supervised"))
@@ -57,7 +57,7 @@ def _summarise(folds: pl.DataFrame) -> pl.DataFrame:
 
 
 def _mean(values: pl.Expr, *, spread: bool = False) -> pl.Expr:
-    parts = [values.mean(), values.std()][: 1 + spread]
+    parts = [values.mean(), values.std()] if spread else [values.mean()]
     return pl.concat_str(map(_as_text, parts), separator=" ± ", ignore_nulls=True)
 
 
@@ -66,12 +66,12 @@ def _as_text(values: pl.Expr) -> pl.Expr:
 
 
 def _print_across(
-    title: str, cells: pl.DataFrame, across: str, index: list[str], values: str = "F1"
+    title: str, experiments: pl.DataFrame, across: str, index: list[str], values: str = "F1"
 ) -> None:
-    """Only the rows that have something to compare."""
-    cells = cells.filter(pl.len().over(*_METHOD, *index) > 1)
-    if cells.height:
-        table = cells.pivot(across, index=[*_METHOD, *index], values=values)
+    """Print a column for each value of `across`, for the rows that have several."""
+    experiments = experiments.filter(pl.len().over(*_METHOD, *index) > 1)
+    if experiments.height:
+        table = experiments.pivot(across, index=[*_METHOD, *index], values=values)
         _print(title, table, table.columns[len(_METHOD) :])
 
 

@@ -1,1 +1,1 @@
-"""The speed of each feature, beside its peer or its floor. For Linux."""
+"""Time each feature against a baseline: a simple alternative, or unavoidable work. For Linux."""

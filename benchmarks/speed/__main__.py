@@ -1,4 +1,4 @@
-"""Time every feature from the shell, from Python and on the review page, beside its peer."""
+"""Time every feature from the shell, from Python and on the review page, beside a baseline."""
 
 import compileall
 import os
@@ -12,12 +12,20 @@ from pathlib import Path
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the command line does
 
 import tracemend
-from benchmarks.clones import make_parser
-from benchmarks.speed import jobs, page
-from benchmarks.speed.clock import best_of, time_command
+from benchmarks.datasets.clones import make_parser
+from benchmarks.speed import review, scenarios
 from benchmarks.speed.projects import DOCUMENTS, HISTORIES
-from benchmarks.speed.runs import TRACEMEND, ProjectTimer, temp_workspace, time_baseline, time_verb
-from benchmarks.speed.table import HEADER, Times, format_row
+from benchmarks.speed.runner import (
+    HEADER,
+    TRACEMEND,
+    ProjectTimer,
+    Times,
+    format_row,
+    temp_workspace,
+    time_baseline,
+    time_verb,
+)
+from benchmarks.timing import best_of, time_command
 from tracemend.cli.commands import app
 
 RowFilter = Callable[[str, str], bool]  # given a feature and an input
@@ -36,27 +44,32 @@ def time_help(wanted: RowFilter) -> Iterator[str]:
 
 
 def time_readers(wanted: RowFilter) -> Iterator[str]:
-    for name, (option, sizes, write, parser) in jobs.FORMATS.items():
+    for name, (option, sizes, write, parser) in scenarios.FORMATS.items():
         for size in sizes:
             if wanted(feature := f"inspect, {name}", on := f"{size:,} synthetic"):
                 with temp_workspace():
-                    place = str(write(size))
-                    ours = time_verb("inspect", (), {option: place})
+                    path = str(write(size))
+                    ours = time_verb("inspect", (), {option: path})
                     yield format_row(
-                        feature, on, ours, jobs.BASELINES[parser], time_baseline(parser, place)
+                        feature, on, ours, scenarios.BASELINES[parser], time_baseline(parser, path)
                     )
 
 
 def time_projects(wanted: RowFilter, clones: Path, minilm: str | None) -> Iterator[str]:
-    for name, lay_out in (HISTORIES | DOCUMENTS).items():
-        own = [job for job in jobs.SCENARIOS if name in job.projects and wanted(job.name, name)]
-        has_page = name in jobs.REVIEWED and wanted("review", name)
+    for name, write_project in (HISTORIES | DOCUMENTS).items():
+        own = [
+            scenario
+            for scenario in scenarios.SCENARIOS
+            if name in scenario.projects and wanted(scenario.name, name)
+        ]
+        has_page = name in scenarios.REVIEWED and wanted("review", name)
         if own or has_page:
             with temp_workspace():
-                bench = ProjectTimer(name, lay_out(clones), minilm)
-                for job in own:
-                    yield from bench.rows(job)
-                yield from page.time_review(bench) if has_page else ()
+                timer = ProjectTimer(name, write_project(clones), minilm)
+                for scenario in own:
+                    yield from timer.rows(scenario)
+                if has_page:
+                    yield from review.time_review(timer)
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-"""The real inputs. Each is laid out in the working directory, with a `tracemend.toml`."""
+"""Write the real inputs into the working directory, each with a `tracemend.toml`."""
 
 import subprocess
 from collections.abc import Callable
@@ -8,8 +8,8 @@ from pathlib import Path
 
 import polars as pl
 
-from benchmarks.clones import find_clone, iter_files
-from benchmarks.history.projects import ORIGINS, Origin
+from benchmarks.datasets.clones import find_clone, iter_files
+from benchmarks.datasets.histories import ORIGINS, Origin
 from tracemend.core.artifacts import Artifacts
 from tracemend.core.options import InputOptions
 from tracemend.output.tables import write_table
@@ -38,7 +38,7 @@ def git(*arguments: str) -> str:
 
 
 def write_history(origin: Origin, clones: Path) -> SpeedProject:
-    """A clone in which the pinned commit is staged, and not yet made."""
+    """Write the issues, and a clone in which the pinned commit is staged and not yet made."""
     code, head = origin.code.split("@")
     git("clone", "--quiet", "--shared", "--no-checkout", str(find_clone(clones, code)), ".")
     git("read-tree", head)
@@ -52,7 +52,7 @@ def write_history(origin: Origin, clones: Path) -> SpeedProject:
 
 
 def write_documents(snapshot: str, sources: str, targets: str, clones: Path) -> SpeedProject:
-    """A project's own requirements and code, by the patterns of their paths."""
+    """Write a project's own requirements and code, chosen by patterns for their paths."""
     for side, pattern in (("sources", sources), ("targets", targets)):
         for name, content in iter_files(clones, snapshot, pattern):
             Path(side, name).parent.mkdir(parents=True, exist_ok=True)
@@ -61,12 +61,14 @@ def write_documents(snapshot: str, sources: str, targets: str, clones: Path) -> 
 
 
 def _write_config(inputs: InputOptions) -> SpeedProject:
-    settings = "".join(f"{option} = '{place}'\n" for option, place in inputs.items())
+    settings = "".join(f"{option} = '{path}'\n" for option, path in inputs.items())
     Path("tracemend.toml").write_text(settings + _ALWAYS_PASS)
-    reading = read_inputs(ReadOptions(**inputs, diffed=lambda _: pl.lit(False)))
+    loaded = read_inputs(ReadOptions(**inputs, diffed=lambda _: pl.lit(False)))
     sources, targets = map(str, inputs.values())
-    pair = {"SOURCE": reading.sources["id"][0], "TARGET": reading.targets["id"][0]}
-    return SpeedProject((sources, targets), (len(reading.sources), len(reading.targets)), pair)
+    pair = {"SOURCE": loaded.sources["id"][0], "TARGET": loaded.targets["id"][0]}
+    return SpeedProject(
+        sides=(sources, targets), sizes=(len(loaded.sources), len(loaded.targets)), pair=pair
+    )
 
 
 HISTORIES: dict[str, Callable[[Path], SpeedProject]] = {

@@ -1,7 +1,7 @@
 """TraceXplainer's Tables III to VI, ours beside (theirs):
 `python -m benchmarks.tracexplainer --clones DIR --work DIR`.
 
-Vectors and finished cells are kept in the work folder, so a run that was stopped goes on.
+Vectors and finished experiments are kept in the work folder, so a run that was stopped goes on.
 """
 
 import json
@@ -13,8 +13,9 @@ from typing import cast, get_args
 
 import polars as pl
 
-from benchmarks.clones import make_parser
-from benchmarks.documents.sets import load_set
+from benchmarks.datasets.clones import make_parser
+from benchmarks.datasets.documents import load_set
+from benchmarks.scoring import make_inputs
 from benchmarks.tracexplainer.corpora import (
     fingerprint,
     load_or_pretrain,
@@ -33,17 +34,19 @@ from benchmarks.tracexplainer.published import (
     Experiment,
     published_row,
 )
-from tracemend.core.artifacts import DECLARED_SCHEMA
 from tracemend.core.files import atomic_write
 from tracemend.core.options import Tokens
-from tracemend.explanation import statistics as analyses
 from tracemend.explanation.diagnosis import ProjectAnalysis
 from tracemend.explanation.measures import measure_label
-from tracemend.explanation.statistics import PairSample
+from tracemend.explanation.statistics import (
+    PairSample,
+    compute_curves,
+    correlation_table,
+    distribution_table,
+)
 from tracemend.linking.pipeline import prepare
 from tracemend.models.similarity.base import TextFeatures
 from tracemend.models.similarity.techniques import TECHNIQUES as BUILDERS
-from tracemend.readers.project import LoadedInputs
 
 _TITLES = {
     "III": "areas under the curves",
@@ -54,35 +57,32 @@ _TITLES = {
 _SHORT = {SCM: "SCM", WMD: "WMD", COS: "COS", EUC: "EUC", "pr_trapezoid": "PR", "roc_area": "ROC"}
 
 
-def make_analysis(cell: Experiment, clones: Path) -> ProjectAnalysis:
-    traces = load_set(cell.name, clones)
-    ends = {
-        "source": traces.sources["id"].gather(traces.links.sources),
-        "target": traces.targets["id"].gather(traces.links.targets),
-    }
-    links = pl.DataFrame(ends).with_columns(relation=None, origin=None, inherited=False)
-    reading = LoadedInputs(traces.sources, traces.targets, links.cast(DECLARED_SCHEMA), None, [])
-    return ProjectAnalysis(prepare(reading), cast(Tokens, cell.tokens))
+def make_analysis(experiment: Experiment, clones: Path) -> ProjectAnalysis:
+    trace_set = load_set(experiment.name, clones)
+    loaded = make_inputs(trace_set.sources, trace_set.targets, trace_set.links)
+    return ProjectAnalysis(prepare(loaded), cast(Tokens, experiment.tokens))
 
 
 def measure(
-    cell: Experiment, clones: Path, corpus: pl.Series, stem: Path
+    experiment: Experiment, clones: Path, corpus: pl.Series, stem: Path
 ) -> dict[str, list[float]]:
-    """A row of each table."""
-    study = make_analysis(cell, clones)
+    """Return one experiment's row of each table."""
+    analysis = make_analysis(experiment, clones)
     words, texts = (
-        TextFeatures(study.project, splitter=saved.splitter, embedding=saved.embedding)
-        for saved in (load_or_pretrain(name, corpus, cell.tokens, stem) for name in (WMD, COS))
+        TextFeatures(analysis.project, splitter=saved.splitter, embedding=saved.embedding)
+        for saved in (
+            load_or_pretrain(name, corpus, experiment.tokens, stem) for name in (WMD, COS)
+        )
     )
-    if cell.tokens != "conventional":  # stems are measured in the set's own language
-        study.features = words
-    materials = {SCM: words, WMD: words, COS: texts, EUC: texts}
-    survey = PairSample.from_analysis(
-        study, {t: BUILDERS[t].build(m).score for t, m in materials.items()}
+    if experiment.tokens != "conventional":  # stems are measured in the set's own language
+        analysis.features = words
+    features = {SCM: words, WMD: words, COS: texts, EUC: texts}
+    sample = PairSample.from_analysis(
+        analysis, {t: BUILDERS[t].build(m).score for t, m in features.items()}
     )
-    curves = analyses.compute_curves(survey)
-    means = analyses.distribution_table(survey).select("measure", "group", "mean")
-    ranks = analyses.correlation_table(survey, TECHNIQUES, MEANS).drop("pearson")
+    curves = compute_curves(sample)
+    means = distribution_table(sample).select("measure", "group", "mean")
+    ranks = correlation_table(sample, TECHNIQUES, MEANS).drop("pearson")
     found = {(row, column): value for row, column, value in [*means.rows(), *ranks.rows()]}
     found |= {(name, area): getattr(curves[name], area) for name, area in COLUMNS["III"]}
     return {table: [found[column] for column in columns] for table, columns in COLUMNS.items()}
@@ -90,18 +90,17 @@ def measure(
 
 def print_tables(results: dict[Experiment, dict[str, list[float]]]) -> None:
     for table, columns in COLUMNS.items():
-        heads = [
+        headings = [
             " ".join(_SHORT.get(p, measure_label(p)) for p in c if p != "all") for c in columns
         ]
-        print(
-            f"\nTable {table}: {_TITLES[table]}\n\n| Set | Tokens | Corpus | {' | '.join(heads)} |"
-        )
-        print("|---" * (3 + len(heads)) + "|")
-        for cell, figures in results.items():
-            shown = [f"{ours:.2f}" for ours in figures[table]]
-            if theirs := published_row(table, cell):
+        print(f"\nTable {table}: {_TITLES[table]}\n")
+        print(f"| Set | Tokens | Corpus | {' | '.join(headings)} |")
+        print("|---" * (3 + len(headings)) + "|")
+        for experiment, metrics in results.items():
+            shown = [f"{ours:.2f}" for ours in metrics[table]]
+            if theirs := published_row(table, experiment):
                 shown = [f"{a} ({b:.2f})" for a, b in zip(shown, theirs, strict=True)]
-            print(f"| {' | '.join([*cell, *shown])} |")
+            print(f"| {' | '.join([*experiment, *shown])} |")
 
 
 def main() -> None:
@@ -109,7 +108,7 @@ def main() -> None:
     parser.add_argument("--work", type=Path, required=True, help="keeps vectors and results")
     parser.add_argument("--code", type=Path, help="a corpus of code, such as CodeSearchNet")
     parser.add_argument("--wikipedia", type=Path, help="a corpus of prose, for the paper's EX3")
-    parser.add_argument("--published", action="store_true", help="only the paper's own cells")
+    parser.add_argument("--published", action="store_true", help="only the paper's experiments")
     options = parser.parse_args()
     options.work.mkdir(parents=True, exist_ok=True)
     corpora = {
@@ -118,20 +117,26 @@ def main() -> None:
     if options.wikipedia:
         corpora["wikipedia"] = pl.concat([read_corpus(options.wikipedia), corpora["code"]])
     keys = {name: fingerprint(texts) for name, texts in corpora.items()}
-    grid = product(dict.fromkeys(cell.name for cell in EXPERIMENTS), get_args(Tokens), corpora)
-    cells = [*EXPERIMENTS, *([] if options.published else map(Experiment._make, grid))]
-    cells.sort(key=lambda cell: (cell not in EXPERIMENTS, cell.tokens != "conventional"))
+    grid = product(
+        dict.fromkeys(experiment.name for experiment in EXPERIMENTS), get_args(Tokens), corpora
+    )
+    experiments = [*EXPERIMENTS, *([] if options.published else map(Experiment._make, grid))]
+    experiments.sort(
+        key=lambda experiment: (experiment not in EXPERIMENTS, experiment.tokens != "conventional")
+    )
 
     results = {}
-    for cell in (cell for cell in dict.fromkeys(cells) if cell.corpus in corpora):
-        stem = options.work / f"{keys[cell.corpus]}-{cell.tokens}"
-        path, start = stem.with_name(f"{stem.name}-{cell.name}.json"), time.process_time()
+    for experiment in (
+        experiment for experiment in dict.fromkeys(experiments) if experiment.corpus in corpora
+    ):
+        stem = options.work / f"{keys[experiment.corpus]}-{experiment.tokens}"
+        path, start = stem.with_name(f"{stem.name}-{experiment.name}.json"), time.process_time()
         if not path.exists():
-            figures = measure(cell, options.clones, corpora[cell.corpus], stem)
+            metrics = measure(experiment, options.clones, corpora[experiment.corpus], stem)
             with atomic_write(path) as file:
-                file.write(json.dumps(figures).encode())
-            print(*cell, f"took {time.process_time() - start:.0f} s", file=sys.stderr)
-        results[cell] = json.loads(path.read_text())
+                file.write(json.dumps(metrics).encode())
+            print(*experiment, f"took {time.process_time() - start:.0f} s", file=sys.stderr)
+        results[experiment] = json.loads(path.read_text())
     for name, texts in corpora.items():
         print(f"Corpus {name}: {len(texts):,} texts, {texts.str.len_bytes().sum():,} bytes")
     print_tables(results)

@@ -6,8 +6,8 @@ from typing import cast
 
 import polars as pl
 
-from benchmarks.clones import iter_files
-from benchmarks.history.projects import ORIGINS
+from benchmarks.datasets.clones import iter_files
+from benchmarks.datasets.histories import ORIGINS
 from tracemend.core.options import Tokens
 from tracemend.models.similarity.base import PretrainedSimilarity
 from tracemend.models.similarity.techniques import pretrain

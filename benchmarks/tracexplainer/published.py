@@ -98,8 +98,8 @@ _TABLES = {
 }
 
 
-def published_row(table: str, cell: Experiment) -> list[float] | None:
-    if cell not in EXPERIMENTS:
+def published_row(table: str, experiment: Experiment) -> list[float] | None:
+    if experiment not in EXPERIMENTS:
         return None
-    width, row = len(COLUMNS[table]), EXPERIMENTS.index(cell)
+    width, row = len(COLUMNS[table]), EXPERIMENTS.index(experiment)
     return [float(figure) for figure in _TABLES[table].split()[row * width : (row + 1) * width]]

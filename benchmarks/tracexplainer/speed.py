@@ -17,10 +17,10 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from benchmarks.clones import make_parser
-from benchmarks.documents.sets import load_set
-from benchmarks.similarities import make_project
+from benchmarks.datasets.clones import make_parser
+from benchmarks.datasets.documents import load_set
 from benchmarks.tracexplainer.corpora import read_cloned_code
+from tracemend.core.pairs import Pairs
 from tracemend.explanation.measures import PairMeasures
 from tracemend.models.similarity.base import TextFeatures
 from tracemend.text.term_matrix import BagsOfWords
@@ -54,7 +54,7 @@ def measure_with_dit(x: Counts, y: Counts) -> tuple[float, ...]:
 
 def time_measures(clones: Path) -> None:
     """All start from each text's counts. The best of several turns is taken, in CPU time."""
-    project = make_project(load_set("albergate", clones))
+    project = load_set("albergate", clones).to_project(Pairs.empty())
     sequences, sources = TextFeatures(project).sequences, len(project.sources)
     bags, counts = (
         BagsOfWords.from_sequences(sequences, sources),

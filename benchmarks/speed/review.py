@@ -1,4 +1,4 @@
-"""How long a person waits, asked over HTTP of `tracemend review` in a process of its own."""
+"""Time how long a person waits for `tracemend review`, over HTTP and in a process of its own."""
 
 import os
 import subprocess
@@ -11,11 +11,10 @@ from typing import Any
 import httpx
 import numpy as np
 
-from benchmarks.speed import peers
-from benchmarks.speed.clock import Cost, best_of, time_call
-from benchmarks.speed.jobs import BASELINES, warm_cache
-from benchmarks.speed.runs import TRACEMEND, ProjectTimer
-from benchmarks.speed.table import Times, format_row
+from benchmarks.speed import baselines
+from benchmarks.speed.runner import TRACEMEND, ProjectTimer, Times, format_row
+from benchmarks.speed.scenarios import BASELINES, warm_cache
+from benchmarks.timing import Cost, best_of, time_call
 
 DECISIONS = 15  # in each phase
 IN_BULK = 5000
@@ -23,13 +22,13 @@ PAUSE = 0.2  # seconds between two decisions, which is faster than anybody reads
 
 
 class ReviewClient:
-    """It asks what the page asks."""
+    """Sends the requests that the page sends."""
 
     def __init__(self, client: httpx.Client) -> None:
         self._client, self._seen = client, list[str]()
 
-    def post(self, question: str, **fields: object) -> Any:
-        return self._client.post(f"/api/{question}", json=fields).raise_for_status().json()
+    def post(self, route: str, **fields: object) -> Any:
+        return self._client.post(f"/api/{route}", json=fields).raise_for_status().json()
 
     def load(self) -> None:
         self._client.get("/").raise_for_status()
@@ -51,7 +50,7 @@ class ReviewClient:
             yield stored, time.perf_counter() - start
 
     def next(self) -> str:
-        """Of all sources, as a small project has too few in its usual queue."""
+        """Return the next of all sources, as a small project has too few in its usual queue."""
         rows = self.post("queue", seen=self._seen, show="all")["rows"]
         self._seen.append(rows[len(self._seen)]["id"])
         return self._seen[-1]
@@ -62,14 +61,16 @@ class ReviewClient:
         return source, target
 
 
-def time_review(bench: ProjectTimer) -> Iterator[str]:
-    """Medians. A waiver sets off no re-ranking, and the other decisions do."""
-    warm_cache(bench.project)
-    tfidf, start = bench.baseline_times(peers.tfidf), time.perf_counter()
+def time_review(timer: ProjectTimer) -> Iterator[str]:
+    """Yield rows of median waits. A waiver sets off no re-ranking, and the other decisions do."""
+    warm_cache(timer.project)
+    tfidf, start = timer.baseline_times(baselines.tfidf), time.perf_counter()
     with _serve_review() as page:
         page.open(page.next())
         first = Times(Cost(time.perf_counter() - start))
-        yield format_row("review, the first pair", str(bench), first, BASELINES[peers.tfidf], tfidf)
+        yield format_row(
+            "review, the first pair", str(timer), first, BASELINES[baselines.tfidf], tfidf
+        )
         target = page.post("queue", side="target")["rows"][0]["id"]
         page.post(
             "diagnosis", side="target", id=target
@@ -87,7 +88,7 @@ def time_review(bench: ProjectTimer) -> Iterator[str]:
             medians = np.median(list(page.decide(verdicts)), axis=0)
             for (wait, (floor, least)), seconds in zip(floors.items(), medians, strict=True):
                 ours, theirs = Times(Cost(seconds)), Times(Cost(least))
-                yield format_row(f"review, {wait}, {name}", str(bench), ours, floor, theirs)
+                yield format_row(f"review, {wait}, {name}", str(timer), ours, floor, theirs)
 
         yield from phase("at rest", "waive")
         yield from phase("while re-ranking", "accept", "reject")
@@ -110,8 +111,8 @@ def _serve_review() -> Iterator[ReviewClient]:
         command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
     ) as server:
         try:
-            said = next(line for line in server.stderr or () if line.startswith("Review at"))
-            address, secret = said.split()[-1].split("#")
+            line = next(line for line in server.stderr or () if line.startswith("Review at"))
+            address, secret = line.split()[-1].split("#")
             headers = {"authorization": f"Bearer {secret}"}
             with httpx.Client(
                 base_url=address, headers=headers, timeout=None, trust_env=False

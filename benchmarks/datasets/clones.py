@@ -1,4 +1,4 @@
-"""Public data, read from a folder of ordinary clones at pinned commits."""
+"""Read public data from a folder of ordinary clones, at pinned commits."""
 
 import argparse
 import re
@@ -11,13 +11,14 @@ _DIVIDER = "\x01\x02\x03"  # no file holds it
 
 
 def make_parser(description: str | None) -> argparse.ArgumentParser:
+    """Return an argument parser that has the option `--clones`."""
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--clones", type=Path, required=True, help="the folder with the clones")
     return parser
 
 
 def find_clone(clones: Path, repository: str) -> Path:
-    """The clone of `owner/name`, in a folder called `name` or `owner+name`."""
+    """Find the clone of `owner/name`, in a folder called `name` or `owner+name`."""
     owner, name = repository.split("/")
     for folder in (f"{owner}+{name}/repo", f"{owner}+{name}", name, f"{name}.git"):
         if (clones / folder).is_dir():
@@ -26,7 +27,7 @@ def find_clone(clones: Path, repository: str) -> Path:
 
 
 def iter_files(clones: Path, snapshot: str, pattern: str) -> Iterator[tuple[str, bytes]]:
-    """The path and content of each file of `owner/name@commit` whose path matches."""
+    """Yield the path and content of each file of `owner/name@commit` whose path matches."""
     name, commit = snapshot.split("@")
     with open_repository(find_clone(clones, name)) as repository:
         listing = repository.stream_git("ls-tree", "-rz", commit, lines=[], separator=b"\0")

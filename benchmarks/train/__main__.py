@@ -4,11 +4,10 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TypeVar
 
-from benchmarks.clones import make_parser
-from benchmarks.documents import training as documents
-from benchmarks.documents.sets import SETS, load_set
-from benchmarks.history import training as history
-from benchmarks.history.projects import ORIGINS, load_history
+from benchmarks.datasets.clones import make_parser
+from benchmarks.datasets.documents import SETS, load_set
+from benchmarks.datasets.histories import ORIGINS, load_history
+from benchmarks.train import documents, history
 from tracemend.models.evidence.base import EvidenceWeights
 from tracemend.models.registry import pretrained_weights_path
 

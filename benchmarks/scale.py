@@ -1,20 +1,25 @@
-"""A synthetic project of any size, made of real text.
+"""Run `link`, `explain` and `check` on a synthetic project, and on one ten times as large.
 
 Copies of the public projects become the components of one repository with a linear history. They
 all run in the same years, so a larger project is also a busier one. Each copy has its own people,
 and its own spelling of half its long words, so that the vocabulary grows as a real one would.
 """
 
+import os
 import string
 import subprocess
 from collections.abc import Iterator, Sequence
 from itertools import cycle
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import polars as pl
 
-from benchmarks.history.projects import History
+from benchmarks.datasets.clones import make_parser
+from benchmarks.datasets.histories import ORIGINS, History, load_history
+from benchmarks.scoring import Metrics
+from benchmarks.timing import profile_tracemend
 from tracemend.core.artifacts import DAY
 from tracemend.output.tables import write_table
 from tracemend.references.masking import mask_references
@@ -22,7 +27,9 @@ from tracemend.references.masking import mask_references
 COMMITS_PER_ISSUE = 10
 CITED_SHARE = 0.5  # of the issues that have a commit; the links of the others are to be found
 
-_MOST_FILES = 20
+_MAX_FILES = 20
+
+OUTPUTS = {"link": "links.csv", "explain": "report.html", "check": "audit.json"}
 
 
 def write_project(histories: Sequence[History], issue_count: int, folder: Path) -> None:
@@ -49,7 +56,7 @@ def write_project(histories: Sequence[History], issue_count: int, folder: Path) 
 
 
 def _mask_history(history: History) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Issues and commits by row number as `name`, each commit with that of one of its issues."""
+    """Return masked issues and commits, named by row number. A commit names one of its issues."""
     issues, commits = (
         side.table.with_row_index("name")
         for side in mask_references(history.issues, history.commits)
@@ -63,9 +70,19 @@ def _mask_history(history: History) -> tuple[pl.DataFrame, pl.DataFrame]:
         commits.with_columns(issue=issue)
         .filter(pl.col("parents").list.len() == 1)
         .sort("committed")
-        .select("name", "issue", "title", "body", "created", "committed", "author", "committer",
-                pl.col("paths").list.head(_MOST_FILES), pl.col("diff").fill_null("")),
-    )  # fmt: skip
+        .select(
+            "name",
+            "issue",
+            "title",
+            "body",
+            "created",
+            "committed",
+            "author",
+            "committer",
+            pl.col("paths").list.head(_MAX_FILES),
+            pl.col("diff").fill_null(""),
+        ),
+    )
 
 
 def _make_component(
@@ -98,7 +115,7 @@ def _make_component(
 
 
 def _write_repository(commits: pl.DataFrame, folder: Path) -> pl.Series:
-    """The commits' hashes, in order."""
+    """Write the commits, and return their hashes in order."""
     git = ("git", "-C", str(folder))
     folder.mkdir(parents=True)
     subprocess.run([*git, "init", "--quiet", "--initial-branch=main"], check=True)
@@ -119,10 +136,15 @@ def _import_stream(commits: pl.DataFrame) -> Iterator[bytes]:
 
     key = pl.when("is_cited").then(pl.col("id"))
     rows = commits.select(
-        "author", "committer", pl.col("created", "committed").dt.epoch("s"), "paths", "diff",
+        "author",
+        "committer",
+        pl.col("created", "committed").dt.epoch("s"),
+        "paths",
+        "diff",
         message=pl.concat_str(key, "title", separator=" ", ignore_nulls=True)
-        + "\n\n" + pl.col("body"),
-    )  # fmt: skip
+        + "\n\n"
+        + pl.col("body"),
+    )
     for author, committer, created, committed, paths, diff, message in rows.iter_rows():
         yield b"commit refs/heads/main\n"
         yield f"author {author} <> {created} +0000\n".encode()
@@ -132,3 +154,50 @@ def _import_stream(commits: pl.DataFrame) -> Iterator[bytes]:
         for at, path in enumerate(paths):
             lines = added[at * share : (at + 1) * share]
             yield f"M 100644 inline {path}\n".encode() + data("".join(lines))
+
+
+def ensure_project(issues: int, clones: Path, folder: Path) -> Path:
+    project = folder / str(issues)
+    if not (project / "issues.jsonl").exists():
+        write_project([load_history(name, clones) for name in ORIGINS], issues, project)
+    return project
+
+
+def time_cold_and_warm(verb: str, project: Path) -> list[Metrics]:
+    arguments = (verb, "--issues", "issues.jsonl", "--commits", "repo", "--out", OUTPUTS[verb])
+    with TemporaryDirectory(dir=project) as cache:
+        os.environ["TRACEMEND_CACHE"] = cache
+        return [profile_tracemend(project, *arguments) for _ in range(2)]
+
+
+def precision_at_one(project: Path) -> float:
+    """Return P@1 among the issues whose commits do not cite them."""
+    hidden = pl.read_csv(project / "hidden.csv", infer_schema=False)
+    firsts = pl.read_csv(project / OUTPUTS["link"], infer_schema=False).filter(rank="1")
+    return firsts.join(hidden, ["source", "target"]).height / hidden["source"].n_unique()
+
+
+def main() -> None:
+    parser = make_parser(__doc__)
+    parser.add_argument("--folder", type=Path, required=True, help="keeps the projects, 1 GB")
+    parser.add_argument("--issues", type=int, default=50_000, help="of the larger one")
+    parser.add_argument("--only", nargs="+", choices=list(OUTPUTS), default=list(OUTPUTS))
+    arguments = parser.parse_args()
+    sizes = (arguments.issues // 10, arguments.issues)
+    projects = [
+        ensure_project(size, arguments.clones, arguments.folder.resolve()) for size in sizes
+    ]
+    print("| | {:,} issues | {:,} issues | ratio | cores busy | peak GB |".format(*sizes))
+    print("|---|---|---|---|---|---|")
+    for verb in arguments.only:
+        runs = [time_cold_and_warm(verb, project) for project in projects]
+        for state, small, large in zip(("cold", "warm"), *runs, strict=True):
+            before, (after, cores, peak) = small["seconds"], large.values()
+            times = f"{before:.1f} s | {after:.1f} s | {after / before:.1f}"
+            print(f"| `{verb}`, {state} | {times} | {cores:.1f} | {peak:.2f} |", flush=True)
+    if "link" in arguments.only:
+        print("\nP@1 of `link`: {:.3f} and {:.3f}".format(*map(precision_at_one, projects)))
+
+
+if __name__ == "__main__":
+    main()

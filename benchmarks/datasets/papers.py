@@ -1,12 +1,12 @@
-"""The paper's sets, with any further unlabelled artifacts."""
+"""Load the data sets of the DSSLink paper, with any further unlabelled artifacts."""
 
 from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
 
-from benchmarks.clones import iter_files
-from benchmarks.history.projects import TBERT_DATA
+from benchmarks.datasets.clones import iter_files
+from benchmarks.datasets.histories import TBERT_DATA
 from tracemend.core.artifacts import Artifacts
 from tracemend.evaluation.datasets import Dataset, read_dataset
 from tracemend.evaluation.protocols import blank_columns
@@ -22,7 +22,7 @@ SETS = {
 
 
 def load_set(name: str, clones: Path, work: Path) -> Dataset:
-    """`name` is one of `SETS`, or the path of another set in either layout."""
+    """Load one of `SETS`, or the set at this path in either layout."""
     if name not in SETS:
         return read_dataset(Path(name))
     folder = work / name
@@ -32,16 +32,16 @@ def load_set(name: str, clones: Path, work: Path) -> Dataset:
     return read_dataset(folder)
 
 
-def with_unlabelled(found: Dataset, extra: LoadedInputs) -> Dataset:
-    """The set, with those artifacts of `extra` that it lacks. Their links are not used."""
+def with_unlabelled(dataset: Dataset, extra: LoadedInputs) -> Dataset:
+    """Add those artifacts of `extra` that the set lacks. Their links are not used."""
 
     def joined(own: Artifacts, more: Artifacts) -> Artifacts:
         rows = pl.concat([own.table, more.table]).unique("id", keep="first").sort("id")
         return Artifacts(rows, own.scope + more.scope)
 
-    reading = found.loaded
+    loaded = dataset.loaded
     # The sets count pull requests as issues.
-    sources = joined(reading.sources, extra.sources.with_columns(kind=pl.lit("issue")))
+    sources = joined(loaded.sources, extra.sources.with_columns(kind=pl.lit("issue")))
     # A test merge would otherwise take the words of its commits, which is no gain from learning.
-    targets = joined(reading.targets, blank_columns(extra.targets, ["parents", "merged_by"]))
-    return replace(found, loaded=replace(reading, sources=sources, targets=targets))
+    targets = joined(loaded.targets, blank_columns(extra.targets, ["parents", "merged_by"]))
+    return replace(dataset, loaded=replace(loaded, sources=sources, targets=targets))

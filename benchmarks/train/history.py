@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from benchmarks.history.projects import History
-from benchmarks.history.tasks import Conditions, HistoryTask, make_task
+from benchmarks.datasets.histories import Conditions, History, HistoryTask, make_task
 from tracemend.core.arrays import Floats
 from tracemend.core.pairs import Pairs
 from tracemend.models.evidence.base import EvidenceWeights, Features, Stage, feature_matrix
@@ -54,22 +53,24 @@ class Sample:
 
     direct: DirectFeatures
     pairs: Pairs
-    evidence: Features
+    features: Features
     labels: Floats
     weights: Floats
 
 
 def train(samples: Sequence[Sample], trained_on: list[str], seed: int = 0) -> EvidenceWeights:
     rng = np.random.default_rng(seed)
-    first = _fit([sample.evidence for sample in samples], samples, rng)
+    first = _fit([sample.features for sample in samples], samples, rng)
     with_context = [
-        sample.evidence
+        sample.features
         | CommitContextFeatures(sample.direct, first.logits(sample.direct.candidate_features))(
-            sample.pairs, sample.evidence, first.logits(sample.evidence)
+            sample.pairs, sample.features, first.logits(sample.features)
         )
         for sample in samples
     ]
-    return EvidenceWeights("history", first, _fit(with_context, samples, rng), trained_on)
+    return EvidenceWeights(
+        kind="history", first=first, second=_fit(with_context, samples, rng), trained_on=trained_on
+    )
 
 
 def make_samples(history: History) -> list[Sample]:
@@ -80,30 +81,36 @@ def _sample(task: HistoryTask, seed: int) -> Sample:
     project = task.project
     by_issue = (task.answerable | task.declined | task.decoy) + UNFINISHED_WEIGHT * task.unfinished
     issues = np.arange(len(project.sources))
-    strays = np.random.default_rng(seed).integers(
+    random_targets = np.random.default_rng(seed).integers(
         len(project.targets), size=(len(issues), RANDOM_NEGATIVES)
     )
-    pairs = project.candidates | Pairs.grid(issues, strays)
+    pairs = project.candidates | Pairs.grid(issues, random_targets)
     pairs = pairs[by_issue[pairs.sources] > 0]
-    # A project counts by the root of its size: large ones teach more, but none sets the rules.
+    # A project counts by the root of its size: large ones weigh more, but none dominates.
     weights = by_issue[pairs.sources] / np.sqrt(task.answerable.sum())
     direct = DirectFeatures(project)
     return Sample(
-        direct, pairs, direct(pairs), pairs.is_in(task.hidden).astype(np.float32), weights
+        direct=direct,
+        pairs=pairs,
+        features=direct(pairs),
+        labels=pairs.is_in(task.hidden).astype(np.float32),
+        weights=weights,
     )
 
 
-def _fit(evidence: list[Features], samples: Sequence[Sample], rng: np.random.Generator) -> Stage:
-    names = list(evidence[0])
+def _fit(features: list[Features], samples: Sequence[Sample], rng: np.random.Generator) -> Stage:
+    names = list(features[0])
     inputs = np.ascontiguousarray(
-        np.vstack([feature_matrix(columns, names) for columns in evidence])
+        np.vstack([feature_matrix(columns, names) for columns in features])
     )
     labels = np.concatenate([sample.labels for sample in samples])
     boost = np.where(labels > 0, LINK_OVERSAMPLING, 1).astype(np.float32)
-    chances = np.concatenate([sample.weights for sample in samples]) * boost
+    probabilities = np.concatenate([sample.weights for sample in samples]) * boost
 
     def batches() -> Iterator[MiniBatch]:
-        for rows in rng.choice(len(labels), (STEPS, BATCH_SIZE), p=chances / chances.sum()):
+        for rows in rng.choice(
+            len(labels), (STEPS, BATCH_SIZE), p=probabilities / probabilities.sum()
+        ):
             yield inputs[rows], labels[rows], 1 / (BATCH_SIZE * boost[rows])
 
     return Stage(

@@ -1,6 +1,6 @@
 """What one would run instead of tracemend, and the work that no tool can avoid.
 
-    python peers.py NAME SOURCES [TARGETS]
+    python baselines.py NAME SOURCES [TARGETS]
 
 Each imports only what it needs. The sides are a file of issues and a repository, or two folders.
 """
@@ -17,7 +17,7 @@ def patches(_: str, repository: str) -> None:
 
 
 def texts(sources: str, targets: str) -> list[dict[str, str]]:
-    """Of commits, only the messages."""
+    """Read both sides' texts; of commits, only the messages."""
     if Path(sources).is_dir():
         return [
             {path: data.decode(errors="replace") for path, data in files(side).items()}
@@ -28,7 +28,7 @@ def texts(sources: str, targets: str) -> list[dict[str, str]]:
 
 
 def citations(sources: str, targets: str) -> list[str]:
-    """The targets that cite nothing like a key."""
+    """List the targets that cite nothing like a key."""
     import re
 
     key = re.compile(r"#\d+|[A-Z]{2,}-?\d+")
@@ -93,7 +93,7 @@ def yaml_files(folder: str) -> object:
 
 
 def lines(place: str) -> object:
-    """For the formats that have no parser but their own tool's."""
+    """Split lines, for the formats that have no parser but their own tool's."""
     return [line.split() for data in files(place).values() for line in data.decode().splitlines()]
 
 

@@ -1,7 +1,7 @@
 """Fit the evidence model for documents.
 
-Eight small sets cannot support a weight for each piece of evidence: fitted freely, the weights did
-worse on the set left out than equal ones. So a family of evidence shares one weight. A project's
+Eight small sets cannot support a weight for each feature: fitted freely, the weights did
+worse on the set left out than equal ones. So a family of features shares one weight. A project's
 own links can still pull them apart.
 """
 
@@ -11,19 +11,17 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import minimize
 
-from benchmarks.documents.sets import TraceSet
+from benchmarks.datasets.documents import TraceSet
 from tracemend.core.arrays import Floats, Indices, sigmoid
-from tracemend.models.base import Project
 from tracemend.models.evidence.base import EvidenceWeights, Features, Stage, feature_matrix
 from tracemend.models.evidence.document_context import DocumentFeatureExtractor
 from tracemend.models.evidence.document_features import MEASURES
 from tracemend.models.mlp import MLPEnsemble
-from tracemend.references.extract import mask_declared_links
 
 KNOWN_SHARES = (0, 0, 0.1, 0.2, 0.2, 0.3, 0.5)
 RIDGE = 1e-3
 
-# These start at 0. The first pass already has the similarities, and a target that is taken is
+# These start at 0. The first stage already has the similarities, and a target that is taken is
 # likelier in some projects and less likely in others.
 _LEFT_TO_PROJECTS = ("alike.", "known.taken")
 _FAMILIES = dict.fromkeys(
@@ -35,16 +33,18 @@ _FAMILIES = dict.fromkeys(
 class Sample:
     """The candidates of the sources whose links are hidden."""
 
-    evidence: Features
+    features: Features
     labels: Floats
     sizes: Indices  # how many pairs each source has
-    has_no_known_links: bool  # no link was known
+    has_no_known_links: bool
 
 
 def _linear(names: list[str], weights: Floats, bias: float = 0) -> Stage:
     zeros = np.zeros(len(names), np.float32)
     layer = weights.astype(np.float32).reshape(1, -1, 1), np.full((1, 1, 1), bias, np.float32)
-    return Stage(names, MLPEnsemble(zeros, zeros + 1, (layer[0],), (layer[1],)))
+    return Stage(
+        names, MLPEnsemble(mean=zeros, std=zeros + 1, weights=(layer[0],), biases=(layer[1],))
+    )
 
 
 FIRST_STAGE = _linear(
@@ -52,31 +52,28 @@ FIRST_STAGE = _linear(
 )
 
 
-def make_samples(traces: TraceSet) -> list[Sample]:
+def make_samples(trace_set: TraceSet) -> list[Sample]:
     samples = []
     for seed, share in enumerate(KNOWN_SHARES):
-        known = traces.sample_known_links(share, seed)
-        no_citations = np.zeros(len(traces.targets), bool)
-        project = Project(*mask_declared_links(traces.sources, traces.targets), known, no_citations)
+        known = trace_set.sample_known_links(share, seed)
+        project = trace_set.to_project(known)
         hidden = ~project.candidates.has_source_in(known.sources)
-        pairs, evidence = (
-            project.candidates[hidden],
-            DocumentFeatureExtractor(project, FIRST_STAGE).candidate_features(),
-        )
+        pairs = project.candidates[hidden]
+        features = DocumentFeatureExtractor(project, FIRST_STAGE).candidate_features()
         samples.append(
             Sample(
-                {name: values[hidden] for name, values in evidence.items()},
-                pairs.is_in(traces.links).astype(float),
-                np.unique(pairs.sources, return_counts=True)[1],
-                not len(known),
+                features={name: values[hidden] for name, values in features.items()},
+                labels=pairs.is_in(trace_set.links).astype(float),
+                sizes=np.unique(pairs.sources, return_counts=True)[1],
+                has_no_known_links=not len(known),
             )
         )
     return samples
 
 
 def train(samples: Sequence[Sample], trained_on: list[str]) -> EvidenceWeights:
-    """First the order of each source's candidates, then the scale and level of the logits."""
-    names = list(samples[0].evidence)
+    """Fit first the order of each source's candidates, then the scale and level of the logits."""
+    names = list(samples[0].features)
     families = np.array(
         [_FAMILIES.get(n, "context" if n.startswith("context.") else n) for n in names]
     )
@@ -84,7 +81,7 @@ def train(samples: Sequence[Sample], trained_on: list[str]) -> EvidenceWeights:
         f for f in dict.fromkeys(families) if not f.startswith(("level.", *_LEFT_TO_PROJECTS))
     ]
     ties = (families[:, None] == ordering).astype(float)
-    inputs = np.vstack([feature_matrix(sample.evidence, names) for sample in samples])
+    inputs = np.vstack([feature_matrix(sample.features, names) for sample in samples])
     labels = np.concatenate([sample.labels for sample in samples])
     sizes = np.concatenate([sample.sizes for sample in samples])
     order = ties @ _fit_order(inputs @ ties, labels, sizes, samples)
@@ -98,11 +95,16 @@ def train(samples: Sequence[Sample], trained_on: list[str]) -> EvidenceWeights:
     scale, *level, bias = _fit_logistic(levels, labels, weights / (weights @ labels))
     coefficients = scale * order
     coefficients[is_level] = level
-    return EvidenceWeights("documents", FIRST_STAGE, _linear(names, coefficients, bias), trained_on)
+    return EvidenceWeights(
+        kind="documents",
+        first=FIRST_STAGE,
+        second=_linear(names, coefficients, bias),
+        trained_on=trained_on,
+    )
 
 
 def _fit_order(inputs: Floats, labels: Floats, sizes: Indices, samples: Sequence[Sample]) -> Floats:
-    """Each link should beat all non-links of its source. Every sample counts the same."""
+    """Fit weights under which each link beats its source's non-links. Samples count equally."""
     source = np.repeat(np.arange(len(sizes)), sizes)
     sample = np.repeat(np.arange(len(samples)), [len(s.labels) for s in samples])
     weights = labels / np.maximum(np.bincount(source, labels), 1)[source]
@@ -110,10 +112,10 @@ def _fit_order(inputs: Floats, labels: Floats, sizes: Indices, samples: Sequence
 
     def loss(coefficients: Floats) -> tuple[float, Floats]:
         odds = np.exp(np.minimum(inputs @ coefficients, 50))
-        rivals = np.bincount(source, odds * (1 - labels))[source] + 1e-30
-        wins = odds / (odds + rivals)
+        non_link_odds = np.bincount(source, odds * (1 - labels))[source] + 1e-30
+        wins = odds / (odds + non_link_odds)
         misses = weights * (1 - wins)
-        slopes = np.bincount(source, misses)[source] * odds * (1 - labels) / rivals - misses
+        slopes = np.bincount(source, misses)[source] * odds * (1 - labels) / non_link_odds - misses
         return float(-weights @ np.log(wins + 1e-30)), inputs.T @ slopes
 
     return np.asarray(minimize(loss, np.zeros(inputs.shape[1]), jac=True, method="L-BFGS-B").x)

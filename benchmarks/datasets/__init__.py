@@ -1,0 +1,1 @@
+"""Load the public data sets."""

@@ -1,1 +1,0 @@
-"""Requirements, code and tests."""

@@ -1,1 +1,0 @@
-"""Issues and commits."""
