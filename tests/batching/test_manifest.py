@@ -33,7 +33,7 @@ def test_defaults_are_shared_and_a_project_has_the_last_word(heading):
 def test_paths_are_relative_to_the_file(tmp_path):
     text = 'model = "m.safetensors"\n[[projects]]\nissues = "i.csv"\ncommits = {api = "../api"}'
     [project] = read(text, "study/projects.toml")
-    assert project.inputs() == {
+    assert project.input_options() == {
         "issues": [f"{tmp_path}/study/i.csv"],
         "commits": [f"api={tmp_path}/study/../api"],
     }

@@ -10,7 +10,7 @@ import polars as pl
 
 from tracemend.core.errors import InputError, printable
 from tracemend.core.files import check_writable
-from tracemend.core.options import InputOptions, Representation, StrPath
+from tracemend.core.options import InputOptions, Representation, StrPath, check_input_options
 from tracemend.decisions.sheets import refuse_overwriting_decisions
 from tracemend.output.tables import check_destination
 from tracemend.readers.config import (
@@ -44,8 +44,7 @@ class InputLoader:
     """The input of one call of a verb. Creating it checks the options and reads the config."""
 
     def __init__(self, given: InputOptions) -> None:
-        if unknown := given.keys() - InputOptions.__annotations__.keys():
-            raise TypeError(f"unknown option {min(unknown)!r}")
+        check_input_options(given)
         self.given = given
         self.config_file = find_config_file(given)
         self.config = read_config(self.config_file)

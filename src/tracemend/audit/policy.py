@@ -1,44 +1,165 @@
-"""The `[check]` section of the config."""
+"""The config's `[check]` section: limits, filters, and rules that waive the need for a link."""
 
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from fractions import Fraction
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import polars as pl
 
 from tracemend.audit.scope import IssueFilters
 from tracemend.core.artifacts import Relation, unqualified_ids
-from tracemend.core.errors import quoted
 from tracemend.decisions.store import Decision
-from tracemend.readers.config import check_keys, config_error
+from tracemend.readers.config import config_error, config_place
 from tracemend.readers.git.diffs import MAX_PATHS
+from tracemend.readers.input import as_sequence
 from tracemend.readers.levels import Levels
 
-# MERGED:
-# Rules that waive whole kinds of artifact, such as a bot's commits.
+COVERAGE_LIMITS = ("source-coverage", "target-coverage")
 
-CONDITIONS = ("author", "title", "paths", "type", "id")
+_COUNT_LIMITS = (
+    "max-suspect",
+    "max-dangling",
+    "max-unreleased",
+    "max-unverified",
+    "max-self-approved",
+)
+_FILTERS = [filter.name for filter in fields(IssueFilters)]
+_CONDITIONS = ("author", "title", "paths", "type", "id")
+_SIDES = ("commits", "issues", "sources", "targets")
+
+# Limits by their key in the config. A percentage is a Fraction, so that 95% of 20 is exactly 19.
+CheckLimits: TypeAlias = Mapping[str, Fraction]
 
 
 @dataclass(frozen=True)
 class WaiverRule:
+    """A rule that waives a whole kind of artifact, such as a bot's commits."""
+
     reason: str
     on: str  # commits, issues, sources, targets, or a level
     conditions: Mapping[str, Sequence[str]]  # all must hold, each by one of its patterns
 
     def matches(self, names: Collection[str]) -> pl.Expr:
-        """To each artifact of the side that goes by these names."""
+        """Tell for each artifact of the side with these names whether the rule applies to it."""
         is_meant = (pl.col("kind") + "s" == self.on) | pl.lit(self.on in names)
-        held = (_holds(name, _regex(patterns)) for name, patterns in self.conditions.items())
+        held = (_holds(name, _to_regex(patterns)) for name, patterns in self.conditions.items())
         return pl.all_horizontal(is_meant, *held).fill_null(False)
 
 
+@dataclass(frozen=True)
+class Policy:
+    """All that the `[check]` section says."""
+
+    limits: CheckLimits = field(default_factory=dict)
+    limits_between: Mapping[Relation, CheckLimits] = field(default_factory=dict)
+    filters: IssueFilters = field(default_factory=IssueFilters)
+    rules: Sequence[WaiverRule] = ()
+    results: Sequence[str] = ()  # JUnit files
+    attributes: Sequence[str] | None = None  # those that the matrix carries; None for all
+
+    @classmethod
+    def from_config(cls, config: Mapping[str, Any]) -> Self:
+        levels = Levels.from_config(config) if "levels" in config else Levels({}, {})
+        if "check" not in config:
+            return cls()
+        from tracemend.readers.validation import ANY_STRINGS, ANYTHING, STRINGS, validate_table
+
+        schemas = _limit_schemas() | dict.fromkeys(_FILTERS, ANY_STRINGS)
+        schemas |= {"results": STRINGS, "attributes": ANY_STRINGS}
+        schemas |= {"waive": ANYTHING, "between": ANYTHING}
+        table = validate_table(config["check"], schemas, config_place("[check]"))
+        if not isinstance(rules := table.get("waive", []), list):
+            raise config_error("[check]", "waive must be a list; start each with [[check.waive]]")
+        sides = [*_SIDES, *levels.options]
+        return cls(
+            limits=_select_limits(table),
+            limits_between=_parse_limits_between(table.get("between", {}), levels.links),
+            filters=IssueFilters(**{name: as_sequence(table.get(name, [])) for name in _FILTERS}),
+            rules=[_parse_rule(rule, sides, f"waiver rule {n}") for n, rule in enumerate(rules, 1)],
+            results=as_sequence(table.get("results", [])),
+            attributes=as_sequence(table["attributes"]) if "attributes" in table else None,
+        )
+
+
 def first_waiver_reason(rules: Sequence[WaiverRule], names: Collection[str]) -> pl.Expr:
-    """That of the first rule that applies to each artifact, or null."""
+    """Give each artifact the reason of the first rule that applies to it, or null."""
     reasons = (pl.when(rule.matches(names)).then(pl.lit(rule.reason)) for rule in rules)
     return pl.coalesce(*reasons, pl.lit(None, pl.String))
+
+
+def commits_needing_diffs(
+    rules: Sequence[WaiverRule], decisions: Sequence[Decision], name: str | None
+) -> pl.Expr:
+    """Select the commits whose diffs an audit needs, in the log of the repository with this name.
+
+    Diffs take nine tenths of a first reading. The audit's result is the same as with all of them.
+    """
+    needed = pl.col("in_range") & any("paths" in rule.conditions for rule in rules)
+    ends = (d.target.id.rpartition(":") for d in decisions if d.target and d.target.authored)
+    decided = {(owner or name, commit) for owner, _, commit in ends}
+    if not decided:
+        return needed
+    # A decision holds for a commit's copies too, which have its author and time.
+    may_be_copy = (
+        pl.col("id").is_in([commit for _, commit in decided]).any().over("email", "created")
+    )
+    # A commit that is gone is matched by its diff, which any other commit may now have.
+    own = {commit for owner, commit in decided if name in (owner, None)}
+    is_any_gone = pl.col("id").is_in(list(own)).sum() < len(own)
+    return needed | may_be_copy | is_any_gone
+
+
+def _limit_schemas() -> dict[str, Any]:
+    from tracemend.readers.validation import COUNT, parsed_by
+
+    percentage = parsed_by(_parse_percentage, 'a percentage, such as "90%"')
+    return dict.fromkeys(COVERAGE_LIMITS, percentage) | dict.fromkeys(_COUNT_LIMITS, COUNT)
+
+
+def _parse_percentage(value: object) -> Fraction:
+    text = str(value).strip()
+    try:
+        number = Fraction(text.removesuffix("%"))
+    except ZeroDivisionError:
+        raise ValueError from None
+    # A bare 0.9 or 1 is more likely meant as a share, and would then pass almost anything.
+    if not 0 <= number <= 100 or (0 < number <= 1 and not text.endswith("%")):
+        raise ValueError
+    return number
+
+
+def _select_limits(table: Mapping[str, Any]) -> CheckLimits:
+    return {key: Fraction(table[key]) for key in (*COVERAGE_LIMITS, *_COUNT_LIMITS) if key in table}
+
+
+def _parse_limits_between(
+    section: object, relations: Collection[Relation]
+) -> dict[Relation, CheckLimits]:
+    from tracemend.readers.validation import ANYTHING, validate_table
+
+    if section and not relations:
+        raise config_error("[check.between]", "there are no levels; set the limits in [check]")
+    by_key = {relation.key: relation for relation in relations}
+    schemas = dict.fromkeys(by_key, ANYTHING)
+    limits = {}
+    for key, table in validate_table(section, schemas, config_place("[check.between]")).items():
+        place = config_place(f'[check.between."{key}"]')
+        limits[by_key[key]] = _select_limits(validate_table(table, _limit_schemas(), place))
+    return limits
+
+
+def _parse_rule(entry: object, sides: Sequence[str], within: str) -> WaiverRule:
+    from tracemend.readers.validation import ANY_STRING, ANY_STRINGS, one_of, validate_table
+
+    schemas = {"reason": ANY_STRING, "on": one_of(sides)} | dict.fromkeys(_CONDITIONS, ANY_STRINGS)
+    table = validate_table(entry, schemas, config_place(within))
+    if not (reason := table.get("reason", "").strip()):
+        raise config_error(within, "it has no reason; say why these need no link")
+    conditions = {key: as_sequence(table[key]) for key in _CONDITIONS if key in table}
+    if not conditions:
+        raise config_error(within, f"it would waive everything; add {' or '.join(_CONDITIONS)}")
+    return WaiverRule(reason=reason, on=table.get("on", "commits"), conditions=conditions)
 
 
 def _holds(condition: str, regex: str) -> pl.Expr:
@@ -56,133 +177,7 @@ def _holds(condition: str, regex: str) -> pl.Expr:
             return pl.col(condition).str.contains(regex)
 
 
-def _regex(patterns: Sequence[str]) -> str:
-    """Only `*` is special, so that `dependabot[bot]` and `[release]` mean what they say."""
+def _to_regex(patterns: Sequence[str]) -> str:
+    """Join patterns into a regex. Only `*` is special, so `dependabot[bot]` means what it says."""
     choices = (".*".join(map(pl.escape_regex, pattern.split("*"))) for pattern in patterns)
     return rf"(?is)\A(?:{'|'.join(choices)})\z"
-
-
-# MERGED:
-# The `[check]` section of the config.
-
-COVERAGE_LIMITS = ("source-coverage", "target-coverage")
-COUNTED_FINDINGS = ("suspect", "dangling", "unreleased", "unverified", "self-approved")
-
-_LIMITS = (*COVERAGE_LIMITS, *(f"max-{finding}" for finding in COUNTED_FINDINGS))
-_FILTERS = [field.name for field in fields(IssueFilters)]
-_KEYS = (*_LIMITS, *_FILTERS, "results", "attributes", "waive", "between")
-_SIDES = ("commits", "issues", "sources", "targets")
-
-# By key. A percentage is a fraction, so that 95% of 20 is exactly 19.
-CheckLimits = Mapping[str, Fraction]
-
-
-@dataclass(frozen=True)
-class Policy:
-    limits: CheckLimits
-    limits_between: Mapping[Relation, CheckLimits]
-    filters: IssueFilters
-    rules: Sequence[WaiverRule]
-    results: Sequence[str]  # JUnit files
-    attributes: Sequence[str] | None  # those that the matrix carries; None for all
-
-    @classmethod
-    def from_config(cls, config: Mapping[str, Any]) -> Self:
-        table = config.get("check", {})
-        check_keys(table, _KEYS, "[check]")
-        levels = Levels.from_config(config) if "levels" in config else None
-        texts = {key: _texts(table, key, "[check]") for key in (*_FILTERS, "results", "attributes")}
-        rules = table.get("waive", [])
-        if not isinstance(rules, list):
-            raise config_error("[check]", "waive must be a list; start each with [[check.waive]]")
-        sides = [*_SIDES, *(levels.options if levels else ())]
-        return cls(
-            _limits(table, "[check]"),
-            _limits_between(table.get("between", {}), list(levels.links) if levels else []),
-            IssueFilters(*(texts[name] for name in _FILTERS)),
-            [_rule(rule, sides, f"waiver rule {n}") for n, rule in enumerate(rules, 1)],
-            texts["results"],
-            texts["attributes"] if "attributes" in table else None,
-        )
-
-
-def _limits_between(tables: Any, relations: Sequence[Relation]) -> dict[Relation, CheckLimits]:
-    named = {relation.key: relation for relation in relations}
-    if tables and not named:
-        raise config_error("[check.between]", "there are no levels; set the limits in [check]")
-    check_keys(tables, named, "[check.between]")
-    limits = {}
-    for name, table in tables.items():
-        within = f'[check.between."{name}"]'
-        check_keys(table, _LIMITS, within)
-        limits[named[name]] = _limits(table, within)
-    return limits
-
-
-def _limits(table: Mapping[str, Any], within: str) -> CheckLimits:
-    return {
-        key: (_percentage if key in COVERAGE_LIMITS else _count)(key, table[key], within)
-        for key in _LIMITS
-        if key in table
-    }
-
-
-def _percentage(key: str, value: object, within: str) -> Fraction:
-    text = str(value).strip()
-    with suppress(ValueError, ZeroDivisionError):
-        number = Fraction(text.removesuffix("%"))
-        # A bare 0.9 or 1 is likelier a share, and would then pass almost anything.
-        if 0 <= number <= 100 and (text.endswith("%") or not 0 < number <= 1):
-            return number
-    raise config_error(within, f'{key} cannot be {quoted(value)}; give a percentage, such as "90%"')
-
-
-def _count(key: str, value: object, within: str) -> Fraction:
-    if type(value) is not int or value < 0:
-        raise config_error(within, f"{key} cannot be {quoted(value)}; give a whole number from 0")
-    return Fraction(value)
-
-
-def _rule(table: Any, sides: Sequence[str], within: str) -> WaiverRule:
-    check_keys(table, ("reason", "on", *CONDITIONS), within)
-    reason, on = table.get("reason"), table.get("on", "commits")
-    if not isinstance(reason, str) or not reason.strip():
-        raise config_error(within, "it has no reason; say why these need no link")
-    if on not in sides:
-        raise config_error(within, f"on must be one of {', '.join(sides)}, not {quoted(on)}")
-    conditions = {key: _texts(table, key, within) for key in CONDITIONS if key in table}
-    if not conditions:
-        raise config_error(within, f"it would waive everything; add {' or '.join(CONDITIONS)}")
-    return WaiverRule(reason.strip(), on, conditions)
-
-
-def _texts(table: Mapping[str, Any], key: str, within: str) -> list[str]:
-    value = table.get(key, [])
-    texts = value if isinstance(value, list) else [value]
-    if not all(isinstance(text, str) for text in texts):
-        problem = f"{key} cannot be {quoted(value)}; give a string in quotes, or a list of them"
-        raise config_error(within, problem)
-    return texts
-
-
-# MERGED:
-# The commits whose changes an audit must read. Diffs take nine tenths of a first reading.
-
-
-def commits_needing_diffs(
-    rules: Sequence[WaiverRule], decisions: Sequence[Decision], name: str | None
-) -> pl.Expr:
-    """Of the log of the repository with this name. The result is that of reading them all."""
-    needed = pl.col("in_range") & any("paths" in rule.conditions for rule in rules)
-    ends = (d.target.id.rpartition(":") for d in decisions if d.target and d.target.authored)
-    decided = {(owner or name, commit) for owner, _, commit in ends}
-    if not decided:
-        return needed
-    # A decision holds for a commit's copies too, which have its author and time.
-    may_be_copy = (
-        pl.col("id").is_in([commit for _, commit in decided]).any().over("email", "created")
-    )
-    # A commit that is gone is followed by its change, which any other may now have.
-    own = {commit for owner, commit in decided if name in (owner, None)}
-    is_any_gone = pl.col("id").is_in(list(own)).sum() < len(own)
-    return needed | may_be_copy | is_any_gone

@@ -11,10 +11,13 @@ from typing import NoReturn
 
 from tracemend.core.errors import InputError, printable
 
-_STOPS = [signal.Signals[name] for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+_STOP_SIGNALS = [
+    signal.Signals[name] for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
+]
 
 
 def main() -> None:
+    """Run the command line. Bad input gets one line on standard error, and exit status 2."""
     # Our matrices are small and our own threads fill the cores, so BLAS threads only hinder.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if not sys.stderr.isatty():
@@ -23,15 +26,15 @@ def main() -> None:
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     logging.basicConfig(format="warning: %(message)s")
     try:
-        with _stoppable():
+        with _stop_on_signals():
             _run()
     except InputError as error:
         _fail(str(error))
     except MemoryError:
         _fail("out of memory; give less input at a time, or use a larger machine")
     except OSError as error:  # such as a full disk under the temporary files
-        place = f"{error.filename}: " if error.filename else ""
-        _fail(f"{place}{error.strerror or error}; mend that, and run it again")
+        prefix = f"{error.filename}: " if error.filename else ""
+        _fail(f"{prefix}{error.strerror or error}; mend that, and run it again")
 
 
 def _run() -> None:
@@ -40,12 +43,12 @@ def _run() -> None:
     try:
         app(prog_name="tracemend")
     finally:
-        _flush_results()
-        gc.freeze()  # spares the exit a last search for garbage among all the modules
+        _flush_stdout()
+        gc.freeze()  # skips the last garbage collection, which would slow the exit
 
 
-def _flush_results() -> None:
-    """Left to Python's exit, a failure would get a traceback."""
+def _flush_stdout() -> None:
+    """Flush standard output now, since a failure at Python's exit would get a traceback."""
     try:
         sys.stdout.flush()
     except OSError as error:
@@ -56,15 +59,15 @@ def _flush_results() -> None:
 
 
 @contextmanager
-def _stoppable() -> Iterator[None]:
-    """Every request to stop unwinds as Ctrl-C does, which removes the drafts."""
+def _stop_on_signals() -> Iterator[None]:
+    """Make every signal to stop unwind the stack as Ctrl-C does, which removes temporary files."""
     received: list[int] = []
 
     def stop(number: int, _frame: object) -> None:
         received.append(number)
         raise KeyboardInterrupt
 
-    caught = [number for number in _STOPS if signal.getsignal(number) != signal.SIG_IGN]
+    caught = [number for number in _STOP_SIGNALS if signal.getsignal(number) != signal.SIG_IGN]
     for number in caught:
         signal.signal(number, stop)
     try:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal, cast
+from typing import Literal, Self, cast
 
 import numpy as np
 import polars as pl
@@ -13,8 +13,9 @@ import polars as pl
 from tracemend.core.arrays import Mask
 from tracemend.core.artifacts import DECLARED_SCHEMA, SCHEMA, Artifacts, Relation, qualify_ids
 from tracemend.core.errors import InputError, quoted
-from tracemend.core.options import DateOrder, InputOptions, NamedPaths, require_choice
+from tracemend.core.options import PATH_OPTIONS, InputOptions, NamedPaths
 from tracemend.readers.documents.reader import read_documents
+from tracemend.readers.exclusions import exclude_exported_copies, exclude_other_inputs
 from tracemend.readers.files import read_text
 from tracemend.readers.git.history import EVERY_COMMIT, find_merges, read_history
 from tracemend.readers.id_lookup import read_links
@@ -30,125 +31,26 @@ from tracemend.readers.records import read_commits
 from tracemend.readers.table_parsing import normalize_header
 from tracemend.readers.tools.cited_files import base_folder, resolve_cited_files
 
-# MERGED:
-# Files that lie in a folder of documents, and are none of them.
-#
-# With `--targets .` the requirements, and results written out before, lie among the code. They name
-# every id, and would turn each earlier guess or orphan into a declared link.
-
-_LEFT_OUT = "other inputs or earlier results"
-
-# How the text of each kind of result starts. A workbook's cells are joined by tabs.
-_RESULTS = {
-    "rows as CSV or xlsx": r"source[,;\t]target[,;\t](?:rank|linked|status)[,;\t]",
-    "rows as JSON Lines": r'\{"source":".*","target":".*","(?:rank|linked|status)":',
-    "artifacts as CSV or xlsx": r"id[,;\t]kind[,;\t]title[,;\t]body[,;\t]created[,;\t]",
-    "artifacts as JSON Lines": r'\{"id":".*","kind":"',
-    "a batch's sample": r"project[,;\t]source[,;\t]target[,;\t]correct[,;\t]",
-    "decisions": r'\{"format": \d+, "verdict": ',
-    "a JSON report": r'\{\s*"tracemend":',
-    "an HTML or XML report": r"<[!?][^>]*>\s*<!-- tracemend",
-    "an evaluation as a page": r"<!doctype html>(?s:.{0,400})<title>tracemend ",
-    "an evaluation as a table": r'model[,;\t]learner[,;\t]measure|\{"model":".*","learner":',
-    "the text of a check": r"tracemend check: ",
-    "the audit workbook": r"Traceability audit\s+Result\t",
-    "PySZZ": r'\[\s*\{\s*"repo_name":',
-    "a TREC run": r"\S+ Q0 \S+ \d+ \S+ tracemend\n",
-    "TREC qrels": r"(?:\S+ 0 \S+ 1(?:\n|\z))+\z",
-    "JUnit results": r"(?:<\?xml[^>]*>\s*)?<testsuites?[\s>]",
-}
-
-
-def exclude_other_inputs(part: Input, others: Sequence[str]) -> Input:
-    """A folder's documents, less results, the config, and what is among the `others` inputs."""
-    if not part.path.is_dir():
-        return part
-    top, path = part.path.resolve(), pl.col("paths").list.first()
-    places = [Path(place).resolve() for place in others]
-    inside = [place.relative_to(top).as_posix() for place in places if top in place.parents]
-    is_other = pl.any_horizontal(
-        pl.col("body").str.contains(rf"\A(?:{'|'.join(_RESULTS.values())})"),
-        ("/" + path).str.ends_with("/tracemend.toml"),  # its waiver rules name ids too
-        *((path + "/").str.starts_with(f"{name}/") for name in inside),
-    )
-    if (kept := _less(part, is_other)).rows.is_empty():
-        raise InputError(f"{part.path}: it holds only the other inputs; give another folder")
-    return kept
-
-
-def exclude_exported_copies(part: Input, sources: Sequence[Input]) -> Input:
-    """A folder of targets, less the copies of a requirement tool's files, such as `export` writes.
-
-    Two projects may use the same ids, so some item must also have the same text.
-    """
-    if part.option != "targets" or not part.path.is_dir() or not part.rows["type"].count():
-        return part
-    own = _items(part)
-    originals = pl.concat([own.clear(), *(_items(s) for s in sources if s.option == "sources")])
-    same = own.join(originals, "id").filter(pl.col("file") != pl.col("file_right"))
-    has_clash = pl.col("shown") != pl.col("id")  # the folder holds the original too
-    if not same.select(((pl.col("text") == pl.col("text_right")) | has_clash).any()).item():
-        return part
-    kept = _less(part, pl.col("paths").list.first().is_in(same["path"].implode()))
-    return kept if kept.rows.height else part  # else the copy was given on purpose
-
-
-def protected_paths(out: Path, parts: Sequence[Input]) -> list[Path]:
-    """The inputs, and `out` if they took it in.
-
-    Only reading tells a folder's documents from the earlier results among them.
-    """
-    is_read = any(_was_read(out, part) for part in parts)
-    return [part.path for part in parts] + [out] * is_read
-
-
-def _was_read(file: Path, part: Input) -> bool:
-    """Whether a file is among those of a folder, or was included by another."""
-    top, place = base_folder(part), file.resolve()
-    if not place.is_relative_to(top):
-        return False
-    if part.option in ("sources", "targets") and "paths" in part.rows.columns:
-        return place.relative_to(top).as_posix() in part.rows["paths"].list.first()
-    return part.option == "issues" and part.path.is_dir()
-
-
-def _less(part: Input, is_unwanted: pl.Expr) -> Input:
-    rows = part.rows.filter(~is_unwanted)
-    count = part.skipped.get(_LEFT_OUT, 0) + part.rows.height - rows.height
-    if part.rows["type"].count() and not rows["type"].count():
-        part = replace(part, format="folder")  # as a tool's input, `export` would copy all of it
-    return replace(part, rows=rows, skipped={**part.skipped, _LEFT_OUT: count}) if count else part
-
-
-def _items(part: Input) -> pl.DataFrame:
-    path = pl.col("paths").list.first()
-    return part.rows.filter(pl.col("type").is_not_null()).select(
-        pl.col("id").str.strip_prefix(path + "#"),
-        shown="id",
-        path=path,
-        file=f"{base_folder(part).as_posix()}/" + path,
-        text=pl.concat_str("title", "body", separator="\n", ignore_nulls=True),
-    )
-
-
-# MERGED:
-# Read everything that the input options name, and join it into two sides.
-
 SOURCE_OPTIONS, TARGET_OPTIONS = ("issues", "sources"), ("commits", "targets")
 
-_DOCUMENTS: tuple[Literal["sources", "targets"], ...] = ("sources", "targets")
+_DOCUMENT_OPTIONS: tuple[Literal["sources", "targets"], ...] = ("sources", "targets")
+_TOKENS_EXAMPLE = '{"id": "R1", "side": "source", "tokens": ["a", "b"]}'
+_SPACE = re.compile(r"\s")
 
 
 class ReadOptions(InputOptions, total=False):
-    """The user's options, and what the verb can do without."""
+    """The user's input options, and those that a verb adds to read less."""
 
-    # From a repository's name to the commits whose changes are to be read: see `read_history`.
+    # Given a repository's name, it selects the commits whose diffs are read. See `read_history`.
     diffed: Callable[[str | None], pl.Expr]
 
 
 @dataclass(frozen=True)
 class LoadedInputs:
-    """Both sides, each ordered by id, so that no result depends on the order of a file."""
+    """The sources, the targets and the links from files.
+
+    Each side is sorted by id, so that no result depends on the order of a file.
+    """
 
     sources: Artifacts
     targets: Artifacts
@@ -165,13 +67,13 @@ class LoadedInputs:
         return self.relation.name if self.relation else None
 
     def linkable_sources(self) -> Artifacts:
-        """The sources to find links for. Beside commits, a pull request only passes links on."""
+        """Return the sources to find links for. With commits, pull requests only pass links on."""
         if "commit" not in self.targets["kind"]:
             return self.sources
         return self.sources.filter(pl.col("kind") != "pull-request")
 
     def in_range_mask(self) -> Mask:
-        """Which targets `--range` asks about."""
+        """Mark the targets that `--range` asks about."""
         if self.in_range is None:
             return np.ones(len(self.targets), bool)
         return self.targets["id"].is_in(self.in_range.implode()).to_numpy()
@@ -185,126 +87,194 @@ class SideInputs:
     in_range: pl.Series | None = None
 
     def with_role(self, option: str) -> list[Input]:
-        """A level of documents may be the targets of one relation and the sources of the next."""
-        return [replace(i, option=option) if i.option in _DOCUMENTS else i for i in self.inputs]
+        """Return the inputs, with documents marked as the sources or the targets.
 
-    def without_copies_of(self, others: Sequence[Input]) -> "SideInputs":
-        return replace(self, inputs=[exclude_exported_copies(part, others) for part in self.inputs])
+        A level of documents may be the targets of one relation and the sources of the next.
+        """
+        return [
+            replace(input, option=option) if input.option in _DOCUMENT_OPTIONS else input
+            for input in self.inputs
+        ]
 
-
-def all_inputs(readings: Iterable[LoadedInputs]) -> list[Input]:
-    """A level's inputs come once for each relation in which it takes part."""
-    return [part for reading in readings for part in reading.inputs]
-
-
-def distinct_inputs(readings: Iterable[LoadedInputs]) -> list[Input]:
-    """Each place once under its name, whichever sides it serves."""
-    return list({(part.name, part.path): part for part in all_inputs(readings)}.values())
+    def without_copies_of(self, sources: Sequence[Input]) -> Self:
+        inputs = [exclude_exported_copies(input, sources) for input in self.inputs]
+        return replace(self, inputs=inputs)
 
 
 def read_inputs(options: InputOptions) -> LoadedInputs:
-    others = input_paths(options)
-    sources, targets = (
-        read_side(options, others, side) for side in (SOURCE_OPTIONS, TARGET_OPTIONS)
-    )
+    """Read the sources, the targets and the files of links."""
+    other_paths = input_paths(options)
+    sources = read_side(options, other_paths, SOURCE_OPTIONS)
+    targets = read_side(options, other_paths, TARGET_OPTIONS)
     refuse_unused_columns(options, sources.inputs + targets.inputs)
     return join_sides(sources, targets.without_copies_of(sources.inputs), options.get("links"))
 
 
-def refuse_unused_columns(options: InputOptions, inputs: Sequence[Input], within: str = "") -> None:
-    used = {normalize_header(header) for part in inputs for header in part.columns.values()}
-    for ours, header in parse_column_option(options).items():
-        if normalize_header(header) not in used:
-            raise InputError(
-                f"{within or '--'}column {quoted(f'{ours}={header}')}: no input has both that "
-                "header and such a column; `tracemend inspect` without it lists them"
-            )
-
-
-def input_paths(options: InputOptions) -> list[str]:
-    """The files and folders that the options name. A repository's files are not its commits."""
-    given = (options.get(option) for option in ("issues", *_DOCUMENTS, "links", "decisions"))
-    return [place for places in given for _, place in parse_named_paths(cast(NamedPaths, places))]
-
-
-def read_side(options: InputOptions, others: Sequence[str], which: Collection[str]) -> SideInputs:
-    """Read what some of the options name. No folder is taken to hold any of `others`."""
-    if order := options.get("date_order"):
-        require_choice("date-order", order, DateOrder)
+def read_side(
+    options: InputOptions, other_paths: Sequence[str], which: Collection[str]
+) -> SideInputs:
+    """Read what the options in `which` name, leaving `other_paths` out of any folder."""
     inputs, in_range = _read_commits(options) if "commits" in which else ([], None)
     if "issues" in which:
-        inputs += [
-            read_issue_input(*named, options) for named in parse_named_paths(options.get("issues"))
-        ]
-    for option in _DOCUMENTS:
+        for name, path in parse_named_paths(options.get("issues")):
+            inputs.append(read_issue_input(name, path, options))
+    for option in _DOCUMENT_OPTIONS:
         if option in which:
-            inputs += _read_documents(option, options, others)
+            inputs += _read_documents(option, options, other_paths)
     return SideInputs(inputs, in_range)
 
 
 def join_sides(
     sources: SideInputs, targets: SideInputs, link_files: NamedPaths | None
 ) -> LoadedInputs:
-    left, right = sources.with_role("sources"), targets.with_role("targets")
-    left, right = resolve_cited_files(left, right), resolve_cited_files(right, left)
-    ends = _joined(left), _joined(right)
-    links = [
-        input_from_table("links", None, *read_links(Path(place), *ends))
-        for _, place in parse_named_paths(link_files)
-    ]
-    known = pl.concat([DECLARED_SCHEMA.to_frame(), *(part.rows for part in links)])
-    return LoadedInputs(*ends, known, targets.in_range, left + right + links)
+    """Make one table of each side's inputs, and read the files of links between the two."""
+    source_inputs = resolve_cited_files(sources.with_role("sources"), targets.with_role("targets"))
+    target_inputs = resolve_cited_files(targets.with_role("targets"), sources.with_role("sources"))
+    source_artifacts, target_artifacts = _concat(source_inputs), _concat(target_inputs)
+    link_inputs = []
+    for _, path in parse_named_paths(link_files):
+        rows, table = read_links(Path(path), source_artifacts, target_artifacts)
+        link_inputs.append(input_from_table("links", None, rows, table))
+    return LoadedInputs(
+        sources=source_artifacts,
+        targets=target_artifacts,
+        links=pl.concat([DECLARED_SCHEMA.to_frame(), *(input.rows for input in link_inputs)]),
+        in_range=targets.in_range,
+        inputs=source_inputs + target_inputs + link_inputs,
+    )
+
+
+def read_tokens(path: Path, links: NamedPaths | None) -> LoadedInputs:
+    """Read both sides from a JSON Lines file of tokens, for users who preprocess on their own.
+
+    Each line becomes a document, whose text is its tokens with spaces between them.
+    """
+    texts: dict[str, dict[str, str]] = {"source": {}, "target": {}}
+    for number, line in enumerate(read_text(path).split("\n"), 1):
+        if not line.strip():
+            continue
+        try:
+            record = json.loads(line)
+            side, identifier, tokens = texts[record["side"].lower()], record["id"], record["tokens"]
+            if not isinstance(tokens, list) or not isinstance(identifier, str | int):
+                raise TypeError
+            text = " ".join(map(_escape_spaces, tokens))
+            f"{identifier}{text}".encode()  # JSON can spell half a character
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+            raise InputError(f"{path}, line {number}: write it like {_TOKENS_EXAMPLE}") from None
+        if str(identifier) in side:
+            raise InputError(f"{path}, line {number}: {quoted(identifier)} is repeated; keep one")
+        side[str(identifier)] = text
+    sources = _side_from_texts(path, "source", texts["source"])
+    targets = _side_from_texts(path, "target", texts["target"])
+    return join_sides(sources, targets, links)
+
+
+def input_paths(options: InputOptions) -> list[str]:
+    """List the files and folders that the options name, apart from the commits.
+
+    A repository is left out, because the files in it are not its commits.
+    """
+    given = (cast(NamedPaths, options.get(name)) for name in PATH_OPTIONS if name != "commits")
+    return [path for paths in given for _, path in parse_named_paths(paths)]
+
+
+def all_inputs(all_loaded: Iterable[LoadedInputs]) -> list[Input]:
+    """List the inputs. Those of a level come once for each relation that it takes part in."""
+    return [input for loaded in all_loaded for input in loaded.inputs]
+
+
+def distinct_inputs(all_loaded: Iterable[LoadedInputs]) -> list[Input]:
+    """List each input once, whichever sides it serves."""
+    return list({(input.name, input.path): input for input in all_inputs(all_loaded)}.values())
+
+
+def protected_paths(out: Path, inputs: Sequence[Input]) -> list[Path]:
+    """List the paths that must not be overwritten: the inputs, and `out` if one of them read it.
+
+    Only reading tells a folder's documents from the earlier results among them.
+    """
+    paths = [input.path for input in inputs]
+    if any(_was_read(out, input) for input in inputs):
+        paths.append(out)
+    return paths
+
+
+def refuse_unused_columns(
+    options: InputOptions, inputs: Sequence[Input], prefix: str = "--"
+) -> None:
+    """Refuse a `column` option that no input used. The message starts with `prefix`."""
+    used = {normalize_header(header) for input in inputs for header in input.columns.values()}
+    for field, header in parse_column_option(options).items():
+        if normalize_header(header) not in used:
+            raise InputError(
+                f"{prefix}column {quoted(f'{field}={header}')}: no input has both that "
+                "header and such a column; `tracemend inspect` without it lists them"
+            )
 
 
 def _read_commits(options: InputOptions) -> tuple[list[Input], pl.Series | None]:
-    places, ranges = (
-        parse_named_paths(options.get("commits")),
-        parse_named_paths(options.get("range")),
-    )
-    repositories = {name for name, place in places if Path(place).is_dir()}
+    """Return the inputs of commits and, if there is a range, the ids to report on."""
+    paths = [(name, Path(path)) for name, path in parse_named_paths(options.get("commits"))]
+    ranges = parse_named_paths(options.get("range"))
+    repositories = {name for name, path in paths if path.is_dir()}
     for name, revisions in ranges:
         if not repositories or (name and name not in repositories):
             which = f"named {quoted(name)} " if name else ""
             raise InputError(
                 f"--range {quoted(revisions)}: no repository {which}is among --commits; give one"
             )
+    select_diffs = cast(ReadOptions, options).get("diffed", lambda _: EVERY_COMMIT)
     inputs, reported = [], []
-    for name, place in places:
-        path, own = Path(place), [revisions for of, revisions in ranges if of in (None, name)]
+    for name, path in paths:
         if path.is_dir():
-            everything = options.get("all_branches", False)
-            diffed = cast(ReadOptions, options).get("diffed", lambda _: EVERY_COMMIT)(name)
+            own_ranges = [revisions for owner, revisions in ranges if owner in (None, name)]
             rows, in_range = read_history(
-                path, ranges=own, all_branches=everything, needs_diff=diffed
+                path,
+                ranges=own_ranges,
+                all_branches=options.get("all_branches", False),
+                needs_diff=select_diffs(name),
             )
-            inputs.append(Input("commits", name, path, "git repository", _as_commits(rows)))
+            commits = _as_commits(rows)
+            input = Input(
+                option="commits", name=name, path=path, format="git repository", rows=commits
+            )
+            ids = pl.DataFrame({"id": in_range}, {"id": pl.String}) if own_ranges else rows
         else:
-            rows, table = read_commits(
-                path, options.get("date_order"), parse_column_option(options)
-            )
-            own = []
-            inputs.append(input_from_table("commits", name, _as_commits(rows), table))
-        ids = pl.DataFrame({"id": in_range}, {"id": pl.String}) if own else rows
+            columns = parse_column_option(options)
+            rows, table = read_commits(path, options.get("date_order"), columns)
+            input, ids = input_from_table("commits", name, _as_commits(rows), table), rows
+        inputs.append(input)
         reported.append(ids.select(qualify_ids(name, pl.col("id"))).to_series())
     return inputs, pl.concat(reported) if ranges else None
 
 
 def _read_documents(
-    option: Literal["sources", "targets"], options: InputOptions, others: Sequence[str]
+    option: Literal["sources", "targets"], options: InputOptions, other_paths: Sequence[str]
 ) -> list[Input]:
     inputs = []
-    for name, place in parse_named_paths(options.get(option)):
-        found = read_documents(
-            Path(place),
+    for name, path in parse_named_paths(options.get(option)):
+        documents = read_documents(
+            Path(path),
             include=as_sequence(options.get("include", ())),
             exclude=as_sequence(options.get("exclude", ())),
             split=options.get("split"),
             columns=parse_column_option(options),
             as_targets=option == "targets",
         )
-        about = (found.format, found.rows, found.columns, found.ignored, found.skipped)
-        part = Input(option, name, Path(place), *about, non_normative_ids=found.non_normative_ids)
-        inputs.append(exclude_other_inputs(part, others))
+        input = Input(
+            option=option,
+            name=name,
+            path=Path(path),
+            format=documents.format,
+            rows=documents.rows,
+            columns=documents.columns,
+            ignored=documents.ignored,
+            skipped=documents.skipped,
+            non_normative_ids=documents.non_normative_ids,
+            tools=documents.tools,
+        )
+        inputs.append(exclude_other_inputs(input, other_paths))
     return inputs
 
 
@@ -319,68 +289,50 @@ def _as_commits(rows: pl.DataFrame) -> pl.DataFrame:
     return commits.drop("message").sort("id")
 
 
-def _joined(inputs: list[Input]) -> Artifacts:
-    parts = [
+def _concat(inputs: list[Input]) -> Artifacts:
+    """Make one table of a side's inputs, with each id qualified by its input's name."""
+    tables = [
         # Sorted first, since sorting writes out the columns that are absent. Commits already are.
-        Artifacts.from_columns(part.rows.sort("id")).table.with_columns(
-            qualify_ids(part.name, pl.col("id")).alias("id"),
-            qualify_ids(part.name, pl.col("merged_by")).alias("merged_by"),
-            pl.col("parents").list.eval(qualify_ids(part.name, pl.element())),
-            collection=pl.lit(part.name, pl.String),
+        Artifacts.from_columns(input.rows.sort("id")).table.with_columns(
+            qualify_ids(input.name, pl.col("id")).alias("id"),
+            qualify_ids(input.name, pl.col("merged_by")).alias("merged_by"),
+            pl.col("parents").list.eval(qualify_ids(input.name, pl.element())),
+            collection=pl.lit(input.name, pl.String),
         )
-        for part in inputs
+        for input in inputs
     ]
-    table = parts[0] if len(parts) == 1 else pl.concat([SCHEMA.to_frame(), *parts]).sort("id")
+    table = tables[0] if len(tables) == 1 else pl.concat([SCHEMA.to_frame(), *tables]).sort("id")
     if len(repeated := table["id"].filter(table["id"].is_duplicated())):
         first, second, *_ = (
-            i for i, p in zip(inputs, parts, strict=True) if repeated[0] in p["id"]
+            input for input, own in zip(inputs, tables, strict=True) if repeated[0] in own["id"]
         )
-        joined = "put exports of one tracker in one folder and give that, or else "
+        remedy = f"give each a name of its own, as in --{first.option} NAME={first.path}"
+        if first.option == "issues":
+            remedy = f"put exports of one tracker in one folder and give that, or else {remedy}"
         raise InputError(
-            f"{second.path}: the id {quoted(repeated[0])} is also in {first.path}; "
-            f"{joined if first.option == 'issues' else ''}"
-            f"give each a name of its own, as in --{first.option} NAME={first.path}"
+            f"{second.path}: the id {quoted(repeated[0])} is also in {first.path}; {remedy}"
         )
-    return Artifacts(table, scope=str(sorted(str(part.path.resolve()) for part in inputs)))
+    return Artifacts(table, scope=str(sorted(str(input.path.resolve()) for input in inputs)))
 
 
-# MERGED:
-# Both sides as lists of tokens, for those who do their own preprocessing.
-
-_EXAMPLE = '{"id": "R1", "side": "source", "tokens": ["a", "b"]}'
-_SPACE = re.compile(r"\s")
-
-
-def read_tokens(path: Path, links: NamedPaths | None) -> LoadedInputs:
-    """Each line is a document, whose text is its tokens with spaces between them."""
-    texts: dict[str, dict[str, str]] = {"source": {}, "target": {}}
-    for number, line in enumerate(read_text(path).split("\n"), 1):
-        if not line.strip():
-            continue
-        try:
-            record = json.loads(line)
-            side, identifier, tokens = texts[record["side"].lower()], record["id"], record["tokens"]
-            if not isinstance(tokens, list) or not isinstance(identifier, str | int):
-                raise TypeError
-            text = " ".join(map(_unspaced, tokens))
-            f"{identifier}{text}".encode()  # JSON can spell half a character
-        except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
-            raise InputError(f"{path}, line {number}: write it like {_EXAMPLE}") from None
-        if str(identifier) in side:
-            raise InputError(f"{path}, line {number}: {quoted(identifier)} is repeated; keep one")
-        side[str(identifier)] = text
-    return join_sides(_side(path, "source", texts), _side(path, "target", texts), links)
+def _was_read(file: Path, input: Input) -> bool:
+    """Tell whether a file was read as part of a folder, or because another file includes it."""
+    folder, path = base_folder(input), file.resolve()
+    if not path.is_relative_to(folder):
+        return False
+    if input.option in _DOCUMENT_OPTIONS and "paths" in input.rows.columns:
+        return path.relative_to(folder).as_posix() in input.rows["paths"].list.first()
+    return input.option == "issues" and input.path.is_dir()
 
 
-def _unspaced(token: str) -> str:
-    """A space within a token, or an empty token, is spelt out, so that it stays one token."""
+def _escape_spaces(token: str) -> str:
+    """Spell out a space within a token, or an empty token, so that it stays one token."""
     return _SPACE.sub(lambda space: f"\\x{ord(space[0]):02x}", token) or '""'
 
 
-def _side(path: Path, side: str, texts: dict[str, dict[str, str]]) -> SideInputs:
-    if not texts[side]:
+def _side_from_texts(path: Path, side: str, texts: dict[str, str]) -> SideInputs:
+    if not texts:
         raise InputError(f'{path}: no line has "side": "{side}"; give both sides in this file')
-    rows = pl.DataFrame({"id": list(texts[side]), "body": list(texts[side].values())})
-    return SideInputs(
-        [Input(f"{side}s", None, path, "tokens", rows.with_columns(kind=pl.lit("document")))]
-    )
+    rows = pl.DataFrame({"id": list(texts), "body": list(texts.values())})
+    rows = rows.with_columns(kind=pl.lit("document"))
+    return SideInputs([Input(option=f"{side}s", name=None, path=path, format="tokens", rows=rows)])
