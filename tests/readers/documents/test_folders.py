@@ -8,6 +8,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+import tracemend
 from tracemend.core.errors import InputError
 from tracemend.readers.documents.reader import read_documents
 
@@ -163,7 +164,6 @@ def test_code_is_not_divided():
         ({"a.bin": b"\0\0\1\2"}, {}, r"everything in it was skipped \(binary files: 1\)"),
         ({"a.py": "x"}, {"exclude": ["*"]}, r"\(excluded files: 1\); check --include and"),
         ({"a.py": "x"}, {"include": ["a\\"]}, "--include .*: not a glob"),
-        ({"a.py": "x"}, {"split": "line"}, "--split must be one of"),
         ({"a.py": "\n"}, {}, "no text in it"),
         ({"a.md": "# R-1\nx", "b.md": "\n# R-1\ny"}, {}, "b.md, line 2: .*'R-1'.*a.md, line 1"),
     ],
@@ -177,3 +177,9 @@ def test_bad_folders(files, options, message):
 def test_no_such_path():
     with pytest.raises(InputError, match=r"absent: cannot be read \(No such file"):
         read_documents(Path("absent"))
+
+
+def test_an_unknown_split_is_refused():
+    folder = write_project({"a.py": "x"})
+    with pytest.raises(InputError, match="--split must be one of"):
+        tracemend.inspect(sources=folder, targets=folder, split="line")

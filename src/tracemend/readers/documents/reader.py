@@ -11,7 +11,7 @@ import polars as pl
 
 from tracemend.core.artifacts import SCHEMA
 from tracemend.core.errors import InputError, quoted
-from tracemend.core.options import Split, require_choice
+from tracemend.core.options import Split
 from tracemend.readers.documents.files import DocumentFile, FileContents
 from tracemend.readers.documents.folders import list_files
 from tracemend.readers.documents.outline import Document, distinctive_ids, file_stem
@@ -54,7 +54,6 @@ def read_documents(
     The globs apply only to a folder's files. `columns` maps our fields to the headers that the user
     chose; a file without such a header is read as usual.
     """
-    require_choice("split", split or "auto", Split)
     skipped: Counter[str] = Counter()
     is_folder = os.path.isdir(path)  # noqa: PTH112 - it never raises
     # A change log or a CSV fixture in a source tree is not a list of requirements.
