@@ -1,1 +1,1 @@
-"""Coverage, orphans and matrices, from declared and accepted links. Start at `report.py`."""
+"""Coverage, orphans and matrices, from declared and accepted links. Start at `checks.py`."""

@@ -1,4 +1,4 @@
-"""The checks of one relation, and the findings that each of them counts."""
+"""The checks of each relation, and the report that gathers their findings."""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -24,24 +24,35 @@ from tracemend.readers.junit import read_cases
 log = logging.getLogger(__name__)
 
 
-# MERGED:
-# The checks of one relation, and the findings that each of them counts.
-
 _NO_APPROVERS = "max-self-approved needs pull requests with approvers; add them to the issues"
 
 _FINDINGS_SCHEMA = dict.fromkeys(("source", "target", "title", "note"), pl.String)
 
 
+NamedRanges = Sequence[tuple[str | None, str]]  # each with the name of its repository
+
+_CHECKS_SCHEMA = {
+    "between": pl.String,
+    "check": pl.String,
+    "findings": pl.Int64,
+    "total": pl.Int64,
+    "limit": pl.Float64,
+    "passed": pl.Boolean,
+}
+
+
 @dataclass(frozen=True)
 class Check:
-    name: str  # one of `COVERAGES` or of `COUNTED`
-    findings: pl.DataFrame  # source, target, title, note; most have one end
-    limit: Fraction | None  # the least percentage, or the most findings; None only reports
-    total: int | None = None  # of a coverage: the artifacts that are owed a link
+    """One measurement of a relation, with its findings and the limit that it must keep."""
+
+    name: str  # a coverage such as `source-coverage`, or a count such as `suspect`
+    findings: pl.DataFrame  # source, target, title, note; most have only one of the two ids
+    limit: Fraction | None  # a minimum percentage or a maximum count; None only reports
+    total: int | None = None  # for a coverage, the number of artifacts that need a link
 
     @property
     def side(self) -> Side | None:
-        """That whose coverage this is."""
+        """The side whose coverage this measures, or None for a count."""
         return dict(zip(COVERAGE_LIMITS, SIDES, strict=True)).get(self.name)
 
     @property
@@ -59,9 +70,11 @@ class Check:
 
 @dataclass(frozen=True)
 class RelationChecks:
+    """The checks of one relation, such as requirements to code."""
+
     coverage: Coverage
     policy: Policy
-    test_results: pl.DataFrame  # of test runs
+    test_results: pl.DataFrame
 
     @cached_property
     def checks(self) -> list[Check]:
@@ -77,41 +90,38 @@ class RelationChecks:
 
     @cached_property
     def verification(self) -> pl.DataFrame | None:
-        """None where this relation is not about verification."""
-        reading = self.coverage.loaded
-        if reading.relation:
-            is_meant = reading.relation_name == "verifies"
+        """Each source's test result, or None if this relation is not about verification."""
+        loaded = self.coverage.loaded
+        if loaded.relation:
+            applies = loaded.relation_name == "verifies"
         else:
             is_asked = bool(self.policy.results) or "max-unverified" in self.policy.limits
-            is_meant = is_asked and not self.coverage.targets_are_commits
-        return (
-            summarise_verification(self.coverage, self.test_links)
-            if is_meant or self.test_links.height
-            else None
-        )
+            applies = is_asked and not self.coverage.targets_are_commits
+        if not applies and self.test_links.is_empty():
+            return None
+        return summarise_verification(self.coverage, self.test_links)
 
     @property
     def has_approvers(self) -> bool:
         return bool(self.coverage.known.declared.pull_requests["approvers"].count())
 
     def refuse_unused_limits(self) -> None:
-        """Those set for this relation alone, which it can never reach."""
+        """Refuse a limit that is set for this relation alone, and that cannot apply to it."""
         if relation := self.coverage.loaded.relation:
-            within = f'[check.between."{relation.key}"]'
+            section = f'[check.between."{relation.key}"]'
             if "max-unverified" in self._relation_limits and self.verification is None:
-                raise config_error(within, 'max-unverified needs relation = "verifies"; set that')
+                raise config_error(section, 'max-unverified needs relation = "verifies"; set that')
             if "max-self-approved" in self._relation_limits and not self.has_approvers:
-                raise config_error(within, _NO_APPROVERS)
+                raise config_error(section, _NO_APPROVERS)
 
     def requires_links(self, side: Side) -> bool:
-        """Without levels it is the commits and the requirements that need a link."""
+        """Whether the side's artifacts need links. Without levels, commits and requirements do."""
         if relation := self.coverage.loaded.relation:
             return relation.required in ("both", side)
         if side == "target":
             return self.coverage.targets_are_commits
-        return not (
-            self.coverage.targets_are_commits and self.coverage.side_name("source") == "issues"
-        )
+        has_issues = self.coverage.side_name("source") == "issues"
+        return not (has_issues and self.coverage.targets_are_commits)
 
     def _check_coverage(self, side: Side) -> Check:
         name, states = f"{side}-coverage", self.coverage.states(side)
@@ -122,45 +132,47 @@ class RelationChecks:
         else:
             limit = self._limit(name)
         orphans = _as_findings(self.coverage.orphans(side).rename({"id": side}))
-        return Check(name, orphans, limit, int((states["state"] != "exempt").sum()))
+        total = int((states["state"] != "exempt").sum())
+        return Check(name=name, findings=orphans, limit=limit, total=total)
 
     def _count_checks(self) -> Iterator[Check]:
-        trace = self.coverage
-        titles = trace.artifacts("source").table.select("title", source="id")
-        suspect = trace.links.filter(status="suspect").join(titles, "source", maintain_order="left")
-        yield self._check_count("suspect", suspect.with_columns(note=DECISION_TEXT), usual=0)
+        coverage = self.coverage
+        titles = coverage.artifacts("source").table.select("title", source="id")
+        suspect = coverage.links.filter(status="suspect").join(
+            titles, "source", maintain_order="left"
+        )
+        yield self._check_count("suspect", suspect.with_columns(note=DECISION_TEXT), default=0)
 
         ends = {side: pl.when(pl.col("side") == side).then("id") for side in SIDES}
         cited = pl.format("cites {}", "key")
-        yield self._check_count("dangling", trace.dangling.with_columns(**ends, note=cited))
+        yield self._check_count("dangling", coverage.dangling.with_columns(**ends, note=cited))
 
-        if trace.filters.version and trace.loaded.in_range is not None:
+        if coverage.filters.version and coverage.loaded.in_range is not None:
             note = "fixed outside the range, by " + pl.col("commits").list.join(", ")
-            yield self._check_count(
-                "unreleased", find_unreleased(trace).with_columns(source="id", note=note)
-            )
+            rows = find_unreleased(coverage).with_columns(source="id", note=note)
+            yield self._check_count("unreleased", rows)
 
-        usual = 0 if self.policy.results else None
-        if self.verification is not None and self._limit("max-unverified", usual) is not None:
+        default = 0 if self.policy.results else None
+        if self.verification is not None and self._limit("max-unverified", default) is not None:
             rows = self.verification.filter(~pl.col("result").is_in(["passed", "waived", "exempt"]))
             note = pl.coalesce("note", "result")
-            yield self._check_count("unverified", rows.with_columns(source="id", note=note), usual)
-
-        if trace.known.declared.pull_requests.height:
-            own = self.changes.filter(approval="self-approved").sort("commit")
-            note = pl.format(
-                "pull request {}, approved by {}",
-                "pull_request",
-                pl.col("approvers").list.join(", "),
+            yield self._check_count(
+                "unverified", rows.with_columns(source="id", note=note), default
             )
-            yield self._check_count("self-approved", own.with_columns(target="commit", note=note))
 
-    def _check_count(self, name: str, rows: pl.DataFrame, usual: int | None = None) -> Check:
-        return Check(name, _as_findings(rows), self._limit(f"max-{name}", usual))
+        if coverage.known.declared.pull_requests.height:
+            rows = self.changes.filter(approval="self-approved").sort("commit")
+            approvers = pl.col("approvers").list.join(", ")
+            note = pl.format("pull request {}, approved by {}", "pull_request", approvers)
+            yield self._check_count("self-approved", rows.with_columns(target="commit", note=note))
 
-    def _limit(self, key: str, usual: int | None = None) -> Fraction | None:
+    def _check_count(self, name: str, rows: pl.DataFrame, default: int | None = None) -> Check:
+        limit = self._limit(f"max-{name}", default)
+        return Check(name=name, findings=_as_findings(rows), limit=limit)
+
+    def _limit(self, key: str, default: int | None = None) -> Fraction | None:
         limits = {**self.policy.limits, **self._relation_limits}
-        return limits.get(key, None if usual is None else Fraction(usual))
+        return limits.get(key, None if default is None else Fraction(default))
 
     @property
     def _relation_limits(self) -> CheckLimits:
@@ -168,30 +180,9 @@ class RelationChecks:
         return self.policy.limits_between.get(relation, {}) if relation else {}
 
 
-def _as_findings(rows: pl.DataFrame) -> pl.DataFrame:
-    return pl.concat([pl.DataFrame(schema=_FINDINGS_SCHEMA), rows], how="diagonal").select(
-        *_FINDINGS_SCHEMA
-    )
-
-
-# MERGED:
-# An audit of all relations, as tables.
-
-NamedRanges = Sequence[tuple[str | None, str]]  # each with the name of its repository
-
-_CHECKS_SCHEMA = {
-    "between": pl.String,
-    "check": pl.String,
-    "findings": pl.Int64,
-    "total": pl.Int64,
-    "limit": pl.Float64,
-    "passed": pl.Boolean,
-}
-
-
 @dataclass(frozen=True)
 class AuditReport:
-    """Each table's column `between` names the relation."""
+    """The checks of all relations. In each table, the column `between` names the relation."""
 
     relations: Sequence[RelationChecks]  # one for each relation, from the top down
     policy: Policy
@@ -203,40 +194,53 @@ class AuditReport:
     @classmethod
     def from_coverages(
         cls,
-        traces: Sequence[Coverage],
+        coverages: Sequence[Coverage],
         policy: Policy,
         result_files: Sequence[Path],
         ranges: NamedRanges,
-        config: Path,
+        config_path: Path,
     ) -> Self:
+        """Read the JUnit files, match their cases to tests, and set up each relation's checks."""
         cases = [case for file in result_files for case in read_cases(file)]
-        readings = [t.loaded for t in traces if t.loaded.relation_name in (None, "verifies")]
-        results = match_cases(cases, readings if cases else [])
-        if result_files and not results["test"].count() and readings:
+        with_tests = [c.loaded for c in coverages if c.loaded.relation_name in (None, "verifies")]
+        results = match_cases(cases, with_tests if cases else [])
+        if result_files and with_tests and not results["test"].count():
             log.warning(
                 "none of the %d test results fits a test, by its file, class or id", len(cases)
             )
-        gates = [RelationChecks(trace, policy, results) for trace in traces]
-        return cls(gates, policy, results, result_files, ranges, config)
+        return cls(
+            relations=[
+                RelationChecks(coverage=c, policy=policy, test_results=results) for c in coverages
+            ],
+            policy=policy,
+            test_results=results,
+            result_files=result_files,
+            ranges=ranges,
+            config_path=config_path,
+        )
 
     def refuse_unused_settings(self, has_all_levels: bool) -> None:
-        """A filter or a limit that has nothing to work on would let the check pass unseen."""
-        traces, limits = [gate.coverage for gate in self.relations], self.policy.limits
-        for gate in self.relations:
-            gate.refuse_unused_limits()
-        sources = [trace.artifacts("source") for trace in traces]
+        """Refuse a filter or a limit that applies to nothing, as the check would then pass."""
+        coverages, limits = self.coverages, self.policy.limits
+        for relation in self.relations:
+            relation.refuse_unused_limits()
+        sources = [coverage.artifacts("source") for coverage in coverages]
         if has_all_levels or any("issue" in side["kind"] for side in sources):
             self.policy.filters.require_known_values(sources)
-        is_verified = any(gate.verification is not None for gate in self.relations)
+        is_verified = any(relation.verification is not None for relation in self.relations)
         if (self.result_files or "max-unverified" in limits) and has_all_levels and not is_verified:
             raise InputError(
                 "test results need requirements and their tests; give the tests as --targets, "
                 'or with levels set relation = "verifies"'
             )
-        has_commits = any(trace.targets_are_commits for trace in traces)
-        knows_approvers = any(gate.has_approvers for gate in self.relations)
-        if "max-self-approved" in limits and has_commits and not knows_approvers:
+        has_commits = any(coverage.targets_are_commits for coverage in coverages)
+        has_approvers = any(relation.has_approvers for relation in self.relations)
+        if "max-self-approved" in limits and has_commits and not has_approvers:
             raise config_error("[check]", _NO_APPROVERS)
+
+    @property
+    def coverages(self) -> list[Coverage]:
+        return [relation.coverage for relation in self.relations]
 
     @property
     def scope(self) -> str:
@@ -245,74 +249,83 @@ class AuditReport:
 
     @property
     def passed(self) -> bool:
-        return all(check.passed is not False for gate in self.relations for check in gate.checks)
+        return not any(c.passed is False for relation in self.relations for c in relation.checks)
 
     @cached_property
     def checks(self) -> pl.DataFrame:
         rows = [
-            (
-                *(gate.coverage.title, check.name, check.findings.height, check.total),
-                *(None if check.limit is None else float(check.limit), check.passed),
-            )
-            for gate in self.relations
-            for check in gate.checks
+            {
+                "between": relation.coverage.title,
+                "check": check.name,
+                "findings": check.findings.height,
+                "total": check.total,
+                "limit": None if check.limit is None else float(check.limit),
+                "passed": check.passed,
+            }
+            for relation in self.relations
+            for check in relation.checks
         ]
-        return pl.DataFrame(rows, _CHECKS_SCHEMA, orient="row")
+        return pl.DataFrame(rows, _CHECKS_SCHEMA)
 
     @cached_property
     def findings(self) -> pl.DataFrame:
         return pl.concat(
             with_relation_column(
-                gate.coverage, check.findings, finding=check.finding_kind
+                relation.coverage, check.findings, finding=check.finding_kind
             ).with_columns(fails=check.passed is False)
-            for gate in self.relations
-            for check in gate.checks
+            for relation in self.relations
+            for check in relation.checks
         )
 
     @cached_property
     def artifacts(self) -> pl.DataFrame:
         return pl.concat(
-            with_relation_column(gate.coverage, gate.coverage.states(side), side=side)
-            for gate in self.relations
+            with_relation_column(relation.coverage, relation.coverage.states(side), side=side)
+            for relation in self.relations
             for side in SIDES
         )
 
 
-def with_relation_column(trace: Coverage, rows: pl.DataFrame, **labels: str) -> pl.DataFrame:
-    """The rows behind the name of their relation, and any further labels."""
-    columns = {"between": trace.title} | labels
-    return rows.with_columns(pl.lit(v).alias(name) for name, v in columns.items()).select(
-        *columns, *rows.columns
-    )
-
-
-# MERGED:
-# Commits that an audit was meant to see, and could not. A pass would then prove nothing.
-
-
 def require_complete_history(report: AuditReport) -> None:
+    """Refuse a pass on a shallow clone or a backwards range, whose commits were not all seen."""
     if not report.passed:
         return
-    traces = (gate.coverage for gate in report.relations if gate.coverage.targets_are_commits)
-    parts = {(p.name, p.path): t for t in traces for p in t.loaded.inputs if p.is_repository}
-    for (name, path), trace in parts.items():
+    clones = {
+        (input.name, input.path): coverage
+        for coverage in report.coverages
+        for input in coverage.loaded.inputs
+        if coverage.targets_are_commits and input.is_repository
+    }
+    for (name, path), coverage in clones.items():
         with open_repository(path) as repository:
-            for of, revisions in report.ranges:
-                if of in (None, name) and _is_backwards(repository, revisions):
+            for range_name, revisions in report.ranges:
+                if range_name in (None, name) and _is_backwards(repository, revisions):
                     raise InputError(
                         f"{path}: the range {quoted(revisions)} runs backwards, and so has "
                         "nothing to check; put the older revision first"
                     )
             oldest = [f"{name}:{commit}" if name else commit for commit in repository.shallow]
-        if trace.states("target")["id"].is_in(oldest).any():
+        if coverage.states("target")["id"].is_in(oldest).any():
             raise InputError(
                 f"{path}: a shallow clone, which lacks commits to check; "
                 "run `git fetch --unshallow`, or give a --range that it has"
             )
 
 
+def with_relation_column(coverage: Coverage, rows: pl.DataFrame, **labels: str) -> pl.DataFrame:
+    """Put the column `between` before the rows' own, and a column for each further label."""
+    columns = {"between": coverage.title} | labels
+    labelled = rows.with_columns(pl.lit(label).alias(name) for name, label in columns.items())
+    return labelled.select(*columns, *rows.columns)
+
+
+def _as_findings(rows: pl.DataFrame) -> pl.DataFrame:
+    empty = pl.DataFrame(schema=_FINDINGS_SCHEMA)
+    return pl.concat([empty, rows], how="diagonal").select(empty.columns)
+
+
 def _is_backwards(repository: Repository, revisions: str) -> bool:
-    """It is empty, and would not be with its ends swapped."""
+    """Whether a range is empty, and would not be with its ends swapped."""
     bounds = repository.resolve(revisions) or []
     swapped = [bound[1:] if bound.startswith("^") else f"^{bound}" for bound in bounds]
 

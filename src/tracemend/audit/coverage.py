@@ -1,7 +1,7 @@
-"""How each artifact of one relation stands.
+"""Find whether each artifact of a relation is linked, waived, exempt or an orphan.
 
-A state is found from the whole input. The scope then only selects rows, so a range's report is
-the whole report, filtered.
+A state is found from the whole input. The scope then only selects rows, so a range's report is the
+whole report, filtered.
 """
 
 from collections.abc import Collection, Sequence
@@ -18,19 +18,19 @@ from tracemend.decisions.known_links import KnownLinks
 from tracemend.readers.config import CONFIG_FILE
 from tracemend.readers.project import LoadedInputs
 
-# MERGED:
-# How each artifact of one relation stands.
-#
-# A state is found from the whole input. The scope then only selects rows, so a range's report is
-# the whole report, filtered.
-
 IS_TRUSTED = pl.col("status").is_in(TRUSTED_STATUSES)
 IS_GUESS = pl.col("status").is_in(["suggested", "candidate"])
+# A commit that only mentions or reverts an issue does no work on it.
 IS_WORK = ~pl.col("relation").is_in(["mentions", "reverts"]).fill_null(False)
+
+
+_GITHUB_LOGIN = r"^(?:\d+\+)?(.+)@users\.noreply\.github\.com$"
 
 
 @dataclass(frozen=True)
 class Coverage:
+    """The links of one relation, and the state that they give each of its artifacts."""
+
     loaded: LoadedInputs
     known: KnownLinks
     filters: IssueFilters
@@ -46,7 +46,7 @@ class Coverage:
         return " → ".join(map(self.side_name, SIDES))
 
     def side_name(self, side: Side) -> str:
-        """The level, or else the kind of its artifacts."""
+        """Return the side's level, or else `issues`, `commits`, `sources` or `targets`."""
         if relation := self.loaded.relation:
             return relation.source if side == "source" else relation.target
         kinds = set(self.artifacts(side)["kind"])
@@ -56,14 +56,11 @@ class Coverage:
         return self._sources if side == "source" else self.loaded.targets
 
     def states(self, side: Side) -> pl.DataFrame:
-        """`id`, `title`, `state`, `note`, and a waiver's `by` and `at`, for those in scope.
-
-        The state is linked, waived, exempt or orphan.
-        """
+        """Return `id`, `title`, `state`, `note`, and a waiver's `by` and `at`, within the scope."""
         return self._states[side]
 
     def orphans(self, side: Side) -> pl.DataFrame:
-        """Commits from the newest, and anything else by id."""
+        """Return the orphans in scope: commits from the newest, and anything else by id."""
         rows = self.states(side).filter(state="orphan")
         if not (side == "target" and self.targets_are_commits):
             return rows.sort(natural_sort_key("id"), "id")
@@ -72,7 +69,7 @@ class Coverage:
 
     @cached_property
     def all_links(self) -> pl.DataFrame:
-        """In scope or not, with `reverted_by`, and whether each `covers` its source."""
+        """The links in scope or not, with `reverted_by`, and whether each `covers` its source."""
         links = self.known.links.filter(_is_in("source", self._sources["id"]))
         return with_covers_column(links, find_reverted(self.loaded.targets))
 
@@ -82,25 +79,25 @@ class Coverage:
 
     def within_scope(self, pairs: pl.DataFrame) -> pl.DataFrame:
         return pairs.filter(
-            _is_in("source", self._filtered_source_ids), _is_in("target", self._reported_target_ids)
+            _is_in("source", self._filtered_source_ids), _is_in("target", self._target_ids_in_range)
         )
 
     @cached_property
     def dangling(self) -> pl.DataFrame:
-        """`side`, `id`, `title` and `key`, for artifacts in scope that are not waived."""
-        holders = pl.concat(
+        """References to an unknown `key`, by artifacts in scope that are not waived."""
+        citing = pl.concat(
             self.states(side)
             .filter(pl.col("state") != "waived")
             .select("id", "title", side=pl.lit(side))
             for side in reversed(SIDES)
         ).unique("id", keep="first")
-        return self._all_dangling.join(holders, "id", maintain_order="left")
+        return self._all_dangling.join(citing, "id", maintain_order="left")
 
     @cached_property
     def _sources(self) -> Artifacts:
-        """A requirement that is a plain file has no title, so its first line stands in."""
-        opening = pl.col("body").str.extract(r"(\S[^\r\n]{0,119})").str.strip_chars()
-        title = pl.coalesce(pl.col("title").replace("", None), opening, pl.lit(""))
+        """The sources. A plain file has no title, so it gets its first line as one."""
+        first_line = pl.col("body").str.extract(r"(\S[^\r\n]{0,119})").str.strip_chars()
+        title = pl.coalesce(pl.col("title").replace("", None), first_line, pl.lit(""))
         return self.loaded.linkable_sources().with_columns(title=title)
 
     @cached_property
@@ -108,7 +105,7 @@ class Coverage:
         return self._sources.table.filter(self.filters.passes())["id"]
 
     @cached_property
-    def _reported_target_ids(self) -> pl.Series:
+    def _target_ids_in_range(self) -> pl.Series:
         return self.loaded.targets["id"].filter(self.loaded.in_range_mask())
 
     @cached_property
@@ -119,18 +116,14 @@ class Coverage:
     @cached_property
     def _states(self) -> dict[Side, pl.DataFrame]:
         sources = self._filtered_source_ids
-        # A range says nothing of the sources that it does not touch, unless a version claims them.
+        # A range says nothing of the sources that it does not touch, unless a version names them.
         has_version = (
             bool(self.filters.version) and self._sources.table.select(IS_ISSUE.any()).item()
         )
         if self.loaded.in_range is not None and not has_version:
             sources = self.links["source"]
-        return {
-            "source": self._compute_states("source").filter(_is_in("id", sources)),
-            "target": self._compute_states("target").filter(
-                _is_in("id", self._reported_target_ids)
-            ),
-        }
+        in_scope = {"source": sources, "target": self._target_ids_in_range}
+        return {s: self._compute_states(s).filter(_is_in("id", in_scope[s])) for s in SIDES}
 
     def _compute_states(self, side: Side) -> pl.DataFrame:
         artifacts, links = self.artifacts(side), self.all_links
@@ -166,7 +159,7 @@ class Coverage:
         )
 
     def _orphan_causes(self, side: Side) -> pl.DataFrame:
-        """Why an artifact that seems to have a link, or a waiver, is an orphan all the same."""
+        """Say why an artifact that seems to have a link, or a waiver, is still an orphan."""
         cause = (
             pl.when(~IS_TRUSTED).then(pl.lit("its link is suspect"))
             .when(pl.col("relation").eq_missing("mentions")).then(pl.lit("only mentioned"))
@@ -183,8 +176,58 @@ class Coverage:
         return pl.concat(causes).group_by("id").agg(pl.col("cause").unique().sort().str.join("; "))
 
 
+def list_changes(coverage: Coverage) -> pl.DataFrame:
+    """List the commits in scope, newest first, with their tickets, pull requests and approvers."""
+    commits = coverage.loaded.targets.table.select("id", "committed", "author", "email")
+    ticket = pl.concat_str(
+        "source",
+        pl.format("({})", pl.col("relation").replace(["fixes", "implements"], None)),
+        separator=" ",
+        ignore_nulls=True,
+    )
+    tickets = coverage.all_links.filter(IS_TRUSTED).group_by(id="target").agg(tickets=ticket)
+    pull_requests = coverage.known.declared.pull_requests.select(
+        "approvers", "merged", id="target", pull_request="request", requested_by="author"
+    )
+    return (
+        coverage.states("target")
+        .join(commits, "id")
+        .join(tickets, "id", "left")
+        .join(pull_requests, "id", "left")
+        .sort("committed", "id", descending=[True, False])
+        .select(
+            pl.col("id").alias("commit"),
+            pl.col("title", "author", "tickets", "state", "note"),
+            pl.col("pull_request", "requested_by", "approvers"),
+            _approval_status().alias("approval"),
+            pl.col("committed", "merged"),
+        )
+    )
+
+
+def find_unreleased(coverage: Coverage) -> pl.DataFrame:
+    """List the version's issues whose fixing `commits` the range does not reach.
+
+    A fix from before the range is in the release too.
+    """
+    parents = dict(coverage.loaded.targets.table.select("id", "parents").iter_rows())
+    reached, pending = set(), coverage.states("target")["id"].to_list()
+    while pending:
+        if (commit := pending.pop()) not in reached:
+            reached.add(commit)
+            pending += parents.get(commit) or ()
+    unreached = (
+        coverage.all_links.filter("covers")
+        .group_by(id="source")
+        .agg(commits="target", is_reached=pl.col("target").is_in(list(reached)).any())
+        .filter(~pl.col("is_reached"))
+    )
+    linked = coverage.states("source").filter(state="linked")
+    return linked.join(unreached, "id", maintain_order="left").select("id", "title", "commits")
+
+
 def with_covers_column(links: pl.DataFrame, reverts: pl.DataFrame) -> pl.DataFrame:
-    """With `reverted_by`, as `undone` gives it, and whether each link `covers` its source."""
+    """Add `reverted_by`, from `find_reverted`, and whether each link `covers` its source."""
     is_accepted_mention = (pl.col("status") == "accepted") & (pl.col("relation") == "mentions")
     is_work = IS_WORK | is_accepted_mention
     return links.join(reverts, "target", "left", maintain_order="left").with_columns(
@@ -192,19 +235,19 @@ def with_covers_column(links: pl.DataFrame, reverts: pl.DataFrame) -> pl.DataFra
     )
 
 
-def counts_as_link(side: Side, of_commits: bool) -> pl.Expr:
-    """A commit that only mentions or reverts an issue still has a ticket."""
-    return IS_TRUSTED if side == "target" and of_commits else pl.col("covers")
+def counts_as_link(side: Side, targets_are_commits: bool) -> pl.Expr:
+    """Whether a link makes its end on this side linked. For a commit, even a mention does."""
+    return IS_TRUSTED if side == "target" and targets_are_commits else pl.col("covers")
 
 
 def natural_sort_key(column: str) -> pl.Expr:
-    """A key by which REQ-2 comes before REQ-10."""
+    """Return a key by which REQ-2 comes before REQ-10."""
     padded = pl.col(column).str.replace_all(r"\d+", "000000000$0")
     return padded.str.replace_all(r"0*(\d{10})", "$1")
 
 
 def _merges_known_commits(targets: Artifacts) -> pl.Expr:
-    """Such a merge needs no ticket of its own, as each of its commits is judged."""
+    """Whether a merge brings in commits that are checked themselves, and so needs no ticket."""
     merged = pl.col("parents").list.get(1, null_on_oob=True)
     return merged.is_in(targets["id"].implode()).fill_null(False)
 
@@ -213,62 +256,8 @@ def _is_in(column: str, ids: pl.Series) -> pl.Expr:
     return pl.col(column).is_in(ids.implode())
 
 
-# MERGED:
-# What a release holds: each commit with its tickets, its pull request and who approved it.
-
-_GITHUB_LOGIN = r"^(?:\d+\+)?(.+)@users\.noreply\.github\.com$"
-
-
-def list_changes(trace: Coverage) -> pl.DataFrame:
-    """A row for each commit in scope, newest first."""
-    commits = trace.loaded.targets.table.select("id", "committed", "author", "email")
-    ticket = pl.concat_str(
-        "source",
-        pl.format("({})", pl.col("relation").replace(["fixes", "implements"], None)),
-        separator=" ",
-        ignore_nulls=True,
-    )
-    tickets = trace.all_links.filter(IS_TRUSTED).group_by(id="target").agg(tickets=ticket)
-    requests = trace.known.declared.pull_requests.select(
-        "approvers", "merged", id="target", pull_request="request", requested_by="author"
-    )
-    return (
-        trace.states("target")
-        .join(commits, "id")
-        .join(tickets, "id", "left")
-        .join(requests, "id", "left")
-        .sort("committed", "id", descending=[True, False])
-        .select(
-            pl.col("id").alias("commit"),
-            *("title", "author", "tickets", "state", "note", "pull_request", "requested_by"),
-            *("approvers", _approval_status().alias("approval"), "committed", "merged"),
-        )
-    )
-
-
-def find_unreleased(trace: Coverage) -> pl.DataFrame:
-    """`id`, `title` and `commits`, for the version's issues whose fixes the range does not reach.
-
-    A fix from before the range is in the release too.
-    """
-    parents = dict(trace.loaded.targets.table.select("id", "parents").iter_rows())
-    reached, pending = set(), trace.states("target")["id"].to_list()
-    while pending:
-        if (commit := pending.pop()) not in reached:
-            reached.add(commit)
-            pending += parents.get(commit) or ()
-    elsewhere = (
-        trace.all_links.filter("covers")
-        .group_by(id="source")
-        .agg(commits="target", is_reached=pl.col("target").is_in(list(reached)).any())
-        .filter(~pl.col("is_reached"))
-    )
-    linked = trace.states("source").filter(state="linked")
-    return linked.join(elsewhere, "id", maintain_order="left").select("id", "title", "commits")
-
-
 def _approval_status() -> pl.Expr:
-    """Whoever opened the request or wrote the commit is no second pair of eyes."""
+    """Say who approved a pull request. Its own author and the commit's are no reviewers."""
     names = ("requested_by", "author", "email", pl.col("email").str.extract(_GITHUB_LOGIN))
     lowered = pl.element().str.to_lowercase()
     authors = pl.concat_list(*names).list.eval(lowered)

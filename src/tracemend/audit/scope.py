@@ -1,4 +1,4 @@
-"""Which sources an audit is about, and which of them are owed a link."""
+"""Find which issues an audit is about, which need no link, and which commits were reverted."""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -19,37 +19,34 @@ from tracemend.core.errors import InputError, quoted
 log = logging.getLogger(__name__)
 
 
-# MERGED:
-# Which sources an audit is about, and which of them are owed a link.
-
 IS_ISSUE = pl.col("kind") == "issue"
 
 _MAX_LISTED_VALUES = 8
 _UNRESOLVED = ("", "unresolved", "reopened", "---")
 
 
-def _normalise(words: pl.Expr) -> pl.Expr:
-    """Without case and apostrophes, in which `Won't Fix` is typed in several ways."""
-    return words.str.strip_chars().str.to_lowercase().str.replace_all("['\u2019]", "")
-
-
-def _labels() -> pl.Expr:
-    attribute = pl.element().struct
-    labels = attribute["value"].filter(attribute["name"] == "labels")
-    return pl.col("attributes").list.eval(labels.str.split(", ").explode(empty_as_null=False))
-
-
+_ATTRIBUTE = pl.element().struct
+_LABELS = pl.col("attributes").list.eval(
+    _ATTRIBUTE["value"]
+    .filter(_ATTRIBUTE["name"] == "labels")
+    .str.split(", ")
+    .explode(empty_as_null=False)
+)
 # The values that each filter looks at. GitHub and GitLab say `bug` with a label.
 _FILTER_VALUES = {
     "version": pl.col("versions"),
-    "type": pl.concat_list("type", _labels().fill_null([])),
+    "type": pl.concat_list("type", _LABELS.fill_null([])),
     "resolution": pl.concat_list("resolution"),
 }
 
 
+_REVERTED_HASH = rf"(?i)This reverts commit\s+[0-9a-f]{{{MIN_HASH_LENGTH},64}}\b"
+_MAX_REVERT_DEPTH = 20  # reverts of reverts
+
+
 @dataclass(frozen=True)
 class IssueFilters:
-    """An issue passes if, for each filter that is set, it has one of the values."""
+    """The filters on issues. An issue must have one of the values of each filter that is set."""
 
     version: Sequence[str] = ()
     type: Sequence[str] = ()
@@ -62,11 +59,12 @@ class IssueFilters:
         return "; ".join(f"{name} {' or '.join(values)}" for name, values in self)
 
     def passes(self) -> pl.Expr:
-        held = (_has_value(name, values) for name, values in self)
-        return ~IS_ISSUE | pl.all_horizontal(pl.lit(True), *held)
+        """Whether an artifact passes the filters. Any that is not an issue does."""
+        conditions = (_has_value(name, values) for name, values in self)
+        return ~IS_ISSUE | pl.all_horizontal(pl.lit(True), *conditions)
 
     def require_known_values(self, sides: Sequence[Artifacts]) -> None:
-        """A misspelt value would leave nothing to check, and the check would pass."""
+        """Refuse a filter that no issue fits, as the check would pass with nothing to check."""
         issues = pl.concat(side.table for side in sides).filter(IS_ISSUE)
         for name, values in self:
             absent = [v for v in values if not issues.select(_has_value(name, [v]).any()).item()]
@@ -78,8 +76,8 @@ class IssueFilters:
             log.warning("%s", problem)
 
 
-def exemption_reasons(sources: Artifacts, of_commits: bool) -> pl.Series:
-    """For each source why it is owed no link, or null. An open issue is owed no commit yet."""
+def exemption_reasons(sources: Artifacts, targets_are_commits: bool) -> pl.Series:
+    """Return why each source needs no link, or null. An open issue needs no commit yet."""
     resolution = pl.when(~_normalise(pl.col("resolution")).is_in(_UNRESOLVED)).then("resolution")
     # Without a resolution, a status such as Done or Rejected tells how the issue ended.
     table = sources.table.select(
@@ -93,40 +91,17 @@ def exemption_reasons(sources: Artifacts, of_commits: bool) -> pl.Series:
     is_open = pl.col("says_state") & ~pl.col("has_ended") & ~IS_FIXED
     return table.select(
         pl.when(IS_ISSUE & (IS_DECLINED | IS_DUPLICATE)).then("resolution")
-        .when(IS_ISSUE & is_open & pl.lit(of_commits)).then(pl.lit("open"))
+        .when(IS_ISSUE & is_open & pl.lit(targets_are_commits)).then(pl.lit("open"))
     ).to_series()  # fmt: skip
 
 
-def _has_value(name: str, values: Sequence[str]) -> pl.Expr:
-    wanted = pl.select(_normalise(pl.lit(pl.Series(values)))).to_series().to_list()
-    return (
-        _FILTER_VALUES[name]
-        .list.eval(_normalise(pl.element()).is_in(wanted))
-        .list.any()
-        .fill_null(False)
-    )
-
-
-def _suggest_values(issues: pl.DataFrame, name: str) -> str:
-    values = issues.sort("created", descending=True, nulls_last=True).select(_FILTER_VALUES[name])
-    known = values.to_series().explode(empty_as_null=False).drop_nulls().unique(maintain_order=True)
-    if known.is_empty():
-        return "export the issues with that column, or leave the filter out"
-    more = ", …" if len(known) > _MAX_LISTED_VALUES else ""
-    return f"use one of {', '.join(map(quoted, known.head(_MAX_LISTED_VALUES)))}{more}"
-
-
-# MERGED:
-# Which commits were undone.
-
-_REVERTED_HASH = rf"(?i)This reverts commit\s+[0-9a-f]{{{MIN_HASH_LENGTH},64}}\b"
-_MAX_REVERT_DEPTH = 20  # reverts of reverts
-
-
 def find_reverted(commits: Artifacts) -> pl.DataFrame:
-    """`target` and `reverted_by`, as `git revert` words it. A revert may itself be undone."""
+    """List each reverted commit as `target`, with `reverted_by`.
+
+    A revert is recognised by the message that `git revert` writes, and may itself be reverted.
+    """
     table = commits.table.filter(kind="commit").select(
-        *("id", "merged_by", "committed", "body"),
+        pl.col("id", "merged_by", "committed", "body"),
         pl.col("collection").fill_null(""),
         hash=unqualified_ids(),
         subject=pl.col("title").str.replace_all(r" \(#\d+\)", ""),
@@ -141,10 +116,30 @@ def find_reverted(commits: Artifacts) -> pl.DataFrame:
     return table.select(target="id", reverted_by=pl.coalesce(by)).drop_nulls()
 
 
+def _normalise(words: pl.Expr) -> pl.Expr:
+    """Drop case and apostrophes, as `Won't Fix` is typed in several ways."""
+    return words.str.strip_chars().str.to_lowercase().str.replace_all("['\u2019]", "")
+
+
+def _has_value(name: str, values: Sequence[str]) -> pl.Expr:
+    wanted = pl.select(_normalise(pl.lit(pl.Series(values)))).to_series().to_list()
+    is_wanted = _normalise(pl.element()).is_in(wanted)
+    return _FILTER_VALUES[name].list.eval(is_wanted).list.any().fill_null(False)
+
+
+def _suggest_values(issues: pl.DataFrame, name: str) -> str:
+    values = issues.sort("created", descending=True, nulls_last=True).select(_FILTER_VALUES[name])
+    known = values.to_series().explode(empty_as_null=False).drop_nulls().unique(maintain_order=True)
+    if known.is_empty():
+        return "export the issues with that column, or leave the filter out"
+    more = ", …" if len(known) > _MAX_LISTED_VALUES else ""
+    return f"use one of {', '.join(map(quoted, known.head(_MAX_LISTED_VALUES)))}{more}"
+
+
 def _match_reverts_by_hash(table: pl.DataFrame) -> pl.DataFrame:
-    written = pl.col("body").str.extract_all(_REVERTED_HASH)
+    statements = pl.col("body").str.extract_all(_REVERTED_HASH)
     named = (
-        table.select("collection", revert="id", hash=written)
+        table.select("collection", revert="id", hash=statements)
         .explode("hash", empty_as_null=False)
         .with_columns(pl.col("hash").str.extract(r"(\w+)$").str.to_lowercase())
     )
@@ -156,7 +151,7 @@ def _match_reverts_by_hash(table: pl.DataFrame) -> pl.DataFrame:
 
 
 def _match_reverts_by_subject(table: pl.DataFrame, resolved: pl.Series) -> pl.DataFrame:
-    """After a squash or a rebase the hash is gone, and only the quoted subject is left."""
+    """Match reverts by the subject that they quote, as a squash or a rebase changes the hash."""
     quoting = table.filter(~pl.col("id").is_in(resolved.implode())).select(
         "collection",
         revert="id",

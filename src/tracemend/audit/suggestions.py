@@ -1,4 +1,4 @@
-"""The model's guesses. They never count, and only a run that asks for them imports this."""
+"""Suggest links for an audit. They never count, and only a run that asks for them imports this."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -23,6 +23,8 @@ from tracemend.models.registry import ModelFactory, load_model
 
 @dataclass(frozen=True)
 class Suggester:
+    """Ranks the pairs of a relation with a model, as `link` does."""
+
     make_model: ModelFactory
     settings: LinkSettings
 
@@ -32,31 +34,30 @@ class Suggester:
     ) -> Self:
         return cls(load_model(model or "evidence", options, settings.seed), settings)
 
-    def rank(self, trace: Coverage) -> pl.DataFrame:
-        """The rows of `link` that are in scope."""
-        outcome = fit_and_rank(prepare(trace.loaded, trace.known), self.make_model, self.settings)
-        return pl.concat([LINK_SCHEMA.to_frame(), *map(trace.within_scope, outcome.blocks())])
+    def rank(self, coverage: Coverage) -> pl.DataFrame:
+        """Return the rows of `link` that are in scope."""
+        task = prepare(coverage.loaded, coverage.known)
+        result = fit_and_rank(task, self.make_model, self.settings)
+        return pl.concat([LINK_SCHEMA.to_frame(), *map(coverage.within_scope, result.blocks())])
 
-    def suggest_for_orphans(self, gate: RelationChecks) -> pl.DataFrame:
-        """For the orphans that need a link: `link`'s best rows for them, with their `side`."""
+    def suggest_for_orphans(self, relation: RelationChecks) -> pl.DataFrame:
+        """Return the best rows of `link` for each orphan that needs a link, with its `side`."""
         found = [LINK_SCHEMA.to_frame().with_columns(side=pl.lit(""))]
-        for check in gate.checks:
+        for check in relation.checks:
             if check.side and check.limit is not None and check.findings.height:
-                found.append(
-                    self._best_guesses(gate.coverage, check.side, check.findings[check.side])
-                )
+                orphans = check.findings[check.side]
+                found.append(self._best_guesses(relation.coverage, check.side, orphans))
         return pl.concat(found)
 
-    def _best_guesses(self, trace: Coverage, side: Side, orphans: pl.Series) -> pl.DataFrame:
+    def _best_guesses(self, coverage: Coverage, side: Side, orphans: pl.Series) -> pl.DataFrame:
         # An orphan's ticket may well lie outside the filters.
-        reading = replace(trace.loaded, in_range=orphans) if side == "target" else trace.loaded
-        unfiltered = replace(trace, loaded=reading, filters=IssueFilters())
+        loaded = replace(coverage.loaded, in_range=orphans) if side == "target" else coverage.loaded
+        unfiltered = replace(coverage, loaded=loaded, filters=IssueFilters())
         return (
             replace(self, settings=replace(self.settings, per=side))
             .rank(unfiltered)
-            .filter(
-                IS_GUESS, pl.col(side).is_in(orphans.implode()), pl.col("score") >= MIN_GUESS_SCORE
-            )
+            .filter(IS_GUESS, pl.col("score") >= MIN_GUESS_SCORE)
+            .filter(pl.col(side).is_in(orphans.implode()))
             .filter(pl.int_range(pl.len()).over(side) < MAX_GUESSES)
             .with_columns(side=pl.lit(side))
         )
