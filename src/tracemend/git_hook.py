@@ -18,6 +18,7 @@ from tracemend.core.arrays import Floats
 from tracemend.core.artifacts import Artifacts
 from tracemend.core.errors import InputError
 from tracemend.core.files import atomic_write, data_folder
+from tracemend.core.model_names import DEFAULT_MODEL
 from tracemend.core.options import Representation, StrPath
 from tracemend.core.pairs import Pairs
 from tracemend.output.tables import open_output
@@ -83,7 +84,7 @@ def rank_issues(issues: Artifacts, commits: Artifacts, model: StrPath | None) ->
             known=Pairs.empty(),
             cites_unknown=np.zeros(len(commits), bool),
         )
-        scorer = load_model(model or "evidence", Representation(offline=True), 0)(project)
+        scorer = load_model(model or DEFAULT_MODEL, Representation(offline=True), 0)(project)
         scores = scorer.score(Pairs(np.arange(count), np.zeros(count, int)))
     rows = active.table.select(
         source="id", score=pl.Series(scores, dtype=pl.Float64), source_title="title"

@@ -7,6 +7,7 @@ from tests.audit.projects import configure, issue
 from tests.repos import Repo
 from tests.synthetic import write_jsonl
 from tracemend.api.check import build_report
+from tracemend.api.inputs import InputLoader
 
 
 @pytest.fixture
@@ -22,7 +23,7 @@ def repo():
 def audited(**inputs):
     """The commits that were diffed, and the state of each in scope."""
     few, every = (
-        build_report(inputs, {}, None, None, print, with_diffs=with_diffs)
+        build_report(InputLoader(inputs), {}, None, None, print, with_diffs=with_diffs)
         for with_diffs in (False, True)
     )
     assert few.artifacts.equals(every.artifacts)

@@ -1,4 +1,4 @@
-"""A real review server, and the questions that its page would ask."""
+"""A real review server, and the requests that its page would send."""
 
 import json
 from contextlib import contextmanager
@@ -8,11 +8,10 @@ from pathlib import Path
 import httpx
 
 from tests.synthetic import EXAMPLE
-from tracemend.api.inputs import load_all_inputs
+from tracemend.api.inputs import InputLoader
 from tracemend.audit.policy import Policy
 from tracemend.core.options import LinkSettings, Representation
 from tracemend.models.registry import load_model
-from tracemend.readers.config import load_config
 from tracemend.reviewing.server import listen, serve
 from tracemend.reviewing.session import ReviewSession, open_session
 
@@ -27,13 +26,13 @@ class Served:
     client: httpx.Client
     session: ReviewSession
 
-    def __call__(self, question, **fields):
-        response = self.client.post(f"/api/{question}", content=json.dumps(fields))
+    def __call__(self, endpoint, **fields):
+        response = self.client.post(f"/api/{endpoint}", content=json.dumps(fields))
         assert response.status_code == 200, response.text
         return response.json()
 
-    def refusal(self, question, **fields):
-        response = self.client.post(f"/api/{question}", content=json.dumps(fields))
+    def refusal(self, endpoint, **fields):
+        response = self.client.post(f"/api/{endpoint}", content=json.dumps(fields))
         assert response.status_code == 400
         return response.json()["error"]
 
@@ -54,13 +53,13 @@ def client_for(address):
 
 @contextmanager
 def served(model="evidence", **inputs):
-    readings = load_all_inputs(inputs, None, both_sides=True)
-    bind = load_model(model, Representation(), 0)
+    loader = InputLoader(inputs)
+    loaded_inputs = loader.load_all(None, both_sides=True)
+    rules = Policy.from_config(loader.config).rules
+    make_model = load_model(model, Representation(), 0)
     with (
         listen(0) as listener,
-        open_session(
-            readings, bind, LinkSettings(), "dev-a", Policy.from_config(load_config(inputs)).rules
-        ) as session,
+        open_session(loaded_inputs, make_model, LinkSettings(), "dev-a", rules) as session,
         serve(session, listener) as address,
         client_for(address) as client,
     ):

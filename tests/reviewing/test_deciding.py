@@ -82,8 +82,8 @@ def test_a_damaged_file_is_reported_and_left_alone_until_it_is_mended(shop):
     shop("decide", verdict="accept", pairs=[PAIR])
     whole = DECISIONS.read_bytes()
     DECISIONS.write_bytes(damaged := whole + b"<<<<<<< HEAD\n")
-    for question in ("pulse", "decide", "undo"):
-        assert "line 2: a merge conflict" in shop.refusal(question, pairs=[PAIR])
+    for endpoint in ("status", "decide", "undo"):
+        assert "line 2: a merge conflict" in shop.refusal(endpoint, pairs=[PAIR])
     assert DECISIONS.read_bytes() == damaged
     DECISIONS.write_bytes(whole)
     assert shop("undo")["count"] == 1
@@ -96,7 +96,7 @@ def test_the_scores_become_those_of_link_whoever_decides(shop):
     before = scores()
     tracemend.reject(*PAIR, by="dev-b", **REQUIREMENTS)
     shop("decide", verdict="accept", pairs=[["REQ-5", "payment.py"]])
-    wait_until(lambda: not shop("pulse")["is_learning"])
+    wait_until(lambda: not shop("status")["is_learning"])
     rows, after = tracemend.link(**REQUIREMENTS).table.filter(source="REQ-2"), scores()
     assert after != pytest.approx(before, abs=1e-5)
     assert [after[target] for target in rows["target"]] == pytest.approx(rows["score"], abs=1e-5)
@@ -116,7 +116,7 @@ def test_decisions_do_not_wait_for_the_model_and_outlive_its_failure(shop, monke
     shop("decide", verdict="reject", pairs=[PAIR])
     assert shop.statuses("REQ-2")["accounts.py"] == "rejected"
     go_on.set()
-    wait_until(lambda: "no memory" in (shop("pulse")["fault"] or ""))
+    wait_until(lambda: "no memory" in (shop("status")["error"] or ""))
     assert shop("undo")["count"] == 1
 
 
@@ -124,7 +124,7 @@ def test_a_similarity_says_what_it_is_and_learns_nothing():
     with served("bm25", **REQUIREMENTS) as shop:
         shop("decide", verdict="accept", pairs=[PAIR])
         assert not shop("project")["is_calibrated"]
-        assert not shop("pulse")["is_learning"]
+        assert not shop("status")["is_learning"]
         assert "reset" in shop("comparison", id="REQ-2", partner="accounts.py")["words"]
 
 

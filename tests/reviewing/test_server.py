@@ -30,8 +30,8 @@ def test_only_the_page_of_this_run_may_read_or_decide(shop):
         {"origin": f"http://127.0.0.1:{port + 1}"},
         {"origin": "null"},
     ):
-        for question in ("decide", "queue", "project"):
-            response = shop.client.post(f"/api/{question}", json=ACCEPT, headers=headers)
+        for endpoint in ("decide", "queue", "project"):
+            response = shop.client.post(f"/api/{endpoint}", json=ACCEPT, headers=headers)
             assert (response.status_code, list(response.json())) == (403, ["error"]), headers
     assert shop.client.get("/", headers={"host": "other.test"}).status_code == 403
     assert stored() == []

@@ -8,8 +8,7 @@ from tests.audit.projects import issue, tracked
 from tests.repos import Repo
 from tests.reviewing.served import ISSUES, REQUIREMENTS, served, stored
 from tests.synthetic import EXAMPLE, history, write_jsonl
-from tracemend.reviewing import session as diffs
-from tracemend.reviewing import views as queue
+from tracemend.reviewing import session, views
 
 
 @pytest.mark.parametrize("inputs", [ISSUES, REQUIREMENTS])
@@ -45,7 +44,7 @@ def test_the_teaching_order_puts_doubt_before_certainty(shop):
 
 
 def test_seen_rows_keep_their_places_and_the_rest_follow_in_order(monkeypatch):
-    monkeypatch.setattr(queue, "PREFETCH_ROWS", 5)
+    monkeypatch.setattr(views, "_PREFETCH_ROWS", 5)
     with served(**history(20).inputs()) as server:
         first = server.ids()
         seen = [first[3], first[0]]
@@ -77,7 +76,7 @@ def test_commits_show_git_s_diff_and_odd_names_stay_text(monkeypatch):
         assert {"discounts", "discounted"} <= set(shown["words"])
         assert "not among" in server.refusal("comparison", id=odd, partner=odd)
 
-        monkeypatch.setattr(diffs, "MAX_DIFF_LINES", 3)
+        monkeypatch.setattr(session, "_MAX_DIFF_LINES", 3)
         cut = server("comparison", id=odd, partner=f"shop:{fix}")["ends"]["target"]["diff"]
         assert cut.splitlines()[3:] == ["@@ Only the first 3 lines are shown."]
 

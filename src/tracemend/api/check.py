@@ -1,4 +1,4 @@
-"""`tracemend.check`."""
+"""`tracemend.check`, and the report that it shares with `export`."""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -10,16 +10,13 @@ from typing import Unpack
 import polars as pl
 
 from tracemend.api.inputs import (
+    InputLoader,
     OutputCheck,
-    decisions_file,
-    load_all_inputs,
-    resolve_representation,
 )
 from tracemend.audit.checks import AuditReport, require_complete_history, with_relation_column
 from tracemend.audit.coverage import Coverage
 from tracemend.audit.policy import Policy, commits_needing_diffs
 from tracemend.audit.render import render_json, render_junit, render_text
-from tracemend.audit.scope import IssueFilters
 from tracemend.core.artifacts import Artifacts, unqualified_ids
 from tracemend.core.errors import InputError
 from tracemend.core.files import check_writable
@@ -36,69 +33,11 @@ from tracemend.decisions.known_links import DecisionApplier
 from tracemend.decisions.store import DecisionStore
 from tracemend.output.tables import open_output
 from tracemend.readers.config import (
-    find_config_file,
-    load_config,
-    merge_options,
     require_decisions_file,
 )
 from tracemend.readers.input import as_sequence, parse_named_paths
 from tracemend.readers.junit import find_result_files
 from tracemend.readers.levels import Levels
-
-# MERGED:
-# The first step of `check` and `export`.
-
-
-def build_report(
-    inputs: InputOptions,
-    filters: dict[str, OptionalStrings],
-    results: OptionalPaths,
-    out: StrPath | None,
-    check_out: OutputCheck,
-    *,
-    with_diffs: bool,
-) -> AuditReport:
-    """Filters and results that are given replace those of the config."""
-    config = load_config(inputs)
-    policy = Policy.from_config(config)
-    chosen = {name: as_sequence(values) for name, values in filters.items() if values}
-    policy = replace(policy, filters=IssueFilters(**vars(policy.filters) | chosen))
-    if results is not None:
-        places = [results] if isinstance(results, str | os.PathLike) else results
-        policy = replace(policy, results=[os.fspath(place) for place in places])
-    files = find_result_files(policy.results)
-    if out is not None:
-        check_out(Path(out), files)
-
-    require_decisions_file(inputs)
-    options = merge_options(inputs, config)
-    decisions = DecisionStore(decisions_file(inputs, config)).read()
-    needs = None if with_diffs else partial(commits_needing_diffs, policy.rules, decisions)
-    readings = load_all_inputs(inputs, out, both_sides=True, check=check_out, diffed=needs)
-    found = [DecisionApplier(reading).known_links(decisions) for reading in readings]
-    known: set[str] = set()
-    if readings[0].relation and any(own.declared.dangling.height for own in found):
-        sides = [side for reading in readings for side in (reading.sources, reading.targets)]
-        # Even a level that `--between` leaves out may have the key.
-        known = _issue_keys(sides + Levels.from_config(config).read_unselected(options))
-    traces = [
-        Coverage(reading, established, policy.filters, policy.rules, known)
-        for reading, established in zip(readings, found, strict=True)
-    ]
-    ranges = parse_named_paths(options.get("range"))
-    report = AuditReport.from_coverages(traces, policy, files, ranges, find_config_file(inputs))
-    report.refuse_unused_settings(has_all_levels=not options.get("between"))
-    return report
-
-
-def _issue_keys(sides: Sequence[Artifacts]) -> set[str]:
-    """A bare number belongs to its own tracker, whichever other has it too."""
-    ids = (side.table.select(unqualified_ids().str.to_uppercase()).to_series() for side in sides)
-    return {key for keys in ids for key in keys if not key.isdecimal()}
-
-
-# MERGED:
-# `tracemend.check`.
 
 _RENDERERS = {"text": render_text, "json": render_json, "junit": render_junit}
 _FORMAT_BY_SUFFIX: dict[str, CheckFormat] = {".txt": "text", ".json": "json", ".xml": "junit"}
@@ -110,15 +49,21 @@ _LIKELY_SCHEMA = pl.Schema(
 
 
 class Audit:
-    """The result of `check`. In each table, `between` names the two sides or levels."""
+    """The result of `check`. In each table, `between` names the two sides or levels.
+
+    Attributes
+    ----------
+    likely : polars.DataFrame
+        With `suggest`, up to three guesses for each orphan that needs a link.
+    """
 
     def __init__(self, report: AuditReport, likely: pl.DataFrame) -> None:
         self._report = report
         self.likely = likely
-        """With `suggest`, up to three guesses for each orphan that needs a link."""
 
     @property
     def passed(self) -> bool:
+        """Whether no check failed. `bool()` of the result is the same."""
         return self._report.passed
 
     @property
@@ -137,6 +82,22 @@ class Audit:
         return self._report.artifacts
 
     def render(self, format: CheckFormat = "text") -> str:
+        """Return the report as the command prints it.
+
+        Parameters
+        ----------
+        format : {"text", "json", "junit"}
+            The text lists the first findings of each check, and the others list all.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> print(tracemend.check(issues="jira.csv", commits=".").render("junit"))
+        <?xml ...
+        """
         require_choice("format", format, CheckFormat)
         return _RENDERERS[format](self._report, self.likely)
 
@@ -162,7 +123,42 @@ def check(
 ) -> Audit:
     """Measure coverage, and find orphans, unknown references and suspect links.
 
-    A failed check is a result, not an error: see `passed`. Unusable input raises `InputError`.
+    Only declared and accepted links count. A failed check is a result, not an error.
+
+    Parameters
+    ----------
+    version, type, resolution : str or list of str, optional
+        Only the issues with one of these fix versions, types or labels, or resolutions.
+    results : path or list of paths, optional
+        Test results as JUnit XML: files, folders or patterns.
+    suggest : bool
+        Whether to give each orphan that needs a link up to three guesses.
+    model : str or path, optional
+        The model that makes the guesses, as in `link`.
+    seed : int
+        The seed of that model's random choices.
+    out : path, optional
+        A .txt, .json or .xml file to write the report to.
+    format : {"text", "json", "junit"}, optional
+        The format of `out`, where its ending does not say.
+    **inputs
+        The input options, such as `issues`, `commits`, `sources`, `targets` and `links`.
+        `help(tracemend)` lists them all.
+
+    Returns
+    -------
+    Audit
+
+    Raises
+    ------
+    InputError
+        If the input or a setting cannot be used.
+
+    Examples
+    --------
+    >>> audit = tracemend.check(issues="jira.csv", commits=".", range="v1.1..v1.2")
+    >>> audit.passed
+    False
     """
     if format is not None:
         require_choice("format", format, CheckFormat)
@@ -177,10 +173,11 @@ def check(
         check_writable(path, inputs)
 
     filters = {"version": version, "type": type, "resolution": resolution}
-    report = build_report(inputs, filters, results, out, check_out, with_diffs=suggest)
+    loader = InputLoader(inputs)
+    report = build_report(loader, filters, results, out, check_out, with_diffs=suggest)
     require_complete_history(report)
     guesses = (
-        _suggest_links(report, model, settings, inputs) if suggest else _LIKELY_SCHEMA.to_frame()
+        _suggest_links(report, model, settings, loader) if suggest else _LIKELY_SCHEMA.to_frame()
     )
     result = Audit(report, guesses)
     if out is not None:
@@ -190,14 +187,68 @@ def check(
     return result
 
 
+def build_report(
+    loader: InputLoader,
+    filters: dict[str, OptionalStrings],
+    results: OptionalPaths,
+    out: StrPath | None,
+    check_out: OutputCheck,
+    *,
+    with_diffs: bool,
+) -> AuditReport:
+    """Read the input and set up its checks. Given filters and results replace the config's."""
+    policy = Policy.from_config(loader.config)
+    chosen = {name: as_sequence(values) for name, values in filters.items() if values}
+    policy = replace(policy, filters=replace(policy.filters, **chosen))
+    if results is not None:
+        paths = [results] if isinstance(results, str | os.PathLike) else results
+        policy = replace(policy, results=[os.fspath(path) for path in paths])
+    files = find_result_files(policy.results)
+    if out is not None:
+        check_out(Path(out), files)
+
+    require_decisions_file(loader.given)
+    decisions = DecisionStore(loader.decisions_file).read()
+    diffed = None if with_diffs else partial(commits_needing_diffs, policy.rules, decisions)
+    loaded_inputs = loader.load_all(out, both_sides=True, check=check_out, diffed=diffed)
+    all_known = [DecisionApplier(loaded).known_links(decisions) for loaded in loaded_inputs]
+    keys: set[str] = set()
+    if loaded_inputs[0].relation and any(known.declared.dangling.height for known in all_known):
+        sides = [side for loaded in loaded_inputs for side in (loaded.sources, loaded.targets)]
+        # Even a level that `--between` leaves out may have the key.
+        keys = _issue_keys(
+            sides + Levels.from_config(loader.config).read_unselected(loader.options)
+        )
+    coverages = [
+        Coverage(
+            loaded=loaded,
+            known=known,
+            filters=policy.filters,
+            rules=policy.rules,
+            other_level_keys=keys,
+        )
+        for loaded, known in zip(loaded_inputs, all_known, strict=True)
+    ]
+    ranges = parse_named_paths(loader.options.get("range"))
+    report = AuditReport.from_coverages(coverages, policy, files, ranges, loader.config_file)
+    report.refuse_unused_settings(has_all_levels=not loader.options.get("between"))
+    return report
+
+
+def _issue_keys(sides: Sequence[Artifacts]) -> set[str]:
+    """Return all ids in capitals, except bare numbers, which belong to their own tracker."""
+    ids = (side.table.select(unqualified_ids().str.to_uppercase()).to_series() for side in sides)
+    return {key for keys in ids for key in keys if not key.isdecimal()}
+
+
 def _suggest_links(
-    report: AuditReport, model: StrPath | None, settings: LinkSettings, inputs: InputOptions
+    report: AuditReport, model: StrPath | None, settings: LinkSettings, loader: InputLoader
 ) -> pl.DataFrame:
     from tracemend.audit.suggestions import Suggester
 
-    guesser = Suggester.from_model(model, resolve_representation(inputs), settings)
+    suggester = Suggester.from_model(model, loader.resolve_representation(), settings)
     found = (
-        with_relation_column(gate.coverage, guesser.suggest_for_orphans(gate))
-        for gate in report.relations
+        with_relation_column(relation.coverage, suggester.suggest_for_orphans(relation))
+        for relation in report.relations
     )
     return pl.concat(found).select(_LIKELY_SCHEMA.names())

@@ -1,18 +1,15 @@
 """`tracemend.export`."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Literal, Unpack
 
 import polars as pl
 
 from tracemend.api.check import build_report
-from tracemend.api.inputs import resolve_representation
+from tracemend.api.inputs import InputLoader
 from tracemend.audit.coverage import Coverage
 from tracemend.core.errors import InputError, printable
-from tracemend.core.files import check_writable
 from tracemend.core.formats import ExportFormatName
 from tracemend.core.options import (
     InputOptions,
@@ -21,32 +18,23 @@ from tracemend.core.options import (
     OptionalStrings,
     StrPath,
     require,
-    require_choice,
 )
-from tracemend.exports.registry import TOOLS, WRITERS, ExportJob
-from tracemend.output.tables import check_destination
-
-_FORMAT_BY_SUFFIX: dict[str, ExportFormatName] = {
-    ".html": "matrix",
-    ".xlsx": "matrix",
-    ".csv": "links",
-    ".jsonl": "links",
-    ".parquet": "links",
-    ".run": "trec-run",
-    ".qrels": "trec-qrels",
-    ".reqif": "reqif",
-    ".reqifz": "reqif",
-    ".sdoc": "strictdoc",
-}
-_CAN_MARK_GUESSES = ("matrix", "links", "trec-run", "pyszz")
-_NEED_DIFFS = ("trec-run", "pyszz")
+from tracemend.exports.registry import ExportJob, find_format
 
 
 @dataclass(frozen=True)
 class Export:
-    """What was written."""
+    """The result of `export`.
 
-    table: pl.DataFrame  # the matrix, the links, PySZZ's entries or the notes
+    Attributes
+    ----------
+    table : polars.DataFrame
+        What was written: the matrix, the links, the ranking, PySZZ's entries or the notes.
+    summary : str
+        The line that the command prints.
+    """
+
+    table: pl.DataFrame
     summary: str
 
     def __str__(self) -> str:
@@ -70,50 +58,66 @@ def export(
     """Write the trace matrix, or the links in another tool's format.
 
     Only declared and accepted links are written, unless `min_score` asks for guesses too.
+
+    Parameters
+    ----------
+    out : path, optional
+        The file or folder to write. Only git notes need none.
+    format : str, optional
+        Such as "matrix", "links" or "reqif", where the ending of `out` does not say.
+    version, type, resolution : str or list of str, optional
+        Only the issues with one of these fix versions, types or labels, or resolutions.
+    results : path or list of paths, optional
+        Test results as JUnit XML, for the matrix: files, folders or patterns.
+    min_score : float, optional
+        Add the model's guesses from this score up, in a format that can mark them.
+    top : int or "all"
+        How many of each source's best targets the guesses are taken from.
+    model : str or path, optional
+        The model that makes the guesses, as in `link`.
+    seed : int
+        The seed of that model's random choices.
+    **inputs
+        The input options, such as `issues`, `commits`, `sources`, `targets` and `links`.
+        `help(tracemend)` lists them all.
+
+    Returns
+    -------
+    Export
+
+    Raises
+    ------
+    InputError
+        If the input or a setting cannot be used.
+
+    Examples
+    --------
+    >>> print(tracemend.export(issues="jira.csv", commits=".", out="links.csv"))
+    Wrote links.csv: ...
     """
-    format = _resolve_format(format, out)
+    chosen = find_format(format, out)
     if min_score is not None:
         require("min-score", min_score, 0 < min_score <= 1, "above 0 and at most 1")
-        if format not in _CAN_MARK_GUESSES:
-            raise InputError(f"{format} cannot mark a link as a guess; leave --min-score out")
-    if model is not None and min_score is None and format != "trec-run":
+        if not chosen.marks_guesses:
+            raise InputError(f"{chosen.name} cannot mark a link as a guess; leave --min-score out")
+    if model is not None and min_score is None and not chosen.is_ranking:
         raise InputError("--model only makes guesses; add --min-score, or leave it out")
     settings = LinkSettings(top=top, seed=seed)
 
-    def rank(trace: Coverage) -> pl.DataFrame:
-        from tracemend.audit.suggestions import Suggester
-
-        return Suggester.from_model(model, resolve_representation(inputs), settings).rank(trace)
-
-    filters = {"version": version, "type": type, "resolution": resolution}
-    if format != "matrix":
+    if not chosen.needs_test_results:
         if results is not None:
             raise InputError("--results are joined to the matrix only; leave them out")
         results = []  # those of the config need not exist
-    with_diffs = min_score is not None or format in _NEED_DIFFS
-    report = build_report(
-        inputs, filters, results, out, partial(_check_out, format), with_diffs=with_diffs
-    )
-    table, said = WRITERS[format](ExportJob(report, Path(out or ""), min_score, rank))
-    return Export(table, printable(f"{said} Scope: {report.scope}."))
+    loader = InputLoader(inputs)
 
+    def rank(coverage: Coverage) -> pl.DataFrame:
+        from tracemend.audit.suggestions import Suggester
 
-def _resolve_format(given: ExportFormatName | None, out: StrPath | None) -> ExportFormatName:
-    if given is not None:
-        require_choice("format", given, ExportFormatName)
-    if given == "git-notes":
-        if out is not None:
-            raise InputError("git notes are written to the repository; leave --out out")
-        return given
-    if out is None:
-        raise InputError("say what to write, as in --out matrix.html or --out links.csv")
-    if found := given or _FORMAT_BY_SUFFIX.get(Path(out).suffix.lower()):
-        return found
-    raise InputError(f"{out}: give --format, or end the name in {', '.join(_FORMAT_BY_SUFFIX)}")
+        return Suggester.from_model(model, loader.resolve_representation(), settings).rank(coverage)
 
-
-def _check_out(format: ExportFormatName, path: Path, inputs: Iterable[Path]) -> None:
-    if format == "matrix" and _FORMAT_BY_SUFFIX.get(path.suffix.lower()) != "matrix":
-        raise InputError(f"{path}: the matrix is a page or a workbook; end it in .html or .xlsx")
-    if format not in TOOLS or path.is_file():  # a tool's writer checks a folder for itself
-        (check_destination if format == "links" else check_writable)(path, inputs)
+    filters = {"version": version, "type": type, "resolution": resolution}
+    with_diffs = min_score is not None or chosen.needs_diffs
+    report = build_report(loader, filters, results, out, chosen.check_out, with_diffs=with_diffs)
+    job = ExportJob(report=report, out=Path(out or ""), min_score=min_score, rank=rank)
+    table, summary = chosen.write(job)
+    return Export(table, printable(f"{summary} Scope: {report.scope}."))

@@ -8,6 +8,7 @@ import polars as pl
 from tracemend.audit.checks import RelationChecks
 from tracemend.audit.coverage import IS_GUESS, Coverage
 from tracemend.audit.scope import IssueFilters
+from tracemend.core.model_names import DEFAULT_MODEL
 from tracemend.core.options import (
     MAX_GUESSES,
     MIN_GUESS_SCORE,
@@ -32,7 +33,7 @@ class Suggester:
     def from_model(
         cls, model: StrPath | None, options: Representation, settings: LinkSettings
     ) -> Self:
-        return cls(load_model(model or "evidence", options, settings.seed), settings)
+        return cls(load_model(model or DEFAULT_MODEL, options, settings.seed), settings)
 
     def rank(self, coverage: Coverage) -> pl.DataFrame:
         """Return the rows of `link` that are in scope."""

@@ -99,7 +99,7 @@ class _TestIndex:
                         self._by_words[_split_words(own_id)].add(identifier)
 
     def find(self, case: JUnitCase) -> set[str]:
-        """Return the ids of the case's tests. If several files fit, only a failure or skip counts."""
+        """Return the ids of the case's tests. A pass that fits several files counts for none."""
         files = next(filter(None, map(self._files_at, _possible_locations(case))), set())
         files = {file for file in files if not _COMPANION_FILE.search(file)} or files
         if len(files) > 1 and case.outcome == "passed":

@@ -1,1 +1,1 @@
-"""Links in the formats of research tools, and as git notes."""
+"""The formats that `export` writes. Start at `registry.py`."""

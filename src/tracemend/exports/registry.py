@@ -1,168 +1,244 @@
-"""One function for each format. It writes, and returns its rows with a line for the terminal."""
+"""The export formats: a writer and a record in `FORMATS` for each.
 
-from collections.abc import Callable, Mapping, Sequence
+A new format also needs its name, and how its files start, in `core/formats.py`. A writer imports
+a library that only it needs when it is called.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
+from typing import TypeAlias
 
 import polars as pl
 
 from tracemend.audit.checks import AuditReport, require_complete_history, with_relation_column
 from tracemend.audit.coverage import IS_GUESS, IS_TRUSTED, IS_WORK, Coverage
-from tracemend.audit.matrix import build_provenance
 from tracemend.core.artifacts import qualify_ids
 from tracemend.core.errors import InputError
-from tracemend.exports import git_notes as notes
-from tracemend.exports import research as pyszz
-from tracemend.exports import research as trec
-from tracemend.exports.doorstop import write_doorstop
-from tracemend.exports.reqif import write_reqif
-from tracemend.exports.research import find_fixing_commits
-from tracemend.exports.sphinx_needs import write_sphinx_needs
-from tracemend.exports.strictdoc import write_strictdoc
+from tracemend.core.files import check_writable
+from tracemend.core.formats import ExportFormatName
+from tracemend.core.options import SIDES, StrPath, require_choice
+from tracemend.exports import research
+from tracemend.exports.git_notes import NOTES_REF, build_notes, write_notes
 from tracemend.exports.tool_base import LinksWithInputs, ToolExportSummary
-from tracemend.output.tables import write_table
+from tracemend.output.tables import check_destination, write_table
 from tracemend.output.terminal import format_count, format_tally
 
-# MERGED:
-# The writer of each tool, by the name that users give.
-
-TOOL_WRITERS: Mapping[str, Callable[[LinksWithInputs, Path], ToolExportSummary]] = {
-    "reqif": write_reqif,
-    "strictdoc": write_strictdoc,
-    "doorstop": write_doorstop,
-    "sphinx-needs": write_sphinx_needs,
-}
-
-
-# MERGED:
-# One function for each format. It writes, and returns its rows with a line for the terminal.
-
-Done = tuple[pl.DataFrame, str]
+_Written: TypeAlias = tuple[pl.DataFrame, str]  # the rows, and a line for the terminal
 
 _LINK_COLUMNS = ("source", "target", "status", "score", "relation", "origin", "by", "at", "reason")
+_MATRIX_SUFFIXES = (".html", ".xlsx")
 
 
 @dataclass(frozen=True)
 class ExportJob:
+    """What a format's writer is given."""
+
     report: AuditReport
     out: Path
     min_score: float | None
     rank: Callable[[Coverage], pl.DataFrame]  # it fits a model, so only some formats call it
 
-    @property
-    def coverages(self) -> list[Coverage]:
-        return [gate.coverage for gate in self.report.relations]
-
-    def links(self, trace: Coverage) -> pl.DataFrame:
-        """The trusted links, and the guesses that a score asks for, each with its status."""
-        found = [trace.links.filter(IS_TRUSTED).with_columns(score=1.0)]
+    def links(self, coverage: Coverage) -> pl.DataFrame:
+        """Return the trusted links, and the guesses from `min_score` up, each with its status."""
+        found = [coverage.links.filter(IS_TRUSTED).with_columns(score=1.0)]
         if self.min_score is not None:
-            guesses = self.rank(trace).filter(IS_GUESS, pl.col("score") >= self.min_score)
+            guesses = self.rank(coverage).filter(IS_GUESS, pl.col("score") >= self.min_score)
             found.append(guesses.rename({"reasons": "reason"}))
         rows = pl.concat(found, how="diagonal").select(_LINK_COLUMNS)
-        for side in ("source", "target"):
-            titles = trace.artifacts(side).table.select(
-                pl.col("id", "title").name.prefix(f"{side}_")
-            )
+        for side in SIDES:
+            columns = pl.col("id", "title").name.prefix(f"{side}_")
+            titles = coverage.artifacts(side).table.select(columns)
             rows = rows.join(titles, left_on=side, right_on=f"{side}_id")
         return rows.sort("source", -pl.col("score"), "target")
 
-    def commit_coverages(self) -> Sequence[Coverage]:
-        if not (traces := [trace for trace in self.coverages if trace.targets_are_commits]):
+    def commit_coverages(self) -> list[Coverage]:
+        if not (coverages := [c for c in self.report.coverages if c.targets_are_commits]):
             raise InputError("this format is about commits; give --commits")
-        return traces
+        return coverages
 
 
-def _export_matrix(job: ExportJob) -> Done:
-    from tracemend.audit.render import build_sheets, write_document
+@dataclass(frozen=True, kw_only=True)
+class ExportFormat:
+    """All that `export` knows of one format."""
+
+    name: ExportFormatName
+    write: Callable[[ExportJob], _Written]
+    suffixes: Sequence[str] = ()  # the endings of --out that imply this format
+    check_out: Callable[[Path, Iterable[Path]], None] = check_writable  # given the input files
+    why_no_out: str | None = None  # for a format that writes no file
+    marks_guesses: bool = False  # so it takes --min-score
+    is_ranking: bool = False  # so it uses a model even without --min-score
+    needs_diffs: bool = False  # of all commits, which take most of a first reading's time
+    needs_test_results: bool = False
+
+
+def find_format(name: ExportFormatName | None, out: StrPath | None) -> ExportFormat:
+    """Return the format of this name, or else the one that the ending of `out` implies."""
+    if name is not None:
+        require_choice("format", name, ExportFormatName)
+        if why_no_out := FORMATS[name].why_no_out:
+            if out is not None:
+                raise InputError(f"{why_no_out}; leave --out out")
+            return FORMATS[name]
+    if out is None:
+        raise InputError("say what to write, as in --out matrix.html or --out links.csv")
+    by_suffix = {suffix: format for format in FORMATS.values() for suffix in format.suffixes}
+    if found := FORMATS[name] if name else by_suffix.get(Path(out).suffix.lower()):
+        return found
+    raise InputError(f"{out}: give --format, or end the name in {', '.join(by_suffix)}")
+
+
+def _export_matrix(job: ExportJob) -> _Written:
+    from tracemend.audit.document import build_sheets, write_document
 
     report, guesses = job.report, None
     require_complete_history(report)
     if job.min_score is not None:
-        rows = pl.concat(with_relation_column(trace, job.links(trace)) for trace in job.coverages)
+        rows = pl.concat(with_relation_column(c, job.links(c)) for c in report.coverages)
         guesses = rows.filter(IS_GUESS).drop("relation", "origin", "by", "at")
-    sheets = build_sheets(report, build_provenance(report), guesses)
+    sheets = build_sheets(report, guesses)
     write_document(sheets, report.scope, report.passed, job.out)
-    table = next(sheet.table for sheet in sheets if sheet.name == "Matrix")
-    judged = report.checks["passed"].drop_nulls()
-    failed = (~judged).sum() or "none"
-    said = (
-        f"Wrote {job.out}. It reports that {failed} of {format_count(len(judged), 'check')} failed."
-    )
-    if guesses is None and all(trace.links.is_empty() for trace in job.coverages):
-        said += " It has no links: accept some, or add guesses with --min-score 0.5."
-    return table, said
+    results = report.checks["passed"].drop_nulls()
+    failed, checks = (~results).sum() or "none", format_count(len(results), "check")
+    summary = f"Wrote {job.out}. It reports that {failed} of {checks} failed."
+    if guesses is None and all(coverage.links.is_empty() for coverage in report.coverages):
+        summary += " It has no links: accept some, or add guesses with --min-score 0.5."
+    return next(sheet.table for sheet in sheets if sheet.is_matrix), summary
 
 
-def _export_links(job: ExportJob) -> Done:
-    rows = pl.concat(map(job.links, job.coverages))
+def _export_links(job: ExportJob) -> _Written:
+    rows = pl.concat(map(job.links, job.report.coverages))
     write_table([rows], job.out)
     return rows, f"Wrote {job.out}: {format_tally('link', rows['status'])}."
 
 
-def _export_trec_run(job: ExportJob) -> Done:
-    rows = job.rank(_single_relation(job.coverages)).filter(
-        pl.col("score") >= (job.min_score or -float("inf"))
-    )
-    trec.write_trec_run(rows, job.out)
+def _export_trec_run(job: ExportJob) -> _Written:
+    ranking = job.rank(_single_relation(job.report.coverages))
+    rows = ranking.filter(pl.col("score") >= (job.min_score or -float("inf")))
+    research.write_trec_run(rows, job.out)
     return rows, f"Wrote {job.out}: {format_tally('ranked pair', rows['status'])}."
 
 
-def _export_trec_qrels(job: ExportJob) -> Done:
-    rows = job.links(_single_relation(job.coverages)).filter(IS_WORK)
-    trec.write_trec_qrels(rows, job.out)
+def _export_trec_qrels(job: ExportJob) -> _Written:
+    rows = job.links(_single_relation(job.report.coverages)).filter(IS_WORK)
+    research.write_trec_qrels(rows, job.out)
     return rows, f"Wrote {job.out}: {format_tally('link', rows['status'])}."
 
 
-def _export_pyszz(job: ExportJob) -> Done:
-    trace = _single_relation(job.commit_coverages())
-    rows = pyszz.build_pyszz_entries(
-        find_fixing_commits(trace, job.links(trace)), trace.loaded.inputs
-    )
-    pyszz.write_pyszz(rows, job.out)
+def _export_pyszz(job: ExportJob) -> _Written:
+    coverage = _single_relation(job.commit_coverages())
+    rows = research.build_pyszz_entries(coverage, job.links(coverage))
+    research.write_pyszz(rows, job.out)
     return rows, f"Wrote {job.out}: {format_tally('fixing commit', rows['status'])}."
 
 
-def _export_git_notes(job: ExportJob) -> Done:
-    """A note has all of its commit's links, so the filters on issues do not narrow it."""
-    traces = job.commit_coverages()
-    clones = {p.path: p for t in traces for p in t.loaded.inputs if p.option == "commits"}
+def _export_git_notes(job: ExportJob) -> _Written:
+    # A note has all of its commit's links, so the filters on issues do not narrow it.
+    coverages = job.commit_coverages()
+    clones = {i.path: i for c in coverages for i in c.loaded.inputs if i.option == "commits"}
     for path in clones:
         if not path.is_dir():
             raise InputError(f"{path}: a file of commits cannot hold notes; give the repository")
-    lines = notes.build_notes(pl.concat(trace.all_links.filter(IS_TRUSTED) for trace in traces))
-    commits = pl.concat(trace.states("target").select(target="id") for trace in traces)
-    rows = commits.unique(maintain_order=True).join(lines, "target", "left", maintain_order="left")
+    notes = build_notes(pl.concat(c.all_links.filter(IS_TRUSTED) for c in coverages))
+    commits = pl.concat(c.states("target").select(target="id") for c in coverages)
+    rows = commits.unique(maintain_order=True).join(notes, "target", "left", maintain_order="left")
     changed = 0
-    for path, part in clones.items():
-        own = part.rows.select("id", target=qualify_ids(part.name, pl.col("id"))).join(
-            rows, "target"
-        )
-        changed += notes.write_notes(path, dict(own.select("id", "note").iter_rows()))
-    said = f"Changed {format_count(changed, 'note')} in {notes.NOTES_REF}; see `git log --notes=tracemend`."
-    return rows.drop_nulls(), said
+    for path, input in clones.items():
+        ids = input.rows.select("id", target=qualify_ids(input.name, pl.col("id")))
+        changed += write_notes(path, dict(ids.join(rows, "target").select("id", "note").rows()))
+    count = format_count(changed, "note")
+    return rows.drop_nulls(), f"Changed {count} in {NOTES_REF}; see `git log --notes=tracemend`."
 
 
-def _export_to_tool(name: str, job: ExportJob) -> Done:
-    written = TOOL_WRITERS[name]([(trace.links, trace.loaded) for trace in job.coverages], job.out)
-    return pl.concat(map(job.links, job.coverages)), str(written)
+def _export_reqif(job: ExportJob) -> _Written:
+    from tracemend.exports.reqif import write_reqif
+
+    return _export_to_tool(job, write_reqif)
 
 
-def _single_relation(traces: Sequence[Coverage]) -> Coverage:
-    if len(traces) > 1:
-        levels = f"{traces[0].side_name('source')},{traces[0].side_name('target')}"
+def _export_strictdoc(job: ExportJob) -> _Written:
+    from tracemend.exports.strictdoc import write_strictdoc
+
+    return _export_to_tool(job, write_strictdoc)
+
+
+def _export_doorstop(job: ExportJob) -> _Written:
+    from tracemend.exports.doorstop import write_doorstop
+
+    return _export_to_tool(job, write_doorstop)
+
+
+def _export_sphinx_needs(job: ExportJob) -> _Written:
+    from tracemend.exports.sphinx_needs import write_sphinx_needs
+
+    return _export_to_tool(job, write_sphinx_needs)
+
+
+def _export_to_tool(
+    job: ExportJob, write: Callable[[LinksWithInputs, Path], ToolExportSummary]
+) -> _Written:
+    coverages = job.report.coverages
+    summary = write([(coverage.links, coverage.loaded) for coverage in coverages], job.out)
+    return pl.concat(map(job.links, coverages)), str(summary)
+
+
+def _single_relation(coverages: Sequence[Coverage]) -> Coverage:
+    if len(coverages) > 1:
+        levels = ",".join(map(coverages[0].side_name, SIDES))
         raise InputError(f"this format takes one pair of levels; name it, as in --between {levels}")
-    return traces[0]
+    return coverages[0]
 
 
-TOOLS = ("reqif", "strictdoc", "doorstop", "sphinx-needs")
-WRITERS: dict[str, Callable[[ExportJob], Done]] = {
-    "matrix": _export_matrix,
-    "links": _export_links,
-    "trec-run": _export_trec_run,
-    "trec-qrels": _export_trec_qrels,
-    "pyszz": _export_pyszz,
-    "git-notes": _export_git_notes,
-    **{name: partial(_export_to_tool, name) for name in TOOLS},
-}
+def _check_matrix_out(path: Path, inputs: Iterable[Path]) -> None:
+    if path.suffix.lower() not in _MATRIX_SUFFIXES:
+        raise InputError(f"{path}: the matrix is a page or a workbook; end it in .html or .xlsx")
+    check_writable(path, inputs)
+
+
+def _check_tool_out(path: Path, inputs: Iterable[Path]) -> None:
+    if path.is_file():  # the copy may also be a folder, which the writer checks itself
+        check_writable(path, inputs)
+
+
+_FORMATS = (
+    ExportFormat(
+        name="matrix",
+        write=_export_matrix,
+        suffixes=_MATRIX_SUFFIXES,
+        check_out=_check_matrix_out,
+        marks_guesses=True,
+        needs_test_results=True,
+    ),
+    ExportFormat(
+        name="links",
+        write=_export_links,
+        suffixes=(".csv", ".jsonl", ".parquet"),
+        check_out=check_destination,
+        marks_guesses=True,
+    ),
+    ExportFormat(
+        name="trec-run",
+        write=_export_trec_run,
+        suffixes=(".run",),
+        marks_guesses=True,
+        is_ranking=True,
+        needs_diffs=True,
+    ),
+    ExportFormat(name="trec-qrels", write=_export_trec_qrels, suffixes=(".qrels",)),
+    ExportFormat(name="pyszz", write=_export_pyszz, marks_guesses=True, needs_diffs=True),
+    ExportFormat(
+        name="git-notes",
+        write=_export_git_notes,
+        why_no_out="git notes are written to the repository",
+    ),
+    ExportFormat(
+        name="reqif", write=_export_reqif, suffixes=(".reqif", ".reqifz"), check_out=_check_tool_out
+    ),
+    ExportFormat(
+        name="strictdoc", write=_export_strictdoc, suffixes=(".sdoc",), check_out=_check_tool_out
+    ),
+    ExportFormat(name="doorstop", write=_export_doorstop, check_out=_check_tool_out),
+    ExportFormat(name="sphinx-needs", write=_export_sphinx_needs, check_out=_check_tool_out),
+)
+FORMATS = {format.name: format for format in _FORMATS}

@@ -1,8 +1,7 @@
-"""Runs and relevance judgements, as trec_eval and ir-measures read them."""
+"""Write the formats of research tools: TREC runs and qrels, and PySZZ's fixing commits."""
 
 import json
 import re
-from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import quote
 
@@ -17,9 +16,6 @@ from tracemend.readers.remote.addresses import address_from_clone, parse_address
 from tracemend.references.commit_links import MAX_INHERITING_COMMITS
 from tracemend.references.requirement_ids import IS_REVERT
 
-# MERGED:
-# Runs and relevance judgements, as trec_eval and ir-measures read them.
-
 
 def write_trec_run(rows: pl.DataFrame, path: Path) -> None:
     ends = map(_escape_id, ("source", "target"))
@@ -27,43 +23,28 @@ def write_trec_run(rows: pl.DataFrame, path: Path) -> None:
 
 
 def write_trec_qrels(rows: pl.DataFrame, path: Path) -> None:
-    _write_lines(
-        rows.select(pl.format("{} 0 {} 1\n", *map(_escape_id, ("source", "target")))), path
-    )
+    ends = map(_escape_id, ("source", "target"))
+    _write_lines(rows.select(pl.format("{} 0 {} 1\n", *ends)), path)
 
 
-def _escape_id(column: str) -> pl.Expr:
-    """White space divides the fields, so within an id it is written as in a URL."""
-    unsafe = ["%", *re.findall(r"\s", "".join(map(chr, range(0x3001))))]
-    return pl.col(column).str.replace_many(unsafe, list(map(quote, unsafe)))
-
-
-def _write_lines(lines: pl.DataFrame, path: Path) -> None:
-    with open_output(path) as file:
-        file.write("".join(lines.to_series()).encode())
-
-
-# MERGED:
-# The list of bug-fixing commits that PySZZ takes.
-
-
-def build_pyszz_entries(fixes: pl.DataFrame, inputs: Sequence[Input]) -> pl.DataFrame:
-    """PySZZ reads the first three fields, and passes the others through to its result."""
+def build_pyszz_entries(coverage: Coverage, links: pl.DataFrame) -> pl.DataFrame:
+    """List the fixing commits. PySZZ reads three fields, and passes the others through."""
     names = pl.concat(
-        part.rows.select(
-            qualify_ids(part.name, pl.col("id")).alias("id"), repo_name=pl.lit(_repo_name(part))
+        input.rows.select(
+            qualify_ids(input.name, pl.col("id")).alias("id"), repo_name=pl.lit(_repo_name(input))
         )
-        for part in inputs
-        if part.option == "commits"
+        for input in coverage.loaded.inputs
+        if input.option == "commits"
     )
     return (
-        fixes.rename({"target": "id"})
+        _find_fixing_commits(coverage, links)
+        .rename({"target": "id"})
         .join(names, "id", maintain_order="left")
         .select(
             "repo_name",
             unqualified_ids().alias("fix_commit_hash"),
             pl.col("created").dt.to_string("%FT%T+00:00").alias("earliest_issue_date"),
-            *("status", "score", "issues"),
+            pl.col("status", "score", "issues"),
         )
     )
 
@@ -74,35 +55,42 @@ def write_pyszz(rows: pl.DataFrame, path: Path) -> None:
         file.write(json.dumps(rows.to_dicts(), indent=1).encode() + b"\n")
 
 
-def _repo_name(part: Input) -> str:
-    """PySZZ clones this from GitHub, or finds it under the folder that it is given."""
-    if part.is_repository and (address := address_from_clone(part.path)):
+def _escape_id(column: str) -> pl.Expr:
+    """Percent-encode the white space in an id, as it would divide the fields."""
+    unsafe = ["%", *re.findall(r"\s", "".join(map(chr, range(0x3001))))]
+    return pl.col(column).str.replace_many(unsafe, list(map(quote, unsafe)))
+
+
+def _write_lines(lines: pl.DataFrame, path: Path) -> None:
+    with open_output(path) as file:
+        file.write("".join(lines.to_series()).encode())
+
+
+def _repo_name(input: Input) -> str:
+    """Return the name by which PySZZ clones a repository from GitHub, or finds it in a folder."""
+    if input.is_repository and (address := address_from_clone(input.path)):
         return parse_address(address).project
-    return part.name or (part.path.resolve().name if part.is_repository else part.path.stem)
+    return input.name or (input.path.resolve().name if input.is_repository else input.path.stem)
 
 
-# MERGED:
-# The commits that an SZZ tool should start from.
-
-
-def find_fixing_commits(trace: Coverage, links: pl.DataFrame) -> pl.DataFrame:
-    """A row for each fixing commit, oldest first, from `source`, `target`, `status` and `score`."""
-    commits = trace.loaded.targets.table.select(
-        *("collection", "title", "change", "committed", "merged_by"),
+def _find_fixing_commits(coverage: Coverage, links: pl.DataFrame) -> pl.DataFrame:
+    """List the commits that an SZZ tool should start from, oldest first, with their issues."""
+    commits = coverage.loaded.targets.table.select(
+        pl.col("collection", "title", "change", "committed", "merged_by"),
         target="id",
         is_merge=pl.col("parents").list.len().fill_null(0) > 1,
     )
-    standing = commits.join(find_reverted(trace.loaded.targets), "target", "anti")
-    claims = links.filter(IS_WORK).select("source", "target", "status", "score")
+    unreverted = commits.join(find_reverted(coverage.loaded.targets), "target", "anti")
+    links = links.filter(IS_WORK).select("source", "target", "status", "score")
     rows = (
-        pl.concat([claims, _inherit_from_merges(claims, commits, trace)])
-        .join(standing.filter(~pl.col("is_merge"), ~IS_REVERT), "target")
-        .join(trace.known.rejected, ["source", "target"], "anti")
+        pl.concat([links, _inherit_from_merges(links, commits, coverage)])
+        .join(unreverted.filter(~pl.col("is_merge"), ~IS_REVERT), "target")
+        .join(coverage.known.rejected, ["source", "target"], "anti")
         # Of one change's copies, the original has the history that SZZ blames.
         .sort(~IS_TRUSTED, "committed", "target", -pl.col("score"), nulls_last=True)
         .unique(["source", pl.coalesce("change", "target").alias("copy")], keep="first")
     )
-    opened = trace.artifacts("source").table.select("created", source="id")
+    opened = coverage.artifacts("source").table.select("created", source="id")
     return (
         rows.join(opened, "source")
         .sort(-pl.col("score"), "source")
@@ -117,15 +105,15 @@ def find_fixing_commits(trace: Coverage, links: pl.DataFrame) -> pl.DataFrame:
 
 
 def _inherit_from_merges(
-    claims: pl.DataFrame, commits: pl.DataFrame, trace: Coverage
+    links: pl.DataFrame, commits: pl.DataFrame, coverage: Coverage
 ) -> pl.DataFrame:
-    """A merge has no lines to blame, so the commits that it brought in take its place.
+    """Give a merge's links to the commits that it brought in, as it has no lines to blame.
 
-    Those with a link of their own keep to that, and a long branch is no single fix.
+    A commit with a link of its own inherits none, and a long branch is no single fix.
     """
     members = (
         commits.filter(pl.len().over("merged_by") <= MAX_INHERITING_COMMITS)
-        .join(trace.all_links, "target", "anti")
+        .join(coverage.all_links, "target", "anti")
         .select(member="target", target="merged_by")
     )
-    return claims.join(members, "target").with_columns(target="member").select(claims.columns)
+    return links.join(members, "target").with_columns(target="member").select(links.columns)

@@ -1,4 +1,4 @@
-"""Links as the RELATIONS of StrictDoc nodes."""
+"""Write links as the RELATIONS of StrictDoc nodes."""
 
 import re
 from collections import defaultdict
@@ -18,7 +18,7 @@ from tracemend.exports.tool_base import (
     write_copy,
 )
 from tracemend.readers.files import decode
-from tracemend.readers.tools.base import SDOC, ToolFile, normalize_relation
+from tracemend.readers.tools.base import ToolFile, ToolFormat, normalize_relation
 from tracemend.readers.tools.strictdoc import SdocNode, iter_requirements, parse_sdoc
 from tracemend.references.requirement_links import find_citation_links, find_tags
 
@@ -28,18 +28,34 @@ _ELEMENT = re.compile(r"^- TAG: (\w+)\s*$((?:\n .*)*)", re.M)
 _RELATION = re.compile(r"^  - TYPE: (Parent|File)\s*?$(?:\n    ROLE: (.+?)\s*$)?", re.M)
 
 
+def write_strictdoc(relations: LinksWithInputs, out: Path) -> ToolExportSummary:
+    """Copy the documents with the links added, but for those that their grammar does not allow."""
+    plan = ExportPlan(relations, [ToolFormat.SDOC], finders=[find_citation_links, find_tags])
+    files = {end.file.path: end.file for link in plan.links for end in link.ends if end.file}
+    documents = {path: _SdocEditor(file) for path, file in files.items()}
+    for link in plan.links:
+        try:
+            _add_link(link, documents)
+        except _UnsupportedLinkError as reason:
+            plan.leave_out(str(reason))
+    changed = {path: document.to_bytes() for path, document in documents.items() if document.added}
+    return write_copy(plan, changed, out)
+
+
 class _UnsupportedLinkError(Exception):
     """A link that StrictDoc would refuse."""
 
 
 class _SdocEditor:
+    """Adds relations to the nodes of one document."""
+
     def __init__(self, file: ToolFile) -> None:
         self.file, self._nodes = file, parse_sdoc(file)
         self._by_id = {found.id: node for node, found in iter_requirements(file, self._nodes)}
         self.added: dict[int, list[str]] = defaultdict(list)  # by the first line of the node
 
     def find_node(self, end: LinkEndpoint) -> SdocNode:
-        """With `--column id=…`, any field can be the id."""
+        """Return an item's node. With `--column id=…`, any field can be the id."""
         others = (node for node in self._nodes if end.id in (value for _, value in node.fields))
         return self._by_id.get(end.id) or next(others)
 
@@ -59,19 +75,17 @@ class _SdocEditor:
             )
         if printable(value).strip() != value:
             raise _UnsupportedLinkError("links to paths with control codes")
-        role = [f"  ROLE: {fitting[0]}"] * bool(fitting[0])
+        role = [f"  ROLE: {fitting[0]}"] if fitting[0] else []
         ends = [*role, f"  VALUE: {value}"] if kind == "File" else [f"  VALUE: {value}", *role]
         self.added[node.start] += [f"- TYPE: {kind}", *ends]
 
     def to_bytes(self) -> bytes:
-        return apply_edits(
-            self.file,
-            (
-                LineEdit(node.end, node.end, ["RELATIONS:"] * (not node.relations) + lines)
-                for node in self._nodes
-                if (lines := self.added.get(node.start))
-            ),
-        )
+        edits = []
+        for node in self._nodes:
+            if lines := self.added.get(node.start):
+                heading = [] if node.relations else ["RELATIONS:"]
+                edits.append(LineEdit(start=node.end, end=node.end, lines=heading + lines))
+        return apply_edits(self.file, edits)
 
     @cached_property
     def _grammar(self) -> dict[str, str] | None:
@@ -88,21 +102,8 @@ class _SdocEditor:
         return dict(_ELEMENT.findall(text))
 
 
-def write_strictdoc(traced: LinksWithInputs, out: Path) -> ToolExportSummary:
-    plan = ExportPlan(traced, [SDOC], holding=[find_citation_links, find_tags])
-    files = {end.file.path: end.file for link in plan.links for end in link[:2] if end.file}
-    documents = {path: _SdocEditor(file) for path, file in files.items()}
-    for link in plan.links:
-        try:
-            _add_link(link, documents)
-        except _UnsupportedLinkError as reason:
-            plan.leave_out(str(reason))
-    changed = {path: document.to_bytes() for path, document in documents.items() if document.added}
-    return write_copy(plan, changed, out)
-
-
 def _add_link(link: PlannedLink, documents: dict[Path, _SdocEditor]) -> None:
-    holder, other = (link.target, link.source) if link.target.file else link[:2]
+    holder, other = (link.target, link.source) if link.target.file else link.ends
     assert holder.file
     document = documents[holder.file.path]
     if other.file:

@@ -1,1 +1,1 @@
-"""The local page on which a person decides. Start reading at `session.py`."""
+"""The local page on which a person decides. Start at `session.py`."""

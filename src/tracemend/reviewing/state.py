@@ -1,4 +1,4 @@
-"""The latest decisions, laid over the latest guesses."""
+"""The state of a review: the latest decisions, laid over the model's latest guesses."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -26,9 +26,6 @@ from tracemend.models.registry import ModelFactory
 from tracemend.output.terminal import short_id
 from tracemend.readers.project import LoadedInputs
 
-# MERGED:
-# One side's artifacts, as the page lists and finds them.
-
 _MAX_TITLE_LENGTH = 300
 _PROSE_FILE = r"(?i)\.(md|markdown|rst|txt|adoc|docx?)$|(^|/)[^.]*$"
 # A file's title is only its name again.
@@ -40,33 +37,40 @@ _IS_CODE = (
 )
 
 
+_STATUS = pl.col("status")
+
+IS_OPEN = _STATUS.is_in(("suspect", "suggested", "candidate"))
+
+
 class ArtifactIndex:
+    """One side's artifacts, as the page lists and searches them."""
+
     def __init__(
         self,
         artifacts: Artifacts,
         side: Side,
         level: str | None,
         exemptions: pl.DataFrame,
-        reported: Mask | None = None,
+        in_range: Mask | None = None,
     ) -> None:
         self.artifacts, self.side = artifacts, side
         kind = artifacts["kind"][0]
         self.name = level or f"{side if kind == 'document' else kind}s"
         self._rows = {identifier: row for row, identifier in enumerate(artifacts["id"])}
         short = pl.Series([short_id(identifier) for identifier in artifacts["id"]])
-        opening = pl.when(~_IS_CODE).then(pl.col("body").str.extract(r"(\S.*)"))
+        first_line = pl.when(~_IS_CODE).then(pl.col("body").str.extract(r"(\S.*)"))
         self.table = artifacts.table.select(
             "id",
             heading=_TITLE,
-            title=pl.coalesce(_TITLE, opening).str.head(_MAX_TITLE_LENGTH),
+            title=pl.coalesce(_TITLE, first_line).str.head(_MAX_TITLE_LENGTH),
             is_code=_IS_CODE,
             is_merge=(pl.col("parents").list.len() > 1).fill_null(False),
             label=short.str.strip_prefix(f"{level}:") if level else short,
             row=np.arange(len(artifacts)),
-            place=pl.arg_sort_by(
+            position=pl.arg_sort_by(
                 -pl.coalesce("committed", "created").dt.epoch(), natural_sort_key("id")
             ).arg_sort(),
-            reported=True if reported is None else reported,
+            in_range=True if in_range is None else in_range,
         ).join(exemptions, "id", "left", maintain_order="left")
 
     @cached_property
@@ -79,8 +83,11 @@ class ArtifactIndex:
         return self._rows[identifier]
 
     def match_scores(self, search: str) -> pl.Series:
-        """For each artifact: 3 if its id has all the words, 2 if it takes the title, 1 if it takes
-        the text, paths or author, and otherwise 0."""
+        """Score how well each artifact fits the words of a search.
+
+        The score is 3 if its id has them all, 2 if that needs the title too, 1 if it needs the
+        text, paths or author, and otherwise 0.
+        """
         words = [f"(?i){pl.escape_regex(word[:_MAX_TITLE_LENGTH])}" for word in search.split()]
         if not words:
             return pl.repeat(1, len(self.artifacts), eager=True)
@@ -98,56 +105,37 @@ class ArtifactIndex:
         ).to_series()
 
 
-# MERGED:
-# What the model thought when it was last fitted.
-
-
 @dataclass(frozen=True)
 class Guesses:
+    """The model's scores from when it was last fitted."""
+
     task: LinkingTask
     fitted: FittedModel
-    # `source` and `target` as rows of their sides, `score` and `claimed`. Unlike in `link`'s rows,
+    # `source` and `target` as rows of their sides, `score` and `is_suggested`. Unlike in `link`,
     # a decided pair keeps its score, which it needs again as soon as the decision is undone.
     table: pl.DataFrame
 
     @classmethod
-    def from_task(cls, problem: LinkingTask, bind: ModelFactory, settings: LinkSettings) -> Self:
-        project, linked = problem.project, problem.linked
-        fitted = fit(project, bind, linked, settings)
-        blocks = iter_blocks(
-            fitted.model, project, linked, problem.loaded.in_range_mask(), settings
-        )
-        tables = []
-        for block in blocks:
-            scores = fitted.score(block.pairs).astype(float)
-            claimed = block.suggestible & fitted.model.predict(block.pairs, scores)
-            tables.append(_pairs_table(block.pairs).with_columns(score=scores, claimed=claimed))
-        return cls(problem, fitted, pl.concat(tables))
+    def from_task(cls, task: LinkingTask, make_model: ModelFactory, settings: LinkSettings) -> Self:
+        project, linked = task.project, task.linked
+        fitted = fit(project, make_model, linked, settings)
+        in_range, tables = task.loaded.in_range_mask(), []
+        for block in iter_blocks(fitted.model, project, linked, in_range, settings):
+            scores, is_suggested = fitted.score_block(block)
+            table = _pairs_table(block.pairs)
+            tables.append(table.with_columns(score=scores, is_suggested=is_suggested))
+        return cls(task=task, fitted=fitted, table=pl.concat(tables))
 
     @property
     def learns_quickly(self) -> bool:
-        """A similarity learns nothing from a decision, and a deep model takes hours over it."""
+        """Whether to refit after a decision. A similarity cannot, and a deep model takes hours."""
         model = self.fitted.model
         return isinstance(model, Model) and not isinstance(model, Tunable)
 
 
-def _pairs_table(pairs: Pairs) -> pl.DataFrame:
-    return pl.DataFrame(
-        {"source": pairs.sources.astype(np.int64), "target": pairs.targets.astype(np.int64)}
-    )
-
-
-# MERGED:
-# The latest decisions, laid over the latest guesses.
-
-_STATUS = pl.col("status")
-
-IS_OPEN = _STATUS.is_in(("suspect", "suggested", "candidate"))
-
-
 @dataclass(frozen=True)
 class ReviewState:
-    """It never changes, so any thread may read it while the next one is being made."""
+    """A relation at one time. It never changes, so any thread may read it."""
 
     indexes: dict[Side, ArtifactIndex]
     known: KnownLinks
@@ -159,9 +147,9 @@ class ReviewState:
         return self.pairs_where(pl.lit(True))
 
     def pairs_where(self, wanted: pl.Expr) -> pl.DataFrame:
-        """Some of `pairs`, chosen by their ends, without the cost of making them all."""
-        is_claimed = pl.col("claimed") & ~self.is_waived
-        guess = pl.when(is_claimed).then(pl.lit("suggested")).otherwise(pl.lit("candidate"))
+        """Return some of `pairs`, chosen by their ends, without the cost of making them all."""
+        is_suggested = pl.col("is_suggested") & ~self.is_waived
+        guess = pl.when(is_suggested).then(pl.lit("suggested")).otherwise(pl.lit("candidate"))
         return (
             self.guesses.table.filter(wanted)
             .join(self._known_pairs.filter(wanted), SIDES, "full", coalesce=True)
@@ -177,18 +165,18 @@ class ReviewState:
         )
 
     def waivers(self, side: Side) -> pl.DataFrame:
-        own = self.known.waivers.filter(side=side)
-        return own.with_columns(row=self.indexes[side].artifacts.indices(own["id"]))
+        waivers = self.known.waivers.filter(side=side)
+        return waivers.with_columns(row=self.indexes[side].artifacts.indices(waivers["id"]))
 
     def artifacts(self, side: Side) -> pl.DataFrame:
-        """A shelf's rows with what their pairs add up to. `state` names the most pressing part."""
+        """Return a side's rows with their pairs counted, and the most urgent status as `state`."""
         counts = {
             status: _STATUS.eq(status).sum()
             for status in ("suspect", "suggested", "declared", "accepted", "rejected")
         }
         score = pl.col("score").filter(IS_OPEN)
         summary = self.pairs.group_by(row=side).agg(
-            **counts, best=score.max(), doubt=(score * (1 - score)).sum()
+            **counts, best=score.max(), uncertainty=(score * (1 - score)).sum()
         )
         waivers = self.waivers(side).select("row", lapsed="is_suspect")
         is_waived = (~pl.col("lapsed") | pl.col("by_rule")).fill_null(False)
@@ -213,13 +201,12 @@ class ReviewState:
         )
 
     def _link_counts(self, side: Side) -> pl.DataFrame:
-        """For each `id`, the number of its `links` that `check` counts."""
+        """Return for each `id` the number of its `links` that `check` counts."""
         sources, targets = (self.indexes[end] for end in SIDES)
         links = self.known.links.join(sources.table.select(source="id"), "source", "semi")
         counts = counts_as_link(side, "commit" in targets.artifacts["kind"])
-        return (
-            with_covers_column(links, targets.reverts).filter(counts).group_by(id=side).len("links")
-        )
+        links = with_covers_column(links, targets.reverts)
+        return links.filter(counts).group_by(id=side).len("links")
 
     @cached_property
     def _known_pairs(self) -> pl.DataFrame:
@@ -228,29 +215,31 @@ class ReviewState:
         rejected = self.known.rejected.select(
             *SIDES, status=pl.lit("rejected"), note=signature_with_reason("rejected")
         )
-        facts = pl.concat([links, rejected])
-        rows = _pairs_table(to_pairs(facts, *(self.indexes[side].artifacts for side in SIDES)))
-        return facts.with_columns(rows).filter(pl.col("source") >= 0)
-
-
-# MERGED:
-# What `check` asks no link of, so that the page asks for none either.
+        pairs = pl.concat([links, rejected])
+        rows = _pairs_table(to_pairs(pairs, *(self.indexes[side].artifacts for side in SIDES)))
+        return pairs.with_columns(rows).filter(pl.col("source") >= 0)
 
 
 def find_exemptions(
-    reading: LoadedInputs, established: KnownLinks, rules: Sequence[WaiverRule]
+    loaded: LoadedInputs, known: KnownLinks, rules: Sequence[WaiverRule]
 ) -> dict[Side, pl.DataFrame]:
-    """`id`, `exemption` (why no link is needed), and whether that is `by_rule`, for each side.
+    """List the artifacts of which `check` asks no link, so that the page asks for none either.
 
-    Links and waivers are set aside, so that no decision can outdate the answer.
+    Each has `id`, `exemption` (the reason) and `by_rule`. Links and waivers are ignored, so that no
+    decision can outdate the answer.
     """
-    undecided = replace(
-        established, links=established.links.clear(), waivers=established.waivers.clear()
-    )
-    trace = Coverage(replace(reading, in_range=None), undecided, IssueFilters(), rules)
+    undecided = replace(known, links=known.links.clear(), waivers=known.waivers.clear())
+    whole = replace(loaded, in_range=None)
+    coverage = Coverage(loaded=whole, known=undecided, filters=IssueFilters(), rules=rules)
     return {
-        side: trace.states(side)
+        side: coverage.states(side)
         .filter(pl.col("state") != "orphan")
         .select("id", exemption="note", by_rule=pl.col("state") == "waived")
         for side in SIDES
     }
+
+
+def _pairs_table(pairs: Pairs) -> pl.DataFrame:
+    return pl.DataFrame(
+        {"source": pairs.sources.astype(np.int64), "target": pairs.targets.astype(np.int64)}
+    )

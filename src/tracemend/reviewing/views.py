@@ -1,8 +1,9 @@
-"""Which artifacts a person is shown, and in what order."""
+"""Build what the review page shows: the queue, an artifact's card, a pair and the grid."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from math import ceil
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -16,15 +17,12 @@ from tracemend.reviewing.session import RelationReview
 from tracemend.reviewing.state import ArtifactIndex, ReviewState
 from tracemend.text.tokens import COMPOUND_PREFIX, extract_terms, tokenise
 
-# MERGED:
-# Which artifacts a person is shown, and in what order.
-
 QueueFilter: TypeAlias = Literal[
     "open", "suggested", "suspect", "unlinked", "declared", "decided", "waived", "all"
 ]
 QueueOrder: TypeAlias = Literal["likely", "teaching", "listed"]
 
-PREFETCH_ROWS = 100  # rows beyond those that the page has shown
+_PREFETCH_ROWS = 100  # rows beyond those that the page has shown
 
 _MAX_SEARCH_RESULTS = 20
 _QUEUE_COLUMNS = ("id", "label", "title", "is_merge", "state", "best", "links")
@@ -40,74 +38,98 @@ _FILTERS: dict[QueueFilter, pl.Expr] = {
 }
 _ORDERS: dict[QueueOrder, list[pl.Expr]] = {
     "likely": [pl.col("state") != "suspect", -pl.col("best")],
-    # The model's doubt, summed over the open pairs: p(1 - p) is what a label tells about log-odds.
-    "teaching": [-pl.col("doubt")],
+    # p(1 - p), summed over the open pairs, is how much their labels would tell about the log-odds.
+    "teaching": [-pl.col("uncertainty")],
     "listed": [],
 }
 
 
+_MAX_HIGHLIGHTED_TERMS = 15  # with more, nothing stands out
+
+
+_MAX_TEXT_LENGTH = 300_000  # characters
+
+# The columns that are shown, by what the page calls them.
+_COMMIT_FACTS = {"author": "author", "committed": "committed"}
+_OTHER_FACTS = {
+    **{name: name for name in ("type", "status", "resolution", "assignee")},
+    "reporter": "author",
+    "opened": "created",
+    "closed": "closed",
+}
+
+
+_GRID_ROWS = 50
+_MAX_GRID_COLUMNS = 300
+
+_FEW_COLUMNS = 60  # so few are all shown, the empty ones too
+_GRID_HEADING_COLUMNS = ("id", "label", "title", "state", "links")
+
+
 @dataclass(frozen=True)
 class QueueQuery:
+    """Which artifacts the queue shows, and in what order."""
+
     side: Side = "source"
     show: QueueFilter = "open"
     order: QueueOrder = "likely"
     search: str = ""
 
     def apply_search(self, state: ReviewState, artifacts: pl.DataFrame) -> pl.DataFrame:
-        """Those of `state.artifacts` that fit the search, whatever the filter."""
+        """Return those of `state.artifacts` that fit the search, whatever the filter."""
         matches = state.indexes[self.side].match_scores(self.search)
-        return artifacts.filter("reported", matches.gather(artifacts["row"]) > 0)
+        return artifacts.filter("in_range", matches.gather(artifacts["row"]) > 0)
 
     def filter_and_sort(self, found: pl.DataFrame) -> pl.DataFrame:
         return found.filter(_FILTERS[self.show]).sort(
-            *_ORDERS[self.order], "place", nulls_last=True
+            *_ORDERS[self.order], "position", nulls_last=True
         )
 
 
 def build_queue(state: ReviewState, query: QueueQuery, seen: Sequence[str]) -> dict[str, Any]:
-    """The rows that were `seen` stay as they stand, done or not. Only those after them move."""
+    """Return the queue. The rows that were `seen` keep their places, and only later ones move."""
     artifacts = state.artifacts(query.side)
     found = query.apply_search(state, artifacts)
     chosen = query.filter_and_sort(found)
     kept = pl.DataFrame({"id": seen}, {"id": pl.String}).join(
         artifacts, "id", maintain_order="left"
     )
-    ahead = chosen.join(kept, "id", "anti", maintain_order="left").head(PREFETCH_ROWS)
+    ahead = chosen.join(kept, "id", "anti", maintain_order="left").head(_PREFETCH_ROWS)
     rows = pl.concat([kept.select(_QUEUE_COLUMNS), ahead.select(_QUEUE_COLUMNS)])
     counts = found.select(**{name: keep.sum() for name, keep in _FILTERS.items()})
     return {
         "rows": rows.to_dicts(),
         "counts": counts.row(0, named=True) | {"all": found.height},
-        "is_fresh": rows["id"].head(PREFETCH_ROWS).equals(chosen["id"].head(PREFETCH_ROWS)),
+        "is_fresh": rows["id"].head(_PREFETCH_ROWS).equals(chosen["id"].head(_PREFETCH_ROWS)),
     }
 
 
 def search_partners(
     state: ReviewState, side: Side, identifier: str, search: str
 ) -> list[dict[str, Any]]:
-    """What a person who links an artifact by hand may mean: the best matches, likeliest first."""
+    """Search the other side for a person who links by hand: best matches, then likeliest first."""
     own, other = state.indexes[side], state.indexes[OTHER_SIDE[side]]
     pairs = state.pairs_where(pl.col(side) == own.row(identifier))
     return (
         other.table.with_columns(match=other.match_scores(search))
         .filter(pl.col("match") > 0)
         .join(pairs, left_on="row", right_on=other.side, how="left")
-        .sort("match", "score", "place", descending=[True, True, False], nulls_last=True)
+        .sort("match", "score", "position", descending=[True, True, False], nulls_last=True)
         .select("id", "label", "title", "is_merge", "score", "status")
         .head(_MAX_SEARCH_RESULTS)
         .to_dicts()
     )
 
 
-def find_pairs_above(state: ReviewState, query: QueueQuery, least: float) -> dict[str, Any]:
-    """The undecided pairs of the queue's artifacts that score `least` or more, weakest first.
+def find_pairs_above(state: ReviewState, query: QueueQuery, min_score: float) -> dict[str, Any]:
+    """Return the undecided pairs of the queue's artifacts from a score up, weakest first.
 
-    A suspect link is never among them: it is there because somebody has to look.
+    A suspect link is never among them, as somebody has to look at it.
     """
     rows = query.filter_and_sort(query.apply_search(state, state.artifacts(query.side)))["row"]
     pairs = state.pairs.filter(
         pl.col("status").is_in(("suggested", "candidate")),
-        pl.col("score") >= least,
+        pl.col("score") >= min_score,
         pl.col(query.side).is_in(rows.implode()),
         ~state.is_waived,
     ).sort("score", *SIDES)
@@ -122,46 +144,10 @@ def find_pairs_above(state: ReviewState, query: QueueQuery, least: float) -> dic
     }
 
 
-# MERGED:
-# The words to highlight in a pair.
-
-MAX_HIGHLIGHTED_TERMS = 15  # with more, nothing stands out
-
-
-def find_matching_words(project: Project, pair: Pairs, texts: list[str]) -> list[str]:
-    """Each spelling that the texts have of the terms which count most towards their likeness."""
-    views = project.fields
-    shared = views.vectors["source"][pair.sources] * views.vectors["target"][pair.targets]
-    strongest = views.shared_terms[shared.indices[np.argsort(-shared.data)]]
-    usual = views.words.gather(strongest[~views.is_compound[strongest]][:MAX_HIGHLIGHTED_TERMS])
-    tokens = pl.select(tokenise(pl.lit(pl.Series(texts))).explode().drop_nulls()).to_series()
-    terms = extract_terms(pl.concat([usual, tokens]).unique(), project.language)
-    wanted = pl.col("term").filter(pl.col("token").is_in(usual.implode()))
-    matching = terms.filter(
-        pl.col("term").is_in(wanted.implode()), ~pl.col("term").str.starts_with(COMPOUND_PREFIX)
-    )
-    return matching["word"].unique().sort().to_list()
-
-
-# MERGED:
-# One artifact beside its candidates, and one pair in full.
-
-MAX_TEXT_LENGTH = 300_000  # characters
-
-# The columns that are shown, by what the page calls them.
-_COMMIT_FACTS = {"author": "author", "committed": "committed"}
-_OTHER_FACTS = {
-    **{name: name for name in ("type", "status", "resolution", "assignee")},
-    "reporter": "author",
-    "opened": "created",
-    "closed": "closed",
-}
-
-
 def build_card(
     state: ReviewState, side: Side, identifier: str, pinned: list[str], count: int
 ) -> dict[str, Any]:
-    """All of an artifact's pairs that are more than candidates, then candidates up to `count`.
+    """Return an artifact with all pairs that are more than candidates, then others to `count`.
 
     The `pinned` partners come first and in that order, be they candidates or not.
     """
@@ -170,20 +156,17 @@ def build_card(
     pairs = state.pairs_where(pl.col(side) == row)
     pins = pl.DataFrame({other.side: list(map(other.row, pinned))}, {other.side: pl.Int64})
     status = pl.col("status")
+    order = ["pin", status == "rejected", status == "candidate", -pl.col("score"), other.side]
     ranked = (
         pairs.join(pins.with_row_index("pin"), other.side, "full", coalesce=True)
         .with_columns(status.fill_null("candidate"))
-        .sort("pin", status == "rejected", status == "candidate", -pl.col("score"),
-              other.side, nulls_last=True)
-    )  # fmt: skip
+        .sort(order, nulls_last=True)
+    )
     is_shown = (pl.int_range(pl.len()) < count) | (status != "candidate")
     shown = ranked.filter(is_shown | pl.col("pin").is_not_null())
     partners = other.table[shown[other.side]].select("id", "label", "title", "is_merge")
-    waiver = (
-        state.waivers(side)
-        .filter(row=row)
-        .select("is_suspect", note=signature_with_reason("waived"))
-    )
+    note = signature_with_reason("waived")
+    waiver = state.waivers(side).filter(row=row).select("is_suspect", note=note)
     return {
         **_describe_artifact(own, row),
         "waiver": next(waiver.iter_rows(named=True), None),
@@ -193,15 +176,15 @@ def build_card(
 
 
 def build_comparison(
-    board: RelationReview, side: Side, identifier: str, partner: str
+    review: RelationReview, side: Side, identifier: str, partner: str
 ) -> dict[str, Any]:
-    """The partner in full, what speaks for the pair, and the words that both ends have."""
-    state, other = board.state(), OTHER_SIDE[side]
+    """Return both ends of a pair in full, the model's reasons, and the words that both have."""
+    state, other = review.state(), OTHER_SIDE[side]
     rows = {side: state.indexes[side].row(identifier), other: state.indexes[other].row(partner)}
     pair = Pairs(np.array([rows["source"]]), np.array([rows["target"]]))
     ends = {end: _describe_artifact(state.indexes[end], row) for end, row in rows.items()}
-    ends["target"]["diff"] = board.diffs.read(
-        board.loaded.targets.table.row(rows["target"], named=True)
+    ends["target"]["diff"] = review.diffs.read(
+        review.loaded.targets.table.row(rows["target"], named=True)
     )
     texts = [
         text
@@ -212,56 +195,27 @@ def build_comparison(
     return {
         "ends": ends,
         "reasons": [reason for reason in (reasons or "").split("; ") if reason],
-        "words": find_matching_words(state.guesses.task.project, pair, texts),
+        "words": _find_matching_words(state.guesses.task.project, pair, texts),
     }
-
-
-def _describe_artifact(shelf: ArtifactIndex, row: int) -> dict[str, Any]:
-    artifact = shelf.artifacts.table.row(row, named=True)
-    columns = _COMMIT_FACTS if artifact["kind"] == "commit" else _OTHER_FACTS
-    facts = {name: artifact[column] for name, column in columns.items()}
-    facts |= {each["name"]: each["value"] for each in artifact["attributes"] or ()}
-    facts["needs no link:"] = shelf.table["exemption"][row]
-    return {
-        **shelf.table.select("id", "label", "heading", "is_code").row(row, named=True),
-        **{name: artifact[name] for name in ("kind", "line")},
-        "paths": artifact["paths"] or [],
-        "facts": [[name, _format_fact(value)] for name, value in facts.items() if value],
-        "body": artifact["body"][:MAX_TEXT_LENGTH],
-        "is_cut": len(artifact["body"]) > MAX_TEXT_LENGTH,
-    }
-
-
-def _format_fact(value: str | datetime) -> str:
-    return f"{value:%Y-%m-%d}" if isinstance(value, datetime) else value
-
-
-# MERGED:
-# Coverage, and the links of one page of the queue as a grid.
-
-GRID_ROWS = 50
-MAX_GRID_COLUMNS = 300
-
-_FEW_COLUMNS = 60  # so few are all shown, the empty ones too
-_GRID_HEADING_COLUMNS = ("id", "label", "title", "state", "links")
 
 
 def build_grid(state: ReviewState, query: QueueQuery, page: int) -> dict[str, Any]:
+    """Return each side's coverage, and the links of one page of the queue as a grid."""
     side, other = query.side, OTHER_SIDE[query.side]
     artifacts = {end: state.artifacts(end) for end in SIDES}
     chosen = query.filter_and_sort(query.apply_search(state, artifacts[side]))
-    pages = max(-(-chosen.height // GRID_ROWS), 1)
+    pages = max(ceil(chosen.height / _GRID_ROWS), 1)
     page = min(page, pages - 1)
-    rows = chosen.slice(page * GRID_ROWS, GRID_ROWS).with_row_index("y")
+    rows = chosen.slice(page * _GRID_ROWS, _GRID_ROWS).with_row_index("y")
     cells = state.pairs.filter(pl.col("status") != "candidate").join(
         rows.select("y", **{side: "row"}), side
     )
-    columns = artifacts[other].sort("place")
+    columns = artifacts[other].sort("position")
     if columns.height > _FEW_COLUMNS:
         # In the order of their first rows, so that the links run along the diagonal.
         first = cells.group_by(row=other).agg(pl.col("y").min())
-        columns = columns.join(first, "row").sort("y", "place")
-    shown = columns.head(MAX_GRID_COLUMNS).with_row_index("x")
+        columns = columns.join(first, "row").sort("y", "position")
+    shown = columns.head(_MAX_GRID_COLUMNS).with_row_index("x")
     cells = cells.join(shown.select("x", **{other: "row"}), other)
     return {
         "coverage": [_count_coverage(state, end, artifacts[end]) for end in SIDES],
@@ -274,8 +228,43 @@ def build_grid(state: ReviewState, query: QueueQuery, page: int) -> dict[str, An
     }
 
 
+def _find_matching_words(project: Project, pair: Pairs, texts: list[str]) -> list[str]:
+    """Return each spelling in the texts of the terms that add most to the pair's similarity."""
+    fields = project.fields
+    shared = fields.vectors["source"][pair.sources] * fields.vectors["target"][pair.targets]
+    strongest = fields.shared_terms[shared.indices[np.argsort(-shared.data)]]
+    words = fields.words.gather(strongest[~fields.is_compound[strongest]][:_MAX_HIGHLIGHTED_TERMS])
+    tokens = pl.select(tokenise(pl.lit(pl.Series(texts))).explode().drop_nulls()).to_series()
+    terms = extract_terms(pl.concat([words, tokens]).unique(), project.language)
+    wanted = pl.col("term").filter(pl.col("token").is_in(words.implode()))
+    matching = terms.filter(
+        pl.col("term").is_in(wanted.implode()), ~pl.col("term").str.starts_with(COMPOUND_PREFIX)
+    )
+    return matching["word"].unique().sort().to_list()
+
+
+def _describe_artifact(index: ArtifactIndex, row: int) -> dict[str, Any]:
+    artifact = index.artifacts.table.row(row, named=True)
+    columns = _COMMIT_FACTS if artifact["kind"] == "commit" else _OTHER_FACTS
+    facts = {name: artifact[column] for name, column in columns.items()}
+    facts |= {each["name"]: each["value"] for each in artifact["attributes"] or ()}
+    facts["needs no link:"] = index.table["exemption"][row]
+    return {
+        **index.table.select("id", "label", "heading", "is_code").row(row, named=True),
+        **{name: artifact[name] for name in ("kind", "line")},
+        "paths": artifact["paths"] or [],
+        "facts": [[name, _format_fact(value)] for name, value in facts.items() if value],
+        "body": artifact["body"][:_MAX_TEXT_LENGTH],
+        "is_cut": len(artifact["body"]) > _MAX_TEXT_LENGTH,
+    }
+
+
+def _format_fact(value: str | datetime) -> str:
+    return f"{value:%Y-%m-%d}" if isinstance(value, datetime) else value
+
+
 def _count_coverage(state: ReviewState, side: Side, artifacts: pl.DataFrame) -> dict[str, Any]:
-    """As in `check`, a guess or a mere mention covers nothing, and the exempt are left out."""
+    """Count a side's artifacts by state. As in `check`, the exempt are left out."""
     is_linked = pl.col("links") > 0
     # A merge is exempt only while it has no link, and an open issue in any case.
     is_exempt = ~pl.col("by_rule") & (~is_linked | (side == "source"))
@@ -285,5 +274,5 @@ def _count_coverage(state: ReviewState, side: Side, artifacts: pl.DataFrame) -> 
         .when("waived").then(pl.lit("waived"))
         .otherwise("state")
     )  # fmt: skip
-    counts = artifacts.filter("reported").select(share).to_series().drop_nulls().value_counts()
+    counts = artifacts.filter("in_range").select(share).to_series().drop_nulls().value_counts()
     return {"name": state.indexes[side].name, "counts": dict(counts.rows())}

@@ -3,7 +3,7 @@
 import { ask, view } from "./api.js";
 import { $, chip, decimal, fill, h, markCurrent, row } from "./dom.js";
 import { artifact, marker, scrollToBestLine } from "./text.js";
-import { complain, inTurn } from "./turns.js";
+import { showError, inTurn } from "./turns.js";
 
 const CANDIDATES = 10; // at first, and each time the person asks for more
 const STANDING = ["declared", "accepted", "suspect"];
@@ -91,7 +91,7 @@ export class Card {
       more > 0 && h("li", {}, h("button.fold", { onclick: showMore }, `⋯ ${more} more`)),
     ).scrollTop = scrollTop;
     $("[data-command=waive]").firstChild.data = waiver && !waiver.is_suspect ? "Withdraw the waiver" : "Waive";
-    this.#drawDiagnosis().catch(complain);
+    this.#drawDiagnosis().catch(showError);
   }
 
   #drawStanding() {

@@ -2,7 +2,7 @@
 
 import { ask } from "./api.js";
 import { $, counted, decimal, fill, h, markCurrent, row } from "./dom.js";
-import { complain } from "./turns.js";
+import { showError } from "./turns.js";
 
 /** Show a dialog until `answer()` gives something at Enter, or until Escape. */
 function converse(dialog, answer) {
@@ -33,7 +33,7 @@ function converse(dialog, answer) {
 function follow(input, question, draw) {
   let latest;
   input.oninput = () => {
-    const own = (latest = question().then((answer) => own === latest && draw(answer), complain));
+    const own = (latest = question().then((answer) => own === latest && draw(answer), showError));
   };
   input.oninput();
   return () => latest;

@@ -4,9 +4,9 @@ import { ask, view } from "./api.js";
 import { commands } from "./commands.js";
 import { $, h } from "./dom.js";
 import { card, isMatrix, look, refresh, start } from "./screen.js";
-import { complain, inTurn, isBusy } from "./turns.js";
+import { inTurn, isBusy, showError } from "./turns.js";
 
-const PULSE = 1000; // ms
+const POLL_INTERVAL = 1000; // ms
 const KEY_NAMES = { ArrowDown: "↓", ArrowUp: "↑", ArrowRight: "→", ArrowLeft: "←", " ": "Space" };
 
 // From the key that asks for a dialog on, letters are meant for it and must decide nothing.
@@ -17,7 +17,7 @@ function perform({ run, needsCard, asks }) {
   awaitsDialog = Boolean(asks);
   inTurn(() => {
     if (asks) awaitsDialog = false;
-    complain(null);
+    showError(null);
     if (!needsCard || (card.subject && !isMatrix())) return run();
   });
 }
@@ -62,22 +62,22 @@ $("#search").onkeydown = ({ key, target }) => {
   if (key === "Escape" || key === "Enter") target.blur();
 };
 
-async function keepUp() {
+async function poll() {
   let [shown, wasFailing] = [null, false];
   for (;;) {
     try {
-      const { revision, is_learning, fault } = await ask("pulse");
+      const { revision, is_learning, error } = await ask("status");
       $("#learning").hidden = !is_learning;
-      if (fault || wasFailing) complain(fault && new Error(fault));
+      if (error || wasFailing) showError(error && new Error(error));
       if (revision !== shown) await inTurn(refresh);
       [shown, wasFailing] = [revision, false];
     } catch (error) {
-      complain(error);
+      showError(error);
       wasFailing = true;
     }
-    await new Promise((resume) => setTimeout(resume, PULSE));
+    await new Promise((resume) => setTimeout(resume, POLL_INTERVAL));
   }
 }
 
 await inTurn(start);
-keepUp();
+poll();

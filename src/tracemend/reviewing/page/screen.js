@@ -36,7 +36,7 @@ export async function look(change = {}) {
   drawControls();
   card.close();
   await queue.restart();
-  $("#desk").classList.toggle("empty", queue.first === undefined);
+  $("#workspace").classList.toggle("empty", queue.first === undefined);
   if (isMatrix()) await matrix.restart();
   else if (queue.first !== undefined) await open(queue.first);
 }
@@ -46,7 +46,7 @@ export async function open(id, partner) {
     swapModes();
     await queue.restart();
   }
-  $("#desk").classList.remove("empty");
+  $("#workspace").classList.remove("empty");
   await Promise.all([queue.select(id), card.open(id, partner)]);
 }
 

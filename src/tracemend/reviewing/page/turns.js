@@ -11,12 +11,12 @@ export function inTurn(work) {
   document.body.ariaBusy = ++waiting > 0;
   last = last
     .then(work)
-    .catch(complain)
+    .catch(showError)
     .finally(() => (document.body.ariaBusy = --waiting > 0));
   return last;
 }
 
-export function complain(error) {
-  $("#trouble").textContent = error?.message ?? "";
-  $("#trouble").hidden = !error;
+export function showError(error) {
+  $("#error").textContent = error?.message ?? "";
+  $("#error").hidden = !error;
 }

@@ -3,6 +3,7 @@
 import csv
 import json
 from pathlib import Path
+from typing import get_args
 from urllib.parse import unquote
 from xml.etree import ElementTree
 
@@ -15,7 +16,11 @@ import tracemend
 from tests.audit.projects import configure, issue, pump, sheet, tracked
 from tests.repos import Repo
 from tests.synthetic import history, write_files, write_links
+from tracemend.core.formats import ExportFormatName
+from tracemend.exports.registry import FORMATS
 
+# Notes are no file, and a tool's copy is recognised by its items.
+WITHOUT_SIGNATURE = ("git-notes", "reqif", "strictdoc", "doorstop", "sphinx-needs")
 ODD_TEXTS = [
     '=HYPERLINK("https://example.test","x")',
     "+1+1",
@@ -119,6 +124,22 @@ def test_an_earlier_report_among_the_targets_covers_nothing():
     for name in ("a.html", "a.xlsx", "a.csv", "a.jsonl", "a.parquet", "a.run", "a.qrels"):
         tracemend.export(out=name)
     assert tracemend.check().artifacts.equals(before)
+
+
+def test_each_name_in_the_help_has_its_record():
+    assert tuple(FORMATS) == get_args(ExportFormatName)
+    suffixes = [suffix for format in FORMATS.values() for suffix in format.suffixes]
+    assert len(suffixes) == len(set(suffixes))
+
+
+@pytest.mark.parametrize("name", [name for name in FORMATS if name not in WITHOUT_SIGNATURE])
+def test_each_format_has_a_signature_that_keeps_its_files_out_of_the_targets(name):
+    write_files(".", {"req.md": "# REQ-1 Cart\nAdd.\n", "src/cart.py": "# REQ-1\n"})
+    inputs = history(12, cited=4).inputs()
+    for suffix in FORMATS[name].suffixes or [".txt"]:
+        tracemend.export(out=f"src/result{suffix}", format=name, **inputs)
+    found = tracemend.check(sources="req.md", targets="src").artifacts
+    assert found.filter(side="target")["id"].to_list() == ["cart.py"]
 
 
 @pytest.fixture
