@@ -4,6 +4,7 @@ import os
 import select
 import socket
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -136,3 +137,11 @@ def test_another_s_hook_is_kept(repo):
     repo.git("config", "core.hooksPath", "shared-hooks")
     with pytest.raises(tracemend.InputError, match="shares these hooks"):
         tracemend.hook(install=True)
+
+
+@pytest.mark.parametrize("call", ["hook('message')", "check(commits='.')"])
+def test_a_silent_hook_and_a_plain_check_load_no_model_and_no_document_library(repo, call):
+    Path("message").write_text("SHOP-1 Mend it")
+    script = f"import sys, tracemend; str(tracemend.{call}); print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"tracemend.models", "jinja2", "markupsafe", "xlsxwriter"} & set(modules)
