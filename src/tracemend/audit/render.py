@@ -1,16 +1,20 @@
 """Render the result of `check` as text, JSON or JUnit XML."""
 
+from __future__ import annotations
+
 import re
 from collections import Counter
 from collections.abc import Iterator
-from xml.etree.ElementTree import Element, SubElement, indent, tostring
+from typing import TYPE_CHECKING
 
 import polars as pl
 
-from tracemend.audit.checks import AuditReport, Check, RelationChecks
 from tracemend.core.errors import printable
 from tracemend.core.options import OTHER_SIDE, SIDES
 from tracemend.output.tables import format_json_object
+
+if TYPE_CHECKING:  # the git hook needs `guess_line`, and must start without the checks
+    from tracemend.audit.checks import AuditReport, Check, RelationChecks
 
 _MAX_PART_LENGTH = 200  # of a line, in characters
 _CHECK_NAMES = {
@@ -63,6 +67,8 @@ def render_json(report: AuditReport, likely: pl.DataFrame) -> str:
 
 def render_junit(report: AuditReport, likely: pl.DataFrame) -> str:
     """Render a suite for each relation, with a case for each check and each failing finding."""
+    from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
     root = Element("testsuites", name=f"tracemend check: {report.scope}")
     for relation in report.relations:
         suite = SubElement(root, "testsuite", name=relation.coverage.title)
