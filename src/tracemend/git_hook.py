@@ -28,13 +28,10 @@ from tracemend.references.extract import mask_declared_links
 
 log = logging.getLogger(__name__)
 
-
 # People commit a little after they close an issue, too.
 _GRACE_PERIOD = timedelta(days=30)
 
-
 _RECORD_FORMAT = 1
-
 
 _SCRIPT_HEADER = (
     "#!/bin/sh\n# Written by `tracemend hook --install`. Delete this file to remove it.\n"

@@ -23,11 +23,9 @@ from tracemend.readers.junit import read_cases
 
 log = logging.getLogger(__name__)
 
-
 _NO_APPROVERS = "max-self-approved needs pull requests with approvers; add them to the issues"
 
 _FINDINGS_SCHEMA = dict.fromkeys(("source", "target", "title", "note"), pl.String)
-
 
 NamedRanges = Sequence[tuple[str | None, str]]  # each with the name of its repository
 

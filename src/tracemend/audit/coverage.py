@@ -23,7 +23,6 @@ IS_GUESS = pl.col("status").is_in(["suggested", "candidate"])
 # A commit that only mentions or reverts an issue does no work on it.
 IS_WORK = ~pl.col("relation").is_in(["mentions", "reverts"]).fill_null(False)
 
-
 _GITHUB_LOGIN = r"^(?:\d+\+)?(.+)@users\.noreply\.github\.com$"
 
 

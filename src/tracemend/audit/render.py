@@ -25,11 +25,9 @@ _CHECK_NAMES = {
     "self-approved": "self-approved commits",
 }
 
-
 # Findings listed under a check that failed, and under any other.
 _SHOWN_FAILING, _SHOWN_OTHERWISE = 50, 5
 _MARKS = {True: "ok", False: "FAIL", None: "-"}
-
 
 _JSON_FORMAT_VERSION = 1
 

@@ -18,12 +18,10 @@ from tracemend.core.errors import InputError, quoted
 
 log = logging.getLogger(__name__)
 
-
 IS_ISSUE = pl.col("kind") == "issue"
 
 _MAX_LISTED_VALUES = 8
 _UNRESOLVED = ("", "unresolved", "reopened", "---")
-
 
 _ATTRIBUTE = pl.element().struct
 _LABELS = pl.col("attributes").list.eval(
@@ -38,7 +36,6 @@ _FILTER_VALUES = {
     "type": pl.concat_list("type", _LABELS.fill_null([])),
     "resolution": pl.concat_list("resolution"),
 }
-
 
 _REVERTED_HASH = rf"(?i)This reverts commit\s+[0-9a-f]{{{MIN_HASH_LENGTH},64}}\b"
 _MAX_REVERT_DEPTH = 20  # reverts of reverts

@@ -25,7 +25,6 @@ _COMPANION_FILE = re.compile(
     r"\.(?:json|ya?ml|toml|xml|csv|txt|md|rst|html|snap|golden|out|h|hpp)$"
 )
 
-
 # From the worst. A test has the worst result of its cases, and a requirement of its tests.
 _RESULTS = pl.Enum(["failed", "skipped", "no result", "passed"])
 _WORST_RESULT = pl.col("result").cast(_RESULTS).min().cast(pl.String)

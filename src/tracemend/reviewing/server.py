@@ -39,7 +39,6 @@ _MEDIA_TYPES = {
     ".svg": "image/svg+xml",
 }
 
-
 # Any port, as a tunnel may end at another. A site that points its own name here fails this.
 _LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost)(:[0-9]+)?")
 _SECURITY_HEADERS = {
@@ -54,7 +53,6 @@ _SECURITY_HEADERS = {
     "referrer-policy": "same-origin",
     "x-content-type-options": "nosniff",
 }
-
 
 _HOST = "127.0.0.1"
 

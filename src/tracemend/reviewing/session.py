@@ -26,11 +26,9 @@ from tracemend.reviewing.state import ArtifactIndex, Guesses, ReviewState, find_
 
 log = logging.getLogger(__name__)
 
-
 _MAX_DIFF_LINES = 3000
 _MAX_LINE_BYTES = 1000
 _PATCH_OPTIONS = ("--stdin", "--patch", "--root", "--no-commit-id", "-M", "-l200", "-D")
-
 
 _POLL_SECONDS = 1.0  # between looks for decisions to learn from
 

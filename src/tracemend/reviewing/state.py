@@ -36,7 +36,6 @@ _IS_CODE = (
     is_whole_file() & (pl.col("kind") == "document") & ~pl.col("id").str.contains(_PROSE_FILE)
 )
 
-
 _STATUS = pl.col("status")
 
 IS_OPEN = _STATUS.is_in(("suspect", "suggested", "candidate"))

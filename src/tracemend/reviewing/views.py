@@ -43,9 +43,7 @@ _ORDERS: dict[QueueOrder, list[pl.Expr]] = {
     "listed": [],
 }
 
-
 _MAX_HIGHLIGHTED_TERMS = 15  # with more, nothing stands out
-
 
 _MAX_TEXT_LENGTH = 300_000  # characters
 
@@ -57,7 +55,6 @@ _OTHER_FACTS = {
     "opened": "created",
     "closed": "closed",
 }
-
 
 _GRID_ROWS = 50
 _MAX_GRID_COLUMNS = 300
