@@ -10,17 +10,16 @@ import tracemend
 from tests.synthetic import history, pairs
 from tracemend.core.options import Learning, LinkSettings, Representation
 from tracemend.core.pairs import Pairs
-from tracemend.learning import loop as choice
+from tracemend.learning import loop
 from tracemend.learning.loop import PRETRAINED, TrainingData, choose_learner, train_rounds
 from tracemend.learning.pseudo_labels import PSEUDO_LABELLERS
 from tracemend.learning.sampling import (
     hard_negatives,
-    pool_depth,
     random_negatives,
-    sample_pool,
 )
 from tracemend.linking.fit import fit
 from tracemend.linking.pipeline import prepare
+from tracemend.linking.training_data import pool_depth, sample_pool
 from tracemend.models.base import Examples, TrainingRound
 from tracemend.models.registry import load_model
 from tracemend.readers.project import read_inputs
@@ -39,22 +38,22 @@ def features(asked):
 @dataclass(frozen=True)
 class Linear:
     fitted: LogisticRegression | None = None
-    lessons: tuple = ()
+    rounds: tuple = ()
 
     def score(self, asked):
         if self.fitted is None:
             return np.full(len(asked), 0.1)
         return self.fitted.predict_proba(features(asked))[:, 1]
 
-    def describe(self, asked):
+    def embed(self, asked):
         return features(asked)
 
-    def update(self, lesson):
-        taught = lesson.examples
+    def partial_fit(self, training_round):
+        trained = training_round.examples
         fitted = LogisticRegression(C=100).fit(
-            features(taught.pairs), taught.labels, taught.weights
+            features(trained.pairs), trained.labels, trained.weights
         )
-        return replace(self, fitted=fitted, lessons=(*self.lessons, lesson))
+        return replace(self, fitted=fitted, rounds=(*self.rounds, training_round))
 
 
 class Spoilt(Linear):
@@ -64,7 +63,7 @@ class Spoilt(Linear):
         return 1 - features(asked)[:, 0].clip(0.1, 0.9) if self.fitted else super().score(asked)
 
 
-def course(known=10, **settings):
+def training_data(known=10, **settings):
     pool = EVERY[EVERY.sources >= known]
     sampler = random_negatives(np.arange(SIZE))
     return TrainingData(LINKS[:known], Pairs.empty(), pool, sampler, Learning(**settings))
@@ -77,35 +76,37 @@ def rng():
 
 @pytest.mark.parametrize("learner", ["self-training", "label-propagation"])
 def test_pseudo_links_are_found_and_balanced_each_round(learner, rng):
-    learnt = train_rounds(Linear(), course(rounds=2, neighbours=5), learner, rng)
-    pretraining, *rounds = learnt.model.lessons
+    state = train_rounds(Linear(), training_data(rounds=2, neighbours=5), learner, rng)
+    pretraining, *rounds = state.model.rounds
     assert len(pretraining.pseudo) == 0
-    assert len(rounds) == len(learnt.pseudo_links) == 2
-    for lesson in rounds:
-        pseudo = lesson.pseudo
+    assert len(rounds) == len(state.pseudo_links) == 2
+    for training_round in rounds:
+        pseudo = training_round.pseudo
         found = pseudo.pairs[pseudo.labels == 1]
         assert LINKS[10:].is_in(found).all()
         assert pseudo.weights.max() == 1
         assert np.array_equal(found.sources, np.sort(pseudo.pairs.sources[pseudo.labels == 0]))
-    negatives = [lesson.pseudo.pairs[lesson.pseudo.labels == 0] for lesson in rounds]
+    negatives = [
+        training_round.pseudo.pairs[training_round.pseudo.labels == 0] for training_round in rounds
+    ]
     assert not negatives[0].is_in(negatives[1]).all()
 
 
 def test_the_supervised_baseline_makes_as_many_updates(rng):
-    lessons = train_rounds(Linear(), course(rounds=4), "none", rng).model.lessons
-    assert [len(lesson.pseudo) for lesson in lessons] == [0] * 5
+    rounds = train_rounds(Linear(), training_data(rounds=4), "none", rng).model.rounds
+    assert [len(training_round.pseudo) for training_round in rounds] == [0] * 5
 
 
 def test_rounds_that_find_nothing_go_on_with_the_labels(rng):
-    learnt = train_rounds(Linear(), course(threshold=1 - 1e-12), "self-training", rng)
-    assert learnt.pseudo_links == (0, 0, 0)
-    assert len(learnt.model.lessons) == 4
+    state = train_rounds(Linear(), training_data(threshold=1 - 1e-12), "self-training", rng)
+    assert state.pseudo_links == (0, 0, 0)
+    assert len(state.model.rounds) == 4
 
 
 @pytest.mark.parametrize("learner", ["none", "self-training", "label-propagation"])
 def test_with_nothing_to_learn_from_the_model_is_unchanged(learner, rng):
     model = Linear()
-    assert train_rounds(model, course(known=0), learner, rng).model is model
+    assert train_rounds(model, training_data(known=0), learner, rng).model is model
 
 
 def test_the_joint_loss_averages_each_kind_on_its_own(rng):
@@ -119,8 +120,8 @@ def test_the_joint_loss_averages_each_kind_on_its_own(rng):
 
 def test_drns_draws_as_many_other_targets_as_a_source_has_links(rng):
     links = Pairs(np.array([0, 0, 0, 1, 2]), np.array([0, 1, 2, 0, 0]))
-    spared = Pairs.grid(np.array([2]), np.arange(8))
-    draws = [random_negatives(np.arange(8))(links, spared, rng) for _ in range(300)]
+    excluded = Pairs.grid(np.array([2]), np.arange(8))
+    draws = [random_negatives(np.arange(8))(links, excluded, rng) for _ in range(300)]
     assert all(draw.unique().sources.tolist() == [0, 0, 0, 1] for draw in draws)
     drawn = Pairs.concat(*draws)
     assert not drawn.is_in(links).any()
@@ -128,14 +129,14 @@ def test_drns_draws_as_many_other_targets_as_a_source_has_links(rng):
 
 
 def test_hard_negatives_are_the_other_candidates_of_linked_sources(rng):
-    spared = Pairs(np.array([3]), np.array([4]))
-    drawn = hard_negatives(EVERY)(LINKS[3:4], spared, rng)
+    excluded = Pairs(np.array([3]), np.array([4]))
+    drawn = hard_negatives(EVERY)(LINKS[3:4], excluded, rng)
     assert set(drawn.sources) == {3}
     assert set(drawn.targets) == set(range(SIZE)) - {3, 4}
 
 
 def test_a_large_pool_keeps_the_likeliest_pairs_of_unlabelled_sources(rng):
-    model = train_rounds(Linear(), course(), "none", rng).model
+    model = train_rounds(Linear(), training_data(), "none", rng).model
     pool = sample_pool([EVERY[:800], EVERY[800:]], LINKS[:10], model.score, 100, rng)
     assert len(pool) == 100
     assert pool.sources.min() >= 10
@@ -160,20 +161,20 @@ def test_a_learner_that_falls_behind_skips_the_remaining_folds(rng, monkeypatch)
         calls.append(1)
         return (~pool.is_in(LINKS)).astype(np.float32)
 
-    monkeypatch.setattr(choice, "MIN_SOURCES_TO_DROP", 4)
+    monkeypatch.setattr(loop, "MIN_SOURCES_TO_DROP", 4)
     monkeypatch.setitem(PSEUDO_LABELLERS, "label-propagation", wrongly)
-    chosen = choose_learner(Linear(), course(12), EVERY, np.arange(12) % 3, rng)
+    chosen = choose_learner(Linear(), training_data(12), EVERY, np.arange(12) % 3, rng)
     assert (chosen.held_back, len(calls)) == (12, Learning.rounds)
     assert "label-propagation" not in chosen.losses
 
 
 def test_learning_is_chosen_only_where_it_helps(rng):
     folds = np.arange(12) % 3
-    helped = choose_learner(Linear(), course(12), EVERY, folds, rng)
+    helped = choose_learner(Linear(), training_data(12), EVERY, folds, rng)
     assert helped.learner != PRETRAINED
     assert helped.losses[helped.learner] < helped.losses[PRETRAINED]
     assert helped.held_back == 12
-    assert choose_learner(Spoilt(), course(12), EVERY, folds, rng).learner == PRETRAINED
+    assert choose_learner(Spoilt(), training_data(12), EVERY, folds, rng).learner == PRETRAINED
 
 
 @pytest.mark.parametrize("labels", [0, 1, 10])
@@ -211,25 +212,28 @@ def test_each_setting_takes_effect(learner, setting):
 
 
 @pytest.mark.parametrize("learner", ["none", "self-training", "label-propagation"])
-def test_rejected_pairs_are_non_links_in_every_lesson_and_never_pseudo_links(learner, rng):
+def test_rejected_pairs_are_non_links_in_every_round_and_never_pseudo_links(learner, rng):
     rejected = Pairs.concat(LINKS[20:22], EVERY[1:2])
-    given = replace(course(neighbours=5), rejected=rejected)
-    for lesson in train_rounds(Linear(), given, learner, rng).model.lessons:
-        is_rejected = lesson.labelled.pairs.is_in(rejected)
-        assert lesson.labelled.labels[is_rejected].tolist() == [0, 0, 0]
-        assert not lesson.pseudo.pairs.is_in(rejected).any()
+    given = replace(training_data(neighbours=5), rejected=rejected)
+    for training_round in train_rounds(Linear(), given, learner, rng).model.rounds:
+        is_rejected = training_round.labelled.pairs.is_in(rejected)
+        assert training_round.labelled.labels[is_rejected].tolist() == [0, 0, 0]
+        assert not training_round.pseudo.pairs.is_in(rejected).any()
 
 
 @pytest.mark.parametrize("cited", [0, 10])
 def test_the_evidence_model_learns_from_rejections(cited):
     project = prepare(read_inputs(history(cited=cited).inputs())).project
-    bind, settings = load_model("evidence", Representation(), 0), LinkSettings(learner="none")
+    make_model, settings = load_model("evidence", Representation(), 0), LinkSettings(learner="none")
     unlabelled = project.candidates[~project.candidates.has_source_in(project.known.sources)]
-    best = unlabelled[np.argsort(-bind(project).score(unlabelled))[:20]]
-    usual, taught = (
+    best = unlabelled[np.argsort(-make_model(project).score(unlabelled))[:20]]
+    usual, trained = (
         fit(
-            project.with_labels(project.known, rejected=rejected), bind, project.known, settings
+            project.with_labels(project.known, rejected=rejected),
+            make_model,
+            project.known,
+            settings,
         ).model
         for rejected in (Pairs.empty(), best)
     )
-    assert (taught.score(best) < usual.score(best)).all()
+    assert (trained.score(best) < usual.score(best)).all()

@@ -13,7 +13,7 @@ from tests.synthetic import (
     write_jsonl,
     write_links,
 )
-from tracemend.models import base as projects
+from tracemend.models import base
 
 SHOP = {"sources": EXAMPLE / "requirements.md", "targets": EXAMPLE / "src"}
 
@@ -107,7 +107,7 @@ def test_known_links_of_like_sources_reveal_what_words_cannot():
 
 
 def test_pairs_beyond_the_candidates_are_scored_and_not_claimed(monkeypatch):
-    monkeypatch.setitem(projects.CANDIDATES_PER_SOURCE, "documents", 2)
+    monkeypatch.setitem(base.CANDIDATES_PER_SOURCE, "documents", 2)
     table = tracemend.link(top="all", **SHOP).table
     assert table.height == 6 * 8
     assert table["score"].is_between(0, 1).all()

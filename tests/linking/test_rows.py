@@ -9,8 +9,8 @@ import pytest
 
 import tracemend
 from tests.synthetic import history, pairs, with_status
-from tracemend import candidates as rules
-from tracemend.linking import pair_selection as pairings
+from tracemend import candidates
+from tracemend.linking import pair_selection
 
 
 @pytest.fixture
@@ -42,7 +42,7 @@ def test_top_and_per_change_no_claim(inputs):
 @pytest.mark.parametrize("per", ["source", "target"])
 def test_all_pairs_come_in_blocks_with_the_same_scores(inputs, per, monkeypatch):
     few = tracemend.link(**inputs).table
-    monkeypatch.setattr(rules, "PAIRS_AT_ONCE", 500)
+    monkeypatch.setattr(candidates, "PAIRS_AT_ONCE", 500)
     tracemend.link(top="all", per=per, out="all.csv", **inputs)
     everything = pl.read_csv("all.csv")
     assert len(pairs(everything)) == everything.height == 40 * 80
@@ -54,7 +54,7 @@ def test_all_pairs_come_in_blocks_with_the_same_scores(inputs, per, monkeypatch)
 @pytest.mark.parametrize("per", ["source", "target"])
 def test_many_candidates_are_ranked_in_blocks_with_the_same_rows(inputs, per, monkeypatch):
     whole = tracemend.link(per=per, learner="none", **inputs).table
-    monkeypatch.setattr(pairings, "RANKED_AT_ONCE", 200)
+    monkeypatch.setattr(pair_selection, "RANKED_AT_ONCE", 200)
     in_blocks = tracemend.link(per=per, learner="none", **inputs).table
     assert whole.select(per, "rank").equals(in_blocks.select(per, "rank"))
     both = whole.join(in_blocks, ["source", "target", "status"])

@@ -10,7 +10,7 @@ from tracemend.core.options import LinkSettings, Representation
 from tracemend.core.pairs import Pairs
 from tracemend.linking.fit import fit
 from tracemend.linking.pipeline import prepare
-from tracemend.models import storage as files
+from tracemend.models import storage
 from tracemend.models.base import Project
 from tracemend.models.evidence.base import EvidenceWeights, TopTwo
 from tracemend.models.registry import load_model, make_evidence_model, pretrained_weights_path
@@ -27,9 +27,9 @@ def weights():
 
 @pytest.mark.parametrize("kind", ["history", "documents"])
 def test_a_source_s_own_link_is_no_part_of_its_evidence(kind):
-    reading = read_inputs(history(20).inputs() if kind == "history" else DOCUMENTS)
-    nothing = np.zeros(len(reading.targets), bool)
-    blind = Project(reading.sources, reading.targets, Pairs.empty(), nothing)
+    loaded = read_inputs(history(20).inputs() if kind == "history" else DOCUMENTS)
+    nothing = np.zeros(len(loaded.targets), bool)
+    blind = Project(loaded.sources, loaded.targets, Pairs.empty(), nothing)
     own = blind.candidates[blind.candidates.sources == 0]
     shipped = EvidenceWeights.load(pretrained_weights_path(kind))
     hidden, shown = (
@@ -67,7 +67,7 @@ def test_a_model_that_cannot_be_used_is_refused_with_the_cause(weights, monkeypa
     renamed = replace(weights.second, names=["words.unheard_of", *weights.second.names[1:]])
     replace(weights, second=renamed).save(Path("other-evidence"))
     with monkeypatch.context() as later:
-        later.setattr(files, "FORMAT", 99)
+        later.setattr(storage, "FORMAT", 99)
         weights.save(Path("newer"))
     for model, cause in [
         ("damaged", "damaged"),
@@ -86,8 +86,8 @@ def test_train_saves_the_model_as_it_was_adapted():
     assert "Learnt by self-training" in str(training)
     assert training.links == 20
     project = prepare(read_inputs(inputs)).project
-    bind = load_model("evidence", Representation(), 0)
-    adapted = fit(project, bind, project.known, LinkSettings(learner="self-training")).model
+    make_model = load_model("evidence", Representation(), 0)
+    adapted = fit(project, make_model, project.known, LinkSettings(learner="self-training")).model
     saved = load_model("mine", Representation(), 0)(project).score(project.candidates)
     assert np.array_equal(saved, adapted.score(project.candidates))
-    assert not np.array_equal(saved, bind(project).score(project.candidates))
+    assert not np.array_equal(saved, make_model(project).score(project.candidates))

@@ -1,4 +1,4 @@
-"""The last step of scoring: what the model cannot see in one pair shifts its source's odds."""
+"""Calibrate a model's scores to one project, with what the model cannot see in a single pair."""
 
 from collections.abc import Callable
 
@@ -11,60 +11,10 @@ from tracemend.core.linalg import l2_normalise, pair_dots, row_sums
 from tracemend.core.pairs import Pairs
 from tracemend.models.base import Project, Scorer
 
-# MERGED:
-# Where a person's decisions surprise the model, the pairs that resemble them follow.
-#
-# A rejected file speaks against files like it for that source, and against sources like that one
-# for the file. This is a Gaussian process on the log-odds, with the model's score as its mean. It
-# uses decided pairs alone, and so assumes nothing about those that nobody has looked at yet.
+# The variance of the model's error in log-odds, as far as pairs with a common end share it.
+FEEDBACK_VARIANCE = 2.0
 
-VARIANCE = 2.0  # of the model's error in log-odds, as far as pairs with a common end share it
-
-_STEPS = 200
-
-
-def apply_feedback(score: Callable[[Pairs], Floats], project: Project) -> Callable[[Pairs], Floats]:
-    accepted = project.known[project.known.is_in(project.accepted)]
-    decided = Pairs.concat(accepted, project.rejected)
-    if not len(decided):
-        return score
-    sources, targets = (l2_normalise(project.fields.vectors[side]) for side in ("source", "target"))
-    same_source = _kernel(decided.sources, decided.targets, targets)
-    same_target = _kernel(decided.targets, decided.sources, sources)
-    kernel = VARIANCE * (same_source + same_target)
-    labels = np.repeat([1.0, 0.0], [len(accepted), len(project.rejected)])
-    surprises = _residuals(kernel, logit(score(decided).astype(float)), labels)
-    pulls = decided.to_matrix(VARIANCE * surprises, (len(project.sources), len(project.targets)))
-    # For each artifact, the words that decisions have shown to speak for or against a partner.
-    of_sources, of_targets = pulls @ targets, sparse.csr_array(pulls.T @ sources)
-
-    def corrected(pairs: Pairs) -> Floats:
-        shifts = pair_dots([of_sources], targets, pairs) + pair_dots([sources], of_targets, pairs)
-        return sigmoid(logit(score(pairs).astype(float)) + shifts[0])
-
-    return corrected
-
-
-def _kernel(ends: Indices, others: Indices, vectors: Sparse) -> Sparse:
-    """For each two pairs that have the same end: how alike their other ends are."""
-    members = count_matrix(np.arange(len(ends)), ends, (len(ends), ends.max() + 1))
-    kin = Pairs(*(members @ members.T).tocoo().coords)
-    cosines = pair_dots([vectors], vectors, Pairs(others[kin.sources], others[kin.targets]))[0]
-    return kin.to_matrix(cosines, (len(ends), len(ends)))
-
-
-def _residuals(kernel: Sparse, logits: Floats, labels: Floats) -> Floats:
-    """At the likeliest correction, each label less its corrected score."""
-    # A sigmoid's slope is at most a quarter, so steps of this size cannot overshoot.
-    sizes = 1 / (1 + row_sums(kernel) / 4)
-    surprises = np.zeros(len(labels))
-    for _ in range(_STEPS):
-        surprises += sizes * (labels - sigmoid(logits + kernel @ surprises) - surprises)
-    return surprises
-
-
-# MERGED:
-# The last step of scoring: what the model cannot see in one pair shifts its source's odds.
+_SOLVER_STEPS = 200
 
 # Authors who cite an issue at all cite it in most of its commits, and a requirement in most of its
 # files. This share is assumed uncited.
@@ -72,12 +22,13 @@ UNCITED_SHARE = 0.25
 # The mean best score of a fixed issue in the projects that the model was trained on.
 USUAL_BEST_SCORE = 0.7
 
-# Imagined beside the project's own, so that a few move little.
+# Pseudo-counts, so that a project with few issues or sources is shifted little.
 _PRIOR_ISSUES, _PRIOR_SOURCES = 20, 3
 _MAX_SHIFT = 4
 
 
 def calibrate(model: Scorer, project: Project, linked: Pairs) -> Callable[[Pairs], Floats]:
+    """Return a function that gives calibrated scores. A similarity's scores stay as they are."""
     if not model.is_calibrated:
         return model.score
     declared = linked - project.accepted
@@ -93,11 +44,14 @@ def calibrate(model: Scorer, project: Project, linked: Pairs) -> Callable[[Pairs
     def shifted(pairs: Pairs) -> Floats:
         return sigmoid(logit(model.score(pairs).astype(float)) + shifts[pairs.sources])
 
-    return apply_feedback(shifted, project)
+    return _apply_feedback(shifted, project)
 
 
 def _density_shift(model: Scorer, project: Project) -> float:
-    """Projects differ tenfold in links per source. Expect as many as the known sources have."""
+    """Return the shift in log-odds that predicts as many links as the known sources have.
+
+    Projects differ tenfold in links per source.
+    """
     declared = project.known - project.accepted
     pairs = project.candidates[project.candidates.has_source_in(declared.sources)]
     links, sources = pairs.is_in(project.known).sum(), len(np.unique(pairs.sources))
@@ -110,7 +64,10 @@ def _density_shift(model: Scorer, project: Project) -> float:
 
 
 def _traceability_shift(model: Scorer, project: Project, unlinked: Mask) -> float:
-    """Where few fixed issues seem to have a commit, each match is likelier to be chance."""
+    """Return a shift in log-odds by how many fixed issues seem to have a commit.
+
+    Where few do, each match is likelier to be chance.
+    """
     is_fixed = project.sources.table.select(IS_FIXED).to_series().to_numpy() & unlinked
     pairs = project.candidates[is_fixed[project.candidates.sources]]
     best = np.zeros(len(is_fixed), np.float32)
@@ -119,3 +76,57 @@ def _traceability_shift(model: Scorer, project: Project, unlinked: Mask) -> floa
     here, usually = logit(np.array([mean, USUAL_BEST_SCORE]))
     # Only half is applied, as low scores may also mean that commits are hard to recognise.
     return float(here - usually) / 2
+
+
+def _apply_feedback(
+    score: Callable[[Pairs], Floats], project: Project
+) -> Callable[[Pairs], Floats]:
+    """Return `score`, corrected near the pairs that a person accepted or rejected.
+
+    A rejected file counts against similar files for that source, and against similar sources for
+    the file. This is a Gaussian process on the log-odds, with the model's score as its mean. It
+    uses decided pairs alone, and so assumes nothing about those that nobody has looked at yet.
+    """
+    accepted = project.known[project.known.is_in(project.accepted)]
+    decided = Pairs.concat(accepted, project.rejected)
+    if not len(decided):
+        return score
+    sources, targets = (l2_normalise(project.fields.vectors[side]) for side in ("source", "target"))
+    same_source = _kernel(decided.sources, decided.targets, targets)
+    same_target = _kernel(decided.targets, decided.sources, sources)
+    kernel = FEEDBACK_VARIANCE * (same_source + same_target)
+    labels = np.repeat([1.0, 0.0], [len(accepted), len(project.rejected)])
+    residuals = _residuals(kernel, logit(score(decided).astype(float)), labels)
+    weights = decided.to_matrix(
+        FEEDBACK_VARIANCE * residuals, (len(project.sources), len(project.targets))
+    )
+    # For each artifact, the words that decisions have shown to count for or against a link.
+    source_terms, target_terms = weights @ targets, sparse.csr_array(weights.T @ sources)
+
+    def corrected(pairs: Pairs) -> Floats:
+        shifts = pair_dots([source_terms], targets, pairs) + pair_dots(
+            [sources], target_terms, pairs
+        )
+        return sigmoid(logit(score(pairs).astype(float)) + shifts[0])
+
+    return corrected
+
+
+def _kernel(ends: Indices, others: Indices, vectors: Sparse) -> Sparse:
+    """Return, for each two pairs that share an end, the cosine of their other ends."""
+    members = count_matrix(np.arange(len(ends)), ends, (len(ends), ends.max() + 1))
+    related = Pairs(*(members @ members.T).tocoo().coords)
+    cosines = pair_dots(
+        [vectors], vectors, Pairs(others[related.sources], others[related.targets])
+    )[0]
+    return related.to_matrix(cosines, (len(ends), len(ends)))
+
+
+def _residuals(kernel: Sparse, logits: Floats, labels: Floats) -> Floats:
+    """Return each label minus its corrected score, at the likeliest correction."""
+    # A sigmoid's slope is at most a quarter, so steps of this size cannot overshoot.
+    step_sizes = 1 / (1 + row_sums(kernel) / 4)
+    residuals = np.zeros(len(labels))
+    for _ in range(_SOLVER_STEPS):
+        residuals += step_sizes * (labels - sigmoid(logits + kernel @ residuals) - residuals)
+    return residuals

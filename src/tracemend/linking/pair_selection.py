@@ -1,4 +1,4 @@
-"""The pairs that the options ask for."""
+"""Select the pairs to score, as `--pairing`, `--top` and `--per` ask."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -19,39 +19,23 @@ RANKED_AT_ONCE = 600_000  # pairs; each takes about 200 bytes meanwhile
 
 @dataclass(frozen=True)
 class PairBlock:
-    """Whole groups of rows: all those of some sources, or with `--per target` of some targets."""
+    """All the pairs of some sources or, with `--per target`, of some targets."""
 
     pairs: Pairs
-    # Pairs that only fill up a group are never claimed, so `top` and `per` change no claim.
+    # A pair that only fills up a group is never suggested, whatever `top` and `per` are.
     suggestible: Mask
 
     def __getitem__(self, keep: Mask) -> "PairBlock":
         return PairBlock(self.pairs[keep], self.suggestible[keep])
 
 
-def iter_pairs(pairing: Pairing, model: Scorer, project: Project, seed: int) -> Iterator[Pairs]:
-    sources, targets = len(project.sources), len(project.targets)
-    match pairing:
-        case "retrieval":
-            yield model.find_candidates(1, "source")
-        case "window":
-            line = project.timeline
-            if np.isnan(line.created + line.closed).all() or np.isnan(line.committed).all():
-                raise InputError(
-                    "the window needs issues with opening and closing times, and dated commits; "
-                    "use retrieval instead"
-                )
-            yield window_pairs(project.timeline)
-        case "random":
-            count = max(len(window_pairs(project.timeline)), sources)
-            yield random_pairs(count, sources, targets, np.random.default_rng(seed))
-        case "all":
-            yield from all_pairs(np.arange(sources), np.arange(targets))
-
-
 def iter_blocks(
     model: Scorer, project: Project, declared: Pairs, reported: Mask, settings: LinkSettings
 ) -> Iterator[PairBlock]:
+    """Yield the pairs to score: the pairing's, the declared ones, and enough to fill `--top`.
+
+    `reported` marks the targets to include.
+    """
     if settings.pairing == "all":
         for pairs in _all_reported_pairs(project, reported, settings):
             yield PairBlock(pairs, np.ones(len(pairs), bool))
@@ -69,12 +53,36 @@ def iter_blocks(
         yield PairBlock(pairs, pairs.is_in(paired))
 
 
+def iter_pairs(pairing: Pairing, model: Scorer, project: Project, seed: int) -> Iterator[Pairs]:
+    """Yield the pairs of one pairing, in blocks."""
+    sources, targets = len(project.sources), len(project.targets)
+    match pairing:
+        case "retrieval":
+            yield model.find_candidates(1, "source")
+        case "window":
+            timeline = project.timeline
+            if (
+                np.isnan(timeline.created + timeline.closed).all()
+                or np.isnan(timeline.committed).all()
+            ):
+                raise InputError(
+                    "the window needs issues with opening and closing times, and dated commits; "
+                    "use retrieval instead"
+                )
+            yield window_pairs(project.timeline)
+        case "random":
+            count = max(len(window_pairs(project.timeline)), sources)
+            yield random_pairs(count, sources, targets, np.random.default_rng(seed))
+        case "all":
+            yield from all_pairs(np.arange(sources), np.arange(targets))
+
+
 def _union_in_groups(parts: Sequence[Pairs], per: Side) -> Iterator[Pairs]:
-    """Their union, for a run of sources or targets at a time."""
+    """Yield the union of the parts, for a run of sources or targets at a time."""
     groups = [part.sources if per == "source" else part.targets for part in parts]
-    size = 1 + max(int(own.max(initial=0)) for own in groups)
+    size = 1 + max(int(group.max(initial=0)) for group in groups)
     for run in slices(size, max(1, size * RANKED_AT_ONCE // max(1, *map(len, parts)))):
-        inside = ((run.start <= own) & (own < run.stop) for own in groups)
+        inside = ((run.start <= group) & (group < run.stop) for group in groups)
         yield Pairs.concat(*map(getitem, parts, inside)).unique()
 
 

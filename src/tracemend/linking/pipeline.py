@@ -1,9 +1,7 @@
-"""Establish, mask, learn, pair, score, rank."""
+"""The steps of `link`: find the known links, mask them, fit a model, then score and rank."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
-from itertools import chain
 
 import polars as pl
 
@@ -24,22 +22,24 @@ from tracemend.references.masking import add_discussion_text
 
 @dataclass(frozen=True)
 class LinkingTask:
-    """All that is known before a model is asked."""
+    """The artifacts to link and their known links, before any model is fitted."""
 
     loaded: LoadedInputs
     sources: Artifacts  # the linkable ones, as read; `project` has them masked, row for row
-    links: pl.DataFrame  # the established links of those sources
+    links: pl.DataFrame  # the known links of those sources
     linked: Pairs  # the same links, row for row
     project: Project
     known: KnownLinks
 
     def with_decisions(self, known: KnownLinks) -> "LinkingTask":
-        """The same problem after further decisions. No text is read or tokenised again."""
+        """Return this task after further decisions. No text is read or tokenised again."""
         return _with_links(self.loaded, self.sources, self.project, known)
 
 
 @dataclass(frozen=True)
 class LinkingResult:
+    """A task, the model that was fitted to it, and the ranked rows."""
+
     task: LinkingTask
     fitted: FittedModel
     blocks: Callable[[], Iterator[pl.DataFrame]]  # the rows, scored when they are asked for
@@ -48,35 +48,59 @@ class LinkingResult:
 def find_links(
     loaded: LoadedInputs, make_model: ModelFactory, settings: LinkSettings
 ) -> LinkingResult:
+    """Run all the steps on the loaded inputs."""
     return fit_and_rank(prepare(loaded), make_model, settings)
 
 
 def prepare(loaded: LoadedInputs, known: KnownLinks | None = None) -> LinkingTask:
+    """Find the known links, unless they are given, and mask them in the texts."""
     known = known or find_known_links(loaded)
     sources, targets = loaded.linkable_sources(), loaded.targets
     if not len(sources):
         raise InputError(f"{loaded.inputs[0].path}: it holds no issues; export the issues too")
-    found = known.declared
-    dangling = found.dangling.join(
+    declared = known.declared
+    dangling = declared.dangling.join(
         targets.table.filter(kind="commit").select(target="id"), "target", "semi"
     )
     cites_unknown = targets["id"].is_in(dangling["target"].implode()).to_numpy()
-    seen = mask_declared_links(*add_discussion_text(sources, targets, found.pull_requests))
-    leads = to_pairs(found.hinted_links, sources, targets)
-    project = Project(*seen, Pairs.empty(), cites_unknown, hinted_links=leads)
+    masked_sources, masked_targets = mask_declared_links(
+        *add_discussion_text(sources, targets, declared.pull_requests)
+    )
+    project = Project(
+        sources=masked_sources,
+        targets=masked_targets,
+        known=Pairs.empty(),
+        cites_unknown=cites_unknown,
+        hinted_links=to_pairs(declared.hinted_links, sources, targets),
+    )
     if len(project.self_pairs) == len(sources) * len(targets):
         raise InputError("the only target is the source itself; give other --targets")
     return _with_links(loaded, sources, project, known)
 
 
+def fit_and_rank(
+    task: LinkingTask, make_model: ModelFactory, settings: LinkSettings
+) -> LinkingResult:
+    """Fit a model to the task. The rows are scored only when the result's blocks are read."""
+    project, linked, loaded = task.project, task.linked, task.loaded
+    fitted = fit(project, make_model, linked, settings)
+    ranker = Ranker(loaded, task.sources, task.known, fitted, settings)
+
+    def iter_rows() -> Iterator[pl.DataFrame]:
+        for block in iter_blocks(fitted.model, project, linked, loaded.in_range_mask(), settings):
+            yield from ranker.rank(block)
+
+    return LinkingResult(task=task, fitted=fitted, blocks=iter_rows)
+
+
 def _with_links(
-    reading: LoadedInputs, sources: Artifacts, project: Project, established: KnownLinks
+    loaded: LoadedInputs, sources: Artifacts, project: Project, known: KnownLinks
 ) -> LinkingTask:
     def pairs(rows: pl.DataFrame) -> Pairs:
-        return to_pairs(rows, sources, reading.targets)
+        return to_pairs(rows, sources, loaded.targets)
 
     is_linkable = pl.col("source").is_in(sources["id"].implode())
-    links = established.links.filter(is_linkable)
+    links = known.links.filter(is_linkable)
     # A revert is related to its issue, and a merge's commits share in its link, but neither
     # shows what the commit that authors would cite looks like.
     labels = links.filter(
@@ -86,19 +110,14 @@ def _with_links(
     )
     project = project.with_labels(
         pairs(labels),
-        rejected=pairs(established.rejected.filter(is_linkable)),
-        accepted=pairs(links.join(established.declared.links, ["source", "target"], "anti")),
+        rejected=pairs(known.rejected.filter(is_linkable)),
+        accepted=pairs(links.join(known.declared.links, ["source", "target"], "anti")),
     )
-    return LinkingTask(reading, sources, links, pairs(links), project, established)
-
-
-def fit_and_rank(
-    task: LinkingTask, make_model: ModelFactory, settings: LinkSettings
-) -> LinkingResult:
-    project, linked, reading = task.project, task.linked, task.loaded
-    fitted = fit(project, make_model, linked, settings)
-    ranker = Ranker(reading, task.sources, task.known, fitted, settings)
-    to_score = partial(
-        iter_blocks, fitted.model, project, linked, reading.in_range_mask(), settings
+    return LinkingTask(
+        loaded=loaded,
+        sources=sources,
+        links=links,
+        linked=pairs(links),
+        project=project,
+        known=known,
     )
-    return LinkingResult(task, fitted, lambda: chain.from_iterable(map(ranker.rank, to_score())))

@@ -1,4 +1,4 @@
-"""From scores to rows: decide, rank and cut."""
+"""Turn scored pairs into the rows of `link`: each with a status, a rank and its reasons."""
 
 from collections.abc import Iterator
 
@@ -33,51 +33,60 @@ LINK_SCHEMA = pl.Schema(
 
 
 def to_pairs(links: pl.DataFrame, sources: Artifacts, targets: Artifacts) -> Pairs:
+    """Convert the ids in the `source` and `target` columns to row numbers."""
     return Pairs(sources.indices(links["source"]), targets.indices(links["target"]))
 
 
 class Ranker:
+    """Makes the rows of `link` from blocks of pairs."""
+
     def __init__(
         self,
-        reading: LoadedInputs,
+        loaded: LoadedInputs,
         sources: Artifacts,
-        established: KnownLinks,
+        known: KnownLinks,
         fitted: FittedModel,
         settings: LinkSettings,
     ) -> None:
-        self.sources, self.targets, self.meaning = sources, reading.targets, reading.relation_name
-        self.links, self.fitted, self.settings = established.links, fitted, settings
+        self.sources, self.targets, self.relation_name = (
+            sources,
+            loaded.targets,
+            loaded.relation_name,
+        )
+        self.links, self.fitted, self.settings = known.links, fitted, settings
         self._linked = to_pairs(self.links, sources, self.targets)
-        self._rejected = to_pairs(established.rejected, sources, self.targets)
+        self._rejected = to_pairs(known.rejected, sources, self.targets)
         self._waived = [
-            artifacts["id"].is_in(established.waived_ids(side).implode()).to_numpy()
+            artifacts["id"].is_in(known.waived_ids(side).implode()).to_numpy()
             for side, artifacts in (("source", sources), ("target", self.targets))
         ]
 
     def rank(self, block: PairBlock) -> Iterator[pl.DataFrame]:
+        """Score and rank a block, and keep each group's top rows, its links and suggestions."""
         per, top = self.settings.per, self.settings.top
         block = block[~block.pairs.is_in(self._rejected)]
         pairs = block.pairs
         link = pl.Series(pairs.positions_in(self._linked)).replace(-1, None)
-        guesses, is_suggested = self.fitted.score_block(block, DECIMALS)
+        scores, is_suggested = self.fitted.score_block(block, DECIMALS)
         is_waived = self._waived[0][pairs.sources] | self._waived[1][pairs.targets]
-        claimed = is_suggested & ~is_waived
-        guess = pl.when(pl.Series(claimed)).then(pl.lit("suggested")).otherwise(pl.lit("candidate"))
+        suggested = pl.Series(is_suggested & ~is_waived)
+        guess = pl.when(suggested).then(pl.lit("suggested")).otherwise(pl.lit("candidate"))
         status = pl.coalesce(self.links["status"].gather(link), guess)
         rows = pl.DataFrame({"source": pairs.sources, "target": pairs.targets, "link": link})
         rows = rows.with_columns(
             status=status,
-            score=pl.when(status.is_in(TRUSTED_STATUSES)).then(1.0).otherwise(pl.Series(guesses)),
+            score=pl.when(status.is_in(TRUSTED_STATUSES)).then(1.0).otherwise(pl.Series(scores)),
         )
         # Artifacts are ordered by id, so their indices break ties by id.
         other = "target" if per == "source" else "source"
         rows = rows.sort(per, -pl.col("score"), other)
-        place = pl.int_range(1, pl.len() + 1).over(per)
+        rank = pl.int_range(1, pl.len() + 1).over(per)
         if top != "all":
-            rows = rows.filter((place <= top) | (pl.col("status") != "candidate"))
-        return map(self._add_details, rows.with_columns(rank=place).iter_slices(_ROWS_AT_ONCE))
+            rows = rows.filter((rank <= top) | (pl.col("status") != "candidate"))
+        return map(self._add_details, rows.with_columns(rank=rank).iter_slices(_ROWS_AT_ONCE))
 
     def _add_details(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Replace row numbers by ids, and add titles, origins and reasons."""
         pairs = Pairs(rows["source"].to_numpy(), rows["target"].to_numpy())
         reasons = pl.repeat(None, rows.height, dtype=pl.String, eager=True)
         if len(suggested := (rows["status"] == "suggested").arg_true()):
@@ -96,7 +105,7 @@ class Ranker:
         links = self.links.select(pl.all().gather(rows["link"]))
         return rows.with_columns(
             links["origin"],
-            relation=pl.coalesce(links["relation"], pl.lit(self.meaning, pl.String)),
+            relation=pl.coalesce(links["relation"], pl.lit(self.relation_name, pl.String)),
             source=self.sources["id"].gather(pairs.sources),
             target=self.targets["id"].gather(pairs.targets),
             source_title=self.sources["title"].gather(pairs.sources),

@@ -1,4 +1,4 @@
-"""The result of `link`, for a person at a terminal."""
+"""Describe the result of `link`, and how each input was understood, for a terminal."""
 
 import textwrap
 from collections import Counter
@@ -12,16 +12,13 @@ from tracemend.linking.pipeline import LinkingResult
 from tracemend.output.terminal import format_count, format_skipped, screen_width, short_id
 from tracemend.readers.input import Input, join_name
 
-# MERGED:
-# The result of `link`, for a person at a terminal.
-
 SHOWN_SUGGESTIONS = 10
 
 _MAX_REQUIREMENT_LENGTH = 5000  # characters; a longer text is likely to be a whole specification
 
 
 def format_suggestions(rows: pl.DataFrame, per: str) -> str:
-    """The likeliest suggestions, each as its two ends and its reasons."""
+    """List the likeliest suggestions, each with its two ends and its reasons."""
     best = rows.sort("score", descending=True, maintain_order=True).head(SHOWN_SUGGESTIONS)
     ends = ("source", "target") if per == "source" else ("target", "source")
     best = best.with_columns(
@@ -32,8 +29,8 @@ def format_suggestions(rows: pl.DataFrame, per: str) -> str:
     lines = []
     for row in best.iter_rows(named=True):
         id_width = max((len(row[end]) for end in ends if row[f"{end}_title"]), default=0)
-        for lead, end in zip([f"{min(row['score'], 0.99):.2f}", ""], ends, strict=True):
-            line = f"{lead:4}  {row[end]:{id_width}}  {row[f'{end}_title']}".rstrip()
+        for prefix, end in zip([f"{min(row['score'], 0.99):.2f}", ""], ends, strict=True):
+            line = f"{prefix:4}  {row[end]:{id_width}}  {row[f'{end}_title']}".rstrip()
             limit = max(width, len(indent) + max(len(row[end]), id_width) + 2)  # an id is never cut
             lines.append(line if len(line) <= limit else line[: limit - 1] + "…")
         lines += textwrap.wrap(
@@ -45,43 +42,44 @@ def format_suggestions(rows: pl.DataFrame, per: str) -> str:
     return "\n".join(printable(line).rstrip() for line in lines)
 
 
-def format_result(outcome: LinkingResult, claims: pl.DataFrame, per: str) -> str:
-    """The counts of one run of `link`, and what was learnt."""
-    problem, fitted, statuses = outcome.task, outcome.fitted, Counter(claims["status"])
-    reading, established = problem.loaded, problem.known
+def format_result(result: LinkingResult, claims: pl.DataFrame, per: str) -> str:
+    """Summarise one run of `link`: its counts, and what was learnt."""
+    task, fitted, statuses = result.task, result.fitted, Counter(claims["status"])
+    loaded, known = task.loaded, task.known
     sides = {
-        "source": problem.sources,
-        "target": reading.targets.filter(pl.Series(reading.in_range_mask())),
+        "source": task.sources,
+        "target": loaded.targets.filter(pl.Series(loaded.in_range_mask())),
     }
     nouns = {
         "source": "source" if "document" in sides["source"]["kind"] else "issue",
         "target": "target" if "document" in sides["target"]["kind"] else "commit",
     }
-    waived = sides[per]["id"].is_in(established.waived_ids(per).implode())
+    waived = sides[per]["id"].is_in(known.waived_ids(per).implode())
     unlinked = (~sides[per]["id"].is_in(claims[per].implode()) & ~waived).sum()
     decided = {
         "accepted": statuses["accepted"],
         "suspect": statuses["suspect"],
-        "rejected": established.rejected.height,
-        "waived": len(established.waived_ids("source")) + len(established.waived_ids("target")),
+        "rejected": known.rejected.height,
+        "waived": len(known.waived_ids("source")) + len(known.waived_ids("target")),
     }
+    relation = f"{loaded.relation}: " if loaded.relation else ""
+    sizes = ", ".join(format_count(len(sides[side]), noun) for side, noun in nouns.items())
+    scope = " in this range" if loaded.in_range is not None else ""
     lines = [
-        f"{reading.relation}: " * bool(reading.relation)
-        + ", ".join(format_count(len(sides[side]), noun) for side, noun in nouns.items())
-        + f": {format_count(statuses['declared'], 'link')} declared, "
-        + f"{statuses['suggested']:,} suggested, {format_count(int(unlinked), nouns[per])} with neither"
-        + (" in this range." if reading.in_range is not None else ".")
+        f"{relation}{sizes}: {format_count(statuses['declared'], 'link')} declared, "
+        f"{statuses['suggested']:,} suggested, "
+        f"{format_count(int(unlinked), nouns[per])} with neither{scope}."
     ]
     if any(decided.values()):
         counts = ", ".join(f"{count:,} {word}" for word, count in decided.items() if count)
-        lines.append(f"From {reading.decisions}: {counts}.")
-    if skipped := sum((Counter(part.skipped) for part in reading.inputs), Counter[str]()):
+        lines.append(f"From {loaded.decisions}: {counts}.")
+    if skipped := sum((Counter(input.skipped) for input in loaded.inputs), Counter[str]()):
         lines.append(f"Skipped {format_skipped(skipped)}.")
     lines += [
-        f"{part.path} is one source. To divide it, start each requirement with an id like REQ-1."
-        for part in reading.inputs
-        if part.option == "sources" and part.path.is_file() and part.rows.height == 1
-        if len(part.rows["body"][0]) > _MAX_REQUIREMENT_LENGTH
+        f"{input.path} is one source. To divide it, start each requirement with an id like REQ-1."
+        for input in loaded.inputs
+        if input.option == "sources" and input.path.is_file() and input.rows.height == 1
+        if len(input.rows["body"][0]) > _MAX_REQUIREMENT_LENGTH
     ]
     if fitted.choice:
         lines.append(format_choice(fitted.choice, fitted.pseudo_links))
@@ -91,7 +89,7 @@ def format_result(outcome: LinkingResult, claims: pl.DataFrame, per: str) -> str
 
 
 def format_choice(choice: LearnerChoice, pseudo_links: tuple[int, ...]) -> str:
-    """What was learnt from the project, and why."""
+    """Say which learner was used, and why."""
     if choice.note:
         return choice.note
     if choice.learner == PRETRAINED and not choice.losses:
@@ -100,23 +98,19 @@ def format_choice(choice: LearnerChoice, pseudo_links: tuple[int, ...]) -> str:
     if choice.learner == PRETRAINED:
         return f"Kept the pre-trained model, as no learner beat it on {held_back}."
     if choice.learner == "none":
-        said = "Learnt from the declared links alone (--learner none)"
+        text = "Learnt from the declared links alone (--learner none)"
     else:
         rounds = ", ".join(f"{count:,}" for count in pseudo_links) or "no rounds"
-        said = f"Learnt by {choice.learner} (pseudo-links by round: {rounds})"
+        text = f"Learnt by {choice.learner} (pseudo-links by round: {rounds})"
     if not choice.losses:
-        return said + "."
+        return text + "."
     before, after = choice.losses[PRETRAINED], choice.losses[choice.learner]
-    return f"{said}: log loss on {held_back} fell from {before:.3f} to {after:.3f}."
+    return f"{text}: log loss on {held_back} fell from {before:.3f} to {after:.3f}."
 
 
-# MERGED:
-# How each input was understood, for a person at a terminal.
-
-
-def format_input(part: Input) -> str:
-    """How one file or repository was understood."""
-    rows = part.rows
+def format_input(input: Input) -> str:
+    """Describe how one file or repository was understood."""
+    rows = input.rows
     kinds = (
         rows["kind"]
         if "kind" in rows.columns
@@ -130,28 +124,28 @@ def format_input(part: Input) -> str:
         "ids": _format_ids(rows["id"]) if "id" in rows.columns and "commit" not in kinds else "",
         "columns": ", ".join(
             ours if ours == theirs else f"{ours} ← {theirs}"
-            for ours, theirs in part.columns.items()
+            for ours, theirs in input.columns.items()
         ),
-        others: textwrap.shorten(", ".join(part.ignored), 200, placeholder=" …"),
-        "skipped": format_skipped(part.skipped),
+        others: textwrap.shorten(", ".join(input.ignored), 200, placeholder=" …"),
+        "skipped": format_skipped(input.skipped),
         **{
             column: _format_time_span(rows[column])
             for column in ("created", "closed", "committed")
             if column in rows.columns
         },
     }
-    lines = [f"--{part.option} {join_name(part.name, str(part.path))} ({part.format})"]
+    lines = [f"--{input.option} {join_name(input.name, str(input.path))} ({input.format})"]
     lines += [f"  {label:10}{text}" for label, text in details.items() if text]
     return "\n".join(map(printable, lines))
 
 
-def _format_ids(ids: pl.Series, most: int = 3) -> str:
-    return ", ".join([*ids.head(most), *["…"] * (len(ids) > most)])
+def _format_ids(ids: pl.Series, limit: int = 3) -> str:
+    return ", ".join(ids.head(limit)) + (", …" if len(ids) > limit else "")
 
 
-def _format_time_span(moments: pl.Series) -> str:
-    first, last = moments.min(), moments.max()
+def _format_time_span(times: pl.Series) -> str:
+    first, last = times.min(), times.max()
     if not isinstance(first, datetime) or not isinstance(last, datetime):
         return "absent"
-    absent = f", absent for {moments.null_count():,}" if moments.null_count() else ""
+    absent = f", absent for {times.null_count():,}" if times.null_count() else ""
     return f"{first:%Y-%m-%d} to {last:%Y-%m-%d}{absent}"

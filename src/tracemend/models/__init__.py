@@ -1,1 +1,1 @@
-"""A pair in, a score and a descriptor out."""
+"""The models that score a pair of artifacts."""

@@ -1,4 +1,4 @@
-"""Models by name or file."""
+"""Load a model by its name or from its file."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -24,15 +24,12 @@ from tracemend.models.similarity.techniques import (
 )
 from tracemend.models.storage import saved_model_name
 
-# A model that is loaded, so that a wrong name has already failed, but has no project yet.
+# It makes the model for a project. Loading comes first, so that a wrong name fails early.
 ModelFactory: TypeAlias = Callable[[Project], Scorer]
 
 
-def pretrained_weights_path(kind: ProjectKind) -> Path:
-    return Path(__file__).parent / "evidence" / f"{kind}.safetensors"
-
-
 def load_model(name: StrPath, options: Representation, seed: int) -> ModelFactory:
+    """Load the model that `--model` names, and refuse any option that it would ignore."""
     if name == EVIDENCE:
         options.allow_only(EVIDENCE)
         return lambda project: make_evidence_model(
@@ -49,25 +46,33 @@ def load_model(name: StrPath, options: Representation, seed: int) -> ModelFactor
             f"--model must be {', '.join(ALL_MODELS)} "
             f"or the file of a saved model, not {quoted(name)}"
         )
-    if (technique := saved_model_name(Path(name))) in DEEP_MODELS:
+    if (saved_name := saved_model_name(Path(name))) in DEEP_MODELS:
         return _load_deep_model(Path(name), options)
     options.allow_only("a saved model")
-    if technique in SIMILARITIES:
-        return load_similarity(technique, Representation(vectors=name), seed)
+    if saved_name in SIMILARITIES:
+        return load_similarity(saved_name, Representation(vectors=name), seed)
     weights = EvidenceWeights.load(Path(name))
     return lambda project: make_evidence_model(weights, project)
 
 
-def _load_deep_model(what: Recipe | Path, options: Representation) -> ModelFactory:
+def pretrained_weights_path(kind: ProjectKind) -> Path:
+    """Return the file of the evidence model that comes with tracemend."""
+    return Path(__file__).parent / "evidence" / f"{kind}.safetensors"
+
+
+def _load_deep_model(recipe: Recipe | Path, options: Representation) -> ModelFactory:
     for library in ("psutil", "torch", "transformers"):
         import_optional(library)
     from tracemend.models.deep.model import load_saved, load_untrained
 
-    return load_saved(what, options) if isinstance(what, Path) else load_untrained(what, options)
+    return (
+        load_saved(recipe, options) if isinstance(recipe, Path) else load_untrained(recipe, options)
+    )
 
 
 @one_blas_thread()
 def make_evidence_model(weights: EvidenceWeights, project: Project) -> EvidenceModel:
+    """Extract the features of a project's candidates, and return the model that scores them."""
     if weights.kind != project.kind:
         raise InputError(
             f"--model was trained on {weights.kind}, and these targets are {project.kind}; "

@@ -1,4 +1,7 @@
-"""The file of any saved model: safetensors, with a JSON description under the key `tracemend`."""
+"""Read and write saved models, and keep model downloads off the network when asked.
+
+A saved model is a safetensors file, with a JSON description under the key `tracemend`.
+"""
 
 import json
 from collections.abc import Iterator
@@ -14,14 +17,11 @@ from tracemend.core import limits
 from tracemend.core.errors import InputError, import_optional
 from tracemend.core.files import atomic_write
 
-# MERGED:
-# The file of any saved model: safetensors, with a JSON description under the key `tracemend`.
-
 FORMAT = 1
 
 
 def is_saved_model(path: Path) -> bool:
-    """Whether it starts as safetensors do: with the length of a JSON object, then the object."""
+    """Tell whether a file starts as safetensors do: with the length of a JSON object, then `{`."""
     with path.open("rb") as file:
         return file.read(9)[7:] == b"\0{"
 
@@ -33,7 +33,7 @@ def saved_model_name(path: Path) -> str:
 
 @contextmanager
 def open_saved_model(path: Path) -> Iterator[tuple[dict[str, Any], Any]]:
-    """The description and the open file. What the block misses in either counts as damage."""
+    """Yield the description and the open file. A key that either lacks is reported as damage."""
     if path.is_file():
         limits.MODEL.check(path, path.stat().st_size)
     try:
@@ -48,6 +48,7 @@ def open_saved_model(path: Path) -> Iterator[tuple[dict[str, Any], Any]]:
 
 
 def save_model(path: Path, about: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> None:
+    """Write the arrays and their description atomically."""
     try:
         with atomic_write(path) as file:
             file.write(save(arrays, {"tracemend": json.dumps({"format": FORMAT} | about)}))
@@ -57,13 +58,12 @@ def save_model(path: Path, about: dict[str, Any], arrays: dict[str, NDArray[Any]
         ) from None
 
 
-# MERGED:
-# Keep Hugging Face's libraries off the network.
-
-
 @contextmanager
 def hub_offline(offline: bool) -> Iterator[None]:
-    """Told to use local files only, they would still ask their server for settings of their own."""
+    """Keep Hugging Face's libraries off the network, if `offline`.
+
+    Told only to use local files, they would still ask their server for settings of their own.
+    """
     constants = import_optional("huggingface_hub.constants")
     before = constants.HF_HUB_OFFLINE
     constants.HF_HUB_OFFLINE = before or offline

@@ -15,7 +15,6 @@ from tracemend.core.pairs import Pairs
 from tracemend.linking.fit import fit
 from tracemend.linking.pipeline import prepare
 from tracemend.models.base import Examples
-from tracemend.models.deep import encoder as encoders
 from tracemend.models.deep.encoder import Hardware, TransformerEncoder
 from tracemend.models.deep.model import DeepModel
 from tracemend.models.deep.training import loss
@@ -107,10 +106,12 @@ def test_fine_tuning_learns_words_that_the_two_sides_do_not_share(tiny):
 @pytest.mark.parametrize(("model", "options"), SHAPES)
 def test_every_encoder_is_trained_and_the_first_model_stays(tiny, model, options):
     project = project_of(history(10, cited=5))
-    bind = load_model(model, tiny(frozen_layers=1, **options), 0)
-    before = weights(bind(project))
-    after = weights(fit(project, bind, project.known, LinkSettings(learning=ONE_ROUND)).model)
-    assert all(torch.equal(value, before[name]) for name, value in weights(bind(project)).items())
+    make_model = load_model(model, tiny(frozen_layers=1, **options), 0)
+    before = weights(make_model(project))
+    after = weights(fit(project, make_model, project.known, LinkSettings(learning=ONE_ROUND)).model)
+    assert all(
+        torch.equal(value, before[name]) for name, value in weights(make_model(project)).items()
+    )
     dense = [name for name in after if name.startswith("stack") and name.endswith("dense.weight")]
     changed = {name for name in after if not torch.equal(after[name], before[name])}
     assert {name for name in dense if "layer.1." in name} <= changed
@@ -145,7 +146,7 @@ def test_recomputing_activations_gives_the_same_gradients(tiny, model, monkeypat
         )
 
     kept = gradients()
-    monkeypatch.setattr(encoders, "_CELLS_KEPT", 0)
+    monkeypatch.setattr("tracemend.models.deep.encoder._CELLS_KEPT", 0)
     torch.testing.assert_close(gradients(), kept, atol=1e-3, rtol=0.02)
 
 

@@ -15,7 +15,7 @@ from safetensors.torch import load_file, save_file
 import tracemend
 from tests.synthetic import history
 from tracemend import InputError, Representation
-from tracemend.linking import fit as tuning
+from tracemend.linking import fit
 from tracemend.models.deep.encoder import TransformerEncoder
 
 
@@ -112,7 +112,7 @@ def test_memory_that_runs_out(tiny, monkeypatch):
 def test_a_long_run_is_announced_before_it_starts(tiny, capsys, monkeypatch):
     tracemend.link(model="tbert", representation=tiny(), **history(8, 4).inputs())
     assert "will take" not in capsys.readouterr().err
-    monkeypatch.setattr(tuning, "lessons", lambda *_: sys.exit())
+    monkeypatch.setattr(fit, "iter_rounds", lambda *_: sys.exit())
     with pytest.raises(SystemExit):
         tracemend.link(model="tbert", representation=tiny(updates=10**8), **history(8, 4).inputs())
     assert " h " in capsys.readouterr().err.partition("tbert will take about")[2]

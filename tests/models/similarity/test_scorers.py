@@ -21,7 +21,7 @@ def scorer_of(name, project):
 
 
 @every_technique
-def test_shortlists_are_the_true_best_with_ties_by_index(name, monkeypatch):
+def test_candidates_are_the_true_best_with_ties_by_index(name, monkeypatch):
     monkeypatch.setattr(base, "_TILE_ROWS", 4)
     monkeypatch.setattr(base, "_TILE_COLUMNS", 5)
     sources, targets = random_texts(8, seed=1), random_texts(9, seed=2)

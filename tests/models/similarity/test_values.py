@@ -26,8 +26,8 @@ COUNTS = np.array([[text.split().count(word) for word in WORDS] for text in SOUR
 
 def scores_by(name, embedding=None):
     project = project_of(SOURCES, TARGETS)
-    material = TextFeatures(project, splitter=StemSplitter("en"), embedding=embedding)
-    return all_scores(TECHNIQUES[name].build(material), project)
+    features = TextFeatures(project, splitter=StemSplitter("en"), embedding=embedding)
+    return all_scores(TECHNIQUES[name].build(features), project)
 
 
 def close_to(expected):
@@ -57,7 +57,7 @@ def embedding_of(vectors):
     return TermVectors(pl.Series(vectors.index_to_key), vectors.vectors)
 
 
-def test_tfidf_is_scikit_learns_with_our_rarity(weighted):
+def test_tfidf_is_scikit_learns_with_our_idf(weighted):
     assert scores_by("tfidf") == close_to(cosine_similarity(*sides(weighted)))
 
 

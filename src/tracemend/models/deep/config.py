@@ -13,6 +13,8 @@ TRAINING_OPTIONS = ("updates", "batch_size", "learning_rate", "frozen_layers", "
 
 @dataclass(frozen=True)
 class Recipe:
+    """A deep model's architecture and hyperparameters. Saved models store these fields by name."""
+
     model: str
     architecture: Architecture | Literal["btlink"]
     encoders: tuple[str, ...]
@@ -30,10 +32,11 @@ class Recipe:
         if model == "tbert":
             architecture, encoder = options.architecture or "siamese", options.encoder or CODEBERT
             copies = 2 if architecture == "twin" else 1
-            recipe = cls(model, architecture, (str(encoder),) * copies, 4e-5)
+            recipe = cls(model, architecture, encoders=(str(encoder),) * copies, learning_rate=4e-5)
         else:
             text, code = options.encoder or ROBERTA, options.code_encoder or options.encoder
-            recipe = cls(model, "btlink", (str(text), str(code or CODEBERT)), 1e-5)
+            encoders = (str(text), str(code or CODEBERT))
+            recipe = cls(model, "btlink", encoders=encoders, learning_rate=1e-5)
         return recipe.with_options(options)
 
     def with_options(self, options: Representation) -> Self:

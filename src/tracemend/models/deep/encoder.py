@@ -1,4 +1,4 @@
-"""A transformer and its tokenizer: from texts to the means of their token vectors."""
+"""Transformer encoders: loading them, the texts that they read, and the hardware they run on."""
 
 import hashlib
 from collections import defaultdict
@@ -26,9 +26,6 @@ from tracemend.models.base import Project
 from tracemend.models.storage import hub_offline
 from tracemend.text.fields import COMMIT_TRAILERS, MERGE_PREFIX
 
-# MERGED:
-# A transformer and its tokenizer: from texts to the means of their token vectors.
-
 # A text is padded to the next multiple, whatever others it is batched with. So they do not change
 # its vector, and the processor's kernels are compiled for few shapes.
 _PADDING = 16
@@ -37,8 +34,26 @@ _PADDING = 16
 _CELLS_KEPT = 1 << 23
 _TOKENS_IN_A_BATCH = 1024
 
+_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+_REMEDY = "choose a smaller --encoder, more --frozen-layers or fewer --max-tokens"
+
+# Named, or else a model's own settings could ask for a kernel to be downloaded.
+MODEL_KWARGS: dict[str, Any] = {"trust_remote_code": False, "attn_implementation": "eager"}
+
+_CHARACTERS_IN_A_TOKEN = 10  # seldom more
+_MAX_PATHS = 8  # more would crowd out the changes
+
+_PATHS = pl.col("paths").list.head(_MAX_PATHS).list.join(" ")
+_MESSAGE = [
+    pl.col("title").str.replace(MERGE_PREFIX, ""),
+    pl.col("body").str.replace_all(COMMIT_TRAILERS, ""),
+]
+_CHANGES = pl.col("diff")
+
 
 class TransformerEncoder(nn.Module):
+    """A transformer and its tokenizer, which turn a text into the mean of its token vectors."""
+
     def __init__(self, transformer: Any, tokenizer: Tokenizer, max_tokens: int) -> None:
         super().__init__()
         self.config: dict[str, Any] = transformer.config.to_dict() | {"_name_or_path": ""}
@@ -52,7 +67,7 @@ class TransformerEncoder(nn.Module):
         tokenizer.enable_truncation(max_tokens)
 
     def forward(self, texts: Sequence[str] | Sequence[tuple[str, str]]) -> Tensor:
-        """Rows × 2 × width: the means of two texts that are read as one input, or of one, and 0."""
+        """Return rows × 2 × width: the mean for each text of a pair, or for one text and zeros."""
         encodings = self.tokenizer.encode_batch(list(texts))
         order: list[int] = []
         means, room = [], self._tokens_kept
@@ -67,10 +82,10 @@ class TransformerEncoder(nn.Module):
         return torch.cat(means)[torch.from_numpy(np.argsort(order))]
 
     def activation_bytes(self) -> int:
-        """About the most bytes that training holds for a call, beside the weights."""
+        """Estimate the most bytes that training holds for a call, beside the weights."""
         heads = getattr(self.transformer.config, "num_attention_heads", self.width // 64)
-        of_a_token = self.layers * (48 * self.width + 8 * heads * self.max_tokens)
-        return int(of_a_token * (self._tokens_kept + _TOKENS_IN_A_BATCH // 2))
+        per_token = self.layers * (48 * self.width + 8 * heads * self.max_tokens)
+        return int(per_token * (self._tokens_kept + _TOKENS_IN_A_BATCH // 2))
 
     def freeze(self, layers: int) -> None:
         """Train all but the lowest `layers`, and the embeddings beneath them."""
@@ -92,7 +107,7 @@ class TransformerEncoder(nn.Module):
         return _CELLS_KEPT // (self.width * self.layers)
 
     def _batches(self, encodings: list[Encoding]) -> Iterator[tuple[list[int], int]]:
-        """Rows of like length, and the length that they are padded to."""
+        """Yield rows of similar length, and the length that they are padded to."""
         by_length = defaultdict(list)
         for row, encoding in enumerate(encodings):
             padded = -(-max(len(encoding), 1) // _PADDING) * _PADDING
@@ -102,7 +117,7 @@ class TransformerEncoder(nn.Module):
                 yield rows[batch], length
 
     def to_tensors(self, encodings: list[Encoding], length: int) -> list[Tensor]:
-        """Token ids, type ids, and for each of the two texts a mask of its tokens."""
+        """Return token ids, type ids, and for each of the two texts a mask of its tokens."""
         is_pair = encodings[0].n_sequences > 1
         # The first text has the special tokens on either side of it.
         ends = [e.sequence_ids.count(0) + 2 if is_pair else length for e in encodings]
@@ -129,73 +144,8 @@ class TransformerEncoder(nn.Module):
             return masks.float() @ states / masks.sum(dim=2, keepdim=True).clamp(min=1)
 
 
-# MERGED:
-# Where the encoders run, in what precision, and whether they fit.
-
-_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
-_REMEDY = "choose a smaller --encoder, more --frozen-layers or fewer --max-tokens"
-
-
-@dataclass(frozen=True)
-class Hardware:
-    device: str
-    has_bf16: bool  # natively: where it is emulated it is several times slower than float32
-
-    @classmethod
-    def detect(cls, wanted: Device | None) -> Self:
-        if wanted != "cpu" and torch.cuda.is_available():
-            return cls("cuda", torch.cuda.is_bf16_supported(including_emulation=False))
-        if wanted == "cuda":
-            raise InputError(
-                "--device cuda: PyTorch finds no GPU; install its CUDA build, or use --device cpu"
-            )
-        return cls("cpu", torch.cpu._is_avx512_bf16_supported())
-
-    def precision(self) -> torch.autocast:
-        return torch.autocast(self.device, torch.bfloat16, self.has_bf16)
-
-    def require_memory(self, needed: int) -> None:
-        """Refuse now what the system would later end without a word."""
-        if needed > (free := self._free_memory()):
-            raise InputError(
-                f"training needs about {needed / 1e9:.1f} GB of memory, and {free / 1e9:.1f} GB "
-                f"are free on the {self.name}; {_REMEDY}"
-            )
-
-    @property
-    def name(self) -> str:
-        return "GPU" if self.device == "cuda" else "CPU"
-
-    def _free_memory(self) -> int:
-        if self.device == "cuda":
-            kept = torch.cuda.memory_reserved() - torch.cuda.memory_allocated()
-            return torch.cuda.mem_get_info()[0] + kept
-        free = int(psutil.virtual_memory().available)
-        with suppress(OSError, ValueError):  # there is no container, or its limit is `max`
-            free = min(free, int(_CONTAINER_LIMIT.read_text()) - psutil.Process().memory_info().rss)
-        return free
-
-
-@contextmanager
-def report_out_of_memory() -> Iterator[None]:
-    try:
-        yield
-    except (MemoryError, RuntimeError) as error:
-        # Only the GPU's allocator has an error of its own.
-        is_memory = isinstance(error, MemoryError | torch.OutOfMemoryError)
-        if not (is_memory or "allocate memory" in str(error) or "not enough memory" in str(error)):
-            raise
-        raise InputError(f"the model ran out of memory; {_REMEDY}") from None
-
-
-# MERGED:
-# Pre-trained encoders, from Hugging Face or a folder. Neither pickles nor their code are run.
-
-# Named, or else a model's own settings could ask for a kernel to be downloaded.
-MODEL_KWARGS: dict[str, Any] = {"trust_remote_code": False, "attn_implementation": "eager"}
-
-
 def load_encoder(name: str, max_tokens: int, offline: bool = False) -> TransformerEncoder:
+    """Load an encoder from Hugging Face or a folder. Neither pickles nor its own code are run."""
     logging: Any = transformers.logging
     logging.set_verbosity_error()  # it would list the weights of the heads that we leave out
     logging.disable_progress_bar()
@@ -246,22 +196,10 @@ def _load_checked(name: str, max_tokens: int, offline: bool) -> TransformerEncod
     return encoder
 
 
-# MERGED:
-# The texts that the encoders read: words alone, as signs would take up half of the tokens.
-
-_CHARACTERS_IN_A_TOKEN = 10  # seldom more
-_MAX_PATHS = 8  # more would crowd out the changes
-
-_PATHS = pl.col("paths").list.head(_MAX_PATHS).list.join(" ")
-_MESSAGE = [
-    pl.col("title").str.replace(MERGE_PREFIX, ""),
-    pl.col("body").str.replace_all(COMMIT_TRAILERS, ""),
-]
-_CHANGES = pl.col("diff")
-
-
 @dataclass(frozen=True, eq=False)
 class EncoderTexts:
+    """The texts that the encoders read: words alone, as signs would take up half of the tokens."""
+
     sources: pl.Series
     messages: pl.Series  # of the targets; for a document, its title
     code: pl.Series  # likewise; for a document, its body
@@ -281,7 +219,7 @@ class EncoderTexts:
 
     @classmethod
     def from_commits(cls, commits: pl.DataFrame, tokens: int) -> Self:
-        """Messages as sources, and as target `n` the change that message `n` describes."""
+        """Take messages as sources, and as target `n` the change that message `n` describes."""
         described = commits.filter(
             _CHANGES.str.contains(r"\w"),
             pl.col("title").str.contains(r"\w"),
@@ -307,3 +245,58 @@ def _join_words(table: pl.DataFrame, parts: list[pl.Expr], tokens: int) -> pl.Se
     text = pl.concat_str(parts, separator=" ", ignore_nulls=True).str.head(4 * longest)
     words = text.str.replace_all(r"(\p{Ll})(\p{Lu})", "$1 $2").str.replace_all(r"[\W_]+", " ")
     return table.select(text=words.str.strip_chars().str.head(longest)).to_series()
+
+
+@dataclass(frozen=True)
+class Hardware:
+    """The device that the encoders run on, and in what precision."""
+
+    device: str
+    has_bf16: bool  # natively: where it is emulated it is several times slower than float32
+
+    @classmethod
+    def detect(cls, wanted: Device | None) -> Self:
+        if wanted != "cpu" and torch.cuda.is_available():
+            return cls("cuda", torch.cuda.is_bf16_supported(including_emulation=False))
+        if wanted == "cuda":
+            raise InputError(
+                "--device cuda: PyTorch finds no GPU; install its CUDA build, or use --device cpu"
+            )
+        return cls("cpu", torch.cpu._is_avx512_bf16_supported())
+
+    def precision(self) -> torch.autocast:
+        return torch.autocast(self.device, torch.bfloat16, self.has_bf16)
+
+    def require_memory(self, needed: int) -> None:
+        """Raise `InputError` now for a run that the system would later kill without a message."""
+        if needed > (free := self._free_memory()):
+            raise InputError(
+                f"training needs about {needed / 1e9:.1f} GB of memory, and {free / 1e9:.1f} GB "
+                f"are free on the {self.name}; {_REMEDY}"
+            )
+
+    @property
+    def name(self) -> str:
+        return "GPU" if self.device == "cuda" else "CPU"
+
+    def _free_memory(self) -> int:
+        if self.device == "cuda":
+            kept = torch.cuda.memory_reserved() - torch.cuda.memory_allocated()
+            return torch.cuda.mem_get_info()[0] + kept
+        free = int(psutil.virtual_memory().available)
+        with suppress(OSError, ValueError):  # there is no container, or its limit is `max`
+            free = min(free, int(_CONTAINER_LIMIT.read_text()) - psutil.Process().memory_info().rss)
+        return free
+
+
+@contextmanager
+def report_out_of_memory() -> Iterator[None]:
+    """Turn an out-of-memory error into an `InputError` that says what to change."""
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:
+        # Only the GPU's allocator has an error of its own.
+        is_memory = isinstance(error, MemoryError | torch.OutOfMemoryError)
+        if not (is_memory or "allocate memory" in str(error) or "not enough memory" in str(error)):
+            raise
+        raise InputError(f"the model ran out of memory; {_REMEDY}") from None

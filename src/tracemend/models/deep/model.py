@@ -1,4 +1,4 @@
-"""A deep model, bound to a project."""
+"""A deep model: how it is loaded and saved, and how it scores and learns in one project."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -29,58 +29,14 @@ from tracemend.models.deep.network import EmbeddingCache, PairNetwork
 from tracemend.models.deep.training import fit_head, memory_to_train, train, warm_up
 from tracemend.models.storage import open_saved_model, save_model
 
-# MERGED:
-# A deep model's file. It holds the encoders whole, so it opens with no download.
-
-
-def save_network(path: Path, network: PairNetwork, about: dict[str, Any]) -> None:
-    encoders = [
-        {"config": encoder.config, "max_tokens": encoder.max_tokens} for encoder in network.encoders
-    ]
-    arrays = {name: tensor.cpu().numpy() for name, tensor in network.state_dict().items()}
-    for number, encoder in enumerate(network.encoders):
-        arrays[f"tokenizer.{number}"] = np.frombuffer(encoder.tokenizer.to_str().encode(), np.uint8)
-    described = {"model": network.recipe.model, "recipe": asdict(network.recipe)}
-    with report_out_of_memory():
-        save_model(path, described | {"encoders": encoders} | about, arrays)
-
-
-def load_network(path: Path, hardware: Hardware, options: Representation) -> PairNetwork:
-    """With the settings that it was trained with, but for a warm start and any `options`."""
-    with report_out_of_memory(), open_saved_model(path) as (about, file):
-        names = tuple(about["recipe"]["encoders"])
-        recipe = Recipe(**about["recipe"] | {"encoders": names, "warm_start": 0})
-        encoders = [
-            _build_encoder(encoder, file.get_tensor(f"tokenizer.{number}").tobytes())
-            for number, encoder in enumerate(about["encoders"])
-        ]
-    network = PairNetwork(recipe.with_options(options), encoders, hardware)
-    load_weights(path, network)
-    return network
-
-
-def load_weights(path: Path, network: PairNetwork) -> None:
-    with open_saved_model(path) as (_, file):
-        for name, tensor in network.state_dict().items():
-            tensor.copy_(torch.from_numpy(file.get_tensor(name).reshape(tensor.shape)))
-
-
-def _build_encoder(about: dict[str, Any], tokenizer: bytes) -> TransformerEncoder:
-    config = transformers.AutoConfig.for_model(**about["config"])
-    builder: Any = transformers.AutoModel
-    transformer = builder.from_config(config, **MODEL_KWARGS).float()
-    return TransformerEncoder(transformer, Tokenizer.from_buffer(tokenizer), about["max_tokens"])
-
-
-# MERGED:
-# A deep model, bound to a project.
-
 THRESHOLD = 0.5
 
 _TIMED_PAIRS = {"cpu": 4, "cuda": 128}  # pairs that are timed for an estimate
 
 
 class DeepModel:
+    """T-BERT or BTLink for one project. It implements `Tunable`."""
+
     # It is trained on as many links as non-links, so its scores are too high for real pairs.
     is_calibrated = False
 
@@ -88,7 +44,7 @@ class DeepModel:
         self, network: PairNetwork, project: Project, texts: EncoderTexts, is_trained: bool
     ) -> None:
         self._network, self._project, self._texts = network, project, texts
-        self._memo = EmbeddingCache(network, texts)
+        self._cache = EmbeddingCache(network, texts)
         self.is_trained = is_trained
         self.name, self.wants_warm_start = network.recipe.model, network.recipe.warm_start > 0
 
@@ -97,17 +53,20 @@ class DeepModel:
 
     def score(self, pairs: Pairs) -> Floats:
         with report_out_of_memory():
-            return sigmoid(self._memo.logits(pairs).astype(float))
+            return sigmoid(self._cache.logits(pairs).astype(float))
 
     def embed(self, pairs: Pairs) -> Floats:
         with report_out_of_memory():
-            return self._memo.embeddings(pairs)
+            return self._cache.embeddings(pairs)
 
     def predict(self, pairs: Pairs, scores: Floats) -> Mask:
-        """A pair that passes the bar, if none of its source's candidates scores higher."""
-        claimed, candidates = scores >= THRESHOLD, self._project.candidates - self._project.rejected
-        rivals = candidates[candidates.has_source_in(pairs.sources[claimed])]
-        return claimed & pairs.is_in(rivals[rank_within(rivals.sources, self.score(rivals)) == 0])
+        """Suggest a pair that reaches the threshold, if it is its source's best candidate."""
+        suggested, candidates = (
+            scores >= THRESHOLD,
+            self._project.candidates - self._project.rejected,
+        )
+        rivals = candidates[candidates.has_source_in(pairs.sources[suggested])]
+        return suggested & pairs.is_in(rivals[rank_within(rivals.sources, self.score(rivals)) == 0])
 
     def explain(self, pairs: Pairs) -> list[str]:
         shared = self._project.fields.shared_words("target", pairs)
@@ -128,9 +87,9 @@ class DeepModel:
             train(network, self._texts, training_round, network.recipe.updates)
         return self._with_network(network)
 
-    def estimate_seconds(self, work: Workload) -> float:
+    def estimate_seconds(self, workload: Workload) -> float:
         network, recipe, texts = self._network, self._network.recipe, self._texts
-        if work.rounds or work.warm_start:
+        if workload.rounds or workload.warm_start:
             network.hardware.require_memory(memory_to_train(network))
         pairs = self._project.candidates
         pairs = pairs[np.random.default_rng(0).permutation(len(pairs))[:1000]]
@@ -143,30 +102,33 @@ class DeepModel:
             EmbeddingCache(network, texts).logits(probe)  # kernels are compiled on first use
             start = time.perf_counter()
             EmbeddingCache(network, texts).logits(probe)
-            to_read = (time.perf_counter() - start) * scale
+            seconds_per_pair = (time.perf_counter() - start) * scale
         frozen = recipe.frozen_layers / network.encoders[0].layers
-        batch = work.examples * -np.expm1(-recipe.batch_size / work.examples)  # distinct ones
-        trained = work.rounds * recipe.updates * batch
-        trained += work.warm_start * recipe.warm_start * recipe.batch_size
-        read = work.artifacts / 2 if recipe.is_bi_encoder else work.pairs
+        batch = workload.examples * -np.expm1(
+            -recipe.batch_size / workload.examples
+        )  # distinct ones
+        trained = workload.rounds * recipe.updates * batch
+        if workload.warm_start:
+            trained += recipe.warm_start * recipe.batch_size
+        read = workload.artifacts / 2 if recipe.is_bi_encoder else workload.pairs
         # The backward pass costs twice the forward one, in the layers that it reaches.
-        return float(to_read * (read + trained * (3 - 2 * frozen)))
+        return float(seconds_per_pair * (read + trained * (3 - 2 * frozen)))
 
     def fingerprint(self) -> str:
         sums = [float(weights.detach().sum()) for weights in self._network.stack.parameters()]
         return f"{self._network.recipe} {self._texts.digest()} {sums}"
 
     def save(self, path: Path, **about: Any) -> None:
-        save_network(path, self._network, about)
+        _save_network(path, self._network, about)
 
     def restore(self, path: Path) -> Self:
         network = self._network.copy()
-        load_weights(path, network)
+        _load_weights(path, network)
         return self._with_network(network)
 
     @contextmanager
     def _training(self, rng: np.random.Generator) -> Iterator[PairNetwork]:
-        """A copy to train. PyTorch's randomness follows from `rng`, and is put back afterwards."""
+        """Yield a copy to train. PyTorch's random state follows from `rng`, and is put back."""
         with report_out_of_memory(), torch.random.fork_rng(range(torch.cuda.device_count())):
             torch.manual_seed(int(rng.integers(2**63)))
             yield self._network.copy()
@@ -175,11 +137,8 @@ class DeepModel:
         return type(self)(network, self._project, self._texts, is_trained=True)
 
 
-# MERGED:
-# Deep models by name or file, loaded and waiting for a project.
-
-
 def load_untrained(recipe: Recipe, options: Representation) -> Callable[[Project], DeepModel]:
+    """Load the pre-trained encoders of a recipe, under a new head."""
     hardware = Hardware.detect(options.device)
     encoders = [load_encoder(name, recipe.max_tokens, options.offline) for name in recipe.encoders]
     with report_out_of_memory():
@@ -187,9 +146,10 @@ def load_untrained(recipe: Recipe, options: Representation) -> Callable[[Project
 
 
 def load_saved(path: Path, options: Representation) -> Callable[[Project], DeepModel]:
+    """Load a deep model that `train` saved."""
     options.allow_only("a saved model", "device", *TRAINING_OPTIONS)
     return _make_factory(
-        load_network(path, Hardware.detect(options.device), options), is_trained=True
+        _load_network(path, Hardware.detect(options.device), options), is_trained=True
     )
 
 
@@ -198,3 +158,43 @@ def _make_factory(network: PairNetwork, is_trained: bool) -> Callable[[Project],
     return lambda project: DeepModel(
         network, project, EncoderTexts.from_project(project, tokens), is_trained
     )
+
+
+def _save_network(path: Path, network: PairNetwork, about: dict[str, Any]) -> None:
+    """Save the network with its encoders whole, so that the file opens with no download."""
+    encoders = [
+        {"config": encoder.config, "max_tokens": encoder.max_tokens} for encoder in network.encoders
+    ]
+    arrays = {name: tensor.cpu().numpy() for name, tensor in network.state_dict().items()}
+    for number, encoder in enumerate(network.encoders):
+        arrays[f"tokenizer.{number}"] = np.frombuffer(encoder.tokenizer.to_str().encode(), np.uint8)
+    described = {"model": network.recipe.model, "recipe": asdict(network.recipe)}
+    with report_out_of_memory():
+        save_model(path, described | {"encoders": encoders} | about, arrays)
+
+
+def _load_network(path: Path, hardware: Hardware, options: Representation) -> PairNetwork:
+    """Load a network with its saved recipe, changed by `options` and without its warm start."""
+    with report_out_of_memory(), open_saved_model(path) as (about, file):
+        names = tuple(about["recipe"]["encoders"])
+        recipe = Recipe(**about["recipe"] | {"encoders": names, "warm_start": 0})
+        encoders = [
+            _build_encoder(encoder, file.get_tensor(f"tokenizer.{number}").tobytes())
+            for number, encoder in enumerate(about["encoders"])
+        ]
+    network = PairNetwork(recipe.with_options(options), encoders, hardware)
+    _load_weights(path, network)
+    return network
+
+
+def _load_weights(path: Path, network: PairNetwork) -> None:
+    with open_saved_model(path) as (_, file):
+        for name, tensor in network.state_dict().items():
+            tensor.copy_(torch.from_numpy(file.get_tensor(name).reshape(tensor.shape)))
+
+
+def _build_encoder(about: dict[str, Any], tokenizer: bytes) -> TransformerEncoder:
+    config = transformers.AutoConfig.for_model(**about["config"])
+    builder: Any = transformers.AutoModel
+    transformer = builder.from_config(config, **MODEL_KWARGS).float()
+    return TransformerEncoder(transformer, Tokenizer.from_buffer(tokenizer), about["max_tokens"])

@@ -1,4 +1,4 @@
-"""The four architectures: which encoder reads which texts."""
+"""The network of a deep model: encoders in one of four architectures, and a classifier head."""
 
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
@@ -15,21 +15,92 @@ from tracemend.core.progress import progress
 from tracemend.models.deep.config import Recipe
 from tracemend.models.deep.encoder import EncoderTexts, Hardware, TransformerEncoder
 
-# MERGED:
-# The classifier on top of the encoders: from the vectors u and v of a pair to a logit.
-
 DROPOUT = 0.1
 
 # The untrained head takes a pair for a link if it is this many standard deviations closer than
 # random pairs are.
 _CLOSENESS = 2.5
 _SLOPE = 0.3  # of a hidden unit, for each standard deviation
-_MAX_LOGIT = 8.0  # logit
+_MAX_LOGIT = 8.0
 _NOISE = 0.15  # in a hidden unit, from its random weights
+
+_BYTES_IN_A_TOKEN = 4
+
+_TEXTS_AT_ONCE = 256
+_PAIRS_AT_ONCE = 2048
+
+
+class PairNetwork(nn.Module):
+    """Encodes a pair as a vector for each side, which the head compares."""
+
+    def __init__(
+        self, recipe: Recipe, encoders: Sequence[TransformerEncoder], hardware: Hardware
+    ) -> None:
+        super().__init__()
+        self.recipe, self.encoders, self.hardware = recipe, list(encoders), hardware
+        self.stack = nn.ModuleList(encoders)
+        if recipe.architecture == "btlink":
+            self.width = sum(encoder.width for encoder in encoders)
+            self.head = ClassifierHead(self.width, [self.width // 2, self.width // 4])
+        else:
+            self.width = encoders[0].width
+            self.head = ClassifierHead(self.width, [self.width])
+        for encoder in encoders:
+            encoder.freeze(recipe.frozen_layers)
+        self.to(hardware.device).eval()
+
+    def copy(self) -> Self:
+        """Return a copy to train. What training does not change is shared."""
+        frozen = [parameter for parameter in self.parameters() if not parameter.requires_grad]
+        shared = [*frozen, *(encoder.tokenizer for encoder in self.encoders)]
+        return deepcopy(self, {id(part): part for part in shared})
+
+    def encode_pairs(self, texts: EncoderTexts, pairs: Pairs) -> Tensor:
+        """Return a tensor of pairs × 2 × width."""
+        with self.hardware.precision():
+            if not self.recipe.is_bi_encoder:
+                return self._cross_encode(texts, pairs)
+            sides = []
+            for side, rows in enumerate((pairs.sources, pairs.targets)):
+                distinct, places = np.unique(rows, return_inverse=True)
+                # Unlike indexing, this sums its gradients in a fixed order.
+                at = torch.from_numpy(places).to(self.hardware.device)
+                sides.append(nn.functional.embedding(at, self.encode_side(texts, side, distinct)))
+            return torch.stack(sides, dim=1)
+
+    def encode_side(self, texts: EncoderTexts, side: int, rows: Indices) -> Tensor:
+        """Return the vectors of some sources (side 0) or targets (side 1), each read alone."""
+        encoder = self.encoders[-side]  # a siamese network's last encoder is its first
+        with self.hardware.precision():
+            means: Tensor = encoder((texts.sources, texts.targets)[side].gather(rows).to_list())
+        return means[:, 0]
+
+    def estimate_tokens(self, texts: EncoderTexts, pairs: Pairs) -> Indices:
+        """Estimate how many tokens the encoders read for each pair."""
+        sources, targets = (
+            side.gather(rows).str.len_bytes().to_numpy().astype(np.int64) // _BYTES_IN_A_TOKEN + 2
+            for side, rows in ((texts.sources, pairs.sources), (texts.targets, pairs.targets))
+        )
+        inputs = [sources, targets] if self.recipe.is_bi_encoder else [sources + targets]
+        copies = 2 if self.recipe.architecture == "btlink" else 1
+        return np.asarray(np.minimum(inputs, self.encoders[0].max_tokens).sum(axis=0) * copies)
+
+    def _cross_encode(self, texts: EncoderTexts, pairs: Pairs) -> Tensor:
+        is_btlink = self.recipe.architecture == "btlink"
+        others = [texts.messages, texts.code] if is_btlink else [texts.targets]
+        sources = texts.sources.gather(pairs.sources)
+        means = [
+            encoder(list(zip(sources, other.gather(pairs.targets), strict=True)))
+            for encoder, other in zip(self.encoders, others, strict=True)
+        ]
+        return torch.cat(means, dim=2)
 
 
 class ClassifierHead(nn.Module):
-    """[u, v, |u − v|], then layers of dropout, linear and tanh, then dropout and linear."""
+    """Turns the vectors u and v of a pair into a logit.
+
+    It takes [u, v, |u − v|] through layers of dropout, linear and tanh, then dropout and linear.
+    """
 
     centres: Tensor
     spread: Tensor
@@ -91,87 +162,8 @@ class ClassifierHead(nn.Module):
         return nn.functional.dropout(values, DROPOUT, self.training)
 
 
-# MERGED:
-# The four architectures: which encoder reads which texts.
-
-_BYTES_IN_A_TOKEN = 4
-
-
-class PairNetwork(nn.Module):
-    """Whatever the architecture, a pair becomes a vector for each side, which the head compares."""
-
-    def __init__(
-        self, recipe: Recipe, encoders: Sequence[TransformerEncoder], hardware: Hardware
-    ) -> None:
-        super().__init__()
-        self.recipe, self.encoders, self.hardware = recipe, list(encoders), hardware
-        self.stack = nn.ModuleList(encoders)
-        if recipe.architecture == "btlink":
-            self.width = sum(encoder.width for encoder in encoders)
-            self.head = ClassifierHead(self.width, [self.width // 2, self.width // 4])
-        else:
-            self.width = encoders[0].width
-            self.head = ClassifierHead(self.width, [self.width])
-        for encoder in encoders:
-            encoder.freeze(recipe.frozen_layers)
-        self.to(hardware.device).eval()
-
-    def copy(self) -> Self:
-        """One to train on. What training does not change is shared."""
-        frozen = [parameter for parameter in self.parameters() if not parameter.requires_grad]
-        shared = [*frozen, *(encoder.tokenizer for encoder in self.encoders)]
-        return deepcopy(self, {id(part): part for part in shared})
-
-    def encode_pairs(self, texts: EncoderTexts, pairs: Pairs) -> Tensor:
-        """Pairs × 2 × width."""
-        with self.hardware.precision():
-            if not self.recipe.is_bi_encoder:
-                return self._cross_encode(texts, pairs)
-            sides = []
-            for side, rows in enumerate((pairs.sources, pairs.targets)):
-                distinct, places = np.unique(rows, return_inverse=True)
-                # Unlike indexing, this sums its gradients in a fixed order.
-                at = torch.from_numpy(places).to(self.hardware.device)
-                sides.append(nn.functional.embedding(at, self.encode_side(texts, side, distinct)))
-            return torch.stack(sides, dim=1)
-
-    def encode_side(self, texts: EncoderTexts, side: int, rows: Indices) -> Tensor:
-        """The vectors of some sources (side 0) or targets (side 1), each read alone."""
-        encoder = self.encoders[-side]  # a siamese network's last encoder is its first
-        with self.hardware.precision():
-            means: Tensor = encoder((texts.sources, texts.targets)[side].gather(rows).to_list())
-        return means[:, 0]
-
-    def estimate_tokens(self, texts: EncoderTexts, pairs: Pairs) -> Indices:
-        """About how many the encoders read for each pair."""
-        sources, targets = (
-            side.gather(rows).str.len_bytes().to_numpy().astype(np.int64) // _BYTES_IN_A_TOKEN + 2
-            for side, rows in ((texts.sources, pairs.sources), (texts.targets, pairs.targets))
-        )
-        inputs = [sources, targets] if self.recipe.is_bi_encoder else [sources + targets]
-        copies = 2 if self.recipe.architecture == "btlink" else 1
-        return np.asarray(np.minimum(inputs, self.encoders[0].max_tokens).sum(axis=0) * copies)
-
-    def _cross_encode(self, texts: EncoderTexts, pairs: Pairs) -> Tensor:
-        is_btlink = self.recipe.architecture == "btlink"
-        others = [texts.messages, texts.code] if is_btlink else [texts.targets]
-        sources = texts.sources.gather(pairs.sources)
-        means = [
-            encoder(list(zip(sources, other.gather(pairs.targets), strict=True)))
-            for encoder, other in zip(self.encoders, others, strict=True)
-        ]
-        return torch.cat(means, dim=2)
-
-
-# MERGED:
-# What a network made of each artifact or pair, so that it reads none twice.
-
-_TEXTS_AT_ONCE = 256
-_PAIRS_AT_ONCE = 2048
-
-
 class EmbeddingCache:
-    """Valid for as long as the network is not trained."""
+    """A network's results for each artifact or pair. It is valid until the network is trained."""
 
     def __init__(self, network: PairNetwork, texts: EncoderTexts) -> None:
         self._network, self._texts = network, texts
@@ -199,7 +191,7 @@ class EmbeddingCache:
         return torch.cat([head.last_hidden(block) for block in self._blocks(pairs)]).cpu().numpy()
 
     def _blocks(self, pairs: Pairs) -> Iterator[Tensor]:
-        """The pairs' vectors, a part at a time."""
+        """Yield the pairs' vectors, a block at a time."""
         return (
             self._bi_encoded_blocks(pairs)
             if self._network.recipe.is_bi_encoder

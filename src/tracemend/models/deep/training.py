@@ -1,4 +1,4 @@
-"""Fine-tune a network on one lesson."""
+"""Fine-tune a deep model's network."""
 
 from itertools import islice
 
@@ -20,27 +20,33 @@ _SAMPLE_SIZE = 64  # random pairs, which tell the head how far apart unrelated t
 
 
 def memory_to_train(network: PairNetwork) -> int:
-    """Bytes, for two more copies of the weights, gradients, AdamW's moments and activations."""
+    """Estimate the bytes for two more copies of the weights, gradients, moments and activations."""
     trained = sum(p.numel() * p.element_size() for p in network.parameters() if p.requires_grad)
     return 5 * trained + 2 * max(encoder.activation_bytes() for encoder in network.encoders)
 
 
-def train(network: PairNetwork, texts: EncoderTexts, lesson: TrainingRound, updates: int) -> None:
-    """AdamW, at a rate that falls linearly to 0, with gradients clipped at 1."""
+def train(
+    network: PairNetwork, texts: EncoderTexts, training_round: TrainingRound, updates: int
+) -> None:
+    """Train for one round with AdamW, a rate that falls linearly to 0, and clipped gradients."""
     parameters = [parameter for parameter in network.parameters() if parameter.requires_grad]
     optimiser = torch.optim.AdamW(parameters, network.recipe.learning_rate, fused=True)
     schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, updates)
-    examples = lesson.examples
-    spared = Pairs.concat(examples.pairs[examples.labels == 1], lesson.excluded_from_negatives)
+    examples = training_round.examples
+    excluded = Pairs.concat(
+        examples.pairs[examples.labels == 1], training_round.excluded_from_negatives
+    )
     network.head.train()
     with progress("Fine-tuning", updates) as advance:
-        for drawn, factors in islice(lesson.iter_batches(network.recipe.batch_size), updates):
+        for drawn, factors in islice(
+            training_round.iter_batches(network.recipe.batch_size), updates
+        ):
             # With few examples, a batch draws many of them twice.
             rows, places = np.unique(drawn, return_inverse=True)
             weights = np.bincount(places, factors).astype(float)
             batch = Examples(examples.pairs[rows], examples.labels[rows], weights)
             if network.recipe.is_bi_encoder:
-                batch += _in_batch_negatives(batch, spared, lesson.rng)
+                batch += _in_batch_negatives(batch, excluded, training_round.rng)
             torch.autograd.backward(loss(network, texts, batch))
             if not nn.utils.clip_grad_norm_(parameters, 1).isfinite():
                 raise InputError("training diverged; give a lower --learning-rate")
@@ -54,7 +60,7 @@ def train(network: PairNetwork, texts: EncoderTexts, lesson: TrainingRound, upda
 def warm_up(
     network: PairNetwork, changes: EncoderTexts, rng: np.random.Generator, is_trained: bool
 ) -> None:
-    """Train it to tell a message's own change from another's."""
+    """Train the network to tell a commit message's own change from another's."""
     if len(rows := rng.permutation(len(changes.sources))) < 2:
         raise InputError(
             "--warm-start learns from commits that have a message and a diff, and these targets "
@@ -62,8 +68,10 @@ def warm_up(
         )
     fit_head(network, changes, rows, rows, rng, is_trained)
     examples = Examples.from_pairs(Pairs(rows, rows), Pairs(rows, np.roll(rows, 1)))
-    lesson = TrainingRound(examples, Examples.from_pairs(Pairs.empty(), Pairs.empty()), 0, 1, rng)
-    train(network, changes, lesson, network.recipe.warm_start)
+    training_round = TrainingRound(
+        examples, Examples.empty(), unlabelled_weight=0, batch_ratio=1, rng=rng
+    )
+    train(network, changes, training_round, network.recipe.warm_start)
 
 
 @torch.no_grad()
@@ -75,7 +83,7 @@ def fit_head(
     rng: np.random.Generator,
     is_trained: bool,
 ) -> None:
-    """Scale the head's inputs by random pairs of these artifacts, and start it if it is new."""
+    """Scale the head's inputs by random pairs of these artifacts, and initialise a new head."""
     sample = (
         rng.choice(side, _SAMPLE_SIZE, len(side) < _SAMPLE_SIZE) for side in (sources, targets)
     )
@@ -95,14 +103,14 @@ def loss(network: PairNetwork, texts: EncoderTexts, batch: Examples) -> Tensor:
     return nn.functional.binary_cross_entropy_with_logits(logits, labels, weights, reduction="sum")
 
 
-def _in_batch_negatives(batch: Examples, spared: Pairs, rng: np.random.Generator) -> Examples:
-    """The batch's sources with each other's targets: random non-links that need no more encoding.
+def _in_batch_negatives(batch: Examples, excluded: Pairs, rng: np.random.Generator) -> Examples:
+    """Pair the batch's sources with each other's targets, as non-links that need no encoding.
 
-    Together they weigh as much as the batch. With DRNS alone most targets stand in links only or
-    in non-links only, and are learnt by heart.
+    Together they weigh as much as the batch. With DRNS alone most targets stand in links only or in
+    non-links only, and are learnt by heart.
     """
-    counts = batch.pairs[batch.weights > 0]
-    pairs = Pairs.grid(np.unique(counts.sources), np.unique(counts.targets)) - spared
+    weighted = batch.pairs[batch.weights > 0]
+    pairs = Pairs.grid(np.unique(weighted.sources), np.unique(weighted.targets)) - excluded
     pairs = pairs[rng.permutation(len(pairs))[:_MAX_IN_BATCH_NEGATIVES]]
     weight = batch.weights.sum() / max(len(pairs), 1)
     return Examples(pairs, np.zeros(len(pairs)), np.full(len(pairs), weight))

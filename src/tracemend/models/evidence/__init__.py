@@ -1,1 +1,1 @@
-"""The default model: evidence about a pair, weighed twice by a small pre-trained network."""
+"""The default model: features of a pair, scored in two stages by small pre-trained networks."""

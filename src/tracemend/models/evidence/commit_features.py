@@ -1,4 +1,4 @@
-"""All the evidence that a pair gives before anything has been scored."""
+"""The features that an issue and a commit give directly, before any pair has been scored."""
 
 import re
 import unicodedata
@@ -30,21 +30,94 @@ from tracemend.models.evidence.base import (
 )
 from tracemend.text.fields import FieldVectors
 
-# MERGED:
-# Evidence from the words that an issue and a commit share.
+_ALL_TIME = 2.0**38  # seconds; past the year 9999
+
+_NAMES_AT_ONCE = 200
+
+_TEST = r"(?i)test|spec\b"
+_PROSE = r"(?i)\.(md|rst|txt|adoc|html)$|(^|/)(docs?/|readme|changelog|changes|news)"
+_CHORE = r"(?i)\b(bump|release|version|typos?|changelog|prepare|format|whitespace|licen[sc]e)\b"
+_REPAIR = r"(?i)\b(fix|resolv|bug|patch|issue|correct|avoid|prevent)"
+
+
+class DirectFeatures:
+    """All the direct features, named `family.name`.
+
+    Each pair is compared with the project's fixed candidates, so its features do not depend on
+    which other pairs are asked about.
+    """
+
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        sources, targets, candidates = project.sources, project.targets, project.candidates
+        self.people = PeopleFeatures(sources, targets)
+        self._families: dict[str, Callable[[Pairs], Features]] = {
+            "words": WordFeatures(project.fields),
+            "time": TimeFeatures(
+                project.timeline,
+                sources["date_only"].fill_null(False).to_numpy(),
+                self.people.author,
+            ),
+            "people": self.people,
+            "traits": TraitFeatures(sources, targets, project.timeline.merges),
+        }
+        measured = extract_in_blocks(lambda rows: self._measure(candidates[rows]), len(candidates))
+        self._top_two = {
+            name: (
+                TopTwo.from_values(candidates.sources, candidates.targets, values, len(sources), 0),
+                TopTwo.from_values(candidates.targets, candidates.sources, values, len(targets), 0),
+            )
+            for name, values in _ranked_features(measured).items()
+        }
+        self.candidate_features = measured | extract_in_blocks(
+            lambda rows: self._compare(candidates[rows], slice_features(measured, rows)),
+            len(candidates),
+        )
+
+    def __call__(self, pairs: Pairs) -> Features:
+        measured = self._measure(pairs)
+        return measured | self._compare(pairs, measured)
+
+    def _measure(self, pairs: Pairs) -> Features:
+        found = (with_prefix(name, family(pairs)) for name, family in self._families.items())
+        return {name: values for family in found for name, values in family.items()}
+
+    def _compare(self, pairs: Pairs, measured: Features) -> Features:
+        found = {}
+        for name, values in _ranked_features(measured).items():
+            by_source, by_target = self._top_two[name]
+            found[f"{name}_lead"] = values - by_source.best_other(pairs.sources, pairs.targets)[1]
+            found[f"{name}_claim"] = values - by_target.best_other(pairs.targets, pairs.sources)[1]
+        return found
+
+
+def _ranked_features(features: Features) -> dict[str, Floats]:
+    """Return the features for which a pair's lead over the other candidates matters."""
+    in_time = 0.5 + 0.5 * features["time.in_lifetime"]
+    return {
+        "words.overall": features["words.overall"],
+        "words.timely": features["words.overall"] * in_time,
+        "words.message": features["words.title_message"] * in_time,
+        "words.diff": (features["words.title_diff"] + features["words.body_diff"]) * in_time,
+        "time.closing": features["time.landed_before_closing_hours"]
+        + features["time.landed_before_closing_minutes"]
+        + features["time.landed_before_closing_days"],
+    }
 
 
 class WordFeatures:
-    def __init__(self, views: FieldVectors) -> None:
-        vectors, rarity, terms = views.vectors, views.idf, views.shared_terms
-        words, wholes = rarity * ~views.is_compound, rarity**2 * views.is_compound
+    """Features of the words that an issue and a commit share."""
 
-        def held(field: str, weights: Floats | None = None) -> Sparse:
+    def __init__(self, fields: FieldVectors) -> None:
+        vectors, idf, terms = fields.vectors, fields.idf, fields.shared_terms
+        words, compounds = idf * ~fields.is_compound, idf**2 * fields.is_compound
+
+        def present(field: str, weights: Floats | None = None) -> Sparse:
             matrix = vectors[field]
             return binarise_int8(matrix) if weights is None else binarise(matrix, weights[terms])
 
-        title, text = held("title", words), held("source")
-        identifiers, title_identifiers = held("source", wholes), held("title", wholes)
+        title, text = present("title", words), present("source")
+        identifiers, title_identifiers = present("source", compounds), present("title", compounds)
         cosines = [vectors["title"], vectors["body"]]
         # For each product: its names, the sources' matrices, and the targets' matrix.
         self._products = [
@@ -53,21 +126,26 @@ class WordFeatures:
             (["title_names", "body_names"], cosines, vectors["names"]),
             (["title_paths", "body_paths"], cosines, vectors["paths"]),
             (["title_diff", "body_diff"], cosines, vectors["diff"]),
-            (["title_in_message", "identifiers_in_message"], [title, identifiers], held("message")),
-            (["identifiers_in_names"], [identifiers], held("names")),
+            (
+                ["title_in_message", "identifiers_in_message"],
+                [title, identifiers],
+                present("message"),
+            ),
+            (["identifiers_in_names"], [identifiers], present("names")),
             (
                 ["subject_in_text", "subject_in_title"],
-                [text, held("title")],
-                held("subject", words),
+                [text, present("title")],
+                present("subject", words),
             ),
             (
                 ["title_in_change", "identifiers", "title_identifiers", "rare_words"],
-                [title, identifiers, title_identifiers, held("source", words**4)],
-                held("target"),
+                [title, identifiers, title_identifiers, present("source", words**4)],
+                present("target"),
             ),
         ]
-        self._mass = {
-            field: views.lengths[field] for field in ("title", "body", "subject", "message", "diff")
+        self._lengths = {
+            field: fields.lengths[field]
+            for field in ("title", "body", "subject", "message", "diff")
         }
 
     def __call__(self, pairs: Pairs) -> Features:
@@ -76,7 +154,10 @@ class WordFeatures:
             for names, sources, targets in self._products
             for name, values in zip(names, pair_dots(sources, targets, pairs), strict=True)
         }
-        title, subject = self._mass["title"][pairs.sources], self._mass["subject"][pairs.targets]
+        title, subject = (
+            self._lengths["title"][pairs.sources],
+            self._lengths["subject"][pairs.targets],
+        )
         found["overall"] = (
             2 * (found["title_message"] + found["title_diff"] + found["body_diff"])
             + found["title_subject"]
@@ -97,20 +178,17 @@ class WordFeatures:
         ):
             found[name] = np.log1p(found[name])
         found = {name: np.sqrt(values) for name, values in found.items()}
-        for field, mass in self._mass.items():
+        for field, lengths in self._lengths.items():
             side = pairs.sources if field in ("title", "body") else pairs.targets
-            found[f"{field}_length"] = np.log1p(mass[side])
+            found[f"{field}_length"] = np.log1p(lengths[side])
         return found
 
 
-# MERGED:
-# Evidence from when an issue was open and a commit was made.
-
-_ALL_TIME = 2.0**38  # seconds; past the year 9999
-
-
 class TimeFeatures:
-    """Gaps are measured in time, and in commits made meanwhile, which suits any pace of work."""
+    """Features of when an issue was open and a commit was made.
+
+    Gaps are measured in time, and also in commits made meanwhile, which suits any pace of work.
+    """
 
     def __init__(self, timeline: Timeline, date_only: Mask, authors: Indices) -> None:
         self._timeline = timeline
@@ -129,7 +207,7 @@ class TimeFeatures:
         )
         self._closing_landing = _count_until(landings, closed)
         closings = _sorted_times(closed)
-        self._of_source = {
+        self._source_features = {
             "has_created": ~np.isnan(created),
             "has_closed": ~np.isnan(closed),
             "open": np.isnan(closed) & (len(closings) > 0),
@@ -146,13 +224,13 @@ class TimeFeatures:
         }
 
     def __call__(self, pairs: Pairs) -> Features:
-        line, source, target = self._timeline, pairs.sources, pairs.targets
-        created, closed = line.created[source], line.closed[source]
+        timeline, source, target = self._timeline, pairs.sources, pairs.targets
+        created, closed = timeline.created[source], timeline.closed[source]
         gaps = {
-            "authored_after_opening": line.authored[target] - created,
-            "landed_after_opening": line.landed[target] - created,
-            "committed_before_closing": closed - line.committed[target],
-            "landed_before_closing": closed - line.landed[target],
+            "authored_after_opening": timeline.authored[target] - created,
+            "landed_after_opening": timeline.landed[target] - created,
+            "committed_before_closing": closed - timeline.committed[target],
+            "landed_before_closing": closed - timeline.landed[target],
         }
         own_place, offsets = self._own_place[target], self._offsets[target]
         counts = {
@@ -164,7 +242,7 @@ class TimeFeatures:
             "commits_until_closing": self._closing_place[source] - self._commit_place[target],
             "landings_until_closing": self._closing_landing[source] - self._landing_place[target],
         }
-        found: Features = {name: values[source] for name, values in self._of_source.items()}
+        found: Features = {name: values[source] for name, values in self._source_features.items()}
         for name, gap in gaps.items():
             found[name], found[f"not_{name}"] = _log_gap(gap), _log_gap(-gap)
         for name, count in counts.items():
@@ -187,19 +265,17 @@ def _sorted_times(times: Floats) -> Floats:
     return np.sort(times[~np.isnan(times)])
 
 
-def _count_until(known: Floats, moments: Floats) -> Floats:
-    """How many of the known times are not after each moment."""
-    return np.where(np.isnan(moments), np.nan, np.searchsorted(known, moments, "right"))
+def _count_until(known: Floats, times: Floats) -> Floats:
+    """Count the `known` times that are not after each of `times`."""
+    return np.where(np.isnan(times), np.nan, np.searchsorted(known, times, "right"))
 
 
-def _count_within(known: Floats, moments: Floats, reach: float) -> Floats:
-    return np.nan_to_num(
-        _count_until(known, moments + reach) - _count_until(known, moments - reach)
-    )
+def _count_within(known: Floats, times: Floats, radius: float) -> Floats:
+    return np.nan_to_num(_count_until(known, times + radius) - _count_until(known, times - radius))
 
 
 def _log_count(counts: Floats) -> Floats:
-    """0 for what is negative or unknown."""
+    """Return log(1 + count), or 0 for a count that is negative or unknown."""
     return np.log1p(np.fmax(counts, 0).astype(np.float32))
 
 
@@ -207,14 +283,11 @@ def _log_gap(seconds: Floats) -> Floats:
     return _log_count(seconds / 600)
 
 
-# MERGED:
-# Evidence from who reported an issue, who was assigned to it, and who made a commit.
-
-_NAMES_AT_ONCE = 200
-
-
 class PeopleFeatures:
-    """Names are compared by their runs of three letters, so `tbish` is near `Timothy A. Bish`."""
+    """Features of who reported an issue, who was assigned to it, and who made a commit.
+
+    Names are compared by their letter trigrams, so that a login is close to its full name.
+    """
 
     def __init__(self, sources: Artifacts, targets: Artifacts) -> None:
         logins = targets["email"].str.extract(r"^(?:\d+\+)?([^@]+)")
@@ -232,15 +305,15 @@ class PeopleFeatures:
             for role in roles
         )
         self.nobody = len(names)
-        self._letters = _trigram_vectors([*names, ""])
+        self._trigrams = _trigram_vectors([*names, ""])
         in_issues = np.union1d(self.assignee, self.reporter)
         self._credited = _find_credits(names, in_issues, targets)
         commits_by = np.bincount(self.author, minlength=self.nobody + 1)
         self._author_share = np.log(commits_by / max(len(targets), 1) + 1e-3)
         # Whether a person appears in the history at all tells how much a mismatch means.
-        authors = self._letters[np.union1d(self.author, self._login)]
+        authors = self._trigrams[np.union1d(self.author, self._login)]
         self._is_author = np.zeros(len(names) + 1, np.float32)
-        self._is_author[in_issues] = _max_similarity(self._letters[in_issues], authors)
+        self._is_author[in_issues] = _max_similarity(self._trigrams[in_issues], authors)
 
     def __call__(self, pairs: Pairs) -> Features:
         author, committer = self.author[pairs.targets], self.committer[pairs.targets]
@@ -266,12 +339,12 @@ class PeopleFeatures:
     def _name_similarity(self, left: Indices, right: Indices) -> Floats:
         pairs = Pairs(left, right)
         distinct = pairs.unique()
-        (cosines,) = pair_dots([self._letters], self._letters, distinct)
+        (cosines,) = pair_dots([self._trigrams], self._trigrams, distinct)
         return np.asarray(cosines[pairs.positions_in(distinct)] ** 2)
 
 
 def _trigram_vectors(names: list[str]) -> Sparse:
-    runs: dict[str, int] = {}
+    trigrams: dict[str, int] = {}
     rows, columns = [], []
     for row, name in enumerate(names):
         letters = re.sub(
@@ -279,23 +352,23 @@ def _trigram_vectors(names: list[str]) -> Sparse:
         ).lower()
         for start in range(max(len(letters) - 2, bool(letters))):
             rows.append(row)
-            columns.append(runs.setdefault(letters[start : start + 3], len(runs)))
-    shape = (len(names), max(len(runs), 1))
+            columns.append(trigrams.setdefault(letters[start : start + 3], len(trigrams)))
+    shape = (len(names), max(len(trigrams), 1))
     return l2_normalise(binarise(count_matrix(np.array(rows, int), np.array(columns, int), shape)))
 
 
 def _max_similarity(names: Sparse, others: Sparse) -> Floats:
-    """Each name's highest cosine with any of the others."""
+    """Return each name's highest cosine with any of the others."""
     postings = others.T.tocsr()
 
-    def of_block(rows: slice) -> Floats:
+    def block_maxima(rows: slice) -> Floats:
         return np.asarray((names[rows] @ postings).toarray().max(axis=1))
 
-    return np.concatenate(thread_map(of_block, slices(names.shape[0], _NAMES_AT_ONCE)))
+    return np.concatenate(thread_map(block_maxima, slices(names.shape[0], _NAMES_AT_ONCE)))
 
 
 def _find_credits(names: pl.Series, people: Indices, targets: Artifacts) -> Pairs:
-    """People, with the commits whose message names them in full or by a first or last name."""
+    """Pair people with the commits whose message has their full, first or last name."""
     wanted = names.to_frame("name").with_row_index("person").filter(pl.col("person").is_in(people))
     parts = wanted.select(
         "person", part=pl.col("name").str.to_lowercase().str.extract_all(r"\w{4,}")
@@ -311,22 +384,15 @@ def _find_credits(names: pl.Series, people: Indices, targets: Artifacts) -> Pair
     return Pairs(found["person"].to_numpy(), found["target"].to_numpy()).unique()
 
 
-# MERGED:
-# Evidence from what kind of issue and what kind of commit they are.
-
-_TEST = r"(?i)test|spec\b"
-_PROSE = r"(?i)\.(md|rst|txt|adoc|html)$|(^|/)(docs?/|readme|changelog|changes|news)"
-_CHORE = r"(?i)\b(bump|release|version|typos?|changelog|prepare|format|whitespace|licen[sc]e)\b"
-_REPAIR = r"(?i)\b(fix|resolv|bug|patch|issue|correct|avoid|prevent)"
-
-
 class TraitFeatures:
+    """Features of what kind of issue and what kind of commit they are."""
+
     def __init__(self, sources: Artifacts, targets: Artifacts, merges: Indices) -> None:
-        of_source = sources.table.select(
+        by_source = sources.table.select(
             fixed=IS_FIXED, declined=IS_DECLINED, duplicate=IS_DUPLICATE
         )
         paths, subject = pl.col("paths"), pl.col("title")
-        of_target = targets.table.select(
+        by_target = targets.table.select(
             merge=pl.col("parents").list.len() > 1,
             has_diff=pl.col("diff").is_not_null(),
             files=paths.list.len().log1p(),
@@ -338,83 +404,17 @@ class TraitFeatures:
             request=subject.str.contains(r"(?i)^merge")
             & ~subject.str.contains(r"(?i)^merge (remote|branch)"),
         )
-        self._of_source, self._of_target = _to_arrays(of_source), _to_arrays(of_target)
-        brought = np.bincount(merges[merges >= 0], minlength=len(targets))
-        self._of_target["brings"] = np.log1p(brought)
-        self._of_target["on_branch"] = (merges >= 0).astype(np.float32)
-        self._of_target["branch_length"] = np.log1p(brought[merges]) * (merges >= 0)
+        self._source_features, self._target_features = _to_arrays(by_source), _to_arrays(by_target)
+        merged_commits = np.bincount(merges[merges >= 0], minlength=len(targets))
+        self._target_features["brings"] = np.log1p(merged_commits)
+        self._target_features["on_branch"] = (merges >= 0).astype(np.float32)
+        self._target_features["branch_length"] = np.log1p(merged_commits[merges]) * (merges >= 0)
 
     def __call__(self, pairs: Pairs) -> Features:
-        return {name: values[pairs.sources] for name, values in self._of_source.items()} | {
-            name: values[pairs.targets] for name, values in self._of_target.items()
+        return {name: values[pairs.sources] for name, values in self._source_features.items()} | {
+            name: values[pairs.targets] for name, values in self._target_features.items()
         }
 
 
 def _to_arrays(table: pl.DataFrame) -> dict[str, Floats]:
     return {column.name: column.to_numpy() for column in table.cast(pl.Float32).fill_null(0)}
-
-
-# MERGED:
-# All the evidence that a pair gives before anything has been scored.
-
-
-class DirectFeatures:
-    """Columns named `family.name`. Each pair is compared with the same fixed `candidates`, so its
-    evidence does not depend on which other pairs are asked about."""
-
-    def __init__(self, project: Project) -> None:
-        self.project = project
-        sources, targets, candidates = project.sources, project.targets, project.candidates
-        self.people = PeopleFeatures(sources, targets)
-        self._families: dict[str, Callable[[Pairs], Features]] = {
-            "words": WordFeatures(project.fields),
-            "time": TimeFeatures(
-                project.timeline,
-                sources["date_only"].fill_null(False).to_numpy(),
-                self.people.author,
-            ),
-            "people": self.people,
-            "traits": TraitFeatures(sources, targets, project.timeline.merges),
-        }
-        measured = extract_in_blocks(lambda rows: self._measure(candidates[rows]), len(candidates))
-        self._leaders = {
-            name: (
-                TopTwo.from_values(candidates.sources, candidates.targets, values, len(sources), 0),
-                TopTwo.from_values(candidates.targets, candidates.sources, values, len(targets), 0),
-            )
-            for name, values in _ranked_features(measured).items()
-        }
-        self.candidate_features = measured | extract_in_blocks(
-            lambda rows: self._compare(candidates[rows], slice_features(measured, rows)),
-            len(candidates),
-        )
-
-    def __call__(self, pairs: Pairs) -> Features:
-        measured = self._measure(pairs)
-        return measured | self._compare(pairs, measured)
-
-    def _measure(self, pairs: Pairs) -> Features:
-        found = (with_prefix(name, family(pairs)) for name, family in self._families.items())
-        return {name: values for family in found for name, values in family.items()}
-
-    def _compare(self, pairs: Pairs, measured: Features) -> Features:
-        found = {}
-        for name, values in _ranked_features(measured).items():
-            of_source, of_target = self._leaders[name]
-            found[f"{name}_lead"] = values - of_source.best_other(pairs.sources, pairs.targets)[1]
-            found[f"{name}_claim"] = values - of_target.best_other(pairs.targets, pairs.sources)[1]
-        return found
-
-
-def _ranked_features(evidence: Features) -> dict[str, Floats]:
-    """The evidence in which it matters who is first."""
-    in_time = 0.5 + 0.5 * evidence["time.in_lifetime"]
-    return {
-        "words.overall": evidence["words.overall"],
-        "words.timely": evidence["words.overall"] * in_time,
-        "words.message": evidence["words.title_message"] * in_time,
-        "words.diff": (evidence["words.title_diff"] + evidence["words.body_diff"]) * in_time,
-        "time.closing": evidence["time.landed_before_closing_hours"]
-        + evidence["time.landed_before_closing_minutes"]
-        + evidence["time.landed_before_closing_days"],
-    }

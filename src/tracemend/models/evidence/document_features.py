@@ -1,4 +1,4 @@
-"""Ways in which two documents can be alike. Each is weak, and they fail in different places."""
+"""The features that two documents give directly, and how the documents of one side relate."""
 
 import re
 from collections.abc import Callable
@@ -34,9 +34,6 @@ from tracemend.text.embeddings import static_embeddings
 from tracemend.text.fields import FieldVectors
 from tracemend.text.term_matrix import tf_idf, truncated_svd
 
-# MERGED:
-# Ways in which two documents can be alike. Each is weak, and they fail in different places.
-
 MEASURES = (
     "words",
     "frequent_words",
@@ -55,22 +52,28 @@ MIN_SYNONYM_COSINE = 0.3
 
 _PAIRS_AT_ONCE = 10_000
 
+_PRIOR_COUNT = 3  # a pseudo-count, so that a group with few candidates looks like the rest
+
+NEIGHBOURS = 5  # on either side
+
 
 class SimilarityFeatures:
+    """Several similarities of a pair. Each is weak, and they fail in different places."""
+
     def __init__(self, project: Project) -> None:
-        views = project.fields
+        fields = project.fields
         self._starts = project.passages.starts
-        vectors, sides = views.vectors, (views.counts["source"], views.counts["target"])
+        vectors, sides = fields.vectors, (fields.counts["source"], fields.counts["target"])
         self._text, self._passages = vectors["text"], vectors["passages"]
-        words = _common_words(views)
-        meanings = static_embeddings(views.words.gather(words).to_list())
-        weighted = [tf_idf(counts, views.idf) for counts in sides]
+        words = _common_words(fields)
+        embeddings = static_embeddings(fields.words.gather(words).to_list())
+        weighted = [tf_idf(counts, fields.idf) for counts in sides]
         source, target = (vector[:, words] for vector in weighted)
-        synonyms = _synonyms(unit_rows(meanings), np.unique(source.indices))
+        synonyms = _synonyms(unit_rows(embeddings), np.unique(source.indices))
         covered = binarise(target) @ with_float32_data(synonyms, synonyms.data**2).T.tocsr()
         frequent = [
-            l2_normalise(with_float32_data(c, c.data**0.75 * views.idf[c.indices] ** 0.5))[
-                :, views.shared_terms
+            l2_normalise(with_float32_data(c, c.data**0.75 * fields.idf[c.indices] ** 0.5))[
+                :, fields.shared_terms
             ]
             for c in sides
         ]
@@ -89,7 +92,7 @@ class SimilarityFeatures:
                 with_float32_data(covered, np.sqrt(np.minimum(covered.data, 1))),
             ),
             "meaning": _dense_measure(
-                *(centred_unit_rows(counts[:, words] @ meanings) for counts in sides)
+                *(centred_unit_rows(counts[:, words] @ embeddings) for counts in sides)
             ),
             "topics": _dense_measure(*_topic_vectors(*weighted)),
         }
@@ -99,7 +102,7 @@ class SimilarityFeatures:
         return dict(zip(self._measures, found, strict=True))
 
     def best_passages(self, pairs: Pairs) -> tuple[Indices, Floats]:
-        """For each pair the target's passage that is most like the source, and their cosine."""
+        """Return each target's passage that is most like the source, and their cosine."""
         passages, cosines = np.empty(len(pairs), int), np.empty(len(pairs), np.float32)
         for block in slices(len(pairs), _PAIRS_AT_ONCE):
             sources, targets = pairs.sources[block], pairs.targets[block]
@@ -123,17 +126,17 @@ def _dense_measure(sources: Floats, targets: Floats) -> Callable[[Pairs], Floats
     return lambda pairs: dense_pair_dots(sources, targets, pairs)
 
 
-def _common_words(views: FieldVectors) -> Indices:
-    """Terms of the vocabulary: the sources' first, then those that most targets use."""
+def _common_words(fields: FieldVectors) -> Indices:
+    """Choose the words that get a vector: the sources' first, then those that most targets use."""
     in_sources, in_targets = (
-        document_frequency(views.counts[side]) for side in ("source", "target")
+        document_frequency(fields.counts[side]) for side in ("source", "target")
     )
     order = np.lexsort((-in_targets - in_sources, in_sources == 0))
-    return np.sort(order[~views.is_compound[order]][:MAX_WORDS])
+    return np.sort(order[~fields.is_compound[order]][:MAX_WORDS])
 
 
 def _synonyms(units: Floats, wanted: Indices) -> Sparse:
-    """In the row of each wanted word: the squared cosines of the nearest words, itself included."""
+    """Return the squared cosines of each wanted word's nearest words, itself included."""
     others, cosines = find_nearest_rows(units, wanted, SYNONYMS, with_self=True)
     pairs, cosines = Pairs.grid(wanted, others), cosines.ravel()
     near = cosines >= MIN_SYNONYM_COSINE
@@ -141,54 +144,41 @@ def _synonyms(units: Floats, wanted: Indices) -> Sparse:
 
 
 def _topic_vectors(sources: Sparse, targets: Sparse) -> tuple[Floats, Floats]:
-    """Latent semantic indexing, with so few topics that it sees only a document's subject area."""
+    """Return LSI vectors with so few topics that they show only a document's subject area."""
     both = sparse.vstack([sources, targets], format="csr")
     units = unit_rows(truncated_svd(both, TOPICS)).astype(np.float32)
     return units[: sources.shape[0]], units[sources.shape[0] :]
 
 
-# MERGED:
-# Standard scores. A cosine of 0.2 is high in one project and low in the next; its rank is not.
-
-_PRIOR_COUNT = 3  # imagined in each group, so that one with few candidates looks like the rest
-
-
 class GroupScaler:
-    """How far values lie from those of all candidates, or of the candidates in their group."""
+    """Turns values into standard scores, among all candidates or among those of their group.
 
-    def __init__(
-        self, values: Floats, groups: Indices, size: int, least_spread: float = 1e-6
-    ) -> None:
-        self._mean, self._spread = (
-            values.mean(dtype=float),
-            max(values.std(dtype=float), least_spread),
-        )
+    A cosine of 0.2 is high in one project and low in the next, so raw values do not transfer.
+    """
+
+    def __init__(self, values: Floats, groups: Indices, size: int, min_std: float = 1e-6) -> None:
+        self._mean = values.mean(dtype=float)
+        self._std = max(values.std(dtype=float), min_std)
         overall = self.overall(values)
         counts = np.bincount(groups, minlength=size) + _PRIOR_COUNT
         self._means = np.bincount(groups, overall, size) / counts
         squares = np.bincount(groups, (overall - self._means[groups]) ** 2, size)
-        self._spreads = np.sqrt((squares + _PRIOR_COUNT) / counts)
+        self._stds = np.sqrt((squares + _PRIOR_COUNT) / counts)
 
     def overall(self, values: Floats) -> Floats:
-        return np.asarray((values - self._mean) / self._spread, np.float32)
+        return np.asarray((values - self._mean) / self._std, np.float32)
 
     def within(self, values: Floats, groups: Indices) -> Floats:
         return np.asarray(
-            (self.overall(values) - self._means[groups]) / self._spreads[groups], np.float32
+            (self.overall(values) - self._means[groups]) / self._stds[groups], np.float32
         )
 
     def blended(self, values: Floats, groups: Indices) -> Floats:
         return (self.overall(values) + self.within(values, groups)) / 2
 
 
-# MERGED:
-# How the documents of one side relate to each other.
-
-NEIGHBOURS = 5  # on either side
-
-
-def neighbour_weights(artifacts: Artifacts, reach: float) -> Sparse:
-    """For each artifact, weights on those before and after it, which sum to 1.
+def neighbour_weights(artifacts: Artifacts, decay: float) -> Sparse:
+    """Return each artifact's weights on those before and after it by id, which sum to 1.
 
     Specifications are numbered by subject, and folders are sorted by it.
     """
@@ -200,24 +190,24 @@ def neighbour_weights(artifacts: Artifacts, reach: float) -> Sparse:
     steps = np.r_[-NEIGHBOURS:0, 1 : NEIGHBOURS + 1]
     places = np.arange(len(order))[:, None] + steps
     rows, columns = np.nonzero((places >= 0) & (places < len(order)))
-    weights = np.exp(-np.abs(steps[columns]) / reach).astype(np.float32)
+    weights = np.exp(-np.abs(steps[columns]) / decay).astype(np.float32)
     return l1_normalise(
         build_sparse(weights, order[rows], order[places[rows, columns]], (len(order), len(order)))
     )
 
 
-def usage_matrix(views: FieldVectors) -> Sparse:
-    """Row `a` marks the targets whose name occurs in target `a`."""
-    names = binarise(views.counts["name"])
+def usage_matrix(fields: FieldVectors) -> Sparse:
+    """Return a matrix whose row `a` marks the targets whose name occurs in target `a`."""
+    names = binarise(fields.counts["name"])
     # A name of several words must occur as one identifier.
     is_single = np.repeat(np.diff(names.indptr) == 1, np.diff(names.indptr))
     namesakes = np.bincount(names.indices, minlength=names.shape[1])
     # `index` or `utils` names too many files, or occurs in too many, to point at one.
-    is_telling = (namesakes <= 3) & (views.is_compound | (views.idf > 0.2))
+    is_distinctive = (namesakes <= 3) & (fields.is_compound | (fields.idf > 0.2))
     keys = with_float32_data(
-        names, (views.is_compound[names.indices] | is_single) & is_telling[names.indices]
+        names, (fields.is_compound[names.indices] | is_single) & is_distinctive[names.indices]
     )
-    found = sparse.csr_array(binarise(views.counts["content"]) @ keys.T).tocoo()
+    found = sparse.csr_array(binarise(fields.counts["content"]) @ keys.T).tocoo()
     users, used = found.coords
     others = (users != used) & (found.data > 0)
     return count_matrix(users[others], used[others], found.shape)

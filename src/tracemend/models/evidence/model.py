@@ -1,4 +1,4 @@
-"""The evidence model, bound to a project."""
+"""The evidence model: it scores one project's pairs, and learns from its links."""
 
 from collections.abc import Iterator
 from copy import copy
@@ -23,7 +23,7 @@ PRIOR_LINKS = 15  # the pre-trained model counts for as much as this many of the
 
 
 class FeatureExtractor(Protocol):
-    """The evidence for one kind of target."""
+    """Extracts the features for one kind of target."""
 
     threshold: float  # the score from which a pair is suggested
     learning_rate: float
@@ -33,47 +33,47 @@ class FeatureExtractor(Protocol):
     def extract(self, pairs: Pairs) -> Features: ...
 
     def adjust_logits(self, pairs: Pairs, logits: Floats) -> Floats:
-        """Logits after any rules among the candidates of a source."""
+        """Apply any rules that hold among the candidates of a source."""
 
     def explain(self, pairs: Pairs, inputs: Floats, second: Stage) -> list[str]: ...
 
 
 class EvidenceModel:
-    """The first pass weighs direct evidence. The second adds what follows from the first's scores.
+    """Scores pairs in two stages: from direct features, then with those that the scores add.
 
-    Only the second pass learns from the project, so evidence is gathered once for all rounds.
+    Only the second stage learns from the project, so features are extracted once for all rounds.
     """
 
     is_calibrated = True
 
     def __init__(
-        self, weights: EvidenceWeights, project: Project, evidence: FeatureExtractor
+        self, weights: EvidenceWeights, project: Project, extractor: FeatureExtractor
     ) -> None:
-        self._weights, self._project, self._evidence = weights, project, evidence
-        self._second, self._of_candidates = weights.second, evidence.candidate_features()
-        self._pretrained_logits = weights.second.logits(self._of_candidates)
+        self._weights, self._project, self._extractor = weights, project, extractor
+        self._second, self._candidate_features = weights.second, extractor.candidate_features()
+        self._pretrained_logits = weights.second.logits(self._candidate_features)
 
     def find_candidates(self, count: int, per: Side) -> Pairs:
         return self._project.find_candidates(count, per)
 
     def predict(self, pairs: Pairs, scores: Floats) -> Mask:
-        return scores >= self._evidence.threshold
+        return scores >= self._extractor.threshold
 
     def score(self, pairs: Pairs) -> Floats:
         candidates = self._project.candidates
         rows = np.flatnonzero(candidates.has_source_in(pairs.sources))
         own = (
-            self._second.logits(self._of_candidates, rows)
+            self._second.logits(self._candidate_features, rows)
             if self._is_adapted
             else self._pretrained_logits[rows]
         )
         at = pairs.positions_in(candidates[rows])
         logits = np.empty(len(pairs), np.float32)
-        logits[at >= 0] = self._evidence.adjust_logits(candidates[rows], own)[at[at >= 0]]
+        logits[at >= 0] = self._extractor.adjust_logits(candidates[rows], own)[at[at >= 0]]
         if len(others := pairs[at < 0]):
             blocks = (others[rows] for rows in slices(len(others), PAIRS_AT_ONCE))
             found = thread_map(
-                lambda block: self._second.logits(self._evidence.extract(block)), blocks
+                lambda block: self._second.logits(self._extractor.extract(block)), blocks
             )
             logits[at < 0] = np.concatenate(found)
         return sigmoid(logits)
@@ -82,10 +82,10 @@ class EvidenceModel:
         return self._second.network.last_hidden(self._inputs(pairs))
 
     def explain(self, pairs: Pairs) -> list[str]:
-        return self._evidence.explain(pairs, self._inputs(pairs), self._weights.second)
+        return self._extractor.explain(pairs, self._inputs(pairs), self._weights.second)
 
     def stages_and_inputs(self, pairs: Pairs) -> tuple[Stage, Stage, Floats]:
-        """Both passes as they now are, and the second's inputs for these pairs."""
+        """Return both stages as they now are, and the second's inputs for these pairs."""
         return self._weights.first, self._second, self._inputs(pairs)
 
     def save(self, path: Path, **about: Any) -> None:
@@ -93,7 +93,7 @@ class EvidenceModel:
 
     def partial_fit(self, training_round: TrainingRound) -> Self:
         updated = copy(self)
-        batches, rate = self._batches(training_round), self._evidence.learning_rate
+        batches, rate = self._batches(training_round), self._extractor.learning_rate
         updated._second = replace(
             self._second, network=self._second.network.fit(batches, STEPS, rate)
         )
@@ -103,32 +103,33 @@ class EvidenceModel:
     def _is_adapted(self) -> bool:
         return self._second is not self._weights.second
 
-    def _batches(self, lesson: TrainingRound) -> Iterator[MiniBatch]:
-        """The lesson, mixed with the pre-trained opinion on all sources.
+    def _batches(self, training_round: TrainingRound) -> Iterator[MiniBatch]:
+        """Yield the round's batches, mixed with the pre-trained scores of random candidates.
 
-        Known links only show issues that have a commit. Without that opinion the model would
-        forget that an issue may have none, and a handful of links would count for too much.
+        Known links only show issues that have a commit. Without those scores the model would forget
+        that an issue may have none, and a handful of links would count for too much.
         """
-        examples, candidates = lesson.examples, self._project.candidates
-        trust = PRIOR_LINKS / max(lesson.labelled.labels.sum(), 1)
+        examples, candidates = training_round.examples, self._project.candidates
+        prior_weight = PRIOR_LINKS / max(training_round.labelled.labels.sum(), 1)
         draws = [
-            (rows, factors, lesson.rng.integers(len(candidates), size=BATCH_SIZE // 2))
-            for rows, factors in islice(lesson.iter_batches(BATCH_SIZE), STEPS)
+            (rows, factors, training_round.rng.integers(len(candidates), size=BATCH_SIZE // 2))
+            for rows, factors in islice(training_round.iter_batches(BATCH_SIZE), STEPS)
         ]
         pairs = (
-            Pairs.concat(examples.pairs[rows], candidates[recalled]) for rows, _, recalled in draws
+            Pairs.concat(examples.pairs[rows], candidates[rehearsed])
+            for rows, _, rehearsed in draws
         )
         inputs = np.split(self._inputs(Pairs.concat(*pairs)), STEPS)
-        for own, (rows, factors, recalled) in zip(inputs, draws, strict=True):
+        for own, (rows, factors, rehearsed) in zip(inputs, draws, strict=True):
             yield (
                 own,
-                np.r_[examples.labels[rows], sigmoid(self._pretrained_logits[recalled])],
-                np.r_[factors, np.full(len(recalled), trust / len(recalled), np.float32)],
+                np.r_[examples.labels[rows], sigmoid(self._pretrained_logits[rehearsed])],
+                np.r_[factors, np.full(len(rehearsed), prior_weight / len(rehearsed), np.float32)],
             )
 
     def _inputs(self, pairs: Pairs) -> Floats:
         at = pairs.positions_in(self._project.candidates)
-        inputs = self._second.inputs(self._of_candidates, at)
+        inputs = self._second.inputs(self._candidate_features, at)
         if len(others := pairs[at < 0]):
-            inputs[at < 0] = self._second.inputs(self._evidence.extract(others))
+            inputs[at < 0] = self._second.inputs(self._extractor.extract(others))
         return inputs

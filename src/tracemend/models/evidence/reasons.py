@@ -1,4 +1,4 @@
-"""Why the model believes in a pair, in plain words."""
+"""Say in plain words why the evidence model suggests a pair."""
 
 import re
 from collections.abc import Callable
@@ -12,10 +12,7 @@ from tracemend.core.pairs import Pairs
 from tracemend.models.base import Project
 from tracemend.models.evidence.base import Stage, join_strongest_reasons
 
-# MERGED:
-# Why the model believes in a pair, in plain words.
-
-# The evidence behind each reason, as a pattern over its names.
+# The features behind each reason, as a pattern over their names.
 _REASON_FEATURES = {
     "message": r"words\.(\w*(message|subject)(?!_length)|overall|timely)",
     "names": r"words\.\w*(names|paths)",
@@ -27,13 +24,15 @@ _REASON_FEATURES = {
     "neighbour": r"neighbours\.",
 }
 
+_NOTABLE_Z_SCORE = 1.5
+
 
 def explain_commit_pairs(
     project: Project, pairs: Pairs, inputs: Floats, first: Stage, second: Stage
 ) -> list[str]:
-    """The facts that hold for each pair, ordered by how far its logit falls without them."""
+    """Return each pair's reasons, ordered by how far its logit drops without them."""
     names = second.names
-    facts = _commit_sentences(
+    reasons = _commit_sentences(
         project,
         pairs,
         lambda name: (
@@ -41,7 +40,7 @@ def explain_commit_pairs(
         ),
     )
     direct = inputs[:, [names.index(name) for name in first.names]]
-    falls = np.column_stack(
+    drops = np.column_stack(
         [
             _logit_drop(second, inputs, pattern)
             if reason == "neighbour"
@@ -49,12 +48,12 @@ def explain_commit_pairs(
             for reason, pattern in _REASON_FEATURES.items()
         ]
     )
-    # A lead counts outside the network, and is what a person would look up first.
-    is_lead = pl.lit(pl.Series(pairs.is_in(project.hinted_links)))
-    facts = facts.with_columns(
-        lead=pl.when(is_lead).then(pl.lit("the discussion points at its pull request"))
+    # A hinted link counts outside the network, and is what a person would look up first.
+    is_hinted = pl.lit(pl.Series(pairs.is_in(project.hinted_links)))
+    reasons = reasons.with_columns(
+        hint=pl.when(is_hinted).then(pl.lit("the discussion points at its pull request"))
     )
-    return join_strongest_reasons(facts, np.column_stack([falls, np.full(len(pairs), np.inf)]))
+    return join_strongest_reasons(reasons, np.column_stack([drops, np.full(len(pairs), np.inf)]))
 
 
 def _logit_drop(stage: Stage, inputs: Floats, pattern: str) -> Floats:
@@ -64,12 +63,12 @@ def _logit_drop(stage: Stage, inputs: Floats, pattern: str) -> Floats:
 
 
 def _commit_sentences(
-    project: Project, pairs: Pairs, evidence: Callable[[str], pl.Expr]
+    project: Project, pairs: Pairs, feature: Callable[[str], pl.Expr]
 ) -> pl.DataFrame:
-    """A sentence for each pair and reason, or null where there is nothing to say."""
-    line, source, target = project.timeline, pairs.sources, pairs.targets
+    """Return a sentence for each pair and reason, or null where the reason does not hold."""
+    timeline, source, target = project.timeline, pairs.sources, pairs.targets
     until_closing, landing = (
-        line.closed[source] - times[target] for times in (line.committed, line.landed)
+        timeline.closed[source] - times[target] for times in (timeline.committed, timeline.landed)
     )
     on_landing = np.abs(landing) < np.abs(until_closing)
     rows = pl.DataFrame(
@@ -80,7 +79,7 @@ def _commit_sentences(
             },
             "closing": np.where(on_landing, landing, until_closing),
             "verb": np.where(on_landing, "merged", "committed"),
-            "opening": line.authored[target] - line.created[source],
+            "opening": timeline.authored[target] - timeline.created[source],
             "coarse": project.sources["date_only"].gather(source)
             | project.targets["date_only"].gather(target),
         },
@@ -89,14 +88,14 @@ def _commit_sentences(
 
     def role(person: str) -> pl.Expr:
         return (
-            pl.when(evidence(f"people.{person}_is_author") > 0.3)
+            pl.when(feature(f"people.{person}_is_author") > 0.3)
             .then(pl.lit(f"the author's name matches the {person}'s"))
-            .when(evidence(f"people.{person}_is_committer") > 0.3)
+            .when(feature(f"people.{person}_is_committer") > 0.3)
             .then(pl.lit(f"the committer's name matches the {person}'s"))
         )
 
     def near(*names: str) -> pl.Expr:
-        return pl.max_horizontal(evidence(f"neighbours.{name}") for name in names) > 0.7
+        return pl.max_horizontal(feature(f"neighbours.{name}") for name in names) > 0.7
 
     return rows.select(
         message=pl.lit("the message shares ") + pl.col("message"),
@@ -125,7 +124,7 @@ def _commit_sentences(
 def _describe_gap(seconds: pl.Expr, forwards: str, backwards: str) -> pl.Expr:
     size = seconds.abs()
 
-    def counted(unit: str, length: int) -> pl.Expr:
+    def in_units(unit: str, length: int) -> pl.Expr:
         count = (size / length).round().cast(pl.Int64)
         word = pl.when(seconds >= 0).then(pl.lit(forwards)).otherwise(pl.lit(backwards))
         plural = pl.when(count == 1).then(pl.lit("")).otherwise(pl.lit("s"))
@@ -133,61 +132,55 @@ def _describe_gap(seconds: pl.Expr, forwards: str, backwards: str) -> pl.Expr:
 
     return (
         pl.when(size >= 2 * DAY)
-        .then(counted("day", DAY))
+        .then(in_units("day", DAY))
         .when(pl.col("coarse") & size.is_not_null())
         .then(pl.lit("about the day"))
         .when(size >= 2 * HOUR)
-        .then(counted("hour", HOUR))
+        .then(in_units("hour", HOUR))
         .when(size >= 60)
-        .then(counted("minute", 60))
+        .then(in_units("minute", 60))
         .when(size < 60)
         .then(pl.lit("the minute"))
     )
 
 
-# MERGED:
-# Why the model believes in a pair of documents, in plain words.
-
-_NOTABLE = 1.5  # as a standard score
-
-
 def explain_document_pairs(
-    project: Project, pairs: Pairs, evidence: dict[str, Floats], passages: Indices
+    project: Project, pairs: Pairs, features: dict[str, Floats], passages: Indices
 ) -> list[str]:
-    """The facts that hold for each pair, ordered by how far they stand out, then the best lines."""
-    views, absent = project.fields, np.zeros(len(pairs))
+    """Return each pair's reasons, the most notable first, and then its best-matching lines."""
+    fields, absent = project.fields, np.zeros(len(pairs))
 
     def value(*names: str) -> Floats:
-        return np.asarray(np.max([evidence.get(name, absent) for name in names], axis=0))
+        return np.asarray(np.max([features.get(name, absent) for name in names], axis=0))
 
-    def where(strength: Floats, sentence: str) -> tuple[pl.Series, Floats]:
+    def if_notable(strength: Floats, sentence: str) -> tuple[pl.Series, Floats]:
         return pl.Series(
-            [sentence if holds else None for holds in strength >= _NOTABLE], dtype=pl.String
+            [sentence if holds else None for holds in strength >= _NOTABLE_Z_SCORE], dtype=pl.String
         ), strength / 2
 
-    facts = [
+    reasons = [
         (
-            "the text shares " + views.shared_words("content", pairs),
+            "the text shares " + fields.shared_words("content", pairs),
             value("alike.words", "alike.passage"),
         ),
-        ("the name shares " + views.shared_words("name", pairs), value("alike.name")),
-        ("it defines " + views.shared_words("declarations", pairs), value("alike.declarations")),
-        where(value("alike.meaning", "alike.topics"), "it is about the same subject"),
-        where(value("context.used_by_likely"), "a likely target uses it"),
-        where(value("context.uses_likely"), "it uses a likely target"),
-        where(
+        ("the name shares " + fields.shared_words("name", pairs), value("alike.name")),
+        ("it defines " + fields.shared_words("declarations", pairs), value("alike.declarations")),
+        if_notable(value("alike.meaning", "alike.topics"), "it is about the same subject"),
+        if_notable(value("context.used_by_likely"), "a likely target uses it"),
+        if_notable(value("context.uses_likely"), "it uses a likely target"),
+        if_notable(
             10 * value("known.like_source", "known.neighbour"),
             "a similar source is known to link to it",
         ),
     ]
-    sentences, strengths = zip(*facts, strict=True)
-    said = join_strongest_reasons(
+    sentences, strengths = zip(*reasons, strict=True)
+    texts = join_strongest_reasons(
         pl.DataFrame({str(n): s for n, s in enumerate(sentences)}), np.column_stack(strengths)
     )
     lines = project.passages.lines[np.maximum(passages, 0)].rows()
     return [
-        "; ".join(filter(None, [text, passage >= 0 and _describe_lines(*span)]))
-        for text, passage, span in zip(said, passages.tolist(), lines, strict=True)
+        "; ".join(filter(None, [text, _describe_lines(*span)])) if passage >= 0 else text
+        for text, passage, span in zip(texts, passages.tolist(), lines, strict=True)
     ]
 
 

@@ -1,4 +1,4 @@
-"""What all similarities share: from scores for a grid of pairs to a `Scorer`."""
+"""What all similarities share: the search for the best pairs, text features, and saved files."""
 
 import json
 from abc import ABC, abstractmethod
@@ -37,40 +37,33 @@ from tracemend.text.preprocessing import (
 )
 from tracemend.text.term_matrix import BagsOfWords
 
-# MERGED:
-# What all similarities share: from scores for a grid of pairs to a `Scorer`.
-
-# Scores are whole millionths, as they are written. So a shortlist has the ties that the output
+# Scores are whole millionths, as they are written. So a search has the ties that the output
 # has, and the shape of a matrix product cannot reorder anything.
 SCORE_SCALE = 1_000_000
 
 _TILE_ROWS, _TILE_COLUMNS = 256, 4096
-_SCATTERED = 100
-
-
-def quantise(scores: Floats) -> Indices:
-    return np.rint(np.clip(scores, -1, 1) * SCORE_SCALE).astype(np.int64)
+_SCATTERED = 100  # pairs are scattered if they fill less than one in so many cells of their rows
 
 
 class Similarity(ABC):
-    """Scores lie between -1 and 1, and are 0 for a text without terms."""
+    """A `Scorer` that needs only `score_grid`. Scores are from -1 to 1, and 0 for an empty text."""
 
     is_calibrated = False
     _searched_at_once = _TILE_ROWS  # Ctrl-C waits for so many
 
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._deepest: dict[Side, tuple[int, Pairs]] = {}  # a search serves shallower ones too
+        self._searches: dict[Side, tuple[int, Pairs]] = {}  # a deep one serves shallower ones too
 
     @abstractmethod
     def score_grid(self, sources: Indices, targets: Indices) -> Floats:
-        """The scores of these sources (rows) with these targets (columns)."""
+        """Return the scores of these sources (rows) with these targets (columns)."""
 
     def find_candidates(self, count: int, per: Side) -> Pairs:
-        """Exactly the `count` best of each source or target. Among equals the first wins."""
-        depth, found = self._deepest.get(per, (0, Pairs.empty()))
+        """Return exactly the `count` best of each source or target. The first wins a tie."""
+        depth, found = self._searches.get(per, (0, Pairs.empty()))
         if count > depth:
-            self._deepest[per] = count, (found := self._search(count, per))
+            self._searches[per] = count, (found := self._search(count, per))
         groups = found.sources if per == "source" else found.targets
         return found[rank_within(groups, np.zeros(len(found))) < count].unique()
 
@@ -91,17 +84,17 @@ class Similarity(ABC):
         return quantise(scores) / SCORE_SCALE
 
     def predict(self, pairs: Pairs, scores: Floats) -> Mask:
-        """Each source's best target, if they share a word: without labels no threshold is known."""
-        claimed = pairs.is_in(self._best_pairs) & (scores > 0)
-        claimed[claimed] = [bool(reason) for reason in self.explain(pairs[claimed])]
-        return claimed
+        """Suggest each source's best target if they share a word, as no threshold is known."""
+        suggested = pairs.is_in(self._best_pairs) & (scores > 0)
+        suggested[suggested] = [bool(reason) for reason in self.explain(pairs[suggested])]
+        return suggested
 
     def explain(self, pairs: Pairs) -> list[str]:
         shared = self._project.fields.shared_words("target", pairs)
         return [f"shares {words}" if words else "" for words in shared]
 
     def _top_indices(self, own: Indices, others: int, count: int, per: Side) -> Indices:
-        """For some of one side, the indices of the `count` best of `others`, the best first."""
+        """Return the `count` best of the `others` for each of `own`, the best first."""
         # A key orders by score and then by index, and still tells the index.
         keys = np.empty((len(own), 0), np.int64)
         for span in slices(others, _TILE_COLUMNS):
@@ -116,16 +109,16 @@ class Similarity(ABC):
         return self.find_candidates(1, "source")
 
     def _search(self, count: int, per: Side) -> Pairs:
-        """At least the `count` best of each source or target, the best first."""
+        """Return at least the `count` best of each source or target, the best first."""
         sizes = len(self._project.sources), len(self._project.targets)
         size, others = sizes if per == "source" else sizes[::-1]
         # Where both sides have an artifact, it is its own best match and takes a place.
         selves = self._project.self_pairs
-        spare = np.bincount(selves.sources if per == "source" else selves.targets).max(initial=0)
+        extra = np.bincount(selves.sources if per == "source" else selves.targets).max(initial=0)
 
         def search(block: slice) -> Pairs:
             own = np.arange(block.start, block.stop)
-            best = Pairs.grid(own, self._top_indices(own, others, min(count + spare, others), per))
+            best = Pairs.grid(own, self._top_indices(own, others, min(count + extra, others), per))
             advance(len(own))
             return best
 
@@ -134,13 +127,12 @@ class Similarity(ABC):
         return (found if per == "source" else found.flipped()) - selves
 
 
-# MERGED:
-# A project's texts in the forms that the similarities compare.
-
-
 @dataclass(frozen=True, eq=False)
 class TextFeatures:
-    """What is not given is learnt from the project's own two sides. Sources come before targets."""
+    """A project's texts as the term counts and vectors that similarities compare.
+
+    What is not given is learnt from the project's own two sides. Sources come before targets.
+    """
 
     project: Project
     seed: int = 0
@@ -151,7 +143,7 @@ class TextFeatures:
 
     @property
     def texts(self) -> pl.Series:
-        """Not kept, as they are a second copy of every diff."""
+        """The texts. They are not cached, as they are a second copy of every diff."""
         return pl.concat(
             [artifact_texts(self.project.sources), artifact_texts(self.project.targets)]
         )
@@ -184,9 +176,12 @@ class TextFeatures:
             return np.zeros((0, 1))
         if embedding is None:
             return cached_vectors(
-                "word2vec", self.sequences, self.seed, len(terms),
+                "word2vec",
+                self.sequences,
+                self.seed,
+                len(terms),
                 lambda: train_word2vec(self.sequences, self.seed).lookup(terms),
-            )  # fmt: skip
+            )
         if self.splitter is None:
             embedding = map_to_stems(embedding, StemSplitter(self.project.language), terms)
         return _require_nonzero(embedding.lookup(terms))
@@ -199,9 +194,12 @@ class TextFeatures:
         if self.embedding is not None:
             return _require_nonzero(infer_doc2vec(self.embedding, sequences, seed))
         return cached_vectors(
-            "doc2vec", sequences, seed, len(sequences),
+            "doc2vec",
+            sequences,
+            seed,
+            len(sequences),
             lambda: infer_doc2vec(train_doc2vec(sequences, seed), sequences, seed),
-        )  # fmt: skip
+        )
 
 
 def _require_nonzero(vectors: Floats) -> Floats:
@@ -213,12 +211,10 @@ def _require_nonzero(vectors: Floats) -> Floats:
     return vectors
 
 
-# MERGED:
-# What a similarity can learn from another corpus, and its file.
-
-
 @dataclass(frozen=True, eq=False)
 class PretrainedSimilarity:
+    """The tokeniser and vectors that a similarity learnt from a corpus, as they are saved."""
+
     technique: str
     splitter: Splitter
     embedding: TermVectors | None
@@ -250,3 +246,8 @@ class PretrainedSimilarity:
             if self.embedding.counts is not None:
                 arrays["counts"] = self.embedding.counts
         save_model(path, about, arrays)
+
+
+def quantise(scores: Floats) -> Indices:
+    """Convert scores to whole millionths."""
+    return np.rint(np.clip(scores, -1, 1) * SCORE_SCALE).astype(np.int64)

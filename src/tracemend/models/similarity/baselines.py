@@ -1,4 +1,4 @@
-"""The baselines that need only term counts."""
+"""The similarities other than WMD: those of term counts, of dense vectors, and soft cosine."""
 
 import numpy as np
 from scipy import sparse
@@ -25,11 +25,17 @@ from tracemend.text.term_matrix import (
     truncated_svd,
 )
 
-# MERGED:
-# Similarities of texts that are points in a space.
+BM25_K1, BM25_B = 1.2, 0.75
+LSI_TOPICS = 100
+
+NEIGHBOURS = 100
+
+_ROWS_AT_ONCE = 256
 
 
 class DotProduct(Similarity):
+    """The dot product of sparse vectors."""
+
     def __init__(self, project: Project, sources: Sparse, targets: Sparse) -> None:
         super().__init__(project)
         # A product takes the wider type, so the many targets need no copy.
@@ -40,7 +46,7 @@ class DotProduct(Similarity):
 
 
 class DenseSimilarity(Similarity):
-    """`vectors` has a row for each source and then for each target; zeros for an empty text."""
+    """A similarity of vectors: a row for each source, then each target; zeros for empty texts."""
 
     def __init__(self, project: Project, vectors: Floats) -> None:
         super().__init__(project)
@@ -62,34 +68,27 @@ class Euclidean(DenseSimilarity):
         return np.where(down * across > 0, 1 / (1 + distances), 0)
 
 
-# MERGED:
-# The baselines that need only term counts.
-
-BM25_K1, BM25_B = 1.2, 0.75  # BM25's k1 and b
-LSI_TOPICS = 100
-
-
 def tfidf(project: Project, bags: BagsOfWords) -> Similarity:
     return DotProduct(project, *_tfidf_matrices(bags))
 
 
 def bm25(project: Project, bags: BagsOfWords) -> Similarity:
-    """Lucene's formula, as a share of what a target full of the source's terms would get."""
+    """Return BM25 by Lucene's formula, as a share of the highest score that a source can give."""
     queries, counts = bags.sources, bags.targets
-    holding = document_frequency(counts)
-    rarity = np.log1p((counts.shape[0] - holding + 0.5) / (holding + 0.5)) * (holding > 0)
+    frequencies = document_frequency(counts)
+    idf = np.log1p((counts.shape[0] - frequencies + 0.5) / (frequencies + 0.5)) * (frequencies > 0)
     lengths = counts.sum(axis=1).astype(float)
     relative = np.repeat(lengths / (lengths.mean() or 1), np.diff(counts.indptr))
     damping = BM25_K1 * (1 - BM25_B + BM25_B * relative)
     return DotProduct(
         project,
-        l1_normalise(with_float32_data(queries, queries.data * rarity[queries.indices])),
+        l1_normalise(with_float32_data(queries, queries.data * idf[queries.indices])),
         with_float32_data(counts, counts.data / (counts.data + damping)),
     )
 
 
 def lsi(project: Project, bags: BagsOfWords, seed: int) -> Similarity:
-    """The cosine of TF-IDF vectors, within the main directions of both sides."""
+    """Return the cosine of TF-IDF vectors, projected on the main directions of both sides."""
     weighted = sparse.vstack(_tfidf_matrices(bags), "csr", float)
     if min(weighted.shape) <= LSI_TOPICS:  # every direction would be kept
         return tfidf(project, bags)
@@ -115,40 +114,34 @@ class JensenShannon(Similarity):
 
 
 def _tfidf_matrices(bags: BagsOfWords) -> tuple[Sparse, Sparse]:
-    rarity = compute_idf(bags.sources, bags.targets)
+    idf = compute_idf(bags.sources, bags.targets)
 
     def weighted(counts: Sparse) -> Sparse:
         return build_in_row_blocks(
-            lambda rows: tf_idf(counts[rows].astype(float), rarity), counts.shape[0]
+            lambda rows: tf_idf(counts[rows].astype(float), idf), counts.shape[0]
         )
 
     return weighted(bags.sources), weighted(bags.targets)
 
 
-# MERGED:
-# The soft cosine of raw counts, in which like terms partly match. Its values are gensim's.
-
-NEIGHBOURS = 100
-
-_ROWS_AT_ONCE = 256
-
-
 class SoftCosine(Similarity):
-    def __init__(self, project: Project, bags: BagsOfWords, likeness: Sparse) -> None:
+    """The soft cosine of raw counts, in which similar terms partly match. It equals gensim's."""
+
+    def __init__(self, project: Project, bags: BagsOfWords, term_similarity: Sparse) -> None:
         super().__init__(project)
-        self._likeness = likeness
+        self._term_similarity = term_similarity
         self._sources = self._normalise(bags.sources.astype(float))
         self._targets = self._normalise(bags.targets.astype(float))
 
     def score_grid(self, sources: Indices, targets: Indices) -> Floats:
         left, right = self._sources[sources], self._targets[targets]
-        if len(sources) > len(targets):  # spreading is the costly step, so the fewer get it
+        if len(sources) > len(targets):  # expanding is the costly step, so the fewer get it
             return np.asarray(left @ self._expand(right).T)
         return np.asarray(right @ self._expand(left).T).T
 
     def _expand(self, counts: Sparse) -> Floats:
-        """Each text's weight on its terms and on those like them."""
-        return (counts @ self._likeness).toarray()
+        """Spread each text's weight to the terms that are similar to its own."""
+        return (counts @ self._term_similarity).toarray()
 
     def _normalise(self, counts: Sparse) -> Sparse:
         def squares(rows: slice) -> Floats:
@@ -161,7 +154,7 @@ class SoftCosine(Similarity):
 
 
 def term_similarity_matrix(vectors: Floats) -> Sparse:
-    """The squared cosines of near terms. A term without a vector is like itself alone.
+    """Return the squared cosines of near terms. A term without a vector matches only itself.
 
     As in gensim, terms choose in turn among their nearest, up to `NEIGHBOURS` partners each.
     """
@@ -184,7 +177,7 @@ def term_similarity_matrix(vectors: Floats) -> Sparse:
 
 
 def _nearest_terms(units: Floats) -> tuple[Indices, Floats]:
-    """Each term's nearest others, the nearest first, and their cosines."""
+    """Return each term's nearest others, the nearest first, and their cosines."""
     near, cosines = find_nearest_rows(units, np.arange(len(units)), NEIGHBOURS)
     order = np.argsort(-cosines)
     return np.take_along_axis(near, order, 1), np.take_along_axis(cosines, order, 1)

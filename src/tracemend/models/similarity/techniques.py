@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from tracemend.core.errors import InputError
+from tracemend.core.model_names import SENTENCE_ENCODER
 from tracemend.core.options import Representation, Tokens
 from tracemend.models.base import Project
 from tracemend.models.similarity.base import PretrainedSimilarity, Similarity, TextFeatures
@@ -30,46 +31,48 @@ from tracemend.text.sentence_encoder import DEFAULT_ENCODER, SentenceEncoder
 
 @dataclass(frozen=True)
 class Technique:
+    """How one similarity is built, and how its vectors are trained if it has any."""
+
     build: Callable[[TextFeatures], Similarity]
     train: Callable[[pl.Series, int], TermVectors] | None = None  # how its vectors are made
 
 
 TECHNIQUES = {
-    "tfidf": Technique(lambda m: tfidf(m.project, m.bags)),
-    "bm25": Technique(lambda m: bm25(m.project, m.bags)),
-    "lsi": Technique(lambda m: lsi(m.project, m.bags, m.seed)),
-    "jensen-shannon": Technique(lambda m: JensenShannon(m.project, m.bags)),
-    "wmd": Technique(lambda m: WordMovers(m.project, m.bags, m.word_vectors), train_word2vec),
+    "tfidf": Technique(lambda f: tfidf(f.project, f.bags)),
+    "bm25": Technique(lambda f: bm25(f.project, f.bags)),
+    "lsi": Technique(lambda f: lsi(f.project, f.bags, f.seed)),
+    "jensen-shannon": Technique(lambda f: JensenShannon(f.project, f.bags)),
+    "wmd": Technique(lambda f: WordMovers(f.project, f.bags, f.word_vectors), train_word2vec),
     "soft-cosine": Technique(
-        lambda m: SoftCosine(m.project, m.bags, term_similarity_matrix(m.word_vectors)),
+        lambda f: SoftCosine(f.project, f.bags, term_similarity_matrix(f.word_vectors)),
         train_word2vec,
     ),
-    "doc2vec-cosine": Technique(lambda m: Cosine(m.project, m.document_vectors), train_doc2vec),
+    "doc2vec-cosine": Technique(lambda f: Cosine(f.project, f.document_vectors), train_doc2vec),
     "doc2vec-euclidean": Technique(
-        lambda m: Euclidean(m.project, m.document_vectors), train_doc2vec
+        lambda f: Euclidean(f.project, f.document_vectors), train_doc2vec
     ),
 }
 
 
 def load_sentence_encoder(options: Representation) -> Callable[[Project], Similarity]:
-    options.allow_only("sentence-encoder", "encoder")
+    options.allow_only(SENTENCE_ENCODER, "encoder")
     with hub_offline(options.offline):
         encoder = SentenceEncoder(options.encoder or DEFAULT_ENCODER, options.offline)
 
-    def bind(project: Project) -> Similarity:
+    def make_model(project: Project) -> Similarity:
         return Cosine(project, encoder.encode(TextFeatures(project).texts, project.targets.scope))
 
-    return bind
+    return make_model
 
 
 def load_similarity(
     name: str, options: Representation, seed: int
 ) -> Callable[[Project], Similarity]:
-    """One of `TECHNIQUES`. Its `--vectors` are read now, so that a bad file fails early."""
+    """Load one of `TECHNIQUES`. Its `--vectors` are read now, so that a bad file fails early."""
     technique = TECHNIQUES[name]
     if options.vectors is None:
         options.allow_only(name, "tokens")
-        return lambda project: technique.build(TextFeatures(project, seed, options.tokens))
+        return lambda project: technique.build(TextFeatures(project, seed, tokens=options.tokens))
     options.allow_only(f"{name} with --vectors", "vectors")
     path = Path(options.vectors)
     try:
@@ -83,10 +86,13 @@ def load_similarity(
     else:
         _check_compatible(path, "wmd", name)
         splitter, embedding = None, read_word2vec(path)
-    return lambda project: technique.build(TextFeatures(project, seed, None, splitter, embedding))
+    return lambda project: technique.build(
+        TextFeatures(project, seed, splitter=splitter, embedding=embedding)
+    )
 
 
 def pretrain(name: str, texts: pl.Series, tokens: Tokens | None, seed: int) -> PretrainedSimilarity:
+    """Learn a similarity's tokeniser and vectors from a corpus."""
     splitter, train = make_splitter(tokens, texts, detect_language(texts)), TECHNIQUES[name].train
     if train is None:
         return PretrainedSimilarity(name, splitter, None)
