@@ -66,9 +66,6 @@ class ToolFormat(Enum):
             return reader(file)
 
 
-REQIF, SDOC, DOORSTOP = ToolFormat.REQIF, ToolFormat.SDOC, ToolFormat.DOORSTOP
-NEEDS_JSON, NEEDS_REST = ToolFormat.NEEDS_JSON, ToolFormat.NEEDS_REST
-
 _REQIF_ROOT = re.compile(rb"(?:[^<]|<[?!])*+<(?:[\w-]+:)?REQ-IF[\s>]")
 # Keys at the top of the file, in any order, with only plain values before them.
 _JSON_SIGNATURES = {
