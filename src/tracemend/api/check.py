@@ -93,6 +93,11 @@ class Audit:
         -------
         str
 
+        Raises
+        ------
+        InputError
+            If the format is unknown.
+
         Examples
         --------
         >>> print(tracemend.check(issues="jira.csv", commits=".").render("junit"))

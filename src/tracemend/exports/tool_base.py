@@ -152,8 +152,7 @@ class ExportPlan:
         )
 
     def _is_tool_input(self, input: Input) -> bool:
-        names = input.format.removeprefix("folder (").removesuffix(")").split(", ")
-        return any(format.label in names for format in self._formats)
+        return not input.tools.isdisjoint(self._formats)
 
     def _missing_links(
         self, links: pl.DataFrame, loaded: LoadedInputs, finders: Sequence[LinkFinder]
