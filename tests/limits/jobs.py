@@ -78,8 +78,8 @@ def _full_disk():
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
 
 
-def _signal_at_each_draft(out, signals):
-    """A real signal, at the worst moment: the draft is whole, and about to be put in place."""
+def _signal_at_each_temp_file(out, signals):
+    """A real signal, at the worst moment: the temporary file is whole, and about to be renamed."""
 
     def hook(event, arguments):
         if event == "os.rename" and Path(arguments[0]).resolve().is_relative_to(out.resolve()):
@@ -113,7 +113,7 @@ def _run_jobs(project, out, mishap):
     time.perf_counter = lambda: 0.0  # `evaluate` reports how long each method took
     signals, results = [], {}
     if mishap == "signal":
-        _signal_at_each_draft(Path(out), signals)
+        _signal_at_each_temp_file(Path(out), signals)
     for number, (name, command) in enumerate(JOBS.items()):
         signals.append([signal.SIGINT, signal.SIGTERM][number % 2])
         option = "--decisions" if name == "decisions.jsonl" else "--out"

@@ -14,7 +14,7 @@ import tracemend
 from tests.readers.tools.projects import reqif
 from tracemend.decisions.store import Decision, DecisionStore, Fingerprint
 from tracemend.models.storage import saved_model_name
-from tracemend.readers.config import load_config, merge_options
+from tracemend.readers.config import CONFIG_FILE, merge_options, read_config
 from tracemend.readers.junit import read_cases
 from tracemend.readers.levels import Levels
 
@@ -59,7 +59,7 @@ def read(path):
     path = Path(path)
     match role := path.name.partition(".")[0]:
         case "tracemend":
-            config = load_config({})
+            config = read_config(CONFIG_FILE)
             return merge_options({}, config), "levels" in config and Levels.from_config(config)
         case "results":
             return list(read_cases(path))

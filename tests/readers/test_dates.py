@@ -34,9 +34,9 @@ def days(*dates, **options):
         "1711137540", "1711137540000", "202403221959", "45373.832639", "45373,832639",
     ],
 )  # fmt: skip
-def test_a_moment_in_any_spelling(written):
-    moment = datetime(2024, 3, 22, 19, 59, tzinfo=UTC)
-    assert issues(written).select("created", "date_only").row(0) == (moment, False)
+def test_a_timestamp_in_any_spelling(written):
+    timestamp = datetime(2024, 3, 22, 19, 59, tzinfo=UTC)
+    assert issues(written).select("created", "date_only").row(0) == (timestamp, False)
 
 
 @pytest.mark.parametrize(
@@ -54,9 +54,11 @@ def test_a_date_without_a_time_covers_its_whole_day(written):
     "language", ["cs", "es", "fi", "hu", "ja", "ko", "pt_PT", "sv", "tr", "uk"]
 )
 def test_jiras_dates_in_the_language_of_its_site(language):
-    moments = [datetime(2024, month, 22, 2 * month - 2, 5, tzinfo=UTC) for month in range(1, 13)]
-    written = [format_datetime(moment, "dd/MMM/yy h:mm a", locale=language) for moment in moments]
-    assert sorted(issues(*written)["created"]) == moments
+    timestamps = [datetime(2024, month, 22, 2 * month - 2, 5, tzinfo=UTC) for month in range(1, 13)]
+    written = [
+        format_datetime(timestamp, "dd/MMM/yy h:mm a", locale=language) for timestamp in timestamps
+    ]
+    assert sorted(issues(*written)["created"]) == timestamps
 
 
 def test_midnight_is_a_time():
@@ -112,8 +114,8 @@ def test_an_unreadable_date_is_refused_with_its_place(written):
     hours=st.integers(-11, 13),
     form=st.sampled_from(["%Y-%m-%dT%X%z", "%d/%m/%Y %X %z", "%d/%b/%Y %I:%M:%S %p %z", "%c %z"]),
 )
-def test_a_written_moment_reads_back(local, hours, form):
-    moment = local.replace(microsecond=0, tzinfo=timezone(timedelta(hours=hours)))
-    grid = parse_csv(Path("a.csv"), f"at\n{moment.strftime(form)}\n", len)
+def test_a_written_timestamp_reads_back(local, hours, form):
+    timestamp = local.replace(microsecond=0, tzinfo=timezone(timedelta(hours=hours)))
+    grid = parse_csv(Path("a.csv"), f"at\n{timestamp.strftime(form)}\n", len)
     table = Table.from_grid(Path("a.csv"), grid, Layout({"at": ["at"]}, required=[]))
-    assert read_dates(table, ["at"], "day-first")["at"].to_list() == [moment]
+    assert read_dates(table, ["at"], "day-first")["at"].to_list() == [timestamp]

@@ -9,7 +9,7 @@ import pytest
 import tracemend
 from tests.repos import Repo
 from tracemend import InputError
-from tracemend.readers.git import diffs as changes
+from tracemend.readers.git.diffs import DIFF_BYTES, MAX_PATHS, max_diff_bytes
 from tracemend.readers.git.history import read_history
 from tracemend.readers.git.repository import Repository
 
@@ -35,13 +35,13 @@ def diffs(path):
 
 def test_a_commit_is_read_with_all_its_fields(repo):
     row = read(repo)["Count"]
-    moment = datetime(2024, 1, 1, 11, tzinfo=UTC)
+    timestamp = datetime(2024, 1, 1, 11, tzinfo=UTC)
     expected = {
         "id": repo.git("rev-parse", "HEAD~"),
         "kind": "commit",
         "body": "One by one.",
-        "created": moment,
-        "committed": moment,
+        "created": timestamp,
+        "committed": timestamp,
         "author": "Author One",
         "email": "one@example.test",
         "committer": "Author One",
@@ -186,8 +186,8 @@ def test_huge_binary_and_vendored_files_are_named_but_not_diffed(repo):
 def test_a_large_commit_is_capped(repo):
     repo.commit("Import", {f"lib/{n}.py": f"value = {n}\n" * 100 for n in range(250)})
     row = read(repo)["Import"]
-    assert len(row["paths"]) == changes.MAX_PATHS
-    assert changes.DIFF_BYTES / 2 < len(row["diff"]) <= changes.DIFF_BYTES
+    assert len(row["paths"]) == MAX_PATHS
+    assert DIFF_BYTES / 2 < len(row["diff"]) <= DIFF_BYTES
 
 
 def test_a_moved_or_deleted_file_has_no_lines(repo):
@@ -213,16 +213,16 @@ def test_a_new_mailmap_renames_commits_that_were_read_before(repo):
     assert read(repo)["At home"]["author"] == "Author Two"
 
 
-@pytest.mark.parametrize(("diffed", "count"), [(pl.col("in_range"), 1), (pl.lit(False), 0)])
-def test_changes_are_read_only_for_the_commits_that_need_them(repo, diffed, count):
-    rows, _ = read_history(Path(repo.path), ranges=["HEAD~..HEAD"], needs_diff=diffed)
+@pytest.mark.parametrize(("needs_diff", "count"), [(pl.col("in_range"), 1), (pl.lit(False), 0)])
+def test_changes_are_read_only_for_the_commits_that_need_them(repo, needs_diff, count):
+    rows, _ = read_history(Path(repo.path), ranges=["HEAD~..HEAD"], needs_diff=needs_diff)
     assert (rows.height, rows["diff"].count(), rows["paths"].count()) == (3, count, count)
 
 
 @pytest.mark.parametrize("commits", [0, 1, 65_536, 65_537, 500_000, 1_400_000])
 def test_all_diffs_of_a_history_fit_in_half_a_gigabyte(commits):
-    assert commits * changes.max_diff_bytes(commits) <= 1 << 29
-    assert (changes.max_diff_bytes(commits) == changes.DIFF_BYTES) == (commits <= 65_536)
+    assert commits * max_diff_bytes(commits) <= 1 << 29
+    assert (max_diff_bytes(commits) == DIFF_BYTES) == (commits <= 65_536)
 
 
 def test_every_form_of_a_repository_reads_alike(repo):

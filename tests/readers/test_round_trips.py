@@ -16,8 +16,7 @@ import tracemend
 from tests.limits.samples import workbook
 from tests.synthetic import history, write_jsonl
 from tracemend import InputError
-from tracemend.readers import files as archives
-from tracemend.readers import files as opening
+from tracemend.readers import files
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=10)
 
@@ -97,16 +96,16 @@ def test_markdown_rest_and_a_table_give_the_same_requirements(texts, line_end):
 
 
 @pytest.fixture
-def in_runs(monkeypatch):
+def in_blocks(monkeypatch):
     def start():
-        monkeypatch.setattr(opening, "BLOCK_BYTES", 1000)
-        monkeypatch.setattr(archives, "_CHUNK_BYTES", 300)
+        monkeypatch.setattr(files, "BLOCK_BYTES", 1000)
+        monkeypatch.setattr(files, "_CHUNK_BYTES", 300)
 
     return start
 
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
-def test_a_large_file_of_commits_reads_as_a_small_one(pack, in_runs):
+def test_a_large_file_of_commits_reads_as_a_small_one(pack, in_blocks):
     commits = history(20).commits
     commits[3]["message"] += " 🐛"
     for commit in commits[20:]:
@@ -114,14 +113,14 @@ def test_a_large_file_of_commits_reads_as_a_small_one(pack, in_runs):
     path = write_jsonl(Path("commits.jsonl"), commits)
     path.write_bytes(pack(path.read_bytes()))
     whole = tracemend.inspect(commits=path).artifacts
-    in_runs()
-    assert len(list(opening.read_blocks(path))) > 3
+    in_blocks()
+    assert len(list(files.read_blocks(path))) > 3
     assert tracemend.inspect(commits=path).artifacts.equals(whole)
 
 
-def test_a_mistake_in_a_later_run_has_its_line(in_runs):
+def test_a_mistake_in_a_later_block_has_its_line(in_blocks):
     commits = history(20).commits
-    in_runs()
+    in_blocks()
     with pytest.raises(InputError, match=r"line 41: the id .* is also on line 2;"):
         tracemend.inspect(commits=write_jsonl("commits.jsonl", [*commits, commits[1]]))
     with Path("commits.jsonl").open("a") as file:

@@ -1,1 +1,1 @@
-"""Repositories and files in, artifacts out. One module a format."""
+"""Read repositories, files and live trackers into tables of artifacts."""

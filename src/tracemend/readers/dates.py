@@ -1,4 +1,4 @@
-"""Dates as people and trackers write them."""
+"""Parse dates as people and trackers write them, in any of Jira's languages."""
 
 import re
 from collections import defaultdict
@@ -14,9 +14,7 @@ from tracemend.core.options import DateOrder
 from tracemend.readers.table_parsing import TableFormat
 from tracemend.readers.tables import Table
 
-# MERGED:
-# Dates with their words in English, whichever of Jira's languages they were written in.
-
+# The languages in which Jira writes dates.
 _LANGUAGES = "cs da de es et fi fr hu is it ja ko nb nl pl pt ro ru sk sv tr uk zh".split()  # noqa: SIM905
 _MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split()  # noqa: SIM905
 _OTHER_WORDS = {"mrz": "Mar", "sept": "Sep", "de": " "}
@@ -29,8 +27,153 @@ _TRAILING_AM_PM = {
     "PM": r"ip\.|da tarde|du\.|odp\.|e\.h\.|em|ös|пп",
 }
 
+# Some exports only say whether an issue is closed.
+_ABSENT = r"(?i)^(?:null|none|nan|nat|#?n/?a|-+|true|false|yes|no|0001-01-01T00:00:00Z)$"
+_DAY_AND_MONTH = r"(?:^|[^\d./:-])((\d\d?)[./-](\d\d?)[./-](?:\d{4}|\d\d))(?:\D|$)"
+_UNIX_TIME = re.compile(r"(\d{9}(?!\d)|\d{10})(?:\d{3}|\.\d+)?")
+_SPREADSHEET_DAYS = re.compile(r"\d{5}(?:[.,]\d+)?")
+_MAX_DATE_LENGTH = 200  # characters
+_ZONE_HOURS = {
+    "EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7,
+    "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9,
+}  # fmt: skip
+
+# Polars parses these formats a column at a time, a hundred times faster than dateutil.
+_TIME_FORMATS = (" %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p", "")
+_DATE_FORMATS = (
+    *("%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%d %H:%M:%S%.f %#z"),
+    *("%Y-%m-%d %H:%M:%S UTC", "%a, %d %b %Y %H:%M:%S %z"),
+    *(day + clock for day in ("%Y-%m-%d", "%d/%b/%y") for clock in _TIME_FORMATS),
+)
+_NUMERIC_DATE_FORMATS = {  # by whether the day comes first
+    True: ("%d/%m/%Y", "%d.%m.%Y", "%d/%m/%y", "%d.%m.%y"),
+    False: ("%m/%d/%Y", "%m/%d/%y"),
+}
+
+
+def read_timestamps(
+    table: Table, default_times: Mapping[str, timedelta], date_order: DateOrder | None
+) -> pl.DataFrame:
+    """Parse columns as UTC timestamps, and add `date_only` for the rows that lack a time.
+
+    `default_times` maps each column to the time of day that a bare date gets. A time without a zone
+    is taken as UTC. Whether the day or the month comes first is settled for the whole file by the
+    dates that allow only one reading, and is never guessed.
+    """
+    texts = {column: _date_texts(table, column) for column in default_times}
+    day_first = _is_day_first(table, list(texts.values()), date_order)
+    columns, date_only = [], is_true(table.series("date_only"))
+    for column, written in texts.items():
+        timestamps = _parse_column(table, written, day_first)
+        is_day = ~written.str.contains(r":|^\d{9}") & (timestamps == timestamps.dt.truncate("1d"))
+        is_day = is_day.fill_null(False)
+        columns.append(
+            (timestamps + default_times[column]).zip_with(is_day, timestamps).alias(column)
+        )
+        date_only |= is_day
+    return pl.DataFrame([*columns, date_only])
+
+
+def read_dates(
+    table: Table, columns: Sequence[str], date_order: DateOrder | None
+) -> dict[str, pl.Series]:
+    """Parse columns as UTC timestamps, with midnight where no time is given."""
+    timestamps = read_timestamps(table, dict.fromkeys(columns, timedelta()), date_order)
+    return {column: timestamps[column] for column in columns}
+
+
+def is_true(texts: pl.Series) -> pl.Series:
+    """Mark the texts that say `true`, `yes` or `1`."""
+    return texts.str.contains(r"(?i)^(?:true|yes|1)$").fill_null(False)
+
+
+def _date_texts(table: Table, column: str) -> pl.Series:
+    texts = table.series(column)
+    texts = texts.set(texts.str.contains(_ABSENT).fill_null(False), None)
+    if TableFormat.EXCEL not in table.formats:
+        return texts
+    # A workbook holds a day as its first second.
+    timed = texts.filter(texts.str.contains(":", literal=True))
+    return texts.str.strip_suffix(" 00:00:00") if timed.str.ends_with(" 00:00:00").all() else texts
+
+
+def _is_day_first(table: Table, columns: Sequence[pl.Series], order: DateOrder | None) -> bool:
+    numeric = []
+    for texts in columns:
+        rows = texts.str.contains(_DAY_AND_MONTH).arg_true()
+        found = texts.gather(rows).str.extract_groups(_DAY_AND_MONTH).struct.unnest()
+        days = found.with_columns(row=rows).unique(["2", "3"], keep="first", maintain_order=True)
+        numeric += [
+            (int(first), int(second), row, text) for text, first, second, row in days.rows()
+        ]
+    deciding_date = None
+    for first, second, row, text in numeric:
+        if min(first, second) <= 12 < max(first, second):
+            only: DateOrder = "day-first" if first > 12 else "month-first"
+            if order is None:
+                order, deciding_date = only, (row, text)
+            elif order != only:
+                cause = f"--date-order is {order}"
+                if deciding_date:
+                    other_row, other_text = deciding_date
+                    cause = f"{table.location(other_row, beside=row)} has {quoted(other_text)}"
+                raise table.error(
+                    row, f"{quoted(text)} is {only}, but {cause}; use one order throughout"
+                )
+    for first, second, row, text in numeric:
+        if order is None and first != second and max(first, second) <= 12:
+            raise table.error(
+                row,
+                f"{quoted(text)} can be read with the day or the month first; "
+                "add --date-order day-first or --date-order month-first",
+            )
+    return order == "day-first"
+
+
+def _parse_column(table: Table, texts: pl.Series, day_first: bool) -> pl.Series:
+    timestamps = _parse_known_formats(texts, day_first)
+    rows = (timestamps.is_null() & texts.is_not_null()).arg_true()
+    if rows.is_empty():
+        return timestamps
+    english = _translate_dates(texts.gather(rows))
+    rest, parsed = _parse_known_formats(english, day_first), dict[str, datetime]()
+    for row, text in zip(rows.filter(rest.is_null()), english.filter(rest.is_null()), strict=True):
+        try:
+            parsed[text] = parsed.get(text) or _parse_date(text, day_first)
+        except (ValueError, OverflowError):
+            header = table.headers[texts.name]
+            raise table.error(
+                row,
+                f"cannot read {quoted(texts[row])} in the column {quoted(header)} "
+                "as a date; write it like 2024-03-22 or 2024-03-22T07:59:00Z",
+            ) from None
+    rest = rest.fill_null(pl.Series(list(map(parsed.get, english)), dtype=TIMESTAMP))
+    return timestamps.scatter(rows, rest)
+
+
+def _parse_known_formats(texts: pl.Series, day_first: bool) -> pl.Series:
+    """Parse the texts that are in a common format, and leave null for the others."""
+
+    def parsed(format: str) -> pl.Expr:
+        timestamp = pl.first().str.to_datetime(
+            format, time_unit="ms", time_zone="UTC", strict=False, cache=False
+        )
+        # %Y also takes two digits.
+        return pl.when(timestamp.dt.year() > 1900).then(timestamp.dt.truncate("1s")).alias(format)
+
+    if (given := texts.drop_nulls()).is_empty():
+        return texts.clear().cast(TIMESTAMP).clear(len(texts))
+    formats = [
+        *_DATE_FORMATS,
+        *(day + clock for day in _NUMERIC_DATE_FORMATS[day_first] for clock in _TIME_FORMATS),
+    ]
+    sample = given.gather_every(len(given) // 20 + 1).to_frame().select(map(parsed, formats))
+    matching = [parsed(column.name) for column in sample if column.is_not_null().any()]
+    return texts.to_frame().with_columns(at=pl.coalesce(*matching, pl.lit(None, TIMESTAMP)))["at"]
+
 
 def _translate_dates(texts: pl.Series) -> pl.Series:
+    """Put the month names and the words for AM and PM into English."""
     from dateutil.parser import parserinfo
 
     for half, words in _AM_PM.items():
@@ -50,7 +193,7 @@ def _translate_dates(texts: pl.Series) -> pl.Series:
 
 @cache
 def _month_translations() -> dict[str, str]:
-    """Each abbreviation, and each start of a full name, that means one month in all languages."""
+    """Map each abbreviation or prefix that means one month in all languages to English."""
     from babel.dates import get_month_names
 
     short: dict[str, set[int]] = defaultdict(set)
@@ -67,149 +210,6 @@ def _month_translations() -> dict[str, str]:
     }
 
 
-# MERGED:
-# Dates as people and trackers write them.
-
-# Some exports only say whether an issue is closed.
-_ABSENT = r"(?i)^(?:null|none|nan|nat|#?n/?a|-+|true|false|yes|no|0001-01-01T00:00:00Z)$"
-_DAY_AND_MONTH = r"(?:^|[^\d./:-])((\d\d?)[./-](\d\d?)[./-](?:\d{4}|\d\d))(?:\D|$)"
-_UNIX_TIME = re.compile(r"(\d{9}(?!\d)|\d{10})(?:\d{3}|\.\d+)?")
-_SPREADSHEET_DAYS = re.compile(r"\d{5}(?:[.,]\d+)?")
-_MAX_DATE_LENGTH = 200  # characters
-_ZONE_HOURS = {
-    "EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7,
-    "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9,
-}  # fmt: skip
-
-# What trackers write is parsed by the column, a hundred times faster than the rest.
-_TIME_FORMATS = (" %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p", "")
-_DATE_FORMATS = (
-    *("%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%d %H:%M:%S%.f %#z"),
-    *("%Y-%m-%d %H:%M:%S UTC", "%a, %d %b %Y %H:%M:%S %z"),
-    *(day + clock for day in ("%Y-%m-%d", "%d/%b/%y") for clock in _TIME_FORMATS),
-)
-_NUMERIC_DATE_FORMATS = {
-    True: ("%d/%m/%Y", "%d.%m.%Y", "%d/%m/%y", "%d.%m.%y"),
-    False: ("%m/%d/%Y", "%m/%d/%y"),
-}
-
-
-def read_dates(
-    table: Table, columns: Sequence[str], date_order: DateOrder | None
-) -> dict[str, pl.Series]:
-    """Each column as UTC moments, with midnight where no time is given."""
-    moments = read_timestamps(table, dict.fromkeys(columns, timedelta()), date_order)
-    return {column: moments[column] for column in columns}
-
-
-def read_timestamps(
-    table: Table, default_times: Mapping[str, timedelta], date_order: DateOrder | None
-) -> pl.DataFrame:
-    """Time columns, and `date_only`. `hours` has the time that stands in for a missing one.
-
-    A time without a zone is taken as UTC. Whether the day or the month comes first is settled
-    for the whole file by the dates that allow only one reading, and is never guessed.
-    """
-    texts = {column: _date_texts(table, column) for column in default_times}
-    day_first = _is_day_first(table, list(texts.values()), date_order)
-    columns, date_only = [], is_true(table.series("date_only"))
-    for column, written in texts.items():
-        moments = _parse_column(table, written, day_first)
-        is_day = ~written.str.contains(r":|^\d{9}") & (moments == moments.dt.truncate("1d"))
-        is_day = is_day.fill_null(False)
-        columns.append((moments + default_times[column]).zip_with(is_day, moments).alias(column))
-        date_only |= is_day
-    return pl.DataFrame([*columns, date_only])
-
-
-def is_true(texts: pl.Series) -> pl.Series:
-    return texts.str.contains(r"(?i)^(?:true|yes|1)$").fill_null(False)
-
-
-def _date_texts(table: Table, column: str) -> pl.Series:
-    texts = table.series(column)
-    texts = texts.set(texts.str.contains(_ABSENT).fill_null(False), None)
-    if TableFormat.EXCEL not in table.formats:
-        return texts
-    # A workbook holds a day as its first second.
-    timed = texts.filter(texts.str.contains(":", literal=True))
-    return texts.str.strip_suffix(" 00:00:00") if timed.str.ends_with(" 00:00:00").all() else texts
-
-
-def _parse_column(table: Table, texts: pl.Series, day_first: bool) -> pl.Series:
-    moments = _parse_known_formats(texts, day_first)
-    rows = (moments.is_null() & texts.is_not_null()).arg_true()
-    if rows.is_empty():
-        return moments
-    english = _translate_dates(texts.gather(rows))
-    rest, parsed = _parse_known_formats(english, day_first), dict[str, datetime]()
-    for row, text in zip(rows.filter(rest.is_null()), english.filter(rest.is_null()), strict=True):
-        try:
-            parsed[text] = parsed.get(text) or _parse_date(text, day_first)
-        except (ValueError, OverflowError):
-            header = table.headers[texts.name]
-            raise table.error(
-                row,
-                f"cannot read {quoted(texts[row])} in the column {quoted(header)} "
-                "as a date; write it like 2024-03-22 or 2024-03-22T07:59:00Z",
-            ) from None
-    rest = rest.fill_null(pl.Series(list(map(parsed.get, english)), dtype=TIMESTAMP))
-    return moments.scatter(rows, rest)
-
-
-def _parse_known_formats(texts: pl.Series, day_first: bool) -> pl.Series:
-    """Null for the texts that have none of the usual forms."""
-
-    def parsed(form: str) -> pl.Expr:
-        moment = pl.first().str.to_datetime(
-            form, time_unit="ms", time_zone="UTC", strict=False, cache=False
-        )
-        # %Y also takes two digits.
-        return pl.when(moment.dt.year() > 1900).then(moment.dt.truncate("1s")).alias(form)
-
-    if (given := texts.drop_nulls()).is_empty():
-        return texts.clear().cast(TIMESTAMP).clear(len(texts))
-    forms = [
-        *_DATE_FORMATS,
-        *(day + clock for day in _NUMERIC_DATE_FORMATS[day_first] for clock in _TIME_FORMATS),
-    ]
-    sample = given.gather_every(len(given) // 20 + 1).to_frame().select(map(parsed, forms))
-    fitting = [parsed(column.name) for column in sample if column.is_not_null().any()]
-    return texts.to_frame().with_columns(at=pl.coalesce(*fitting, pl.lit(None, TIMESTAMP)))["at"]
-
-
-def _is_day_first(table: Table, columns: Sequence[pl.Series], order: DateOrder | None) -> bool:
-    numeric = []
-    for texts in columns:
-        rows = texts.str.contains(_DAY_AND_MONTH).arg_true()
-        found = texts.gather(rows).str.extract_groups(_DAY_AND_MONTH).struct.unnest()
-        days = found.with_columns(row=rows).unique(["2", "3"], keep="first", maintain_order=True)
-        numeric += [
-            (int(first), int(second), row, text) for text, first, second, row in days.rows()
-        ]
-    settling = None
-    for first, second, row, text in numeric:
-        if min(first, second) <= 12 < max(first, second):
-            only: DateOrder = "day-first" if first > 12 else "month-first"
-            if order is None:
-                order, settling = only, (row, text)
-            elif order != only:
-                cause = f"--date-order is {order}"
-                if settling:
-                    cause = f"{table.location(settling[0], beside=row)} has {quoted(settling[1])}"
-                raise table.error(
-                    row, f"{quoted(text)} is {only}, but {cause}; use one order throughout"
-                )
-    for first, second, row, text in numeric:
-        if order is None and first != second and max(first, second) <= 12:
-            raise table.error(
-                row,
-                f"{quoted(text)} can be read with the day or the month first; "
-                "add --date-order day-first or --date-order month-first",
-            )
-    return order == "day-first"
-
-
 def _parse_date(text: str, day_first: bool) -> datetime:
     if len(text) > _MAX_DATE_LENGTH:
         raise ValueError("it is prose")
@@ -217,14 +217,16 @@ def _parse_date(text: str, day_first: bool) -> datetime:
         return datetime.fromtimestamp(int(match[1]), UTC)
     if _SPREADSHEET_DAYS.fullmatch(text):
         seconds = round(float(text.replace(",", ".")) * 86_400)
-        moment = datetime(1899, 12, 30) + timedelta(seconds=seconds)
+        timestamp = datetime(1899, 12, 30) + timedelta(seconds=seconds)
     else:
         try:
-            moment = datetime.fromisoformat(text)
+            timestamp = datetime.fromisoformat(text)
         except ValueError:
-            moment = _parse_with_dateutil(text, day_first and bool(re.search(_DAY_AND_MONTH, text)))
-    moment = moment.replace(microsecond=0)
-    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+            timestamp = _parse_with_dateutil(
+                text, day_first and bool(re.search(_DAY_AND_MONTH, text))
+            )
+    timestamp = timestamp.replace(microsecond=0)
+    return timestamp.astimezone(UTC) if timestamp.tzinfo else timestamp.replace(tzinfo=UTC)
 
 
 def _parse_with_dateutil(text: str, day_first: bool) -> datetime:

@@ -1,4 +1,4 @@
-"""The sheets of an Excel workbook."""
+"""Read the sheets of an Excel workbook, after checking that they fit in memory."""
 
 import logging
 import re
@@ -13,9 +13,6 @@ import polars as pl
 from tracemend.core import limits
 from tracemend.readers.files import ZIP_MAGIC, UnpackLimiter, iter_zip_members, refuse_damaged_zip
 
-# MERGED:
-# The room that a workbook's cells would take, found before the library makes it.
-
 # A cell that only has a style closes itself.
 _FILLED_BEYOND_Z = re.compile(rb' r="([A-Z]{2,7})\d++"[^>]*+(?<!/)>')
 _ROW = re.compile(rb' r="[A-Z]*(\d{1,12})"')
@@ -23,9 +20,40 @@ _LONGEST_CELL = 1000  # bytes from its address to its value's end, unless the va
 _SHARED_TEXT = re.compile(rb"<(?:\w+:)?si\b")
 _SHARING_CELL = re.compile(rb"""t=["']s["'][^<>]*+>\s*+<[\w:]++>(\d{1,12})<""")
 
+# The library would print warnings about charts and colours.
+logging.getLogger("calamine").addHandler(logging.NullHandler())
 
-def check_size(path: Path, data: bytes) -> None:
-    """A text that cells share is stored once, and takes room for each of them."""
+
+@dataclass(frozen=True)
+class ExcelSheet:
+    """One sheet's cells as text."""
+
+    name: str
+    rows: Sequence[Sequence[str]]  # from the sheet's first, with "" for an empty cell
+
+    def text(self) -> str:
+        return "\n".join("\t".join(row).rstrip() for row in self.rows if any(row))
+
+
+def read_sheets(path: Path, data: bytes, skipped: Counter[str]) -> list[ExcelSheet]:
+    """Return the visible sheets that are not empty, and count the hidden ones in `skipped`."""
+    sheets, problem = [], f"{path}: a damaged workbook; open it and save it as .xlsx"
+    with refuse_damaged_zip(problem, fastexcel.FastExcelError):
+        if data.startswith(ZIP_MAGIC):
+            _check_size(path, data)
+        book = fastexcel.read_excel(data)
+        for name in book.sheet_names:
+            sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
+            if sheet.visible != "visible":
+                skipped["hidden sheets"] += 1
+            elif sheet.width:
+                cells = sheet.to_polars().select(pl.all().str.strip_chars().fill_null(""))
+                sheets.append(ExcelSheet(name, cells.rows()))
+    return [sheet for sheet in sheets if any(map(any, sheet.rows))]
+
+
+def _check_size(path: Path, data: bytes) -> None:
+    """Refuse too many cells or too much text. A shared text counts once for each use."""
     uses: Counter[bytes] = Counter()
     lengths: dict[int, int] = {}
 
@@ -39,14 +67,14 @@ def check_size(path: Path, data: bytes) -> None:
             limits.CELLS.check(path, _count_spanned_cells(counting(chunks)))
         elif name.lower().endswith("sharedstrings.xml"):
             lengths = dict(enumerate(map(len, _SHARED_TEXT.split(b"".join(chunks))[1:])))
-    spelt_out = sum(count * lengths.get(int(number), 0) for number, count in uses.items())
-    UnpackLimiter(path, lambda: len(data), limits.UNPACKED).check(spelt_out)
+    expanded_bytes = sum(count * lengths.get(int(number), 0) for number, count in uses.items())
+    UnpackLimiter(path, lambda: len(data), limits.UNPACKED).check(expanded_bytes)
 
 
 def _count_spanned_cells(chunks: Iterable[bytes]) -> int:
-    """How many cells a sheet's XML spans, at 26 columns or more.
+    """Count the cells that a sheet's XML spans, taking it as at least 26 columns wide.
 
-    The library makes room for all of them, and ends the process if there is none.
+    The library allocates all of them, and ends the process if memory runs out.
     """
     height, columns, text = 0, {b"Z"}, b""
     for chunk in chunks:
@@ -59,37 +87,4 @@ def _count_spanned_cells(chunks: Iterable[bytes]) -> int:
 
 
 def _column_number(letters: bytes) -> int:
-    return sum((letter - ord("@")) * 26**place for place, letter in enumerate(reversed(letters)))
-
-
-# MERGED:
-# The sheets of an Excel workbook.
-
-# It would print warnings about charts and colours.
-logging.getLogger("calamine").addHandler(logging.NullHandler())
-
-
-@dataclass(frozen=True)
-class ExcelSheet:
-    name: str
-    rows: Sequence[Sequence[str]]  # from the sheet's first, with "" for an empty cell
-
-    def text(self) -> str:
-        return "\n".join("\t".join(row).rstrip() for row in self.rows if any(row))
-
-
-def read_sheets(path: Path, data: bytes, skipped: Counter[str]) -> list[ExcelSheet]:
-    """The visible sheets that have anything in them."""
-    sheets, problem = [], f"{path}: a damaged workbook; open it and save it as .xlsx"
-    with refuse_damaged_zip(problem, fastexcel.FastExcelError):
-        if data.startswith(ZIP_MAGIC):
-            check_size(path, data)
-        book = fastexcel.read_excel(data)
-        for name in book.sheet_names:
-            sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
-            if sheet.visible != "visible":
-                skipped["hidden sheets"] += 1
-            elif sheet.width:
-                cells = sheet.to_polars().select(pl.all().str.strip_chars().fill_null(""))
-                sheets.append(ExcelSheet(name, cells.rows()))
-    return [sheet for sheet in sheets if any(map(any, sheet.rows))]
+    return sum((letter - ord("@")) * 26**digit for digit, letter in enumerate(reversed(letters)))

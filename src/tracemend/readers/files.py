@@ -1,4 +1,4 @@
-"""A file's bytes or text, within the limits."""
+"""Read, decode and unpack files (text, gzip, zip, XML and TOML) within the size limits."""
 
 import gc
 import gzip
@@ -22,28 +22,7 @@ from tracemend.core import limits
 from tracemend.core.errors import InputError, printable
 from tracemend.core.limits import Limit
 
-# MERGED:
-# Bytes to text.
-
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-
-
-def decode(data: bytes) -> str | None:
-    """The text, or None if it is in none of the encodings that people's tools save."""
-    # Given a sample to judge, the library takes UTF-8 with odd symbols for Windows-1252.
-    # Given none, it takes the first encoding that fits.
-    best = from_bytes(
-        data, steps=1, chunk_size=0, cp_isolation=ENCODINGS, preemptive_behaviour=False
-    ).best()
-    return None if best is None else str(best)
-
-
-def normalize_newlines(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
-# MERGED:
-# Unpack no more than the limits allow, whatever sizes a file claims.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 ZIP_MAGIC = b"PK\x03\x04"
 # zipfile has many ways to fail. A password is among those of `RuntimeError`.
@@ -58,76 +37,7 @@ _ZIP_ERRORS: tuple[type[Exception], ...] = (
 
 _CHUNK_BYTES = 1 << 20
 
-Stream = IO[bytes] | io.BufferedIOBase
-
-
-def iter_chunks(stream: Stream, check: Callable[[int], None]) -> Iterator[bytes]:
-    """`check` is told how many bytes there have been so far."""
-    size = 0
-    while chunk := stream.read(_CHUNK_BYTES):
-        check(size := size + len(chunk))
-        yield chunk
-
-
-class UnpackLimiter:
-    """It counts what comes out of one file. `packed` tells how many bytes that came from."""
-
-    def __init__(self, path: Path, packed: Callable[[], int], limit: Limit) -> None:
-        self._path, self._packed, self._limit, self._size = path, packed, limit, 0
-
-    def iter_chunks(self, stream: Stream) -> Iterator[bytes]:
-        earlier = self._size
-        for chunk in iter_chunks(stream, lambda size: self.check(earlier + size)):
-            self._size += len(chunk)
-            yield chunk
-
-    def check(self, size: int) -> None:
-        self._limit.check(self._path, size)
-        if size > limits.EXPANSION_EXEMPT_BYTES:
-            limits.EXPANSION.check(self._path, size // self._packed())
-
-
-def iter_zip_members(
-    path: Path, data: bytes, ending: str = ""
-) -> Iterator[tuple[str, Iterator[bytes]]]:
-    """The name and the chunks of each member of a zip file. See `refusing_damage`."""
-    unpacking = UnpackLimiter(path, lambda: len(data), limits.UNPACKED)
-    with ZipFile(io.BytesIO(data)) as archive:
-        wanted = [
-            member
-            for member in archive.infolist()
-            if member.filename.lower().endswith(ending)
-            and not member.filename.startswith("__MACOSX/")
-        ]
-        unpacking.check(sum(member.file_size for member in wanted))
-        for member in wanted:
-            # zipfile cannot unpack the other methods a piece at a time.
-            if member.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
-                raise BadZipFile
-            member.file_size = sys.maxsize  # other readers do not stop at the listed size either
-            with archive.open(member) as stream:
-                yield member.filename, (unread := unpacking.iter_chunks(stream))
-                deque(unread, maxlen=0)
-
-
-def check_zip_size(path: Path, data: bytes) -> None:
-    """Before a library unpacks a zip file without limit."""
-    deque(iter_zip_members(path, data), maxlen=0)
-
-
-@contextmanager
-def refuse_damaged_zip(problem: str, *errors: type[Exception]) -> Iterator[None]:
-    """`errors` are those of the library that reads the members."""
-    try:
-        yield
-    except InputError:
-        raise
-    except _ZIP_ERRORS + errors:
-        raise InputError(problem) from None
-
-
-# MERGED:
-# A file's bytes or text, within the limits.
+_Stream = IO[bytes] | io.BufferedIOBase
 
 BLOCK_BYTES = 4 * limits.MB
 
@@ -135,15 +45,35 @@ _JSON_LINE = re.compile(rb'\{".*\}\r?\n')
 _WORKBOOK_MAGIC = (ZIP_MAGIC, b"\xd0\xcf\x11\xe0")
 _GZIP_MAGIC = b"\x1f\x8b"
 
+XmlElement: TypeAlias = Any  # lxml has no types
+
+# Without `huge_tree`, a text of 10 MB is too long.
+XML_OPTIONS: dict[str, Any] = {"resolve_entities": False, "no_network": True, "huge_tree": True}
+
+_XML_LIMIT_MESSAGES = {"Excessive depth": limits.NESTING, "entity amplification": limits.EXPANSION}
+
+# The TOML parser's time and memory grow with the square of a key's parts.
+_KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
+_DEEP_KEY = re.compile(rf"(?:^|[\[{{,])(?:{_KEY_PART}\.){{{limits.NESTING.most}}}", re.MULTILINE)
+
 
 def read_bytes(path: Path, limit: Limit) -> bytes:
-    """An `OSError` is for the caller, who knows what the file was meant to be."""
+    """Read a whole file. An `OSError` is left to the caller, who can word it better."""
     with path.open("rb") as file:
         return read_rest(path, file, limit)
 
 
+def read_rest(path: Path, file: io.BufferedReader, limit: Limit) -> bytes:
+    """Read an open file to its end."""
+    if size := os.fstat(file.fileno()).st_size:
+        limit.check(path, size)
+        return file.read(size) + file.read()  # after a peek, one `read()` would copy it all
+    # A pipe has no size to check beforehand.
+    return _join_chunks(_iter_chunks(file, lambda so_far: limit.check(path, so_far)))
+
+
 def read_content(path: Path, limit: Limit = limits.TABLE) -> str | bytes:
-    """A file's text, or the bytes of a workbook. It may be gzipped."""
+    """Return a file's text, or the bytes of a workbook. The file may be gzipped."""
     with _refuse_unreadable(path):
         with path.open("rb") as file:
             is_workbook = file.peek().startswith(_WORKBOOK_MAGIC)
@@ -154,35 +84,63 @@ def read_content(path: Path, limit: Limit = limits.TABLE) -> str | bytes:
     return data if data.startswith(_WORKBOOK_MAGIC) else decode_file(path, data)
 
 
-def read_blocks(path: Path) -> Iterator[tuple[int, str | bytes]]:
-    """A file's content with its first line's number. A large file of JSON Lines comes in runs,
-    since with one emoji in it the whole text would take four times the file's size."""
-    with _refuse_unreadable(path):
-        if path.is_file() and (size := path.stat().st_size) > BLOCK_BYTES:
-            limits.TABLE.check(path, size)
-            with path.open("rb") as file:
-                stream: Stream = gzip.open(file) if file.peek().startswith(_GZIP_MAGIC) else file  # noqa: SIM115
-                if _JSON_LINE.fullmatch(stream.readline(BLOCK_BYTES)):
-                    stream.seek(0)
-                    yield from _split_blocks(
-                        path, UnpackLimiter(path, file.tell, limits.TABLE).iter_chunks(stream)
-                    )
-                    return
-    yield 1, read_content(path)
-
-
 def read_text(path: Path, limit: Limit = limits.TABLE) -> str:
     if isinstance(text := read_content(path, limit), bytes):
         raise InputError(f"{path}: a workbook or an archive; save it as text")
     return text
 
 
+def read_blocks(path: Path) -> Iterator[tuple[int, str | bytes]]:
+    """Yield a file's content in blocks, each with the number of its first line.
+
+    Only a large file of JSON Lines has several. With one emoji in it, its whole text would take
+    four times the file's size in memory.
+    """
+    with _refuse_unreadable(path):
+        if path.is_file() and (size := path.stat().st_size) > BLOCK_BYTES:
+            limits.TABLE.check(path, size)
+            with path.open("rb") as file:
+                stream: _Stream = gzip.open(file) if file.peek().startswith(_GZIP_MAGIC) else file  # noqa: SIM115
+                if _JSON_LINE.fullmatch(stream.readline(BLOCK_BYTES)):
+                    stream.seek(0)
+                    limiter = UnpackLimiter(path, file.tell, limits.TABLE)
+                    yield from _split_blocks(path, limiter.iter_chunks(stream))
+                    return
+    yield 1, read_content(path)
+
+
+def read_toml(path: Path, remedy: str) -> dict[str, Any]:
+    """Parse a TOML file. `remedy` ends the message if it is not valid."""
+    if _DEEP_KEY.search(text := read_text(path, limits.CONFIG)):
+        raise limits.NESTING.error(path)
+    with guard_parsing(path):
+        try:
+            return tomllib.loads(text)
+        except ValueError as error:
+            raise InputError(f"{path}: {error}; {remedy}") from None
+
+
+def decode(data: bytes) -> str | None:
+    """Decode UTF-8, UTF-16 or Windows-1252, or return None if the data is none of them."""
+    # Given a sample to judge, the library takes UTF-8 with odd symbols for Windows-1252.
+    # Given none, it takes the first encoding that fits.
+    best = from_bytes(
+        data, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    ).best()
+    return None if best is None else str(best)
+
+
 def decode_file(path: Path, data: bytes) -> str:
+    """Decode a file's bytes, or raise `InputError` if they are not text."""
     refuse_unsupported_format(path, data)
-    # UTF-16 without its mark passes for UTF-8 with a NUL beside each letter.
+    # UTF-16 without its byte order mark passes for UTF-8 with a NUL beside each letter.
     if (text := decode(data)) is None or "\0" in text[:2]:
         raise InputError(f"{path}: not text in a known encoding; save it as UTF-8")
     return text
+
+
+def normalize_newlines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def refuse_unsupported_format(path: Path, data: bytes) -> None:
@@ -192,9 +150,25 @@ def refuse_unsupported_format(path: Path, data: bytes) -> None:
         raise InputError(f"{path}: a PDF, which is not read; save it as .docx or as text")
 
 
+def parse_xml(location: Path | str, data: bytes, remedy: str) -> XmlElement:
+    """Return the root element, without expanding entities or fetching anything."""
+    try:
+        return etree.fromstring(data.lstrip(), etree.XMLParser(**XML_OPTIONS, strip_cdata=False))
+    except etree.XMLSyntaxError as error:
+        raise xml_error(location, error.msg or "it is empty", remedy) from None
+
+
+def xml_error(location: Path | str, cause: str, remedy: str) -> InputError:
+    """Turn the XML parser's message into an error for the user."""
+    for words, limit in _XML_LIMIT_MESSAGES.items():
+        if words in cause:
+            return limit.error(location)
+    return InputError(f"{location}: not valid XML ({printable(cause)}); {remedy}")
+
+
 @contextmanager
 def guard_parsing(path: Path) -> Iterator[None]:
-    """For the work on what a file holds, which may nest deeper than Python can follow."""
+    """Pause garbage collection, and report a `RecursionError` as a file that nests too deeply."""
     try:
         with gc_paused():
             yield
@@ -204,7 +178,7 @@ def guard_parsing(path: Path) -> Iterator[None]:
 
 @contextmanager
 def gc_paused() -> Iterator[None]:
-    """Parsed rows hold no cycles, and searching them for some takes as long as the parsing."""
+    """Pause garbage collection, which doubles the time of parsing and finds no cycles in rows."""
     was_on = gc.isenabled()
     gc.disable()
     try:
@@ -214,13 +188,69 @@ def gc_paused() -> Iterator[None]:
             gc.enable()
 
 
-def read_rest(path: Path, file: io.BufferedReader, limit: Limit) -> bytes:
-    if size := os.fstat(file.fileno()).st_size:
-        limit.check(path, size)
-        return file.read(size) + file.read()  # after a peek, one `read()` would copy it all
-    return _join_chunks(
-        iter_chunks(file, lambda so_far: limit.check(path, so_far))
-    )  # such as a pipe
+class UnpackLimiter:
+    """Counts the bytes unpacked from one file, and enforces the limits on size and expansion."""
+
+    def __init__(self, path: Path, packed_size: Callable[[], int], limit: Limit) -> None:
+        self._path, self._packed_size, self._limit, self._size = path, packed_size, limit, 0
+
+    def iter_chunks(self, stream: _Stream) -> Iterator[bytes]:
+        earlier = self._size
+        for chunk in _iter_chunks(stream, lambda size: self.check(earlier + size)):
+            self._size += len(chunk)
+            yield chunk
+
+    def check(self, size: int) -> None:
+        self._limit.check(self._path, size)
+        if size > limits.EXPANSION_EXEMPT_BYTES:
+            limits.EXPANSION.check(self._path, size // self._packed_size())
+
+
+def iter_zip_members(
+    path: Path, data: bytes, ending: str = ""
+) -> Iterator[tuple[str, Iterator[bytes]]]:
+    """Yield each member's name and chunks, within the limits. Use it in `refuse_damaged_zip`."""
+    limiter = UnpackLimiter(path, lambda: len(data), limits.UNPACKED)
+    with ZipFile(io.BytesIO(data)) as archive:
+        wanted = [
+            member
+            for member in archive.infolist()
+            if member.filename.lower().endswith(ending)
+            and not member.filename.startswith("__MACOSX/")
+        ]
+        limiter.check(sum(member.file_size for member in wanted))
+        for member in wanted:
+            # zipfile cannot unpack the other methods a piece at a time.
+            if member.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
+                raise BadZipFile
+            member.file_size = sys.maxsize  # other readers do not stop at the listed size either
+            with archive.open(member) as stream:
+                yield member.filename, (unread := limiter.iter_chunks(stream))
+                deque(unread, maxlen=0)
+
+
+def check_zip_size(path: Path, data: bytes) -> None:
+    """Check a zip file's real unpacked size, before a library unpacks it without a limit."""
+    deque(iter_zip_members(path, data), maxlen=0)
+
+
+@contextmanager
+def refuse_damaged_zip(problem: str, *errors: type[Exception]) -> Iterator[None]:
+    """Turn the errors of zipfile, and the other `errors`, into `InputError(problem)`."""
+    try:
+        yield
+    except InputError:
+        raise
+    except _ZIP_ERRORS + errors:
+        raise InputError(problem) from None
+
+
+def _iter_chunks(stream: _Stream, check: Callable[[int], None]) -> Iterator[bytes]:
+    """Yield a stream's chunks, and call `check` with the number of bytes so far."""
+    size = 0
+    while chunk := stream.read(_CHUNK_BYTES):
+        check(size := size + len(chunk))
+        yield chunk
 
 
 @contextmanager
@@ -232,63 +262,19 @@ def _refuse_unreadable(path: Path) -> Iterator[None]:
         raise InputError(f"{path}: cannot be read ({cause}); check the path and the file") from None
 
 
-def _split_blocks(path: Path, parts: Iterator[bytes]) -> Iterator[tuple[int, str]]:
-    line, run = 1, bytearray()
-    for part in parts:
-        if len(run) >= BLOCK_BYTES and (end := part.find(b"\n{") + 1):
-            run += part[:end]
-            yield line, decode_file(path, bytes(run))
-            line, run = line + run.count(b"\n"), bytearray(part[end:])
+def _split_blocks(path: Path, chunks: Iterator[bytes]) -> Iterator[tuple[int, str]]:
+    line, block = 1, bytearray()
+    for chunk in chunks:
+        if len(block) >= BLOCK_BYTES and (end := chunk.find(b"\n{") + 1):
+            block += chunk[:end]
+            yield line, decode_file(path, bytes(block))
+            line, block = line + block.count(b"\n"), bytearray(chunk[end:])
         else:
-            run += part
-    yield line, decode_file(path, bytes(run))
+            block += chunk
+    yield line, decode_file(path, bytes(block))
 
 
-def _join_chunks(parts: Iterator[bytes]) -> bytes:
-    """`join` would hold everything twice."""
-    whole = io.BytesIO()
-    whole.writelines(parts)
+def _join_chunks(chunks: Iterator[bytes]) -> bytes:
+    whole = io.BytesIO()  # `join` would hold everything twice
+    whole.writelines(chunks)
     return whole.getvalue()
-
-
-# MERGED:
-# XML, with no entity expanded and nothing fetched.
-
-XmlElement: TypeAlias = Any  # lxml has no types
-
-# Without `huge_tree`, a text of 10 MB is too long.
-XML_OPTIONS: dict[str, Any] = {"resolve_entities": False, "no_network": True, "huge_tree": True}
-
-_XML_LIMIT_MESSAGES = {"Excessive depth": limits.NESTING, "entity amplification": limits.EXPANSION}
-
-
-def parse_xml(place: Path | str, data: bytes, remedy: str) -> XmlElement:
-    try:
-        return etree.fromstring(data.lstrip(), etree.XMLParser(**XML_OPTIONS, strip_cdata=False))
-    except etree.XMLSyntaxError as error:
-        raise xml_error(place, error.msg or "it is empty", remedy) from None
-
-
-def xml_error(place: Path | str, cause: str, remedy: str) -> InputError:
-    for words, limit in _XML_LIMIT_MESSAGES.items():
-        if words in cause:
-            return limit.error(place)
-    return InputError(f"{place}: not valid XML ({printable(cause)}); {remedy}")
-
-
-# MERGED:
-# The values of a TOML file, within the limits.
-
-# The parser's time and memory grow with the square of a key's parts.
-_KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
-_DEEP_KEY = re.compile(rf"(?:^|[\[{{,])(?:{_KEY_PART}\.){{{limits.NESTING.most}}}", re.MULTILINE)
-
-
-def read_toml(path: Path, remedy: str) -> dict[str, Any]:
-    if _DEEP_KEY.search(text := read_text(path, limits.CONFIG)):
-        raise limits.NESTING.error(path)
-    with guard_parsing(path):
-        try:
-            return tomllib.loads(text)
-        except ValueError as error:
-            raise InputError(f"{path}: {error}; {remedy}") from None

@@ -1,4 +1,4 @@
-"""One input: how it is named in the options, and what was read from it."""
+"""The record of one input, and the parsing of `NAME=PATH` and `--column` options."""
 
 import os
 import re
@@ -18,15 +18,15 @@ _NAMED = re.compile(r"([\w.-]+)=(.+)", re.DOTALL)
 
 @dataclass(frozen=True)
 class Input:
-    """How one file or repository was understood."""
+    """The rows of one file, folder or repository, and how it was read."""
 
-    option: str
+    option: str  # the one that named it, such as `issues`
     name: str | None
     path: Path
     format: str  # only for display
     rows: pl.DataFrame = field(repr=False)
     columns: Mapping[str, str] = field(default_factory=dict)  # the file's header for each of ours
-    ignored: Sequence[str] = ()
+    ignored: Sequence[str] = ()  # the file's other headers
     skipped: Mapping[str, int] = field(default_factory=dict)  # files, by reason
     non_normative_ids: Collection[str] = ()  # items that may be cited, but are not traced
     tools: frozenset[ToolFormat] = frozenset()  # the requirement tools whose files it holds
@@ -37,34 +37,42 @@ class Input:
 
     @property
     def prefix(self) -> str:
-        """What stands before its ids."""
+        """The text before each of its ids, such as `api:`."""
         return f"{self.name}:" if self.name else ""
 
 
 def input_from_table(option: str, name: str | None, rows: pl.DataFrame, table: Table) -> Input:
-    return Input(option, name, table.path, table.description, rows, table.headers, table.ignored)
+    return Input(
+        option=option,
+        name=name,
+        path=table.path,
+        format=table.description,
+        rows=rows,
+        columns=table.headers,
+        ignored=table.ignored,
+    )
 
 
 def parse_named_paths(paths: NamedPaths | None) -> list[tuple[str | None, str]]:
-    """Each place with its name, if it has one."""
+    """Turn an option's value into pairs of a name, or None, and a path with `~` expanded."""
     if isinstance(paths, Mapping):
-        return [(name, os.path.expanduser(place)) for name, place in paths.items()]  # noqa: PTH111
+        return [(name, os.path.expanduser(path)) for name, path in paths.items()]  # noqa: PTH111
     found = []
-    for place in [paths] if isinstance(paths, str | os.PathLike) else paths or ():
-        name, rest = split_name(place) if isinstance(place, str) else (None, place)
+    for path in [paths] if isinstance(paths, str | os.PathLike) else paths or ():
+        name, rest = split_name(path) if isinstance(path, str) else (None, path)
         found.append((name, os.path.expanduser(rest)))  # noqa: PTH111 - a range is not a Path
     return found
 
 
-def split_name(place: str, folder: Path = Path()) -> tuple[str | None, str]:
-    """A path that exists in the folder is never split at its `=`."""
-    named = not os.path.lexists(folder / place) and _NAMED.fullmatch(place)
-    return (named[1], named[2]) if named else (None, place)
+def split_name(path: str, folder: Path = Path()) -> tuple[str | None, str]:
+    """Split `NAME=PATH`. A path that exists in the folder is never split at its `=`."""
+    named = None if os.path.lexists(folder / path) else _NAMED.fullmatch(path)
+    return (named[1], named[2]) if named else (None, path)
 
 
-def join_name(name: str | None, place: str) -> str:
-    """As an option has it."""
-    return f"{name}={place}" if name else place
+def join_name(name: str | None, path: str) -> str:
+    """Write a name and a path as `NAME=PATH`."""
+    return f"{name}={path}" if name else path
 
 
 def as_sequence(values: str | Sequence[str]) -> Sequence[str]:
@@ -72,7 +80,7 @@ def as_sequence(values: str | Sequence[str]) -> Sequence[str]:
 
 
 def parse_column_option(options: InputOptions) -> dict[str, str]:
-    """The header that `--column` names for each of our fields."""
+    """Return the header that `--column` names for each of our columns."""
     given = options.get("column", ())
     if isinstance(given, Mapping):
         return dict(given)

@@ -1,4 +1,4 @@
-"""Test results in JUnit's XML, as pytest, Maven, Gradle, GoogleTest, CTest and Jest write it."""
+"""Read JUnit XML, as pytest, Maven, Gradle, GoogleTest, CTest and Jest write it."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -20,6 +20,8 @@ _PASSED = ("", "run", "completed", "pass", "passed", "success", "ok")
 
 @dataclass(frozen=True)
 class JUnitCase:
+    """The result of one test case."""
+
     name: str
     classname: str
     suite: str
@@ -29,22 +31,25 @@ class JUnitCase:
     report: Path
 
 
-def find_result_files(places: Iterable[str]) -> list[Path]:
-    """Each place is a file, a folder of `.xml` files, or a pattern."""
+def find_result_files(patterns: Iterable[str]) -> list[Path]:
+    """List the reports. Each pattern is a file, a folder of `.xml` files, or a glob."""
     files = []
-    for place in places:
-        path = Path(place).expanduser()
+    for pattern in patterns:
+        path = Path(pattern).expanduser()
         if path.is_dir():
             found = list(path.rglob("*.[xX][mM][lL]"))
         else:
             found = [path] if path.exists() else list(map(Path, glob(str(path), recursive=True)))  # noqa: PTH207
         if not found:
-            raise InputError(f"{place}: no test results there; run the tests, or correct the path")
+            raise InputError(
+                f"{pattern}: no test results there; run the tests, or correct the path"
+            )
         files += sorted(found)
     return list(dict.fromkeys(files))
 
 
 def read_cases(report: Path) -> Iterator[JUnitCase]:
+    """Yield a report's test cases, and a failed case for each suite that failed as a whole."""
     try:
         root = parse_xml(report, read_bytes(report, limits.RESULTS), "run the tests again")
     except OSError as error:
@@ -55,7 +60,9 @@ def read_cases(report: Path) -> Iterator[JUnitCase]:
         suite = next(case.iterancestors())
         properties = {p.get("name"): p.get("value") for p in case.iter("{*}property")}
         yield JUnitCase(
-            *(case.get("name", ""), case.get("classname", ""), suite.get("name", "")),
+            name=case.get("name", ""),
+            classname=case.get("classname", ""),
+            suite=suite.get("name", ""),
             file=case.get("file") or suite.get("file", ""),
             id=properties.get("id") or properties.get("test_id") or "",
             outcome=_outcome(case),
@@ -65,11 +72,19 @@ def read_cases(report: Path) -> Iterator[JUnitCase]:
     for suite in root.iter("{*}testsuite"):
         if next(suite.iterchildren("{*}error", "{*}failure"), None) is not None:
             name = suite.get("name", "")
-            yield JUnitCase(name, "", name, suite.get("file", ""), "", "failed", report)
+            yield JUnitCase(
+                name=name,
+                classname="",
+                suite=name,
+                file=suite.get("file", ""),
+                id="",
+                outcome="failed",
+                report=report,
+            )
 
 
 def _outcome(case: XmlElement) -> JUnitOutcome:
-    """GoogleTest and CTest also say it in attributes. An unknown word there is no pass."""
+    """Read the outcome from the children or the attributes. An unknown word is not a pass."""
     children = {etree.QName(child).localname for child in case.iterchildren("{*}*")}
     words = [case.get(attribute, "").strip().lower() for attribute in ("status", "result")]
     if children & {"failure", "error"} or any(w.startswith(("fail", "error")) for w in words):

@@ -1,4 +1,4 @@
-"""The rows of a table of artifacts: their ids, and which of them count."""
+"""Read the ids in any table of artifacts, refuse rows that are none, and read commit tables."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -15,101 +15,15 @@ from tracemend.readers.git.diffs import DIFF_BYTES, max_diff_bytes
 from tracemend.readers.table_parsing import Layout
 from tracemend.readers.tables import Table, iter_tables
 
-# MERGED:
-# The rows of a table of artifacts: their ids, and which of them count.
-
 # Columns that `inspect` writes, so that its output can be read again.
 INSPECT_COLUMNS = {column: [column] for column in ("kind", "collection", "projects", "date_only")}
 
-
 _NUMBER = r"^#?(\d{1,3}(?:[,\s]\d{3})+|\d+)(?:[.,]00?)?$"
 _SECTION_NUMBER = r"^\d+(?:\.\d+)*\.[1-9]\d?$"
-_DOTTED_THOUSANDS = r"^[1-9]\d{0,2}(?:\.\d{3})*$"  # between the thousands
+_DOTTED_THOUSANDS = r"^[1-9]\d{0,2}(?:\.\d{3})*$"
 _MANGLED_ID = r"^(?:\d(?:[.,]\d+)?E\+\d+|#N/A|#[A-Z/0]+[!?]|NaN|#+)$"
 
-
-def read_ids(table: Table, column: str) -> list[str]:
-    """Ids without what spreadsheets and people add: `12.0`, `1,193`, `#12`."""
-    return _clean_ids(table, column).to_list()
-
-
-def read_unqualified_ids(table: Table) -> pl.Series:
-    """Ids without the name of the input from which `inspect` had them."""
-    ids = _clean_ids(table, "id")
-    if ids.str.contains(_DOTTED_THOUSANDS).all():
-        ids = ids.str.replace_all(".", "", literal=True)
-    if "collection" not in table.cells:
-        return ids
-    return ids.str.strip_prefix(pl.lit((table.series("collection") + ":").fill_null("")))
-
-
-def keep_issues(table: Table) -> Table:
-    return require_rows(drop_kinds(table, "commit"), "issues")
-
-
-def drop_kinds(table: Table, *kinds: str) -> Table:
-    """`inspect` writes issues and commits to one file."""
-    if "kind" not in table.cells:
-        return table
-    return table.filter((~table.series("kind").is_in(kinds)).fill_null(True).to_list())
-
-
-def require_rows(table: Table, plural: str) -> Table:
-    if not len(table):
-        raise InputError(f"{table.path}: no {plural} below the header; export them again")
-    return table
-
-
-def refuse_stray_text(table: Table, ids: pl.Series) -> None:
-    """A footer, or the rest of a text whose line break was not quoted, would pass for an id."""
-    if table.has_json:
-        return
-    others = [cells for column, cells in table.cells.items() if column != "id"]
-    for row in (~ids.str.contains(r"^\S*\d\S*$")).arg_true():
-        if ids[row].lower().removeprefix("grand ").rstrip("s:") == "total":
-            raise table.error(row, f"{quoted(ids[row])} starts a row of totals; delete it")
-        if not any(cells[row] and str(cells[row]).strip() for cells in others):
-            raise table.error(
-                row,
-                f"{quoted(ids[row])} stands alone; delete the line, or put the text that it "
-                "belongs to between quotes",
-            )
-
-
-def refuse_duplicate_ids(table: Table, ids: pl.Series, allowed: pl.Series | None = None) -> None:
-    """`allowed` marks the rows that may repeat an earlier one."""
-    repeats = ~ids.is_first_distinct()
-    for row in (repeats if allowed is None else repeats & ~allowed).arg_true():
-        first, names = (ids == ids[row]).arg_true()[0], table.series("collection")
-        remedy = "keep one" if names[first] == names[row] else "give each input its own file"
-        raise table.error(
-            row,
-            f"the id {quoted(ids[row])} is also on {table.location(first, beside=row)}; {remedy}",
-        )
-
-
-def _clean_ids(table: Table, column: str) -> pl.Series:
-    texts = table.series(column)
-    for row in texts.str.contains(_MANGLED_ID).fill_null(True).arg_true():
-        if texts[row] is None:
-            header = quoted(table.headers[column])
-            raise table.error(row, f"the cell under {header} is empty; fill it or delete the row")
-        raise table.error(
-            row, f"a spreadsheet made {quoted(texts[row])} of an id; format that column as text"
-        )
-    if table.has_json:
-        for row in texts.str.contains("\n", literal=True).arg_true():
-            raise table.error(row, "several ids in one object; give each row an object of its own")
-    is_outline = texts.str.contains(_SECTION_NUMBER).any()  # 2.0 beside 2.1 stays
-    if is_outline or not texts.str.contains(r"[#,.\s]").any():
-        return texts
-    return texts.str.extract(_NUMBER).str.replace_all(r"\D", "").fill_null(texts)
-
-
-# MERGED:
-# Commits from a table.
-
-COMMIT_LAYOUT = Layout(
+_COMMIT_LAYOUT = Layout(
     {
         "id": ["sha", "hash", "commit", "commit id", "commit hash", "id"],
         "title": ["message", "commit message", "title", "subject", "summary"],
@@ -134,28 +48,111 @@ _WHOLE_FILE_COLUMNS = ("id", "collection", "created", "committed", "date_only")
 def read_commits(
     path: Path, date_order: DateOrder | None, chosen_headers: Mapping[str, str] | None = None
 ) -> tuple[pl.DataFrame, Table]:
-    """The table keeps only the cells that are judged over the whole file, to spare memory."""
-    parts, contents = [], []
+    """Read a file of commits, and return their rows and the table that they came from.
+
+    To save memory, the table keeps only the columns that are checked across the whole file.
+    """
+    blocks, contents = [], []
     with guard_parsing(path):
-        for part in iter_tables(path, COMMIT_LAYOUT.with_chosen_headers(chosen_headers or {})):
-            part = drop_kinds(part, "issue", "pull-request")
-            if len(part):
-                refuse_stray_text(part, read_unqualified_ids(part))
-                contents.append(_commit_contents(part))
+        for block in iter_tables(path, _COMMIT_LAYOUT.with_chosen_headers(chosen_headers or {})):
+            block = _drop_kinds(block, "issue", "pull-request")
+            if len(block):
+                refuse_stray_text(block, read_unqualified_ids(block))
+                contents.append(_commit_contents(block))
             cells = {
-                column: part.cells[column] for column in part.cells if column in _WHOLE_FILE_COLUMNS
+                column: block.cells[column]
+                for column in block.cells
+                if column in _WHOLE_FILE_COLUMNS
             }
-            parts.append(replace(part, cells=cells))
-    table = require_rows(Table.concat(path, parts), "commits")
+            blocks.append(replace(block, cells=cells))
+    table = _require_rows(Table.concat(path, blocks), "commits")
     refuse_duplicate_ids(table, ids := read_unqualified_ids(table))
     noon = timedelta(hours=12)
-    moments = read_timestamps(table, {"created": noon, "committed": noon}, date_order)
-    rows = pl.concat(contents, rechunk=False).with_columns(ids, *moments)
+    timestamps = read_timestamps(table, {"created": noon, "committed": noon}, date_order)
+    rows = pl.concat(contents, rechunk=False).with_columns(ids, *timestamps)
     if (longest := max_diff_bytes(rows.height)) < DIFF_BYTES:  # as in a repository of that length
         rows = rows.with_columns(pl.col("diff").str.head(longest))
     return rows.with_columns(
         created=pl.coalesce("created", "committed"), committed=pl.coalesce("committed", "created")
     ), table
+
+
+def keep_issues(table: Table) -> Table:
+    """Drop the commits from a table, since `inspect` writes both kinds to one file."""
+    return _require_rows(_drop_kinds(table, "commit"), "issues")
+
+
+def read_ids(table: Table, column: str) -> list[str]:
+    """Return a column's ids without what spreadsheets and people add: `12.0`, `1,193`, `#12`."""
+    return _clean_ids(table, column).to_list()
+
+
+def read_unqualified_ids(table: Table) -> pl.Series:
+    """Return the `id` column without the input's name that `inspect` puts before each id."""
+    ids = _clean_ids(table, "id")
+    if ids.str.contains(_DOTTED_THOUSANDS).all():
+        ids = ids.str.replace_all(".", "", literal=True)
+    if "collection" not in table.cells:
+        return ids
+    return ids.str.strip_prefix(pl.lit((table.series("collection") + ":").fill_null("")))
+
+
+def refuse_stray_text(table: Table, ids: pl.Series) -> None:
+    """Refuse a footer, or text after an unquoted line break, which would pass for an id."""
+    if table.has_json:
+        return
+    others = [cells for column, cells in table.cells.items() if column != "id"]
+    for row in (~ids.str.contains(r"^\S*\d\S*$")).arg_true():
+        if ids[row].lower().removeprefix("grand ").rstrip("s:") == "total":
+            raise table.error(row, f"{quoted(ids[row])} starts a row of totals; delete it")
+        if not any(cells[row] and str(cells[row]).strip() for cells in others):
+            raise table.error(
+                row,
+                f"{quoted(ids[row])} stands alone; delete the line, or put the text that it "
+                "belongs to between quotes",
+            )
+
+
+def refuse_duplicate_ids(table: Table, ids: pl.Series, allowed: pl.Series | None = None) -> None:
+    """Refuse a row that repeats an earlier id, unless `allowed` marks it."""
+    repeats = ~ids.is_first_distinct()
+    for row in (repeats if allowed is None else repeats & ~allowed).arg_true():
+        first, names = (ids == ids[row]).arg_true()[0], table.series("collection")
+        remedy = "keep one" if names[first] == names[row] else "give each input its own file"
+        raise table.error(
+            row,
+            f"the id {quoted(ids[row])} is also on {table.location(first, beside=row)}; {remedy}",
+        )
+
+
+def _drop_kinds(table: Table, *kinds: str) -> Table:
+    if "kind" not in table.cells:
+        return table
+    return table.filter((~table.series("kind").is_in(kinds)).fill_null(True).to_list())
+
+
+def _require_rows(table: Table, plural: str) -> Table:
+    if not len(table):
+        raise InputError(f"{table.path}: no {plural} below the header; export them again")
+    return table
+
+
+def _clean_ids(table: Table, column: str) -> pl.Series:
+    texts = table.series(column)
+    for row in texts.str.contains(_MANGLED_ID).fill_null(True).arg_true():
+        if texts[row] is None:
+            header = quoted(table.headers[column])
+            raise table.error(row, f"the cell under {header} is empty; fill it or delete the row")
+        raise table.error(
+            row, f"a spreadsheet made {quoted(texts[row])} of an id; format that column as text"
+        )
+    if table.has_json:
+        for row in texts.str.contains("\n", literal=True).arg_true():
+            raise table.error(row, "several ids in one object; give each row an object of its own")
+    is_outline = texts.str.contains(_SECTION_NUMBER).any()  # 2.0 beside 2.1 stays
+    if is_outline or not texts.str.contains(r"[#,.\s]").any():
+        return texts
+    return texts.str.extract(_NUMBER).str.replace_all(r"\D", "").fill_null(texts)
 
 
 def _commit_contents(table: Table) -> pl.DataFrame:

@@ -1,4 +1,4 @@
-"""CSV, JSON and Excel files, as named columns of text that remember their lines."""
+"""Read CSV, JSON and Excel files as tables with our column names."""
 
 import re
 from collections import Counter
@@ -32,6 +32,8 @@ MARKUP = re.compile(r"\s*(?:This XML file[^<]*)?(?=<[?!a-z])")  # a browser puts
 
 @dataclass(frozen=True)
 class Table:
+    """A file's cells under our column names, with each row's location for error messages."""
+
     path: Path
     formats: tuple[TableFormat, ...]  # one, unless files of several formats were concatenated
     description: str  # those formats in the same order, as shown to the user: `Jira CSV, JSON`
@@ -43,6 +45,7 @@ class Table:
 
     @classmethod
     def from_grid(cls, path: Path, grid: Grid, layout: Layout) -> Self:
+        """Pick a layout's columns from a grid, and refuse one that lacks a required column."""
         limits.COLUMNS.check(path, len(grid.headers))
         for column in layout.missing_columns(grid.headers):
             names = layout.spellings[column]
@@ -54,7 +57,7 @@ class Table:
             )
         ranked = layout.ranked_positions(grid.headers)
         found = {column: spellings[0] for column, spellings in ranked.items()}
-        if "id" in ranked:  # another of its spellings may be another numbering
+        if "id" in ranked:  # a second id column may number the rows differently
             ranked["id"] = ranked["id"][:1]
         used = set(chain.from_iterable(found.values()))
         unused = (name for at, name in enumerate(grid.headers) if name and at not in used)
@@ -71,7 +74,7 @@ class Table:
 
     @classmethod
     def concat(cls, path: Path, tables: Sequence[Self]) -> Self:
-        """The rows of several files or sheets."""
+        """Join the rows of several files or sheets."""
         if len(tables) == 1:
             return replace(tables[0], path=path)
         headers = {c: header for table in reversed(tables) for c, header in table.headers.items()}
@@ -86,7 +89,7 @@ class Table:
             ignored=list(dict.fromkeys(chain.from_iterable(table.ignored for table in tables))),
             cells={c: [cell for table in tables for cell in table.raw(c)] for c in columns},
             lines=[line for table in tables for line in table.lines],
-            location_prefixes=[place for table in tables for place in table.location_prefixes],
+            location_prefixes=[prefix for table in tables for prefix in table.location_prefixes],
         )
 
     def __len__(self) -> int:
@@ -97,14 +100,15 @@ class Table:
         return TableFormat.JSON in self.formats or TableFormat.JSON_LINES in self.formats
 
     def raw(self, column: str) -> list[Any]:
+        """Return a column as it was parsed, or all None if the file lacks it."""
         return self.cells.get(column) or [None] * len(self)
 
     def series(self, column: str) -> pl.Series:
-        """A column as stripped text, with null for what is empty or absent."""
+        """Return a column as stripped text, with null for what is empty or absent."""
         if column not in self.cells:
             return pl.Series(column, dtype=pl.String).clear(len(self))
         with guard_parsing(self.path):
-            texts = as_texts(self.cells[column], guarded=TableFormat.CSV in self.formats)
+            texts = as_texts(self.cells[column], unescape_formulas=TableFormat.CSV in self.formats)
         self._check_lengths(texts.str.len_bytes())
         return texts.alias(column)
 
@@ -112,11 +116,13 @@ class Table:
         return self.series(column).to_list()
 
     def list_series(self, column: str, separator: str | None = "[;,]") -> pl.Series:
-        """A column of lists, or of text with an item a line or between separators."""
+        """Return a column as lists. Text is split at line breaks, or else at `separator`."""
         if column not in self.cells:
             return pl.Series(column, dtype=pl.List(pl.String)).clear(len(self))
         with guard_parsing(self.path):
-            lists = as_lists(self.cells[column], separator, guarded=TableFormat.CSV in self.formats)
+            lists = as_lists(
+                self.cells[column], separator, unescape_formulas=TableFormat.CSV in self.formats
+            )
         self._check_lengths(lists.list.eval(pl.element().str.len_bytes()).list.max())
         return lists.alias(column)
 
@@ -131,10 +137,11 @@ class Table:
         )
 
     def location(self, row: int, *, beside: int | None = None) -> str:
-        """`a.csv, line 3`, or `line 3` if a message has named that file for the row `beside`."""
-        places = self.location_prefixes
-        is_named = beside is not None and places[beside] == places[row]
-        return f"{places[row].rpartition(' ')[2] if is_named else places[row]} {self.lines[row]}"
+        """Return `a.csv, line 3`, or only `line 3` if the row `beside` is in the same file."""
+        prefix = self.location_prefixes[row]
+        if beside is not None and self.location_prefixes[beside] == prefix:
+            prefix = prefix.rpartition(" ")[2]
+        return f"{prefix} {self.lines[row]}"
 
     def error(self, row: int, problem: str) -> InputError:
         return InputError(f"{self.location(row)}: {problem}")
@@ -151,31 +158,16 @@ def read_table(path: Path, layout: Layout) -> Table:
 
 
 def iter_tables(path: Path, layout: Layout) -> Iterator[Table]:
-    """One table, or one for each run of a large file of JSON Lines."""
+    """Yield one table, or one for each block of a large file of JSON Lines."""
     earlier: list[str] = []
     for line, content in read_blocks(path):
         grids = parse_grids(path, content, layout.count_matches, Counter(), line)
         del content  # it may be a whole large file
-        if earlier:  # a key need not occur in every run
+        if earlier:  # a key need not occur in every block
             grids = [replace(g, headers=list(dict.fromkeys(earlier + g.headers))) for g in grids]
         earlier = grids[0].headers
-        yield Table.concat(
-            path, [Table.from_grid(path, g, layout) for g in _select_grids(grids, layout)]
-        )
-
-
-def _select_grids(grids: Sequence[Grid], layout: Layout) -> list[Grid]:
-    """Without required columns, only the sheet that fits best is taken for the table."""
-    best = max(
-        grids,
-        key=lambda grid: (
-            not layout.missing_columns(grid.headers),
-            layout.count_matches(grid.headers),
-        ),
-    )
-    return [
-        grid for grid in grids if layout.required and not layout.missing_columns(grid.headers)
-    ] or [best]
+        grids = _select_grids(grids, layout)
+        yield Table.concat(path, [Table.from_grid(path, grid, layout) for grid in grids])
 
 
 def parse_grids(
@@ -185,7 +177,7 @@ def parse_grids(
     skipped: Counter[str],
     first_line: int = 1,
 ) -> list[Grid]:
-    """One grid, or one for each visible sheet of a workbook."""
+    """Parse a file's content as one grid, or one for each visible sheet of a workbook."""
     if isinstance(content, bytes):
         from tracemend.readers.excel import read_sheets
 
@@ -205,3 +197,11 @@ def parse_grids(
     elif content and not content.isspace():
         return [parse_csv(path, content, score_header)]
     raise InputError(f"{path}: the file is empty; export it again")
+
+
+def _select_grids(grids: Sequence[Grid], layout: Layout) -> list[Grid]:
+    """Keep the sheets that have the required columns, or else the one that matches best."""
+    complete = [grid for grid in grids if not layout.missing_columns(grid.headers)]
+    if layout.required and complete:
+        return complete
+    return [max(grids, key=lambda grid: layout.count_matches(grid.headers))]

@@ -140,8 +140,10 @@ def test_a_tree_of_rich_text_keeps_its_words_and_addresses():
 
 
 def test_github_pages_may_be_joined_and_overlap():
-    request = github(8, pull_request={"merged_at": "2024-04-02T18:01:00Z"}, comments=3, body=None)
-    pages = json.dumps([github(7), request]) + json.dumps([request, github(9)]) + "[]"
+    pull_request = github(
+        8, pull_request={"merged_at": "2024-04-02T18:01:00Z"}, comments=3, body=None
+    )
+    pages = json.dumps([github(7), pull_request]) + json.dumps([pull_request, github(9)]) + "[]"
     assert read(pages).select("id", "kind", "merged", "comments").rows() == [
         ("7", "issue", None, None),
         ("8", "pull-request", CLOSED, None),
@@ -358,14 +360,14 @@ def test_a_bad_export_is_refused_with_its_place(content, message):
 
 @pytest.mark.parametrize("out", ["again.jsonl", "again.csv"])
 def test_what_inspect_writes_reads_back(out):
-    request = {
+    pull_request = {
         "iid": 3, "title": "Fill it", "source_branch": "cart", "merged_at": "2024-04-02T18:01:00Z",
         "web_url": "https://gitlab.test/acme/web/-/merge_requests/3", "merge_commit_sha": "a" * 40,
         "approved_by": [{"user": {"username": "dev-b"}}], "closes_issues": [{"iid": 3}],
     }  # fmt: skip
-    inputs = {"shop": save(jira_rest(str), "a.json"), "web": save(request, "b.json")}
-    for name, place in inputs.items():
-        first = tracemend.inspect(issues={name: place}, out=out).artifacts
+    inputs = {"shop": save(jira_rest(str), "a.json"), "web": save(pull_request, "b.json")}
+    for name, path in inputs.items():
+        first = tracemend.inspect(issues={name: path}, out=out).artifacts
         again = tracemend.inspect(issues={name: out}).artifacts
         filled = [column.name for column in first if column.count()]
         assert again.select(filled).to_dicts() == first.select(filled).to_dicts()

@@ -23,11 +23,11 @@ def test_link_in_a_clone_needs_no_options(github, sign_in, monkeypatch):
     sign_in(github)
     repo = Repo("shop", remote=github.url.replace("//", "//me:hidden@") + "/acme/shop.git")
     by_event = repo.commit("Round prices to cents", {"price.py": "round(price, 2)\n"})
-    by_request = repo.commit("Escape the search query", {"search.py": "escape(query)\n"})
+    by_pull_request = repo.commit("Escape the search query", {"search.py": "escape(query)\n"})
     repo.commit("Write the manual", {"manual.md": "How to use it\n"})
     github.event(github.issue("Totals are a cent off"), "closed", by_event)
     github.event(github.issue("Search crashes on quotes"), "closed")
-    github.pull("Escape it", merge=by_request, closes=[2], reviews=[("reviewer", "APPROVED")])
+    github.pull("Escape it", merge=by_pull_request, closes=[2], reviews=[("reviewer", "APPROVED")])
     out = Path("links.csv").resolve()
     monkeypatch.chdir(repo)
 
@@ -37,7 +37,7 @@ def test_link_in_a_clone_needs_no_options(github, sign_in, monkeypatch):
     online = out.read_text()
     rows = csv.DictReader(online.splitlines())
     declared = {(row["source"], row["target"]) for row in rows if row["status"] == "declared"}
-    assert declared == {("1", by_event), ("2", by_request)}
+    assert declared == {("1", by_event), ("2", by_pull_request)}
 
     github.requests.clear()
     run("link", "--offline", "--out", out)
@@ -52,8 +52,8 @@ def test_inspect_shows_what_each_service_holds(github, gitlab, jira, sign_in):
     gitlab.issue("On GitLab", notes=["A comment"])
     gitlab.merge("A merge request", "b" * 40, approvers=["reviewer"])
     jira.issue("On Jira", comments=["A comment"])
-    places = [f"hub={github.address}", f"lab={gitlab.address}", jira.address]
-    run("inspect", *(f"--issues={place}" for place in places), "--out", "read.jsonl")
+    addresss = [f"hub={github.address}", f"lab={gitlab.address}", jira.address]
+    run("inspect", *(f"--issues={address}" for address in addresss), "--out", "read.jsonl")
     rows = {row["id"]: row for row in map(json.loads, Path("read.jsonl").read_text().splitlines())}
     assert {key: (row["kind"], row["title"]) for key, row in rows.items()} == {
         "hub:1": ("issue", "On GitHub"),

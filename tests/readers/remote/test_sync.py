@@ -59,16 +59,16 @@ def test_edits_during_a_sync_push_no_issue_out_of_sight(tracker):
     assert titles(tracker) == names
 
 
-def test_more_issues_of_one_moment_than_a_page_holds(tracker):
-    tracker.page_size, moment = 4, tracker.tick()
-    tracker.tick = lambda: moment
+def test_more_issues_of_one_timestamp_than_a_page_holds(tracker):
+    tracker.page_size, timestamp = 4, tracker.tick()
+    tracker.tick = lambda: timestamp
     names = fill(tracker, 19)
     assert titles(tracker) == names
 
 
-def test_an_edit_among_issues_of_one_moment_hides_none(tracker):
-    tracker.page_size, moment = 4, tracker.tick()
-    tracker.tick = lambda: moment
+def test_an_edit_among_issues_of_one_timestamp_hides_none(tracker):
+    tracker.page_size, timestamp = 4, tracker.tick()
+    tracker.tick = lambda: timestamp
     names = fill(tracker, 19)
     del tracker.tick
 
@@ -192,10 +192,10 @@ def test_a_lost_or_damaged_snapshot_is_written_again(github):
     github.issue("Half an emoji \ud83d")
     path = sync_snapshot(github.address, offline=False)
     path.write_bytes(b"\0\xff")
-    draft = path.with_name(".snapshot.jsonl.0a0a0a0a.tmp")
-    draft.touch()
+    temp_file = path.with_name(".snapshot.jsonl.0a0a0a0a.tmp")
+    temp_file.touch()
     assert titles(github) == ["Half an emoji ?"]
-    assert not draft.exists()
+    assert not temp_file.exists()
 
 
 def test_files_of_a_later_release_or_damaged_ones_are_named(github):

@@ -132,9 +132,9 @@ def test_a_redirect_is_followed_only_on_the_same_server(github, start, sign_in):
 
 
 def test_a_next_link_never_leads_to_another_server(github, start, sign_in):
-    other, moment = start(GitHub), github.tick()
+    other, timestamp = start(GitHub), github.tick()
     sign_in(github)
-    github.tick, github.page_size = lambda: moment, 2
+    github.tick, github.page_size = lambda: timestamp, 2
     names = fill(github, 7)
     github.url = other.url
     assert titles(github) == names

@@ -1,1 +1,1 @@
-"""Commits, with their diffs, read through the `git` program."""
+"""Read commits and their diffs through the `git` program."""

@@ -1,4 +1,4 @@
-"""What each commit changed: its paths and, within limits, its changed lines."""
+"""Read what each commit changed: its paths and, within limits, its changed lines."""
 
 import hashlib
 import os
@@ -17,7 +17,7 @@ from tracemend.core.progress import progress
 from tracemend.readers.git.repository import Repository, commit_batches
 
 MAX_PATHS = 200
-MAX_DIFFED_FILES = 50
+_MAX_DIFFED_FILES = 50
 DIFF_BYTES = 8000
 DIFF_BYTES_PER_FILE = 3000
 
@@ -40,41 +40,13 @@ _HUNK_HEADER = re.compile(rb"\n@@ .*")
 _DIFF_TREE = ("diff-tree", "--stdin", "-r", "--root", "--always")
 
 
-@dataclass
-class _Change:
-    key: str  # the commit, then its first parent if it has one
-    paths: list[bytes] = field(default_factory=list)
-    blobs: dict[bytes, list[str]] = field(default_factory=dict)  # by path, for the files to diff
-    diff: bytes | None = None
-    identity: str | None = None  # equal for a commit and its cherry-picks
-    trimmed: bool = False  # some files must be kept out of the diff
-    incomplete: bool = False
-
-    def set_diff(self, hunks: list[bytes], room: int) -> None:
-        """Keep the start of each file's hunks, without their positions."""
-        share = min(DIFF_BYTES_PER_FILE, room // max(len(hunks), 1))
-        kept = b"".join(file[:share].rstrip() for file in hunks)
-        self.diff = _HUNK_POSITION.sub(b"\n@@", kept).lstrip()
-        if hunks:
-            # Of all lines, because where the cut falls depends on the positions.
-            lines = [_HUNK_HEADER.sub(b"", file).rstrip() for file in hunks]
-            whole = b"\n".join([*self.paths, *lines])
-            self.identity = hashlib.sha1(whole, usedforsecurity=False).hexdigest()
-
-
-def max_diff_bytes(commits: int) -> int:
-    """How much of each diff is kept. Past a long history it halves as that doubles, so that all
-    diffs together never take more than half a gigabyte."""
-    return DIFF_BYTES >> (max(commits - 1, 0) // _LONG_HISTORY).bit_length()
-
-
 def read_changes(
     repository: Repository, commits: pl.DataFrame, needs_diff: pl.Expr
 ) -> pl.DataFrame:
-    """For commits with `id`, `parents` and `tree`, a row with the `id` of each that is `diffed`.
+    """Return the `id`, paths and diff of each commit that `needs_diff` selects.
 
-    Only new ones are read. A merge is compared with its first parent, so that it stands for the
-    commits it brings in.
+    `commits` needs `id`, `parents` and `tree`. Results are cached. A merge is compared with its
+    first parent, so that it stands for the commits it brings in.
     """
     trees = commits.select(parent="id", parent_tree="tree")
     wanted = (
@@ -89,23 +61,55 @@ def read_changes(
         )
     )
 
-    room = max_diff_bytes(commits.height)
+    max_bytes = max_diff_bytes(commits.height)
 
     def read(new: pl.DataFrame) -> Iterator[pl.DataFrame]:
         yield _SCHEMA.to_frame()
         with progress("Reading commits", new.height) as advance:
             yield from thread_imap(
-                lambda rows: _read_batch(repository, new[rows], room, advance),
+                lambda rows: _read_batch(repository, new[rows], max_bytes, advance),
                 commit_batches(new.height),
             )
 
-    limits = (MAX_PATHS, MAX_DIFFED_FILES, room, DIFF_BYTES_PER_FILE)
-    shelf = f"changes 2 {limits} {repository.namespace}"
-    return cached_rows(shelf, wanted, read).drop("key").with_columns(wanted["id"])
+    limits = (MAX_PATHS, _MAX_DIFFED_FILES, max_bytes, DIFF_BYTES_PER_FILE)
+    namespace = f"changes 2 {limits} {repository.namespace}"
+    return cached_rows(namespace, wanted, read).drop("key").with_columns(wanted["id"])
+
+
+def max_diff_bytes(commits: int) -> int:
+    """Return how many bytes of each diff are kept in a history of this length.
+
+    Past a long history it halves as that doubles, so all diffs never exceed half a gigabyte.
+    """
+    return DIFF_BYTES >> (max(commits - 1, 0) // _LONG_HISTORY).bit_length()
+
+
+@dataclass
+class _Change:
+    """What has been read so far of one commit's changes."""
+
+    key: str  # the commit, then its first parent if it has one
+    paths: list[bytes] = field(default_factory=list)
+    blobs: dict[bytes, list[str]] = field(default_factory=dict)  # by path, for the files to diff
+    diff: bytes | None = None
+    identity: str | None = None  # equal for a commit and its cherry-picks
+    trimmed: bool = False  # some files must be kept out of the diff
+    incomplete: bool = False
+
+    def set_diff(self, hunks: list[bytes], max_bytes: int) -> None:
+        """Keep the start of each file's hunks, without their positions."""
+        share = min(DIFF_BYTES_PER_FILE, max_bytes // max(len(hunks), 1))
+        kept = b"".join(file[:share].rstrip() for file in hunks)
+        self.diff = _HUNK_POSITION.sub(b"\n@@", kept).lstrip()
+        if hunks:
+            # Hash the uncut lines, because where the cut falls depends on the positions.
+            lines = [_HUNK_HEADER.sub(b"", file).rstrip() for file in hunks]
+            whole = b"\n".join([*self.paths, *lines])
+            self.identity = hashlib.sha1(whole, usedforsecurity=False).hexdigest()
 
 
 def _read_batch(
-    repository: Repository, commits: pl.DataFrame, room: int, advance: Callable[[int], None]
+    repository: Repository, commits: pl.DataFrame, max_bytes: int, advance: Callable[[int], None]
 ) -> pl.DataFrame:
     absent = repository.missing_objects({*commits["tree"], *commits["parent_tree"].drop_nulls()})
     changes = [
@@ -118,12 +122,12 @@ def _read_batch(
 
     whole = [change for change in listed if not change.trimmed]
     for change, hunks in zip(whole, _read_hunks(repository, whole), strict=True):
-        change.set_diff(hunks, room)
+        change.set_diff(hunks, max_bytes)
         advance(1)
     for change in listed:
         if change.trimmed and change.blobs:
             (hunks,) = _read_hunks(repository, [change], only=change.blobs)
-            change.set_diff(hunks, room)
+            change.set_diff(hunks, max_bytes)
     advance(len(changes) - len(whole))
     rows = pl.DataFrame(
         map(_to_row, changes), schema=_SCHEMA | {"paths": pl.String()}, orient="row"
@@ -132,7 +136,7 @@ def _read_batch(
 
 
 def _list_readable(repository: Repository, changes: list[_Change]) -> list[_Change]:
-    """Git gives up at a tree that it lacks below the root, so halving finds who needs one."""
+    """List the changed files. Git stops at a missing subtree, so bisect to find its commits."""
     try:
         _list_files(repository, changes)
     except InputError:
@@ -158,7 +162,7 @@ def _list_files(repository: Repository, changes: list[_Change]) -> None:
         path = next(fields)
         if len(change.paths) < MAX_PATHS:
             change.paths.append(path)
-        if len(change.blobs) == MAX_DIFFED_FILES or VENDORED_OR_GENERATED.search(path):
+        if len(change.blobs) == _MAX_DIFFED_FILES or VENDORED_OR_GENERATED.search(path):
             change.trimmed = True
             continue
         old_mode, new_mode, old, new, _ = entry[1:].decode().split()
@@ -167,7 +171,7 @@ def _list_files(repository: Repository, changes: list[_Change]) -> None:
 
 
 def _drop_missing_blobs(repository: Repository, changes: list[_Change]) -> None:
-    """Git gives up at the first blob that it lacks, so it must not be asked for one."""
+    """Leave out the files whose contents are missing, since git stops at the first of them."""
     needed = {blob for change in changes for blobs in change.blobs.values() for blob in blobs}
     if absent := repository.missing_objects(needed):
         for change in changes:
@@ -179,7 +183,7 @@ def _drop_missing_blobs(repository: Repository, changes: list[_Change]) -> None:
 def _read_hunks(
     repository: Repository, changes: list[_Change], only: Iterable[bytes] = ()
 ) -> Iterator[list[bytes]]:
-    """For each change, the hunks of each file. Moved and deleted files have none."""
+    """Yield each change's hunks by file. Moved and deleted files have none."""
     patches = repository.stream_git(
         *("--literal-pathspecs", *_DIFF_TREE, "--format=%x00%H", "-U0", "-M100%", "-D", "--"),
         *map(os.fsdecode, only),

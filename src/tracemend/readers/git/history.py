@@ -1,4 +1,4 @@
-"""A repository's commits as artifacts."""
+"""Read a repository's commits: its history, its merges, and the commit that is being made."""
 
 import hashlib
 import logging
@@ -34,10 +34,6 @@ from tracemend.readers.git.repository import (
 
 log = logging.getLogger(__name__)
 
-
-# MERGED:
-# Who made each commit, when, and with which message.
-
 # The capitals ask git to apply the .mailmap.
 _LOG_FIELDS = {
     "key": "%H",
@@ -52,10 +48,94 @@ _LOG_FIELDS = {
 }
 _LAST_SECOND = 253_402_300_799  # of the year 9999
 
+EVERY_COMMIT = pl.lit(True)
 
-def read_log(repository: Repository, ids: list[str], tip: str) -> pl.DataFrame:
-    """A row for each commit, with names as the `.mailmap` at `tip` and on disk has them. Only new
-    commits are read."""
+STAGED_ID = "staged"
+RECENT_COMMITS = 100
+
+_IDENTITY = re.compile(r"(.*) <(.*)>")
+_SCISSORS = re.compile(r"^. -+ >8 -+$", re.MULTILINE)
+
+
+def read_history(
+    path: Path,
+    *,
+    ranges: Sequence[str] = (),
+    all_branches: bool = False,
+    needs_diff: pl.Expr = EVERY_COMMIT,
+) -> tuple[pl.DataFrame, list[str]]:
+    """Return the commits that HEAD and `ranges` reach, newest first, and the ids in `ranges`.
+
+    `needs_diff` selects the commits whose changes are read, by their columns and by `in_range`.
+    """
+    with open_repository(path) as repository:
+        bounds = [_resolve_range(repository, revisions) for revisions in ranges]
+        head = repository.resolve("HEAD") or []
+        tips = head + [tip for bound in bounds for tip in bound if not tip.startswith("^")]
+        if all_branches or not head:
+            tips += repository.branch_tips()
+        if not tips:
+            raise InputError(f"{path}: the repository has no commits; give one with a history")
+        ids, *spans = thread_map(repository.list_commits, [tips, *bounds])
+        in_range = [commit for span in spans for commit in span]
+        commits = _read_log(repository, ids, tips[0])
+        marked = commits.with_columns(in_range=pl.col("id").is_in(in_range) if ranges else True)
+        changes = read_changes(repository, marked, needs_diff)
+        commits = commits.join(changes, "id", "left", maintain_order="left")
+        if ranges and not in_range:
+            log.warning("%s has no commits in %s", path, " or ".join(ranges))
+        _warn_of_gaps(repository, commits)
+        projects = pl.lit(repository.project_names(), STRING_LIST)
+    commits = commits.drop("tree", "provisional").with_columns(projects=projects, date_only=False)
+    return commits, in_range
+
+
+def find_merges(ids: pl.Series, parents: pl.Series) -> pl.Series:
+    """Return for each commit the innermost merge that brought it in, or None on a main line.
+
+    Chains of first parents are walked from their oldest commit, so a commit belongs to the first
+    merge that reached it. Merging main back into a branch therefore brings nothing in.
+    """
+    if not (parents.list.len() > 1).any():
+        return pl.repeat(None, len(ids), dtype=pl.String, eager=True)
+    parents_of = {c: found or () for c, found in zip(ids, parents.to_list(), strict=True)}
+    merged_by: dict[str, str | None] = {}
+    lines: list[tuple[str, str | None]] = [(tip, None) for tip in _find_tips(parents_of)]
+    while lines:
+        start, merge = lines.pop()
+        for commit in _first_parent_chain(start, parents_of, until=merged_by):
+            merged_by[commit] = merge
+            lines += [(other, commit) for other in parents_of[commit][1:]]
+    return pl.Series([merged_by.get(commit) for commit in ids], dtype=pl.String)
+
+
+def read_staged(clone: Path, message: str) -> Artifacts:
+    """Return the staged changes as a commit with the id `STAGED_ID`, then the latest commits."""
+    with open_repository(clone) as repository:
+        head, projects = repository.resolve("HEAD"), repository.project_names()
+        arguments = ("log", "--stdin", f"-{RECENT_COMMITS}", "--no-merges", "--no-renames")
+        log_format = "--format=%x00%H%x01%ct%x01%an%x01%ae%x01%s%x01"
+        listed = repository.stream_git(
+            *arguments, "--name-only", log_format, lines=head or (), separator=b"\0"
+        )
+        recent = [_parse_recent_commit(record) for record in listed if record] if head else []
+    rows = [_staged_commit(clone, message, head[0] if head else None), *recent]
+    columns = {name: [row.get(name) for row in rows] for name in rows[0]}
+    same = {"kind": "commit", "projects": projects, "date_only": False}
+    columns |= {name: [value] * len(rows) for name, value in same.items()}
+    return Artifacts.from_columns(columns | {"created": columns["committed"]}, f"staged {clone}")
+
+
+def current_branch(clone: Path) -> str:
+    return _run_git_in_hook(clone, "symbolic-ref", "--quiet", "--short", "HEAD").strip()
+
+
+def is_merging(clone: Path) -> bool:
+    return bool(_run_git_in_hook(clone, "rev-parse", "--verify", "--quiet", "MERGE_HEAD"))
+
+
+def _read_log(repository: Repository, ids: list[str], tip: str) -> pl.DataFrame:
+    """Read each commit's metadata, through the cache, applying `.mailmap` at `tip` and on disk."""
     blob, file = f"{tip}:.mailmap", repository.path.resolve() / ".mailmap"
     arguments = (
         *("-c", f"mailmap.blob={blob}", "-c", f"mailmap.file={file}"),
@@ -78,52 +158,12 @@ def read_log(repository: Repository, ids: list[str], tip: str) -> pl.DataFrame:
         return thread_imap(read_batch, (new["key"][rows] for rows in commit_batches(new.height)))
 
     query = ("cat-file", "--batch-check=%(objectname)")
-    (answer,) = repository.stream_git(*query, lines=[blob], separator=b"\n")
-    mailmap = hashlib.sha256(b"" if answer.endswith(b" missing") else answer)
+    (blob_id,) = repository.stream_git(*query, lines=[blob], separator=b"\n")
+    mailmap = hashlib.sha256(b"" if blob_id.endswith(b" missing") else blob_id)
     with suppress(OSError):
         mailmap.update(file.read_bytes() if file.is_file() else b"")
-    shelf = f"log 1 {repository.namespace} {mailmap.hexdigest()}"
-    return cached_rows(shelf, pl.DataFrame({"key": ids}), read).rename({"key": "id"})
-
-
-# MERGED:
-# A repository's commits as artifacts.
-
-EVERY_COMMIT = pl.lit(True)
-
-
-def read_history(
-    path: Path,
-    *,
-    ranges: Sequence[str] = (),
-    all_branches: bool = False,
-    needs_diff: pl.Expr = EVERY_COMMIT,
-) -> tuple[pl.DataFrame, list[str]]:
-    """The commits that HEAD and `ranges` reach, newest first, and the ids of those in `ranges`.
-
-    `diffed` picks the commits whose changes are read, by their columns and by `in_range`.
-    """
-    with open_repository(path) as repository:
-        bounds = [_resolve_range(repository, revisions) for revisions in ranges]
-        head = repository.resolve("HEAD") or []
-        tips = head + [tip for bound in bounds for tip in bound if not tip.startswith("^")]
-        if all_branches or not head:
-            tips += repository.branch_tips()
-        if not tips:
-            raise InputError(f"{path}: the repository has no commits; give one with a history")
-        ids, *spans = thread_map(repository.list_commits, [tips, *bounds])
-        in_range = [commit for span in spans for commit in span]
-        commits = read_log(repository, ids, tips[0])
-        asked = commits.with_columns(in_range=pl.col("id").is_in(in_range) if ranges else True)
-        changes = read_changes(repository, asked, needs_diff)
-        commits = commits.join(changes, "id", "left", maintain_order="left")
-        if ranges and not in_range:
-            log.warning("%s has no commits in %s", path, " or ".join(ranges))
-        _warn_of_gaps(repository, commits)
-        projects = pl.lit(repository.project_names(), STRING_LIST)
-    return commits.drop("tree", "provisional").with_columns(
-        projects=projects, date_only=False
-    ), in_range
+    namespace = f"log 1 {repository.namespace} {mailmap.hexdigest()}"
+    return cached_rows(namespace, pl.DataFrame({"key": ids}), read).rename({"key": "id"})
 
 
 def _resolve_range(repository: Repository, revisions: str) -> list[str]:
@@ -147,35 +187,14 @@ def _warn_of_gaps(repository: Repository, commits: pl.DataFrame) -> None:
     if gaps:
         log.warning(
             "%s lacks some file contents, so %d of its %d commits are read without their full diff",
-            *(repository.path, gaps, commits.height),
+            repository.path,
+            gaps,
+            commits.height,
         )
 
 
-# MERGED:
-# Which merge brought each commit in.
-
-
-def find_merges(ids: pl.Series, parents: pl.Series) -> pl.Series:
-    """For each commit the innermost merge that made it reachable, or None on a main line.
-
-    Lines of first parents are walked from their oldest commit, so a commit belongs to the first
-    merge that reached it. Merging main back into a branch therefore brings nothing in.
-    """
-    if not (parents.list.len() > 1).any():
-        return pl.repeat(None, len(ids), dtype=pl.String, eager=True)
-    parents_of = {c: found or () for c, found in zip(ids, parents.to_list(), strict=True)}
-    merged_by: dict[str, str | None] = {}
-    lines: list[tuple[str, str | None]] = [(tip, None) for tip in _find_tips(parents_of)]
-    while lines:
-        start, merge = lines.pop()
-        for commit in _first_parent_chain(start, parents_of, until=merged_by):
-            merged_by[commit] = merge
-            lines += [(other, commit) for other in parents_of[commit][1:]]
-    return pl.Series([merged_by.get(commit) for commit in ids], dtype=pl.String)
-
-
 def _find_tips(parents_of: Mapping[str, Sequence[str]]) -> list[str]:
-    """The commits without children. The last, with the most merges, is taken for the main line."""
+    """List the commits without children. The last has the most merges, and is the main line."""
     tips = parents_of.keys() - {parent for found in parents_of.values() for parent in found}
     merges: dict[str, int] = {}
     for tip in tips:
@@ -188,7 +207,7 @@ def _find_tips(parents_of: Mapping[str, Sequence[str]]) -> list[str]:
 def _first_parent_chain(
     commit: str, parents_of: Mapping[str, Sequence[str]], until: Mapping[str, object]
 ) -> list[str]:
-    """A commit and its first parents, newest first."""
+    """List a commit and its first parents, newest first."""
     line: dict[str, None] = {}  # a file of commits can hold a cycle
     while commit in parents_of and commit not in until and commit not in line:
         line[commit] = None
@@ -196,48 +215,12 @@ def _first_parent_chain(
     return list(line)
 
 
-# MERGED:
-# The commit that is being made, and the few before it. The history as a whole is not read.
-
-STAGED_ID = "staged"
-RECENT_COMMITS = 100
-
-_IDENTITY = re.compile(r"(.*) <(.*)>")
-_SCISSORS = re.compile(r"^. -+ >8 -+$", re.MULTILINE)
-
-
-def read_staged(clone: Path, message: str) -> Artifacts:
-    """The staged changes as the first commit, with the id `STAGED`, and then the latest ones."""
-    with open_repository(clone) as repository:
-        head, projects = repository.resolve("HEAD"), repository.project_names()
-        arguments = ("log", "--stdin", f"-{RECENT_COMMITS}", "--no-merges", "--no-renames")
-        shape = "--format=%x00%H%x01%ct%x01%an%x01%ae%x01%s%x01"
-        listed = repository.stream_git(
-            *arguments, "--name-only", shape, lines=head or (), separator=b"\0"
-        )
-        recent = [_parse_recent_commit(record) for record in listed if record] if head else []
-    rows = [_staged_commit(clone, message, head[0] if head else None), *recent]
-    columns = {name: [row.get(name) for row in rows] for name in rows[0]}
-    same = {"kind": "commit", "projects": projects, "date_only": False}
-    columns |= {name: [value] * len(rows) for name, value in same.items()}
-    return Artifacts.from_columns(columns | {"created": columns["committed"]}, f"staged {clone}")
-
-
-def current_branch(clone: Path) -> str:
-    return _run_git_in_hook(clone, "symbolic-ref", "--quiet", "--short", "HEAD").strip()
-
-
-def is_merging(clone: Path) -> bool:
-    return bool(_run_git_in_hook(clone, "rev-parse", "--verify", "--quiet", "MERGE_HEAD"))
-
-
 def _staged_commit(clone: Path, message: str, head: str | None) -> dict[str, Any]:
     base = head or _run_git_in_hook(clone, "hash-object", "-t", "tree", os.devnull).strip()
     compare = ("diff-index", "--cached", "--no-renames", "--no-ext-diff", "--no-textconv")
     paths = _run_git_in_hook(clone, *compare, "--name-only", "-z", base, "--").split("\0")[:-1]
-    files = ("\n" + _run_git_in_hook(clone, *compare, "-U0", "-D", base, "--")).split(
-        "\ndiff --git "
-    )[1:]
+    patch = _run_git_in_hook(clone, *compare, "-U0", "-D", base, "--")
+    files = ("\n" + patch).split("\ndiff --git ")[1:]
     hunks = [
         file[file.find("\n@@ ") :]
         for file in files
@@ -252,8 +235,8 @@ def _staged_commit(clone: Path, message: str, head: str | None) -> dict[str, Any
     return {
         "id": STAGED_ID,
         "committed": datetime.now(UTC),
-        "author": identity and identity[1],
-        "email": identity and identity[2],
+        "author": identity[1] if identity else None,
+        "email": identity[2] if identity else None,
         "title": title,
         "body": body.strip(),
         "paths": paths[:MAX_PATHS],
@@ -274,13 +257,9 @@ def _parse_recent_commit(record: bytes) -> dict[str, Any]:
 
 
 def _run_git_in_hook(clone: Path, *arguments: str) -> str:
-    """With git's own variables, as `commit --all` stages in an index that only they name."""
-    settings = (
-        "-c",
-        "core.fsmonitor=false",
-        "-c",
-        f"core.bigFileThreshold={MAX_DIFFED_FILE_BYTES}",
-    )
+    """Run git with its own variables, as `commit --all` stages in an index that only they name."""
+    threshold = f"core.bigFileThreshold={MAX_DIFFED_FILE_BYTES}"
+    settings = ("-c", "core.fsmonitor=false", "-c", threshold)
     offline = os.environ | OFFLINE_ENVIRONMENT
     done = subprocess.run(
         ["git", *settings, *arguments], cwd=clone, env=offline, capture_output=True, check=False

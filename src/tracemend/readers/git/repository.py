@@ -1,4 +1,4 @@
-"""Run git on a repository's objects, out of reach of anybody's configuration.
+"""Run git on a repository's objects, unaffected by the user's configuration.
 
 The user's repository is only asked where its objects are and what its names mean. All reading
 happens in an empty repository of our own that borrows those objects. It has no config, attributes,
@@ -19,14 +19,6 @@ from tracemend.core.arrays import slices
 from tracemend.core.errors import InputError, quoted
 from tracemend.core.parallel import WORKERS
 
-# MERGED:
-# Run git on a repository's objects, out of reach of anybody's configuration.
-#
-# The user's repository is only asked where its objects are and what its names mean. All reading
-# happens in an empty repository of our own that borrows those objects. It has no config,
-# attributes,
-# hooks or remotes, so no setting changes a result, runs a program or downloads a missing blob.
-
 # Git treats a larger file as binary, and so never loads it.
 MAX_DIFFED_FILE_BYTES = 256 * 1024
 OFFLINE_ENVIRONMENT = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
@@ -34,9 +26,13 @@ OFFLINE_ENVIRONMENT = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
 _USUAL_BATCH, _MAX_BATCHES = 2000, 64  # each process maps the index of the whole history anew
 _REMOTE = re.compile(r"^(?!file:)(?:\w[\w+]*://[^/]+/|[^/:]{2,}:/?)(.+?)(?:\.git)?/?$")
 
+_RENAMES = ("--find-renames", "--diff-filter=R", "--name-status", "-z")
+
 
 @dataclass(frozen=True)
 class Repository:
+    """A clone's objects and the isolated environment that reads them. See `open_repository`."""
+
     path: Path
     objects: Path
     shallow: frozenset[str]  # commits whose parents were not fetched
@@ -44,41 +40,38 @@ class Repository:
 
     @property
     def namespace(self) -> str:
-        """What the cache must tell apart: the same commit reads differently in a lesser clone."""
+        """A cache key for the clone, as commits read differently in a shallow or partial one."""
         is_partial = any(self.objects.glob("pack/*.promisor"))
         return f"{self.objects} {sorted(self.shallow)} {is_partial}"
 
     def resolve(self, revision: str) -> list[str] | None:
-        """The hashes that a name or a range stands for, excluded ones after a `^`."""
+        """Return the hashes of a name or a range, with `^` before excluded ones, or None."""
         if revision.startswith("-"):
             return None
         found = run_git(self.path, "rev-parse", "--revs-only", revision, "--")
         hashes = [] if found.returncode else found.stdout.decode().split()
         # Git passes a full hash through without looking for it.
-        return (
-            hashes if hashes and not self.missing_objects(h.lstrip("^") for h in hashes) else None
-        )
+        if not hashes or self.missing_objects(name.lstrip("^") for name in hashes):
+            return None
+        return hashes
 
     def list_commits(self, bounds: Iterable[str]) -> list[str]:
-        """The commits that these hashes reach, and that none after a `^` does, newest first."""
+        """List the commits that these hashes reach and none after a `^` does, newest first."""
         found = self.stream_git("rev-list", "--stdin", lines=bounds, separator=b"\n")
         return [commit.decode() for commit in found]
 
     def missing_objects(self, objects: Iterable[str]) -> set[str]:
         arguments = ("cat-file", "--batch-check=%(objectname)", "--buffer")
-        answers = self.stream_git(*arguments, lines=objects, separator=b"\n")
-        return {answer.split()[0].decode() for answer in answers if answer.endswith(b" missing")}
+        lines = self.stream_git(*arguments, lines=objects, separator=b"\n")
+        return {line.split()[0].decode() for line in lines if line.endswith(b" missing")}
 
     def branch_tips(self) -> list[str]:
-        """The tips of all branches, local and remote, and of all tags."""
-        return (
-            run_git(self.path, "rev-parse", "--branches", "--remotes", "--tags")
-            .stdout.decode()
-            .split()
-        )
+        """Return the tips of all branches, local and remote, and of all tags."""
+        found = run_git(self.path, "rev-parse", "--branches", "--remotes", "--tags")
+        return found.stdout.decode().split()
 
     def project_names(self) -> list[str]:
-        """The `owner/repo` of each remote. With none, `*/` and the folder's name."""
+        """Return each remote's `owner/repo`, or without remotes `*/` and the folder's name."""
         urls = run_git(self.path, "config", "--local", "--get-regexp", r"^remote\..*\.url$").stdout
         settings = urls.decode(errors="replace").splitlines()
         matches = [_REMOTE.match(setting.partition(" ")[2]) for setting in settings]
@@ -110,8 +103,9 @@ class Repository:
                     yield from whole
             if process.returncode:
                 stderr.seek(0)
+                cause = _error_message(stderr.read())
                 raise InputError(
-                    f"{self.path}: git could not read the history ({_error_message(stderr.read())}); "
+                    f"{self.path}: git could not read the history ({cause}); "
                     "check the clone with `git fsck`"
                 )
             if rest:
@@ -120,6 +114,7 @@ class Repository:
 
 @contextmanager
 def open_repository(path: Path) -> Iterator[Repository]:
+    """Open a clone through a temporary, empty repository that borrows its objects."""
     if not shutil.which("git"):
         raise InputError(f"{path}: reading a repository needs the `git` program; install it")
     found = run_git(
@@ -132,68 +127,49 @@ def open_repository(path: Path) -> Iterator[Repository]:
             f"{path}: git cannot open it ({_error_message(found.stderr)}); "
             "give the folder of a clone, or a file of commits"
         )
-    hashing, prefix, *places = os.fsdecode(found.stdout).splitlines()
+    object_format, prefix, *paths = os.fsdecode(found.stdout).splitlines()
     if prefix:
         raise InputError(
             f"{path}: not a git repository, but the folder {quoted(prefix)} inside one; give the "
             "top folder, or run `git submodule update --init` if this is a submodule"
         )
-    objects, shallow = ((path / place).resolve() for place in places)
-    with tempfile.TemporaryDirectory(prefix="tracemend-") as ours:
+    objects, shallow = ((path / relative).resolve() for relative in paths)
+    with tempfile.TemporaryDirectory(prefix="tracemend-") as git_dir:
         environment = _clean_environment() | {
-            "GIT_DIR": ours,
+            "GIT_DIR": git_dir,
             "GIT_CONFIG_NOSYSTEM": "1",
             "GIT_ATTR_NOSYSTEM": "1",
-            "HOME": ours,
-            "XDG_CONFIG_HOME": ours,
+            "HOME": git_dir,
+            "XDG_CONFIG_HOME": git_dir,
         }
-        create = ["git", "init", "--quiet", "--bare", "--template=", f"--object-format={hashing}"]
+        create = [
+            "git",
+            "init",
+            "--quiet",
+            "--bare",
+            "--template=",
+            f"--object-format={object_format}",
+        ]
         if subprocess.run(create, env=environment, capture_output=True, check=False).returncode:
             raise InputError(
                 f"{tempfile.gettempdir()}: git cannot write there; free some space, or set TMPDIR"
             )
-        with Path(ours, "config").open("a") as config:
+        with Path(git_dir, "config").open("a") as config:
             config.write(f"[core]\nbigFileThreshold = {MAX_DIFFED_FILE_BYTES}\nquotePath = false\n")
             config.write("packedGitLimit = 1g\npackedGitWindowSize = 32m\n")
         boundary = shallow.read_text().split() if shallow.exists() else []
         if boundary:
-            shutil.copyfile(shallow, Path(ours, "shallow"))
+            shutil.copyfile(shallow, Path(git_dir, "shallow"))
         environment["GIT_OBJECT_DIRECTORY"] = os.fspath(objects)
-        yield Repository(path, objects, frozenset(boundary), environment)
-
-
-def commit_batches(commits: int) -> list[slice]:
-    """Runs of commits that are worth a git process each, and enough of them for all cores."""
-    shared = min(_USUAL_BATCH, -(-commits // (2 * WORKERS)))
-    return slices(commits, max(100, shared, commits // _MAX_BATCHES))
-
-
-def find_work_tree(folder: Path) -> Path | None:
-    """The top of the working tree that holds the folder."""
-    top = _git_output(folder, "rev-parse", "--show-toplevel")
-    return Path(top).resolve() if top else None
-
-
-def git_user(folder: Path) -> str | None:
-    """Who git would say made a commit here."""
-    name, email = (_git_output(folder, "config", f"user.{key}") for key in ("name", "email"))
-    return f"{name} <{email}>" if name and email else name or email or None
-
-
-def _git_output(folder: Path, *arguments: str) -> str:
-    if not shutil.which("git"):
-        return ""
-    return os.fsdecode(run_git(folder, *arguments).stdout).removesuffix("\n")
-
-
-def _clean_environment() -> dict[str, str]:
-    """Without git's own variables, which inside a hook would point at another repository."""
-    return {k: v for k, v in os.environ.items() if not k.startswith("GIT_")} | {"LC_ALL": "C"}
+        yield Repository(
+            path=path, objects=objects, shallow=frozenset(boundary), _environment=environment
+        )
 
 
 def run_git(
     path: Path, *arguments: str, stdin: bytes = b""
 ) -> "subprocess.CompletedProcess[bytes]":
+    """Run git in the user's own repository, offline. The caller checks the exit status."""
     # The user's config still counts here, for `safe.directory`.
     config = {k: v for k, v in os.environ.items() if k.startswith("GIT_CONFIG_")}
     return subprocess.run(
@@ -205,38 +181,59 @@ def run_git(
     )
 
 
-def _error_message(stderr: bytes) -> str:
-    lines = stderr.decode(errors="replace").splitlines() or ["no message"]
-    return next((line for line in lines if line.startswith("fatal:")), lines[0]).removeprefix(
-        "fatal: "
-    )
+def find_work_tree(folder: Path) -> Path | None:
+    """Return the top of the working tree that holds the folder, if any."""
+    top = _git_output(folder, "rev-parse", "--show-toplevel")
+    return Path(top).resolve() if top else None
 
 
-# MERGED:
-# Where git says that files have gone.
-
-_RENAMES = ("--find-renames", "--diff-filter=R", "--name-status", "-z")
+def git_user(folder: Path) -> str | None:
+    """Return the name and email that git is configured with in this folder."""
+    name, email = (_git_output(folder, "config", f"user.{key}") for key in ("name", "email"))
+    return f"{name} <{email}>" if name and email else name or email or None
 
 
 def find_renames(folder: Path) -> dict[str, str]:
-    """For each earlier path of a file in the folder, its present one. Staged moves count too."""
+    """Map each earlier path of a file in the folder to its current one, staged moves included."""
     if (top := find_work_tree(folder)) is None:
         return {}
     inside = folder.resolve().relative_to(top)
-    limits = (*_RENAMES, *([f"--relative={inside.as_posix()}/"] if inside.parts else []))
-    staged = run_git(top, "diff-index", "--cached", *limits, "HEAD").stdout.split(b"\0")
-    present = dict(_parse_renames(staged))
+    options = (*_RENAMES, *([f"--relative={inside.as_posix()}/"] if inside.parts else []))
+    staged = run_git(top, "diff-index", "--cached", *options, "HEAD").stdout.split(b"\0")
+    current = dict(_parse_renames(staged))
     try:
         with open_repository(top) as repository:
             head = repository.resolve("HEAD") or []
-            log = ("log", "--stdin", "--topo-order", "--format=", *limits)
-            for old, new in _parse_renames(
-                repository.stream_git(*log, lines=head, separator=b"\0")
-            ):
-                present.setdefault(old, present.get(new, new))  # the newest come first
+            log = ("log", "--stdin", "--topo-order", "--format=", *options)
+            fields = repository.stream_git(*log, lines=head, separator=b"\0")
+            for old, new in _parse_renames(fields):
+                current.setdefault(old, current.get(new, new))  # the newest come first
     except InputError:  # a partial clone lacks the contents to compare
         pass
-    return present
+    return current
+
+
+def commit_batches(commits: int) -> list[slice]:
+    """Split commits into batches that are worth a git process each, and enough for all cores."""
+    shared = min(_USUAL_BATCH, -(-commits // (2 * WORKERS)))
+    return slices(commits, max(100, shared, commits // _MAX_BATCHES))
+
+
+def _git_output(folder: Path, *arguments: str) -> str:
+    if not shutil.which("git"):
+        return ""
+    return os.fsdecode(run_git(folder, *arguments).stdout).removesuffix("\n")
+
+
+def _clean_environment() -> dict[str, str]:
+    """Drop git's own variables, which inside a hook would point at another repository."""
+    return {k: v for k, v in os.environ.items() if not k.startswith("GIT_")} | {"LC_ALL": "C"}
+
+
+def _error_message(stderr: bytes) -> str:
+    lines = stderr.decode(errors="replace").splitlines() or ["no message"]
+    message = next((line for line in lines if line.startswith("fatal:")), lines[0])
+    return message.removeprefix("fatal: ")
 
 
 def _parse_renames(fields: Iterable[bytes]) -> Iterator[tuple[str, str]]:

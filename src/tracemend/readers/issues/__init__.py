@@ -1,1 +1,1 @@
-"""Issues and pull requests, as trackers export them."""
+"""Read issues and pull requests from the files that trackers export."""

@@ -48,11 +48,11 @@ _LIST_COLUMNS = ("versions", "comments", "labels", "components")
 
 @dataclass(frozen=True)
 class TrackerDialect:
+    """How one tracker, in one language, names the columns of its export."""
+
     name: str
-    telltale_headers: str  # headers that give it away
-    own_spellings: Mapping[str, Sequence[str]] = field(
-        default_factory=dict
-    )  # before the common spellings
+    telltale_headers: str  # headers that only this tracker writes
+    own_spellings: Mapping[str, Sequence[str]] = field(default_factory=dict)  # tried first
     excluded_spellings: Sequence[str] = ()  # common spellings by which it means something else
     repeatable: Sequence[str] = _LIST_COLUMNS  # columns whose header may come several times
     html_columns: Sequence[str] = ()
@@ -65,17 +65,17 @@ class TrackerDialect:
             ]
             for column, names in _COMMON_SPELLINGS.items()
         }
-        return Layout(spellings, ["id", "title"], self.repeatable)
+        return Layout(spellings, required=["id", "title"], repeatable=self.repeatable)
 
 
 def _jira_csv(headers: str) -> TrackerDialect:
-    """The headers of one language, in the order of `columns`, with `|` between alternatives."""
+    """Build a dialect from headers in the order of `columns`, with `|` between alternatives."""
     columns = (
         *("id", "title", "body", "created", "updated", "closed", "author", "assignee", "type"),
         *("resolution", "status", "versions", "comments", "labels", "priority", "components"),
     )
     own = {c: names.split("|") for c, names in zip(columns, headers.split(", "), strict=True)}
-    return TrackerDialect("Jira", ", ".join(own["id"]), own)
+    return TrackerDialect("Jira", telltale_headers=", ".join(own["id"]), own_spellings=own)
 
 
 _JIRA_LANGUAGES = (
@@ -122,12 +122,15 @@ _JIRA_LANGUAGES = (
 # Its `versions` are the affected ones. In XML, `title` has the key before the summary.
 JIRA_REST = TrackerDialect("Jira", "", excluded_spellings=["versions"])
 JIRA_XML = TrackerDialect(
-    "Jira", "", _spellings(title="summary", url="link"), html_columns=("body", "comments")
+    "Jira",
+    telltale_headers="",
+    own_spellings=_spellings(title="summary", url="link"),
+    html_columns=("body", "comments"),
 )
 BUGZILLA = TrackerDialect(
     "Bugzilla",
-    "bug id, short desc, creation time, last change time, assigned to detail",
-    _spellings(
+    telltale_headers="bug id, short desc, creation time, last change time, assigned to detail",
+    own_spellings=_spellings(
         title="short desc, short short desc",
         created="creation time, creation ts, opendate",
         updated="last change time, delta ts, changeddate, changed",
@@ -141,18 +144,18 @@ BUGZILLA = TrackerDialect(
 )
 GITLAB = TrackerDialect(
     "GitLab",
-    "iid, mr iid, created at (utc), author username",
-    _spellings(id="mr iid, mr id", type="issue type"),
+    telltale_headers="iid, mr iid, created at (utc), author username",
+    own_spellings=_spellings(id="mr iid, mr id", type="issue type"),
 )
-GENERIC = TrackerDialect("", "")
-DIALECTS = (
+_GENERIC = TrackerDialect("", "")
+_DIALECTS = (
     TrackerDialect("", "date only"),  # what `inspect` wrote
     TrackerDialect("Jira", "issue key, work item key"),
     *map(_jira_csv, _JIRA_LANGUAGES),
     TrackerDialect(
         "Azure DevOps",
-        "work item type, iteration path, area path, system title",
-        _spellings(
+        telltale_headers="work item type, iteration path, area path, system title",
+        own_spellings=_spellings(
             title="system title",
             body="system description",
             steps="microsoft vsts tcm repro steps",
@@ -173,12 +176,13 @@ DIALECTS = (
     TrackerDialect("GitHub", "html url, state reason, head ref name, author association"),
 )
 
+# What trackers write in place of an assignee.
 UNASSIGNED = (
     r"(?i)^(?:unassigned|nobody(?:@.*|;.*)?|sin asignar|não atribuíd[oa]|non (?:attribué|assigné)e?"
     r"|nicht zugewiesen|nieprzypisan[eoy]|non assegnat[oa]|niet toegewezen|не назначено?"
     r"|未割り当て|未分配|할당되지 않음)$"
 )
-# In place of a resolution or a milestone.
+# What they write in place of a resolution or a milestone.
 UNRESOLVED = (
     r"(?i)^(?:-+|unresolved|sin resolver|não resolvid[oa]|non résolue?|nicht erledigt|ungelöst"
     r"|nierozwiązan[eoy]|non risolt[oa]|niet opgelost|не реш[её]но?|нет решения"
@@ -187,13 +191,15 @@ UNRESOLVED = (
 
 
 def detect_dialect(headers: Sequence[str]) -> TrackerDialect:
+    """Return the first dialect that has a telltale header among these, or a generic one."""
     found = set(map(normalize_header, headers))
     return next(
-        (tracker for tracker, signs in _TELLTALE_HEADERS if not signs.isdisjoint(found)), GENERIC
+        (dialect for dialect, telltale in _TELLTALE_HEADERS if not telltale.isdisjoint(found)),
+        _GENERIC,
     )
 
 
 _TELLTALE_HEADERS = [
-    (tracker, set(map(normalize_header, tracker.telltale_headers.split(", "))))
-    for tracker in DIALECTS
+    (dialect, set(map(normalize_header, dialect.telltale_headers.split(", "))))
+    for dialect in _DIALECTS
 ]

@@ -1,13 +1,13 @@
-"""A tracker's export, or a folder of them, as one table."""
+"""Read a tracker's export, or a folder of them, as one table."""
 
 import io
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any
 
 from lxml import etree
 
@@ -22,7 +22,7 @@ from tracemend.readers.issues.columns import (
     TrackerDialect,
     detect_dialect,
 )
-from tracemend.readers.issues.parsing import NESTED_KEYS, flatten_record, html_to_text
+from tracemend.readers.issues.json_records import MissingColumns, extract_records
 from tracemend.readers.table_parsing import (
     Grid,
     JsonObject,
@@ -34,137 +34,23 @@ from tracemend.readers.table_parsing import (
 )
 from tracemend.readers.tables import MARKUP, Table, parse_grids
 
-# MERGED:
-# The issues and requests within the pages and wrappers of a JSON export.
-
-# The keys under which the services, `gh` and the backup tools put them.
-_PAGE_KEYS = {
-    *("issues", "bugs", "items", "value", "results", "records", "data", "repository", "nodes"),
-    *("edges", "node", "pulls", "pullRequests", "pull_requests", "merge_requests"),
-}
-_WRAPPER_KEYS = ("issue", "pull", "data")
-_CONTAINER_KEYS = _PAGE_KEYS | set(_WRAPPER_KEYS)
-_SPECIAL_KEYS = NESTED_KEYS | _CONTAINER_KEYS | {"pull_request", "open_issues"}
-
-MissingColumns: TypeAlias = Callable[
-    [JsonObject], Collection[str]
-]  # which of id and title an object lacks
-
-
-def extract_records(value: JsonObject, lacking: MissingColumns) -> list[JsonObject]:
-    """The issues and requests in one object of a file.
-
-    An object with an id and a title is an issue, even if it has a field called `items` or `data`.
-    """
-    if _SPECIAL_KEYS.isdisjoint(value):
-        return [value]
-    if not _CONTAINER_KEYS.isdisjoint(value) and (absent := lacking(value)):
-        inside = _records_inside(value, lacking)
-        is_page = "id" in absent and any(type(value.get(key)) in (list, dict) for key in _PAGE_KEYS)
-        if inside or is_page:
-            return inside
-    is_milestone = "open_issues" in value and "closed_issues" in value  # it has a number too
-    return [] if is_milestone else [flatten_record(value)]
-
-
-def _records_inside(value: JsonObject, lacking: MissingColumns) -> list[JsonObject]:
-    # What has an id of its own, such as an event, only refers to its `issue`.
-    keys, records = _CONTAINER_KEYS if "id" in lacking(value) else _PAGE_KEYS, list[JsonObject]()
-    for key, inner in value.items():
-        if type(inner) is list and key in _PAGE_KEYS:
-            for item in inner:
-                records += extract_records(item, lacking) if type(item) is dict else ()
-        elif type(inner) is dict and key in keys:
-            absent = lacking(inner)
-            deeper = _records_inside(inner, lacking) if absent else []
-            if deeper or len(absent) > 1 or key == "repository":
-                records += deeper
-            elif key in _WRAPPER_KEYS:  # its comments and events stand beside it
-                return [
-                    flatten_record(
-                        {k: v for k, v in value.items() if k not in (key, "type")} | inner
-                    )
-                ]
-            else:
-                records.append(flatten_record(inner))
-    return records
-
-
-# MERGED:
-# Jira's and Bugzilla's XML, as records.
-
-# Both trackers write the control codes of pasted logs, which XML forbids.
+# Jira and Bugzilla write the control codes of pasted logs, which XML forbids.
 _FORBIDDEN = bytes(set(range(32)) - set(b"\t\n\r"))
 _FORBIDDEN_BY_NUMBER = re.compile(rb"&#0*(?:[0-8]|1[124-9]|2\d|3[01]|x0*(?:[0-8bcef]|1[\da-f]));")
 _ROOT = re.compile(r"<(rss|bugzilla)[\s>]")
 
-
-def parse_xml_export(
-    path: Path, text: str, skipped: Counter[str]
-) -> tuple[Grid, TrackerDialect] | None:
-    """None if it is no export of either."""
-    if not (root := _ROOT.search(text, 0, 100_000)):
-        return None
-    tag, as_record, tracker = (
-        ("item", _jira_record, JIRA_XML)
-        if root[1] == "rss"
-        else ("bug", _bugzilla_record, BUGZILLA)
-    )
-    start = text.index("<")
-    data = _FORBIDDEN_BY_NUMBER.sub(b"", text[start:].encode().translate(None, _FORBIDDEN))
-    above, records, lines = text.count("\n", 0, start), [], []
-    try:
-        for _, element in etree.iterparse(
-            io.BytesIO(data), tag=tag, encoding="utf-8", remove_comments=True, remove_pis=True,
-            **XML_OPTIONS,
-        ):  # fmt: skip
-            if element.get("error"):
-                skipped["bugs that the tracker withheld"] += 1
-            else:
-                records.append(as_record(element))
-                lines.append(above + element.sourceline)
-            element.clear()
-    except etree.XMLSyntaxError as error:
-        raise xml_error(
-            f"{path}, line {above + (error.lineno or 1)}",
-            error.msg.partition(", line")[0],
-            "export it again, and save it without copying it from the browser's window",
-        ) from None
-    return Grid.from_records(path, TableFormat.XML, records, lines), tracker
-
-
-def _jira_record(item: XmlElement) -> JsonObject:
-    record = {field.tag: field.text for field in item.iterchildren("*")}
-    for field in item.iterchildren("assignee", "reporter", "resolution"):
-        if "-1" in field.values():  # "Unassigned" or "Unresolved", in the site's language
-            record[field.tag] = None
-    for name in ("fixVersion", "component"):
-        if name in record:
-            record[name] = [field.text for field in item.iterchildren(name)]
-    for field in item.iterchildren("comments", "labels"):
-        record[field.tag] = [entry.text for entry in field]
-    return record
-
-
-def _bugzilla_record(bug: XmlElement) -> JsonObject:
-    record = {field.tag: field.text for field in bug.iterchildren("*")}
-    if record.pop("long_desc", False) is not False:
-        record["description"], *record["comments"] = [t.text for t in bug.iter("thetext")] or [None]
-    return record
-
-
-# MERGED:
-# A tracker's export, or a folder of them, as one table.
-
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".xml", ".xlsx", ".xls")
+
+_TAG = re.compile(r"</(?:p|div|span|a|li|pre|b|td|h\d|tt)>|<(?:br|img|hr)\b[^<>]*>", re.IGNORECASE)
+_BLOCK_END = re.compile(r"(?i)<br\b[^<>]*>\n?|</(?:p|div|li|pre|t[rdh]|h\d|blockquote)>\n?")
 
 
 class IssueExportReader:
-    """Reads files, and counts what it passes over."""
+    """Reads exports in any tracker's dialect, and counts in `skipped` what it leaves out."""
 
-    def __init__(self, chosen: Mapping[str, str]) -> None:
-        self._chosen, self._layouts = chosen, dict[int, Layout]()
-        self._lacks = dict[tuple[str, ...], list[str]]()
+    def __init__(self, chosen_headers: Mapping[str, str]) -> None:
+        self._chosen_headers, self._layouts = chosen_headers, dict[int, Layout]()
+        self._missing_by_keys = dict[tuple[str, ...], list[str]]()
         self.skipped: Counter[str] = Counter()
 
     def read(self, path: Path) -> Table:
@@ -174,7 +60,7 @@ class IssueExportReader:
         with progress("Reading issues", len(files)) as advance:
             for file in files:
                 found = self._read_tables(file, is_alone=False)
-                self.skipped["files without issues"] += not found
+                self.skipped["files without issues"] += 0 if found else 1
                 tables += found
                 advance(1)
         if not tables:
@@ -200,14 +86,18 @@ class IssueExportReader:
     def _read_tables(self, path: Path, *, is_alone: bool) -> list[Table]:
         with guard_parsing(path):
             grids = self._read_grids(path, is_alone=is_alone)
-        fitting = [(g, t) for g, t in grids if not self._layout(t).missing_columns(g.headers)]
-        if is_alone and not fitting:
-            fitting = [max(grids, key=lambda pair: self._score_header(pair[0].headers))]
-            if not fitting[0][0].headers:
+        usable = [
+            (grid, dialect)
+            for grid, dialect in grids
+            if not self._layout(dialect).missing_columns(grid.headers)
+        ]
+        if is_alone and not usable:
+            usable = [max(grids, key=lambda pair: self._score_header(pair[0].headers))]
+            if not usable[0][0].headers:
                 raise InputError(f"{path}: no issues in it; export them again")
-        if fitting:
-            self.skipped["sheets without issues"] += len(grids) - len(fitting)
-        return [self._make_table(path, grid, tracker) for grid, tracker in fitting]
+        if usable:
+            self.skipped["sheets without issues"] += len(grids) - len(usable)
+        return [self._make_table(path, grid, dialect) for grid, dialect in usable]
 
     def _read_grids(self, path: Path, *, is_alone: bool) -> list[tuple[Grid, TrackerDialect]]:
         content = read_content(path)
@@ -215,7 +105,7 @@ class IssueExportReader:
             if is_json(content):
                 return [_parse_json_export(path, content, self._missing_columns)]
             if MARKUP.match(content):
-                if (found := parse_xml_export(path, content, self.skipped)) or not is_alone:
+                if (found := _parse_xml_export(path, content, self.skipped)) or not is_alone:
                     return [found] if found else []
                 raise InputError(
                     f"{path}: neither Jira's nor Bugzilla's XML; export the issues as CSV"
@@ -225,37 +115,35 @@ class IssueExportReader:
         grids = parse_grids(path, content, self._score_header, self.skipped)
         return [(grid, detect_dialect(grid.headers)) for grid in grids]
 
-    def _make_table(self, path: Path, grid: Grid, tracker: TrackerDialect) -> Table:
-        table = Table.from_grid(path, grid, self._layout(tracker))
+    def _make_table(self, path: Path, grid: Grid, dialect: TrackerDialect) -> Table:
+        table = Table.from_grid(path, grid, self._layout(dialect))
         added = {
-            c: list(map(html_to_text, table.cells[c]))
-            for c in tracker.html_columns
+            c: list(map(_html_to_text, table.cells[c]))
+            for c in dialect.html_columns
             if c in table.cells
         }
-        if (
-            tracker is GITLAB
-            and normalize_header(table.headers.get("branch", "")) == "sourcebranch"
-        ):
+        branch_header = normalize_header(table.headers.get("branch", ""))
+        if dialect is GITLAB and branch_header == "sourcebranch":
             added["is_merge_request"] = [bool(branch) for branch in table.cells["branch"]]
-        description = f"{tracker.name} {table.description}".lstrip()
+        description = f"{dialect.name} {table.description}".lstrip()
         return replace(table, description=description, cells=table.cells | added)
 
-    def _layout(self, tracker: TrackerDialect) -> Layout:
-        if id(tracker) not in self._layouts:
-            self._layouts[id(tracker)] = tracker.layout().with_chosen_headers(self._chosen)
-        return self._layouts[id(tracker)]
+    def _layout(self, dialect: TrackerDialect) -> Layout:
+        if id(dialect) not in self._layouts:
+            self._layouts[id(dialect)] = dialect.layout().with_chosen_headers(self._chosen_headers)
+        return self._layouts[id(dialect)]
 
     def _missing_columns(self, record: JsonObject) -> list[str]:
-        if (keys := tuple(record)) not in self._lacks:
-            self._lacks[keys] = self._layout(detect_dialect(keys)).missing_columns(keys)
-        return self._lacks[keys]
+        if (keys := tuple(record)) not in self._missing_by_keys:
+            self._missing_by_keys[keys] = self._layout(detect_dialect(keys)).missing_columns(keys)
+        return self._missing_by_keys[keys]
 
     def _score_header(self, headers: Sequence[str]) -> int:
         return self._layout(detect_dialect(headers)).count_matches(headers)
 
 
 def _parse_json_export(
-    path: Path, text: str, lacking: MissingColumns
+    path: Path, text: str, missing_columns: MissingColumns
 ) -> tuple[Grid, TrackerDialect]:
     objects, records, lines = JsonParser(path, text), [], []
     for line, value in objects:
@@ -266,7 +154,7 @@ def _parse_json_export(
                 raise InputError(f"{path}: a snapshot from a later tracemend; upgrade tracemend")
             continue
         try:
-            for record in extract_records(value, lacking):
+            for record in extract_records(value, missing_columns):
                 records.append(record)
                 lines.append(line)
         except (AttributeError, KeyError, TypeError):
@@ -279,3 +167,79 @@ def _parse_json_export(
     )
     is_jira = "key" in grid.headers and not {"self", "issuetype"}.isdisjoint(grid.headers)
     return grid, JIRA_REST if is_jira else detect_dialect(grid.headers)
+
+
+def _parse_xml_export(
+    path: Path, text: str, skipped: Counter[str]
+) -> tuple[Grid, TrackerDialect] | None:
+    """Parse Jira's or Bugzilla's XML, or return None if the text is neither."""
+    if not (root := _ROOT.search(text, 0, 100_000)):
+        return None
+    tag, as_record, dialect = (
+        ("item", _jira_record, JIRA_XML)
+        if root[1] == "rss"
+        else ("bug", _bugzilla_record, BUGZILLA)
+    )
+    start = text.index("<")
+    data = _FORBIDDEN_BY_NUMBER.sub(b"", text[start:].encode().translate(None, _FORBIDDEN))
+    above, records, lines = text.count("\n", 0, start), [], []
+    try:
+        for _, element in etree.iterparse(
+            io.BytesIO(data),
+            tag=tag,
+            encoding="utf-8",
+            remove_comments=True,
+            remove_pis=True,
+            **XML_OPTIONS,
+        ):
+            if element.get("error"):
+                skipped["bugs that the tracker withheld"] += 1
+            else:
+                records.append(as_record(element))
+                lines.append(above + element.sourceline)
+            element.clear()
+    except etree.XMLSyntaxError as error:
+        raise xml_error(
+            f"{path}, line {above + (error.lineno or 1)}",
+            error.msg.partition(", line")[0],
+            "export it again, and save it without copying it from the browser's window",
+        ) from None
+    return Grid.from_records(path, TableFormat.XML, records, lines), dialect
+
+
+def _jira_record(item: XmlElement) -> JsonObject:
+    record = {field.tag: field.text for field in item.iterchildren("*")}
+    for field in item.iterchildren("assignee", "reporter", "resolution"):
+        if "-1" in field.values():  # "Unassigned" or "Unresolved", in the site's language
+            record[field.tag] = None
+    for name in ("fixVersion", "component"):
+        if name in record:
+            record[name] = [field.text for field in item.iterchildren(name)]
+    for field in item.iterchildren("comments", "labels"):
+        record[field.tag] = [entry.text for entry in field]
+    return record
+
+
+def _bugzilla_record(bug: XmlElement) -> JsonObject:
+    record = {field.tag: field.text for field in bug.iterchildren("*")}
+    if record.pop("long_desc", False) is not False:
+        record["description"], *record["comments"] = [t.text for t in bug.iter("thetext")] or [None]
+    return record
+
+
+def _html_to_text(cell: Any) -> Any:
+    """Strip the tags from a cell, or from each of its items. Without a known tag it is not HTML."""
+    if type(cell) is list:
+        return list(map(_html_to_text, cell))
+    if type(cell) is not str or ("<" not in cell and "&" not in cell):
+        return cell
+    import html
+
+    if not _TAG.search(cell):
+        return html.unescape(cell)
+    lines = _BLOCK_END.sub(lambda end: end[0].rstrip() + "\n", cell)
+    parser = etree.HTMLParser(huge_tree=True, encoding="utf-8")
+    page = etree.HTML(f"<body>{lines}".encode(errors="replace"), parser)
+    if any("Excessive depth" in problem.message for problem in parser.error_log):
+        raise RecursionError  # the parser has dropped all that follows
+    return etree.tostring(page, method="text", encoding="unicode").replace("\xa0", " ")

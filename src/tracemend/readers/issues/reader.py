@@ -1,4 +1,4 @@
-"""One `--issues` input."""
+"""Read one `--issues` input."""
 
 from pathlib import Path
 
@@ -12,23 +12,33 @@ from tracemend.readers.records import keep_issues
 from tracemend.readers.remote.sync import is_address, sync_snapshot
 
 
-def read_issue_input(name: str | None, place: str, options: InputOptions) -> Input:
-    path, exports = _local_path(place, options), IssueExportReader(parse_column_option(options))
+def read_issue_input(name: str | None, path_or_address: str, options: InputOptions) -> Input:
+    """Read the issues of an export, a folder of exports, or a live tracker."""
+    path = _local_path(path_or_address, options)
+    reader = IssueExportReader(parse_column_option(options))
     with guard_parsing(path):
-        table = keep_issues(exports.read(path))
+        table = keep_issues(reader.read(path))
         rows = parse_issues(table, options.get("date_order"))
-    exports.skipped["further copies of an issue"] = len(table) - rows.height
-    about = (table.description, rows, table.headers, table.ignored, dict(+exports.skipped))
-    return Input("issues", name, path, *about)
+    reader.skipped["further copies of an issue"] = len(table) - rows.height
+    return Input(
+        option="issues",
+        name=name,
+        path=path,
+        format=table.description,
+        rows=rows,
+        columns=table.headers,
+        ignored=table.ignored,
+        skipped=dict(+reader.skipped),
+    )
 
 
-def _local_path(place: str, options: InputOptions) -> Path:
-    """The file or folder itself, or the snapshot of a live tracker."""
-    if is_address(place):
-        return sync_snapshot(place, offline=options.get("offline", False))
-    if "://" in place:  # not quoted, since people put tokens in URLs
+def _local_path(path_or_address: str, options: InputOptions) -> Path:
+    """Return the file or folder itself, or the snapshot of a live tracker."""
+    if is_address(path_or_address):
+        return sync_snapshot(path_or_address, offline=options.get("offline", False))
+    if "://" in path_or_address:  # not quoted, since people put tokens in URLs
         raise InputError(
             "--issues: a URL does not say which service it is; put github:, gitlab: or jira: "
             "before it"
         )
-    return Path(place)
+    return Path(path_or_address)

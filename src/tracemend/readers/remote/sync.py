@@ -33,6 +33,7 @@ def sync_snapshot(address: str, *, offline: bool, limit: "RateLimit | None" = No
     path = snapshot_path(tracker)
     if not offline:
         from tracemend.readers.remote.download import update_snapshot
+
         update_snapshot(tracker, path, limit)
     elif (header := read_header(path)) is None:
         raise InputError(f"{tracker}: no whole download of it is kept; run once without --offline")
