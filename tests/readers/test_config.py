@@ -1,8 +1,10 @@
+import tomllib
 from pathlib import Path
 
 import pytest
 
 import tracemend
+from tests.synthetic import EXAMPLE
 from tracemend import InputError
 
 
@@ -51,3 +53,12 @@ def test_a_given_option_replaces_that_of_the_file():
 def test_a_mistake_is_named(config, message):
     with pytest.raises(InputError, match=rf"^tracemend\.toml: {message}"):
         ids(config)
+
+
+def test_a_run_parses_the_file_once(monkeypatch):
+    text = f"issues = '{EXAMPLE / 'issues.jsonl'}'\ncommits = '{EXAMPLE / 'commits.jsonl'}'\n"
+    Path("tracemend.toml").write_text(text)
+    parsed, loads = [], tomllib.loads
+    monkeypatch.setattr(tomllib, "loads", lambda text: parsed.append(text) or loads(text))
+    tracemend.check(suggest=True, out="report.json")
+    assert parsed == [text]

@@ -1,10 +1,10 @@
 """The first step of every verb: complete the input options from the config, and read the input."""
 
 import logging
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import polars as pl
 
@@ -149,30 +149,3 @@ def _complete_sides(options: InputOptions, both_sides: bool) -> InputOptions:
 
 def _has_any(options: InputOptions, *names: str) -> bool:
     return any(map(options.get, names))
-
-
-# Until the verbs hold an InputLoader:
-
-
-def load_inputs(given: InputOptions, out: StrPath | None, **how: Any) -> LoadedInputs:
-    return InputLoader(given).load(out, **how)
-
-
-def load_all_inputs(given: InputOptions, out: StrPath | None, **how: Any) -> list[LoadedInputs]:
-    return InputLoader(given).load_all(out, **how)
-
-
-def decisions_file(given: InputOptions, config: Mapping[str, Any]) -> Path:
-    return InputLoader(given).decisions_file
-
-
-def all_protected_paths(
-    out: Path, given: InputOptions, all_loaded: Sequence[LoadedInputs]
-) -> list[Path]:
-    return InputLoader(given).protected_paths(out, all_loaded)
-
-
-def resolve_representation(
-    inputs: InputOptions, given: Representation | None = None
-) -> Representation:
-    return InputLoader(inputs).resolve_representation(given)

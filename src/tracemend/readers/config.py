@@ -39,10 +39,6 @@ def find_config_file(given: InputOptions) -> Path:
     return above if above and find_work_tree(Path()) else CONFIG_FILE
 
 
-def load_config(given: InputOptions) -> dict[str, Any]:
-    return read_config(find_config_file(given))
-
-
 def read_config(path: Path) -> dict[str, Any]:
     """Read a config and check its options. Its paths are made relative to the working directory.
 
