@@ -1,8 +1,7 @@
-"""Describe the result of `link`, and how each input was understood, for a terminal."""
+"""Describe the result of `link` for a terminal."""
 
 import textwrap
 from collections import Counter
-from datetime import datetime
 
 import polars as pl
 
@@ -10,7 +9,6 @@ from tracemend.core.errors import printable
 from tracemend.learning.loop import FOLDS, PRETRAINED, LearnerChoice
 from tracemend.linking.pipeline import LinkingResult
 from tracemend.output.terminal import format_count, format_skipped, screen_width, short_id
-from tracemend.readers.input import Input, join_name
 
 SHOWN_SUGGESTIONS = 10
 
@@ -106,46 +104,3 @@ def format_choice(choice: LearnerChoice, pseudo_links: tuple[int, ...]) -> str:
         return text + "."
     before, after = choice.losses[PRETRAINED], choice.losses[choice.learner]
     return f"{text}: log loss on {held_back} fell from {before:.3f} to {after:.3f}."
-
-
-def format_input(input: Input) -> str:
-    """Describe how one file or repository was understood."""
-    rows = input.rows
-    kinds = (
-        rows["kind"]
-        if "kind" in rows.columns
-        else pl.Series(["link"] * rows.height, dtype=pl.String)
-    )
-    # A requirement's further columns are kept, where an issue's are not.
-    others = "also kept" if "document" in kinds else "ignored"
-    details: dict[str, str] = {
-        "holds": ", ".join(format_count(n, kind) for kind, n in sorted(kinds.value_counts().rows()))
-        or "nothing",
-        "ids": _format_ids(rows["id"]) if "id" in rows.columns and "commit" not in kinds else "",
-        "columns": ", ".join(
-            ours if ours == theirs else f"{ours} ← {theirs}"
-            for ours, theirs in input.columns.items()
-        ),
-        others: textwrap.shorten(", ".join(input.ignored), 200, placeholder=" …"),
-        "skipped": format_skipped(input.skipped),
-        **{
-            column: _format_time_span(rows[column])
-            for column in ("created", "closed", "committed")
-            if column in rows.columns
-        },
-    }
-    lines = [f"--{input.option} {join_name(input.name, str(input.path))} ({input.format})"]
-    lines += [f"  {label:10}{text}" for label, text in details.items() if text]
-    return "\n".join(map(printable, lines))
-
-
-def _format_ids(ids: pl.Series, limit: int = 3) -> str:
-    return ", ".join(ids.head(limit)) + (", …" if len(ids) > limit else "")
-
-
-def _format_time_span(times: pl.Series) -> str:
-    first, last = times.min(), times.max()
-    if not isinstance(first, datetime) or not isinstance(last, datetime):
-        return "absent"
-    absent = f", absent for {times.null_count():,}" if times.null_count() else ""
-    return f"{first:%Y-%m-%d} to {last:%Y-%m-%d}{absent}"
