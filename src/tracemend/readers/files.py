@@ -16,7 +16,6 @@ from typing import IO, Any, TypeAlias
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
 from charset_normalizer import from_bytes
-from lxml import etree
 
 from tracemend.core import limits
 from tracemend.core.errors import InputError, printable
@@ -152,6 +151,8 @@ def refuse_unsupported_format(path: Path, data: bytes) -> None:
 
 def parse_xml(location: Path | str, data: bytes, remedy: str) -> XmlElement:
     """Return the root element, without expanding entities or fetching anything."""
+    from lxml import etree
+
     try:
         return etree.fromstring(data.lstrip(), etree.XMLParser(**XML_OPTIONS, strip_cdata=False))
     except etree.XMLSyntaxError as error:

@@ -52,8 +52,8 @@ def test_inspect_shows_what_each_service_holds(github, gitlab, jira, sign_in):
     gitlab.issue("On GitLab", notes=["A comment"])
     gitlab.merge("A merge request", "b" * 40, approvers=["reviewer"])
     jira.issue("On Jira", comments=["A comment"])
-    addresss = [f"hub={github.address}", f"lab={gitlab.address}", jira.address]
-    run("inspect", *(f"--issues={address}" for address in addresss), "--out", "read.jsonl")
+    addresses = [f"hub={github.address}", f"lab={gitlab.address}", jira.address]
+    run("inspect", *(f"--issues={address}" for address in addresses), "--out", "read.jsonl")
     rows = {row["id"]: row for row in map(json.loads, Path("read.jsonl").read_text().splitlines())}
     assert {key: (row["kind"], row["title"]) for key, row in rows.items()} == {
         "hub:1": ("issue", "On GitHub"),

@@ -9,8 +9,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from lxml import etree
-
 from tracemend.core.errors import InputError
 from tracemend.core.progress import progress
 from tracemend.readers.files import XML_OPTIONS, XmlElement, guard_parsing, read_content, xml_error
@@ -173,6 +171,8 @@ def _parse_xml_export(
     path: Path, text: str, skipped: Counter[str]
 ) -> tuple[Grid, TrackerDialect] | None:
     """Parse Jira's or Bugzilla's XML, or return None if the text is neither."""
+    from lxml import etree
+
     if not (root := _ROOT.search(text, 0, 100_000)):
         return None
     tag, as_record, dialect = (
@@ -237,6 +237,8 @@ def _html_to_text(cell: Any) -> Any:
 
     if not _TAG.search(cell):
         return html.unescape(cell)
+    from lxml import etree
+
     lines = _BLOCK_END.sub(lambda end: end[0].rstrip() + "\n", cell)
     parser = etree.HTMLParser(huge_tree=True, encoding="utf-8")
     page = etree.HTML(f"<body>{lines}".encode(errors="replace"), parser)
