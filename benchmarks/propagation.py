@@ -20,8 +20,8 @@ from tracemend.learning.label_propagation import (
 )
 from tracemend.learning.pseudo_labels import graph_nodes
 from tracemend.learning.sampling import hard_negatives
-from tracemend.linking.fit import build_pool
 from tracemend.linking.pipeline import prepare
+from tracemend.linking.training_data import build_pool
 from tracemend.models.base import Examples, Model, Project
 from tracemend.models.registry import load_model
 from tracemend.output.tables import write_table
@@ -33,7 +33,7 @@ SAMPLE = 500  # nodes whose true neighbours are found
 def make_nodes(model: Model, project: Project, pairs: int) -> tuple[Floats, Floats]:
     """Return the graph's nodes and labels as in a first round, with the shipped model."""
     settings, rng = LinkSettings(learning=Learning(pool_size=pairs)), np.random.default_rng(0)
-    pool = build_pool(model, model.score, project, settings, None, rng)
+    pool = build_pool(model, project, settings, None, rng)
     links = project.known[project.known.is_in(project.candidates)]
     labelled = Examples.from_pairs(
         links, hard_negatives(project.candidates)(links, project.known, rng)

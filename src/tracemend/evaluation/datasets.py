@@ -182,9 +182,7 @@ def read_tbert_issues(path: Path) -> Input:
 def _read_tbert_commits(path: Path) -> Input:
     table = read_table(path, _TBERT_COMMITS)
     rows = _read_tbert_rows(table, ["title", "diff"], ["committed"]).with_columns(
-        kind=pl.lit("commit"),
-        created="committed",
-        paths=table.list_series("paths"),
+        kind=pl.lit("commit"), created="committed", paths=table.list_series("paths")
     )
     return input_from_table("commits", None, rows, table)
 
