@@ -140,7 +140,7 @@ def test_what_cannot_be_read_whole_and_twice_fails_at_once():
     repo.git("clone", "--depth=1", repo.path.as_uri(), shallow := Path("shallow").resolve())
     os.mkfifo("pipe")
     with Path("huge.csv").open("wb") as file:
-        file.truncate(limits.TABLE.most + 1)
+        file.truncate(limits.TABLE.maximum + 1)
     result = batch(f"""
         issues = "{issues()}"
         commits = "repos/shop"

@@ -128,7 +128,9 @@ def test_progress_is_shown_to_a_terminal():
 def test_help_imports_nothing_heavy():
     done = run("link", "--help", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
     assert "--issues" in done.stdout
-    assert not re.search(r"\| +(numpy|polars|scipy|pydantic|pydantic_core)$", done.stderr, re.MULTILINE)
+    assert not re.search(
+        r"\| +(numpy|polars|scipy|pydantic|pydantic_core)$", done.stderr, re.MULTILINE
+    )
 
 
 def test_a_side_on_the_command_line_replaces_the_config_s():

@@ -45,7 +45,7 @@ def hollow(name, limit):
     def write(path):
         with path.open("wb") as file:
             file.write(SAMPLES.get(name, b"{"))
-            file.truncate(limit.most + 1)
+            file.truncate(limit.maximum + 1)
 
     return name, write, limit
 
@@ -79,7 +79,7 @@ def bomb(name, member, limit=limits.EXPANSION, *, listed=None):
 
 
 def too_long():
-    return "word " * (limits.TEXT.most // 5) + "more"
+    return "word " * (limits.TEXT.maximum // 5) + "more"
 
 
 def brackets(depth=100_000):
@@ -177,7 +177,7 @@ def test_past_a_limit_the_refusal_is_quick_and_clear(tmp_path):
     assert wrong == {}
 
 
-DEEPEST = limits.NESTING.most - 10  # below the levels of the sample itself
+DEEPEST = limits.NESTING.maximum - 10  # below the levels of the sample itself
 WITHIN = [
     changed("issues.github.json", None, '"Cart"', lambda: "[" * DEEPEST + '"Cart"' + "]" * DEEPEST),
     changed(

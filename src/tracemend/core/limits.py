@@ -12,16 +12,16 @@ MB = 10**6
 class Limit:
     """The most that is accepted of something, and what to do when there is more."""
 
-    most: int
-    unit: str  # `most` is in bytes if this is MB
+    maximum: int
+    unit: str  # `maximum` is in bytes if this is MB
     subject: str
     remedy: str
 
     def __str__(self) -> str:
-        return f"{self.most // MB if self.unit == 'MB' else self.most:,} {self.unit}"
+        return f"{self.maximum // MB if self.unit == 'MB' else self.maximum:,} {self.unit}"
 
     def check(self, location: Path | str, amount: int) -> None:
-        if amount > self.most:
+        if amount > self.maximum:
             raise self.error(location)
 
     def error(self, location: Path | str) -> InputError:

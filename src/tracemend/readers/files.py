@@ -53,7 +53,7 @@ _XML_LIMIT_MESSAGES = {"Excessive depth": limits.NESTING, "entity amplification"
 
 # The TOML parser's time and memory grow with the square of a key's parts.
 _KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
-_DEEP_KEY = re.compile(rf"(?:^|[\[{{,])(?:{_KEY_PART}\.){{{limits.NESTING.most}}}", re.MULTILINE)
+_DEEP_KEY = re.compile(rf"(?:^|[\[{{,])(?:{_KEY_PART}\.){{{limits.NESTING.maximum}}}", re.MULTILINE)
 
 
 def read_bytes(path: Path, limit: Limit) -> bytes:

@@ -212,7 +212,7 @@ def is_json(text: str) -> bool:
 
 def parse_csv(path: Path, text: str, score_header: HeaderScorer) -> Grid:
     """Parse CSV, choosing the delimiter and the header row that give the most known columns."""
-    csv.field_size_limit(limits.TEXT.most)
+    csv.field_size_limit(limits.TEXT.maximum)
     data = text.encode()  # StringIO would take four bytes a letter
     start = text[:1_000_000].encode()
     *_, delimiter, skip = max(

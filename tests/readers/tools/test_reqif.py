@@ -100,7 +100,7 @@ ENTITIES = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(9))
     ids=range(9),
 )
 def test_what_cannot_be_read_is_refused(content, message, monkeypatch):
-    monkeypatch.setattr(limits, "UNPACKED", replace(limits.UNPACKED, most=limits.MB))
+    monkeypatch.setattr(limits, "UNPACKED", replace(limits.UNPACKED, maximum=limits.MB))
     write_project({"a.reqif": content, "other.txt": "text"})
     with pytest.raises(InputError, match=message):
         items("a.reqif")
@@ -108,7 +108,7 @@ def test_what_cannot_be_read_is_refused(content, message, monkeypatch):
 
 @pytest.mark.parametrize("member", ["word/document.xml", "xl/workbook.xml"])
 def test_office_files_have_the_same_limit(member, monkeypatch):
-    monkeypatch.setattr(limits, "UNPACKED", replace(limits.UNPACKED, most=limits.MB))
+    monkeypatch.setattr(limits, "UNPACKED", replace(limits.UNPACKED, maximum=limits.MB))
     write_project({"spec": zipped({member: " " * 2_000_000})})
     with pytest.raises(InputError, match="limit of 1 MB for what an archive"):
         items("spec")
