@@ -25,6 +25,7 @@ Pairing: TypeAlias = Literal["retrieval", "window", "random", "all"]
 Split: TypeAlias = Literal["auto", "file", "heading", "row"]
 Side: TypeAlias = Literal["source", "target"]
 Tokens: TypeAlias = Literal["conventional", "bpe-8k", "bpe-32k"]
+Unit: TypeAlias = Literal["file", "function"]
 
 SIDES: tuple[Side, Side] = ("source", "target")
 OTHER_SIDE: dict[Side, Side] = {"source": "target", "target": "source"}
@@ -93,6 +94,10 @@ class InputOptions(TypedDict, total=False):
         OptionSpec("In folders, skip these.", "GLOB", repeatable=True, per_level=True),
     ]
     split: Annotated[Split | None, OptionSpec("What makes one document.", per_level=True)]
+    unit: Annotated[Unit | None, OptionSpec("What to rank in code, if not files.", per_level=True)]
+    encoding: Annotated[
+        str | None, OptionSpec("Of text that is not UTF-8, such as gbk.", "NAME", per_level=True)
+    ]
     column: Annotated[
         str | Sequence[str] | Mapping[str, str],
         OptionSpec(

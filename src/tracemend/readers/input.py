@@ -9,7 +9,8 @@ from pathlib import Path
 import polars as pl
 
 from tracemend.core.errors import InputError, quoted
-from tracemend.core.options import InputOptions, NamedPaths
+from tracemend.core.options import InputOptions, NamedPaths, Unit
+from tracemend.readers.documents.outline import Unread
 from tracemend.readers.tables import Table
 from tracemend.readers.tools.base import ToolFormat
 
@@ -30,6 +31,8 @@ class Input:
     skipped: Mapping[str, int] = field(default_factory=dict)  # files, by reason
     non_normative_ids: Collection[str] = ()  # items that may be cited, but are not traced
     tools: frozenset[ToolFormat] = frozenset()  # the requirement tools whose files it holds
+    unread: Sequence[Unread] = ()
+    unit: Unit = "file"  # what `link` ranks in its code
 
     @property
     def is_repository(self) -> bool:

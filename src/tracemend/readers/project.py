@@ -13,7 +13,7 @@ import polars as pl
 from tracemend.core.arrays import Mask
 from tracemend.core.artifacts import DECLARED_SCHEMA, SCHEMA, Artifacts, Relation, qualify_ids
 from tracemend.core.errors import InputError, quoted
-from tracemend.core.options import PATH_OPTIONS, InputOptions, NamedPaths
+from tracemend.core.options import PATH_OPTIONS, InputOptions, NamedPaths, Unit
 from tracemend.readers.documents.reader import read_documents
 from tracemend.readers.exclusions import exclude_exported_copies, exclude_other_inputs
 from tracemend.readers.files import read_text
@@ -65,6 +65,11 @@ class LoadedInputs:
     def relation_name(self) -> str | None:
         """What the config says that these links mean."""
         return self.relation.name if self.relation else None
+
+    @property
+    def unit(self) -> Unit:
+        """What is ranked in the targets' code."""
+        return next((input.unit for input in self.inputs if input.option == "targets"), "file")
 
     def linkable_sources(self) -> Artifacts:
         """Return the sources to find links for. With commits, pull requests only pass links on."""
@@ -260,6 +265,7 @@ def _read_documents(
             exclude=as_sequence(options.get("exclude", ())),
             split=options.get("split"),
             columns=parse_column_option(options),
+            encoding=options.get("encoding"),
             as_targets=option == "targets",
         )
         input = Input(
@@ -273,6 +279,8 @@ def _read_documents(
             skipped=documents.skipped,
             non_normative_ids=documents.non_normative_ids,
             tools=documents.tools,
+            unread=documents.unread,
+            unit=options.get("unit") or "file",
         )
         inputs.append(exclude_other_inputs(input, other_paths))
     return inputs

@@ -11,7 +11,7 @@ from pathlib import Path
 from tracemend.core import limits
 from tracemend.core.errors import InputError, quoted
 from tracemend.core.options import Split
-from tracemend.readers.documents.outline import Citation, Document
+from tracemend.readers.documents.outline import Citation, Document, Unread
 from tracemend.readers.files import ZIP_MAGIC, normalize_newlines, read_rest
 from tracemend.readers.filetypes import is_binary
 from tracemend.readers.records import read_ids
@@ -54,6 +54,8 @@ class DocumentFile:
     skipped: Counter[str]
     columns: Mapping[str, str]  # the header that the user chose for a field of ours
     reads_tools: bool  # whether a requirement tool's file gives its items
+    unread: list[Unread]  # shared by all the files of an input, as `skipped` is
+    encoding: str | None  # the one that the user named
 
     @property
     def suffix(self) -> str:

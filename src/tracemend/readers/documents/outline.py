@@ -60,6 +60,16 @@ class Document(NamedTuple):
     is_non_normative: bool = False  # such as a heading: it may be cited, but is not traced
 
 
+class Unread(NamedTuple):
+    """A file, folder or passage that may hold a requirement, and was not read as one."""
+
+    path: str  # within the input, as a document's id has it
+    reason: str  # such as `a scanned PDF, which has no text`
+    location: str | None = None  # such as `line 12`; None for a whole file or folder
+    id: str | None = None  # of the requirement that it seems to be
+    is_repeat: bool = False  # another requirement has its id
+
+
 class Heading(NamedTuple):
     level: int  # lower for the outer ones
     text: str

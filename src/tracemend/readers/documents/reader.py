@@ -14,7 +14,7 @@ from tracemend.core.errors import InputError, quoted
 from tracemend.core.options import Split
 from tracemend.readers.documents.files import DocumentFile, FileContents
 from tracemend.readers.documents.folders import list_files
-from tracemend.readers.documents.outline import Document, distinctive_ids, file_stem
+from tracemend.readers.documents.outline import Document, Unread, distinctive_ids, file_stem
 from tracemend.readers.documents.splitting import split_file
 from tracemend.readers.files import gc_paused
 from tracemend.readers.tools.base import ToolFormat
@@ -37,6 +37,7 @@ class LoadedDocuments:
     ignored: Sequence[str]  # a table's other headers
     skipped: Mapping[str, int]  # by reason, worded to follow the count
     non_normative_ids: Sequence[str]  # items that may be cited, but are not among the rows
+    unread: Sequence[Unread]
 
 
 @gc_paused()
@@ -47,6 +48,7 @@ def read_documents(
     exclude: Sequence[str] = (),
     split: Split | None = None,
     columns: Mapping[str, str] | None = None,
+    encoding: str | None = None,
     as_targets: bool = False,
 ) -> LoadedDocuments:
     """Read the documents in a folder or a file.
@@ -55,6 +57,7 @@ def read_documents(
     chose; a file without such a header is read as usual.
     """
     skipped: Counter[str] = Counter()
+    unread: list[Unread] = []
     is_folder = os.path.isdir(path)  # noqa: PTH112 - it never raises
     # A change log or a CSV fixture in a source tree is not a list of requirements.
     default_split: Split = "file" if as_targets and is_folder else "auto"
@@ -68,6 +71,8 @@ def read_documents(
             skipped=skipped,
             columns=columns or {},
             reads_tools=split in (None, "auto"),
+            unread=unread,
+            encoding=encoding,
         )
 
     try:
@@ -110,6 +115,7 @@ def read_documents(
         skipped=dict((+skipped).most_common()),
         ignored=list(dict.fromkeys(header for table in tables for header in table.ignored)),
         non_normative_ids=[id for _, contents in found for id in contents.non_normative_ids],
+        unread=unread,
     )
 
 

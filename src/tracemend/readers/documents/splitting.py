@@ -80,6 +80,7 @@ def _read_tool_items(file: DocumentFile, tool: ToolFormat, data: bytes, text: st
         text=text,
         columns=file.columns,
         skipped=file.skipped,
+        unread=file.unread,
     )
     items = tool.read(tool_file)
     documents = [item for item in items if not item.is_non_normative]

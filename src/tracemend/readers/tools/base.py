@@ -13,7 +13,7 @@ from typing import Any
 
 from tracemend.core import limits
 from tracemend.core.errors import InputError
-from tracemend.readers.documents.outline import Citation, Document
+from tracemend.readers.documents.outline import Citation, Document, Unread
 from tracemend.readers.files import ZIP_MAGIC
 
 # Values of `Citation.relation`: the id is a path, or a word that the cited file contains.
@@ -94,6 +94,7 @@ class ToolFile:
     text: str = field(repr=False)  # empty for a format that names its own encoding
     columns: Mapping[str, str]  # the attribute that the user chose for a field of ours
     skipped: Counter[str]
+    unread: list[Unread] = field(default_factory=list)
 
     def error(self, line: int | None, problem: str) -> InputError:
         location = f"{self.path}, line {line}" if line else self.path
