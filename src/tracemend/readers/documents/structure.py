@@ -1,0 +1,67 @@
+"""The plain structure that every prose format is read into: blocks of text with their places."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from itertools import zip_longest
+from typing import Literal, NamedTuple
+
+
+class Kind(Enum):
+    HEADING = auto()
+    PARAGRAPH = auto()
+    LIST_ITEM = auto()  # only its first paragraph; what follows in it are deeper blocks
+    ROW = auto()
+    EXAMPLE = auto()  # code or sample text, in which an id defines nothing
+
+
+class Block(NamedTuple):
+    """One heading, paragraph, list item, table row or example."""
+
+    kind: Kind
+    text: str  # as it is shown, without markup or bullet; a line break is a newline
+    start: int  # it takes up `Structure.lines[start:end]`
+    end: int
+    place: int  # the number of its line, page or paragraph
+    level: int = 0  # a heading's level, from 1; for other blocks, how many list items hold them
+    cells: Sequence[str] = ()  # of a row
+    table: int = 0  # the number of a row's table, from 1
+
+
+@dataclass
+class Structure:
+    """A document's blocks in reading order, and the lines from which requirements get their text.
+
+    A markup format gives its own lines and blocks. Other formats call the `add` methods.
+    """
+
+    unit: Literal["line", "page", "paragraph"]  # what a block's place counts
+    lines: list[str] = field(default_factory=list)
+    blocks: list[Block] = field(default_factory=list)
+
+    def add(self, kind: Kind, text: str, place: int, level: int = 0) -> None:
+        """Add anything but a row. Empty text gives a blank line and no block."""
+        if text.strip():
+            shown = " ".join(text.split()) if kind is Kind.HEADING else text.strip()
+            at = len(self.lines)
+            self.blocks.append(Block(kind, shown, at, at + 1, place, level))
+        self.lines.append(text)
+
+    def add_row(
+        self, cells: Sequence[str | None], place: int, table: int, *, continues: bool = False
+    ) -> None:
+        """Add a table's row. A cell is None if the one to its left spans it.
+
+        A row that `continues` is joined to the one above, as when its first cell is merged upwards.
+        """
+        start = len(self.lines)
+        self.lines += [cell for cell in cells if cell is not None]
+        texts = [(cell or "").strip() for cell in cells]
+        if continues and self.blocks and self.blocks[-1].table == table:
+            above = self.blocks.pop()
+            start, place = above.start, above.place
+            texts = ["\n".join(filter(None, pair)) for pair in zip_longest(above.cells, texts)]
+        self.blocks.append(Block(Kind.ROW, "", start, len(self.lines), place, 0, texts, table))
+
+    def location(self, block: Block) -> str:
+        return f"{self.unit} {block.place}"
