@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from tracemend.core.artifacts import DECLARED_SCHEMA, TIMESTAMP
+from tracemend.core.artifacts import DECLARED_SCHEMA, TIMESTAMP, Artifacts
 from tracemend.decisions.matching import ArtifactMatcher
 from tracemend.decisions.store import Decision, DecisionStore, PairIds
 from tracemend.readers.project import LoadedInputs
@@ -56,11 +56,13 @@ class KnownLinks:
     """
 
     # The columns of `DECLARED_SCHEMA`; `status` (declared, accepted or suspect); `changed`, which
-    # for a suspect link is source, target or both; and `by`, `at`, `reason`.
+    # for a suspect link is source, target or both; `by`, `at`, `reason`; `target_file`, which
+    # differs from `target` only for a function; and that function's `target_lines`, as `12-30`.
     links: pl.DataFrame
-    rejected: pl.DataFrame  # source, target, by, at, reason
+    rejected: pl.DataFrame  # source, target, by, at, reason, target_file, target_lines
     waivers: pl.DataFrame  # side, id, is_suspect, by, at, reason
     declared: DeclaredLinks  # as written, before any decision
+    targets: Artifacts  # those that were read, and the functions that links or decisions name
 
     def waived_ids(self, side: str) -> pl.Series:
         """Return the ids of one side whose waivers still hold."""
@@ -109,7 +111,14 @@ class DecisionApplier:
         )
         rejected = latest.filter(verdict="reject").select("source", "target", *_SIGNATURE_COLUMNS)
         links = self._apply_to_links(latest.filter(verdict="accept"), rejected)
-        return KnownLinks(links=links, rejected=rejected, waivers=waivers, declared=self.declared)
+        places = {"target_file": pl.col("target"), "target_lines": pl.lit(None, pl.String)}
+        return KnownLinks(
+            links=links.with_columns(**places),
+            rejected=rejected.with_columns(**places),
+            waivers=waivers,
+            declared=self.declared,
+            targets=self.loaded.targets,
+        )
 
     def latest_decisions(self, decisions: Sequence[Decision]) -> pl.DataFrame:
         """Return the latest decision on each link or artifact that still exists."""
