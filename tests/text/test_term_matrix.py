@@ -1,8 +1,12 @@
+from collections import Counter
+from itertools import pairwise
+
 import polars as pl
 import pytest
 
 from tracemend.text import term_matrix
 from tracemend.text.term_matrix import Corpus
+from tracemend.text.tokens import tokenise
 
 
 def terms(text, language="en"):
@@ -43,3 +47,17 @@ def test_only_new_texts_are_tokenised(monkeypatch):
     found = Corpus.from_fields({"text": pl.Series(["new text", "old text", "new text"])}, "en", "")
     assert seen == ["new text"]
     assert found.counts["text"].toarray().tolist() == [[1, 0, 1], [0, 1, 1], [1, 0, 1]]
+
+
+@pytest.mark.parametrize("first", ["一", "가", "ぁ", "ก"])
+@pytest.mark.parametrize("length", [15, 16, 17, 32, 33, 5000])
+def test_a_long_run_without_spaces_is_cut_and_keeps_every_pair(first, length):
+    run = "".join(chr(ord(first) + n * n % 41) for n in range(length))
+    assert terms(run) == Counter(map("".join, pairwise(run)))
+    tokens = pl.select(tokenise(pl.lit(run))).item()
+    assert tokens.str.len_chars().max() < 20
+
+
+@pytest.mark.parametrize("piece", ["aB", "жЖ", "a_", "1.", "e\u0301", "ກາ"])
+def test_any_other_long_token_gives_no_terms(piece):
+    assert terms(f"cart {piece * 5000}") == {"cart": 1}

@@ -157,7 +157,7 @@ def _load_token_bags(texts: pl.Series, namespace: str) -> list[pl.DataFrame]:
                 yield block
 
     wanted = pl.DataFrame({"key": texts.hash(), "text": texts})
-    rows = cached_rows(f"tokens 3 {namespace}", wanted, count_new)
+    rows = cached_rows(f"tokens 4 {namespace}", wanted, count_new)
     return _split_blocks(rows, rows["counts"].list.len(), _ENTRIES_AT_ONCE)
 
 

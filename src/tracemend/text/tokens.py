@@ -16,6 +16,11 @@ _TOKEN = (
 _ASCII_TOKEN = r"(?-u)[A-Za-z]\w*|\d+(?:\.\d+)+"
 _MAX_TOKEN_LENGTH = 80
 
+# Each term carries a copy of its token, so a whole run without spaces would take memory by the
+# square of its length. The pieces overlap by a character, so that no pair of characters is lost.
+_LONG_RUN = rf"([{UNSPACED_SCRIPTS}]{{14}})([{UNSPACED_SCRIPTS}])([{UNSPACED_SCRIPTS}])"
+_OVERLAPPING_PIECES = "${1}${2} ${2}${3}"
+
 
 def tokenise(text: pl.Expr) -> pl.Expr:
     """Split each text into its words, identifiers and versions, as written and in order."""
@@ -23,7 +28,11 @@ def tokenise(text: pl.Expr) -> pl.Expr:
     is_ascii = text.str.len_bytes() == text.str.len_chars()
     return pl.coalesce(
         pl.when(is_ascii).then(text).str.extract_all(_ASCII_TOKEN),
-        pl.when(~is_ascii).then(text).str.normalize("NFKC").str.extract_all(_TOKEN),
+        pl.when(~is_ascii)
+        .then(text)
+        .str.normalize("NFKC")
+        .str.replace_all(_LONG_RUN, _OVERLAPPING_PIECES)
+        .str.extract_all(_TOKEN),
     )
 
 
