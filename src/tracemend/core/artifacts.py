@@ -41,6 +41,9 @@ SCHEMA = pl.Schema(
         "change": pl.String(),  # equal for the cherry-picked copies of one change
         "paths": STRING_LIST,  # those a commit changed, or the one that a document is in
         "line": pl.UInt32(),  # where in that file the body starts
+        "first_line": pl.UInt32(),  # a function's own, after its comments and attributes
+        "last_line": pl.UInt32(),  # a function's closing line
+        "file": pl.String(),  # the id of a function's file
         "diff": pl.String(),  # changed lines, capped; absent when they could not be read
         "collection": pl.String(),  # the name that the user gave to the input
         "projects": STRING_LIST,  # the `owner/repo` names under which others cite it

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Literal, Self, cast
 
@@ -14,6 +15,7 @@ from tracemend.core.arrays import Mask
 from tracemend.core.artifacts import DECLARED_SCHEMA, SCHEMA, Artifacts, Relation, qualify_ids
 from tracemend.core.errors import InputError, quoted
 from tracemend.core.options import PATH_OPTIONS, InputOptions, NamedPaths, Unit
+from tracemend.readers.code.index import FunctionIndex
 from tracemend.readers.documents.reader import read_documents
 from tracemend.readers.exclusions import exclude_exported_copies, exclude_other_inputs
 from tracemend.readers.files import read_text
@@ -70,6 +72,11 @@ class LoadedInputs:
     def unit(self) -> Unit:
         """What is ranked in the targets' code."""
         return next((input.unit for input in self.inputs if input.option == "targets"), "file")
+
+    @cached_property
+    def functions(self) -> FunctionIndex:
+        """The functions in the targets' files."""
+        return FunctionIndex(self.targets)
 
     def linkable_sources(self) -> Artifacts:
         """Return the sources to find links for. With commits, pull requests only pass links on."""

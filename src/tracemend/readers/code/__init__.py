@@ -1,0 +1,1 @@
+"""Find the functions, classes and test cases in source code."""
