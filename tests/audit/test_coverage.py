@@ -78,14 +78,14 @@ def test_an_export_without_states_lists_what_was_done(repo):
 
 
 def test_a_mention_or_a_revert_gives_a_commit_its_ticket_but_fixes_nothing(repo):
-    repo.commit("Prepare the cart\n\nSee SHOP-1", {"a": "1"})
+    mention = repo.commit("Prepare the cart\n\nSee SHOP-1", {"a": "1"})
     fix = repo.commit("SHOP-2 Pay", {"b": "1"})
     repo.git("revert", "--no-edit", fix)
     tracked(issue("SHOP-1"), issue("SHOP-2"))
     audit = tracemend.check()
     assert {state for state, _ in states(audit, "target").values()} == {"linked"}
     assert states(audit, "source") == {
-        "SHOP-1": ("orphan", "only mentioned"),
+        "SHOP-1": ("orphan", f"only mentioned in {mention}"),
         "SHOP-2": ("orphan", "reverted"),
     }
     # In the same second, as in a rebase.

@@ -81,6 +81,11 @@ class Audit:
         """Everything in scope, with its `state`: linked, waived, exempt or orphan."""
         return self._report.artifacts
 
+    @property
+    def waivers(self) -> pl.DataFrame:
+        """What was waived: its `id`, the `finding` that it would be, and the `reason`."""
+        return self._report.waivers
+
     def render(self, format: CheckFormat = "text") -> str:
         """Return the report as the command prints it.
 
@@ -230,6 +235,7 @@ def build_report(
             known=known,
             filters=policy.filters,
             rules=policy.rules,
+            required_where=policy.condition_for(loaded.relation),
             other_level_keys=keys,
         )
         for loaded, known in zip(loaded_inputs, all_known, strict=True)

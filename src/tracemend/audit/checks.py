@@ -1,8 +1,8 @@
 """The checks of each relation, and the report that gathers their findings."""
 
 import logging
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +10,10 @@ from typing import Self
 
 import polars as pl
 
-from tracemend.audit.coverage import Coverage, find_unreleased, list_changes
+from tracemend.audit import counts
+from tracemend.audit.counts import CountedCheck
+from tracemend.audit.coverage import BY_RULE, Coverage, find_unreleased, list_changes
+from tracemend.audit.findings import FINDINGS_SCHEMA, apply_rules, as_findings, find_unread
 from tracemend.audit.policy import COVERAGE_LIMITS, CheckLimits, Policy
 from tracemend.audit.test_results import find_test_links, match_cases, summarise_verification
 from tracemend.core.errors import InputError, quoted
@@ -24,8 +27,6 @@ from tracemend.readers.junit import read_cases
 log = logging.getLogger(__name__)
 
 _NO_APPROVERS = "max-self-approved needs pull requests with approvers; add them to the issues"
-
-_FINDINGS_SCHEMA = dict.fromkeys(("source", "target", "title", "note"), pl.String)
 
 NamedRanges = Sequence[tuple[str | None, str]]  # each with the name of its repository
 
@@ -44,9 +45,14 @@ class Check:
     """One measurement of a relation, with its findings and the limit that it must keep."""
 
     name: str  # a coverage such as `source-coverage`, or a count such as `suspect`
-    findings: pl.DataFrame  # source, target, title, note; most have only one of the two ids
+    findings: pl.DataFrame  # see `FINDINGS_SCHEMA`
     limit: Fraction | None  # a minimum percentage or a maximum count; None only reports
     total: int | None = None  # for a coverage, the number of artifacts that need a link
+    counted: CountedCheck | None = None  # for a count, its declaration
+    # The findings that rules waive, each with its `reason`. They do not count.
+    waived: pl.DataFrame = field(
+        default_factory=lambda: pl.DataFrame(schema=FINDINGS_SCHEMA | {"reason": pl.String})
+    )
 
     @property
     def side(self) -> Side | None:
@@ -73,10 +79,13 @@ class RelationChecks:
     coverage: Coverage
     policy: Policy
     test_results: pl.DataFrame
+    # Findings about more than this relation, such as a level's, of which it reports its share.
+    shared_findings: Mapping[CountedCheck, pl.DataFrame]
 
     @cached_property
     def checks(self) -> list[Check]:
-        return [*map(self._check_coverage, SIDES), *self._count_checks()]
+        counted = (self._check_count(counted, rows) for counted, rows in self._find_counted())
+        return [*map(self._check_coverage, SIDES), *filter(None, counted)]
 
     @cached_property
     def changes(self) -> pl.DataFrame:
@@ -129,44 +138,50 @@ class RelationChecks:
             limit = self._relation_limits.get(name)
         else:
             limit = self._limit(name)
-        orphans = _as_findings(self.coverage.orphans(side).rename({"id": side}))
+        orphans = as_findings(self.coverage.orphans(side).rename({"id": side}))
         total = int((states["state"] != "exempt").sum())
         return Check(name=name, findings=orphans, limit=limit, total=total)
 
-    def _count_checks(self) -> Iterator[Check]:
+    def _find_counted(self) -> Iterator[tuple[CountedCheck, pl.DataFrame]]:
+        """Yield each counted check that applies, with its findings."""
         coverage = self.coverage
         titles = coverage.artifacts("source").table.select("title", source="id")
         suspect = coverage.links.filter(status="suspect").join(
             titles, "source", maintain_order="left"
         )
-        yield self._check_count("suspect", suspect.with_columns(note=DECISION_TEXT), default=0)
+        yield counts.SUSPECT, suspect.with_columns(note=DECISION_TEXT)
 
         ends = {side: pl.when(pl.col("side") == side).then("id") for side in SIDES}
         cited = pl.format("cites {}", "key")
-        yield self._check_count("dangling", coverage.dangling.with_columns(**ends, note=cited))
+        yield counts.DANGLING, coverage.dangling.with_columns(**ends, note=cited)
 
         if coverage.filters.version and coverage.loaded.in_range is not None:
             note = "fixed outside the range, by " + pl.col("commits").list.join(", ")
             rows = find_unreleased(coverage).with_columns(source="id", note=note)
-            yield self._check_count("unreleased", rows)
+            yield counts.UNRELEASED, rows
 
         default = 0 if self.policy.results else None
         if self.verification is not None and self._limit("max-unverified", default) is not None:
             rows = self.verification.filter(~pl.col("result").is_in(["passed", "waived", "exempt"]))
             note = pl.coalesce("note", "result")
-            yield self._check_count(
-                "unverified", rows.with_columns(source="id", note=note), default
-            )
+            yield counts.UNVERIFIED, rows.with_columns(source="id", note=note)
 
         if coverage.known.declared.pull_requests.height:
             rows = self.changes.filter(approval="self-approved").sort("commit")
             approvers = pl.col("approvers").list.join(", ")
             note = pl.format("pull request {}, approved by {}", "pull_request", approvers)
-            yield self._check_count("self-approved", rows.with_columns(target="commit", note=note))
+            yield counts.SELF_APPROVED, rows.with_columns(target="commit", note=note)
 
-    def _check_count(self, name: str, rows: pl.DataFrame, default: int | None = None) -> Check:
-        limit = self._limit(f"max-{name}", default)
-        return Check(name=name, findings=_as_findings(rows), limit=limit)
+        yield from self.shared_findings.items()
+
+    def _check_count(self, counted: CountedCheck, rows: pl.DataFrame) -> Check | None:
+        if rows.is_empty() and not counted.is_listed_when_empty:
+            return None
+        findings, waived = apply_rules(self.policy.rules, counted, rows, self.coverage)
+        limit = self._limit(counted.limit_key, counted.default_limit)
+        return Check(
+            name=counted.name, findings=findings, limit=limit, counted=counted, waived=waived
+        )
 
     def _limit(self, key: str, default: int | None = None) -> Fraction | None:
         limits = {**self.policy.limits, **self._relation_limits}
@@ -206,9 +221,11 @@ class AuditReport:
             log.warning(
                 "none of the %d test results fits a test, by its file, class or id", len(cases)
             )
+        shared = find_unread(coverages, config_path.parent)
         return cls(
             relations=[
-                RelationChecks(coverage=c, policy=policy, test_results=results) for c in coverages
+                RelationChecks(coverage=c, policy=policy, test_results=results, shared_findings=own)
+                for c, own in zip(coverages, shared, strict=True)
             ],
             policy=policy,
             test_results=results,
@@ -222,9 +239,15 @@ class AuditReport:
         coverages, limits = self.coverages, self.policy.limits
         for relation in self.relations:
             relation.refuse_unused_limits()
+            relation.coverage.required_where.require_known_values(relation.coverage.both_sides)
         sources = [coverage.artifacts("source") for coverage in coverages]
         if has_all_levels or any("issue" in side["kind"] for side in sources):
             self.policy.filters.require_known_values(sources)
+        if has_all_levels:
+            artifacts = pl.concat(coverage.both_sides for coverage in coverages)
+            self.policy.filters.where.require_known_values(artifacts)
+            for rule in self.policy.rules:
+                rule.where.require_known_names(artifacts)
         is_verified = any(relation.verification is not None for relation in self.relations)
         if (self.result_files or "max-unverified" in limits) and has_all_levels and not is_verified:
             raise InputError(
@@ -273,7 +296,26 @@ class AuditReport:
             ).with_columns(fails=check.passed is False)
             for relation in self.relations
             for check in relation.checks
+        ).select(pl.exclude("place"), "place")
+
+    @cached_property
+    def waivers(self) -> pl.DataFrame:
+        """The waived artifacts, whose `finding` is `orphan`, and then the other waived findings."""
+        orphans = self.artifacts.filter(state="waived").drop("state").rename({"note": "reason"})
+        others = (
+            with_relation_column(relation.coverage, check.waived, finding=check.name)
+            .with_columns(
+                side=pl.when(pl.col("source").is_null())
+                .then(pl.lit("target"))
+                .otherwise(pl.lit("source")),
+                id=pl.concat_str(*SIDES, separator=" → ", ignore_nulls=True),
+                by=pl.lit(BY_RULE),
+            )
+            .drop(SIDES)
+            for relation in self.relations
+            for check in relation.checks
         )
+        return pl.concat([orphans.with_columns(finding=pl.lit("orphan")), *others], how="diagonal")
 
     @cached_property
     def artifacts(self) -> pl.DataFrame:
@@ -315,11 +357,6 @@ def with_relation_column(coverage: Coverage, rows: pl.DataFrame, **labels: str) 
     columns = {"between": coverage.title} | labels
     labelled = rows.with_columns(pl.lit(label).alias(name) for name, label in columns.items())
     return labelled.select(*columns, *rows.columns)
-
-
-def _as_findings(rows: pl.DataFrame) -> pl.DataFrame:
-    empty = pl.DataFrame(schema=_FINDINGS_SCHEMA)
-    return pl.concat([empty, rows], how="diagonal").select(empty.columns)
 
 
 def _is_backwards(repository: Repository, revisions: str) -> bool:

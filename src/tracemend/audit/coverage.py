@@ -5,11 +5,12 @@ whole report, filtered.
 """
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import polars as pl
 
+from tracemend.audit.attributes import AttributeCondition
 from tracemend.audit.policy import WaiverRule, first_waiver_reason
 from tracemend.audit.scope import IS_ISSUE, IssueFilters, exemption_reasons, find_reverted
 from tracemend.core.artifacts import TRUSTED_STATUSES, Artifacts
@@ -23,6 +24,10 @@ IS_GUESS = pl.col("status").is_in(["suggested", "candidate"])
 # A commit that only mentions or reverts an issue does no work on it.
 IS_WORK = ~pl.col("relation").is_in(["mentions", "reverts"]).fill_null(False)
 
+BY_RULE = f"a rule in {CONFIG_FILE}"
+
+_MAX_CAUSES = 4  # in an orphan's note
+_OWN_END = {"source": "source", "target": "target_file"}
 _GITHUB_LOGIN = r"^(?:\d+\+)?(.+)@users\.noreply\.github\.com$"
 
 
@@ -34,6 +39,7 @@ class Coverage:
     known: KnownLinks
     filters: IssueFilters
     rules: Sequence[WaiverRule] = ()
+    required_where: AttributeCondition = field(default_factory=AttributeCondition)
     other_level_keys: Collection[str] = ()  # keys that other levels have, in capitals
 
     @cached_property
@@ -54,9 +60,19 @@ class Coverage:
     def artifacts(self, side: Side) -> Artifacts:
         return self._sources if side == "source" else self.loaded.targets
 
+    @property
+    def both_sides(self) -> pl.DataFrame:
+        """The sources and the targets as they were read, with the functions that links name."""
+        return pl.concat([self._sources.table, self.known.targets.table])
+
     def states(self, side: Side) -> pl.DataFrame:
         """Return `id`, `title`, `state`, `note`, and a waiver's `by` and `at`, within the scope."""
         return self._states[side]
+
+    def linked_ids(self, side: Side) -> pl.Series:
+        """Return the ids that a link makes linked. A file is linked if a function in it is."""
+        links = self.all_links.filter(counts_as_link(side, self.targets_are_commits))
+        return links[_OWN_END[side]]
 
     def orphans(self, side: Side) -> pl.DataFrame:
         """Return the orphans in scope: commits from the newest, and anything else by id."""
@@ -77,9 +93,9 @@ class Coverage:
         return self.within_scope(self.all_links)
 
     def within_scope(self, pairs: pl.DataFrame) -> pl.DataFrame:
-        return pairs.filter(
-            _is_in("source", self._filtered_source_ids), _is_in("target", self._target_ids_in_range)
-        )
+        """Select the pairs in scope. A function is in scope whenever its file is."""
+        outside = self.loaded.targets.table.filter(~self._is_target_in_scope)["id"]
+        return pairs.filter(_is_in("source", self._filtered_source_ids), ~_is_in("target", outside))
 
     @cached_property
     def dangling(self) -> pl.DataFrame:
@@ -104,8 +120,10 @@ class Coverage:
         return self._sources.table.filter(self.filters.passes())["id"]
 
     @cached_property
-    def _target_ids_in_range(self) -> pl.Series:
-        return self.loaded.targets["id"].filter(self.loaded.in_range_mask())
+    def _is_target_in_scope(self) -> pl.Expr:
+        in_range = self.loaded.in_range
+        is_in_range = pl.lit(True) if in_range is None else _is_in("id", in_range)
+        return is_in_range & self.filters.where.may_hold()
 
     @cached_property
     def _all_dangling(self) -> pl.DataFrame:
@@ -121,12 +139,13 @@ class Coverage:
         )
         if self.loaded.in_range is not None and not has_version:
             sources = self.links["source"]
-        in_scope = {"source": sources, "target": self._target_ids_in_range}
+        targets = self.artifacts("target").table.filter(self._is_target_in_scope)["id"]
+        in_scope = {"source": sources, "target": targets}
         return {s: self._compute_states(s).filter(_is_in("id", in_scope[s])) for s in SIDES}
 
     def _compute_states(self, side: Side) -> pl.DataFrame:
-        artifacts, links = self.artifacts(side), self.all_links
-        is_linked = _is_in("id", links.filter(counts_as_link(side, self.targets_are_commits))[side])
+        artifacts = self.artifacts(side)
+        is_linked = _is_in("id", self.linked_ids(side))
         exemption = (
             pl.lit(exemption_reasons(artifacts, self.targets_are_commits))
             if side == "source"
@@ -136,7 +155,9 @@ class Coverage:
         rows = artifacts.table.select(
             "id",
             "title",
-            exemption=exemption,
+            exemption=pl.coalesce(
+                exemption, pl.when(~is_linked).then(self.required_where.failing_value())
+            ),
             rule=first_waiver_reason(self.rules, (f"{side}s", self.side_name(side))),
         ).join(waivers.filter(~pl.col("is_suspect")), "id", "left", maintain_order="left")
         state = (
@@ -153,7 +174,7 @@ class Coverage:
             note=pl.when(state != "linked").then(
                 pl.coalesce("exemption", "reason", "rule", "cause")
             ),
-            by=pl.when(is_waived).then(pl.col("by").fill_null(f"a rule in {CONFIG_FILE}")),
+            by=pl.when(is_waived).then(pl.col("by").fill_null(BY_RULE)),
             at=pl.when(is_waived).then("at"),
         )
 
@@ -161,18 +182,22 @@ class Coverage:
         """Say why an artifact that seems to have a link, or a waiver, is still an orphan."""
         cause = (
             pl.when(~IS_TRUSTED).then(pl.lit("its link is suspect"))
-            .when(pl.col("relation").eq_missing("mentions")).then(pl.lit("only mentioned"))
+            .when(pl.col("relation").eq_missing("mentions")).then(_mention_note(side))
             .otherwise(pl.lit("reverted"))
         )  # fmt: skip
         causes = [
-            self.all_links.select(id=side, cause=cause),
+            self.all_links.select(id=_OWN_END[side], cause=cause),
             self.known.waivers.filter("is_suspect", side=side).select(
                 "id", cause=pl.lit("changed since it was waived")
             ),
-            self.known.rejected.select(id=side, cause=pl.lit("a link was rejected")),
+            self.known.rejected.select(id=_OWN_END[side], cause=pl.lit("a link was rejected")),
             self._all_dangling.select("id", cause=pl.format("cites the unknown {}", "key")),
         ]
-        return pl.concat(causes).group_by("id").agg(pl.col("cause").unique().sort().str.join("; "))
+        distinct = pl.col("cause").unique().sort()
+        more = pl.when(distinct.len() > _MAX_CAUSES).then(pl.lit("; …")).otherwise(pl.lit(""))
+        return (
+            pl.concat(causes).group_by("id").agg(distinct.head(_MAX_CAUSES).str.join("; ") + more)
+        )
 
 
 def list_changes(coverage: Coverage) -> pl.DataFrame:
@@ -249,6 +274,18 @@ def _merges_known_commits(targets: Artifacts) -> pl.Expr:
     """Whether a merge brings in commits that are checked themselves, and so needs no ticket."""
     merged = pl.col("parents").list.get(1, null_on_oob=True)
     return merged.is_in(targets["id"].implode()).fill_null(False)
+
+
+def _mention_note(side: Side) -> pl.Expr:
+    """Say where a mention stands, as in `only mentioned in todo.py, line 3`."""
+    line = pl.when(pl.col("origin").str.starts_with("line ")).then("origin")
+    if side == "source":
+        return pl.concat_str(
+            "only mentioned in " + pl.col("target_file"), line, separator=", ", ignore_nulls=True
+        )
+    return pl.concat_str(
+        "only mentions " + pl.col("source"), line, separator=", ", ignore_nulls=True
+    )
 
 
 def _is_in(column: str, ids: pl.Series) -> pl.Expr:

@@ -1,13 +1,15 @@
-"""The config's `[check]` section: limits, filters, and rules that waive the need for a link."""
+"""The config's `[check]` section: limits, filters, and rules that waive findings."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, Self, TypeAlias
 
 import polars as pl
 
-from tracemend.audit.scope import IssueFilters
+from tracemend.audit.attributes import AttributeCondition, patterns_to_regex
+from tracemend.audit.counts import COUNTED_CHECKS
+from tracemend.audit.scope import FILTER_NAMES, IssueFilters
 from tracemend.core.artifacts import Relation, unqualified_ids
 from tracemend.decisions.store import Decision
 from tracemend.readers.config import config_error, config_place
@@ -17,14 +19,8 @@ from tracemend.readers.levels import Levels
 
 COVERAGE_LIMITS = ("source-coverage", "target-coverage")
 
-_COUNT_LIMITS = (
-    "max-suspect",
-    "max-dangling",
-    "max-unreleased",
-    "max-unverified",
-    "max-self-approved",
-)
-_FILTERS = [filter.name for filter in fields(IssueFilters)]
+_COUNT_LIMITS = [counted.limit_key for counted in COUNTED_CHECKS]
+_WAIVABLE_FINDINGS = [counted.name for counted in COUNTED_CHECKS if counted.is_waivable]
 _CONDITIONS = ("author", "title", "paths", "type", "id")
 _SIDES = ("commits", "issues", "sources", "targets")
 
@@ -34,17 +30,20 @@ CheckLimits: TypeAlias = Mapping[str, Fraction]
 
 @dataclass(frozen=True)
 class WaiverRule:
-    """A rule that waives a whole kind of artifact, such as a bot's commits."""
+    """A rule that waives a whole kind of artifact or finding, such as a bot's commits."""
 
     reason: str
-    on: str  # commits, issues, sources, targets, or a level
+    on: str  # commits, issues, sources, targets, a level, or a counted check
     conditions: Mapping[str, Sequence[str]]  # all must hold, each by one of its patterns
+    where: AttributeCondition = field(default_factory=AttributeCondition)
 
     def matches(self, names: Collection[str]) -> pl.Expr:
         """Tell for each artifact of the side with these names whether the rule applies to it."""
         is_meant = (pl.col("kind") + "s" == self.on) | pl.lit(self.on in names)
-        held = (_holds(name, _to_regex(patterns)) for name, patterns in self.conditions.items())
-        return pl.all_horizontal(is_meant, *held).fill_null(False)
+        held = (
+            _holds(name, patterns_to_regex(patterns)) for name, patterns in self.conditions.items()
+        )
+        return pl.all_horizontal(is_meant, *held, self.where.surely_holds()).fill_null(False)
 
 
 @dataclass(frozen=True)
@@ -54,32 +53,44 @@ class Policy:
     limits: CheckLimits = field(default_factory=dict)
     limits_between: Mapping[Relation, CheckLimits] = field(default_factory=dict)
     filters: IssueFilters = field(default_factory=IssueFilters)
+    # For a relation with `where`, the artifacts that need its links.
+    required_where: Mapping[Relation, AttributeCondition] = field(default_factory=dict)
     rules: Sequence[WaiverRule] = ()
     results: Sequence[str] = ()  # JUnit files
     attributes: Sequence[str] | None = None  # those that the matrix carries; None for all
 
     @classmethod
     def from_config(cls, config: Mapping[str, Any]) -> Self:
-        levels = Levels.from_config(config) if "levels" in config else Levels({}, {})
-        if "check" not in config:
+        levels = Levels.from_config(config) if "levels" in config else Levels({}, {}, {})
+        if "check" not in config and not levels.conditions:
             return cls()
         from tracemend.readers.validation import ANY_STRINGS, ANYTHING, STRINGS, validate_table
 
-        schemas = _limit_schemas() | dict.fromkeys(_FILTERS, ANY_STRINGS)
+        schemas = _limit_schemas() | dict.fromkeys(FILTER_NAMES, ANY_STRINGS)
         schemas |= {"results": STRINGS, "attributes": ANY_STRINGS}
-        schemas |= {"waive": ANYTHING, "between": ANYTHING}
-        table = validate_table(config["check"], schemas, config_place("[check]"))
+        schemas |= dict.fromkeys(("where", "waive", "between"), ANYTHING)
+        table = validate_table(config.get("check", {}), schemas, config_place("[check]"))
         if not isinstance(rules := table.get("waive", []), list):
             raise config_error("[check]", "waive must be a list; start each with [[check.waive]]")
-        sides = [*_SIDES, *levels.options]
+        sides = [*_SIDES, *levels.options, *_WAIVABLE_FINDINGS]
+        filters = {name: as_sequence(table.get(name, [])) for name in FILTER_NAMES}
+        where = AttributeCondition.from_config(table.get("where"), "[check]")
         return cls(
             limits=_select_limits(table),
             limits_between=_parse_limits_between(table.get("between", {}), levels.links),
-            filters=IssueFilters(**{name: as_sequence(table.get(name, [])) for name in _FILTERS}),
+            filters=IssueFilters(**filters, where=where),
+            required_where={
+                relation: AttributeCondition.from_config(condition, f"relation {relation}")
+                for relation, condition in levels.conditions.items()
+            },
             rules=[_parse_rule(rule, sides, f"waiver rule {n}") for n, rule in enumerate(rules, 1)],
             results=as_sequence(table.get("results", [])),
             attributes=as_sequence(table["attributes"]) if "attributes" in table else None,
         )
+
+    def condition_for(self, relation: Relation | None) -> AttributeCondition:
+        """Return what an artifact must fit to need the relation's links."""
+        return (relation and self.required_where.get(relation)) or AttributeCondition()
 
 
 def first_waiver_reason(rules: Sequence[WaiverRule], names: Collection[str]) -> pl.Expr:
@@ -150,16 +161,30 @@ def _parse_limits_between(
 
 
 def _parse_rule(entry: object, sides: Sequence[str], within: str) -> WaiverRule:
-    from tracemend.readers.validation import ANY_STRING, ANY_STRINGS, one_of, validate_table
+    from tracemend.readers.validation import (
+        ANY_STRING,
+        ANY_STRINGS,
+        ANYTHING,
+        one_of,
+        validate_table,
+    )
 
     schemas = {"reason": ANY_STRING, "on": one_of(sides)} | dict.fromkeys(_CONDITIONS, ANY_STRINGS)
-    table = validate_table(entry, schemas, config_place(within))
+    table = validate_table(entry, schemas | {"where": ANYTHING}, config_place(within))
     if not (reason := table.get("reason", "").strip()):
-        raise config_error(within, "it has no reason; say why these need no link")
+        raise config_error(within, "it has no reason; say why these are waived")
     conditions = {key: as_sequence(table[key]) for key in _CONDITIONS if key in table}
-    if not conditions:
-        raise config_error(within, f"it would waive everything; add {' or '.join(_CONDITIONS)}")
-    return WaiverRule(reason=reason, on=table.get("on", "commits"), conditions=conditions)
+    where = AttributeCondition.from_config(table.get("where"), within)
+    if not (conditions or where):
+        raise config_error(
+            within, f"it would waive everything; add {', '.join(_CONDITIONS)} or where"
+        )
+    on = table.get("on", "commits")
+    if where and on == "commits":
+        raise config_error(
+            within, 'commits have no attributes; say what it is for, as in on = "sources"'
+        )
+    return WaiverRule(reason=reason, on=on, conditions=conditions, where=where)
 
 
 def _holds(condition: str, regex: str) -> pl.Expr:
@@ -175,9 +200,3 @@ def _holds(condition: str, regex: str) -> pl.Expr:
             return fit & paths.len().is_between(1, MAX_PATHS - 1)
         case _:
             return pl.col(condition).str.contains(regex)
-
-
-def _to_regex(patterns: Sequence[str]) -> str:
-    """Join patterns into a regex. Only `*` is special, so `dependabot[bot]` means what it says."""
-    choices = (".*".join(map(pl.escape_regex, pattern.split("*"))) for pattern in patterns)
-    return rf"(?is)\A(?:{'|'.join(choices)})\z"

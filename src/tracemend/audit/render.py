@@ -16,14 +16,7 @@ from tracemend.output.tables import format_json_object
 if TYPE_CHECKING:  # the git hook needs `guess_line`, and must start without the checks
     from tracemend.audit.checks import AuditReport, Check, RelationChecks
 
-_MAX_PART_LENGTH = 200  # of a line, in characters
-_CHECK_NAMES = {
-    "suspect": "suspect links",
-    "dangling": "unknown references",
-    "unreleased": "issues fixed outside the range",
-    "unverified": "not verified by a passed test",
-    "self-approved": "self-approved commits",
-}
+_MAX_PART_LENGTH = 300  # of a line, in characters
 
 # Findings listed under a check that failed, and under any other.
 _SHOWN_FAILING, _SHOWN_OTHERWISE = 50, 5
@@ -56,7 +49,7 @@ def render_json(report: AuditReport, likely: pl.DataFrame) -> str:
     tables = {
         "checks": report.checks,
         "findings": report.findings,
-        "waivers": report.artifacts.filter(state="waived").drop("state").rename({"note": "reason"}),
+        "waivers": report.waivers,
         "likely": likely,
     }
     header = {"tracemend": _JSON_FORMAT_VERSION, "scope": report.scope, "passed": report.passed}
@@ -85,6 +78,9 @@ def render_junit(report: AuditReport, likely: pl.DataFrame) -> str:
                     SubElement(case, "skipped", message="no limit is set")
                 lines = [format_found(check), *(line for own in findings for line in own)]
                 SubElement(case, "system-out").text = "\n".join(lines)
+            for line in _waived_lines(check):
+                own = SubElement(suite, "testcase", classname=group, name=line)
+                SubElement(own, "skipped", message="waived")
     for element in (root, *root):
         for attribute, tag in _JUNIT_COUNTS.items():
             element.set(attribute, str(len(element.findall(f".//{tag}"))))
@@ -94,9 +90,9 @@ def render_junit(report: AuditReport, likely: pl.DataFrame) -> str:
 
 
 def format_check_name(check: Check, relation: RelationChecks) -> str:
-    if check.side:
-        return f"{relation.coverage.side_name(check.side)} linked or waived"
-    return _CHECK_NAMES[check.name]
+    if side := check.side:
+        return f"{relation.coverage.side_name(side)} linked or waived"
+    return check.counted.wording if check.counted else check.name
 
 
 def format_found(check: Check) -> str:
@@ -133,8 +129,7 @@ def _finding_lines(
     check: Check, likely: pl.DataFrame, max_findings: int | None = None
 ) -> list[list[str]]:
     """Return the lines of each finding: its own, and then one for each of its likely links."""
-    ends = pl.concat_str("source", "target", separator=" → ", ignore_nulls=True)
-    line = _join_parts(ends, pl.col("title"), "(" + pl.col("note") + ")")
+    line = _finding_line("(" + pl.col("note") + ")")
     rows = check.findings[:max_findings].select(id=pl.coalesce("source", "target"), line=line)
     if not (side := check.side):
         return [[line] for line in rows["line"]]
@@ -144,6 +139,17 @@ def _finding_lines(
     return [[line, *(guesses or ())] for _, line, guesses in rows.iter_rows()]
 
 
+def _waived_lines(check: Check, max_findings: int | None = None) -> list[str]:
+    line = _finding_line("(waived: " + pl.col("reason") + ")")
+    return check.waived[:max_findings].select(line).to_series().to_list()
+
+
+def _finding_line(remark: pl.Expr) -> pl.Expr:
+    ends = pl.concat_str("source", "target", separator=" → ", ignore_nulls=True)
+    place = pl.when(pl.col("place") != ends).then("place")
+    return _join_parts(ends, pl.col("title"), place, remark)
+
+
 def _join_parts(*parts: pl.Expr) -> pl.Expr:
     given = (shorten_hashes(input).str.head(_MAX_PART_LENGTH).replace("", None) for input in parts)
     return pl.concat_str(given, separator="  ", ignore_nulls=True)
@@ -151,6 +157,9 @@ def _join_parts(*parts: pl.Expr) -> pl.Expr:
 
 def _advice_lines(report: AuditReport, has_guesses: bool) -> Iterator[str]:
     failed = [(r.coverage, c) for r in report.relations for c in r.checks if c.passed is False]
+    for counted in dict.fromkeys(check.counted for _, check in failed):
+        if counted and counted.remedy:
+            yield f'{counted.remedy} A waiver rule with on = "{counted.name}" can excuse it.'
     unlinked = [
         coverage for coverage, check in failed if check.finding_kind in ("orphan", "suspect")
     ]
@@ -179,6 +188,10 @@ def _relation_lines(relation: RelationChecks, likely: pl.DataFrame) -> Iterator[
             yield from (f"{'':12}{guess}" for guess in guesses)
         if (more := check.findings.height - shown) > 0:
             yield f"{'':8}… and {more:,} more; --format json lists all"
+        for line in _waived_lines(check, _SHOWN_OTHERWISE):
+            yield f"{'':8}· {line}"
+        if (more := check.waived.height - _SHOWN_OTHERWISE) > 0:
+            yield f"{'':8}… and {more:,} more waived; --format json lists all"
     for side in SIDES:
         for state in ("waived", "exempt"):
             if notes := Counter(relation.coverage.states(side).filter(state=state)["note"]):

@@ -2,10 +2,11 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field
 
 import polars as pl
 
+from tracemend.audit.attributes import AttributeCondition
 from tracemend.core.artifacts import (
     IS_DECLINED,
     IS_DUPLICATE,
@@ -36,6 +37,7 @@ _FILTER_VALUES = {
     "type": pl.concat_list("type", _LABELS.fill_null([])),
     "resolution": pl.concat_list("resolution"),
 }
+FILTER_NAMES = tuple(_FILTER_VALUES)
 
 _REVERTED_HASH = rf"(?i)This reverts commit\s+[0-9a-f]{{{MIN_HASH_LENGTH},64}}\b"
 _MAX_REVERT_DEPTH = 20  # reverts of reverts
@@ -43,22 +45,27 @@ _MAX_REVERT_DEPTH = 20  # reverts of reverts
 
 @dataclass(frozen=True)
 class IssueFilters:
-    """The filters on issues. An issue must have one of the values of each filter that is set."""
+    """The filters on issues, and the condition `where` on any artifact's attributes.
+
+    An issue must have one of the values of each filter that is set.
+    """
 
     version: Sequence[str] = ()
     type: Sequence[str] = ()
     resolution: Sequence[str] = ()
+    where: AttributeCondition = field(default_factory=AttributeCondition)
 
     def __iter__(self) -> Iterator[tuple[str, Sequence[str]]]:
-        return ((f.name, values) for f in fields(self) if (values := getattr(self, f.name)))
+        return ((name, values) for name in FILTER_NAMES if (values := getattr(self, name)))
 
     def __str__(self) -> str:
-        return "; ".join(f"{name} {' or '.join(values)}" for name, values in self)
+        filters = (f"{name} {' or '.join(values)}" for name, values in self)
+        return "; ".join([*filters, *map(str, self.where.tests)])
 
     def passes(self) -> pl.Expr:
-        """Whether an artifact passes the filters. Any that is not an issue does."""
+        """Whether an artifact passes the filters. Only `where` applies to all kinds."""
         conditions = (_has_value(name, values) for name, values in self)
-        return ~IS_ISSUE | pl.all_horizontal(pl.lit(True), *conditions)
+        return (~IS_ISSUE | pl.all_horizontal(pl.lit(True), *conditions)) & self.where.may_hold()
 
     def require_known_values(self, sides: Sequence[Artifacts]) -> None:
         """Refuse a filter that no issue fits, as the check would pass with nothing to check."""
@@ -155,9 +162,18 @@ def _match_reverts_by_subject(table: pl.DataFrame, resolved: pl.Series) -> pl.Da
         reverted_at="committed",
         subject=pl.col("subject").str.extract(r'^Revert "(.+)"$'),
     )
-    return (
-        quoting.join(table, ["collection", "subject"])
-        .filter(pl.col("committed") <= pl.col("reverted_at"))
-        .group_by("revert")
-        .agg(pl.col("id").sort_by("committed", "id").last())
+    # Each revert gets the latest commit before it. A plain join would pair it with all of them.
+    matched = (
+        quoting.drop_nulls()
+        .sort("reverted_at")
+        .join_asof(
+            table.select("collection", "subject", "committed", "id")
+            .drop_nulls()
+            .sort("committed", "id"),
+            left_on="reverted_at",
+            right_on="committed",
+            by=["collection", "subject"],
+            check_sortedness=False,
+        )
     )
+    return matched.select("revert", "id").drop_nulls()

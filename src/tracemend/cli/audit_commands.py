@@ -35,11 +35,14 @@ def check(
     model: GuessingModelOption = None,
     seed: SeedOption = 0,
 ) -> None:
-    """Fail, with exit status 1, on orphans, suspect links or too little coverage."""
+    """Fail, with exit status 1, on orphans, suspect links or unread requirements."""
     audit = tracemend.check(
         out=out, format=format, suggest=suggest, model=model, seed=seed, **scope, **inputs
     )
-    print(audit.render(format) if format and out is None else audit)
+    if format in (None, "text") or out is not None:
+        print(audit)
+    else:  # Programs expect UTF-8, whatever the terminal's code page.
+        typer.echo(audit.render(format).encode(errors="replace"))
     raise typer.Exit(0 if audit.passed else 1)
 
 

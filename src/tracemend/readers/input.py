@@ -32,6 +32,7 @@ class Input:
     non_normative_ids: Collection[str] = ()  # items that may be cited, but are not traced
     tools: frozenset[ToolFormat] = frozenset()  # the requirement tools whose files it holds
     unread: Sequence[Unread] = ()
+    holds_requirements: bool = False  # sources do, and so may targets that are not code
     unit: Unit = "file"  # what `link` ranks in its code
 
     @property
@@ -42,6 +43,15 @@ class Input:
     def prefix(self) -> str:
         """The text before each of its ids, such as `api:`."""
         return f"{self.name}:" if self.name else ""
+
+    def path_of(self, name: str) -> str:
+        """Return the path of a file within the input, from the working directory."""
+        folder = self.path if self.path.is_dir() else self.path.parent
+        return (folder / name).as_posix() + ("/" if name.endswith("/") else "")
+
+    def place_of(self, unread: Unread) -> str:
+        """Say where something unread stands, as in `reqs/spec.md, line 12`."""
+        return ", ".join(filter(None, (self.path_of(unread.path), unread.location)))
 
 
 def input_from_table(option: str, name: str | None, rows: pl.DataFrame, table: Table) -> Input:

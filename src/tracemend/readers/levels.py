@@ -32,6 +32,7 @@ class Levels:
 
     options: Mapping[str, Mapping[str, Any]]  # by level, each source before its targets
     links: Mapping[Relation, NamedPaths]  # each relation, with the files of its known links
+    conditions: Mapping[Relation, object]  # each relation's `where`, which `audit.policy` parses
 
     @classmethod
     def from_config(cls, config: Mapping[str, Any]) -> Self:
@@ -40,16 +41,19 @@ class Levels:
             raise config_error("", "levels need a [levels] table and [[relations]]; give both")
         options = {name: _parse_level(name, table) for name, table in tables.items()}
         links: dict[Relation, NamedPaths] = {}
+        conditions = {}
         for number, entry in enumerate(entries, 1):
             within = f"relation {number}"
             relation, files = _parse_relation(entry, options, within)
             if any(relation.key == earlier.key for earlier in links):
                 raise config_error(within, f"{relation} stands twice; keep one")
             links[relation] = files
+            if "where" in entry:
+                conditions[relation] = entry["where"]
         order = _sort_top_down(links)
         if unused := [name for name in options if name not in order]:
             raise config_error(f"level {unused[0]}", "it is in no relation; add one, or remove it")
-        return cls({name: options[name] for name in order}, links)
+        return cls({name: options[name] for name in order}, links, conditions)
 
     def select_relations(self, names: str | None) -> list[Relation]:
         """List the relations among the levels in `a,b,c`, or among all, from the top down."""
@@ -184,6 +188,7 @@ def _parse_relation(
         "target": validation.one_of(levels),
         "relation": validation.ANY_STRING,
         "required": validation.schema_for_type(RequiredSide),
+        "where": validation.ANYTHING,
         "links": validation.schema_for_option(INPUT_OPTIONS["links"]),
     }
     place = config_place(within)

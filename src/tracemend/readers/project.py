@@ -287,6 +287,7 @@ def _read_documents(
             non_normative_ids=documents.non_normative_ids,
             tools=documents.tools,
             unread=documents.unread,
+            holds_requirements=option == "sources",
             unit=options.get("unit") or "file",
         )
         inputs.append(exclude_other_inputs(input, other_paths))

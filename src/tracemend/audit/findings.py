@@ -1,0 +1,103 @@
+"""Build the findings on what could not be accounted for, and apply waiver rules to findings."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import polars as pl
+
+from tracemend.audit import counts
+from tracemend.audit.counts import CountedCheck
+from tracemend.audit.coverage import Coverage
+from tracemend.audit.policy import WaiverRule, first_waiver_reason
+from tracemend.core.artifacts import STRING_LIST
+from tracemend.core.options import SIDES
+from tracemend.readers.input import Input
+
+# Most findings have only one of the two ids. `place` is a file, perhaps with a line or a row.
+FINDINGS_SCHEMA = dict.fromkeys(("source", "target", "title", "note", "place"), pl.String)
+
+_UNREAD_SCHEMA = dict.fromkeys(("id", "note", "place"), pl.String()) | {
+    "paths": STRING_LIST,
+    "is_repeat": pl.Boolean(),
+    "side": pl.String(),
+}
+
+
+def as_findings(rows: pl.DataFrame) -> pl.DataFrame:
+    """Return the columns of `FINDINGS_SCHEMA`, with nulls for those that the rows lack."""
+    return _with_all_columns(rows).select(*FINDINGS_SCHEMA)
+
+
+def apply_rules(
+    rules: Sequence[WaiverRule], counted: CountedCheck, rows: pl.DataFrame, coverage: Coverage
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Divide a check's rows into the findings that count, and those waived, with their `reason`.
+
+    A rule may fit either end. Rows about files may have `paths`: the ways to write the file's path.
+    """
+    rows = _with_all_columns(rows).select(*FINDINGS_SCHEMA, "paths").with_row_index("row")
+    reasons = pl.DataFrame(schema={"row": rows["row"].dtype, "reason": pl.String})
+    if own := [rule for rule in rules if rule.on == counted.name]:
+        ends = pl.concat(rows.select("row", id=side, path="paths") for side in SIDES)
+        reasons = (
+            ends.drop_nulls("id")
+            .explode("path", empty_as_null=True)
+            .join(coverage.both_sides, "id", "left", maintain_order="left")
+            .with_columns(
+                paths=pl.when(pl.col("path").is_null())
+                .then("paths")
+                .otherwise(pl.concat_list("path"))
+            )
+            .select("row", reason=first_waiver_reason(own, [counted.name]))
+            .drop_nulls()
+            .unique("row", keep="first")
+        )
+    rows = rows.join(reasons, "row", "left", maintain_order="left").drop("row", "paths")
+    is_waived = pl.col("reason").is_not_null()
+    return rows.filter(~is_waived).drop("reason"), rows.filter(is_waived)
+
+
+def find_unread(
+    coverages: Sequence[Coverage], config_folder: Path
+) -> list[dict[CountedCheck, pl.DataFrame]]:
+    """List for each relation what was not read of its requirements, and their repeated ids.
+
+    A level may take part in several relations. The first of them reports on it.
+    """
+    found = []
+    reported: set[tuple[str | None, Path]] = set()
+    for coverage in coverages:
+        parts = [pl.DataFrame(schema=_UNREAD_SCHEMA)]
+        for input in coverage.loaded.inputs:
+            if input.holds_requirements and (input.name, input.path) not in reported:
+                reported.add((input.name, input.path))
+                parts.append(_list_unread(input, config_folder))
+        ends = {side: pl.when(pl.col("side") == side).then("id") for side in SIDES}
+        rows = pl.concat(parts).with_columns(**ends)
+        found.append(
+            {
+                counts.UNREAD: rows.filter(is_repeat=False),
+                counts.REPEATED_ID: rows.filter(is_repeat=True),
+            }
+        )
+    return found
+
+
+def _list_unread(input: Input, config_folder: Path) -> pl.DataFrame:
+    rows = []
+    for unread in input.unread:
+        path = input.path_of(unread.path)
+        from_config = Path(os.path.relpath(path, config_folder)).as_posix()
+        paths = [unread.path, from_config + ("/" if path.endswith("/") else "")]
+        identifier = input.prefix + unread.id if unread.id else path
+        side = input.option.removesuffix("s")
+        rows.append(
+            (identifier, unread.reason, input.place_of(unread), paths, unread.is_repeat, side)
+        )
+    return pl.DataFrame(rows, _UNREAD_SCHEMA, orient="row")
+
+
+def _with_all_columns(rows: pl.DataFrame) -> pl.DataFrame:
+    empty = pl.DataFrame(schema={**FINDINGS_SCHEMA, "paths": STRING_LIST})
+    return pl.concat([empty, rows], how="diagonal")
