@@ -163,7 +163,7 @@ def _open_review(answers: AnswerSet, held_out: Path) -> Iterator[SimulatedReview
         reviewer = SimulatedReviewer(
             answers, RelationReview(loaded, make_model, LinkSettings(), "benchmark", resources)
         )
-        assert reviewer.review.task.links.is_empty(), "the texts must not give links away"
+        assert reviewer.review.task.links.table.is_empty(), "the texts must not give links away"
         yield reviewer
 
 

@@ -13,7 +13,7 @@ from tracemend.core.artifacts import DECLARED_SCHEMA, Artifacts
 from tracemend.core.options import LinkSettings, Representation
 from tracemend.core.pairs import Pairs
 from tracemend.linking.pipeline import find_links
-from tracemend.linking.ranking import to_pairs
+from tracemend.linking.units import to_pairs
 from tracemend.models.registry import load_model
 from tracemend.readers.project import LoadedInputs
 

@@ -29,7 +29,8 @@ from tracemend.evaluation.comparison import Comparison, compare_methods, find_mo
 from tracemend.evaluation.datasets import read_dataset
 from tracemend.evaluation.protocols import make_folds, prepare_dataset
 from tracemend.evaluation.report import format_evaluation, render_evaluation
-from tracemend.linking.pipeline import LinkingTask, prepare
+from tracemend.linking.pipeline import prepare
+from tracemend.linking.task import LinkingTask
 from tracemend.models.base import CANDIDATES_PER_SOURCE
 from tracemend.output.tables import check_destination, open_output, write_table
 

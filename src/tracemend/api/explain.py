@@ -27,8 +27,10 @@ from tracemend.explanation.pair import Focus
 from tracemend.explanation.report import render_html, render_json
 from tracemend.explanation.statistics import resolve_techniques
 from tracemend.linking.pipeline import prepare
+from tracemend.linking.units import RankedTargets
 from tracemend.models.registry import ModelFactory, load_model
 from tracemend.output.tables import check_destination, open_output, write_table
+from tracemend.output.terminal import short_id
 from tracemend.readers.id_lookup import IdResolver, resolve_revision
 from tracemend.readers.input import as_sequence
 from tracemend.readers.project import LoadedInputs, read_tokens
@@ -157,6 +159,7 @@ def explain(
     ----------
     source, target : str, optional
         The id of an artifact to explain, as for `accept`. With both, that pair is explained.
+        The target may be a file or a function, whatever the `unit`.
     out : str or path, optional
         A file for `Explanation.write`.
     tokens : {"conventional", "bpe-8k", "bpe-32k", "given"} or path
@@ -198,7 +201,12 @@ def explain(
         loaded = loader.load(out, both_sides=True, check=_check_out)
     else:
         loaded, tokens = _load_token_file(Path(tokens), loader, out), "given"
-    analysis = ProjectAnalysis(prepare(loaded), cast(TokenChoice, tokens), seed)
+    ranked = None
+    if target is not None:
+        resolver = IdResolver(loaded.targets, "target")
+        target = resolver.resolve(resolve_revision(str(target), [resolver], loaded.inputs))
+        ranked = RankedTargets.from_target(loaded, target)
+    analysis = ProjectAnalysis(prepare(loaded, ranked=ranked), cast(TokenChoice, tokens), seed)
     selected = _select_rows(analysis, source, target)
     explanation = Explanation(analysis, techniques, options, selected, make_model)
     if out is not None:
@@ -220,22 +228,22 @@ def _load_token_file(path: Path, loader: InputLoader, out: StrPath | None) -> Lo
 def _select_rows(
     analysis: ProjectAnalysis, source: str | None, target: str | None
 ) -> dict[Side, int]:
-    """Return the row of each id that was given, by its side."""
+    """Return the row of each id that was given, by its side. The target's id must be in full."""
     if not analysis.reported.any():
         raise InputError("--range holds no commit, so there is nothing to explain; widen it")
-    typed: dict[Side, str | None] = {"source": source, "target": target}
-    selected: dict[Side, int] = {}
-    for side, identifier in typed.items():
-        if identifier is not None:
-            artifacts = analysis.unmasked(side)
-            resolver = IdResolver(artifacts, side)
-            repositories = analysis.task.loaded.inputs if side == "target" else []
-            full_id = resolver.resolve(resolve_revision(str(identifier), [resolver], repositories))
-            selected[side] = int(artifacts.indices(pl.Series([full_id]))[0])
+    if source is not None:
+        source = IdResolver(analysis.unmasked("source"), "source").resolve(str(source))
+    ids: dict[Side, str | None] = {"source": source, "target": target}
+    selected = {
+        side: int(analysis.unmasked(side).indices(pl.Series([identifier]))[0])
+        for side, identifier in ids.items()
+        if identifier is not None
+    }
+    named = f"the target {quoted(short_id(target or ''))}"
     if "target" in selected and not analysis.reported[selected["target"]]:
-        raise InputError(f"the target {quoted(target)} is outside --range; leave one of them out")
+        raise InputError(f"{named} is outside --range; leave one of them out")
     if len(selected) == 2:
         pair = Pairs(np.array([selected["source"]]), np.array([selected["target"]]))
         if not len(analysis.keep_reported(pair)):
-            raise InputError(f"the target {quoted(target)} is the source itself; give another")
+            raise InputError(f"{named} is the source itself; give another")
     return selected

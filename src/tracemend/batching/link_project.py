@@ -100,7 +100,7 @@ def _link(project: BatchProject, folder: Path) -> dict[str, Any]:
     rows = pl.concat(eligible)
     write_table([sample_project(project.name, rows, loaded, settings.seed)], folder / SAMPLE_FILE)
     statuses = Counter(rows["status"])
-    counts = {"sources": len(result.task.sources), "targets": len(loaded.targets)}
+    counts = {"sources": len(result.task.sources), "targets": len(result.task.project.targets)}
     return counts | {status: statuses[status] for status in ("declared", "suggested")}
 
 

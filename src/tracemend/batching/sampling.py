@@ -51,6 +51,8 @@ def sample_project(
 ) -> pl.DataFrame:
     """Return the project's links that may be drawn, each with its stratum's size in the project."""
     lots = np.random.default_rng([seed, zlib.crc32(project.encode())]).random(eligible.height)
+    functions = loaded.functions.artifacts(eligible["target"])
+    targets = Artifacts(pl.concat([loaded.targets.table, functions.table]))
     return (
         eligible.select(
             "source", "target", "status", "score", stratum=_STRATUM, lot=pl.Series(lots)
@@ -58,7 +60,7 @@ def sample_project(
         .with_columns(project=pl.lit(project), stratum_size=pl.len().over("stratum"))
         .filter(_RANK_IN_STRATUM <= MAX_PER_STRATUM)
         .pipe(_add_text, "source", loaded.sources)
-        .pipe(_add_text, "target", loaded.targets)
+        .pipe(_add_text, "target", targets)
         .drop("target_url")
     )
 

@@ -44,7 +44,7 @@ _LINK_VERDICTS: tuple[Verdict, ...] = ("accept", "reject", "withdraw")
 
 _SIGNATURE = "accepted by "  # how the reasons of an accepted link start
 _OUTPUT_CSV_HEADER = (
-    b"source,target,rank,score,status,relation,origin,source_title,target_title,reasons\n"
+    b"source,target,rank,score,status,relation,origin,source_title,target_title,reasons"
 )
 _OUTPUT_JSON_START = b'{"source":"'
 _RESULT_HEADER = re.compile(rb"\W*source\W+target\W+rank\W+score\W")

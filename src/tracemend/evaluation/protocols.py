@@ -12,8 +12,9 @@ from tracemend.core.artifacts import IS_DECLINED, SCHEMA, Artifacts
 from tracemend.core.errors import InputError, quoted
 from tracemend.core.options import EvaluationDesign, HiddenEvidence, LinkSettings, Pairing
 from tracemend.core.pairs import Pairs
-from tracemend.linking.pipeline import LinkingTask, prepare
-from tracemend.linking.ranking import to_pairs
+from tracemend.linking.pipeline import prepare
+from tracemend.linking.task import LinkingTask
+from tracemend.linking.units import to_pairs
 from tracemend.metrics.splits import assign_folds, assign_periods, group_links
 from tracemend.models.base import Project
 from tracemend.readers.project import LoadedInputs
@@ -120,7 +121,7 @@ def _holdout_folds(task: LinkingTask, design: EvaluationDesign, seed: int) -> It
             linked=shown,
             hidden=hidden,
             test_sources=test_sources,
-            is_test_target=task.loaded.in_range_mask(),
+            is_test_target=task.targets.in_range,
             ignored=ignored,
         )
 
@@ -311,7 +312,12 @@ def _omit_columns(project: Project, without: Iterable[HiddenEvidence]) -> Projec
 def _links_to_hide(task: LinkingTask, parts: int) -> Pairs:
     """Return the known links that can be hidden, and refuse if they are too few for the parts."""
     known, linked = task.project.known, task.linked
-    links = known[task.loaded.in_range_mask()[known.targets]]
+    links = known[task.targets.in_range[known.targets]]
+    if not len(links) and len(task.links.covered) and task.targets.unit == "function":
+        raise InputError(
+            "the known links end at files or classes, so none to a function can be hidden; "
+            "use --unit file"
+        )
     if not len(links):
         raise InputError(
             "there are no known links to hide; give some with --links, or cite ids in commits"

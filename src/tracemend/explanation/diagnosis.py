@@ -16,7 +16,7 @@ from tracemend.core.progress import progress
 from tracemend.explanation.faults import FaultFinder, quote_words
 from tracemend.explanation.measures import MeasureColumns, PairMeasures
 from tracemend.explanation.success_forecast import SuccessModel
-from tracemend.linking.pipeline import LinkingTask
+from tracemend.linking.task import LinkingTask
 from tracemend.models.base import Project
 from tracemend.models.similarity.base import TextFeatures
 from tracemend.text.preprocessing import artifact_texts
@@ -99,7 +99,7 @@ class ProjectAnalysis:
     ) -> None:
         self.task, self.project, self.tokens, self.seed = task, task.project, tokens, seed
         self.diagnosis = Diagnosis(self.project)
-        self.reported = task.loaded.in_range_mask()
+        self.reported = task.targets.in_range
         self.links = self.keep_reported(task.linked).unique()
 
     @cached_property
@@ -119,7 +119,7 @@ class ProjectAnalysis:
 
     def unmasked(self, side: Side) -> Artifacts:
         """Return a side's artifacts as they were read, in the same order as the masked ones."""
-        return self.task.sources if side == "source" else self.task.loaded.targets
+        return self.task.sources if side == "source" else self.task.targets.artifacts
 
     def keep_reported(self, pairs: Pairs) -> Pairs:
         """Drop the pairs outside `--range`, and a document's pair with itself."""

@@ -8,6 +8,7 @@ import polars as pl
 from tracemend.core.errors import printable
 from tracemend.learning.loop import FOLDS, PRETRAINED, LearnerChoice
 from tracemend.linking.pipeline import LinkingResult
+from tracemend.linking.task import LinkingTask
 from tracemend.output.terminal import format_count, format_skipped, screen_width, short_id
 
 SHOWN_SUGGESTIONS = 10
@@ -46,14 +47,13 @@ def format_result(result: LinkingResult, claims: pl.DataFrame, per: str) -> str:
     loaded, known = task.loaded, task.known
     sides = {
         "source": task.sources,
-        "target": loaded.targets.filter(pl.Series(loaded.in_range_mask())),
+        "target": task.targets.artifacts.filter(pl.Series(task.targets.in_range)),
     }
     nouns = {
         "source": "source" if "document" in sides["source"]["kind"] else "issue",
         "target": "target" if "document" in sides["target"]["kind"] else "commit",
     }
-    waived = sides[per]["id"].is_in(known.waived_ids(per).implode())
-    unlinked = (~sides[per]["id"].is_in(claims[per].implode()) & ~waived).sum()
+    unlinked = (~sides[per]["id"].is_in(_settled_ids(task, claims, per).implode())).sum()
     decided = {
         "accepted": statuses["accepted"],
         "suspect": statuses["suspect"],
@@ -84,6 +84,15 @@ def format_result(result: LinkingResult, claims: pl.DataFrame, per: str) -> str:
     if not fitted.model.is_calibrated:
         lines.append("Scores are uncalibrated similarities, not probabilities.")
     return "\n".join(map(printable, lines))
+
+
+def _settled_ids(task: LinkingTask, claims: pl.DataFrame, side: str) -> pl.Series:
+    """Return the ids of a side that have a claim or a waiver, if only through another unit."""
+    waived, targets = task.known.waived_ids(side), task.targets
+    if side == "source":
+        return pl.concat([claims[side], waived])
+    rows = pl.concat([targets.overlaps(claims.select(side))["row"], targets.covered_by(waived)])
+    return targets.artifacts["id"].gather(rows)
 
 
 def format_choice(choice: LearnerChoice, pseudo_links: tuple[int, ...]) -> str:

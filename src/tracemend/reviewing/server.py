@@ -276,9 +276,7 @@ def _view_handlers() -> dict[str, _ApiHandler]:
         "comparison": lambda review, fields: views.build_comparison(
             review, fields.side, fields.text("id"), fields.text("partner")
         ),
-        "diagnosis": lambda review, fields: review.diagnosis.describe(
-            fields.side, review.indexes[fields.side].row(fields.text("id"))
-        ),
+        "diagnosis": lambda review, fields: review.diagnose(fields.side, fields.text("id")),
     }
 
 

@@ -59,12 +59,8 @@ class RelationReview:
                 level=relation.source if relation else None,
                 exemptions=exempt["source"],
             ),
-            "target": ArtifactIndex(
-                loaded.targets,
-                side="target",
-                level=relation.target if relation else None,
-                exemptions=exempt["target"],
-                in_range=loaded.in_range_mask(),
+            "target": ArtifactIndex.from_targets(
+                self.task.targets, relation.target if relation else None, exempt["target"]
             ),
         }
         guesses = Guesses.from_task(self.task, make_model, settings)
@@ -80,6 +76,11 @@ class RelationReview:
             self.applier.matchers[side].fingerprints.fingerprint(index.artifacts["id"][0])
         for side in self.indexes:
             self.diagnosis.describe(side, 0)
+
+    def diagnose(self, side: Side, identifier: str) -> list[str]:
+        """Say why an artifact is hard to trace. Nothing is known of one that is not ranked."""
+        row = self.indexes[side].row(identifier)
+        return self.diagnosis.describe(side, row) if row < self.indexes[side].ranked else []
 
     def state(self) -> ReviewState:
         """Return the state with every decision that is in the file now, whoever put it there."""

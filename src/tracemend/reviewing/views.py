@@ -12,9 +12,10 @@ import polars as pl
 from tracemend.core.options import OTHER_SIDE, SIDES, Side
 from tracemend.core.pairs import Pairs
 from tracemend.decisions.known_links import signature_with_reason
+from tracemend.linking.ranking import explain_pairs
 from tracemend.models.base import Project
 from tracemend.reviewing.session import RelationReview
-from tracemend.reviewing.state import ArtifactIndex, ReviewState
+from tracemend.reviewing.state import IS_UNDECIDED, ArtifactIndex, ReviewState
 from tracemend.text.tokens import COMPOUND_PREFIX, extract_terms, tokenise
 
 QueueFilter: TypeAlias = Literal[
@@ -25,7 +26,8 @@ QueueOrder: TypeAlias = Literal["likely", "teaching", "listed"]
 _PREFETCH_ROWS = 100  # rows beyond those that the page has shown
 
 _MAX_SEARCH_RESULTS = 20
-_QUEUE_COLUMNS = ("id", "label", "title", "is_merge", "state", "best", "links")
+_NAME_COLUMNS = ("id", "label", "title", "is_merge")
+_QUEUE_COLUMNS = (*_NAME_COLUMNS, "state", "best", "links")
 _FILTERS: dict[QueueFilter, pl.Expr] = {
     "open": pl.col("state").is_in(("suspect", "suggested", "unlinked")),
     "suggested": pl.col("suggested") > 0,
@@ -112,7 +114,7 @@ def search_partners(
         .filter(pl.col("match") > 0)
         .join(pairs, left_on="row", right_on=other.side, how="left")
         .sort("match", "score", "position", descending=[True, True, False], nulls_last=True)
-        .select("id", "label", "title", "is_merge", "score", "status")
+        .select(*_NAME_COLUMNS, "score", "status")
         .head(_MAX_SEARCH_RESULTS)
         .to_dicts()
     )
@@ -125,7 +127,7 @@ def find_pairs_above(state: ReviewState, query: QueueQuery, min_score: float) ->
     """
     rows = query.filter_and_sort(query.apply_search(state, state.artifacts(query.side)))["row"]
     pairs = state.pairs.filter(
-        pl.col("status").is_in(("suggested", "candidate")),
+        IS_UNDECIDED,
         pl.col("score") >= min_score,
         pl.col(query.side).is_in(rows.implode()),
         ~state.is_waived,
@@ -161,7 +163,7 @@ def build_card(
     )
     is_shown = (pl.int_range(pl.len()) < count) | (status != "candidate")
     shown = ranked.filter(is_shown | pl.col("pin").is_not_null())
-    partners = other.table[shown[other.side]].select("id", "label", "title", "is_merge")
+    partners = other.table[shown[other.side]].select(_NAME_COLUMNS)
     note = signature_with_reason("waived")
     waiver = state.waivers(side).filter(row=row).select("is_suspect", note=note)
     return {
@@ -178,21 +180,25 @@ def build_comparison(
     """Return both ends of a pair in full, the model's reasons, and the words that both have."""
     state, other = review.state(), OTHER_SIDE[side]
     rows = {side: state.indexes[side].row(identifier), other: state.indexes[other].row(partner)}
-    pair = Pairs(np.array([rows["source"]]), np.array([rows["target"]]))
     ends = {end: _describe_artifact(state.indexes[end], row) for end, row in rows.items()}
     ends["target"]["diff"] = review.diffs.read(
-        review.loaded.targets.table.row(rows["target"], named=True)
+        state.indexes["target"].artifacts.table.row(rows["target"], named=True)
     )
     texts = [
         text
         for end in ends.values()
         for text in (end["heading"] or "", end["body"], end.get("diff") or "", *end["paths"])
     ]
-    reasons = state.guesses.fitted.model.explain(pair)[0]
+    # A target that is not ranked has no reasons, and takes its words from those that it overlaps.
+    task = state.guesses.task
+    ranked = task.targets.overlaps(pl.DataFrame({"target": [ends["target"]["id"]]}))
+    pairs = Pairs.grid(np.array([rows["source"]]), ranked["row"].to_numpy())
+    is_ranked = "same" in ranked["extent"]
+    reasons = explain_pairs(task, state.guesses.fitted, pairs)[0] if is_ranked else ""
     return {
         "ends": ends,
-        "reasons": [reason for reason in (reasons or "").split("; ") if reason],
-        "words": _find_matching_words(state.guesses.task.project, pair, texts),
+        "reasons": [reason for reason in reasons.split("; ") if reason],
+        "words": _find_matching_words(task.project, pairs, texts),
     }
 
 
@@ -225,11 +231,12 @@ def build_grid(state: ReviewState, query: QueueQuery, page: int) -> dict[str, An
     }
 
 
-def _find_matching_words(project: Project, pair: Pairs, texts: list[str]) -> list[str]:
-    """Return each spelling in the texts of the terms that add most to the pair's similarity."""
+def _find_matching_words(project: Project, pairs: Pairs, texts: list[str]) -> list[str]:
+    """Return each spelling in the texts of the terms that add most to the pairs' similarity."""
     fields = project.fields
-    shared = fields.vectors["source"][pair.sources] * fields.vectors["target"][pair.targets]
-    strongest = fields.shared_terms[shared.indices[np.argsort(-shared.data)]]
+    shared = fields.vectors["source"][pairs.sources] * fields.vectors["target"][pairs.targets]
+    terms_by_weight = fields.shared_terms[shared.indices[np.argsort(-shared.data)]]
+    strongest = pl.Series(terms_by_weight).unique(maintain_order=True).to_numpy()
     words = fields.words.gather(strongest[~fields.is_compound[strongest]][:_MAX_HIGHLIGHTED_TERMS])
     tokens = pl.select(tokenise(pl.lit(pl.Series(texts))).explode().drop_nulls()).to_series()
     terms = extract_terms(pl.concat([words, tokens]).unique(), project.language)
@@ -245,6 +252,9 @@ def _describe_artifact(index: ArtifactIndex, row: int) -> dict[str, Any]:
     columns = _COMMIT_FACTS if artifact["kind"] == "commit" else _OTHER_FACTS
     facts = {name: artifact[column] for name, column in columns.items()}
     facts |= {each["name"]: each["value"] for each in artifact["attributes"] or ()}
+    if artifact["file"]:
+        facts["in"] = artifact["file"]
+        facts["lines"] = f"{artifact['first_line']}-{artifact['last_line']}"
     facts["needs no link:"] = index.table["exemption"][row]
     return {
         **index.table.select("id", "label", "heading", "is_code").row(row, named=True),
@@ -271,5 +281,6 @@ def _count_coverage(state: ReviewState, side: Side, artifacts: pl.DataFrame) -> 
         .when("waived").then(pl.lit("waived"))
         .otherwise("state")
     )  # fmt: skip
-    counts = artifacts.filter("in_range").select(share).to_series().drop_nulls().value_counts()
+    counted = artifacts.filter("in_range", "is_ranked")
+    counts = counted.select(share).to_series().drop_nulls().value_counts()
     return {"name": state.indexes[side].name, "counts": dict(counts.rows())}

@@ -65,6 +65,7 @@ class FieldVectors:
     The fields `source` and `target` combine the others of their side. Retrieval compares those two.
     """
 
+    vocabulary: pl.Series  # the terms
     words: pl.Series  # the spelling of each term in the vocabulary
     idf: Floats  # by term
     is_compound: Mask  # by term
@@ -94,6 +95,7 @@ class FieldVectors:
             for name in counts.keys() - field_weights.keys()
         }
         return cls(
+            vocabulary=corpus.vocabulary,
             words=corpus.words,
             idf=idf,
             is_compound=is_compound,

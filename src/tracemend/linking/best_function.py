@@ -1,0 +1,51 @@
+"""Find the function of a file that best matches a source, for the reasons of the file's row."""
+
+import numpy as np
+import polars as pl
+
+from tracemend.core.arrays import build_sparse
+from tracemend.core.linalg import l2_normalise, pair_dots
+from tracemend.core.pairs import Pairs
+from tracemend.models.base import Project
+from tracemend.readers.code.index import FunctionIndex
+from tracemend.text.term_matrix import Corpus, tf_idf
+
+_NAME_WEIGHT = 0.5  # beside the function's whole text
+
+
+def describe_best_functions(project: Project, index: FunctionIndex, pairs: Pairs) -> pl.Series:
+    """Return a sentence for each pair, or null if no function of its file matches the source.
+
+    Only the files of these pairs are parsed. The words are weighted as in the whole project, so a
+    pair's result does not depend on the other pairs.
+    """
+    sentences = pl.repeat(None, len(pairs), dtype=pl.String, eager=True)
+    wanted = pl.DataFrame({"source": pairs.sources, "file": project.targets["id"][pairs.targets]})
+    listed = index.in_files(wanted["file"]).filter(pl.col("kind") != "class")
+    if listed.is_empty():
+        return sentences
+    functions = index.artifacts(listed["id"])
+    places = functions.table.select("file", "title", "first_line", "last_line")
+    choices = wanted.with_row_index("pair").join(places.with_row_index("function"), "file")
+
+    fields = project.fields
+    texts = {"function": functions["body"], "function name": functions["title"]}
+    corpus = Corpus.from_fields(texts, project.language, functions.scope)
+    at = corpus.vocabulary.replace_strict(
+        fields.vocabulary, np.arange(len(fields.idf)), default=-1, return_dtype=pl.Int64
+    ).to_numpy()
+    known = np.flatnonzero(at >= 0)
+    to_project = build_sparse(
+        np.ones(len(known), np.float32), known, at[known], (len(at), len(fields.idf))
+    )
+    body, name = (tf_idf(corpus.counts[field] @ to_project, fields.idf) for field in texts)
+    vectors = l2_normalise(body + _NAME_WEIGHT * name)[:, fields.shared_terms]
+    compared = Pairs(choices["source"].to_numpy(), choices["function"].to_numpy())
+    best = (
+        choices.with_columns(cosine=pair_dots([fields.vectors["source"]], vectors, compared)[0])
+        .filter(pl.col("cosine") > 0)
+        .sort(-pl.col("cosine").round(5), "first_line", "function")
+        .unique("pair", keep="first")
+    )
+    text = pl.format("its best function is {} (lines {}-{})", "title", "first_line", "last_line")
+    return sentences.scatter(best["pair"], best.select(text).to_series())
