@@ -2,6 +2,7 @@
 
 A tool writes a path from its project's root, while a file's id is its path within the folder that
 was given. Comparing their endings would not do, since `tests/io.c` is not `src/io.c`.
+A function's name after the path, as in `src/io.c::read_all`, stays as it is.
 """
 
 import os
@@ -76,19 +77,22 @@ def _resolve_input(input: Input, files: _FileIndex) -> Input:
     rows, folder = input.rows, base_folder(input)
     if "cites" not in rows.columns:
         return input
-    is_file = pl.element().struct["relation"].is_in([CITES_FILE, CITES_KEYWORD])
+    cited = pl.element().struct
+    is_file = cited["relation"].is_in([CITES_FILE, CITES_KEYWORD]) | cited["id"].str.contains("::")
     citing = rows["cites"].list.eval(is_file).list.any().arg_true()
     if citing.is_empty():
         return input
 
     @cache
     def resolve(written: str, relation: str | None, start: Path) -> dict[str, str | None]:
+        path, separator, function = written.partition("::")
         found = None
-        if relation == CITES_FILE:
-            found = files.find_by_path(written, start)
-        elif relation == CITES_KEYWORD:
+        if relation == CITES_KEYWORD:
             found = files.find_by_keyword(written)
-        return {"id": found or written, "relation": None if found else relation}
+        elif (relation == CITES_FILE or function) and (file := files.find_by_path(path, start)):
+            found = file + separator + function
+        is_resolved = found and relation in (CITES_FILE, CITES_KEYWORD)
+        return {"id": found or written, "relation": None if is_resolved else relation}
 
     cites = rows["cites"].to_list()
     for row, paths in zip(citing, rows["paths"].gather(citing).to_list(), strict=True):

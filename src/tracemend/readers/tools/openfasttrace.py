@@ -5,9 +5,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from tracemend.readers.documents.outline import Citation, Document, Outline, parse_rst
-from tracemend.readers.tools.base import OFT_ID, ToolFile, make_item
+from tracemend.readers.tools.base import OFT_ID, OFT_NAME, ToolFile, find_fences, make_item
 
 _ITEM_START = re.compile(rf"`{{0,2}}({OFT_ID})(?!\w)")
+# A line with only an id that OpenFastTrace passes over: `dsn~login`, `dsn~login~v2`, one in bold.
+_MALFORMED_START = re.compile(rf" {{0,3}}[*_`]*([A-Za-z]+~{OFT_NAME}(?:~[\w.]*)?)[*_`]* *")
 # `arch --> dsn : req~login~1` is an item `arch~login~1` that covers it and has no text.
 _FORWARD = re.compile(rf"\b([A-Za-z]+) *--> *([A-Za-z, ]+?) *: *({OFT_ID})")
 _KEYWORD = re.compile(r"(Description|Rationale|Comment|Covers|Depends|Needs|Tags|Status):(.*)")
@@ -20,29 +22,57 @@ def read_items(file: ToolFile) -> list[Document]:
     outline = _parse_outline(file, _SWITCHED_OFF.sub(lambda m: "\n" * m[0].count("\n"), file.text))
     headings = {at: h.text for h in outline.headings for at in range(h.start, h.end)}
     items: list[tuple[str, str, int, list[str]]] = []
-    title, is_fenced = "", False
+    fenced = set() if _is_rest(file) else _find_fenced_lines(file, outline.lines)
+    title, is_accounted_for = "", False  # the second: these lines are an item's, or noted as unread
     lines: list[str] = []  # those of the current item; outside an item they are discarded
     for at, line in enumerate(outline.lines):
         if at in headings:
-            title, lines = headings[at], []
-        elif not is_fenced and (found := _ITEM_START.match(line)):
+            title, lines, is_accounted_for = headings[at], [], False
+        elif at in fenced:
+            lines.append(line)
+        elif found := _ITEM_START.match(line):
             items.append((found[1], title, at, lines := []))
-        elif not is_fenced and "-->" in line and (found := _FORWARD.search(line)):
+            is_accounted_for = True
+        elif (found := _MALFORMED_START.fullmatch(line)) and (title or _stands_alone(lines)):
+            file.note_unread(at + 1, "an OpenFastTrace id must be `type~name~revision`", found[1])
+            lines, is_accounted_for = [], True
+        elif line.startswith("Needs:") and not is_accounted_for:
+            file.note_unread(at + 1, "`Needs:` without an OpenFastTrace id since the last heading")
+        elif "-->" in line and (found := _FORWARD.search(line)):
             kind, needs, covered = found.groups()
             _, name, revision = covered.split("~")
             forwarding = [f"Needs: {needs}", f"Covers: {covered}"]
             items.append((f"{kind}~{name}~{revision}", name, at, forwarding))
             lines = []
         else:
-            is_fenced ^= line.lstrip().startswith(("```", "~~~"))
             lines.append(line)
         if line.strip() and at not in headings:
             title = ""  # it belongs only to an item right below it
     return [_parse_item(*parts) for parts in items]
 
 
+def _stands_alone(above: Sequence[str]) -> bool:
+    """Whether the line after these starts a paragraph that does not belong to a keyword."""
+    last = next((line for line in reversed(above) if line.strip()), "")
+    return not (above and above[-1].strip()) and not last.rstrip().endswith(":")
+
+
+def _find_fenced_lines(file: ToolFile, lines: Sequence[str]) -> set[int]:
+    fences = list(find_fences(lines))
+    if fences and fences[-1].stop > len(lines):
+        for at in fences[-1][:-1]:
+            if found := _ITEM_START.match(lines[at]):
+                reason = f"within the code block of line {fences[-1].start + 1}, which never ends"
+                file.note_unread(at + 1, reason, found[1])
+    return {at for fence in fences for at in fence}
+
+
+def _is_rest(file: ToolFile) -> bool:
+    return file.path.suffix.lower() in (".rst", ".rest")
+
+
 def _parse_outline(file: ToolFile, text: str) -> Outline:
-    if file.path.suffix.lower() in (".rst", ".rest"):
+    if _is_rest(file):
         return parse_rst(text)
     from tracemend.readers.documents.markdown import parse_markdown
 

@@ -1,10 +1,10 @@
-"""Read sphinx-needs items from the `needs.json` of a build, or from directives in reST."""
+"""Read sphinx-needs items from the `needs.json` of a build, or from reST or MyST."""
 
 import json
 import re
 import textwrap
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import takewhile
 from typing import Any, TypeAlias
 
@@ -14,8 +14,9 @@ from tracemend.readers.tools.base import (
     CITES_FILE,
     PLACEHOLDER_TYPE,
     ToolFile,
+    citation_relation,
+    find_fences,
     make_item,
-    normalize_relation,
     to_text,
 )
 
@@ -26,14 +27,19 @@ _INTERNAL_FIELD = re.compile(
     r"|type|parent|full|title|jinja)_\w+|\w+_back|doctype|docname|lineno\w*|modifications|sections|layout"
     r"|style|template|hide|collapse|delete|target_id|signature"
 )
-# Only conf.py says which options are links, so in reST they are known by their names.
+_NEVER_LINKS = ("tags", "status", "constraints", "parts", "arch", "variants")
+_CODE_DIRECTIVES = ("code", "code-block", "sourcecode")
+_GENERATING_DIRECTIVES = ("list2need", "needimport", "needservice")
+# Only conf.py says which options are links. These surely are, and any other may be that holds ids.
 _LINK_OPTION = re.compile(
     r"links|parents?|(?:satisf|implement|verif|validat|refin|deriv|fulfil|cover|trace|realiz)"
     r"(?:s|es|ies|ied|ed|ls)(?:_\w+)?|tests|tested_by|reqs|specs|blocks|depends(?:_on)?"
 )
+_MAY_BE_ID = re.compile(r"(?=.*[\d_-]|[A-Z]{3})[A-Za-z][\w.-]*")
+_MYST_DIRECTIVE = re.compile(r" *(`{3,}|~{3,}|:{3,})\{([\w:-]+)\}(.*)")
 _DIRECTIVE = re.compile(r"( *)\.\. ([\w:-]+)::(?: +(.*))?")
 _OPTION = re.compile(r"^:([\w+-]+):(.*(?:\n +\S.*)*)", re.M)
-_CONDITION = re.compile(r"\[.*\]")
+_CONDITION = re.compile(r"\[(?:[^\[\]]|\[[^\[\]]*\])*+\]")
 
 _Need: TypeAlias = Mapping[str, Any]
 
@@ -42,25 +48,50 @@ def read_json(file: ToolFile) -> list[Document]:
     version = _current_version(file, json.loads(file.text))
     needs: Mapping[str, _Need] = version["needs"]
     fields = version.get("needs_schema", {}).get("properties", {})
-    # Without a schema, a link option shows by the `_back` that goes with it.
-    names = {name for need in needs.values() for name in need}
-    links = {name for name in names if f"{name}_back" in names or name == "links"}
+    # Without a schema, a link option shows by the `_back` that goes with it, or by being a list.
+    lists = {name for need in needs.values() for name in need if isinstance(need[name], list)}
+    links = {name for name in lists if f"{name}_back" in lists or name == "links"}
     links |= {name for name, schema in fields.items() if schema.get("field_type") == "links"}
-    return _make_documents(
-        file, {id: (need, f"need {quoted(id)}") for id, need in needs.items()}, links
-    )
+    unsure = set(filter(_may_be_link, lists - set(fields)))
+    located = {id: (need, f"need {quoted(id)}") for id, need in needs.items()}
+    return _make_documents(file, located, links, unsure)
 
 
 def read_directives(file: ToolFile) -> list[Document]:
-    documents = []
-    for need, line in _parse_directives(file.text.expandtabs().split("\n")):
-        if need.get("id"):
+    return _read_needs(file, _parse_directives(file.text.expandtabs().split("\n")))
+
+
+def read_myst(file: ToolFile) -> list[Document]:
+    return _read_needs(file, _parse_myst_directives(file.text.split("\n")))
+
+
+def _read_needs(file: ToolFile, directives: Iterable[tuple[dict[str, Any], int]]) -> list[Document]:
+    directives, documents = list(directives), []
+    types = {*DEFAULT_TYPES, *(need["type"] for need, _ in directives if need.get("id"))}
+    for need, line in directives:
+        if need["type"] in _GENERATING_DIRECTIVES:
+            file.note_unread(line, f"only Sphinx runs {need['type']}; give the build's needs.json")
+        elif need.get("id"):
             links = [name for name in need if _LINK_OPTION.fullmatch(name)]
-            need |= {n: re.split(r"[;,|]", _CONDITION.sub("", need[n])) for n in links}
-            documents += _make_documents(file, {need["id"]: (need, f"line {line}")}, links)
-        elif need["type"] in DEFAULT_TYPES:
-            file.skipped["needs without :id: (needs.json has them)"] += 1
+            unsure = [name for name in need if _may_be_link(name)]
+            located = {need["id"]: (need, f"line {line}")}
+            documents += _make_documents(file, located, links, unsure)
+        elif need["type"] in types:
+            file.note_unread(line, "a need without :id:; add one, or give the build's needs.json")
     return documents
+
+
+def _may_be_link(option: str) -> bool:
+    return option not in _NEVER_LINKS and not _INTERNAL_FIELD.fullmatch(option)
+
+
+def _listed_ids(value: Any, *, is_link: bool) -> list[str]:
+    """Return the ids in an option, without conditions. Another option must hold nothing else."""
+    parts = (
+        value if isinstance(value, list) else re.split(r"[;,|]", _CONDITION.sub("", value or ""))
+    )
+    ids = list(filter(None, (_CONDITION.sub("", to_text(part)).strip() for part in parts)))
+    return ids if is_link or all(map(_MAY_BE_ID.fullmatch, ids)) else []
 
 
 def _current_version(file: ToolFile, export: Mapping[str, Any]) -> Any:
@@ -73,24 +104,27 @@ def _current_version(file: ToolFile, export: Mapping[str, Any]) -> Any:
 
 
 def _make_documents(
-    file: ToolFile, needs: Mapping[str, tuple[_Need, str]], links: Collection[str]
+    file: ToolFile,
+    needs: Mapping[str, tuple[_Need, str]],
+    links: Collection[str],
+    unsure: Collection[str],
 ) -> list[Document]:
+    """Make the items. The options in `unsure` stay attributes, and also cite what may be ids."""
     placeholders = {
         id: need for id, (need, _) in needs.items() if PLACEHOLDER_TYPE in (need.get("tags") or ())
     }
     cites = defaultdict(list)
     for citing, (need, _) in needs.items():
-        for option in sorted(set(links) - {"parent_needs"}):  # which only says how they are nested
-            for written in need.get(option) or ():
-                # A link may carry a condition, or go to a part: `REQ_1.2`.
-                cited = _CONDITION.sub("", written).strip()
-                cited = cited if cited in needs else cited.partition(".")[0]
+        for option in sorted({*links, *unsure} - {"parent_needs"}):  # which is only their nesting
+            for written in _listed_ids(need.get(option), is_link=option in links):
+                # A link may go to a part: `REQ_1.2`.
+                cited = written if written in needs else written.partition(".")[0]
                 if citing in placeholders:
                     cites[cited].append(_placeholder_citation(need))
                 elif cited in placeholders:
                     cites[citing].append(_placeholder_citation(placeholders[cited]))
                 else:
-                    cites[citing].append(Citation(cited, normalize_relation(option)))
+                    cites[citing].append(Citation(cited, citation_relation(option)))
     return [
         make_item(
             identifier,
@@ -127,13 +161,40 @@ def _parse_directives(lines: list[str]) -> Iterator[tuple[dict[str, Any], int]]:
         if at < quoted_until or not (found or is_comment or line.rstrip().endswith("::")):
             continue
         block = _indented_block(lines, at)
-        if not found or found[2] in ("code", "code-block", "sourcecode"):
+        if not found or found[2] in _CODE_DIRECTIVES:
             quoted_until = at + 1 + len(block)
-        elif not found[2].startswith("need") or found[2] == "need":
+        elif _may_define_needs(found[2]):
             head, _, content = ("\n" + textwrap.dedent("\n".join(block))).partition("\n\n")
             title = (found[3] or "") + head.partition("\n:")[0]
             options = {name: " ".join(value.split()) for name, value in _OPTION.findall(head)}
             yield options | {"type": found[2], "title": title, "content": content}, at + 1
+
+
+def _parse_myst_directives(lines: list[str]) -> Iterator[tuple[dict[str, Any], int]]:
+    """Yield each directive as a need, with its line, skipping those in code blocks."""
+    quoted_lines: set[int] = set()
+    for fence in find_fences(lines):
+        found = _MYST_DIRECTIVE.match(lines[fence.start])
+        if not found or found[2] in _CODE_DIRECTIVES:
+            quoted_lines.update(fence)
+    starts = {at: found for at, line in enumerate(lines) if (found := _MYST_DIRECTIVE.match(line))}
+    for at, found in starts.items():
+        if at in quoted_lines or not _may_define_needs(found[2]):
+            continue
+        block = []
+        for below in range(at + 1, len(lines)):
+            if below in starts or lines[below].strip() == found[1]:
+                break
+            block.append(lines[below].strip())
+        head = list(takewhile(_OPTION.match, block))
+        options = {name: value.strip() for name, value in _OPTION.findall("\n".join(head))}
+        content = "\n".join(block[len(head) :])
+        yield options | {"type": found[2], "title": found[3], "content": content}, at + 1
+
+
+def _may_define_needs(directive: str) -> bool:
+    """Whether a directive is not one such as `needtable`, which only shows or changes needs."""
+    return not directive.startswith("need") or directive in ("need", *_GENERATING_DIRECTIVES)
 
 
 def _indented_block(lines: list[str], at: int) -> list[str]:

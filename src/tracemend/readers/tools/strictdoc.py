@@ -2,13 +2,19 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from tracemend.core.errors import quoted
 from tracemend.readers.documents.outline import AnchorGenerator, Citation, Document
-from tracemend.readers.tools.base import CITES_FILE, ToolFile, make_item, normalize_relation
+from tracemend.readers.tools.base import (
+    CITES_FILE,
+    ToolFile,
+    citation_relation,
+    find_fences,
+    make_item,
+)
 
 _TAG = re.compile(r"\[\[?(/?[A-Z][A-Z0-9_]*)\]\]?")
 _FIELD = re.compile(r"(- +| +)?([A-Za-z][\w-]*): ?(.*)")
@@ -112,10 +118,11 @@ def _parse_markdown_nodes(file: ToolFile) -> list[SdocNode]:
 
     outline = parse_markdown(file.text)
     ends = [heading.start for heading in outline.headings[1:]] + [len(outline.lines)]
+    fenced = {at for fence in find_fences(outline.lines) for at in fence}
     nodes = []
     for heading, end in zip(outline.headings, ends, strict=False):
         first = SdocNode(tag="", start=heading.start, end=end, fields=[("TITLE", heading.text)])
-        for node in list(_parse_section(first, outline.lines, heading.end)):
+        for node in list(_parse_section(first, outline.lines, fenced, heading.end)):
             is_title = node is first and heading.level == 1  # whose UID is the document's
             is_item = (node.get("UID") or node.relations) and not is_title
             node.tag = node.get("TYPE") or ("REQUIREMENT" if is_item else "SECTION")
@@ -124,14 +131,15 @@ def _parse_markdown_nodes(file: ToolFile) -> list[SdocNode]:
     return nodes
 
 
-def _parse_section(node: SdocNode, lines: Sequence[str], start: int) -> Iterator[SdocNode]:
+def _parse_section(
+    node: SdocNode, lines: Sequence[str], fenced: Container[int], start: int
+) -> Iterator[SdocNode]:
     """Yield a heading's node, and an untitled one at each later `**Type**` or `**UID**`."""
     yield node
-    name, is_fenced = "", False  # `name` is the field that the last line belongs to
+    name = ""  # of the field that the last line belongs to
     for at in range(start, node.end):
         line = lines[at].rstrip()
-        is_fenced ^= line.startswith(("```", "~~~"))
-        found = None if is_fenced else _BOLD_FIELD.fullmatch(line)
+        found = None if at in fenced else _BOLD_FIELD.fullmatch(line)
         if found and found[1] and name == "RELATIONS":
             _add_field(node, found[1], found[2].upper(), found[3].strip("`"))
         elif found and not found[1]:
@@ -167,10 +175,12 @@ def _read_until(
 
 def _to_citation(relation: dict[str, str]) -> Citation:
     if relation.get("TYPE") == "File":
-        return Citation(relation.get("PATH") or relation.get("VALUE", ""), CITES_FILE)
-    return Citation(
-        relation.get("VALUE") or relation.get("ID", ""), normalize_relation(relation.get("ROLE"))
-    )
+        path = relation.get("PATH") or relation.get("VALUE", "")
+        lines = "-".join(re.findall(r"\d+", str(relation.get("LINE_RANGE") or "")))
+        part = next(filter(None, map(relation.get, ("FUNCTION", "CLASS", "ID"))), lines)
+        return Citation(f"{path}::{part}" if part else path, CITES_FILE)
+    link_type = f"{relation.get('ROLE') or ''} {relation.get('TYPE')}"
+    return Citation(relation.get("VALUE") or relation.get("ID", ""), citation_relation(link_type))
 
 
 def _parse_exported_nodes(records: list[dict[str, Any]]) -> Iterator[SdocNode]:
