@@ -20,7 +20,8 @@ from tracemend.exports.tool_base import (
 from tracemend.readers.files import decode
 from tracemend.readers.tools.base import ToolFile, ToolFormat, normalize_relation
 from tracemend.readers.tools.strictdoc import SdocNode, iter_requirements, parse_sdoc
-from tracemend.references.requirement_links import find_citation_links, find_tags
+from tracemend.references.citations import find_citation_links
+from tracemend.references.tags import find_tags
 
 _CONFIGS = ("strictdoc_config.py", "strictdoc.toml")
 _IMPORT = re.compile(r"^IMPORT_FROM_FILE: (.+?)\s*$", re.M)

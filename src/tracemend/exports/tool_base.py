@@ -34,8 +34,8 @@ from tracemend.readers.tools.base import (
     detect_tool_by_text,
 )
 from tracemend.readers.tools.cited_files import base_folder
+from tracemend.references.citations import find_citation_links
 from tracemend.references.commit_links import DeclaredLinks
-from tracemend.references.requirement_links import find_citation_links
 
 # For each relation, its known links and its input.
 LinksWithInputs: TypeAlias = Sequence[tuple[pl.DataFrame, LoadedInputs]]

@@ -30,6 +30,8 @@ _PRECEDENCE = (
 )
 
 DANGLING_SCHEMA = pl.Schema({"target": pl.String(), "key": pl.String()})
+COVERED_TYPE_SCHEMA = pl.Schema(dict.fromkeys(("source", "target", "type"), pl.String()))
+EXCLUSION_SCHEMA = pl.Schema({"target": pl.String(), "reason": pl.String()})
 
 _LinkRow: TypeAlias = tuple[str, str, str, str, bool]  # a row of `DECLARED_SCHEMA`
 
@@ -42,6 +44,10 @@ class DeclaredLinks:
     dangling: pl.DataFrame  # references to ids that certainly do not exist
     pull_requests: pl.DataFrame = field(default_factory=PULL_REQUEST_SCHEMA.to_frame)
     hinted_links: pl.DataFrame = field(default_factory=HINTED_LINK_SCHEMA.to_frame)
+    # The artifact types, such as `utest`, that OpenFastTrace's markers give their links.
+    covered_types: pl.DataFrame = field(default_factory=COVERED_TYPE_SCHEMA.to_frame)
+    # The code that says it needs no requirement, with `lobster-exclude`.
+    exclusions: pl.DataFrame = field(default_factory=EXCLUSION_SCHEMA.to_frame)
 
 
 @dataclass

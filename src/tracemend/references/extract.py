@@ -4,43 +4,56 @@ A commit cites an issue in its tracker's syntax. Everywhere else a source is nam
 text, in a tool's tag, or in a link that a tool holds.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import polars as pl
 
 from tracemend.core.artifacts import Artifacts
+from tracemend.readers.code.index import FunctionIndex
+from tracemend.readers.input import Input
+from tracemend.references.citations import find_citation_links
 from tracemend.references.commit_links import DeclaredLinks, find_commit_links
+from tracemend.references.ends import LinkEnds
 from tracemend.references.masking import mask_references
-from tracemend.references.requirement_links import (
-    find_citation_links,
-    find_id_mentions,
-    find_tags,
-    mask_id_mentions,
-    mask_tags,
-)
+from tracemend.references.plain_ids import find_plain_ids, mask_plain_ids
+from tracemend.references.tags import find_tags, mask_tags
 
 _IS_DOCUMENT = pl.col("kind") == "document"
 
 
 def find_declared_links(
-    sources: Artifacts, targets: Artifacts, given: pl.DataFrame
+    sources: Artifacts,
+    targets: Artifacts,
+    given: pl.DataFrame,
+    functions: FunctionIndex | None = None,
+    inputs: Sequence[Input] = (),
 ) -> DeclaredLinks:
-    """Return the `given` links, with those in commit messages, targets' text and tools' files."""
+    """Return the `given` links, with those in commit messages, targets' text and tools' files.
+
+    With `functions`, a tag in code ends at its function, and only files with a tag are parsed.
+    """
     commits = targets.filter(~_IS_DOCUMENT)
     found = find_commit_links(sources.filter(~_IS_DOCUMENT), commits, given)
     documents = sources.filter(_IS_DOCUMENT)
+    ends = LinkEnds(targets, functions, inputs)
     # The first to find a pair wins: a tool's link says most about it, and a bare id least.
     parts = []
     if _has_citations(sources) or _has_citations(targets):
-        parts.append(find_citation_links(sources, targets))
+        parts.append(find_citation_links(sources, targets, ends))
     if len(documents):
-        parts.append(find_tags(documents, targets))
+        parts.append(tagged := find_tags(documents, targets, ends))
+        found = replace(found, covered_types=tagged.covered_types, exclusions=tagged.exclusions)
     parts += [
-        find_id_mentions(sources, targets.filter(_IS_DOCUMENT)),
-        find_id_mentions(documents, commits),
+        find_plain_ids(sources, targets.filter(_IS_DOCUMENT), ends),
+        find_plain_ids(documents, commits, ends),
         found,
     ]
-    links = pl.concat(part.links for part in parts).unique(["source", "target"], keep="first")
+    links = (
+        pl.concat(part.links for part in parts)
+        .sort(pl.col("relation").eq_missing("mentions"), maintain_order=True)
+        .unique(["source", "target"], keep="first")
+    )
     dangling = pl.concat(part.dangling for part in parts).unique()
     return replace(
         found, links=links.sort("source", "target"), dangling=dangling.sort("target", "key")
@@ -52,7 +65,7 @@ def mask_declared_links(sources: Artifacts, targets: Artifacts) -> tuple[Artifac
     if "document" in sources["kind"]:
         sources, targets = mask_tags(sources), mask_tags(targets)
     if "document" in sources["kind"] or "document" in targets["kind"]:
-        sources, targets = mask_id_mentions(sources, targets)
+        sources, targets = mask_plain_ids(sources, targets)
     return mask_references(sources, targets) if "commit" in targets["kind"] else (sources, targets)
 
 

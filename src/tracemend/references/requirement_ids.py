@@ -12,6 +12,7 @@ from tracemend.core.artifacts import Artifacts, is_whole_file, unqualified_ids
 from tracemend.readers.documents.outline import distinctive_ids, file_stem
 from tracemend.readers.tools.base import ALIAS_ATTRIBUTES
 from tracemend.references.commit_links import DANGLING_SCHEMA
+from tracemend.references.id_ranges import IdSeries
 
 _PARTS = re.compile(r"[A-Za-z]+|[0-9]+")
 _SEPARATOR = r"[-_.\u2010-\u2013]"
@@ -19,6 +20,7 @@ _NUMBER = r"[0-9]+(?:[-_.][0-9]+)*"
 
 # What a series of ids has in common: `dsn~`, `SYS-REQ-`, `REQ`, or the `R_` of `R_LOGIN`.
 _FAMILY = re.compile(r"[A-Za-z]+~|[A-Za-z][\w-]*?[-_.]?(?=\d[\d._-]*[a-z]?$)|[A-Z]+[-_](?=\w+$)")
+_PACKAGE = re.compile(r"[A-Za-z][\w.]*\.(?=[A-Za-z]\w*$)")  # the `Pump.` of TRLC's `Pump.Stop`
 _PADDING = re.compile(r"(?<=[a-z])[-_.]?0{0,9}(?=\d+$)")
 _NAME_NUMBER = re.compile(r"#?(\d+)(?:\.0)?")
 
@@ -27,7 +29,10 @@ IS_REVERT = pl.col("title").str.contains(r"(?i)^revert\b")
 _TEST_PATH = (
     r"(?i:(?:^|[/_. -])(?:(?:unit)?tests?|testing|testcases?|e2e)(?:[/_. 0-9-]|$))"
     r"|(?:^|/)[Tt]est[A-Z]|[a-z0-9](?:Tests?|TestCase|IT)\."
-    r"|[._]spec\.(?:[cm]?[jt]sx?|rb)$|\.(?:feature|robot)$"
+    r"|[._]spec\.(?:[cm]?[jt]sx?|rb)$|\.(?:feature|robot)$|(?:^|/)conftest\.py$"
+)
+HAS_TEST_PATH = pl.coalesce(pl.col("paths").list.first(), unqualified_ids()).str.contains(
+    _TEST_PATH
 )
 _TEST_CODE = (
     r"(?m)^[ \t]*(?:@Test(?-u:\b)|\[(?:Test|TestMethod|Fact)\]|TEST(?:_[FP])?\(|def test_\w*\()"
@@ -61,6 +66,10 @@ class NameIndex:
             matches = {id: own for id, own in matches.items() if own == collection}
         return next(iter(matches)) if len(matches) == 1 else None
 
+    def expand(self, written: str) -> list[str]:
+        """Return the names in a range such as `REQ-1..REQ-3`, or else the one that is written."""
+        return self._series.expand(written) if ".." in written else [written]
+
     def has_exact(self, name: str) -> bool:
         return name in self._by_name
 
@@ -69,6 +78,10 @@ class NameIndex:
 
     def _matches(self, name: str) -> dict[str, str | None]:
         return self._by_name.get(name) or self._by_normalized_name.get(_normalize_name(name), {})
+
+    @cached_property
+    def _series(self) -> IdSeries:
+        return IdSeries(self._by_name)
 
     @cached_property
     def _by_normalized_name(self) -> dict[str, dict[str, str | None]]:
@@ -99,7 +112,7 @@ class NameIndex:
         for identifier, collection, own, is_file, others in rows.iter_rows():
             names = [identifier, own, *(others or ())]
             # `REQ-7.md` goes by `REQ-7`, but `login.py` not by `login`.
-            if is_file and _id_family(file_stem(own)):
+            if is_file and _FAMILY.match(file_stem(own)):
                 names.append(file_stem(own))
             for name in names:
                 named[name][identifier] = collection
@@ -168,9 +181,8 @@ def find_dangling(cited: Iterable[tuple[str, str]], *sides: NameIndex) -> pl.Dat
 
 def default_relation() -> pl.Expr:
     """Return the relation for a link that states none: a test verifies, and the rest implement."""
-    path = pl.coalesce(pl.col("paths").list.first(), unqualified_ids())
     is_test = (
-        path.str.contains(_TEST_PATH)
+        HAS_TEST_PATH
         | pl.col("body").str.contains(_TEST_CODE)
         | pl.col("type").str.contains(_TEST_TYPE)
     )
@@ -193,5 +205,5 @@ def _normalize_name(name: str) -> str:
 
 
 def _id_family(name: str) -> str | None:
-    found = _FAMILY.match(name) if len(name) < 300 else None
+    found = (_FAMILY.match(name) or _PACKAGE.match(name)) if len(name) < 300 else None
     return found[0] if found else None

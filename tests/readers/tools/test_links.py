@@ -6,7 +6,7 @@ import xlsxwriter
 
 import tracemend
 from tests.readers.tools.projects import declared, items, write_project
-from tests.references.test_requirement_links import files, requirements
+from tests.references.test_plain_ids import files, requirements
 from tracemend.core.artifacts import DECLARED_SCHEMA
 from tracemend.references.extract import find_declared_links, mask_declared_links
 

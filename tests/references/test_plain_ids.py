@@ -1,7 +1,8 @@
 import pytest
 
 from tracemend.core.artifacts import DECLARED_SCHEMA, Artifacts
-from tracemend.references.requirement_links import find_id_mentions, mask_id_mentions
+from tracemend.references.extract import find_declared_links
+from tracemend.references.plain_ids import find_plain_ids, mask_plain_ids
 
 
 def files(bodies, **columns):
@@ -13,8 +14,12 @@ def requirements(*ids, **columns):
     return files(dict.fromkeys(ids, "text"), **{"paths": [["spec.md"]] * len(ids)} | columns)
 
 
+def links_to(sources, targets):
+    return find_declared_links(sources, targets, DECLARED_SCHEMA.to_frame()).links
+
+
 def named(sources, text):
-    return find_id_mentions(sources, files({"app.py": text})).links["source"].to_list()
+    return links_to(sources, files({"app.py": text}))["source"].to_list()
 
 
 @pytest.mark.parametrize(
@@ -35,7 +40,7 @@ def named(sources, text):
 def test_an_id_mention_declares_a_link_and_is_masked(text):
     sources = requirements("REQ-12")
     assert named(sources, text) == ["REQ-12"]
-    assert "12" not in mask_id_mentions(sources, files({"app.py": text}))[1]["body"].item()
+    assert "12" not in mask_plain_ids(sources, files({"app.py": text}))[1]["body"].item()
 
 
 @pytest.mark.parametrize(
@@ -70,7 +75,7 @@ def test_a_link_says_where_it_stands():
         title=["", "", "Refines REQ-1", ""],
         kind=["document", "document", "document", "commit"],
     )
-    links = find_id_mentions(requirements("REQ-1"), targets).links
+    links = links_to(requirements("REQ-1"), targets)
     assert links.schema == DECLARED_SCHEMA
     assert links.rows() == [
         ("REQ-1", "D-1", "implements", "line 41", False),
@@ -93,7 +98,7 @@ def test_a_link_says_where_it_stands():
     ],
 )
 def test_tests_verify(path, code, relation):
-    links = find_id_mentions(requirements("REQ-1"), files({path: f"REQ-1\n{code}"})).links
+    links = find_plain_ids(requirements("REQ-1"), files({path: f"REQ-1\n{code}"})).links
     assert links["relation"].item() == relation
 
 
@@ -105,14 +110,14 @@ def test_a_file_name_is_an_id_if_it_is_unique():
 def test_nothing_links_to_itself():
     targets = files({"docs/REQ-1.md": "# REQ-1", "tests/REQ-1.md": "Try REQ-1"})
     assert (
-        find_id_mentions(files({"REQ-1.md": "# REQ-1"}), targets).links["target"].item()
+        find_plain_ids(files({"REQ-1.md": "# REQ-1"}), targets).links["target"].item()
         == "tests/REQ-1.md"
     )
-    assert find_id_mentions(
+    assert find_plain_ids(
         requirements("REQ-1"), files({"docs/spec.md": "# REQ-1"})
     ).links.is_empty()
     both = requirements("REQ-1", "REQ-2", body=["REQ-1 needs REQ-2", "REQ-2"])
-    assert find_id_mentions(both, both).links.select("source", "target").rows() == [
+    assert find_plain_ids(both, both).links.select("source", "target").rows() == [
         ("REQ-2", "REQ-1")
     ]
 
@@ -120,7 +125,7 @@ def test_nothing_links_to_itself():
 def test_an_id_in_two_inputs_means_the_one_with_the_targets_name():
     sources = requirements("api:R-10", "web:R-10", "web:R-20", collection=["api", "web", "web"])
     targets = files({"api:a.py": "R-10 R-20", "b.py": "R-10"}, collection=["api", None])
-    assert find_id_mentions(sources, targets).links.select("source", "target").rows() == [
+    assert find_plain_ids(sources, targets).links.select("source", "target").rows() == [
         ("api:R-10", "api:a.py"),
         ("web:R-20", "api:a.py"),
     ]
@@ -129,12 +134,12 @@ def test_an_id_in_two_inputs_means_the_one_with_the_targets_name():
 def test_masking_keeps_lines_and_other_words():
     sources = requirements("REQ-1", title=["Like REQ-2"])
     targets = files({"a.py": "x\nREQ-1,REQ-2\ntest_req_1_login testReq1Login freq1 req\n1"})
-    sources, targets = mask_id_mentions(sources, targets)
+    sources, targets = mask_plain_ids(sources, targets)
     assert sources["title"].item() == "Like  "
     assert targets["body"].item() == "x\n , \ntest_ _login test Login freq1 req\n1"
 
 
 def test_without_distinctive_ids_nothing_happens():
     sources, targets = requirements("46"), files({"a.py": "46"})
-    assert find_id_mentions(sources, targets).links.equals(DECLARED_SCHEMA.to_frame())
-    assert mask_id_mentions(sources, targets) == (sources, targets)
+    assert find_plain_ids(sources, targets).links.equals(DECLARED_SCHEMA.to_frame())
+    assert mask_plain_ids(sources, targets) == (sources, targets)

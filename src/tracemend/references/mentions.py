@@ -1,0 +1,169 @@
+"""Tell a mere mention of a requirement from a tag that claims to cover it.
+
+An id is mentioned in a note on work to be done, in a record of past changes, or in an example.
+"""
+
+import re
+from functools import cached_property
+
+from tracemend.readers.tools.base import find_fences
+
+_NEARBY_CHARS = 200  # how much of its line is examined on each side of an id
+_NEARBY_LINES = 12  # how far above it the start of its paragraph is sought
+
+_PROSE_SUFFIX = r"\.(?i:md|markdown|mdx|rst|rest|txt|adoc|asciidoc|html?|sdoc|docx|pdf)"
+_PROSE_PATH = re.compile(rf"{_PROSE_SUFFIX}$")
+_LOG_NAME = r"change[-_ ]?logs?|release[-_ ]?notes?|relnotes|what'?s[-_ ]?new|known[-_ ]issues"
+_LOG_PATH = re.compile(
+    rf"""
+      (?:^|/) (?i: (?:[^/]*[-_ ])? (?:{_LOG_NAME}) (?:[-_. ][^/]*)? ) {_PROSE_SUFFIX} $
+    | (?:^|/) (?: (?i:{_LOG_NAME}|changes|releases|roadmap|backlog)
+                | HISTORY | History | NEWS | News | TODO )  # in lower case, these may be features
+      (?:{_PROSE_SUFFIX})? $
+    | (?:^|/) (?i:{_LOG_NAME}|changes|releases|newsfragments) (?:\.d)? / .* {_PROSE_SUFFIX} $
+    """,
+    re.VERBOSE,
+)
+_EXAMPLE_PATH = re.compile(r"(?i)^(?:docs?/)?(?:examples|samples)/")
+_LOG_TITLE = rf"(?i:{_LOG_NAME}|(?:change|revision|version|modification) history|to-?dos?)"
+_LOG_HEADING = re.compile(rf"[\d. ]*{_LOG_TITLE}:?")
+_HEADING = re.compile(r"(#{1,6}) +(.*)")
+_UNDERLINE = re.compile(r"([=~^-])\1{2,}\s*")
+
+_TODO = (
+    r"\b(?:TODO|FIXME|XXX|TBD)\b|(?i:[@\\.]todo\b|\b(?:to-?do|fixme) ?[:(!]|^\W*(?:todo|fixme) )"
+)
+_DONE = r"(?:implemented|supported|covered|tested|verified|handled|done|met|satisfied)"
+_NOT_DONE = (
+    rf"(?i:(?:\bnot|n't|\bnever|\bno longer|\bto be)(?: yet| been| fully)* {_DONE}"
+    r"|\bun(?:implemented|tested)|\bout of scope)\b"
+)
+# What makes a mention of the ids that follow it, in its paragraph or only in its sentence.
+_OPENS_PARAGRAPH = re.compile(
+    rf"{_TODO}|^\W*(?:{_LOG_TITLE}|(?i:history|changes|examples?|usage)|{_NOT_DONE}):"
+    r"|(?i:for example|e\.g\.),?:|^\W*(?:>>> |@example\b)"
+)
+_OPENS_SENTENCE = re.compile(
+    rf"{_NOT_DONE}\W*(?:yet\W*)?$|(?i:\bNotImplemented\w*\(|\bunimplemented!\()"
+    r"|(?i:\bnot|n't|\bno longer)(?: yet)? (?i:implement|cover|verif|test|satisf|support)\w*\W*$"
+    r"|(?i:\b(?:e\.g\.|for instance|such as|but not|except))\W*$|(?i:\b(?:an|for) example\b)"
+)
+_OPENS_WITH_TODO = re.compile(rf"[^.;]*?(?:{_TODO})")
+# Up to three words may name the feature. In "fails if it is not supported", they are its behaviour.
+_ENDS_WITH_NOT_DONE = re.compile(
+    rf"\W*+(?:(?!(?:if|when|unless|that|for|on|as|with|returns?)\b)[\w']++\W++){{0,3}}?\w*?{_NOT_DONE}"
+    r"(?: yet)?(?![ ]\w)"
+)
+_ID_LIST = r"""(?:[\w.~-]*\d[A-Za-z]?["'`]?(?:,? (?:and|or|to|through) |, ?|/|\.\.+| )["'`]?)*"""
+_IDS_BEFORE = re.compile(rf"(?<![\w.~-]){_ID_LIST}$")
+_IDS_AFTER = re.compile(r"(?:(?:,? (?:and|or|to|through) |, ?|/|\.\.+)[\w.~-]*\d\b)*")
+_CLAIM = r"(?:implement(?:s|ed)|verifies|satisfies|fulfill?s|covers|traces to|tests|requirements?)"
+_OPENS_WITH_CLAIM = re.compile(rf"(?i)\W*{_CLAIM}\W*$")
+_SENTENCE_END = re.compile(r"(?<!e\.g)(?<!i\.e)(?<!\.)[.;] ")
+_LEADER = re.compile(r"""\s*(?:[#*;%!]+|/[/*]+!?|--+|<!--|["']{3})?\s*""")
+
+
+class MentionFinder:
+    """Judges the ids in one artifact's text by what stands around them."""
+
+    def __init__(self, path: str, text: str) -> None:
+        self.lines = text.split("\n")
+        self._is_prose = bool(_PROSE_PATH.search(path))
+        self._is_log = bool(_LOG_PATH.search(path))
+        self._is_example = bool(_EXAMPLE_PATH.search(path))
+        self._is_rest = path.lower().endswith((".rst", ".rest"))
+
+    def is_mention(self, at: int, start: int, end: int, *, is_marker: bool = False) -> bool:
+        """Whether `lines[at][start:end]`, an id or a tool's marker, covers nothing."""
+        line = self.lines[at]
+        before = line[max(0, start - _NEARBY_CHARS) : start]
+        after = line[end : end + _NEARBY_CHARS]
+        if at in self._code_blocks or (is_marker and before.endswith("`") and after[:1] == "`"):
+            return True
+        before = _IDS_BEFORE.sub("", before, count=1)  # a list of ids is judged as one
+        sentence = _SENTENCE_END.split(before)[-1]
+        opens_sentence = not re.search(r"\w", sentence)
+        if is_marker and opens_sentence:
+            return False
+        if self._is_log or at in self._log_sections:
+            return True
+        is_claim = is_marker or bool(_OPENS_WITH_CLAIM.match(sentence))
+        if not is_claim:
+            after = _IDS_AFTER.sub("", after, count=1)
+        if _OPENS_SENTENCE.search(sentence) or _ENDS_WITH_NOT_DONE.match(after):
+            return True
+        if _OPENS_PARAGRAPH.search(sentence):
+            return True
+        if is_claim:
+            return False
+        if self._is_example or _OPENS_PARAGRAPH.search(before):
+            return True
+        if opens_sentence and _OPENS_WITH_TODO.match(after):
+            return True
+        return self._continues_note(at, opens_line=not re.search(r"\w", before))
+
+    def _continues_note(self, at: int, *, opens_line: bool) -> bool:
+        """Whether a line belongs to a TODO, a list of changes or an example that starts above."""
+        leader, text = _split_leader(self.lines[at])
+        for above in range(at - 1, max(-1, at - 1 - _NEARBY_LINES), -1):
+            own_leader, own_text = _split_leader(self.lines[above])
+            is_same_comment = own_leader.strip()[-1:] == leader.strip()[-1:]
+            if not own_text or not is_same_comment:
+                return False
+            if _OPENS_PARAGRAPH.search(own_text):
+                is_listed = len(leader) > len(own_leader) or text.startswith(("- ", "* "))
+                if is_listed or own_text.endswith(":") or " " not in own_text:
+                    return True
+                # An id that opens its line is a tag of its own, unless a sentence runs into it.
+                is_comment = bool(leader.strip()) or self._is_prose
+                previous = self.lines[at - 1].rstrip()
+                runs_on = re.search(r"(?:,|\b(?:for|of|to|and|in|see|implement))$", previous[-20:])
+                return is_comment and bool(runs_on or (not opens_line and text[:1].islower()))
+        return False
+
+    @cached_property
+    def _code_blocks(self) -> set[int]:
+        """The lines that a page shows as code."""
+        if not self._is_prose:
+            return set()
+        if not self._is_rest:
+            fences = (f for f in find_fences(self.lines) if "{" not in self.lines[f.start])
+            return {at for fence in fences for at in fence}
+        found, margin = set(), None
+        for at, line in enumerate(self.lines):
+            text = line.strip()
+            indent = len(line) - len(line.lstrip())
+            if margin is not None and (indent > margin or not text):
+                found.add(at)
+            elif text.startswith(".. "):
+                margin = indent if re.match(r"\.\. (?:source)?code", text) else None
+            else:
+                margin = indent if text.endswith("::") else None
+        return found
+
+    @cached_property
+    def _log_sections(self) -> set[int]:
+        """The lines of a page that stand under a heading such as "Changelog"."""
+        found: set[int] = set()
+        if not self._is_prose:
+            return found
+        log_level, styles = None, list[str]()
+        for at, (line, below) in enumerate(zip(self.lines, [*self.lines[1:], ""], strict=True)):
+            if heading := _HEADING.match(line):
+                level, title = len(heading[1]), heading[2]
+            elif line.strip() and _UNDERLINE.fullmatch(below):
+                styles += [] if below[0] in styles else [below[0]]
+                level, title = styles.index(below[0]) + 1, line
+            else:
+                level, title = None, ""
+            if level and at not in self._code_blocks and (not log_level or level <= log_level):
+                log_level = level if _LOG_HEADING.fullmatch(title.strip()) else None
+            if log_level:
+                found.add(at)
+        return found
+
+
+def _split_leader(line: str) -> tuple[str, str]:
+    """Return a line's indentation and comment sign, and the text after them."""
+    text = _LEADER.sub("", line[:_NEARBY_CHARS], count=1)
+    return line[: min(len(line), _NEARBY_CHARS) - len(text)], text.rstrip()
