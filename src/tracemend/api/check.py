@@ -220,7 +220,9 @@ def build_report(
     require_decisions_file(loader.given)
     decisions = DecisionStore(loader.decisions_file).read()
     diffed = None if with_diffs else partial(commits_needing_diffs, policy.rules, decisions)
-    loaded_inputs = loader.load_all(out, both_sides=True, check=check_out, diffed=diffed)
+    loaded_inputs = loader.load_all(
+        out, both_sides=True, check=check_out, diffed=diffed, warns_of_unread=False
+    )
     all_known = [DecisionApplier(loaded).known_links(decisions) for loaded in loaded_inputs]
     keys: set[str] = set()
     if loaded_inputs[0].relation and any(known.declared.dangling.height for known in all_known):

@@ -13,6 +13,7 @@ from tracemend.core.files import check_writable
 from tracemend.core.options import InputOptions, Representation, StrPath, check_input_options
 from tracemend.decisions.sheets import refuse_overwriting_decisions
 from tracemend.output.tables import check_destination
+from tracemend.output.terminal import format_count
 from tracemend.readers.config import (
     config_error,
     default_decisions_file,
@@ -21,7 +22,7 @@ from tracemend.readers.config import (
     merge_options,
     read_config,
 )
-from tracemend.readers.input import parse_named_paths
+from tracemend.readers.input import Input, parse_named_paths
 from tracemend.readers.levels import Levels
 from tracemend.readers.project import (
     SOURCE_OPTIONS,
@@ -29,6 +30,7 @@ from tracemend.readers.project import (
     LoadedInputs,
     ReadOptions,
     all_inputs,
+    distinct_inputs,
     input_paths,
     protected_paths,
     read_inputs,
@@ -71,6 +73,7 @@ class InputLoader:
         both_sides: bool,
         check: OutputCheck = check_destination,
         diffed: Callable[[str | None], pl.Expr] | None = None,
+        warns_of_unread: bool = True,
     ) -> list[LoadedInputs]:
         """Read one pair of sides, or one for each relation between levels, from the top down.
 
@@ -98,6 +101,8 @@ class InputLoader:
             if Path(out).is_file():
                 check_writable(Path(out), protected_paths(Path(out), all_inputs(all_loaded)))
             refuse_overwriting_decisions(Path(out), all_loaded)
+        if warns_of_unread:
+            _warn_of_unread(distinct_inputs(all_loaded))
         return all_loaded
 
     def protected_paths(self, out: Path, all_loaded: Sequence[LoadedInputs]) -> list[Path]:
@@ -121,6 +126,20 @@ class InputLoader:
         if _has_any(self.options, *SOURCE_OPTIONS, *TARGET_OPTIONS):
             return None
         return Levels.from_config(self.config)
+
+
+def _warn_of_unread(inputs: Sequence[Input]) -> None:
+    unread = [(input, entry) for input in inputs for entry in input.unread]
+    if not unread:
+        return
+    repeats = sum(entry.is_repeat for _, entry in unread)
+    counts = {"repeated id": repeats, "unread part": len(unread) - repeats}
+    input, first = unread[0]
+    log.warning(
+        "the requirements have %s, as in %s; `tracemend inspect` lists all, and `check` fails",
+        " and ".join(format_count(count, noun) for noun, count in counts.items() if count),
+        printable(input.place_of(first)),
+    )
 
 
 def _complete_sides(options: InputOptions, both_sides: bool) -> InputOptions:

@@ -38,7 +38,8 @@ class Inspection:
     dangling : polars.DataFrame
         References to keys that no source has.
     inputs : list
-        A description of each file, folder, repository or tracker that was read.
+        A description of each file, folder, repository or tracker that was read. Its `unread`
+        lists what may be a requirement but was not read as one, and the repeated ids.
     """
 
     artifacts: pl.DataFrame
@@ -87,7 +88,7 @@ def inspect(*, out: StrPath | None = None, **inputs: Unpack[InputOptions]) -> In
     >>> tracemend.inspect(issues="jira.csv").artifacts.height
     9
     """
-    relations = InputLoader(inputs).load_all(out, both_sides=False)
+    relations = InputLoader(inputs).load_all(out, both_sides=False, warns_of_unread=False)
     declared = [_declared_in_range(loaded) for loaded in relations]
     artifacts = pl.concat(
         table
@@ -138,6 +139,9 @@ def _format_input(input: Input) -> str:
     }
     lines = [f"--{input.option} {join_name(input.name, str(input.path))} ({input.format})"]
     lines += [f"  {label:10}{text}" for label, text in details.items() if text]
+    for unread in input.unread:
+        what = ": ".join(filter(None, (input.place_of(unread), unread.id, unread.reason)))
+        lines.append(f"  {'repeated' if unread.is_repeat else 'unread':10}{what}")
     return "\n".join(map(printable, lines))
 
 

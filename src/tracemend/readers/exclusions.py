@@ -4,6 +4,7 @@ With `--targets .` the requirements and the results of earlier runs lie among th
 every id, and would turn each earlier guess or orphan into a declared link.
 """
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -25,6 +26,7 @@ def exclude_other_inputs(input: Input, other_paths: Sequence[str]) -> Input:
         return input
     folder = input.path.resolve()
     others = [Path(path).resolve() for path in other_paths]
+    foreign = [path for path in others if not folder.is_relative_to(path)]
     inside = [path.relative_to(folder).as_posix() for path in others if folder in path.parents]
     is_other = pl.any_horizontal(
         pl.col("body").str.contains(rf"\A(?:{'|'.join(OUTPUT_SIGNATURES.values())})"),
@@ -33,7 +35,12 @@ def exclude_other_inputs(input: Input, other_paths: Sequence[str]) -> Input:
     )
     if (kept := _drop_rows(input, is_other)).rows.is_empty():
         raise InputError(f"{input.path}: it holds only the other inputs; give another folder")
-    return kept
+    unread = [
+        entry
+        for entry in input.unread
+        if not any(map(Path(os.path.realpath(folder / entry.path)).is_relative_to, foreign))
+    ]
+    return replace(kept, unread=unread)
 
 
 def exclude_exported_copies(input: Input, sources: Sequence[Input]) -> Input:

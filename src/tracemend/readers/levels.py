@@ -114,6 +114,7 @@ class Levels:
             **own,
             option: [join_name(owner, path) for owner, path in paths],
             "range": [join_name(owner, range_) for owner, range_ in ranges if owner in owners],
+            "needs_links": any(r.target == name and r.required != "source" for r in self.links),
         }
         side = read_side(cast(InputOptions, options), self.paths() + input_paths(common), [option])
         prefix = f"{config_place(f'level {name}')}: "

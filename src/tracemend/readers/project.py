@@ -15,6 +15,7 @@ from tracemend.core.arrays import Mask
 from tracemend.core.artifacts import DECLARED_SCHEMA, SCHEMA, Artifacts, Relation, qualify_ids
 from tracemend.core.errors import InputError, quoted
 from tracemend.core.options import PATH_OPTIONS, InputOptions, NamedPaths, Unit
+from tracemend.readers.clashes import resolve_clashes
 from tracemend.readers.code.index import FunctionIndex
 from tracemend.readers.documents.reader import read_documents
 from tracemend.readers.exclusions import exclude_exported_copies, exclude_other_inputs
@@ -45,6 +46,7 @@ class ReadOptions(InputOptions, total=False):
 
     # Given a repository's name, it selects the commits whose diffs are read. See `read_history`.
     diffed: Callable[[str | None], pl.Expr]
+    needs_links: bool  # whether the targets are a level of which each artifact needs a link
 
 
 @dataclass(frozen=True)
@@ -274,6 +276,7 @@ def _read_documents(
             columns=parse_column_option(options),
             encoding=options.get("encoding"),
             as_targets=option == "targets",
+            needs_links=cast(ReadOptions, options).get("needs_links", False),
         )
         input = Input(
             option=option,
@@ -287,11 +290,11 @@ def _read_documents(
             non_normative_ids=documents.non_normative_ids,
             tools=documents.tools,
             unread=documents.unread,
-            holds_requirements=option == "sources",
+            holds_requirements=documents.holds_requirements,
             unit=options.get("unit") or "file",
         )
         inputs.append(exclude_other_inputs(input, other_paths))
-    return inputs
+    return resolve_clashes(inputs)
 
 
 def _as_commits(rows: pl.DataFrame) -> pl.DataFrame:

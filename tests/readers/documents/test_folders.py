@@ -165,7 +165,6 @@ def test_code_is_not_divided():
         ({"a.py": "x"}, {"exclude": ["*"]}, r"\(excluded files: 1\); check --include and"),
         ({"a.py": "x"}, {"include": ["a\\"]}, "--include .*: not a glob"),
         ({"a.py": "\n"}, {}, "no text in it"),
-        ({"a.md": "# R-1\nx", "b.md": "\n# R-1\ny"}, {}, "b.md, line 2: .*'R-1'.*a.md, line 1"),
     ],
 )
 def test_bad_folders(files, options, message):

@@ -219,7 +219,6 @@ def test_every_sheet_of_requirements_is_read():
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
-        ([[], ["ID", "Text"], ["A", "a"], ["A", "b"]], "'Main', row 4: .*'A'.*'Main', row 3"),
         ([["ID", "Text"], ["", "a"]], "'Main', row 2: the cell under 'ID' is empty"),
         ([["Item", "Price"], ["tea", 3]], "no sheet has a column of ids"),
     ],
@@ -236,7 +235,6 @@ def test_bad_workbooks(rows, message):
         ("a.csv", "id,Anforderung\n1,a\n", "auto", "no text column among 'id, Anforderung'"),
         ("a.csv", "Test ID,Req ID,Text\n1,2,a\n", "auto", "both 'Req ID' and 'Test ID' could be"),
         ("a.csv", "id,text\n", "auto", "a header with no rows"),
-        ("a.md", "# R-1\na\n# R-1\nb", "auto", "line 3: the id 'R-1' is also at line 1"),
         ("a.md", "Only prose.", "heading", "no headings to divide it by"),
         ("a.pdf", "%PDF-1.7", "auto", "a PDF, which is not read"),
     ],

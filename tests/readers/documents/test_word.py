@@ -64,8 +64,8 @@ def test_merged_cells_group_rows_or_continue_one():
 
 
 def test_a_mistake_in_a_table_is_refused_with_its_place():
-    with pytest.raises(InputError, match=r"table 2, row 3: .* 'REQ-1' is also at table 1, row 2"):
-        read([HEADER, LOGIN], [HEADER, LOGOUT, ("REQ-1", *LOGOUT[1:])])
+    (repeat,) = read([HEADER, LOGIN], [HEADER, LOGOUT, ("REQ-1", *LOGOUT[1:])]).unread
+    assert (repeat.id, repeat.location) == ("REQ-1", "table 2, row 3")
     with pytest.raises(InputError, match="table 1, row 3: the cell under 'ID' is empty"):
         read([HEADER, LOGIN, ("", *LOGOUT[1:]), LOGOUT])
 
@@ -122,8 +122,8 @@ def test_a_table_for_each_requirement():
     found = read("# Scope", HISTORY, overview, form(*LOGIN), "A remark.", form(*LOGOUT))
     assert texts(found) == [LOGIN[:3], LOGOUT[:3]]
     assert found.rows["attributes"][0].to_list() == [{"name": "Safety class", "value": "B"}]
-    with pytest.raises(InputError, match=r"table 3: the id 'REQ-1' is also at table 1"):
-        read(form(*LOGIN), form(*LOGOUT), form("REQ-1", *LOGOUT[1:]))
+    (repeat,) = read(form(*LOGIN), form(*LOGOUT), form("REQ-1", *LOGOUT[1:])).unread
+    assert (repeat.id, repeat.location) == ("REQ-1", "table 3")
 
 
 def test_a_form_without_a_field_of_text_has_its_other_fields_as_text():

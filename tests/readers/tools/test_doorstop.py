@@ -62,8 +62,7 @@ def test_an_id_as_written_beats_another_spelling_on_the_citing_side():
 def test_test_data_with_the_same_ids_does_not_stop_a_source_tree_from_being_read():
     write_project({**PROJECT, "tests/data/REQ001.yml": ITEM.format("Another.")})
     assert "tests/data/REQ001.yml#REQ001" in items(".", as_targets=True)
-    with pytest.raises(InputError, match="'REQ001' is also in reqs"):
-        items(".")
+    assert {"REQ001", "tests/data/REQ001.yml#REQ001"} <= set(items("."))
 
 
 def test_links_and_keywords_are_declared_and_a_passing_mention_is_not():

@@ -114,9 +114,8 @@ def test_a_document_given_by_name_brings_those_that_it_includes():
     [
         (SYSTEM.replace("<<<", ""), "line 14: this text never ends"),
         (SYSTEM + "and more\n", "line 29: 'and more' is neither"),
-        (SYSTEM.replace("SYS-CART", "SYS-LOGIN"), "line 26: the id 'SYS-LOGIN' is also at line 10"),
     ],
-    ids=range(3),
+    ids=range(2),
 )
 def test_a_damaged_document_is_refused_at_its_line(text, message):
     write_project({"a.sdoc": text})

@@ -56,6 +56,7 @@ class DocumentFile:
     reads_tools: bool  # whether a requirement tool's file gives its items
     unread: list[Unread]  # shared by all the files of an input, as `skipped` is
     encoding: str | None  # the one that the user named
+    may_be_large: bool = False  # a document among requirements is read whatever its size
 
     @property
     def suffix(self) -> str:
@@ -81,7 +82,8 @@ class DocumentFile:
         if not is_archive and is_binary(start, strict=True):
             return "binary files"
         limit = limits.ARCHIVE_IN_FOLDER if is_archive else limits.TEXT_IN_FOLDER
-        return f"files over {limit // limits.MB} MB" if size > limit else None
+        is_too_large = size > limit and not self.may_be_large
+        return f"files over {limit // limits.MB} MB" if is_too_large else None
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,10 @@
 
 import os
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from enum import Enum
 from pathlib import Path
 
 from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
@@ -13,9 +13,10 @@ from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 from tracemend.core.errors import InputError, quoted
 from tracemend.readers.git.diffs import VENDORED_OR_GENERATED
 
-# Build output and editors' backups, which are rarely committed.
+# Build output, installed packages and editors' backups, which are rarely committed.
 _BUILD_OR_BACKUP_NAME = re.compile(
-    r"(?:__pycache__|__MACOSX|site-packages|.*\.egg-info)/|~\$.*|.*~|#.*#"
+    r"(?:__pycache__|__MACOSX|site-packages|node_modules|bower_components|\.yarn|.*\.egg-info)/"
+    r"|~\$.*|.*~|#.*#"
 )
 _GENERATED_FOLDER_MARKERS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "CMakeCache.txt")
 
@@ -46,60 +47,117 @@ class _GlobSet:
         return None
 
 
-def list_files(
-    folder: Path, include: Sequence[str], exclude: Sequence[str], skipped: Counter[str]
-) -> Iterator[str]:
-    """Yield paths relative to the folder. A skipped folder is not entered, and counts once."""
-    root = folder.resolve()
-    included = _parse_option_globs("include", include, root)
-    excluded = _parse_option_globs("exclude", exclude, root)
-    pending = [(root, _read_parent_gitignores(root), not include)]
-    while pending:
-        here, above, is_here_included = pending.pop()
-        prefix, gitignores = _as_folder_prefix(here), _read_gitignore(here) + above
-        try:
-            entries = sorted(os.scandir(here), key=lambda entry: entry.name)
-        except OSError:
-            skipped["unreadable folders"] += 1
-            continue
-        for entry in entries:
-            is_folder = entry.is_dir(follow_symlinks=False)
-            path = prefix + entry.name + ("/" if is_folder else "")
-            if entry.name in (".git", ".gitignore"):
+class SkipReason(Enum):
+    EXCLUDED = "excluded"
+    NOT_INCLUDED = "files outside --include"
+    HIDDEN = "hidden"
+    IGNORED = "git-ignored"
+    VENDORED = "vendored"
+    GENERATED = "generated"
+    UNREADABLE = "unreadable folders"
+    LINK = "symbolic links"
+    DEVICE = "pipes and devices"
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """A file that is not to be read, or a folder that was not entered."""
+
+    path: str  # within the listed folder; a folder's ends in `/`
+    reason: SkipReason
+    is_included: bool  # whether `--include` leaves it in
+
+    @property
+    def label(self) -> str:
+        """The words under which it is counted, such as `hidden folders`."""
+        kind = "folders" if self.path.endswith("/") else "files"
+        match self.reason:
+            case SkipReason.VENDORED | SkipReason.GENERATED:
+                return f"vendored or generated {kind}"
+            case SkipReason.EXCLUDED | SkipReason.HIDDEN | SkipReason.IGNORED:
+                return f"{self.reason.value} {kind}"
+        return self.reason.value
+
+
+class Folder:
+    """A folder, with the globs that choose among its files. Paths are relative to it."""
+
+    def __init__(self, path: Path, include: Sequence[str], exclude: Sequence[str]) -> None:
+        self.root = path.resolve()
+        self._included = _parse_option_globs("include", include, self.root)
+        self._excluded = _parse_option_globs("exclude", exclude, self.root)
+
+    def list_files(self) -> tuple[list[str], list[Skipped]]:
+        """Return the files to read, in order, and what is skipped."""
+        gitignores = _read_parent_gitignores(self.root)
+        entries = list(self._walk(self.root, gitignores, not self._included.globs))
+        skipped = [entry for entry in entries if isinstance(entry, Skipped)]
+        files = sorted(entry for entry in entries if isinstance(entry, str))
+        return files, sorted(skipped, key=lambda entry: entry.path)
+
+    def files_within(self, skipped: Skipped) -> Iterator[str]:
+        """Yield the files that would be read if a skipped file or folder were taken back."""
+        path = self.root / skipped.path
+        if skipped.path.endswith("/"):
+            entries = self._walk(path, [], skipped.is_included, uses_gitignores=False)
+            yield from (entry for entry in entries if isinstance(entry, str))
+        elif skipped.is_included and os.path.isfile(path):  # noqa: PTH113 - it never raises
+            yield skipped.path
+
+    def _walk(
+        self, top: Path, gitignores: list[_GlobSet], is_included: bool, uses_gitignores: bool = True
+    ) -> Iterator[str | Skipped]:
+        root_prefix = _as_folder_prefix(self.root)
+        pending = [(top, gitignores, is_included)]
+        while pending:
+            here, above, is_here_included = pending.pop()
+            prefix = _as_folder_prefix(here)
+            gitignores = _read_gitignore(here) + above if uses_gitignores else []
+            try:
+                entries = sorted(os.scandir(here), key=lambda entry: entry.name)
+            except OSError:
+                yield Skipped(prefix.removeprefix(root_prefix), SkipReason.UNREADABLE, True)
                 continue
-            is_included = is_here_included if (own := included.match(path)) is None else own
-            if reason := _reason_to_skip(entry, path, excluded, gitignores):
-                skipped[f"{reason} {'folders' if is_folder else 'files'}"] += 1
-            elif is_folder:
-                pending.append((here / entry.name, gitignores, is_included))
-            elif not is_included:
-                skipped["files outside --include"] += 1
-            elif entry.is_symlink():  # its target is outside the folder, or is read anyway
-                skipped["symbolic links"] += 1
-            elif not entry.is_file():
-                skipped["pipes and devices"] += 1
-            else:
-                yield path.removeprefix(included.folder)
+            for entry in entries:
+                if entry.name in (".git", ".gitignore"):
+                    continue
+                is_folder = entry.is_dir(follow_symlinks=False)
+                path = prefix + entry.name + ("/" if is_folder else "")
+                own = self._included.match(path)
+                is_included = is_here_included if own is None else own
+                reason = _reason_to_skip(entry, path, self._excluded, gitignores)
+                if is_folder and not reason:
+                    pending.append((here / entry.name, gitignores, is_included))
+                elif reason := reason or _reason_to_skip_file(entry, is_included):
+                    yield Skipped(path.removeprefix(root_prefix), reason, is_included)
+                else:
+                    yield path.removeprefix(root_prefix)
 
 
 def _reason_to_skip(
     entry: os.DirEntry[str], path: str, excluded: _GlobSet, gitignores: Sequence[_GlobSet]
-) -> str | None:
+) -> SkipReason | None:
     if (matched := excluded.match(path)) is not None:
-        return "excluded" if matched else None
-    if entry.name.startswith("."):
-        return "hidden"
-    if _is_ignored(path, gitignores):
-        return "git-ignored"
+        return SkipReason.EXCLUDED if matched else None
     is_folder = path.endswith("/")
     name = f"{entry.name}/" if is_folder else entry.name
-    if (
-        VENDORED_OR_GENERATED.search(os.fsencode(name))
-        or _BUILD_OR_BACKUP_NAME.fullmatch(name)
-        or (is_folder and any(os.path.lexists(path + sign) for sign in _GENERATED_FOLDER_MARKERS))
+    if _BUILD_OR_BACKUP_NAME.fullmatch(name) or (
+        is_folder and any(os.path.lexists(path + sign) for sign in _GENERATED_FOLDER_MARKERS)
     ):
-        return "vendored or generated"
-    return None
+        return SkipReason.GENERATED
+    if entry.name.startswith("."):
+        return SkipReason.HIDDEN
+    if _is_ignored(path, gitignores):
+        return SkipReason.IGNORED
+    return SkipReason.VENDORED if VENDORED_OR_GENERATED.search(os.fsencode(name)) else None
+
+
+def _reason_to_skip_file(entry: os.DirEntry[str], is_included: bool) -> SkipReason | None:
+    if not is_included:
+        return SkipReason.NOT_INCLUDED
+    if entry.is_symlink():  # its target is outside the folder, or is read anyway
+        return SkipReason.LINK
+    return None if entry.is_file() else SkipReason.DEVICE
 
 
 def _as_folder_prefix(folder: Path) -> str:

@@ -1,7 +1,7 @@
 """Read a folder or a file into a table of documents."""
 
 import os
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,19 +10,20 @@ from typing import TypeAlias
 import polars as pl
 
 from tracemend.core.artifacts import SCHEMA
-from tracemend.core.errors import InputError, quoted
+from tracemend.core.errors import InputError
 from tracemend.core.options import Split
-from tracemend.readers.documents.files import DocumentFile, FileContents
-from tracemend.readers.documents.folders import list_files
-from tracemend.readers.documents.outline import Document, Unread, distinctive_ids, file_stem
+from tracemend.readers.documents.accounting import SkipAccounting, explain_file_beside_tool
+from tracemend.readers.documents.files import DocumentFile
+from tracemend.readers.documents.folders import Folder
+from tracemend.readers.documents.outline import Unread, distinctive_ids, file_stem
+from tracemend.readers.documents.purpose import is_accessory, is_document, is_source_tree
+from tracemend.readers.documents.repeats import DocumentInFile, LoadedFile, resolve_repeats
 from tracemend.readers.documents.splitting import split_file
 from tracemend.readers.files import gc_paused
 from tracemend.readers.tools.base import ToolFormat
 
 _SCALAR_COLUMNS = {name: SCHEMA[name] for name in ("id", "title", "body", "line", "type")}
 
-_LoadedFile: TypeAlias = tuple[DocumentFile, FileContents]
-_DocumentInFile: TypeAlias = tuple[DocumentFile, Document]
 _FileFactory: TypeAlias = Callable[[Path, str], DocumentFile]
 
 
@@ -38,6 +39,7 @@ class LoadedDocuments:
     skipped: Mapping[str, int]  # by reason, worded to follow the count
     non_normative_ids: Sequence[str]  # items that may be cited, but are not among the rows
     unread: Sequence[Unread]
+    holds_requirements: bool  # sources do, and so do targets that are items and not code
 
 
 @gc_paused()
@@ -50,17 +52,28 @@ def read_documents(
     columns: Mapping[str, str] | None = None,
     encoding: str | None = None,
     as_targets: bool = False,
+    needs_links: bool = False,
 ) -> LoadedDocuments:
     """Read the documents in a folder or a file.
 
     The globs apply only to a folder's files. `columns` maps our fields to the headers that the user
-    chose; a file without such a header is read as usual.
+    chose; a file without such a header is read as usual. Targets that each `needs_links` are read
+    as sources are, unless they are a source tree.
     """
     skipped: Counter[str] = Counter()
     unread: list[Unread] = []
     is_folder = os.path.isdir(path)  # noqa: PTH112 - it never raises
+    folder = Folder(path, include, exclude)
+    names, left_out = folder.list_files() if is_folder else ([path.name], [])
+    if include and not names and not as_targets:
+        # A glob that narrows the code need not also name the requirements.
+        folder = Folder(path, (), exclude)
+        names, left_out = folder.list_files()
+    skipped.update(entry.label for entry in left_out)
+    is_code = as_targets and is_source_tree(names)
+    is_specification = not as_targets or (needs_links and not is_code)
     # A change log or a CSV fixture in a source tree is not a list of requirements.
-    default_split: Split = "file" if as_targets and is_folder else "auto"
+    default_split: Split = "file" if is_folder and not is_specification else "auto"
 
     def make_file(file_path: Path, name: str) -> DocumentFile:
         return DocumentFile(
@@ -73,15 +86,13 @@ def read_documents(
             reads_tools=split in (None, "auto"),
             unread=unread,
             encoding=encoding,
+            may_be_large=is_specification and is_document(name),
         )
 
+    unusable: list[tuple[str, str]] = []
     try:
         if is_folder:
-            # A glob that narrows the code need not also name the requirements.
-            is_optional = bool(include) and not as_targets
-            if is_optional and not any(list_files(path, include, exclude, Counter())):
-                include = ()
-            found = _read_folder(path, include, exclude, make_file, skipped)
+            found, unusable = _read_folder(path, names, make_file)
         else:
             found = [_read_file(make_file(path, path.name))]
             found += _read_included(found[0], make_file)
@@ -90,9 +101,15 @@ def read_documents(
             f"{error.filename or path}: cannot be read ({error.strerror}); "
             "check the path and its permissions"
         ) from None
-    if not as_targets:
-        found = _drop_non_requirement_files(found, skipped)
-    documents = _deduplicate(found, skipped)
+    if not found:
+        raise _empty_folder_error(path, skipped, unread, has_globs=bool(include or exclude))
+    holds_requirements = is_specification or (not is_code and not all(map(_is_whole, found)))
+    if is_specification and is_folder:
+        found = _drop_non_requirement_files(found, skipped, unread)
+    documents, repeats = resolve_repeats(found, skipped, is_source_tree=not holds_requirements)
+    if holds_requirements:
+        accounting = SkipAccounting(folder, make_file, {document.id for _, document in documents})
+        unread += [*accounting.explain_entries(left_out), *accounting.explain_files(unusable)]
     if not any(document.title or document.body.strip() for _, document in documents):
         counts = f" (skipped {_format_counts(skipped)})" if +skipped else ""
         raise InputError(
@@ -115,42 +132,51 @@ def read_documents(
         skipped=dict((+skipped).most_common()),
         ignored=list(dict.fromkeys(header for table in tables for header in table.ignored)),
         non_normative_ids=[id for _, contents in found for id in contents.non_normative_ids],
-        unread=unread,
+        unread=unread + repeats if holds_requirements else [],
+        holds_requirements=holds_requirements,
     )
 
 
 def _read_folder(
-    folder: Path,
-    include: Sequence[str],
-    exclude: Sequence[str],
-    make_file: _FileFactory,
-    skipped: Counter[str],
-) -> list[_LoadedFile]:
-    found = []
-    for relative in sorted(list_files(folder, include, exclude, skipped)):
-        file = make_file(folder / relative, relative)
+    folder: Path, names: Sequence[str], make_file: _FileFactory
+) -> tuple[list[LoadedFile], list[tuple[str, str]]]:
+    """Return the files that were read, and the name of each other one with the reason."""
+    found, unusable = [], []
+    for name in names:
+        file = make_file(folder / name, name)
+        counts_before, unread_before = file.skipped.copy(), len(file.unread)
         try:
-            if contents := split_file(file):
-                found.append((file, contents))
+            contents = split_file(file)
         except OSError:
-            skipped["unreadable files"] += 1
+            contents = None
+            file.skipped["unreadable files"] += 1
         except InputError as error:
             raise InputError(f"{error}, or leave it out with --exclude") from None
-    if found:
-        return found
+        if contents:
+            found.append((file, contents))
+        elif len(file.unread) == unread_before:  # otherwise its reader has said why
+            unusable.append((name, next(iter(file.skipped - counts_before), "files")))
+    return found, unusable
+
+
+def _empty_folder_error(
+    folder: Path, skipped: Counter[str], unread: Sequence[Unread], *, has_globs: bool
+) -> InputError:
+    if unread:
+        return InputError(f"{folder / unread[0].path}: {unread[0].reason}")
     if not skipped:
-        raise InputError(f"{folder}: the folder is empty; give the one that holds the files")
+        return InputError(f"{folder}: the folder is empty; give the one that holds the files")
     remedy = (
         "check --include and --exclude"
-        if include or exclude
+        if has_globs
         else "give a folder of text, Word or Excel files, or take some back with --exclude '!GLOB'"
     )
-    raise InputError(
+    return InputError(
         f"{folder}: everything in it was skipped ({_format_counts(skipped)}); {remedy}"
     )
 
 
-def _read_file(file: DocumentFile) -> _LoadedFile:
+def _read_file(file: DocumentFile) -> LoadedFile:
     path, split = file.path, file.split
     if path.exists() and not path.is_file():
         raise InputError(f"{path}: a pipe or a device; save its text to a file and give that")
@@ -164,7 +190,7 @@ def _read_file(file: DocumentFile) -> _LoadedFile:
     return file, contents
 
 
-def _read_included(first: _LoadedFile, make_file: _FileFactory) -> Iterator[_LoadedFile]:
+def _read_included(first: LoadedFile, make_file: _FileFactory) -> Iterator[LoadedFile]:
     """Read the files that a StrictDoc document includes, each once."""
     pending, top = [first], first[0].path.parent
     seen = {first[0].path.resolve()}
@@ -178,67 +204,36 @@ def _read_included(first: _LoadedFile, make_file: _FileFactory) -> Iterator[_Loa
 
 
 def _drop_non_requirement_files(
-    found: list[_LoadedFile], skipped: Counter[str]
-) -> list[_LoadedFile]:
-    """Drop files such as a README from among a tool's items. A file like `REQ-7.md` is kept."""
-    if not any(contents.tool and contents.documents for _, contents in found):
-        return found
+    found: list[LoadedFile], skipped: Counter[str], unread: list[Unread]
+) -> list[LoadedFile]:
+    """Drop a README and the like from among requirements with ids.
+
+    Among a tool's items, drop every file without ids. A file like `REQ-7.md` is kept.
+    """
     stems = (file_stem(file.name) for file, _ in found)
     named = distinctive_ids(stem for stem in stems if not stem.islower())
-    kept = [
-        (file, contents)
-        for file, contents in found
-        if [document.id for document in contents.documents] != [file.name]
-        or file_stem(file.name) in named
-    ]
-    skipped["files beside a requirement tool's"] += len(found) - len(kept)
+    plain = {f[0].name for f in found if _is_whole(f) and file_stem(f[0].name) not in named}
+    if not any(contents.documents for file, contents in found if file.name not in plain):
+        return found
+    has_tool = any(contents.tool and contents.documents for _, contents in found)
+    kept = []
+    for file, contents in found:
+        if file.name not in plain or not (has_tool or is_accessory(file.name)):
+            kept.append((file, contents))
+        elif has_tool:
+            skipped["files beside a requirement tool's"] += 1
+            unread += filter(None, map(explain_file_beside_tool, contents.documents))
+        else:
+            skipped["notes and settings beside the requirements"] += 1
     return kept
 
 
-def _deduplicate(found: Sequence[_LoadedFile], skipped: Counter[str]) -> list[_DocumentInFile]:
-    """Return the documents with unique ids, or raise an InputError for a repeated id.
-
-    A tool's item may appear in its source file and again in an export; those are merged. In a
-    source tree, whose test data may hold any ids, repeated ids get their file's name as a prefix.
-    """
-    seen: dict[str, list[_DocumentInFile]] = defaultdict(list)
-    # An export comes last, so that an item is in the file in which people edit it.
-    for file, contents in sorted(found, key=lambda pair: pair[1].is_export):
-        for document in contents.documents:
-            if not (earlier := seen[document.id]):
-                earlier.append((file, document))
-                continue
-            other, first = earlier[0]
-            if other is not file and first.type and _has_same_text(first, document):
-                cites = list(dict.fromkeys([*first.cites, *document.cites]))
-                earlier[0] = other, first._replace(cites=cites)
-                skipped["copies of items"] += 1
-            elif file.split == "file" and earlier[-1][0] is not file:
-                earlier.append((file, document))
-            else:
-                raise _duplicate_id_error((file, document), earlier[-1])
-    return [
-        (file, document if len(same) == 1 else document._replace(id=f"{file.name}#{document.id}"))
-        for same in seen.values()
-        for file, document in same
-    ]
+def _is_whole(loaded: LoadedFile) -> bool:
+    file, contents = loaded
+    return [document.id for document in contents.documents] == [file.name]
 
 
-def _duplicate_id_error(again: _DocumentInFile, before: _DocumentInFile) -> InputError:
-    (file, document), (other, first) = again, before
-    where = f"at {first.location}" if other is file else f"in {other.path}, {first.location}"
-    leave_out = "" if file.is_explicit else " leave a file out with --exclude,"
-    return InputError(
-        f"{file.path}, {document.location}: the id {quoted(document.id)} is also {where}; "
-        f"change one,{leave_out} or pass --split file"
-    )
-
-
-def _has_same_text(first: Document, second: Document) -> bool:
-    return first.title == second.title and first.body.split() == second.body.split()
-
-
-def _to_frame(found: Sequence[_DocumentInFile]) -> pl.DataFrame:
+def _to_frame(found: Sequence[DocumentInFile]) -> pl.DataFrame:
     documents = [document for _, document in found]
     scalars = [(d.id, d.title, d.body, d.line, d.type) for d in documents]
     return pl.DataFrame(scalars, _SCALAR_COLUMNS, orient="row").select(

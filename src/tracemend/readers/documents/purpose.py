@@ -1,0 +1,56 @@
+"""Tell by a file's name whether it may hold requirements."""
+
+import re
+from collections.abc import Sequence
+
+_DOCUMENT = re.compile(
+    r"(?i)\.(?:md|markdown|mdx|rst|rest|adoc|asciidoc|txt|x?html?|pdf|do[ct][xm]?|odt|rtf"
+    r"|csv|tsv|jsonl|ndjson|xls[xmb]?|ods|sdoc|reqifz?|trlc)$"
+)
+_DATA = re.compile(r"(?i)\.(?:ya?ml|json|xml)$")  # some tools keep their items in these
+_PUBLISHED = re.compile(r"(?i)\.(?:x?html?|pdf)$")
+
+_MEDIA = re.compile(
+    r"(?i)\.(?:png|jpe?g|gif|bmp|ico|icns|svgz?|tiff?|webp|avif|heic|eps|emf|wmf|psd|xcf|ai"
+    r"|drawio|vsdx?|dia|odg|graffle|graphml|excalidraw|puml|plantuml|mmd|dot"
+    r"|mp[34]|mov|avi|mkv|webm|wav|ogg|woff2?|[ot]tf|eot)$"
+)
+_BUILT = re.compile(
+    r"(?i)\.(?:py[co]|class|jar|o|a|so|dll|exe|dylib|wasm|mo|inv|doctree|pickle|map|lock"
+    r"|min\.(?:js|css)|sw[op]|tmp|bak)$|~$|-lock\.(?:json|yaml)$"
+)
+# What lies beside the documents in most projects: notes on the folder, and the set-up of tools.
+_SUPPORT = re.compile(
+    r"(?i)(?:^|/)(?:(?:readme|licen[cs]e|copying|notice|authors|contributing|change(?:log|s)"
+    r"|code_of_conduct)(?:[.-][\w.-]*)?|makefile|make\.bat|build(?:\.bazel)?|conf\.py|__init__\.py"
+    r"|strictdoc_config\.py|mkdocs\.yml|cmakelists\.txt|thumbs\.db|desktop\.ini|~\$[^/]*)$"
+    r"|\.(?:toml|ini|cfg|conf|sgra|rsl|s?css)$"
+    r"|(?:^|/)(?:_static|_templates)/"
+)
+_MAX_CODE_SHARE = 0.1  # a folder of documents may have a script or two
+
+
+def is_document(path: str) -> bool:
+    """Whether a file is prose, a table or a requirement tool's, and not just a README."""
+    return bool(_DOCUMENT.search(path)) and not is_accessory(path)
+
+
+def may_be_tool_data(path: str) -> bool:
+    return bool(_DATA.search(path)) and not is_accessory(path)
+
+
+def is_published(path: str) -> bool:
+    """Whether a file has a format that is usually made from another, which people edit."""
+    return bool(_PUBLISHED.search(path))
+
+
+def is_accessory(path: str) -> bool:
+    """Whether a file is a picture, a README, a tool's config or something that a build made."""
+    return any(pattern.search(path) for pattern in (_MEDIA, _BUILT, _SUPPORT))
+
+
+def is_source_tree(paths: Sequence[str]) -> bool:
+    """Whether a folder's files are code, perhaps with some documents among it."""
+    main = [path for path in paths if not is_accessory(path)]
+    code = sum(not (_DOCUMENT.search(path) or _DATA.search(path)) for path in main)
+    return not main or code > _MAX_CODE_SHARE * len(main)
