@@ -44,6 +44,7 @@ _MARKER_PATTERNS = [re.compile(marker) for marker in _MARKERS]
 _SHORT_TAG = re.compile(rf"\[\[ *({OFT_NAME}):(\d+)\]\]")  # OpenFastTrace: [[login:1]]
 _ANY_TYPE = "any"  # stands for the type that a short tag leaves out
 _OPENS_COMMENT = re.compile(r"(?:#|//|/?\*|%|--) *$")
+_CLASS_LINE = re.compile(r"\n *class .*:(?:\n *#.*)+\Z")
 _EXCLUSION = re.compile(r"lobster-exclude: *((?:(?!\*/)[^\n])+)")
 _MAY_HOLD_MARKER = (
     r"@relation|@sdoc|@need-ids|[:{]need[:}]`|~[0-9]|:[0-9]+\]\]|lobster-(?:trace|exclude):"
@@ -161,7 +162,7 @@ class _MarkedText(NamedTuple):
             fields = found.groupdict()
             scope, is_role = fields.get("scope"), bool(fields.get("is_role"))
             place = Place(self.id, None if scope == "file" else self._file_line(at))
-            place = place._replace(is_for_class=scope == "class")
+            place = place._replace(is_for_class=scope == "class" or _opens_class(found))
             relation = normalize_relation(fields.get("role") or fields.get("type"))
             if self.kind == "commit":
                 relation = "reverts" if self.is_revert else relation
@@ -183,7 +184,10 @@ class _MarkedText(NamedTuple):
         """Return where `lobster-exclude` says that code needs no requirement, and its reasons."""
         found = _find_with_lines(f"\n{self.body}", _EXCLUSION) if self.kind != "commit" else ()
         return [
-            (Place(self.id, self._file_line(at)), match[1].strip())
+            (
+                Place(self.id, self._file_line(at), is_for_class=_opens_class(match)),
+                match[1].strip(),
+            )
             for at, column, match in found
             if _OPENS_COMMENT.search(match.string, match.start() - min(column, 10), match.start())
         ]
@@ -194,6 +198,12 @@ class _MarkedText(NamedTuple):
 
     def _origin(self, at: int) -> str:
         return describe_origin(self._file_line(at), is_commit=self.kind == "commit")
+
+
+def _opens_class(marker: re.Match[str]) -> bool:
+    """Whether this is how LOBSTER tags a Python class: below its first line, not above a method."""
+    above = marker.string[max(0, marker.start() - 1000) : marker.start()]
+    return marker[0].startswith("lobster") and bool(_CLASS_LINE.search(above))
 
 
 def _find_with_lines(
