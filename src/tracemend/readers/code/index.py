@@ -6,7 +6,7 @@ from functools import cached_property
 import polars as pl
 
 from tracemend.core.artifacts import Artifacts, is_whole_file
-from tracemend.readers.code.parsing import language_of, parse_files
+from tracemend.readers.code.parsing import parse_files, parsed_extension
 
 SEPARATOR = "::"  # between a file's id and a function's name
 
@@ -35,7 +35,9 @@ class FunctionIndex:
           and `last` its closing line.
         - `signature` is what the name gains, in brackets, while another function has that name.
         - `report_names` lists the names under which a runner may report a test. Each is a list of
-          parts, from the package or namespace to the test's own name.
+          parts, from the package or namespace to the test's own name. The declared name comes
+          first. Classes have them too, and a test that a later one replaces has none.
+        - `bases` has the own names of the classes that a class inherits from.
         """
         return self._entries_in(file_ids).filter(_IS_LIVE)
 
@@ -104,8 +106,8 @@ class FunctionIndex:
             "collection",
             file="id",
             path=path,
-            language=pl.when(is_whole_file()).then(language_of(path)),
-        ).drop_nulls("language")
+            extension=pl.when(is_whole_file()).then(parsed_extension(path)),
+        ).drop_nulls("extension")
 
     @cached_property
     def _file_ids(self) -> frozenset[str]:

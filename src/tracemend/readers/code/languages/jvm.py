@@ -1,0 +1,148 @@
+"""Java and Kotlin, with the tests of JUnit, TestNG and kotlin.test."""
+
+import re
+from collections.abc import Sequence
+
+from tracemend.readers.code.syntax import (
+    STRING,
+    Definition,
+    Grammar,
+    Prepared,
+    Site,
+    attribute_names,
+    child_of_type,
+    children_of_type,
+    join_types,
+    named,
+    operands,
+    package,
+    simple_name,
+    string_value,
+    without_arguments,
+)
+
+# Projects compose annotations of their own, such as `@IntegrationTest`.
+_TEST_ANNOTATION = re.compile(r"(?!Before|After)\w*(?<!For)Test|TestFactory|TestTemplate|Theory")
+_FIXTURE_ANNOTATION = re.compile(r"(?:Before|After)\w*|DataProvider|Factory")
+_DISPLAY_NAME = re.compile(r"@(?:[\w.]+\.)?DisplayName\b")
+_PUBLIC = re.compile(r"\bpublic\b")
+
+_KOTLIN_ANNOTATION = re.compile(
+    rf'(?m)^@[\w.:]+\((?:[^()"]|{STRING}|\((?:[^()"]|{STRING})*+\))*+\)'.encode()
+)
+_KOTLIN_ONE_LINE_CLASS = re.compile(rb"(?m)^(?=.*\b(?:class|object|interface)\b).*\}")
+
+
+def _method(site: Site, name: str, types: Sequence[str]) -> Definition:
+    return Definition(
+        "test" if _is_test(site, name, types) else "function",
+        [name],
+        signature=join_types(types),
+        display_names=_display_names(site),
+    )
+
+
+def _is_test(site: Site, name: str, types: Sequence[str]) -> bool:
+    annotations = attribute_names(site.attributes)
+    if any(map(_TEST_ANNOTATION.fullmatch, annotations)):
+        return True
+    if not site.owner or any(map(_FIXTURE_ANNOTATION.fullmatch, annotations)):
+        return False
+    is_public = _PUBLIC.search(site.text(child_of_type(site.node, "modifiers")))
+    if "Test" in attribute_names(site.owner.attributes):  # TestNG
+        return bool(is_public) and site.field("type") == "void"
+    # JUnit 3. In a file with annotated tests, such a method has had its annotation removed.
+    is_test_case = any("Test" in base for base in site.owner.bases)
+    return name.startswith("test") and not types and is_test_case and b"@Test" not in site.source
+
+
+def _display_names(site: Site) -> list[str]:
+    return [string_value(text) for text in site.attributes if _DISPLAY_NAME.match(text)]
+
+
+def _class(site: Site) -> Definition:
+    lists = children_of_type(
+        site.node, "superclass", "super_interfaces", "extends_interfaces", "delegation_specifiers"
+    )
+    bases = without_arguments(",".join(map(site.text, lists))).split(",")
+    return Definition(
+        "class",
+        [site.field("name").strip("`")],
+        site.child("body") or child_of_type(site.node, "class_body", "enum_class_body"),
+        display_names=_display_names(site),
+        bases=[simple_name(base.partition(" by ")[0]) for base in bases if base],
+        attributes=site.attributes,
+    )
+
+
+def _java_method(site: Site) -> Definition:
+    types = [
+        site.field("type", parameter) + site.field("dimensions", parameter)
+        or site.text(operands(parameter)[-2]) + "..."
+        for parameter in children_of_type(
+            site.child("parameters"), "formal_parameter", "spread_parameter"
+        )
+        if len(operands(parameter)) > 1
+    ]
+    return _method(site, site.field("name"), types)
+
+
+def _kotlin_function(site: Site) -> Definition:
+    parameters = children_of_type(
+        child_of_type(site.node, "function_value_parameters"), "parameter"
+    )
+    types = [site.text(parameter).partition(":")[2] for parameter in parameters]
+    name = site.child("name")
+    found = _method(site, site.text(name).strip("`") or "constructor", types)
+    receiver = child_of_type(site.node, "user_type", "nullable_type")
+    if name and receiver and receiver.start_byte < name.start_byte:
+        found.name = [simple_name(site.text(receiver)), *found.name]
+    return found
+
+
+def _prepare_kotlin(source: bytes) -> Prepared:
+    """Mend two things that the grammar misreads.
+
+    It takes the arguments of an unindented annotation for an expression, and it needs a semicolon
+    after the last member of a class that stands on one line.
+    """
+    source = _KOTLIN_ANNOTATION.sub(lambda found: b"@".ljust(len(found[0]), b"A"), source)
+    return Prepared(_KOTLIN_ONE_LINE_CLASS.sub(_end_members, source))
+
+
+def _end_members(line: re.Match[bytes]) -> bytes:
+    return re.sub(rb"(?<![{;\s]) \}", b";}", line[0])
+
+
+JAVA = Grammar(
+    loader="tree_sitter_java.language",
+    rules={
+        "package_declaration": package,
+        **{
+            f"{kind}_declaration": _class
+            for kind in ("class", "interface", "enum", "record", "annotation_type")
+        },
+        **{
+            f"{kind}_declaration": _java_method
+            for kind in ("method", "constructor", "compact_constructor")
+        },
+        "enum_constant": named("namespace"),
+    },
+    containers={"enum_body_declarations"},
+    attributes={"annotation", "marker_annotation"},
+)
+
+KOTLIN = Grammar(
+    loader="tree_sitter_kotlin.language",
+    rules={
+        "package_header": package,
+        "class_declaration": _class,
+        "object_declaration": _class,
+        "function_declaration": _kotlin_function,
+        "secondary_constructor": _kotlin_function,
+    },
+    containers={"companion_object", "class_body"},
+    attributes={"annotation"},
+    prepare=_prepare_kotlin,
+    has_gaps=True,
+)

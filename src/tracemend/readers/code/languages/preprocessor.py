@@ -1,0 +1,155 @@
+"""Make C, C++ and C# parse without running their preprocessor.
+
+Text is overwritten and never moved, so a node's place in the copy is its place in the file.
+"""
+
+import re
+from dataclasses import dataclass, field
+
+from tracemend.readers.code.syntax import Prepared, Span
+
+_DIRECTIVE = re.compile(rb"\n[ \t]*(#[ \t]*(\w*)((?:[^\n\\]++|\\[ \t]*\n|\\)*+))")
+_NEVER = re.compile(rb"[\s(]*(?:0|false)\b[\s)]*(?:&&[^|]*|//.*)?$")
+_LITERAL_OR_COMMENT = re.compile(
+    rb"""/(?:/(?:[^\n\\]++|\\.)*+|\*.*?(?:\*/|\Z))"""
+    rb"""|"(?:(?<=R")([^\s()\\]{0,16})\(.*?(?:\)\1"|\Z)|(?:[^"\\\n]++|\\.)*+"?)"""
+    rb"""|'(?:[^'\\\n]|\\.[0-9a-fA-F]{0,8})'""",
+    re.DOTALL,
+)
+_BRACE = re.compile(rb"[{}]")
+_MAX_HEAD_BYTES = 200
+_FUNCTION_HEAD_END = re.compile(rb"\)[\s&]*+(?:(?:const|noexcept|override|final)[\s&]*+)*\Z")
+_SUITE_HEAD = re.compile(rb"\b(?:TEST_SUITE|TEST_GROUP\w*|TEST_CLASS|namespace\s[\w\s:]*)\s*\(")
+
+_ARGUMENTS = rb"\((?:[^(){};]++|\((?:[^(){};]++|\([^(){};]*+\))*+\))*+\)"
+_MACRO = rb"(?:_*[A-Z][A-Z0-9_]{2,}+|__[a-z_]++)\b"
+_MACRO_USE = rb"%s(?:[ \t]*%s)?+" % (_MACRO, _ARGUMENTS)
+_STATEMENT_START = rb"([;{}]|(?:public|private|protected|slots):)"
+# Macros that stand on lines of their own, and then perhaps one that defines a function.
+_LEADING_MACROS = re.compile(
+    rb"%s(?=\s*+[A-Z_])((?:\s*+%s(?=[ \t]*\n)(?!\s*+(?:[{:]|(?!%s)[\w:]+\s*\()))*+)"
+    rb"(?:(\s*+)(%s\s*%s)(?=\s*\{))?" % (_STATEMENT_START, _MACRO_USE, _MACRO, _MACRO, _ARGUMENTS)
+)
+_CLASS_MACRO = re.compile(
+    rb"((?:class|struct)\s+)((?:%s\s+)+)(?=(?!final\b)\w[\w:]*\s*(?:final\s*)?[:{])" % _MACRO_USE
+)
+_TRAILING_MACROS = re.compile(
+    rb"(\)(?:\s*+(?:const|noexcept|override|final))*+)((?:\s*+%s)++)(?=\s*(?:[{;:]|override|final))"
+    % _MACRO_USE
+)
+_SPECIFIER_MACRO = re.compile(rb"(\s)(%s)(?=[ \t]+\w[\w:]*+[\s*&<]+[\w*&])" % _MACRO)
+
+_CONSTRUCTOR_MACRO = re.compile(
+    rb"(\s)(%s)(?=\s+(?:explicit\s+)?[\w:<>]++\s*%s\s*(?:noexcept\s*)?:(?!:))"
+    % (_MACRO, rb"\((?:[^();]++|\((?:[^();]++|\([^();]*+\))*+\))*+\)")
+)
+# Such as `RESTRICT` after a star, and Microsoft's `_In_`.
+_PARAMETER_MACRO = re.compile(
+    rb"([\s(,*])((?<=\* )%s(?= \w)|_[A-Z][a-z]\w*_\b(?:%s)?)" % (_MACRO, _ARGUMENTS)
+)
+
+_BLANKS = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
+
+
+@dataclass
+class _Condition:
+    """The branches of one `#if`, as far as they were read."""
+
+    starts: list[int] = field(default_factory=list)
+    are_disabled: list[bool] = field(default_factory=list)
+
+
+def resolve_conditions(source: bytes) -> Prepared:
+    """Remove the directives and the code under `#if 0`.
+
+    All other branches are kept, unless they are alternatives for a part of a definition.
+    """
+    copy, disabled = bytearray(source), []
+    conditions: list[_Condition] = []
+    for directive in _DIRECTIVE.finditer(b"\n" + source):
+        start, end, word = directive.start(1) - 1, directive.end() - 1, directive[2]
+        _blank(copy, start, end)
+        if word.startswith(b"if"):
+            conditions.append(_Condition())
+        if conditions and word.startswith((b"if", b"el")):
+            conditions[-1].starts.append(start)
+            conditions[-1].are_disabled.append(
+                word.endswith(b"if") and bool(_NEVER.match(directive[3]))
+            )
+        elif conditions and word == b"endif":
+            disabled += _choose_branches(copy, conditions.pop(), start)
+    return Prepared(bytes(copy), disabled=disabled)
+
+
+def prepare_c(source: bytes) -> Prepared:
+    """Reduce C or C++ to its declarations, without the macros that the grammars would misread."""
+    comments: list[Span] = []
+
+    def hide(found: re.Match[bytes]) -> bytes:
+        text = found[0]
+        if not text.startswith(b"/"):
+            return text[:1] + b"_" * (len(text) - 2) + text[:1] if len(text) > 1 else text
+        comments.append(found.span())
+        return text.translate(_BLANKS)
+
+    resolved = resolve_conditions(_LITERAL_OR_COMMENT.sub(hide, source))
+    code = b";" + _empty_bodies(resolved.source)  # the file starts with a statement, too
+    code = _LEADING_MACROS.sub(_rewrite_leading_macros, code)
+    for pattern in (
+        _CLASS_MACRO,
+        _TRAILING_MACROS,
+        _PARAMETER_MACRO,
+        _SPECIFIER_MACRO,
+        _CONSTRUCTOR_MACRO,
+    ):
+        code = pattern.sub(lambda found: found[1] + found[2].translate(_BLANKS), code)
+    return Prepared(code[1:], comments, resolved.disabled)
+
+
+def _blank(copy: bytearray, start: int, end: int) -> None:
+    copy[start:end] = copy[start:end].translate(_BLANKS)
+
+
+def _choose_branches(copy: bytearray, condition: _Condition, end: int) -> list[Span]:
+    """Remove the branches that must not be parsed, and return those that are disabled."""
+    spans = list(zip(condition.starts, [*condition.starts[1:], end], strict=True))
+    disabled = [span for span, off in zip(spans, condition.are_disabled, strict=True) if off]
+    live = [span for span, off in zip(spans, condition.are_disabled, strict=True) if not off]
+    is_partial = len(live) > 1 and not all(_is_complete(copy[a:b]) for a, b in live)
+    for start, stop in disabled + (live[1:] if is_partial else []):
+        _blank(copy, start, stop)
+    return disabled
+
+
+def _is_complete(branch: bytearray) -> bool:
+    code = re.sub(rb"//.*", b"", branch).rstrip()
+    return code.count(b"{") == code.count(b"}") and code[-1:] in (b"", b";", b"}")
+
+
+def _empty_bodies(source: bytes) -> bytes:
+    """Remove the statements of functions. They hold most macros, and take most time to parse."""
+    copy, previous, depth, start = bytearray(source), 0, 0, 0
+    for brace in _BRACE.finditer(source):
+        at, is_opening = brace.start(), brace[0] == b"{"
+        if depth:
+            depth += 1 if is_opening else -1
+            if not depth:
+                _blank(copy, start, at)
+        elif is_opening:
+            head = source[previous:at].rpartition(b";")[2].rstrip()[-_MAX_HEAD_BYTES:]
+            if _FUNCTION_HEAD_END.search(head) and not _SUITE_HEAD.search(head):
+                depth, start = 1, at + 1
+        previous = at
+    return bytes(copy)
+
+
+def _rewrite_leading_macros(found: re.Match[bytes]) -> bytes:
+    """Remove macros on lines of their own, and turn one with a body into a function's head."""
+    end_of_last, alone, space, head = found.groups(b"")
+    if head.startswith(b"TEST_SUITE"):
+        head = b"namespace ".ljust(len(head), b"_")
+    elif head.startswith((b"TEST_GROUP(", b"TEST_GROUP_BASE", b"TEST_CLASS")):
+        head = b"struct ".ljust(len(head), b"_")
+    elif head:
+        head = b"A ".ljust(len(head) - 2, b"_") + b"()"
+    return end_of_last + alone.translate(_BLANKS) + space + head
