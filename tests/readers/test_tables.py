@@ -188,8 +188,8 @@ def test_the_paths_of_a_commit(cell, paths):
         ('[\n  {"id": 1, "title": "Cut"},', ": the file ends inside an array; export it again"),
         ('<?xml version="1.0"?><rss/>', ": neither Jira's nor Bugzilla's XML; export"),
         (b"PK\x03\x04\x81\x8d", ": a damaged workbook; open it"),
-        (b"id,title\n1,\x81\x8d\n", ": not text in a known encoding; save it as UTF-8"),
-        ("id,title\n1,a\n".encode("utf-16-le"), ": not text in a known encoding; save it as"),
+        (b"id,title\n1,\x81\x8d\n", ": not text in UTF-8 or Windows-1252; save it as UTF-8"),
+        ("id,title\n1,a\n".encode("utf-16-le"), ": binary, or UTF-16 without a byte order mark"),
     ],
 )
 def test_bad_input_gets_one_line_with_the_file_the_place_and_the_remedy(content, message):

@@ -1,8 +1,10 @@
 """Read, decode and unpack files (text, gzip, zip, XML and TOML) within the size limits."""
 
+import codecs
 import gc
 import gzip
 import io
+import math
 import os
 import re
 import sys
@@ -11,17 +13,26 @@ import zlib
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any, TypeAlias
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
 from charset_normalizer import from_bytes
+from charset_normalizer.utils import iana_name
 
 from tracemend.core import limits
-from tracemend.core.errors import InputError, printable
+from tracemend.core.errors import InputError, printable, quoted
 from tracemend.core.limits import Limit
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+# The library judges an encoding by the passages that are not ASCII, since the ids, dates and
+# English headers around them would outweigh them. UTF-16 cannot be cut in that way.
+_CONTEXT = 12  # bytes
+_PASSAGE = re.compile(rb"[\x80-\xff](?:[\0-\x7f]{0,%d}+[\x80-\xff])*+" % _CONTEXT)
+_MAX_PASSAGES = 200
+_MIN_SAMPLE_BYTES, _SAMPLE_BYTES = 256, 4096  # it overlooks a few odd letters, so those repeat
+# Western text gets up to 0.4 from it, and Cyrillic, Greek or Chinese read as Western about 2.
+_MAX_CHAOS = 0.5
 
 ZIP_MAGIC = b"PK\x03\x04"
 # zipfile has many ways to fail. A password is among those of `RuntimeError`.
@@ -71,7 +82,9 @@ def read_rest(path: Path, file: io.BufferedReader, limit: Limit) -> bytes:
     return _join_chunks(_iter_chunks(file, lambda so_far: limit.check(path, so_far)))
 
 
-def read_content(path: Path, limit: Limit = limits.TABLE) -> str | bytes:
+def read_content(
+    path: Path, limit: Limit = limits.TABLE, encoding: str | None = None
+) -> str | bytes:
     """Return a file's text, or the bytes of a workbook. The file may be gzipped."""
     with _refuse_unreadable(path):
         with path.open("rb") as file:
@@ -80,7 +93,7 @@ def read_content(path: Path, limit: Limit = limits.TABLE) -> str | bytes:
         if data.startswith(_GZIP_MAGIC):
             with gzip.open(packed := io.BytesIO(data)) as stream:
                 data = _join_chunks(UnpackLimiter(path, packed.tell, limit).iter_chunks(stream))
-    return data if data.startswith(_WORKBOOK_MAGIC) else decode_file(path, data)
+    return data if data.startswith(_WORKBOOK_MAGIC) else decode_file(path, data, encoding)
 
 
 def read_text(path: Path, limit: Limit = limits.TABLE) -> str:
@@ -89,7 +102,7 @@ def read_text(path: Path, limit: Limit = limits.TABLE) -> str:
     return text
 
 
-def read_blocks(path: Path) -> Iterator[tuple[int, str | bytes]]:
+def read_blocks(path: Path, encoding: str | None = None) -> Iterator[tuple[int, str | bytes]]:
     """Yield a file's content in blocks, each with the number of its first line.
 
     Only a large file of JSON Lines has several. With one emoji in it, its whole text would take
@@ -103,9 +116,9 @@ def read_blocks(path: Path) -> Iterator[tuple[int, str | bytes]]:
                 if _JSON_LINE.fullmatch(stream.readline(BLOCK_BYTES)):
                     stream.seek(0)
                     limiter = UnpackLimiter(path, file.tell, limits.TABLE)
-                    yield from _split_blocks(path, limiter.iter_chunks(stream))
+                    yield from _split_blocks(path, limiter.iter_chunks(stream), encoding)
                     return
-    yield 1, read_content(path)
+    yield 1, read_content(path, encoding=encoding)
 
 
 def read_toml(path: Path, remedy: str) -> dict[str, Any]:
@@ -119,23 +132,49 @@ def read_toml(path: Path, remedy: str) -> dict[str, Any]:
             raise InputError(f"{path}: {error}; {remedy}") from None
 
 
-def decode(data: bytes) -> str | None:
-    """Decode UTF-8, UTF-16 or Windows-1252, or return None if the data is none of them."""
-    # Given a sample to judge, the library takes UTF-8 with odd symbols for Windows-1252.
-    # Given none, it takes the first encoding that fits.
-    best = from_bytes(
-        data, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False
-    ).best()
-    return None if best is None else str(best)
+def decode(data: bytes, encoding: str | None = None, *, is_code: bool = False) -> str | None:
+    """Decode UTF-8, UTF-16, or else `encoding` or Windows-1252. Return None for any other.
+
+    Code is never refused: its names and tags are ASCII, whatever its comments are written in.
+    """
+    names = ["utf_8", "utf_16", _codec_name(encoding or "cp1252")] + ["latin_1"] * is_code
+    is_judged = not (is_code or encoding)
+    matches = from_bytes(
+        _sample(data) if is_judged else data,
+        steps=1,
+        chunk_size=_SAMPLE_BYTES if is_judged else 0,
+        threshold=math.inf,  # or it would take UTF-8 with odd symbols for Windows-1252
+        cp_isolation=names,
+        preemptive_behaviour=False,
+    )
+    # Of the encodings that fit, the first counts.
+    best = min(matches, key=lambda match: names.index(match.encoding), default=None)
+    if best is None or (is_judged and best.encoding == "cp1252" and best.chaos > _MAX_CHAOS):
+        return None
+    try:
+        return data.decode(best.encoding).removeprefix("\ufeff")
+    except UnicodeDecodeError:  # beyond the sample
+        return None
 
 
-def decode_file(path: Path, data: bytes) -> str:
+def decode_file(path: Path, data: bytes, encoding: str | None = None) -> str:
     """Decode a file's bytes, or raise `InputError` if they are not text."""
     refuse_unsupported_format(path, data)
-    # UTF-16 without its byte order mark passes for UTF-8 with a NUL beside each letter.
-    if (text := decode(data)) is None or "\0" in text[:2]:
-        raise InputError(f"{path}: not text in a known encoding; save it as UTF-8")
+    if (text := decode(data, encoding)) is None:
+        raise InputError(f"{path}: {encoding_problem(encoding)}")
+    if "\0" in text[:2]:  # it passes for UTF-8 with a NUL beside each letter
+        raise InputError(f"{path}: binary, or UTF-16 without a byte order mark; save it as UTF-8")
     return text
+
+
+def encoding_problem(encoding: str | None) -> str:
+    """Say why a file could not be decoded, and what to do."""
+    if encoding:
+        return f"not text in UTF-8 or {encoding}; save it as UTF-8, or name another --encoding"
+    return (
+        "not text in UTF-8 or Windows-1252; save it as UTF-8, or name its encoding, "
+        "as in --encoding windows-1251 or --encoding gbk"
+    )
 
 
 def normalize_newlines(text: str) -> str:
@@ -146,7 +185,7 @@ def refuse_unsupported_format(path: Path, data: bytes) -> None:
     if data.startswith(b"PAR1") and data.endswith(b"PAR1"):
         raise InputError(f"{path}: Parquet is written but not read; give it as CSV or JSON Lines")
     if data.startswith(b"%PDF-"):
-        raise InputError(f"{path}: a PDF, which is not read; save it as .docx or as text")
+        raise InputError(f"{path}: a PDF, which is read only as --sources or --targets")
 
 
 def parse_xml(location: Path | str, data: bytes, remedy: str) -> XmlElement:
@@ -263,16 +302,37 @@ def _refuse_unreadable(path: Path) -> Iterator[None]:
         raise InputError(f"{path}: cannot be read ({cause}); check the path and the file") from None
 
 
-def _split_blocks(path: Path, chunks: Iterator[bytes]) -> Iterator[tuple[int, str]]:
+def _codec_name(encoding: str) -> str:
+    """Return the library's name for an encoding."""
+    try:
+        return iana_name(codecs.lookup(encoding).name)
+    except (LookupError, ValueError):
+        raise InputError(
+            f"--encoding {quoted(encoding)}: not a known encoding; "
+            "give one such as windows-1251, gbk or shift_jis"
+        ) from None
+
+
+def _sample(data: bytes) -> bytes:
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return data
+    passages = islice(_PASSAGE.finditer(b"" if data.isascii() else data), _MAX_PASSAGES)
+    sample = b"".join(data[max(p.start() - _CONTEXT, 0) : p.end() + _CONTEXT] for p in passages)
+    return (sample + b" ") * (1 + _MIN_SAMPLE_BYTES // (len(sample) + 1))
+
+
+def _split_blocks(
+    path: Path, chunks: Iterator[bytes], encoding: str | None
+) -> Iterator[tuple[int, str]]:
     line, block = 1, bytearray()
     for chunk in chunks:
         if len(block) >= BLOCK_BYTES and (end := chunk.find(b"\n{") + 1):
             block += chunk[:end]
-            yield line, decode_file(path, bytes(block))
+            yield line, decode_file(path, bytes(block), encoding)
             line, block = line + block.count(b"\n"), bytearray(chunk[end:])
         else:
             block += chunk
-    yield line, decode_file(path, bytes(block))
+    yield line, decode_file(path, bytes(block), encoding)
 
 
 def _join_chunks(chunks: Iterator[bytes]) -> bytes:

@@ -22,6 +22,10 @@ def office_format(data: bytes) -> Literal["Word", "Excel"] | None:
     return None
 
 
+def is_pdf(start: bytes) -> bool:
+    return start.startswith(b"%PDF-")
+
+
 def is_binary(start: bytes, *, strict: bool) -> bool:
     """Whether a file looks binary, judging by its control characters.
 

@@ -256,7 +256,9 @@ def _read_commits(options: InputOptions) -> tuple[list[Input], pl.Series | None]
             ids = pl.DataFrame({"id": in_range}, {"id": pl.String}) if own_ranges else rows
         else:
             columns = parse_column_option(options)
-            rows, table = read_commits(path, options.get("date_order"), columns)
+            rows, table = read_commits(
+                path, options.get("date_order"), columns, options.get("encoding")
+            )
             input, ids = input_from_table("commits", name, _as_commits(rows), table), rows
         inputs.append(input)
         reported.append(ids.select(qualify_ids(name, pl.col("id"))).to_series())

@@ -12,7 +12,7 @@ from tracemend.core.options import DateOrder
 from tracemend.readers.dates import read_timestamps
 from tracemend.readers.files import guard_parsing
 from tracemend.readers.git.diffs import DIFF_BYTES, max_diff_bytes
-from tracemend.readers.table_parsing import Layout
+from tracemend.readers.table_parsing import Layout, TableFormat
 from tracemend.readers.tables import Table, iter_tables
 
 # Columns that `inspect` writes, so that its output can be read again.
@@ -46,15 +46,19 @@ _WHOLE_FILE_COLUMNS = ("id", "collection", "created", "committed", "date_only")
 
 
 def read_commits(
-    path: Path, date_order: DateOrder | None, chosen_headers: Mapping[str, str] | None = None
+    path: Path,
+    date_order: DateOrder | None,
+    chosen_headers: Mapping[str, str] | None = None,
+    encoding: str | None = None,
 ) -> tuple[pl.DataFrame, Table]:
     """Read a file of commits, and return their rows and the table that they came from.
 
     To save memory, the table keeps only the columns that are checked across the whole file.
     """
     blocks, contents = [], []
+    layout = _COMMIT_LAYOUT.with_chosen_headers(chosen_headers or {})
     with guard_parsing(path):
-        for block in iter_tables(path, _COMMIT_LAYOUT.with_chosen_headers(chosen_headers or {})):
+        for block in iter_tables(path, layout, encoding):
             block = _drop_kinds(block, "issue", "pull-request")
             if len(block):
                 refuse_stray_text(block, read_unqualified_ids(block))
@@ -79,7 +83,7 @@ def read_commits(
 
 def keep_issues(table: Table) -> Table:
     """Drop the commits from a table, since `inspect` writes both kinds to one file."""
-    return _require_rows(_drop_kinds(table, "commit"), "issues")
+    return _require_rows(_drop_sheet_notes(_drop_kinds(table, "commit")), "issues")
 
 
 def read_ids(table: Table, column: str) -> list[str]:
@@ -129,6 +133,19 @@ def _drop_kinds(table: Table, *kinds: str) -> Table:
     if "kind" not in table.cells:
         return table
     return table.filter((~table.series("kind").is_in(kinds)).fill_null(True).to_list())
+
+
+def _drop_sheet_notes(table: Table) -> Table:
+    """Drop a sheet's rows that have only words where the id belongs, such as a footer.
+
+    In CSV, such a row may be the rest of a text that lacks its quotes.
+    """
+    if table.formats != {TableFormat.EXCEL}:
+        return table
+    keep = [True] * len(table)
+    for row in table.series("id").str.contains(r"\S\s+\S+\s+\S").arg_true():
+        keep[row] = any(cells[row] for column, cells in table.cells.items() if column != "id")
+    return table.filter(keep)
 
 
 def _require_rows(table: Table, plural: str) -> Table:

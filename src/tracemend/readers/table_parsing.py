@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cached_property, lru_cache
-from itertools import chain, islice, repeat
+from itertools import chain, compress, islice, repeat
 from operator import itemgetter
 from pathlib import Path
 from types import NoneType
@@ -31,6 +31,8 @@ HeaderScorer: TypeAlias = Callable[[Sequence[str]], int]  # how many known colum
 # The keys that hold the name of a nested person, category or milestone.
 _NAME_KEYS = ("displayName", "name", "login", "username", "title", "value")
 _PRINTED_LIST = re.compile(r"\[(?:[\"'].*[\"'])?\]")  # as pandas writes one to CSV
+# What Jira and other tools write under an exported table.
+_FOOTER = re.compile(r"(?i)(?:report )?(?:generated|exported|printed)(?::| at| on| by| from| with)")
 
 # Comments, and the fence around what was pasted from a chat.
 _COMMENTS = r"\s*+(?:(?://|#|```)[^\r\n]*+\s*+)*+"
@@ -81,6 +83,10 @@ class Grid:
         if self._has_records:
             return list(map(dict.get, self.rows, repeat(self.headers[at])))
         return list(map(itemgetter(at), self.rows))
+
+    def filter(self, keep: Sequence[bool]) -> Self:
+        rows, numbers = compress(self.rows, keep), compress(self.row_numbers, keep)
+        return replace(self, rows=list(rows), row_numbers=list(numbers))
 
     def cells(self, spellings: Sequence[Sequence[int]], *, gather: bool) -> list[Any]:
         """Return the cells under a column's best spelling, or a later one where a record lacks it.
@@ -146,7 +152,7 @@ class Layout:
         }
         taken = set(map(normalize_header, own.values()))
         spellings = {
-            column: [own[column], *names]
+            column: [own[column], f"custom field ({own[column]})", *names]
             if column in own
             else [name for name in names if normalize_header(name) not in taken]
             for column, names in self.spellings.items()
@@ -241,6 +247,8 @@ def parse_csv(path: Path, text: str, score_header: HeaderScorer) -> Grid:
             f"{path}, line {line}: not valid CSV ({error}); put text that holds {delimiter!r}, "
             "line breaks or quotes between quotes, with its own quotes doubled"
         ) from None
+    if rows and _is_footer(rows[-1]):
+        del rows[-1], lines[-1]
     return Grid(
         TableFormat.CSV,
         headers=[name.strip() for name in header],
@@ -256,6 +264,7 @@ def parse_sheet(
     """Make a grid of a sheet's rows. The header is the top row with the most known columns."""
     header = max(range(min(len(rows), ROWS_ABOVE_HEADER)), key=lambda at: score_header(rows[at]))
     filled = [at for at in range(header + 1, len(rows)) if any(rows[at])]
+    filled = [at for at in filled if at < filled[-1] - 2 or not _is_footer(rows[at])]
     return Grid(
         TableFormat.EXCEL,
         headers=list(rows[header]),
@@ -267,8 +276,9 @@ def parse_sheet(
 
 @lru_cache(4096)
 def normalize_header(header: str) -> str:
-    """Remove case, spaces and the punctuation between words."""
+    """Remove case, spaces and the punctuation between words. `Req #` is `Req no`."""
     header = unicodedata.normalize("NFKC", header[:200])
+    header = re.sub(r"(?i)#(?=\s*\w)|(?<=id)\s*#", "", header).replace("#", "no")
     return re.sub(r"[\s_.:*\-\ufeff\u200b]", "", header).casefold()
 
 
@@ -335,6 +345,11 @@ def _pad_row(row: list[str], width: int) -> list[str]:
     if any(map(str.strip, row[width:])):
         raise csv.Error(f"{len(row)} cells under {width} headers")
     return [""] * width if row == ["```"] else row[:width] + [""] * (width - len(row))
+
+
+def _is_footer(row: Sequence[str]) -> bool:
+    filled = [cell for cell in row if cell.strip()]
+    return len(filled) == 1 < len(row) and bool(_FOOTER.match(filled[0]))
 
 
 def _is_data(row: list[str], header: list[str]) -> bool:

@@ -35,13 +35,13 @@ class Table:
     """A file's cells under our column names, with each row's location for error messages."""
 
     path: Path
-    formats: tuple[TableFormat, ...]  # one, unless files of several formats were concatenated
-    description: str  # those formats in the same order, as shown to the user: `Jira CSV, JSON`
+    description: str  # its formats as shown to the user: `Jira CSV, JSON`
     headers: dict[str, str]  # the file's own name for each column
     ignored: list[str]
     cells: dict[str, list[Any]]  # by column; text, or whatever JSON held
     lines: list[int]
     location_prefixes: list[str]  # for each row, what stands before its number in a message
+    format_by_prefix: dict[str, TableFormat]
 
     @classmethod
     def from_grid(cls, path: Path, grid: Grid, layout: Layout) -> Self:
@@ -63,13 +63,13 @@ class Table:
         unused = (name for at, name in enumerate(grid.headers) if name and at not in used)
         return cls(
             path=path,
-            formats=(grid.format,),
             description=grid.format.value,
             headers={column: grid.headers[positions[0]] for column, positions in found.items()},
             ignored=list(dict.fromkeys(unused)),
             cells={c: grid.cells(ranked[c], gather=c in layout.repeatable) for c in ranked},
             lines=list(grid.row_numbers),
             location_prefixes=[grid.location_prefix] * len(grid.rows),
+            format_by_prefix={grid.location_prefix: grid.format},
         )
 
     @classmethod
@@ -79,21 +79,24 @@ class Table:
             return replace(tables[0], path=path)
         headers = {c: header for table in reversed(tables) for c, header in table.headers.items()}
         columns = dict.fromkeys(column for table in tables for column in table.cells)
-        formats = {table.description: table.formats for table in tables}
-        descriptions = sorted(formats)
         return cls(
             path=path,
-            formats=tuple(chain.from_iterable(formats[name] for name in descriptions)),
-            description=", ".join(descriptions),
+            description=", ".join(sorted({table.description for table in tables})),
             headers=headers,
             ignored=list(dict.fromkeys(chain.from_iterable(table.ignored for table in tables))),
             cells={c: [cell for table in tables for cell in table.raw(c)] for c in columns},
             lines=[line for table in tables for line in table.lines],
             location_prefixes=[prefix for table in tables for prefix in table.location_prefixes],
+            format_by_prefix={p: f for table in tables for p, f in table.format_by_prefix.items()},
         )
 
     def __len__(self) -> int:
         return len(self.lines)
+
+    @property
+    def formats(self) -> set[TableFormat]:
+        """One format, unless files of several were concatenated."""
+        return set(self.format_by_prefix.values())
 
     @property
     def has_json(self) -> bool:
@@ -151,16 +154,16 @@ class Table:
             limits.TEXT.check(self.location(row), lengths[row] or 0)
 
 
-def read_table(path: Path, layout: Layout) -> Table:
+def read_table(path: Path, layout: Layout, encoding: str | None = None) -> Table:
     """Read a file in any of the formats, told apart by its content."""
     with guard_parsing(path):
-        return Table.concat(path, list(iter_tables(path, layout)))
+        return Table.concat(path, list(iter_tables(path, layout, encoding)))
 
 
-def iter_tables(path: Path, layout: Layout) -> Iterator[Table]:
+def iter_tables(path: Path, layout: Layout, encoding: str | None = None) -> Iterator[Table]:
     """Yield one table, or one for each block of a large file of JSON Lines."""
     earlier: list[str] = []
-    for line, content in read_blocks(path):
+    for line, content in read_blocks(path, encoding):
         grids = parse_grids(path, content, layout.count_matches, Counter(), line)
         del content  # it may be a whole large file
         if earlier:  # a key need not occur in every block
@@ -176,6 +179,8 @@ def parse_grids(
     score_header: HeaderScorer,
     skipped: Counter[str],
     first_line: int = 1,
+    *,
+    keeps_struck: bool = False,
 ) -> list[Grid]:
     """Parse a file's content as one grid, or one for each visible sheet of a workbook."""
     if isinstance(content, bytes):
@@ -183,7 +188,9 @@ def parse_grids(
 
         if office_format(content) == "Word":
             raise InputError(f"{path}: a Word file, not a table; give it as --sources")
-        if sheets := read_sheets(path, content, skipped):
+        sheets = read_sheets(path, content, keeps_struck=keeps_struck)
+        skipped["hidden sheets"] += sum(sheet.is_hidden for sheet in sheets)
+        if sheets := [sheet for sheet in sheets if not sheet.is_hidden]:
             return [
                 parse_sheet(f"{path}, sheet {quoted(s.name)}, row", s.rows, score_header)
                 for s in sheets

@@ -66,8 +66,8 @@ def test_merged_cells_group_rows_or_continue_one():
 def test_a_mistake_in_a_table_is_refused_with_its_place():
     (repeat,) = read([HEADER, LOGIN], [HEADER, LOGOUT, ("REQ-1", *LOGOUT[1:])]).unread
     assert (repeat.id, repeat.location) == ("REQ-1", "table 2, row 3")
-    with pytest.raises(InputError, match="table 1, row 3: the cell under 'ID' is empty"):
-        read([HEADER, LOGIN, ("", *LOGOUT[1:]), LOGOUT])
+    (unread,) = read([HEADER, LOGIN, ("", *LOGOUT[1:]), LOGOUT]).unread
+    assert unread.location == "table 1, row 3"
 
 
 @pytest.mark.parametrize("options", [{"split": "row"}, {"columns": {"id": "No"}}])

@@ -287,6 +287,7 @@ def test_a_day_in_a_trackers_workbook_is_a_whole_day_and_hidden_sheets_are_count
         sheet.write_row(0, 0, ["Issue key", "Summary", "Resolved"])
         sheet.write_row(1, 0, ["SHOP-1", "Cart", CLOSED.date()])
         sheet.write_row(2, 0, ["SHOP-2", "Login", "2 April 2024"])
+        hidden.write(0, 0, "Lists")
         hidden.hide()
     found = tracemend.inspect(issues="jira.xlsx")
     assert set(found.artifacts["closed"]) == {CLOSED.replace(hour=23, minute=59, second=59)}

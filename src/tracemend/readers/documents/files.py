@@ -12,33 +12,51 @@ from tracemend.core import limits
 from tracemend.core.errors import InputError, quoted
 from tracemend.core.options import Split
 from tracemend.readers.documents.outline import Citation, Document, Unread
-from tracemend.readers.files import ZIP_MAGIC, normalize_newlines, read_rest
+from tracemend.readers.files import (
+    ZIP_MAGIC,
+    decode,
+    encoding_problem,
+    normalize_newlines,
+    read_rest,
+)
 from tracemend.readers.filetypes import is_binary
 from tracemend.readers.records import read_ids
 from tracemend.readers.table_parsing import DELIMITERS, Grid, Layout, TableFormat, normalize_header
 from tracemend.readers.tables import Table
-from tracemend.readers.tools.base import ToolFormat, detect_tool_by_start, normalize_relation
+from tracemend.readers.tools.base import ToolFormat, detect_tool_by_start, parse_citations
 
 _TYPED_ID_HEADERS = ["requirement id", "req id", "use case id", "test case id", "test id"]
 _TYPED_ID_LAYOUT = Layout({"id": _TYPED_ID_HEADERS}, required=[])
 # Where an export has a key, its `id` is a database row that nobody cites.
+_SPELLINGS = {
+    "id": ["issue key", "uid", "key", "id", "identifier", "object identifier",
+           *_TYPED_ID_HEADERS, "requirement number", "requirement no", "req no", "number", "no",
+           "req number", "use case no", "test case no", "test no"],
+    "title": ["title", "summary", "name", "heading", "object heading", "subject"],
+    "body": ["body", "requirement text", "text", "statement", "object text", "requirement",
+             "requirement description", "description", "content"],
+}  # fmt: skip
 _REQUIREMENTS_LAYOUT = Layout(
     {
-        "id": ["issue key", "uid", "key", "id", "identifier", "object identifier",
-               *_TYPED_ID_HEADERS, "requirement number", "requirement no", "req no", "number",
-               "no"],
-        "title": ["title", "summary", "name", "heading", "object heading", "subject"],
-        "body": ["body", "requirement text", "text", "statement", "object text", "requirement",
-                 "requirement description", "description", "content"],
+        column: [*names, *(f"custom field ({name})" for name in names)]  # as Jira calls them
+        for column, names in _SPELLINGS.items()
     },
     required=[],  # an id, and a title or a body
-)  # fmt: skip
+)
 
+_CUSTOM_FIELD = re.compile(r"(?i)^custom field \((.*)\)$")
 _LINK_HEADER = re.compile(
     r"(?:links?|parents?|traces?(?:to|from)?|derivedfrom|covers|satisfies|implements|refines"
     r"|verifies|verifiedby|testedby|requirements|(?:parent|req|requirement|test|testcase)ids?)"
 )
-_CITED_ID = re.compile(r"""[^\s,;|\[\]"']+""")  # also in a list as pandas prints it
+# These may also hold prose, so only the words with a digit or a `::` count.
+_POSSIBLE_LINK_HEADER = re.compile(
+    r"(?:(?:mapped|linked|traced|covered|covering|associated|related|verifying)?"
+    r"(?:tests|(?:testcase|tc)s?)|(?:mapped|linked|traced|covered|parent)(?:test|req|requirement)s?"
+    r"|(?:test|req|requirement)(?=no|ref))(?:\(s\))?(?:ids?|nos?|refs?|references?)?(?:\(s\))?"
+    r"|(?:implemented|satisfied|covered|refined|validated)by|children"
+)
+_ID_LIKE = re.compile(r"[A-Za-z][\w.-]{0,80}\d|::")
 _JSON_KEY = re.compile(r'"([^"\\]{1,40})"\s*:')
 _DELIMITER = re.compile(f"[{DELIMITERS}]")
 
@@ -62,6 +80,11 @@ class DocumentFile:
     def suffix(self) -> str:
         return self.path.suffix.lower()
 
+    @property
+    def is_whole_in_folder(self) -> bool:
+        """Whether it lies in a folder whose files are not divided, as a folder of code is."""
+        return self.split == "file" and not self.is_explicit
+
     @cached_property
     def layout(self) -> Layout:
         return _REQUIREMENTS_LAYOUT.with_chosen_headers(self.columns)
@@ -73,6 +96,20 @@ class DocumentFile:
                 self.skipped[reason] += 1
                 return None
             return read_rest(self.path, file, limits.DOCUMENT)
+
+    def decode(self, data: bytes) -> str | None:
+        """Return the file's text, or None if it is in an unknown encoding and was skipped."""
+        text = decode(data, self.encoding, is_code=self.is_whole_in_folder)
+        if text is None:
+            self.skip("files in an unknown encoding", encoding_problem(self.encoding))
+        return text
+
+    def skip(self, counted_as: str, problem: str) -> None:
+        """Record a file in a folder as unread, and refuse one that was given by name."""
+        if self.is_explicit:
+            raise InputError(f"{self.path}: {problem}")
+        self.skipped[counted_as] += 1
+        self.unread.append(Unread(self.name, problem))
 
     def _reason_to_skip(self, start: bytes, size: int) -> str | None:
         # One file of a tool can be the whole specification.
@@ -103,18 +140,28 @@ class FileContents:
         return bool(self.tool and self.tool.is_export)
 
 
-def split_by_row(
-    path: Path, grid: Grid, columns: Mapping[str, str], skipped: Counter[str]
-) -> tuple[Table, list[Document]]:
-    """Make a document of each row that has text, and return them with their table."""
-    table = Table.from_grid(path, grid, _REQUIREMENTS_LAYOUT.with_chosen_headers(columns))
-    _check_header(table, columns)
-    documents, unit = [], grid.location_prefix.rpartition(" ")[2]  # line, row or record
+def split_by_row(file: DocumentFile, grid: Grid, name: str = "") -> tuple[Table, list[Document]]:
+    """Make a document of each row that has an id and text, and return them with their table.
+
+    `name` tells the table from others in the file, as `sheet 'Pump', ` does.
+    """
+    path = Path(f"{file.path}, {name[:-2]}") if name else file.path
+    table = Table.from_grid(path, grid, file.layout)
+    _check_header(table, file.columns)
+    unit = grid.location_prefix.rpartition(" ")[2]  # line, row or record
+    has_id = table.series("id").is_not_null()
+    ids = iter(read_ids(table.filter(has_id.to_list()), "id"))
+    documents: list[Document] = []
     texts = table.text("title"), table.text("body")
-    cells = zip(read_ids(table, "id"), *texts, _row_attributes(table, grid), strict=True)
-    for line, (identifier, title, text, attributes) in zip(table.lines, cells, strict=True):
+    cells = zip(table.lines, has_id, *texts, _row_attributes(table, grid), strict=True)
+    for line, is_named, title, text, attributes in cells:
+        identifier, location = next(ids) if is_named else None, f"{name}{unit} {line}"
         if not (title or text):
-            skipped["rows without text"] += 1
+            file.skipped["rows without text"] += 1
+            continue
+        if identifier is None:
+            reason = f"a row with text and nothing under {quoted(table.headers['id'])}"
+            file.unread.append(Unread(file.name, reason, location))
             continue
         body = normalize_newlines(text or "")
         # Only in CSV is each line of a cell a line of the file.
@@ -125,10 +172,12 @@ def split_by_row(
             title=title or "",
             body=body,
             line=line if has_file_lines else None,
-            location=f"{unit} {line}",
-            cites=list(_row_citations(attributes)),
+            location=location,
+            cites=list(row_citations(attributes)),
             attributes=attributes,
         )
+        if documents and _adds_links(document, documents[-1]):
+            document = _join_rows(documents.pop(), document)
         documents.append(document)
     return table, documents
 
@@ -152,12 +201,29 @@ def _row_attributes(table: Table, grid: Grid) -> list[list[tuple[str, str]]]:
     return [[pair for pair in zip(unused, row[1:], strict=True) if pair[1]] for row in rows]
 
 
-def _row_citations(attributes: list[tuple[str, str]]) -> Iterator[Citation]:
+def row_citations(attributes: Sequence[tuple[str, str]]) -> Iterator[Citation]:
+    """Yield the links that a row's cells declare, given with their headers."""
     for header, cell in attributes:
-        if _LINK_HEADER.fullmatch(normalize_header(header)):
-            # Doorstop puts a link's fingerprint after a colon.
-            for cited in _CITED_ID.findall(cell):
-                yield Citation(cited.partition(":")[0].rstrip("."), normalize_relation(header))
+        name = normalize_header(_CUSTOM_FIELD.sub(r"\1", header))
+        if _LINK_HEADER.fullmatch(name):
+            yield from parse_citations(header, cell)
+        elif _POSSIBLE_LINK_HEADER.fullmatch(name):
+            yield from (each for each in parse_citations(header, cell) if _ID_LIKE.search(each.id))
+
+
+def _adds_links(row: Document, above: Document) -> bool:
+    """Whether a row repeats the requirement above to give it another link, as a matrix does."""
+    is_same = (row.id, row.title, row.body) == (above.id, above.title, above.body)
+    return is_same and not set(row.cites) <= set(above.cites)
+
+
+def _join_rows(above: Document, row: Document) -> Document:
+    attributes = dict(above.attributes)
+    for name, value in row.attributes:
+        earlier = attributes.get(name, value)
+        attributes[name] = earlier if value in earlier.split("\n") else f"{earlier}\n{value}"
+    cites = list(dict.fromkeys([*above.cites, *row.cites]))
+    return above._replace(cites=cites, attributes=list(attributes.items()))
 
 
 def _check_header(table: Table, columns: Mapping[str, str]) -> None:

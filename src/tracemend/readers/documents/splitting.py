@@ -2,28 +2,24 @@
 
 import re
 from collections import Counter
-from pathlib import Path
 from typing import Literal, TypeAlias
 
 from tracemend.core import limits
-from tracemend.core.errors import InputError, quoted
 from tracemend.readers.documents.files import (
     DocumentFile,
     FileContents,
-    has_requirement_columns,
     is_header,
     split_by_row,
 )
 from tracemend.readers.documents.outline import Document, Outline, file_stem, parse_rst
 from tracemend.readers.files import (
-    decode,
     decode_file,
     guard_parsing,
     normalize_newlines,
     refuse_unsupported_format,
 )
 from tracemend.readers.filetypes import is_binary, is_generated, office_format
-from tracemend.readers.table_parsing import ROWS_ABOVE_HEADER, parse_sheet
+from tracemend.readers.table_parsing import ROWS_ABOVE_HEADER
 from tracemend.readers.tables import parse_grids
 from tracemend.readers.tools.base import (
     ToolFile,
@@ -51,10 +47,14 @@ def split_file(file: DocumentFile) -> FileContents | None:
     with guard_parsing(file.path):
         if file.reads_tools and (tool := detect_tool_by_start(file.path, data)):
             is_xml = tool is ToolFormat.REQIF  # which declares its own encoding
-            text = "" if is_xml else normalize_newlines(decode_file(file.path, data))
+            text = "" if is_xml else normalize_newlines(decode_file(file.path, data, file.encoding))
             return _read_tool_items(file, tool, data, text)
         if office := office_format(data):
-            return _split_word(file, data) if office == "Word" else _split_workbook(file, data)
+            if office == "Word":
+                return _split_word(file, data)
+            from tracemend.readers.documents.sheets import split_workbook
+
+            return split_workbook(file, data)
         return _decode_and_split(file, data)
 
 
@@ -63,8 +63,8 @@ def _decode_and_split(file: DocumentFile, data: bytes) -> FileContents | None:
         refuse_unsupported_format(file.path, data)
     if is_binary(data, strict=not file.is_explicit):
         file.skipped["binary files"] += 1
-    elif (text := decode(data)) is None:
-        file.skipped["files in an unknown encoding"] += 1
+    elif (text := file.decode(data)) is None:
+        return None
     elif not file.is_explicit and is_generated(text):
         file.skipped["vendored or generated files"] += 1
     else:
@@ -103,7 +103,7 @@ def _split_text(file: DocumentFile, data: bytes, text: str) -> FileContents:
             return contents
     if is_table:
         (grid,) = parse_grids(file.path, text, file.layout.count_matches, file.skipped)
-        table, documents = split_by_row(file.path, grid, file.columns, file.skipped)
+        table, documents = split_by_row(file, grid)
         return FileContents(table.description, documents, tables=[table])
     markup = _detect_markup(file, text) if file.split in ("auto", "heading") else None
     if markup and (documents := _split_sections(file, _parse_outline(markup, text))):
@@ -123,33 +123,6 @@ def _split_word(file: DocumentFile, data: bytes) -> FileContents:
     if file.split in ("auto", "heading") and (documents := _split_sections(file, outline)):
         return FileContents("Word by heading", documents, is_split_by_heading=True)
     return _as_one_document(file, "Word", "\n".join(outline.lines), line=None)
-
-
-def _split_workbook(file: DocumentFile, data: bytes) -> FileContents:
-    from tracemend.readers.excel import read_sheets
-
-    sheets = read_sheets(file.path, data, file.skipped)
-    if file.split in ("auto", "row"):
-        tables, documents = [], []
-        for sheet in sheets:
-            name = f"sheet {quoted(sheet.name)}"
-            grid = parse_sheet(f"{file.path}, {name}, row", sheet.rows, file.layout.count_matches)
-            if has_requirement_columns(file.layout.match(grid.headers)):
-                table, rows = split_by_row(
-                    Path(f"{file.path}, {name}"), grid, file.columns, file.skipped
-                )
-                tables.append(table)
-                documents += [row._replace(location=f"{name}, {row.location}") for row in rows]
-        if tables:
-            file.skipped["sheets without id and text columns"] += len(sheets) - len(tables)
-            return FileContents("Excel", documents, tables=tables)
-        if file.is_explicit:
-            raise InputError(
-                f"{file.path}: no sheet has a column of ids and one of text; "
-                "name their headers, as in --column 'id=Nr' --column 'body=Wording', or pass "
-                "--split file"
-            )
-    return _as_one_document(file, "Excel", "\n\n".join(sheet.text() for sheet in sheets), line=None)
 
 
 def _is_table(file: DocumentFile, text: str) -> bool:

@@ -8,6 +8,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -318,10 +319,9 @@ def _split_tables(
     """Return the tables and their rows as documents, skipping a table that only repeats others."""
     tables, found = [], []
     for listing in listings:
-        path = Path(listing.grid.location_prefix.removesuffix(", row").removesuffix(", table"))
-        table, rows = split_by_row(path, listing.grid, file.columns, skipped)
+        table, rows = split_by_row(replace(file, skipped=skipped), listing.grid, listing.name)
         tables.append(table)
-        found.append([row._replace(location=listing.name + row.location) for row in rows])
+        found.append(rows)
     seen: dict[str, str] = {}
     for rows in sorted(filter(None, found), key=lambda rows: -_text_length(rows) / len(rows)):
         if all(part in seen.get(row.id, "") for row in rows for part in (row.title, row.body)):

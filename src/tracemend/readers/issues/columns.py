@@ -15,7 +15,7 @@ def _spellings(**columns: str) -> dict[str, list[str]]:
 # a database row that nobody cites.
 _COMMON_SPELLINGS = INSPECT_COLUMNS | _spellings(
     id="issue key, work item key, key, number, iid, id, issue id, issue number, bug id, "
-    "ticket id, ticket",
+    "ticket id, ticket, issue #, ticket #, bug #, #",
     title="title, summary, subject",
     body="body, description, text",
     steps="repro steps, steps to reproduce",

@@ -46,7 +46,8 @@ _BLOCK_END = re.compile(r"(?i)<br\b[^<>]*>\n?|</(?:p|div|li|pre|t[rdh]|h\d|block
 class IssueExportReader:
     """Reads exports in any tracker's dialect, and counts in `skipped` what it leaves out."""
 
-    def __init__(self, chosen_headers: Mapping[str, str]) -> None:
+    def __init__(self, chosen_headers: Mapping[str, str], encoding: str | None = None) -> None:
+        self._encoding = encoding
         self._chosen_headers, self._layouts = chosen_headers, dict[int, Layout]()
         self._missing_by_keys = dict[tuple[str, ...], list[str]]()
         self.skipped: Counter[str] = Counter()
@@ -98,7 +99,7 @@ class IssueExportReader:
         return [self._make_table(path, grid, dialect) for grid, dialect in usable]
 
     def _read_grids(self, path: Path, *, is_alone: bool) -> list[tuple[Grid, TrackerDialect]]:
-        content = read_content(path)
+        content = read_content(path, encoding=self._encoding)
         if isinstance(content, str):
             if is_json(content):
                 return [_parse_json_export(path, content, self._missing_columns)]
@@ -110,7 +111,8 @@ class IssueExportReader:
                 )
             if not is_alone and (".json" in path.suffixes or not content.strip()):
                 return []
-        grids = parse_grids(path, content, self._score_header, self.skipped)
+        # People strike out the issues that are done.
+        grids = parse_grids(path, content, self._score_header, self.skipped, keeps_struck=True)
         return [(grid, detect_dialect(grid.headers)) for grid in grids]
 
     def _make_table(self, path: Path, grid: Grid, dialect: TrackerDialect) -> Table:

@@ -167,13 +167,14 @@ def _merge_duplicates(
         return pl.col(column) == pl.col(column).first().over("id")
 
     # The pages that were joined in one JSON or XML file may overlap too.
-    is_paged = table.formats[-1] in (TableFormat.JSON, TableFormat.XML)
+    paged = (TableFormat.JSON, TableFormat.XML)
+    is_paged = pl.col("file").is_in([p for p, f in table.format_by_prefix.items() if f in paged])
     is_copy = (
         ((same_as_first("created") & ~pl.col("date_only")) | same_as_first("title")).fill_null(
             False
         )
         & pl.col("projects").list.first().drop_nulls().n_unique().over("id").le(1)
-        & (is_paged | ~same_as_first("file"))
+        & (is_paged | pl.col("file").is_first_distinct().over("id"))
     )
     files = pl.Series("file", table.location_prefixes)
     refuse_duplicate_ids(table, rows["id"], rows.with_columns(files).select(is_copy).to_series())

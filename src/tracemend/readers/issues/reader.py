@@ -15,7 +15,7 @@ from tracemend.readers.remote.sync import is_address, sync_snapshot
 def read_issue_input(name: str | None, path_or_address: str, options: InputOptions) -> Input:
     """Read the issues of an export, a folder of exports, or a live tracker."""
     path = _local_path(path_or_address, options)
-    reader = IssueExportReader(parse_column_option(options))
+    reader = IssueExportReader(parse_column_option(options), options.get("encoding"))
     with guard_parsing(path):
         table = keep_issues(reader.read(path))
         rows = parse_issues(table, options.get("date_order"))

@@ -37,7 +37,9 @@ def read_items(file: ToolFile) -> list[Document]:
             file.note_unread(at + 1, "a malformed id; write it as `type~name~1`", found[1])
             lines, is_accounted_for = [], True
         elif line.startswith("Needs:") and not is_accounted_for:
-            file.note_unread(at + 1, "`Needs:` belongs to no item; put an id below the last heading")
+            file.note_unread(
+                at + 1, "`Needs:` belongs to no item; put an id below the last heading"
+            )
         elif "-->" in line and (found := _FORWARD.search(line)):
             kind, needs, covered = found.groups()
             _, name, revision = covered.split("~")
@@ -62,7 +64,9 @@ def _find_fenced_lines(file: ToolFile, lines: Sequence[str]) -> set[int]:
     if fences and fences[-1].stop > len(lines):
         for at in fences[-1][:-1]:
             if found := _ITEM_START.match(lines[at]):
-                reason = f"in a code block that never ends; close that of line {fences[-1].start + 1}"
+                reason = (
+                    f"in a code block that never ends; close that of line {fences[-1].start + 1}"
+                )
                 file.note_unread(at + 1, reason, found[1])
     return {at for fence in fences for at in fence}
 
