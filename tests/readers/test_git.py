@@ -99,6 +99,13 @@ def test_other_branches_and_tags_are_read_when_asked_for(repo):
     assert set(read(repo, range="draft..v1")) == {"Tagged"}
 
 
+@pytest.mark.parametrize("revisions", ["..HEAD", "...HEAD", " ..main", "..", "app=..HEAD", [""]])
+def test_a_range_without_a_start_is_refused(repo, revisions):
+    repo.commit("Start", {"a.py": "a = 1\n"})
+    with pytest.raises(InputError, match="has no start"):
+        tracemend.inspect(commits={"app": repo}, range=revisions)
+
+
 def test_a_range_limits_the_commits_and_links_that_are_reported(repo):
     repo.commit("fix #1")
     latest = repo.commit("fix #2")

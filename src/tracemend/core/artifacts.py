@@ -39,6 +39,7 @@ SCHEMA = pl.Schema(
         "parents": STRING_LIST,
         "merged_by": pl.String(),  # the merge that brought this commit in
         "change": pl.String(),  # equal for the cherry-picked copies of one change
+        "blobs": pl.String(),  # a hash of the new contents that `change` leaves out: binary files
         "paths": STRING_LIST,  # those a commit changed, or the one that a document is in
         "line": pl.UInt32(),  # where in that file the body starts
         "first_line": pl.UInt32(),  # a function's own, after its comments and attributes

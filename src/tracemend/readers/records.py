@@ -37,6 +37,7 @@ _COMMIT_LAYOUT = Layout(
         "paths": ["paths", "files"],
         "diff": ["diff", "patch"],
         "change": ["change"],
+        "blobs": ["blobs"],
         **INSPECT_COLUMNS,
     },
     required=["id", "title"],
@@ -173,7 +174,7 @@ def _clean_ids(table: Table, column: str) -> pl.Series:
 
 
 def _commit_contents(table: Table) -> pl.DataFrame:
-    texts = ("title", "body", "author", "email", "committer", "diff", "change")
+    texts = ("title", "body", "author", "email", "committer", "diff", "change", "blobs")
     is_empty = pl.Series([cell == "" for cell in table.raw("diff")])
     parents = table.list_series("parents").list.join(" ").str.replace_all(r"\S+:", "")
     rows = pl.DataFrame(list(map(table.series, texts))).with_columns(

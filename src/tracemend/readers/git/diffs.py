@@ -28,6 +28,7 @@ _SCHEMA = pl.Schema(
         "paths": STRING_LIST,
         "diff": pl.String(),
         "change": pl.String(),
+        "blobs": pl.String(),
         "provisional": pl.Boolean(),  # something was missing that a later fetch may bring
     }
 )
@@ -36,8 +37,10 @@ VENDORED_OR_GENERATED = re.compile(
     rb"|(?:\.min\.(?:js|css)|\.map|\.lock|-lock\.(?:json|yaml)|go\.sum)\"?$"
 )
 _HUNK_POSITION = re.compile(rb"\n@@ [^@]*@@")
+_NEW_BLOB = re.compile(rb"\nindex \w+\.\.(\w+)")
 _HUNK_HEADER = re.compile(rb"\n@@ .*")
 _DIFF_TREE = ("diff-tree", "--stdin", "-r", "--root", "--always")
+LIST_FILES = (*_DIFF_TREE, "--raw", "-z", "--no-renames", "--no-abbrev")
 
 
 def read_changes(
@@ -72,7 +75,7 @@ def read_changes(
             )
 
     limits = (MAX_PATHS, _MAX_DIFFED_FILES, max_bytes, DIFF_BYTES_PER_FILE)
-    namespace = f"changes 2 {limits} {repository.namespace}"
+    namespace = f"changes 3 {limits} {repository.namespace}"
     return cached_rows(namespace, wanted, read).drop("key").with_columns(wanted["id"])
 
 
@@ -91,13 +94,17 @@ class _Change:
     key: str  # the commit, then its first parent if it has one
     paths: list[bytes] = field(default_factory=list)
     blobs: dict[bytes, list[str]] = field(default_factory=dict)  # by path, for the files to diff
+    added: set[str] = field(default_factory=set)  # the blobs of all files after the commit
+    removed: set[str] = field(default_factory=set)  # and those before it
     diff: bytes | None = None
     identity: str | None = None  # equal for a commit and its cherry-picks
     trimmed: bool = False  # some files must be kept out of the diff
     incomplete: bool = False
 
-    def set_diff(self, hunks: list[bytes], max_bytes: int) -> None:
+    def set_diff(self, files: list[tuple[str, bytes]], max_bytes: int) -> None:
         """Keep the start of each file's hunks, without their positions."""
+        hunks = [own for _, own in files]
+        self.added.difference_update(blob for blob, _ in files)
         share = min(DIFF_BYTES_PER_FILE, max_bytes // max(len(hunks), 1))
         kept = b"".join(file[:share].rstrip() for file in hunks)
         self.diff = _HUNK_POSITION.sub(b"\n@@", kept).lstrip()
@@ -106,6 +113,14 @@ class _Change:
             lines = [_HUNK_HEADER.sub(b"", file).rstrip() for file in hunks]
             whole = b"\n".join([*self.paths, *lines])
             self.identity = hashlib.sha1(whole, usedforsecurity=False).hexdigest()
+
+    def hash_undiffed(self) -> str | None:
+        """Hash the new contents that `identity` leaves out, such as those of binary files."""
+        blobs = sorted(self.added - self.removed)  # a moved file has no new content
+        if self.incomplete or not (blobs or (self.paths and not self.identity)):
+            return None
+        whole = b"\n".join([*self.paths, *map(str.encode, blobs)])
+        return hashlib.sha1(whole, usedforsecurity=False).hexdigest()
 
 
 def _read_batch(
@@ -152,8 +167,7 @@ def _list_readable(repository: Repository, changes: list[_Change]) -> list[_Chan
 
 
 def _list_files(repository: Repository, changes: list[_Change]) -> None:
-    arguments = (*_DIFF_TREE, "--raw", "-z", "--no-renames", "--no-abbrev")
-    fields = repository.stream_git(*arguments, lines=(c.key for c in changes), separator=b"\0")
+    fields = repository.stream_git(*LIST_FILES, lines=(c.key for c in changes), separator=b"\0")
     upcoming = iter(changes)
     for entry in fields:
         if not entry.startswith(b":"):
@@ -162,10 +176,13 @@ def _list_files(repository: Repository, changes: list[_Change]) -> None:
         path = next(fields)
         if len(change.paths) < MAX_PATHS:
             change.paths.append(path)
+        old_mode, new_mode, old, new, status = entry[1:].decode().split()
+        change.removed.add(old)
+        if status != "D":
+            change.added.add(new)
         if len(change.blobs) == _MAX_DIFFED_FILES or VENDORED_OR_GENERATED.search(path):
             change.trimmed = True
             continue
-        old_mode, new_mode, old, new, _ = entry[1:].decode().split()
         sides = ((old_mode, old), (new_mode, new))
         change.blobs[path] = [blob for mode, blob in sides if mode not in ("000000", "160000")]
 
@@ -182,10 +199,11 @@ def _drop_missing_blobs(repository: Repository, changes: list[_Change]) -> None:
 
 def _read_hunks(
     repository: Repository, changes: list[_Change], only: Iterable[bytes] = ()
-) -> Iterator[list[bytes]]:
-    """Yield each change's hunks by file. Moved and deleted files have none."""
+) -> Iterator[list[tuple[str, bytes]]]:
+    """Yield each change's files as their new blob and hunks. Moved and deleted ones have none."""
+    options = ("--format=%x00%H", "-U0", "-M100%", "-D", "--full-index")
     patches = repository.stream_git(
-        *("--literal-pathspecs", *_DIFF_TREE, "--format=%x00%H", "-U0", "-M100%", "-D", "--"),
+        *("--literal-pathspecs", *_DIFF_TREE, *options, "--"),
         *map(os.fsdecode, only),
         lines=(change.key for change in changes),
         separator=b"\n\0",  # a NUL within a changed line comes after that line's + or -
@@ -193,10 +211,15 @@ def _read_hunks(
     for patch in patches:
         files = patch.split(b"\ndiff --git ")
         starts = ((file, file.find(b"\n@@ ")) for file in islice(files, 1, None))
-        yield [file[start:] for file, start in starts if start >= 0]
+        yield [(_new_blob(file[:start]), file[start:]) for file, start in starts if start >= 0]
 
 
-def _to_row(change: _Change) -> tuple[str, str, str | None, str | None, bool]:
+def _new_blob(header: bytes) -> str:
+    found = _NEW_BLOB.search(header)
+    return found[1].decode() if found else ""
+
+
+def _to_row(change: _Change) -> tuple[str, str, str | None, str | None, str | None, bool]:
     paths = b"\0".join(change.paths).decode(errors="replace")  # lists are slow to hand to polars
     diff = None if change.diff is None else change.diff.decode(errors="replace")
-    return change.key, paths, diff, change.identity, change.incomplete
+    return change.key, paths, diff, change.identity, change.hash_undiffed(), change.incomplete

@@ -167,6 +167,12 @@ def _read_log(repository: Repository, ids: list[str], tip: str) -> pl.DataFrame:
 
 
 def _resolve_range(repository: Repository, revisions: str) -> list[str]:
+    # Git reads `..HEAD` as `HEAD..HEAD`, in which no commit could ever fail a gate.
+    if not revisions.strip() or revisions.lstrip().startswith(".."):
+        raise InputError(
+            f"{repository.path}: the range {quoted(revisions)} has no start, as if a variable was "
+            "not set; write it as A..B, with a tag, a branch or a hash before the dots"
+        )
     bounds = repository.resolve(revisions)
     if bounds is None:
         raise InputError(

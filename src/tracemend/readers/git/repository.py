@@ -5,6 +5,7 @@ happens in an empty repository of our own that borrows those objects. It has no 
 hooks or remotes, so no setting changes a result, runs a program or downloads a missing blob.
 """
 
+import io
 import os
 import re
 import shutil
@@ -21,6 +22,7 @@ from tracemend.core.parallel import WORKERS
 
 # Git treats a larger file as binary, and so never loads it.
 MAX_DIFFED_FILE_BYTES = 256 * 1024
+CONFLICT_MARKER_LENGTH = 31  # longer than any that a file may hold itself
 OFFLINE_ENVIRONMENT = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
 
 _USUAL_BATCH, _MAX_BATCHES = 2000, 64  # each process maps the index of the whole history anew
@@ -64,6 +66,31 @@ class Repository:
         arguments = ("cat-file", "--batch-check=%(objectname)", "--buffer")
         lines = self.stream_git(*arguments, lines=objects, separator=b"\n")
         return {line.split()[0].decode() for line in lines if line.endswith(b" missing")}
+
+    def read_blobs(self, blobs: Iterable[str]) -> dict[str, bytes]:
+        """Return the content of each of these blobs that the clone has."""
+        pieces = self.stream_git("cat-file", "--batch", "--buffer", lines=blobs, separator=b"\0")
+        output, contents = io.BytesIO(b"\0".join(pieces)), {}
+        for header in output:
+            if not header.endswith(b" missing\n"):
+                blob, _, size = header.decode().split()
+                contents[blob] = output.read(int(size) + 1)[:-1]
+        return contents
+
+    def merge_texts(self, base: bytes, ours: bytes, theirs: bytes) -> bytes:
+        """Merge two edits of a text, and put long markers around each conflict."""
+        options = ("--stdout", "--diff3", f"--marker-size={CONFLICT_MARKER_LENGTH}")
+        texts = {"ours": ours, "base": base, "theirs": theirs}
+        with tempfile.TemporaryDirectory(prefix="tracemend-") as folder:
+            for name, text in texts.items():
+                Path(folder, name).write_bytes(text)
+            return subprocess.run(
+                ["git", "merge-file", *options, *texts],
+                cwd=folder,
+                env=self._environment,
+                capture_output=True,
+                check=False,  # the status is the number of conflicts
+            ).stdout
 
     def branch_tips(self) -> list[str]:
         """Return the tips of all branches, local and remote, and of all tags."""
