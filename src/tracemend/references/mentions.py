@@ -30,33 +30,37 @@ _LOG_HEADING = re.compile(rf"[\d. ]*{_LOG_TITLE}:?")
 _HEADING = re.compile(r"(#{1,6}) +(.*)")
 _UNDERLINE = re.compile(r"([=~^-])\1{2,}\s*")
 
+# In lower case, `todo` may be a variable.
 _TODO = (
-    r"\b(?:TODO|FIXME|XXX|TBD)\b|(?i:[@\\.]todo\b|\b(?:to-?do|fixme) ?[:(!]|^\W*(?:todo|fixme) )"
+    r"\b(?:TODO|FIXME|XXX|TBD)\b|(?i:[#/*-] ?(?:to-?do|fixme) ?[:(]|[@\\]todo\b|\btodo!\(|\.todo\()"
 )
 _DONE = r"(?:implemented|supported|covered|tested|verified|handled|done|met|satisfied)"
 _NOT_DONE = (
     rf"(?i:(?:\bnot|n't|\bnever|\bno longer|\bto be)(?: yet| been| fully)* {_DONE}"
-    r"|\bun(?:implemented|tested)|\bout of scope)\b"
+    r"|\bun(?:implemented|tested)|\bout of scope)\b(?: yet)?"
 )
-# What makes a mention of the ids that follow it, in its paragraph or only in its sentence.
-_OPENS_PARAGRAPH = re.compile(
+# These make mentions of the ids after them: in the whole note, or only in the list that follows.
+_OPENS_NOTE = re.compile(
     rf"{_TODO}|^\W*(?:{_LOG_TITLE}|(?i:history|changes|examples?|usage)|{_NOT_DONE}):"
     r"|(?i:for example|e\.g\.),?:|^\W*(?:>>> |@example\b)"
 )
-_OPENS_SENTENCE = re.compile(
-    rf"{_NOT_DONE}\W*(?:yet\W*)?$|(?i:\bNotImplemented\w*\(|\bunimplemented!\()"
-    r"|(?i:\bnot|n't|\bno longer)(?: yet)? (?i:implement|cover|verif|test|satisf|support)\w*\W*$"
-    r"|(?i:\b(?:e\.g\.|for instance|such as|but not|except))\W*$|(?i:\b(?:an|for) example\b)"
+_OPENS_LIST = re.compile(
+    rf"(?:{_NOT_DONE}|(?i:e\.g\.|\b(?:for (?:example|instance)|such as|but not|except))"
+    r"|(?i:(?:\bnot|n't|\bno longer)(?: yet)? (?:implement|cover|verif|test|satisf|support)\w*)"
+    r")\W*$|\bNotImplemented\w*\(|\bunimplemented!\("
 )
-_OPENS_WITH_TODO = re.compile(rf"[^.;]*?(?:{_TODO})")
-# Up to three words may name the feature. In "fails if it is not supported", they are its behaviour.
+# These make a mention of the id before them. A few words may name the feature, but in "fails if it
+# is not supported" they describe what it does.
+_WORDS = r"(?:(?!(?:if|when|unless|that|for|on|as|with|returns?)\b)[A-Za-z]++\W++){0,3}?"
 _ENDS_WITH_NOT_DONE = re.compile(
-    rf"\W*+(?:(?!(?:if|when|unless|that|for|on|as|with|returns?)\b)[\w']++\W++){{0,3}}?\w*?{_NOT_DONE}"
-    r"(?: yet)?(?![ ]\w)"
+    rf" (?:is|are|was|has|have)(?: still| currently)? ?{_NOT_DONE}"
+    rf"|\W*+{_WORDS}[a-z]{{0,4}}?{_NOT_DONE}(?! \w)"
 )
-_ID_LIST = r"""(?:[\w.~-]*\d[A-Za-z]?["'`]?(?:,? (?:and|or|to|through) |, ?|/|\.\.+| )["'`]?)*"""
-_IDS_BEFORE = re.compile(rf"(?<![\w.~-]){_ID_LIST}$")
-_IDS_AFTER = re.compile(r"(?:(?:,? (?:and|or|to|through) |, ?|/|\.\.+)[\w.~-]*\d\b)*")
+_ENDS_WITH_TODO = re.compile(rf"\W*?(?:{_TODO})|[^.;]*[(\[-] ?(?:TODO|FIXME|TBD)\W*$")
+
+_LIST_SEPARATOR = r"(?:,? (?:and|or|to|through) |, ?|/|\.\.+)"
+_IDS_BEFORE = re.compile(rf"""(?<![\w.~-])(?:[\w.~-]*\d["'`]?(?:{_LIST_SEPARATOR}| )["'`]?)+$""")
+_IDS_AFTER = re.compile(rf"(?:{_LIST_SEPARATOR}[\w.~-]*\d\b)*")
 _CLAIM = r"(?:implement(?:s|ed)|verifies|satisfies|fulfill?s|covers|traces to|tests|requirements?)"
 _OPENS_WITH_CLAIM = re.compile(rf"(?i)\W*{_CLAIM}\W*$")
 _SENTENCE_END = re.compile(r"(?<!e\.g)(?<!i\.e)(?<!\.)[.;] ")
@@ -82,25 +86,22 @@ class MentionFinder:
             return True
         before = _IDS_BEFORE.sub("", before, count=1)  # a list of ids is judged as one
         sentence = _SENTENCE_END.split(before)[-1]
-        opens_sentence = not re.search(r"\w", sentence)
-        if is_marker and opens_sentence:
+        if is_marker and not re.search(r"\w", sentence):
             return False
         if self._is_log or at in self._log_sections:
             return True
-        is_claim = is_marker or bool(_OPENS_WITH_CLAIM.match(sentence))
-        if not is_claim:
-            after = _IDS_AFTER.sub("", after, count=1)
-        if _OPENS_SENTENCE.search(sentence) or _ENDS_WITH_NOT_DONE.match(after):
+        if _OPENS_NOTE.search(sentence) or _OPENS_LIST.search(sentence):
             return True
-        if _OPENS_PARAGRAPH.search(sentence):
-            return True
-        if is_claim:
-            return False
-        if self._is_example or _OPENS_PARAGRAPH.search(before):
-            return True
-        if opens_sentence and _OPENS_WITH_TODO.match(after):
-            return True
-        return self._continues_note(at, opens_line=not re.search(r"\w", before))
+        if is_marker or _OPENS_WITH_CLAIM.match(sentence):
+            return bool(_ENDS_WITH_NOT_DONE.match(after))
+        after = _IDS_AFTER.sub("", after, count=1)
+        return bool(
+            self._is_example
+            or _OPENS_NOTE.search(before)
+            or _ENDS_WITH_NOT_DONE.match(after)
+            or _ENDS_WITH_TODO.match(after)
+            or self._continues_note(at, opens_line=not re.search(r"\w", before))
+        )
 
     def _continues_note(self, at: int, *, opens_line: bool) -> bool:
         """Whether a line belongs to a TODO, a list of changes or an example that starts above."""
@@ -110,7 +111,7 @@ class MentionFinder:
             is_same_comment = own_leader.strip()[-1:] == leader.strip()[-1:]
             if not own_text or not is_same_comment:
                 return False
-            if _OPENS_PARAGRAPH.search(own_text):
+            if _OPENS_NOTE.search(own_leader + own_text):
                 is_listed = len(leader) > len(own_leader) or text.startswith(("- ", "* "))
                 if is_listed or own_text.endswith(":") or " " not in own_text:
                     return True

@@ -28,8 +28,8 @@ _GAP = r"[\s#*/!]*+"  # a marker may continue on the next line of its comment
 _LOBSTER_ID = r"\w[\w.-]*+(?:@\w+)?"
 _MARKERS = [
     # StrictDoc: @relation(REQ-1, REQ-2, scope=file, role=Test), and the older @sdoc[REQ-1]
-    rf"@(?:relation|sdoc)[(\[{{](?P<closes>/)?{_GAP}(?P<ids>{_ID}(?:,{_GAP}{_ID}(?!=))*+)"
-    rf"(?:,{_GAP}(?:scope=(?P<scope>\w+)|role=(?P<role>[\w-]+))){{0,2}}{_GAP}[)\]}}]",
+    rf"@(?:relation|sdoc)[(\[{{](?P<closes>/)?{_GAP}(?P<ids>{_ID}(?: *,{_GAP}{_ID}(?!=))*+)"
+    rf"(?: *,{_GAP}(?:scope=(?P<scope>\w+)|role=(?P<role>[\w-]+))){{0,2}}{_GAP}[)\]}}]",
     # OpenFastTrace: [impl->dsn~login~1], [dsn~lock~2->req~login~1>>impl,utest]
     rf"\[ *(?P<type>[A-Za-z]+)(?:~[\w.-]*~\d+)? *-> *(?P<ids>{OFT_ID}(?: *, *{OFT_ID})*+) *"
     r"(?:>>[A-Za-z, ]+)?\]",
