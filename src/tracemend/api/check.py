@@ -38,6 +38,7 @@ from tracemend.readers.config import (
 from tracemend.readers.input import as_sequence, parse_named_paths
 from tracemend.readers.junit import find_result_files
 from tracemend.readers.levels import Levels
+from tracemend.references.needs import find_needs
 
 _RENDERERS = {"text": render_text, "json": render_json, "junit": render_junit}
 _FORMAT_BY_SUFFIX: dict[str, CheckFormat] = {".txt": "text", ".json": "json", ".xml": "junit"}
@@ -242,6 +243,11 @@ def build_report(
         )
         for loaded, known in zip(loaded_inputs, all_known, strict=True)
     ]
+    needs = find_needs(
+        [(c.loaded, c.all_links.filter("covers"), c.known.declared) for c in coverages]
+    )
+    if needs.height:
+        coverages = [replace(coverage, needs=needs) for coverage in coverages]
     ranges = parse_named_paths(loader.options.get("range"))
     report = AuditReport.from_coverages(coverages, policy, files, ranges, loader.config_file)
     report.refuse_unused_settings(has_all_levels=not loader.options.get("between"))

@@ -101,7 +101,7 @@ class AttributeCondition:
             if not artifacts.select(test.value.count()).item():
                 own = artifacts["attributes"].explode(empty_as_null=False).struct["name"]
                 names = [name for name in _COLUMNS if artifacts[name].count()]
-                names += own.drop_nulls().unique(maintain_order=True)
+                names += own.drop_nulls().unique(maintain_order=True).to_list()
                 problem = f"nothing has the attribute {quoted(test.name)}"
                 raise config_error(self.within, f"{problem}; {_suggest(names)}")
 

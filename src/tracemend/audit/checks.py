@@ -13,7 +13,13 @@ import polars as pl
 from tracemend.audit import counts
 from tracemend.audit.counts import CountedCheck
 from tracemend.audit.coverage import BY_RULE, Coverage, find_unreleased, list_changes
-from tracemend.audit.findings import FINDINGS_SCHEMA, apply_rules, as_findings, find_unread
+from tracemend.audit.findings import (
+    FINDINGS_SCHEMA,
+    apply_rules,
+    as_findings,
+    find_open_needs,
+    find_unread,
+)
 from tracemend.audit.policy import COVERAGE_LIMITS, CheckLimits, Policy
 from tracemend.audit.test_results import find_test_links, match_cases, summarise_verification
 from tracemend.core.errors import InputError, quoted
@@ -122,13 +128,7 @@ class RelationChecks:
                 raise config_error(section, _NO_APPROVERS)
 
     def requires_links(self, side: Side) -> bool:
-        """Whether the side's artifacts need links. Without levels, commits and requirements do."""
-        if relation := self.coverage.loaded.relation:
-            return relation.required in ("both", side)
-        if side == "target":
-            return self.coverage.targets_are_commits
-        has_issues = self.coverage.side_name("source") == "issues"
-        return not (has_issues and self.coverage.targets_are_commits)
+        return self.coverage.requires_links(side)
 
     def _check_coverage(self, side: Side) -> Check:
         name, states = f"{side}-coverage", self.coverage.states(side)
@@ -164,7 +164,10 @@ class RelationChecks:
         if self.verification is not None and self._limit("max-unverified", default) is not None:
             rows = self.verification.filter(~pl.col("result").is_in(["passed", "waived", "exempt"]))
             note = pl.coalesce("note", "result")
-            yield counts.UNVERIFIED, rows.with_columns(source="id", note=note)
+            yield (
+                counts.UNVERIFIED,
+                rows.with_columns(source="id", note=note, must_count=pl.col("result") == "failed"),
+            )
 
         if coverage.known.declared.pull_requests.height:
             rows = self.changes.filter(approval="self-approved").sort("commit")
@@ -221,7 +224,8 @@ class AuditReport:
             log.warning(
                 "none of the %d test results fits a test, by its file, class or id", len(cases)
             )
-        shared = find_unread(coverages, config_path.parent)
+        unread, needs = find_unread(coverages, config_path.parent), find_open_needs(coverages)
+        shared = [first | second for first, second in zip(unread, needs, strict=True)]
         return cls(
             relations=[
                 RelationChecks(coverage=c, policy=policy, test_results=results, shared_findings=own)

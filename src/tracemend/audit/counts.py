@@ -69,6 +69,9 @@ UNMET_NEED = CountedCheck(
     wording="unmet needs",
     remedy="Cover each need with a tag or an item of that type, or take it out of `Needs:`.",
 )
+UNCHECKED_NEED = CountedCheck(
+    name="unchecked-need", wording="needs of a type that no input has", default_limit=None
+)
 UNMATCHED_FAILURE = CountedCheck(
     name="unmatched-failure",
     wording="failed cases that fit no test",
@@ -86,5 +89,6 @@ COUNTED_CHECKS = (
     DELETED_END,
     DISPUTED,
     UNMET_NEED,
+    UNCHECKED_NEED,
     UNMATCHED_FAILURE,
 )

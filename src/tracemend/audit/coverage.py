@@ -11,6 +11,7 @@ from functools import cached_property
 import polars as pl
 
 from tracemend.audit.attributes import AttributeCondition
+from tracemend.audit.indirect import carry_upwards, list_owners
 from tracemend.audit.policy import WaiverRule, first_waiver_reason
 from tracemend.audit.scope import IS_ISSUE, IssueFilters, exemption_reasons, find_reverted
 from tracemend.core.artifacts import TRUSTED_STATUSES, Artifacts
@@ -18,6 +19,8 @@ from tracemend.core.options import SIDES, Side
 from tracemend.decisions.known_links import KnownLinks
 from tracemend.readers.config import CONFIG_FILE
 from tracemend.readers.project import LoadedInputs
+from tracemend.references.citations import find_parent_links
+from tracemend.references.needs import NEEDS_SCHEMA
 
 IS_TRUSTED = pl.col("status").is_in(TRUSTED_STATUSES)
 IS_GUESS = pl.col("status").is_in(["suggested", "candidate"])
@@ -27,7 +30,7 @@ IS_WORK = ~pl.col("relation").is_in(["mentions", "reverts"]).fill_null(False)
 BY_RULE = f"a rule in {CONFIG_FILE}"
 
 _MAX_CAUSES = 4  # in an orphan's note
-_OWN_END = {"source": "source", "target": "target_file"}
+_NO_PARENTS = pl.DataFrame(schema={"id": pl.String, "parent": pl.String})
 _GITHUB_LOGIN = r"^(?:\d+\+)?(.+)@users\.noreply\.github\.com$"
 
 
@@ -41,6 +44,7 @@ class Coverage:
     rules: Sequence[WaiverRule] = ()
     required_where: AttributeCondition = field(default_factory=AttributeCondition)
     other_level_keys: Collection[str] = ()  # keys that other levels have, in capitals
+    needs: pl.DataFrame = field(default_factory=NEEDS_SCHEMA.to_frame)  # from `find_needs`
 
     @cached_property
     def targets_are_commits(self) -> bool:
@@ -54,11 +58,12 @@ class Coverage:
         """Return the side's level, or else `issues`, `commits`, `sources` or `targets`."""
         if relation := self.loaded.relation:
             return relation.source if side == "source" else relation.target
-        kinds = set(self.artifacts(side)["kind"])
+        kinds = set((self._sources if side == "source" else self.loaded.targets)["kind"])
         return f"{kinds.pop()}s" if kinds in ({"issue"}, {"commit"}) else f"{side}s"
 
     def artifacts(self, side: Side) -> Artifacts:
-        return self._sources if side == "source" else self.loaded.targets
+        """Return what has a state. With `--unit function`, functions stand for their files."""
+        return self._sources if side == "source" else self._targets
 
     @property
     def both_sides(self) -> pl.DataFrame:
@@ -69,10 +74,19 @@ class Coverage:
         """Return `id`, `title`, `state`, `note`, and a waiver's `by` and `at`, within the scope."""
         return self._states[side]
 
+    def requires_links(self, side: Side) -> bool:
+        """Whether the side's artifacts need links. Without levels, commits and requirements do."""
+        if relation := self.loaded.relation:
+            return relation.required in ("both", side)
+        if side == "target":
+            return self.targets_are_commits
+        has_issues = self.side_name("source") == "issues"
+        return not (has_issues and self.targets_are_commits)
+
     def linked_ids(self, side: Side) -> pl.Series:
-        """Return the ids that a link makes linked. A file is linked if a function in it is."""
-        links = self.all_links.filter(counts_as_link(side, self.targets_are_commits))
-        return links[_OWN_END[side]]
+        """Return the ids of `artifacts` that have a link, if only through a parent of theirs."""
+        linked = self._directly_linked_ids(side)
+        return pl.concat([linked, self._carried["id"]]) if side == "target" else linked
 
     def orphans(self, side: Side) -> pl.DataFrame:
         """Return the orphans in scope: commits from the newest, and anything else by id."""
@@ -105,8 +119,14 @@ class Coverage:
             .filter(pl.col("state") != "waived")
             .select("id", "title", side=pl.lit(side))
             for side in reversed(SIDES)
-        ).unique("id", keep="first")
-        return self._all_dangling.join(citing, "id", maintain_order="left")
+        )
+        if self.loaded.unit == "function":  # a reference is known only by its file
+            functions = self._targets.table.filter(_is_in("id", citing["id"]))
+            files = functions.select(id="file", title=pl.lit(""), side=pl.lit("target"))
+            citing = pl.concat([citing, files])
+        return self._all_dangling.join(
+            citing.unique("id", keep="first"), "id", maintain_order="left"
+        )
 
     @cached_property
     def _sources(self) -> Artifacts:
@@ -114,6 +134,25 @@ class Coverage:
         first_line = pl.col("body").str.extract(r"(\S[^\r\n]{0,119})").str.strip_chars()
         title = pl.coalesce(pl.col("title").replace("", None), first_line, pl.lit(""))
         return self.loaded.linkable_sources().with_columns(title=title)
+
+    @cached_property
+    def _targets(self) -> Artifacts:
+        loaded = self.loaded
+        return loaded.functions.units() if loaded.unit == "function" else loaded.targets
+
+    @cached_property
+    def _owners(self) -> pl.DataFrame:
+        return list_owners(self.loaded.functions, self.loaded.targets["id"])
+
+    @cached_property
+    def _parents(self) -> pl.DataFrame:
+        """The `child` and `parent` of each link within the targets' own level."""
+        parents = find_parent_links(self.loaded.targets)
+        return parents.filter(~_is_in("child", self._directly_linked_ids("target")))
+
+    @cached_property
+    def _carried(self) -> pl.DataFrame:
+        return carry_upwards(self._parents, self._directly_linked_ids("target"))
 
     @cached_property
     def _filtered_source_ids(self) -> pl.Series:
@@ -143,40 +182,80 @@ class Coverage:
         in_scope = {"source": sources, "target": targets}
         return {s: self._compute_states(s).filter(_is_in("id", in_scope[s])) for s in SIDES}
 
+    def _directly_linked_ids(self, side: Side) -> pl.Series:
+        links = self.all_links.filter(counts_as_link(side, self.targets_are_commits))
+        return self._to_listed(side, links.select(id=side))["id"]
+
+    def _to_listed(self, side: Side, rows: pl.DataFrame) -> pl.DataFrame:
+        """Replace the `id` of a link's end by those of the `artifacts` that it stands for.
+
+        A function stands for its file, or with `--unit function` a file for its functions.
+        """
+        if side == "source":
+            return rows
+        if self.loaded.unit == "file":
+            return rows.with_columns(id=self.loaded.functions.files_of(rows["id"]))
+        owned = rows.rename({"id": "owner"}).join(self._owners, "owner", maintain_order="left")
+        return owned.select(rows.columns)
+
     def _compute_states(self, side: Side) -> pl.DataFrame:
-        artifacts = self.artifacts(side)
         is_linked = _is_in("id", self.linked_ids(side))
-        exemption = (
-            pl.lit(exemption_reasons(artifacts, self.targets_are_commits))
-            if side == "source"
-            else pl.when(_merges_known_commits(artifacts) & ~is_linked).then(pl.lit("merge"))
+        rows = (
+            self.artifacts(side)
+            .table.select(
+                "id",
+                "title",
+                exemption=self._exemption(side, is_linked),
+                rule=first_waiver_reason(self.rules, (f"{side}s", self.side_name(side))),
+            )
+            .join(self._waivers(side), "id", "left", maintain_order="left")
+            .join(self._orphan_causes(side), "id", "left", maintain_order="left")
         )
-        waivers = self.known.waivers.filter(side=side)
-        rows = artifacts.table.select(
-            "id",
-            "title",
-            exemption=pl.coalesce(
-                exemption, pl.when(~is_linked).then(self.required_where.failing_value())
-            ),
-            rule=first_waiver_reason(self.rules, (f"{side}s", self.side_name(side))),
-        ).join(waivers.filter(~pl.col("is_suspect")), "id", "left", maintain_order="left")
         state = (
             pl.when(pl.col("exemption").is_not_null()).then(pl.lit("exempt"))
             .when(is_linked).then(pl.lit("linked"))
             .when(pl.coalesce("by", "rule").is_not_null()).then(pl.lit("waived"))
             .otherwise(pl.lit("orphan"))
         )  # fmt: skip
-        is_waived = state == "waived"
-        return rows.join(self._orphan_causes(side), "id", "left", maintain_order="left").select(
+        carried = self._carried if side == "target" else _NO_PARENTS
+        return rows.join(carried, "id", "left", maintain_order="left").select(
             "id",
             "title",
             state=state,
-            note=pl.when(state != "linked").then(
-                pl.coalesce("exemption", "reason", "rule", "cause")
-            ),
-            by=pl.when(is_waived).then(pl.col("by").fill_null(BY_RULE)),
-            at=pl.when(is_waived).then("at"),
+            note=pl.when(state == "linked")
+            .then("through " + pl.col("parent"))
+            .otherwise(pl.coalesce("exemption", "reason", "rule", "cause")),
+            by=pl.when(state == "waived").then(pl.col("by").fill_null(BY_RULE)),
+            at=pl.when(state == "waived").then("at"),
         )
+
+    def _exemption(self, side: Side, is_linked: pl.Expr) -> pl.Expr:
+        """Give each artifact the reason why it needs no link, or null."""
+        if side == "target":
+            merge = pl.when(_merges_known_commits(self._targets)).then(pl.lit("merge"))
+            return pl.when(~is_linked).then(pl.coalesce(merge, self.required_where.failing_value()))
+        unmet = self.needs.filter(state="unmet")["id"]
+        has_needs_met = _is_in("id", self.needs["id"]) & ~_is_in("id", unmet)
+        return pl.coalesce(
+            pl.lit(exemption_reasons(self._sources, self.targets_are_commits)),
+            pl.when(~is_linked).then(self.required_where.failing_value()),
+            pl.when(~is_linked & has_needs_met).then(pl.lit("its needs are met elsewhere")),
+        )
+
+    def _waivers(self, side: Side) -> pl.DataFrame:
+        """List the `id`, `by`, `at` and `reason` of each waiver that holds."""
+        waivers = self.known.waivers.filter(~pl.col("is_suspect"), side=side).drop(
+            "side", "is_suspect"
+        )
+        if side == "target":
+            exclusions = self.known.declared.exclusions.select(
+                "reason", id="target", by=pl.lit("a tag in the code")
+            )
+            waivers = pl.concat([waivers, exclusions], how="diagonal")
+        # A function's waiver says nothing of the rest of its file.
+        if self.loaded.unit == "function":
+            waivers = self._to_listed(side, waivers)
+        return waivers.unique("id", keep="first")
 
     def _orphan_causes(self, side: Side) -> pl.DataFrame:
         """Say why an artifact that seems to have a link, or a waiver, is still an orphan."""
@@ -186,13 +265,23 @@ class Coverage:
             .otherwise(pl.lit("reverted"))
         )  # fmt: skip
         causes = [
-            self.all_links.select(id=_OWN_END[side], cause=cause),
+            self._to_listed(side, self.all_links.select(id=side, cause=cause)),
             self.known.waivers.filter("is_suspect", side=side).select(
                 "id", cause=pl.lit("changed since it was waived")
             ),
-            self.known.rejected.select(id=_OWN_END[side], cause=pl.lit("a link was rejected")),
+            self._to_listed(
+                side, self.known.rejected.select(id=side, cause=pl.lit("a link was rejected"))
+            ),
             self._all_dangling.select("id", cause=pl.format("cites the unknown {}", "key")),
         ]
+        if side == "source":
+            unmet = (
+                self.needs.filter(state="unmet").group_by("id").agg(pl.col("type").str.join(", "))
+            )
+            causes.append(unmet.select("id", cause="needs " + pl.col("type")))
+        else:
+            unlinked = pl.format("its parent {} is not linked either", "parent")
+            causes.append(self._parents.select(id="child", cause=unlinked))
         distinct = pl.col("cause").unique().sort()
         more = pl.when(distinct.len() > _MAX_CAUSES).then(pl.lit("; …")).otherwise(pl.lit(""))
         return (

@@ -17,6 +17,7 @@ from tracemend.readers.input import Input
 # Most findings have only one of the two ids. `place` is a file, perhaps with a line or a row.
 FINDINGS_SCHEMA = dict.fromkeys(("source", "target", "title", "note", "place"), pl.String)
 
+_RULE_SCHEMA = pl.Schema({"paths": STRING_LIST, "must_count": pl.Boolean()})
 _UNREAD_SCHEMA = dict.fromkeys(("id", "note", "place"), pl.String()) | {
     "paths": STRING_LIST,
     "is_repeat": pl.Boolean(),
@@ -35,11 +36,13 @@ def apply_rules(
     """Divide a check's rows into the findings that count, and those waived, with their `reason`.
 
     A rule may fit either end. Rows about files may have `paths`: the ways to write the file's path.
+    No rule waives a row that has `must_count`.
     """
-    rows = _with_all_columns(rows).select(*FINDINGS_SCHEMA, "paths").with_row_index("row")
+    rows = _with_all_columns(rows).select(*FINDINGS_SCHEMA, *_RULE_SCHEMA).with_row_index("row")
     reasons = pl.DataFrame(schema={"row": rows["row"].dtype, "reason": pl.String})
     if own := [rule for rule in rules if rule.on == counted.name]:
-        ends = pl.concat(rows.select("row", id=side, path="paths") for side in SIDES)
+        waivable = rows.remove(pl.col("must_count"))
+        ends = pl.concat(waivable.select("row", id=side, path="paths") for side in SIDES)
         reasons = (
             ends.drop_nulls("id")
             .explode("path", empty_as_null=True)
@@ -53,7 +56,7 @@ def apply_rules(
             .drop_nulls()
             .unique("row", keep="first")
         )
-    rows = rows.join(reasons, "row", "left", maintain_order="left").drop("row", "paths")
+    rows = rows.join(reasons, "row", "left", maintain_order="left").drop("row", *_RULE_SCHEMA)
     is_waived = pl.col("reason").is_not_null()
     return rows.filter(~is_waived).drop("reason"), rows.filter(is_waived)
 
@@ -84,6 +87,42 @@ def find_unread(
     return found
 
 
+def find_open_needs(coverages: Sequence[Coverage]) -> list[dict[CountedCheck, pl.DataFrame]]:
+    """List the needs that are not met, each under the first relation of its item.
+
+    An item that is waived, or fails as an orphan, is accounted for already.
+    """
+    needs = coverages[0].needs
+    if needs.is_empty():
+        return [{} for _ in coverages]
+    reported = pl.concat(
+        coverage.states("source").filter(
+            pl.col("state").is_in(
+                ["waived", "orphan"] if coverage.requires_links("source") else ["waived"]
+            )
+        )["id"]
+        for coverage in coverages
+    )
+    found = []
+    for coverage in coverages:
+        own = coverage.states("source").filter(~pl.col("id").is_in(reported.implode()))
+        reported = pl.concat([reported, own["id"]])
+        rows = (
+            own.select("id", "title")
+            .join(needs, "id", maintain_order="left_right")
+            .group_by("id", "title", "state", maintain_order=True)
+            .agg(note="needs " + pl.col("type").str.join(", "))
+            .rename({"id": "source"})
+        )
+        found.append(
+            {
+                counts.UNMET_NEED: rows.filter(state="unmet"),
+                counts.UNCHECKED_NEED: rows.filter(state="not given"),
+            }
+        )
+    return found
+
+
 def _list_unread(input: Input, config_folder: Path) -> pl.DataFrame:
     rows = []
     for unread in input.unread:
@@ -99,5 +138,5 @@ def _list_unread(input: Input, config_folder: Path) -> pl.DataFrame:
 
 
 def _with_all_columns(rows: pl.DataFrame) -> pl.DataFrame:
-    empty = pl.DataFrame(schema={**FINDINGS_SCHEMA, "paths": STRING_LIST})
+    empty = pl.DataFrame(schema={**FINDINGS_SCHEMA, **_RULE_SCHEMA})
     return pl.concat([empty, rows], how="diagonal")

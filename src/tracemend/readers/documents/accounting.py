@@ -18,7 +18,7 @@ from tracemend.readers.documents.purpose import (
     is_accessory,
     is_document,
     is_published,
-    may_be_tool_data,
+    may_hold_items,
 )
 from tracemend.readers.documents.splitting import split_file
 
@@ -91,7 +91,7 @@ class SkipAccounting:
         paths = (
             path
             for path in self.folder.files_within(entry)
-            if (is_document(path) or may_be_tool_data(path))
+            if may_hold_items(path)
             and not (is_published(path) or _OUTPUT_FOLDER.search(path) or self._is_own_output(path))
         )
         return next(filter(None, map(self._first_new_id, paths)), None)

@@ -35,8 +35,9 @@ def is_document(path: str) -> bool:
     return bool(_DOCUMENT.search(path)) and not is_accessory(path)
 
 
-def may_be_tool_data(path: str) -> bool:
-    return bool(_DATA.search(path)) and not is_accessory(path)
+def may_hold_items(path: str) -> bool:
+    """Whether a file is a document, or data of the kinds in which tools keep their items."""
+    return bool(_DOCUMENT.search(path) or _DATA.search(path)) and not is_accessory(path)
 
 
 def is_published(path: str) -> bool:
@@ -52,5 +53,5 @@ def is_accessory(path: str) -> bool:
 def is_source_tree(paths: Sequence[str]) -> bool:
     """Whether a folder's files are code, perhaps with some documents among it."""
     main = [path for path in paths if not is_accessory(path)]
-    code = sum(not (_DOCUMENT.search(path) or _DATA.search(path)) for path in main)
+    code = sum(not may_hold_items(path) for path in main)
     return not main or code > _MAX_CODE_SHARE * len(main)

@@ -16,7 +16,12 @@ from tracemend.readers.documents.accounting import SkipAccounting, explain_file_
 from tracemend.readers.documents.files import DocumentFile
 from tracemend.readers.documents.folders import Folder
 from tracemend.readers.documents.outline import Unread, distinctive_ids, file_stem
-from tracemend.readers.documents.purpose import is_accessory, is_document, is_source_tree
+from tracemend.readers.documents.purpose import (
+    is_accessory,
+    is_document,
+    is_source_tree,
+    may_hold_items,
+)
 from tracemend.readers.documents.repeats import DocumentInFile, LoadedFile, resolve_repeats
 from tracemend.readers.documents.splitting import split_file
 from tracemend.readers.files import gc_paused
@@ -65,10 +70,12 @@ def read_documents(
     is_folder = os.path.isdir(path)  # noqa: PTH112 - it never raises
     folder = Folder(path, include, exclude)
     names, left_out = folder.list_files() if is_folder else ([path.name], [])
-    if include and not names and not as_targets:
+    if include and is_folder and not as_targets and not any(map(may_hold_items, names)):
         # A glob that narrows the code need not also name the requirements.
-        folder = Folder(path, (), exclude)
-        names, left_out = folder.list_files()
+        whole = Folder(path, (), exclude)
+        all_names, all_left_out = whole.list_files()
+        if not (names and is_source_tree(all_names)):
+            folder, names, left_out = whole, all_names, all_left_out
     skipped.update(entry.label for entry in left_out)
     is_code = as_targets and is_source_tree(names)
     is_specification = not as_targets or (needs_links and not is_code)
@@ -111,6 +118,8 @@ def read_documents(
         accounting = SkipAccounting(folder, make_file, {document.id for _, document in documents})
         unread += [*accounting.explain_entries(left_out), *accounting.explain_files(unusable)]
     if not any(document.title or document.body.strip() for _, document in documents):
+        if unread:
+            raise _unread_error(path, unread[0])
         counts = f" (skipped {_format_counts(skipped)})" if +skipped else ""
         raise InputError(
             f"{path}: no text in it, or a header with no rows{counts}; "
@@ -163,7 +172,7 @@ def _empty_folder_error(
     folder: Path, skipped: Counter[str], unread: Sequence[Unread], *, has_globs: bool
 ) -> InputError:
     if unread:
-        return InputError(f"{folder / unread[0].path}: {unread[0].reason}")
+        return _unread_error(folder, unread[0])
     if not skipped:
         return InputError(f"{folder}: the folder is empty; give the one that holds the files")
     remedy = (
@@ -174,6 +183,11 @@ def _empty_folder_error(
     return InputError(
         f"{folder}: everything in it was skipped ({_format_counts(skipped)}); {remedy}"
     )
+
+
+def _unread_error(given: Path, unread: Unread) -> InputError:
+    path = (given if given.is_dir() else given.parent) / unread.path
+    return InputError(f"{', '.join(filter(None, (str(path), unread.location)))}: {unread.reason}")
 
 
 def _read_file(file: DocumentFile) -> LoadedFile:
