@@ -9,6 +9,7 @@ import tracemend
 from tests.audit.projects import LEVELS, configure, found, junit, pump, sheet
 from tests.repos import Repo
 from tests.synthetic import write_files
+from tracemend.audit import matrix
 
 PASSED = '<testcase classname="tests.test_dose" name="test_limit"/>'
 
@@ -188,3 +189,24 @@ def test_the_inputs_are_pinned_and_uncommitted_changes_are_said():
     changed = [row for row in sheet("second.xlsx", "Inputs") if row != before[row["path"]]]
     assert [row["path"] for row in changed] == ["src", "tests"]
     assert {row["revision"] for row in changed} == {f"{head} with uncommitted changes"}
+
+
+def test_chains_that_multiply_are_condensed_and_keep_every_link(monkeypatch):
+    names = "ABCD"
+    for above, name in zip([None, *names], names, strict=False):
+        parents = f"L{above}-1 L{above}-2" if above else ""
+        rows = "".join(f"L{name}-{n},It shall work.,{parents}\n" for n in (1, 2))
+        Path(f"{name}.csv").write_text("id,text,parent\n" + rows)
+    levels = "".join(f"{name} = '{name}.csv'\n" for name in names)
+    relations = map("[[relations]]\nsource = '{}'\ntarget = '{}'\n".format, names, names[1:])
+    configure("[levels]\n" + levels + "".join(relations))
+    whole = tracemend.export(out="matrix.html").table
+    monkeypatch.setattr(matrix, "MAX_REPEATED_ROWS", 0)
+    condensed = tracemend.export(out="matrix.html").table
+    assert (whole.height, condensed.height) == (8, 6)
+    for ends in (["A", "B"], ["B", "C"]):
+        assert set(condensed[ends].drop_nulls().rows()) == set(whole[ends].rows())
+    assert condensed.filter(A="LA-2")["continued in the first row of"].to_list() == [
+        "B:LB-1",
+        "B:LB-2",
+    ]

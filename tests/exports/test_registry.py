@@ -19,8 +19,8 @@ from tests.synthetic import history, write_files, write_links
 from tracemend.core.formats import ExportFormatName
 from tracemend.exports.registry import FORMATS
 
-# Notes are no file, and a tool's copy is recognised by its items.
-WITHOUT_SIGNATURE = ("git-notes", "reqif", "strictdoc", "doorstop", "sphinx-needs")
+# Notes are no file, a patch has a test of its own, and a tool's copy is recognised by its items.
+WITHOUT_SIGNATURE = ("git-notes", "patch", "reqif", "strictdoc", "doorstop", "sphinx-needs")
 ODD_TEXTS = [
     '=HYPERLINK("https://example.test","x")',
     "+1+1",

@@ -10,6 +10,7 @@ from markupsafe import Markup, escape
 from polars import selectors
 
 from tracemend.audit.checks import AuditReport, with_relation_column
+from tracemend.audit.counts import COUNTED_CHECKS
 from tracemend.audit.coverage import Coverage, natural_sort_key
 from tracemend.audit.matrix import build_matrix, strip_level_prefix
 from tracemend.audit.provenance import build_provenance
@@ -25,8 +26,9 @@ _DISCLAIMER = (
 
 # A cell that holds just one of these words is coloured.
 _TONES = {
+    **dict.fromkeys((check.name for check in COUNTED_CHECKS), "bad"),
     **dict.fromkeys(("passed", "linked", "approved", "accepted"), "good"),
-    **dict.fromkeys(("failed", "orphan", "self-approved", "no test", "unverified"), "bad"),
+    **dict.fromkeys(("failed", "orphan", "no test"), "bad"),
     **dict.fromkeys(("skipped", "no result", "suspect", "dangling", "unreleased"), "doubtful"),
     **dict.fromkeys(("not approved", "approved, also by its author", "suggested"), "doubtful"),
     **dict.fromkeys(("waived", "exempt", "rejected", "candidate"), "aside"),
@@ -105,9 +107,8 @@ def _iter_sheets(report: AuditReport, guesses: pl.DataFrame | None) -> Iterator[
     findings = report.findings.with_columns(check=pl.when("fails").then(pl.lit("failed")))
     about = "Orphans, and all else that a check counted."
     yield AuditSheet(name="Findings", about=about, table=findings.drop("fails"))
-    waivers = report.artifacts.filter(state="waived").drop("side", "state")
-    about = "What needs no link, and why."
-    yield AuditSheet(name="Waivers", about=about, table=waivers.rename({"note": "reason"}))
+    about = "What needs no link, and each finding that a rule waives, with the reason."
+    yield AuditSheet(name="Waivers", about=about, table=report.waivers.drop("side"))
     about = "Each link, with where it is written or who decided on it."
     links = pl.concat(map(_links_table, report.coverages))
     yield AuditSheet(name="Links", about=about, table=links)
@@ -120,7 +121,10 @@ def _iter_sheets(report: AuditReport, guesses: pl.DataFrame | None) -> Iterator[
 
 
 def _backward_table(coverage: Coverage) -> pl.DataFrame:
-    sources = coverage.all_links.filter("covers").sort(natural_sort_key("source"))
+    links = coverage.all_links.filter("covers")
+    # A file traces to all that its functions trace to.
+    ends = pl.concat(links.select("source", target=end) for end in ("target", "target_file"))
+    sources = ends.unique().sort(natural_sort_key("source"), "source")
     ids = strip_level_prefix("source", coverage.side_name("source")).str.join(", ")
     traced = sources.group_by(id="target").agg(traces_to=ids)
     rows = coverage.states("target").drop("by", "at").join(traced, "id", "left")

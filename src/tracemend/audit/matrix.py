@@ -2,7 +2,8 @@
 
 A row is one chain through the levels that have links of their own, such as a risk and one of its
 requirements. The last levels, such as code and tests, are lists within the row, so that files and
-tests do not multiply each other.
+tests do not multiply each other. Chains still multiply with each level, so where there are far
+more of them than links, only the first chain that reaches an artifact goes on from there.
 """
 
 import re
@@ -17,7 +18,11 @@ from tracemend.core.errors import quoted
 from tracemend.core.options import SIDES
 from tracemend.readers.config import config_error
 
+# The matrix is condensed if it would have so many more rows than there are artifacts and links.
+MAX_REPEATED_ROWS = 50_000
+
 _GAPS_COLUMN = "missing links"
+_CONTINUED_COLUMN = "continued in the first row of"
 
 _ISSUE_ATTRIBUTES = ("type", "resolution", "versions")
 
@@ -32,7 +37,8 @@ def build_matrix(report: AuditReport) -> pl.DataFrame:
         wanted or (), [relations[0].coverage.artifacts("source") for relations in by_level.values()]
     )
 
-    rows = _build_chains(by_level)
+    is_condensed = _count_repeated_rows(by_level) > MAX_REPEATED_ROWS
+    rows = _build_chains(by_level, is_condensed)
     target_levels = [coverage.side_name("target") for coverage in report.coverages]
     columns, attributes, gaps = [], [], []
     for level, relations in by_level.items():
@@ -48,6 +54,8 @@ def build_matrix(report: AuditReport) -> pl.DataFrame:
         level_gaps = _find_gaps(level, report.relations).rename({"gaps": gaps[-1]})
         table = table.join(level_gaps, "id", "left")
         rows = rows.join(table, left_on=level, right_on="id", how="left")
+    if is_condensed:
+        columns.append(_CONTINUED_COLUMN)
     return rows.sort([natural_sort_key(level) for level in by_level], nulls_last=True).select(
         *(strip_level_prefix(name) if name in by_level else name for name in columns),
         pl.concat_list(pl.col(gaps).fill_null([])).alias(_GAPS_COLUMN),
@@ -60,26 +68,64 @@ def strip_level_prefix(column: str, level: str | None = None) -> pl.Expr:
     return pl.col(column).str.strip_prefix(f"{level or column}:")
 
 
-def _build_chains(by_level: dict[str, list[RelationChecks]]) -> pl.DataFrame:
+def _build_chains(by_level: dict[str, list[RelationChecks]], condense: bool) -> pl.DataFrame:
     """Follow the links down the levels, from each artifact to which none leads."""
     arriving: dict[str, list[pl.DataFrame]] = {level: [] for level in by_level}
     complete = []
     for level, relations in by_level.items():
-        starts = pl.concat(
-            relation.coverage.states("source")["id"] for relation in relations
-        ).unique()
-        for incoming in arriving[level]:
-            starts = starts.filter(~starts.is_in(incoming[level].implode()))
-        chains = ending = pl.concat([*arriving[level], starts.to_frame(level)], how="diagonal")
-        for relation in relations:
-            if (target := relation.coverage.side_name("target")) in by_level:
-                links = relation.coverage.links.filter("covers").select(
-                    pl.col("source").alias(level), pl.col("target").alias(target)
-                )
-                arriving[target].append(chains.join(links, level))
-                ending = ending.join(links, level, "anti")
+        starts = _find_starts(level, relations, arriving[level])
+        chains = pl.concat([*arriving[level], starts], how="diagonal")
+        onward = _links_onward(level, by_level)
+        if condense:
+            order = [natural_sort_key(name) for name in by_level if name in chains.columns]
+            chains = chains.sort(order, nulls_last=True)
+            linked = [id for links in onward.values() for id in links[level]]
+            stops = ~pl.col(level).is_first_distinct() & pl.col(level).is_in(linked)
+            complete.append(
+                chains.filter(stops).with_columns(pl.col(level).alias(_CONTINUED_COLUMN))
+            )
+            chains = chains.remove(stops)
+        ending = chains
+        for target, links in onward.items():
+            arriving[target].append(chains.join(links, level))
+            ending = ending.join(links, level, "anti")
         complete.append(ending)
     return pl.concat(complete, how="diagonal")
+
+
+def _count_repeated_rows(by_level: dict[str, list[RelationChecks]]) -> float:
+    """Count the chains that only repeat a link, without building any."""
+    arriving: dict[str, list[pl.DataFrame]] = {level: [] for level in by_level}
+    repeated = 0.0
+    for level, relations in by_level.items():
+        starts = _find_starts(level, relations, arriving[level]).with_columns(chains=1.0)
+        counts = pl.concat([*arriving[level], starts]).group_by(level).agg(pl.sum("chains"))
+        for target, links in _links_onward(level, by_level).items():
+            continued = links.join(counts, level).select(target, "chains")
+            arriving[target].append(continued)
+            repeated += continued["chains"].sum() - continued.height
+    return repeated
+
+
+def _find_starts(
+    level: str, relations: Sequence[RelationChecks], arriving: Sequence[pl.DataFrame]
+) -> pl.DataFrame:
+    """List the artifacts of a level that no chain has reached."""
+    starts = pl.concat(relation.coverage.states("source")["id"] for relation in relations).unique()
+    for incoming in arriving:
+        starts = starts.filter(~starts.is_in(incoming[level].implode()))
+    return starts.to_frame(level)
+
+
+def _links_onward(level: str, by_level: dict[str, list[RelationChecks]]) -> dict[str, pl.DataFrame]:
+    """Return a level's links to each level that has links of its own, in columns named so."""
+    onward = {}
+    for relation in by_level[level]:
+        if (target := relation.coverage.side_name("target")) in by_level:
+            links = relation.coverage.links.filter("covers")
+            ends = pl.col("source").alias(level), pl.col("target_file").alias(target)
+            onward[target] = links.select(ends).unique()
+    return onward
 
 
 def _describe_artifacts(
@@ -124,7 +170,7 @@ def _attribute_key(name: str) -> str:
 def _with_target_lists(table: pl.DataFrame, relation: RelationChecks, heading: str) -> pl.DataFrame:
     ends = relation.coverage.all_links.filter("covers").join(relation.test_links, SIDES, "left")
     result = pl.format("({})", "result") if relation.test_results.height else pl.lit(None)
-    is_reported = pl.col("target").is_in(relation.coverage.states("target")["id"].implode())
+    is_reported = pl.col("target").is_in(relation.coverage.links["target"].implode())
     remark = pl.when(is_reported).then(result).otherwise(pl.lit("(outside the range)"))
     end = strip_level_prefix("target", relation.coverage.side_name("target"))
     lists = (
@@ -158,6 +204,6 @@ def _find_gaps(level: str, relations: Sequence[RelationChecks]) -> pl.DataFrame:
                 why = pl.when(state="waived").then("waived: " + pl.col("note")).otherwise("note")
                 missing = pl.lit(f"no {coverage.side_name(other)}")
                 text = pl.concat_str(missing, "(" + why + ")", separator=" ", ignore_nulls=True)
-                is_linked = pl.col("id").is_in(coverage.all_links.filter("covers")[side].implode())
+                is_linked = pl.col("id").is_in(coverage.linked_ids(side).implode())
                 found.append(coverage.states(side).filter(~is_linked).select("id", gaps=text))
     return pl.concat(found).group_by("id").agg("gaps")

@@ -14,6 +14,7 @@ ExportFormatName: TypeAlias = Literal[
     "trec-qrels",
     "pyszz",
     "git-notes",
+    "patch",
     "reqif",
     "strictdoc",
     "doorstop",
@@ -38,5 +39,6 @@ OUTPUT_SIGNATURES = {
     "PySZZ": r'\[\s*\{\s*"repo_name":',
     "a TREC run": r"\S+ Q0 \S+ \d+ \S+ tracemend\n",
     "TREC qrels": r"(?:\S+ 0 \S+ 1(?:\n|\z))+\z",
+    "a patch": r"Tags from tracemend export\. ",
     "JUnit results": r"(?:<\?xml[^>]*>\s*)?<testsuites?[\s>]",
 }

@@ -25,7 +25,7 @@ _OTHER_VCS_FOLDERS = (".hg", ".svn", ".mockvcs")
 
 def write_doorstop(relations: LinksWithInputs, out: Path) -> ToolExportSummary:
     """Copy the items with the links added. Their fingerprints are left to Doorstop."""
-    plan = ExportPlan(relations, [ToolFormat.DOORSTOP])
+    plan = ExportPlan(relations, [ToolFormat.DOORSTOP], can_name=lambda _: False)
     files: dict[Path, ToolFile] = {}
     added: dict[Path, dict[str, list[Any]]] = defaultdict(lambda: defaultdict(list))
     for source, target, _ in plan.links:

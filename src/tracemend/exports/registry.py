@@ -41,15 +41,15 @@ class ExportJob:
 
     def links(self, coverage: Coverage) -> pl.DataFrame:
         """Return the trusted links, and the guesses from `min_score` up, each with its status."""
-        found = [coverage.links.filter(IS_TRUSTED).with_columns(score=1.0)]
+        targets = coverage.known.targets.table.select(target="id", target_title="title")
+        found = [coverage.links.filter(IS_TRUSTED).with_columns(score=1.0).join(targets, "target")]
         if self.min_score is not None:
             guesses = self.rank(coverage).filter(IS_GUESS, pl.col("score") >= self.min_score)
             found.append(guesses.rename({"reasons": "reason"}))
-        rows = pl.concat(found, how="diagonal").select(_LINK_COLUMNS)
-        for side in SIDES:
-            columns = pl.col("id", "title").name.prefix(f"{side}_")
-            titles = coverage.artifacts(side).table.select(columns)
-            rows = rows.join(titles, left_on=side, right_on=f"{side}_id")
+        titles = coverage.artifacts("source").table.select(source="id", source_title="title")
+        rows = pl.concat(found, how="diagonal_relaxed").drop("source_title", strict=False)
+        columns = (*_LINK_COLUMNS, "source_title", "target_title", "target_lines")
+        rows = rows.join(titles, "source").select(columns)
         return rows.sort("source", -pl.col("score"), "target")
 
     def commit_coverages(self) -> list[Coverage]:
@@ -121,7 +121,11 @@ def _export_trec_run(job: ExportJob) -> _Written:
 
 
 def _export_trec_qrels(job: ExportJob) -> _Written:
-    rows = job.links(_single_relation(job.report.coverages)).filter(IS_WORK)
+    coverage = _single_relation(job.report.coverages)
+    rows = job.links(coverage).filter(IS_WORK)
+    if coverage.loaded.unit == "file":  # The judgements must name what a run ranks.
+        files = coverage.loaded.functions.files_of(rows["target"])
+        rows = rows.with_columns(target=files).unique(SIDES, maintain_order=True)
     research.write_trec_qrels(rows, job.out)
     return rows, f"Wrote {job.out}: {format_tally('link', rows['status'])}."
 
@@ -149,6 +153,12 @@ def _export_git_notes(job: ExportJob) -> _Written:
         changed += write_notes(path, dict(ids.join(rows, "target").select("id", "note").rows()))
     count = format_count(changed, "note")
     return rows.drop_nulls(), f"Changed {count} in {NOTES_REF}; see `git log --notes=tracemend`."
+
+
+def _export_patch(job: ExportJob) -> _Written:
+    from tracemend.exports.patch import write_patch
+
+    return write_patch(job.report.coverages, job.out)
 
 
 def _export_reqif(job: ExportJob) -> _Written:
@@ -232,6 +242,7 @@ _FORMATS = (
         write=_export_git_notes,
         why_no_out="git notes are written to the repository",
     ),
+    ExportFormat(name="patch", write=_export_patch, suffixes=(".patch", ".diff")),
     ExportFormat(
         name="reqif", write=_export_reqif, suffixes=(".reqif", ".reqifz"), check_out=_check_tool_out
     ),

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -31,7 +32,8 @@ _RELATION = re.compile(r"^  - TYPE: (Parent|File)\s*?$(?:\n    ROLE: (.+?)\s*$)?
 
 def write_strictdoc(relations: LinksWithInputs, out: Path) -> ToolExportSummary:
     """Copy the documents with the links added, but for those that their grammar does not allow."""
-    plan = ExportPlan(relations, [ToolFormat.SDOC], finders=[find_citation_links, find_tags])
+    finders = [find_citation_links, find_tags]
+    plan = ExportPlan(relations, [ToolFormat.SDOC], finders, can_name=_can_name)
     files = {end.file.path: end.file for link in plan.links for end in link.ends if end.file}
     documents = {path: _SdocEditor(file) for path, file in files.items()}
     for link in plan.links:
@@ -41,6 +43,12 @@ def write_strictdoc(relations: LinksWithInputs, out: Path) -> ToolExportSummary:
             plan.leave_out(str(reason))
     changed = {path: document.to_bytes() for path, document in documents.items() if document.added}
     return write_copy(plan, changed, out)
+
+
+def _can_name(end: LinkEndpoint) -> bool:
+    """Whether StrictDoc has the same name for a function as we do."""
+    is_plain = all(part.isidentifier() for part in (end.function or "").split("."))
+    return is_plain and end.id.endswith((".py", ".c"))
 
 
 class _UnsupportedLinkError(Exception):
@@ -60,7 +68,9 @@ class _SdocEditor:
         others = (node for node in self._nodes if end.id in (value for _, value in node.fields))
         return self._by_id.get(end.id) or next(others)
 
-    def add_relation(self, node: SdocNode, kind: str, value: str, relation: str) -> None:
+    def add_relation(
+        self, node: SdocNode, kind: str, value: str, relation: str, more: Sequence[str] = ()
+    ) -> None:
         allowed = [("File", ""), ("Parent", "")]
         if self._grammar is not None:
             allowed = _RELATION.findall(self._grammar.get(node.tag, ""))
@@ -78,7 +88,7 @@ class _SdocEditor:
             raise _UnsupportedLinkError("links to paths with control codes")
         role = [f"  ROLE: {fitting[0]}"] if fitting[0] else []
         ends = [*role, f"  VALUE: {value}"] if kind == "File" else [f"  VALUE: {value}", *role]
-        self.added[node.start] += [f"- TYPE: {kind}", *ends]
+        self.added[node.start] += [f"- TYPE: {kind}", *ends, *more]
 
     def to_bytes(self) -> bytes:
         edits = []
@@ -113,6 +123,8 @@ def _add_link(link: PlannedLink, documents: dict[Path, _SdocEditor]) -> None:
         document.add_relation(document.find_node(holder), "Parent", uid, link.relation)
     elif other.is_file and other.path:
         path = project_path(other.path, holder.file.path, _CONFIGS)
-        document.add_relation(document.find_node(holder), "File", path, link.relation)
+        field = "CLASS" if other.is_class else "FUNCTION"
+        more = [f"  {field}: {other.function}"] if other.function else []
+        document.add_relation(document.find_node(holder), "File", path, link.relation, more)
     else:
         raise _UnsupportedLinkError("links to what is neither a node nor a file")

@@ -7,16 +7,18 @@ import shutil
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple, Self, TypeAlias
 
 import polars as pl
 
+from tracemend.audit.coverage import IS_WORK
 from tracemend.core.artifacts import TRUSTED_STATUSES, Artifacts, qualify_ids
 from tracemend.core.errors import InputError, printable
 from tracemend.core.files import atomic_write, check_writable
 from tracemend.output.terminal import format_count, format_skipped
+from tracemend.readers.code.index import SEPARATOR
 from tracemend.readers.files import decode, normalize_newlines
 from tracemend.readers.input import Input
 from tracemend.readers.project import (
@@ -36,10 +38,11 @@ from tracemend.readers.tools.base import (
 from tracemend.readers.tools.cited_files import base_folder
 from tracemend.references.citations import find_citation_links
 from tracemend.references.commit_links import DeclaredLinks
+from tracemend.references.ends import LinkEnds
 
 # For each relation, its known links and its input.
 LinksWithInputs: TypeAlias = Sequence[tuple[pl.DataFrame, LoadedInputs]]
-LinkFinder: TypeAlias = Callable[[Artifacts, Artifacts], DeclaredLinks]
+LinkFinder: TypeAlias = Callable[[Artifacts, Artifacts, LinkEnds], DeclaredLinks]
 
 
 @dataclass(frozen=True)
@@ -69,9 +72,11 @@ class LinkEndpoint:
     title: str
     type: str | None
     path: Path | None  # of the file that it is, or is in
-    is_file: bool
+    is_file: bool  # also true for a function in it
     attributes: Mapping[str, str] = field(compare=False)
     file: ToolFile | None = field(compare=False)  # only for an item of the tool being written
+    function: str | None = None  # its qualified name
+    is_class: bool = False
 
 
 class PlannedLink(NamedTuple):
@@ -87,7 +92,7 @@ class PlannedLink(NamedTuple):
 
 
 class Placeholder(NamedTuple):
-    """An item that stands for a file or a commit, as ReqIF and sphinx-needs link only items."""
+    """An item that stands for code or a commit, as ReqIF and sphinx-needs link only items."""
 
     name: str  # a path or an id
     kind: str
@@ -96,7 +101,8 @@ class Placeholder(NamedTuple):
     @classmethod
     def from_endpoint(cls, end: LinkEndpoint, holder: Path) -> Self:
         if end.is_file and end.path:
-            return cls(name=_clean_text(project_path(end.path, holder)), kind=CITES_FILE, title="")
+            name = SEPARATOR.join(filter(None, (project_path(end.path, holder), end.function)))
+            return cls(name=_clean_text(name), kind=CITES_FILE, title="")
         return cls(name=_clean_text(end.id), kind=end.kind, title=_clean_text(end.title))
 
     @property
@@ -113,15 +119,19 @@ class LineEdit(NamedTuple):
 
 
 class ExportPlan:
-    """The links to add: those with an item of the tool at an end, less what `finders` find."""
+    """The links to add: those with an item of the tool at an end, less what `finders` find.
+
+    A link to a function goes to its file, unless `can_name` says that the tool can hold it.
+    """
 
     def __init__(
         self,
         relations: LinksWithInputs,
         formats: Sequence[ToolFormat],
         finders: Sequence[LinkFinder] = (find_citation_links,),
+        can_name: Callable[[LinkEndpoint], bool] = lambda _: True,
     ) -> None:
-        self._formats = formats
+        self._formats, self._can_name = formats, can_name
         self._files: dict[Path, ToolFile | None] = {}
         self.loaded_inputs = [loaded for _, loaded in relations]
         tool_inputs = filter(self._is_tool_input, all_inputs(self.loaded_inputs))
@@ -157,15 +167,24 @@ class ExportPlan:
     def _missing_links(
         self, links: pl.DataFrame, loaded: LoadedInputs, finders: Sequence[LinkFinder]
     ) -> Iterator[PlannedLink]:
-        found = (find(loaded.sources, loaded.targets).links for find in finders)
+        ends = LinkEnds(loaded.targets, loaded.functions)
+        found = (
+            find(loaded.sources, loaded.targets, ends).links.filter(IS_WORK) for find in finders
+        )
         present = {pair for pairs in found for pair in pairs.select("source", "target").rows()}
         sources = self._endpoints(loaded, SOURCE_OPTIONS, links["source"])
-        targets = self._endpoints(loaded, TARGET_OPTIONS, links["target"])
+        targets = self._endpoints(loaded, TARGET_OPTIONS, links["target_file"])
+        in_functions = links.filter(pl.col("target") != pl.col("target_file"))["target_file"]
+        for function in loaded.functions.in_files(in_functions).iter_rows(named=True):
+            is_class = function["kind"] == "class"
+            end = replace(targets[function["file"]], function=function["name"], is_class=is_class)
+            targets[function["id"]] = end if self._can_name(end) else targets[function["file"]]
         for row in links.iter_rows(named=True):
             source, target = sources[row["source"]], targets[row["target"]]
+            written = row["target"] if target.function else row["target_file"]
             if not (source.file or target.file):
                 self.left_out["links with no end in the tool"] += 1
-            elif (row["source"], row["target"]) in present:
+            elif {(row["source"], row["target"]), (row["source"], written)} & present:
                 self.already_present += 1
             elif (status := row.get("status", "declared")) not in TRUSTED_STATUSES:
                 self.left_out[f"{status} links"] += 1
@@ -206,7 +225,11 @@ class ExportPlan:
         if path not in self._files:
             data = path.read_bytes()
             format = detect_tool_by_start(path, data)
-            text = "" if format is ToolFormat.REQIF else normalize_newlines(decode(data) or "")
+            text = (
+                ""
+                if format is ToolFormat.REQIF
+                else normalize_newlines(decode(data, is_code=True) or "")
+            )
             is_tool = (format or detect_tool_by_text(path, text)) in self._formats
             file = ToolFile(
                 path=path, name=name, data=data, text=text, columns={}, skipped=Counter()
