@@ -89,7 +89,7 @@ def test_markdown_by_id(given):
     ]
     documents = read_documents(Path(given))
     assert documents.rows["paths"].to_list() == [["spec.md"]] * 3
-    assert documents.skipped == {"passages outside any requirement": 3}
+    assert documents.skipped == {"passages outside any requirement": 2}
     assert read(given, split="file") == [("spec.md", "", SPEC, 1)]
 
 

@@ -47,7 +47,7 @@ def test_each_row_of_the_requirement_tables_is_a_document():
     assert texts(found) == [LOGIN[:3], LOGOUT[:3]]
     assert found.rows["attributes"][0].to_list() == [{"name": "Safety class", "value": "B"}]
     assert found.skipped == {
-        "paragraphs outside any requirement": 7,
+        "passages outside any requirement": 1,
         "tables that repeat others": 1,
     }
 
@@ -84,9 +84,9 @@ def test_a_paragraph_that_starts_with_an_id_opens_a_requirement(label):
         *(f"{label.format(2)} Logout", LOGOUT[2], "# Notes", "An afterword."),
         "REQ-1 also holds for guests.",
     )
-    login = f"{LOGIN[2]}\nUTF-8 is allowed in it.\nParent\nSYS-4\nalso holds for guests."
+    login = f"{LOGIN[2]}\nUTF-8 is allowed in it.\nParent\nSYS-4"
     assert texts(found) == [("REQ-1", "", login), LOGOUT[:3]]
-    assert found.skipped == {"paragraphs outside any requirement": 2}
+    assert found.skipped == {"passages outside any requirement": 2}
 
 
 def test_a_table_without_a_known_header_goes_by_its_first_column():
@@ -96,7 +96,8 @@ def test_a_table_without_a_known_header_goes_by_its_first_column():
 
 def test_other_ways_to_divide_keep_their_place():
     table, prose = [HEADER, LOGIN, LOGOUT], "The shop sells goods. " * 40
-    assert read("# UC-1 Enter", table, "# UC-2 Leave").rows["id"].to_list() == ["UC-1", "UC-2"]
+    nested = read("# UC-1 Enter", table, "# UC-2 Leave")
+    assert nested.rows["id"].to_list() == ["UC-1", "REQ-1", "REQ-2", "UC-2"]
     assert read("# All", table, split="heading").rows["id"].to_list() == ["spec.docx#all"]
     references = ("# References", "[RD-1] A standard", "[RD-2] A plan")
     assert read(*references, "# Shop", prose).format == "Word by heading"

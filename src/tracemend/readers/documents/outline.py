@@ -1,13 +1,10 @@
-"""Split a text with headings into documents, and recognise the ids of requirements."""
+"""What the readers of documents share: their results, outlines, and the shape of an id."""
 
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
-
-from tracemend.core.errors import quoted
 
 # Words, then numbers: REQ-12, SRS_4.2, SYS-NAV-003b, UC7.
 _ID = re.compile(
@@ -23,17 +20,9 @@ _COMMON_PREFIX = re.compile(
 )
 _MAX_ID_LENGTH = 80
 
-# The id starts a heading, perhaps after `3.1` or `Requirement`, or ends it in brackets.
-_ID_WORD = r"(?P<id>[A-Z][\w.-]*\d[A-Za-z]?)"
-_LEADING_ID = re.compile(
-    rf"(?:\d[\d.]*\)?\s+)?(?:(?i:requirement|use case):?\s+)?"
-    rf"[\[(]?{_ID_WORD}(?![.-]?[A-Za-z0-9_])[\])]?",
-    re.ASCII,
-)
-_TRAILING_ID = re.compile(rf"[\[({{]#?{_ID_WORD}[\])}}]$", re.ASCII)
 ID_SEPARATORS = " \xa0\t:\uff1a.-\u2013\u2014"
 # Word processors swap these in as people type.
-_TO_ASCII_PUNCTUATION = str.maketrans("\u2010\u2011\u2013\xa0", "--- ")
+TO_ASCII_PUNCTUATION = str.maketrans("\u2010\u2011\u2013\xa0", "--- ")
 
 _REST_UNDERLINE = re.compile(r"([!-/:-@\[-`{-~])\1+\s*")
 _REST_MARKUP = re.compile(r"(?::[\w:-]+:)?`+|\*+|\\")
@@ -77,104 +66,11 @@ class Heading(NamedTuple):
     end: int
 
 
-_NO_HEADING = Heading(level=0, text="", start=0, end=0)
-
-
-@dataclass(frozen=True)
-class Outline:
-    """A text's lines and headings, whatever its format."""
+class Outline(NamedTuple):
+    """A text's lines and headings, for the readers of requirement tools."""
 
     lines: Sequence[str]
     headings: Sequence[Heading]
-    has_line_numbers: bool = True  # a Word file has paragraphs, which nobody counts
-
-    def split_by_id(self, skipped: Counter[str]) -> list[Document]:
-        """Return a document for each heading with an id, or none if the ids are incidental."""
-        labels = self._heading_ids()
-        owners = self._owners(labels)
-        is_incidental = len(labels) < 2 and 3 * sum(o is not None for o in owners) < len(owners)
-        if not labels or is_incidental:
-            return []
-        preamble, *passages = self._passages()
-        owned: dict[int, list[int]] = {}
-        outside = [preamble]
-        for at, (heading, owner) in enumerate(zip(self.headings, owners, strict=True)):
-            if owner is None:
-                outside.append(passages[at])
-            elif owner == at:
-                owned[at] = list(passages[at])
-            else:
-                owned[owner] += range(heading.start, passages[at].stop)
-        skipped["passages outside any requirement"] += sum(map(self._has_text, outside))
-        return [self._make_document(*labels[at], self.headings[at], owned[at]) for at in owned]
-
-    def split_by_heading(self, name: str, skipped: Counter[str]) -> list[Document]:
-        """Return a document for each heading, with an id like `spec.md#login`."""
-        if not self.headings:
-            return []
-        preamble, *passages = self._passages()
-        documents, anchors = [], AnchorGenerator()
-        if self._has_text(preamble):
-            documents.append(self._make_document(name, "", _NO_HEADING, preamble))
-        next_levels = [heading.level for heading in self.headings[1:]] + [0]
-        for heading, passage, below in zip(self.headings, passages, next_levels, strict=True):
-            slug = anchors.generate(heading.text)
-            if below > heading.level and not self._has_text(passage):
-                skipped["headings that only group others"] += 1
-            else:
-                documents.append(
-                    self._make_document(f"{name}#{slug}", heading.text, heading, passage)
-                )
-        return documents
-
-    def _heading_ids(self) -> dict[int, tuple[str, str]]:
-        """Return the id and the title of each heading that has an id, by its position."""
-        found = {}
-        for at, heading in enumerate(self.headings):
-            text = heading.text.translate(_TO_ASCII_PUNCTUATION)
-            found[at] = list(filter(None, [_LEADING_ID.match(text), _TRAILING_ID.search(text)]))
-        words = (match["id"] for matches in found.values() for match in matches)
-        # Without a separator, only capitals set UC7 apart from a name such as Vector3.
-        ids = distinctive_ids(word for word in words if word[:-1].isupper() or not word.isalnum())
-        return {
-            at: (match["id"], _title_without_id(match, self.headings[at].text))
-            for at, matches in found.items()
-            for match in reversed(matches)
-            if match["id"] in ids
-        }
-
-    def _owners(self, labels: dict[int, tuple[str, str]]) -> list[int | None]:
-        """Return, for each heading, the requirement that it opens or lies under."""
-        owners: list[int | None] = []
-        around: list[int] = []
-        for at, heading in enumerate(self.headings):
-            around = [outer for outer in around if self.headings[outer].level < heading.level]
-            # `REQ-12 Rationale` under `REQ-12 Login` is a part of it.
-            if at in labels and all(labels[at][0] != labels[outer][0] for outer in around):
-                around.append(at)
-            owners.append(around[-1] if around else None)
-        return owners
-
-    def _passages(self) -> list[range]:
-        """Return the lines before the first heading, and those from each heading to the next."""
-        edges = [_NO_HEADING, *self.headings, _NO_HEADING._replace(start=len(self.lines))]
-        return [range(above.end, below.start) for above, below in pairwise(edges)]
-
-    def _has_text(self, lines: Sequence[int]) -> bool:
-        return any(self.lines[at].strip() for at in lines)
-
-    def _make_document(
-        self, name: str, title: str, heading: Heading, lines: Sequence[int]
-    ) -> Document:
-        """Join these lines. Those of a nested requirement are blank, to keep the line numbers."""
-        own = {at: self.lines[at] for at in lines if self.lines[at].strip()}
-        first, last = min(own, default=heading.start), max(own, default=-1)
-        body = "\n".join(own.get(at, "") for at in range(first, last + 1))
-        if self.has_line_numbers:
-            line, location = first + 1, f"line {heading.start + 1}"
-        else:
-            line, location = None, f"heading {quoted(heading.text)}"
-        return Document(id=name, title=title, body=body, line=line, location=location)
 
 
 class AnchorGenerator:
@@ -241,7 +137,3 @@ def distinctive_ids(ids: Iterable[str]) -> dict[str, str]:
 def file_stem(path: str) -> str:
     """Return a file's name without its extension. The `.1` of `SRS5.12.1` is not one."""
     return re.sub(r"\.[A-Za-z]\w*$", "", path.rpartition("/")[2])
-
-
-def _title_without_id(match: re.Match[str], heading: str) -> str:
-    return (heading[: match.start()] + heading[match.end() :]).lstrip(ID_SEPARATORS).strip()

@@ -1,8 +1,4 @@
-"""Split one file into documents: by a tool's items, by row, by heading, or not at all."""
-
-import re
-from collections import Counter
-from typing import Literal, TypeAlias
+"""Split one file into documents: by a tool's items, by row, as prose, or not at all."""
 
 from tracemend.core import limits
 from tracemend.readers.documents.files import (
@@ -11,7 +7,14 @@ from tracemend.readers.documents.files import (
     is_header,
     split_by_row,
 )
-from tracemend.readers.documents.outline import Document, Outline, file_stem, parse_rst
+from tracemend.readers.documents.outline import Document
+from tracemend.readers.documents.prose import (
+    MARKUP_BY_SUFFIX,
+    add_prose_requirements,
+    split_markup,
+    split_structure,
+)
+from tracemend.readers.documents.structure import Structure
 from tracemend.readers.files import (
     decode_file,
     guard_parsing,
@@ -29,15 +32,7 @@ from tracemend.readers.tools.base import (
     included_files,
 )
 
-_Markup: TypeAlias = Literal["Markdown", "reST"]
-
-# Content cannot tell a heading from a comment in a script, or a header from a line of code.
-_MARKUP_BY_SUFFIX: dict[str, _Markup] = {
-    **dict.fromkeys([".md", ".markdown", ".mdx"], "Markdown"),
-    **dict.fromkeys([".rst", ".rest"], "reST"),
-}
 _TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson")
-_HASH_HEADING = re.compile(r"^#{1,6} +\S", re.MULTILINE)
 
 
 def split_file(file: DocumentFile) -> FileContents | None:
@@ -100,35 +95,32 @@ def _split_text(file: DocumentFile, data: bytes, text: str) -> FileContents:
     if file.reads_tools and (tool := detect_tool_by_text(file.path, text)):
         contents = _read_tool_items(file, tool, data, text)
         if contents.documents or not tool.may_be_prose:
-            return contents
+            return add_prose_requirements(file, text, contents) if tool.may_be_prose else contents
     if is_table:
         (grid,) = parse_grids(file.path, text, file.layout.count_matches, file.skipped)
         table, documents = split_by_row(file, grid)
         return FileContents(table.description, documents, tables=[table])
-    markup = _detect_markup(file, text) if file.split in ("auto", "heading") else None
-    if markup and (documents := _split_sections(file, _parse_outline(markup, text))):
-        return FileContents(f"{markup} by heading", documents, is_split_by_heading=True)
-    return _as_one_document(file, "text", text, line=1)
+    return split_markup(file, text) or _as_one_document(file, "text", text, line=1)
 
 
 def _split_word(file: DocumentFile, data: bytes) -> FileContents:
-    from tracemend.readers.documents.word import find_requirements, read_word
+    from tracemend.readers.documents.word_structure import read_word_structure
 
-    outline = (word := read_word(file.path, data)).outline
-    tries_tables = file.split == "row" or (
-        file.split == "auto" and not outline.split_by_id(Counter())
-    )
-    if tries_tables and (contents := find_requirements(file, word)):
+    return _split_or_join(file, read_word_structure(file, data), "Word")
+
+
+def _split_or_join(file: DocumentFile, structure: Structure, format: str) -> FileContents:
+    if contents := split_structure(file, structure, format):
         return contents
-    if file.split in ("auto", "heading") and (documents := _split_sections(file, outline)):
-        return FileContents("Word by heading", documents, is_split_by_heading=True)
-    return _as_one_document(file, "Word", "\n".join(outline.lines), line=None)
+    return _as_one_document(file, format, "\n".join(structure.lines), line=None)
 
 
 def _is_table(file: DocumentFile, text: str) -> bool:
+    if file.suffix in MARKUP_BY_SUFFIX:
+        return False
     if file.is_explicit and (file.split == "row" or file.suffix in _TABLE_SUFFIXES):
         return True
-    if file.suffix in _MARKUP_BY_SUFFIX or file.suffix == ".json":
+    if file.suffix == ".json":
         return False
     # Further down in code, `id, title, body` is a list of arguments.
     may_have_title = file.suffix in _TABLE_SUFFIXES or (
@@ -136,34 +128,6 @@ def _is_table(file: DocumentFile, text: str) -> bool:
     )
     max_lines = ROWS_ABOVE_HEADER if may_have_title else 1
     return any(is_header(line, file.layout) for line in text.split("\n", max_lines)[:max_lines])
-
-
-def _detect_markup(file: DocumentFile, text: str) -> _Markup | None:
-    is_assumed_prose = file.is_explicit and (not file.suffix or file.split == "heading")
-    if file.suffix not in _MARKUP_BY_SUFFIX and (file.suffix == ".txt" or is_assumed_prose):
-        return "Markdown" if _HASH_HEADING.search(text) else "reST"
-    return _MARKUP_BY_SUFFIX.get(file.suffix)
-
-
-def _parse_outline(markup: _Markup, text: str) -> Outline:
-    if markup == "reST":
-        return parse_rst(text)
-    from tracemend.readers.documents.markdown import parse_markdown
-
-    return parse_markdown(text)
-
-
-def _split_sections(file: DocumentFile, outline: Outline) -> list[Document]:
-    """Return the documents under the headings, or none if the file is to stay whole."""
-    must_split = file.is_explicit or file.split == "heading"
-    left_out: Counter[str] = Counter()
-    if not (documents := outline.split_by_id(left_out)):
-        return outline.split_by_heading(file.name, file.skipped) if must_split else []
-    # `REQ-12.md` with the heading `REQ-12 Login` is one requirement a file.
-    if not must_split and [document.id for document in documents] == [file_stem(file.name)]:
-        return []
-    file.skipped.update(left_out)
-    return documents
 
 
 def _as_one_document(file: DocumentFile, format: str, text: str, line: int | None) -> FileContents:

@@ -6,6 +6,9 @@ from enum import Enum, auto
 from itertools import zip_longest
 from typing import Literal, NamedTuple
 
+from tracemend.core.errors import quoted
+from tracemend.readers.documents.outline import Document
+
 
 class Kind(Enum):
     HEADING = auto()
@@ -13,6 +16,7 @@ class Kind(Enum):
     LIST_ITEM = auto()  # only its first paragraph; what follows in it are deeper blocks
     ROW = auto()
     EXAMPLE = auto()  # code or sample text, in which an id defines nothing
+    BREAK = auto()  # such as a horizontal rule: it ends the requirement of a paragraph
 
 
 class Block(NamedTuple):
@@ -23,9 +27,14 @@ class Block(NamedTuple):
     start: int  # it takes up `Structure.lines[start:end]`
     end: int
     place: int  # the number of its line, page or paragraph
-    level: int = 0  # a heading's level, from 1; for other blocks, how many list items hold them
+    level: int = 0  # a heading's level, from 1; for other blocks, how many lists or quotes hold it
     cells: Sequence[str] = ()  # of a row
     table: int = 0  # the number of a row's table, from 1
+
+    @property
+    def full_text(self) -> str:
+        """Its text or, for a row, that of its cells."""
+        return "\n".join(filter(None, self.cells)) or self.text
 
 
 @dataclass
@@ -38,6 +47,14 @@ class Structure:
     unit: Literal["line", "page", "paragraph"]  # what a block's place counts
     lines: list[str] = field(default_factory=list)
     blocks: list[Block] = field(default_factory=list)
+    has_file_lines: bool = False  # whether `lines` are numbered as those of the file are
+    items: list[Document] = field(default_factory=list)  # requirements that directives declare
+    includes: list[tuple[int, str]] = field(default_factory=list)  # each line and file name
+
+    @property
+    def is_word(self) -> bool:
+        """Whether it is a Word file's. Stored decisions fix how those are put into words."""
+        return self.unit == "paragraph"
 
     def add(self, kind: Kind, text: str, place: int, level: int = 0) -> None:
         """Add anything but a row. Empty text gives a blank line and no block."""
@@ -64,4 +81,7 @@ class Structure:
         self.blocks.append(Block(Kind.ROW, "", start, len(self.lines), place, 0, texts, table))
 
     def location(self, block: Block) -> str:
+        """Return a block's place for messages. Word shows no numbers of paragraphs."""
+        if self.is_word and block.kind is Kind.HEADING:
+            return f"heading {quoted(block.text)}"
         return f"{self.unit} {block.place}"

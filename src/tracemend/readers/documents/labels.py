@@ -1,0 +1,116 @@
+"""Recognise the id that labels a paragraph, a list item or a table cell."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from tracemend.readers.documents.outline import ID_SEPARATORS, TO_ASCII_PUNCTUATION
+
+NORMATIVE = re.compile(
+    r"(?i)\b(?:shall|must|muss|müssen|doit|doivent|deve|devem|deverá|debe|deben|deberá"
+    r"|долж(?:ен|на|но|ны))\b|必须|必須|系统应|系統應"
+)
+SHALL = re.compile(r"(?i)(?<![\"'“`\u2018*])\bshall\b(?![\"'”`\u2019]|-| statement)")
+
+_LABEL = re.compile(
+    r"""
+    [^A-Za-z0-9\[("'“„«`<$/\u00c0-\u1fff\u3040-\ud7ff]{0,8}  # a typed bullet or an emoji
+    (?:\[[ xX]\]\ )?
+    (?:\(?(?:\d[\d.]{0,20}\)?|[A-Z](?:\.\d{1,3}){1,6}\.?|(?:[A-Za-z]|[ivx]{2,4})[.)]|o)\s+)??
+    (?P<field>(?i:(?:(?:non-?)?functional\ )?(?:requirement|req\.?|use\ case|user\ story|test\ case)
+        (?:\ (?:id|identifier|no\.?|number))?|u?id|identifier)(?:\ ?[:\#]\s*|\s+))?
+    (?P<open>[\[(【]{1,2})?
+    (?P<id>(?>[A-Za-z][A-Za-z0-9]{0,30}(?:[-_.][A-Za-z0-9]{1,30}){0,9}))
+    (?(open)(?:[\])】]{1,2}|(?=[ :])))
+    (?![A-Za-z0-9_])
+    """,
+    re.VERBOSE,
+)
+_ID_SHAPE = re.compile(r"[A-Z].*\d.*|[A-Z]{2,}(?:-[A-Z_]{2,})+|[a-z]{2,}[-_]\d+")
+_MARK = re.compile(r"[ ]*(?:[:\uff1a\t|\u2014]|-+\s|$)|\u3000|[ ]{2}")
+_CONTINUATION = re.compile(
+    r"\s*(?:[,;/&~→↔\uff5e、)'\u2019…]|\.\.|-+>"
+    r"|(?:and|or|to|through|is|are|was|were|has|have|also)\s(?!shall))"
+)
+_SENTENCE_START = re.compile(r"(?:the|an?|each|every|all|when|if|while|it|users?|system)\b")
+# A line that ends like this goes on in the next one.
+_OPEN_END = re.compile(
+    r"(?i)(?:[,(/&→]|\b(?:in|of|by|see|and|or|to|with|per|as|from|under|than|for|on|also|the"
+    r"|satisfies|implements|covers|refines|verifies):?)$"
+)
+_PAGE_NUMBER = re.compile(r"(?:\.{4}|(?:\. ){3}|…|\t)[ .]*\d{1,4}$")
+_SENTENCE_ENDS = tuple(".!?:;。")
+_TRACE_TAG = re.compile(
+    r"(?i)(?:@|\[\w+ ?->|(?:implement|verifie|cover|satisfie|refine|trace|parent)s?[: ]).*\d.*"
+)
+
+
+class Label(NamedTuple):
+    """An id at the start of a text. Whether it defines a requirement is not yet known."""
+
+    id: str
+    rest: str  # the text after it
+    is_marked: bool  # set off by a colon, a dash or brackets, or alone on its line
+    field: str  # what stands before it, such as `Requirement ID:`
+
+    @property
+    def continues_in_lower_case(self) -> bool:
+        """Whether it reads like the subject of a sentence, as in `REQ-1 needs review`."""
+        starts_statement = _SENTENCE_START.match(self.rest) and NORMATIVE.search(self.rest)
+        return not self.is_marked and self.rest[:1].islower() and not starts_statement
+
+
+def read_label(text: str) -> Label | None:
+    """Return the label that starts a text, unless it starts a list of ids or an index entry."""
+    line = text[:300].partition("\n")[0].translate(TO_ASCII_PUNCTUATION)
+    if not (found := _LABEL.match(line)) or not _ID_SHAPE.fullmatch(identifier := found["id"]):
+        return None
+    after = line[found.end() :]
+    if _CONTINUATION.match(after) or (_PAGE_NUMBER.search(after[-20:]) and len(after.split()) > 1):
+        return None
+    is_range = after.lstrip(" -").startswith(identifier.rstrip("0123456789"))
+    if is_range and identifier[-1].isdecimal() and len(identifier) > 3:
+        return None
+    rest = text[found.end() :]
+    if found["open"] and not found[0].endswith((")", "]", "】")):  # `[REQ-1 Login] The…`
+        rest = re.sub(r"[\])】]", "", rest, count=1)
+    return Label(
+        id=identifier,
+        rest=rest.lstrip(ID_SEPARATORS + "\u3000|").strip(),
+        is_marked=bool(found["open"] or _MARK.match(after)),
+        field=found["field"] or "",
+    )
+
+
+def split_at_labels(text: str) -> Iterator[tuple[int, str]]:
+    """Split a paragraph before each line that starts with a label, and is no wrapped sentence.
+
+    Each part comes with the number of lines above it.
+    """
+    lines, start = text.split("\n"), 0
+    is_labelled = len(lines) > 1 and bool(read_label(lines[0]))
+    for at in range(1, len(lines)):
+        if not (label := read_label(lines[at].strip())):
+            continue
+        above = lines[at - 1].rstrip()
+        is_last_word = not label.rest and at == len(lines) - 1 and not label.field
+        is_new = label.is_marked or above.endswith(_SENTENCE_ENDS) or is_labelled
+        if is_new and not is_last_word and not _OPEN_END.search(above[-12:]):
+            yield start, "\n".join(lines[start:at]).strip()
+            start = at
+    yield start, "\n".join(lines[start:]).strip()
+
+
+def id_prefix(identifier: str) -> str:
+    """Return the letters that start an id: the `REQ` of `REQ-NAV-12`."""
+    return re.split(r"[^A-Za-z]", identifier, maxsplit=1)[0]
+
+
+def is_clause_of(identifier: str, outer: str) -> bool:
+    """Whether an id is that of a requirement or of one of its clauses, as `REQ-1.2` is."""
+    return identifier.startswith(outer) and not identifier[len(outer) :][:1].isdecimal()
+
+
+def is_trace_tag(comment: str) -> bool:
+    """Whether a comment declares a link, as `<!-- implements REQ-1 -->` does, and so must stay."""
+    return len(comment) < 300 and bool(_TRACE_TAG.fullmatch(comment.strip()))
