@@ -90,8 +90,8 @@ def test_eight_writers_at_once_lose_nothing():
         (b"\xff\xfe", "not a whole JSON object"),
         (b"[]", "not a decision"),
         (
-            decision().to_json_line().replace(b'"format": 1', b'"format": 2'),
-            "newer format 2; upgrade",
+            decision().to_json_line().replace(b'"format": 1', b'"format": 3'),
+            "newer format 3; upgrade",
         ),
         (decision().to_json_line().replace(b"accept", b"acept"), "unknown verdict 'acept'"),
         (decision().to_json_line().replace(b'"by"', b'"bye"'), "unknown field 'bye'"),

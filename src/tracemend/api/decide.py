@@ -14,7 +14,7 @@ from tracemend.core.errors import InputError, printable, quoted
 from tracemend.core.options import InputOptions, Side, StrPath, require_choice
 from tracemend.decisions.recorder import DecisionRecorder
 from tracemend.decisions.sheets import read_decision_sheet
-from tracemend.decisions.store import Decision, PairIds
+from tracemend.decisions.store import Decision, PairIds, files_to_commit
 from tracemend.output.terminal import short_id
 from tracemend.readers.input import as_sequence
 
@@ -58,7 +58,9 @@ class Decided:
         else:
             counts = Counter(distinct["verdict"]).items()
             what = ", ".join(f"{count:,} {_PAST_TENSE[verdict]}" for verdict, count in counts)
-        lines = [f"{what} by {self.table['by'][0]}. Commit {self.path} to share it."]
+        *others, last = map(str, files_to_commit(self.path))
+        files = f"{', '.join(others)} and {last}" if others else last
+        lines = [f"{what} by {self.table['by'][0]}. Commit {files} to share it."]
         lines += [f"  {short_id(identifier)}  {title}" for identifier, title in self.titles]
         return "\n".join(map(printable, lines))
 
@@ -78,7 +80,8 @@ def accept(
     Parameters
     ----------
     source, target : str, optional
-        The ids of its ends. A commit may be a short hash, or a revision such as "HEAD".
+        The ids of its ends. A commit may be a short hash, or a revision such as "HEAD". A
+        function, class or test case is written like "src/pump.py::Pump.stop".
     reason, by : str, optional
         Why, and who decides. By default that is git's user.
     relation : str, optional
@@ -210,6 +213,8 @@ def withdraw(
 ) -> Decided:
     """Take back a decision on a link, or a waiver. The decisions file keeps both lines.
 
+    This works even if an end has been deleted since.
+
     Parameters
     ----------
     artifact : str
@@ -242,14 +247,10 @@ def withdraw(
     """
     recorder = _open_recorder(inputs, by, side)
     if target is None:
-        artifact = recorder.resolve_revision(artifact, side)
-        decisions = recorder.decide_artifact("withdraw", artifact, reason=reason, side=side)
+        written = [recorder.resolve_revision(artifact, side)]
     else:
-        target = recorder.resolve_revision(target, "target")
-        decisions = [recorder.decide_link("withdraw", artifact, target, reason=reason)]
-    verdicts = recorder.current_verdicts()
-    decisions = [d for d in decisions if verdicts.get(d.key, "withdraw") != "withdraw"]
-    if not decisions:
+        written = [artifact, recorder.resolve_revision(target, "target")]
+    if not (decisions := recorder.withdraw(*written, reason=reason, side=side)):
         what = "this pair has no decision" if target else f"{quoted(artifact)} has no waiver"
         remedy = "" if target else "; for a link, give its source and its target"
         path = recorder.store.path
@@ -281,6 +282,11 @@ def _record(recorder: DecisionRecorder, decisions: Sequence[Decision]) -> Decide
 def _find_titles(recorder: DecisionRecorder, ids: PairIds) -> list[tuple[str, str]]:
     relations = [applier.loaded for applier in recorder.appliers]
     sides = [loaded.sources for loaded in relations], [loaded.targets for loaded in relations]
+    # A function's title would only repeat its id, so it is shown by its lines.
+    lines = pl.format("lines {}-{}", "first_line", "last_line")
+    for loaded in relations:
+        if ids[1] and loaded.functions.file_of(ids[1]) != ids[1]:
+            sides[1].append(loaded.functions.artifacts([ids[1]]).with_columns(title=lines))
     found = pl.concat(
         artifacts.table.filter(pl.col("id") == id, pl.col("title") != "").select("id", "title")
         for id, side in zip(ids, sides, strict=True)

@@ -1,18 +1,19 @@
-"""Fingerprint artifacts, and find them again after renames and rebases."""
+"""Find the artifact that a decision was about, also after renames and rebases."""
 
-import hashlib
-from collections import Counter
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import polars as pl
 
-from tracemend.core.artifacts import Artifacts
+from tracemend.core.options import Side
+from tracemend.decisions.deletions import DeletionCheck
+from tracemend.decisions.fingerprints import DocumentPaths, Fingerprints
+from tracemend.decisions.functions import FunctionMatcher
 from tracemend.decisions.store import Fingerprint
-from tracemend.readers.files import normalize_newlines
+from tracemend.readers.code.index import SEPARATOR
 from tracemend.readers.git.repository import find_renames
-from tracemend.readers.input import Input
+from tracemend.readers.project import LoadedInputs
 
 
 @dataclass(frozen=True)
@@ -26,10 +27,27 @@ class ArtifactMatch:
 class ArtifactMatcher:
     """Finds, among today's sources or targets, the artifact that a decision was about."""
 
-    def __init__(self, artifacts: Artifacts, inputs: list[Input], levels: Collection[str]) -> None:
-        self.fingerprints = Fingerprints(artifacts)
-        self._inputs, self._levels = inputs, levels
+    def __init__(self, loaded: LoadedInputs, side: Side) -> None:
+        self._inputs = [input for input in loaded.inputs if input.option == f"{side}s"]
+        self._levels, self._function_index = loaded.levels, loaded.functions
+        self.fingerprints = Fingerprints(loaded.sources if side == "source" else loaded.targets)
+        self._paths = DocumentPaths(self._inputs, loaded.decisions)
+        self.deletions = DeletionCheck(self._paths, loaded.levels)
+        self._functions = FunctionMatcher(loaded.functions, loaded.targets)
         self._matches: dict[Fingerprint, ArtifactMatch | None] = {}
+
+    def fingerprint(self, identifier: str, *, is_detailed: bool = True) -> Fingerprint:
+        """Return what a decision stores of an end. A rejection holds without the details."""
+        if identifier not in self.fingerprints.rows:
+            path = self._paths.path_of(self._function_index.file_of(identifier))
+            return replace(self._functions.fingerprint(identifier), path=path)
+        found = self.fingerprints.fingerprint(identifier, is_detailed=is_detailed)
+        return replace(found, path=self._paths.path_of(identifier)) if is_detailed else found
+
+    def load_functions(self, ends: Iterable[Fingerprint]) -> None:
+        """Parse at once the files of those ends that are functions."""
+        files = {self._split_function_id(end.id)[0] for end in ends if end.is_function}
+        self._functions.load(files & self.fingerprints.rows.keys())
 
     def find(self, stored: Fingerprint) -> ArtifactMatch | None:
         """Return the artifact with this fingerprint, or None if it is gone or ambiguous."""
@@ -38,6 +56,8 @@ class ArtifactMatcher:
         return self._matches[stored]
 
     def _search(self, stored: Fingerprint) -> ArtifactMatch | None:
+        if stored.is_function:
+            return self._find_function(stored)
         found = (
             stored.id
             if stored.id in self.fingerprints.rows
@@ -50,7 +70,32 @@ class ArtifactMatcher:
         return None if found is None else ArtifactMatch(found, self._has_changed(found, stored))
 
     def _has_changed(self, identifier: str, stored: Fingerprint) -> bool:
-        return self.fingerprints.hashes(identifier)[0] != stored.hash
+        return self.fingerprints.has_changed(identifier, stored)
+
+    def _find_function(self, stored: Fingerprint) -> ArtifactMatch | None:
+        old_file, name = self._split_function_id(stored.id)
+        owner, present = old_file.partition(":")[0], self.fingerprints.rows.keys()
+        is_of_another_level = owner in self._levels and owner not in self._input_names
+        if is_of_another_level or (
+            old_file not in present and self._paths.is_left_out(stored.path)
+        ):
+            return None
+        file = (
+            old_file
+            if old_file in present
+            else _only(self._id_variants(old_file) & present)
+            or self._paths.whole_file_at(stored.path)
+            or self._find_renamed(old_file)
+        )
+        found = self._functions.find(stored, file, name)
+        return ArtifactMatch(*found) if found else None
+
+    def _split_function_id(self, identifier: str) -> tuple[str, str]:
+        """Return the file's id and the name, even if that file is gone."""
+        file = self._function_index.file_of(identifier)
+        if file == identifier:
+            file = identifier.partition(SEPARATOR)[0]
+        return file, identifier.removeprefix(file + SEPARATOR)
 
     def _find_in_renamed_input(self, stored: Fingerprint) -> str | None:
         present = self.fingerprints.rows.keys()
@@ -85,11 +130,10 @@ class ArtifactMatcher:
 
     def _find_moved(self, stored: Fingerprint) -> str | None:
         same = None if stored.has_twin else _only(self._ids_with("hash", stored.hash, stored))
-        if same:
-            return same
-        renamed = {
-            self._renames[old] for old in self._id_variants(stored.id) & self._renames.keys()
-        }
+        return same or self._find_renamed(stored.id)
+
+    def _find_renamed(self, file: str) -> str | None:
+        renamed = {self._renames[old] for old in self._id_variants(file) & self._renames.keys()}
         return _only(renamed & self.fingerprints.rows.keys())
 
     def _ids_with(self, column: str, value: str | None, stored: Fingerprint) -> set[str]:
@@ -128,72 +172,6 @@ class ArtifactMatcher:
             if input.path.is_dir()
             for old, new in find_renames(input.path).items()
         }
-
-
-class Fingerprints:
-    """The fingerprints of one side's artifacts, each computed when it is first needed."""
-
-    def __init__(self, artifacts: Artifacts) -> None:
-        self.artifacts = artifacts
-        self.rows = {identifier: row for row, identifier in enumerate(artifacts["id"])}
-        self._columns = artifacts.table.select(
-            "kind", "title", "body", "change", "email", pl.col("created").dt.epoch("s")
-        )
-
-    def fingerprint(self, identifier: str) -> Fingerprint:
-        content, authored = self.hashes(identifier)
-        if authored:
-            # A commit without changed lines is hashed by its message, which many share.
-            changes = self.artifacts["change"]
-            change = changes[self.rows[identifier]]
-            has_twin = not change or (changes == change).sum() > 1
-        else:
-            has_twin = self._hash_counts[content] > 1
-        return Fingerprint(id=identifier, hash=content, authored=authored, has_twin=has_twin)
-
-    def hashes(self, identifier: str) -> tuple[str, str | None]:
-        """Return the content's hash and, for a commit, that of its author, time and subject."""
-        return _compute_hashes(*self._columns.row(self.rows[identifier]))
-
-    @cached_property
-    def table(self) -> pl.DataFrame:
-        """The `hash`, `authored` and `id` of every artifact."""
-        hashes = pl.DataFrame(
-            [_compute_hashes(*row) for row in self._columns.iter_rows()],
-            {"hash": pl.String, "authored": pl.String},
-            orient="row",
-        )
-        return hashes.with_columns(self.artifacts["id"])
-
-    @cached_property
-    def copies(self) -> dict[str, list[str]]:
-        """For each commit that was cherry-picked, or rebased and kept, all its copies."""
-        groups = (
-            self.artifacts.table.filter(pl.col("change").is_not_null())
-            .group_by("collection", "change", "email", "created", "title")
-            .agg("id")
-            .filter(pl.col("id").list.len() > 1)
-        )
-        return {identifier: group for group in groups["id"].to_list() for identifier in group}
-
-    @cached_property
-    def _hash_counts(self) -> Counter[str]:
-        return Counter(self.table["hash"])
-
-
-def _compute_hashes(
-    kind: str, title: str, body: str, change: str | None, email: str | None, created: int | None
-) -> tuple[str, str | None]:
-    if kind != "commit":
-        return _digest(title, body), None
-    content = _digest(change) if change else _digest(title, body)
-    return content, _digest(email or "", str(created), title)
-
-
-def _digest(*texts: str) -> str:
-    # Checkouts and exports differ in their line ends, with nothing changed.
-    plain = "\0".join(normalize_newlines(text).strip() for text in texts)
-    return hashlib.sha256(plain.encode()).hexdigest()[:20]
 
 
 def _only(ids: set[str]) -> str | None:

@@ -1,19 +1,32 @@
 """Turn ids as a person types them into decisions that can be stored."""
 
 import getpass
+import re
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
+from tracemend.core.artifacts import MIN_HASH_LENGTH
 from tracemend.core.errors import InputError, quoted
 from tracemend.core.options import SIDES, Side
 from tracemend.decisions.known_links import DecisionApplier
-from tracemend.decisions.store import Decision, DecisionKey, DecisionStore, Verdict, decision_key
+from tracemend.decisions.store import (
+    Decision,
+    DecisionKey,
+    DecisionStore,
+    Verdict,
+    decision_key,
+    without_replaced,
+)
+from tracemend.readers.code.index import SEPARATOR
 from tracemend.readers.git.repository import git_user
 from tracemend.readers.id_lookup import (
     IdResolver,
     UnresolvedIdError,
+    list_ids,
     resolve_revision,
     unknown_id_advice,
 )
@@ -34,7 +47,10 @@ class DecisionRecorder:
         for applier in self.appliers:
             sources, targets = applier.loaded.linkable_sources(), applier.loaded.targets
             self._resolvers[applier, "source"] = IdResolver(sources, "source")
-            self._resolvers[applier, "target"] = IdResolver(targets, "target")
+            self._resolvers[applier, "target"] = IdResolver(
+                targets, "target", applier.loaded.functions
+            )
+        self._earlier: tuple[list[Decision], dict[DecisionKey, list[Decision]]] = [], {}
 
     def current_verdicts(self) -> dict[DecisionKey, str]:
         """Return the latest verdict for each key, or `suspect` if the artifacts have changed."""
@@ -65,8 +81,11 @@ class DecisionRecorder:
     ) -> Decision:
         """Build a decision on a link, whose ids may be abbreviated."""
         applier, ids = self._resolve_pair(source, target)
-        ends = {side: applier.matchers[side].fingerprints.fingerprint(ids[side]) for side in SIDES}
-        return Decision(
+        ends = {
+            side: applier.matchers[side].fingerprint(ids[side], is_detailed=verdict == "accept")
+            for side in SIDES
+        }
+        decision = Decision(
             verdict=verdict,
             by=self.by,
             at=datetime.now(UTC),
@@ -75,6 +94,48 @@ class DecisionRecorder:
             reason=_strip_or_none(reason),
             relation=_strip_or_none((relation or "").lower()),
         )
+        return self._replacing_former_ids(decision)
+
+    def withdraw(
+        self, *written: str, reason: str | None = None, side: str | None = None
+    ) -> list[Decision]:
+        """Build the withdrawal of what holds for one artifact or two, even if one is gone."""
+        try:
+            if len(written) == 1:
+                decisions = self.decide_artifact("withdraw", written[0], reason=reason, side=side)
+            else:
+                decisions = [self.decide_link("withdraw", *written, reason=reason)]
+        except UnresolvedIdError:
+            if lost := self.withdraw_lost(*written, reason=reason):
+                return lost
+            raise
+        verdicts = self.current_verdicts()
+        standing = [d for d in decisions if verdicts.get(d.key, "withdraw") != "withdraw"]
+        return standing or self.withdraw_lost(*written, reason=reason)
+
+    def withdraw_lost(self, *written: str, reason: str | None = None) -> list[Decision]:
+        """Build the withdrawal of a link, or a waiver, whose artifact is not among today's."""
+        lost = {
+            key: latest
+            for key, (*_, latest) in self._decisions_by_key().items()
+            if latest.verdict != "withdraw"
+            and sum(map(bool, latest.ids)) == len(written)
+            and not any(applier.match_decisions([latest]) for applier in self.appliers)
+        }
+        for place, typed in enumerate(written):
+            ids = {key: [*filter(None, key[:2])][place] for key in lost}
+            fitting = _match_stored_ids(typed, set(ids.values()))
+            lost = {key: decision for key, decision in lost.items() if ids[key] in fitting}
+        if len({key[:2] for key in lost}) > 1:
+            ends = " ".join(map(quoted, filter(None, min(lost, key=str)[:2])))
+            raise UnresolvedIdError(f"several decisions fit; write the ids in full, like {ends}")
+        new = Decision("withdraw", self.by, datetime.now(UTC), reason=_strip_or_none(reason))
+        return [
+            replace(new, source=old.source, target=old.target, towards=old.towards).replacing(
+                self._decisions_by_key()[key]
+            )
+            for key, old in lost.items()
+        ]
 
     def decide_artifact(
         self,
@@ -108,12 +169,14 @@ class DecisionRecorder:
             advice = unknown_id_advice(written, self._resolvers_for(side))
             raise UnresolvedIdError(f"{quoted(written)} is not among {among}; {advice}")
         if len(ids := sorted({identifier for *_, identifier in matches})) > 1:
-            raise UnresolvedIdError(f"{quoted(written)} fits several ids, such as {quoted(ids[0])}")
+            raise UnresolvedIdError(f"{quoted(written)} fits several ids, such as {list_ids(ids)}")
         if len(matches) > len({applier for applier, *_ in matches}):
             raise UnresolvedIdError(f"{quoted(written)} is a source and a target; add --side")
         decisions, now = [], datetime.now(UTC)
         for applier, its_side, identifier in matches:
-            fingerprint = applier.matchers[its_side].fingerprints.fingerprint(identifier)
+            fingerprint = applier.matchers[its_side].fingerprint(
+                identifier, is_detailed=verdict == "waive"
+            )
             decision = Decision(
                 verdict=verdict,
                 by=self.by,
@@ -123,8 +186,29 @@ class DecisionRecorder:
                 reason=_strip_or_none(reason),
                 towards=applier.opposite_level(its_side),
             )
-            decisions.append(decision)
+            decisions.append(self._replacing_former_ids(decision))
         return decisions
+
+    def _replacing_former_ids(self, decision: Decision) -> Decision:
+        """Overrule the decisions that followed a document here from an id that it had before.
+
+        Further edits may hide that they are about it, and it would then seem to be deleted.
+        """
+        if decision.target and decision.target.authored:  # each copy of a commit has its own
+            return decision
+        earlier = self._decisions_by_key().get(decision.key, ())
+        return decision.replacing(old for old in earlier if old.key != decision.key)
+
+    def _decisions_by_key(self) -> dict[DecisionKey, list[Decision]]:
+        """Group the decisions that are not overruled by their key under today's ids."""
+        if (decisions := self.store.read()) != self._earlier[0]:
+            groups = defaultdict(list)
+            for decision in sorted(without_replaced(decisions), key=lambda each: each.at):
+                found = [applier.current_ids(decision) for applier in self.appliers]
+                ids = next((ids for ids in found if ids != decision.ids), decision.ids)
+                groups[decision_key(ids, decision.towards)].append(decision)
+            self._earlier = decisions, dict(groups)
+        return self._earlier[1]
 
     def _resolvers_for(self, side: str | None) -> list[IdResolver]:
         return [
@@ -163,6 +247,20 @@ def resolve_author(by: str | None) -> str:
     with suppress(OSError, KeyError):
         return getpass.getuser()
     raise InputError("nobody to record as the one who decides; add --by NAME")
+
+
+def _match_stored_ids(typed: str, ids: set[str]) -> set[str]:
+    """Return the ids that a typed one may mean: without its input's name, or a hash's end."""
+    if typed in ids:
+        return {typed}
+    wanted = typed.lower().replace("\\", "/").removeprefix("./")
+    file, is_function, name = wanted.partition(SEPARATOR)
+    if is_function:
+        pattern = rf"(.*[:/])?{re.escape(file)}::(.*\.)?{re.escape(name)}(\(.*\))?"
+    else:
+        is_hash = len(wanted) >= MIN_HASH_LENGTH
+        pattern = rf"([^:]*:)?{re.escape(wanted)}" + ("([0-9a-f]{10,})?" if is_hash else "")
+    return {identifier for identifier in ids if re.fullmatch(pattern, identifier.lower())}
 
 
 def _strip_or_none(text: str | None) -> str | None:

@@ -4,10 +4,12 @@ Lines are only ever appended, and their order carries no meaning.
 """
 
 import glob
+import hashlib
 import json
 import logging
 import os
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import MISSING, dataclass, fields, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -16,25 +18,31 @@ from typing import Any, Literal, Self, TypeAlias, get_args
 from tracemend.core import limits
 from tracemend.core.errors import InputError, quoted
 from tracemend.core.files import atomic_write, remove_temp_files
-from tracemend.readers.files import read_bytes
+from tracemend.readers.files import normalize_newlines, read_bytes
+from tracemend.readers.git.repository import find_work_tree, run_git
 
 log = logging.getLogger(__name__)
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+# A line that has none of the later fields is written in format 1, which every release reads.
+_FORMAT_1_END_FIELDS = {"id", "hash", "authored", "has_twin"}
 
 # To withdraw is to take back whatever was decided before.
 Verdict: TypeAlias = Literal["accept", "reject", "waive", "withdraw"]
 PairIds: TypeAlias = tuple[str | None, str | None]  # the ids of the source and the target
 DecisionKey: TypeAlias = tuple[str | None, ...]
+Pairs: TypeAlias = tuple[tuple[str, str], ...]  # a JSON object of strings that can be hashed
 
 _YEARS = range(1970, 9000)  # beyond them, a time zone or a later decision could overflow
 
-_FIELD_TYPES = {"source": dict, "target": dict, "has_twin": bool}  # the others are strings
+# The others are strings.
+_FIELD_TYPES = {"source": dict, "target": dict, "has_twin": bool, "attributes": dict}
 
 LOCK_TIMEOUT_SECONDS = 60  # to wait for another writer
 
+_GIT_FILES = (".gitattributes", ".gitignore")
 _CONFLICT_MARKERS = (b"<<<<<<<", b"|||||||", b"=======", b">>>>>>>")
-_TICK = timedelta(milliseconds=1)
+TICK = timedelta(milliseconds=1)
 
 
 @dataclass(frozen=True)
@@ -45,6 +53,31 @@ class Fingerprint:
     hash: str
     authored: str | None = None  # a commit's author, time and subject, which a rebase keeps
     has_twin: bool = False  # another artifact had, or is likely to get, the same hash
+    path: str | None = None  # a document's file, from the folder of the decisions file
+    attributes: Pairs | None = None  # the hash of each of a requirement's attributes
+    untagged: str | None = None  # the hash of a file without its tags
+    blobs: str | None = None  # the hash of a commit's binary files
+    # These three find a function that was moved or renamed. See `FunctionMatcher`.
+    sketch: str | None = None
+    keyword: str | None = None
+    lookalikes: str | None = None
+
+    @property
+    def is_function(self) -> bool:
+        return self.sketch is not None
+
+    def to_record(self) -> dict[str, Any]:
+        record = _drop_unset(vars(self))
+        return record if self.attributes is None else record | {"attributes": dict(self.attributes)}
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any]) -> Self:
+        values = _validate_fields(record, cls)
+        if (attributes := values.get("attributes")) is not None:
+            if not all(isinstance(value, str) for value in attributes.values()):
+                raise ValueError(f"the field attributes cannot be {quoted(attributes)}")
+            values["attributes"] = tuple(attributes.items())
+        return cls(**values)
 
 
 @dataclass(frozen=True)
@@ -59,6 +92,7 @@ class Decision:
     reason: str | None = None
     relation: str | None = None  # what an accepted link means
     towards: str | None = None  # the level to which a waived artifact needs no link
+    replaces: str | None = None  # the `line_id` of each decision that it knowingly overrules
 
     @property
     def ids(self) -> PairIds:
@@ -68,11 +102,30 @@ class Decision:
     def key(self) -> DecisionKey:
         return decision_key(self.ids, self.towards)
 
+    @property
+    def written_time(self) -> str:
+        return self.at.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+    @property
+    def line_id(self) -> str:
+        """A hash by which a later decision refers to this one."""
+        return digest(self.written_time, self.verdict, *(part or "" for part in self.key))[:12]
+
+    @property
+    def replaced_ids(self) -> list[str]:
+        return (self.replaces or "").split()
+
+    def replacing(self, others: Iterable["Decision"]) -> Self:
+        """Return this decision with a note that it overrules those others."""
+        ids = {*self.replaced_ids, *(other.line_id for other in others)}
+        return replace(self, replaces=" ".join(sorted(ids)) or None)
+
     def to_json_line(self) -> bytes:
-        at = self.at.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
         sides = {"source": self.source, "target": self.target}
-        ends = {side: _drop_unset(vars(end)) for side, end in sides.items() if end}
-        record = {"format": FORMAT_VERSION} | _drop_unset(vars(self)) | ends | {"at": at}
+        ends = {side: end.to_record() for side, end in sides.items() if end}
+        is_newer = self.replaces or any(end.keys() - _FORMAT_1_END_FIELDS for end in ends.values())
+        record = {"format": FORMAT_VERSION if is_newer else 1} | _drop_unset(vars(self)) | ends
+        record["at"] = self.written_time
         return json.dumps(record, ensure_ascii=False).encode(errors="replace") + b"\n"
 
     @classmethod
@@ -88,7 +141,7 @@ class Decision:
             raise _NewerFormatError(f"written in the newer format {version}")
         values = _validate_fields(record, cls)
         for side in values.keys() & {"source", "target"}:
-            values[side] = Fingerprint(**_validate_fields(values[side], Fingerprint))
+            values[side] = Fingerprint.from_record(values[side])
         at = datetime.fromisoformat(values.pop("at"))
         if at.year not in _YEARS:
             raise ValueError(f"the field at cannot be in the year {at.year}")
@@ -124,9 +177,8 @@ class DecisionStore:
             path.parent.mkdir(parents=True, exist_ok=True)
             with FileLock(path.with_name(f".{path.name}.lock"), timeout=LOCK_TIMEOUT_SECONDS):
                 data, earlier = self._load()
-                stored = _assign_timestamps(earlier, decisions)
-                if not path.exists():
-                    _prepare_for_git(path)
+                stored = _place_after(earlier, decisions)
+                _prepare_for_git(path)
                 remove_temp_files(path)
                 with atomic_write(path, durable=True) as file:
                     file.write(data + b"".join(decision.to_json_line() for decision in stored))
@@ -181,6 +233,33 @@ def decision_key(ids: PairIds, towards: str | None) -> DecisionKey:
     return (*ids, towards) if towards else ids
 
 
+def digest(*texts: str) -> str:
+    """Return the hash that decisions store of some texts."""
+    # Checkouts and exports differ in their line ends, with nothing changed.
+    plain = "\0".join(normalize_newlines(text).strip() for text in texts)
+    return hashlib.sha256(plain.encode()).hexdigest()[:20]
+
+
+def replaced_line_ids(decisions: Iterable[Decision]) -> set[str]:
+    """Return the `line_id` of each decision that another says it overrules."""
+    return {line_id for decision in decisions for line_id in decision.replaced_ids}
+
+
+def without_replaced(decisions: Sequence[Decision]) -> list[Decision]:
+    replaced = replaced_line_ids(decisions)
+    return [d for d in decisions if not (replaced and d.line_id in replaced)]
+
+
+def files_to_commit(path: Path) -> list[Path]:
+    """List the decisions file, and the git files beside it that git does not track yet."""
+    beside = [file for name in _GIT_FILES if (file := path.with_name(name)).is_file()]
+    if find_work_tree(path.parent):
+        arguments = ("ls-files", "-z", "--", *_GIT_FILES)
+        tracked = os.fsdecode(run_git(path.parent, *arguments).stdout).split("\0")
+        beside = [file for file in beside if file.name not in tracked]
+    return [path, *beside]
+
+
 class _NewerFormatError(ValueError):
     """A line was written by a later release."""
 
@@ -205,24 +284,39 @@ def _validate_fields(record: dict[str, Any], record_type: type) -> dict[str, Any
     return values
 
 
-def _assign_timestamps(earlier: list[Decision], new: Sequence[Decision]) -> list[Decision]:
-    """Date each new decision after all others with its key, even if a colleague's clock is fast."""
-    latest = {old.key: old.at for old in sorted(earlier, key=lambda old: old.at)}
+def _place_after(earlier: list[Decision], new: Sequence[Decision]) -> list[Decision]:
+    """Make each new decision overrule the others with its key, even if a clock was fast."""
+    by_key = defaultdict(list)
+    for old in earlier:
+        by_key[old.key].append(old)
     stored = []
     for decision in new:
+        history = by_key[decision.key]
         at = decision.at.replace(microsecond=decision.at.microsecond // 1000 * 1000)
-        at = latest[decision.key] = max(at, latest.get(decision.key, at - _TICK) + _TICK)
-        stored.append(replace(decision, at=at))
+        at = max([at, *(old.at + TICK for old in history)])
+        opposed = (old for old in without_replaced(history) if old.verdict != decision.verdict)
+        stored.append(replace(decision.replacing(opposed), at=at))
+        history.append(stored[-1])
     return stored
 
 
 def _prepare_for_git(path: Path) -> None:
     """Make git keep both sides' lines in a merge. Existing git files are left unchanged."""
+    attributes, ignore = map(path.with_name, _GIT_FILES)
+    # A clone lacks the rule if only the decisions were committed.
+    if path.exists() and (os.path.lexists(attributes) or _merges_by_union(path)):
+        return
     name = glob.escape(path.name).replace(" ", "[[:space:]]")
-    rule, attributes = f"/{name} merge=union\n", path.with_name(".gitattributes")
-    for file, text in ((attributes, rule), (path.with_name(".gitignore"), f"/.{name}.*\n")):
+    rule = f"/{name} merge=union\n"
+    for file, text in ((attributes, rule), (ignore, f"/.{name}.*\n")):
         if not os.path.lexists(file):  # never write through a symbolic link from a clone
             with atomic_write(file) as new:
                 new.write(os.fsencode(text))
     if not attributes.is_file() or b"merge=union" not in attributes.read_bytes():
         log.warning("so that branches merge cleanly, add to %s: %s", attributes, rule.strip())
+
+
+def _merges_by_union(path: Path) -> bool:
+    if find_work_tree(path.parent) is None:
+        return False
+    return run_git(path.parent, "check-attr", "merge", "--", path.name).stdout.endswith(b" union\n")

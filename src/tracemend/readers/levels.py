@@ -149,7 +149,9 @@ class Levels:
         if shared:
             own = shared.links.filter(
                 pl.col("source").is_in(loaded.sources["id"].implode()),
-                pl.col("target").is_in(loaded.targets["id"].implode()),
+                loaded.functions.files_of(shared.links["target"]).is_in(
+                    loaded.targets["id"].implode()
+                ),
             )
             files = [input for input in shared.inputs if input.option == "links"]
             links = pl.concat([loaded.links, own])

@@ -240,6 +240,19 @@ def find_renames(folder: Path) -> dict[str, str]:
     return current
 
 
+def list_former_files(folder: Path) -> set[str]:
+    """Return the paths within a folder that a commit deleted, or that HEAD has."""
+    if find_work_tree(folder) is None:
+        return set()
+    deleted = ("log", "--format=", "--no-renames", "--diff-filter=D", "--relative")
+    commands = (
+        (*deleted, "--name-only", "-z", "--", "."),
+        ("ls-tree", "-rz", "--name-only", "HEAD"),
+    )
+    listed = (run_git(folder, *command).stdout for command in commands)
+    return {os.fsdecode(path) for paths in listed for path in paths.split(b"\0")}
+
+
 def commit_batches(commits: int) -> list[slice]:
     """Split commits into batches that are worth a git process each, and enough for all cores."""
     shared = min(_USUAL_BATCH, -(-commits // (2 * WORKERS)))
