@@ -120,6 +120,20 @@ def test_a_merge_is_judged_by_its_commits(repo):
     assert found(audit, "orphan") == [(None, stray)]
 
 
+def test_what_a_merge_changes_itself_needs_a_ticket_or_a_rule(repo):
+    repo.commit("SHOP-1 Start")
+    repo.switch("work", create=True)
+    repo.commit("SHOP-1 Add the cart", {"cart.py": "1"})
+    repo.switch("main")
+    repo.git("merge", "--no-ff", "--no-commit", "work")
+    merge = repo.commit("Merge branch 'work'", {"news.md": "Slipped in."})
+    tracked(issue("SHOP-1"))
+    note = "the merge itself changes news.md"
+    assert states(tracemend.check(), "target")[merge] == ("orphan", note)
+    tracked(issue("SHOP-1"), config="[[check.waive]]\nreason = 'Notes'\npaths = '*.md'")
+    assert states(tracemend.check(), "target")[merge] == ("waived", "Notes")
+
+
 def test_an_unknown_key_is_reported_and_can_be_made_to_fail(repo):
     commit = repo.commit("SHOP-1 SHOP-99 Add the cart")
     tracked(issue("SHOP-1"))

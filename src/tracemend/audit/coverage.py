@@ -14,10 +14,11 @@ from tracemend.audit.attributes import AttributeCondition
 from tracemend.audit.indirect import carry_upwards, list_owners
 from tracemend.audit.policy import WaiverRule, first_waiver_reason
 from tracemend.audit.scope import IS_ISSUE, IssueFilters, exemption_reasons, find_reverted
-from tracemend.core.artifacts import TRUSTED_STATUSES, Artifacts
+from tracemend.core.artifacts import STRING_LIST, TRUSTED_STATUSES, Artifacts, unqualified_ids
 from tracemend.core.options import SIDES, Side
 from tracemend.decisions.known_links import KnownLinks
 from tracemend.readers.config import CONFIG_FILE
+from tracemend.readers.git.merges import find_own_changes
 from tracemend.readers.project import LoadedInputs
 from tracemend.references.citations import find_parent_links
 from tracemend.references.needs import NEEDS_SCHEMA
@@ -151,6 +152,27 @@ class Coverage:
         return parents.filter(~_is_in("child", self._directly_linked_ids("target")))
 
     @cached_property
+    def _changing_merges(self) -> pl.DataFrame:
+        """The `id` of each merge in scope that has no ticket, with the `paths` it changes itself."""
+        found = {}
+        for input in (input for input in self.loaded.inputs if input.is_repository):
+            merges = self.loaded.targets.table.filter(
+                _merges_known_commits(self.loaded.targets),
+                self._is_target_in_scope,
+                ~_is_in("id", self.linked_ids("target")),
+                _is_in("id", input.prefix + input.rows["id"]),
+            )
+            hashes = merges.select(unqualified_ids()).to_series().to_list()
+            found |= {
+                input.prefix + id: paths
+                for id, paths in find_own_changes(input.path, hashes).items()
+            }
+        return pl.DataFrame(
+            {"id": list(found), "paths": list(found.values())},
+            {"id": pl.String, "paths": STRING_LIST},
+        )
+
+    @cached_property
     def _carried(self) -> pl.DataFrame:
         return carry_upwards(self._parents, self._directly_linked_ids("target"))
 
@@ -200,9 +222,11 @@ class Coverage:
 
     def _compute_states(self, side: Side) -> pl.DataFrame:
         is_linked = _is_in("id", self.linked_ids(side))
+        table = self.artifacts(side).table
+        if side == "target" and self._changing_merges.height:
+            table = table.update(self._changing_merges, on="id")  # a rule judges just those paths
         rows = (
-            self.artifacts(side)
-            .table.select(
+            table.select(
                 "id",
                 "title",
                 exemption=self._exemption(side, is_linked),
@@ -232,7 +256,8 @@ class Coverage:
     def _exemption(self, side: Side, is_linked: pl.Expr) -> pl.Expr:
         """Give each artifact the reason why it needs no link, or null."""
         if side == "target":
-            merge = pl.when(_merges_known_commits(self._targets)).then(pl.lit("merge"))
+            is_plain = ~_is_in("id", self._changing_merges["id"])
+            merge = pl.when(_merges_known_commits(self._targets) & is_plain).then(pl.lit("merge"))
             return pl.when(~is_linked).then(pl.coalesce(merge, self.required_where.failing_value()))
         unmet = self.needs.filter(state="unmet")["id"]
         has_needs_met = _is_in("id", self.needs["id"]) & ~_is_in("id", unmet)
@@ -282,6 +307,10 @@ class Coverage:
         else:
             unlinked = pl.format("its parent {} is not linked either", "parent")
             causes.append(self._parents.select(id="child", cause=unlinked))
+            changed = "the merge itself changes " + pl.col("paths").list.head(
+                _MAX_CAUSES
+            ).list.join(", ")
+            causes.append(self._changing_merges.select("id", cause=changed))
         distinct = pl.col("cause").unique().sort()
         more = pl.when(distinct.len() > _MAX_CAUSES).then(pl.lit("; …")).otherwise(pl.lit(""))
         return (
@@ -360,7 +389,7 @@ def natural_sort_key(column: str) -> pl.Expr:
 
 
 def _merges_known_commits(targets: Artifacts) -> pl.Expr:
-    """Whether a merge brings in commits that are checked themselves, and so needs no ticket."""
+    """Whether a merge brings in commits that are checked themselves."""
     merged = pl.col("parents").list.get(1, null_on_oob=True)
     return merged.is_in(targets["id"].implode()).fill_null(False)
 

@@ -17,6 +17,7 @@ from tracemend.readers.documents.outline import Document, Unread, distinctive_id
 from tracemend.readers.documents.purpose import (
     is_accessory,
     is_document,
+    is_incidental,
     is_published,
     may_hold_items,
 )
@@ -70,7 +71,14 @@ class SkipAccounting:
             case SkipReason.LINK if self._may_lead_to_more(entry.path):
                 return "a symbolic link, which is not followed; give what it leads to as an input"
             case SkipReason.VENDORED:
-                first = next(filter(is_document, self.folder.files_within(entry)), None)
+                first = next(
+                    (
+                        p
+                        for p in self.folder.files_within(entry)
+                        if is_document(p) and not is_incidental(p)
+                    ),
+                    None,
+                )
                 first = first or self._find_new_id(entry)
                 return first and f"vendored, but it holds {self._name(first)}; {take_back}"
             case SkipReason.HIDDEN | SkipReason.IGNORED:
@@ -83,8 +91,8 @@ class SkipAccounting:
         try:
             destination = (self.folder.root / path).resolve(strict=True)
         except (OSError, RuntimeError):
-            return not is_accessory(path)
-        return not (is_accessory(path) or destination.is_relative_to(self.folder.root))
+            return not is_incidental(path)
+        return not (is_incidental(path) or destination.is_relative_to(self.folder.root))
 
     def _find_new_id(self, entry: Skipped) -> str | None:
         """Search what is mostly caches and build output for a requirement that is only there."""
@@ -134,9 +142,9 @@ def is_named_by_id(path: str) -> bool:
     return not stem.islower() and bool(distinctive_ids([stem]))
 
 
-def explain_file_beside_tool(document: Document) -> Unread | None:
-    """Tell whether a file without ids, which lies among a tool's items, states requirements."""
-    if not is_document(document.id) or is_published(document.id):
+def find_requirement_without_id(document: Document) -> Unread | None:
+    """Find the first sentence that reads like a requirement, in a file that was read whole."""
+    if not is_document(document.id):
         return None
     if not (found := _OBLIGATION.search(document.body)):
         return None

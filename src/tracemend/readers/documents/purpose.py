@@ -19,19 +19,26 @@ _BUILT = re.compile(
     r"(?i)\.(?:py[co]|class|jar|o|a|so|dll|exe|dylib|wasm|mo|inv|doctree|pickle|map|lock"
     r"|min\.(?:js|css)|sw[op]|tmp|bak)$|~$|-lock\.(?:json|yaml)$"
 )
-# What lies beside the documents in most projects: notes on the folder, and the set-up of tools.
+# What lies beside the documents in most projects: the project's notes, and the set-up of tools.
 _SUPPORT = re.compile(
-    r"(?i)(?:^|/)(?:(?:readme|licen[cs]e|copying|notice|authors|contributing|change(?:log|s)"
+    r"(?i)(?:^|/)(?:(?:licen[cs]e|copying|notice|authors|contributing|change(?:log|s)"
     r"|code_of_conduct)(?:[.-][\w.-]*)?|makefile|make\.bat|build(?:\.bazel)?|conf\.py|__init__\.py"
     r"|strictdoc_config\.py|mkdocs\.yml|cmakelists\.txt|thumbs\.db|desktop\.ini|~\$[^/]*)$"
     r"|\.(?:toml|ini|cfg|conf|sgra|rsl|s?css)$"
     r"|(?:^|/)(?:_static|_templates)/"
 )
+_IN_PICTURE_FOLDER = re.compile(
+    r"(?i)(?:^|/)_?(?:im(?:g|age)s?|fig(?:ure)?s?|diagrams?|assets)(?:[_-]\w+)?/"
+)
+# These introduce a folder. Some also state requirements, which only their text can tell.
+_INTRODUCTION = re.compile(
+    r"(?i)(?:^|/)(?:readme(?:[.-][\w.-]*)?|_?(?:index|summary)\.(?:md|rst|adoc))$"
+)
 _MAX_CODE_SHARE = 0.1  # a folder of documents may have a script or two
 
 
 def is_document(path: str) -> bool:
-    """Whether a file is prose, a table or a requirement tool's, and not just a README."""
+    """Whether a file is prose, a table or a requirement tool's."""
     return bool(_DOCUMENT.search(path)) and not is_accessory(path)
 
 
@@ -46,12 +53,19 @@ def is_published(path: str) -> bool:
 
 
 def is_accessory(path: str) -> bool:
-    """Whether a file is a picture, a README, a tool's config or something that a build made."""
+    """Whether a file is a picture, a licence, a tool's config or something that a build made."""
+    if _IN_PICTURE_FOLDER.search(path) and not _DOCUMENT.search(path):
+        return True  # what the pictures were drawn in
     return any(pattern.search(path) for pattern in (_MEDIA, _BUILT, _SUPPORT))
+
+
+def is_incidental(path: str) -> bool:
+    """Whether a file needs no link unless it states requirements, as a README or a figure."""
+    return is_accessory(path) or bool(_INTRODUCTION.search(path) or _IN_PICTURE_FOLDER.search(path))
 
 
 def is_source_tree(paths: Sequence[str]) -> bool:
     """Whether a folder's files are code, perhaps with some documents among it."""
-    main = [path for path in paths if not is_accessory(path)]
+    main = [path for path in paths if not is_incidental(path)]
     code = sum(not may_hold_items(path) for path in main)
     return not main or code > _MAX_CODE_SHARE * len(main)

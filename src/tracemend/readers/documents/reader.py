@@ -12,13 +12,13 @@ import polars as pl
 from tracemend.core.artifacts import SCHEMA
 from tracemend.core.errors import InputError
 from tracemend.core.options import Split
-from tracemend.readers.documents.accounting import SkipAccounting, explain_file_beside_tool
+from tracemend.readers.documents.accounting import SkipAccounting, find_requirement_without_id
 from tracemend.readers.documents.files import DocumentFile
 from tracemend.readers.documents.folders import Folder
 from tracemend.readers.documents.outline import Unread, distinctive_ids, file_stem
 from tracemend.readers.documents.purpose import (
-    is_accessory,
     is_document,
+    is_incidental,
     is_source_tree,
     may_hold_items,
 )
@@ -70,7 +70,12 @@ def read_documents(
     is_folder = os.path.isdir(path)  # noqa: PTH112 - it never raises
     folder = Folder(path, include, exclude)
     names, left_out = folder.list_files() if is_folder else ([path.name], [])
-    if include and is_folder and not as_targets and not any(map(may_hold_items, names)):
+    if (
+        include
+        and is_folder
+        and not as_targets
+        and not any(may_hold_items(n) and not is_incidental(n) for n in names)
+    ):
         # A glob that narrows the code need not also name the requirements.
         whole = Folder(path, (), exclude)
         all_names, all_left_out = whole.list_files()
@@ -99,7 +104,7 @@ def read_documents(
     unusable: list[tuple[str, str]] = []
     try:
         if is_folder:
-            found, unusable = _read_folder(path, names, make_file)
+            found, unusable = _read_folder(path, names, make_file, is_code=is_code)
         else:
             found = [_read_file(make_file(path, path.name))]
             found += _read_included(found[0], make_file)
@@ -147,7 +152,7 @@ def read_documents(
 
 
 def _read_folder(
-    folder: Path, names: Sequence[str], make_file: _FileFactory
+    folder: Path, names: Sequence[str], make_file: _FileFactory, *, is_code: bool
 ) -> tuple[list[LoadedFile], list[tuple[str, str]]]:
     """Return the files that were read, and the name of each other one with the reason."""
     found, unusable = [], []
@@ -160,7 +165,10 @@ def _read_folder(
             contents = None
             file.skipped["unreadable files"] += 1
         except InputError as error:
-            raise InputError(f"{error}, or leave it out with --exclude") from None
+            if not is_code:
+                raise InputError(f"{error}, or leave it out with --exclude") from None
+            contents = None  # test data is often damaged on purpose
+            file.skipped["damaged files"] += 1
         if contents:
             found.append((file, contents))
         elif len(file.unread) == unread_before:  # otherwise its reader has said why
@@ -232,11 +240,15 @@ def _drop_non_requirement_files(
     has_tool = any(contents.tool and contents.documents for _, contents in found)
     kept = []
     for file, contents in found:
-        if file.name not in plain or not (has_tool or is_accessory(file.name)):
+        if file.name not in plain or not (has_tool or is_incidental(file.name)):
             kept.append((file, contents))
-        elif has_tool:
+            continue
+        requirement = find_requirement_without_id(contents.documents[0])
+        if has_tool:
             skipped["files beside a requirement tool's"] += 1
-            unread += filter(None, map(explain_file_beside_tool, contents.documents))
+            unread += [requirement] if requirement else []
+        elif requirement:
+            kept.append((file, contents))
         else:
             skipped["notes and settings beside the requirements"] += 1
     return kept
