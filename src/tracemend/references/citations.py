@@ -8,7 +8,7 @@ import polars as pl
 
 from tracemend.core.artifacts import DECLARED_SCHEMA, Artifacts, unqualified_ids
 from tracemend.readers.code.index import SEPARATOR
-from tracemend.readers.tools.base import CITES_CHILD, CITES_FILE, CITES_KEYWORD
+from tracemend.readers.tools.base import CITES_CHILD, CITES_FILE, CITES_KEYWORD, CITES_MISSING_FILE
 from tracemend.references.commit_links import DANGLING_SCHEMA, DeclaredLinks
 from tracemend.references.ends import LinkEnds
 from tracemend.references.requirement_ids import NameIndex, find_dangling
@@ -37,7 +37,7 @@ def find_citation_links(
         for citing, other, how in left.resolve(right)
         if (left.identities[citing], right.identities[other]) not in seen
     ]
-    missing = []
+    missing = [*left.missing_files]
     for citation, file, function in _cited_functions(left, right, ends):
         found = ends.find(file, function)
         downward += [(citation.citing, end, citation.relation, citation.citing) for end in found]
@@ -76,16 +76,17 @@ class _CitationIndex:
 
     def __init__(self, artifacts: Artifacts) -> None:
         self.names, self._table = NameIndex(artifacts), artifacts.table
-        # A path that is still as written was not found among the other side's files.
         rows = (
             artifacts.table.filter(pl.col("cites").list.len() > 0, kind="document")
             .select("collection", "cites", citing="id")
             .explode("cites")
             .unnest("cites")
-            .filter(~pl.col("relation").is_in([CITES_FILE, CITES_KEYWORD]).fill_null(False))
             .select("citing", "collection", "id", "relation")
         )
-        self.citations = list(map(_Citation._make, rows.iter_rows()))
+        self.missing_files = rows.filter(relation=CITES_MISSING_FILE).select("citing", "id").rows()
+        # A path that is still as written was not found among the other side's files.
+        is_path = pl.col("relation").is_in([CITES_FILE, CITES_KEYWORD, CITES_MISSING_FILE])
+        self.citations = list(map(_Citation._make, rows.remove(is_path).iter_rows()))
 
     @cached_property
     def identities(self) -> dict[str, int]:

@@ -1,5 +1,10 @@
+from pathlib import Path
+
+import pytest
+
 import tracemend
 from tests.readers.tools.projects import declared, items, write_project
+from tracemend.readers.documents.reader import read_documents
 
 REQUIREMENTS = """\
 # Requirements
@@ -97,3 +102,28 @@ def test_a_short_tag_means_the_item_of_its_name_that_needs_code():
     assert declared("spec.md", "src") == [("dsn~shop.login~2", "login.c", "implements")]
     dangling = tracemend.inspect(sources="spec.md", targets="src").dangling
     assert dangling.rows() == [("old.c", "dsn~shop.login~1")]
+
+
+def test_a_fence_ends_only_at_its_own_sign():
+    block = "````text\n~~~~~\n```\nreq~example~1\n````\n"
+    write_project({"spec.md": f"`req~a~1`\n\n{block}\n## B\n`req~b~1`\n\nText.\n"})
+    assert list(items("spec.md")) == ["req~a~1", "req~b~1"]
+
+
+@pytest.mark.parametrize(
+    ("more", "ids"),
+    [
+        ("## B\n`req~b`\n\nText.\n\nNeeds: dsn", ["req~b"]),
+        ("`req~b~v2`\n\nText.", ["req~b~v2"]),
+        ("## B\n**`req~b~1`**", ["req~b~1"]),
+        ("## B\nText.\n\nNeeds: dsn", [None]),
+        ("```\n\n## B\n`req~b~1`", ["req~b~1"]),
+        ("```\nreq~b\n```", []),
+        ("Write an id such as `req~b`.", []),
+    ],
+)
+def test_what_looks_like_an_item_and_is_none_is_unread(more, ids):
+    write_project({"spec.md": f"## A\n`req~a~1`\n\nText.\n\n{more}\n"})
+    read = read_documents(Path("spec.md"))
+    assert read.rows["id"].to_list() == ["req~a~1"]
+    assert [entry.id for entry in read.unread] == ids

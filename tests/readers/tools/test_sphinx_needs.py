@@ -5,6 +5,7 @@ import pytest
 
 from tests.readers.tools.projects import CODE, declared, export, items, run, write_project
 from tracemend.core.errors import InputError
+from tracemend.readers.documents.reader import read_documents
 
 INDEX = """\
 Shop
@@ -90,3 +91,40 @@ def test_a_build_gives_what_the_directives_give_and_takes_our_links():
     export("sphinx-needs", "docs/links.rst", [], sources=built, targets="src")
     assert Path("docs/links.rst").read_text() == first
     assert list(items("docs")) == ["R_LOGIN", "R_CART", "T_WRONG"]
+
+
+def test_any_option_that_holds_ids_is_a_link():
+    down = ".. spec:: A\n   :id: S_A\n   :complies: R_LOGIN.a; R_CART\n   :note: Like T_WRONG\n"
+    write_project({"up.rst": INDEX, "down.rst": down + "   :status: T_WRONG\n"})
+    assert [link[0] for link in declared("up.rst", "down.rst")] == ["R_CART", "R_LOGIN"]
+
+
+def test_an_export_without_a_schema_or_back_links_gives_its_links():
+    need = {"title": "A", "complies": ["R_CART"], "tags": ["R_LOGIN"], "other_back": ["R_LOGIN"]}
+    export = {"current_version": "1", "versions": {"1": {"needs": {"S_A": need}}}}
+    write_project({"up.rst": INDEX, "needs.json": json.dumps(export)})
+    assert declared("up.rst", "needs.json") == [("R_CART", "S_A", "implements")]
+
+
+def test_the_role_may_name_a_part():
+    write_project({"up.rst": INDEX, "src/a.sh": "# :need:`a password <R_LOGIN.a>`\n"})
+    assert declared("up.rst", "src") == [("R_LOGIN", "a.sh", "implements")]
+
+
+@pytest.mark.parametrize("more", [".. req:: B", ".. feat:: B", ".. needimport:: more.json"])
+def test_a_need_that_only_sphinx_can_name_is_unread(more):
+    write_project({"a.rst": f".. feat:: A\n   :id: F_A\n\n.. note:: Hello\n\n{more}\n"})
+    assert [entry.location for entry in read_documents(Path("a.rst")).unread] == ["line 6"]
+
+
+def test_myst_directives_are_read():
+    page = (
+        "# Shop\n\n```{req} Login\n:id: R_LOGIN\n\nUsers log in.\n```\n\n"
+        ":::{spec} Hash\n:id: S_HASH\n:links: R_LOGIN\nHash it.\n:::\n\n"
+        "````md\n```{req} Example\n:id: R_EXAMPLE\n```\n````\n"
+    )
+    write_project({"index.md": page})
+    assert [(i["id"], i["title"], i["body"], i["cites"]) for i in items("index.md").values()] == [
+        ("R_LOGIN", "Login", "Users log in.", []),
+        ("S_HASH", "Hash", "Hash it.", [("R_LOGIN", None)]),
+    ]

@@ -18,8 +18,8 @@ from tracemend.readers.files import ZIP_MAGIC
 
 # Values of `Citation.relation`: the id is a path, or a word that the cited file contains.
 CITES_FILE, CITES_KEYWORD = "file", "keyword"
-# Another value: plain coverage, written in the parent instead of the child.
-CITES_CHILD = "child"
+CITES_MISSING_FILE = "missing file"  # a path to where the other side's files are, but to no file
+CITES_CHILD = "child"  # plain coverage, written in the parent instead of the child
 # The attributes with a tool's internal ids, which links may use as well.
 ALIAS_ATTRIBUTES = ("IDENTIFIER", "MID")
 # The type of the items that stand for files in a tool that can only link items.

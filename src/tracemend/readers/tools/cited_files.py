@@ -15,7 +15,7 @@ import polars as pl
 
 from tracemend.core.artifacts import SCHEMA, qualify_ids
 from tracemend.readers.input import Input
-from tracemend.readers.tools.base import CITES_FILE, CITES_KEYWORD
+from tracemend.readers.tools.base import CITES_FILE, CITES_KEYWORD, CITES_MISSING_FILE
 
 
 def resolve_cited_files(inputs: Sequence[Input], others: Sequence[Input]) -> list[Input]:
@@ -58,13 +58,30 @@ class _FileIndex:
         folders = map(base_folder, self._inputs)
         return [root for folder in folders for root in (folder, *folder.parents)]
 
+    @cached_property
+    def _types_by_folder(self) -> set[tuple[Path, str]]:
+        return {(path.parent, path.suffix) for path in self._ids}
+
+    def _candidates(self, written: str, start: Path) -> list[Path]:
+        roots = (start, *start.parents, *self._roots)
+        return [Path(os.path.normpath(root / written.replace("\\", "/"))) for root in roots]
+
     def find_by_path(self, written: str, start: Path) -> str | None:
         """Resolve a path from each folder above the item, and then from each above the code."""
-        for root in (start, *start.parents, *self._roots):
-            path = Path(os.path.normpath(root / written.replace("\\", "/")))
+        for path in self._candidates(written, start):
             if path in self._ids or os.path.isfile(path):  # noqa: PTH113 - it never raises
                 return self._ids.get(path)
         return None
+
+    def is_missing(self, written: str, start: Path) -> bool:
+        """Whether a path leads to nothing, in a folder where files of its type were read.
+
+        Any other path may belong to code that was not given.
+        """
+        paths = self._candidates(written, start)
+        return not any(map(os.path.lexists, paths)) and any(
+            (path.parent, path.suffix) in self._types_by_folder for path in paths
+        )
 
     def find_by_keyword(self, keyword: str) -> str | None:
         """Return the first file that has this name or contains this word, as Doorstop does."""
@@ -86,13 +103,15 @@ def _resolve_input(input: Input, files: _FileIndex) -> Input:
     @cache
     def resolve(written: str, relation: str | None, start: Path) -> dict[str, str | None]:
         path, separator, function = written.partition("::")
-        found = None
-        if relation == CITES_KEYWORD:
-            found = files.find_by_keyword(written)
-        elif (relation == CITES_FILE or function) and (file := files.find_by_path(path, start)):
-            found = file + separator + function
-        is_resolved = found and relation in (CITES_FILE, CITES_KEYWORD)
-        return {"id": found or written, "relation": None if is_resolved else relation}
+        if relation == CITES_KEYWORD and (file := files.find_by_keyword(written)):
+            return {"id": file, "relation": None}
+        if relation == CITES_FILE or function:
+            if file := files.find_by_path(path, start):
+                own = None if relation == CITES_FILE else relation
+                return {"id": file + separator + function, "relation": own}
+            if files.is_missing(path, start):
+                relation = CITES_MISSING_FILE
+        return {"id": written, "relation": relation}
 
     cites = rows["cites"].to_list()
     for row, paths in zip(citing, rows["paths"].gather(citing).to_list(), strict=True):

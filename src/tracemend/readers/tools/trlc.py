@@ -153,7 +153,8 @@ def _references(value: Sequence[_Token], packages: Sequence[str]) -> Iterator[st
     """Yield the ids of the records that a value names. `Kind.Static` has no package before it."""
     for before, token in pairwise([_Token("symbol", "[", 0), *value]):
         # A name straight after a value separates the parts of a tuple, as in `3 x 4`.
-        if token.kind == "name" and before.kind == "symbol" and token.text not in _LITERALS:
+        starts_value = before.kind == "symbol" and before.text not in ")]"
+        if token.kind == "name" and starts_value and token.text not in _LITERALS:
             package, _, name = token.text.rpartition(".")
             if not package or package in packages:
                 yield f"{package or packages[0]}.{name}"
