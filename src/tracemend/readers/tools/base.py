@@ -109,7 +109,7 @@ _TEXT_SIGNATURES = [
     (ToolFormat.OPENFASTTRACE, _MARKDOWN + _REST, re.compile(rf"^`*{OFT_ID}", re.M)),
     (ToolFormat.SDOC_MARKDOWN, _MARKDOWN, re.compile(r"^\*\*UID\*\*: ", re.M)),
     (ToolFormat.NEEDS_REST, _REST, re.compile(r"^[ \t]+:id: |^\.\. (?:req|spec|need)::", re.M)),
-    (ToolFormat.NEEDS_MYST, _MARKDOWN, re.compile(r"^[`:]{3,}\{\w+\}.*\n(?::.*\n)*:id: ", re.M)),
+    (ToolFormat.NEEDS_MYST, _MARKDOWN, re.compile(r"^[`:]{3,}\{.*\n(?::\w.*\n)*:id: ", re.M)),
     # Its only items may lack their revision.
     (ToolFormat.OPENFASTTRACE, _MARKDOWN + _REST, re.compile(rf"^`+[a-z]+~{OFT_NAME}`+ *$", re.M)),
     (ToolFormat.TRLC_TYPES, (".rsl",), re.compile(r"^[ \t]*package\s+\w", re.M)),

@@ -17,9 +17,9 @@ _TOKEN = re.compile(
     | (?P<name> [A-Za-z]\w*+ (?:\.[A-Za-z]\w*+)*+ )
     | (?P<number> [-+]?\d[\w.]*+ )
     | (?P<symbol> [\[\](),@:;+-] )
-    | (?P<other> \S )
+    | (?P<other> ".*?$ | \S )
     """,
-    re.DOTALL | re.VERBOSE,
+    re.DOTALL | re.MULTILINE | re.VERBOSE,
 )
 _VALUE_KINDS = ("string", "name", "number", "symbol")
 _LITERALS = ("true", "false", "null")
@@ -55,8 +55,8 @@ def read_records(file: ToolFile) -> list[Document]:
         for record in parser.parse_records():
             documents.append(_to_document(file, record, packages))
     except _SyntaxError as error:
-        found = quoted(error.token.text) if error.token.text else "the end of the file"
-        file.note_unread(error.token.line, f"not TRLC from {found} on; `trlc` says what to mend")
+        found = quoted(error.token.text) if error.token.text else "end of the file"
+        file.note_unread(error.token.line, f"unexpected {found}; run `trlc` to see what to mend")
     return documents
 
 
@@ -178,5 +178,6 @@ def _format_value(value: Sequence[_Token]) -> str:
 
 def _unquote(string: str) -> str:
     if string.startswith(("'''", '"""')):
-        return inspect.cleandoc(string[3:-3]).strip()
+        lines = (line.rstrip() for line in string[3:-3].split("\n"))
+        return inspect.cleandoc("\n".join(lines)).strip()
     return string[1:-1].replace('\\"', '"')
