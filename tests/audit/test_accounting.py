@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import pytest
 
 import tracemend
-from tests.audit.projects import configure, found, run
+from tests.audit.projects import configure, found, run, sheet
 from tests.repos import Repo
 from tests.synthetic import write_files
 
@@ -138,6 +138,9 @@ def test_a_rule_waives_a_finding_and_every_report_gives_its_reason(condition):
     assert "Traced by the supplier" in audit.render("junit")
     write_files(".", {"reqs/third_party/a.csv": MORE})
     assert places(tracemend.check()) == ["reqs/third_party/"]
+    tracemend.export(out="audit.xlsx")
+    assert [row["reason"] for row in sheet("audit.xlsx", "Waivers")] == ["Traced by the supplier"]
+    assert [row["place"] for row in sheet("audit.xlsx", "Findings")] == ["reqs/third_party/"]
 
 
 def test_inspect_lists_what_was_not_read_and_link_warns_once(caplog):
@@ -190,3 +193,36 @@ def test_a_report_for_programs_is_utf8_on_any_code_page(format, parse):
     done = run("check", "--sources=a.csv", "--targets=src", f"--format={format}", env=environment)
     assert parse(done.stdout.encode()) is not None
     assert "Größe 修正" in done.stdout
+
+
+def accepted():
+    project({})
+    write_files("src", {"dose.py": "# Implements REQ-1\n", "bell.py": "VOLUME = 9\n"})
+    tracemend.accept("REQ-2", "bell.py", by="dev-a")
+    assert tracemend.check().passed
+
+
+def test_an_accepted_link_to_a_deleted_requirement_fails_until_it_is_given_up():
+    accepted()
+    write_files("reqs", {"spec.md": SPEC.partition("\n\n")[0]})
+    audit = tracemend.check()
+    assert (audit.passed, found(audit, "deleted-end")) == (False, [("REQ-2", "bell.py")])
+    assert "the source is gone" in str(audit) and "tracemend withdraw" in str(audit)
+    rule = '[[check.waive]]\non = "deleted-end"\nid = "bell.py"\nreason = "Dropped"'
+    configure(rule, sources="reqs", targets="src")
+    assert tracemend.check().passed
+    configure(sources="reqs", targets="src")
+    tracemend.withdraw("REQ-2", "bell.py", by="dev-a")
+    assert tracemend.check().passed
+
+
+def test_a_verdict_that_wins_only_by_a_future_date_fails():
+    accepted()
+    decisions = Path(".tracemend/decisions.jsonl")
+    ahead = json.loads(decisions.read_text()) | {"at": "2999-01-01T00:00:00.000Z"}
+    decisions.unlink()
+    tracemend.reject("REQ-2", "bell.py", by="dev-b")
+    decisions.write_text(decisions.read_text() + json.dumps(ahead) + "\n")
+    audit = tracemend.check()
+    assert places(audit, "disputed") == [".tracemend/decisions.jsonl"]
+    assert "accept by dev-a is dated 2999-01-01 00:00 UTC, and overrules reject" in str(audit)

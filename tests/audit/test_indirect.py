@@ -66,6 +66,18 @@ def test_a_file_is_linked_if_a_function_in_it_is():
     assert states(audit, "source")["REQ-3"] == ("orphan", "only mentioned in pump.py, line 22")
 
 
+def test_functions_are_linked_by_their_own_tags_their_class_or_their_file():
+    code()
+    assert states(tracemend.check(unit="function"), "target") == {
+        "all.py::run": ("linked", None),
+        "limits.py": ("orphan", None),
+        "pump.py::Valve.open": ("linked", None),
+        "pump.py::prime": ("orphan", "only mentions REQ-3, line 22"),
+        "pump.py::stop": ("linked", None),
+        "pump.py::trace": ("waived", "Only for debugging"),
+    }
+
+
 def test_a_waived_file_covers_its_functions():
     code()
     write_files(".", {"src/log.py": "def write():\n    pass\n"})

@@ -17,8 +17,7 @@ from tracemend.audit.findings import (
     FINDINGS_SCHEMA,
     apply_rules,
     as_findings,
-    find_open_needs,
-    find_unread,
+    find_shared,
 )
 from tracemend.audit.policy import COVERAGE_LIMITS, CheckLimits, Policy
 from tracemend.audit.test_results import find_test_links, match_cases, summarise_verification
@@ -127,12 +126,9 @@ class RelationChecks:
             if "max-self-approved" in self._relation_limits and not self.has_approvers:
                 raise config_error(section, _NO_APPROVERS)
 
-    def requires_links(self, side: Side) -> bool:
-        return self.coverage.requires_links(side)
-
     def _check_coverage(self, side: Side) -> Check:
         name, states = f"{side}-coverage", self.coverage.states(side)
-        if self.requires_links(side):
+        if self.coverage.requires_links(side):
             limit = self._limit(name, 100)
         elif self.coverage.loaded.relation:
             limit = self._relation_limits.get(name)
@@ -224,8 +220,7 @@ class AuditReport:
             log.warning(
                 "none of the %d test results fits a test, by its file, class or id", len(cases)
             )
-        unread, needs = find_unread(coverages, config_path.parent), find_open_needs(coverages)
-        shared = [first | second for first, second in zip(unread, needs, strict=True)]
+        shared = find_shared(coverages, config_path.parent)
         return cls(
             relations=[
                 RelationChecks(coverage=c, policy=policy, test_results=results, shared_findings=own)

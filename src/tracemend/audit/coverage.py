@@ -153,7 +153,7 @@ class Coverage:
 
     @cached_property
     def _changing_merges(self) -> pl.DataFrame:
-        """The `id` of each merge in scope that has no ticket, with the `paths` it changes itself."""
+        """The `id` of each merge in scope without a ticket that changes `paths` itself."""
         found = {}
         for input in (input for input in self.loaded.inputs if input.is_repository):
             merges = self.loaded.targets.table.filter(

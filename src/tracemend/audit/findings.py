@@ -12,12 +12,19 @@ from tracemend.audit.coverage import Coverage
 from tracemend.audit.policy import WaiverRule, first_waiver_reason
 from tracemend.core.artifacts import STRING_LIST
 from tracemend.core.options import SIDES
+from tracemend.decisions.known_links import signature_text
 from tracemend.readers.input import Input
 
 # Most findings have only one of the two ids. `place` is a file, perhaps with a line or a row.
 FINDINGS_SCHEMA = dict.fromkeys(("source", "target", "title", "note", "place"), pl.String)
 
 _RULE_SCHEMA = pl.Schema({"paths": STRING_LIST, "must_count": pl.Boolean()})
+_DELETED_ENDS = {
+    "source": "the source is gone",
+    "target": "the target is gone",
+    "both": "both ends are gone",
+}
+_MINUTES = "%Y-%m-%d %H:%M UTC"
 _UNREAD_SCHEMA = dict.fromkeys(("id", "note", "place"), pl.String()) | {
     "paths": STRING_LIST,
     "is_repeat": pl.Boolean(),
@@ -61,7 +68,19 @@ def apply_rules(
     return rows.filter(~is_waived).drop("reason"), rows.filter(is_waived)
 
 
-def find_unread(
+def find_shared(
+    coverages: Sequence[Coverage], config_folder: Path
+) -> list[dict[CountedCheck, pl.DataFrame]]:
+    """Return each relation's share of the findings that are about a level or a decision."""
+    kinds = (
+        _find_unread(coverages, config_folder),
+        _find_open_needs(coverages),
+        _find_broken_decisions(coverages),
+    )
+    return [unread | needs | decisions for unread, needs, decisions in zip(*kinds, strict=True)]
+
+
+def _find_unread(
     coverages: Sequence[Coverage], config_folder: Path
 ) -> list[dict[CountedCheck, pl.DataFrame]]:
     """List for each relation what was not read of its requirements, and their repeated ids.
@@ -87,7 +106,7 @@ def find_unread(
     return found
 
 
-def find_open_needs(coverages: Sequence[Coverage]) -> list[dict[CountedCheck, pl.DataFrame]]:
+def _find_open_needs(coverages: Sequence[Coverage]) -> list[dict[CountedCheck, pl.DataFrame]]:
     """List the needs that are not met, each under the first relation of its item.
 
     An item that is waived, or fails as an orphan, is accounted for already.
@@ -120,6 +139,39 @@ def find_open_needs(coverages: Sequence[Coverage]) -> list[dict[CountedCheck, pl
                 counts.UNCHECKED_NEED: rows.filter(state="not given"),
             }
         )
+    return found
+
+
+def _find_broken_decisions(coverages: Sequence[Coverage]) -> list[dict[CountedCheck, pl.DataFrame]]:
+    """List the accepted links whose end was deleted, and the verdicts that a future date decides.
+
+    A decision that several relations could mean is reported by the first.
+    """
+    gone = pl.col("side").replace_strict(_DELETED_ENDS, return_dtype=pl.String)
+    deleted = pl.format("{}; {}", signature_text("accepted"), gone)
+    disputed = pl.format(
+        "{} by {} is dated {}, and overrules {} by {} of {}",
+        "verdict",
+        "by",
+        pl.col("at").dt.to_string(_MINUTES),
+        "other_verdict",
+        "other_by",
+        pl.col("other_at").dt.to_string(_MINUTES),
+    )
+    found, reported = [], pl.DataFrame(schema=FINDINGS_SCHEMA)
+    for coverage in coverages:
+        path = coverage.loaded.decisions
+        place = pl.lit(path and path.as_posix(), pl.String)
+        tables = {
+            counts.DELETED_END: coverage.known.deleted.with_columns(note=deleted, place=place),
+            counts.DISPUTED: coverage.known.disputed.with_columns(note=disputed, place=place),
+        }
+        own = {
+            counted: as_findings(rows).join(reported, [*SIDES, "note"], "anti", nulls_equal=True)
+            for counted, rows in tables.items()
+        }
+        reported = pl.concat([reported, *own.values()])
+        found.append(own)
     return found
 
 

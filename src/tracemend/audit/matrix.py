@@ -199,7 +199,7 @@ def _find_gaps(level: str, relations: Sequence[RelationChecks]) -> pl.DataFrame:
         for side, other in (SIDES, SIDES[::-1]):
             coverage = relation.coverage
             if coverage.side_name(side) == level and (
-                side == "source" or relation.requires_links(side)
+                side == "source" or coverage.requires_links(side)
             ):
                 why = pl.when(state="waived").then("waived: " + pl.col("note")).otherwise("note")
                 missing = pl.lit(f"no {coverage.side_name(other)}")
