@@ -133,7 +133,7 @@ class LinkEnds:
             default_relation().alias("default"),
             is_test=(HAS_TEST_PATH | is_in_test_folder) & (pl.col("kind") != "commit"),
         )
-        relations = {}
+        relations: dict[str, str] = {}
         for file, default, is_test_file in defaults.iter_rows():
             relations |= self._relations_in(file, default, is_test_file=is_test_file)
         inferred = pl.col("target").replace_strict(relations, default=None, return_dtype=pl.String)
