@@ -184,6 +184,7 @@ def package(site: Site) -> Definition:
     name = site.child("name") or child_of_type(
         site.node, "identifier", "scoped_identifier", "qualified_identifier"
     )
-    has_members = child_of_type(site.node, "class_declaration")  # as one C# grammar has it
+    # Some versions of the C# grammar nest the rest of the file in `namespace A;`.
+    has_members = any(child.type.endswith("_declaration") for child in site.node.named_children)
     body = site.node if has_members else site.child("body")
     return Definition("package", re.findall(r"\w+", site.text(name)), body)

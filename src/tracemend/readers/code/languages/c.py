@@ -30,6 +30,7 @@ _FIXTURE_MACRO = re.compile(r"INIT|CLEANUP|SET_?UP|TEAR_?DOWN|RUNNER|SUITE|GROUP
 _FIRST_STRING = re.compile(rf"(?:{STRING}\s*)+")
 _TEST_NAME = re.compile(r"test|spec_|should_")
 _ASSERTION = re.compile(rb"\b(?:TEST_(?:ASSERT|FAIL|IGNORE)|CU_ASSERT|assert_\w+\()")
+_HAS_FUNCTION = re.compile(rb"\)[^;()]*\{")
 _NO_PARAMETERS = ("", "void", "void**")  # the last is the state that cmocka passes
 _KEYWORDS = frozenset({"if", "for", "while", "switch", "catch", "return", "sizeof"})
 _NAMES = ("identifier", "field_identifier")
@@ -118,17 +119,15 @@ def _class(site: Site) -> Definition | None:
         return None
     if macro := _macro_call(site, name):
         return Definition("class", re.findall(r"\w+", macro[1])[:1], body)
-    is_plain_data = site.node.type != "class_specifier" and not site.mentions(
-        re.compile(rb"\)[^;]*\{")
-    )
+    is_plain_data = site.node.type != "class_specifier" and not site.mentions(_HAS_FUNCTION)
     if not name or is_plain_data:
         return None
+    *owners, own = re.findall(r"\w+", without_arguments(site.text(name))) or [""]
     bases = operands(child_of_type(site.node, "base_class_clause"))
     return Definition(
         "class",
-        re.findall(r"\w+", without_arguments(site.text(name))),
+        [*owners, own + join_types([site.field("arguments", name)])],  # of a specialisation
         body,
-        signature=join_types([site.field("arguments", name)[1:-1]]) or None,
         bases=[simple_name(site.text(base)) for base in bases if base.type != "access_specifier"],
     )
 

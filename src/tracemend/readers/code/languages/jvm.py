@@ -28,8 +28,10 @@ _DISPLAY_NAME = re.compile(r"@(?:[\w.]+\.)?DisplayName\b")
 _PUBLIC = re.compile(r"\bpublic\b")
 
 _KOTLIN_ANNOTATION = re.compile(
-    rf'(?m)^@[\w.:]+\((?:[^()"]|{STRING}|\((?:[^()"]|{STRING})*+\))*+\)'.encode()
+    rf'(?m)^@(?!file:)[\w.:]+\((?:[^()"]|{STRING}|\((?:[^()"]|{STRING})*+\))*+\)'.encode()
 )
+_KOTLIN_CONSTRUCTOR = re.compile(rb"class \w+[^\n{(]*\n\s*+(?:(?:@\w+|[a-z]+)\s++){0,3}constructor")
+_KOTLIN_CODE = re.compile(rb"\b(?:fun |get\(\)|set\(\w)")
 _KOTLIN_ONE_LINE_CLASS = re.compile(rb"(?m)^(?=.*\b(?:class|object|interface)\b).*\}")
 
 
@@ -100,13 +102,20 @@ def _kotlin_function(site: Site) -> Definition:
     return found
 
 
-def _prepare_kotlin(source: bytes) -> Prepared:
-    """Mend two things that the grammar misreads.
+def _kotlin_property(site: Site) -> Definition | None:
+    """Read a property as a function, unless it only stores a value."""
+    name = child_of_type(child_of_type(site.node, "variable_declaration"), "identifier")
+    return Definition("function", [site.text(name)]) if site.mentions(_KOTLIN_CODE) else None
 
-    It takes the arguments of an unindented annotation for an expression, and it needs a semicolon
-    after the last member of a class that stands on one line.
+
+def _prepare_kotlin(source: bytes) -> Prepared:
+    """Mend what the grammar misreads.
+
+    It takes the arguments of an unindented annotation for an expression. It needs a primary
+    constructor on its class's line, and a semicolon after the last member of a one-line class.
     """
     source = _KOTLIN_ANNOTATION.sub(lambda found: b"@".ljust(len(found[0]), b"A"), source)
+    source = _KOTLIN_CONSTRUCTOR.sub(lambda found: found[0].replace(b"\n", b" "), source)
     return Prepared(_KOTLIN_ONE_LINE_CLASS.sub(_end_members, source))
 
 
@@ -140,6 +149,7 @@ KOTLIN = Grammar(
         "object_declaration": _class,
         "function_declaration": _kotlin_function,
         "secondary_constructor": _kotlin_function,
+        "property_declaration": _kotlin_property,
     },
     containers={"companion_object", "class_body"},
     attributes={"annotation"},

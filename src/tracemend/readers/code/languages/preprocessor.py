@@ -19,34 +19,41 @@ _LITERAL_OR_COMMENT = re.compile(
 _BRACE = re.compile(rb"[{}]")
 _MAX_HEAD_BYTES = 200
 _FUNCTION_HEAD_END = re.compile(rb"\)[\s&]*+(?:(?:const|noexcept|override|final)[\s&]*+)*\Z")
-_SUITE_HEAD = re.compile(rb"\b(?:TEST_SUITE|TEST_GROUP\w*|TEST_CLASS|namespace\s[\w\s:]*)\s*\(")
+_SUITE_HEAD = re.compile(
+    rb'TEST_(?:SUITE\s*\(\s*"|GROUP(?:_BASE)?\(|CLASS\()|namespace\s[\w\s:]*\('
+)
 
-_ARGUMENTS = rb"\((?:[^(){};]++|\((?:[^(){};]++|\([^(){};]*+\))*+\))*+\)"
-_MACRO = rb"(?:_*[A-Z][A-Z0-9_]{2,}+|__[a-z_]++)\b"
-_MACRO_USE = rb"%s(?:[ \t]*%s)?+" % (_MACRO, _ARGUMENTS)
-_STATEMENT_START = rb"([;{}]|(?:public|private|protected|slots):)"
-# Macros that stand on lines of their own, and then perhaps one that defines a function.
+_ARGUMENTS = rb"\((?:[^();]++|\((?:[^();]++|\([^();]*+\))*+\))*+\)"
+# A word in capitals, or one like `__interrupt`. The search is fastest with a plain first letter.
+_MACRO = rb"[A-Z_](?<!\w.)(?:[A-Z0-9_]{2,}+|(?<=_)_[a-z_]++)\b"
+_MACRO_USE = rb"%s(?:[ \t]*+%s)?+" % (_MACRO, _ARGUMENTS)
+
+# Macros on lines of their own that are no return types, then perhaps one that has a body.
 _LEADING_MACROS = re.compile(
-    rb"%s(?=\s*+[A-Z_])((?:\s*+%s(?=[ \t]*\n)(?!\s*+(?:[{:]|(?!%s)[\w:]+\s*\()))*+)"
-    rb"(?:(\s*+)(%s\s*%s)(?=\s*\{))?" % (_STATEMENT_START, _MACRO_USE, _MACRO, _MACRO, _ARGUMENTS)
+    rb"([;{}:])(?<!\W:)((?:\s*+%s(?=[ \t]*+\n)(?!\s*+(?:[{:]|(?!%s)[\w:]++\s*+\()))*+)"
+    rb"(?:(\s*+)(%s\s*+%s)(?=\s*+\{)|(?<=[\w)]))" % (_MACRO_USE, _MACRO, _MACRO, _ARGUMENTS)
 )
-_CLASS_MACRO = re.compile(
-    rb"((?:class|struct)\s+)((?:%s\s+)+)(?=(?!final\b)\w[\w:]*\s*(?:final\s*)?[:{])" % _MACRO_USE
-)
-_TRAILING_MACROS = re.compile(
-    rb"(\)(?:\s*+(?:const|noexcept|override|final))*+)((?:\s*+%s)++)(?=\s*(?:[{;:]|override|final))"
-    % _MACRO_USE
-)
-_SPECIFIER_MACRO = re.compile(rb"(\s)(%s)(?=[ \t]+\w[\w:]*+[\s*&<]+[\w*&])" % _MACRO)
-
-_CONSTRUCTOR_MACRO = re.compile(
-    rb"(\s)(%s)(?=\s+(?:explicit\s+)?[\w:<>]++\s*%s\s*(?:noexcept\s*)?:(?!:))"
-    % (_MACRO, rb"\((?:[^();]++|\((?:[^();]++|\([^();]*+\))*+\))*+\)")
-)
-# Such as `RESTRICT` after a star, and Microsoft's `_In_`.
-_PARAMETER_MACRO = re.compile(
-    rb"([\s(,*])((?<=\* )%s(?= \w)|_[A-Z][a-z]\w*_\b(?:%s)?)" % (_MACRO, _ARGUMENTS)
-)
+# In each of these, the group ends the match, and is what is removed.
+_MISPLACED_MACROS = [
+    re.compile(pattern)
+    for pattern in (
+        # class EXPORT Pump {
+        rb"(?:class|struct)\s++((?:%s\s++){1,4})(?=(?!final\b)\w[\w:]*+\s*+(?:final\s*+)?[:{])"
+        % _MACRO_USE,
+        # void stop() const LOCKS_EXCLUDED(mutex) {
+        rb"\)(?:\s*+(?:const|noexcept|override|final))*+((?:\s*+%s){1,4}+)"
+        rb"(?=\s*+(?:[{;:]|override|final))" % _MACRO_USE,
+        # INLINE int stop(), unlike the type in BOOL const *stop()
+        rb"(%s)(?=[ \t]++(?!const\s*+[*&]|operator\b)\w[\w:]*+[\s*&<]++[\w*&])" % _MACRO,
+        # INLINE Pump(int speed) : speed(speed) {
+        rb"(%s)(?=\s++(?:explicit\s++)?[\w:<>]++\s*+%s\s*+(?:noexcept\s*+)?:(?!:))"
+        % (_MACRO, _ARGUMENTS),
+        # void stop(char * RESTRICT name)
+        rb"\* ?(%s)(?= \w)" % _MACRO,
+        # void stop(_In_ int speed)
+        rb"(_(?<!\w_)[A-Z][a-z]\w*_\b(?:%s)?)" % _ARGUMENTS,
+    )
+]
 
 _BLANKS = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
 
@@ -95,14 +102,8 @@ def prepare_c(source: bytes) -> Prepared:
     resolved = resolve_conditions(_LITERAL_OR_COMMENT.sub(hide, source))
     code = b";" + _empty_bodies(resolved.source)  # the file starts with a statement, too
     code = _LEADING_MACROS.sub(_rewrite_leading_macros, code)
-    for pattern in (
-        _CLASS_MACRO,
-        _TRAILING_MACROS,
-        _PARAMETER_MACRO,
-        _SPECIFIER_MACRO,
-        _CONSTRUCTOR_MACRO,
-    ):
-        code = pattern.sub(lambda found: found[1] + found[2].translate(_BLANKS), code)
+    for pattern in _MISPLACED_MACROS:
+        code = pattern.sub(lambda found: found[0].removesuffix(found[1]).ljust(len(found[0])), code)
     return Prepared(code[1:], comments, resolved.disabled)
 
 
@@ -115,15 +116,18 @@ def _choose_branches(copy: bytearray, condition: _Condition, end: int) -> list[S
     spans = list(zip(condition.starts, [*condition.starts[1:], end], strict=True))
     disabled = [span for span, off in zip(spans, condition.are_disabled, strict=True) if off]
     live = [span for span, off in zip(spans, condition.are_disabled, strict=True) if not off]
-    is_partial = len(live) > 1 and not all(_is_complete(copy[a:b]) for a, b in live)
-    for start, stop in disabled + (live[1:] if is_partial else []):
+    partial = [(a, b) for a, b in live if len(live) > 1 and _is_partial(copy[a:b])]
+    for start, stop in disabled + partial[1:]:
         _blank(copy, start, stop)
     return disabled
 
 
-def _is_complete(branch: bytearray) -> bool:
-    code = re.sub(rb"//.*", b"", branch).rstrip()
-    return code.count(b"{") == code.count(b"}") and code[-1:] in (b"", b";", b"}")
+def _is_partial(branch: bytearray) -> bool:
+    """Tell whether a branch holds only a part of a definition, such as its head or its body."""
+    code = re.sub(rb"//.*", b"", branch).strip()
+    is_balanced = code.count(b"{") == code.count(b"}")
+    is_only_head = b"}" not in code and code[-1:] not in (b"", b";")
+    return not is_balanced or is_only_head or code.startswith((b"{", b";", b"=>"))
 
 
 def _empty_bodies(source: bytes) -> bytes:
@@ -146,9 +150,9 @@ def _empty_bodies(source: bytes) -> bytes:
 def _rewrite_leading_macros(found: re.Match[bytes]) -> bytes:
     """Remove macros on lines of their own, and turn one with a body into a function's head."""
     end_of_last, alone, space, head = found.groups(b"")
-    if head.startswith(b"TEST_SUITE"):
+    if re.match(rb'TEST_SUITE\s*\(\s*"', head):
         head = b"namespace ".ljust(len(head), b"_")
-    elif head.startswith((b"TEST_GROUP(", b"TEST_GROUP_BASE", b"TEST_CLASS")):
+    elif head.startswith((b"TEST_GROUP(", b"TEST_GROUP_BASE(", b"TEST_CLASS(")):
         head = b"struct ".ljust(len(head), b"_")
     elif head:
         head = b"A ".ljust(len(head) - 2, b"_") + b"()"

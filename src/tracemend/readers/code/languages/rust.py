@@ -31,9 +31,12 @@ def _function(site: Site) -> Definition:
 
 def _impl(site: Site) -> Definition:
     """Name a block after its type. Its trait tells it, and its functions, from the others."""
-    trait = re.sub(r"\w+::", "", site.field("trait"))
-    name = simple_name(site.field("type"))
-    return Definition("class", [name], site.child("body"), join_types([trait or "impl"]))
+    trait, type = (re.sub(r"\w+::|'\w+ ?", "", site.field(part)) for part in ("trait", "type"))
+    name = simple_name(re.sub(r"\b(?:mut|const|dyn)\b|[;+].*", "", type))
+    signature = trait or "impl"
+    if type != name:  # as in `&Pump` or `Pump<u8>`
+        signature = f"{trait} for {type}" if trait else type
+    return Definition("class", [name], site.child("body"), join_types([signature]))
 
 
 def _module(site: Site) -> Definition | None:
