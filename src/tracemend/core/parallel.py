@@ -1,6 +1,8 @@
 """Run work on several cores, and keep BLAS on one."""
 
 import ctypes
+import os
+import subprocess
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -51,6 +53,26 @@ def thread_imap(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> Ite
         pool.shutdown(cancel_futures=True)
     if len(items) > _MANY_ITEMS:
         _release_freed_memory()
+
+
+def run_module(module: str, request: bytes) -> bytes | None:
+    """Run a module in a new Python process, and return its output, or None if it failed.
+
+    Unlike `multiprocessing`, this neither forks nor imports the user's script again, so it is safe
+    in notebooks, in workers and in scripts without a main guard.
+    """
+    if getattr(sys, "frozen", False) or not sys.executable:  # there is no interpreter to start
+        return None
+    try:
+        return subprocess.run(
+            [sys.executable, "-P", "-m", module],
+            input=request,
+            capture_output=True,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+            check=True,
+        ).stdout
+    except (OSError, subprocess.CalledProcessError):
+        return None
 
 
 @contextmanager

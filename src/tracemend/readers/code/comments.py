@@ -25,6 +25,7 @@ _TEST_MARK = re.compile(
     rb"|@\w*Test|@pytest|#\[[\w:]*test|\[(?:Fact|Theory|Test|InlineData)"
 )
 _HEAD = re.compile(
+    rb"(?!(?:if|else|for|while|switch|return)\b)"
     rb"(?:[\w<>\[\],.*&:?@#]++ +){0,8}[*&~]*(?:\([^()]*\) )?(?:[\w:.<>]+|`[^`]*`) ?\("
     rb"|(?:\w+ ){0,3}(?:class|impl|mod) \w"
     rb"|(?:export )?const \w+ = (?:async )?(?:\(|function)"

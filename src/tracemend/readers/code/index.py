@@ -6,7 +6,7 @@ from functools import cached_property
 import polars as pl
 
 from tracemend.core.artifacts import Artifacts, is_whole_file
-from tracemend.readers.code.parsing import parse_files, parsed_extension
+from tracemend.readers.code.parsing import NO_ENTRIES, parse_files, parsed_extension
 
 SEPARATOR = "::"  # between a file's id and a function's name
 
@@ -22,8 +22,7 @@ class FunctionIndex:
 
     def __init__(self, artifacts: Artifacts) -> None:
         self._artifacts = artifacts
-        self._parsed: set[str] = set()
-        self._entries: pl.DataFrame | None = None
+        self._parsed: tuple[set[str], pl.DataFrame] = set(), _with_ids(NO_ENTRIES)
 
     def in_files(self, file_ids: Iterable[str]) -> pl.DataFrame:
         """List the functions of some files, by file and line. A class precedes its members.
@@ -116,20 +115,16 @@ class FunctionIndex:
     def _entries_in(self, file_ids: Iterable[str]) -> pl.DataFrame:
         """List the functions and the disabled code of some files, parsing those that are new."""
         wanted = _strings("file", file_ids).drop_nulls().unique()
-        new = set(wanted) - self._parsed
-        if new or self._entries is None:
-            files = self._files.filter(pl.col("file").is_in(_strings("file", new).implode()))
-            prefix = pl.col("file") + SEPARATOR
-            entries = (
-                parse_files(files)
-                .select((prefix + pl.col("name")).alias("id"), pl.all())
-                .with_columns(parent=prefix + pl.col("parent"))
-            )
-            known = [] if self._entries is None else [self._entries]
-            self._entries = pl.concat([*known, entries])
-            self._parsed |= new
-        found = self._entries.filter(pl.col("file").is_in(wanted.implode()))
+        parsed, entries = self._parsed
+        if new := set(wanted) - parsed:
+            entries = pl.concat([entries, self._parse(new)])
+            self._parsed = parsed | new, entries  # in one step, as threads may share the index
+        found = entries.filter(pl.col("file").is_in(wanted.implode()))
         return found.sort("file", maintain_order=True)
+
+    def _parse(self, file_ids: Iterable[str]) -> pl.DataFrame:
+        files = self._files.filter(pl.col("file").is_in(_strings("file", file_ids).implode()))
+        return _with_ids(parse_files(files, self._artifacts.scope))
 
     def _as_artifacts(self, functions: pl.DataFrame) -> Artifacts:
         spans = functions.group_by("file", maintain_order=True).agg("start", "last")
@@ -152,6 +147,12 @@ class FunctionIndex:
             last_line="last",
         )
         return Artifacts.from_columns(columns.sort("id"), self._artifacts.scope)
+
+
+def _with_ids(entries: pl.DataFrame) -> pl.DataFrame:
+    prefix = pl.col("file") + SEPARATOR
+    named = entries.select((prefix + pl.col("name")).alias("id"), pl.all())
+    return named.with_columns(parent=prefix + pl.col("parent"))
 
 
 def _strings(name: str, values: Iterable[str]) -> pl.Series:

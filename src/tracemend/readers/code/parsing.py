@@ -9,10 +9,10 @@ import polars as pl
 
 from tracemend.core.artifacts import STRING_LIST
 from tracemend.core.cache import cached_rows
-from tracemend.core.parallel import thread_imap
+from tracemend.core.parallel import WORKERS, run_module, thread_imap
 from tracemend.core.progress import progress
 from tracemend.readers.code.languages import DISTRIBUTIONS, SCANNERS
-from tracemend.readers.code.outline import outline
+from tracemend.readers.code.worker import outline_as_json
 
 _ENTRY = pl.Struct(
     {
@@ -27,8 +27,12 @@ _ENTRY = pl.Struct(
         "bases": STRING_LIST,
     }
 )
+NO_ENTRIES = pl.DataFrame(schema={"file": pl.String(), **_ENTRY.to_schema()})
+
 _TEST_PATH = r"(?:^|[^a-zA-Z])(?:unit)?(?i:test|spec)|Test|Spec"
-_BYTES_AT_ONCE = 200_000
+_ARGUMENTS = ["body", "extension", "is_test"]  # of `outline`
+_MIN_BYTES_FOR_A_PROCESS = 1_000_000  # which take about twice as long as starting it
+_MAX_BYTES_AT_ONCE = 8_000_000
 
 
 def parsed_extension(paths: pl.Expr) -> pl.Expr:
@@ -37,13 +41,13 @@ def parsed_extension(paths: pl.Expr) -> pl.Expr:
     return pl.when(extensions.is_in(list(SCANNERS))).then(extensions)
 
 
-def parse_files(files: pl.DataFrame) -> pl.DataFrame:
+def parse_files(files: pl.DataFrame, scope: str) -> pl.DataFrame:
     """Return the entries of the files, which have `file`, `path`, `extension` and `body`."""
     if files.is_empty():
-        return pl.DataFrame(schema={"file": pl.String(), **_ENTRY.to_schema()})
+        return NO_ENTRIES
     wanted = files.select("body", "extension", is_test=pl.col("path").str.contains(_TEST_PATH))
     wanted = wanted.with_columns(key=wanted.hash_rows())
-    rows = cached_rows(f"functions 1 {_versions()}", wanted, _parse_new)
+    rows = cached_rows(f"functions 1 {_versions()} {scope}", wanted, _parse_new)
     listed = rows.select(files["file"], "entries").filter(pl.col("entries").list.len() > 0)
     return listed.explode("entries").unnest("entries")
 
@@ -54,20 +58,24 @@ def _versions() -> str:
 
 
 def _parse_new(files: pl.DataFrame) -> Iterator[pl.DataFrame]:
-    block = pl.col("body").str.len_bytes().cast(pl.Int64).cum_sum() // _BYTES_AT_ONCE
-    blocks = files.with_columns(block=block).partition_by("block")
-    parsed = []
+    """Parse large batches in processes. Threads would not do: half of the work holds the GIL."""
+    ends = files["body"].str.len_bytes().cast(pl.Int64).cum_sum()
+    in_processes = WORKERS > 1 and ends[-1] > 2 * _MIN_BYTES_FOR_A_PROCESS
+    size = min(max(ends[-1] // WORKERS + 1, _MIN_BYTES_FOR_A_PROCESS), _MAX_BYTES_AT_ONCE)
+    blocks = files.with_columns(block=ends // size).partition_by("block")
+    parsed = thread_imap(_parse_in_process, blocks) if in_processes else map(_parse_here, blocks)
     with progress("Parsing code", files.height) as advance:
-        for rows in thread_imap(_parse_block, blocks):  # tree-sitter releases the GIL
-            advance(rows.height)
-            parsed.append(rows)
-    yield pl.concat(parsed)
+        for block, outlines in zip(blocks, parsed, strict=True):
+            advance(block.height)
+            # Polars reads nested values much faster from JSON than from Python's objects.
+            yield block.select("key", entries=pl.Series(outlines).str.json_decode(pl.List(_ENTRY)))
 
 
-def _parse_block(files: pl.DataFrame) -> pl.DataFrame:
-    outlines = [
-        json.dumps([entry._asdict() for entry in outline(*file)])
-        for file in files["body", "extension", "is_test"].iter_rows()
-    ]
-    # Polars reads nested values from JSON many times faster than from Python's objects.
-    return files.select("key", entries=pl.Series(outlines).str.json_decode(pl.List(_ENTRY)))
+def _parse_here(files: pl.DataFrame) -> list[str]:
+    return outline_as_json(files[_ARGUMENTS].iter_rows())
+
+
+def _parse_in_process(files: pl.DataFrame) -> list[str]:
+    request = json.dumps(files[_ARGUMENTS].rows()).encode()
+    reply = run_module("tracemend.readers.code.worker", request)
+    return reply.decode().split("\n") if reply else _parse_here(files)

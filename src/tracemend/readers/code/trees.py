@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import time
 from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -14,23 +15,24 @@ if TYPE_CHECKING:
 
 _COMMENTS = frozenset({"comment", "line_comment", "block_comment"})
 _MAX_DEPTH = 100  # of nodes; deeper ones are not searched
+# Recovery from errors can take quadratic time. Code takes about a twentieth of this limit.
+_MAX_SECONDS_PER_BYTE = 4e-6
+_ALWAYS_QUICK_BYTES = 50_000
+_CHUNK_BYTES = 1024
 _INDENT = re.compile(rb"[ \t]*")
 
 
 class _DoesNotParseError(Exception):
-    """The file has a syntax error outside the bodies of its functions."""
+    """The file has a syntax error outside the bodies of its functions, or is no code at all."""
 
 
 def scan_tree(grammar: Grammar, source: bytes, is_test_file: bool) -> Scan:
     """Find the definitions and the comments in a file. One that does not parse has none."""
-    from tree_sitter import Parser
-
     prepared = grammar.prepare(source)
-    # Some grammars need a line end after the last statement.
-    root = Parser(_load_language(grammar.loader)).parse(prepared.source + b"\n").root_node
     walker = _Walker(grammar, source, is_test_file)
     try:
-        walker.visit(root, (), 0)
+        # Some grammars need a line end after the last statement.
+        walker.visit(_parse(grammar.loader, prepared.source + b"\n"), (), 0)
     except _DoesNotParseError:
         return Scan()
     scan = walker.scan
@@ -39,6 +41,24 @@ def scan_tree(grammar: Grammar, source: bytes, is_test_file: bool) -> Scan:
         scan.definitions.append(Found(Definition("disabled", ()), (), span, span[0]))
     scan.definitions.sort(key=lambda found: found.span[0])
     return scan
+
+
+def _parse(loader: str, source: bytes) -> Node:
+    """Parse a text, giving up on a large one that takes far longer than any code does."""
+    from tree_sitter import Parser
+
+    parser = Parser(_load_language(loader))
+    if len(source) < _ALWAYS_QUICK_BYTES:
+        return parser.parse(source).root_node
+    deadline = time.thread_time() + 1 + len(source) * _MAX_SECONDS_PER_BYTE
+
+    def read(start: int, _: object) -> bytes:
+        return source[start : start + _CHUNK_BYTES] if time.thread_time() < deadline else b""
+
+    root = parser.parse(read).root_node
+    if time.thread_time() >= deadline:
+        raise _DoesNotParseError
+    return root
 
 
 @cache

@@ -30,7 +30,9 @@ _PUBLIC = re.compile(r"\bpublic\b")
 _KOTLIN_ANNOTATION = re.compile(
     rf'(?m)^@(?!file:)[\w.:]+\((?:[^()"]|{STRING}|\((?:[^()"]|{STRING})*+\))*+\)'.encode()
 )
-_KOTLIN_CONSTRUCTOR = re.compile(rb"class \w+[^\n{(]*\n\s*+(?:(?:@\w+|[a-z]+)\s++){0,3}constructor")
+_KOTLIN_CONSTRUCTOR = re.compile(
+    rb"class \w[^\n{(]{0,200}+\n\s*+(?:(?:@\w+|[a-z]+)\s++){0,3}constructor"
+)
 _KOTLIN_CODE = re.compile(rb"\b(?:fun |get\(\)|set\(\w)")
 _KOTLIN_ONE_LINE_CLASS = re.compile(rb"(?m)^(?=.*\b(?:class|object|interface)\b).*\}")
 

@@ -18,6 +18,7 @@ _LITERAL_OR_COMMENT = re.compile(
 )
 _BRACE = re.compile(rb"[{}]")
 _MAX_HEAD_BYTES = 200
+_MAX_NESTED_CONDITIONS = 30
 _FUNCTION_HEAD_END = re.compile(rb"\)[\s&]*+(?:(?:const|noexcept|override|final)[\s&]*+)*\Z")
 _SUITE_HEAD = re.compile(
     rb'TEST_(?:SUITE\s*\(\s*"|GROUP(?:_BASE)?\(|CLASS\()|namespace\s[\w\s:]*\('
@@ -84,7 +85,9 @@ def resolve_conditions(source: bytes) -> Prepared:
                 word.endswith(b"if") and bool(_NEVER.match(directive[3]))
             )
         elif conditions and word == b"endif":
-            disabled += _choose_branches(copy, conditions.pop(), start)
+            condition = conditions.pop()
+            if len(conditions) < _MAX_NESTED_CONDITIONS:
+                disabled += _choose_branches(copy, condition, start)
     return Prepared(bytes(copy), disabled=disabled)
 
 
@@ -137,8 +140,11 @@ def _empty_bodies(source: bytes) -> bytes:
         at, is_opening = brace.start(), brace[0] == b"{"
         if depth:
             depth += 1 if is_opening else -1
-            if not depth:
-                _blank(copy, start, at)
+            # A body keeps a semicolon, or `void f() {};` would be a variable and its value.
+            if not depth and at > start:
+                copy[start:at] = b";".ljust(at - start)
+            elif not depth and source.startswith(b"{};", at - 1):
+                copy[at : at + 2] = b";}"
         elif is_opening:
             head = source[previous:at].rpartition(b";")[2].rstrip()[-_MAX_HEAD_BYTES:]
             if _FUNCTION_HEAD_END.search(head) and not _SUITE_HEAD.search(head):

@@ -7,6 +7,7 @@ from tracemend.readers.code.syntax import (
     Grammar,
     Site,
     attribute_names,
+    children_of_type,
     join_types,
     operands,
     simple_name,
@@ -14,6 +15,7 @@ from tracemend.readers.code.syntax import (
 
 _TEST_IMPORT = re.compile(rb"^(?:import|from) (?:pytest|unittest)\b", re.MULTILINE)
 _ASSERTION = re.compile(rb"\bassert")
+_REGISTRATION = re.compile(rb"@\w+\.(?!wraps)\w+\(")
 _QUOTED_CODE = re.compile(
     rb"""[rR]?(?:'{3}|"{3})\s*(?:[#@].*\s*)*+(?:(?:async )?def \w+\(|class \w+[(:])"""
 )
@@ -26,10 +28,20 @@ def _function(site: Site) -> Definition:
         parameters = operands(site.child("parameters"))
         signature = join_types(site.field("type", parameter) for parameter in parameters)
     is_test = name.startswith("test") and "fixture" not in decorators and _is_among_tests(site)
+    if not is_test and _is_application_factory(site):
+        return Definition("class", [name], site.child("body"))
     # A definition that is indented further than its owner's members stands under a condition.
     is_unconditional = is_test and site.node.start_point[1] == 4 * len(site.owners)
     kind = "test" if is_test else "function"
     return Definition(kind, [name], signature=signature, replaces=is_unconditional)
+
+
+def _is_application_factory(site: Site) -> bool:
+    """Tell whether a function is mainly the home of others, such as the routes of a web app."""
+    if site.is_test_file or not site.mentions(_REGISTRATION):
+        return False
+    nested = children_of_type(site.child("body"), "decorated_definition")
+    return sum(bool(_REGISTRATION.match(site.source, node.start_byte)) for node in nested) > 1
 
 
 def _is_among_tests(site: Site) -> bool:
