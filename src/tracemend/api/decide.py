@@ -250,7 +250,10 @@ def withdraw(
         written = [recorder.resolve_revision(artifact, side)]
     else:
         written = [artifact, recorder.resolve_revision(target, "target")]
-    if not (decisions := recorder.withdraw(*written, reason=reason, side=side)):
+    decisions = recorder.build_withdrawals(*written, reason=reason, side=side)
+    verdicts = recorder.current_verdicts()
+    decisions = [d for d in decisions if verdicts.get(d.key, "withdraw") != "withdraw"]
+    if not decisions:
         what = "this pair has no decision" if target else f"{quoted(artifact)} has no waiver"
         remedy = "" if target else "; for a link, give its source and its target"
         path = recorder.store.path

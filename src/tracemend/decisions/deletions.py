@@ -7,11 +7,13 @@ from functools import cached_property
 
 from tracemend.decisions.fingerprints import DocumentPaths
 from tracemend.decisions.store import Fingerprint
+from tracemend.readers.documents.folders import SkipReason
 from tracemend.readers.git.repository import list_former_files
 from tracemend.readers.input import Input
 from tracemend.readers.tools.cited_files import base_folder
 
 _NUMBER = re.compile(r"\d+")
+_FILTERED = (SkipReason.EXCLUDED.value, SkipReason.NOT_INCLUDED.value)
 
 
 class DeletionCheck:
@@ -35,7 +37,7 @@ class DeletionCheck:
         if not self._paths.is_left_out(stored.path):
             return True
         # The file gave nothing today. A filter may have dropped it, or it lost its only item.
-        is_filtered = any(re.search(r"--include|exclude", reason) for reason in input.skipped)
+        is_filtered = any(label.startswith(_FILTERED) for label in input.skipped)
         return stored.attributes is not None and not is_filtered
 
     def is_likely(self, stored: Fingerprint) -> bool:

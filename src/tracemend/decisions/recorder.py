@@ -54,7 +54,8 @@ class DecisionRecorder:
 
     def current_verdicts(self) -> dict[DecisionKey, str]:
         """Return the latest verdict for each key, or `suspect` if the artifacts have changed."""
-        decisions, verdicts = self.store.read(), {}
+        decisions = self.store.read()
+        verdicts: dict[DecisionKey, str] = {g[-1].key: g[-1].verdict for g in self._lost().values()}
         for applier in self.appliers:
             latest = applier.latest_decisions(decisions)
             for source, target, verdict, _, changed, *_ in latest.iter_rows():
@@ -96,46 +97,22 @@ class DecisionRecorder:
         )
         return self._replacing_former_ids(decision)
 
-    def withdraw(
+    def build_withdrawals(
         self, *written: str, reason: str | None = None, side: str | None = None
     ) -> list[Decision]:
-        """Build the withdrawal of what holds for one artifact or two, even if one is gone."""
+        """Build the withdrawal of a waiver, given one id, or of a link, even if an end is gone."""
         try:
             if len(written) == 1:
-                decisions = self.decide_artifact("withdraw", written[0], reason=reason, side=side)
+                found = self.decide_artifact("withdraw", written[0], reason=reason, side=side)
             else:
-                decisions = [self.decide_link("withdraw", *written, reason=reason)]
+                found = [self.decide_link("withdraw", *written, reason=reason)]
         except UnresolvedIdError:
-            if lost := self.withdraw_lost(*written, reason=reason):
-                return lost
-            raise
-        verdicts = self.current_verdicts()
-        standing = [d for d in decisions if verdicts.get(d.key, "withdraw") != "withdraw"]
-        return standing or self.withdraw_lost(*written, reason=reason)
-
-    def withdraw_lost(self, *written: str, reason: str | None = None) -> list[Decision]:
-        """Build the withdrawal of a link, or a waiver, whose artifact is not among today's."""
-        lost = {
-            key: latest
-            for key, (*_, latest) in self._decisions_by_key().items()
-            if latest.verdict != "withdraw"
-            and sum(map(bool, latest.ids)) == len(written)
-            and not any(applier.match_decisions([latest]) for applier in self.appliers)
-        }
-        for place, typed in enumerate(written):
-            ids = {key: [*filter(None, key[:2])][place] for key in lost}
-            fitting = _match_stored_ids(typed, set(ids.values()))
-            lost = {key: decision for key, decision in lost.items() if ids[key] in fitting}
-        if len({key[:2] for key in lost}) > 1:
-            ends = " ".join(map(quoted, filter(None, min(lost, key=str)[:2])))
-            raise UnresolvedIdError(f"several decisions fit; write the ids in full, like {ends}")
-        new = Decision("withdraw", self.by, datetime.now(UTC), reason=_strip_or_none(reason))
-        return [
-            replace(new, source=old.source, target=old.target, towards=old.towards).replacing(
-                self._decisions_by_key()[key]
-            )
-            for key, old in lost.items()
-        ]
+            if not (lost := self._withdraw_lost(written, reason)):
+                raise
+            return lost
+        # The id of a deleted function may also be short for another that is still there.
+        is_decided = any(decision.key in self._decisions_by_key() for decision in found)
+        return found if is_decided else self._withdraw_lost(written, reason) or found
 
     def decide_artifact(
         self,
@@ -188,6 +165,26 @@ class DecisionRecorder:
             )
             decisions.append(self._replacing_former_ids(decision))
         return decisions
+
+    def _withdraw_lost(self, written: Sequence[str], reason: str | None) -> list[Decision]:
+        """Build the withdrawal of the decisions on these ids that have an end which is gone."""
+        lost = {
+            key: group for key, group in self._lost().items() if len(_ends(key)) == len(written)
+        }
+        for place, typed in enumerate(written):
+            fitting = _match_stored_ids(typed, {_ends(key)[place] for key in lost})
+            lost = {key: group for key, group in lost.items() if _ends(key)[place] in fitting}
+        if len(pairs := sorted(set(map(_ends, lost)))) > 1:
+            ends = " ".join(map(quoted, pairs[0]))
+            raise UnresolvedIdError(f"several decisions fit; write the ids in full, like {ends}")
+        return [_withdrawal(group, self.by, reason) for group in lost.values()]
+
+    def _lost(self) -> dict[DecisionKey, list[Decision]]:
+        """Return those groups of decisions that apply to nothing in today's inputs."""
+        groups = self._decisions_by_key()
+        latest = [group[-1] for group in groups.values()]
+        found = {d for applier in self.appliers for d, *_ in applier.match_decisions(latest)}
+        return {key: group for key, group in groups.items() if group[-1] not in found}
 
     def _replacing_former_ids(self, decision: Decision) -> Decision:
         """Overrule the decisions that followed a document here from an id that it had before.
@@ -247,6 +244,17 @@ def resolve_author(by: str | None) -> str:
     with suppress(OSError, KeyError):
         return getpass.getuser()
     raise InputError("nobody to record as the one who decides; add --by NAME")
+
+
+def _withdrawal(group: list[Decision], by: str, reason: str | None) -> Decision:
+    """Build the decision that takes back a group, on the ends as the latest stored them."""
+    now, reason = datetime.now(UTC), _strip_or_none(reason)
+    plain = replace(group[-1], verdict="withdraw", relation=None, replaces=None)
+    return replace(plain, by=by, at=now, reason=reason).replacing(group)
+
+
+def _ends(key: DecisionKey) -> tuple[str, ...]:
+    return tuple(filter(None, key[:2]))
 
 
 def _match_stored_ids(typed: str, ids: set[str]) -> set[str]:

@@ -40,7 +40,7 @@ _CHOICE_BY_WORD = {choice: choice for choice in DECISION_CHOICES} | {
 }
 _MACHINE_STATUSES = ("declared", "suggested", "candidate")
 _UNDECIDED_STATUSES = ("", "suspect", *_MACHINE_STATUSES)
-_LINK_VERDICTS: tuple[Verdict, ...] = ("accept", "reject", "withdraw")
+_LINK_VERDICTS: tuple[Verdict, ...] = ("accept", "reject")
 
 _SIGNATURE = "accepted by "  # how the reasons of an accepted link start
 _OUTPUT_CSV_HEADER = (
@@ -152,6 +152,8 @@ def _parse_decisions(
 ) -> list[Decision]:
     if (choice := _CHOICE_BY_WORD.get(_normalize_cell(written))) is None:
         raise InputError(f"{quoted(written)} is no decision; write {', '.join(DECISION_CHOICES)}")
+    if choice == "withdraw":
+        return recorder.build_withdrawals(source, target, reason=reason)
     for verdict in _LINK_VERDICTS:
         if choice == verdict:
             return [recorder.decide_link(verdict, source, target, reason=reason)]
