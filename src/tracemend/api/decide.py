@@ -108,7 +108,8 @@ def accept(
     """
     if sheet is not None and not (source or target or reason or relation):
         recorder = _open_recorder(inputs, by)
-        return _record(recorder, read_decision_sheet(Path(sheet), recorder))
+        encoding = InputLoader(inputs).options.get("encoding")
+        return _record(recorder, read_decision_sheet(Path(sheet), recorder, encoding))
     if sheet is not None or source is None or target is None:
         raise InputError("give a source and a target, or --sheet FILE alone")
     recorder = _open_recorder(inputs, by)

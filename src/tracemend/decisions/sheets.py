@@ -64,9 +64,11 @@ def add_decision_columns(rows: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def read_decision_sheet(path: Path, recorder: DecisionRecorder) -> list[Decision]:
+def read_decision_sheet(
+    path: Path, recorder: DecisionRecorder, encoding: str | None = None
+) -> list[Decision]:
     """Return a sheet's decisions that change something, so a second import records nothing."""
-    if not len(table := _read_decided_rows(path)):
+    if not len(table := _read_decided_rows(path, encoding)):
         raise InputError(
             f"{path}: no decision in it; write accept or reject in a column 'decision'"
         )
@@ -103,9 +105,9 @@ def refuse_overwriting_decisions(path: Path, relations: Sequence[LoadedInputs]) 
     )
 
 
-def _read_decided_rows(path: Path) -> Table:
+def _read_decided_rows(path: Path, encoding: str | None = None) -> Table:
     """Read the rows that have a `decision`, or a `status` that a person changed."""
-    table = read_table(path, _SHEET_LAYOUT)
+    table = read_table(path, _SHEET_LAYOUT, encoding)
     cells = zip(table.text("decision"), table.text("status"), strict=True)
     return table.filter(
         [

@@ -159,9 +159,11 @@ class IdResolver:
         )
 
 
-def read_links(path: Path, sources: Artifacts, targets: Artifacts) -> tuple[pl.DataFrame, Table]:
+def read_links(
+    path: Path, sources: Artifacts, targets: Artifacts, encoding: str | None = None
+) -> tuple[pl.DataFrame, Table]:
     """Read a file of links, leaving out unconfirmed suggestions and pairs labelled false."""
-    table = read_table(path, _LINK_LAYOUT)
+    table = read_table(path, _LINK_LAYOUT, encoding)
     table = table.filter(
         [str(status).lower() not in _UNCONFIRMED_STATUSES for status in table.text("status")]
     )
