@@ -41,6 +41,7 @@ CONFIG = Limit(10 * MB, "MB", "the config", _WRONG_FILE)
 TEXT = Limit(100 * MB, "MB", "one text", "shorten it")
 COLUMNS = Limit(100_000, "columns", "a table", "export fewer")
 CELLS = Limit(100_000_000, "cells", "a sheet", "delete what stands far below or beside the table")
+PAGES = Limit(100_000, "pages", "a PDF", _IN_PARTS)
 # Each parser stops somewhere beyond this. Counting the levels ourselves would slow all reading.
 NESTING = Limit(200, "levels", "nesting", _WRONG_FILE)
 
