@@ -52,7 +52,7 @@ def subscript(text: str) -> str:
 
 def _script(text: str, characters: dict[int, int], mark: str) -> str:
     core = text.strip()
-    if not any(map(str.isalnum, core)) and not core.endswith(("+", "-", "\u2212")):
+    if not any(map(str.isalnum, core)) and not core.endswith(("+", "-", "\u2212", "\u2013")):
         return text  # such as a footnote's star
     if set(core) <= set(_SCRIPT_CHARACTERS):
         return text.translate(characters)

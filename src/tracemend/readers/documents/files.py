@@ -25,7 +25,7 @@ from tracemend.readers.table_parsing import DELIMITERS, Grid, Layout, TableForma
 from tracemend.readers.tables import Table
 from tracemend.readers.tools.base import ToolFormat, detect_tool_by_start, parse_citations
 
-_TYPED_ID_HEADERS = ["requirement id", "req id", "use case id", "test case id", "test id"]
+_TYPED_ID_HEADERS = ["requirement id", "req id", "use case id", "test case id", "test id", "tc id"]
 _TYPED_ID_LAYOUT = Layout({"id": _TYPED_ID_HEADERS}, required=[])
 # Where an export has a key, its `id` is a database row that nobody cites.
 _SPELLINGS = {

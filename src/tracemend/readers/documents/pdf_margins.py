@@ -90,7 +90,8 @@ def _running_places(edges: Sequence[list[_Row]], page_count: int) -> dict[int, s
         is_set_off = median(row.gap for row in recurring) > 1.9
         is_numbered = any(offset is not None and n == most for (_, offset), n in counts.items())
         pending[place] = {row.text for row in recurring}
-        if (is_set_off and len(recurring) >= _MIN_SHARE * page_count) or is_numbered:
+        is_frequent = len(recurring) >= _MIN_SHARE * page_count
+        if (is_set_off and is_frequent) or is_numbered or most > max(0.8 * page_count, 3):
             running |= pending
     return running
 

@@ -4,14 +4,17 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import groupby, pairwise
+from itertools import pairwise
 
 from tracemend.readers.documents.pdf_lines import BROKEN_WORD, BULLETS, Line
 from tracemend.readers.documents.pdf_tables import Cell, PdfTable, find_tables
 from tracemend.readers.documents.structure import Kind, Structure
 
-_BULLET = re.compile(rf"[{BULLETS}]\s*|[-*\u2013]\s+(?!\d)|o\t|o (?=[A-Z])")
+_BULLET = re.compile(rf"[{BULLETS}]\s*|[-*\u2013]\s+(?!\d)|o ")
 _ITEM_NUMBER = re.compile(r"(?:\d+(?:\.\d+)*[.)]|\d+(?:\.\d+)+|\(?[a-z]\)|[a-z]\.)\s")
+# Unlike `2.5 V`, these hardly start a line by chance.
+_ITEM_START = re.compile(r"(?:\d{1,3}|[a-z])[.)] [A-Z]|\d[\d.]* [\[(]?[A-Z]{2,}[-_]")
+_OPEN_ENDINGS = (",", " the", " The", " a", " an", " of", " and", " or")
 _SECTION_NUMBER = re.compile(r"(\d+(?:\.\d+)*|[A-Z](?:\.\d+)+)\.?\s+(?![a-z])")
 _ID = r"[\[(]?[A-Z][\w.-]{0,60}\d[a-z]?\b[\])]?"
 _LEADING_ID = re.compile(_ID)
@@ -50,14 +53,18 @@ class _Layout:
 
     def make_structure(self) -> Structure:
         structure, tables = Structure("page"), 0
-        items = find_tables(self._lines, self._is_heading)
-        for is_text, group in groupby(items, lambda item: isinstance(item, Line)):
-            own = list(group)
-            if is_text:
-                self._add_text(structure, [line for line in own if isinstance(line, Line)])
-            for table in own if not is_text else ():
-                if isinstance(table, PdfTable):
-                    self._add_table(structure, table, tables := tables + 1)
+        lines: list[Line] = []
+        earlier: PdfTable | None = None
+        for item in find_tables(self._lines, self._is_heading):
+            if isinstance(item, Line):
+                lines.append(item)
+                continue
+            self._add_text(structure, lines)
+            if earlier and _lacks_header(item, earlier):
+                item.rows.insert(0, earlier.rows[0])
+            self._add_table(structure, item, tables := tables + 1)
+            lines, earlier = [], item
+        self._add_text(structure, lines)
         return structure
 
     def _add_text(self, structure: Structure, lines: list[Line]) -> None:
@@ -119,9 +126,8 @@ class _Layout:
         distance = 0 if is_at_top else (line.y - above.y) / line.size
         ends_sentence = ending in _SENTENCE_ENDS
         is_dashed = ending in "-\u2010\u2011/" and above.text[-2:-1].isalnum()
-        if _BULLET.match(text) or (
-            (ends_sentence or distance > self._spacing) and _ITEM_NUMBER.match(text)
-        ):
+        is_apart = ends_sentence or distance > self._spacing
+        if _BULLET.match(text) or (_ITEM_NUMBER if is_apart else _ITEM_START).match(text):
             return None
         if text[0].islower() and distance < (self._spacing if ends_sentence else 2.5):
             return "" if is_dashed else " "
@@ -131,7 +137,8 @@ class _Layout:
             is_full = above.right + 2 * line.size > right_edge
             return ("" if _WIDE_CHARACTER.match(ending) else " ") if is_full else None
         word = (line.right - line.left) * (len(text.partition(" ")[0]) + 2) / len(text)
-        if above.right + 1.1 * word < right_edge:  # the word would have fitted above
+        would_have_fitted = above.right + 1.1 * word < right_edge
+        if would_have_fitted and not above.text.endswith(_OPEN_ENDINGS):
             return None
         if is_dashed:
             return ""
@@ -206,6 +213,15 @@ class _Layout:
             for start, end in self._broken_words
         )
         return joined > 0 or not parted
+
+
+def _lacks_header(table: PdfTable, earlier: PdfTable) -> bool:
+    """Whether a table goes on with an earlier one, after a heading or a remark between its rows."""
+    first, last = table.rows[0], earlier.rows[-1]
+    if len(first) != len(last) or not all((*first[:2], *last[:2], earlier.rows[0][0])):
+        return False
+    has_id = [bool(_LEADING_ID.match(row[0][0].text)) for row in (first, last, earlier.rows[0])]
+    return has_id == [True, True, False] and abs(first[1][0].left - last[1][0].left) < 1.5
 
 
 def _right_edges(lines: list[Line]) -> list[float]:

@@ -1,7 +1,7 @@
 """Find a PDF's tables from where its lines stand. Programs draw a table cell after cell."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
 from tracemend.readers.documents.pdf_lines import Line
@@ -11,6 +11,7 @@ Cell: TypeAlias = list[Line]
 # What stands before a tab stop in a list, a heading or a labelled paragraph.
 _NUMBER = re.compile(r"\(?(?:\d[\d.]*|[A-Z](?:\.\d+)+|[A-Za-z]|[ivxIVX]{2,4})[.)]?|[^\w\s]")
 _LABEL = re.compile(r"(?:[\d.]+ )?[\[(]?[A-Z][\w.-]*\d[a-z]?[\]).]?|.{1,40}:")
+_LIST_MARK = re.compile(r"\(?(?:\d{1,3}|[A-Za-z]|[ivx]{2,4})[.)]|\d+(?:\.\d+)+\.?|o|[^\w\s]")
 _MAX_LINES_BETWEEN_ROWS = 2
 
 
@@ -25,15 +26,13 @@ def find_tables(
     """Yield the tables and the lines between them. A label and its text become one line."""
     rows: list[list[Cell]] = []
     between: list[Line] = []  # since the last row, and perhaps still in the table
-    for item in _find_rows(lines):
+    for item in _find_rows(_join_list_marks(lines)):
         if isinstance(item, list) and _is_labelled_text(item, rows, between, is_heading):
             (label,), (first, *rest) = item
-            joined = first._replace(text=f"{label.text}\t{first.text}", left=label.left)
-            yield from _make_tables(rows)
-            yield from (*between, joined, *rest)
+            yield from (*_make_tables(rows), *between, _join(label, first), *rest)
             rows, between = [], []
         elif isinstance(item, list):
-            if between and not _fits(item, rows):
+            if between and (item[0][0].text == rows[0][0][0].text or not _fits(item, rows)):
                 yield from (*_make_tables(rows), *between)
                 rows, between = [], []
             rows += [[between], item] if between else [item]
@@ -54,7 +53,29 @@ def find_tables(
     yield from (*_make_tables(rows), *between)
 
 
-def _find_rows(lines: Sequence[Line]) -> Iterator[Line | list[Cell]]:
+def _join_list_marks(lines: Sequence[Line]) -> Iterator[Line]:
+    """Join a bullet or a number to the text beside it, unless a third cell follows them."""
+    at = 0
+    while at < len(lines):
+        line, at = lines[at], at + 1
+        if len(line.text) < 12 and at < len(lines) and _LIST_MARK.fullmatch(line.text):
+            text = lines[at]
+            after = (each for each in lines[at + 1 : at + 9] if abs(each.left - text.left) > 1)
+            third = next(after, line)
+            is_row = third.left > text.right and abs(third.y - text.y) < 2 * text.size
+            is_level = abs(text.y - line.y) < 0.3 * text.size and text.page == line.page
+            if is_level and 0 < text.left - line.right < 4 * text.size and not is_row:
+                line, at = _join(line, text), at + 1
+        yield line
+
+
+def _join(label: Line, line: Line) -> Line:
+    # A number is not part of the text, so how far it stands from that must not matter.
+    space = " " if _NUMBER.fullmatch(label.text) else "\t"
+    return line._replace(text=label.text + space + line.text, left=label.left)
+
+
+def _find_rows(lines: Iterable[Line]) -> Iterator[Line | list[Cell]]:
     """Yield each row of cells that stand side by side, and each other line."""
     stack: list[Line] = []  # lines below each other, which may end in a row's first cell
     row: list[Cell] = []
@@ -116,10 +137,16 @@ def _continues_cell(line: Line, row: list[Cell]) -> bool:
     last = row[-1][-1]
     if line.left < max([each.right for each in row[-2]]) or line.y < last.y + 1:
         return False
-    # Text that is centred on the page, as a caption is, starts well inside a left-aligned cell.
-    bottom = max([cell[-1].y for cell in row])
-    is_near = line.y - bottom < (3.2 if abs(line.left - row[-1][0].left) < 1 else 2.2) * line.size
-    return is_near and line.size < 1.15 * last.size
+    if not (_is_aligned(line, last) or -1 < line.left - row[-1][0].left < 4 * line.size):
+        return False
+    distance = line.y - max([cell[-1].y for cell in row])
+    return distance < 3.2 * line.size and line.size < 1.15 * last.size
+
+
+def _is_aligned(line: Line, other: Line) -> bool:
+    """Whether two lines share their left end or their centre."""
+    shift = line.left - other.left
+    return abs(shift) < 1.5 or abs(shift + line.right - other.right) < 3
 
 
 def _is_labelled_text(
@@ -131,7 +158,7 @@ def _is_labelled_text(
     label, first = row[0][0], row[1][0]
     if not (_NUMBER.fullmatch(label.text) or _LABEL.fullmatch(label.text)):
         return False
-    if not rows or is_heading(first._replace(text=f"{label.text}\t{first.text}")):
+    if not rows or is_heading(_join(label, first)):
         return True
     widest = max(rows[-3:], key=len)
     return label.right < widest[1][0].left and not _fits(row, rows) if len(widest) > 1 else True
@@ -140,17 +167,10 @@ def _is_labelled_text(
 def _fits(row: list[Cell], rows: list[list[Cell]]) -> bool:
     """Whether a row's second cell is in line with one of the table's last rows."""
     line = row[1][0]
-    return any(
-        abs(line.left - cell[0].left) < 1.5
-        or abs(line.left + line.right - cell[0].left - cell[0].right) < 3
-        or (
-            other is rows[0]
-            and len(other) == len(row)
-            and _overlap(cell, line.left, line.right) > -line.size
-        )
-        for other in [rows[0], *rows[-3:]]
-        for cell in other[1:]
-    )
+    header = rows[0]
+    if len(header) == len(row) and _overlap(header[1], line.left, line.right) > 0:
+        return True
+    return any(_is_aligned(line, cell[0]) for other in rows[-3:] for cell in other[1:])
 
 
 def _is_rest_of_cell(line: Line, rows: list[list[Cell]]) -> bool:
@@ -170,7 +190,8 @@ def _is_in_table(
         between[-1] if between else max((cell[-1] for cell in rows[-1]), key=lambda each: each.y)
     )
     is_near = above.page != line.page or line.y - above.y < 2.6 * line.size
-    return is_near and not is_heading(line)
+    is_text = line.text[-1] in ".:" or _LABEL.fullmatch(line.text.split()[0])
+    return is_near and not is_text and not is_heading(line)
 
 
 def _make_tables(rows: list[list[Cell]]) -> Iterator[PdfTable]:
