@@ -19,7 +19,7 @@ from tracemend.readers.files import (
     normalize_newlines,
     read_rest,
 )
-from tracemend.readers.filetypes import is_binary
+from tracemend.readers.filetypes import is_binary, is_pdf
 from tracemend.readers.records import read_ids
 from tracemend.readers.table_parsing import DELIMITERS, Grid, Layout, TableFormat, normalize_header
 from tracemend.readers.tables import Table
@@ -115,7 +115,8 @@ class DocumentFile:
         # One file of a tool can be the whole specification.
         if self.is_explicit or (self.reads_tools and detect_tool_by_start(self.path, start)):
             return None
-        is_archive = start.startswith(ZIP_MAGIC)
+        # Among code, a PDF is a data sheet or a test's input, and is slow to read.
+        is_archive = start.startswith(ZIP_MAGIC) or (is_pdf(start) and not self.is_whole_in_folder)
         if not is_archive and is_binary(start, strict=True):
             return "binary files"
         limit = limits.ARCHIVE_IN_FOLDER if is_archive else limits.TEXT_IN_FOLDER

@@ -33,11 +33,13 @@ _IS_BULLET[list(map(ord, BULLETS))] = True
 
 # These are in heights of a line. A space takes about a quarter.
 _MIN_CELL_GAP = 0.65
+_MIN_GAP_AFTER_ID = 0.3
 _MAX_JUSTIFIED_GAP = 3
 _MAX_SCRIPT_SIZE = 0.88
 
-_NEEDS_CLEANING = re.compile(r"[\0-\x1f\xa0\xad\u200b\ud800-\uf8ff\ufb00-\ufb06]|  ")
-_SPELLED_OUT = {0xAD: BROKEN_WORD, 0x200B: "", 0: ""} | dict(
+_IS_ODD = np.zeros(1 << 16, bool)
+_IS_ODD[np.r_[:0x20, 0xA0, 0xAD, 0x2000:0x200C, 0x2010, 0xD800:0xF900, 0xFB00:0xFB07]] = True
+_SPELLED_OUT = {0xAD: "", 0x200B: "", 0: ""} | dict(
     enumerate(("ff", "fi", "fl", "ffi", "ffl", "st", "st"), 0xFB00)
 )
 _BOLD_FONT = re.compile(rb"(?i)bold|black|heavy|demi|-medi$|bx")
@@ -103,10 +105,11 @@ class PageTexts:
     def read_lines(self) -> list[Line]:
         """Return the lines in the order in which they are drawn, which is the order of reading."""
         classes = _CLASSES[self._codes]
-        changes = np.diff(classes, prepend=_SPACE, append=_SPACE) != 0
         is_broken = self._codes == ord(BROKEN_WORD)
-        changes[1:] |= is_broken
-        at = np.flatnonzero((changes[:-1] | changes[1:]) & (classes != _SPACE))
+        # Each word's first character, and the last of each run of letters, digits or signs.
+        is_word_start = np.roll((classes == _SPACE) | is_broken, 1)
+        is_run_end = (classes != np.roll(classes, -1)) | is_broken
+        at = np.flatnonzero((is_word_start | is_run_end) & (classes != _SPACE))
         if not len(at):
             return []
         self._find_turns(at)
@@ -115,17 +118,18 @@ class PageTexts:
         left, right = np.minimum(x0, x1), np.maximum(x0, x1)
         top, bottom = np.minimum(y0, y1), np.maximum(y0, y1)
         heights = bottom - top
-        starts_word = (classes[at - 1] == _SPACE) | is_broken[at - 1]
-        is_first = self._find_line_starts(at, starts_word, left, right, top, bottom)
+        is_first = self._find_line_starts(at, is_word_start[at], left, right, top, bottom)
         shrinks = np.append(False, heights[1:] < _MAX_SCRIPT_SIZE * heights[:-1]) & ~is_first
         firsts = np.flatnonzero(is_first)
         first, last = at[firsts], at[np.append(firsts[1:], len(at)) - 1]
         texts = [self._text[a : b + 1] for a, b in zip(first.tolist(), last.tolist(), strict=True)]
         for line in np.flatnonzero(np.logical_or.reduceat(shrinks, firsts)):
             texts[line] = self._read_with_scripts(first[line], last[line])
-        for line, text in enumerate(texts):
-            if _NEEDS_CLEANING.search(text):
-                texts[line] = self._clean(text, first[line], last[line])
+        is_odd = _IS_ODD[self._codes] | ((classes == _SPACE) & np.roll(classes == _SPACE, 1))
+        for line in np.flatnonzero(
+            np.logical_or.reduceat(is_odd, np.ravel([first, last + 1], "F"))[::2]
+        ):
+            texts[line] = self._clean(texts[line], first[line], last[line])
         # The tallest character is neither a bullet nor an exponent.
         is_tallest = heights == np.maximum.reduceat(heights, firsts)[np.cumsum(is_first) - 1]
         typical = np.maximum.reduceat(np.where(is_tallest, at, 0), firsts)
@@ -178,6 +182,13 @@ class PageTexts:
         is_justified[1:] |= is_alike
         is_justified[:-1] |= is_alike
         is_cell = gaps > np.where(is_justified, _MAX_JUSTIFIED_GAP, _MIN_CELL_GAP)
+        # A column of ids is often just wide enough for them.
+        follows_id = np.append(True, is_new_line[:-1]) & (
+            _CLASSES[self._codes[at[before]]] == _DIGIT
+        )
+        is_cell |= (
+            follows_id & (gaps > _MIN_GAP_AFTER_ID) & (gaps > 1.3 * np.abs(np.roll(gaps, -1)))
+        )
         is_first = np.zeros(len(at), bool)
         is_first[0] = True
         is_first[words] = is_new_line | is_cell
@@ -213,7 +224,7 @@ class PageTexts:
         for at, font in zip(private, self._font_names(private), strict=True):
             name = "Wingdings" if b"wingding" in font.lower() else "Symbol"
             text = text.replace(self._text[at], from_symbol_font(self._text[at], name), 1)
-        text = re.sub("\xad(?!$)", "", text).translate(_SPELLED_OUT)
+        text = re.sub("[\xad\u2010]$", BROKEN_WORD, text).translate(_SPELLED_OUT)
         return " ".join(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").split())
 
     def _find_turns(self, at: _Integers) -> None:
@@ -257,7 +268,7 @@ class PageTexts:
         """Call a function that writes `width` numbers about a character, for each character."""
         results = np.zeros((len(at), width), np.float32)
         deque(map(function, *self._locate(at), _addresses(results)), maxlen=0)
-        return np.nan_to_num(results).astype(float)
+        return np.where(np.isfinite(results), results, np.float64(0))
 
     def _locate(self, at: _Integers) -> tuple[list[int], list[int]]:
         """Return the pages of these characters, and their numbers there."""

@@ -3,6 +3,8 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
+from itertools import chain
+from operator import attrgetter
 from statistics import median
 from typing import NamedTuple
 
@@ -17,7 +19,7 @@ _PAGE_NUMBER = re.compile(
     r"(?: ?(?:/|of|von|de|sur|di|из) ?\d{1,4}| ?页| ?\| ?p ?a ?g ?e)?[-\u2013\s]*"
 )
 # The number in `REQ-7` is no page number, even if that stands on page 7.
-_FREE_NUMBER = re.compile(r"(?<![\w.-])\d{1,4}(?![\w-]|\.\d)")
+_FREE_NUMBER = re.compile(r"[0-9](?<![\w.-].)[0-9]{0,3}(?![\w-]|\.\d)")
 
 
 class _Row(NamedTuple):
@@ -36,7 +38,7 @@ def drop_running_lines(
 
     `is_header` tells a table's header from its cells. That recurs too, and must stay.
     """
-    dropped: set[Line] = set()
+    dropped: set[int] = set()  # by identity, which is faster
     for is_top in (True, False):
         edges = [_edge_rows(*page, is_top) for page in zip(pages, heights, strict=True)]
         edges = [rows for rows in edges if rows]
@@ -44,28 +46,28 @@ def drop_running_lines(
         for rows in edges:
             for row in rows:
                 is_number = row is rows[0] and row.gap > 2 and _has_page_number(row)
-                texts = [line.text for line in row.lines]
-                if not (is_number or row.text in running.get(row.place, ())) or is_header(texts):
+                if not (is_number or row.text in running.get(row.place, ())):
                     break
-                dropped.update(row.lines)
-    return [line for lines in pages for line in lines if line not in dropped]
+                if len(row.lines) > 1 and is_header([line.text for line in row.lines]):
+                    break
+                dropped.update(map(id, row.lines))
+    return [line for lines in pages for line in lines if id(line) not in dropped]
 
 
 def _edge_rows(lines: list[Line], height: float, is_top: bool) -> list[_Row]:
     """Return the rows in a page's margin, from its edge inwards."""
-    distances = sorted((line.y if is_top else height - line.y, at) for at, line in enumerate(lines))
+    inwards = sorted(lines, key=attrgetter("y"), reverse=not is_top)
     rows: list[_Row] = []
     own: list[Line] = []
-    for (distance, at), (following, _) in zip(
-        distances, [*distances[1:], (height, 0)], strict=False
-    ):
+    for at, line in enumerate(inwards, 1):
+        distance = line.y if is_top else height - line.y
         if distance > _MARGIN * height or len(rows) == _MAX_ROWS:
             break
-        own.append(lines[at])
-        if following - distance > 2:
-            own.sort(key=lambda line: line.left)
-            text = " ".join([line.text for line in own])
-            rows.append(_Row(own, text, round(distance / 4), (following - distance) / own[0].size))
+        own.append(line)
+        if (gap := abs(inwards[at].y - line.y) if at < len(inwards) else height) > 2:
+            own.sort(key=attrgetter("left"))
+            text = " ".join([each.text for each in own])
+            rows.append(_Row(own, text, round(distance / 4), gap / line.size))
             own = []
     return rows
 
@@ -81,8 +83,10 @@ def _running_places(edges: Sequence[list[_Row]], page_count: int) -> dict[int, s
     for place, rows in sorted(at_place.items()):
         if len(rows) < 2:
             continue
-        counts = Counter(key for row in rows for key in _keys(row))
-        recurring = [row for row in rows if any(counts[key] > 1 for key in _keys(row))]
+        keys = list(map(_keys, rows))
+        counts = Counter(chain.from_iterable(keys))
+        repeated = {key for key, count in counts.items() if count > 1}
+        recurring = [row for row, own in zip(rows, keys, strict=True) if own & repeated]
         most = max(counts.values())
         if 2 * len(recurring) <= len(rows) or (most < 3 and most < _MIN_SHARE * page_count):
             continue

@@ -26,7 +26,7 @@ _BREAK = re.compile(rf"([^\W\d_]{{0,40}}){BROKEN_WORD}(\w{{0,40}})")
 
 _MIN_HEADING_SIZE = 1.12  # times that of the text
 _MAX_HEADING_LENGTH = 120
-_USUAL_SPACING = 1.3  # from one baseline to the next, in sizes of the text
+_USUAL_SPACING = 13  # from one baseline to the next, in tenths of the text's size
 _LEVELS_PER_SIZE = 10
 
 
@@ -40,15 +40,15 @@ class _Layout:
     def __init__(self, lines: Sequence[Line]) -> None:
         self._lines = lines
         sizes: Counter[float] = Counter()
-        spacings: Counter[float] = Counter()
+        spacings: Counter[int] = Counter()
         for above, line in pairwise(lines):
-            if line.text[0].islower() and 0 < line.y - above.y < 3 * line.size:
-                spacings[round((line.y - above.y) / line.size, 1)] += 1
-        for line in lines:
-            sizes[line.size] += len(line.text)
+            sizes[above.size] += len(above.text)
+            if line.text[0].islower() and 0 < (distance := line.y - above.y) < 3 * line.size:
+                spacings[int(10 * distance / line.size + 0.5)] += 1
+        sizes[lines[-1].size] += len(lines[-1].text)
         # Tables and notes in small type may have more text than the paragraphs.
         self._text_size = max(size for size, n in sizes.items() if 2 * n >= max(sizes.values()))
-        self._spacing = max(spacings, key=spacings.__getitem__, default=_USUAL_SPACING) + 0.15
+        self._spacing = max(spacings, key=spacings.__getitem__, default=_USUAL_SPACING) / 10 + 0.15
         self._sizes = sorted({round(size) for size in sizes}, reverse=True)
 
     def make_structure(self) -> Structure:
@@ -68,7 +68,7 @@ class _Layout:
         return structure
 
     def _add_text(self, structure: Structure, lines: list[Line]) -> None:
-        lines = [line for line in lines if not _CONTENTS_ENTRY.search(line.text[-16:])]
+        lines = [line for line in lines if not _is_contents_entry(line.text)]
         for first, text in self._join(lines, _right_edges(lines)):
             if self._is_heading(first) and len(text) <= 2 * _MAX_HEADING_LENGTH and text[-1] != ".":
                 structure.add(Kind.HEADING, text, first.page, self._heading_level(first))
@@ -80,9 +80,9 @@ class _Layout:
     def _add_table(self, structure: Structure, table: PdfTable, number: int) -> None:
         for row in table.rows:
             texts = list(map(self._cell_text, row, table.right_edges))
-            if not _CONTENTS_ENTRY.search("\t".join(filter(None, texts))[-16:]):
+            if not _is_contents_entry("\t".join(filter(None, texts))):
                 page = next(cell[0].page for cell in row if cell)
-                structure.add_row(texts, page, number, continues=not row[0])
+                structure.add_row(texts, page, number)
 
     def _cell_text(self, cell: Cell, right_edge: float) -> str:
         if len(cell) < 2:
@@ -213,6 +213,10 @@ class _Layout:
             for start, end in self._broken_words
         )
         return joined > 0 or not parted
+
+
+def _is_contents_entry(text: str) -> bool:
+    return text[-1] in "0123456789ivx" and bool(_CONTENTS_ENTRY.search(text[-16:]))
 
 
 def _lacks_header(table: PdfTable, earlier: PdfTable) -> bool:

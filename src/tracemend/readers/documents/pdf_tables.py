@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
-from tracemend.readers.documents.pdf_lines import Line
+from tracemend.readers.documents.pdf_lines import BROKEN_WORD, Line
 
 Cell: TypeAlias = list[Line]
 
@@ -12,6 +12,7 @@ Cell: TypeAlias = list[Line]
 _NUMBER = re.compile(r"\(?(?:\d[\d.]*|[A-Z](?:\.\d+)+|[A-Za-z]|[ivxIVX]{2,4})[.)]?|[^\w\s]")
 _LABEL = re.compile(r"(?:[\d.]+ )?[\[(]?[A-Z][\w.-]*\d[a-z]?[\]).]?|.{1,40}:")
 _LIST_MARK = re.compile(r"\(?(?:\d{1,3}|[A-Za-z]|[ivx]{2,4})[.)]|\d+(?:\.\d+)+\.?|o|[^\w\s]")
+_CROWDED_NUMBER = re.compile(r"\d{2,3}[.)](?=[\[A-Z])")  # it leaves no room before its tab stop
 _MAX_LINES_BETWEEN_ROWS = 2
 
 
@@ -32,6 +33,8 @@ def find_tables(
             yield from (*_make_tables(rows), *between, _join(label, first), *rest)
             rows, between = [], []
         elif isinstance(item, list):
+            if rows and not between and _words(item) == _words(rows[0]):
+                continue  # the header, repeated on a new page
             if between and (item[0][0].text == rows[0][0][0].text or not _fits(item, rows)):
                 yield from (*_make_tables(rows), *between)
                 rows, between = [], []
@@ -58,6 +61,8 @@ def _join_list_marks(lines: Sequence[Line]) -> Iterator[Line]:
     at = 0
     while at < len(lines):
         line, at = lines[at], at + 1
+        if line.text[0].isdecimal() and (number := _CROWDED_NUMBER.match(line.text)):
+            line = line._replace(text=f"{number[0]} {line.text[number.end() :]}")
         if len(line.text) < 12 and at < len(lines) and _LIST_MARK.fullmatch(line.text):
             text = lines[at]
             after = (each for each in lines[at + 1 : at + 9] if abs(each.left - text.left) > 1)
@@ -198,12 +203,10 @@ def _make_tables(rows: list[list[Cell]]) -> Iterator[PdfTable]:
     """Yield one table, or one for each form if their first label comes again."""
     own: list[list[Cell]] = []
     for row in rows:
-        if own and row[0][0].text == own[0][0][0].text and len(row) > 1:
-            if _words(row) == _words(own[0]):
-                continue  # the header, repeated on a new page
-            if not any(map(str.isdecimal, row[0][0].text)):
-                yield _align(own)
-                own = []
+        label = row[0][0].text
+        if own and label == own[0][0][0].text and len(row) > 1 and not re.search(r"\d", label):
+            yield _align(own)
+            own = []
         own.append(row)
     if own:
         yield _align(own)
@@ -217,7 +220,7 @@ def _align(rows: list[list[Cell]]) -> PdfTable:
         for cells in zip(*(row for row in rows if len(row) == width), strict=True)
     ]
     spans = [(min(e.left for e in lines), max(e.right for e in lines)) for lines in columns]
-    aligned = []
+    aligned: list[list[Cell]] = []
     for row in rows:
         cells: list[Cell] = row if len(row) == width else [[] for _ in spans]
         for cell in row if len(row) < width else ():
@@ -225,8 +228,29 @@ def _align(rows: list[list[Cell]]) -> PdfTable:
             # A cell that spans columns belongs to the first of them.
             at = next((at for at, o in enumerate(overlaps) if o > 0), overlaps.index(max(overlaps)))
             cells[at] += cell
-        aligned.append(cells)
+        if width > 1 and len(row) < width and not cells[1] and cells[0]:
+            _split_off_id(cells, *spans[:2])
+        # A row goes on after a page break, or beside a first cell that is merged downwards.
+        if aligned and (not cells[0] or _ends_in_hyphen(aligned[-1][0])):
+            aligned[-1] = [above + cell for above, cell in zip(aligned[-1], cells, strict=True)]
+        else:
+            aligned.append(cells)
     return PdfTable(aligned, [right for _, right in spans])
+
+
+def _split_off_id(
+    cells: list[Cell], first: tuple[float, float], second: tuple[float, float]
+) -> None:
+    """Mend a row whose id stands so close to its text that the two were read as one cell."""
+    line = cells[0][0]
+    label, _, text = line.text.partition(" ")
+    if text and line.right > second[0] and _LABEL.fullmatch(label):
+        rest = [line._replace(text=text, left=second[0]), *cells[0][1:]]
+        cells[:2] = [line._replace(text=label, right=first[1])], rest
+
+
+def _ends_in_hyphen(cell: Cell) -> bool:
+    return bool(cell) and len(cell[-1].text) > 1 and cell[-1].text.endswith(("-", BROKEN_WORD))
 
 
 def _overlap(cell: Cell, left: float, right: float) -> float:

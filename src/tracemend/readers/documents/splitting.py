@@ -21,7 +21,7 @@ from tracemend.readers.files import (
     normalize_newlines,
     refuse_unsupported_format,
 )
-from tracemend.readers.filetypes import is_binary, is_generated, office_format
+from tracemend.readers.filetypes import is_binary, is_generated, is_pdf, office_format
 from tracemend.readers.table_parsing import ROWS_ABOVE_HEADER
 from tracemend.readers.tables import parse_grids
 from tracemend.readers.tools.base import (
@@ -50,6 +50,8 @@ def split_file(file: DocumentFile) -> FileContents | None:
             from tracemend.readers.documents.sheets import split_workbook
 
             return split_workbook(file, data)
+        if is_pdf(data):
+            return _split_pdf(file, data)
         return _decode_and_split(file, data)
 
 
@@ -104,9 +106,16 @@ def _split_text(file: DocumentFile, data: bytes, text: str) -> FileContents:
 
 
 def _split_word(file: DocumentFile, data: bytes) -> FileContents:
-    from tracemend.readers.documents.word_structure import read_word_structure
+    from tracemend.readers.documents.word import read_word
 
-    return _split_or_join(file, read_word_structure(file, data), "Word")
+    return _split_or_join(file, read_word(file, data), "Word")
+
+
+def _split_pdf(file: DocumentFile, data: bytes) -> FileContents | None:
+    from tracemend.readers.documents.pdf import read_pdf
+
+    structure = read_pdf(file, data)
+    return structure and _split_or_join(file, structure, "PDF")
 
 
 def _split_or_join(file: DocumentFile, structure: Structure, format: str) -> FileContents:

@@ -52,7 +52,7 @@ class _Paragraph(NamedTuple):
     pictures: list[str]  # their digests
 
 
-def read_word_structure(file: DocumentFile, data: bytes) -> Structure:
+def read_word(file: DocumentFile, data: bytes) -> Structure:
     """Return a Word file's blocks, without its table of contents, headers, footers and comments."""
     remedy = "open it and save it as .docx"
     failures = (OpcError, KeyError, TypeError, AttributeError)
