@@ -207,7 +207,8 @@ def test_an_accepted_link_to_a_deleted_requirement_fails_until_it_is_given_up():
     write_files("reqs", {"spec.md": SPEC.partition("\n\n")[0]})
     audit = tracemend.check()
     assert (audit.passed, found(audit, "deleted-end")) == (False, [("REQ-2", "bell.py")])
-    assert "the source is gone" in str(audit) and "tracemend withdraw" in str(audit)
+    assert "the source is gone" in str(audit)
+    assert "tracemend withdraw" in str(audit)
     rule = '[[check.waive]]\non = "deleted-end"\nid = "bell.py"\nreason = "Dropped"'
     configure(rule, sources="reqs", targets="src")
     assert tracemend.check().passed
