@@ -9,9 +9,11 @@ import os
 import string
 import subprocess
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -30,6 +32,24 @@ CITED_SHARE = 0.5  # of the issues that have a commit; the links of the others a
 _MAX_FILES = 20
 
 OUTPUTS = {"link": "links.csv", "explain": "report.html", "check": "audit.json"}
+
+
+@dataclass(frozen=True)
+class Respelling:
+    """Puts three letters into the long words that start with some letters."""
+
+    tag: str
+    initials: str
+
+    @classmethod
+    def from_random(cls, rng: np.random.Generator) -> Self:
+        letters = list(string.ascii_lowercase)
+        return cls("".join(rng.choice(letters, 3)), "".join(rng.permutation(letters)[:13]))
+
+    def apply(self, text: pl.Expr) -> pl.Expr:
+        start = rf"(?-u:\b|_)[{self.initials}]|[{self.initials.upper()}]"
+        long_word = rf"({start})([a-z]{{2}})([a-z]{{3,}})"
+        return text.str.replace_all(long_word, f"${{1}}${{2}}{self.tag}${{3}}")
 
 
 def write_project(histories: Sequence[History], issue_count: int, folder: Path) -> None:
@@ -88,13 +108,9 @@ def _mask_history(history: History) -> tuple[pl.DataFrame, pl.DataFrame]:
 def _make_component(
     issues: pl.DataFrame, commits: pl.DataFrame, number: int, most: int, rng: np.random.Generator
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
-    letters = list(string.ascii_lowercase)
-    tag, initials = "".join(rng.choice(letters, 3)), "".join(rng.permutation(letters)[:13])
-    long_word = rf"((?-u:\b|_)[{initials}]|[{initials.upper()}])([a-z]{{2}})([a-z]{{3,}})"
+    respelling = Respelling.from_random(rng)
+    tag, respelt = respelling.tag, respelling.apply
     shift = pl.duration(seconds=int(rng.integers(365 * DAY)), time_unit="ms")
-
-    def respelt(text: pl.Expr) -> pl.Expr:
-        return text.str.replace_all(long_word, f"${{1}}${{2}}{tag}${{3}}")
 
     def renamed(people: pl.Expr) -> pl.Expr:
         return people.str.replace_all(r"(\w)(\w+)", f"${{1}}{tag}${{2}}")
@@ -163,8 +179,7 @@ def ensure_project(issues: int, clones: Path, folder: Path) -> Path:
     return project
 
 
-def time_cold_and_warm(verb: str, project: Path) -> list[Metrics]:
-    arguments = (verb, "--issues", "issues.jsonl", "--commits", "repo", "--out", OUTPUTS[verb])
+def time_cold_and_warm(project: Path, *arguments: str) -> list[Metrics]:
     with TemporaryDirectory(dir=project) as cache:
         os.environ["TRACEMEND_CACHE"] = cache
         return [profile_tracemend(project, *arguments) for _ in range(2)]
@@ -190,7 +205,8 @@ def main() -> None:
     print("| | {:,} issues | {:,} issues | ratio | cores busy | peak GB |".format(*sizes))
     print("|---|---|---|---|---|---|")
     for verb in arguments.only:
-        runs = [time_cold_and_warm(verb, project) for project in projects]
+        command = (verb, "--issues", "issues.jsonl", "--commits", "repo", "--out", OUTPUTS[verb])
+        runs = [time_cold_and_warm(project, *command) for project in projects]
         for state, small, large in zip(("cold", "warm"), *runs, strict=True):
             before, (after, cores, peak) = small["seconds"], large.values()
             times = f"{before:.1f} s | {after:.1f} s | {after / before:.1f}"

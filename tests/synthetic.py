@@ -93,3 +93,25 @@ def write_files(folder, files):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text, encoding="utf-8")
     return folder
+
+
+def pump():
+    """Write four requirements and their code, and return the input options."""
+    Path("requirements.csv").write_text(
+        "id,text\n"
+        "REQ-1,The pump shall stop and close its valve when the reservoir is empty.\n"
+        "REQ-2,The pump shall start by spinning up its motor.\n"
+        "REQ-3,A buzzer shall sound at the chosen volume.\n"
+        "REQ-4,The maximum pressure shall be four bar.\n"
+    )
+    files = {
+        "pump.py": "class Pump:\n    rate = 3\n\n"
+        "    def start(self):\n        self.motor.spin_up()\n\n"
+        "    def stop(self):\n        if self.reservoir.is_empty:\n"
+        "            self.valve.close()\n",
+        "alarm.py": "def sound_buzzer(volume):\n    speaker.play(volume)\n\n\n"
+        "def blink_lamp():\n    lamp.toggle()\n",
+        "clock.py": "def tick(seconds):\n    return seconds + 1\n",
+        "limits.txt": "maximum pressure: four bar\n",
+    }
+    return {"sources": "requirements.csv", "targets": write_files("src", files)}

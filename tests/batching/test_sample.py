@@ -1,5 +1,4 @@
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import openpyxl
@@ -7,7 +6,7 @@ import polars as pl
 import pytest
 
 from tests.batching.projects import batch
-from tests.synthetic import history
+from tests.synthetic import history, pump
 from tracemend.batching.sampling import merge_samples, sample_project
 from tracemend.core.artifacts import Artifacts
 
@@ -21,11 +20,10 @@ def test_weights_give_the_precision_of_all_links():
         projects[name] = pl.DataFrame(rows).with_columns(status=pl.lit("suggested"))
     everything = pl.concat(projects.values())
     side = Artifacts.from_columns(everything.select(id="source", kind=pl.lit("issue")))
-    loaded = SimpleNamespace(sources=side, targets=side)
     estimates = []
     for seed in range(20):
         project_samples = [
-            sample_project(name, rows, loaded, seed) for name, rows in projects.items()
+            sample_project(name, rows, side, side, seed) for name, rows in projects.items()
         ]
         sample = merge_samples(project_samples, 100).join(
             everything.select("source", "right"), "source"
@@ -67,3 +65,11 @@ def test_the_sheet_is_blind_and_its_answers_outlast_a_rerun(caplog):
     assert judged["weight"].sum() == pytest.approx(sum(sizes.values()))
     assert judged.height == first.sample.height
     assert set(judged.filter(status="declared")["correct"]) == {"yes"}
+
+
+def test_a_sampled_function_comes_with_its_own_text():
+    pump()
+    done = batch('[[projects]]\nsources = "requirements.csv"\ntargets = "src"\nunit = "function"')
+    text = done.sample.filter(target="pump.py::Pump.stop")["target_text"].item()
+    assert "valve.close()" in text
+    assert "spin_up" not in text

@@ -4,11 +4,12 @@ import json
 import re
 from pathlib import Path
 
+import pytest
 from playwright.sync_api import expect
 
 import tracemend
 from tests.reviewing.served import DECISIONS, ISSUES, REQUIREMENTS, served, stored
-from tests.synthetic import history, with_status, write_jsonl
+from tests.synthetic import history, pump, with_status, write_jsonl
 
 expect.set_options(timeout=30_000)
 
@@ -134,3 +135,30 @@ def test_what_was_not_stored_is_not_shown_as_decided(page):
         press(page)
         assert [line[1][:4] for line in stored()] == ["REQ-"]
     expect(page.locator("#error")).to_contain_text("has ended")
+
+
+@pytest.mark.parametrize("unit", ["file", "function"])
+def test_a_function_is_added_by_hand_and_approved_after_a_change(page, unit):
+    inputs, stop = pump() | {"unit": unit}, "pump.py::Pump.stop"
+    with served(**inputs) as server:
+        visit(page, server)
+        press(page, "/", *"reservoir", "Enter")
+        answer(page, "l", "pump.stop")
+        expect(page.locator("#add-dialog .id")).to_have_text(["Pump.stop"])
+        press(page, "Enter")
+        expect(page.locator("#partner h2")).to_have_text("Pump.stop")
+        expect(page.locator("#partner .number")).to_have_text(["7", "8", "9"])
+        expect(page.locator("#partner mark").first).to_have_text("stop")
+        press(page, "a")
+    assert stored() == [("accept", "REQ-1", stop)]
+
+    code = Path("src/pump.py")
+    code.write_text("import valves\n" + code.read_text().replace("close()", "close(slowly=True)"))
+    with served(**inputs) as server:
+        visit(page, server)
+        expect(page.locator(CURRENT)).to_have_text("REQ-1")
+        expect(page.locator("#standing .chip")).to_have_text("suspect")
+        expect(page.locator("#partner .number")).to_have_text(["8", "9", "10"])
+        press(page, "a")
+    claims = tracemend.link(**inputs).claims.filter(source="REQ-1")
+    assert claims["target", "status", "target_lines"].rows() == [(stop, "accepted", "8-10")]

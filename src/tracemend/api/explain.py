@@ -203,7 +203,7 @@ def explain(
         loaded, tokens = _load_token_file(Path(tokens), loader, out), "given"
     ranked = None
     if target is not None:
-        resolver = IdResolver(loaded.targets, "target")
+        resolver = IdResolver(loaded.targets, "target", loaded.functions)
         target = resolver.resolve(resolve_revision(str(target), [resolver], loaded.inputs))
         ranked = RankedTargets.from_target(loaded, target)
     analysis = ProjectAnalysis(prepare(loaded, ranked=ranked), cast(TokenChoice, tokens), seed)

@@ -153,7 +153,7 @@ def link(
     seed : int
         The seed of all sampling and training.
     **inputs
-        The input options, such as `issues`, `commits`, `sources`, `targets` and `links`.
+        The input options, such as `issues`, `commits`, `sources`, `targets`, `links` and `unit`.
         `help(tracemend)` lists them all.
 
     Returns

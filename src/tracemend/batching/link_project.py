@@ -20,6 +20,7 @@ from tracemend.batching.manifest import MODEL_FILE_OPTIONS, BatchProject, Projec
 from tracemend.batching.pool import LINKS_FILE, SAMPLE_FILE, ProjectJob
 from tracemend.batching.sampling import IS_ELIGIBLE, sample_project
 from tracemend.core import limits
+from tracemend.core.artifacts import Artifacts
 from tracemend.core.errors import InputError
 from tracemend.core.options import InputOptions
 from tracemend.linking.pipeline import find_links
@@ -98,7 +99,10 @@ def _link(project: BatchProject, folder: Path) -> dict[str, Any]:
 
     write_table(iter_blocks(), folder / LINKS_FILE)
     rows = pl.concat(eligible)
-    write_table([sample_project(project.name, rows, loaded, settings.seed)], folder / SAMPLE_FILE)
+    functions = loaded.functions.artifacts(rows["target"])
+    targets = Artifacts(pl.concat([loaded.targets.table, functions.table]))
+    sample = sample_project(project.name, rows, loaded.sources, targets, settings.seed)
+    write_table([sample], folder / SAMPLE_FILE)
     statuses = Counter(rows["status"])
     counts = {"sources": len(result.task.sources), "targets": len(result.task.project.targets)}
     return counts | {status: statuses[status] for status in ("declared", "suggested")}

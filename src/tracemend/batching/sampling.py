@@ -11,7 +11,6 @@ import numpy as np
 import polars as pl
 
 from tracemend.core.artifacts import Artifacts
-from tracemend.readers.project import LoadedInputs
 
 MAX_PER_STRATUM = 1000
 _MAX_TEXT_LENGTH = 1500
@@ -47,19 +46,17 @@ _SAMPLE_SCHEMA = pl.Schema(
 
 
 def sample_project(
-    project: str, eligible: pl.DataFrame, loaded: LoadedInputs, seed: int
+    project: str, eligible: pl.DataFrame, sources: Artifacts, targets: Artifacts, seed: int
 ) -> pl.DataFrame:
     """Return the project's links that may be drawn, each with its stratum's size in the project."""
     lots = np.random.default_rng([seed, zlib.crc32(project.encode())]).random(eligible.height)
-    functions = loaded.functions.artifacts(eligible["target"])
-    targets = Artifacts(pl.concat([loaded.targets.table, functions.table]))
     return (
         eligible.select(
             "source", "target", "status", "score", stratum=_STRATUM, lot=pl.Series(lots)
         )
         .with_columns(project=pl.lit(project), stratum_size=pl.len().over("stratum"))
         .filter(_RANK_IN_STRATUM <= MAX_PER_STRATUM)
-        .pipe(_add_text, "source", loaded.sources)
+        .pipe(_add_text, "source", sources)
         .pipe(_add_text, "target", targets)
         .drop("target_url")
     )

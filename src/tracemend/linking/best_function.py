@@ -6,19 +6,20 @@ import polars as pl
 from tracemend.core.arrays import build_sparse
 from tracemend.core.linalg import l2_normalise, pair_dots
 from tracemend.core.pairs import Pairs
-from tracemend.models.base import Project
-from tracemend.readers.code.index import FunctionIndex
+from tracemend.linking.task import LinkingTask
+from tracemend.linking.units import to_pairs
 from tracemend.text.term_matrix import Corpus, tf_idf
 
 _NAME_WEIGHT = 0.5  # beside the function's whole text
 
 
-def describe_best_functions(project: Project, index: FunctionIndex, pairs: Pairs) -> pl.Series:
+def describe_best_functions(task: LinkingTask, pairs: Pairs) -> pl.Series:
     """Return a sentence for each pair, or null if no function of its file matches the source.
 
     Only the files of these pairs are parsed. The words are weighted as in the whole project, so a
     pair's result does not depend on the other pairs.
     """
+    project, index = task.project, task.loaded.functions
     sentences = pl.repeat(None, len(pairs), dtype=pl.String, eager=True)
     wanted = pl.DataFrame({"source": pairs.sources, "file": project.targets["id"][pairs.targets]})
     listed = index.in_files(wanted["file"]).filter(pl.col("kind") != "class")
@@ -27,6 +28,8 @@ def describe_best_functions(project: Project, index: FunctionIndex, pairs: Pairs
     functions = index.artifacts(listed["id"])
     places = functions.table.select("file", "title", "first_line", "last_line")
     choices = wanted.with_row_index("pair").join(places.with_row_index("function"), "file")
+    compared = Pairs(choices["source"].to_numpy(), choices["function"].to_numpy())
+    rejected = to_pairs(task.known.rejected, task.sources, functions)
 
     fields = project.fields
     texts = {"function": functions["body"], "function name": functions["title"]}
@@ -40,10 +43,9 @@ def describe_best_functions(project: Project, index: FunctionIndex, pairs: Pairs
     )
     body, name = (tf_idf(corpus.counts[field] @ to_project, fields.idf) for field in texts)
     vectors = l2_normalise(body + _NAME_WEIGHT * name)[:, fields.shared_terms]
-    compared = Pairs(choices["source"].to_numpy(), choices["function"].to_numpy())
     best = (
         choices.with_columns(cosine=pair_dots([fields.vectors["source"]], vectors, compared)[0])
-        .filter(pl.col("cosine") > 0)
+        .filter(pl.col("cosine") > 0, ~compared.is_in(rejected))
         .sort(-pl.col("cosine").round(5), "first_line", "function")
         .unique("pair", keep="first")
     )

@@ -93,9 +93,10 @@ class Ranker:
         links = self._links.with_row_index("link").filter(is_wanted[linked.targets])
         scores = np.zeros(len(linked))
         if (parts := targets.overlaps(links.filter(status="suspect"))).height:
-            pairs = Pairs(linked.sources[parts["link"]], parts["row"].to_numpy())
+            suspects = parts["link"].to_numpy()
+            pairs = Pairs(linked.sources[suspects], parts["row"].to_numpy())
             block = PairBlock(pairs, np.zeros(len(pairs), bool))
-            np.maximum.at(scores, parts["link"], self._fitted.score_block(block, DECIMALS)[0])
+            np.maximum.at(scores, suspects, self._fitted.score_block(block, DECIMALS)[0])
         rows = links["link"].to_numpy()
         return self._to_rows(linked[rows], scores[rows], np.zeros(len(rows), bool))
 
@@ -148,7 +149,7 @@ class Ranker:
 def explain_pairs(task: LinkingTask, fitted: FittedModel, pairs: Pairs) -> pl.Series:
     """Return the model's reasons for each pair and, for a file, its best function."""
     reasons = pl.Series(fitted.model.explain(pairs), dtype=pl.String)
-    best = describe_best_functions(task.project, task.loaded.functions, pairs)
+    best = describe_best_functions(task, pairs)
     return pl.select(_join_reasons(reasons.replace("", None), best)).to_series()
 
 

@@ -103,19 +103,27 @@ class Project:
 
     @cached_property
     def self_pairs(self) -> Pairs:
-        """Each document with itself or with the file that holds it, where both sides have it."""
+        """Each document with itself, the file that holds it or its own functions."""
         text = pl.when(pl.col("body") != "").then("body").otherwise("title")
+        path = pl.col("paths").list.first()
         left, right = (
             side.table.with_row_index()
             .filter(pl.col("kind") == "document", text != "")
-            .select("index", text=text, id=unqualified_ids(), path=pl.col("paths").list.first())
+            .select("index", "file", text=text, id=unqualified_ids(), path=path)
             for side in (self.sources, self.targets)
         )
+
+        def find(joined: pl.DataFrame, whole: str, part: str) -> pl.DataFrame:
+            is_inside = pl.col(whole).str.contains(pl.col(part), literal=True)
+            return joined.filter(is_inside).select("index", "index_right")
+
+        functions = left.join(right.drop_nulls("file"), left_on="id", right_on="path")
+        holders = (left.join(right, left_on=key, right_on="id") for key in ("id", "path"))
         same = pl.concat(
-            left.join(right, left_on=key, right_on="id")
-            .filter(pl.col("text_right").str.contains(pl.col("text"), literal=True))
-            .select("index", "index_right")
-            for key in ("id", "path")
+            [
+                find(functions, "text", "text_right"),
+                *(find(h, "text_right", "text") for h in holders),
+            ]
         )
         return Pairs(same["index"].to_numpy(), same["index_right"].to_numpy()).unique()
 

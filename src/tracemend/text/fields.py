@@ -199,9 +199,7 @@ def vectorise_documents(
     fields = {
         "text": texts,
         "opening": texts.str.extract(rf"^\s*((?:\S+\s*){{1,{_OPENING_WORDS}}})"),
-        "name": targets.table.select(
-            pl.when(is_whole_file()).then(_file_names(targets["paths"])).otherwise("title")
-        ).to_series(),
+        "name": _target_names(targets),
         "declarations": targets.table.select(declarations).to_series(),
         "passages": passage_texts,
     }
@@ -215,6 +213,18 @@ def vectorise_documents(
     vectors = FieldVectors.from_corpus(corpus, _DOCUMENT_FIELD_WEIGHTS)
     del counts["passages"]
     return vectors, passages
+
+
+def _target_names(targets: Artifacts) -> pl.Series:
+    """Return a file's name, an item's title, or a function's name with its class's and file's."""
+    file_name = pl.lit(_file_names(targets["paths"]))
+    own = pl.col("title").str.replace(r"(\w)\(.*\)(?:#\d+)?$", "$1")  # without an overload's types
+    return targets.table.select(
+        pl.when(is_whole_file()).then(file_name)
+        .when(pl.col("file").is_null()).then("title")
+        .when(own.str.contains(file_name, literal=True)).then(own)
+        .otherwise(file_name + " " + own)
+    ).to_series()  # fmt: skip
 
 
 def _file_names(paths: pl.Series) -> pl.Series:

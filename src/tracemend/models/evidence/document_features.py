@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 
 import numpy as np
+import polars as pl
 from scipy import sparse
 
 from tracemend.core.arrays import (
@@ -45,6 +46,8 @@ MEASURES = (
     "meaning",
     "topics",
 )
+# A function has few words, so these measures of it are averaged with its file's cosine.
+_WITH_FILE = ("words", "frequent_words", "related_words")
 TOPICS = 10
 MAX_WORDS = 20_000  # the commonest get a vector
 SYNONYMS = 8
@@ -96,10 +99,15 @@ class SimilarityFeatures:
             ),
             "topics": _dense_measure(*_topic_vectors(*weighted)),
         }
+        self._file_measure = _file_measure(project) if project.targets["file"].count() else None
 
     def __call__(self, pairs: Pairs) -> dict[str, Floats]:
         found = thread_map(lambda measure: measure(pairs), self._measures.values())
-        return dict(zip(self._measures, found, strict=True))
+        similarities = dict(zip(self._measures, found, strict=True))
+        if self._file_measure:
+            of_file = self._file_measure(pairs)
+            similarities |= {name: (similarities[name] + of_file) / 2 for name in _WITH_FILE}
+        return similarities
 
     def best_passages(self, pairs: Pairs) -> tuple[Indices, Floats]:
         """Return each target's passage that is most like the source, and their cosine."""
@@ -124,6 +132,16 @@ def _sparse_measure(sources: Sparse, targets: Sparse) -> Callable[[Pairs], Float
 
 def _dense_measure(sources: Floats, targets: Floats) -> Callable[[Pairs], Floats]:
     return lambda pairs: dense_pair_dots(sources, targets, pairs)
+
+
+def _file_measure(project: Project) -> Callable[[Pairs], Floats]:
+    """Return the cosine of a source and all the functions of the target's file together."""
+    fields, targets = project.fields, project.targets
+    files = targets["file"].fill_null(targets["id"]).rank("dense").to_numpy() - 1
+    members = count_matrix(files, np.arange(len(files)), (int(files.max()) + 1, len(files)))
+    vectors = tf_idf(members @ fields.counts["content"], fields.idf)[:, fields.shared_terms]
+    measure = _sparse_measure(fields.vectors["source"], vectors)
+    return lambda pairs: measure(Pairs(pairs.sources, files[pairs.targets]))
 
 
 def _common_words(fields: FieldVectors) -> Indices:
@@ -180,13 +198,13 @@ class GroupScaler:
 def neighbour_weights(artifacts: Artifacts, decay: float) -> Sparse:
     """Return each artifact's weights on those before and after it by id, which sum to 1.
 
-    Specifications are numbered by subject, and folders are sorted by it.
+    Specifications are numbered by subject, and folders are sorted by it. Functions follow each
+    other as in their file.
     """
-    keys = [
-        [part.zfill(12) if part.isdecimal() else part for part in re.split(r"(\d+)", i)]
-        for i in artifacts["id"]
-    ]
-    order = np.array(sorted(range(len(keys)), key=keys.__getitem__))
+    names = artifacts["file"].fill_null(artifacts["id"])
+    places_by_name = pl.Enum(sorted(names.unique(maintain_order=True), key=_pad_numbers))
+    lines = artifacts["first_line"].fill_null(0)
+    order = np.lexsort((lines, names.cast(places_by_name).to_physical()))
     steps = np.r_[-NEIGHBOURS:0, 1 : NEIGHBOURS + 1]
     places = np.arange(len(order))[:, None] + steps
     rows, columns = np.nonzero((places >= 0) & (places < len(order)))
@@ -194,6 +212,10 @@ def neighbour_weights(artifacts: Artifacts, decay: float) -> Sparse:
     return l1_normalise(
         build_sparse(weights, order[rows], order[places[rows, columns]], (len(order), len(order)))
     )
+
+
+def _pad_numbers(name: str) -> list[str]:
+    return [part.zfill(12) if part.isdecimal() else part for part in re.split(r"(\d+)", name)]
 
 
 def usage_matrix(fields: FieldVectors) -> Sparse:

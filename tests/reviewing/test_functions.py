@@ -1,0 +1,48 @@
+"""What the page is told of files, classes and functions that are not in the ranked unit."""
+
+import pytest
+
+from tests.reviewing.served import served
+from tests.synthetic import pump
+
+STOP, START = "pump.py::Pump.stop", "pump.py::Pump.start"
+
+
+def states(server):
+    return {row["id"]: row["state"] for row in server("queue", side="target", show="all")["rows"]}
+
+
+@pytest.mark.parametrize(
+    ("unit", "decided", "ranked"), [("file", STOP, "pump.py"), ("function", "pump.py", STOP)]
+)
+def test_a_link_in_the_other_unit_settles_the_ranked_pair_until_it_is_undone(unit, decided, ranked):
+    with served(**pump(), unit=unit) as server:
+        assert decided not in states(server)
+        server("decide", verdict="accept", pairs=[["REQ-1", decided]])
+        found = server.statuses("REQ-1", count=10)
+        assert (found[decided], found[ranked]) == ("accepted", "candidate")
+        assert ["REQ-1", ranked] not in server("above", least=0, show="all")["pairs"]
+        assert states(server)[decided] == "accepted"
+        assert server("matrix", show="all")["coverage"][1]["counts"]["linked"] == (
+            1 if unit == "file" else 2
+        )
+        assert "reservoir" in server("comparison", id="REQ-1", partner=decided)["words"]
+        assert server("diagnosis", side="target", id=decided) == []
+        server("undo")
+        assert server.statuses("REQ-1")[ranked] == "suggested"
+
+
+def test_a_rejected_or_waived_file_takes_its_functions_with_it():
+    with served(**pump(), unit="function") as server:
+        server("decide", verdict="reject", pairs=[["REQ-1", "pump.py"]])
+        found = server.statuses("REQ-1", count=10)
+        assert found["pump.py"] == "rejected"
+        assert not {START, STOP} & found.keys()
+        server("waive", verdict="waive", side="target", id="pump.py", reason="a vendor's")
+        assert states(server)[START] == "waived"
+
+
+def test_a_file_names_its_best_function():
+    with served(**pump()) as server:
+        reasons = server("comparison", id="REQ-1", partner="pump.py")["reasons"]
+        assert reasons[-1] == "its best function is Pump.stop (lines 7-9)"
