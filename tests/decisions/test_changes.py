@@ -74,6 +74,13 @@ def test_workflow_fields_and_links_are_not_covered(names, are_covered):
         assert bool(hash_attributes([{"name": name, "value": "x"}])) == are_covered, name
 
 
+def test_a_new_revision_of_an_openfasttrace_item_is_suspect_and_not_deleted():
+    write_files(".", {"spec.md": "## Stop\n`dsn~stop~1`\n\nIt shall stop.\n"})
+    tracemend.accept("dsn~stop~1", "pump.py", sources="spec.md", targets="src")
+    write_files(".", {"spec.md": "## Stop\n`dsn~stop~2`\n\nIt shall stop at once.\n"})
+    assert links(sources="spec.md") == [("dsn~stop~2", "pump.py", "suspect")]
+
+
 def test_a_lapsed_waiver_is_forgotten_once_there_is_a_link():
     tracemend.waive("REQ-1", reason="Harmless", **PROJECT)
     edit("reqs.csv", ",B,", ",D,")

@@ -150,6 +150,26 @@ def test_a_deleted_function_does_not_pass_its_link_to_a_lookalike(others):
     assert known().deleted["target", "side"].rows() == [("pump.py::Pump.stop", "target")]
 
 
+def test_a_lookalike_is_still_known_after_its_class_is_renamed():
+    write_files("src", {"pump.py": PUMP + renamed(STOP)})
+    accept("pump.py::stop")
+    write_files("src", {"pump.py": f"class Drain:\n{renamed(STOP)}"})
+    assert links() == []
+
+
+def test_a_deleted_overload_does_not_pass_its_link_to_the_other():
+    accept("Fan.java::run(int)")
+    edit("src/air/Fan.java", "  void run(int speed) { set(speed); }\n", "")
+    assert links() == []
+
+
+def test_a_trivial_function_is_not_taken_for_a_new_one_elsewhere():
+    write_files("src", {"a.py": "def prepare(): pass\n"})
+    accept("a.py::prepare")
+    write_files("src", {"a.py": "a = 1\n", "b.py": "def finish(): pass\n"})
+    assert links() == []
+
+
 def test_a_deleted_function_s_link_is_withdrawn_though_its_id_now_abbreviates_another():
     write_files("src", {"pump.py": PUMP + "def stop(): ...\n"})
     accept("pump.py::stop")

@@ -21,6 +21,7 @@ from tracemend.readers.id_lookup import without_overload
 # How similar an edited function must be to its earlier text, to count as the same one.
 _MIN_SIMILARITY = 0.5
 _MIN_SIMILARITY_OF_NAMESAKES = 0.3
+_MIN_DISTINCTIVE_TERMS = 10  # to be known by its text alone, under another name in another file
 # A lookalike may be edited too, so those that are somewhat less similar are noted as well.
 _LOOKALIKE_MARGIN = 0.15
 _MAX_LOOKALIKES = 100
@@ -38,6 +39,7 @@ class _Function:
     file: str
     name: str  # qualified
     body: str
+    signature: str | None
 
     @cached_property
     def parts(self) -> list[str]:
@@ -55,10 +57,17 @@ class _Function:
     def words(self) -> set[int]:
         return hash_words(self.text, ignored=self.parts[-1:])
 
-    def key(self, *, with_file: bool) -> str:
-        """Return a short hash of its name, and perhaps its file's, for a list of lookalikes."""
-        file = self.file.rpartition("/")[2].rpartition(":")[2] if with_file else ""
-        return digest(file, self.name)[:_LOOKALIKE_DIGITS]
+    def key(self, parts: list[str], *, is_same_file: bool) -> str:
+        """Hash the least that tells it from a function with this name, so renames rarely matter."""
+        if self.parts[-1] != parts[-1]:
+            difference = self.parts[-1]
+        elif self.parts != parts:
+            difference = ".".join(self.parts)
+        elif is_same_file:
+            difference = f"({self.signature})"
+        else:
+            difference = self.file.rpartition("/")[2].rpartition(":")[2]
+        return digest(difference)[:_LOOKALIKE_DIGITS]
 
 
 class FunctionMatcher:
@@ -76,8 +85,9 @@ class FunctionMatcher:
         """Parse files together, which is faster than one by one."""
         if new := set(files) - self._by_file.keys():
             self._by_file |= {file: {} for file in new}
-            functions = self._index.artifacts(self._index.in_files(new)["id"]).table
-            for row in functions["id", "file", "title", "body"].iter_rows():
+            entries = self._index.in_files(new)["id", "signature"]
+            functions = self._index.artifacts(entries["id"]).table.join(entries, "id")
+            for row in functions.sort("id")["id", "file", "title", "body", "signature"].iter_rows():
                 function = _Function(*row)
                 self._by_file[function.file][function.name] = function
 
@@ -88,7 +98,7 @@ class FunctionMatcher:
         words = [word for word in _WORD.findall(function.text) if word not in function.parts]
         keyword, sketch = max(words, key=len, default=None), make_sketch(function.words)
         lookalikes = {
-            other.key(with_file=other.file != file)
+            other.key(function.parts, is_same_file=other.file == file)
             for other in self._candidates(file, function.parts, keyword)
             if other is not function
             and _excess_similarity(other, file, function.parts, sketch) >= -_LOOKALIKE_MARGIN
@@ -117,7 +127,9 @@ class FunctionMatcher:
             (excess, function)
             for function in self._candidates(file, parts, stored.keyword)
             if (excess := _excess_similarity(function, file, parts, stored.sketch or "")) >= 0
-            and ruled_out.isdisjoint(function.key(with_file=each) for each in (True, False))
+            and ruled_out.isdisjoint(
+                function.key(parts, is_same_file=each) for each in (True, False)
+            )
         ]
         # Of several copies, the one that kept its file or its name is the function itself.
         scored.sort(key=lambda pair: (pair[1].file != file, pair[1].parts != parts, -pair[0]))
@@ -164,6 +176,8 @@ def _excess_similarity(
         # Within its file, a function changes its id when it gains or loses an overload.
         is_overload = function.file == file and function.parts == parts
         needed = 0 if is_overload else _MIN_SIMILARITY_OF_NAMESAKES
+    elif function.file != file and len(function.words) < _MIN_DISTINCTIVE_TERMS:
+        return -1  # An empty constructor is like any other.
     return estimate_similarity(sketch, function.words) - needed
 
 

@@ -130,7 +130,14 @@ class ArtifactMatcher:
 
     def _find_moved(self, stored: Fingerprint) -> str | None:
         same = None if stored.has_twin else _only(self._ids_with("hash", stored.hash, stored))
-        return same or self._find_renamed(stored.id)
+        return same or self._find_renamed(stored.id) or self._find_revised(stored.id)
+
+    def _find_revised(self, identifier: str) -> str | None:
+        """Find an OpenFastTrace item under another revision, which is part of its id."""
+        name, _, revision = identifier.rpartition("~")
+        if not ("~" in name and revision.isdecimal()):
+            return None
+        return _only({id for id in self.fingerprints.rows if id.rpartition("~")[0] == name})
 
     def _find_renamed(self, file: str) -> str | None:
         renamed = {self._renames[old] for old in self._id_variants(file) & self._renames.keys()}
