@@ -3,12 +3,12 @@
 import pytest
 
 import tracemend
-from tests.decisions.known import PROJECT, edit, known, links, load
+from tests.decisions.known import PROJECT, edit, known, links
 from tests.repos import Repo
 from tests.synthetic import write_files
 from tracemend.core.errors import InputError
 from tracemend.decisions.code_text import normalize_function, strip_tags
-from tracemend.decisions.known_links import find_known_links
+from tracemend.readers.code import index
 
 STOP = '''\
     def stop(self, reason):
@@ -290,8 +290,9 @@ class TestDecisionsOnFilesWithTaggedFunctions:
         assert links() == [("REQ-1", "pump.py", "accepted")]
 
 
-def test_only_the_files_with_a_decision_are_parsed():
+def test_only_the_files_with_a_decision_are_parsed(monkeypatch):
     accept("pump.py::stop")
-    inputs = load()
-    assert find_known_links(inputs).links.height == 1
-    assert inputs.functions._parsed == {"pump.py"}
+    parsed, parse = [], index.parse_files
+    monkeypatch.setattr(index, "parse_files", lambda f: parsed.extend(f["file"]) or parse(f))
+    assert len(links()) == 1
+    assert parsed == ["pump.py"]

@@ -40,6 +40,7 @@ class _Function:
     name: str  # qualified
     body: str
     signature: str | None
+    is_class: bool
 
     @cached_property
     def parts(self) -> list[str]:
@@ -85,9 +86,13 @@ class FunctionMatcher:
         """Parse files together, which is faster than one by one."""
         if new := set(files) - self._by_file.keys():
             self._by_file |= {file: {} for file in new}
-            entries = self._index.in_files(new)["id", "signature"]
-            functions = self._index.artifacts(entries["id"]).table.join(entries, "id")
-            for row in functions.sort("id")["id", "file", "title", "body", "signature"].iter_rows():
+            entries = self._index.in_files(new).select(
+                "id", "signature", is_class=pl.col("kind") == "class"
+            )
+            functions = self._index.artifacts(entries["id"]).table.join(
+                entries, "id", maintain_order="left"
+            )
+            for row in functions.select("id", "file", "title", "body", *entries.columns[1:]).rows():
                 function = _Function(*row)
                 self._by_file[function.file][function.name] = function
 
@@ -101,6 +106,7 @@ class FunctionMatcher:
             other.key(function.parts, is_same_file=other.file == file)
             for other in self._candidates(file, function.parts, keyword)
             if other is not function
+            and other.is_class == function.is_class
             and _excess_similarity(other, file, function.parts, sketch) >= -_LOOKALIKE_MARGIN
         }
         is_common = len(lookalikes) > _MAX_LOOKALIKES
@@ -111,6 +117,7 @@ class FunctionMatcher:
             sketch=sketch,
             keyword=keyword,
             lookalikes=None if is_common else " ".join(sorted(lookalikes)) or None,
+            is_class=function.is_class,
         )
 
     def find(self, stored: Fingerprint, file: str | None, name: str) -> tuple[str, bool] | None:
@@ -126,7 +133,8 @@ class FunctionMatcher:
         scored = [
             (excess, function)
             for function in self._candidates(file, parts, stored.keyword)
-            if (excess := _excess_similarity(function, file, parts, stored.sketch or "")) >= 0
+            if function.is_class == stored.is_class
+            and (excess := _excess_similarity(function, file, parts, stored.sketch or "")) >= 0
             and ruled_out.isdisjoint(
                 function.key(parts, is_same_file=each) for each in (True, False)
             )

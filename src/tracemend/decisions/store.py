@@ -36,7 +36,13 @@ Pairs: TypeAlias = tuple[tuple[str, str], ...]  # a JSON object of strings that 
 _YEARS = range(1970, 9000)  # beyond them, a time zone or a later decision could overflow
 
 # The others are strings.
-_FIELD_TYPES = {"source": dict, "target": dict, "has_twin": bool, "attributes": dict}
+_FIELD_TYPES = {
+    "source": dict,
+    "target": dict,
+    "has_twin": bool,
+    "is_class": bool,
+    "attributes": dict,
+}
 
 LOCK_TIMEOUT_SECONDS = 60  # to wait for another writer
 
@@ -57,10 +63,11 @@ class Fingerprint:
     attributes: Pairs | None = None  # the hash of each of a requirement's attributes
     untagged: str | None = None  # the hash of a file without its tags
     blobs: str | None = None  # the hash of a commit's binary files
-    # These three find a function that was moved or renamed. See `FunctionMatcher`.
+    # These find a function that was moved or renamed. See `FunctionMatcher`.
     sketch: str | None = None
     keyword: str | None = None
     lookalikes: str | None = None
+    is_class: bool = False
 
     @property
     def is_function(self) -> bool:
