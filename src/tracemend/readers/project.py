@@ -78,7 +78,8 @@ class LoadedInputs:
     @cached_property
     def functions(self) -> FunctionIndex:
         """The functions in the targets' files."""
-        return FunctionIndex(self.targets)
+        inputs = [input for input in self.inputs if input.option == "targets"]
+        return FunctionIndex(self.targets, inputs)
 
     def linkable_sources(self) -> Artifacts:
         """Return the sources to find links for. With commits, pull requests only pass links on."""

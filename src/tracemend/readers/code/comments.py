@@ -15,8 +15,9 @@ _LICENCE = re.compile(
 )
 _CONDITION = re.compile(rb"\s*#\s*(?:if|el|endif|pragma warning)")
 _DOC_LINE = re.compile(rb"\s*(?:///(?!/)|//!)")
+_LINE_MARKER = re.compile(rb"^\s*(//+|#)")
 _MARKER = re.compile(rb"^(\s*)(?://+|/\*+|\*(?!/)|#+(?!\[))|\*/\s*$")
-_NOT_CODE = re.compile(rb""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|(?:^|\s)(?://|/\*).*""")
+_NOT_CODE = re.compile(rb""""(?:[^"\\]|\\.)*+"|(?<![<&])'(?:[^'\\]|\\.)*+'|(?:^|\s)(?://|/\*).*""")
 
 # How a definition starts, in any of the languages.
 _TEST_CALL = re.compile(rb"""[xf]?(?:it|test|describe|context|suite)(?:\.\w+)*\((?:['"`\[]|$)""")
@@ -26,7 +27,7 @@ _TEST_MARK = re.compile(
 )
 _HEAD = re.compile(
     rb"(?!(?:if|else|for|while|switch|return)\b)"
-    rb"(?:[\w<>\[\],.*&:?@#]++ +){0,8}[*&~]*(?:\([^()]*\) )?(?:[\w:.<>]+|`[^`]*`) ?\("
+    rb"(?:[\w<>\[\],.*&:?@#]++ +){0,8}[*&~]*(?:\([^()]*\) )?(?:[\w:.]+(?:<[^()]*>)?|`[^`]*`) ?\("
     rb"|(?:\w+ ){0,3}(?:class|impl|mod) \w"
     rb"|(?:export )?const \w+ = (?:async )?(?:\(|function)"
 )
@@ -123,9 +124,9 @@ class Lines:
         found = [n for n in range(start, line) if _LICENCE.search(self._lines[n])]
         if not found or (opening := self._comments.get(found[-1])) is None:
             return start
-        marker = self._lines[opening].lstrip()[:2]
+        marker = _LINE_MARKER.findall(self._lines[opening])
         for number in range(found[-1] + 1, line):
-            continues = marker != b"/*" and self._lines[number].lstrip().startswith(marker.strip())
+            continues = marker and _LINE_MARKER.findall(self._lines[number]) == marker
             if number not in self._comments or not (continues or self._comments[number] == opening):
                 return number
         return line

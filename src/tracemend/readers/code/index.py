@@ -1,15 +1,19 @@
 """The functions, classes and test cases of a side's files, parsed when first asked for."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 import polars as pl
 
 from tracemend.core.artifacts import Artifacts, is_whole_file
 from tracemend.readers.code.parsing import NO_ENTRIES, parse_files, parsed_extension
+from tracemend.readers.input import Input
 
 SEPARATOR = "::"  # between a file's id and a function's name
 
+_TEST_PATH = r"(?:^|[^a-zA-Z])(?:unit)?(?i:test|specs?(?:\b|_))|Test|Specs?\b"
+_TEST_FOLDER = re.compile(r"(?:\w+[-_.])?(?:unit)?(?:tests?|testing)", re.IGNORECASE)
 _IS_LIVE = pl.col("kind") != "disabled"
 
 
@@ -20,8 +24,9 @@ class FunctionIndex:
     a class and a test case. Any method may be given ids that are no files of code.
     """
 
-    def __init__(self, artifacts: Artifacts) -> None:
-        self._artifacts = artifacts
+    def __init__(self, artifacts: Artifacts, inputs: Sequence[Input] = ()) -> None:
+        """Index the artifacts. Their inputs tell which of them were read from a folder of tests."""
+        self._artifacts, self._inputs = artifacts, inputs
         self._parsed: tuple[set[str], pl.DataFrame] = set(), _with_ids(NO_ENTRIES)
 
     def in_files(self, file_ids: Iterable[str]) -> pl.DataFrame:
@@ -99,12 +104,18 @@ class FunctionIndex:
     def _files(self) -> pl.DataFrame:
         """The whole files that are in a language which is parsed."""
         path = pl.col("paths").list.first()
+        in_test_folders = [
+            input.prefix + id
+            for input in self._inputs
+            if any(map(_TEST_FOLDER.fullmatch, (input.name or "", *input.path.parts[-2:])))
+            for id in input.rows["id"]
+        ]
         return self._artifacts.table.select(
             "body",
             "paths",
             "collection",
             file="id",
-            path=path,
+            is_test=path.str.contains(_TEST_PATH) | pl.col("id").is_in(in_test_folders),
             extension=pl.when(is_whole_file()).then(parsed_extension(path)),
         ).drop_nulls("extension")
 

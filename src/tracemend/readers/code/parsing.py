@@ -29,7 +29,6 @@ _ENTRY = pl.Struct(
 )
 NO_ENTRIES = pl.DataFrame(schema={"file": pl.String(), **_ENTRY.to_schema()})
 
-_TEST_PATH = r"(?:^|[^a-zA-Z])(?:unit)?(?i:test|spec)|Test|Spec"
 _ARGUMENTS = ["body", "extension", "is_test"]  # of `outline`
 _MIN_BYTES_FOR_A_PROCESS = 1_000_000  # which take about twice as long as starting it
 _MAX_BYTES_AT_ONCE = 8_000_000
@@ -42,11 +41,10 @@ def parsed_extension(paths: pl.Expr) -> pl.Expr:
 
 
 def parse_files(files: pl.DataFrame, scope: str) -> pl.DataFrame:
-    """Return the entries of the files, which have `file`, `path`, `extension` and `body`."""
+    """Return the entries of the files, which have `file`, `body`, `extension` and `is_test`."""
     if files.is_empty():
         return NO_ENTRIES
-    wanted = files.select("body", "extension", is_test=pl.col("path").str.contains(_TEST_PATH))
-    wanted = wanted.with_columns(key=wanted.hash_rows())
+    wanted = files[_ARGUMENTS].with_columns(key=files[_ARGUMENTS].hash_rows())
     rows = cached_rows(f"functions 1 {_versions()} {scope}", wanted, _parse_new)
     listed = rows.select(files["file"], "entries").filter(pl.col("entries").list.len() > 0)
     return listed.explode("entries").unnest("entries")

@@ -30,7 +30,9 @@ _MODIFIERS = (
 _SUITE = re.compile(rf"(?:test\.)?(?:[xf]?describe|x?context|suite){_MODIFIERS}")
 _TEST = re.compile(rf"(?:Deno\.|QUnit\.)?(?:[xf]?it|x?test|x?specify){_MODIFIERS}")
 _HOOK = re.compile(r"(?:test\.)?((?:before|after)(?:Each|All)?)")
-_HAS_TESTS = re.compile(rb"""(?<![\w.])(?:it|test|describe)(?:\.\w+)*\(\s*['"`]""")
+_HAS_TESTS = re.compile(
+    rb"""(?<![\w.])(?:it|test|describe)(?:\.\w+)*\(\s*(['"`]).{0,300}?\1,\s*(?:async|function|\()"""
+)
 _HAS_FUNCTION = re.compile(rb"=>|\)\s*[{:]")
 _DOTTED_NAME = re.compile(r"[\w$#.]+")
 _NOT_A_NAME = frozenset({"module", "exports", "prototype", "this", "window", "globalThis"})
@@ -38,8 +40,8 @@ _MAX_CALLS_IN_A_CHAIN = 3
 
 
 def _function(site: Site, name: list[str], node: Node, signature: str | None = None) -> Definition:
-    """Describe a function. One that defines tests is a suite, so that they are found."""
-    if site.is_test_file and site.mentions(_HAS_TESTS):
+    """Describe a function. One that defines tests is searched for them instead."""
+    if site.mentions(_HAS_TESTS):
         return Definition("namespace", name, node)
     return Definition("function", name, signature=signature)
 
@@ -112,12 +114,11 @@ def _call(site: Site) -> Definition | None:
         return Definition("function", [hook[1]])
     if not arguments or arguments[0].type in _FUNCTIONS:
         return None
-    has_title = arguments[0].type in ("string", "template_string")
+    has_title = site.source[arguments[0].start_byte] in b"'\"`"
     if _SUITE.fullmatch(callee) and callback:
         return Definition("class", [_title(site, arguments[0])], callback)
-    if _TEST.fullmatch(callee) and (
-        callback or (has_title and (len(arguments) > 1 or site.is_test_file))
-    ):
+    is_pending = len(arguments) == 1 and callee != "test"
+    if _TEST.fullmatch(callee) and (callback or (has_title and (arguments[1:] or is_pending))):
         return Definition("test", [_title(site, arguments[0])])
     return None
 

@@ -117,8 +117,12 @@ def _prepare_kotlin(source: bytes) -> Prepared:
     constructor on its class's line, and a semicolon after the last member of a one-line class.
     """
     source = _KOTLIN_ANNOTATION.sub(lambda found: b"@".ljust(len(found[0]), b"A"), source)
-    source = _KOTLIN_CONSTRUCTOR.sub(lambda found: found[0].replace(b"\n", b" "), source)
+    source = _KOTLIN_CONSTRUCTOR.sub(_join_lines, source)
     return Prepared(_KOTLIN_ONE_LINE_CLASS.sub(_end_members, source))
+
+
+def _join_lines(lines: re.Match[bytes]) -> bytes:
+    return re.sub(rb"(?://.*)?\n", lambda end: b" " * len(end[0]), lines[0])
 
 
 def _end_members(line: re.Match[bytes]) -> bytes:

@@ -65,6 +65,12 @@ class _Condition:
 
     starts: list[int] = field(default_factory=list)
     are_disabled: list[bool] = field(default_factory=list)
+    is_settled: bool = False  # by an `#if 1`
+
+    def add_branch(self, start: int, test: bytes) -> None:
+        self.starts.append(start)
+        self.are_disabled.append(self.is_settled or bool(_NEVER.match(test)))
+        self.is_settled = self.is_settled or test.strip() in (b"1", b"true")
 
 
 def resolve_conditions(source: bytes) -> Prepared:
@@ -80,10 +86,7 @@ def resolve_conditions(source: bytes) -> Prepared:
         if word.startswith(b"if"):
             conditions.append(_Condition())
         if conditions and word.startswith((b"if", b"el")):
-            conditions[-1].starts.append(start)
-            conditions[-1].are_disabled.append(
-                word.endswith(b"if") and bool(_NEVER.match(directive[3]))
-            )
+            conditions[-1].add_branch(start, directive[3] if word.endswith(b"if") else b"")
         elif conditions and word == b"endif":
             condition = conditions.pop()
             if len(conditions) < _MAX_NESTED_CONDITIONS:

@@ -5,6 +5,7 @@ import re
 from tracemend.readers.code.syntax import (
     Definition,
     Grammar,
+    Kind,
     Site,
     attribute_names,
     children_of_type,
@@ -32,13 +33,13 @@ def _function(site: Site) -> Definition:
         return Definition("class", [name], site.child("body"))
     # A definition that is indented further than its owner's members stands under a condition.
     is_unconditional = is_test and site.node.start_point[1] == 4 * len(site.owners)
-    kind = "test" if is_test else "function"
+    kind: Kind = "test" if is_test else "function"
     return Definition(kind, [name], signature=signature, replaces=is_unconditional)
 
 
 def _is_application_factory(site: Site) -> bool:
     """Tell whether a function is mainly the home of others, such as the routes of a web app."""
-    if site.is_test_file or not site.mentions(_REGISTRATION):
+    if not site.mentions(_REGISTRATION):
         return False
     nested = children_of_type(site.child("body"), "decorated_definition")
     return sum(bool(_REGISTRATION.match(site.source, node.start_byte)) for node in nested) > 1

@@ -5,6 +5,7 @@ import re
 from tracemend.readers.code.syntax import (
     Definition,
     Grammar,
+    Kind,
     Prepared,
     Site,
     attribute_names,
@@ -25,7 +26,7 @@ def _function(site: Site) -> Definition:
     )
     name = site.field("name").removeprefix("r#")
     signature = site.owner.signature if site.owner else None
-    kind = "test" if is_test else "function"
+    kind: Kind = "test" if is_test else "function"
     return Definition(kind, [name], signature=None if signature == "impl" else signature)
 
 
