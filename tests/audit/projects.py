@@ -4,7 +4,9 @@ import json
 import subprocess
 import sys
 from pathlib import Path
+from typing import NamedTuple
 
+import tracemend
 from tests.synthetic import write_files, write_jsonl
 
 FIXED = {"created": "2024-01-01T08:00:00Z", "closed": "2024-02-01T08:00:00Z", "resolution": "Fixed"}
@@ -94,3 +96,23 @@ def sheet(path, name):
 
     headings, *rows = load_workbook(path)[name].values
     return [dict(zip(headings, row, strict=True)) for row in rows]
+
+
+class Verified(NamedTuple):
+    results: dict  # by requirement
+    notes: dict
+    unmatched: list  # the failed cases that fit no test
+    passed: bool
+
+
+def verify(results, ids=("REQ-1",), targets="tests"):
+    """Check these requirements against some reports."""
+    Path("reqs.csv").write_text("id,text\n" + "".join(f"{id},It shall work\n" for id in ids))
+    audit = tracemend.check(sources="reqs.csv", targets=targets, results=str(results))
+    rows = audit._report.relations[0].verification
+    return Verified(
+        results=dict(rows["id", "result"].rows()),
+        notes=dict(rows["id", "note"].rows()),
+        unmatched=[case for _, case in found(audit, "unmatched-failure")],
+        passed=audit.passed,
+    )

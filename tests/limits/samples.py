@@ -15,8 +15,8 @@ from tests.readers.tools.projects import reqif
 from tracemend.decisions.store import Decision, DecisionStore, Fingerprint
 from tracemend.models.storage import saved_model_name
 from tracemend.readers.config import CONFIG_FILE, merge_options, read_config
-from tracemend.readers.junit import read_cases
 from tracemend.readers.levels import Levels
+from tracemend.readers.results.reports import read_cases
 
 
 def zipped(members):

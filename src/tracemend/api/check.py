@@ -36,8 +36,8 @@ from tracemend.readers.config import (
     require_decisions_file,
 )
 from tracemend.readers.input import as_sequence, parse_named_paths
-from tracemend.readers.junit import find_result_files
 from tracemend.readers.levels import Levels
+from tracemend.readers.results.reports import find_result_files
 from tracemend.references.needs import find_needs
 
 _RENDERERS = {"text": render_text, "json": render_json, "junit": render_junit}

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
 from pathlib import Path
@@ -20,14 +20,19 @@ from tracemend.audit.findings import (
     find_shared,
 )
 from tracemend.audit.policy import COVERAGE_LIMITS, CheckLimits, Policy
-from tracemend.audit.test_results import find_test_links, match_cases, summarise_verification
+from tracemend.audit.test_results import (
+    find_test_links,
+    find_unmatched_failures,
+    match_cases,
+    summarise_verification,
+)
 from tracemend.core.errors import InputError, quoted
 from tracemend.core.options import SIDES, Side
 from tracemend.decisions.known_links import DECISION_TEXT
 from tracemend.readers.config import config_error
 from tracemend.readers.git.repository import Repository, open_repository
 from tracemend.readers.input import join_name
-from tracemend.readers.junit import read_cases
+from tracemend.readers.results.reports import read_cases
 
 log = logging.getLogger(__name__)
 
@@ -86,6 +91,9 @@ class RelationChecks:
     test_results: pl.DataFrame
     # Findings about more than this relation, such as a level's, of which it reports its share.
     shared_findings: Mapping[CountedCheck, pl.DataFrame]
+    # The links of the same sources to tests within a level of code. None for such a level itself,
+    # if another relation verifies its sources.
+    inline_test_links: Sequence[pl.DataFrame] | None = ()
 
     @cached_property
     def checks(self) -> list[Check]:
@@ -104,14 +112,17 @@ class RelationChecks:
     def verification(self) -> pl.DataFrame | None:
         """Each source's test result, or None if this relation is not about verification."""
         loaded = self.coverage.loaded
+        is_asked = bool(self.policy.results) or "max-unverified" in self.policy.limits
+        if self.inline_test_links is None or (_is_code_level(self.coverage) and not is_asked):
+            return None
         if loaded.relation:
             applies = loaded.relation_name == "verifies"
         else:
-            is_asked = bool(self.policy.results) or "max-unverified" in self.policy.limits
             applies = is_asked and not self.coverage.targets_are_commits
         if not applies and self.test_links.is_empty():
             return None
-        return summarise_verification(self.coverage, self.test_links)
+        links = pl.concat([self.test_links, *self.inline_test_links])
+        return summarise_verification(self.coverage, links)
 
     @property
     def has_approvers(self) -> bool:
@@ -212,20 +223,36 @@ class AuditReport:
         ranges: NamedRanges,
         config_path: Path,
     ) -> Self:
-        """Read the JUnit files, match their cases to tests, and set up each relation's checks."""
+        """Read the reports, match their cases to tests, and set up each relation's checks."""
         cases = [case for file in result_files for case in read_cases(file)]
-        with_tests = [c.loaded for c in coverages if c.loaded.relation_name in (None, "verifies")]
-        results = match_cases(cases, with_tests if cases else [])
+        with_tests = [c.loaded for c in coverages if not c.targets_are_commits]
+        results = match_cases(cases, with_tests)
         if result_files and with_tests and not results["test"].count():
             log.warning(
                 "none of the %d test results fits a test, by its file, class or id", len(cases)
             )
+        inline = [_find_inline_test_links(coverage, coverages, results) for coverage in coverages]
+        coverages = list(map(_with_inline_tests_linked, coverages, inline))
         shared = find_shared(coverages, config_path.parent)
+        relations = [
+            RelationChecks(
+                coverage=coverage,
+                policy=policy,
+                test_results=results,
+                shared_findings=own,
+                inline_test_links=links,
+            )
+            for coverage, own, links in zip(coverages, shared, inline, strict=True)
+        ]
+        # Such failures belong to no relation. The last one that verifies reports them.
+        verifying = [n for n, r in enumerate(relations) if cases and r.verification is not None]
+        if verifying:
+            failures = find_unmatched_failures(results).rename(
+                {"case": "target", "report": "place"}
+            )
+            shared[verifying[-1]][counts.UNMATCHED_FAILURE] = failures
         return cls(
-            relations=[
-                RelationChecks(coverage=c, policy=policy, test_results=results, shared_findings=own)
-                for c, own in zip(coverages, shared, strict=True)
-            ],
+            relations=relations,
             policy=policy,
             test_results=results,
             result_files=result_files,
@@ -356,6 +383,26 @@ def with_relation_column(coverage: Coverage, rows: pl.DataFrame, **labels: str) 
     columns = {"between": coverage.title} | labels
     labelled = rows.with_columns(pl.lit(label).alias(name) for name, label in columns.items())
     return labelled.select(*columns, *rows.columns)
+
+
+def _is_code_level(coverage: Coverage) -> bool:
+    return coverage.loaded.relation_name not in (None, "verifies")
+
+
+def _find_inline_test_links(
+    own: Coverage, coverages: Sequence[Coverage], results: pl.DataFrame
+) -> list[pl.DataFrame] | None:
+    """Give the tests within a level of code to the relation that verifies the same sources."""
+    siblings = [c for c in coverages if c.side_name("source") == own.side_name("source")]
+    if own.loaded.relation_name == "verifies":
+        return [find_test_links(c, results) for c in siblings if _is_code_level(c)]
+    is_verified = any(c.loaded.relation_name == "verifies" for c in siblings)
+    return None if _is_code_level(own) and is_verified else []
+
+
+def _with_inline_tests_linked(coverage: Coverage, links: list[pl.DataFrame] | None) -> Coverage:
+    sources = {source for rows in links or () for source in rows["source"]}
+    return replace(coverage, linked_elsewhere=sources) if sources else coverage
 
 
 def _is_backwards(repository: Repository, revisions: str) -> bool:

@@ -45,6 +45,7 @@ class Coverage:
     rules: Sequence[WaiverRule] = ()
     required_where: AttributeCondition = field(default_factory=AttributeCondition)
     other_level_keys: Collection[str] = ()  # keys that other levels have, in capitals
+    linked_elsewhere: Collection[str] = ()  # sources whose tests lie within a level of code
     needs: pl.DataFrame = field(default_factory=NEEDS_SCHEMA.to_frame)  # from `find_needs`
 
     @cached_property
@@ -87,7 +88,8 @@ class Coverage:
     def linked_ids(self, side: Side) -> pl.Series:
         """Return the ids of `artifacts` that have a link, if only through a parent of theirs."""
         linked = self._directly_linked_ids(side)
-        return pl.concat([linked, self._carried["id"]]) if side == "target" else linked
+        elsewhere = pl.Series(list(self.linked_elsewhere), dtype=pl.String)
+        return pl.concat([linked, self._carried["id"] if side == "target" else elsewhere])
 
     def orphans(self, side: Side) -> pl.DataFrame:
         """Return the orphans in scope: commits from the newest, and anything else by id."""

@@ -1,0 +1,1 @@
+"""Read the reports that test runners write."""

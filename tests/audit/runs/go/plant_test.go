@@ -1,0 +1,6 @@
+package plant
+
+import "testing"
+
+// Verifies PASS-4
+func TestStops(t *testing.T) {}

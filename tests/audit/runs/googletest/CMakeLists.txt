@@ -1,0 +1,8 @@
+cmake_minimum_required(VERSION 3.21)
+project(pump CXX)
+enable_testing()
+find_package(GTest REQUIRED)
+include(GoogleTest)
+add_executable(pump_tests tests/motor_test.cc tests/fan_test.cc)
+target_link_libraries(pump_tests GTest::gtest_main)
+gtest_discover_tests(pump_tests)

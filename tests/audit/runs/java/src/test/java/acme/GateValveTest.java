@@ -1,0 +1,6 @@
+package acme;
+
+// Verifies FAIL-5
+class GateValveTest extends ValveContract {
+    boolean leaks() { return true; }
+}

@@ -1,0 +1,4 @@
+describe('Fan', function () {
+  // Verifies FAIL-3
+  it('starts', function () { throw new Error('stuck'); });
+});

@@ -1,0 +1,3 @@
+// Verifies PASS-4
+#[test]
+fn starts() {}

@@ -1,0 +1,5 @@
+// Verifies FAIL-2
+#[test]
+fn starts() {
+    panic!();
+}

@@ -1,0 +1,4 @@
+*** Test Cases ***
+Pump Starts
+    [Tags]    FAIL-2
+    Fail
