@@ -293,6 +293,11 @@ class TestDecisionsOnFilesWithTaggedFunctions:
 def test_only_the_files_with_a_decision_are_parsed(monkeypatch):
     accept("pump.py::stop")
     parsed, parse = [], index.parse_files
-    monkeypatch.setattr(index, "parse_files", lambda f: parsed.extend(f["file"]) or parse(f))
+
+    def spy(files, *rest):
+        parsed.extend(files["file"])
+        return parse(files, *rest)
+
+    monkeypatch.setattr(index, "parse_files", spy)
     assert len(links()) == 1
     assert parsed == ["pump.py"]
