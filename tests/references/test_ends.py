@@ -133,7 +133,12 @@ def test_a_helper_among_tests_implements_nothing(path, targets, relation):
 
 def test_only_files_with_a_tag_are_parsed(monkeypatch):
     parsed, parse = [], index.parse_files
-    monkeypatch.setattr(index, "parse_files", lambda f: (parsed.extend(f["file"]), parse(f))[1])
+
+    def record(files, *more):
+        parsed.extend(files["file"])
+        return parse(files, *more)
+
+    monkeypatch.setattr(index, "parse_files", record)
     find({"src/a.py": PUMP + "# REQ-1", "src/b.py": PUMP, "src/c.py": PUMP + "# TODO: REQ-2"})
     assert parsed == ["a.py"]
 

@@ -73,6 +73,12 @@ def test_a_type_that_the_inputs_cannot_hold_is_not_judged(targets, design, test)
     assert found == {"req~stop~1 dsn": design, "req~stop~1 itest": test}
 
 
+def test_an_item_that_covers_another_and_needs_nothing_ends_its_chain():
+    spec = item("req~stop~1", "dsn") + item("dsn~stop~1", "", "req~stop~1") + item("req~go~1", "")
+    write_project({"spec.md": spec, "src/a.sh": "x"})
+    assert states(("spec.md", "src")) == {"req~stop~1 dsn": "met", "dsn~stop~1 None": "met"}
+
+
 def test_a_link_without_a_type_meets_one_need_of_its_kind():
     write_project(
         {

@@ -30,6 +30,8 @@ def find_needs(
     Each relation comes with the links that count as coverage, and with its declared links. The
     state is `met`, `unmet` or `not given`. The last means that the inputs could not hold that
     type, while they could hold another that the item needs.
+
+    An item that covers another and needs nothing ends its chain. It has a `met` row with no type.
     """
     needs = {id: types for loaded, *_ in relations for id, types in _read_needs(loaded.sources)}
     if not needs:
@@ -54,12 +56,18 @@ def find_needs(
             )
 
     has_code = any(_has_code(loaded) for loaded, *_ in relations)
-    rows = []
+    rows: list[tuple[str, str | None, str]] = []
     for id, types in needs.items():
         checked = [t for t in types if t in given or (has_code and t not in document_types)]
         for type in types:
             state = "unmet" if type in (checked or types) else "not given"
             rows.append((id, type, "met" if type in covered[id] else state))
+    covering = (
+        id
+        for loaded, *_ in relations
+        for id in _items(loaded.sources).filter(pl.col("cites").list.len() > 0)["id"]
+    )
+    rows += [(id, None, "met") for id in dict.fromkeys(covering) if id not in needs]
     return pl.DataFrame(rows, NEEDS_SCHEMA, orient="row")
 
 

@@ -44,7 +44,7 @@ _MARKER_PATTERNS = [re.compile(marker) for marker in _MARKERS]
 _SHORT_TAG = re.compile(rf"\[\[ *({OFT_NAME}):(\d+)\]\]")  # OpenFastTrace: [[login:1]]
 _ANY_TYPE = "any"  # stands for the type that a short tag leaves out
 _OPENS_COMMENT = re.compile(r"(?:#|//|/?\*|%|--) *$")
-_CLASS_LINE = re.compile(r"\n *class .*:(?:\n *#.*)+\Z")
+_CLASS_LINE = re.compile(r"\n *class [^#\n]*: *(?:#.*)?(?:\n *#.*)+\Z")
 _EXCLUSION = re.compile(r"lobster-exclude: *((?:(?!\*/)[^\n])+)")
 _MAY_HOLD_MARKER = (
     r"@relation|@sdoc|@need-ids|[:{]need[:}]`|~[0-9]|:[0-9]+\]\]|lobster-(?:trace|exclude):"
