@@ -148,7 +148,7 @@ def test_a_function_is_added_by_hand_and_approved_after_a_change(page, unit):
         press(page, "Enter")
         expect(page.locator("#partner h2")).to_have_text("Pump.stop")
         expect(page.locator("#partner .number")).to_have_text(["7", "8", "9"])
-        expect(page.locator("#partner mark").first).to_have_text("stop")
+        expect(page.locator("#partner .code mark").first).to_have_text("stop")
         press(page, "a")
     assert stored() == [("accept", "REQ-1", stop)]
 
