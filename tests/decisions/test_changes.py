@@ -156,6 +156,17 @@ class TestDeletedEnds:
             assert known(**inputs).deleted.is_empty()
         assert known(HISTORY).deleted.is_empty()
 
+    def test_a_section_that_is_now_read_as_several_requirements_is_reported(self):
+        spec = (
+            "## Alarms\n\n- **FR-1**: It shall ring.\n- **FR-2**: It shall blink.\n\n## Aims\nSafe."
+        )
+        write_files(".", {"spec.md": spec})
+        tracemend.accept(
+            "spec.md#alarms", "bell.py", sources="spec.md", split="heading", targets="src"
+        )
+        as_format_1()
+        assert known(sources="spec.md").deleted["source"].to_list() == ["spec.md#alarms"]
+
     def test_two_sheets_may_share_a_family_of_ids(self):
         write_files(".", {"more.csv": "id,text\nREQ-7,Blink.\n"})
         tracemend.accept("REQ-2", "bell.py", **PROJECT)

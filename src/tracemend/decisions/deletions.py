@@ -60,11 +60,14 @@ class DeletionCheck:
         return name in self._levels and all(input.name != name for input in self._inputs)
 
     def _was_in(self, input: Input, own_id: str) -> bool:
-        if os.path.lexists(base_folder(input) / own_id):
-            return False
-        if input.path.is_dir() and own_id in self._former_files[input.path]:
+        file = own_id.partition("#")[0]  # a section without an id is named like `spec.md#alarms`
+        if file in input.rows["paths"].list.first():
             return True
-        is_item = "/" not in own_id and not re.search(r"\.[A-Za-z]+$", own_id)
+        if os.path.lexists(base_folder(input) / file):
+            return False
+        if input.path.is_dir() and file in self._former_files[input.path]:
+            return True
+        is_item = "/" not in file and not re.search(r"\.[A-Za-z]+$", file)
         return is_item and _NUMBER.sub("0", own_id) in self._id_shapes[input.path]
 
     @cached_property
