@@ -12,7 +12,7 @@ from tracemend.readers.documents.labels import is_trace_tag, read_label
 from tracemend.readers.documents.structure import Block, Kind, Structure
 from tracemend.readers.symbols import subscript, superscript
 
-_HEADING = re.compile(r"(={1,6}|#{1,6}) +(\S.*)")
+_HEADING = re.compile(r"(={1,6}|#{1,6}) +(.*)")
 _DELIMITER = re.compile(r"([-=.*_+/])\1{3,}|--|```.*|[|,]={3,}")
 _VERBATIM = ("----", "....", "```")
 _ENTRY = re.compile(r":(!?)(\w[\w-]*)(!?):(?: +(.*))?")
@@ -55,7 +55,9 @@ def read_asciidoc(text: str) -> Structure:
 
 
 def _replace_struck(found: re.Match[str]) -> str:
-    return "\n" * found[0].count("\n")
+    """Keep the lines of struck text, and an empty heading to mark its section as withdrawn."""
+    is_heading = found.string.endswith("== ", 0, found.start())
+    return "{empty}" * is_heading + "\n" * found[0].count("\n")
 
 
 def _preprocess(lines: Sequence[str], structure: Structure) -> list[str | None]:
@@ -173,7 +175,7 @@ class _Reader:
             end += 1
         text = "\n".join(text.strip() for _, text in lines[at:end])
         if prefix.attributes == "comment":
-            self._blank(lines[at:end])
+            self._blank(lines[at - 1 : end])
         elif _EXAMPLE_STYLE.match(prefix.attributes) or (line[0].isspace() and not mark):
             self._add(Kind.EXAMPLE, text, number, level)
         else:
@@ -197,7 +199,7 @@ class _Reader:
         is_example = _EXAMPLE_STYLE.match(prefix.attributes) and not is_labelled
         text = "\n".join(line for _, line in lines)
         if prefix.attributes == "comment":
-            self._blank(lines)
+            self._blank([(number - 1, ""), (number, ""), *lines])
         elif opening.startswith((*_VERBATIM, "++++")) or is_example or is_plain_example:
             self._add(Kind.EXAMPLE, text, number, level)
         elif opening[0] in "|,":

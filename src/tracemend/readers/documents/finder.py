@@ -38,7 +38,7 @@ _CITED_DOCUMENT = re.compile(r"RD[-_.]?\d+")
 _CHANGE_WORD = re.compile(
     r"(?i)\b(?:add|remov|delet|chang|updat|renam|reword|withdraw|fix)e?[dn]\b"
 )
-_WORD_WITH_DIGIT = re.compile(r"(?<![\w.-])(?=[\w.-]*\d)[A-Za-z0-9_.-]+")
+_CITED_ID = re.compile(r"\b[A-Z][A-Za-z_.-]{0,40}\d[\w.-]*", re.ASCII)
 # `UC-12`, but not a document's version or date, as in `SRS_V2`.
 _NAME_OF_ONE = re.compile(r"(?!.*V[\d._]+$|.*(?:19|20)\d\d)(?=.*[A-Z])[^a-z]*\d")
 
@@ -161,8 +161,8 @@ class _Finder:
         if label and not label.rest and not candidate.table and self._owner_id(candidate):
             # `Requirement: SYS-1` in a test case says what it tests.
             return candidate.is_normative and not label.field
-        words = _WORD_WITH_DIGIT.sub("", candidate.text[:500])
-        return candidate.is_requested or bool(re.search(r"[^\W\d_]{2}", words))
+        words = _CITED_ID.sub("", candidate.text[:500])
+        return candidate.is_requested or bool(re.search(r"\w\w", words))
 
     def _drop_parts(self, candidates: list[Candidate]) -> list[Candidate]:
         """Drop a heading's own clauses, and steps that are numbered anew under each heading."""
@@ -184,11 +184,10 @@ class _Finder:
 
     def _drop_listed(self, candidates: list[Candidate]) -> list[Candidate]:
         """Drop those in examples and listings. `History` can also be a feature of the product."""
-        usual = {
-            (each.layout, id_prefix(each.id))
-            for each in candidates
-            if self._contexts[each.at] is Context.BODY
-        }
+        in_body = [each for each in candidates if self._contexts[each.at] is Context.BODY]
+        # A heading such as `References` may, by a slip in its level, have all the others under it.
+        models = in_body or [each for each in candidates if each.is_normative]
+        usual = {(each.layout, id_prefix(each.id)) for each in models}
 
         def is_defining(each: Candidate) -> bool:
             context = self._contexts[each.at]
@@ -198,9 +197,8 @@ class _Finder:
                 return False
             if _CHANGE_WORD.match(each.text):
                 return False
-            if (each.layout, id_prefix(each.id)) in usual:
-                return each.is_normative or not _CHANGE_WORD.search(each.text)
-            return each.is_normative and not usual
+            is_change = not each.is_normative and _CHANGE_WORD.search(each.text)
+            return (each.layout, id_prefix(each.id)) in usual and not is_change
 
         return list(filter(is_defining, candidates))
 

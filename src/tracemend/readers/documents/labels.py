@@ -16,10 +16,11 @@ _LABEL = re.compile(
     r"""
     [^A-Za-z0-9\[("'“„«`<$/\u00c0-\u1fff\u3040-\ud7ff]{0,8}  # a typed bullet or an emoji
     (?:\[[ xX]\]\ )?
-    (?:\(?(?:\d[\d.]{0,20}\)?|[A-Z](?:\.\d{1,3}){1,6}\.?|(?:[A-Za-z]|[ivx]{2,4})[.)]|o)\s+)??
+    (?:\(?(?:\d[\d.]{0,20}\)?|[A-Z](?:\.\d{1,3}){1,6}\.?|(?:[A-Za-z]|[ivx]{2,4})[.)]|o)\s+)?
     (?P<field>(?i:(?:(?:non-?)?functional\ )?(?:requirement|req\.?|use\ case|user\ story|test\ case)
         (?:\ (?:id|identifier|no\.?|number))?|u?id|identifier)(?:\ ?[:\#]\s*|\s+))?
     (?P<open>[\[(【]{1,2})?
+    (?=[\w.-]{1,80}?(?:\d|-[A-Z]))
     (?P<id>(?>[A-Za-z][A-Za-z0-9]{0,30}(?:[-_.][A-Za-z0-9]{1,30}){0,9}))
     (?(open)(?:[\])】]{1,2}|(?=[ :])))
     (?![A-Za-z0-9_])

@@ -40,6 +40,7 @@ _MATH = re.compile(r"(\$\$[^$]{1,2000}\$\$|\$(?!\s)[^$\n`]{1,300}(?<!\s)\$(?!\d)
 _FORMATTING_TAG = re.compile(
     r"(?i)<(?:[/!?]|(?:a|b|i|u|em|strong|span|code|kbd|mark|ins|font|small|img|p|div|ul|ol|li)\b)"
 )
+_PANDOC_BORDER = re.compile(r"-- +--")  # of a table, which is read as paragraphs
 _BOLD_SECTION = re.compile(r"\*\*\d+(?:\.\d+)*\.?\s[^*\n]+\*\*")
 # Azure's C libraries enclose each statement, anywhere in a line: `**SRS_A_01: [** … **]**`.
 _ENCLOSURE = re.compile(r"\*\*([A-Z][\w\\.-]{2,80}\d)[: ]{0,3}\\?\[ ?\*\*|\*\* ?\\?\]\*\*")
@@ -68,7 +69,7 @@ def read_markdown(text: str) -> Structure:
     if _MAY_HIDE_TEXT.search(text) and (shown := _without_hidden_text(text, tokens)) != text:
         text, tokens = shown, _parse_blocks(shown)
     structure = Structure("line", text.split("\n"), has_file_lines=True)
-    structure.blocks += _read_blocks(tokens, has_enclosures=bool(_OPENING.search(text)))
+    structure.blocks += _read_blocks(tokens, structure.lines)
     return structure
 
 
@@ -76,7 +77,8 @@ def _parse_blocks(text: str) -> list[Token]:
     return _BLOCK_PARSER.parse(_FRONT_MATTER.sub(lambda found: "\n" * found[0].count("\n"), text))
 
 
-def _read_blocks(tokens: Sequence[Token], *, has_enclosures: bool) -> Iterator[Block]:
+def _read_blocks(tokens: Sequence[Token], lines: Sequence[str]) -> Iterator[Block]:
+    has_enclosures = any(map(_OPENING.search, lines))
     level = table = 0
     for at, token in enumerate(tokens):
         if token.type.startswith(("list_item_", "blockquote_")):
@@ -100,7 +102,7 @@ def _read_blocks(tokens: Sequence[Token], *, has_enclosures: bool) -> Iterator[B
             yield from _enclosed_statements(block, token.content)
         elif token.type in ("fence", "code_block"):
             yield block._replace(kind=Kind.EXAMPLE, text=token.content.rstrip("\n"))
-        elif token.type == "hr":
+        elif token.type == "hr" and not _PANDOC_BORDER.search(lines[start]):
             yield block._replace(kind=Kind.BREAK)
         elif token.type == "table_open":
             table += 1

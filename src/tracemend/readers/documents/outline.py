@@ -14,8 +14,8 @@ _ID = re.compile(
 # Standards, technologies and the parts of any text are numbered in the same way.
 _COMMON_PREFIX = re.compile(
     r"(?i:utf|ucs|latin|windows|iso|iec|ieee|rfc|pep|cve|cwe|sha|crc|aes|rsa|pkcs|tlsv?|sslv?|http"
-    r"|ipv|oauth|x|v|u?int|float|python|java|gpt|covid)"
-    r"|(?![A-Z]{2})(?i:version|release|chapter|section|part|page|step|phase|level|figure|table"
+    r"|ipv|oauth|x|v|uint|float|python|java|gpt|covid)"
+    r"|(?![A-Z]{2})(?i:int|version|release|chapter|section|part|page|step|phase|level|figure|table"
     r"|example|file|doc|day|week|sprint)"  # in capitals, these are somebody's prefix
 )
 _MAX_ID_LENGTH = 80
@@ -129,7 +129,11 @@ def distinctive_ids(ids: Iterable[str]) -> dict[str, str]:
     def is_in_a_series(match: re.Match[str]) -> bool:
         """Whether an id has siblings or zero padding. Only that tells UC7 from EC2."""
         family = match["family"]
-        return len(family) > 1 and (members[family] > 1 or match["number"].startswith("0"))
+        return (
+            len(family) > 1
+            and family != "INT"
+            and (members[family] > 1 or match["number"].startswith("0"))
+        )
 
     return {m[0]: m["family"] for m in matches if m["separator"] or is_in_a_series(m)}
 

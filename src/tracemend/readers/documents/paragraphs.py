@@ -1,6 +1,7 @@
 """Find the requirements that start with an id: paragraphs, list items and rows without headers."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -38,6 +39,7 @@ class _Passage:
     block: Block
     texts: list[tuple[int, str]]  # each with its line
     blocks: list[int]
+    heading: int  # the position of the one above it
 
 
 def split_into_parts(structure: Structure) -> list[Part]:
@@ -65,8 +67,10 @@ def find_passages(
     """
     passages: list[_Passage] = []
     nested: list[_Passage] = []  # those that are still open, the innermost last
+    heading = -1
     for part in parts:
         block = structure.blocks[part.at]
+        heading = part.at if block.kind is Kind.HEADING else heading
         if block.kind in (Kind.HEADING, Kind.BREAK) or part.at in taken:
             nested.clear()
             continue
@@ -81,13 +85,14 @@ def find_passages(
             while nested and not _holds(structure, nested[-1].block, block):
                 nested.pop()
             text = _text_after_id(structure, part, label)
-            passages.append(_Passage(part, label, block, [(part.line, text)], []))
+            passages.append(_Passage(part, label, block, [(part.line, text)], [], heading))
             nested.append(passages[-1])
         elif nested:
             nested[-1].texts.append((part.line, part.text))
         if nested:
             nested[-1].blocks.append(part.at)
-    return [_make_candidate(structure, passage) for passage in passages]
+    counts = Counter(passage.heading for passage in passages)
+    return [_make_candidate(structure, each, counts[each.heading] == 1) for each in passages]
 
 
 def _paragraph_parts(at: int, block: Block) -> Iterator[Part]:
@@ -159,10 +164,10 @@ def _is_title(text: str) -> bool:
     return len(text) <= _MAX_TITLE_LENGTH and not is_sentence
 
 
-def _make_candidate(structure: Structure, passage: _Passage) -> Candidate:
+def _make_candidate(structure: Structure, passage: _Passage, is_alone: bool) -> Candidate:
     first, block = passage.first, passage.block
     texts = [pair for pair in passage.texts if pair[1]]
-    title = _heading_above(structure, passage)
+    title = _heading_above(structure, passage) if is_alone else ""
     may_be_title = not title and len(texts) > 1 and _is_title(texts[0][1])
     if may_be_title and (structure.is_word or not NORMATIVE.search(texts[0][1])):
         title = texts.pop(0)[1]
@@ -183,9 +188,9 @@ def _make_candidate(structure: Structure, passage: _Passage) -> Candidate:
 def _heading_above(structure: Structure, passage: _Passage) -> str:
     """Return the heading that a line such as `ID: REQ-1` stands right under."""
     above = structure.blocks[max(passage.first.at - 1, 0)]
-    is_alone = not passage.label.rest or passage.label.field.rstrip().endswith(":")
+    is_field = not passage.label.rest or passage.label.field.rstrip().endswith(":")
     is_under_heading = above.kind is Kind.HEADING and passage.first.number == 0
-    return above.text if is_alone and is_under_heading and structure.unit == "line" else ""
+    return above.text if is_field and is_under_heading and structure.unit == "line" else ""
 
 
 def _join_on_their_lines(texts: list[tuple[int, str]]) -> str:

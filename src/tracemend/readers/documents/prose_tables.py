@@ -65,14 +65,27 @@ def find_in_tables(file: DocumentFile, structure: Structure) -> TableFindings:
     )
     # Tables with the same headers are read as one, since each reading has a fixed cost.
     records: dict[_Header, list[_Record]] = defaultdict(list)
+    headers = {
+        number: header
+        for number, grid in grids.items()
+        if grid.rows and (header := _read_header(file, structure, grid, known))
+    }
+    by_names = {header.names: header for header in headers.values()}
     for table in tables:
-        grid = grids.get(table.number)
-        if grid and grid.rows and (header := _read_header(file, structure, grid, known)):
+        if not (grid := grids.get(table.number)):
+            continue
+        # Under the headers of a table of requirements, ids of any shape count.
+        like_others = by_names.get(tuple(grid.headers)) if _has_named_rows(grid) else None
+        if header := headers.get(table.number) or like_others:
             records[header] += _filled_rows(file, structure, table, grid, header, found)
             found.blocks.update(table.blocks)
     for header, rows in records.items():
         found.candidates += _make_candidates(file, header, rows, " | ".join(header.names))
     return found
+
+
+def _has_named_rows(grid: Grid) -> bool:
+    return any(re.fullmatch(r"[A-Z]\S+", cell) for cell in grid.column(0))
 
 
 def _group_rows(structure: Structure) -> Iterator[_ProseTable]:

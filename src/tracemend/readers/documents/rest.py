@@ -34,6 +34,7 @@ _INLINE = re.compile(
     r"|\|(?P<name>[^|\s][^|\n]{0,80})\||\\(?P<escaped>.)"
 )
 _STRUCK = re.compile(r":(?:strike|strikethrough|del|deleted|removed):`[^`]+`")
+_STRUCK_TITLE = re.compile(rf"^{_STRUCK.pattern}(?=\n[=~^#*+-]{{4}})", re.MULTILINE)
 # The relations that mlx.traceability has by default, and others that end like them.
 _RELATION = re.compile(
     r"(?:fulfill|implement|realize|validate|verifie|satisfie|refine|cover|test)s|trace|backtrace"
@@ -49,6 +50,7 @@ class _Line(NamedTuple):
 
 def read_rest(text: str) -> Structure:
     """Return a text's structure, without what is commented out or struck out."""
+    text = _STRUCK_TITLE.sub(r"\\", text)  # an empty heading marks its section as withdrawn
     text = _STRUCK.sub(lambda found: "\n" * found[0].count("\n"), text)
     outline = parse_rst(text)
     reader = _Reader(Structure("line", list(outline.lines), has_file_lines=True))
@@ -66,6 +68,7 @@ def read_rest(text: str) -> Structure:
         reader.structure.blocks.append(block._replace(level=heading.level))
         start = heading.end
     reader.read(lines[start:], level=0)
+    reader.fill_in_numbers()
     return reader.structure
 
 
@@ -78,6 +81,17 @@ class _Reader:
     def define(self, name: str, directive: str, value: str) -> None:
         if directive == "replace" and len(value) < 300:
             self._substitutions[name] = value
+
+    def fill_in_numbers(self) -> None:
+        """Write out the substitutions that hold a number, so that a changed limit is noticed."""
+
+        def value(found: re.Match[str]) -> str:
+            text = self._substitutions.get(found[1], "")
+            return text if re.match(r"\W{0,3}\d(?!\d*\.\d+\.\d)", text) else found[0]
+
+        if self._substitutions:
+            pattern = re.compile(r"(?<!\.\. )\|([^|\s][^|]{0,80})\|")
+            self.structure.lines = [pattern.sub(value, line) for line in self.structure.lines]
 
     def read(self, lines: Sequence[_Line], level: int, kind: Kind = Kind.PARAGRAPH) -> None:
         """Add the blocks in these lines. The first paragraph is of this kind."""
@@ -147,7 +161,9 @@ class _Reader:
             self._read_item(first, argument, options, content)
         elif name == "include":
             self.structure.includes.append((first.at + 1, argument))
-        elif found[1] or "id" in options or _EXAMPLE_DIRECTIVE.fullmatch(name):
+        elif found[1]:
+            return  # the definition of a substitution
+        elif "id" in options or _EXAMPLE_DIRECTIVE.fullmatch(name):
             self._add(Kind.EXAMPLE, lines, level)  # a need is read by the tool's own reader
         elif name == "list-table":
             self._add_rows(_list_rows(content), level)

@@ -1,0 +1,199 @@
+"""Where an id defines a requirement, and where it does not. Markdown stands for all formats."""
+
+import pytest
+
+from tests.readers.documents.prose import BOTH, START, STOP, ids, load, texts, unread
+
+HEADINGS = f"# Pump\n\n## REQ-1 Start\n{START}\n\n## REQ-2 Stop\n{STOP}\n\n"
+LIST = f"# Pump\n\n## Functions\n\n- REQ-1: {START}\n- REQ-2: {STOP}\n\n"
+TABLE = f"# Pump\n\n| ID | Text |\n|-|-|\n| REQ-1 | {START} |\n| REQ-2 | {STOP} |\n\n"
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "- **{}**: {}\n",
+        "* __{}__ \N{EM DASH} {}\n",
+        "1. {} {}\n",
+        "- [ ] `{}` {}\n",
+        "**{}:** {}\n\n",
+        "**{}:**{}\n",
+        "[{}] {}\n\n",
+        "**[{}]** {}  \n",
+        "({}) {}\n\n",
+        "3.1.2 {}. {}\n\n",
+        "a) {} - {}\n\n",
+        "Requirement ID: {}\n\n{}\n\n",
+        "> **{}** {}\n\n",
+        "\N{WHITE HEAVY CHECK MARK} {}: {}\n\n",
+        '<a id="x"></a>[{}](#x): {}\n\n',
+        "{}: {}<br>",
+        "**{}: [** {} **]** An aside. ",
+        "<ul><li><b>{}</b>: {}</li></ul>\n",
+    ],
+)
+@pytest.mark.parametrize("folder", [False, True])
+def test_an_id_starts_a_paragraph_or_list_item(layout, folder):
+    text = "# Pump\n\nIt moves water.\n\n" + layout.format("REQ-1", START)
+    assert texts(text + layout.format("REQ-2", STOP), folder=folder) == BOTH
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [("R1", "R2"), ("REQ-START", "REQ-STOP"), ("req-1", "req-2"), ("INT-01", "INT-02")],
+)
+def test_other_shapes_are_ids_where_they_label_statements(first, second):
+    assert ids(f"# Pump\n- {first}: {START}\n- {second}: {STOP}\n") == [first, second]
+
+
+def test_a_list_item_ends_its_requirement_and_a_paragraph_runs_on():
+    text = f"- REQ-1: {START}\n  - In 2 s.\n  - REQ-3: It shall hum.\n\nA remark.\n\n"
+    found = load(text + f"**REQ-2 Stop**\n\n{STOP}\n\nAt once.\n\n---\n\nA footer.\n")
+    assert found.rows.select("id", "title", "body", "line").rows() == [
+        ("REQ-1", "", f"{START}\nIn 2 s.", 1),
+        ("REQ-3", "", "It shall hum.", 3),
+        ("REQ-2", "Stop", f"{STOP}\n\nAt once.", 9),
+    ]
+
+
+def test_an_id_on_its_own_line_takes_the_heading_above_as_its_title():
+    text = f"## Start\n\nID: REQ-1\n\n{START}\n\n## Stop\n\n**ID:** REQ-2\n{STOP}\n"
+    assert texts(text) == [("REQ-1", "Start", START), ("REQ-2", "Stop", STOP)]
+
+
+def test_several_layouts_in_one_file():
+    text = (
+        HEADINGS
+        + "## Qualities\n- NFR-1: Quiet\n\n## Rules\n| ID | Rule |\n|-|-|\n| BR-1 | Dry |\n"
+    )
+    assert ids(text) == ["REQ-1", "REQ-2", "NFR-1", "BR-1"]
+
+
+def test_a_use_case_keeps_the_text_of_the_requirements_under_it():
+    steps = f"1. REQ-1: {START}\n2. REQ-2: {STOP}"
+    assert texts(f"## UC-1 Drain\n{steps}\n") == [("UC-1", "Drain", steps), *BOTH]
+
+
+@pytest.mark.parametrize(
+    "part",
+    [
+        "- REQ-{}.1: It shall hum.",
+        "REQ-{}: It shall hum.",
+        "- AC-1: It hums.\n- AC-2: It is warm.",
+        "Derived from:\n- SYS-{}: The plant shall drain.",
+        "Traces to:\nSYS-{}: Draining",
+        "### Related requirements\n- SYS-{}: Draining",
+        "Requirement: SYS-{}\n\nIt shall hum.",
+    ],
+)
+def test_clauses_steps_and_references_are_parts_of_a_heading(part):
+    assert ids("".join(f"## REQ-{n} Run\n{part.format(n)}\n\n" for n in (1, 2))) == [
+        "REQ-1",
+        "REQ-2",
+    ]
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        "## B.1 Classes\nA figure.\n## B.2 States\nAnother.",
+        "# Appendix K\n## K.1 Cables\nThey shall be grey.\n## K.2 Plugs\nAny.",
+        "## Contents\n- [REQ-1 Start](#a)\n- [REQ-2 Stop](#b)",
+        "# More\nREQ-1 Start ........ 3\nREQ-2 Stop ........ 4",
+        "## Summary\n| ID | Title |\n|-|-|\n| REQ-1 | Going |\n| REQ-2 | Halting |",
+        "## Revision history\n- REQ-3: Removed.\n- CR-12: Reworded REQ-1.",
+        "## 9. References\n[RD-1] A standard\n\n[STD-2] A plan",
+        "## Tests\n| Requirement | Test |\n|-|-|\n| REQ-1 | TC-1 |\n| SYS-9 | TC-2, TC-3 |",
+        "## Traceability matrix\n| ID | Description | By |\n|-|-|-|\n| SYS-1 | Drain | REQ-1 |",
+        "## Notes\nREQ-1 needs review.\n\nREQ-7 was dropped.\n\nREQ-1, REQ-2: both matter.",
+        "## Notes\nThe order is that given in\nREQ-8. Nothing else counts.",
+        "## Notes\nRS-232 Cables are grey.\n\nDO-178C: It applies.\n\nUTF-8: The encoding.",
+        "## Errors\n| Error code | Meaning |\n|-|-|\n| E-01 | Dry |\n| E-02 | Hot |",
+        "## Notes\n```\nREQ-9: The pump shall sing.\n```\n\n    REQ-8: It shall dance.",
+        "## Notes\nFor example:\n\n> REQ-99: The pump shall sing.",
+        "## Examples\nREQ-99: The pump shall sing.",
+        "<!--\nREQ-3: The pump shall sing.\n\n## REQ-4 Dance\n-->",
+    ],
+)
+@pytest.mark.parametrize("spec", [HEADINGS, LIST, TABLE], ids=["headings", "list", "table"])
+def test_what_defines_nothing(spec, other):
+    assert ids(spec + other + "\n") == ["REQ-1", "REQ-2"]
+
+
+def test_a_feature_may_be_named_like_a_listing():
+    assert ids(LIST + "## Order history\n- REQ-3: Past orders\n") == ["REQ-1", "REQ-2", "REQ-3"]
+
+
+def test_a_letter_and_a_number_can_be_the_id_of_a_statement():
+    assert ids(f"## F.1 Start\n{START}\n## F.2 Stop\n{STOP}\n") == ["F.1", "F.2"]
+
+
+@pytest.mark.parametrize(
+    "again",
+    ["- REQ-2: It shall hum.\n", "## More\n- REQ-1: It shall hum.\n- REQ-2: It shall rest.\n"],
+)
+def test_an_id_that_is_defined_twice_is_a_repeat(again):
+    found = load(LIST + again)
+    assert {each.is_repeat for each in found.unread} == {True}
+    assert found.rows.height == 2 + again.count("REQ")
+
+
+def test_a_table_has_attributes_and_links_as_a_sheet_does():
+    text = f"| # | Req ID | Requirement | Class | Parent |\n|-|-|-|-|-|\n| 1 | **REQ-1** | {START} | B | S-1 |"
+    (row,) = load(text).rows.to_dicts()
+    assert (row["id"], row["body"]) == ("REQ-1", START)
+    assert {"name": "Class", "value": "B"} in row["attributes"]
+    assert [cited["id"] for cited in row["cites"]] == ["S-1"]
+
+
+def test_under_unknown_headers_the_longest_column_is_the_text():
+    rows = f"| REQ-1 | Hoch | {START} |\n| REQ-2 | Hoch | {STOP} |"
+    assert texts(f"| Kennung | Rang | Wortlaut |\n|-|-|-|\n{rows}") == BOTH
+
+
+def test_a_table_for_each_requirement():
+    form = "| ID | {} |\n|-|-|\n| Description | {} |\n| Class | B |\n\n".format
+    assert texts(form("REQ-1", START) + form("REQ-2", STOP)) == BOTH
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (LIST.rstrip() + "\n- It shall be quiet.\n", ("line 7", None)),
+        (HEADINGS + "## Noise\nIt shall be quiet.\n", ("line 10", None)),
+        (TABLE.rstrip() + "\n| | It shall be quiet. |\n", ("line 7", None)),
+        (LIST + "## Noise\nN1: It shall be quiet.\n", ("line 9", "N1")),
+        (LIST + "## Example\nREQ-3: It shall be quiet.\n", ("line 9", "REQ-3")),
+    ],
+)
+def test_what_looks_like_a_requirement_is_reported_with_its_place(text, expected):
+    assert unread(text) == [expected]
+
+
+def test_a_shall_away_from_the_requirements_is_no_alarm():
+    assert not unread(LIST + '## Terms\nThe word "shall" binds. A reader shall know pumps.\n')
+
+
+def test_a_file_named_for_one_requirement_reports_the_others_in_it():
+    found = load(LIST, "UC-7.md", folder=True)
+    assert found.rows["id"].to_list() == ["UC-7.md"]
+    assert [each.id for each in found.unread] == ["REQ-1", "REQ-2"]
+    assert ids(LIST, "SRS_V2.md") == ["REQ-1", "REQ-2"]
+
+
+def test_a_few_ids_in_other_prose_do_not_divide_it():
+    text = "# Notes\n" + "It moves water. " * 40 + "\n\n- PROJ-71: A leak\n- PROJ-95: A noise\n"
+    assert ids(text, folder=True) == ["spec.md"]
+
+
+def test_the_options_choose_one_way():
+    assert ids(LIST, split="heading") == ["spec.md#functions"]
+    assert ids(TABLE + "NFR-1: It shall hum.", split="row") == ["REQ-1", "REQ-2"]
+    assert ids(LIST, folder=True, as_targets=True) == ["spec.md"]
+
+
+def test_prose_beside_the_items_of_a_tool():
+    need = f".. req:: Start\n   :id: REQ-1\n\n   {START}\n\n   - AC-1: It shall hum.\n\n"
+    assert ids(f"{need}REQ-2: {STOP}\n", "spec.rst") == ["REQ-1", "REQ-2"]
+    item = f"## REQ-1 Start\n`req~start~1`\n\n{START}\n\n"
+    assert ids(f"{item}## REQ-2 Stop\n{STOP}\n") == ["req~start~1", "REQ-2"]
