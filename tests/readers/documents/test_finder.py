@@ -139,7 +139,8 @@ def test_an_id_that_is_defined_twice_is_a_repeat(again):
 
 
 def test_a_table_has_attributes_and_links_as_a_sheet_does():
-    text = f"| # | Req ID | Requirement | Class | Parent |\n|-|-|-|-|-|\n| 1 | **REQ-1** | {START} | B | S-1 |"
+    header = "| # | Req ID | Requirement | Class | Parent |\n|-|-|-|-|-|\n"
+    text = f"{header}| 1 | **REQ-1** | {START} | B | S-1 |"
     (row,) = load(text).rows.to_dicts()
     assert (row["id"], row["body"]) == ("REQ-1", START)
     assert {"name": "Class", "value": "B"} in row["attributes"]
@@ -172,6 +173,10 @@ def test_what_looks_like_a_requirement_is_reported_with_its_place(text, expected
 
 def test_a_shall_away_from_the_requirements_is_no_alarm():
     assert not unread(LIST + '## Terms\nThe word "shall" binds. A reader shall know pumps.\n')
+
+
+def test_statements_without_ids_are_reported_where_they_are_the_most():
+    assert len(unread(LIST + "## Noise\n" + "It shall be quiet.\n\n" * 3)) == 3
 
 
 def test_a_file_named_for_one_requirement_reports_the_others_in_it():

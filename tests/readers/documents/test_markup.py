@@ -1,4 +1,4 @@
-"""Markdown, reST, AsciiDoc and HTML give the same requirements, and their text keeps its meaning."""
+"""Markdown, reST, AsciiDoc and HTML give the same requirements, whose text keeps its meaning."""
 
 import random
 from pathlib import Path
@@ -17,7 +17,7 @@ LAYOUTS = [
     ("rst", "", ".. _label:\n\n{}\n   {}\n\n", ""),
     ("rst", "", ":{}: {}\n", ""),
     ("rst", "", ".. admonition:: {}\n\n   {}\n\n", "An afterword."),
-    ("rst", ".. list-table::\n   :header-rows: 1\n\n   * - ID\n     - Text\n", "   * - {}\n     - {}\n", ""),
+    ("rst", ".. list-table::\n\n   * - ID\n     - Text\n", "   * - {}\n     - {}\n", ""),
     ("rst", ".. csv-table::\n   :header: ID, Text\n\n", '   {}, "{}"\n', ""),
     ("rst", GRID, "| {} | {:21} |\n" + GRID, ""),
     ("rst", f"{SIMPLE}ID     Text\n{SIMPLE}", "{}  {}\n", SIMPLE),
@@ -52,7 +52,8 @@ NOT_SHOWN = {
     "adoc": [f"// {SING}", f"////\n{SING}\n////", f"[.line-through]#{SING}#", f"[comment]\n{SING}",
              f":old!:\nifdef::old[]\n{SING}\nendif::[]",
              "== [line-through]#REQ-3 Sing#\n\nIt shall sing."],
-    "html": [f"<!-- {SING} -->", f"<p><s>{SING}</s>", f"<p hidden>{SING}", f"<script>{SING}</script>",
+    "html": [f"<!-- {SING} -->", f"<p><s>{SING}</s>", f"<p hidden>{SING}",
+             f"<script>{SING}</script>",
              f"<p style='display: none'>{SING}", "<h2><del>REQ-3 Sing</del></h2>It shall sing.",
              f"<style>.c1{{text-decoration:line-through}}</style><p class=c1>{SING}"],
 }  # fmt: skip
@@ -99,9 +100,10 @@ def test_an_id_in_an_example_defines_nothing(suffix, example):
     ("suffix", "written", "shown"),
     [
         ("md", "10<sup>5</sup> m<sub>max</sub> &le; 50 µs", "10⁵ m_max ≤ 50 µs"),
-        ("md", r"2*3*4, $a_1 * b_2 \{$, <name> and `a<b>`", r"2*3*4, $a_1 * b_2 \{$, <name> and a<b>"),
+        ("md", r"2*3*4, $a_1 * b_2 \{$", r"2*3*4, $a_1 * b_2 \{$"),
+        ("md", "<name> and `a<b>`", "<name> and a<b>"),
         ("md", "~~5~~6 bar<!-- or 7 -->, `<!-- x -->`", "6 bar, <!-- x -->"),
-        ("rst", "10\\ :sup:`5` and :math:`p < 6`, |top|\n\n.. |top| replace:: 9", "10⁵ and p < 6, 9"),
+        ("rst", "10\\ :sup:`5`, :math:`p < 6`, |top|\n\n.. |top| replace:: 9", "10⁵, p < 6, 9"),
         ("adoc", "10^5^ CO~2~ stem:[p < 6] 2*3*4 a_b_c", "10⁵ CO₂ p < 6 2*3*4 a_b_c"),
         ("html", "10<sup>-3</sup> <span style='font-family:Symbol'>£ m</span>s", "10⁻³ ≤ μs"),
         ("html", "<math><msup><mi>x</mi><mn>2</mn></msup><mo>&lt;</mo><mn>6</mn></math>", "x^2<6"),

@@ -70,10 +70,13 @@ class Leftovers:
             reported.update(each.blocks)
             reason = "labels a statement, but not as a requirement; write it as the others are"
             yield Unread(name, reason, each.document.location, each.id)
-        for at in sorted({*self._beside_items(), *self._beside_headings()} - reported):
-            if self._is_statement(at):
-                reason = 'says "shall" among requirements, and has no id; give it one'
-                yield Unread(name, reason, self.structure.location(self.structure.blocks[at]))
+        statements = set(filter(self._is_statement, self._outside - reported))
+        # Sound specifications say "shall" in their constraints and overviews, away from the ids.
+        if len(statements) <= len(self.found) + len(self.structure.items):
+            statements &= {*self._beside_items(), *self._beside_headings()}
+        for at in sorted(statements):
+            reason = 'says "shall" and has no id, as the requirements have; give it one'
+            yield Unread(name, reason, self.structure.location(self.structure.blocks[at]))
 
     def _seems_defined(self, candidate: Candidate) -> bool:
         """Whether a candidate that was passed over may be a requirement after all."""
@@ -123,7 +126,7 @@ class Leftovers:
         block = self.structure.blocks[at]
         text = block.full_text
         is_prose = block.kind is not Kind.EXAMPLE and self.contexts[at] is Context.BODY
-        if at not in self._outside or not is_prose or not SHALL.search(text):
+        if not is_prose or not SHALL.search(text):
             return False
         names_id = not self._ids.isdisjoint(re.findall(r"[\w.-]*\w", text))
         return not (names_id or text.endswith(":") or _ABOUT_THE_DOCUMENT.search(text))

@@ -40,7 +40,7 @@ MARKUP_BY_SUFFIX = {
     **dict.fromkeys([".html", ".htm", ".xhtml"], Markup.HTML),
 }
 _HASH_HEADING = re.compile(r"^#{1,6} +\S", re.MULTILINE)
-_MLX_ITEM = re.compile(r"^[ \t]*\.\. item:: ", re.MULTILINE)
+_MLX_ITEM = re.compile(r"^[ \t]*\.\. (?:checklist-)?item:: ", re.MULTILINE)
 _SETTINGS_FILE = re.compile(
     r"(?i)attr|header|footer|licen[cs]e|copyright|links|var|def|conf|setting|subst|locale|glossar"
 )

@@ -157,7 +157,7 @@ class _Reader:
                     self.read(lines[1:], level + 1)
             return
         name, (argument, options, content) = found[2], _split_directive(found[3] or "", lines[1:])
-        if name == "item" and argument:
+        if name in ("item", "checklist-item") and argument:
             self._read_item(first, argument, options, content)
         elif name == "include":
             self.structure.includes.append((first.at + 1, argument))
