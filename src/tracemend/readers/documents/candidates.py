@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -55,11 +55,14 @@ class Candidate:
         return bool(NORMATIVE.search(self.text))
 
 
-def drop_restatements(groups: Iterable[Sequence[Candidate]]) -> list[Candidate]:
+def drop_restatements(groups: Collection[Sequence[Candidate]]) -> list[Candidate]:
     """Drop the overviews and matrices that name again what is defined elsewhere.
 
     A group is a table, or the paragraphs of a section. An id that is defined twice stays twice.
     """
+    everything = [candidate for group in groups for candidate in group]
+    if len({candidate.id for candidate in everything}) == len(everything):
+        return everything
     defined: dict[str, Candidate] = {}
     kept: list[Candidate] = []
     for group in sorted(groups, key=_authority, reverse=True):

@@ -161,8 +161,9 @@ class _Finder:
         if label and not label.rest and not candidate.table and self._owner_id(candidate):
             # `Requirement: SYS-1` in a test case says what it tests.
             return candidate.is_normative and not label.field
-        words = _CITED_ID.sub("", candidate.text[:500])
-        return candidate.is_requested or bool(re.search(r"\w\w", words))
+        if candidate.is_requested or candidate.is_normative:
+            return True
+        return bool(re.search(r"\w\w", _CITED_ID.sub("", candidate.text[:500])))
 
     def _drop_parts(self, candidates: list[Candidate]) -> list[Candidate]:
         """Drop a heading's own clauses, and steps that are numbered anew under each heading."""

@@ -86,6 +86,11 @@ class Sections:
         words = (match["id"] for matches in found.values() for match in matches)
         # Without a separator, only capitals set UC7 apart from a name such as Vector3.
         ids = distinctive_ids(word for word in words if word[:-1].isupper() or not word.isalnum())
+        # `UC7A` beside `UC8` is an id, while `WI2S` and `WI2C` are abbreviations.
+        plain = {family for word, family in ids.items() if not word[-1].isupper()}
+        ids = {
+            word: family for word, family in ids.items() if family in plain or not word.isalnum()
+        }
         places = [(at, match) for at, matches in found.items() for match in reversed(matches)]
         numbers = self.outline_numbers(
             (match["id"], self._is_normative(at))
