@@ -24,6 +24,7 @@ _PAGES_AT_ONCE = 16
 _MAX_STAMP_LENGTH = 200  # a scanner or an archive may add this much text to a scanned page
 _MIN_SCAN_SHARE = 0.7  # of a page's area
 _MIN_OUTLINES = 300  # shapes on a page without text, where letters were converted to shapes
+_RARELY_HYPHENATES = re.compile("Microsoft|Word|Google Docs")
 _UNKNOWN_CHARACTER = re.compile(r"[\0-\x08\x0e-\x1f\x80-\x9f\ue000-\uf8ff\ufffd]")
 
 _SCANNED = "has no text; run text recognition (OCR) on it, or give the file that it was made from"
@@ -34,6 +35,7 @@ def read_pdf(file: DocumentFile, data: bytes) -> Structure | None:
     try:
         with _PDFIUM_LOCK, pypdfium2.PdfDocument(data) as document:
             pages, heights, scanned = _read_pages(file, document)
+            producer = document.get_metadata_value("Producer")
     except pypdfium2.PdfiumError as error:
         if error.err_code in (pdfium.FPDF_ERR_PASSWORD, pdfium.FPDF_ERR_SECURITY):
             file.skip("encrypted PDFs", "an encrypted PDF; save it without a password")
@@ -50,7 +52,7 @@ def read_pdf(file: DocumentFile, data: bytes) -> Structure | None:
         return None
     for location in _page_ranges(scanned):
         file.unread.append(Unread(file.name, f"a scanned page, which {_SCANNED}", location))
-    return make_structure(lines)
+    return make_structure(lines, may_hyphenate=not _RARELY_HYPHENATES.search(producer))
 
 
 def _read_pages(
@@ -85,7 +87,7 @@ def _open_page(document: Any, number: int, opened: ExitStack) -> tuple[Any, Open
     opened.callback(pdfium.FPDFText_ClosePage, text_page)
     sides = [pdfium.FPDF_GetPageWidthF(page), pdfium.FPDF_GetPageHeightF(page)]
     width, height = reversed(sides) if pdfium.FPDFPage_GetRotation(page) % 2 else sides
-    return page, OpenPage(number, ctypes.addressof(text_page.contents), width, height)
+    return page, OpenPage(number, text_page, width, height)
 
 
 def _is_scanned(handle: Any, page: OpenPage, text: str) -> bool:

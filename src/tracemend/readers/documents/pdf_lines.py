@@ -7,7 +7,7 @@ are located, many pages at once, and only a line that may hold an exponent is re
 import ctypes
 import re
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby, repeat
 from typing import Any, NamedTuple
 
@@ -63,28 +63,23 @@ class Line(NamedTuple):
 
 class OpenPage(NamedTuple):
     number: int
-    text_page: int  # the address of PDFium's object
+    text_page: Any  # PDFium's handle
     width: float  # both without the page's rotation
     height: float
 
 
-def _bind(function: Any, result: Any, *rest: Any) -> Callable[..., Any]:
-    """Declare a function on one character so that it takes addresses, which is much faster."""
-    prototype = ctypes.PYFUNCTYPE(result, ctypes.c_void_p, ctypes.c_int, *rest)
-    return prototype(ctypes.cast(function, ctypes.c_void_p).value or 0)
+def _bind(function: Any, result: Any = None) -> Callable[..., Any]:
+    """Declare a function of PDFium without its arguments' types, as checking them takes longest."""
+    bound = ctypes.PYFUNCTYPE(result)(ctypes.cast(function, ctypes.c_void_p).value or 0)
+    bound.argtypes = None  # type: ignore[assignment]
+    return bound
 
 
-_ADDRESS = ctypes.c_void_p
-_get_box = _bind(pdfium.FPDFText_GetLooseCharBox, None, _ADDRESS)
-_get_matrix = _bind(pdfium.FPDFText_GetMatrix, None, _ADDRESS)
-_get_origin = _bind(pdfium.FPDFText_GetCharOrigin, None, _ADDRESS, _ADDRESS)
+_get_box = _bind(pdfium.FPDFText_GetLooseCharBox)
+_get_matrix = _bind(pdfium.FPDFText_GetMatrix)
+_get_origin = _bind(pdfium.FPDFText_GetCharOrigin)
 _get_size = _bind(pdfium.FPDFText_GetFontSize, ctypes.c_double)
-_get_code = _bind(pdfium.FPDFText_GetUnicode, ctypes.c_uint)
-_get_font = _bind(pdfium.FPDFText_GetFontInfo, None, _ADDRESS, ctypes.c_ulong, _ADDRESS)
-_get_text = _bind(pdfium.FPDFText_GetText, ctypes.c_int, ctypes.c_int, _ADDRESS)
-_count_characters = ctypes.PYFUNCTYPE(ctypes.c_int, _ADDRESS)(
-    ctypes.cast(pdfium.FPDFText_CountChars, _ADDRESS).value or 0
-)
+_get_font = _bind(pdfium.FPDFText_GetFontInfo)
 
 
 class PageTexts:
@@ -97,9 +92,9 @@ class PageTexts:
         self._text = self._codes.astype("<u4").tobytes().decode("utf-32-le", "surrogatepass")
         self._page_of = np.repeat(np.arange(len(pages)), lengths)
         self._page_starts = np.cumsum([0, *lengths])
-        self._numbers, self._handles, self._widths, self._heights = map(
-            np.array, zip(*pages, strict=True)
-        )
+        self._handles = np.array([ctypes.byref(page.text_page.contents) for page in pages], object)
+        self._numbers = np.array([page.number for page in pages])
+        self._widths, self._heights = np.array([(page.width, page.height) for page in pages]).T
         self._turns = np.zeros(len(pages), int)
 
     def read_lines(self) -> list[Line]:
@@ -248,7 +243,7 @@ class PageTexts:
 
     def _baselines(self, at: _Integers) -> _Floats:
         x, y = np.zeros(len(at)), np.zeros(len(at))
-        deque(map(_get_origin, *self._locate(at), _addresses(x), _addresses(y)), maxlen=0)
+        deque(map(_get_origin, *self._locate(at), _pointers(x), _pointers(y)), maxlen=0)
         return self._upright(at, x, y)[1]
 
     def _sizes_and_slants(self, at: _Integers) -> tuple[_Floats, _Floats]:
@@ -260,35 +255,36 @@ class PageTexts:
 
     def _font_names(self, at: _Integers) -> list[bytes]:
         names = np.zeros(len(at), f"S{_FONT_NAME_BYTES}")
-        arguments = _addresses(names), repeat(_FONT_NAME_BYTES), repeat(None)
+        arguments = _pointers(names), repeat(ctypes.c_ulong(_FONT_NAME_BYTES)), repeat(None)
         deque(map(_get_font, *self._locate(at), *arguments), maxlen=0)
         return list(names.tolist())
 
     def _ask(self, function: Callable[..., None], at: _Integers, width: int) -> _Floats:
         """Call a function that writes `width` numbers about a character, for each character."""
         results = np.zeros((len(at), width), np.float32)
-        deque(map(function, *self._locate(at), _addresses(results)), maxlen=0)
+        deque(map(function, *self._locate(at), _pointers(results)), maxlen=0)
         return np.where(np.isfinite(results), results, np.float64(0))
 
-    def _locate(self, at: _Integers) -> tuple[list[int], list[int]]:
+    def _locate(self, at: _Integers) -> tuple[list[Any], list[int]]:
         """Return the pages of these characters, and their numbers there."""
         pages = self._page_of[at]
         return self._handles[pages].tolist(), (at - self._page_starts[pages]).tolist()
 
 
-def _read_codes(text_page: int) -> NDArray[np.uint16]:
+def _read_codes(text_page: Any) -> NDArray[np.uint16]:
     """Return one code for each of a page's characters, and a 0 after them."""
-    count = max(_count_characters(text_page), 0)
+    count = max(pdfium.FPDFText_CountChars(text_page), 0)
     codes = np.zeros(2 * count + 1, np.uint16)
-    if count and _get_text(text_page, 0, count, codes.ctypes.data) != count + 1:
+    start = codes.ctypes.data_as(ctypes.POINTER(ctypes.c_ushort))
+    if count and pdfium.FPDFText_GetText(text_page, 0, count, start) != count + 1:
         # The text leaves out the characters that have no code, which would shift all positions.
-        each = np.fromiter(map(_get_code, repeat(text_page), range(count)), np.uint32, count)
+        each = np.array([pdfium.FPDFText_GetUnicode(text_page, at) for at in range(count)])
         codes[:count] = np.select([each == 2, each > 0xFFFF], [ord(BROKEN_WORD), 0xFFFD], each)
         codes[count] = 0
     return codes[: count + 1]
 
 
-def _addresses(array: NDArray[Any]) -> range:
-    """Return the address of each of an array's rows."""
-    start = array.ctypes.data
-    return range(start, start + array.nbytes, array.strides[0] or 1)
+def _pointers(array: NDArray[Any]) -> Iterator[Any]:
+    """Yield a pointer to each of an array's rows."""
+    memory = (ctypes.c_char * array.nbytes).from_buffer(array)
+    return map(ctypes.byref, repeat(memory), range(0, array.nbytes, array.strides[0] or 1))

@@ -14,6 +14,7 @@ _BULLET = re.compile(rf"[{BULLETS}]\s*|[-*\u2013]\s+(?!\d)|o ")
 _ITEM_NUMBER = re.compile(r"(?:\d+(?:\.\d+)*[.)]|\d+(?:\.\d+)+|\(?[a-z]\)|[a-z]\.)\s")
 # Unlike `2.5 V`, these hardly start a line by chance.
 _ITEM_START = re.compile(r"(?:\d{1,3}|[a-z])[.)] [A-Z]|\d[\d.]* [\[(]?[A-Z]{2,}[-_]")
+_FIELD_NAME = re.compile(r"[A-Z][a-z]+(?: [A-Za-z]+){0,2}: ")
 _OPEN_ENDINGS = (",", " the", " The", " a", " an", " of", " and", " or")
 _SECTION_NUMBER = re.compile(r"(\d+(?:\.\d+)*|[A-Z](?:\.\d+)+)\.?\s+(?![a-z])")
 _ID = r"[\[(]?[A-Z][\w.-]{0,60}\d[a-z]?\b[\])]?"
@@ -30,15 +31,16 @@ _USUAL_SPACING = 13  # from one baseline to the next, in tenths of the text's si
 _LEVELS_PER_SIZE = 10
 
 
-def make_structure(lines: Sequence[Line]) -> Structure:
-    return _Layout(lines).make_structure()
+def make_structure(lines: Sequence[Line], *, may_hyphenate: bool) -> Structure:
+    """Return the blocks. `may_hyphenate` says if the PDF's maker is likely to break words."""
+    return _Layout(lines, may_hyphenate).make_structure()
 
 
 class _Layout:
     """What is usual in one document, by which its lines are judged."""
 
-    def __init__(self, lines: Sequence[Line]) -> None:
-        self._lines = lines
+    def __init__(self, lines: Sequence[Line], may_hyphenate: bool) -> None:
+        self._lines, self._may_hyphenate = lines, may_hyphenate
         sizes: Counter[float] = Counter()
         spacings: Counter[int] = Counter()
         for above, line in pairwise(lines):
@@ -140,6 +142,8 @@ class _Layout:
         would_have_fitted = above.right + 1.1 * word < right_edge
         if would_have_fitted and not above.text.endswith(_OPEN_ENDINGS):
             return None
+        if _FIELD_NAME.match(text) and not above.text.endswith(_OPEN_ENDINGS):
+            return None
         if is_dashed:
             return ""
         return (
@@ -206,13 +210,13 @@ class _Layout:
 
     @cached_property
     def _is_hyphenated(self) -> bool:
-        """Whether the program broke words itself. Word does not, unless it is asked to."""
+        """Whether the program broke words itself, and not only at the hyphens that they had."""
         joined = sum(start + end in self._words for start, end in self._broken_words)
         parted = sum(
             f"{start}-{end}" in self._words or {start, end} <= self._words
             for start, end in self._broken_words
         )
-        return joined > 0 or not parted
+        return joined > 0 or (self._may_hyphenate and not parted)
 
 
 def _is_contents_entry(text: str) -> bool:

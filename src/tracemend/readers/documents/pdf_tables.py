@@ -10,7 +10,7 @@ Cell: TypeAlias = list[Line]
 
 # What stands before a tab stop in a list, a heading or a labelled paragraph.
 _NUMBER = re.compile(r"\(?(?:\d[\d.]*|[A-Z](?:\.\d+)+|[A-Za-z]|[ivxIVX]{2,4})[.)]?|[^\w\s]")
-_LABEL = re.compile(r"(?:[\d.]+ )?[\[(]?[A-Z][\w.-]*\d[a-z]?[\]).]?|.{1,40}:")
+_LABEL = re.compile(r"(?:[\d.]+ )?[\[(]?[A-Z][\w.-]*\d[a-z]?[\])]?[.:]?")
 _LIST_MARK = re.compile(r"\(?(?:\d{1,3}|[A-Za-z]|[ivx]{2,4})[.)]|\d+(?:\.\d+)+\.?|o|[^\w\s]")
 _CROWDED_NUMBER = re.compile(r"\d{2,3}[.)](?=[\[A-Z])")  # it leaves no room before its tab stop
 _MAX_LINES_BETWEEN_ROWS = 2
@@ -142,7 +142,7 @@ def _continues_cell(line: Line, row: list[Cell]) -> bool:
     last = row[-1][-1]
     if line.left < max([each.right for each in row[-2]]) or line.y < last.y + 1:
         return False
-    if not (_is_aligned(line, last) or -1 < line.left - row[-1][0].left < 4 * line.size):
+    if not (_is_aligned(line, last) or abs(line.left - row[-1][0].left) < 4 * line.size):
         return False
     distance = line.y - max([cell[-1].y for cell in row])
     return distance < 3.2 * line.size and line.size < 1.15 * last.size
