@@ -8,7 +8,7 @@ import ctypes
 import re
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from itertools import groupby, repeat
+from itertools import compress, groupby, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,6 +36,7 @@ _MIN_CELL_GAP = 0.65
 _MIN_GAP_AFTER_ID = 0.3
 _MAX_JUSTIFIED_GAP = 3
 _MAX_SCRIPT_SIZE = 0.88
+_MAX_SLANT = 0.4  # diagonal text is a watermark
 
 _IS_ODD = np.zeros(1 << 16, bool)
 _IS_ODD[np.r_[:0x20, 0xA0, 0xAD, 0x2000:0x200C, 0x2010, 0xD800:0xF900, 0xFB00:0xFB07]] = True
@@ -108,8 +109,8 @@ class PageTexts:
         if not len(at):
             return []
         self._find_turns(at)
-        corners = self._ask(_get_box, at, 4)
-        (x0, y0), (x1, y1) = (self._upright(at, *corners[:, c : c + 2].T) for c in (0, 2))
+        corners = self._ask(_get_box, at, 4).T
+        (x0, x1), (y0, y1) = self._upright(at, corners[::2], corners[1::2])
         left, right = np.minimum(x0, x1), np.maximum(x0, x1)
         top, bottom = np.minimum(y0, y1), np.maximum(y0, y1)
         heights = bottom - top
@@ -131,8 +132,7 @@ class PageTexts:
         sizes, slants = self._sizes_and_slants(typical)
         fonts = self._font_names(last)
         bold_fonts = set(filter(_BOLD_FONT.search, set(fonts)))
-        lines = map(
-            Line,
+        fields = zip(
             texts,
             self._numbers[self._page_of[first]].tolist(),
             np.minimum.reduceat(left, firsts).tolist(),
@@ -140,13 +140,10 @@ class PageTexts:
             self._baselines(typical).tolist(),
             sizes.round(1).tolist(),
             map(bold_fonts.__contains__, fonts),
+            strict=True,
         )
-        # Diagonal text is a watermark.
-        return [
-            line
-            for line, slant in zip(lines, slants.tolist(), strict=True)
-            if line.text and slant < 0.4
-        ]
+        is_level = (slants < _MAX_SLANT).tolist()
+        return [tuple.__new__(Line, each) for each in compress(fields, is_level) if each[0]]
 
     def page_heights(self) -> list[float]:
         """Return each page's height as it is read. Call `read_lines` first."""
@@ -263,7 +260,8 @@ class PageTexts:
         """Call a function that writes `width` numbers about a character, for each character."""
         results = np.zeros((len(at), width), np.float32)
         deque(map(function, *self._locate(at), _pointers(results)), maxlen=0)
-        return np.where(np.isfinite(results), results, np.float64(0))
+        results[~np.isfinite(results)] = 0
+        return results.astype(float)
 
     def _locate(self, at: _Integers) -> tuple[list[Any], list[int]]:
         """Return the pages of these characters, and their numbers there."""

@@ -108,7 +108,9 @@ class _Layout:
             joint = self._joint(above, line, edge)
             if is_heading and (line.is_bold != above.is_bold or joint == "\n"):
                 joint = None
-            if joint is None or (not is_cell and joint != "" and self._starts_section(line)):
+            if joint is None or (
+                line.is_bold and joint and not is_cell and self._starts_section(line)
+            ):
                 yield first, self._mend_words("".join(parts))
                 first, parts = line, [line.text]
                 is_heading = not is_cell and self._is_heading(first)
@@ -121,6 +123,9 @@ class _Layout:
         text, ending = line.text, above.text[-1]
         if ending == BROKEN_WORD:
             return ""
+        is_next = 0 < line.y - above.y < self._spacing * line.size
+        if is_next and ending.isalpha() and text[:3].isalpha() and text[0].islower():
+            return " "  # most lines are of this kind
         if abs(line.size - above.size) > 0.1 * line.size and not text[0].islower():
             return None
         # At the top of a page or a column, there is no distance to go by.
@@ -153,7 +158,7 @@ class _Layout:
         )
 
     def _starts_section(self, line: Line) -> bool:
-        return line.is_bold and bool(_SECTION_NUMBER.match(line.text)) and self._is_heading(line)
+        return bool(_SECTION_NUMBER.match(line.text)) and self._is_heading(line)
 
     def _is_heading(self, line: Line) -> bool:
         """Whether a line is large, or bold with a number or an id. `Rationale` in bold is text."""

@@ -181,10 +181,11 @@ def _fits(row: list[Cell], rows: list[list[Cell]]) -> bool:
 def _is_rest_of_cell(line: Line, rows: list[list[Cell]]) -> bool:
     """Whether a line goes on with a cell other than the first, as after a page break."""
     row = next((row for row in reversed(rows) if len(row) > 1), [])
-    return any(
-        -1.5 < line.left - cell[0].left < 1.5 or abs(line.left - cell[-1].left) < 1.5
-        for cell in row[1:]
-    )
+    if not row:
+        return False
+    # After a page break, a cell may go on with an indented line, such as an item of a list.
+    indent = 4 * line.size if line.page > row[0][0].page else 1.5
+    return any(-1.5 < line.left - min([e.left for e in cell]) < indent for cell in row[1:])
 
 
 def _is_in_table(
