@@ -25,12 +25,15 @@ _COMMENTS = {
     for suffix in suffixes.split()
 }
 _C_SUFFIXES = (".c", ".h")
+_C_FAMILY_SUFFIXES = (*_C_SUFFIXES, ".cc", ".cpp", ".hh", ".hpp")
 # In other files, StrictDoc knows only lines and whole files.
-_PARSED_BY_STRICTDOC = (".py", ".c", ".cc", ".cpp", ".h", ".hh", ".hpp", ".rs", ".robot")
+_PARSED_BY_STRICTDOC = (*_C_FAMILY_SUFFIXES, ".py", ".rs", ".robot")
 
 # These lines work only at the very top of a file.
 _FIRST_LINE = re.compile(r"#!|#.*coding[:=]|<\?php|<\?xml|<!doctype", re.IGNORECASE)
 _HEADER_COMMENT = re.compile(r"\s*(?:/\*(?s:.*?)\*/.*\n|(?:(?://|#(?![\w\[!])|--).*\n)+)")
+_BLOCK_COMMENT = re.compile(r"\s*(?>/\*(?s:.*?)\*/)(?=[ \t\r]*\n)")
+_LINE_COMMENT_MARKER = re.compile(r"\s*//+ *(@relation\(.*\))\s*$")
 _LICENCE = re.compile(r"copyright|licen[cs]e", re.IGNORECASE)
 _ATTRIBUTE = re.compile(r"\s*(?:@\w|#?\[)")
 _CLOSING_QUOTES = re.compile(r"(\"\"\"|''')\s*$")
@@ -136,6 +139,9 @@ class _CodeEditor:
         if style is TagStyle.STRICTDOC and self.suffix == ".py":
             self._add_to_docstring(span, tags)
             return
+        if style is TagStyle.STRICTDOC and self.suffix in _C_FAMILY_SUFFIXES:
+            self._add_to_c_comment(span, tags)
+            return
         comment = self._comment
         if style is TagStyle.STRICTDOC and self.suffix == ".rs":
             comment = "/// {}" if span else "//! {}"  # StrictDoc reads only doc comments there
@@ -151,7 +157,7 @@ class _CodeEditor:
         lines = []
         for number, line in enumerate([*self._lines, ""]):
             if new := self._before.get(number):
-                if lines and not lines[-1].endswith("\n"):
+                if lines and lines[-1][-1:] not in ("", "\n"):
                     lines[-1] += self._newline
                 lines += [each.rstrip() + self._newline for each in new]
             lines.append(line)
@@ -172,10 +178,14 @@ class _CodeEditor:
 
     def _add_above(self, span: Span, lines: Sequence[str]) -> None:
         """Add lines between a function's comment and its attributes."""
+        at = self._start_of_attributes(span)
+        self._insert(at, lines, self._indent(at))
+
+    def _start_of_attributes(self, span: Span) -> int:
         at = span.first - 1
         while at and _ATTRIBUTE.match(self._lines[at - 1]):
             at -= 1
-        self._insert(at, lines, self._indent(at))
+        return at
 
     def _add_to_body(self, span: Span, lines: Sequence[str]) -> None:
         """Add lines at the start of a function's body, or above one that is all on one line."""
@@ -191,6 +201,32 @@ class _CodeEditor:
         else:
             first_filled = next((n for n in range(at, span.last) if self._lines[n].strip()), at)
             self._insert(at, lines, self._indent(first_filled))
+
+    def _add_to_c_comment(self, span: Span | None, tags: Sequence[str]) -> None:
+        """Add tags to a file's first comment, or to the last one above a function.
+
+        StrictDoc reads no other, so a new comment must not displace one that has its markers.
+        """
+        at = self._start_of_attributes(span) if span else 0
+        lines = [f" * {tag}" for tag in tags]
+        if span is None:
+            comment = _BLOCK_COMMENT.match("".join(self._lines))
+            closing = comment[0].count("\n") if comment else None
+        else:
+            above = "".join(self._lines[:at]).rstrip(" \t\r\n")
+            has_marker = above.endswith("*/") and "@relation" in above[above.rfind("/*") :]
+            closing = at - 1 if has_marker and self._lines[at - 1].strip() else None
+        if closing is None:
+            # A marker in a // comment cannot be joined, so it moves into the new comment.
+            if marker := _LINE_COMMENT_MARKER.match(self._line(at - 1 if span else 0)):
+                self._lines[at - 1 if span else 0] = ""
+                lines.insert(0, f" * {marker[1]}")
+            self._insert(at, ["/**", *lines, " */", *([] if span else [""])], self._indent(at))
+        elif self._lines[closing].strip() == "*/":
+            self._insert(closing, lines, self._indent(at))
+        else:
+            self._lines[closing] = self._lines[closing].rpartition("*/")[0].rstrip() + self._newline
+            self._insert(closing + 1, [*lines, " */"], self._indent(at))
 
     def _add_to_docstring(self, span: Span | None, tags: Sequence[str]) -> None:
         """Add tags to a Python docstring, or in a new one. StrictDoc reads them nowhere else."""
