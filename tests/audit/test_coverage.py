@@ -10,6 +10,8 @@ import tracemend
 from tests.audit.projects import configure, found, issue, pump, states, tracked
 from tests.repos import Repo
 from tests.synthetic import history, write_files, write_jsonl
+from tracemend.audit.scope import find_reverted
+from tracemend.core.artifacts import Artifacts
 
 OPEN = {"closed": None, "resolution": None}
 
@@ -106,6 +108,32 @@ def test_a_squashed_revert_is_known_by_its_subject(repo):
     assert states(tracemend.check(), "source") == {"SHOP-1": ("orphan", "reverted")}
     repo.commit("SHOP-1 Pay (#9)", {"a": "2"})
     assert states(tracemend.check(), "source") == {"SHOP-1": ("linked", None)}
+
+
+@pytest.mark.parametrize(
+    ("message", "is_revert"),
+    [
+        ("revert: SHOP-1 Pay", True),
+        ("revert(cart): 'SHOP-1 Pay'", True),
+        ("Revert {}", True),
+        ("Undo it\n\nThis reverts commits 0123abc, 4567def and {}.", True),
+        ("Partly revert {}", False),
+        ("Revert the colours of SHOP-1 Pay", False),
+    ],
+)
+def test_a_revert_that_was_worded_by_hand(repo, message, is_revert):
+    fix = repo.commit("SHOP-1 Pay")
+    repo.commit(message.format(fix[:8]))
+    tracked(issue("SHOP-1"))
+    assert (states(tracemend.check(), "source")["SHOP-1"][0] == "orphan") is is_revert
+
+
+def test_each_revert_of_one_subject_undoes_the_latest_commit_before_it(repo):
+    first, _, second, _, third = (
+        repo.commit(message) for message in ["Bump", 'Revert "Bump"'] * 2 + ["Bump"]
+    )
+    commits = Artifacts(tracemend.inspect(commits="repo").artifacts)
+    assert set(find_reverted(commits)["target"]) & {first, second, third} == {first, second}
 
 
 def test_a_merge_is_judged_by_its_commits(repo):

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
 
 import polars as pl
 
@@ -209,7 +209,9 @@ def build_report(
 ) -> AuditReport:
     """Read the input and set up its checks. Given filters and results replace the config's."""
     policy = Policy.from_config(loader.config)
-    chosen = {name: as_sequence(values) for name, values in filters.items() if values}
+    chosen: dict[str, Any] = {
+        name: as_sequence(values) for name, values in filters.items() if values
+    }
     policy = replace(policy, filters=replace(policy.filters, **chosen))
     if results is not None:
         paths = [results] if isinstance(results, str | os.PathLike) else results

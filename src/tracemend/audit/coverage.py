@@ -156,7 +156,7 @@ class Coverage:
     @cached_property
     def _changing_merges(self) -> pl.DataFrame:
         """The `id` of each merge in scope without a ticket that changes `paths` itself."""
-        found = {}
+        found: dict[str, list[str]] = {}
         for input in (input for input in self.loaded.inputs if input.is_repository):
             merges = self.loaded.targets.table.filter(
                 _merges_known_commits(self.loaded.targets),

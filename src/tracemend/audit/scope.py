@@ -39,7 +39,13 @@ _FILTER_VALUES = {
 }
 FILTER_NAMES = tuple(_FILTER_VALUES)
 
-_REVERTED_HASH = rf"(?i)This reverts commit\s+[0-9a-f]{{{MIN_HASH_LENGTH},64}}\b"
+_HASH = rf"\b[0-9a-f]{{{MIN_HASH_LENGTH},64}}\b"
+# As git words it, or at the start of a subject. `Partly revert a1b2c3d` leaves the rest in place.
+_REVERTED_HASHES = (
+    rf"(?i)(?:This reverts commits?|\ARevert(?:s|ed)?:?(?: commits?)?)\s+{_HASH}"
+    rf"(?:(?:,|,?\s+and)\s+{_HASH})*"
+)
+_REVERTED_SUBJECT = r"""(?i)^Revert(?:s|ed)?(?:\([^)]*\))?:? +(?:"(.+)"|'(.+)'|(.+))$"""
 _MAX_REVERT_DEPTH = 20  # reverts of reverts
 
 
@@ -102,7 +108,7 @@ def exemption_reasons(sources: Artifacts, targets_are_commits: bool) -> pl.Serie
 def find_reverted(commits: Artifacts) -> pl.DataFrame:
     """List each reverted commit as `target`, with `reverted_by`.
 
-    A revert is recognised by the message that `git revert` writes, and may itself be reverted.
+    A revert names a commit by its hash or its subject, and may itself be reverted.
     """
     table = commits.table.filter(kind="commit").select(
         pl.col("id", "merged_by", "committed", "body"),
@@ -141,11 +147,15 @@ def _suggest_values(issues: pl.DataFrame, name: str) -> str:
 
 
 def _match_reverts_by_hash(table: pl.DataFrame) -> pl.DataFrame:
-    statements = pl.col("body").str.extract_all(_REVERTED_HASH)
+    statements = pl.concat_str("subject", "body", separator="\n").str.extract_all(_REVERTED_HASHES)
     named = (
-        table.select("collection", revert="id", hash=statements)
+        table.select(
+            "collection",
+            revert="id",
+            hash=statements.list.join(" ").str.extract_all(f"(?i){_HASH}"),
+        )
         .explode("hash", empty_as_null=False)
-        .with_columns(pl.col("hash").str.extract(r"(\w+)$").str.to_lowercase())
+        .with_columns(pl.col("hash").str.to_lowercase())
     )
     return (
         named.join(table, ["collection", pl.col("hash").str.head(MIN_HASH_LENGTH)])
@@ -160,7 +170,9 @@ def _match_reverts_by_subject(table: pl.DataFrame, resolved: pl.Series) -> pl.Da
         "collection",
         revert="id",
         reverted_at="committed",
-        subject=pl.col("subject").str.extract(r'^Revert "(.+)"$'),
+        subject=pl.coalesce(
+            pl.col("subject").str.extract_groups(_REVERTED_SUBJECT).struct.unnest()
+        ),
     )
     # Each revert gets the latest commit before it. A plain join would pair it with all of them.
     matched = (

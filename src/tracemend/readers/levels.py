@@ -83,12 +83,14 @@ class Levels:
         if sides.keys() == self.options.keys():
             refuse_unused_columns(common, inputs)
         sides = {name: side.without_copies_of(inputs) for name, side in sides.items()}
-        shared = None
+        shared, encoding = None, common.get("encoding")
         if files := common.get("links"):
             sources = _merge_levels(sides, [relation.source for relation in needed])
             targets = _merge_levels(sides, [relation.target for relation in needed])
-            shared = join_sides(sources, targets, files)
-        loaded = {relation: self._join_relation(relation, sides, shared) for relation in needed}
+            shared = join_sides(sources, targets, files, encoding)
+        loaded = {
+            relation: self._join_relation(relation, sides, shared, encoding) for relation in needed
+        }
         if shared:
             _refuse_unrelated_links(shared.links, loaded.values())
         return [loaded[relation] for relation in selected]
@@ -114,9 +116,10 @@ class Levels:
             **own,
             option: [join_name(owner, path) for owner, path in paths],
             "range": [join_name(owner, range_) for owner, range_ in ranges if owner in owners],
-            "needs_links": any(r.target == name and r.required != "source" for r in self.links),
         }
-        side = read_side(cast(InputOptions, options), self.paths() + input_paths(common), [option])
+        needs_links = any(r.target == name and r.required != "source" for r in self.links)
+        others = self.paths() + input_paths(common)
+        side = read_side(cast(InputOptions, options), others, [option], needs_links=needs_links)
         prefix = f"{config_place(f'level {name}')}: "
         refuse_unused_columns(cast(InputOptions, own), side.inputs, prefix)
         return side
@@ -142,10 +145,15 @@ class Levels:
                 )
 
     def _join_relation(
-        self, relation: Relation, sides: Mapping[str, SideInputs], shared: LoadedInputs | None
+        self,
+        relation: Relation,
+        sides: Mapping[str, SideInputs],
+        shared: LoadedInputs | None,
+        encoding: str | None,
     ) -> LoadedInputs:
         """Join a relation's two levels, and add its part of the links that `shared` has for all."""
-        loaded = join_sides(sides[relation.source], sides[relation.target], self.links[relation])
+        sources, targets = sides[relation.source], sides[relation.target]
+        loaded = join_sides(sources, targets, self.links[relation], encoding)
         if shared:
             own = shared.links.filter(
                 pl.col("source").is_in(loaded.sources["id"].implode()),

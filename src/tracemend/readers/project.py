@@ -46,7 +46,6 @@ class ReadOptions(InputOptions, total=False):
 
     # Given a repository's name, it selects the commits whose diffs are read. See `read_history`.
     diffed: Callable[[str | None], pl.Expr]
-    needs_links: bool  # whether the targets are a level of which each artifact needs a link
 
 
 @dataclass(frozen=True)
@@ -122,25 +121,36 @@ def read_inputs(options: InputOptions) -> LoadedInputs:
     sources = read_side(options, other_paths, SOURCE_OPTIONS)
     targets = read_side(options, other_paths, TARGET_OPTIONS)
     refuse_unused_columns(options, sources.inputs + targets.inputs)
-    return join_sides(sources, targets.without_copies_of(sources.inputs), options.get("links"))
+    targets = targets.without_copies_of(sources.inputs)
+    return join_sides(sources, targets, options.get("links"), options.get("encoding"))
 
 
 def read_side(
-    options: InputOptions, other_paths: Sequence[str], which: Collection[str]
+    options: InputOptions,
+    other_paths: Sequence[str],
+    which: Collection[str],
+    *,
+    needs_links: bool = False,
 ) -> SideInputs:
-    """Read what the options in `which` name, leaving `other_paths` out of any folder."""
+    """Read what the options in `which` name, leaving `other_paths` out of any folder.
+
+    `needs_links` says that the targets are a level of which each artifact needs a link.
+    """
     inputs, in_range = _read_commits(options) if "commits" in which else ([], None)
     if "issues" in which:
         for name, path in parse_named_paths(options.get("issues")):
             inputs.append(read_issue_input(name, path, options))
     for option in _DOCUMENT_OPTIONS:
         if option in which:
-            inputs += _read_documents(option, options, other_paths)
+            inputs += _read_documents(option, options, other_paths, needs_links)
     return SideInputs(inputs, in_range)
 
 
 def join_sides(
-    sources: SideInputs, targets: SideInputs, link_files: NamedPaths | None
+    sources: SideInputs,
+    targets: SideInputs,
+    link_files: NamedPaths | None,
+    encoding: str | None = None,
 ) -> LoadedInputs:
     """Make one table of each side's inputs, and read the files of links between the two."""
     source_inputs = resolve_cited_files(sources.with_role("sources"), targets.with_role("targets"))
@@ -148,7 +158,7 @@ def join_sides(
     source_artifacts, target_artifacts = _concat(source_inputs), _concat(target_inputs)
     link_inputs = []
     for _, path in parse_named_paths(link_files):
-        rows, table = read_links(Path(path), source_artifacts, target_artifacts)
+        rows, table = read_links(Path(path), source_artifacts, target_artifacts, encoding)
         link_inputs.append(input_from_table("links", None, rows, table))
     return LoadedInputs(
         sources=source_artifacts,
@@ -267,7 +277,10 @@ def _read_commits(options: InputOptions) -> tuple[list[Input], pl.Series | None]
 
 
 def _read_documents(
-    option: Literal["sources", "targets"], options: InputOptions, other_paths: Sequence[str]
+    option: Literal["sources", "targets"],
+    options: InputOptions,
+    other_paths: Sequence[str],
+    needs_links: bool,
 ) -> list[Input]:
     inputs = []
     for name, path in parse_named_paths(options.get(option)):
@@ -279,7 +292,7 @@ def _read_documents(
             columns=parse_column_option(options),
             encoding=options.get("encoding"),
             as_targets=option == "targets",
-            needs_links=cast(ReadOptions, options).get("needs_links", False),
+            needs_links=needs_links,
         )
         input = Input(
             option=option,

@@ -76,7 +76,7 @@ class Skipped:
                 return f"vendored or generated {kind}"
             case SkipReason.EXCLUDED | SkipReason.HIDDEN | SkipReason.IGNORED:
                 return f"{self.reason.value} {kind}"
-        return self.reason.value
+        return str(self.reason.value)
 
 
 class Folder:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import filterfalse
 
 _DOCUMENT = re.compile(
     r"(?i)\.(?:md|markdown|mdx|rst|rest|adoc|asciidoc|txt|x?html?|pdf|do[ct][xm]?|odt|rtf"
@@ -66,6 +67,10 @@ def is_incidental(path: str) -> bool:
 
 def is_source_tree(paths: Sequence[str]) -> bool:
     """Whether a folder's files are code, perhaps with some documents among it."""
-    main = [path for path in paths if not is_incidental(path)]
-    code = sum(not may_hold_items(path) for path in main)
-    return not main or code > _MAX_CODE_SHARE * len(main)
+    code = documents = 0
+    for path in filterfalse(is_incidental, paths):
+        if may_hold_items(path):
+            documents += 1
+        elif (code := code + 1) > _MAX_CODE_SHARE * len(paths):
+            return True  # whatever the others are
+    return not documents or code > _MAX_CODE_SHARE * (code + documents)

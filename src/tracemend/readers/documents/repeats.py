@@ -30,7 +30,7 @@ def resolve_repeats(
                 by_id[document.id] = file, document
                 continue
             first_file, first = by_id[document.id]
-            is_copy = _is_copy((file, document), (first_file, first))
+            is_copy = _is_copy((file, document), (first_file, first), contents.is_export)
             if is_copy or _has_same_text(first, document):
                 cites = list(dict.fromkeys([*first.cites, *document.cites]))
                 by_id[first.id] = first_file, first._replace(cites=cites)
@@ -69,7 +69,7 @@ def describe_repeat(first_place: str, new_id: str | None) -> str:
     return f"also {first_place}, so this one is read as {new_id}; change one id"
 
 
-def _is_copy(later: DocumentInFile, earlier: DocumentInFile) -> bool:
+def _is_copy(later: DocumentInFile, earlier: DocumentInFile, is_export: bool) -> bool:
     """Whether a document comes again in an export of its tool, or in a published file."""
     (file, document), (first_file, first) = later, earlier
     if file is first_file:
@@ -77,7 +77,7 @@ def _is_copy(later: DocumentInFile, earlier: DocumentInFile) -> bool:
     # Publishing changes the markup, and with it the text.
     if is_published(file.name) and file_stem(file.name) == file_stem(first_file.name):
         return not is_published(first_file.name) or file.suffix != first_file.suffix
-    return bool(first.type or is_published(file.name)) and _has_same_text(first, document)
+    return (is_export or is_published(file.name)) and _has_same_text(first, document)
 
 
 def _has_same_text(first: Document, second: Document) -> bool:
