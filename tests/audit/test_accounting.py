@@ -62,6 +62,7 @@ def test_a_skipped_file_that_may_hold_requirements_fails(files, place, remedy):
         {"vendor/theme.js": "x", "vendor/README.md": "x", "node_modules/a/b.csv": MORE},
         {".gitignore": "copy/\n_build", "copy/spec.md": SPEC, "_build/old.csv": MORE},
         {".github/prices.csv": "id,name\n1,tea\n", "env/pyvenv.cfg": "", "env/a.csv": MORE},
+        {"figures/flow.pdf": b"%PDF-1.4\n", "img_src/flow.pptx": BINARY, "index.md": "See spec."},
         {"spec.md~": SPEC, ".spec.md.swp": BINARY},
     ],
 )
@@ -112,6 +113,19 @@ def test_what_is_skipped_among_code_is_no_finding():
     project({})
     write_files("src", {"vendor/a.csv": MORE, "b.sdoc": SDOC + SDOC.partition("Pump\n")[2]})
     assert tracemend.check().passed
+
+
+def test_damaged_test_data_does_not_stop_a_source_tree_from_being_read():
+    project({})
+    write_files("src", {"data/broken.reqif": "No XML."})
+    assert tracemend.check().passed
+
+
+def test_a_published_copy_is_no_repeat_but_a_second_file_of_a_tool_is():
+    project({"spec.html": "<h2>REQ-1 Cap</h2><p>It shall cap.</p><h2>REQ-2 Alarm</h2><p>Ring.</p>"})
+    assert tracemend.check().findings.is_empty()
+    write_files("two", {"a.sdoc": SDOC, "b.sdoc": SDOC})
+    assert len(places(tracemend.check(sources="two"), "repeated-id")) == 2
 
 
 def test_each_level_is_accounted_for_once_and_the_lowest_is_divided():

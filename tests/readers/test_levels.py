@@ -76,9 +76,7 @@ def test_between_chooses_relations():
 
 
 def test_sides_on_the_command_line_replace_the_levels():
-    assert declared(sources="requirements.md", targets="tests") == [
-        ("REQ-1", "pay.py", "implements")
-    ]
+    assert declared(sources="requirements.md", targets="tests") == [("REQ-1", "pay.py", "verifies")]
 
 
 def test_links_may_be_given_for_one_relation_or_for_all():

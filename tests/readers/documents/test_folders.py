@@ -102,7 +102,8 @@ def test_what_is_skipped_is_counted():
     assert documents.skipped == {
         "vendored or generated files": 4,
         "vendored or generated folders": 2,
-        "binary files": 2,
+        "binary files": 1,
+        "damaged PDFs": 1,
         "hidden folders": 1,
         "hidden files": 1,
         "git-ignored files": 1,

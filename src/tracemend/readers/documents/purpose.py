@@ -60,6 +60,11 @@ def is_accessory(path: str) -> bool:
     return any(pattern.search(path) for pattern in (_MEDIA, _BUILT, _SUPPORT))
 
 
+def is_figure(path: str) -> bool:
+    """Whether a file is a PDF among pictures, which is expected to have no text."""
+    return path.lower().endswith(".pdf") and bool(_IN_PICTURE_FOLDER.search(path))
+
+
 def is_incidental(path: str) -> bool:
     """Whether a file needs no link unless it states requirements, as a README or a figure."""
     return is_accessory(path) or bool(_INTRODUCTION.search(path) or _IN_PICTURE_FOLDER.search(path))

@@ -18,6 +18,7 @@ from tracemend.readers.documents.folders import Folder
 from tracemend.readers.documents.outline import Unread, distinctive_ids, file_stem
 from tracemend.readers.documents.purpose import (
     is_document,
+    is_figure,
     is_incidental,
     is_source_tree,
     may_hold_items,
@@ -120,6 +121,7 @@ def read_documents(
         found = _drop_non_requirement_files(found, skipped, unread)
     documents, repeats = resolve_repeats(found, skipped, is_source_tree=not holds_requirements)
     if holds_requirements:
+        unread = [entry for entry in unread if entry.id or not is_figure(entry.path)]
         accounting = SkipAccounting(folder, make_file, {document.id for _, document in documents})
         unread += [*accounting.explain_entries(left_out), *accounting.explain_files(unusable)]
     if not any(document.title or document.body.strip() for _, document in documents):
