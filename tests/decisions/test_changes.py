@@ -67,6 +67,7 @@ def test_a_decision_covers_the_attributes(old, new, statuses):
         ("Status|State|Owner|Assigned To|Last Modified|Due date|REVIEWED_BY|Comment", False),
         ("ReqIF.ForeignModifiedOn|IDENTIFIER|MID|Fix Version|Verification status|Rev", False),
         ("Parent|Parent ID|Links|Traces to|Verified by|Test cases|Derived from|Depends on", False),
+        ("Mapped Test Case(s)|TC IDs|Requirement ID|TestCase No|verifiedby|Source file", False),
     ],
 )
 def test_workflow_fields_and_links_are_not_covered(names, are_covered):

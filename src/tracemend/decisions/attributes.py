@@ -19,15 +19,17 @@ _WORKFLOW_WORDS = (
     r"|zustand|bearbeiter|verantwortlich\w*|autor|datum|erstellt|geändert|kommentar"
 )
 _LINK_WORDS = (
-    r"links?|linked|parents?|child(?:ren)?|trace[sd]?|traceability|refs?|references?|derived from"
+    r"links?|linked|parents?|child(?:ren)?|trace[sd]?|traceability|refs?|references?|derived ?from"
     r"|satisfies|implements|verifies|validates|refines|covers|fulfill?s|depends|blocks|upstream"
-    r"|downstream|(?:satisfied|implemented|verified|validated|tested|covered|refined) (?:by|in)"
+    r"|downstream|(?:satisfied|implemented|verified|validated|tested|covered|refined) ?(?:by|in)"
 )
 # These say nothing of the requirement when they stand alone, unlike `Safe state` or `Link speed`.
 _WHOLE_NAMES = (
     r"(?:item |object |req |requirement |lifecycle )?(?:state|version|revision|rev)|release|notes?"
     r"|team|no|nr|row|order|position|section|chapter|(?:absolute |object |section )?number"
-    r"|identifier|mid|uuid|guid|url|tests?|test cases?|test ids?|issues?|tickets?|jira|files?"
+    r"|identifier|mid|uuid|guid|url|issues?|tickets?|jira|(?:source )?files?|requirements"
+    r"|(?:(?:mapped|covered|covering|associated|related|verifying) )?"
+    r"(?:(?:test|test ?case|tc)s?(?: s)?(?: (?:id|no)s?)?|(?:req|requirement) (?:id|no)s?)(?: s)?"
     r"|implemented|verified|tested|done|normative|active"
 )
 _UNCOVERED = re.compile(

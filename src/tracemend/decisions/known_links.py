@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from tracemend.core.artifacts import DECLARED_SCHEMA, TIMESTAMP, TRUSTED_STATUSES, Artifacts
+from tracemend.core.artifacts import DECLARED_SCHEMA, TIMESTAMP, Artifacts
 from tracemend.core.options import SIDES
 from tracemend.decisions.clocks import ClockCheck
 from tracemend.decisions.matching import ArtifactMatcher
@@ -178,7 +178,7 @@ class DecisionApplier:
         """Return today's id of each end, or the stored one if it is not found."""
 
         def current_id(side: str, stored: Fingerprint | None) -> str | None:
-            return stored and (self.matchers[side].find(stored) or stored).id
+            return (self.matchers[side].find(stored) or stored).id if stored else None
 
         return current_id("source", decision.source), current_id("target", decision.target)
 
@@ -262,6 +262,7 @@ class DecisionApplier:
         dropped = self._within(undecided, doubted.rename({"target": "whole"}))
         # An accepted file still shows where its link is written, and what it means.
         lifted = self._within(declared, accepted.select("source", whole="target"))
+        lifted = lifted.sort(pl.col("relation").eq_missing("mentions"), maintain_order=True)
         lifted = lifted.with_columns(target="whole").select(declared.columns)
         standing = pl.concat([declared.join(dropped, SIDES, "anti"), lifted])
         return standing.unique(SIDES, keep="first")
@@ -316,7 +317,9 @@ def _with_places(pairs: pl.DataFrame, targets: Artifacts) -> pl.DataFrame:
 def _without_needless(waivers: pl.DataFrame, links: pl.DataFrame) -> pl.DataFrame:
     """Drop the lapsed waivers of artifacts that have a link by now."""
     is_work = ~pl.col("relation").is_in(["mentions", "reverts"]).fill_null(False)
-    links = links.filter(pl.col("status").is_in(TRUSTED_STATUSES), is_work)
+    links = links.filter(
+        (pl.col("status") == "accepted") | ((pl.col("status") == "declared") & is_work)
+    )
     linked = pl.concat(
         links.select(side=pl.lit(column.partition("_")[0]), id=column, is_suspect=True)
         for column in ("source", "target", "target_file")

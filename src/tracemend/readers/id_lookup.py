@@ -110,12 +110,12 @@ class IdResolver:
         if exact := [id for id, own, _ in functions if own == name]:
             return exact
         # From the strictest reading to the loosest. Pytest and C++ write `::` within a name too.
-        for fold, is_whole in product((str, str.lower), (True, False)):
-            wanted = "." + _squeeze(fold(name))
+        for keeps_case, is_whole in product((True, False), repeat=2):
+            wanted = _comparable(name, keeps_case)
             found = [
                 id
                 for id, own, signature in functions
-                for spelling in (f".{_squeeze(fold(s))}" for s in _spellings(own, signature))
+                for spelling in (_comparable(s, keeps_case) for s in _spellings(own, signature))
                 if (spelling == wanted if is_whole else spelling.endswith(wanted))
             ]
             if found:
@@ -245,8 +245,10 @@ def _spellings(name: str, signature: str | None) -> list[str]:
     return [name, bare, f"{bare}({signature or ''})", *([f"{name}()"] if name == bare else [])]
 
 
-def _squeeze(name: str) -> str:
-    return name.replace(SEPARATOR, ".").replace(" ", "")
+def _comparable(name: str, keeps_case: bool) -> str:
+    """Return a name without spaces, and with a dot before each of its parts."""
+    dotted = "." + name.replace(SEPARATOR, ".").replace(" ", "")
+    return dotted if keeps_case else dotted.lower()
 
 
 def _commits_named(written: str, inputs: Iterable[Input]) -> set[str]:
