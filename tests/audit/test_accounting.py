@@ -135,8 +135,9 @@ def test_each_level_is_accounted_for_once_and_the_lowest_is_divided():
         table = f"id,text,parent\n{level}-1,It shall work.,{parent}\n"
         write_files(level.lower(), {"all.csv": table, "vendor/more.csv": MORE})
     write_files("c", {"late.csv": "id,text\nC-2,It shall rest.\n"})
+    Path("c/old.zip").write_bytes(BINARY)
     audit = tracemend.check()
-    assert places(audit) == ["a/vendor/", "b/vendor/", "c/vendor/"]
+    assert places(audit) == ["a/vendor/", "b/vendor/", "c/vendor/", "c/old.zip"]
     assert found(audit, "orphan") == [(None, "c:C-2")]
 
 

@@ -9,6 +9,7 @@ _DOCUMENT = re.compile(
     r"|csv|tsv|jsonl|ndjson|xls[xmb]?|ods|sdoc|reqifz?|trlc)$"
 )
 _DATA = re.compile(r"(?i)\.(?:ya?ml|json|xml)$")  # some tools keep their items in these
+_UNREADABLE = re.compile(r"(?i)\.(?:zip|7z|rar|tar|t?gz|pptx?|odp|pages|numbers|msg|eml|one)$")
 _PUBLISHED = re.compile(r"(?i)\.(?:x?html?|pdf)$")
 
 _MEDIA = re.compile(
@@ -74,7 +75,7 @@ def is_source_tree(paths: Sequence[str]) -> bool:
     """Whether a folder's files are code, perhaps with some documents among it."""
     code = documents = 0
     for path in filterfalse(is_incidental, paths):
-        if may_hold_items(path):
+        if may_hold_items(path) or _UNREADABLE.search(path):
             documents += 1
         elif (code := code + 1) > _MAX_CODE_SHARE * len(paths):
             return True  # whatever the others are

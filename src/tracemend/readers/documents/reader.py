@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import filterfalse
 from pathlib import Path
 from typing import TypeAlias
 
@@ -14,7 +15,7 @@ from tracemend.core.errors import InputError
 from tracemend.core.options import Split
 from tracemend.readers.documents.accounting import SkipAccounting, find_requirement_without_id
 from tracemend.readers.documents.files import DocumentFile
-from tracemend.readers.documents.folders import Folder
+from tracemend.readers.documents.folders import Folder, Skipped
 from tracemend.readers.documents.outline import Unread, distinctive_ids, file_stem
 from tracemend.readers.documents.purpose import (
     is_document,
@@ -63,25 +64,16 @@ def read_documents(
     """Read the documents in a folder or a file.
 
     The globs apply only to a folder's files. `columns` maps our fields to the headers that the user
-    chose; a file without such a header is read as usual. Targets that each `needs_links` are read
-    as sources are, unless they are a source tree.
+    chose; a file without such a header is read as usual. `needs_links` says that each target needs
+    a link. Such targets are read as sources are, unless they are code.
     """
     skipped: Counter[str] = Counter()
     unread: list[Unread] = []
     is_folder = os.path.isdir(path)  # noqa: PTH112 - it never raises
-    folder = Folder(path, include, exclude)
-    names, left_out = folder.list_files() if is_folder else ([path.name], [])
-    if (
-        include
-        and is_folder
-        and not as_targets
-        and not any(may_hold_items(n) and not is_incidental(n) for n in names)
-    ):
-        # A glob that narrows the code need not also name the requirements.
-        whole = Folder(path, (), exclude)
-        all_names, all_left_out = whole.list_files()
-        if not (names and is_source_tree(all_names)):
-            folder, names, left_out = whole, all_names, all_left_out
+    if is_folder:
+        folder, names, left_out = _list_folder(path, include, exclude, as_targets=as_targets)
+    else:
+        folder, names, left_out = Folder(path, include, exclude), [path.name], []
     skipped.update(entry.label for entry in left_out)
     is_code = as_targets and is_source_tree(names)
     is_specification = not as_targets or (needs_links and not is_code)
@@ -151,6 +143,21 @@ def read_documents(
         unread=unread + repeats if holds_requirements else [],
         holds_requirements=holds_requirements,
     )
+
+
+def _list_folder(
+    path: Path, include: Sequence[str], exclude: Sequence[str], *, as_targets: bool
+) -> tuple[Folder, list[str], list[Skipped]]:
+    """List a folder. For sources, an `include` that only narrows the code is left out."""
+    folder = Folder(path, include, exclude)
+    names, left_out = folder.list_files()
+    documents = filter(may_hold_items, filterfalse(is_incidental, names))
+    if include and not as_targets and not any(documents):
+        whole = Folder(path, (), exclude)
+        all_names, all_left_out = whole.list_files()
+        if not (names and is_source_tree(all_names)):
+            return whole, all_names, all_left_out
+    return folder, names, left_out
 
 
 def _read_folder(
