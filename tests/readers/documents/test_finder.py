@@ -138,6 +138,11 @@ def test_an_id_that_is_defined_twice_is_a_repeat(again):
     assert found.rows.height == 2 + again.count("REQ")
 
 
+def test_a_repeat_among_definitions_need_not_say_shall():
+    more = "## More\n- REQ-3: It shall hum.\n- REQ-1: It rests.\n- REQ-4: It shall cool.\n"
+    assert unread(LIST + more) == [("line 10", "REQ-1")]
+
+
 def test_a_table_has_attributes_and_links_as_a_sheet_does():
     header = "| # | Req ID | Requirement | Class | Parent |\n|-|-|-|-|-|\n"
     text = f"{header}| 1 | **REQ-1** | {START} | B | S-1 |"

@@ -186,3 +186,8 @@ def test_scrambled_markup_is_read_or_refused(suffix):
 def test_a_rest_substitution_that_holds_a_limit_is_written_out():
     text = ".. |top| replace:: 6 bar\n.. |it| replace:: Pump\n\nREQ-1 Run\n=========\n|it|: |top|\n"
     assert texts(text, "spec.rst") == [("REQ-1", "Run", "|it|: 6 bar")]
+
+
+def test_asciidoc_headings_may_be_underlined():
+    text = f"REQ-1 Run\n---------\n{START}\n\nREQ-2 Run\n---------\n{STOP}\n"
+    assert texts(text, "spec.adoc") == [("REQ-1", "Run", START), ("REQ-2", "Run", STOP)]

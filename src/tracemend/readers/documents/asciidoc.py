@@ -14,6 +14,7 @@ from tracemend.readers.symbols import subscript, superscript
 
 _HEADING = re.compile(r"(={1,6}|#{1,6}) +(.*)")
 _DELIMITER = re.compile(r"([-=.*_+/])\1{3,}|--|```.*|[|,]={3,}")
+_UNDERLINES = "=-~^+"
 _VERBATIM = ("----", "....", "```")
 _ENTRY = re.compile(r":(!?)(\w[\w-]*)(!?):(?: +(.*))?")
 _CONDITION = re.compile(r"(ifn?def|ifeval|endif)::([^\[]*)\[(.*)\]")
@@ -91,6 +92,8 @@ def _preprocess(lines: Sequence[str], structure: Structure) -> list[str | None]:
                 conditions.append(is_met)
         elif conditions and not conditions[-1]:
             pass
+        elif at and _is_underlined(lines[at - 1].rstrip(), line):
+            shown = line
         elif line.startswith((*_VERBATIM, "////")) and _DELIMITER.fullmatch(line):
             closing = line[:3] if line.startswith("`") else line
             shown = None if line.startswith("/") else line
@@ -162,6 +165,11 @@ class _Reader:
             )
             self._add(Kind.HEADING, text, number, len(found[1]))
             return at + 1
+        rule = lines[at + 1][1] if at + 1 < len(lines) else ""
+        if _is_underlined(line, rule):
+            self._add(Kind.HEADING, _shown(line), number, _UNDERLINES.index(rule[0]) + 1)
+            self.structure.lines[lines[at + 1][0]] = ""
+            return at + 2
         if line in ("'''", "---", "<<<"):
             self._add(Kind.BREAK, "", number, level)
             return at + 1
@@ -229,6 +237,12 @@ class _Reader:
     def _blank(self, lines: Sequence[tuple[int, str]]) -> None:
         for number, _ in lines:
             self.structure.lines[number] = ""
+
+
+def _is_underlined(title: str, rule: str) -> bool:
+    """Whether two lines are a heading in the older style, whose rule is as long as its title."""
+    is_rule = len(rule) > 2 and rule[0] in _UNDERLINES and not rule.strip(rule[0])
+    return is_rule and title[:1].isalnum() and abs(len(title) - len(rule)) <= 1
 
 
 def _starts_block(line: str, *, is_in_list: bool) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from tracemend.readers.documents.labels import NORMATIVE, Label
+from tracemend.readers.documents.labels import NORMATIVE, SHALL, Label
 from tracemend.readers.documents.outline import Document
 from tracemend.readers.tables import Table
 
@@ -54,6 +54,10 @@ class Candidate:
             return bool(NORMATIVE.search(self.label.rest))
         return bool(NORMATIVE.search(self.text))
 
+    @property
+    def says_shall(self) -> bool:
+        return self.is_normative and bool(SHALL.search(self.text))
+
 
 def drop_restatements(groups: Collection[Sequence[Candidate]]) -> list[Candidate]:
     """Drop the overviews and matrices that name again what is defined elsewhere.
@@ -67,12 +71,14 @@ def drop_restatements(groups: Collection[Sequence[Candidate]]) -> list[Candidate
     kept: list[Candidate] = []
     for group in sorted(groups, key=_authority, reverse=True):
         repeats = sum(candidate.id in defined for candidate in group)
-        is_overview = repeats > 1 and 2 * repeats > len(group)
+        # Among definitions, a repeated id is a mistake. Among repeats, it is an overview.
+        is_overview = 2 * repeats > len(group)
+        is_descriptive = is_overview and not any(each.is_normative for each in group)
         own = [
-            candidate
-            for candidate in group
-            if candidate.id not in defined
-            or not _restates(candidate, defined[candidate.id], is_overview)
+            each
+            for each in group
+            if each.id not in defined
+            or not _restates(each, defined[each.id], is_overview and repeats > 1, is_descriptive)
         ]
         kept += own
         for candidate in own:
@@ -101,9 +107,13 @@ def _authority(group: Sequence[Candidate]) -> tuple[bool, bool, float]:
     return group[0].layout == HEADING_LAYOUT, is_normative, length
 
 
-def _restates(again: Candidate, first: Candidate, is_overview: bool) -> bool:
-    if again.layout == first.layout:
-        is_summary = again.words != first.words and again.words in first.words
-        is_shorter = is_overview and 2 * len(again.words) < len(first.words)
-        return is_summary or (not again.is_normative and (first.is_normative or is_shorter))
-    return is_overview or not again.is_normative or again.words in first.words
+def _restates(again: Candidate, first: Candidate, is_overview: bool, is_descriptive: bool) -> bool:
+    """Whether a candidate only names again. The flags say what its group is like."""
+    is_within = again.words in first.words
+    if again.layout != first.layout:
+        return is_overview or is_within or not again.is_normative
+    is_shorter = is_overview and 2 * len(again.words) < len(first.words)
+    is_summary = is_within and again.words != first.words
+    return (is_overview and is_summary) or (
+        is_descriptive and (first.is_normative or is_shorter or is_summary)
+    )

@@ -18,13 +18,13 @@ from tracemend.readers.documents.candidates import (
 )
 from tracemend.readers.documents.contexts import Context, find_contexts
 from tracemend.readers.documents.files import DocumentFile, FileContents
-from tracemend.readers.documents.labels import SHALL, id_prefix, is_clause_of
+from tracemend.readers.documents.labels import id_prefix, is_clause_of
 from tracemend.readers.documents.leftovers import Leftovers
 from tracemend.readers.documents.outline import Unread, distinctive_ids, file_stem
 from tracemend.readers.documents.paragraphs import find_passages, split_into_parts
 from tracemend.readers.documents.prose_tables import TableFindings, find_in_tables
 from tracemend.readers.documents.sections import Sections
-from tracemend.readers.documents.structure import Kind, Structure
+from tracemend.readers.documents.structure import Block, Kind, Structure
 
 # With less of the text, and no other sign, the ids are those of a list of references or changes.
 _MIN_TEXT_SHARE = 0.2
@@ -55,7 +55,7 @@ def find_requirements(file: DocumentFile, structure: Structure, format: str) -> 
         file.unread.extend(
             Unread(file.name, reason, each.document.location, each.id)
             for each in found
-            if SHALL.search(each.text) and not is_clause_of(each.id, file_stem(file.name))
+            if each.says_shall and not is_clause_of(each.id, file_stem(file.name))
         )
         return None
     finder.leftovers(found).record(file)
@@ -94,12 +94,19 @@ class _Finder:
         if split != "heading":
             self._tables = find_in_tables(self._file, structure)
         parts = split_into_parts(structure) if split == "auto" else []
-        others = self._tables.candidates + find_passages(structure, parts, self._tables.blocks)
+        passages = find_passages(structure, parts, self._tables.blocks)
+        others = self._tables.candidates + passages
         found = self._choose(self._find_headed(others), others)
         # The labels that were not chosen are ordinary text of the requirements around them.
         chosen = {(each.at, each.part) for each in found if each.label}
-        found = [each for each in found if not each.label]
-        found += find_passages(structure, parts, self._tables.blocks, chosen)
+        if len(chosen) < len(passages):
+            found = [each for each in found if not each.label]
+            found += find_passages(structure, parts, self._tables.blocks, chosen)
+        for each in found:
+            if each.layout != HEADING_LAYOUT:
+                each.document = structure.with_pictures(
+                    each.document, structure.lines_of(each.blocks)
+                )
         return sorted(found, key=lambda each: (each.at, each.part))
 
     def leftovers(self, found: list[Candidate]) -> Leftovers:
@@ -138,7 +145,7 @@ class _Finder:
         defining = _drop_citations(headed, self._drop_listed(others))
         defining = _drop_other_names(headed, defining)
         blocks = self._structure.blocks
-        passages = list(accumulate(block.kind in (Kind.HEADING, Kind.BREAK) for block in blocks))
+        passages = list(accumulate(map(_starts_section, blocks)))
         groups = defaultdict(list)
         for each in [*headed, *defining]:
             passage = passages[each.at] if each.label and not each.table else 0
@@ -188,6 +195,7 @@ class _Finder:
         in_body = [each for each in candidates if self._contexts[each.at] is Context.BODY]
         # A heading such as `References` may, by a slip in its level, have all the others under it.
         models = in_body or [each for each in candidates if each.is_normative]
+        defined = {each.id for each in in_body}
         usual = {(each.layout, id_prefix(each.id)) for each in models}
 
         def is_defining(each: Candidate) -> bool:
@@ -196,7 +204,7 @@ class _Finder:
                 return True
             if context is not Context.LISTING or self._owner_id(each):
                 return False
-            if _CHANGE_WORD.match(each.text):
+            if each.id in defined or _CHANGE_WORD.match(each.text):
                 return False
             is_change = not each.is_normative and _CHANGE_WORD.search(each.text)
             return (each.layout, id_prefix(each.id)) in usual and not is_change
@@ -209,7 +217,7 @@ class _Finder:
         statements = [each for each in found if each.is_normative]
         if len(usual) > 1 or len(statements) > 1 or any(each.is_requested for each in found):
             return True
-        if statements and (statements == usual or SHALL.search(statements[0].text)):
+        if statements and (statements == usual or statements[0].says_shall):
             return True
         for members in group_by_series(found).values():
             if {"1", "2", "3"} <= {re.sub(r".*\D0*", "", each.id) for each in members}:
@@ -217,6 +225,10 @@ class _Finder:
         size = sum(len(each.text) for each in found)
         whole = sum(len(block.full_text) for block in self._structure.blocks)
         return len({each.id for each in found}) > 1 and size >= _MIN_TEXT_SHARE * whole
+
+
+def _starts_section(block: Block) -> bool:
+    return block.kind is Kind.HEADING or (block.kind is Kind.BREAK and bool(block.text))
 
 
 def _drop_citations(headed: list[Candidate], others: list[Candidate]) -> list[Candidate]:
@@ -253,6 +265,6 @@ def _drop_other_names(headed: list[Candidate], others: list[Candidate]) -> list[
 
     kept = []
     for members in group_by_series(others).values():
-        statements = sum(each.is_normative and bool(SHALL.search(each.text)) for each in members)
+        statements = sum(each.says_shall for each in members)
         kept += [each for each in members if is_id(each, 2 * statements > len(members) > 1)]
     return kept

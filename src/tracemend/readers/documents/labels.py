@@ -6,11 +6,14 @@ from typing import NamedTuple
 
 from tracemend.readers.documents.outline import ID_SEPARATORS, TO_ASCII_PUNCTUATION
 
+# Starting with plain words, and not with a word boundary, lets the search skip ahead.
 NORMATIVE = re.compile(
-    r"(?i)\b(?:shall|must|muss|müssen|doit|doivent|deve|devem|deverá|debe|deben|deberá"
-    r"|долж(?:ен|на|но|ны))\b|必须|必須|系统应|系統應"
+    r"(?:[Ss]hall|SHALL|[Mm]ust|MUST|muss|müssen|doit|doivent|dev(?:e|em|erá)|deb(?:e|en|erá)"
+    r"|долж(?:ен|на|но|ны))(?<![Mm]arshall)\b|必须|必須|系统应|系統應"
 )
-SHALL = re.compile(r"(?i)(?<![\"'“`\u2018*])\bshall\b(?![\"'”`\u2019]|-| statement)")
+SHALL = re.compile(
+    r"(?:shall|Shall|SHALL)(?<![\w\"'“`\u2018*].....)\b(?![\"'”`\u2019-]| statement)"
+)
 
 _LABEL = re.compile(
     r"""
@@ -63,7 +66,8 @@ class Label(NamedTuple):
 
 def read_label(text: str) -> Label | None:
     """Return the label that starts a text, unless it starts a list of ids or an index entry."""
-    line = text[:300].partition("\n")[0].translate(TO_ASCII_PUNCTUATION)
+    line = text[:300].partition("\n")[0]
+    line = line if line.isascii() else line.translate(TO_ASCII_PUNCTUATION)
     if not (found := _LABEL.match(line)) or not _ID_SHAPE.fullmatch(identifier := found["id"]):
         return None
     after = line[found.end() :]

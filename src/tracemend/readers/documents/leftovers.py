@@ -81,7 +81,7 @@ class Leftovers:
     def _seems_defined(self, candidate: Candidate) -> bool:
         """Whether a candidate that was passed over may be a requirement after all."""
         is_owned = self.owners[self.sections.of_block[candidate.at]] is not None
-        if is_owned or not (candidate.is_normative and SHALL.search(candidate.text)):
+        if is_owned or not candidate.says_shall:
             return False
         context = self.contexts[candidate.at]
         if context is Context.BODY and candidate.label and candidate.label.is_marked:

@@ -117,7 +117,7 @@ def _read_blocks(tokens: Sequence[Token], lines: Sequence[str]) -> Iterator[Bloc
 def _paragraph(block: Block, markup: str) -> Iterator[Block]:
     text = _shown_text(markup)
     if block.level == 0 and _BOLD_SECTION.fullmatch(markup) and not read_label(text):
-        yield block._replace(kind=Kind.BREAK)  # it stands for a heading
+        yield block._replace(kind=Kind.BREAK, text=text)  # it stands for a heading
     yield block._replace(text=text)
 
 
@@ -166,7 +166,8 @@ def _enclosed_statements(block: Block, markup: str) -> Iterator[Block]:
 
 def _without_hidden_text(text: str, tokens: Sequence[Token]) -> str:
     """Take out comments and struck text, except in code. Every line keeps its number."""
-    lines, kept, start = text.split("\n"), [], 0
+    lines, start = text.split("\n"), 0
+    kept: list[str] = []
     code = [token.map for token in tokens if token.type in ("fence", "code_block") and token.map]
     for first, end in [*code, [len(lines), len(lines)]]:
         if start < first:

@@ -43,7 +43,7 @@ class _Passage:
 
 
 def split_into_parts(structure: Structure) -> list[Part]:
-    parts = []
+    parts: list[Part] = []
     for at, block in enumerate(structure.blocks):
         if block.kind is Kind.ROW:
             parts += _row_parts(structure, at, block)

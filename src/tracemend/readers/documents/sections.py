@@ -161,12 +161,15 @@ class Sections:
         lines = self._structure.lines
         own = {at: lines[at] for at in numbers if lines[at].strip()}
         first, last = min(own, default=heading.start), max(own, default=-1)
-        return Document(
+        document = Document(
             id=name,
             title=title,
             body="\n".join(own.get(at, "") for at in range(first, last + 1)),
             line=first + 1 if self._structure.has_file_lines else None,
             location=self._structure.location(heading),
+        )
+        return self._structure.with_pictures(
+            document, [*range(heading.start, heading.end), *numbers]
         )
 
 

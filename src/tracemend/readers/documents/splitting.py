@@ -115,13 +115,14 @@ def _split_pdf(file: DocumentFile, data: bytes) -> FileContents | None:
     from tracemend.readers.documents.pdf import read_pdf
 
     structure = read_pdf(file, data)
-    return structure and _split_or_join(file, structure, "PDF")
+    return _split_or_join(file, structure, "PDF") if structure else None
 
 
 def _split_or_join(file: DocumentFile, structure: Structure, format: str) -> FileContents:
     if contents := split_structure(file, structure, format):
         return contents
-    return _as_one_document(file, format, "\n".join(structure.lines), line=None)
+    (document,) = _as_one_document(file, format, "\n".join(structure.lines), line=None).documents
+    return FileContents(format, [structure.with_pictures(document, range(len(structure.lines)))])
 
 
 def _is_table(file: DocumentFile, text: str) -> bool:

@@ -1,6 +1,6 @@
 """The plain structure that every prose format is read into: blocks of text with their places."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from itertools import zip_longest
@@ -50,6 +50,7 @@ class Structure:
     has_file_lines: bool = False  # whether `lines` are numbered as those of the file are
     items: list[Document] = field(default_factory=list)  # requirements that directives declare
     includes: list[tuple[int, str]] = field(default_factory=list)  # each line and file name
+    pictures: dict[int, list[str]] = field(default_factory=dict)  # digests, by the line of each
 
     @property
     def is_word(self) -> bool:
@@ -79,6 +80,21 @@ class Structure:
             start, place = above.start, above.place
             texts = ["\n".join(filter(None, pair)) for pair in zip_longest(above.cells, texts)]
         self.blocks.append(Block(Kind.ROW, "", start, len(self.lines), place, 0, texts, table))
+
+    def with_pictures(self, document: Document, lines: Iterable[int]) -> Document:
+        """Add the digests of the pictures on these lines, so that a changed one is noticed."""
+        if not self.pictures:
+            return document
+        digests = " ".join(digest for at in lines for digest in self.pictures.get(at, ()))
+        attributes = [*document.attributes, ("pictures", digests)]
+        return document._replace(attributes=attributes) if digests else document
+
+    def lines_of(self, positions: Iterable[int]) -> Iterator[int]:
+        """Yield the lines of the blocks at these positions, with the blank ones after each."""
+        for at in dict.fromkeys(positions):
+            is_last = at + 1 == len(self.blocks)
+            end = len(self.lines) if is_last else self.blocks[at + 1].start
+            yield from range(self.blocks[at].start, end)
 
     def location(self, block: Block) -> str:
         """Return a block's place for messages. Word shows no numbers of paragraphs."""
