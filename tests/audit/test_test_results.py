@@ -180,6 +180,13 @@ def test_an_old_pass_of_a_test_that_is_gone_verifies_nothing(path, code, names):
     assert result(case(*names), case("X", "B")) in ("no result", "no test")
 
 
+def test_a_test_that_a_later_one_replaces_never_runs():
+    write_files("tests", {"test_x.py": "def test_a():\n    'REQ-1'\n\ndef test_a(): pass\n"})
+    audit = verify(junit(case("test_x", "test_a")))
+    assert audit.results["REQ-1"] == "no result"
+    assert "a later test of this name replaces it" in audit.notes["REQ-1"]
+
+
 def test_a_tag_in_a_helper_proves_nothing_and_hinders_nothing():
     code = "def rig():\n    'Serves REQ-1, REQ-2'\n\ndef test_req_1(): pass\n"
     write_files(".", {"tests/test_x.py": code})
@@ -254,6 +261,12 @@ def test_overloads_are_told_apart_by_their_parameters():
     [
         ("XTest.kt", "class XTest {\n//@\n@Test fun `a b`() {}\n}", "XTest", "a b()[jvm]"),
         ("X.cs", "namespace N;\nclass X {\n//@\n[Fact] void A() {}\n}", "N.X", "N.X.A(n: 1.5)"),
+        (
+            "X.java",
+            'class X {\n//@\n@ParameterizedTest(name = "{displayName} {0}") void a(int n) {}\n}',
+            "X",
+            "a(int) 5",
+        ),
         ("x.c", "//@\nTEST(Pump, Starts) {}", "x", "TEST(Pump, Starts)"),
         ("x.c", "//@\nstatic void starts(void **state) {}", "", "starts"),
         ("x.cc", '//@\nTEST_CASE("a: b.c") {}', "a: b.c", "a: b.c"),
@@ -323,6 +336,13 @@ def test_a_test_within_a_level_of_code_verifies(has_level_of_tests):
         audit = tracemend.check(results=results)
         assert found(audit, "unmatched-failure") == []
         assert ("requirements:REQ-10", None) not in found(audit, "orphan")
+
+
+@pytest.mark.parametrize("targets", [".", "src"])
+def test_a_crate_without_its_manifest_may_have_any_name(targets):
+    write_files("src", {"air.rs": INLINE.format("REQ-1")})
+    assert result(case("pump", "air::tests::stops"), targets=targets) == "passed"
+    assert result(case("pump", "oil::tests::stops"), targets=targets) == "no result"
 
 
 def test_a_folder_of_rust_may_be_both_the_code_and_the_tests():

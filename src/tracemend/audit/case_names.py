@@ -163,8 +163,9 @@ def find_name_pattern(test: DeclaredTest) -> NamePattern | None:
         return None
     if template := _JUNIT_TEMPLATE.search(test.text):
         pattern = (template[2] or _JUNIT_DEFAULTS[template[1]]).replace("''", "'")
-        pattern = pattern.replace("{displayName}", f"{test.names[-1][-1]}{{}}")
+        declared, shown = test.names[0][-1], test.names[-1][-1]
+        pattern = pattern.replace("{displayName}", f"{shown}({{}}" if shown == declared else shown)
         return NamePattern((*_JUNIT_PLACEHOLDER.split(pattern.replace('\\"', '"') + "{}"),))
     if test.file.language == "python" and _PYTHON_EXPANSION.search(test.text):
-        return NamePattern((test.names[0][-1], ""))
+        return NamePattern((f"{test.names[0][-1]}_", ""))
     return None

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 
 from tracemend.audit.test_catalog import CodeFile, NameParts
@@ -99,10 +100,13 @@ class FileLocator:
                 yield split_name(f"{module[1]}/{path.parent.relative_to(module[0])}")
         elif file.language == "rust":
             crate = self._find_manifest(path.parent, "Cargo.toml", _CRATE)
-            modules = _rust_modules(path.relative_to(crate[0] if crate else file.folder.parent))
             if crate:
-                yield crate[1], *modules
+                yield crate[1], *_rust_modules(path.relative_to(crate[0]))
             else:
+                is_root = file.relative_path.startswith(("src/", "tests/"))
+                modules = _rust_modules(
+                    path.relative_to(file.folder if is_root else file.folder.parent)
+                )
                 yield modules
                 self._in_any_root[modules].append(file)
         elif path.suffix == ".robot":
@@ -126,6 +130,7 @@ class FileLocator:
         return self._manifests.get((folder, name))
 
 
+@lru_cache(maxsize=4096)  # the cases of a class follow each other
 def split_name(name: str) -> NameParts:
     """Split a path or a qualified name into its parts."""
     return tuple(filter(None, _SEPARATOR.split(name.strip())))

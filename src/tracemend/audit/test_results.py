@@ -49,7 +49,10 @@ def find_test_links(coverage: Coverage, results: pl.DataFrame) -> pl.DataFrame:
     by_test = _summarise_tests(results)
     members = _list_members(coverage.loaded, links["target"].unique(), set(by_test["test"]))
     result = pl.col("result").fill_null(_NO_RESULT)
-    cause = pl.format("{} ({})", "test", pl.coalesce("remark", result)).filter(result != "passed")
+    replaced = pl.when("is_replaced").then(pl.lit("a later test of this name replaces it"))
+    cause = pl.format("{} ({})", "test", pl.coalesce(replaced, "remark", result)).filter(
+        result != "passed"
+    )
     more = pl.when(cause.len() > _MAX_NAMED_TESTS).then(
         pl.format("{} more in {}", cause.len() - _MAX_NAMED_TESTS, pl.col("target").first())
     )
@@ -132,20 +135,24 @@ def _summarise_tests(results: pl.DataFrame) -> pl.DataFrame:
 
 
 def _list_members(loaded: LoadedInputs, targets: pl.Series, reported: set[str]) -> pl.DataFrame:
-    """List each `test` that a linked `target` stands for."""
-    schema = {"target": pl.String, "test": pl.String}
+    """List each `test` that a linked `target` stands for, and whether it `is_replaced`."""
+    schema: dict[str, type[pl.DataType]] = {"target": pl.String, "test": pl.String}
     if targets.is_empty():
-        return pl.DataFrame(schema=schema)
+        return pl.DataFrame(schema=schema | {"is_replaced": pl.Boolean})
     catalog, linked = DeclaredTests(loaded), set(targets)
     members = {(id, id) for id in linked & catalog.item_ids}
+    replaced = []
     file_ids = loaded.functions.files_of(targets).unique().sort()
     files = [catalog.files[id] for id in file_ids if id in catalog.files]
     for test in catalog.in_files(files):
         if test.is_expected or test.id in reported:
             members.update((id, test.id) for id in linked & {test.id, *test.classes, test.file.id})
+        if not test.names and not test.is_plain_function:
+            replaced.append(test.id)
     with_tests = {target for target, _ in members}
     for file in (file for file in files if file.id in linked):
         # A file stands for itself if its tests are not known, or if it has results of its own.
         if file.id in reported if file.id in with_tests else file.is_test:
             members.add((file.id, file.id))
-    return pl.DataFrame(list(members), schema, orient="row")
+    is_replaced = pl.col("test").is_in(replaced)
+    return pl.DataFrame(list(members), schema, orient="row").with_columns(is_replaced=is_replaced)
