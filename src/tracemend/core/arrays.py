@@ -91,7 +91,8 @@ def xlog2x(values: Floats) -> Floats:
 def centred_unit_rows(vectors: Floats) -> Floats:
     """Return unit rows with their mean removed, such as the keywords that all code shares."""
     units = unit_rows(vectors)
-    return unit_rows(units - units.sum(axis=0) / (len(units) + 1))
+    units -= units.sum(axis=0) / (len(units) + 1)
+    return unit_rows(units)
 
 
 def unit_rows(matrix: Floats) -> Floats:

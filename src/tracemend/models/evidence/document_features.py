@@ -20,6 +20,7 @@ from tracemend.core.arrays import (
 from tracemend.core.artifacts import Artifacts
 from tracemend.core.linalg import (
     binarise,
+    build_in_row_blocks,
     dense_pair_dots,
     document_frequency,
     find_nearest_rows,
@@ -71,9 +72,11 @@ class SimilarityFeatures:
         words = _common_words(fields)
         embeddings = static_embeddings(fields.words.gather(words).to_list())
         weighted = [tf_idf(counts, fields.idf) for counts in sides]
+        # These two first, as they need much room for a moment.
+        topics = _topic_vectors(*weighted)
+        meanings = [centred_unit_rows(counts[:, words] @ embeddings) for counts in sides]
         source, target = (vector[:, words] for vector in weighted)
         synonyms = _synonyms(unit_rows(embeddings), np.unique(source.indices))
-        covered = binarise(target) @ with_float32_data(synonyms, synonyms.data**2).T.tocsr()
         frequent = [
             l2_normalise(with_float32_data(c, c.data**0.75 * fields.idf[c.indices] ** 0.5))[
                 :, fields.shared_terms
@@ -90,14 +93,9 @@ class SimilarityFeatures:
             ),
             "passage": lambda pairs: self.best_passages(pairs)[1],
             "related_words": _sparse_measure(l2_normalise(source @ synonyms), target),
-            "coverage": _sparse_measure(
-                l1_normalise(source),
-                with_float32_data(covered, np.sqrt(np.minimum(covered.data, 1))),
-            ),
-            "meaning": _dense_measure(
-                *(centred_unit_rows(counts[:, words] @ embeddings) for counts in sides)
-            ),
-            "topics": _dense_measure(*_topic_vectors(*weighted)),
+            "coverage": _sparse_measure(l1_normalise(source), _covered_words(target, synonyms)),
+            "meaning": _dense_measure(*meanings),
+            "topics": _dense_measure(*topics),
         }
         self._file_measure = _file_measure(project) if project.targets["file"].count() else None
 
@@ -132,6 +130,17 @@ def _sparse_measure(sources: Sparse, targets: Sparse) -> Callable[[Pairs], Float
 
 def _dense_measure(sources: Floats, targets: Floats) -> Callable[[Pairs], Floats]:
     return lambda pairs: dense_pair_dots(sources, targets, pairs)
+
+
+def _covered_words(targets: Sparse, synonyms: Sparse) -> Sparse:
+    """Return, from 0 to 1, how far each target has each of the sources' words or a related one."""
+    related = with_float32_data(synonyms, synonyms.data**2).T.tocsr()
+
+    def cover(rows: slice) -> Sparse:
+        covered = binarise(targets[rows]) @ related
+        return with_float32_data(covered, np.sqrt(np.minimum(covered.data, 1)))
+
+    return build_in_row_blocks(cover, targets.shape[0])
 
 
 def _file_measure(project: Project) -> Callable[[Pairs], Floats]:
@@ -229,7 +238,9 @@ def usage_matrix(fields: FieldVectors) -> Sparse:
     keys = with_float32_data(
         names, (fields.is_compound[names.indices] | is_single) & is_distinctive[names.indices]
     )
-    found = sparse.csr_array(binarise(fields.counts["content"]) @ keys.T).tocoo()
+    keys = keys.T.tocsr()
+    keys.eliminate_zeros()  # or the product would first make room for all targets that share a word
+    found = (binarise(fields.counts["content"]) @ keys).tocoo()
     users, used = found.coords
-    others = (users != used) & (found.data > 0)
+    others = users != used
     return count_matrix(users[others], used[others], found.shape)
