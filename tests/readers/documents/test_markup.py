@@ -7,6 +7,7 @@ import pytest
 
 from tests.readers.documents.prose import BOTH, START, STOP, ids, load, texts, unread
 from tracemend import InputError
+from tracemend.readers.documents.reader import read_documents
 
 GRID = "+-------+-----------------------+\n"
 SIMPLE = "=====  =====================\n"
@@ -191,3 +192,10 @@ def test_a_rest_substitution_that_holds_a_limit_is_written_out():
 def test_asciidoc_headings_may_be_underlined():
     text = f"REQ-1 Run\n---------\n{START}\n\nREQ-2 Run\n---------\n{STOP}\n"
     assert texts(text, "spec.adoc") == [("REQ-1", "Run", START), ("REQ-2", "Run", STOP)]
+
+
+@pytest.mark.parametrize(("encoding", "word"), [("windows-1251", "пуск"), ("gb2312", "启动")])
+def test_html_is_read_in_the_encoding_that_it_names(encoding, word):
+    page = f'<meta content="text/html; charset={encoding}"><h2>REQ-1 {word}</h2>'
+    Path("spec.htm").write_bytes(page.encode(encoding))
+    assert read_documents(Path("spec.htm")).rows["title"].to_list() == [word]

@@ -40,10 +40,21 @@ MARKUP_BY_SUFFIX = {
     **dict.fromkeys([".html", ".htm", ".xhtml"], Markup.HTML),
 }
 _HASH_HEADING = re.compile(r"^#{1,6} +\S", re.MULTILINE)
+_CHARSET = re.compile(
+    rb"(?i)<meta[^<>]*charset=[\"']?(windows-125[0-8]|iso-8859-[2-9]|koi8-[ru]|gb2312|gbk|big5"
+    rb"|shift_jis|euc-jp|euc-kr)\b"
+)
 _MLX_ITEM = re.compile(r"^[ \t]*\.\. (?:checklist-)?item:: ", re.MULTILINE)
 _SETTINGS_FILE = re.compile(
     r"(?i)attr|header|footer|licen[cs]e|copyright|links|var|def|conf|setting|subst|locale|glossar"
 )
+
+
+def with_declared_encoding(file: DocumentFile, data: bytes) -> DocumentFile:
+    """Use the encoding that an HTML page names, as Word's exports do, if the user named none."""
+    is_page = MARKUP_BY_SUFFIX.get(file.suffix) is Markup.HTML and not file.is_whole_in_folder
+    declared = _CHARSET.search(data[:4000]) if is_page and not file.encoding else None
+    return replace(file, encoding=declared[1].decode()) if declared else file
 
 
 def split_markup(file: DocumentFile, text: str) -> FileContents | None:

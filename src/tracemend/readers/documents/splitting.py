@@ -13,6 +13,7 @@ from tracemend.readers.documents.prose import (
     add_prose_requirements,
     split_markup,
     split_structure,
+    with_declared_encoding,
 )
 from tracemend.readers.documents.structure import Structure
 from tracemend.readers.files import (
@@ -60,7 +61,7 @@ def _decode_and_split(file: DocumentFile, data: bytes) -> FileContents | None:
         refuse_unsupported_format(file.path, data)
     if is_binary(data, strict=not file.is_explicit):
         file.skipped["binary files"] += 1
-    elif (text := file.decode(data)) is None:
+    elif (text := with_declared_encoding(file, data).decode(data)) is None:
         return None
     elif not file.is_explicit and is_generated(text):
         file.skipped["vendored or generated files"] += 1
