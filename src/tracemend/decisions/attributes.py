@@ -8,7 +8,7 @@ from functools import cache
 from tracemend.decisions.store import Pairs, digest
 
 # A name is compared as lower-case words: `ReqIF.ForeignModifiedOn` as `req if foreign modified on`.
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*|\d+")
+_WORD = re.compile(r"[A-Z]+s?(?![a-z])|[^\W\d_][^\W\d_A-Z]*|\d+")
 
 _WORKFLOW_WORDS = (
     r"status|workflow|progress|resolution|sprint|iteration|milestone|baseline|estimate|effort"
