@@ -99,6 +99,13 @@ TEST(A, C) {
 TEST(A, D) {}
 #endif
 """,
+    "raw string.cc": """// <nothing>
+// TEST(A, B) {
+//   check(R"(
+//   {{ )");
+// }
+TEST(A, C) {}
+""",
     "never.cs": "class A {\n#if false\n// <nothing>\n[Fact] void B() {}\n#endif\n}\n",
     "expression.cs": "class A {\n// <nothing>\n// [Fact]\n// void B() => C();\nvoid D() {}\n}\n",
     "names.kt": "class A {\n// <nothing>\n// @Test fun `a b`() {\n// }\nfun c() {}\n}\n",

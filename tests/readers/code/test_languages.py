@@ -173,6 +173,9 @@ class PumpTest  // => class PumpTest
         @Test fun alarms() {}  // => test PumpTest.Dry.alarms
     }
 }
+@Slow
+actual class Valve {  // => class Valve
+}
 object Tank { fun fill() {} }  // => class Tank => function Tank.fill
 """,
     "cs": """
@@ -357,6 +360,7 @@ def test_a_function_of_the_product_is_no_test_for_its_name_alone():
         ("py", "def good(): pass\ndef broken(:\n", []),
         ("java", "class A {\nvoid good() {}\nvoid open() {\n", []),
         ("java", "class A {\nvoid f() {\n  a b c;\n}\n}\n", ["A", "A.f"]),
+        ("kt", "class A {\n  fun f() {\n    a.b()\n    by.c()\n  }\n}\n", ["A", "A.f"]),
         ("c", "void good(void) {}\nvoid open(void) {\n  if (a) {\n", ["good"]),
         ("js", "function good() {}\nfunction open() {\n  if (a) {\n", ["good"]),
     ],

@@ -160,7 +160,7 @@ def _is_test(code: Sequence[_CommentLine], at: int) -> bool:
 def _find_bracketed_end(code: Sequence[_CommentLine], at: int) -> int | None:
     """Return where the definition that starts on a line ends, or None if none starts there.
 
-    The result is past the last line if its brackets are never closed.
+    The result is past the last line if no end is found.
     """
     is_call = _TEST_CALL.match(code[at].code)
     if not (is_call or _HEAD.match(code[at].code)):
@@ -177,10 +177,17 @@ def _find_bracketed_end(code: Sequence[_CommentLine], at: int) -> int | None:
             if (is_call and text.endswith((b")", b";"))) or is_expression:
                 return end
             if has_body:
-                return end if text.endswith((b"}", b"};")) else None
+                return end if text.endswith((b"}", b"};")) else _find_aligned_end(code, at)
         if not has_body and end - at > _MAX_HEAD_LINES:
             return None
-    return len(code) if depth > 0 else None
+    return _find_aligned_end(code, at) if depth > 0 else None
+
+
+def _find_aligned_end(code: Sequence[_CommentLine], at: int) -> int:
+    """Find the end of a test by its indentation, where a string in it has unpaired brackets."""
+    later = range(at + 1, len(code) if _is_test(code, at) else 0)
+    ends = (n for n in later if code[n].indent == code[at].indent and code[n].code[:1] == b"}")
+    return next(ends, len(code))
 
 
 def _find_indented_end(code: Sequence[_CommentLine], at: int) -> int | None:

@@ -87,11 +87,12 @@ class _Walker:
         comment = None
         for child in node.named_children:
             type = child.type
-            if type in _COMMENTS:
+            is_comment = type in _COMMENTS
+            if is_comment and self._source[child.start_byte] != ord("@"):
                 self.scan.comments.append((child.start_byte, child.end_byte))
                 comment = child
                 continue
-            if type in grammar.attributes:
+            if is_comment or type in grammar.attributes:  # `prepare` may hide one as a comment
                 self.scan.attributes.append((child.start_byte, child.end_byte))
                 attributes.append(child)
                 continue

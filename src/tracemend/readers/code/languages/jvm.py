@@ -28,10 +28,13 @@ _DISPLAY_NAME = re.compile(r"@(?:[\w.]+\.)?DisplayName\b")
 _PUBLIC = re.compile(r"\bpublic\b")
 
 _KOTLIN_ANNOTATION = re.compile(
-    rf'(?m)^@(?!file:)[\w.:]+\((?:[^()"]|{STRING}|\((?:[^()"]|{STRING})*+\))*+\)'.encode()
+    rf'(?m)^@(?!file:)[\w.:]{{3,}}+(?:\((?:[^()"]|{STRING}|\((?:[^()"]|{STRING})*+\))*+\))?'.encode()
 )
 _KOTLIN_CONSTRUCTOR = re.compile(
     rb"class \w[^\n{(]{0,200}+\n\s*+(?:(?:@\w+|[a-z]+)\s++){0,3}constructor"
+)
+_KOTLIN_BODY = re.compile(  # as told by its indentation
+    rb"(?m)^([ \t]*+)(?:[\w@]++ )*?fun [^\n{]*+\{\n((?:\1[ \t].*+\n|[ \t]*+\n)*+)(?=\1\})"
 )
 _KOTLIN_CODE = re.compile(rb"\b(?:fun |get\(\)|set\(\w)")
 _KOTLIN_ONE_LINE_CLASS = re.compile(rb"(?m)^(?=.*\b(?:class|object|interface)\b).*\}")
@@ -113,12 +116,25 @@ def _kotlin_property(site: Site) -> Definition | None:
 def _prepare_kotlin(source: bytes) -> Prepared:
     """Mend what the grammar misreads.
 
-    It takes the arguments of an unindented annotation for an expression. It needs a primary
-    constructor on its class's line, and a semicolon after the last member of a one-line class.
+    It takes an unindented annotation for an expression. It needs a primary constructor on its
+    class's line, and a semicolon after the last member of a one-line class.
+    A variable named `by` or `final` can cost it a whole class, so functions are emptied.
     """
-    source = _KOTLIN_ANNOTATION.sub(lambda found: b"@".ljust(len(found[0]), b"A"), source)
+    source = _KOTLIN_BODY.sub(_empty_body, source)
+    source = _KOTLIN_ANNOTATION.sub(_hide_annotation, source)
     source = _KOTLIN_CONSTRUCTOR.sub(_join_lines, source)
     return Prepared(_KOTLIN_ONE_LINE_CLASS.sub(_end_members, source))
+
+
+def _hide_annotation(found: re.Match[bytes]) -> bytes:
+    """Make it a comment or, as one before code would be misread too, drop its arguments."""
+    if found.string.startswith(b"\n", found.end()):
+        return b"/*".ljust(len(found[0]) - 2) + b"*/"
+    return b"@".ljust(len(found[0]), b"A")
+
+
+def _empty_body(function: re.Match[bytes]) -> bytes:
+    return function[0].removesuffix(function[2]).ljust(len(function[0]))
 
 
 def _join_lines(lines: re.Match[bytes]) -> bytes:
