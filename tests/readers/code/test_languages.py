@@ -372,4 +372,5 @@ def test_only_what_parsed_soundly_is_kept(extension, text, names):
 def test_minified_and_deeply_nested_code_is_not_searched():
     assert outline("function f(){}" * 1000, "js", False) == []
     assert outline("function f(){}" * 1000 + "\n" * 100, "js", False) == []
+    assert outline("void f() {}\n" + "a<\n" * 50_000, "cpp", False) == []
     assert len(outline("class A {\n" * 5000 + "}\n" * 5000, "java", False)) < 200

@@ -19,6 +19,8 @@ _MAX_DEPTH = 100  # of nodes; deeper ones are not searched
 _MAX_SECONDS_PER_BYTE = 4e-6
 _ALWAYS_QUICK_BYTES = 50_000
 _CHUNK_BYTES = 1024
+# Such nesting takes gigabytes at the end of the file, where no time limit can stop the parser.
+_ENDLESS_TYPE_ARGUMENTS = re.compile(rb"<(?:\s*+\w[\w\s.,?:]*+<){200}")
 _INDENT = re.compile(rb"[ \t]*")
 
 
@@ -47,6 +49,8 @@ def _parse(loader: str, source: bytes) -> Node:
     """Parse a text, giving up on a large one that takes far longer than any code does."""
     from tree_sitter import Parser
 
+    if _ENDLESS_TYPE_ARGUMENTS.search(source):
+        raise _DoesNotParseError
     parser = Parser(_load_language(loader))
     if len(source) < _ALWAYS_QUICK_BYTES:
         return parser.parse(source).root_node
