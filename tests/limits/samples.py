@@ -11,6 +11,7 @@ import docx
 import xlsxwriter
 
 import tracemend
+from tests.readers.documents.pdfs import lines, pdf
 from tests.readers.tools.projects import reqif
 from tracemend.decisions.store import Decision, DecisionStore, Fingerprint
 from tracemend.models.storage import saved_model_name
@@ -134,6 +135,15 @@ _SAMPLES = {
     "sources.oft.md": "## Login\n`req~login~2`\n\nLog in.\n\nCovers:\n- feat~shop~1\n",
     "sources.rst": "Shop\n====\n\n.. req:: Login\n   :id: R_1\n   :links: R_2\n\n   Log in.\n",
     "sources.docx": word(),
+    "sources.pdf": pdf(
+        lines("REQ-1: Users shall log in with a pass-", "word."),
+        lines("ID", "REQ-2") + lines("Text", "Log out.", x=200) + lines("2", y=760),
+    ),
+    "sources.xlsx": workbook([["id", "text"], ["REQ-1", "Users log in."]]),
+    "sources.adoc": "== REQ-1 Login\n\n* Log in.\n\n|===\n|ID |Text\n|REQ-2 |Out.\n|===\n",
+    "sources.html": "<h2>REQ-1 Login</h2><ul><li>Log in.</ul><table><tr><td>REQ-2<td>Out.</table>",
+    "sources.trlc": "package Shop\n\nsection \"A\" {\n  Requirement Login {\n"
+    "    text = '''Log in.'''\n    parent = [Shop.Go@2]\n  }\n}\n",
     "sources.reqif": REQIF,
     "sources.reqifz": zipped({"a.reqif": REQIF}),
     "sources.sdoc": "[DOCUMENT]\nTITLE: Shop\n\n[REQUIREMENT]\nUID: R-1\nSTATEMENT: >>>\nLog in.\n"
@@ -144,6 +154,14 @@ _SAMPLES = {
     "ref: log_in\ntext: |\n  Log in.\n",
     "results.xml": '<testsuite name="s"><testcase name="a"><properties><property name="id" '
     'value="T-1"/></properties><failure/></testcase></testsuite>',
+    "results.trx": '<TestRun><Results><UnitTestResult testId="1" testName="a" outcome="Failed"/>'
+    '</Results><TestDefinitions><UnitTest id="1"><TestMethod className="N.C" name="a"/></UnitTest>'
+    '</TestDefinitions><ResultSummary outcome="Failed"/></TestRun>',
+    "results.nunit.xml": '<test-run><test-suite type="Theory" name="a" result="Failed">'
+    '<test-case fullname="N.C.a(1)" result="Failed"/></test-suite></test-run>',
+    "results.robot.xml": '<robot><suite name="S" source="s.robot"><test name="A"><tag>T-1</tag>'
+    '<status status="PASS"/></test>'
+    '<kw type="TEARDOWN"><status status="FAIL"/></kw></suite></robot>',
     "decisions.jsonl": ACCEPTED.to_json_line(),
     "tracemend.toml": 'exclude = ["*.md"]\n[levels]\na = "a.md"\nb = { documents = "src" }\n'
     '[[relations]]\nsource = "a"\ntarget = "b"\nrequired = "both"\n',

@@ -21,7 +21,13 @@ SYNTAX = [
 ]
 ARCHIVES = {
     "issues.xlsx": ["xl/worksheets/sheet1.xml", "xl/sharedStrings.xml", "xl/workbook.xml"],
-    "sources.docx": ["word/document.xml", "word/styles.xml", "word/_rels/document.xml.rels"],
+    "sources.xlsx": ["xl/worksheets/sheet1.xml", "xl/styles.xml", "xl/_rels/workbook.xml.rels"],
+    "sources.docx": [
+        "word/numbering.xml",
+        "word/document.xml",
+        "word/styles.xml",
+        "word/_rels/document.xml.rels",
+    ],
 }
 VALUES = st.recursive(
     st.sampled_from([None, True, 0, -1, 1.5, 10**30, "", "a", "\ud800", "<p>\0</p>", "2024-02-30"]),

@@ -12,6 +12,7 @@ import polars as pl
 import pytest
 
 from tests.limits.samples import ISSUES, SAMPLES, read, unzipped, workbook, zipped
+from tests.readers.documents.pdfs import pdf
 from tracemend import InputError
 from tracemend.core import limits
 
@@ -112,7 +113,8 @@ CASES = {
             limits.TABLE: ["issues.csv", "issues.jira.json", "issues.jira.xml", "issues.csv.gz",
                            "commits.jsonl", "links.csv"],
             limits.DOCUMENT: ["issues.xlsx", "sources.docx", "sources.md", "sources.yml",
-                              "sources.reqif", "sources.reqifz", "sources.needs.json"],
+                              "sources.reqif", "sources.reqifz", "sources.needs.json",
+                              "sources.pdf", "sources.html"],
             limits.RESULTS: ["results.xml"],
             limits.DECISIONS: ["decisions.jsonl"],
             limits.CONFIG: ["tracemend.toml"],
@@ -152,6 +154,10 @@ CASES = {
     "a ReqIF archive": bomb("sources.reqifz", "a.reqif"),
     "a workbook that hides its size": bomb("issues.xlsx", "xl/workbook.xml", listed=10),
     "a Word file that hides its size": bomb("sources.docx", "word/document.xml", listed=10),
+    "a packed PDF": holding(
+        "sources.pdf", limits.EXPANSION, lambda: pdf(" " * 110 * 10**6, is_packed=True)
+    ),
+    "pages": changed("sources.pdf", limits.PAGES, "/Count 2", lambda: "/Count 200000"),
     "a large archive": bomb("sources.reqifz", "a.reqif", limits.UNPACKED, listed=2 * 10**9),
     "a nested model": holding("model", "damaged", lambda: model(brackets())),
 }  # fmt: skip

@@ -305,6 +305,7 @@ def _refuse_unreadable(path: Path) -> Iterator[None]:
 def _codec_name(encoding: str) -> str:
     """Return the library's name for an encoding."""
     try:
+        "".encode(encoding)  # some codecs, such as base64, are not for text
         return iana_name(codecs.lookup(encoding).name)
     except (LookupError, ValueError):
         raise InputError(

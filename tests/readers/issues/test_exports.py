@@ -443,3 +443,19 @@ def test_a_bare_url_gets_its_remedy_and_is_not_repeated():
     with pytest.raises(InputError, match="put github:, gitlab: or jira: before it") as refusal:
         tracemend.inspect(issues="https://dev-a:secret@forge.test/acme/web")
     assert "secret" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        "id,title\n2,Search\n",
+        "<rss><channel><item><key>2</key><summary>Search</summary></item></channel></rss>",
+    ],
+)
+def test_whether_an_issue_may_repeat_in_a_file_depends_on_that_file_alone(other):
+    save(other, "all/other.csv" if other.startswith("id") else "all/other.xml")
+    save([jira(), jira()], "all/pages.json")
+    assert tracemend.inspect(issues="all").artifacts.height == 2
+    save("id,title\n7,Cart\n7,Cart\n", "all/twice.csv")
+    with pytest.raises(InputError, match=r"twice\.csv, line 3: the id '7' is also on line 2"):
+        tracemend.inspect(issues="all")

@@ -12,6 +12,7 @@ from tracemend.core import limits
 from tracemend.core.errors import InputError, quoted
 from tracemend.core.options import Split
 from tracemend.readers.documents.outline import Citation, Document, Unread
+from tracemend.readers.documents.purpose import is_document
 from tracemend.readers.files import (
     ZIP_MAGIC,
     decode,
@@ -25,13 +26,14 @@ from tracemend.readers.table_parsing import DELIMITERS, Grid, Layout, TableForma
 from tracemend.readers.tables import Table
 from tracemend.readers.tools.base import ToolFormat, detect_tool_by_start, parse_citations
 
-_TYPED_ID_HEADERS = ["requirement id", "req id", "use case id", "test case id", "test id", "tc id"]
+_TYPED_ID_HEADERS = ["requirement id", "req id", "use case id", "test case id", "test id"]
 _TYPED_ID_LAYOUT = Layout({"id": _TYPED_ID_HEADERS}, required=[])
+_ANY_TYPED_ID_LAYOUT = Layout({"id": [*_TYPED_ID_HEADERS, "req no", "requirement no"]}, required=[])
 # Where an export has a key, its `id` is a database row that nobody cites.
 _SPELLINGS = {
     "id": ["issue key", "uid", "key", "id", "identifier", "object identifier",
            *_TYPED_ID_HEADERS, "requirement number", "requirement no", "req no", "number", "no",
-           "req number", "use case no", "test case no", "test no"],
+           "req number", "use case no", "test case no", "test no", "tc id"],
     "title": ["title", "summary", "name", "heading", "object heading", "subject"],
     "body": ["body", "requirement text", "text", "statement", "object text", "requirement",
              "requirement description", "description", "content"],
@@ -99,7 +101,8 @@ class DocumentFile:
 
     def decode(self, data: bytes) -> str | None:
         """Return the file's text, or None if it is in an unknown encoding and was skipped."""
-        text = decode(data, self.encoding, is_code=self.is_whole_in_folder)
+        is_code = self.is_whole_in_folder and not is_document(self.name)
+        text = decode(data, self.encoding, is_code=is_code)
         if text is None:
             self.skip("files in an unknown encoding", encoding_problem(self.encoding))
         return text
@@ -116,7 +119,7 @@ class DocumentFile:
         if self.is_explicit or (self.reads_tools and detect_tool_by_start(self.path, start)):
             return None
         # Among code, a PDF is a data sheet or a test's input, and is slow to read.
-        is_archive = start.startswith(ZIP_MAGIC) or (is_pdf(start) and not self.is_whole_in_folder)
+        is_archive = start.startswith(ZIP_MAGIC) or (is_pdf(start) and self.may_be_large)
         if not is_archive and is_binary(start, strict=True):
             return "binary files"
         limit = limits.ARCHIVE_IN_FOLDER if is_archive else limits.TEXT_IN_FOLDER
@@ -148,7 +151,7 @@ def split_by_row(file: DocumentFile, grid: Grid, name: str = "") -> tuple[Table,
     """
     path = Path(f"{file.path}, {name[:-2]}") if name else file.path
     table = Table.from_grid(path, grid, file.layout)
-    _check_header(table, file.columns)
+    _check_header(table, grid.headers, file.columns)
     unit = grid.location_prefix.rpartition(" ")[2]  # line, row or record
     has_id = table.series("id").is_not_null()
     ids = iter(read_ids(table.filter(has_id.to_list()), "id"))
@@ -227,7 +230,7 @@ def _join_rows(above: Document, row: Document) -> Document:
     return above._replace(cites=cites, attributes=list(attributes.items()))
 
 
-def _check_header(table: Table, columns: Mapping[str, str]) -> None:
+def _check_header(table: Table, headers: list[str], columns: Mapping[str, str]) -> None:
     if not has_requirement_columns(table.headers):
         missing = "text" if "id" in table.headers else "id"
         raise InputError(
@@ -238,10 +241,18 @@ def _check_header(table: Table, columns: Mapping[str, str]) -> None:
     if normalize_header(columns.get("id", "")) == normalize_header(table.headers["id"]):
         return
     # Tests list their requirements, and requirements their tests: either could be the row's own.
-    other = _TYPED_ID_LAYOUT.match(table.ignored)
-    if other and _TYPED_ID_LAYOUT.match([table.headers["id"]]):
+    own = table.headers["id"]
+    before, after = headers[: headers.index(own)], headers[headers.index(own) + 1 :]
+    after = [header for header in after if header in table.ignored]
+    # `Requirement description` beside `Requirement ID` says what the rows are.
+    is_settled = all(
+        normalize_header(header).startswith("req")
+        for header in (own, table.headers.get("body", ""))
+    )
+    others = [header for header in before if _ANY_TYPED_ID_LAYOUT.match([header])]
+    others += [header for header in after if _TYPED_ID_LAYOUT.match([header]) and not is_settled]
+    if others and _TYPED_ID_LAYOUT.match([own]):
         raise InputError(
-            f"{table.path}, header: both {quoted(table.headers['id'])} and "
-            f"{quoted(table.ignored[other['id']])} could be the rows' ids; "
-            "name the right one 'id', or choose it with --column"
+            f"{table.path}, header: both {quoted(own)} and {quoted(others[0])} could be the rows' "
+            "ids; name the right one 'id', or choose it with --column"
         )

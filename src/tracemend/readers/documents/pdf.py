@@ -3,8 +3,9 @@
 import ctypes
 import re
 import threading
+import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from itertools import groupby
 from typing import Any
 
@@ -18,9 +19,13 @@ from tracemend.readers.documents.pdf_lines import Line, OpenPage, PageTexts
 from tracemend.readers.documents.pdf_margins import drop_running_lines
 from tracemend.readers.documents.pdf_paragraphs import make_structure
 from tracemend.readers.documents.structure import Structure
+from tracemend.readers.files import UnpackLimiter
 
 _PDFIUM_LOCK = threading.Lock()  # it is not safe for threads, even on different files
 _PAGES_AT_ONCE = 16
+_MAX_TRAILER_BYTES = 2048
+_STREAM = re.compile(rb"stream\r?\n(?=x)")  # compressed data starts with an `x`
+_MIN_CHECKED_BYTES = 10_000  # a shorter stream unpacks to 10 MB at most
 _MAX_STAMP_LENGTH = 200  # a scanner or an archive may add this much text to a scanned page
 _MIN_SCAN_SHARE = 0.7  # of a page's area
 _MIN_OUTLINES = 300  # shapes on a page without text, where letters were converted to shapes
@@ -32,7 +37,11 @@ _SCANNED = "has no text; run text recognition (OCR) on it, or give the file that
 
 def read_pdf(file: DocumentFile, data: bytes) -> Structure | None:
     """Return a PDF's blocks, or None if it was skipped. Pages without text go to `file.unread`."""
+    _check_unpacked_size(file, data)
     try:
+        # PDFium would read a file that was cut short, with its last pages blank.
+        if b"%%EOF" not in data.rstrip(b"\0")[-_MAX_TRAILER_BYTES:]:
+            raise pypdfium2.PdfiumError("its end is missing")
         with _PDFIUM_LOCK, pypdfium2.PdfDocument(data) as document:
             pages, heights, scanned = _read_pages(file, document)
             producer = document.get_metadata_value("Producer")
@@ -53,6 +62,20 @@ def read_pdf(file: DocumentFile, data: bytes) -> Structure | None:
     for location in _page_ranges(scanned):
         file.unread.append(Unread(file.name, f"a scanned page, which {_SCANNED}", location))
     return make_structure(lines, may_hyphenate=not _RARELY_HYPHENATES.search(producer))
+
+
+def _check_unpacked_size(file: DocumentFile, data: bytes) -> None:
+    """Check what the longer streams unpack to, as PDFium has no limit. It skips the pictures."""
+    limiter, size, end = UnpackLimiter(file.path, lambda: len(data), limits.UNPACKED), 0, 0
+    while stream := _STREAM.search(data, end):
+        start, end = stream.end(), data.find(b"endstream", stream.end()) % (len(data) + 1)
+        dictionary = data[max(start - 1000, 0) : start].rpartition(b" obj")[2]
+        if end - start >= _MIN_CHECKED_BYTES and not re.search(rb"/Subtype\s*/Image", dictionary):
+            unpacker = zlib.decompressobj()
+            with suppress(zlib.error):
+                for at in range(start, end, _MIN_CHECKED_BYTES):
+                    size += len(unpacker.decompress(data[at : at + _MIN_CHECKED_BYTES]))
+                    limiter.check(size)
 
 
 def _read_pages(

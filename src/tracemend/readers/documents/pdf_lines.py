@@ -142,7 +142,7 @@ class PageTexts:
             map(bold_fonts.__contains__, fonts),
             strict=True,
         )
-        is_level = (slants < _MAX_SLANT).tolist()
+        is_level = np.less(slants, _MAX_SLANT).tolist()
         return [tuple.__new__(Line, each) for each in compress(fields, is_level) if each[0]]
 
     def page_heights(self) -> list[float]:
@@ -169,7 +169,7 @@ class PageTexts:
         is_new_line = (overlap < 0.3 * lower) | (gaps < -1)
         is_new_line |= self._page_of[at[words]] != self._page_of[at[before]]
         # In a justified line, the gaps are wide and all alike.
-        is_alike = np.abs(np.diff(gaps)) < 0.04
+        is_alike = np.abs(np.diff(gaps)) < 0.1
         is_justified = np.zeros(len(words), bool)
         is_justified[1:] |= is_alike
         is_justified[:-1] |= is_alike
@@ -284,5 +284,5 @@ def _read_codes(text_page: Any) -> NDArray[np.uint16]:
 
 def _pointers(array: NDArray[Any]) -> Iterator[Any]:
     """Yield a pointer to each of an array's rows."""
-    memory = (ctypes.c_char * array.nbytes).from_buffer(array)
+    memory = (ctypes.c_char * array.nbytes).from_buffer(array.data)
     return map(ctypes.byref, repeat(memory), range(0, array.nbytes, array.strides[0] or 1))

@@ -164,7 +164,8 @@ class _Layout:
         """Whether a line is large, or bold with a number or an id. `Rationale` in bold is text."""
         text = line.text
         is_large = line.size >= _MIN_HEADING_SIZE * self._text_size
-        if not (is_large or line.is_bold) or len(text) > _MAX_HEADING_LENGTH or text[-1] in ".,;":
+        stands_out = is_large or line.is_bold or (text[0].isdecimal() and text.isupper())
+        if not stands_out or len(text) > _MAX_HEADING_LENGTH or text[-1] in ".,;":
             return False
         if is_large:
             return not _BULLET.match(text)

@@ -13,6 +13,7 @@ _NUMBER = re.compile(r"\(?(?:\d[\d.]*|[A-Z](?:\.\d+)+|[A-Za-z]|[ivxIVX]{2,4})[.)
 _LABEL = re.compile(r"(?:[\d.]+ )?[\[(]?[A-Z][\w.-]*\d[a-z]?[\])]?[.:]?")
 _LIST_MARK = re.compile(r"\(?(?:\d{1,3}|[A-Za-z]|[ivx]{2,4})[.)]|\d+(?:\.\d+)+\.?|o|[^\w\s]")
 _CROWDED_NUMBER = re.compile(r"\d{2,3}[.)](?=[\[A-Z])")  # it leaves no room before its tab stop
+_STATEMENT = re.compile(rf"(?:{_LABEL.pattern})(?:\s\S+){{3}}")
 _MAX_LINES_BETWEEN_ROWS = 2
 
 
@@ -200,8 +201,13 @@ def _is_in_table(
     return is_near and not is_text and not is_heading(line)
 
 
-def _make_tables(rows: list[list[Cell]]) -> Iterator[PdfTable]:
+def _make_tables(rows: list[list[Cell]]) -> Iterator[Line | PdfTable]:
     """Yield one table, or one for each form if their first label comes again."""
+    if _are_text_columns(rows):
+        edge = min(row[1][0].left for row in rows if len(row) > 1) - 2
+        lines = [line for row in rows for cell in row for line in cell]
+        yield from sorted(lines, key=lambda line: (line.page, line.left > edge))
+        return
     own: list[list[Cell]] = []
     for row in rows:
         label = row[0][0].text
@@ -211,6 +217,19 @@ def _make_tables(rows: list[list[Cell]]) -> Iterator[PdfTable]:
         own.append(row)
     if own:
         yield _align(own)
+
+
+def _are_text_columns(rows: list[list[Cell]]) -> bool:
+    """Whether these are two columns of text: one row of prose, or statements on both sides."""
+    pairs = [row for row in rows if len(row) > 1]
+    if not pairs or any(len(row) > 2 for row in pairs):
+        return False
+    if len(pairs) == 1 and len(pairs[0][0][0].text.split()) > 3:
+        return True
+    return all(
+        any(_STATEMENT.match(line.text) for cell in side for line in cell)
+        for side in zip(*pairs, strict=True)
+    )
 
 
 def _align(rows: list[list[Cell]]) -> PdfTable:

@@ -8,7 +8,7 @@ import hashlib
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from operator import itemgetter
 from typing import Any, NamedTuple, TypeAlias
@@ -75,7 +75,14 @@ def read_word(file: DocumentFile, data: bytes) -> Structure:
     return structure
 
 
+def _add_pictures(structure: Structure, paragraphs: Iterable[_Paragraph]) -> None:
+    """Record the pictures of the paragraph or the row that is added next."""
+    if digests := [digest for paragraph in paragraphs for digest in paragraph.pictures]:
+        structure.pictures[len(structure.lines)] = digests
+
+
 def _add_paragraph(structure: Structure, paragraph: _Paragraph) -> None:
+    _add_pictures(structure, [paragraph])
     structure.add(paragraph.kind, paragraph.text, paragraph.place, paragraph.level)
 
 
@@ -104,6 +111,7 @@ def _add_table(structure: Structure, reader: "_TextReader", table: XmlElement, n
         if cells:
             is_merged = cells[0][0].find(f"{W}tcPr/{W}vMerge") is not None
             continues = is_merged and not (texts[0] or "").strip()
+            _add_pictures(structure, (paragraph for _, own in cells for paragraph in own))
             structure.add_row(texts[:_MAX_COLUMNS], place, number, continues=continues)
 
 
@@ -234,6 +242,8 @@ class _TextReader:
             shown = "".join(piece for piece, _ in pieces[start:])
             number = self._count(sequence[1] or "", sequence[2], shown)
             pieces.append(("" if shown else number, format.vertAlign))
+        elif start == len(pieces):
+            pieces.append((_drawn_field(code), format.vertAlign))
 
     def _collect_fields(self, run: XmlElement) -> None:
         """Follow the fields in a run that is not shown, as they count all the same."""
@@ -299,6 +309,13 @@ def _is_deleted(properties: XmlElement | None) -> bool:
     """Whether a tracked change deleted a paragraph's end, or moved the paragraph away."""
     marks = () if properties is None else properties.iterfind(f"{_RUN_PROPERTIES}/*")
     return any(mark.tag in (f"{W}del", f"{W}moveFrom") for mark in marks)
+
+
+def _drawn_field(code: str) -> str:
+    """Return the text of an old kind of field, which stores no result: a symbol or a formula."""
+    if symbol := re.match(r'\s*SYMBOL\s+(\d{2,3})\b(?:.*\\f\s*"([^"]*)")?', code):
+        return from_symbol_font(chr(int(symbol[1])), symbol[2] or "")
+    return f"[{code.strip()}]" if code.split()[:1] == ["EQ"] else ""
 
 
 def _symbol(element: XmlElement) -> str:
