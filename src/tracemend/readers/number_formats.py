@@ -16,6 +16,7 @@ BUILT_IN = {
 _TOKEN = re.compile(
     r'(?i)"[^"]*"|[\\_*].|\[[^\]]*\]|general|am/pm|e[+-]0+|y+|m+|d+|h+|s+|.', re.DOTALL
 )
+_PADDED_ID = re.compile(r'(?:"([^"]*)")?(0+)')
 _DIGITS = ("0", "#", "?")
 _DATE_LETTERS = ("y", "m", "d", "h", "s")
 _MONTHS = (
@@ -27,6 +28,7 @@ _MAX_FORMAT_LENGTH = 255  # Excel's own limit
 _EXACT = Context(prec=1000, rounding=ROUND_HALF_UP)
 
 
+@lru_cache(1024)
 def is_date_format(code: str) -> bool:
     return any(token.lower().startswith(_DATE_LETTERS) for token in _sections(code)[0])
 
@@ -41,6 +43,8 @@ def format_text(text: str, code: str) -> str:
 
 def format_number(text: str, code: str) -> str:
     """Show a number. It stays as it is under a format with conditions or a fraction."""
+    if text.isdecimal() and (padded := _PADDED_ID.fullmatch(code)):  # a whole column may be so
+        return (padded[1] or "") + text.zfill(len(padded[2]))
     sections, number = _sections(code), _EXACT.create_decimal(f"{float(text):.15g}")
     at = 1 if number < 0 else 2 if number == 0 else 0
     has_own_section = at < len(sections) and "@" not in sections[at]

@@ -147,7 +147,7 @@ class PageTexts:
 
     def page_heights(self) -> list[float]:
         """Return each page's height as it is read. Call `read_lines` first."""
-        return list(np.where(self._turns % 2, self._widths, self._heights).tolist())
+        return list(map(float, np.choose(self._turns % 2, [self._heights, self._widths])))
 
     def _find_line_starts(
         self,
