@@ -50,8 +50,8 @@ _TEXTS_AT_ONCE = 300
 _CODE_LINES = pl.col("body").str.count_matches(r"(?m)(?:[;{}]|\):?)[ \t]*$")
 _LINES = pl.col("body").str.count_matches("\n")
 _IS_CODE = _CODE_LINES.gt(1) & _CODE_LINES.gt(_LINES / 20)
-# The parser's names rank no better than these, and parsing every file would slow a first run by a
-# quarter. A pattern also serves languages without a grammar, and code in `.txt` files.
+# Saved models were trained on the names that this pattern finds. The parser's names would change
+# their scores and rank no better, and parsing every file would slow a first run by a quarter.
 _DECLARATION = (
     r"(?m-u)^[ \t]*(?:(?:\w+[ \t]+)*"
     r"(?:class|interface|enum|struct|trait|type|def|fn|func|function|fun|sub)"
