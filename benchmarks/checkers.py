@@ -3,6 +3,7 @@
 `strictdoc`, `lobster-trlc`, `lobster-python` and `lobster-report` must be on the PATH.
 """
 
+import compileall
 import os
 import shlex
 import shutil
@@ -14,6 +15,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+import tracemend
 from benchmarks.datasets.clones import find_clone, make_parser
 from benchmarks.timing import best_of, time_command
 
@@ -70,6 +72,7 @@ def compare(comparison: Comparison, clones: Path, folder: Path) -> None:
 
 def main() -> None:
     clones = make_parser(__doc__).parse_args().clones.resolve()
+    compileall.compile_dir(Path(tracemend.__file__).parent, quiet=1)  # as installing does
     print("| Wall seconds | The tool | `check` | Ratio |\n|---|---|---|---|")
     for comparison in COMPARISONS:
         with TemporaryDirectory() as folder:

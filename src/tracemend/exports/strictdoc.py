@@ -109,7 +109,7 @@ class _SdocEditor:
                 raise _UnsupportedLinkError(
                     f"links of documents whose grammar, {imported[1]}, is not a file"
                 )
-            text = (decode(path.read_bytes()) or "").replace("\r", "")
+            text = (decode(path.read_bytes(), is_code=True) or "").replace("\r", "")
         return dict(_ELEMENT.findall(text))
 
 
