@@ -3,7 +3,7 @@
 import pytest
 
 from tests.reviewing.served import served
-from tests.synthetic import pump
+from tests.synthetic import pump, write_files
 
 STOP, START = "pump.py::Pump.stop", "pump.py::Pump.start"
 
@@ -46,3 +46,10 @@ def test_a_file_names_its_best_function():
     with served(**pump()) as server:
         reasons = server("comparison", id="REQ-1", partner="pump.py")["reasons"]
         assert reasons[-1] == "its best function is Pump.stop (lines 7-9)"
+
+
+def test_a_search_puts_names_before_folders():
+    inputs = pump()
+    write_files("src", {"stop/valve.py": "def close_valve(reservoir):\n    pass\n"})
+    with served(**inputs) as server:
+        assert server("partners", id="REQ-1", search="stop")[0]["id"] == STOP

@@ -23,6 +23,9 @@ def format_suggestions(rows: pl.DataFrame, per: str) -> str:
     best = best.with_columns(
         pl.Series(end, list(map(short_id, best[end])), pl.String) for end in ends
     )
+    # A function's id ends with its title.
+    title = pl.when(pl.col("target_lines").is_null()).then("target_title").otherwise(pl.lit(""))
+    best = best.with_columns(title)
     width = screen_width()
     indent = " " * 6
     lines = []

@@ -114,13 +114,15 @@ class ArtifactIndex:
     def match_scores(self, search: str) -> pl.Series:
         """Score how well each artifact fits the words of a search.
 
-        The score is 3 if its id has them all, 2 if that needs the title too, 1 if it needs the
-        text, paths or author, and otherwise 0.
+        The score is 4 if a file's or function's own name has them all, 3 if its id does, 2 if that
+        needs the title too, 1 if it needs the text, paths or author, and otherwise 0.
         """
         words = [f"(?i){pl.escape_regex(word[:_MAX_TITLE_LENGTH])}" for word in search.split()]
         if not words:
             return pl.repeat(1, len(self.artifacts), eager=True)
-        fields = [pl.col(name) for name in ("id", "title", "body", "author")]
+        file_name = pl.when(is_whole_file()).then(pl.col("id").str.extract("([^/]*)$"))
+        fields = [pl.when(_IS_FUNCTION).then("title").otherwise(file_name).fill_null("")]
+        fields += [pl.col(name) for name in ("id", "title", "body", "author")]
         fields.append(pl.col("paths").list.join(" "))
 
         def within(count: int) -> pl.Expr:
@@ -130,7 +132,7 @@ class ArtifactIndex:
             )
 
         return self.artifacts.table.select(
-            pl.sum_horizontal(within(1), within(2), within(len(fields)))
+            pl.sum_horizontal(within(1), within(2), within(3), within(len(fields)))
         ).to_series()
 
 

@@ -23,14 +23,17 @@ export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${
 /** Rounded down, so that a guess never reads as certain. */
 export const decimal = (score) => (score === null ? "" : (Math.floor(Math.min(score, 0.999) * 100) / 100).toFixed(2));
 
+/** A list cuts long text at its end, where a path has its file's name. So a long path loses its start. */
+const shortPath = (text) => (text?.length > 40 ? text.replace(/^\S*\/(?=[^\s/]+\/[^\s/]+$)/, "…/") : text);
+
 /** A line of a list: a score, an artifact's id and title, and a status. */
 export function row({ id, label, title, is_merge }, score, status, onclick) {
   return h(
     `li.row.${status}`,
     { onclick, title: `${id}\n${title ?? ""}` },
     h("span.score", {}, decimal(score)),
-    h("span.id", {}, label),
-    h("span.title", {}, is_merge && h("span.faint", {}, "merge · "), title),
+    h("span.id", {}, shortPath(label)),
+    h("span.title", {}, is_merge && h("span.faint", {}, "merge · "), shortPath(title)),
     chip(status),
   );
 }
