@@ -69,10 +69,14 @@ def test_a_suggested_file_names_its_best_function(inputs, model):
 
 def test_only_suggested_files_are_parsed(inputs, monkeypatch):
     parsed, parse = [], index.parse_files
-    monkeypatch.setattr(
-        index, "parse_files", lambda files: parsed.extend(files["file"]) or parse(files)
-    )
-    assert set(parsed) <= set(tracemend.link(**inputs).claims["target"])
+
+    def parse_and_note(files, scope):
+        parsed.extend(files["file"])
+        return parse(files, scope)
+
+    monkeypatch.setattr(index, "parse_files", parse_and_note)
+    claimed = tracemend.link(**inputs).claims["target"]
+    assert "clock.py" not in claimed
     assert sorted(parsed) == ["alarm.py", "pump.py"]
 
 

@@ -43,7 +43,7 @@ _STATUS = pl.col("status")
 
 # A guess has a note only if a link in another unit stands for it.
 IS_UNDECIDED = _STATUS.is_in(("suggested", "candidate")) & pl.col("note").is_null()
-_IS_OPEN = IS_UNDECIDED | (_STATUS == "suspect")
+IS_OPEN = IS_UNDECIDED | (_STATUS == "suspect")
 _COVERED_NOTES = {
     "file": "one of its functions is linked already",
     "function": "its file or class is linked already",
@@ -215,7 +215,7 @@ class ReviewState:
             status: _STATUS.eq(status).sum()
             for status in ("suspect", "suggested", "declared", "accepted", "rejected")
         }
-        score = pl.col("score").filter(_IS_OPEN)
+        score = pl.col("score").filter(IS_OPEN)
         summary = self.pairs.group_by(row=side).agg(
             **counts, best=score.max(), uncertainty=(score * (1 - score)).sum()
         )
