@@ -71,6 +71,8 @@ OWN = {
     "a dropped edit of theirs": (*APART, APART[0], A),
     "a dropped edit of ours": ({A: text(n2="ours")}, {"y": "y\n"}, {A: text()}, A),
     "an edit without a conflict": (*APART, {A: text(n2="ours", n9="new", n20="theirs")}, A),
+    "a moved line": (*APART, {A: text(n2="ours", n9="line 12", n12="line 9", n20="theirs")}, A),
+    "a text replaced by a binary file": (*APART, {A: b"\0"}, A),
     "an edit beside a conflict": (*CONFLICT, {A: text(n2="ours", n9="new", n20="theirs")}, A),
     "an edit after a rename": (*RENAME, {"c.txt": text(n2="ours", n9="x", n20="theirs")}, "c.txt"),
 }

@@ -9,7 +9,7 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain
+from itertools import chain, pairwise
 from pathlib import Path
 from posixpath import basename, dirname
 from typing import NamedTuple, TypeAlias
@@ -85,7 +85,7 @@ def find_own_changes(path: Path, merges: Sequence[str]) -> dict[str, list[str]]:
             return thread_imap(lambda batch: _read_batch(repository, batch), batches)
 
         wanted = pl.DataFrame({"key": list(merges)})
-        found = cached_rows(f"own changes 1 {repository.namespace}", wanted, read)
+        found = cached_rows(f"own changes 2 {repository.namespace}", wanted, read)
     if gaps := found["provisional"].sum():
         log.warning(
             "%s lacks some file contents, so %d of its merges could not be searched in full for "
@@ -263,12 +263,13 @@ class _MergeJudge:
         if not (files.ours and files.theirs):
             return True
         texts = [self._contents.get(file.blob) if file else b"" for file in files]
-        readable = [text for text in texts if text is not None and b"\0" not in text[:8000]]
-        if len(readable) < len(texts):  # Binary files and submodules always conflict.
+        readable = [text for text in texts if text is not None]
+        # Submodules and binary files always conflict.
+        if len(readable) < len(texts) or any(b"\0" in text[:8000] for text in readable[:3]):
             return True
         base, ours, theirs, merged = map(_significant_lines, readable)
-        # This spares most runs of git, and holds for any of its ways to align the lines.
-        if Counter(merged + base) == Counter(ours + theirs):
+        # This spares most runs of git. Pairs of lines are counted, so that a moved line shows.
+        if _count_neighbours(merged, base) == _count_neighbours(ours, theirs):
             return True
         automatic = self._repository.merge_texts(*readable[:3])
         return _has_in_order(merged, list(map(_significant_lines, _CONFLICT.split(automatic))))
@@ -294,6 +295,10 @@ class _MergeJudge:
 def _significant_lines(text: bytes) -> list[bytes]:
     """Drop blank lines and line ends, which editors change while a conflict is resolved."""
     return [line for line in map(bytes.rstrip, text.splitlines()) if line]
+
+
+def _count_neighbours(*texts: list[bytes]) -> Counter[tuple[bytes, bytes]]:
+    return Counter(chain.from_iterable(pairwise([b"", *lines, b""]) for lines in texts))
 
 
 def _has_in_order(lines: list[bytes], parts: list[list[bytes]]) -> bool:
