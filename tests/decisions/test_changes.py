@@ -152,6 +152,22 @@ class TestDeletedEnds:
         Path("reqs.csv").rename("reqs-2.csv")
         assert known(sources="reqs-2.csv").deleted.height == 1
 
+    @pytest.mark.parametrize("end", ["bell.py", "bell.py::ring"])
+    def test_the_folder_of_the_code_may_have_been_renamed(self, end):
+        tracemend.accept("REQ-2", end, **PROJECT)
+        Path("src").rename("lib")
+        repo = Repo(".")
+        repo.git("add", "lib")
+        repo.commit("Move the code", {".gitignore": ".cache\n"})
+        assert known(targets="lib").deleted.is_empty()
+        Path("lib/bell.py").unlink()
+        assert known(targets="lib").deleted["target"].to_list() == [end]
+
+    def test_an_edited_file_is_found_when_its_input_starts_at_another_folder(self):
+        tracemend.accept("REQ-2", "bell.py", **PROJECT)
+        edit("src/bell.py", "...", "pass")
+        assert known(targets=".").links["target", "status"].rows() == [("src/bell.py", "suspect")]
+
     def test_what_is_only_left_out_is_not_reported(self, accepted):
         for inputs in ({"exclude": "bell.py"}, {"targets": "tests"}, {"sources": "system.csv"}):
             assert known(**inputs).deleted.is_empty()

@@ -118,6 +118,34 @@ def test_a_tag_stands_where_its_tool_looks(style, end, lines):
     assert lines in Path("src", end.partition("::")[0]).read_text()
 
 
+def accept_in_format_1(decisions):
+    write_project(PLAIN | CODE)
+    configure(sources="req.md", targets="src", decisions=decisions)
+    tracemend.accept("REQ-1", "pump.py", by="dev-a")
+    record = json.loads(Path(decisions).read_text()) | {"format": 1}
+    for side in ("source", "target"):
+        record[side] = {name: record[side][name] for name in ("id", "hash")}
+    Path(decisions).write_text(json.dumps(record) + "\n")
+
+
+def test_a_patch_extends_the_decisions_in_format_1_that_its_tags_would_reopen():
+    accept_in_format_1("decisions.jsonl")
+    assert "extends 1 decision" in str(tracemend.export(out="tags.patch"))
+    tracemend.accept("REQ-2", "pump.c", by="dev-b")
+    subprocess.run(["git", "apply", "tags.patch"], check=True)
+    assert "REQ-1" in Path("src/pump.py").read_text()
+    assert tracemend.check().passed
+    with Path("src/pump.py").open("a") as file:
+        file.write("LIMIT = 9\n")
+    assert tracemend.check().findings.filter(finding="suspect")["source"].to_list() == ["REQ-1"]
+
+
+def test_the_export_says_if_it_cannot_extend_them():
+    accept_in_format_1("decisions.jsonl")
+    subprocess.run(["git", "init", "--quiet", "src"], check=True)
+    assert "would reopen 1 decision" in str(tracemend.export(out="tags.patch"))
+
+
 def test_the_style_that_the_code_has_wins_over_plain_comments():
     code = {"src/a.py": "# @need-ids: REQ-2\n", "src/b.py": "x = 1\n"}
     patch(PLAIN, code, [("REQ-1", "b.py")])

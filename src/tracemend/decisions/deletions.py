@@ -7,6 +7,7 @@ from functools import cached_property
 
 from tracemend.decisions.fingerprints import DocumentPaths
 from tracemend.decisions.store import Fingerprint
+from tracemend.readers.code.index import SEPARATOR
 from tracemend.readers.documents.folders import SkipReason
 from tracemend.readers.git.repository import list_former_files
 from tracemend.readers.input import Input
@@ -46,9 +47,9 @@ class DeletionCheck:
             return True
         if stored.authored or self._is_of_another_level(stored):
             return False
-        if stored.path and (stored.attributes is None or self._paths.is_left_out(stored.path)):
+        if self._paths.is_left_out(stored.path):
             return False
-        # Format 1 has no path, and a specification may have been saved under a new name.
+        # Format 1 has no path, and a specification or a folder may have been given a new name.
         return any(
             self._was_in(input, stored.id.removeprefix(input.prefix))
             for input in self._inputs
@@ -60,7 +61,8 @@ class DeletionCheck:
         return name in self._levels and all(input.name != name for input in self._inputs)
 
     def _was_in(self, input: Input, own_id: str) -> bool:
-        file = own_id.partition("#")[0]  # a section without an id is named like `spec.md#alarms`
+        # A function is named like `pump.py::stop`, and a section without an id like `a.md#alarms`.
+        file = own_id.partition(SEPARATOR)[0].partition("#")[0]
         if file in input.rows["paths"].list.first():
             return True
         if os.path.lexists(base_folder(input) / file):

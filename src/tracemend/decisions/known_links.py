@@ -1,7 +1,7 @@
 """Apply people's decisions to the declared links, giving what is known without a model."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -174,6 +174,22 @@ class DecisionApplier:
             self.matchers["target"].load_functions(d.target for d in decisions if d.target)
         return list(filter(None, map(self._match, _oldest_first(decisions))))
 
+    def copies_that_ignore_tags(self, files: Collection[str]) -> list[Decision]:
+        """Copy each decision in format 1 that holds on these files, adding the hash without tags.
+
+        The copy is about the same text, but a new tag does not make it suspect.
+        """
+        decisions = DecisionStore(path).read() if (path := self.loaded.decisions) else []
+        latest = {match.ids: match for match in self.match_decisions(without_replaced(decisions))}
+        copies = []
+        for decision, (_, file), changed in latest.values():
+            stored = decision.target
+            may_lapse = decision.verdict in ("accept", "waive") and not changed
+            if may_lapse and file and file in files and stored and not stored.untagged:
+                untagged = self.matchers["target"].fingerprint(file).untagged
+                copies.append(replace(decision, target=replace(stored, untagged=untagged)))
+        return copies
+
     def current_ids(self, decision: Decision) -> PairIds:
         """Return today's id of each end, or the stored one if it is not found."""
 
@@ -301,8 +317,12 @@ class DecisionApplier:
 
 
 def _oldest_first(decisions: Sequence[Decision]) -> list[Decision]:
-    # On a tie, any order will do that is the same on every branch.
-    return sorted(decisions, key=lambda d: (d.at, d.verdict, d.by, d.reason or ""))
+    def order(d: Decision) -> tuple[object, ...]:
+        # On a tie, any order will do that is the same on every branch. But a patch's copy of a
+        # decision, which adds the hash without tags, must come after its original.
+        return d.at, d.verdict, d.by, d.reason or "", bool(d.target and d.target.untagged)
+
+    return sorted(decisions, key=order)
 
 
 def _with_places(pairs: pl.DataFrame, targets: Artifacts) -> pl.DataFrame:

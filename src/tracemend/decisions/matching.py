@@ -129,6 +129,9 @@ class ArtifactMatcher:
         return reworded or _only(same_author)
 
     def _find_moved(self, stored: Fingerprint) -> str | None:
+        # A file that has stayed where it was gets another id if its input starts at another folder.
+        if stored.untagged and (in_place := self._paths.whole_file_at(stored.path)):
+            return in_place
         same = None if stored.has_twin else _only(self._ids_with("hash", stored.hash, stored))
         return same or self._find_renamed(stored.id) or self._find_revised(stored.id)
 

@@ -15,6 +15,7 @@ from tracemend.audit.coverage import IS_TRUSTED, IS_WORK, Coverage
 from tracemend.core.artifacts import is_whole_file, unqualified_ids
 from tracemend.core.errors import InputError
 from tracemend.decisions.known_links import DecisionApplier
+from tracemend.decisions.store import Decision
 from tracemend.exports.code_tags import (
     STYLES_BY_TOOL,
     Span,
@@ -61,16 +62,26 @@ def write_patch(coverages: Sequence[Coverage], out: Path) -> tuple[pl.DataFrame,
     left_out["links that no tag there would declare"] = len(planned) - len(tags)
     edited = _edit_files(tags, originals)
     top = _find_top(list(edited))
+    summary = f"Wrote {out} with {format_count(len(tags), 'tag')}"
+    if edited:
+        summary += f" in {format_count(len(edited), 'file')}, for `git apply` in {top}"
+    if (copies := _copy_old_decisions(coverages, tags)) and (kept := coverages[0].loaded.decisions):
+        count, path = format_count(len(copies), "decision"), kept.resolve()
+        if path.is_relative_to(top):
+            originals[path] = path.read_bytes()
+            # At the top of the file, the patch still applies after further decisions.
+            mark, rest = _split_byte_order_mark(originals[path])
+            edited[path] = b"".join([mark, *(copy.to_json_line() for copy in copies), rest])
+            summary += f". It also extends {count} of release 0.3.0 in {kept} to ignore tags"
+        else:
+            summary += f". The tags would reopen {count} of release 0.3.0: decide again first"
+    if +left_out:
+        summary += f". Left out: {format_skipped(+left_out)}"
+
     with open_output(out) as file:
         file.write(_PREAMBLE)
         for path, data in edited.items():
             file.writelines(_diff_file(path.relative_to(top), originals[path], data))
-
-    summary = f"Wrote {out} with {format_count(len(tags), 'tag')}"
-    if edited:
-        summary += f" in {format_count(len(edited), 'file')}, for `git apply` in {top}"
-    if +left_out:
-        summary += f". Left out: {format_skipped(+left_out)}"
     rows = [(tag.source, tag.target, tag.tag.relation) for tag in tags]
     schema = dict.fromkeys((*_ENDS, "relation"), pl.String)
     return pl.DataFrame(rows, schema, orient="row"), f"{summary}."
@@ -165,13 +176,28 @@ def _edit_files(tags: Sequence[_PlannedTag], originals: Mapping[Path, bytes]) ->
         by_path[planned.path].append(planned.tag)
     edited = {}
     for path, own in sorted(by_path.items()):
-        data = originals[path].removeprefix(codecs.BOM_UTF8)
-        mark = originals[path].removesuffix(data)
+        mark, data = _split_byte_order_mark(originals[path])
         # In UTF-16, or with old Mac line ends, git's lines are not the file's.
         if not re.search(rb"\0|\r(?!\n)", data):
             text = insert_tags(path, data.decode(errors="surrogateescape"), own)
             edited[path] = mark + text.encode(errors="surrogateescape")
     return edited
+
+
+def _split_byte_order_mark(data: bytes) -> tuple[bytes, bytes]:
+    rest = data.removeprefix(codecs.BOM_UTF8)
+    return data.removesuffix(rest), rest
+
+
+def _copy_old_decisions(
+    coverages: Sequence[Coverage], tags: Sequence[_PlannedTag]
+) -> list[Decision]:
+    """Return the decisions to add, so that the tags make none from release 0.3.0 suspect."""
+    tagged, copies = {tag.path for tag in tags}, []
+    for loaded in (coverage.loaded for coverage in coverages):
+        files = {file for file, path in _paths_of_files(loaded).items() if path in tagged}
+        copies += DecisionApplier(loaded).copies_that_ignore_tags(files)
+    return list(dict.fromkeys(copies))
 
 
 def _keep_readable(tags: Sequence[_PlannedTag], edited: Mapping[Path, bytes]) -> list[_PlannedTag]:
