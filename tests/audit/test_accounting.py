@@ -232,6 +232,26 @@ def test_an_accepted_link_to_a_deleted_requirement_fails_until_it_is_given_up():
     assert tracemend.check().passed
 
 
+def test_a_rule_waives_a_deleted_file_by_its_path():
+    accepted()
+    Path("src/bell.py").unlink()
+    rule = '[[check.waive]]\non = "deleted-end"\npaths = "bell.*"\nreason = "Dropped"'
+    configure(rule, sources="reqs", targets="src")
+    assert tracemend.check().waivers["id", "finding"].rows() == [("REQ-2 → bell.py", "deleted-end")]
+
+
+@pytest.mark.parametrize(
+    ("code", "may_be_hidden"), [("def ring(): ...\ndef mute(:\n", True), ("def mute(): ...", False)]
+)
+def test_a_lost_function_s_note_points_to_a_syntax_error(code, may_be_hidden):
+    project({})
+    write_files("src", {"bell.py": "def ring():\n    buzzer.pulse(200)\n"})
+    tracemend.accept("REQ-2", "bell.py::ring", by="dev-a")
+    write_files("src", {"bell.py": code})
+    note = tracemend.check().findings.filter(finding="deleted-end")["note"].item()
+    assert note.endswith("its file no longer parses") == may_be_hidden
+
+
 def test_a_verdict_that_wins_only_by_a_future_date_fails():
     accepted()
     decisions = Path(".tracemend/decisions.jsonl")

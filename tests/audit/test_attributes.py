@@ -84,3 +84,8 @@ def test_a_mistake_in_a_condition_is_refused(section, where, cause):
 def test_a_condition_that_leaves_nothing_to_check_is_refused(section):
     with pytest.raises(tracemend.InputError, match="nothing has status aproved; use one of 'App"):
         check(section + 'where.status = "aproved"')
+
+
+def test_a_rule_that_would_spare_nothing_is_refused():
+    with pytest.raises(tracemend.InputError, match="nothing has status aproved; use one of 'App"):
+        check(WAIVER + 'where.status.not = "aproved"')

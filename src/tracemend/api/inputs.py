@@ -136,7 +136,8 @@ def _warn_of_unread(inputs: Sequence[Input]) -> None:
     counts = {"repeated id": repeats, "unread part": len(unread) - repeats}
     input, first = unread[0]
     log.warning(
-        "the requirements have %s, as in %s; `tracemend inspect` lists all, and `check` fails",
+        "the requirements have %s, as in %s; `tracemend inspect` lists all, and `check` fails "
+        "on those that no rule waives",
         " and ".join(format_count(count, noun) for noun, count in counts.items() if count),
         printable(input.place_of(first)),
     )

@@ -7,7 +7,7 @@ waiver needs `surely_holds`, while `may_hold` is enough to stay in scope or to n
 import logging
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import polars as pl
@@ -45,7 +45,7 @@ class AttributeTest:
     @property
     def value(self) -> pl.Expr:
         """Each artifact's value, or null. The name's case and spaces do not matter."""
-        key = _to_key(self.name)
+        key = attribute_key(self.name)
         is_named = _FIELD["name"].str.replace_all(_NOT_IN_KEY, "").str.to_lowercase() == key
         own = pl.col("attributes").list.eval(_FIELD["value"].filter(is_named)).list.join(", ")
         return pl.coalesce(own.replace("", None), _COLUMNS.get(key)).replace("", None)
@@ -105,6 +105,12 @@ class AttributeCondition:
                 problem = f"nothing has the attribute {quoted(test.name)}"
                 raise config_error(self.within, f"{problem}; {_suggest(names)}")
 
+    def require_exceptions(self, artifacts: pl.DataFrame) -> None:
+        """Refuse a waiver's `.not` of values that nothing has, since it would waive everything."""
+        self.require_known_names(artifacts)
+        spared = [replace(test, is_negated=False) for test in self.tests if test.is_negated]
+        replace(self, tests=spared).require_known_values(artifacts)
+
     def require_known_values(self, artifacts: pl.DataFrame) -> None:
         """Refuse a test that nothing passes, since there would be nothing left to check."""
         self.require_known_names(artifacts)
@@ -145,5 +151,6 @@ def _suggest(choices: Sequence[str]) -> str:
     return f"use one of {', '.join(map(quoted, choices[:_MAX_LISTED]))}{more}"
 
 
-def _to_key(name: str) -> str:
+def attribute_key(name: str) -> str:
+    """Return the form in which attributes' names are compared."""
     return re.sub(_NOT_IN_KEY, "", name).lower()

@@ -273,7 +273,7 @@ class AuditReport:
             artifacts = pl.concat(coverage.both_sides for coverage in coverages)
             self.policy.filters.where.require_known_values(artifacts)
             for rule in self.policy.rules:
-                rule.where.require_known_names(artifacts)
+                rule.where.require_exceptions(artifacts)
         is_verified = any(relation.verification is not None for relation in self.relations)
         if (self.result_files or "max-unverified" in limits) and has_all_levels and not is_verified:
             raise InputError(

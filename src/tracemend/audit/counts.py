@@ -24,7 +24,11 @@ class CountedCheck:
 
 
 SUSPECT = CountedCheck(
-    name="suspect", wording="suspect links", is_waivable=False, is_listed_when_empty=True
+    name="suspect",
+    wording="suspect links",
+    is_waivable=False,
+    is_listed_when_empty=True,
+    remedy="Review each suspect link, and decide again: `tracemend accept` or `reject`.",
 )
 DANGLING = CountedCheck(
     name="dangling", wording="unknown references", default_limit=None, is_listed_when_empty=True

@@ -110,7 +110,7 @@ def _iter_sheets(report: AuditReport, guesses: pl.DataFrame | None) -> Iterator[
     about = "What needs no link, and each finding that a rule waives, with the reason."
     yield AuditSheet(name="Waivers", about=about, table=report.waivers.drop("side"))
     about = "Each link, with where it is written or who decided on it."
-    links = pl.concat(map(_links_table, report.coverages))
+    links = pl.concat(map(_links_table, report.coverages), how="diagonal")
     yield AuditSheet(name="Links", about=about, table=links)
     if report.result_files:
         about = "Each case, with the test that it belongs to."
@@ -136,7 +136,8 @@ def _links_table(coverage: Coverage) -> pl.DataFrame:
     rejected = rejected.with_columns(status=pl.lit("rejected"))
     rows = pl.concat([coverage.links, rejected], how="diagonal").sort(map(natural_sort_key, SIDES))
     columns = ("source", "target", "status", "relation", "origin", "by", "at", "reason")
-    return with_relation_column(coverage, rows.select(columns))
+    lines = [] if coverage.targets_are_commits else ["target_lines"]
+    return with_relation_column(coverage, rows.select(*columns, *lines))
 
 
 def _without_empty_columns(table: pl.DataFrame) -> pl.DataFrame:

@@ -13,6 +13,7 @@ from tracemend.audit.policy import WaiverRule, first_waiver_reason
 from tracemend.core.artifacts import STRING_LIST
 from tracemend.core.options import SIDES
 from tracemend.decisions.known_links import signature_text
+from tracemend.readers.code.index import SEPARATOR
 from tracemend.readers.input import Input
 
 # Most findings have only one of the two ids. `place` is a file, perhaps with a line or a row.
@@ -24,6 +25,8 @@ _DELETED_ENDS = {
     "target": "the target is gone",
     "both": "both ends are gone",
 }
+# Of `code:pump.py::stop`, it is `pump.py`.
+_FILE_IN_ID = pl.col("id").str.split(SEPARATOR).list.first().str.replace(r"^[^:/]*:", "")
 _MINUTES = "%Y-%m-%d %H:%M UTC"
 _UNREAD_SCHEMA = dict.fromkeys(("id", "note", "place"), pl.String()) | {
     "paths": STRING_LIST,
@@ -50,10 +53,12 @@ def apply_rules(
     if own := [rule for rule in rules if rule.on == counted.name]:
         waivable = rows.remove(pl.col("must_count"))
         ends = pl.concat(waivable.select("row", id=side, path="paths") for side in SIDES)
+        is_gone = pl.col("kind").is_null() & (counted is counts.DELETED_END)
         reasons = (
             ends.drop_nulls("id")
             .explode("path", empty_as_null=True)
             .join(coverage.both_sides, "id", "left", maintain_order="left")
+            .with_columns(path=pl.coalesce("path", pl.when(is_gone).then(_FILE_IN_ID)))
             .with_columns(
                 paths=pl.when(pl.col("path").is_null())
                 .then("paths")
@@ -147,8 +152,6 @@ def _find_broken_decisions(coverages: Sequence[Coverage]) -> list[dict[CountedCh
 
     A decision that several relations could mean is reported by the first.
     """
-    gone = pl.col("side").replace_strict(_DELETED_ENDS, return_dtype=pl.String)
-    deleted = pl.format("{}; {}", signature_text("accepted"), gone)
     disputed = pl.format(
         "{} by {} is dated {}, and overrules {} by {} of {}",
         "verdict",
@@ -163,7 +166,7 @@ def _find_broken_decisions(coverages: Sequence[Coverage]) -> list[dict[CountedCh
         path = coverage.loaded.decisions
         place = pl.lit(path and path.as_posix(), pl.String)
         tables = {
-            counts.DELETED_END: coverage.known.deleted.with_columns(note=deleted, place=place),
+            counts.DELETED_END: _describe_deleted(coverage).with_columns(place=place),
             counts.DISPUTED: coverage.known.disputed.with_columns(note=disputed, place=place),
         }
         own = {
@@ -173,6 +176,18 @@ def _find_broken_decisions(coverages: Sequence[Coverage]) -> list[dict[CountedCh
         reported = pl.concat([reported, *own.values()])
         found.append(own)
     return found
+
+
+def _describe_deleted(coverage: Coverage) -> pl.DataFrame:
+    """Add a `note` to each link with a deleted end. A syntax error may only hide a function."""
+    rows, functions = coverage.known.deleted, coverage.loaded.functions
+    files = functions.files_of(rows["target"])
+    is_function = (files != rows["target"]) & (rows["side"] == "target")
+    has_none = ~files.is_in(functions.in_files(files.filter(is_function))["file"].implode())
+    doubt = pl.when(is_function & has_none).then(pl.lit(", or its file no longer parses"))
+    gone = pl.col("side").replace_strict(_DELETED_ENDS, return_dtype=pl.String)
+    note = pl.format("{}; {}{}", signature_text("accepted"), gone, doubt.fill_null(""))
+    return rows.with_columns(note=note)
 
 
 def _list_unread(input: Input, config_folder: Path) -> pl.DataFrame:

@@ -6,11 +6,11 @@ tests do not multiply each other. Chains still multiply with each level, so wher
 more of them than links, only the first chain that reaches an artifact goes on from there.
 """
 
-import re
 from collections.abc import Iterator, Sequence
 
 import polars as pl
 
+from tracemend.audit.attributes import attribute_key
 from tracemend.audit.checks import AuditReport, RelationChecks
 from tracemend.audit.coverage import natural_sort_key
 from tracemend.core.artifacts import Artifacts
@@ -133,7 +133,7 @@ def _describe_artifacts(
 ) -> pl.DataFrame:
     table = artifacts.table.select("id", pl.col("title").alias(f"{level} title"))
     for name, values in _iter_attributes(artifacts):
-        if wanted is None or _attribute_key(name) in map(_attribute_key, wanted):
+        if wanted is None or attribute_key(name) in map(attribute_key, wanted):
             table = table.join(values.rename({"value": f"{level}: {name}"}), "id", "left")
     return table
 
@@ -149,7 +149,7 @@ def _iter_attributes(artifacts: Artifacts) -> Iterator[tuple[str, pl.DataFrame]]
             .unnest("attributes"),
         ]
     ).filter(pl.col("value") != "")
-    keys = {name: _attribute_key(name) for name in pairs["name"].unique()}
+    keys = {name: attribute_key(name) for name in pairs["name"].unique()}
     by_key = pairs.with_columns(key=pl.col("name").replace(keys))
     for group in by_key.partition_by("key", maintain_order=True):
         yield group["name"][0], group.group_by("id").agg(pl.col("value").str.join(", "))
@@ -158,13 +158,9 @@ def _iter_attributes(artifacts: Artifacts) -> Iterator[tuple[str, pl.DataFrame]]
 def _refuse_unknown_attributes(wanted: Sequence[str], sides: Sequence[Artifacts]) -> None:
     known = dict.fromkeys(name for side in sides if wanted for name, _ in _iter_attributes(side))
     for name in wanted:
-        if _attribute_key(name) not in map(_attribute_key, known):
+        if attribute_key(name) not in map(attribute_key, known):
             remedy = f"use {', '.join(known)}" if known else "leave it out"
             raise config_error("[check]", f"nothing has the attribute {quoted(name)}; {remedy}")
-
-
-def _attribute_key(name: str) -> str:
-    return re.sub(r"[\s_]", "", name).lower()
 
 
 def _with_target_lists(table: pl.DataFrame, relation: RelationChecks, heading: str) -> pl.DataFrame:

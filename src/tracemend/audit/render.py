@@ -159,10 +159,9 @@ def _advice_lines(report: AuditReport, has_guesses: bool) -> Iterator[str]:
     failed = [(r.coverage, c) for r in report.relations for c in r.checks if c.passed is False]
     for counted in dict.fromkeys(check.counted for _, check in failed):
         if counted and counted.remedy:
-            yield f'{counted.remedy} A waiver rule with on = "{counted.name}" can excuse it.'
-    unlinked = [
-        coverage for coverage, check in failed if check.finding_kind in ("orphan", "suspect")
-    ]
+            rule = f' A waiver rule with on = "{counted.name}" can excuse it.'
+            yield counted.remedy + (rule if counted.is_waivable else "")
+    unlinked = [coverage for coverage, check in failed if check.finding_kind == "orphan"]
     if not unlinked:
         return
     places = sorted({"the commit" if c.targets_are_commits else "the file" for c in unlinked})
