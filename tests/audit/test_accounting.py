@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -84,6 +85,19 @@ def test_a_glob_for_the_code_drops_no_requirements():
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs links")
+def test_what_is_not_checked_out_fails():
+    project({"system/more.csv": MORE, "system/logo.png": BINARY})
+    repo = Repo(".")
+    repo.git("add", "reqs", "src")
+    head = repo.commit("Start", {".gitignore": ".*\n"})
+    repo.git("update-index", "--skip-worktree", "reqs/system/more.csv", "reqs/system/logo.png")
+    shutil.rmtree("reqs/system")
+    Path("reqs/supplier").mkdir()
+    repo.git("update-index", "--add", "--cacheinfo", f"160000,{head},reqs/supplier")
+    assert places(tracemend.check()) == ["reqs/supplier/", "reqs/system/more.csv"]
+    assert places(tracemend.check(exclude="supplier/")) == ["reqs/system/more.csv"]
+
+
 def test_a_link_fails_unless_what_it_leads_to_is_read():
     project({})
     write_files(".", {"elsewhere/more.csv": MORE})

@@ -112,3 +112,17 @@ def test_each_need_must_be_met_and_is_reported_once():
     assert failing("int x;\n") == [("orphan", "dsn~valve~1", "needs impl, utest")]
     assert failing(tag("impl")) == [("unmet-need", "dsn~valve~1", "needs utest")]
     assert failing(tag("impl") + tag("utest")) == []
+
+
+def test_the_matrix_says_through_which_parent_an_item_traces_upwards():
+    levels = '[levels]\nsys = "sys.csv"\nsw = "sw.csv"\ncode = "src"\n'
+    relation = '[[relations]]\nsource = "{}"\ntarget = "{}"\n'.format
+    configure(levels + relation("sys", "sw") + relation("sw", "code"))
+    files = {
+        "sys.csv": "id,text\nSYS-1,Be safe\n",
+        "sw.csv": "id,text,parent\nSW-1,Stop,SYS-1\nSW-2,Ring,SW-1\n",
+        "src/pump.py": "# Implements SW-1, SW-2\n",
+    }
+    write_files(".", files)
+    matrix = tracemend.export(out="audit.html").table
+    assert matrix["missing links"].to_list() == [[], ["sys only through sw:SW-1"]]

@@ -12,10 +12,10 @@ import polars as pl
 
 from tracemend.audit.attributes import attribute_key
 from tracemend.audit.checks import AuditReport, RelationChecks
-from tracemend.audit.coverage import natural_sort_key
+from tracemend.audit.coverage import Coverage, natural_sort_key
 from tracemend.core.artifacts import Artifacts
 from tracemend.core.errors import quoted
-from tracemend.core.options import SIDES
+from tracemend.core.options import OTHER_SIDE, SIDES, Side
 from tracemend.readers.config import config_error
 
 # The matrix is condensed if it would have so many more rows than there are artifacts and links.
@@ -190,16 +190,21 @@ def _with_verification(
 
 def _find_gaps(level: str, relations: Sequence[RelationChecks]) -> pl.DataFrame:
     """List the links that each artifact of a level lacks, with the cause or the waiver."""
-    found = []
-    for relation in relations:
-        for side, other in (SIDES, SIDES[::-1]):
-            coverage = relation.coverage
-            if coverage.side_name(side) == level and (
-                side == "source" or coverage.requires_links(side)
-            ):
-                why = pl.when(state="waived").then("waived: " + pl.col("note")).otherwise("note")
-                missing = pl.lit(f"no {coverage.side_name(other)}")
-                text = pl.concat_str(missing, "(" + why + ")", separator=" ", ignore_nulls=True)
-                is_linked = pl.col("id").is_in(coverage.linked_ids(side).implode())
-                found.append(coverage.states(side).filter(~is_linked).select("id", gaps=text))
+    found = [
+        _list_unlinked(coverage, side)
+        for coverage in (relation.coverage for relation in relations)
+        for side in SIDES
+        if coverage.side_name(side) == level and (side == "source" or coverage.requires_links(side))
+    ]
     return pl.concat(found).group_by("id").agg("gaps")
+
+
+def _list_unlinked(coverage: Coverage, side: Side) -> pl.DataFrame:
+    other = coverage.side_name(OTHER_SIDE[side])
+    why = pl.when(state="waived").then("waived: " + pl.col("note")).otherwise("note")
+    gap = pl.concat_str(pl.lit(f"no {other}"), "(" + why + ")", separator=" ", ignore_nulls=True)
+    # An item that only its parent links has no chain above it, so its row says why.
+    is_carried = (pl.col("state") == "linked") & pl.col("note").is_not_null()
+    text = pl.when(is_carried).then(f"{other} only " + pl.col("note")).otherwise(gap)
+    is_linked = pl.col("id").is_in(coverage.linked_ids(side).implode())
+    return coverage.states(side).filter(~is_linked | is_carried).select("id", gaps=text)

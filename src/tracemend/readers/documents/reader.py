@@ -27,6 +27,7 @@ from tracemend.readers.documents.purpose import (
 from tracemend.readers.documents.repeats import DocumentInFile, LoadedFile, resolve_repeats
 from tracemend.readers.documents.splitting import split_file
 from tracemend.readers.files import gc_paused
+from tracemend.readers.git.repository import list_not_checked_out
 from tracemend.readers.tools.base import ToolFormat
 
 _SCALAR_COLUMNS = {name: SCHEMA[name] for name in ("id", "title", "body", "line", "type")}
@@ -116,6 +117,7 @@ def read_documents(
         unread = [entry for entry in unread if entry.id or not is_figure(entry.path)]
         accounting = SkipAccounting(folder, make_file, {document.id for _, document in documents})
         unread += [*accounting.explain_entries(left_out), *accounting.explain_files(unusable)]
+        unread += _find_not_checked_out(path, left_out) if is_folder else []
     if not any(document.title or document.body.strip() for _, document in documents):
         if unread:
             raise _unread_error(path, unread[0])
@@ -183,6 +185,20 @@ def _read_folder(
         elif len(file.unread) == unread_before:  # otherwise its reader has said why
             unusable.append((name, next(iter(file.skipped - counts_before), "files")))
     return found, unusable
+
+
+def _find_not_checked_out(folder: Path, left_out: Sequence[Skipped]) -> Iterator[Unread]:
+    """Yield what git has in a folder and the disk lacks, as is common in a CI job."""
+    skipped = tuple(entry.path for entry in left_out if entry.path.endswith("/"))
+    for path in list_not_checked_out(folder):
+        if path.startswith(skipped):
+            continue
+        if path.endswith("/"):
+            reason = "an empty submodule; run `git submodule update --init`"
+            yield Unread(_decode_file_name(path), reason)
+        elif may_hold_items(path) and not is_incidental(path):
+            reason = "outside the sparse checkout; add it with `git sparse-checkout add`"
+            yield Unread(_decode_file_name(path), reason)
 
 
 def _empty_folder_error(

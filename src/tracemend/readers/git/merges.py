@@ -24,6 +24,7 @@ from tracemend.core.parallel import thread_imap
 from tracemend.readers.git.diffs import LIST_FILES, MAX_PATHS
 from tracemend.readers.git.repository import (
     CONFLICT_MARKER_LENGTH,
+    SUBMODULE_MODE,
     Repository,
     commit_batches,
     open_repository,
@@ -32,7 +33,6 @@ from tracemend.readers.git.repository import (
 log = logging.getLogger(__name__)
 
 _SCHEMA = pl.Schema({"key": pl.String(), "paths": STRING_LIST, "provisional": pl.Boolean()})
-_SUBMODULE_MODE = "160000"
 _MAX_ARGUMENTS = 200  # Windows limits the length of a command line
 _MERGES_IN_MEMORY = 50  # whose contested files are held at once
 _MIN_SHARED_LINES = 0.4  # of a renamed file; git asks for half of its bytes
@@ -231,7 +231,7 @@ def _blobs_to_read(by_base: Iterable[_Contested]) -> set[str]:
         for contested in by_base
         if any(files.is_changed_by_both for files in contested.values())
         for file in chain(*contested.values())
-        if file and file.mode != _SUBMODULE_MODE
+        if file and file.mode != SUBMODULE_MODE
     }
 
 

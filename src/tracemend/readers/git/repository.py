@@ -23,6 +23,7 @@ from tracemend.core.parallel import WORKERS
 # Git treats a larger file as binary, and so never loads it.
 MAX_DIFFED_FILE_BYTES = 256 * 1024
 CONFLICT_MARKER_LENGTH = 31  # longer than any that a file may hold itself
+SUBMODULE_MODE = "160000"
 OFFLINE_ENVIRONMENT = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
 
 _USUAL_BATCH, _MAX_BATCHES = 2000, 64  # each process maps the index of the whole history anew
@@ -251,6 +252,19 @@ def list_former_files(folder: Path) -> set[str]:
     )
     listed = (run_git(folder, *command).stdout for command in commands)
     return {os.fsdecode(path) for paths in listed for path in paths.split(b"\0")}
+
+
+def list_not_checked_out(folder: Path) -> list[str]:
+    """List a folder's empty submodules, with a final `/`, and what a sparse checkout lacks."""
+    absent = []
+    for entry in _git_output(folder, "ls-files", "-z", "-t", "--stage").split("\0"):
+        details, _, path = entry.partition("\t")
+        if details[2:].startswith(SUBMODULE_MODE):
+            if not any((folder / path).glob("*")):
+                absent.append(f"{path}/")
+        elif details.startswith("S") and not os.path.lexists(folder / path):
+            absent.append(path)
+    return absent
 
 
 def commit_batches(commits: int) -> list[slice]:
