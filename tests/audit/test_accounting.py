@@ -263,7 +263,7 @@ def test_a_lost_function_s_note_points_to_a_syntax_error(code, may_be_hidden):
     tracemend.accept("REQ-2", "bell.py::ring", by="dev-a")
     write_files("src", {"bell.py": code})
     note = tracemend.check().findings.filter(finding="deleted-end")["note"].item()
-    assert note.endswith("its file no longer parses") == may_be_hidden
+    assert note.endswith("no longer parses as a function") == may_be_hidden
 
 
 def test_a_verdict_that_wins_only_by_a_future_date_fails():

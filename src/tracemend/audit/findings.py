@@ -179,15 +179,20 @@ def _find_broken_decisions(coverages: Sequence[Coverage]) -> list[dict[CountedCh
 
 
 def _describe_deleted(coverage: Coverage) -> pl.DataFrame:
-    """Add a `note` to each link with a deleted end. A syntax error may only hide a function."""
-    rows, functions = coverage.known.deleted, coverage.loaded.functions
-    files = functions.files_of(rows["target"])
-    is_function = (files != rows["target"]) & (rows["side"] == "target")
-    has_none = ~files.is_in(functions.in_files(files.filter(is_function))["file"].implode())
-    doubt = pl.when(is_function & has_none).then(pl.lit(", or its file no longer parses"))
+    """Add a `note` to each link with a deleted end.
+
+    A function whose file still has its name may only be hidden by a syntax error or a macro.
+    """
+    rows, loaded = coverage.known.deleted, coverage.loaded
+    rows = rows.with_columns(file=loaded.functions.files_of(rows["target"]))
+    rows = rows.join(
+        loaded.targets.table.select("body", file="id"), "file", "left", maintain_order="left"
+    )
+    name = pl.col("target").str.extract(rf"{SEPARATOR}(?:\w+\.)*(\w+)")
+    is_named = (pl.col("side") == "target") & pl.col("body").str.contains(name, literal=True)
+    doubt = pl.when(is_named).then(pl.lit(", or no longer parses as a function")).fill_null("")
     gone = pl.col("side").replace_strict(_DELETED_ENDS, return_dtype=pl.String)
-    note = pl.format("{}; {}{}", signature_text("accepted"), gone, doubt.fill_null(""))
-    return rows.with_columns(note=note)
+    return rows.with_columns(note=pl.format("{}; {}{}", signature_text("accepted"), gone, doubt))
 
 
 def _list_unread(input: Input, config_folder: Path) -> pl.DataFrame:

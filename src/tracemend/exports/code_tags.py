@@ -154,7 +154,7 @@ class _CodeEditor:
             self._add_above(span, lines)
 
     def to_text(self) -> str:
-        lines = []
+        lines: list[str] = []
         for number, line in enumerate([*self._lines, ""]):
             if new := self._before.get(number):
                 if lines and lines[-1][-1:] not in ("", "\n"):
