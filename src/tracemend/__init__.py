@@ -5,7 +5,7 @@ options as keywords, and `tracemend.toml` supplies those that are left out:
 
 - What to read: `issues` or `sources`; `commits` or `targets`; `links`; `decisions`.
 - Which part of it: `range`, `all_branches`, `include`, `exclude`, `between`.
-- How to read it: `date_order`, `split`, `column`, `offline`.
+- How to read it: `date_order`, `split`, `unit`, `encoding`, `column`, `offline`.
 
 `tracemend.core.options.InputOptions` describes each, as does "Input options" in the manual.
 The examples run in the repository that `examples/make_shop.py` makes.

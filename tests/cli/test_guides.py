@@ -90,7 +90,8 @@ def test_a_safety_matrix_from_risks_down_to_the_results_of_a_real_test_run():
     run_tests()
     done = run("check")
     assert done.returncode == 1
-    assert "requirements:REQ-2  Sound an alarm  (tests:test_alarm.py (failed))" in done.stdout
+    failed = "tests:test_alarm.py::TestAlarm.test_volume (failed)"
+    assert f"requirements:REQ-2  Sound an alarm  ({failed})" in done.stdout
 
     alarm = Path("tests/test_alarm.py")
     alarm.write_text(alarm.read_text().replace("== 10", "== 9"))
@@ -105,8 +106,8 @@ def test_a_safety_matrix_from_risks_down_to_the_results_of_a_real_test_run():
     columns = ("risks", "requirements: Safety class", "code", "tests", "requirements verification")
     rows = sheet("matrix.xlsx", "Matrix")
     assert [[row[column] for column in columns] for row in rows] == [
-        ["RISK-1", "C", "dose.py", "test_dose.py (passed)", "passed"],
-        ["RISK-1", "B", "alarm.py", "test_alarm.py (passed)", "passed"],
+        ["RISK-1", "C", "dose.py", "test_dose.py::test_limit (passed)", "passed"],
+        ["RISK-1", "B", "alarm.py", "test_alarm.py::TestAlarm (passed)", "passed"],
         ["RISK-2", "C", "bubbles.py", None, "waived"],
     ]
     assert rows[2]["missing links"] == "no tests (waived: Tested on the bench)"
