@@ -103,7 +103,7 @@ def _count_repeated_rows(by_level: dict[str, list[RelationChecks]]) -> float:
         for target, links in _links_onward(level, by_level).items():
             continued = links.join(counts, level).select(target, "chains")
             arriving[target].append(continued)
-            repeated += continued["chains"].sum() - continued.height
+            repeated += float(continued["chains"].sum()) - continued.height
     return repeated
 
 
