@@ -207,3 +207,83 @@ def test_prose_beside_the_items_of_a_tool():
     assert ids(f"{need}REQ-2: {STOP}\n", "spec.rst") == ["REQ-1", "REQ-2"]
     item = f"## REQ-1 Start\n`req~start~1`\n\n{START}\n\n"
     assert ids(f"{item}## REQ-2 Stop\n{STOP}\n") == ["req~start~1", "REQ-2"]
+
+
+@pytest.mark.parametrize("layout", ["{1} [{0}]\n\n", "- {1} **({0})**\n", "{1} [{0}] "])
+def test_an_id_follows_its_statement(layout):
+    assert texts("# Pump\n" + layout.format("REQ-1", START) + layout.format("REQ-2", STOP)) == BOTH
+
+
+def test_an_id_follows_a_title():
+    assert texts(f"- Go (REQ-1): {START}\n- Halt (REQ-2): {STOP}\n") == [
+        ("REQ-1", "", f"Go: {START}"),
+        ("REQ-2", "", f"Halt: {STOP}"),
+    ]
+
+
+def test_an_id_after_a_requirement_that_has_one_is_a_reference():
+    assert ids(f"- REQ-1: {START} [SYS-1]\n- REQ-2: {STOP} (REQ-9)\n") == ["REQ-1", "REQ-2"]
+
+
+def test_padded_numbers_are_ids_also_where_the_headers_are_not_repeated():
+    rows = "|===\n|ID|Rank|Wish\n|001|M|It starts.\n|===\n\n|===\n|102|M|It stops.\n|===\n"
+    assert texts(rows, "spec.adoc") == [("001", "", "It starts."), ("102", "", "It stops.")]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("It must start (FR-1). It must stop (FR-2).", ["FR-1", "FR-2"]),
+        (f"FR 1: {START}\n\nFR 2: {STOP}", ["FR 1", "FR 2"]),
+        (f"| No | Requirement |\n|-|-|\n| 1 | {START} |\n| 2 | {STOP} |", [None]),
+        ("It must be safe (ISO-9001). It must be grey (RS-232).", []),
+    ],
+)
+def test_labels_that_are_no_ids_are_reported_in_a_file_without_ids(text, expected):
+    assert [identifier for _, identifier in unread(f"# Pump\n{text}\n")] == expected
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        "It shall hum. [REQ-3]",
+        "Noise (REQ-3): It shall hum.",
+        "REQ 3: It shall hum.",
+        "REQ-3, new: It shall hum.",
+        "### Noise - REQ-3\nIt shall hum.",
+        "| Area | Rank | Ref | What |\n|-|-|-|-|\n| a | b | REQ-3 | It shall hum. |",
+        "```\nREQ-3: It shall hum.\nREQ-4: It shall rest.\n```",
+        "## Noise\nIt shall hum as in the specification.",
+        "## Again\n| Nr | Wording |\n|-|-|\n| REQ-1 | It shall start in 5 s. |",
+    ],
+)
+@pytest.mark.parametrize("spec", [LIST, TABLE], ids=["list", "table"])
+def test_no_statement_is_dropped_in_silence(spec, other):
+    assert unread(spec + other + "\n")
+
+
+@pytest.mark.parametrize("heading", ["Voltage reference", "Traceability", "Child safety limits"])
+def test_statements_under_a_heading_that_is_named_like_a_listing(heading):
+    assert ids(f"{TABLE}## {heading}\n- HW-1: It shall hum.\n- HW-2: It shall rest.\n")[2:] == [
+        "HW-1",
+        "HW-2",
+    ]
+
+
+def test_a_summary_in_other_words_repeats_nothing():
+    text = "## Goals\n- REQ-1: Starts\n- REQ-2: Stops\n## Summary\n- REQ-1: Runs\n- REQ-2: Halts\n"
+    assert texts(text) == [("REQ-1", "", "Starts"), ("REQ-2", "", "Stops")]
+
+
+@pytest.mark.parametrize("text", ["-5 V shall hold.", ".5 s shall pass.", "It shall log in"])
+def test_a_statement_is_kept_from_its_first_character_to_its_last(text):
+    assert texts(f"REQ-1: {text}\nREQ-2: {STOP}\n") == [("REQ-1", "", text), BOTH[1]]
+
+
+@pytest.mark.parametrize(
+    "layout", ["- ID: {}\n- {}\n\n", "1. **{}**\n\n{}\n\n", "- {}: As follows:\n\n{}\n\n"]
+)
+def test_a_list_item_introduces_text_that_is_not_indented(layout):
+    first, second = texts(layout.format("REQ-1", START) + layout.format("REQ-2", STOP))
+    assert first[2].endswith(START)
+    assert second[2].endswith(STOP)

@@ -199,3 +199,50 @@ def test_html_is_read_in_the_encoding_that_it_names(encoding, word):
     page = f'<meta content="text/html; charset={encoding}"><h2>REQ-1 {word}</h2>'
     Path("spec.htm").write_bytes(page.encode(encoding))
     assert read_documents(Path("spec.htm")).rows["title"].to_list() == [word]
+
+
+@pytest.mark.parametrize(
+    ("suffix", "each"),
+    [
+        ("md", "{}\n: {}\n\n"),
+        ("rst", ".. _{}:\n\n{}\n\n"),
+        ("adoc", "[{}]\n{}\n\n"),
+        ("adoc", ".{}: {}\n\n"),
+        ("html", '<p id="{}">{}</p>'),
+    ],
+)
+def test_anchors_and_terms_label_statements(suffix, each):
+    assert texts(each.format("REQ-1", START) + each.format("REQ-2", STOP), f"a.{suffix}") == BOTH
+
+
+def test_a_merged_cell_holds_for_each_of_its_rows():
+    found = load(
+        "<table><tr><th>Area<th>ID<th>Text"
+        f"<tr><td rowspan=2>Pump<td>REQ-1<td>{START}<tr><td>REQ-2<td>{STOP}</table>"
+        "<table><tr><th>ID<th>Text<th>Area"
+        f"<tr><td>REQ-3<td>{START}<td rowspan=2>Pump<tr><td>REQ-4<td>{STOP}</table>",
+        "spec.html",
+    )
+    assert found.rows["body"].to_list() == [START, STOP] * 2
+    assert found.rows["attributes"].to_list() == [[{"name": "Area", "value": "Pump"}]] * 4
+
+
+@pytest.mark.parametrize("text", ["It shall keep |x| < 5.", "It shall show <a value>."])
+def test_text_that_looks_like_markdown_stays_in_its_row(text):
+    assert texts(f"| ID | Text |\n|-|-|\n| REQ-1 | {text} |\n") == [("REQ-1", "", text)]
+
+
+@pytest.mark.parametrize(
+    ("suffix", "fault"),
+    [
+        ("md", f"```\n\nREQ-2: {STOP}"),
+        ("md", f"<!-- A note\n\nREQ-2: {STOP}"),
+        ("adoc", f"----\n\nREQ-2: {STOP}"),
+        ("adoc", "include::defrosting.adoc[]"),
+        ("rst", f".. item: REQ-2 Stop\n\n   {STOP}"),
+        ("rst", ".. csv-table::\n   :file: more.csv"),
+    ],
+)
+def test_markup_that_hides_requirements_is_reported(suffix, fault):
+    found = load(f"REQ-1: {START}\n\n{fault}\n", f"spec.{suffix}")
+    assert [each.location for each in found.unread] == ["line 3"]

@@ -8,7 +8,12 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from tracemend.readers.documents.labels import is_trace_tag, read_label
+from tracemend.readers.documents.labels import (
+    has_labelled_statement,
+    is_trace_tag,
+    read_label,
+    with_anchor,
+)
 from tracemend.readers.documents.structure import Block, Kind, Structure
 from tracemend.readers.symbols import subscript, superscript
 
@@ -133,9 +138,11 @@ class _Reader:
                 is_attached = line == "+"
             elif found := _BLOCK_ATTRIBUTES.fullmatch(line):
                 anchor = found[1] or "".join(_ANCHOR_ID.findall(found[2])[:1])
+                anchor = anchor or (found[2] if read_label(found[2]) else "")  # `[REQ-1]`
                 prefix.anchor = anchor.partition(",")[0] or prefix.anchor
                 prefix.attributes = found[2] or prefix.attributes
             elif re.match(r"\.[^\s.]", line):
+                self._add_title(prefix, lines[at][0], level)  # one that no block followed
                 prefix.title = line[1:]
             else:
                 mark = _LIST_MARK.match(line.lstrip()) or _TERM.match(line.lstrip())
@@ -147,6 +154,8 @@ class _Reader:
                 end = self._read_block(lines, at, prefix, level + len(marks), mark)
                 prefix, is_attached = _Prefix(), False
             at = end
+        if lines:
+            self._add_title(prefix, lines[-1][0] + 1, level)
 
     def _read_block(
         self,
@@ -160,7 +169,7 @@ class _Reader:
         number, line = lines[at]
         if found := _HEADING.fullmatch(line):
             anchor = re.search(r"\[\[([^\[\],]+)", found[2])
-            text = _with_anchor(
+            text = with_anchor(
                 _shown(found[2].rstrip("= ")), anchor[1] if anchor else prefix.anchor
             )
             self._add(Kind.HEADING, text, number, len(found[1]))
@@ -176,7 +185,12 @@ class _Reader:
         if _DELIMITER.fullmatch(line):
             closing = line[:3] if line.startswith("`") else line
             end = next((n for n in range(at + 1, len(lines)) if lines[n][1] == closing), len(lines))
-            self._read_delimited(line, number, lines[at + 1 : end], prefix, level)
+            inner = lines[at + 1 : end]
+            if end == len(lines) and has_labelled_statement("\n".join(text for _, text in inner)):
+                self.structure.faults.append(
+                    (number + 1, "starts a block that is never closed; close it")
+                )
+            self._read_delimited(line, number, inner, prefix, level)
             return end + 1
         end = at + 1
         while end < len(lines) and not _starts_block(lines[end][1], is_in_list=bool(mark)):
@@ -190,7 +204,7 @@ class _Reader:
             if mark:
                 text = (f"{mark[1]}: " if mark.re is _TERM else "") + text[mark.end() :]
             has_title = self._add_title(prefix, number, level - bool(mark))
-            shown = _with_anchor(_shown(text), "" if has_title else prefix.anchor)
+            shown = with_anchor(_shown(text), "" if has_title else prefix.anchor)
             self._add(Kind.LIST_ITEM if mark else Kind.PARAGRAPH, shown, number, level)
         return end
 
@@ -202,7 +216,7 @@ class _Reader:
         prefix: _Prefix,
         level: int,
     ) -> None:
-        is_labelled = read_label(_with_anchor(_shown(prefix.title), prefix.anchor))
+        is_labelled = read_label(with_anchor(_shown(prefix.title), prefix.anchor))
         is_plain_example = opening.startswith("=") and not (prefix.attributes or is_labelled)
         is_example = _EXAMPLE_STYLE.match(prefix.attributes) and not is_labelled
         text = "\n".join(line for _, line in lines)
@@ -213,20 +227,21 @@ class _Reader:
         elif opening[0] in "|,":
             self._add_title(prefix, number, level)
             self.tables += 1
-            rows = _table_rows(text, prefix.attributes) if opening[0] == "|" else _csv_rows(text)
+            is_csv = opening[0] == "," or re.search(r"format=\W?csv", prefix.attributes)
+            rows = _csv_rows(text) if is_csv else _table_rows(text, prefix.attributes)
             for above, cells in rows:
                 at = lines[above][0]
                 row = Block(Kind.ROW, "", at, at + 1, at + 1, level, cells, self.tables)
                 self.structure.blocks.append(row)
         else:
             if is_labelled:  # what is in the block is the requirement's text, and nothing after it
-                title = _with_anchor(_shown(prefix.title), prefix.anchor)
+                title = with_anchor(_shown(prefix.title), prefix.anchor)
                 self._add(Kind.LIST_ITEM, title, max(number - 1, 0), level + 1)
             self.read(lines, level + 1)
 
     def _add_title(self, prefix: _Prefix, number: int, level: int) -> bool:
         if prefix.title:
-            title = _with_anchor(_shown(prefix.title), prefix.anchor)
+            title = with_anchor(_shown(prefix.title), prefix.anchor)
             self._add(Kind.PARAGRAPH, title, max(number - 1, 0), level)
         return bool(prefix.title)
 
@@ -251,17 +266,11 @@ def _starts_block(line: str, *, is_in_list: bool) -> bool:
     return bool(_LIST_MARK.match(line.lstrip()) or (is_in_list and _TERM.match(line.lstrip())))
 
 
-def _with_anchor(text: str, anchor: str) -> str:
-    """Put an anchor that is an id, as `[[REQ-1]]` is, before a text that has none."""
-    is_id = anchor[:1].isupper() and anchor not in text and read_label(anchor)
-    return f"{anchor}: {text}" if is_id and not read_label(text) else text
-
-
 def _shown(markup: str) -> str:
     """Return a text without its inline markup."""
     anchor = re.match(r"\[\[([^\[\],]+)", markup)
     text = html.unescape(_INLINE.sub(_write_inline, markup)).strip()
-    return _with_anchor(text, anchor[1]) if anchor else text
+    return with_anchor(text, anchor[1]) if anchor else text
 
 
 def _write_inline(found: re.Match[str]) -> str:

@@ -11,6 +11,7 @@ from tracemend.readers.documents.outline import Document
 from tracemend.readers.tables import Table
 
 HEADING_LAYOUT = "heading"
+_STATEMENT_FRAME = re.compile(r"^.{0,200}?\bshall\b")  # `the system shall`, which all share
 
 
 @dataclass(eq=False)
@@ -107,10 +108,19 @@ def _authority(group: Sequence[Candidate]) -> tuple[bool, bool, float]:
     return group[0].layout == HEADING_LAYOUT, is_normative, length
 
 
+def _has_other_terms(again: Candidate, first: Candidate) -> bool:
+    """Whether a statement has a number that another lacks, or few of its words."""
+    own, others = (set(_STATEMENT_FRAME.sub("", each.words).split()) for each in (again, first))
+    new = own - others
+    return any(map(str.isdecimal, new)) or 2 * len(new) > len(own)
+
+
 def _restates(again: Candidate, first: Candidate, is_overview: bool, is_descriptive: bool) -> bool:
     """Whether a candidate only names again. The flags say what its group is like."""
     is_within = again.words in first.words
     if again.layout != first.layout:
+        if again.says_shall and first.says_shall and _has_other_terms(again, first):
+            return False
         return is_overview or is_within or not again.is_normative
     is_shorter = is_overview and 2 * len(again.words) < len(first.words)
     is_summary = is_within and again.words != first.words

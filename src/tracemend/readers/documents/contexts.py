@@ -45,6 +45,12 @@ _OTHER_HEADER = re.compile(
     r"(?i)(?:error|status|exit|fault|event|diagnostic)(?: code| id)?|standard|term|abbreviation"
     r"|version|revision|document(?: id| no\.?| number)?|pin|port|signal|register|model|part"
 )
+_OTHERS_REQUIREMENTS = re.compile(
+    r"(?i)(?:related|linked|parent|child|upstream|source) requirements"
+)
+_SUMMARY_WORD = re.compile(
+    r"(?i)summar|overview|acceptance|übersicht|zusammenfassung|r[eé]sum|要約|概要|摘要|一覧"
+)
 _MAX_HEADING_LENGTH = 80
 
 
@@ -85,6 +91,10 @@ def lead_in_context(text: str) -> Context | None:
     return Context.LISTING if text and _heading_context(text) is Context.LISTING else None
 
 
+def is_summary_heading(text: str) -> bool:
+    return bool(_SUMMARY_WORD.search(text))
+
+
 def _heading_context(text: str) -> Context:
     if not text:
         return Context.WITHDRAWN
@@ -93,6 +103,8 @@ def _heading_context(text: str) -> Context:
         for context, pattern in _HEADING_PATTERNS.items():
             if pattern.fullmatch(words):
                 return context
+        if _OTHERS_REQUIREMENTS.fullmatch(words):
+            return Context.REFERENCES
         if _REFERENCE_WORDS.fullmatch(words):
             return Context.LISTING
     return Context.BODY

@@ -16,12 +16,17 @@ from tracemend.readers.documents.candidates import (
     group_by_series,
     series_name,
 )
-from tracemend.readers.documents.contexts import Context, find_contexts
+from tracemend.readers.documents.contexts import Context, find_contexts, is_summary_heading
 from tracemend.readers.documents.files import DocumentFile, FileContents
-from tracemend.readers.documents.labels import id_prefix, is_clause_of
+from tracemend.readers.documents.labels import id_prefix, is_clause_of, is_other_name
 from tracemend.readers.documents.leftovers import Leftovers
 from tracemend.readers.documents.outline import Unread, distinctive_ids, file_stem
-from tracemend.readers.documents.paragraphs import find_passages, split_into_parts
+from tracemend.readers.documents.paragraphs import (
+    Part,
+    find_passages,
+    split_at_late_ids,
+    split_into_parts,
+)
 from tracemend.readers.documents.prose_tables import TableFindings, find_in_tables
 from tracemend.readers.documents.sections import Sections
 from tracemend.readers.documents.structure import Block, Kind, Structure
@@ -29,11 +34,6 @@ from tracemend.readers.documents.structure import Block, Kind, Structure
 # With less of the text, and no other sign, the ids are those of a list of references or changes.
 _MIN_TEXT_SHARE = 0.2
 _REQUIREMENT_PREFIX = re.compile(r"(?i)\w*REQ\w*|N?FR|RN?F|RQ|S[RWY]S?|[SH]WR|[HL]LR|U[CRS]|BR")
-# Open points, cited documents, figures and standards are numbered as requirements are.
-_OTHER_NAME = re.compile(
-    r"(?:TB[CDR]|TODO|(?i:ref|fig|tab|note))[-_.]?\d.*|(?:DO|EN|DIN|ARINC|FIPS)-\d{3}.*"
-    r"|MIL-.*|RS-(?:232|422|485)\w?"
-)
 _CITED_DOCUMENT = re.compile(r"RD[-_.]?\d+")
 _CHANGE_WORD = re.compile(
     r"(?i)\b(?:add|remov|delet|chang|updat|renam|reword|withdraw|fix)e?[dn]\b"
@@ -50,7 +50,11 @@ def find_requirements(file: DocumentFile, structure: Structure, format: str) -> 
     """
     finder = _Finder(file, structure)
     found = finder.find()
-    if not structure.items and (not found or _stays_whole(file, found)):
+    if not structure.items and not found:
+        if file.split == "auto" and (file.is_explicit or not _is_named_for_one(file)):
+            finder.leftovers(found).record_undivided(file)
+        return None
+    if not structure.items and _stays_whole(file, found):
         reason = "is in a file whose name makes it one requirement; rename the file"
         file.unread.extend(
             Unread(file.name, reason, each.document.location, each.id)
@@ -75,7 +79,11 @@ def _stays_whole(file: DocumentFile, found: Sequence[Candidate]) -> bool:
         return False
     if headed := [each.id for each in found if each.layout == HEADING_LAYOUT]:
         return headed == [name]
-    return bool(_NAME_OF_ONE.fullmatch(name)) or [each.id for each in found] == [name]
+    return _is_named_for_one(file) or [each.id for each in found] == [name]
+
+
+def _is_named_for_one(file: DocumentFile) -> bool:
+    return bool(_NAME_OF_ONE.fullmatch(file_stem(file.name)))
 
 
 class _Finder:
@@ -93,7 +101,13 @@ class _Finder:
         structure, split = self._structure, self._file.split
         if split != "heading":
             self._tables = find_in_tables(self._file, structure)
-        parts = split_into_parts(structure) if split == "auto" else []
+        found = self._find_among(split_into_parts(structure) if split == "auto" else [])
+        if not (found or structure.items) and split == "auto":
+            found = self._find_among(parts) if (parts := split_at_late_ids(structure)) else []
+        return found
+
+    def _find_among(self, parts: list[Part]) -> list[Candidate]:
+        structure = self._structure
         passages = find_passages(structure, parts, self._tables.blocks)
         others = self._tables.candidates + passages
         found = self._choose(self._find_headed(others), others)
@@ -132,7 +146,7 @@ class _Finder:
             prefix = id_prefix(headed[0].id)
             has_relatives = any(id_prefix(each.id) == prefix for each in others)
             is_usual = _REQUIREMENT_PREFIX.fullmatch(prefix) and (others or headed[0].is_normative)
-            is_id = (has_relatives or is_usual) and not _OTHER_NAME.fullmatch(headed[0].id)
+            is_id = (has_relatives or is_usual) and not is_other_name(headed[0].id)
             if self._file.split == "heading" or not is_id:
                 self._heading_ids, self._owners = {}, [None] * len(sections)
                 return []
@@ -143,6 +157,7 @@ class _Finder:
         numbers = self._sections.outline_numbers((each.id, each.is_normative) for each in others)
         others = [each for each in others if each.is_requested or each.id not in numbers]
         defining = _drop_citations(headed, self._drop_listed(others))
+        defining = self._drop_summaries(headed, defining)
         defining = _drop_other_names(headed, defining)
         blocks = self._structure.blocks
         passages = list(accumulate(map(_starts_section, blocks)))
@@ -197,6 +212,14 @@ class _Finder:
         models = in_body or [each for each in candidates if each.is_normative]
         defined = {each.id for each in in_body}
         usual = {(each.layout, id_prefix(each.id)) for each in models}
+        defined.update(identifier for identifier, _ in self._heading_ids.values())
+        # A trace matrix may quote another document's statements, beside the ids of this one.
+        matrices = {
+            block.table
+            for block, context in zip(self._structure.blocks, self._contexts, strict=True)
+            if block.table and context is Context.LISTING
+            if not defined.isdisjoint(re.findall(r"[\w.-]*\w", block.full_text))
+        }
 
         def is_defining(each: Candidate) -> bool:
             context = self._contexts[each.at]
@@ -206,10 +229,23 @@ class _Finder:
                 return False
             if each.id in defined or _CHANGE_WORD.match(each.text):
                 return False
+            if each.says_shall and each.table not in matrices:
+                return True
             is_change = not each.is_normative and _CHANGE_WORD.search(each.text)
             return (each.layout, id_prefix(each.id)) in usual and not is_change
 
         return list(filter(is_defining, candidates))
+
+    def _drop_summaries(self, headed: list[Candidate], others: list[Candidate]) -> list[Candidate]:
+        """Drop those under a heading such as `Summary` whose ids are defined elsewhere."""
+        is_summary = [is_summary_heading(section.heading.text) for section in self._sections.all]
+        listed = {each for each in others if is_summary[self._sections.of_block[each.at]]}
+        defined = {each.id for each in [*headed, *others] if each not in listed}
+        return [
+            each
+            for each in others
+            if each not in listed or each.says_shall or each.id not in defined
+        ]
 
     def _is_main_content(self, found: list[Candidate]) -> bool:
         """Whether the ids are what the document is about, where no heading has one."""
@@ -220,7 +256,7 @@ class _Finder:
         if statements and (statements == usual or statements[0].says_shall):
             return True
         for members in group_by_series(found).values():
-            if {"1", "2", "3"} <= {re.sub(r".*\D0*", "", each.id) for each in members}:
+            if {"1", "2", "3"} <= {re.sub(r"^(?:.*\D)?0*", "", each.id) for each in members}:
                 return True
         size = sum(len(each.text) for each in found)
         whole = sum(len(block.full_text) for block in self._structure.blocks)
@@ -248,7 +284,7 @@ def _drop_other_names(headed: list[Candidate], others: list[Candidate]) -> list[
     def is_id(each: Candidate, labels_statements: bool) -> bool:
         if each.is_requested:
             return True
-        if _OTHER_NAME.fullmatch(each.id):
+        if is_other_name(each.id):
             return False
         if _CITED_DOCUMENT.fullmatch(each.id) or not each.label:
             return each.is_normative or not _CITED_DOCUMENT.fullmatch(each.id)
@@ -261,7 +297,9 @@ def _drop_other_names(headed: list[Candidate], others: list[Candidate]) -> list[
                 relatives[prefix] > 1 or is_set_off or bool(_REQUIREMENT_PREFIX.fullmatch(prefix))
             )
         # `R1` or `REQ-LOGIN` is an id where statements are labelled with the like.
-        return is_marked and (labels_statements or (relatives[prefix] > 1 and each.is_normative))
+        if labels_statements:
+            return is_marked or (each.id.isupper() and each.label.rest[:1].isupper())
+        return is_marked and relatives[prefix] > 1 and each.is_normative
 
     kept = []
     for members in group_by_series(others).values():

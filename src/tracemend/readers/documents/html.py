@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from lxml import etree
 
-from tracemend.readers.documents.labels import read_label
+from tracemend.readers.documents.labels import SHALL, read_label, with_anchor
 from tracemend.readers.documents.structure import Block, Kind, Structure
 from tracemend.readers.files import XmlElement
 from tracemend.readers.symbols import from_symbol_font, subscript, superscript
@@ -20,7 +20,7 @@ _BLOCKS = {
     "summary", "figure", "figcaption", "center", "address", "body", "form", "fieldset",
 }  # fmt: skip
 _NOT_SHOWN = {
-    "head", "script", "style", "template", "noscript", "nav", "svg", "button", "del", "s", "strike",
+    "head", "script", "style", "template", "noscript", "nav", "svg", "del", "s", "strike",
     "annotation", "annotation-xml", "xml", "ac:parameter", "ac:placeholder",
 }  # fmt: skip
 _HIDING_STYLE = re.compile(
@@ -108,7 +108,13 @@ class _Reader:
             word_list = _WORD_LIST_LEVEL.search(style)
             self.is_item_start |= tag in ("li", "dt") or bool(word_list)
             depth = int(word_list[1]) if word_list else int(tag in _NESTING or tag == "dt")
+            blocks = self.structure.blocks
+            first = len(blocks)
             self.read(element, level + depth)
+            # The id of a paragraph or list item can be its requirement's, as an anchor can.
+            if tag in ("p", "li") and blocks[first:] and SHALL.search(blocks[first].text):
+                text = with_anchor(blocks[first].text, element.get("id", ""))
+                blocks[first] = blocks[first]._replace(text=text)
 
     def _add_heading(self, element: XmlElement) -> None:
         level, at = int(element.tag[1]), len(self.structure.lines)
@@ -128,14 +134,19 @@ class _Reader:
     def _add_table(self, table: XmlElement) -> None:
         self.tables += 1
         covered: Counter[int] = Counter()  # by column, how many more rows a cell above spans
+        texts: dict[int, str] = {}  # by column, that of the last cell which starts in it
         for row in self._shown(table.xpath("./tr|./*/tr")):
             cells: list[str | None] = []
             above, covered = covered, +Counter({at: n - 1 for at, n in covered.items()})
-            for cell in row.iterchildren("td", "th"):
+            for cell in [*row.iterchildren("td", "th"), None]:
                 while above[len(cells)]:
-                    cells.append("")
+                    # A merged cell holds for each of its rows, unless these are joined.
+                    cells.append("" if above[0] else texts[len(cells)])
+                if cell is None:
+                    break
                 covered[len(cells)] = _span(cell, "rowspan") - 1
-                cells.append(_tidy(self._inline_text(cell, "")))
+                texts[len(cells)] = _tidy(self._inline_text(cell, ""))
+                cells.append(texts[len(cells)])
                 cells += [None] * (_span(cell, "colspan") - 1)
             self.structure.add_row(cells, row.sourceline, self.tables, continues=above[0] > 0)
 
@@ -163,6 +174,8 @@ class _Reader:
         if (style := self._style(element)) is None:
             return ""
         tag = element.tag
+        if tag == "button" and not before.strip() and not read_label(element.text or ""):
+            return ""  # a control of the page, unlike one that a sentence shows
         if tag in ("br", "img"):
             return "\n" if tag == "br" else f" {element.get('alt', '')} "
         if tag in _MATH_FORMS and len(element) == _MATH_FORMS[tag].count("{}"):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from tracemend.readers.documents.outline import ID_SEPARATORS, TO_ASCII_PUNCTUATION
+from tracemend.readers.documents.outline import TO_ASCII_PUNCTUATION, without_separators
 
 # Starting with plain words, and not with a word boundary, lets the search skip ahead.
 NORMATIVE = re.compile(
@@ -44,6 +44,20 @@ _OPEN_END = re.compile(
 )
 _PAGE_NUMBER = re.compile(r"(?:\.{4}|(?:\. ){3}|…|\t)[ .]*\d{1,4}$")
 _SENTENCE_ENDS = tuple(".!?:;。")
+# An id after its statement, as in `It shall stop. [REQ-1]`, or after a title: `Stop (REQ-1): It…`.
+_LATE_ID = r"(?P<id>[A-Z][\w.-]{0,60}\d[a-z]?)"
+_TRAILING_LABEL = re.compile(
+    rf"\s[\[(]{_LATE_ID}[\])](?:\.(?!\S)|$|(?=\s+[A-Z]))", re.ASCII | re.MULTILINE
+)
+_TITLED_LABEL = re.compile(
+    rf"(?P<title>[^\n.:]{{1,80}}?)(?: [\[(]|: | [-\u2013\u2014] )"
+    rf"{_LATE_ID}(?:[\])]?:|\])\s+(?=[A-Z])"
+)
+# Open points, cited documents, figures and standards are numbered as requirements are.
+_OTHER_NAME = re.compile(
+    r"(?:TB[CDR]|TODO|(?i:ref|fig|tab|note))[-_.]?\d.*|(?:DO|EN|DIN|ARINC|FIPS)-\d{3}.*"
+    r"|MIL-.*|RS-(?:232|422|485)\w?"
+)
 _TRACE_TAG = re.compile(
     r"(?i)(?:@|\[\w+ ?->|(?:implement|verifie|cover|satisfie|refine|trace|parent)s?[: ]).*\d.*"
 )
@@ -71,17 +85,17 @@ def read_label(text: str) -> Label | None:
     if not (found := _LABEL.match(line)) or not _ID_SHAPE.fullmatch(identifier := found["id"]):
         return None
     after = line[found.end() :]
-    if _CONTINUATION.match(after) or (_PAGE_NUMBER.search(after[-20:]) and len(after.split()) > 1):
-        return None
+    is_index_entry = _PAGE_NUMBER.search(after[-20:]) and len(after.split()) > 1
     is_range = after.lstrip(" -").startswith(identifier.rstrip("0123456789"))
-    if is_range and identifier[-1].isdecimal() and len(identifier) > 3:
+    is_range &= identifier[-1].isdecimal() and len(identifier) > 3
+    if _CONTINUATION.match(after) or ((is_index_entry or is_range) and not SHALL.search(after)):
         return None
     rest = text[found.end() :]
     if found["open"] and not found[0].endswith((")", "]", "】")):  # `[REQ-1 Login] The…`
         rest = re.sub(r"[\])】]", "", rest, count=1)
     return Label(
         id=identifier,
-        rest=rest.lstrip(ID_SEPARATORS + "\u3000|").strip(),
+        rest=without_separators(rest.removeprefix("\n:")),
         is_marked=bool(found["open"] or _MARK.match(after)),
         field=found["field"] or "",
     )
@@ -100,10 +114,51 @@ def split_at_labels(text: str) -> Iterator[tuple[int, str]]:
         above = lines[at - 1].rstrip()
         is_last_word = not label.rest and at == len(lines) - 1 and not label.field
         is_new = label.is_marked or above.endswith(_SENTENCE_ENDS) or is_labelled
-        if is_new and not is_last_word and not _OPEN_END.search(above[-12:]):
+        # `It shall log in` can also be a whole statement, above the next one.
+        is_next = is_labelled and label.is_marked and NORMATIVE.search(label.rest)
+        if is_next or (is_new and not is_last_word and not _OPEN_END.search(above[-12:])):
             yield start, "\n".join(lines[start:at]).strip()
             start = at
     yield start, "\n".join(lines[start:]).strip()
+
+
+def split_at_late_labels(text: str) -> Iterator[tuple[int, str, Label | None]]:
+    """Split a paragraph into statements whose ids follow them, or follow their titles.
+
+    Each part comes with the number of lines above it, and with its label.
+    """
+    if found := _TITLED_LABEL.match(text):
+        yield 0, text, Label(found["id"], f"{found['title']}: {text[found.end() :]}", True, "")
+        return
+    start = above = 0
+    for found in _TRAILING_LABEL.finditer(text):
+        statement = text[start : found.start()]
+        statement += "." * (found[0].endswith(".") and not statement.endswith("."))
+        above_text = above + statement.startswith("\n")
+        yield above_text, statement.strip(), Label(found["id"], statement.strip(), True, "")
+        above, start = above + text.count("\n", start, found.end()), found.end()
+    if text[start:].strip():
+        yield above, text[start:].strip(), None
+
+
+def find_late_ids(text: str) -> list[str]:
+    return [label.id for _, _, label in split_at_late_labels(text) if label]
+
+
+def with_anchor(text: str, anchor: str) -> str:
+    """Put an anchor that is an id, as `[[REQ-1]]` is, before a text that has none."""
+    is_id = anchor not in text and read_label(anchor) and not read_label(text)
+    return f"{anchor}: {text}" if is_id and (anchor[0].isupper() or SHALL.search(text)) else text
+
+
+def has_labelled_statement(text: str) -> bool:
+    """Whether a line of raw markup starts with an id, in a text that says "shall"."""
+    return bool(SHALL.search(text)) and any(map(read_label, text.replace("*", "").split("\n")))
+
+
+def is_other_name(identifier: str) -> bool:
+    """Whether something that is shaped like an id names something else, as `RS-232` does."""
+    return bool(_OTHER_NAME.fullmatch(identifier))
 
 
 def id_prefix(identifier: str) -> str:

@@ -1,7 +1,7 @@
 """Account for what is in no requirement, in a document that is divided by ids."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,9 +13,23 @@ from tracemend.readers.documents.labels import SHALL
 from tracemend.readers.documents.outline import Unread
 from tracemend.readers.documents.prose_tables import TableFindings
 from tracemend.readers.documents.sections import Sections
+from tracemend.readers.documents.strays import (
+    find_numbered_rows,
+    find_series_without_ids,
+    find_undefined_ids,
+)
 from tracemend.readers.documents.structure import Kind, Structure
 
-_ABOUT_THE_DOCUMENT = re.compile(r"(?i)\b(?:requirements?|document|following|specification)\b")
+# The subject is the document, as in `Each requirement shall have an id`.
+_ABOUT_THE_DOCUMENT = re.compile(
+    r"(?i)\b(?:requirements?|documents?|specification)\b[^.]{0,80}\bshall\b|\bfollowing\b"
+    r"|\b(?:this|these) (?:requirements|document|specification)"
+)
+_BACKGROUND = re.compile(
+    r"(?i)\b(?:introduction|purpose|scope|overview|overall|general description|background|context"
+    r"|about|summary|assumptions|terms|terminology|conventions|audience|notes?|appendix|annex"
+    r"|approvals?|verification|acceptance)\b"
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,6 +63,12 @@ class Leftovers:
         if file.split == "auto":
             file.unread.extend(self._find_unread(file.name))
 
+    def record_undivided(self, file: DocumentFile) -> None:
+        """Name the statements that seem to have ids, in a document in which none was found."""
+        for stray in find_series_without_ids(self.structure, self.contexts):
+            file.unread.append(stray.as_unread(file.name, self.structure))
+        file.unread.extend(find_numbered_rows(file.name, self.structure, self.contexts))
+
     @cached_property
     def _ids(self) -> set[str]:
         return {each.id for each in self.found}
@@ -70,10 +90,15 @@ class Leftovers:
             reported.update(each.blocks)
             reason = "labels a statement, but not as a requirement; write it as the others are"
             yield Unread(name, reason, each.document.location, each.id)
+        named = reported - self.tables.blocks
+        for stray in find_undefined_ids(self.structure, self.sections, self.contexts, self.found):
+            if stray.at not in named:
+                reported.add(stray.at)
+                yield stray.as_unread(name, self.structure)
         statements = set(filter(self._is_statement, self._outside - reported))
-        # Sound specifications say "shall" in their constraints and overviews, away from the ids.
+        # Sound specifications say "shall" in their introductions and overviews.
         if len(statements) <= len(self.found) + len(self.structure.items):
-            statements &= {*self._beside_items(), *self._beside_headings()}
+            statements = {at for at in statements if not self._is_background(at)}
         for at in sorted(statements):
             reason = 'says "shall" and has no id, as the requirements have; give it one'
             yield Unread(name, reason, self.structure.location(self.structure.blocks[at]))
@@ -93,33 +118,18 @@ class Leftovers:
         before = str(int(number[0]) - 1).zfill(len(number[0]))
         return candidate.id[: number.start()] + before in self._ids  # it is the next of a series
 
-    def _beside_items(self) -> Iterator[int]:
-        """Yield the items of the lists in which most items are requirements."""
-        starts = {each.at for each in self.found}
-        lists: list[list[int]] = []
-        open_lists: dict[int, list[int]] = {}  # by level
-        for at, block in enumerate(self.structure.blocks):
-            depth = 0 if block.kind is Kind.HEADING else block.level
-            open_lists = {level: items for level, items in open_lists.items() if level <= depth}
-            if block.kind is Kind.LIST_ITEM:
-                if depth not in open_lists:
-                    lists.append(open_lists.setdefault(depth, []))
-                open_lists[depth].append(at)
-        for items in lists:
-            if 2 * len(starts.intersection(items)) >= len(items):
-                yield from items
+    def _is_background(self, at: int) -> bool:
+        """Whether a block stands in an introduction or the like, away from the requirements."""
+        section = self.sections.of_block[at]
+        first = self._first_starts.get(section)
+        if first is not None:
+            return at < first and self.structure.blocks[at].kind is Kind.PARAGRAPH
+        return section <= 1 or any(map(_BACKGROUND.search, self.sections.headings_above(section)))
 
-    def _beside_headings(self) -> Iterator[int]:
-        """Yield the blocks under headings most of whose siblings are requirements."""
-        sections, siblings = self.sections.all, defaultdict(list)
-        around: list[int] = []
-        for at, section in enumerate(sections):
-            around = [o for o in around if sections[o].heading.level < section.heading.level]
-            siblings[tuple(around[-1:])].append(at)
-            around.append(at)
-        for group in siblings.values():
-            if 2 * sum(self.owners[at] == at for at in group) > len(group):
-                yield from (block for at in group for block in sections[at].blocks)
+    @cached_property
+    def _first_starts(self) -> dict[int, int]:
+        """The position of the first requirement in each section that has one."""
+        return {self.sections.of_block[each.at]: each.at for each in reversed(self.found)}
 
     def _is_statement(self, at: int) -> bool:
         """Whether a block says what a product shall do, and neither names an id nor leads in."""

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_block.table import escapedSplit
 from markdown_it.token import Token
 
-from tracemend.readers.documents.labels import is_trace_tag, read_label
+from tracemend.readers.documents.labels import has_labelled_statement, is_trace_tag, read_label
 from tracemend.readers.documents.outline import Heading, Outline
 from tracemend.readers.documents.structure import Block, Kind, Structure
 from tracemend.readers.symbols import subscript, superscript
@@ -38,7 +39,8 @@ _MARKUP = re.compile(r"[*`<&\\]|\]\(|(?<!\w)_")
 _SCRIPT = re.compile(r"(?i)<(sup|sub)>([^<>]{1,100})</\1>")
 _MATH = re.compile(r"(\$\$[^$]{1,2000}\$\$|\$(?!\s)[^$\n`]{1,300}(?<!\s)\$(?!\d))")
 _FORMATTING_TAG = re.compile(
-    r"(?i)<(?:[/!?]|(?:a|b|i|u|em|strong|span|code|kbd|mark|ins|font|small|img|p|div|ul|ol|li)\b)"
+    r"(?i)<(?:[/!?]|(?:a|b|i|u|em|strong|span|code|kbd|mark|ins|font|small|img|p|div|ul|ol|li)"
+    r"(?:\s*/?>|\s[^=>]*=))"
 )
 _PANDOC_BORDER = re.compile(r"-- +--")  # of a table, which is read as paragraphs
 _BOLD_SECTION = re.compile(r"\*\*\d+(?:\.\d+)*\.?\s[^*\n]+\*\*")
@@ -70,7 +72,19 @@ def read_markdown(text: str) -> Structure:
         text, tokens = shown, _parse_blocks(shown)
     structure = Structure("line", text.split("\n"), has_file_lines=True)
     structure.blocks += _read_blocks(tokens, structure.lines)
+    if tokens and (line := _find_unclosed(tokens[-1])):
+        structure.faults.append((line, "starts code or a comment that is never closed; close it"))
     return structure
+
+
+def _find_unclosed(last: Token) -> int | None:
+    """Return the line of a fence or comment that runs to the end and takes requirements with it."""
+    if not last.map or not has_labelled_statement(last.content):
+        return None
+    start, end = last.map
+    is_open_fence = last.type == "fence" and len(last.content.splitlines()) == end - start - 1
+    is_open_comment = last.content.lstrip().startswith("<!--") and "-->" not in last.content
+    return start + 1 if is_open_fence or is_open_comment else None
 
 
 def _parse_blocks(text: str) -> list[Token]:
@@ -107,7 +121,9 @@ def _read_blocks(tokens: Sequence[Token], lines: Sequence[str]) -> Iterator[Bloc
         elif token.type == "table_open":
             table += 1
         elif token.type == "tr_open":
-            yield block._replace(kind=Kind.ROW, cells=list(_row_cells(tokens, at)), table=table)
+            yield block._replace(
+                kind=Kind.ROW, cells=_row_cells(tokens, at, lines[start]), table=table
+            )
         elif token.type == "html_block":
             inner = _html_blocks(block, token.content, table)
             table = max([table, *(each.table for each in inner)])
@@ -121,10 +137,16 @@ def _paragraph(block: Block, markup: str) -> Iterator[Block]:
     yield block._replace(text=text)
 
 
-def _row_cells(tokens: Sequence[Token], at: int) -> Iterator[str]:
+def _row_cells(tokens: Sequence[Token], at: int, line: str) -> list[str]:
+    """Return a row's cells. The parser drops those past the last header, as after `a|b`."""
+    cells = []
     while tokens[at := at + 1].type != "tr_close":
         if tokens[at].type == "inline":
-            yield _shown_text(tokens[at].content)
+            cells.append(tokens[at].content)
+    typed = escapedSplit(line.lstrip("> \t").rstrip().removeprefix("|"))
+    if any(map(str.strip, typed[len(cells) :])):
+        cells[-1] = "|".join(typed[len(cells) - 1 :]).removesuffix("|").strip()
+    return list(map(_shown_text, cells))
 
 
 def _html_blocks(block: Block, markup: str, tables_above: int) -> list[Block]:

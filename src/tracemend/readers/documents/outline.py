@@ -20,7 +20,8 @@ _COMMON_PREFIX = re.compile(
 )
 _MAX_ID_LENGTH = 80
 
-ID_SEPARATORS = " \xa0\t:\uff1a.-\u2013\u2014"
+# After a space or a colon, the first character of `-5 V` or `.5 s` belongs to the number.
+_SEPARATORS = re.compile(r"(?:[ \xa0\u3000\t:\uff1a|\u2014]|^[-.\u2013]|[-.\u2013](?!\.?\d))*")
 # Word processors swap these in as people type.
 TO_ASCII_PUNCTUATION = str.maketrans("\u2010\u2011\u2013\xa0", "--- ")
 
@@ -57,6 +58,7 @@ class Unread(NamedTuple):
     location: str | None = None  # such as `line 12`; None for a whole file or folder
     id: str | None = None  # of the requirement that it seems to be
     is_repeat: bool = False  # another requirement has its id
+    may_be_reference: bool = False  # it is no finding if another file defines its id
 
 
 class Heading(NamedTuple):
@@ -136,6 +138,11 @@ def distinctive_ids(ids: Iterable[str]) -> dict[str, str]:
         )
 
     return {m[0]: m["family"] for m in matches if m["separator"] or is_in_a_series(m)}
+
+
+def without_separators(text: str) -> str:
+    """Return the text that follows an id, without the colon or dash between the two."""
+    return _SEPARATORS.sub("", text, count=1).strip()
 
 
 def file_stem(path: str) -> str:

@@ -10,9 +10,11 @@ from tracemend.readers.documents.candidates import Candidate
 from tracemend.readers.documents.contexts import lead_in_context
 from tracemend.readers.documents.labels import (
     NORMATIVE,
+    SHALL,
     Label,
     read_label,
     split_at_labels,
+    split_at_late_labels,
 )
 from tracemend.readers.documents.outline import Document
 from tracemend.readers.documents.structure import Block, Kind, Structure
@@ -54,6 +56,22 @@ def split_into_parts(structure: Structure) -> list[Part]:
     return parts
 
 
+def split_at_late_ids(structure: Structure) -> list[Part]:
+    """Return the parts of a document whose ids follow their statements or titles, if it is one.
+
+    Such ids more often cite another document. Then they repeat, or the text does not say "shall".
+    """
+    parts: list[Part] = []
+    for at, block in enumerate(structure.blocks):
+        is_prose = block.kind in (Kind.PARAGRAPH, Kind.LIST_ITEM)
+        pieces = split_at_late_labels(block.text) if is_prose else [(0, block.full_text, None)]
+        for number, (above, text, label) in enumerate(pieces):
+            parts.append(Part(at, number, block.start + above, text, label))
+    labels = [part.label for part in parts if part.label]
+    statements = sum(bool(SHALL.search(label.rest)) for label in labels)
+    return parts if 2 * statements > len({label.id for label in labels}) == len(labels) > 1 else []
+
+
 def find_passages(
     structure: Structure,
     parts: list[Part],
@@ -82,6 +100,8 @@ def find_passages(
         if label and nested and _repeats_title(nested[-1], label):
             nested[-1].texts.append((part.line, label.rest))
         elif label:
+            if _introduces_next(structure, part.at, label):
+                block = block._replace(level=block.level - 1)
             while nested and not _holds(structure, nested[-1].block, block):
                 nested.pop()
             text = _text_after_id(structure, part, label)
@@ -134,6 +154,20 @@ def _ends(structure: Structure, passage: _Passage, part: Part) -> bool:
     return block.level < opening.level or is_next_item
 
 
+def _introduces_next(structure: Structure, at: int, label: Label) -> bool:
+    """Whether a list item's text follows it without being indented, as under `- ID: REQ-1`."""
+    block, *below = structure.blocks[at : at + 2]
+    if block.kind is not Kind.LIST_ITEM or not below:
+        return False
+    is_next_item = below[0].kind is Kind.LIST_ITEM and below[0].level == block.level
+    if below[0].level >= block.level and not is_next_item:
+        return False
+    if label.rest.endswith(":") or (label.field and not label.rest):
+        return True
+    is_title = _is_title(label.rest) and not NORMATIVE.search(label.rest)
+    return is_title and below[0].kind is Kind.PARAGRAPH and bool(NORMATIVE.search(below[0].text))
+
+
 def _is_typed_heading(block: Block) -> bool:
     """Whether a paragraph such as `5.4 Alarms` stands for a heading."""
     is_numbered = block.kind is Kind.PARAGRAPH and _SECTION_NUMBER.match(block.text)
@@ -154,7 +188,7 @@ def _repeats_title(passage: _Passage, label: Label) -> bool:
 
 def _text_after_id(structure: Structure, part: Part, label: Label) -> str:
     """Return a label's text. Stored decisions on Word's `REQ-1:Text` cover it with the id."""
-    first_word = part.text.split()[0].strip("[]():.")
+    first_word = "".join(part.text.split()[:1]).strip("[]():.")
     is_joined = first_word.startswith(label.id) and len(first_word) > len(label.id)
     return part.text if is_joined and structure.is_word else label.rest
 

@@ -9,7 +9,7 @@ from importlib import import_module
 from tracemend.core.errors import quoted
 from tracemend.readers.documents.files import DocumentFile, FileContents
 from tracemend.readers.documents.finder import find_requirements
-from tracemend.readers.documents.outline import Document, Unread
+from tracemend.readers.documents.outline import Document, Unread, file_stem
 from tracemend.readers.documents.sections import Sections
 from tracemend.readers.documents.structure import Structure
 
@@ -46,7 +46,8 @@ _CHARSET = re.compile(
 )
 _MLX_ITEM = re.compile(r"^[ \t]*\.\. (?:checklist-)?item:: ", re.MULTILINE)
 _SETTINGS_FILE = re.compile(
-    r"(?i)attr|header|footer|licen[cs]e|copyright|links|var|def|conf|setting|subst|locale|glossar"
+    r"(?i)(?!.*req)(?:.*[-_.])?(?:attr(?:ibute)?|header|footer|licen[cs]e|copyright|change(?:log)?|link|var(?:iable)?"
+    r"|def(?:inition)?|conf(?:ig)?|setting|subst(?:itution)?|locale|glossary|acronym|meta)s?(?:[-_.].*)?"
 )
 
 
@@ -76,8 +77,8 @@ def split_structure(file: DocumentFile, structure: Structure, format: str) -> Fi
     """Return the documents in a structure, or None if the file is to stay whole."""
     if file.split == "file":
         return None
+    _note_markup_faults(file, structure)
     if contents := find_requirements(file, structure, format):
-        _note_includes(file, structure)
         return contents
     if file.split == "heading" or (file.split == "auto" and file.is_explicit):
         documents = Sections(structure).split_by_heading(file.name, file.skipped)
@@ -123,11 +124,12 @@ def _words(line: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", line))
 
 
-def _note_includes(file: DocumentFile, structure: Structure) -> None:
-    """Record the chapters that a file given by name includes. A folder has them as its files."""
+def _note_markup_faults(file: DocumentFile, structure: Structure) -> None:
+    """Record broken markup, and what a file given by name includes. A folder has those files."""
+    file.unread.extend(Unread(file.name, fault, f"line {at}") for at, fault in structure.faults)
     for line, name in structure.includes if file.is_explicit else ():
-        is_prose = name.endswith(tuple(MARKUP_BY_SUFFIX))
-        if is_prose and not _SETTINGS_FILE.search(name.rpartition("/")[2]):
+        is_prose = name.endswith((*MARKUP_BY_SUFFIX, ".csv"))
+        if is_prose and not _SETTINGS_FILE.fullmatch(file_stem(name)):
             reason = f"includes {quoted(name)}, which is not followed; give the folder instead"
             file.unread.append(Unread(file.name, reason, f"line {line}"))
 

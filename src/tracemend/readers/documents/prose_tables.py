@@ -54,6 +54,8 @@ def find_in_tables(file: DocumentFile, structure: Structure) -> TableFindings:
     """Read the tables that have a column or a label for ids."""
     found, tables = TableFindings(), list(_group_rows(structure))
     _read_forms(file, structure, tables, found)
+    numbers = _numbers_used_as_ids(tables)
+    tables = list(_with_headers(tables, numbers))
     grids = {
         table.number: parse_sheet("", table.rows, file.layout.count_matches)
         for table in tables
@@ -63,6 +65,7 @@ def find_in_tables(file: DocumentFile, structure: Structure) -> TableFindings:
     known = distinctive_ids(
         cell.translate(TO_ASCII_PUNCTUATION) for cell in cells if " " not in cell
     )
+    known |= dict.fromkeys(numbers, "")
     # Tables with the same headers are read as one, since each reading has a fixed cost.
     records: dict[_Header, list[_Record]] = defaultdict(list)
     headers = {
@@ -82,6 +85,38 @@ def find_in_tables(file: DocumentFile, structure: Structure) -> TableFindings:
     for header, rows in records.items():
         found.candidates += _make_candidates(file, header, rows, " | ".join(header.names))
     return found
+
+
+def _numbers_used_as_ids(tables: Sequence[_ProseTable]) -> set[str]:
+    """Return the numbers in the first columns, if a column headed `ID` pads them like `001`."""
+    numbers: list[str] = []
+    is_padded = False
+    for table in tables:
+        column = [row[0] for row in table.rows]
+        own = [cell for cell in column if cell.isdecimal() and len(cell) > 2]
+        if normalize_header(column[0]) in _PLAIN_ID_HEADERS:
+            is_padded |= any(number.startswith("0") for number in own)
+            numbers += own
+        elif is_padded and own[:1] == column[:1]:  # it goes on without headers
+            numbers += own
+    return set(numbers) if is_padded else set()
+
+
+def _with_headers(tables: Sequence[_ProseTable], numbers: set[str]) -> Iterator[_ProseTable]:
+    """Give each numbered table without headers those of the last one that is as wide."""
+    last: dict[int, list[str]] = {}
+    for table in tables:
+        first = table.rows[0]
+        if normalize_header(first[0]) in _PLAIN_ID_HEADERS:
+            last[len(first)] = first
+        if first[0] in numbers:
+            names = last.get(len(first)) or [
+                "ID",
+                *(f"Column {n + 1}" for n in range(1, len(first))),
+            ]
+            yield _ProseTable(table.number, [names, *table.rows], [table.blocks[0], *table.blocks])
+        else:
+            yield table
 
 
 def _has_named_rows(grid: Grid) -> bool:
@@ -172,6 +207,8 @@ def _filled_rows(
         if identifier and text:
             cells = [identifier if n == matched["id"] else cell for n, cell in enumerate(row)]
             yield _Record(cells, [at], location, table.number)
+        elif re.match(r"[a-z]+ ", identifier) or NORMATIVE.search(identifier):
+            found.rows_without_id.append((table.number, location))  # such as a wrapped line
         elif identifier:
             found.rows_without_text.append(table.number)
         elif text and not _is_group_name(row):

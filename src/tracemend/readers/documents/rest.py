@@ -11,13 +11,14 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from tracemend.readers.documents.labels import is_trace_tag
+from tracemend.readers.documents.labels import SHALL, is_trace_tag, with_anchor
 from tracemend.readers.documents.outline import Citation, Document, parse_rst
 from tracemend.readers.documents.structure import Block, Kind, Structure
 from tracemend.readers.symbols import subscript, superscript
 from tracemend.readers.tools.base import make_item, normalize_relation
 
 _DIRECTIVE = re.compile(r"\.\. +(?:\|([^|]+)\| +)?([\w:+.-]+?) ?::(?: +(.*))?")
+_MISTYPED_ITEM = re.compile(r"\.\. +item(?:: +|::)[A-Za-z][\w.-]*\d")
 _OPTION = re.compile(r":([\w +-]+):(?: +(.*))?")
 _ITEM_MARK = re.compile(r"(?:[-*+•]|\(?(?:\d+|#|[a-z])[.)])(?: +|$)")
 _FIELD = re.compile(r":([^:`]+):(?: +|$)")
@@ -77,6 +78,7 @@ class _Reader:
         self.structure = structure
         self._substitutions: dict[str, str] = {}
         self._tables = 0
+        self._target = ""  # the name that a line such as `.. _REQ-1:` gives to the next block
 
     def define(self, name: str, directive: str, value: str) -> None:
         if directive == "replace" and len(value) < 300:
@@ -97,6 +99,8 @@ class _Reader:
         """Add the blocks in these lines. The first paragraph is of this kind."""
         margin = min((line.indent for line in lines if line.text), default=0)
         at, is_literal = 0, False
+        if level == 0:
+            self._target = ""  # it named the heading
         while at < len(lines):
             line = lines[at]
             if not line.text:
@@ -135,7 +139,8 @@ class _Reader:
     def _add(self, kind: Kind, lines: Sequence[_Line], level: int) -> None:
         text = "\n".join(line.text.removeprefix("| ") for line in lines).strip()
         shown = text if kind is Kind.EXAMPLE else self._shown(re.sub(r"::$", ":", text))
-        start = lines[0].at
+        shown = with_anchor(shown, self._target) if SHALL.search(shown) else shown
+        start, self._target = lines[0].at, ""
         self.structure.blocks.append(Block(kind, shown, start, lines[-1].at + 1, start + 1, level))
 
     def _add_rows(self, rows: Iterator[tuple[int, list[str]]], level: int) -> None:
@@ -149,6 +154,11 @@ class _Reader:
         """Read what starts with `..`: a directive, a comment, or a target, which shows nothing."""
         first = lines[0]
         if not (found := _DIRECTIVE.fullmatch(first.text)):
+            if target := re.fullmatch(r"\.\. _(\S+):", first.text):
+                self._target = target[1]
+            elif _MISTYPED_ITEM.match(first.text):
+                fault = "is a comment, since a directive needs `:: ` after its name; mend it"
+                self.structure.faults.append((first.at + 1, fault))
             if not (first.text[3:4] in ("_", "[", "|") or is_trace_tag(first.text[3:])):
                 is_empty = first.text == ".." and len(lines) > 1 and not lines[1].text
                 for line in lines[:1] if is_empty else lines:
@@ -167,6 +177,8 @@ class _Reader:
             self._add(Kind.EXAMPLE, lines, level)  # a need is read by the tool's own reader
         elif name == "list-table":
             self._add_rows(_list_rows(content), level)
+        elif name == "csv-table" and "file" in options:
+            self.structure.includes.append((first.at + 1, options["file"]))
         elif name == "csv-table":
             self._add_rows(_csv_rows(first, options, content), level)
         else:

@@ -2,17 +2,17 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 from tracemend.readers.documents.labels import NORMATIVE
 from tracemend.readers.documents.outline import (
-    ID_SEPARATORS,
     TO_ASCII_PUNCTUATION,
     AnchorGenerator,
     Document,
     distinctive_ids,
+    without_separators,
 )
 from tracemend.readers.documents.structure import Block, Kind, Structure
 
@@ -133,6 +133,15 @@ class Sections:
             owners.append(around[-1] if around else None)
         return owners
 
+    def headings_above(self, at: int) -> Iterator[str]:
+        """Yield a section's heading and those that it lies under, but not the document's title."""
+        level = self.all[at].heading.level + 1
+        has_title = all(other.heading.level > self.all[1].heading.level for other in self.all[2:])
+        for section in self.all[at : int(has_title) : -1]:
+            if section.heading.level < level:
+                level = section.heading.level
+                yield section.heading.text
+
     def split_by_id(self, ids: dict[int, tuple[str, str]]) -> dict[int, Document]:
         """Return the requirement of each of these headings, by its section."""
         owned: dict[int, list[int]] = {}
@@ -174,4 +183,4 @@ class Sections:
 
 
 def _title_without_id(match: re.Match[str], heading: str) -> str:
-    return (heading[: match.start()] + heading[match.end() :]).lstrip(ID_SEPARATORS).strip()
+    return without_separators(heading[: match.start()] + heading[match.end() :])

@@ -7,6 +7,7 @@ from itertools import zip_longest
 from typing import Literal, NamedTuple
 
 from tracemend.core.errors import quoted
+from tracemend.readers.documents.labels import read_label
 from tracemend.readers.documents.outline import Document
 
 
@@ -50,6 +51,7 @@ class Structure:
     has_file_lines: bool = False  # whether `lines` are numbered as those of the file are
     items: list[Document] = field(default_factory=list)  # requirements that directives declare
     includes: list[tuple[int, str]] = field(default_factory=list)  # each line and file name
+    faults: list[tuple[int, str]] = field(default_factory=list)  # markup that hides requirements
     pictures: dict[int, list[str]] = field(default_factory=dict)  # digests, by the line of each
 
     @property
@@ -70,12 +72,19 @@ class Structure:
     ) -> None:
         """Add a table's row. A cell is None if the one to its left spans it.
 
-        A row that `continues` is joined to the one above, as when its first cell is merged upwards.
+        A row that `continues` is joined to the one above, as when its first cell is merged upwards,
+        unless each has an id.
         """
         start = len(self.lines)
         self.lines += [cell for cell in cells if cell is not None]
         texts = [(cell or "").strip() for cell in cells]
-        if continues and self.blocks and self.blocks[-1].table == table:
+        above_cells = (
+            self.blocks[-1].cells if self.blocks and self.blocks[-1].table == table else ()
+        )
+        has_text_first = above_cells and not read_label(above_cells[0])
+        if continues and has_text_first and any(map(_are_two_ids, above_cells, texts)):
+            texts[0] = texts[0] or above_cells[0]  # it names a group of requirements
+        elif continues and above_cells:
             above = self.blocks.pop()
             start, place = above.start, above.place
             texts = ["\n".join(filter(None, pair)) for pair in zip_longest(above.cells, texts)]
@@ -101,3 +110,8 @@ class Structure:
         if self.is_word and block.kind is Kind.HEADING:
             return f"heading {quoted(block.text)}"
         return f"{self.unit} {block.place}"
+
+
+def _are_two_ids(upper: str, lower: str) -> bool:
+    labels = [read_label(upper), read_label(lower)]
+    return upper != lower and all(label and not label.rest for label in labels)
