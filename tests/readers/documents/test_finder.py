@@ -287,3 +287,8 @@ def test_a_list_item_introduces_text_that_is_not_indented(layout):
     first, second = texts(layout.format("REQ-1", START) + layout.format("REQ-2", STOP))
     assert first[2].endswith(START)
     assert second[2].endswith(STOP)
+
+
+def test_an_id_that_another_file_defines_is_a_reference():
+    load(LIST, "a.md")
+    assert not unread("It must be wired (REQ-1). It must be fused (REQ-2).\n", folder=True)

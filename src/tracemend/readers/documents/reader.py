@@ -115,7 +115,9 @@ def read_documents(
     documents, repeats = resolve_repeats(found, skipped, is_source_tree=not holds_requirements)
     if holds_requirements:
         unread = [entry for entry in unread if entry.id or not is_figure(entry.path)]
-        accounting = SkipAccounting(folder, make_file, {document.id for _, document in documents})
+        ids = {document.id for _, document in documents}
+        unread = [entry for entry in unread if not (entry.may_be_reference and entry.id in ids)]
+        accounting = SkipAccounting(folder, make_file, ids)
         unread += [*accounting.explain_entries(left_out), *accounting.explain_files(unusable)]
         unread += _find_not_checked_out(path, left_out) if is_folder else []
     if not any(document.title or document.body.strip() for _, document in documents):
