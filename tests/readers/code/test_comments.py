@@ -13,6 +13,9 @@ SAMPLES = {
     "licence.c": "/* Copyright dev-a\n <file> */\n// <a>\nvoid a(void) {}\n",
     "licence in lines.rs": "// SPDX-License-Identifier: MIT\n// <file>\n/// <a>\nfn a() {}\n",
     "inner doc.rs": "//! <file>\nfn a() {}\n// <b>\n#[test] // <b>\n\n#[ignore]\nfn b() {}\n",
+    "doxygen.cpp": "int a;\n//! <b>\nvoid b() {}\n",
+    "summary.cs": "class A {\n/// <A.B>\n[Fact]\nvoid B() {}\n}\n",
+    "comments.robot": "*** Test Cases ***\nA\n    Log  <A>\n*** Comments ***\nB\n    <nothing>\n",
     "script.py": "#!/usr/bin/env python\n# <a>\ndef a(): pass\nb = 1  # <file>\ndef c(): pass\n",
     "docstrings.py": '''"""<file>"""
 # <A>

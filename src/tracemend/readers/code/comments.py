@@ -16,7 +16,7 @@ _LICENCE = re.compile(
 _CONDITION = re.compile(rb"\s*#\s*(?:if|el|endif|pragma warning)")
 _DOC_LINE = re.compile(rb"\s*(?:///(?!/)|//!)")
 _LINE_MARKER = re.compile(rb"^\s*(//+|#)")
-_MARKER = re.compile(rb"^(\s*)(?://+|/\*+|\*(?!/)|#+(?!\[))|\*/\s*$")
+_MARKER = re.compile(rb"^(\s*)(?://+|/\*+|\*(?!/)|#+(?!\[)~?)|\*/\s*$")
 _NOT_CODE = re.compile(rb""""(?:[^"\\]|\\.)*+"|(?<![<&])'(?:[^'\\]|\\.)*+'|(?:^|\s)(?://|/\*).*""")
 
 # How a definition starts, in any of the languages.
@@ -116,7 +116,7 @@ class Lines:
                 self._attributes.discard(last)
             if not is_comment:
                 self._attributes.update(lines)
-            elif first not in self._attributes and not source.startswith((b"#!/", b"//!"), start):
+            elif first not in self._attributes and not source.startswith(b"#!/", start):
                 self._comments.update(dict.fromkeys(lines, first))
 
     def _after_licence(self, start: int, line: int) -> int:

@@ -45,7 +45,7 @@ def parse_files(files: pl.DataFrame, scope: str) -> pl.DataFrame:
     if files.is_empty():
         return NO_ENTRIES
     wanted = files[_ARGUMENTS].with_columns(key=files[_ARGUMENTS].hash_rows())
-    rows = cached_rows(f"functions 1 {_versions()} {scope}", wanted, _parse_new)
+    rows = cached_rows(f"functions 2 {_versions()} {scope}", wanted, _parse_new)
     listed = rows.select(files["file"], "entries").filter(pl.col("entries").list.len() > 0)
     return listed.explode("entries").unnest("entries")
 

@@ -13,7 +13,7 @@ from tracemend.readers.code.syntax import Definition, Found, Grammar, Scan, Site
 if TYPE_CHECKING:
     from tree_sitter import Language, Node
 
-_COMMENTS = frozenset({"comment", "line_comment", "block_comment"})
+_COMMENTS = frozenset({"comment", "line_comment", "block_comment", "documentation_comment"})
 _MAX_DEPTH = 100  # of nodes; deeper ones are not searched
 # Recovery from errors can take quadratic time. Code takes about a twentieth of this limit.
 _MAX_SECONDS_PER_BYTE = 4e-6
@@ -92,6 +92,8 @@ class _Walker:
         for child in node.named_children:
             type = child.type
             is_comment = type in _COMMENTS
+            if is_comment and child.child_by_field_name("inner"):
+                continue  # Rust's `//!` is about the module around it
             if is_comment and self._source[child.start_byte] != ord("@"):
                 self.scan.comments.append((child.start_byte, child.end_byte))
                 comment = child

@@ -29,6 +29,10 @@ _MODIFIERS = (
 )
 _SUITE = re.compile(rf"(?:test\.)?(?:[xf]?describe|x?context|suite){_MODIFIERS}")
 _TEST = re.compile(rf"(?:Deno\.|QUnit\.)?(?:[xf]?it|x?test|x?specify){_MODIFIERS}")
+# A test that runs under a condition: `itIf(isLinux)(…)`, `(isLinux ? it : it.skip)(…)`.
+_CONDITION = re.compile(
+    r"(?:\(.*\?\s*)?\b(it|test|describe)(?:[._]?(?i:if|unless)(?![a-z])|(?:\.skip)?\s*:)"
+)
 _HOOK = re.compile(r"(?:test\.)?((?:before|after)(?:Each|All)?)")
 _HAS_TESTS = re.compile(
     rb"""(?<![\w.])(?:it|test|describe)(?:\.\w+)*\(\s*(['"`]).{0,300}?\1,\s*(?:async|function|\()"""
@@ -131,6 +135,8 @@ def _callee(site: Site) -> str:
             node = node.child_by_field_name("function")
     if not node or node.end_byte - node.start_byte > 100:
         return ""
+    if conditional := _CONDITION.match(site.text(node)):
+        return conditional[1]
     return "".join(without_arguments(site.text(node)).split())
 
 

@@ -5,7 +5,12 @@ import re
 from tracemend.readers.code.syntax import Definition, Found, Kind, Scan
 
 _SECTION = re.compile(rb"(?:\| +)?\*+ ?([A-Za-z ]*)")
-_KINDS: dict[bytes, Kind] = {b"test case": "test", b"task": "test", b"keyword": "function"}
+_KINDS: dict[bytes, Kind] = {
+    b"test case": "test",
+    b"task": "test",
+    b"keyword": "function",
+    b"comment": "disabled",
+}
 _NAME = re.compile(rb"(?:\| )?(?!\.\.\.|\|)(\S.*?)(?:  |\t| \||$)")
 _COMMENTED_TEST = re.compile(rb"(?m)^# ?\S.*(?:\n#(?:  |\t| \t).*\S.*)+")
 
@@ -19,6 +24,8 @@ def scan_robot(source: bytes, is_test_file: bool) -> Scan:
             kind, is_open = _KINDS.get(section[1].strip().lower().removesuffix(b"s")), False
         elif not kind or not line.strip():
             continue
+        elif kind == "disabled":
+            scan.definitions.append(Found(Definition(kind, ()), (), (start, end), start))
         elif line.startswith(b"#"):
             scan.comments.append((start, end))
             if commented := _COMMENTED_TEST.match(source, start):
