@@ -45,6 +45,10 @@ def relations(text, path="app.py"):
         "# Not implemented yet:\n# - REQ-2",
         "# This does not implement REQ-2",
         "# Out of scope: REQ-2",
+        "# REQ-2 will be implemented later",
+        "# REQ-2 not tested here",
+        "# WIP: REQ-2",
+        "# Implements REQ-1..REQ-3, except REQ-2",
         "# Implements REQ-1, but not REQ-2",
         "raise NotImplementedError('REQ-2')",
         'todo!("REQ-2")',
@@ -116,6 +120,45 @@ def test_a_tag_near_such_words_still_counts(text):
 )
 def test_the_file_or_the_section_can_make_a_mention(path, text, relation):
     assert relations(text, path) == {"REQ-2": relation}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'assertEquals("REQ-2", item.id)',
+        'CHECK: href="page.html#REQ-2"',
+        'parse("""\nUID: REQ-2\n""")',
+        'code = """\n# @relation(REQ-2, scope=file)\n"""',
+        'x = 1\n"""Off for now\ndef test_b():\n    # REQ-2\n    pass\n"""',
+        '// t.Run("REQ-2 rings", func(t *testing.T) {\n// })',
+        '// REQ-2\n// SECTION("rings") {\n// }',
+        '// {"REQ-2 rings", 2},',
+        "# pytest.param(2, id='REQ-2'),",
+        '# it "rings, REQ-2" do\n# end',
+        "# @REQ-2\n# Scenario: Ring",
+    ],
+)
+def test_test_data_and_cases_that_are_commented_out_are_mentions(text):
+    assert relations(text, "tests/pump") == {"REQ-2": "mentions"}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'assert rings(), "REQ-2"',
+        'assertTrue("REQ-2 is broken", rings())',
+        'TEST_ASSERT_MESSAGE(rings(), "REQ-2");',
+        'assertEquals("a", b);//REQ-2',
+        'record_property("requirement", "REQ-2")',
+        'def test_a(b, c):\n    """\n    REQ-2\n    """',
+        '@describe("""\nREQ-2\n""")',
+        "// REQ-2\n// it('old title', () => {\nit('rings', () => {",
+        "// REQ-2\n//[InlineData(1)]\n//[InlineData(2)]\n[InlineData(3)]",
+        "# REQ-2\n# Scenario: the bell rings\n# Given a bell",
+    ],
+)
+def test_a_tag_in_a_live_test_still_counts(text):
+    assert relations(text, "tests/pump") == {"REQ-2": "verifies"}
 
 
 def test_a_mentioned_id_need_not_exist():

@@ -1,12 +1,15 @@
 """Tell a mere mention of a requirement from a tag that claims to cover it.
 
-An id is mentioned in a note on work to be done, in a record of past changes, or in an example.
+An id is mentioned in a note on work to be done, in a record of past changes, in an example, in
+test data or in a test that is commented out.
 """
 
 import re
 from functools import cached_property
 
 from tracemend.readers.tools.base import find_fences
+from tracemend.references.inert_code import InertCode
+from tracemend.references.requirement_ids import TEST_PATH
 
 _NEARBY_CHARS = 200  # how much of its line is examined on each side of an id
 _NEARBY_LINES = 12  # how far above it the start of its paragraph is sought
@@ -32,20 +35,21 @@ _UNDERLINE = re.compile(r"([=~^-])\1{2,}\s*")
 
 # In lower case, `todo` may be a variable.
 _TODO = (
-    r"\b(?:TODO|FIXME|XXX|TBD)\b|(?i:[#/*-] ?(?:to-?do|fixme) ?[:(]|[@\\]todo\b|\btodo!\(|\.todo\()"
+    r"\b(?:TO ?DO|FIXME|XXX|TBD|WIP)\b"
+    r"|(?i:[#/*-] ?(?:to-?do|fixme) ?[:(]|[@\\]todo\b|\btodo!\(|\.todo\()"
 )
 _DONE = r"(?:implemented|supported|covered|tested|verified|handled|done|met|satisfied)"
 _NOT_DONE = (
-    rf"(?i:(?:\bnot|n't|\bnever|\bno longer|\bto be)(?: yet| been| fully)* {_DONE}"
+    rf"(?i:(?:\bnot|n't|\bnever|\bno longer|\b(?:to|will) be)(?: yet| been| fully)* {_DONE}"
     r"|\bun(?:implemented|tested)|\bout of scope)\b(?: yet)?"
 )
 # These make mentions of the ids after them: in the whole note, or only in the list that follows.
 _OPENS_NOTE = re.compile(
-    rf"{_TODO}|^\W*(?:{_LOG_TITLE}|(?i:history|changes|examples?|usage)|{_NOT_DONE}):"
+    rf"{_TODO}|^\W*(?:{_LOG_TITLE}|(?i:history|changes|examples?|usage|not yet)|{_NOT_DONE}):"
     r"|(?i:for example|e\.g\.),?:|^\W*(?:>>> |@example\b)"
 )
 _OPENS_LIST = re.compile(
-    rf"(?:{_NOT_DONE}|(?i:e\.g\.|\b(?:for (?:example|instance)|such as|but not|except))"
+    rf"(?:{_NOT_DONE}|(?i:e\.g\.|\b(?:for (?:example|instance)|such as|but not|except|unlike))"
     r"|(?i:(?:\bnot|n't|\bno longer)(?: yet)? (?:implement|cover|verif|test|satisf|support)\w*)"
     r")\W*$|\bNotImplemented\w*\(|\bunimplemented!\("
 )
@@ -54,7 +58,7 @@ _OPENS_LIST = re.compile(
 _WORDS = r"(?:(?!(?:if|when|unless|that|for|on|as|with|returns?)\b)[A-Za-z]++\W++){0,3}?"
 _ENDS_WITH_NOT_DONE = re.compile(
     rf" (?:is|are|was|has|have)(?: still| currently)? ?{_NOT_DONE}"
-    rf"|\W*+{_WORDS}[a-z]{{0,4}}?{_NOT_DONE}(?! \w)"
+    rf"|\W*+{_WORDS}[a-z]{{0,4}}?{_NOT_DONE}(?: here| later)?+(?! \w)"
 )
 _ENDS_WITH_TODO = re.compile(rf"\W*?(?:{_TODO})|[^.;]*[(\[-] ?(?:TODO|FIXME|TBD)\W*$")
 
@@ -76,6 +80,8 @@ class MentionFinder:
         self._is_log = bool(_LOG_PATH.search(path))
         self._is_example = bool(_EXAMPLE_PATH.search(path))
         self._is_rest = path.lower().endswith((".rst", ".rest"))
+        self._is_test = bool(re.search(TEST_PATH, path))
+        self._code = None if self._is_prose else InertCode(text, self.lines)
 
     def is_mention(self, at: int, start: int, end: int, *, is_marker: bool = False) -> bool:
         """Whether `lines[at][start:end]`, an id or a tool's marker, covers nothing."""
@@ -83,6 +89,11 @@ class MentionFinder:
         before = line[max(0, start - _NEARBY_CHARS) : start]
         after = line[end : end + _NEARBY_CHARS]
         if at in self._code_blocks or (is_marker and before.endswith("`") and after[:1] == "`"):
+            return True
+        if self._code and (
+            self._code.is_commented_out(at)
+            or (self._is_test and self._code.is_test_data(at, before, after))
+        ):
             return True
         before = _IDS_BEFORE.sub("", before, count=1)  # a list of ids is judged as one
         sentence = _SENTENCE_END.split(before)[-1]

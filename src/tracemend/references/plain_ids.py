@@ -31,6 +31,7 @@ _NEARBY_CHARS = 120  # how much text on each side of an id is examined
 _END_OF_ID = r"(?:[A-Za-z](?![a-z]))?+(?:(?![A-Za-z0-9]|[-.][A-Za-z]\b)|(?=[A-Z][a-z]))"
 _IN_LONGER_ID = re.compile(r"(?<![A-Za-z0-9])(?!TEST|TC|VERIF|IMPL)[A-Z]+[-_]$")
 _IN_TEST_NAME = re.compile(r"(?:(?<![A-Za-z])(?:test|TEST)|Test)(?:s?_\w*|[A-Z]\w*|)$")
+_EXCEPTIONS = re.compile(r"[,( ]+(?:except|but not) [^;)]{1,120}")  # after a range
 _AFTER_CUE = re.compile(
     r"\b(?:implement(?:s|ed)?|verifies|satisfies|fulfill?s|covers|traces to|requirements?)"
     r"(?::? +\[?|\([\"'])(?:[\w.-]+\d[\"']?(?:,|,? and) *[\"']?)*$",
@@ -126,8 +127,11 @@ class _IdFinder:
                 continue
             names = [written]
             if end := read_range_end(written, before, line[position : position + _NEARBY_CHARS]):
-                names += [*self._series.between(written, end[0]), end[0]]
                 position += end[1]
+                names += [*self._series.between(written, end[0]), end[0]]
+                if exceptions := _EXCEPTIONS.match(line, position):
+                    left_out = self._whole_id.findall(exceptions[0])
+                    names = [name for name in names if name not in left_out]
             yield from ((name, start, position) for name in names)
 
     @cached_property

@@ -26,14 +26,12 @@ _NAME_NUMBER = re.compile(r"#?(\d+)(?:\.0)?")
 
 IS_REVERT = pl.col("title").str.contains(r"(?i)^revert\b")
 
-_TEST_PATH = (
+TEST_PATH = (
     r"(?i:(?:^|[/_. -])(?:(?:unit)?tests?|testing|testcases?|e2e)(?:[/_. 0-9-]|$))"
     r"|(?:^|/)[Tt]est[A-Z]|[a-z0-9](?:Tests?|TestCase|IT)\."
     r"|[._]spec\.(?:[cm]?[jt]sx?|rb)$|\.(?:feature|robot)$|(?:^|/)conftest\.py$"
 )
-HAS_TEST_PATH = pl.coalesce(pl.col("paths").list.first(), unqualified_ids()).str.contains(
-    _TEST_PATH
-)
+HAS_TEST_PATH = pl.coalesce(pl.col("paths").list.first(), unqualified_ids()).str.contains(TEST_PATH)
 _TEST_CODE = (
     r"(?m)^[ \t]*(?:@Test(?-u:\b)|\[(?:Test|TestMethod|Fact)\]|TEST(?:_[FP])?\(|def test_\w*\()"
 )
