@@ -378,3 +378,72 @@ def test_only_files_with_a_tag_or_a_result_are_parsed(monkeypatch):
     write_files(".", files)
     result(case("tests.test_ran", "test_a"), case("Motor", "Starts"), targets=".")
     assert parsed == {"tests/test_tagged.py", "tests/test_ran.py", "tests/ran.cc"}
+
+
+@pytest.mark.parametrize(
+    ("path", "code", "names"),
+    [
+        ("test_a.py", "@pytest.mark.skip\ndef test_b(): 'REQ-1'", ("test_a", "test_b")),
+        ("A.java", "@Disabled\nclass A {\n@Test void b() {} // REQ-1\n}", ("A", "b")),
+        ("a.test.js", "it.skip('b', f) // REQ-1", (" b", " b")),
+        ("a.cc", "TEST(A, DISABLED_B) {} // REQ-1", ("A", "B")),
+    ],
+)
+def test_a_pass_from_before_a_test_was_disabled_is_a_skip(path, code, names):
+    write_files("tests", {path: code})
+    assert result(case(*names)) == "skipped"
+
+
+def test_a_test_that_is_skipped_under_a_condition_can_pass():
+    write_files("tests", {"test_a.py": "@pytest.mark.skipif(X)\ndef test_b(): 'REQ-1'"})
+    assert result(case("test_a", "test_b")) == "passed"
+
+
+def test_a_skipped_case_that_is_generated_hinders_a_link_to_its_file():
+    write_files("tests", {"test_a.py": "def test_b(): pass\n\n# REQ-1\ntest_c = make()\n"})
+    assert result(case("test_a", "test_b"), case("test_a", "test_c", SKIPPED)) == "skipped"
+
+
+@pytest.mark.parametrize("call", ["itIf(isLinux)", "(isLinux ? it : it.skip)"])
+def test_a_conditional_javascript_test_needs_its_own_result(call):
+    write_files("tests", {"a.test.js": f"it('a', f);\n// REQ-1\n{call}('b', () => {{}});\n"})
+    assert result(case(" a", " a")) == "no result"
+    assert result(case(" b", " b")) == "passed"
+
+
+def test_javascript_tests_with_one_title_pass_if_each_has_a_case():
+    write_files("tests", {"a.test.js": "it('runs', f) // REQ-1", "b.test.js": "it('runs', f)"})
+    runs = case(" runs", " runs")
+    assert (result(runs), result(runs, runs)) == ("no result", "passed")
+
+
+def test_helper_files_and_data_hinder_nothing_but_a_script_must_run():
+    files = dict.fromkeys(["data/a.json", "README.md", "test_utils.py", "pumps.py"], "# REQ-1\n")
+    write_files("tests", files | {"test_a.py": "def test_b(): 'REQ-1'"})
+    assert result(case("test_a", "test_b")) == "passed"
+    write_files("tests", {"smoke.sh": "# REQ-1\n"})
+    assert result(case("test_a", "test_b")) == "no result"
+
+
+def test_a_tag_on_a_googletest_fixture_needs_its_tests():
+    code = "// REQ-1\nclass A : public Test {};\nTEST_F(A, B) {}\nTEST_F(A, C) {}\nTEST(D, E) {}\n"
+    write_files("tests", {"a_test.cc": code})
+    assert result(case("A", "B")) == "no result"
+    assert result(case("A", "B"), case("A", "C")) == "passed"
+
+
+def test_neither_a_prototype_nor_a_comment_calls_a_c_test():
+    code = "void test_b(void);\n// REQ-1\nvoid test_b(void) {}\nint main() { a(); // test_b();\n}\n"
+    write_files("tests", {"test_a.c": code})
+    assert result(case("test_a", "test_a")) == "no result"
+
+
+def test_each_title_in_a_file_without_a_parser_needs_a_result():
+    write_files("tests", {"a_spec.rb": '# REQ-1\nit "stops" do\nend\nit "never stops" do\nend\n'})
+    cases = [case("a_spec", f"Pump {title}") for title in ("never stops", "stops")]
+    assert (result(cases[0]), result(*cases)) == ("no result", "passed")
+
+
+def test_junit_may_report_underscores_as_spaces():
+    write_files("tests", {"A.java": "class A {\n@Test void b_c() {} // REQ-1\n}"})
+    assert result(case("A", "b c")) == "passed"

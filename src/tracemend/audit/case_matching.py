@@ -20,7 +20,6 @@ from tracemend.audit.test_catalog import CodeFile, DeclaredTest, DeclaredTests, 
 from tracemend.audit.test_index import CodeIndex, is_c_function
 from tracemend.audit.test_locations import FileLocator, find_project_folder, split_name
 from tracemend.core.artifacts import is_whole_file, unqualified_ids
-from tracemend.readers.code.index import SEPARATOR
 from tracemend.readers.project import LoadedInputs
 from tracemend.readers.results.cases import ReportedCase
 
@@ -28,6 +27,7 @@ AMBIGUOUS = "ambiguous"  # the result of a pass that fits several tests
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _IDENTIFIER = re.compile(r"\w+")
+_TITLE_WORD = re.compile(r"[^\W_]+")
 _BRACKET = re.compile(r"[\[\]()]")
 _MAX_ID_WORDS = 8
 _FIRST_INVOCATION = ("[1] ", "repetition 1 of ")
@@ -72,8 +72,8 @@ class CaseMatcher:
             yield from (Match(test, case, result) for test, result in found.items())
             if not found:
                 yield Match(None, case, case.outcome)
-                # Whatever it is, it fails a link to the whole file that it is in.
-                for file in self._locate(case) if case.outcome == "failed" else ():
+                # It is a test that was not recognised, so a link to its whole file needs it.
+                for file in self._locate(case) if case.outcome != "passed" else ():
                     yield Match(file.id, case, case.outcome)
 
     def _find_tests(self) -> list[list[DeclaredTest]]:
@@ -140,15 +140,25 @@ class CaseMatcher:
         is_sure = _count_places(tests) == 1 or self._has_run_all(case, tests)
         result = case.outcome if is_sure or case.outcome != "passed" else AMBIGUOUS
         files = (test.file.id for test in tests if test.is_plain_function)
-        return dict.fromkeys((*_ids_with_origins(tests), *files), result)
+        results = dict.fromkeys((*_ids_with_origins(tests), *files), result)
+        if result == "passed":
+            disabled = (test for test in tests if _is_disabled(test, case))
+            results |= dict.fromkeys(_ids_with_origins(disabled), "skipped")
+        return results
 
     def _has_run_all(self, case: ReportedCase, tests: list[DeclaredTest]) -> bool:
-        """Whether the report has a first invocation for each method that a case may belong to.
+        """Whether the report has a case for each test that a case fits. They share the results.
 
-        Gradle names an invocation only by its number. If each method ran, all share the results.
+        Jest leaves out the file, and Gradle names an invocation only by its number.
         """
+        if all(test.file.language == "javascript" and ".each" not in test.text for test in tests):
+            return self._repeats[case.report, case.label, case.file] == _count_places(tests)
         count = self._first_invocations[case.report, case.classname, case.name[:1]]
         return bool(_NUMBERED_INVOCATION.match(case.name)) and count >= _count_places(tests)
+
+    @cached_property
+    def _repeats(self) -> Counter[tuple[Path, str, str]]:
+        return Counter((case.report, case.label, case.file) for case in self._cases)
 
     @cached_property
     def _first_invocations(self) -> Counter[tuple[Path, str, str]]:
@@ -179,7 +189,7 @@ class CaseMatcher:
             name = shorten_name(case.name)[-1]
             if case.outcome == "skipped" or self._still_declares(file, name):
                 yield file.id
-                yield from (t.id for t in tests if t.id == f"{file.id}{SEPARATOR}{name}")
+                yield from _ids_named_by(case, tests)
 
     def _names_whole_file(self, case: ReportedCase, file: CodeFile) -> bool:
         if not names_a_suite(case):
@@ -268,9 +278,28 @@ def _arguments_of(test: DeclaredTest) -> str:
     return re.sub(r"<.*>|[\s()]", "", test.signature or "")
 
 
+def _is_disabled(test: DeclaredTest, case: ReportedCase) -> bool:
+    """Whether the code switches a test off. GoogleTest can be told to run it, under that name."""
+    return test.is_disabled or ("DISABLED_" in test.place[1] and "DISABLED_" not in case.label)
+
+
+def _ids_named_by(case: ReportedCase, tests: Iterable[DeclaredTest]) -> list[str]:
+    """Find a case among the tests of an unparsed file. Its name may start with its suites'."""
+    names = [tuple(_TITLE_WORD.findall(name)) for name in shorten_name(case.name)]
+    fits = {
+        test.id: len(own)
+        for test in tests
+        if (own := tuple(_TITLE_WORD.findall(test.own_name)))
+        and any(name[-len(own) :] == own for name in names)
+    }
+    return [id for id, length in fits.items() if length == max(fits.values())]
+
+
 def _is_run_by_program(test: DeclaredTest) -> bool:
-    name = test.id.removeprefix(test.file.id + SEPARATOR)
-    uses = len(re.findall(rf"\b{re.escape(name)}\b", test.file.live_text))
+    name = test.own_name
+    # Neither its definition nor a prototype is a call.
+    uses = len(re.findall(rf"(?<!void )\b{re.escape(name)}\b", test.file.live_text))
+    uses += bool(re.search(rf"void {re.escape(name)}\b", test.file.live_text))
     is_called = uses > 1 or name == "main" or (uses == 1 and not test.text)
     return is_called and not _SKIPS_ITSELF.search(test.text)
 

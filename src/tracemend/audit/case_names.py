@@ -152,6 +152,8 @@ def spell_names(test: DeclaredTest) -> Iterator[CaseName]:
                 yield CaseName((), f"/{name}")
                 continue
             yield CaseName(scope, name)
+            if test.file.language == "java" and "_" in name:  # JUnit's `ReplaceUnderscores`
+                yield CaseName(scope, name.replace("_", " "))
             enabled = [part.removeprefix("DISABLED_") for part in (*scope, name)]
             if enabled != [*scope, name]:  # as CTest lists it
                 yield CaseName(tuple(enabled[:-1]), enabled[-1])

@@ -37,7 +37,24 @@ _ANY_FUNCTION_MAY_RUN = ("c", "python")
 
 _INLINE_TESTS = r"#\[[\w:]*test|@\w*Test|\[(?:Test|Fact|Theory)|\bTEST\w*\(|\b(?:it|test)[(.]"
 _UNPARSED_TEST = re.compile(r"\b(?:function|func|def|sub)\s+(test\w*)")
-_COMMENT = re.compile(r"(?ms)^[ \t]*(?:/\*.*?(?:\*/|\Z)|#if 0.*?(?:#endif|\Z)|(?://|#|--|;)[^\n]*)")
+_UNPARSED_TITLE = re.compile(  # as in RSpec, Bats and Gherkin
+    r"""(?m)^[ \t]*(?:(?:x?it|@?test|specify)[ (](["'])([^"'#$\n]+)\1|Scenario: *(\S.*))"""
+)
+_COMMENT = re.compile(
+    r"(?ms)^[ \t]*(?:/\*.*?(?:\*/|\Z)|#if 0.*?(?:#endif|\Z)|(?://|#|--|;)[^\n]*)"
+    r"|(?<=;)[ \t]*(?://[^\n]*|/\*[^\n]*?\*/)"
+)
+# What switches a test or a class off on every platform. Rust can be told to run ignored tests.
+_DISABLED = re.compile(
+    r"(?m)^[ \t]*(?:@(?:[\w.]+\.)?(?:skip|Disabled|Ignore)(?:\(|\s|$)|@Test +@(?:Disabled|Ignore)\b"
+    r'|\[(?:\w+, *)?Ignore\b|\[(?:Fact|Theory)\(Skip *= *"[^"]*"\)'
+    r"|(?:x(?:it|test|describe)|(?:it|test|describe)\.skip)[(.])"
+)
+_TEST_FILE_NAME = re.compile(r"(?i:test|spec)|IT\.")
+_HELPER_FILE_NAME = re.compile(
+    r"(?i)(?:tests?_?)?(?:util(?:s|ities)?|helpers?|support|common|fixtures?|conftest|readme)(?:\.|$)"
+)
+_DATA_SUFFIXES = (".json", ".yaml", ".yml", ".toml", ".xml", ".ini", ".snap", ".golden", ".out")
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,8 +78,20 @@ class CodeFile:
 
     @cached_property
     def live_text(self) -> str:
-        """The text without the lines that are commented out."""
+        """The text without the code that is commented out."""
         return _COMMENT.sub("", self.text)
+
+    @property
+    def is_helper(self) -> bool:
+        """Whether a file without known tests is a helper or data, and no other kind of test."""
+        name = self.path.name
+        if _HELPER_FILE_NAME.match(name):
+            return True
+        if _TEST_FILE_NAME.search(name):
+            return False
+        if self.language == "python":  # whose scripts need no `main`
+            return not re.search(r"__main__|\bassert", self.text)
+        return name.endswith(_DATA_SUFFIXES)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +106,12 @@ class DeclaredTest:
     text: str = ""
     is_expected: bool = True  # False for a function that is a test only if a report says so
     is_plain_function: bool = False  # the parser saw no test in it
+    is_disabled: bool = False  # so a pass can only be from before it was
     origin: "DeclaredTest | None" = None  # the method that it inherits
+
+    @property
+    def own_name(self) -> str:
+        return self.id.removeprefix(self.file.id + SEPARATOR)
 
     @property
     def place(self) -> tuple[Path, str]:
@@ -221,7 +255,9 @@ class DeclaredTests:
         if tests or not file.is_test:
             return
         if not definitions:
-            for name in dict.fromkeys(_UNPARSED_TEST.findall(file.text)):
+            names = _UNPARSED_TEST.findall(file.text)
+            names += [(a or b).strip() for _, a, b in _UNPARSED_TITLE.findall(file.live_text)]
+            for name in dict.fromkeys(names):
                 yield DeclaredTest(f"{file.id}{SEPARATOR}{name}", file, is_plain_function=True)
         elif file.language in _ANY_FUNCTION_MAY_RUN:
             for found in definitions:
@@ -235,17 +271,25 @@ class DeclaredTests:
 
     def _describe(self, found: _Definition) -> DeclaredTest:
         file = self.files[found["file"]]
+        classes = self._classes_around(found)
+        owners = (found, *(self._definitions[file.id][id] for id in classes))
+        heads = ("\n".join(file.lines[own["start"] - 1 : own["first"]]) for own in owners)
         return DeclaredTest(
             id=found["id"],
             file=file,
             names=tuple(map(tuple, found["report_names"] or ())),
-            classes=self._classes_around(found),
+            classes=classes,
+            is_disabled=any(map(_DISABLED.search, heads)),
             signature=found["signature"],
             text="\n".join(file.lines[found["start"] - 1 : found["last"]]),
         )
 
     def _classes_around(self, found: _Definition) -> tuple[str, ...]:
         parent = self._definitions[found["file"]].get(found["parent"])
+        if not parent and found["kind"] == "test":
+            # GoogleTest's fixtures and testify's suites have their tests outside them.
+            named = self._classes[found["file"], found["name"].rpartition(".")[0]]
+            parent = named[0] if len(named) == 1 else None
         return (*self._classes_around(parent), parent["id"]) if parent else ()
 
     def _inherited_tests(self, subclass: _Definition) -> Iterator[DeclaredTest]:

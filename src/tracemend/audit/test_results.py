@@ -152,7 +152,8 @@ def _list_members(loaded: LoadedInputs, targets: pl.Series, reported: set[str]) 
     with_tests = {target for target, _ in members}
     for file in (file for file in files if file.id in linked):
         # A file stands for itself if its tests are not known, or if it has results of its own.
-        if file.id in reported if file.id in with_tests else file.is_test:
+        is_unknown = file.is_test and file.id not in with_tests and not file.is_helper
+        if is_unknown or file.id in reported:
             members.add((file.id, file.id))
     is_replaced = pl.col("test").is_in(replaced)
     return pl.DataFrame(list(members), schema, orient="row").with_columns(is_replaced=is_replaced)
