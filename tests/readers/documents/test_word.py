@@ -176,3 +176,13 @@ def test_a_known_link_to_another_division_is_refused_with_the_remedy():
     targets = write_files("src", {"a.py": "log_in = 1"})
     with pytest.raises(InputError, match="an id like 'REQ-1', or pass --split heading"):
         tracemend.inspect(sources="spec.docx", targets=targets, links="links.csv")
+
+
+def test_small_raised_text_is_an_exponent():
+    document = document_of("REQ-1: The leak shall be under 10")
+    run = document.paragraphs[0].add_run("-3")
+    run.font.size = docx.shared.Pt(9)
+    position = f'<w:position {docx.oxml.ns.nsdecls("w")} w:val="8"/>'
+    run.element.rPr.insert(0, docx.oxml.parse_xml(position))
+    document.save("spec.docx")
+    assert read_documents(Path("spec.docx")).rows["body"][0].endswith("10⁻³")

@@ -12,6 +12,8 @@ W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 _VALUE = f"{W}val"
 _RUN_SETTINGS = {f"{W}{name}": name for name in ("vanish", "strike", "dstrike", "vertAlign")}
 _FONTS, _RUN_STYLE = f"{W}rFonts", f"{W}rStyle"
+_POSITION, _SIZE = f"{W}position", f"{W}sz"
+_MIN_EXPONENT_RISE = 5  # in half points; converters shift ordinary text by less
 _OFF = ("0", "false", "off")
 _BODY_LEVEL = 9  # the outline level of what is no heading
 _LIST_LEVELS = 9
@@ -79,6 +81,8 @@ class Styles:
                 settings["font"] = font
             elif tag == _RUN_STYLE:
                 settings = self._run_style(child.get(_VALUE)) | settings
+            elif tag == _POSITION and _is_exponent(child):
+                settings["vertAlign"] = "superscript"
         return settings
 
     def _run_style(self, style_id: str) -> dict[str, str]:
@@ -217,3 +221,10 @@ def _write_number(number: int, format: str) -> str:
 
 def _integer(text: str, default: int = 0) -> int:
     return int(text) if re.fullmatch(r"\d{1,9}", text) else default
+
+
+def _is_exponent(position: XmlElement) -> bool:
+    """Whether a run is raised and given a size of its own, as LibreOffice may write an exponent."""
+    rise = position.get(_VALUE, "")
+    is_raised = rise.isdecimal() and int(rise[:4]) >= _MIN_EXPONENT_RISE
+    return is_raised and next(position.itersiblings(_SIZE), None) is not None
