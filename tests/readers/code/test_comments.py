@@ -13,6 +13,7 @@ SAMPLES = {
     "licence.c": "/* Copyright dev-a\n <file> */\n// <a>\nvoid a(void) {}\n",
     "licence in lines.rs": "// SPDX-License-Identifier: MIT\n// <file>\n/// <a>\nfn a() {}\n",
     "inner doc.rs": "//! <file>\nfn a() {}\n// <b>\n#[test] // <b>\n\n#[ignore]\nfn b() {}\n",
+    "conventions.c": "int CDECL a(void)\n{ // <a>\n}\nstatic void __stdcall b() {} // <b>\n",
     "doxygen.cpp": "int a;\n//! <b>\nvoid b() {}\n",
     "summary.cs": "class A {\n/// <A.B>\n[Fact]\nvoid B() {}\n}\n",
     "comments.robot": "*** Test Cases ***\nA\n    Log  <A>\n*** Comments ***\nB\n    <nothing>\n",

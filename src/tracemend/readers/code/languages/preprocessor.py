@@ -49,6 +49,8 @@ _MISPLACED_MACROS = [
         # INLINE Pump(int speed) : speed(speed) {
         rb"(%s)(?=\s++(?:explicit\s++)?[\w:<>]++\s*+%s\s*+(?:noexcept\s*+)?:(?!:))"
         % (_MACRO, _ARGUMENTS),
+        # int WINAPI stop(), unlike the type in static BOOL stop()
+        rb"(?:void|int|char|long|short|float|double|bool|_t) ++(%s)(?=\s++[\w:]++\s*+\()" % _MACRO,
         # void stop(char * RESTRICT name)
         rb"\* ?(%s)(?= \w)" % _MACRO,
         # void stop(_In_ int speed)
