@@ -292,3 +292,7 @@ def test_a_list_item_introduces_text_that_is_not_indented(layout):
 def test_an_id_that_another_file_defines_is_a_reference():
     load(LIST, "a.md")
     assert not unread("It must be wired (REQ-1). It must be fused (REQ-2).\n", folder=True)
+
+
+def test_a_note_or_a_definition_needs_no_id():
+    assert not unread(LIST + "Note: It shall vary.\n\nThis value shall be known as the flow.\n")

@@ -25,6 +25,9 @@ _ABOUT_THE_DOCUMENT = re.compile(
     r"(?i)\b(?:requirements?|documents?|specification)\b[^.]{0,80}\bshall\b|\bfollowing\b"
     r"|\b(?:this|these) (?:requirements|document|specification)"
 )
+_NOTE_OR_DEFINITION = re.compile(
+    r"(?i)^note\b|\bshall (?:\w+ ){1,2}(?:known as|referred to as|called \w+\.|undefined\b)"
+)
 _BACKGROUND = re.compile(
     r"(?i)\b(?:introduction|purpose|scope|overview|overall|general description|background|context"
     r"|about|summary|assumptions|terms|terminology|conventions|audience|notes?|appendix|annex"
@@ -136,7 +139,7 @@ class Leftovers:
         block = self.structure.blocks[at]
         text = block.full_text
         is_prose = block.kind is not Kind.EXAMPLE and self.contexts[at] is Context.BODY
-        if not is_prose or not SHALL.search(text):
+        if not is_prose or not SHALL.search(text) or _NOTE_OR_DEFINITION.search(text):
             return False
         names_id = not self._ids.isdisjoint(re.findall(r"[\w.-]*\w", text))
         return not (names_id or text.endswith(":") or _ABOUT_THE_DOCUMENT.search(text))
