@@ -176,7 +176,9 @@ def _html_cell_line(shorten: bool) -> pl.Expr:
     is_prose = (length > 18) & text.str.contains(" ", literal=True) & tone.is_null()
     return pl.concat_str(
         pl.lit("<div"),
-        pl.when(length > 40)
+        pl.when((length > 40) & text.str.contains("::", literal=True))
+        .then(pl.lit(' class="long function"'))
+        .when(length > 40)
         .then(pl.lit(' class="long"'))
         .when(is_prose)
         .then(pl.lit(' class="prose"')),

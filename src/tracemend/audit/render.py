@@ -146,8 +146,10 @@ def _waived_lines(check: Check, max_findings: int | None = None) -> list[str]:
 
 def _finding_line(remark: pl.Expr) -> pl.Expr:
     ends = pl.concat_str("source", "target", separator=" → ", ignore_nulls=True)
-    place = pl.when(pl.col("place") != ends).then("place")
-    return _join_parts(ends, pl.col("title"), place, remark)
+    # The finding on an unread file has that file as its end, and its place says the same or more.
+    is_file = (pl.col("place") + ",").str.starts_with(ends + ",").fill_null(False)
+    first = pl.when(is_file).then("place").otherwise(ends)
+    return _join_parts(first, pl.col("title"), pl.when(~is_file).then("place"), remark)
 
 
 def _join_parts(*parts: pl.Expr) -> pl.Expr:
