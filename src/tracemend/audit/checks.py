@@ -20,7 +20,7 @@ from tracemend.audit.findings import (
     find_shared,
 )
 from tracemend.audit.policy import COVERAGE_LIMITS, CheckLimits, Policy
-from tracemend.audit.test_results import (
+from tracemend.audit.verification.results import (
     find_test_links,
     find_unmatched_failures,
     match_cases,

@@ -1,4 +1,4 @@
-"""Finding and reading reports. Those of real runners are in tests/audit/runs."""
+"""Finding and reading reports. Those of real runners are in tests/audit/verification/runs."""
 
 from pathlib import Path
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 
-from tracemend.audit.test_catalog import CodeFile, NameParts
+from tracemend.audit.verification.catalog import CodeFile, NameParts
 
 _SEPARATOR = re.compile(r"\s*[/\\.$+:]+\s*")
 _ARGUMENTS = re.compile(r"(?<=\w)(?:[(<\[].*[)>\]]|`\d+)")

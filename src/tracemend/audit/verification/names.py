@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
-from tracemend.audit.test_catalog import DeclaredTest, NameParts
-from tracemend.audit.test_locations import split_class_name, split_name
+from tracemend.audit.verification.catalog import DeclaredTest, NameParts
+from tracemend.audit.verification.locations import split_class_name, split_name
 from tracemend.readers.results.cases import ReportedCase
 
 # What follows a test's name: its parameters, a subtest or section, a type, or its xdist group.

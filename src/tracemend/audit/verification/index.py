@@ -4,7 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeAlias
 
-from tracemend.audit.case_names import (
+from tracemend.audit.verification.catalog import CodeFile, DeclaredTest, NameParts
+from tracemend.audit.verification.locations import FileLocator, split_class_name
+from tracemend.audit.verification.names import (
     CaseName,
     NamePattern,
     find_name_pattern,
@@ -16,8 +18,6 @@ from tracemend.audit.case_names import (
     read_titles,
     spell_names,
 )
-from tracemend.audit.test_catalog import CodeFile, DeclaredTest, NameParts
-from tracemend.audit.test_locations import FileLocator, split_class_name
 from tracemend.readers.results.cases import ReportedCase
 
 _Tests: TypeAlias = list[DeclaredTest]

@@ -9,16 +9,16 @@ from typing import NamedTuple
 
 import polars as pl
 
-from tracemend.audit.case_names import (
+from tracemend.audit.verification.catalog import CodeFile, DeclaredTest, DeclaredTests, NameParts
+from tracemend.audit.verification.index import CodeIndex, is_c_function
+from tracemend.audit.verification.locations import FileLocator, find_project_folder, split_name
+from tracemend.audit.verification.names import (
     names_a_suite,
     read_arguments,
     read_names,
     read_scopes,
     shorten_name,
 )
-from tracemend.audit.test_catalog import CodeFile, DeclaredTest, DeclaredTests, NameParts
-from tracemend.audit.test_index import CodeIndex, is_c_function
-from tracemend.audit.test_locations import FileLocator, find_project_folder, split_name
 from tracemend.core.artifacts import is_whole_file, unqualified_ids
 from tracemend.readers.project import LoadedInputs
 from tracemend.readers.results.cases import ReportedCase

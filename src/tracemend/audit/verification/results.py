@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from tracemend.audit.case_matching import AMBIGUOUS, CaseMatcher
 from tracemend.audit.coverage import Coverage
-from tracemend.audit.test_catalog import DeclaredTests
+from tracemend.audit.verification.catalog import DeclaredTests
+from tracemend.audit.verification.matching import AMBIGUOUS, CaseMatcher
 from tracemend.core.options import SIDES
 from tracemend.readers.project import LoadedInputs
 from tracemend.readers.results.cases import ReportedCase

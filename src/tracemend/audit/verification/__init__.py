@@ -1,0 +1,1 @@
+"""Find which requirements a test run verifies. Start at `results.py`."""
