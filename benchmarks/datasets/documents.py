@@ -9,10 +9,12 @@ from xml.etree import ElementTree
 import numpy as np
 
 from benchmarks.datasets.clones import iter_files
+from benchmarks.datasets.tasks import Task
 from tracemend.core.artifacts import Artifacts
+from tracemend.core.options import InputOptions
 from tracemend.core.pairs import Pairs
 from tracemend.models.base import Project
-from tracemend.readers.project import read_inputs
+from tracemend.readers.project import LoadedInputs, read_inputs
 from tracemend.references.extract import mask_declared_links
 
 
@@ -133,29 +135,37 @@ def _write_set(name: str, clones: Path, folder: Path) -> None:
             (folder / side / path).write_bytes(content)
 
 
-def load_set(name: str, clones: Path) -> TraceSet:
+def _read_answers(name: str, clones: Path, loaded: LoadedInputs) -> list[tuple[str, str]]:
+    """Return a set's true links, by the ids of the loaded sides."""
     origin = SETS[name]
-    with tempfile.TemporaryDirectory() as folder:
-        _write_set(name, clones, Path(folder))
-        loaded = read_inputs({"sources": f"{folder}/sources", "targets": f"{folder}/targets"})
-    sources, targets = (Artifacts(side.table, name) for side in (loaded.sources, loaded.targets))
     # Answers name a file without its folder, and some without its extension or with the wrong one.
-    source_at, target_at = (
-        {
-            short: at
-            for at, path in enumerate(map(Path, side["id"]))
-            for short in (path.stem, path.name)
-        }
-        for side in (sources, targets)
+    source_ids, target_ids = (
+        {short: id for id in side["id"] for short in (Path(id).stem, Path(id).name)}
+        for side in (loaded.sources, loaded.targets)
     )
     ((_, answers),) = iter_files(clones, origin.snapshot, f"{origin.folder}/{origin.answers}")
     rows = [re.findall(r"[^\s:,]+", line) for line in answers.decode().splitlines()]
-    links = [
-        (source_at[row[0]], target_at[Path(target).stem if target not in target_at else target])
+    links = {
+        (source_ids[row[0]], target_ids.get(target) or target_ids[Path(target).stem])
         for row in rows
-        if row and row[0] in source_at
+        if row and row[0] in source_ids
         for target in row[1:]
-    ]
-    return TraceSet(
-        name=name, sources=sources, targets=targets, links=Pairs(*np.array(links).T).unique()
-    )
+    }
+    return sorted(links)
+
+
+def lay_out_documents(name: str, clones: Path, work: Path) -> Task:
+    """Write a set's files under `work`, and return its task."""
+    folder = work / "documents" / name
+    _write_set(name, clones, folder)
+    options: InputOptions = {"sources": f"{folder}/sources", "targets": f"{folder}/targets"}
+    return Task(name, name, options, _read_answers(name, clones, read_inputs(options)))
+
+
+def load_set(name: str, clones: Path) -> TraceSet:
+    with tempfile.TemporaryDirectory() as work:
+        task = lay_out_documents(name, clones, Path(work))
+        loaded = read_inputs(task.options)
+    sources, targets = (Artifacts(side.table, name) for side in (loaded.sources, loaded.targets))
+    links = task.link_pairs(sources, targets)
+    return TraceSet(name=name, sources=sources, targets=targets, links=links)
