@@ -160,3 +160,15 @@ def test_a_broken_link_in_the_place_of_gits_attributes_stops_no_decision():
     store = DecisionStore(Path(".tracemend/decisions.jsonl"))
     store.add([Decision("waive", "dev-a", NOW, Fingerprint("REQ-1", "0"), None, "Bought in")])
     assert len(store.read()) == 1
+
+
+def test_an_undone_decision_counts_as_never_made():
+    store, ends = DecisionStore(PATH), (Fingerprint("s", "0"), Fingerprint("t", "0"))
+    with store.lock():
+        accept, reject = store.add([Decision(v, "dev-a", NOW, *ends) for v in ("accept", "reject")])
+    store.add([reject.build_undo("dev-b")])
+    assert DecisionStore(PATH).read() == [accept]
+    (again,) = store.add([Decision("reject", "dev-a", NOW, *ends)])
+    assert again.replaced_ids == [accept.line_id]
+    assert DecisionStore(PATH).read() == [accept, again]
+    assert len(PATH.read_text().splitlines()) == 4

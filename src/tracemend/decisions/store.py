@@ -9,7 +9,8 @@ import json
 import logging
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import MISSING, dataclass, fields, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -100,6 +101,7 @@ class Decision:
     relation: str | None = None  # what an accepted link means
     towards: str | None = None  # the level to which a waived artifact needs no link
     replaces: str | None = None  # the `line_id` of each decision that it knowingly overrules
+    undoes: str | None = None  # the `line_id` of a decision that counts as never made
 
     @property
     def ids(self) -> PairIds:
@@ -127,10 +129,16 @@ class Decision:
         ids = {*self.replaced_ids, *(other.line_id for other in others)}
         return replace(self, replaces=" ".join(sorted(ids)) or None)
 
+    def build_undo(self, by: str) -> Self:
+        """Return the line that cancels this decision, so that all is as it was without it."""
+        plain = replace(self, verdict="withdraw", reason=None, relation=None, replaces=None)
+        return replace(plain, by=by, at=datetime.now(UTC), undoes=self.line_id)
+
     def to_json_line(self) -> bytes:
         sides = {"source": self.source, "target": self.target}
         ends = {side: end.to_record() for side, end in sides.items() if end}
-        is_newer = self.replaces or any(end.keys() - _FORMAT_1_END_FIELDS for end in ends.values())
+        has_newer_end = any(end.keys() - _FORMAT_1_END_FIELDS for end in ends.values())
+        is_newer = self.replaces or self.undoes or has_newer_end
         record = {"format": FORMAT_VERSION if is_newer else 1} | _drop_unset(vars(self)) | ends
         record["at"] = self.written_time
         return json.dumps(record, ensure_ascii=False).encode(errors="replace") + b"\n"
@@ -169,26 +177,35 @@ class DecisionStore:
         self._parsed: tuple[bytes, list[Decision]] = b"", []
 
     def read(self) -> list[Decision]:
-        """Return every decision, in the file's order. A missing file has none."""
-        return self._load()[1]
+        """Return the decisions that were not undone, in file order. A missing file has none."""
+        return _without_undone(self._load()[1])
 
     def add(self, decisions: Sequence[Decision]) -> list[Decision]:
         """Store all of the decisions or none, and return them as stored."""
-        from filelock import FileLock, Timeout
-
         if not decisions:
             return []
+        with self.lock() as path:
+            data, earlier = self._load()
+            stored = _place_after(earlier, decisions)
+            _prepare_for_git(path)
+            remove_temp_files(path)
+            with atomic_write(path, durable=True) as file:
+                file.write(data + b"".join(decision.to_json_line() for decision in stored))
+        return stored
+
+    @contextmanager
+    def lock(self) -> Iterator[Path]:
+        """Keep other writers out, so that what is read in the block still holds at its `add`."""
+        from filelock import FileLock, Timeout
+
         self._load()  # a damaged file is refused before any folder or lock is created
         try:
             path = self.path.resolve()
             path.parent.mkdir(parents=True, exist_ok=True)
-            with FileLock(path.with_name(f".{path.name}.lock"), timeout=LOCK_TIMEOUT_SECONDS):
-                data, earlier = self._load()
-                stored = _place_after(earlier, decisions)
-                _prepare_for_git(path)
-                remove_temp_files(path)
-                with atomic_write(path, durable=True) as file:
-                    file.write(data + b"".join(decision.to_json_line() for decision in stored))
+            lock_file = path.with_name(f".{path.name}.lock")
+            # As a singleton, it can be taken again by the thread that holds it.
+            with FileLock(lock_file, is_singleton=True).acquire(LOCK_TIMEOUT_SECONDS):
+                yield path
         except Timeout:
             raise InputError(
                 f"{self.path}: another tracemend has held it for {LOCK_TIMEOUT_SECONDS} s; "
@@ -198,7 +215,6 @@ class DecisionStore:
             raise InputError(
                 f"{self.path}: cannot be written ({error.strerror}), so nothing was recorded"
             ) from None
-        return stored
 
     def _load(self) -> tuple[bytes, list[Decision]]:
         try:
@@ -291,6 +307,15 @@ def _validate_fields(record: dict[str, Any], record_type: type) -> dict[str, Any
     return values
 
 
+def _without_undone(decisions: list[Decision]) -> list[Decision]:
+    """Leave out each undo, and the decision that it names."""
+    undone = {decision.undoes: decision.key for decision in decisions if decision.undoes}
+    if not undone:
+        return decisions
+    keys = set(undone.values())  # which spares most lines the hashing
+    return [d for d in decisions if not (d.undoes or (d.key in keys and d.line_id in undone))]
+
+
 def _place_after(earlier: list[Decision], new: Sequence[Decision]) -> list[Decision]:
     """Make each new decision overrule the others with its key, even if a clock was fast."""
     by_key = defaultdict(list)
@@ -301,7 +326,8 @@ def _place_after(earlier: list[Decision], new: Sequence[Decision]) -> list[Decis
         history = by_key[decision.key]
         at = decision.at.replace(microsecond=decision.at.microsecond // 1000 * 1000)
         at = max([at, *(old.at + TICK for old in history)])
-        opposed = (old for old in without_replaced(history) if old.verdict != decision.verdict)
+        standing = [] if decision.undoes else without_replaced(_without_undone(history))
+        opposed = (old for old in standing if old.verdict != decision.verdict)
         stored.append(replace(decision.replacing(opposed), at=at))
         history.append(stored[-1])
     return stored
