@@ -26,17 +26,16 @@ class TagSyntax:
 
     name: str
     tag: str  # all that is to be removed for one or more links
-    id: str  # a requirement's id, within a tag or a message
-    definition: str | None = None  # its group is the id of a requirement that starts there
+    id: str  # what names a requirement, within a tag or a message
     files: str = _TEXT_FILE.pattern  # the paths to copy
 
 
 class Tag(NamedTuple):
-    """A requirement's id that was removed from a file."""
+    """A tag that was removed from a file."""
 
     path: str
     line: int  # in the file without its tags
-    id: str
+    text: str
 
 
 class _Change(NamedTuple):
@@ -115,12 +114,7 @@ def _import_history(repository: Repository, head: str, syntax: TagSyntax, out: P
                 importer.stdin.write("\n".join([*script, ""]).encode())
     if importer.returncode:
         raise SystemExit(f"{out}: git could not import the history")
-    return [
-        Tag(path, line, id)
-        for path, tags in sorted(latest_tags.items())
-        for line, tag in tags
-        for id in re.findall(syntax.id, tag)
-    ]
+    return [Tag(path, *tag) for path, tags in sorted(latest_tags.items()) for tag in tags]
 
 
 def _iter_commits(repository: Repository, head: str, syntax: TagSyntax) -> Iterator[_Commit]:
