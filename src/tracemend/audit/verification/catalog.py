@@ -29,7 +29,7 @@ _EXTENSIONS = {
     "python": "py pyw",
     "rust": "rs",
 }
-_LANGUAGES = {extension: extension for extension in SCANNERS} | {
+LANGUAGES = {extension: extension for extension in SCANNERS} | {
     extension: name for name, extensions in _EXTENSIONS.items() for extension in extensions.split()
 }
 # Here, a framework that the parser does not know may run any function as a test.
@@ -50,6 +50,11 @@ _DISABLED = re.compile(
     r'|\[(?:\w+, *)?Ignore\b|\[(?:Fact|Theory)\(Skip *= *"[^"]*"\)'
     r"|(?:x(?:it|test|describe)|(?:it|test|describe)\.skip)[(.])"
 )
+# In these files, nothing but its name and its class makes a method a test.
+_TESTS_GO_BY_NAME = (".py", ".pyw", ".php")
+_TEST_CLASS = re.compile(r"Test|Case|Suite|Spec|Describe")
+_FAKE_CLASS = re.compile(r"Fake|Mock|Stub|Dummy|Spy")
+_CHECK = re.compile(r"assert|raises\(|expect")
 _TEST_FILE_NAME = re.compile(r"(?i:test|spec)|IT\.")
 _HELPER_FILE_NAME = re.compile(
     r"(?i)(?:tests?_?)?(?:util(?:s|ities)?|helpers?|support|common|fixtures?|conftest|readme)(?:\.|$)"
@@ -81,6 +86,14 @@ class CodeFile:
         """The text without the code that is commented out."""
         return _COMMENT.sub("", self.text)
 
+    @cached_property
+    def live_names(self) -> set[str]:
+        return set(re.findall(r"\w+", self.live_text))
+
+    def name_generated_test(self, name: str) -> str:
+        """Name a test that this file generates. It has no id, and must not take a function's."""
+        return f"{name} in {self.id}"
+
     @property
     def is_helper(self) -> bool:
         """Whether a file without known tests is a helper or data, and no other kind of test."""
@@ -104,6 +117,7 @@ class DeclaredTest:
     classes: tuple[str, ...] = ()  # the ids of those classes
     signature: str | None = None
     text: str = ""
+    first_line: int = 0
     is_expected: bool = True  # False for a function that is a test only if a report says so
     is_plain_function: bool = False  # the parser saw no test in it
     is_disabled: bool = False  # so a pass can only be from before it was
@@ -157,6 +171,10 @@ class DeclaredTests:
             self._tests[file.id] = list(self._list_tests(file))
         return (test for file in files for test in self._tests[file.id])
 
+    def find_first_line(self, file: CodeFile, id: str) -> int:
+        """Return the line on which a definition in a parsed file starts, or 0 for the file."""
+        return int(self._definitions[file.id].get(id, {"first": 0})["first"])
+
     def defines(self, file: CodeFile, name: str) -> bool:
         """Whether a file that was parsed has a function or method of this name."""
         return any(_own_name(found) == name for found in self._definitions[file.id].values())
@@ -185,7 +203,7 @@ class DeclaredTests:
             "id",
             "folder",
             "path",
-            language=extension.replace_strict(_LANGUAGES, default=None, return_dtype=pl.String),
+            language=extension.replace_strict(LANGUAGES, default=None, return_dtype=pl.String),
             is_test=self._is_test(default_relation() == "verifies"),
             body="body",
         )
@@ -280,9 +298,28 @@ class DeclaredTests:
             names=tuple(map(tuple, found["report_names"] or ())),
             classes=classes,
             is_disabled=any(map(_DISABLED.search, heads)),
+            is_expected=self._is_collected(found),
             signature=found["signature"],
-            text="\n".join(file.lines[found["start"] - 1 : found["last"]]),
+            first_line=found["first"],
+            text=self._read_text(found),
         )
+
+    def _read_text(self, found: _Definition) -> str:
+        return "\n".join(self.files[found["file"]].lines[found["start"] - 1 : found["last"]])
+
+    def _is_collected(self, method: _Definition) -> bool:
+        """Tell a test from a method such as `test_connection` of a fake or a helper."""
+        owner = self._definitions[method["file"]].get(method["parent"])
+        if not owner or self.files[method["file"]].path.suffix not in _TESTS_GO_BY_NAME:
+            return True
+        is_fake = _FAKE_CLASS.search(_own_name(owner))
+        is_checking = not is_fake and _CHECK.search(self._read_text(method))
+        return bool(is_checking) or self._is_test_class(owner)
+
+    def _is_test_class(self, found: _Definition) -> bool:
+        lineage = (found, *self._ancestors(found, {found["id"]}))
+        names = (name for own in lineage for name in (_own_name(own), *own["bases"]))
+        return any(map(_TEST_CLASS.search, names))
 
     def _classes_around(self, found: _Definition) -> tuple[str, ...]:
         parent = self._definitions[found["file"]].get(found["parent"])
@@ -307,6 +344,7 @@ class DeclaredTests:
                     file=file,
                     names=tuple((*scope, name[-1]) for scope in scopes for name in origin.names),
                     classes=(*self._classes_around(subclass), subclass["id"]),
+                    is_expected=origin.is_expected or self._is_test_class(subclass),
                     origin=origin,
                 )
 

@@ -108,7 +108,9 @@ class CodeIndex:
         found = next(filter(None, self._fits_of_scope(name)), [])
         if not scope and case.classname:  # only CTest has tests without any scope
             found = [test for test in found if test.file.language == "c"]
-        return [test for test in found if files is None or _may_be_at(test, case.file, files)]
+        if "::bin/" in case.classname:  # nextest's name for a program, which is not the library
+            found = [test for test in found if test.file.path.name != "lib.rs"]
+        return [test for test in found if files is None or _may_be_at(test, case, files)]
 
     def _fits_of_scope(self, name: CaseName) -> Iterator[_Tests]:
         """Yield the tests that fit if the scope is only classes, or has a file or program first."""
@@ -195,9 +197,11 @@ def _needs_no_class(scope: NameParts, classes: NameParts, test: DeclaredTest) ->
     return not classes and not (test.file.language == "python" and scope[-1][0].isupper())
 
 
-def _may_be_at(test: DeclaredTest, path: str, files: Sequence[CodeFile]) -> bool:
+def _may_be_at(test: DeclaredTest, case: ReportedCase, files: Sequence[CodeFile]) -> bool:
     """Whether a test fits a path that does not declare it, such as that of its base class."""
     if test.origin and test.origin.file in files:
         return True
-    # pytest may give the file of a decorator.
-    return test.file.language == "python" and not path.endswith(test.file.path.name)
+    # pytest may give the file of a decorator. The class's name then still has the module.
+    path = test.file.path
+    is_in_module = test.file.language == "python" and path.stem in case.classname.split(".")
+    return is_in_module and not case.file.endswith(path.name)

@@ -79,6 +79,8 @@ class FileLocator:
             # An ending alone, such as `py`, names no file.
             for start in range(len(folder) + min(len(own), len(stem))):
                 self._by_end[(folder + own)[start:]].append(file)
+            if own == directory and self._find_go_module(file):
+                continue  # a package with another start is another module's
             self._by_own_path[split_name(file.folder.name) + own].append(file)
             if is_root and own:
                 is_nested = directory and own != directory
@@ -95,9 +97,8 @@ class FileLocator:
         path = file.path
         if path.name == "__init__.py":
             yield split_name(str(path.parent))
-        elif file.language == "go":
-            if module := self._find_manifest(path.parent, "go.mod", _GO_MODULE):
-                yield split_name(f"{module[1]}/{path.parent.relative_to(module[0])}")
+        elif module := self._find_go_module(file):
+            yield split_name(f"{module[1]}/{path.parent.relative_to(module[0])}")
         elif file.language == "rust":
             crate = self._find_manifest(path.parent, "Cargo.toml", _CRATE)
             if crate:
@@ -116,6 +117,10 @@ class FileLocator:
             depth = len(path.relative_to(file.folder).parts)
             below = ".".join(map(_robot_suite_name, folders[-depth:]))
             self._in_any_root[split_name(below)].append(file)
+
+    def _find_go_module(self, file: CodeFile) -> tuple[Path, str] | None:
+        is_go = file.language == "go"
+        return self._find_manifest(file.path.parent, "go.mod", _GO_MODULE) if is_go else None
 
     def _find_manifest(
         self, folder: Path, name: str, pattern: re.Pattern[str]

@@ -19,6 +19,7 @@ from tracemend.audit.verification.names import (
     read_scopes,
     shorten_name,
 )
+from tracemend.audit.verification.namesakes import OUTSIDE_PREFIX, read_outside_tests
 from tracemend.core.artifacts import is_whole_file, unqualified_ids
 from tracemend.readers.project import LoadedInputs
 from tracemend.readers.results.cases import ReportedCase
@@ -59,6 +60,10 @@ class CaseMatcher:
             if file.is_test == is_test
         }
         self._catalog_of = dict(owners.values())
+        if all_loaded:
+            outside = read_outside_tests(all_loaded[0], self._catalog_of)
+            self._catalogs.append(outside)
+            self._catalog_of |= dict.fromkeys(outside.files.values(), outside)
         self._locator = FileLocator(self._catalog_of)
         self._index = CodeIndex(self._locator)
         self._indexed: set[CodeFile] = set()
@@ -68,13 +73,25 @@ class CaseMatcher:
         """Yield at least one match for each case."""
         for case, tests in zip(self._cases, self._narrow(self._find_tests()), strict=True):
             found = self._match_tests(case, tests) if tests else self._match_files(case)
+            found = {id: found[id] for id in found if not id.startswith(OUTSIDE_PREFIX)}
             found |= dict.fromkeys(self._items.find(case), case.outcome)
             yield from (Match(test, case, result) for test, result in found.items())
             if not found:
                 yield Match(None, case, case.outcome)
-                # It is a test that was not recognised, so a link to its whole file needs it.
-                for file in self._locate(case) if case.outcome != "passed" else ():
-                    yield Match(file.id, case, case.outcome)
+            if not tests:
+                yield from self._match_generated(case, is_placed=bool(found))
+
+    def _match_generated(self, case: ReportedCase, is_placed: bool) -> Iterator[Match]:
+        """Match a case that the code does not declare, though it may generate it, to its file."""
+        files = self._locate(case)
+        name = shorten_name(case.name)[-1].rpartition("::")[2]
+        for file in files:
+            if file.id.startswith(OUTSIDE_PREFIX):
+                continue
+            if not is_placed and case.outcome != "passed":  # a link to the whole file needs it
+                yield Match(file.id, case, case.outcome)
+            if len({other.path for other in files}) == 1 and name in file.live_names:
+                yield Match(file.name_generated_test(name), case, case.outcome)
 
     def _find_tests(self) -> list[list[DeclaredTest]]:
         """Find the tests that each case fits, parsing only the files that may hold one."""
@@ -93,7 +110,11 @@ class CaseMatcher:
                 f for catalog in self._catalogs for f in catalog.files_holding(words)
             )
         for n in others:
-            found[n] = self._index.find(self._cases[n])
+            case = self._cases[n]
+            found[n] = self._index.find(case)
+            # CTest's name for a test program is not that of a function in another program.
+            if case.classname == case.name and any(file.is_test for file in located[n]):
+                found[n] = [t for t in found[n] if t.file in located[n] or not is_c_function(t)]
         return found
 
     def _add_to_index(self, files: Iterable[CodeFile]) -> None:
@@ -128,6 +149,7 @@ class CaseMatcher:
         yield lambda test: test.file in self._locator.at(split_name(case.suite))
         if folder := self._find_project_folder(case.report):
             yield lambda test: test.file.path.is_relative_to(folder)
+        yield lambda test: _is_module_at(case, test.file, folder or Path.cwd().resolve())
         # A report calls a test's class by one name throughout.
         yield lambda test: claimed.get((case.report, test.place), case.classname) == case.classname
         if case.name.partition("(")[0].partition("{")[0].isidentifier():
@@ -254,6 +276,12 @@ def _possible_locations(case: ReportedCase) -> Iterator[NameParts]:
             yield parts
         while len(parts) > 1 and not parts[-1][0].islower():
             yield (parts := parts[:-1])
+
+
+def _is_module_at(case: ReportedCase, file: CodeFile, root: Path) -> bool:
+    """Whether a case spells out a file's whole path from the project's root, as pytest does."""
+    module = split_name(str(file.path.with_suffix("")))
+    return (*split_name(str(root)), *split_name(case.classname))[: len(module)] == module
 
 
 def _search_words(case: ReportedCase) -> set[str]:

@@ -1,17 +1,20 @@
 """Join the results of a test run to the links, and find which requirements are verified."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 
 import polars as pl
 
 from tracemend.audit.coverage import Coverage
-from tracemend.audit.verification.catalog import DeclaredTests
+from tracemend.audit.verification.catalog import CodeFile, DeclaredTest, DeclaredTests
 from tracemend.audit.verification.matching import AMBIGUOUS, CaseMatcher
+from tracemend.audit.verification.stray_tags import LinkEnd, Stray, narrow_tag
 from tracemend.core.options import SIDES
 from tracemend.readers.project import LoadedInputs
 from tracemend.readers.results.cases import ReportedCase
 
 _NO_RESULT = "no result"
+_NO_CASE = "no case is known for a generated or nested test"
 _MAX_NAMED_TESTS = 3  # of one class or file, in a note
 
 # From the worst. A test has the worst result of its cases, and a requirement of its tests.
@@ -45,12 +48,11 @@ def find_test_links(coverage: Coverage, results: pl.DataFrame) -> pl.DataFrame:
     A link to a class or a file has the worst result of the tests in it. Code and helpers are no
     tests, whatever their links say.
     """
-    links = _select_verifying(coverage)
+    links = select_verifying_links(coverage)
     by_test = _summarise_tests(results)
-    members = _list_members(coverage.loaded, links["target"].unique(), set(by_test["test"]))
+    members = list_needed_tests(coverage.loaded, links, set(by_test["test"]))
     result = pl.col("result").fill_null(_NO_RESULT)
-    replaced = pl.when("is_replaced").then(pl.lit("a later test of this name replaces it"))
-    cause = pl.format("{} ({})", "test", pl.coalesce(replaced, "remark", result)).filter(
+    cause = pl.format("{} ({})", "test", pl.coalesce("obstacle", "remark", result)).filter(
         result != "passed"
     )
     more = pl.when(cause.len() > _MAX_NAMED_TESTS).then(
@@ -61,11 +63,11 @@ def find_test_links(coverage: Coverage, results: pl.DataFrame) -> pl.DataFrame:
         members.join(by_test, "test", "left")
         .with_columns(result)
         .sort(pl.col("result").cast(_RESULTS), "test")
-        .group_by("target")
+        .group_by("target", "tag_line")
         .agg(_WORST_RESULT, named=named, more=more)
         .with_columns(cause=pl.concat_str("named", "more", separator=", ", ignore_nulls=True))
     )
-    return links.join(by_target, "target", maintain_order="left").select(
+    return links.join(by_target, ["target", "tag_line"], maintain_order="left").select(
         "source", "target", "result", pl.col("cause").replace("", None)
     )
 
@@ -94,9 +96,14 @@ def summarise_verification(coverage: Coverage, links: pl.DataFrame) -> pl.DataFr
     )
 
 
-def _select_verifying(coverage: Coverage) -> pl.DataFrame:
-    """Select the links that are meant to verify. In a level of code, those are its inline tests."""
-    links = coverage.links.filter("covers")
+def select_verifying_links(coverage: Coverage) -> pl.DataFrame:
+    """Select the links that are meant to verify. In a level of code, those are its inline tests.
+
+    `tag_line` is 0 without a tag, and for an accepted link, which means its whole target.
+    """
+    written_at = pl.col("origin").str.extract(r"^line (\d+)$").cast(pl.Int64)
+    tag_line = pl.when(pl.col("status") == "declared").then(written_at).fill_null(0)
+    links = coverage.links.filter("covers").with_columns(tag_line=tag_line)
     if coverage.targets_are_commits:
         return links.clear()
     verifies = pl.col("relation").fill_null("verifies") == "verifies"
@@ -134,26 +141,59 @@ def _summarise_tests(results: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _list_members(loaded: LoadedInputs, targets: pl.Series, reported: set[str]) -> pl.DataFrame:
-    """List each `test` that a linked `target` stands for, and whether it `is_replaced`."""
-    schema: dict[str, type[pl.DataType]] = {"target": pl.String, "test": pl.String}
-    if targets.is_empty():
-        return pl.DataFrame(schema=schema | {"is_replaced": pl.Boolean})
-    catalog, linked = DeclaredTests(loaded), set(targets)
-    members = {(id, id) for id in linked & catalog.item_ids}
-    replaced = []
-    file_ids = loaded.functions.files_of(targets).unique().sort()
-    files = [catalog.files[id] for id in file_ids if id in catalog.files]
-    for test in catalog.in_files(files):
-        if test.is_expected or test.id in reported:
-            members.update((id, test.id) for id in linked & {test.id, *test.classes, test.file.id})
-        if not test.names and not test.is_plain_function:
-            replaced.append(test.id)
-    with_tests = {target for target, _ in members}
-    for file in (file for file in files if file.id in linked):
-        # A file stands for itself if its tests are not known, or if it has results of its own.
-        is_unknown = file.is_test and file.id not in with_tests and not file.is_helper
-        if is_unknown or file.id in reported:
-            members.add((file.id, file.id))
-    is_replaced = pl.col("test").is_in(replaced)
-    return pl.DataFrame(list(members), schema, orient="row").with_columns(is_replaced=is_replaced)
+class _Needs:
+    """Finds the tests that a link needs: those in its target, or those that its tag stands on."""
+
+    def __init__(self, loaded: LoadedInputs, targets: pl.Series, reported: set[str]) -> None:
+        self._catalog, self._reported = DeclaredTests(loaded), reported
+        self._files: dict[str, CodeFile] = {}  # by target
+        self._tests: dict[str, list[DeclaredTest]] = defaultdict(list)  # by what holds them
+        if targets.is_empty():
+            return
+        for target, file in zip(targets, loaded.functions.files_of(targets), strict=True):
+            if file in self._catalog.files:
+                self._files[target] = self._catalog.files[file]
+        for test in self._catalog.in_files(dict.fromkeys(self._files.values())):
+            if test.is_expected or test.id in reported:
+                for holder in {test.id, *test.classes, test.file.id}:
+                    self._tests[holder].append(test)
+
+    def find_scope(self, target: str, tag_line: int) -> str | Stray:
+        """Narrow a link's target to what its tag stands on."""
+        file = self._files.get(target)
+        if not (file and tag_line) or (target != file.id and not self._tests[target]):
+            return target
+        first_line = self._catalog.find_first_line(file, target)
+        end = LinkEnd(target, file, first_line, self._tests[target])
+        return narrow_tag(end, tag_line, self._reported)
+
+    def list_tests(self, target: str) -> Iterator[tuple[str, str | None]]:
+        """Yield the id of each test in a target, and the reason if it can have no result."""
+        tests = self._tests[target]
+        for test in tests:
+            is_replaced = not test.names and not test.is_plain_function
+            yield test.id, "a later test of this name replaces it" if is_replaced else None
+        if (file := self._files.get(target)) and file.id == target:
+            # A file stands for itself if its tests are not known, or if it has results of its own.
+            if (file.is_test and not tests and not file.is_helper) or target in self._reported:
+                yield target, None
+        elif target in self._catalog.item_ids:
+            yield target, None
+
+
+def list_needed_tests(
+    loaded: LoadedInputs, links: pl.DataFrame, reported: set[str]
+) -> pl.DataFrame:
+    """List each `test` that a `target` and `tag_line` need, and any `obstacle` to its result."""
+    needs = _Needs(loaded, links["target"].unique().sort(), reported)
+    rows: set[tuple[str, int, str, str | None]] = set()
+    for target, line in links["target", "tag_line"].unique().iter_rows():
+        scope = needs.find_scope(target, line)
+        if scope == target:
+            rows.update((target, line, *test) for test in needs.list_tests(target))
+        elif scope is Stray.UNREPORTED_TEST:
+            rows.add((target, line, f"{target}, line {line}", _NO_CASE))
+        elif isinstance(scope, str):
+            rows.add((target, line, scope, None))
+    schema = {"target": pl.String, "tag_line": pl.Int64, "test": pl.String, "obstacle": pl.String}
+    return pl.DataFrame(list(rows), schema, orient="row")
