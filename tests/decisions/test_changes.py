@@ -117,7 +117,7 @@ def test_format_2_is_written_only_where_a_line_needs_it():
     tracemend.reject("REQ-1", "bell.py", **PROJECT)
     tracemend.accept("SHOP-2", repo.commit("Binary", {"b": b"\0"}), **HISTORY)
     tracemend.accept("REQ-1", "pump.py", **PROJECT)
-    assert [record["format"] for record in stored()] == [1, 1, 2, 2]
+    assert [record["format"] for record in stored()] == [2, 1, 2, 2]
 
 
 class TestDeletedEnds:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+import tracemend
 from tests.decisions.known import edit, known, links
 from tracemend.decisions.store import DecisionStore
 
@@ -47,6 +48,15 @@ def test_a_changed_attribute_is_noticed():
     edit("requirements.csv", "grey.,,", "grey.,A,")
     assert links(DOCUMENTS)[0] == ("REQ-1", "pump.py::Pump.stop", "suspect")
     assert known(DOCUMENTS).waived_ids("source").is_empty()
+
+
+def test_the_accepted_texts_are_shown():
+    edit("requirements.csv", ",C,", ",B,")
+    edit("src/pump.py", "write(reason)", "write(reason, loudly)")
+    rows = tracemend.check(**DOCUMENTS).differences.filter(target="pump.py::Pump.stop")
+    source, target = rows["before"]
+    assert source.endswith("\nSafety class: C")
+    assert "write(reason)" in target
 
 
 def test_a_function_is_followed_and_told_from_its_lookalike():

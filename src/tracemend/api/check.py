@@ -29,6 +29,7 @@ from tracemend.core.options import (
     StrPath,
     require_choice,
 )
+from tracemend.decisions.accepted_text import compare_accepted
 from tracemend.decisions.known_links import DecisionApplier
 from tracemend.decisions.store import DecisionStore
 from tracemend.output.tables import open_output
@@ -86,6 +87,11 @@ class Audit:
     def waivers(self) -> pl.DataFrame:
         """What was waived: its `id`, the `finding` that it would be, and the `reason`."""
         return self._report.waivers
+
+    @property
+    def differences(self) -> pl.DataFrame:
+        """Each changed end of a finding's link: `side`, `before`, `after` and `words`."""
+        return self._report.differences
 
     def render(self, format: CheckFormat = "text") -> str:
         """Return the report as the command prints it.
@@ -226,7 +232,8 @@ def build_report(
     loaded_inputs = loader.load_all(
         out, both_sides=True, check=check_out, diffed=diffed, warns_of_unread=False
     )
-    all_known = [DecisionApplier(loaded).known_links(decisions) for loaded in loaded_inputs]
+    appliers = [DecisionApplier(loaded) for loaded in loaded_inputs]
+    all_known = [applier.known_links(decisions) for applier in appliers]
     keys: set[str] = set()
     if loaded_inputs[0].relation and any(known.declared.dangling.height for known in all_known):
         sides = [side for loaded in loaded_inputs for side in (loaded.sources, loaded.targets)]
@@ -236,14 +243,15 @@ def build_report(
         )
     coverages = [
         Coverage(
-            loaded=loaded,
+            loaded=applier.loaded,
             known=known,
             filters=policy.filters,
             rules=policy.rules,
-            required_where=policy.condition_for(loaded.relation),
+            required_where=policy.condition_for(applier.loaded.relation),
             other_level_keys=keys,
+            compare_accepted=partial(compare_accepted, applier, decisions),
         )
-        for loaded, known in zip(loaded_inputs, all_known, strict=True)
+        for applier, known in zip(appliers, all_known, strict=True)
     ]
     needs = find_needs(
         [(c.loaded, c.all_links.filter("covers"), c.known.declared) for c in coverages]

@@ -26,8 +26,10 @@ from tracemend.audit.verification.results import (
     match_cases,
     summarise_verification,
 )
+from tracemend.core.artifacts import WORDS_TYPE
 from tracemend.core.errors import InputError, quoted
 from tracemend.core.options import SIDES, Side
+from tracemend.decisions.accepted_text import ChangedEnds
 from tracemend.decisions.known_links import DECISION_TEXT
 from tracemend.readers.config import config_error
 from tracemend.readers.git.repository import Repository, open_repository
@@ -40,6 +42,10 @@ _NO_APPROVERS = "max-self-approved needs pull requests with approvers; add them 
 
 NamedRanges = Sequence[tuple[str | None, str]]  # each with the name of its repository
 
+_DIFFERENCES_SCHEMA = pl.Schema(
+    dict.fromkeys(("between", "finding", *SIDES, "side", "before", "after"), pl.String())
+    | {"words": WORDS_TYPE}
+)
 _CHECKS_SCHEMA = {
     "between": pl.String,
     "check": pl.String,
@@ -127,6 +133,10 @@ class RelationChecks:
     @property
     def has_approvers(self) -> bool:
         return bool(self.coverage.known.declared.pull_requests["approvers"].count())
+
+    def changed_ends(self, check: Check) -> ChangedEnds:
+        """Return both versions of what has changed, for those findings that are about a change."""
+        return self.coverage.suspect_ends if check.counted is counts.SUSPECT else {}
 
     def refuse_unused_limits(self) -> None:
         """Refuse a limit that is set for this relation alone, and that cannot apply to it."""
@@ -323,6 +333,20 @@ class AuditReport:
             for relation in self.relations
             for check in relation.checks
         ).select(pl.exclude("place"), "place")
+
+    @cached_property
+    def differences(self) -> pl.DataFrame:
+        rows = [
+            {"between": relation.coverage.title, "finding": check.name}
+            | dict(zip(SIDES, link, strict=True))
+            | end.to_record()
+            for relation in self.relations
+            for check in relation.checks
+            if (ends := relation.changed_ends(check))
+            for link in check.findings.select(SIDES).iter_rows()
+            for end in ends[link]
+        ]
+        return pl.DataFrame(rows, _DIFFERENCES_SCHEMA)
 
     @cached_property
     def waivers(self) -> pl.DataFrame:

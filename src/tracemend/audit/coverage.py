@@ -4,7 +4,7 @@ A state is found from the whole input. The scope then only selects rows, so a ra
 whole report, filtered.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -16,6 +16,7 @@ from tracemend.audit.policy import WaiverRule, first_waiver_reason
 from tracemend.audit.scope import IS_ISSUE, IssueFilters, exemption_reasons, find_reverted
 from tracemend.core.artifacts import STRING_LIST, TRUSTED_STATUSES, Artifacts, unqualified_ids
 from tracemend.core.options import SIDES, Side
+from tracemend.decisions.accepted_text import ChangedEnds, LinkIds
 from tracemend.decisions.known_links import KnownLinks
 from tracemend.readers.config import CONFIG_FILE
 from tracemend.readers.git.merges import find_own_changes
@@ -47,6 +48,8 @@ class Coverage:
     other_level_keys: Collection[str] = ()  # keys that other levels have, in capitals
     linked_elsewhere: Collection[str] = ()  # sources whose tests lie within a level of code
     needs: pl.DataFrame = field(default_factory=NEEDS_SCHEMA.to_frame)  # from `find_needs`
+    # Given suspect links, it returns their changed ends. See `compare_accepted`.
+    compare_accepted: Callable[[list[LinkIds]], ChangedEnds] = lambda _: {}
 
     @cached_property
     def targets_are_commits(self) -> bool:
@@ -108,6 +111,11 @@ class Coverage:
     @cached_property
     def links(self) -> pl.DataFrame:
         return self.within_scope(self.all_links)
+
+    @cached_property
+    def suspect_ends(self) -> ChangedEnds:
+        """For each suspect link in scope, the accepted and the present text of what changed."""
+        return self.compare_accepted(self.links.filter(status="suspect").select(SIDES).rows())
 
     def within_scope(self, pairs: pl.DataFrame) -> pl.DataFrame:
         """Select the pairs in scope. A function is in scope whenever its file is."""

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import polars as pl
 
 from tracemend.core.errors import printable
 from tracemend.core.options import OTHER_SIDE, SIDES
+from tracemend.output.differences import format_difference
 from tracemend.output.tables import format_json_object
 
 if TYPE_CHECKING:  # the git hook needs `guess_line`, and must start without the checks
     from tracemend.audit.checks import AuditReport, Check, RelationChecks
+    from tracemend.decisions.accepted_text import ChangedEnd
 
 _MAX_PART_LENGTH = 300  # of a line, in characters
 
@@ -49,6 +51,7 @@ def render_json(report: AuditReport, likely: pl.DataFrame) -> str:
     tables = {
         "checks": report.checks,
         "findings": report.findings,
+        "differences": report.differences,
         "waivers": report.waivers,
         "likely": likely,
     }
@@ -64,7 +67,8 @@ def render_junit(report: AuditReport, likely: pl.DataFrame) -> str:
     for relation in report.relations:
         suite = SubElement(root, "testsuite", name=relation.coverage.title)
         for check in relation.checks:
-            findings = _finding_lines(check, likely.filter(between=relation.coverage.title))
+            guesses = likely.filter(between=relation.coverage.title)
+            findings = _finding_lines(check, relation, guesses)
             group = f"{relation.coverage.title}: {format_check_name(check, relation)}"
             case = SubElement(suite, "testcase", classname=group, name=check.name)
             if check.passed is False:
@@ -126,17 +130,31 @@ def guess_line(end: str) -> pl.Expr:
 
 
 def _finding_lines(
-    check: Check, likely: pl.DataFrame, max_findings: int | None = None
+    check: Check, relation: RelationChecks, likely: pl.DataFrame, max_findings: int | None = None
 ) -> list[list[str]]:
-    """Return the lines of each finding: its own, and then one for each of its likely links."""
+    """Return the lines of each finding: its own, and then what changed, or its likely links."""
     line = _finding_line("(" + pl.col("note") + ")")
     rows = check.findings[:max_findings].select(id=pl.coalesce("source", "target"), line=line)
     if not (side := check.side):
-        return [[line] for line in rows["line"]]
+        ends, links = relation.changed_ends(check), check.findings.select(SIDES).iter_rows()
+        return [
+            [line, *_change_lines(ends.get(link, ()))]
+            for line, link in zip(rows["line"], links, strict=False)
+        ]
     guess = guess_line(OTHER_SIDE[side])
     guesses = likely.filter(side=side).group_by(id=side).agg(guess)
     rows = rows.join(guesses, "id", "left", maintain_order="left")
     return [[line, *(guesses or ())] for _, line, guesses in rows.iter_rows()]
+
+
+def _change_lines(ends: Sequence[ChangedEnd]) -> Iterator[str]:
+    for end in ends:
+        if len(ends) > 1:
+            yield f"The {end.side}:"
+        if end.before is None:
+            yield "The accepted text was not recorded here, and git does not have it."
+        else:
+            yield from format_difference(end.words, ("accepted", "today"))
 
 
 def _waived_lines(check: Check, max_findings: int | None = None) -> list[str]:
@@ -184,9 +202,9 @@ def _relation_lines(relation: RelationChecks, likely: pl.DataFrame) -> Iterator[
         name = format_check_name(check, relation)
         yield f"  {_MARKS[check.passed]:4}  {name}: {format_found(check)}{limit}"
         shown = _SHOWN_OTHERWISE if check.limit is None else _SHOWN_FAILING
-        for line, *guesses in _finding_lines(check, likely, shown):
+        for line, *details in _finding_lines(check, relation, likely, shown):
             yield f"{'':8}· {line}"
-            yield from (f"{'':12}{guess}" for guess in guesses)
+            yield from (f"{'':12}{detail}" for detail in details)
         if (more := check.findings.height - shown) > 0:
             yield f"{'':8}… and {more:,} more; --format json lists all"
         for line in _waived_lines(check, _SHOWN_OTHERWISE):

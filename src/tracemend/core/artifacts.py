@@ -18,6 +18,7 @@ MIN_HASH_LENGTH = 7  # digits that may stand for a commit's id
 
 TIMESTAMP = pl.Datetime("ms", "UTC")
 STRING_LIST = pl.List(pl.String)
+WORDS_TYPE = pl.List(pl.Struct({"kind": pl.String, "text": pl.String}))  # of `diff_words`
 
 # Only `id` and `kind` are always present.
 SCHEMA = pl.Schema(

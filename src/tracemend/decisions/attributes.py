@@ -52,6 +52,14 @@ def hash_attributes(attributes: Iterable[Mapping[str, str]] | None) -> Pairs:
     return covered((name, digest(*sorted(texts))[:8]) for name, texts in values.items())
 
 
+def list_covered(attributes: Iterable[Mapping[str, str]] | None) -> list[tuple[str, str]]:
+    """Return the name and the value of each covered attribute, as they are written."""
+    attributes = list(attributes or ())
+    names = dict(hash_attributes(attributes))
+    written = ((each["name"], (each["value"] or "").strip()) for each in attributes)
+    return [(name, value) for name, value in written if value and _normalize_name(name) in names]
+
+
 def covered(hashes: Iterable[tuple[str, str]]) -> Pairs:
     """Drop the fields of the workflow and the columns of links.
 

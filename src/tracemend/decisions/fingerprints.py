@@ -26,7 +26,7 @@ class Fingerprints:
             "kind", "title", "body", "change", "email", pl.col("created").dt.epoch("s")
         )
         self._details = artifacts.table.select(
-            "kind", "body", "attributes", "blobs", is_file=is_whole_file()
+            "kind", "title", "body", "attributes", "blobs", is_file=is_whole_file()
         )
 
     def fingerprint(self, identifier: str, *, is_detailed: bool = True) -> Fingerprint:
@@ -41,7 +41,7 @@ class Fingerprints:
             has_twin = self._hash_counts[content] > 1
         if not is_detailed:
             return Fingerprint(id=identifier, hash=content, authored=authored, has_twin=has_twin)
-        kind, body, attributes, blobs, is_file = self._details.row(self.rows[identifier])
+        kind, title, body, attributes, blobs, is_file = self._details.row(self.rows[identifier])
         is_item = kind == "document" and not is_file
         return Fingerprint(
             id=identifier,
@@ -51,12 +51,13 @@ class Fingerprints:
             # An empty table is stored too, or an attribute that is filled in later would be missed.
             attributes=hash_attributes(attributes) if is_item else None,
             untagged=digest(strip_tags(body)) if is_file else None,
+            words=_hash_words(title, body) if is_item else None,
             blobs=blobs and digest(blobs),
         )
 
     def has_changed(self, identifier: str, stored: Fingerprint) -> bool:
         """Whether an artifact differs from a fingerprint, in anything that this has a hash of."""
-        _, body, attributes, blobs, _ = self._details.row(self.rows[identifier])
+        _, title, body, attributes, blobs, _ = self._details.row(self.rows[identifier])
         if stored.blobs and blobs and stored.blobs != digest(blobs):
             return True
         if stored.attributes is not None and (
@@ -65,7 +66,13 @@ class Fingerprints:
             return True
         if self.hashes(identifier)[0] == stored.hash:
             return False
+        if stored.words:
+            return stored.words != _hash_words(title, body)
         return not stored.untagged or stored.untagged != digest(strip_tags(body))
+
+    def is_file(self, identifier: str) -> bool:
+        """Whether an id is that of a whole file, and not of an item or a function in one."""
+        return identifier in self.rows and self._details["is_file"][self.rows[identifier]]
 
     def hashes(self, identifier: str) -> tuple[str, str | None]:
         """Return the content's hash and, for a commit, that of its author, time and subject."""
@@ -109,12 +116,13 @@ class DocumentPaths:
 
     def path_of(self, identifier: str) -> str | None:
         """Return the path to store. One from outside the project would mean nothing in a clone."""
-        if identifier not in self._files:
-            return None
-        file = Path(*self._files[identifier])
-        if not file.is_relative_to(self._folder.parent):
+        file = self.file_of(identifier)
+        if not (file and file.is_relative_to(self._folder.parent)):
             return None
         return Path(os.path.relpath(file, self._folder)).as_posix()
+
+    def file_of(self, identifier: str) -> Path | None:
+        return Path(*self._files[identifier]) if identifier in self._files else None
 
     def locate(self, path: str) -> Path:
         """Return the file that a stored path stands for."""
@@ -150,6 +158,10 @@ class DocumentPaths:
     def _ids_by_file(self) -> dict[str, str]:
         files = self._files.items()
         return {os.path.normpath(f"{folder}/{path}"): id for id, (folder, path) in files}
+
+
+def _hash_words(title: str, body: str) -> str:
+    return digest(" ".join(title.split()), " ".join(body.split()))
 
 
 def _compute_hashes(

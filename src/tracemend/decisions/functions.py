@@ -96,10 +96,14 @@ class FunctionMatcher:
                 function = _Function(*row)
                 self._by_file[function.file][function.name] = function
 
-    def fingerprint(self, identifier: str) -> Fingerprint:
+    def get(self, identifier: str) -> _Function:
         file = self._index.file_of(identifier)
         self.load([file])
-        function = self._by_file[file][identifier.removeprefix(file + SEPARATOR)]
+        return self._by_file[file][identifier.removeprefix(file + SEPARATOR)]
+
+    def fingerprint(self, identifier: str) -> Fingerprint:
+        function = self.get(identifier)
+        file = function.file
         words = [word for word in _WORD.findall(function.text) if word not in function.parts]
         keyword, sketch = max(words, key=len, default=None), make_sketch(function.words)
         lookalikes = {

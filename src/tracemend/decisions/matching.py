@@ -2,18 +2,24 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import cached_property
+from pathlib import Path
 
 import polars as pl
 
 from tracemend.core.options import Side
 from tracemend.decisions.deletions import DeletionCheck
+from tracemend.decisions.earlier_text import WantedText, format_commit
 from tracemend.decisions.fingerprints import DocumentPaths, Fingerprints
 from tracemend.decisions.functions import FunctionMatcher
+from tracemend.decisions.recorded_text import format_code, format_item
 from tracemend.decisions.store import Fingerprint
 from tracemend.readers.code.index import SEPARATOR
 from tracemend.readers.git.repository import find_renames
-from tracemend.readers.project import LoadedInputs
+from tracemend.readers.input import Input
+from tracemend.readers.project import SOURCE_OPTIONS, TARGET_OPTIONS, LoadedInputs
+from tracemend.readers.tools.cited_files import base_folder
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,7 @@ class ArtifactMatcher:
     """Finds, among today's sources or targets, the artifact that a decision was about."""
 
     def __init__(self, loaded: LoadedInputs, side: Side) -> None:
+        self._side, self._all_inputs = side, loaded.inputs
         self._inputs = [input for input in loaded.inputs if input.option == f"{side}s"]
         self._levels, self._function_index = loaded.levels, loaded.functions
         self.fingerprints = Fingerprints(loaded.sources if side == "source" else loaded.targets)
@@ -44,6 +51,33 @@ class ArtifactMatcher:
         found = self.fingerprints.fingerprint(identifier, is_detailed=is_detailed)
         return replace(found, path=self._paths.path_of(identifier)) if is_detailed else found
 
+    def text_of(self, identifier: str, like: Fingerprint) -> str:
+        """Return today's text of an artifact, in the parts that a fingerprint covers."""
+        if identifier not in self.fingerprints.rows:
+            return format_code(self._functions.get(identifier).body)
+        row = self.fingerprints.artifacts.table.row(self.fingerprints.rows[identifier], named=True)
+        if row["kind"] == "commit":
+            return format_commit(row["title"], row["diff"])
+        if like.untagged:
+            return format_code(row["body"])
+        attributes = () if like.attributes is None else row["attributes"]
+        return format_item(row["title"], row["body"], attributes)
+
+    def file_of(self, identifier: str) -> Path:
+        """Return the file that an artifact was read from, or else its input."""
+        file = self._paths.file_of(self._function_index.file_of(identifier))
+        return file or self._input_of(identifier).path.resolve()
+
+    def locate_text(self, identifier: str, stored: Fingerprint, decided: datetime) -> WantedText:
+        """Say where in git an earlier text of an artifact may be."""
+        input, files = self._input_of(identifier), [self.file_of(identifier)]
+        is_file = self.fingerprints.is_file(identifier)
+        if stored.path:
+            files.append(self._paths.locate(stored.path))
+        elif is_file:  # format 1 has no path, but a file's id is one
+            files.append(base_folder(input) / stored.id.removeprefix(input.prefix))
+        return WantedText(stored, decided, input, files, is_file)
+
     def load_functions(self, ends: Iterable[Fingerprint]) -> None:
         """Parse at once the files of those ends that are functions."""
         files = {self._split_function_id(end.id)[0] for end in ends if end.is_function}
@@ -54,6 +88,9 @@ class ArtifactMatcher:
         if stored not in self._matches:
             self._matches[stored] = self._search(stored)
         return self._matches[stored]
+
+    def _input_of(self, identifier: str) -> Input:
+        return self._inputs_by_id[self._function_index.file_of(identifier)]
 
     def _search(self, stored: Fingerprint) -> ArtifactMatch | None:
         if stored.is_function:
@@ -153,6 +190,12 @@ class ArtifactMatcher:
             for identifier, name in self._index.get((column, value), ())
             if stored.id.startswith(f"{name}:") or ":" not in stored.id or name is None
         }
+
+    @cached_property
+    def _inputs_by_id(self) -> dict[str, Input]:
+        options = SOURCE_OPTIONS if self._side == "source" else TARGET_OPTIONS
+        inputs = (input for input in self._all_inputs if input.option in options)
+        return {input.prefix + id: input for input in inputs for id in input.rows["id"]}
 
     @cached_property
     def _input_names(self) -> set[str | None]:

@@ -13,10 +13,13 @@ from tracemend.core.artifacts import MIN_HASH_LENGTH
 from tracemend.core.errors import InputError, quoted
 from tracemend.core.options import SIDES, Side
 from tracemend.decisions.known_links import DecisionApplier
+from tracemend.decisions.matching import ArtifactMatcher
+from tracemend.decisions.recorded_text import TextRecorder
 from tracemend.decisions.store import (
     Decision,
     DecisionKey,
     DecisionStore,
+    Fingerprint,
     Verdict,
     decision_key,
     without_replaced,
@@ -42,6 +45,7 @@ class DecisionRecorder:
     def __init__(self, relations: Sequence[LoadedInputs], by: str | None = None) -> None:
         assert relations[0].decisions is not None
         self.by, self.store = resolve_author(by), DecisionStore(relations[0].decisions)
+        self._texts = TextRecorder(self.store.path)
         self.appliers = [DecisionApplier(loaded) for loaded in relations]
         self._resolvers: dict[tuple[DecisionApplier, Side], IdResolver] = {}
         for applier in self.appliers:
@@ -86,6 +90,8 @@ class DecisionRecorder:
             side: applier.matchers[side].fingerprint(ids[side], is_detailed=verdict == "accept")
             for side in SIDES
         }
+        if verdict == "accept":
+            ends = {side: self._with_text(applier.matchers[side], ends[side]) for side in SIDES}
         decision = Decision(
             verdict=verdict,
             by=self.by,
@@ -165,6 +171,11 @@ class DecisionRecorder:
             )
             decisions.append(self._replacing_former_ids(decision))
         return decisions
+
+    def _with_text(self, matcher: ArtifactMatcher, end: Fingerprint) -> Fingerprint:
+        if end.authored:  # a commit's text is in git
+            return end
+        return self._texts.record(end, matcher.text_of(end.id, like=end), matcher.file_of(end.id))
 
     def _withdraw_lost(self, written: Sequence[str], reason: str | None) -> list[Decision]:
         """Build the withdrawal of the decisions on these ids that have an end which is gone."""

@@ -11,7 +11,7 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import MISSING, dataclass, fields, replace
+from dataclasses import MISSING, dataclass, field, fields, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, Literal, Self, TypeAlias, get_args
@@ -63,12 +63,20 @@ class Fingerprint:
     path: str | None = None  # a document's file, from the folder of the decisions file
     attributes: Pairs | None = None  # the hash of each of a requirement's attributes
     untagged: str | None = None  # the hash of a file without its tags
+    words: str | None = None  # the hash of a requirement's words, however they are wrapped
     blobs: str | None = None  # the hash of a commit's binary files
     # These find a function that was moved or renamed. See `FunctionMatcher`.
     sketch: str | None = None
     keyword: str | None = None
     lookalikes: str | None = None
     is_class: bool = False
+    # What was accepted. Of the lines with one `text_key`, only the first has it.
+    text: str | None = field(default=None, compare=False)
+
+    @property
+    def text_key(self) -> str:
+        """A hash that is the same for all ends with this text."""
+        return digest(self.hash, json.dumps(self.attributes))
 
     @property
     def is_function(self) -> bool:
@@ -180,13 +188,17 @@ class DecisionStore:
         """Return the decisions that were not undone, in file order. A missing file has none."""
         return _without_undone(self._load()[1])
 
+    def read_texts(self) -> dict[str, str]:
+        """Return the accepted texts by their `text_key`. A line that was undone may hold one."""
+        return _collect_texts(self._load()[1])
+
     def add(self, decisions: Sequence[Decision]) -> list[Decision]:
         """Store all of the decisions or none, and return them as stored."""
         if not decisions:
             return []
         with self.lock() as path:
             data, earlier = self._load()
-            stored = _place_after(earlier, decisions)
+            stored = _place_after(earlier, _without_repeated_texts(earlier, decisions))
             _prepare_for_git(path)
             remove_temp_files(path)
             with atomic_write(path, durable=True) as file:
@@ -293,7 +305,7 @@ def _drop_unset(values: dict[str, Any]) -> dict[str, Any]:
 
 def _validate_fields(record: dict[str, Any], record_type: type) -> dict[str, Any]:
     values = {name: value for name, value in record.items() if value is not None}
-    known = {field.name: field.default is MISSING for field in fields(record_type)}
+    known = {each.name: each.default is MISSING for each in fields(record_type)}
     for name, value in values.items():
         if name not in known:
             raise ValueError(f"unknown field {quoted(name)}")
@@ -331,6 +343,25 @@ def _place_after(earlier: list[Decision], new: Sequence[Decision]) -> list[Decis
         stored.append(replace(decision.replacing(opposed), at=at))
         history.append(stored[-1])
     return stored
+
+
+def _collect_texts(decisions: Iterable[Decision]) -> dict[str, str]:
+    ends = (end for decision in decisions for end in (decision.source, decision.target))
+    return {end.text_key: end.text for end in ends if end and end.text}
+
+
+def _without_repeated_texts(earlier: list[Decision], new: Sequence[Decision]) -> list[Decision]:
+    """Leave out each text that the file has already, as a requirement has many links."""
+    known = set(_collect_texts(earlier))
+
+    def keep_once(end: Fingerprint | None) -> Fingerprint | None:
+        if end and end.text:
+            if end.text_key in known:
+                return replace(end, text=None)
+            known.add(end.text_key)
+        return end
+
+    return [replace(d, source=keep_once(d.source), target=keep_once(d.target)) for d in new]
 
 
 def _prepare_for_git(path: Path) -> None:

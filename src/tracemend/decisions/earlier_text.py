@@ -1,0 +1,142 @@
+"""Find in git the text that a decision was made on, where the decision did not record it."""
+
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+import polars as pl
+
+from tracemend.core.artifacts import Artifacts
+from tracemend.core.errors import InputError
+from tracemend.core.options import Split
+from tracemend.decisions.attributes import covered, hash_attributes
+from tracemend.decisions.code_text import normalize_function
+from tracemend.decisions.recorded_text import format_code, format_item
+from tracemend.decisions.store import Fingerprint, digest
+from tracemend.readers.code.index import FunctionIndex
+from tracemend.readers.documents.reader import read_documents
+from tracemend.readers.files import decode
+from tracemend.readers.git.history import read_history
+from tracemend.readers.git.repository import Repository, find_work_tree, open_repository
+from tracemend.readers.git.revisions import FileVersion, list_versions, read_contents
+from tracemend.readers.input import Input
+from tracemend.readers.issues.reader import read_issue_input
+
+_MAX_VERSIONS = 20  # of one file, from the nearest to the decision's date
+
+
+@dataclass(frozen=True)
+class WantedText:
+    """An end as a decision stored it, and where that artifact is today."""
+
+    stored: Fingerprint
+    decided: datetime
+    input: Input
+    files: Sequence[Path]  # today's, and any that it may have been in
+    is_file: bool  # it is a whole file, and no item or function in one
+
+
+def find_earlier_texts(wanted: Sequence[WantedText]) -> dict[Fingerprint, str]:
+    """Return the texts of those ends that git has with the very hash that was stored."""
+    by_input = defaultdict(list)
+    for each in wanted:
+        by_input[each.input.path].append(each)
+    found: dict[Fingerprint, str] = {}
+    for path, own in by_input.items():
+        with suppress(InputError):  # the link is suspect all the same
+            if own[0].input.is_repository:
+                found |= _find_commits(path, [each.stored for each in own])
+            elif clone := find_work_tree(path if path.is_dir() else path.parent):
+                with open_repository(clone) as repository:
+                    found |= _VersionSearch(repository, own).find_all()
+    return found
+
+
+def format_commit(title: str, diff: str | None) -> str:
+    return format_item(title, diff or "")
+
+
+def _find_commits(clone: Path, ends: Sequence[Fingerprint]) -> dict[Fingerprint, str]:
+    """Read the commits that were amended, as long as the clone still has them."""
+    hashes = {end: end.id.rpartition(":")[2] for end in ends}
+    with open_repository(clone) as repository:
+        present = [hash for hash in set(hashes.values()) if repository.resolve(hash) == [hash]]
+    if not present:
+        return {}
+    commits, _ = read_history(
+        clone, ranges=[f"{hash}^!" for hash in present], needs_diff=pl.col("in_range")
+    )
+    texts = {
+        id: format_commit(message.strip().partition("\n")[0], diff)
+        for id, message, diff in commits.filter(pl.col("id").is_in(present))[
+            "id", "message", "diff"
+        ].iter_rows()
+    }
+    return {end: texts[hash] for end, hash in hashes.items() if hash in texts}
+
+
+class _VersionSearch:
+    """Searches the earlier versions of some files of one input. Each version is read once."""
+
+    def __init__(self, repository: Repository, wanted: Sequence[WantedText]) -> None:
+        self._repository, self._wanted = repository, wanted
+        self._artifacts: dict[str, Artifacts] = {}
+
+    def find_all(self) -> dict[Fingerprint, str]:
+        if not (paths := {path for each in self._wanted for path in self._paths_of(each)}):
+            return {}
+        versions = list_versions(self._repository, sorted(paths))
+        found = {}
+        for each in self._wanted:
+            paths, seconds = self._paths_of(each), each.decided.timestamp()
+            own = [version for version in versions if version.path in paths]
+            own.sort(key=lambda version: abs(version.committed - seconds))
+            texts = (text for version in own[:_MAX_VERSIONS] for text in self._find(each, version))
+            if (text := next(texts, None)) is not None:
+                found[each.stored] = text
+        return found
+
+    def _paths_of(self, wanted: WantedText) -> set[str]:
+        top = self._repository.path
+        return {f.relative_to(top).as_posix() for f in wanted.files if f.is_relative_to(top)}
+
+    def _find(self, wanted: WantedText, version: FileVersion) -> Iterator[str]:
+        """Yield the end's text if this version has it."""
+        stored = wanted.stored
+        if version.blob not in self._artifacts:
+            self._artifacts[version.blob] = self._read(wanted, version)
+        artifacts = self._artifacts[version.blob]
+        if stored.is_function:
+            index = FunctionIndex(artifacts)
+            for body in index.artifacts(index.in_files(artifacts["id"])["id"])["body"]:
+                if digest(normalize_function(body, version.path)) == stored.hash:
+                    yield format_code(body)
+            return
+        for title, body, attributes in artifacts.table["title", "body", "attributes"].iter_rows():
+            if digest(title, body) != stored.hash:
+                continue
+            if stored.attributes is None:
+                yield format_code(body) if stored.untagged else format_item(title, body)
+            elif covered(stored.attributes) == hash_attributes(attributes):
+                yield format_item(title, body, attributes)
+
+    def _read(self, wanted: WantedText, version: FileVersion) -> Artifacts:
+        """Read a version as its input is read today. One that cannot be read has no artifacts."""
+        content = dict(read_contents(self._repository, [version.blob])).get(version.blob, b"")
+        name, input = version.path.rpartition("/")[2], wanted.input
+        is_code = wanted.is_file or wanted.stored.is_function
+        if is_code and (text := decode(content, None, is_code=True)) and "\0" not in text:
+            return Artifacts.from_columns({"id": [name], "body": [text], "paths": [[name]]})
+        with tempfile.TemporaryDirectory(prefix="tracemend-") as folder, suppress(InputError):
+            (copy := Path(folder, name)).write_bytes(content)
+            if input.option == "issues":
+                rows = read_issue_input(None, str(copy), {"column": input.columns}).rows
+            else:
+                split: Split = "file" if is_code else "auto"
+                rows = read_documents(copy, columns=input.columns, split=split).rows
+            return Artifacts.from_columns(rows)
+        return Artifacts.from_columns({"id": []})
