@@ -1,30 +1,22 @@
 """Load public projects' issues, commits and links, and make tasks that hide those links."""
 
-import json
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any
 
 import numpy as np
 import polars as pl
 
+from benchmarks.datasets import trackers
 from benchmarks.datasets.clones import find_clone, iter_files
 from tracemend.core.arrays import Mask
 from tracemend.core.artifacts import DAY, DECLARED_SCHEMA, IS_DECLINED, IS_FIXED, Artifacts
 from tracemend.core.pairs import Pairs
-from tracemend.evaluation.datasets import read_tbert_issues
 from tracemend.evaluation.protocols import Fold, blank_columns
 from tracemend.models.base import Project
-from tracemend.readers.project import read_inputs
+from tracemend.readers.project import ReadOptions, read_inputs
 from tracemend.references.commit_links import find_commit_links
-from tracemend.references.issue_syntax import ReferenceParser
 from tracemend.references.masking import mask_references
-
-Record = dict[str, Any]
-TrackerData = tuple[list[Record], list[tuple[str, str]]]  # issues, and links that only it records
 
 
 @dataclass(frozen=True)
@@ -41,147 +33,157 @@ class History:
 class Origin:
     """Where a project's code and issues are, and how to read the issues."""
 
-    code: str  # github.com/owner/name@commit
-    tracker: str  # likewise
+    code: str  # github.com/owner/name@commit, or @first..last
+    tracker: str  # github.com/owner/name@commit
     files: str  # a pattern for the tracker's files
-    read: Callable[[Iterable[str], Artifacts], TrackerData]
-
-
-def _read_jira(files: Iterable[str], _: Artifacts) -> TrackerData:
-    def name(fields: Record, key: str, attribute: str) -> str | None:
-        return str(fields[key][attribute]) if fields.get(key) else None
-
-    return [
-        {
-            "id": record["key"],
-            "title": fields["summary"],
-            "body": fields.get("description"),
-            "created": _parse_time(fields["created"]),
-            "closed": _parse_time(fields.get("resolutiondate")),
-            "author": name(fields, "reporter", "displayName"),
-            "assignee": name(fields, "assignee", "displayName"),
-            "resolution": name(fields, "resolution", "name"),
-        }
-        for record in map(json.loads, files)
-        for fields in [record["fields"]]
-    ], []
-
-
-def _read_github(files: Iterable[str], commits: Artifacts) -> TrackerData:
-    """Read issues, and links from their close events and the pull requests that close them."""
-    records, issues, links = list(map(json.loads, files)), [], []
-    for record in records:
-        if issue := record.get("issue"):
-            issues.append(
-                {
-                    "id": str(issue["number"]),
-                    "title": issue["title"],
-                    "body": issue.get("body"),
-                    "created": _parse_time(issue["created_at"]),
-                    "closed": _parse_time(issue.get("closed_at")),
-                    "author": issue["user"]["login"],
-                    "assignee": next((user["login"] for user in issue["assignees"]), None),
-                    "resolution": issue.get("state_reason"),
-                }
-            )
-            closings = [event for event in record["events"] if event["event"] == "closed"]
-            links += [
-                (str(issue["number"]), e["commit_id"]) for e in closings if e.get("commit_id")
-            ]
-    syntax = ReferenceParser([issue["id"] for issue in issues])
-    for record in records:
-        if (pull_request := record.get("pull")) and pull_request.get("merged_at"):
-            merge = pull_request["merge_commit_sha"]
-            merged = commits.filter(pl.col("merged_by") == merge)["id"].to_list() or [merge]
-            for cited in syntax.parse(pull_request["title"], pull_request.get("body") or ""):
-                if cited.relation == "fixes" and cited.project in (None, *commits["projects"][0]):
-                    links += [(cited.issue, commit) for commit in merged]
-    return issues, links
-
-
-def _read_tbert(files: Iterable[str], commits: Artifacts) -> TrackerData:
-    """Read the issues in the T-BERT data, without the pull requests that make up most of it."""
-    pull_requests = commits["title"].str.extract(r"(?:^Merge pull request #|\(#)(\d+)")
-    with TemporaryDirectory() as folder:
-        path = Path(folder, "clean_issue.csv")
-        path.write_text(next(iter(files)), encoding="utf-8")
-        issues = read_tbert_issues(path).rows
-    return issues.filter(~pl.col("id").is_in(pull_requests.drop_nulls().implode())).to_dicts(), []
+    read: Callable[[Iterable[bytes], Artifacts], trackers.TrackerData]
+    citation: str | None = None  # the pattern of an id, where messages cite it in their own way
 
 
 TBERT_DATA = "monoshizmkhan/CodeTextTrace@d486ad7b1121ba07fa62f3bc655559a87f3868a8"
 _BUG_REPORTS = "SPEAR-SE/LogInBugReportsEmpirical_Data@ab9603c66899b48b0b86bdf63ae7f7a604212b29"
+_TITANIUM_ISSUES = "tidev/jira-archive@5e177a1d0eb062d0ef950c87c4ba267f0c9ef350"
+_BEADS = "steveyegge/beads@22cd96bf70d738dc018453c7d12a43401863fd71"
 ORIGINS = {
     "zookeeper": Origin(
         code="apache/zookeeper@53a78e36f99602162643303ab330377fc383b41f",
         tracker=_BUG_REPORTS,
         files=r"bug_reports/Zookeeper/ZOOKEEPER-\d+\.json",
-        read=_read_jira,
+        read=trackers.read_jira,
     ),
     "activemq": Origin(
         code="apache/activemq@c3580e79d292c213f34f4f503600f85ce1d08490",
         tracker=_BUG_REPORTS,
         files=r"bug_reports/ActiveMQ/AMQ-\d+\.json",
-        read=_read_jira,
+        read=trackers.read_jira,
     ),
     "alloy": Origin(
         code="tidev/alloy@1563ffc70efd952ab024d8251df8bb334a106399",
-        tracker="tidev/jira-archive@5e177a1d0eb062d0ef950c87c4ba267f0c9ef350",
+        tracker=_TITANIUM_ISSUES,
         files=r"data/ALOY/.*/ALOY-\d+\.json",
-        read=_read_jira,
+        read=trackers.read_jira,
     ),
     "secp256k1": Origin(
         code="bitcoin-core/secp256k1@687155df6b76f1da1639a6f0923b69e6beaa3a09",
         tracker="bitcoin-data/github-metadata-backup-bitcoin-core-secp256k1"
         "@bf84ac520119d23b8e3a80d288ffd8ab317c0799",
         files=r"(issues|pulls)/\d+\.json",
-        read=_read_github,
+        read=trackers.read_github,
     ),
     "flask": Origin(
         code="pallets/flask@2ac89889f4cc330eabd50f295dcef02828522c69",
         tracker=TBERT_DATA,
         files=r"pallets/flask/clean_issue\.csv",
-        read=_read_tbert,
+        read=trackers.read_tbert,
     ),
     "pgcli": Origin(
         code="dbcli/pgcli@5900a081a862326c6ef29bd71b37c1bbc620a07d",
         tracker=TBERT_DATA,
         files=r"dbcli/pgcli/clean_issue\.csv",
-        read=_read_tbert,
+        read=trackers.read_tbert,
+    ),
+    "keras": Origin(
+        code="keras-team/keras@7a39b6c62d43c25472b2c2476bd2a8983ae4f682",
+        tracker=TBERT_DATA,
+        files=r"keras-team/keras/clean_issue\.csv",
+        read=trackers.read_tbert,
+    ),
+    "bitcoin-gui": Origin(
+        code="bitcoin-core/gui@9bc7751cadbd038faf8ac1d62cda23fcf00d4cc2"
+        "..d8bdee0fc889def7c5f5076da13db4fce0a3728a",
+        tracker="bitcoin-data/github-metadata-backup-bitcoin-core-gui"
+        "@4d6a618866d6079ef63547f36328067001b58f37",
+        files=r"(issues|pulls)/\d+\.json",
+        read=trackers.read_github,
+    ),
+    "ti.map": Origin(
+        code="tidev/ti.map@d4185020963965901b135007efdee3eb280af5aa",
+        tracker=_TITANIUM_ISSUES,
+        files=r"data/MOD/.*/MOD-\d+\.json",
+        read=trackers.read_jira,
+    ),
+    "beads": Origin(
+        code=_BEADS,
+        tracker=_BEADS,
+        files=r"\.beads/issues\.jsonl",
+        read=trackers.read_beads,
+        citation=r"\bbd-[a-z0-9]+(?:\.\d+)*\b",
+    ),
+    "eslint": Origin(
+        code="eslint/eslint@5d451c510c15abc41b5bb14b4955a7db96aeb100",
+        tracker="BugsJS/bug-dataset@7abbad3e4df12cd5294110bb5db11b7d5bc758a6",
+        files=r"Projects/Eslint/Eslint_issues\.bin",
+        read=trackers.read_bugsjs,
+    ),
+    "aspectj": Origin(
+        code="eclipse-aspectj/aspectj@9b220fe52ad9bb117140692f7cf455d78a17be11",
+        tracker=_BUG_REPORTS,
+        files=r"bug_reports/AspectJ/id\.json",
+        read=trackers.read_bugzilla,
+        citation=r"\d{5,6}",
     ),
 }
 
 
-# Flask and Pgcli have too few issues to measure, and only ones that were fixed.
+# The others have few issues, or only fixed ones, or lack fields that most trackers have.
 MEASURED = ("zookeeper", "activemq", "alloy", "secp256k1")
 
 
 def load_history(name: str, clones: Path) -> History:
     origin = ORIGINS[name]
-    code, head = origin.code.split("@")
-    loaded = read_inputs({"commits": find_clone(clones, code), "range": head})
-    assert loaded.in_range is not None
-    commits = loaded.targets.filter(pl.col("id").is_in(loaded.in_range.implode()))
-    commits = commits.with_columns(projects=pl.lit([code]))
-    files = (content.decode() for _, content in iter_files(clones, origin.tracker, origin.files))
+    commits = _load_commits(origin, clones)
+    files = (content for _, content in iter_files(clones, origin.tracker, origin.files))
     rows, recorded = origin.read(files, commits)
     table = pl.DataFrame(rows, infer_schema_length=None).with_columns(kind=pl.lit("issue"))
     issues = Artifacts.from_columns(table.sort("id"), scope=origin.files)
-    given = pl.DataFrame(
-        [(*link, None, "tracker", False) for link in recorded], DECLARED_SCHEMA, orient="row"
-    )
-    links = find_commit_links(issues, commits, given).links.filter(~pl.col("inherited"))
+    if origin.citation:
+        links = _find_citations(commits, origin.citation)
+        issues, commits = (_remove_citations(side, origin.citation) for side in (issues, commits))
+    else:
+        given = pl.DataFrame(
+            [(*link, None, "tracker", False) for link in recorded], DECLARED_SCHEMA, orient="row"
+        )
+        links = find_commit_links(issues, commits, given).links.filter(~pl.col("inherited"))
     pairs = Pairs(issues.indices(links["source"]), commits.indices(links["target"]))
     return History(
         name=name,
         issues=issues,
         commits=commits,
-        links=pairs[(pairs.sources >= 0) & (pairs.targets >= 0)],
+        links=pairs[(pairs.sources >= 0) & (pairs.targets >= 0)].unique(),
     )
 
 
-def _parse_time(text: str | None) -> datetime | None:
-    return datetime.fromisoformat(text) if text else None
+def _load_commits(origin: Origin, clones: Path) -> Artifacts:
+    code, revisions = origin.code.split("@")
+    options: ReadOptions = {
+        "commits": find_clone(clones, code),
+        "range": revisions,
+        "diffed": lambda _: pl.col("in_range"),
+    }
+    loaded = read_inputs(options)
+    assert loaded.in_range is not None
+    commits = loaded.targets.filter(pl.col("id").is_in(loaded.in_range.implode()))
+    if origin.tracker == origin.code:
+        # The tracker's own files quote every issue, and a commit to them alone does no work.
+        is_tracker = pl.element().str.starts_with(".beads/")
+        commits = commits.with_columns(pl.col("diff").str.replace_all(r'(?m)^[+-]\{"id".*', ""))
+        only_tracks = pl.col("paths").list.eval(is_tracker).list.all()
+        commits = commits.with_columns(
+            pl.when(~only_tracks).then(pl.col("title", "body")).otherwise(pl.lit(""))
+        )
+    return commits.with_columns(projects=pl.lit([code]))
+
+
+def _find_citations(commits: Artifacts, pattern: str) -> pl.DataFrame:
+    ids = pl.concat_str("title", "body", separator="\n").str.extract_all(pattern)
+    return commits.table.select(source=ids, target="id").explode("source").drop_nulls()
+
+
+def _remove_citations(side: Artifacts, pattern: str) -> Artifacts:
+    return side.with_columns(
+        pl.col("title", "body", "diff").str.replace_all(pattern, " "),
+        pl.col("paths").list.eval(pl.element().str.replace_all(pattern, " ")),
+    )
 
 
 @dataclass(frozen=True)
