@@ -10,6 +10,7 @@ import polars as pl
 
 from tracemend.core.artifacts import DECLARED_SCHEMA, TIMESTAMP, Artifacts
 from tracemend.core.options import SIDES
+from tracemend.decisions.changes import extend_to_changes, list_members
 from tracemend.decisions.clocks import ClockCheck
 from tracemend.decisions.matching import ArtifactMatcher
 from tracemend.decisions.store import (
@@ -42,6 +43,7 @@ _DISPUTED_SCHEMA = pl.Schema(
         "other_at": TIMESTAMP,
     }
 )
+_NO_TEXT = pl.lit(None, pl.String)
 _CHANGE_NOTES = {
     "source": "; the source has changed since",
     "target": "; the target has changed since",
@@ -148,7 +150,10 @@ class DecisionApplier:
         )
 
     def latest_decisions(self, decisions: Sequence[Decision]) -> pl.DataFrame:
-        """Return the latest decision on each link or artifact that still exists."""
+        """Return the latest decision on each link or artifact that still exists.
+
+        Where it was made on another commit of the same change, `through` names that commit.
+        """
         rows, copied = [], []
         for d, (source, target), changed in self.match_decisions(without_replaced(decisions)):
             signature = (d.by, d.at, d.reason)
@@ -159,7 +164,13 @@ class DecisionApplier:
                 differs = d.target and d.target.blobs and fingerprints.has_changed(copy, d.target)
                 its_change = (changed or "target") if differs else changed
                 copied.append((source, copy, d.verdict, d.relation, its_change, *signature))
-        table = pl.DataFrame(copied + rows, _LATEST_SCHEMA, orient="row")
+        table, copies = (
+            pl.DataFrame(part, _LATEST_SCHEMA, orient="row").with_columns(through=_NO_TEXT)
+            for part in (rows, copied)
+        )
+        if table["target"].count() and "commit" in self.loaded.targets["kind"]:
+            table = extend_to_changes(table, self._change_members, self.declared)
+        table = pl.concat([copies, table]).sort(pl.col("through").is_null(), maintain_order=True)
         table = table.unique(SIDES, keep="last").sort(SIDES)
         # The rejection of a file or class overrules what was accepted within it before.
         rejected = table.filter(verdict="reject").select("source", whole="target", since="at")
@@ -260,7 +271,8 @@ class DecisionApplier:
             .join(accepted, ends, "full", coalesce=True, suffix="_accepted")
             .with_columns(
                 relation=pl.coalesce("relation_accepted", configured, "relation"),
-                inherited=~is_decided & pl.col("inherited"),
+                origin=pl.coalesce("origin", "decision on " + pl.col("through")),
+                inherited=(~is_decided & pl.col("inherited")) | pl.col("through").is_not_null(),
                 status=status,
             )
             .select(*DECLARED_SCHEMA, "status", "changed", *_SIGNATURE_COLUMNS)
@@ -299,6 +311,10 @@ class DecisionApplier:
             return targets
         table = pl.concat([targets.table, self.loaded.functions.artifacts(ids).table])
         return Artifacts(table.sort("id"), targets.scope)
+
+    @cached_property
+    def _change_members(self) -> pl.DataFrame:
+        return list_members(self.loaded.targets, self.declared.pull_requests)
 
     @cached_property
     def declared(self) -> DeclaredLinks:
