@@ -1,7 +1,7 @@
 """Load public projects' issues, commits and links, and make tasks that hide those links."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -38,6 +38,7 @@ class Origin:
     files: str  # a pattern for the tracker's files
     read: Callable[[Iterable[bytes], Artifacts], trackers.TrackerData]
     citation: str | None = None  # the pattern of an id, where messages cite it in their own way
+    has_own_numbers: bool = True  # if not, a number in a message may be another tracker's
 
 
 TBERT_DATA = "monoshizmkhan/CodeTextTrace@d486ad7b1121ba07fa62f3bc655559a87f3868a8"
@@ -82,12 +83,6 @@ ORIGINS = {
         files=r"dbcli/pgcli/clean_issue\.csv",
         read=trackers.read_tbert,
     ),
-    "keras": Origin(
-        code="keras-team/keras@7a39b6c62d43c25472b2c2476bd2a8983ae4f682",
-        tracker=TBERT_DATA,
-        files=r"keras-team/keras/clean_issue\.csv",
-        read=trackers.read_tbert,
-    ),
     "bitcoin-gui": Origin(
         code="bitcoin-core/gui@9bc7751cadbd038faf8ac1d62cda23fcf00d4cc2"
         "..d8bdee0fc889def7c5f5076da13db4fce0a3728a",
@@ -95,6 +90,7 @@ ORIGINS = {
         "@4d6a618866d6079ef63547f36328067001b58f37",
         files=r"(issues|pulls)/\d+\.json",
         read=trackers.read_github,
+        has_own_numbers=False,
     ),
     "ti.map": Origin(
         code="tidev/ti.map@d4185020963965901b135007efdee3eb280af5aa",
@@ -136,14 +132,16 @@ def load_history(name: str, clones: Path) -> History:
     rows, recorded = origin.read(files, commits)
     table = pl.DataFrame(rows, infer_schema_length=None).with_columns(kind=pl.lit("issue"))
     issues = Artifacts.from_columns(table.sort("id"), scope=origin.files)
+    given = pl.DataFrame(
+        [(*link, None, "tracker", False) for link in recorded], DECLARED_SCHEMA, orient="row"
+    )
     if origin.citation:
         links = _find_citations(commits, origin.citation)
         issues, commits = (_remove_citations(side, origin.citation) for side in (issues, commits))
-    else:
-        given = pl.DataFrame(
-            [(*link, None, "tracker", False) for link in recorded], DECLARED_SCHEMA, orient="row"
-        )
+    elif origin.has_own_numbers:
         links = find_commit_links(issues, commits, given).links.filter(~pl.col("inherited"))
+    else:
+        links = given
     pairs = Pairs(issues.indices(links["source"]), commits.indices(links["target"]))
     return History(
         name=name,
@@ -210,6 +208,11 @@ class HistoryTask:
     declined: Mask  # closed without a change
     unfinished: Mask  # open, or a duplicate
     decoy: Mask
+
+    def by_change(self) -> "HistoryTask":
+        """Return the task of finding changes, in which a merge and its branch are one target."""
+        hidden = self.project.changes.lift(self.hidden).unique()
+        return replace(self, project=self.project.by_change(), hidden=hidden)
 
     @property
     def fold(self) -> Fold:

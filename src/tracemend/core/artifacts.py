@@ -55,7 +55,7 @@ SCHEMA = pl.Schema(
         "comments": STRING_LIST,
         "commits": STRING_LIST,  # the hashes that closed an issue, or that a pull request landed
         "branch": pl.String(),  # a pull request's own
-        "merged": TIMESTAMP,
+        "merged": TIMESTAMP,  # a pull request's, or that of a whole change
         "approvers": STRING_LIST,
         # The links that a requirement tool holds for it, by the other end's id or path.
         "cites": pl.List(pl.Struct({"id": pl.String, "relation": pl.String})),
@@ -186,7 +186,7 @@ class Timeline:
             closed=sources.seconds("closed"),
             authored=targets.seconds("created"),
             committed=committed,
-            landed=committed[outermost],
+            landed=np.fmax(committed, targets.seconds("merged"))[outermost],
             merges=merges,
         )
 

@@ -15,6 +15,7 @@ from tracemend.core.arrays import Floats, Indices, Mask, Sparse
 from tracemend.core.artifacts import Artifacts, Timeline, unqualified_ids
 from tracemend.core.options import SIDES, Side
 from tracemend.core.pairs import Pairs
+from tracemend.models.changes import Changes
 from tracemend.text.fields import (
     DOCUMENT_TEXT,
     FieldVectors,
@@ -54,6 +55,9 @@ class Project:
     # they say nothing against their source's other candidates.
     accepted: Pairs = field(default_factory=Pairs.empty)
     hinted_links: Pairs = field(default_factory=Pairs.empty)  # that a discussion points at
+    blamed: Pairs = field(default_factory=Pairs.empty)  # commits that an issue names as its cause
+    # Masking can hide what kind of merge a commit is, so a caller may group the commits before it.
+    unmasked_changes: Changes | None = None
 
     def with_labels(self, known: Pairs, **more: Unpack[ProjectLabels]) -> Self:
         """Return a copy with other labels. It shares what is derived, as none depends on them."""
@@ -94,6 +98,34 @@ class Project:
     @cached_property
     def timeline(self) -> Timeline:
         return Timeline.from_artifacts(self.sources, self.targets)
+
+    @cached_property
+    def changes(self) -> Changes:
+        return self.unmasked_changes or Changes.from_commits(self.targets)
+
+    def by_change(self) -> "Project":
+        """Return this history with a target for each change, and with its labels moved to those."""
+        lift = self.changes.lift
+        known = lift(self.known).unique()
+        return self._unlabelled_by_change.with_labels(
+            known,
+            cites_unknown=self.changes.holds_for_all_work(self.cites_unknown),
+            rejected=lift(self.rejected).unique() - known,
+            accepted=lift(self.accepted).unique() - lift(self.known - self.accepted),
+        )
+
+    @cached_property
+    def _unlabelled_by_change(self) -> "Project":
+        targets = self.changes.combine(self.targets)
+        project = Project(
+            sources=self.sources,
+            targets=targets,
+            known=Pairs.empty(),
+            cites_unknown=np.zeros(len(targets), bool),
+            hinted_links=self.changes.lift(self.hinted_links).unique(),
+        )
+        _ = project.candidates  # computed here, so that the copies with labels share them
+        return project
 
     @cached_property
     def candidates(self) -> Pairs:

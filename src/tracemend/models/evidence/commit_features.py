@@ -28,6 +28,7 @@ from tracemend.models.evidence.base import (
     slice_features,
     with_prefix,
 )
+from tracemend.references.changes import Housekeeping
 from tracemend.text.fields import FieldVectors
 
 _ALL_TIME = 2.0**38  # seconds; past the year 9999
@@ -37,6 +38,7 @@ _NAMES_AT_ONCE = 200
 _TEST = r"(?i)test|spec\b"
 _PROSE = r"(?i)\.(md|rst|txt|adoc|html)$|(^|/)(docs?/|readme|changelog|changes|news)"
 _CHORE = r"(?i)\b(bump|release|version|typos?|changelog|prepare|format|whitespace|licen[sc]e)\b"
+_LEADING_KEY = r"(?m)^\W*[A-Z]{2,}-\d+\b"  # the project's own keys are masked, so it is another's
 _REPAIR = r"(?i)\b(fix|resolv|bug|patch|issue|correct|avoid|prevent)"
 
 
@@ -400,6 +402,9 @@ class TraitFeatures:
             prose=paths.list.eval(pl.element().str.contains(_PROSE)).list.mean(),
             chore=subject.str.contains(_CHORE),
             repair=subject.str.contains(_REPAIR),
+            commits=pl.col("commits").list.len().log1p(),
+            cites_key=subject.str.contains(_LEADING_KEY),
+            **{kind.name.lower(): pl.col("type") == kind.value for kind in Housekeeping},
             revert=subject.str.contains(r"(?i)^revert"),
             request=subject.str.contains(r"(?i)^merge")
             & ~subject.str.contains(r"(?i)^merge (remote|branch)"),
