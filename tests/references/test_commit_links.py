@@ -7,7 +7,7 @@ import pytest
 
 import tracemend
 from tests.repos import Repo
-from tracemend.references.commit_links import MAX_INHERITING_COMMITS
+from tracemend.references.changes import MAX_BRANCH_COMMITS
 
 
 def tracker(*issues, name="issues", project=None):
@@ -172,7 +172,7 @@ def test_a_merge_speaks_for_those_of_its_commits_that_cite_nothing():
 def test_a_long_branch_inherits_nothing():
     repo = Repo("web")
     repo.commit("Start")
-    branch(repo, "release", *["Step"] * (MAX_INHERITING_COMMITS + 1))
+    branch(repo, "release", *["Step"] * (MAX_BRANCH_COMMITS + 1))
     merge = repo.merge("release", "Release, fixes #3")
     assert links(issues=tracker(3), commits=repo) == {("3", merge, "fixes")}
 

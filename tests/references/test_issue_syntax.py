@@ -13,6 +13,7 @@ from tracemend.references.issue_syntax import ReferenceParser
 
 NUMBERS = ["1", "2", "3", "5", "7", "9", "12", "26", "40", "42", "85", "123", "2024", "123456"]
 KEYS = ["SHOP-3", "SHOP-31", "SHOP-32", "OPS-4", "OPS-40", "A2_B-7"]
+KEYS += ["app-12", "app-k3x9", "app-k3x9.2", "app-kzxq", "app-ui-7"]
 
 FIXES, MENTIONS, REVERTS = "fixes", "mentions", "reverts"
 BUMP = "Bump parser from 1.2 to 1.3\n\n"
@@ -44,6 +45,22 @@ CASES = {
     "Closes https://gitlab.example.test/acme/web/-/issues/9": {"9": FIXES},
     "Tidy\n\nSee merge request acme/web!12, closes !12": {},
     "Closes https://gitlab.example.test/acme/web/-/merge_requests/12": {},
+    "Closes GL-9, [issue:12] and web#26": {"9": FIXES, "12": FIXES, "26": FIXES},
+    "Closes [work_item:acme/web/9], see [issue:web/12]": {"9": FIXES, "12": MENTIONS},
+    "Closes api#12, [issue:acme/api/9] and web!26; needs OpenGL-3": {},
+    "Tidy\n\nCloses-Bug#3": {"3": FIXES},
+    # Keys with letters
+    "Fixes app-kzxq": {"app-kzxq": FIXES},
+    "Stop the kettle (APP-K3X9.2)": {"app-k3x9.2": FIXES},
+    "Merge branch 'app-k3x9-kettle'": {"app-k3x9": FIXES},
+    "app-12: restart the app-server, see app-ui-7.": {"app-12": FIXES, "app-ui-7": MENTIONS},
+    "Fixes app-k3x9.3 and app-k3x99": {},
+    # What caused a bug
+    'Guard the cart\n\nFixes: 0a1b2c3d ("SHOP-3 Add the cart, closes #5")': {
+        "SHOP-3": MENTIONS, "5": MENTIONS,
+    },
+    "Fix a regression of SHOP-3\n\nCaused-by: SHOP-31": {"SHOP-3": MENTIONS, "SHOP-31": MENTIONS},
+    "SHOP-3 Add a cache, which causes SHOP-31": {"SHOP-3": FIXES, "SHOP-31": MENTIONS},
     # Jira
     "[SHOP-31] Add the cart": {"SHOP-31": FIXES},
     "Add the cart for shop-31": {"SHOP-31": FIXES},
@@ -77,6 +94,8 @@ CASES = {
     "Tidy\n\n> closes #85\n<!-- closes #1 -->\n```\ncloses #2\n```": {},
     "Tidy\n\n<details>closes #1</details>\nFixes #2\n<details>closes #3</details>": {"2": FIXES},
     "see https://x.test/spec#42-dates": {},
+    "Tidy\n\n    #1 0x55d4 in stop\n#2  run () at pump.c:12\n#3 is next": {"3": MENTIONS},
+    "Squashed 'lib/' changes from 0a1b2c3..4d5e6f7\n\n4d5e6f7 Fix #12": {},
     "colour #123456": {},
     "support `#12` syntax": {},
     "escape &#123; in README.md#12": {},

@@ -37,6 +37,8 @@ class Inspection:
         The links that the input itself declares.
     dangling : polars.DataFrame
         References to keys that no source has.
+    implausible : polars.DataFrame
+        References that are no links because their dates do not fit, each with the `reason`.
     inputs : list
         A description of each file, folder, repository or tracker that was read. Its `unread`
         lists what may be a requirement but was not read as one, and the repeated ids.
@@ -46,6 +48,7 @@ class Inspection:
     declared: pl.DataFrame
     dangling: pl.DataFrame
     inputs: list[Input]
+    implausible: pl.DataFrame
 
     def __str__(self) -> str:
         paragraphs = [_format_input(input) for input in self.inputs]
@@ -60,6 +63,8 @@ class Inspection:
             keys = self.dangling["key"].unique().sort()
             count, example = format_count(len(keys), "key"), printable(keys[0])
             paragraphs.append(f"Also cited: {count} that no source has, such as {example}.")
+        if self.implausible.height:
+            paragraphs.append(_format_implausible(self.implausible))
         return "\n\n".join(paragraphs)
 
 
@@ -104,6 +109,7 @@ def inspect(*, out: StrPath | None = None, **inputs: Unpack[InputOptions]) -> In
         artifacts=artifacts,
         declared=pl.concat(found.links for found in declared),
         dangling=pl.concat(found.dangling for found in declared),
+        implausible=pl.concat(found.implausible for found in declared),
         inputs=distinct_inputs(relations) if has_levels else all_inputs(relations),
     )
 
@@ -112,7 +118,21 @@ def _declared_in_range(loaded: LoadedInputs) -> DeclaredLinks:
     found = DecisionApplier(loaded).declared
     out_of_range = loaded.targets["id"].filter(~loaded.in_range_mask())
     is_in_range = ~pl.col("target").is_in(out_of_range.implode())
-    return DeclaredLinks(found.links.filter(is_in_range), found.dangling.filter(is_in_range))
+    return DeclaredLinks(
+        links=found.links.filter(is_in_range),
+        dangling=found.dangling.filter(is_in_range),
+        implausible=found.implausible.filter(is_in_range),
+    )
+
+
+def _format_implausible(references: pl.DataFrame, limit: int = 5) -> str:
+    lines = [f"Not counted: {format_count(references.height, 'reference')} whose dates do not fit."]
+    commit = pl.col("target").str.replace(r"([0-9a-f]{10})[0-9a-f]{30,}$", "$1")
+    examples = references.head(limit).select(
+        pl.format("  {} to {}: {}", commit, "source", "reason")
+    )
+    lines += [*examples.to_series(), *["  …"] * (references.height > limit)]
+    return "\n".join(map(printable, lines))
 
 
 def _format_input(input: Input) -> str:

@@ -339,7 +339,12 @@ def list_changes(coverage: Coverage) -> pl.DataFrame:
     )
     tickets = coverage.all_links.filter(IS_TRUSTED).group_by(id="target").agg(tickets=ticket)
     pull_requests = coverage.known.declared.pull_requests.select(
-        "approvers", "merged", id="target", pull_request="request", requested_by="author"
+        "approvers",
+        "author_username",
+        "merged",
+        id="target",
+        pull_request="request",
+        requested_by="author",
     )
     return (
         coverage.states("target")
@@ -422,7 +427,8 @@ def _is_in(column: str, ids: pl.Series) -> pl.Expr:
 
 def _approval_status() -> pl.Expr:
     """Say who approved a pull request. Its own author and the commit's are no reviewers."""
-    names = ("requested_by", "author", "email", pl.col("email").str.extract(_GITHUB_LOGIN))
+    login = pl.col("email").str.extract(_GITHUB_LOGIN)
+    names = ("requested_by", "author", "author_username", "email", login)
     lowered = pl.element().str.to_lowercase()
     authors = pl.concat_list(*names).list.eval(lowered)
     approvers = pl.col("approvers").list.eval(lowered).list.unique()

@@ -48,15 +48,16 @@ SCHEMA = pl.Schema(
         "file": pl.String(),  # the id of a function's file
         "diff": pl.String(),  # changed lines, capped; absent when they could not be read
         "collection": pl.String(),  # the name that the user gave to the input
-        "projects": STRING_LIST,  # the `owner/repo` names under which others cite it
+        "projects": STRING_LIST,  # the `owner/repo` names or Jira keys under which it is cited
         "url": pl.String(),
         "status": pl.String(),  # as the tracker words it
         "versions": STRING_LIST,  # the releases or the milestone that an issue is fixed in
         "comments": STRING_LIST,
-        "commits": STRING_LIST,  # the hashes that closed an issue, or that a pull request landed
+        "commits": STRING_LIST,  # the hashes that closed an issue, or those of a pull request
         "branch": pl.String(),  # a pull request's own
         "merged": TIMESTAMP,  # a pull request's, or that of a whole change
         "approvers": STRING_LIST,
+        "approver_names": STRING_LIST,  # their full names, where `approvers` has user names
         # The links that a requirement tool holds for it, by the other end's id or path.
         "cites": pl.List(pl.Struct({"id": pl.String, "relation": pl.String})),
         "attributes": pl.List(pl.Struct({"name": pl.String, "value": pl.String})),

@@ -25,7 +25,7 @@ MAX_PAIRS = 100_000_000
 
 _OMITTED_COLUMNS: dict[HiddenEvidence, tuple[str, ...]] = {
     "times": ("created", "closed", "committed", "merged", "date_only"),
-    "people": ("author", "email", "assignee", "committer", "approvers"),
+    "people": ("author", "email", "assignee", "committer", "approvers", "approver_names"),
 }
 
 # The paper sets a fifth of the training links aside. So do we, but we leave them unused.

@@ -13,7 +13,7 @@ from tracemend.core.artifacts import qualify_ids, unqualified_ids
 from tracemend.output.tables import open_output
 from tracemend.readers.input import Input
 from tracemend.readers.remote.addresses import address_from_clone, parse_address
-from tracemend.references.commit_links import MAX_INHERITING_COMMITS
+from tracemend.references.changes import MAX_BRANCH_COMMITS
 from tracemend.references.requirement_ids import IS_REVERT
 
 
@@ -112,7 +112,7 @@ def _inherit_from_merges(
     A commit with a link of its own inherits none, and a long branch is no single fix.
     """
     members = (
-        commits.filter(pl.len().over("merged_by") <= MAX_INHERITING_COMMITS)
+        commits.filter(pl.len().over("merged_by") <= MAX_BRANCH_COMMITS)
         .join(coverage.all_links, "target", "anti")
         .select(member="target", target="merged_by")
     )

@@ -34,6 +34,10 @@ _PRINTED_LIST = re.compile(r"\[(?:[\"'].*[\"'])?\]")  # as pandas writes one to 
 # What Jira and other tools write under an exported table.
 _FOOTER = re.compile(r"(?i)(?:report )?(?:generated|exported|printed)(?::| at| on| by| from| with)")
 
+# Translations mix in Latin letters that look the same, as Jira's Russian header for a summary does.
+_CYRILLIC = re.compile("[\u0400-\u04ff]")
+_LATIN_TO_CYRILLIC = str.maketrans("ABCEHKMOPTXaceopxy", "АВСЕНКМОРТХасеорху")  # noqa: RUF001
+
 # Comments, and the fence around what was pasted from a chat.
 _COMMENTS = r"\s*+(?:(?://|#|```)[^\r\n]*+\s*+)*+"
 _JSON_START = re.compile(
@@ -278,6 +282,8 @@ def parse_sheet(
 def normalize_header(header: str) -> str:
     """Remove case, spaces and the punctuation between words. `Req #` is `Req no`."""
     header = unicodedata.normalize("NFKC", header[:200])
+    if _CYRILLIC.search(header):
+        header = header.translate(_LATIN_TO_CYRILLIC)
     header = re.sub(r"(?i)#(?=\s*\w)|(?<=id)\s*#", "", header).replace("#", "no")
     return re.sub(r"[\s_.:*\-\ufeff\u200b]", "", header).casefold()
 

@@ -7,10 +7,23 @@ from typing import TypeAlias
 import polars as pl
 
 from tracemend.core.artifacts import DECLARED_SCHEMA, Artifacts
+from tracemend.core.options import SIDES
+from tracemend.readers.input import Input
+from tracemend.references.changelog_entries import demote_changelog_entries
+from tracemend.references.changes import MAX_BRANCH_COMMITS
 from tracemend.references.issue_lookup import IssueResolver, listed_commits
+from tracemend.references.issue_references import scan_messages
+from tracemend.references.plausibility import (
+    IMPLAUSIBLE_SCHEMA,
+    PRECEDES_ISSUE,
+    add_dates,
+    judge_references,
+    reason_if_opened_later,
+)
 from tracemend.references.pull_requests import (
     HINTED_LINK_SCHEMA,
     PULL_REQUEST_SCHEMA,
+    Claim,
     find_commits_in_comments,
     find_numbers_in_comments,
     find_pull_requests,
@@ -18,8 +31,9 @@ from tracemend.references.pull_requests import (
     hints_from_unknown_pull_requests,
 )
 
-# A longer branch is a release or another line of work, not the work on one issue.
-MAX_INHERITING_COMMITS = 30
+_ENDS_AND_RELATION = ("source", "target", "relation")
+# Whether a reference to a pull request does more than mention it.
+_LANDS = pl.col("is_landing") | (pl.col("relation") != "mentions")
 
 # Sort keys for a commit's several references to one issue, of which the first counts. A squashed
 # fix may list a revert among its steps, so the subject takes precedence.
@@ -44,49 +58,66 @@ class DeclaredLinks:
     dangling: pl.DataFrame  # references to ids that certainly do not exist
     pull_requests: pl.DataFrame = field(default_factory=PULL_REQUEST_SCHEMA.to_frame)
     hinted_links: pl.DataFrame = field(default_factory=HINTED_LINK_SCHEMA.to_frame)
+    # References that are no links, as their dates do not fit, each with the `reason`.
+    implausible: pl.DataFrame = field(default_factory=IMPLAUSIBLE_SCHEMA.to_frame)
     # The artifact types, such as `utest`, that OpenFastTrace's markers give their links.
     covered_types: pl.DataFrame = field(default_factory=COVERED_TYPE_SCHEMA.to_frame)
     # The code that says it needs no requirement, with `lobster-exclude`.
     exclusions: pl.DataFrame = field(default_factory=EXCLUSION_SCHEMA.to_frame)
 
 
-@dataclass
-class _MessageReferences:
-    links: list[_LinkRow] = field(default_factory=list)
-    dangling: set[tuple[str, str]] = field(default_factory=set)
-    landings: list[tuple[str, str]] = field(default_factory=list)  # commit and pull request
-
-
-def find_commit_links(issues: Artifacts, commits: Artifacts, given: pl.DataFrame) -> DeclaredLinks:
-    """Return the `given` links, with those that commits and trackers declare."""
+def find_commit_links(
+    issues: Artifacts, commits: Artifacts, given: pl.DataFrame, inputs: Sequence[Input] = ()
+) -> DeclaredLinks:
+    """Return the `given` links, with the plausible ones that commits and trackers declare."""
     if not len(commits):
         issues = issues.filter(pl.lit(False))
-    resolver = IssueResolver(issues)
-    messages = _scan_messages(resolver, commits)
-    pull_requests = find_pull_requests(issues, commits, messages.landings)
+    messages = scan_messages(issues, commits)
+    resolver, judged = messages.resolver, judge_references(messages.resolved)
+    plausible = judged.filter(pl.col("reason").is_null())
+    pull_requests = find_pull_requests(issues, commits, _find_landings(plausible))
     landed = pull_requests.filter("lands").select("request", "target")
+    proposed = pull_requests.filter("is_open").select("request", "target")
 
-    links = messages.links
-    for pull_request, commit in landed.iter_rows():
-        links += _links_through_pull_request(resolver, pull_request, commit)
     hashes = commits.table.filter(kind="commit")["id"].implode()
     pull_request_ids = issues.table.filter(kind="pull-request")["id"].implode()
     is_indirect = pl.col("source").is_in(pull_request_ids) & pl.col("target").is_in(hashes)
-    for pull_request, commit, relation, *_ in given.filter(is_indirect).iter_rows():
-        links += _links_through_pull_request(resolver, pull_request, commit, relation)
-    closers = listed_commits(issues, commits, "issue").iter_rows()
-    links += [(issue, commit, "fixes", "close event", False) for issue, commit in closers]
-    comment_links, comment_hints = _scan_comments(resolver, issues, commits, landed)
-    written = pl.concat([_to_frame(links), comment_links.filter(relation="fixes")])
-
-    direct = pl.concat([written, given.filter(~is_indirect)]).sort(_PRECEDENCE, maintain_order=True)
-    inherited = _inherited_links(written, direct, commits, pull_requests)
-    declared = (
-        pl.concat([direct, inherited, comment_links.filter(relation="mentions")])
-        .with_columns(pl.col("inherited").all().over("source", "target"))
-        .unique(["source", "target"], keep="first")
-        .sort("source", "target")
+    through = [*landed.iter_rows(), *given.filter(is_indirect).select(_ENDS_AND_RELATION).rows()]
+    closings = _judge_close_events(issues, commits)
+    comments, comment_hints = _scan_comments(resolver, issues, commits, landed)
+    written = pl.concat(
+        [
+            _links_from_messages(resolver, plausible, commits),
+            _to_frame(
+                link for row in through for link in _links_through_pull_request(resolver, *row)
+            ),
+            _drop_implausible(closings),
+            _drop_implausible(comments).filter(relation="fixes"),
+        ]
     )
+
+    given = given.filter(~is_indirect)
+    direct = pl.concat([written, given]).sort(_PRECEDENCE, maintain_order=True)
+    # A commit that cites a ticket of its own inherits none, even if the export lacks that ticket.
+    citing = pl.concat([direct["target"], messages.unknown.filter(relation="fixes")["target"]])
+    inherited = pl.concat(
+        [
+            _inherited_links(written, commits, pull_requests),
+            _links_through_open_pull_requests(resolver, proposed),
+        ]
+    ).filter(~pl.col("target").is_in(citing.implode()))
+    declared = (
+        pl.concat([direct, inherited, _drop_implausible(comments).filter(relation="mentions")])
+        .with_columns(pl.col("inherited").all().over(SIDES))
+        .unique(SIDES, keep="first")
+    )
+    # What the user's own file of links calls a fix stays one.
+    declared = pl.concat(
+        [
+            demote_changelog_entries(declared.join(given, SIDES, "anti"), issues, commits, inputs),
+            declared.join(given, SIDES, "semi"),
+        ]
+    ).sort(SIDES)
 
     hinted = hints_from_branch_names(resolver, pull_requests)
     for pull_request in pull_requests["request"].unique():
@@ -94,63 +125,90 @@ def find_commit_links(issues: Artifacts, commits: Artifacts, given: pl.DataFrame
     # An issue with a declared fix gets no hints, as bots write comments that would reveal the fix.
     fixed = declared.filter(pl.col("relation").ne_missing("mentions"))
     hinted_links = (
-        pl.concat([_to_hinted_links(hinted, landed), comment_hints])
+        pl.concat([_to_hinted_links(hinted, pl.concat([landed, proposed])), comment_hints])
         .join(fixed, "source", "anti")
         .join(declared, list(HINTED_LINK_SCHEMA), "anti")
     )
+    doubted = (judged.filter(~pl.col("is_pull_request") | _LANDS), closings, comments)
+    implausible = pl.concat(rows.select(*IMPLAUSIBLE_SCHEMA).drop_nulls() for rows in doubted)
     return DeclaredLinks(
         links=declared,
-        dangling=pl.DataFrame(sorted(messages.dangling), DANGLING_SCHEMA, orient="row"),
+        dangling=messages.unknown.select(*DANGLING_SCHEMA).unique().sort(*DANGLING_SCHEMA),
         pull_requests=pull_requests,
         hinted_links=hinted_links.unique().sort(*HINTED_LINK_SCHEMA),
+        implausible=implausible.join(declared, SIDES, "anti", maintain_order="left")
+        .unique(SIDES, keep="first")
+        .sort(SIDES),
     )
 
 
-def _scan_messages(resolver: IssueResolver, commits: Artifacts) -> _MessageReferences:
-    found = _MessageReferences()
-    has_digit = pl.any_horizontal(pl.col("title", "body").str.contains(r"\d"))
-    messages = commits.table.filter(has_digit).select(
-        "id", "collection", pl.col("projects").fill_null([]), "title", "body"
+def _find_landings(references: pl.DataFrame) -> list[tuple[str, str]]:
+    """Pair commits with the pull request that their message says they merge."""
+    landings = references.filter("is_pull_request", _LANDS, pl.col("relation") != "reverts")
+    # A title may name earlier pull requests, so the highest number wins.
+    landings = landings.sort("is_landing", pl.col("source").str.len_bytes(), "source")
+    return landings.unique("target", keep="last").select("target", "source").rows()
+
+
+def _links_from_messages(
+    resolver: IssueResolver, references: pl.DataFrame, commits: Artifacts
+) -> pl.DataFrame:
+    references = references.with_columns(inherited="is_doubtful")
+    projects = commits.table.select(pl.col("projects").fill_null([]), target="id")
+    to_pull_requests = references.filter("is_pull_request", _LANDS).join(
+        projects, "target", maintain_order="left"
     )
-    for commit, collection, projects, subject, body in messages.iter_rows():
-        landed = []
-        for reference in resolver.parser.parse(subject, body):
-            key, relation = reference.issue, reference.relation
-            issue = resolver.resolve(reference, collection, projects)
-            if issue is None:
-                if resolver.is_dangling(reference, collection, projects):
-                    found.dangling.add((commit, f"#{key}" if reference.is_number else key))
-            elif not issue.is_pull_request:
-                origin = "subject" if reference.in_subject else "message"
-                found.links.append((issue.id, commit, relation, origin, False))
-            elif reference.is_landing or relation != "mentions":
-                found.links += _links_through_pull_request(
-                    resolver, issue.id, commit, relation, projects
-                )
-                if relation != "reverts":
-                    landed.append((reference.is_landing, len(key), key, issue.id))
-        if landed:  # a title may name earlier pull requests, so the highest number wins
-            found.landings.append((commit, max(landed)[-1]))
-    return found
+    passed_on = (
+        link
+        for row in to_pull_requests.select(*_ENDS_AND_RELATION, "projects", "inherited").iter_rows()
+        for link in _links_through_pull_request(resolver, *row)
+    )
+    to_issues = references.filter(~pl.col("is_pull_request")).select(*DECLARED_SCHEMA)
+    return pl.concat([to_issues, _to_frame(passed_on)])
+
+
+def _judge_close_events(issues: Artifacts, commits: Artifacts) -> pl.DataFrame:
+    """Return the links of close events, each with the `reason` why it is implausible, if any.
+
+    When an old history is pushed to a new repository, its `fixes #12` closes the new issue 12.
+    """
+    closings = listed_commits(issues, commits, "issue").iter_rows()
+    links = _to_frame((issue, commit, "fixes", "close event", False) for issue, commit in closings)
+    return add_dates(links, issues, commits).with_columns(reason=reason_if_opened_later())
 
 
 def _scan_comments(
     resolver: IssueResolver, issues: Artifacts, commits: Artifacts, landed: pl.DataFrame
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Return the links that the comments on issues declare, and those that they hint at."""
+    """Return the links in comments on issues, judged as close events are, and the hinted links."""
     landing_commits = dict(landed.group_by("request").all().iter_rows())
     named, hinted, unknown = list(find_commits_in_comments(issues, commits)), [], []
     for found in find_numbers_in_comments(issues):
         if not (pull_request := resolver.resolve_pull_request(found.issue, found.reference)):
             unknown.append(found)
-        elif found.is_fix:
-            named += [(found.issue, c, "fixes") for c in landing_commits.get(pull_request.id, ())]
-        else:
+        elif found.claim is Claim.NONE:
             hinted.append((found.issue, pull_request.id))
-    # These count as inherited: they are unlike what authors cite, and would mislead a model.
-    links = _to_frame((*link, "comment", True) for link in named)
+        else:
+            named += [
+                (found.issue, c, found.claim) for c in landing_commits.get(pull_request.id, ())
+            ]
+    claims = pl.DataFrame(named, dict.fromkeys((*SIDES, "claim"), pl.String), orient="row")
+    # What "was merged" before the issue was opened is more likely its cause than its fix.
+    is_fix = (pl.col("claim") == Claim.FIXED.value) | (
+        (pl.col("claim") == Claim.LANDED.value) & ~PRECEDES_ISSUE
+    )
+    links = add_dates(claims, issues, commits).with_columns(
+        relation=pl.when(is_fix).then(pl.lit("fixes")).otherwise(pl.lit("mentions")),
+        origin=pl.lit("comment"),
+        inherited=True,  # they are unlike what authors cite, and would mislead a model
+        reason=pl.when(~is_fix).then(reason_if_opened_later()),
+    )
     hints = [_to_hinted_links(hinted, landed), hints_from_unknown_pull_requests(unknown, commits)]
     return links, pl.concat(hints)
+
+
+def _drop_implausible(judged: pl.DataFrame) -> pl.DataFrame:
+    return judged.filter(pl.col("reason").is_null()).select(*DECLARED_SCHEMA)
 
 
 def _links_through_pull_request(
@@ -159,6 +217,7 @@ def _links_through_pull_request(
     commit: str,
     relation: str | None = None,
     projects: Sequence[str] = (),
+    inherited: bool = False,
 ) -> Iterator[_LinkRow]:
     """Link a commit to its pull request's issues, in the same way unless it reverts that.
 
@@ -167,13 +226,25 @@ def _links_through_pull_request(
     for issue, reference in resolver.issues_cited_by(pull_request, projects):
         if reference.relation != "mentions" or not reference.is_number:
             effect = "reverts" if relation == "reverts" else reference.relation
-            yield issue.id, commit, effect, f"pull request {pull_request}", False
+            yield issue.id, commit, effect, f"pull request {pull_request}", inherited
+
+
+def _links_through_open_pull_requests(
+    resolver: IssueResolver, proposed: pl.DataFrame
+) -> pl.DataFrame:
+    """Link the commits of open pull requests, which have no merge yet that could pass a link on."""
+    short = proposed.filter(pl.len().over("request") <= MAX_BRANCH_COMMITS)
+    return _to_frame(
+        link
+        for pull_request, commit in short.iter_rows()
+        for link in _links_through_pull_request(resolver, pull_request, commit, inherited=True)
+    ).sort(_PRECEDENCE, maintain_order=True)
 
 
 def _inherited_links(
-    written: pl.DataFrame, direct: pl.DataFrame, commits: Artifacts, pull_requests: pl.DataFrame
+    written: pl.DataFrame, commits: Artifacts, pull_requests: pl.DataFrame
 ) -> pl.DataFrame:
-    """Pass the fixes of a merge or a pull request on to those of its commits that cite nothing."""
+    """Pass the fixes of a merge or a pull request on to its commits."""
     landings = pull_requests.filter("lands").select("request", merge="target")
     members = pl.concat(
         [
@@ -185,12 +256,10 @@ def _inherited_links(
             .select("target", "merge", origin="pull request " + pl.col("request")),
         ]
     )
-    members = members.filter(pl.len().over("merge", "origin") <= MAX_INHERITING_COMMITS)
+    members = members.filter(pl.len().over("merge", "origin") <= MAX_BRANCH_COMMITS)
     merges = written.filter(relation="fixes").select("source", "relation", merge="target")
-    return (
-        members.join(direct, "target", "anti", maintain_order="left")
-        .join(merges, "merge", maintain_order="left")
-        .select("source", "target", "relation", "origin", inherited=pl.lit(True))
+    return members.join(merges, "merge", maintain_order="left").select(
+        "source", "target", "relation", "origin", inherited=pl.lit(True)
     )
 
 

@@ -12,6 +12,7 @@ import polars as pl
 from tracemend.core.artifacts import Artifacts
 from tracemend.readers.code.index import FunctionIndex
 from tracemend.readers.input import Input
+from tracemend.references.changelog_entries import demote_changelog_entries
 from tracemend.references.citations import find_citation_links
 from tracemend.references.commit_links import DeclaredLinks, find_commit_links
 from tracemend.references.ends import LinkEnds
@@ -34,7 +35,7 @@ def find_declared_links(
     With `functions`, a tag in code ends at its function, and only files with a tag are parsed.
     """
     commits = targets.filter(~_IS_DOCUMENT)
-    found = find_commit_links(sources.filter(~_IS_DOCUMENT), commits, given)
+    found = find_commit_links(sources.filter(~_IS_DOCUMENT), commits, given, inputs)
     documents = sources.filter(_IS_DOCUMENT)
     ends = LinkEnds(targets, functions, inputs)
     # The first to find a pair wins: a tool's link says most about it, and a bare id least.
@@ -44,9 +45,11 @@ def find_declared_links(
     if len(documents):
         parts.append(tagged := find_tags(documents, targets, ends))
         found = replace(found, covered_types=tagged.covered_types, exclusions=tagged.exclusions)
+    in_messages = find_plain_ids(documents, commits, ends)
+    demoted = demote_changelog_entries(in_messages.links, documents, commits, inputs)
     parts += [
         find_plain_ids(sources, targets.filter(_IS_DOCUMENT), ends),
-        find_plain_ids(documents, commits, ends),
+        replace(in_messages, links=demoted),
         found,
     ]
     links = (

@@ -25,6 +25,7 @@ class IssueEntry(NamedTuple):
     is_pull_request: bool
     collection: str | None
     projects: Sequence[str]
+    is_on_github: bool
 
 
 class _Numbering(NamedTuple):
@@ -32,6 +33,7 @@ class _Numbering(NamedTuple):
 
     collection: str | None
     projects: Sequence[str]
+    is_on_github: bool
     highest: int
     has_pull_requests: bool  # if so, a missing number is not a pull request left out of the export
 
@@ -48,12 +50,15 @@ class IssueResolver:
             pl.col("projects").fill_null([]),
             key=unqualified_ids().str.to_uppercase(),
             is_pull_request=pl.col("kind") == "pull-request",
+            is_on_github=pl.col("url").str.contains(r"^https?://github\.").fill_null(False),
         )
         self._by_key: dict[str, list[IssueEntry]] = defaultdict(list)
         entries = self._table.select(IssueEntry._fields).iter_rows(named=True)
         for key, entry in zip(self._table["key"], entries, strict=True):
             self._by_key[key].append(IssueEntry(**entry))
         self._by_id = {issue.id: issue for same in self._by_key.values() for issue in same}
+        for identifier, former_key in _list_former_keys(self._table):
+            self._by_key.setdefault(former_key, [self._by_id[identifier]])
         self.parser = ReferenceParser(self._by_key.keys())
         self._collections = set(issues["collection"].drop_nulls())
 
@@ -150,7 +155,11 @@ class IssueResolver:
         trackers = (
             self._table.filter(pl.col("key").str.contains(r"^!?[0-9]{1,18}$"))
             .group_by("collection", "projects")
-            .agg("is_pull_request", highest=pl.col("key").cast(pl.Int64, strict=False).max())
+            .agg(
+                "is_pull_request",
+                pl.col("is_on_github").any(),
+                highest=pl.col("key").cast(pl.Int64, strict=False).max(),
+            )
             .filter(~pl.col("is_pull_request").list.all())
             .with_columns(has_pull_requests=pl.col("is_pull_request").list.any())
         )
@@ -166,10 +175,12 @@ class IssueResolver:
         """Whether a number belongs to a tracker. A bare one belongs to the repository's own."""
         if reference.is_board_item:
             return not tracker.projects
+        if reference.has_gitlab_form and tracker.is_on_github:
+            return False
         if written := reference.project:
             if tracker.projects:
-                return written in tracker.projects
-            if written not in projects and f"*/{_without_owner(written)}" not in projects:
+                return _is_named(written, tracker.projects)
+            if not _is_named(written, projects) and f"*/{_without_owner(written)}" not in projects:
                 return _without_owner(written) == (tracker.collection or "").lower()
         if collection in self._collections:
             return tracker.collection == collection
@@ -181,6 +192,23 @@ def may_be_same_project(projects: Sequence[str], own_projects: Sequence[str]) ->
     if all(own.startswith("*") for own in own_projects):  # only the name of its folder is known
         return True
     return not set(map(_without_owner, own_projects)).isdisjoint(map(_without_owner, projects))
+
+
+def _is_named(written: str, projects: Sequence[str]) -> bool:
+    """Whether a written name is one of these. It may lack the group, or the folder of a GitLab."""
+    return any(f"/{project}".endswith(f"/{written}") for project in projects)
+
+
+def _list_former_keys(issues: pl.DataFrame) -> Iterator[tuple[str, str]]:
+    """Pair ids with their keys under the other names of a Jira project, which `projects` holds."""
+    return (
+        issues.select("id", "projects", number=pl.col("key").str.extract(r"^\w+(-\d+)$"))
+        .explode("projects", empty_as_null=False)
+        .drop_nulls()
+        .filter(pl.col("projects").str.contains(r"^[A-Za-z]\w*$"))
+        .select("id", pl.col("projects").str.to_uppercase() + pl.col("number"))
+        .iter_rows()
+    )
 
 
 def _without_owner(project: str) -> str:

@@ -10,7 +10,9 @@ CLOSING_WORD = (
 _REVERTING_WORD = r"revert(?:s|ed|ing)?"
 _MENTIONING_WORD = (
     r"(?:see(?:.also)?|refs?\.?|references?|relate[sd](?:.to)?|re|cf\.?|after|since|like|unlike"
-    r"|(?:caused|broken|introduced|added) (?:by|in)|regression (?:from|in)"
+    r"|(?:caused|broken?|introduced|regressed|exposed|triggered)(?:[ -](?:by|in|with))?"
+    r"|added (?:by|in)|causes|causing|introduces|reopens|due to"
+    r"|(?:regression|fallout)[ -](?:from|in|of)"
     rf"|(?:not?|\w+n't) {CLOSING_WORD})"
 )
 
@@ -27,6 +29,8 @@ _VERBS = {
 _REVERT = re.compile(rf'(?:\W*+[\w-]+-\d+\W+)?{_REVERTING_WORD}\b(?! "revert)', re.IGNORECASE)
 _MERGED_REVERT = re.compile(r"Merge \w+ (?:request #\d+ from [\w-]+/|')revert-")
 _OPENS_REVERTED_SUBJECT = re.compile(rf'\b{_REVERTING_WORD}:? "', re.IGNORECASE)
+# The trailer `Fixes: 1a2b3c4 ("subject")` quotes the commit that caused the bug.
+_OPENS_BLAMED_SUBJECT = re.compile(r'\b[0-9a-f]{7,64} \("(?:(?!"\)).)*$')
 _RECEIVING_BRANCH = re.compile(r"Merge .* into \S*")
 _OPENS_LINE = re.compile(r"\W*+(?:[\w-]+:\s*)?")  # a bullet, or the name of a trailer
 _LIST_SEPARATOR = re.compile(r"(?:[ \t/\[\]]|[,&]\n?|\n?and\s|issues? )*+(?:https?://\S*)?", re.I)
@@ -38,6 +42,7 @@ _LOOKBACK_CHARS = 200
 _BUMP = re.compile(
     r"\b(?:bump|update|upgrade)[sd]?\b.*\b(?:(?:from|to) v?\d|group|dependenc)", re.IGNORECASE
 )
+_SQUASHED_SUBTREE = re.compile(r"Squashed '.*' (?:changes|content) from ")
 _UPSTREAM_NOTES = re.compile(
     r"""
     ^[^\w\n]*+ (?:(?:from|the|their|its)\ ){0,2}
@@ -68,6 +73,10 @@ _HTML_LINK = re.compile(r'<a href="(?P<address>[^"<]+)"[^<>]*>(?P<label>[^<]*)</
 _WORD_WITH_NUMBER = re.compile(r"(?<!\S)\S*#\d+")
 
 _KEY = re.compile(r"([A-Za-z][A-Za-z0-9_]*)-\d+")
+# Keys such as app-k3x9, app-k3x9.2 and my-app-12 are irregular.
+IRREGULAR_KEY_END = r"-[A-Za-z0-9]+(?:\.\d+)*"
+_ANY_KEY = re.compile(rf"([A-Za-z][A-Za-z0-9_]*(?:-[A-Za-z0-9]+)*){IRREGULAR_KEY_END}")
+_MAX_IRREGULAR_PREFIXES = 100  # with more, the ids are free text or UUIDs
 
 # Each form ends in a number. The alternatives without one skip other URLs and colours.
 _NUMBER = re.compile(
@@ -76,7 +85,11 @@ _NUMBER = re.compile(
         /(?P<page>issues|pull|work_items|merge_requests)/
       | https?://[^\s/]+/ [^\s#?:]*? (?P<board>show_bug\.cgi\?id=|_workitems/edit/)
       | (?<![\w/.-]) (?P<project>[\w.-]+(?:/[\w.-]+)+) (?:\#|(?P<their_merge>!))
+      | (?<![\w/.&-]) (?![\w.-]*\b(?:bug|issue|ticket|AB|G[HL]|PR|{CLOSING_WORD})\#)
+        (?P<sibling>[\w.-]*\w) (?:\#|(?P<sibling_merge>!))
       | (?<![^\s(\[,]) (?P<merge>!)
+      | \[ (?P<gitlab_item>issue|work_item): (?:(?P<item_project>[\w./-]+)/)? (?=\d+\])
+      | \b (?P<gitlab_key>GL-)
       | \b (?P<azure>AB) \#
       | \b (?P<request>pull\ request|PR) \ ?\#
       | \b (?P<ticket>bug|issue) :?[ ]
@@ -89,7 +102,9 @@ _NUMBER = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 # No form spans lines, and it is quicker to find those that can hold one first.
-_LINE_WITH_NUMBER = re.compile(r"(?m)^.*[-#!=/ ]\d.*")
+_LINE_WITH_NUMBER = re.compile(r"(?m)^.*[-#!=/: ]\d.*")
+# A frame of a stack trace, as debuggers and sanitizers print it: `#3 0x4f5a in stop pump.c:12`.
+_STACK_FRAME = re.compile(r"(?<=\n)[ \t]*#\d+\s.*(?:\b0x[0-9a-f]{4}|\w\.\w{1,4}:\d)")
 _MERGES = re.compile(r"(?i)(?:auto |rollup )?merge[^:]*")  # after a colon comes the title
 
 
@@ -100,10 +115,12 @@ class IssueReference:
     issue: str  # a key in capitals, a number, or `!` and the number of a merge request
     relation: str  # fixes, mentions or reverts
     in_subject: bool
-    project: str | None = None  # the `owner/repo` written with a number
+    project: str | None = None  # the `owner/repo` written with a number, or GitLab's bare `repo`
     is_pull_request: bool = False  # the message itself calls it a pull request
     is_board_item: bool = False  # a form of Bugzilla or Azure Boards, whose numbers are their own
     is_landing: bool = False  # it is where a merge or a squash names its pull request
+    has_squash_form: bool = False  # `(#7)` or `Merge #7`, with no word that makes it an issue
+    has_gitlab_form: bool = False  # `GL-7` or `[issue:7]`
     is_board_url: bool = field(default=False, compare=False)  # such a URL names no project
     start: int = field(default=0, compare=False)
 
@@ -117,11 +134,21 @@ class ReferenceParser:
 
     def __init__(self, ids: Collection[str]) -> None:
         self._has_numeric_ids = any(identifier.removeprefix("!").isdecimal() for identifier in ids)
+        irregular = irregular_key_prefixes(ids)
+        self._irregular_keys = (
+            {key.upper() for key in ids if not _KEY.fullmatch(key)} if irregular else set()
+        )
+        self._irregular_shapes = set(map(_shape_of_key, self._irregular_keys))
         # Not the tail of a longer key, such as MY_SHOP-31, and not a version, such as shop-3.1.
         self._key = re.compile(
-            rf"(?<![A-Za-z0-9])(?<![A-Z0-9]_)(?i:{'|'.join(key_prefixes(ids)) or '(?!)'})-\d+"
-            r"(?![A-Za-z0-9]|\.\d)"
+            rf"(?<![A-Za-z0-9])(?<![A-Z0-9]_)(?:{_any_of(irregular)}{IRREGULAR_KEY_END}"
+            rf"|{_any_of(key_prefixes(ids))}-\d+)(?![A-Za-z0-9]|\.\d)"
         )
+
+    @property
+    def needs_digit(self) -> bool:
+        """Whether a message without a digit can be passed over."""
+        return not self._irregular_keys
 
     def parse(self, subject: str, body: str, *, is_named: bool = False) -> Iterator[IssueReference]:
         """Yield a message's references. `is_named` says that its ticket is named elsewhere."""
@@ -133,9 +160,17 @@ class ReferenceParser:
             yield from _find_numbers(_Message(strip_markup(text)))
 
     def _find_keys(self, message: "_Message") -> Iterator[IssueReference]:
-        for match, relation in _with_relations(message, self._key.finditer(message.text)):
+        keys = (match for match in self._key.finditer(message.text) if self._is_key(match[0]))
+        for match, relation in _with_relations(message, keys):
             in_subject = match.start() < len(message.subject)
             yield IssueReference(issue=match[0].upper(), relation=relation, in_subject=in_subject)
+
+    def _is_key(self, text: str) -> bool:
+        """Tell a key from a word such as `app-server`. An unknown key must have a digit."""
+        if _KEY.fullmatch(text) or text.upper() in self._irregular_keys:
+            return True
+        has_digit = any(map(str.isdigit, text.rpartition("-")[2]))
+        return has_digit and _shape_of_key(text) in self._irregular_shapes
 
 
 def find_number_references(text: str) -> Iterator[IssueReference]:
@@ -146,6 +181,13 @@ def find_number_references(text: str) -> Iterator[IssueReference]:
 def key_prefixes(ids: Iterable[str]) -> list[str]:
     """Return the project prefixes of keys such as SHOP-31, with SHOP2 before its prefix SHOP."""
     return sorted({key[1].upper() for key in map(_KEY.fullmatch, ids) if key}, reverse=True)
+
+
+def irregular_key_prefixes(ids: Iterable[str]) -> list[str]:
+    """Return the prefixes of keys such as app-k3x9 and my-app-12, with APP-UI before APP."""
+    keys = (_ANY_KEY.fullmatch(key) for key in ids if not _KEY.fullmatch(key))
+    prefixes = {key[1].upper() for key in keys if key}
+    return sorted(prefixes, reverse=True) if len(prefixes) <= _MAX_IRREGULAR_PREFIXES else []
 
 
 def strip_markup(text: str) -> str:
@@ -188,6 +230,8 @@ class _Message:
 
         if _OPENS_REVERTED_SUBJECT.search(line) and line.count('"') % 2:
             return "reverts"
+        if _OPENS_BLAMED_SUBJECT.search(line):
+            return "mentions"
         if self._is_revert and in_subject and not self._quotes_subject:
             return "reverts"
         for relation, verb in _VERBS.items():
@@ -206,8 +250,19 @@ class _Message:
         return bool(_LIST_SEPARATOR.fullmatch(self.text, previous_end, start))
 
 
+def _any_of(prefixes: Iterable[str]) -> str:
+    return f"(?i:{'|'.join(prefixes) or '(?!)'})"
+
+
+def _shape_of_key(key: str) -> str:
+    prefix, _, end = key.upper().rpartition("-")
+    return f"{prefix}-{re.sub('[^.]', '?', end)}"
+
+
 def _strip_upstream_notes(subject: str, body: str) -> str:
     """Cut the body of a dependency update where the dependency's own release notes start."""
+    if _SQUASHED_SUBTREE.match(subject[:200]):  # `git subtree` lists the other project's commits
+        return ""
     notes = _BUMP.search(subject[:200]) and _UPSTREAM_NOTES.search(body)
     return body[: notes.start()] if notes else body
 
@@ -220,15 +275,21 @@ def _find_numbers(message: _Message) -> Iterator[IssueReference]:
     matches = (
         match
         for line in _LINE_WITH_NUMBER.finditer(message.text)
+        if not _STACK_FRAME.match(message.text, line.start())
         for match in _NUMBER.finditer(message.text, *line.span())
         if match["number"]
     )
     for match, relation in _with_relations(message, matches):
-        project = match["site"] or match["project"]
+        project = match["site"] or match["project"] or match["sibling"] or match["item_project"]
         in_subject = match.start() < len(message.subject)
-        is_bracketed = message.text.startswith((")", "]"), match.end())
+        is_bracketed = message.text.startswith((")", "]"), match.end()) and not match["gitlab_item"]
         is_merged = in_subject and _MERGES.fullmatch(message.subject, 0, match.start())
-        is_gitlab = match["merge"] or match["their_merge"] or match["page"] == "merge_requests"
+        is_alone_in_brackets = is_bracketed and message.text.endswith(("(", "["), 0, match.start())
+        ends_line = message.text[match.end() + 1 : match.end() + 2] in ("", "\n")
+        has_squash_form = (is_alone_in_brackets and (in_subject or ends_line)) or is_merged
+        is_gitlab = match["page"] == "merge_requests" or any(
+            match.group("merge", "their_merge", "sibling_merge")
+        )
         is_in_gitlab_trailer = is_gitlab and message.text.endswith(
             "\nSee merge request ", 0, match.start()
         )
@@ -240,6 +301,8 @@ def _find_numbers(message: _Message) -> Iterator[IssueReference]:
             is_pull_request=bool(match["request"] or is_gitlab or match["page"] == "pull"),
             is_board_item=bool(match["board"] or match["azure"]),
             is_landing=bool((in_subject and is_bracketed) or is_merged or is_in_gitlab_trailer),
+            has_squash_form=bool(has_squash_form and match["sign"] and relation != "fixes"),
+            has_gitlab_form=bool(match["gitlab_item"] or match["gitlab_key"]),
             is_board_url=bool(match["board"]),
             start=match.start(),
         )

@@ -3,12 +3,19 @@
 import polars as pl
 
 from tracemend.core.artifacts import Artifacts, unqualified_ids
-from tracemend.references.issue_syntax import CLOSING_WORD, key_prefixes
+from tracemend.references.issue_syntax import (
+    CLOSING_WORD,
+    IRREGULAR_KEY_END,
+    irregular_key_prefixes,
+    key_prefixes,
+)
 
 _HASH = r"(?-u:\b[0-9a-f]{40,64}\b)"
 # What stands for a key's prefix where a tracker only has numbers.
 _BEFORE_NUMBER = [
     r"(?:\b|_)gh",
+    r"\bgl-",
+    r"\[(?:issue|work_item):(?:[\w./-]+/)?",
     r"(?:bug|issue)(?u::?\xa0|: )?",
     r"show_bug\.cgi\?id=",
     "work_?items/(?:edit/)?",
@@ -35,7 +42,8 @@ def mask_references(sources: Artifacts, targets: Artifacts) -> tuple[Artifacts, 
     prefixes = key_prefixes(ids)
     if ids.str.contains(r"^\d+$").any():
         prefixes += _BEFORE_NUMBER
-    keys = [rf"(?i-u:{prefix}[-_ ]?\d+)" for prefix in prefixes]
+    keys = [rf"(?i-u:\b{prefix}{IRREGULAR_KEY_END})" for prefix in irregular_key_prefixes(ids)]
+    keys += [rf"(?i-u:{prefix}[-_ ]?\d+)" for prefix in prefixes]
     in_code = "|".join([r"(?-u:#\d+)", r"(?-u:/(?:issues|pull)/\d+)", *keys])
     in_prose = "|".join(
         [

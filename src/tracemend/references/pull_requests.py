@@ -6,6 +6,7 @@ evidence for a model, not a link.
 
 import re
 from collections.abc import Iterator, Sequence
+from enum import StrEnum
 from typing import NamedTuple
 
 import polars as pl
@@ -29,31 +30,39 @@ _KEY_COLUMNS = {"target": pl.String(), "request": pl.String()}
 PULL_REQUEST_SCHEMA = pl.Schema(
     _KEY_COLUMNS
     | {"lands": pl.Boolean()}  # it is the merge, the squash or the last of the rebased commits
+    | {"is_open": pl.Boolean()}  # the request is still under review, as when CI checks it
     | {column: SCHEMA[column] for column in _DETAIL_COLUMNS}
+    | {"author_username": pl.String()}  # that of the commit's author, if they are an approver
 )
 
+_IS_OPEN = pl.col("status").str.contains("(?i)^open(?:ed)?$") & pl.col("merged").is_null()
 _REBASE_SECONDS = 5  # a host writes all the commits of a rebase at once
 
 _HASH = rf"(?-u:\b[0-9a-f]{{{MIN_HASH_LENGTH},64}}\b)"
 _URL = re.compile(r"https?://[^\s|\]]*")
 _END_OF_SENTENCE = re.compile(r"[.!?;](?:\s|$)|\n\s*\n")
 _SAYS_FIXED = re.compile(
-    r"""\b(?: (?:fixed|resolved|closed|closing|solved|addressed|implemented|done)
+    r"""\b(?: (?:fixed|resolved|closed|closing|solved|addressed|implemented)
               \ (?:\S+\ ){0,3}? (?:in|by|with|via|through)
-            | fixed(?=:) | committed | landed | merged | pushed | checked\ in
-            | (?:the\ )?fix(?:\ is)?(?:\ in|:) )(?!\w)""",
+            | fixed(?=:) | (?:the\ )?fix(?:\ is)?(?:\ in|:) )(?!\w)""",
     re.IGNORECASE | re.VERBOSE,
+)
+_SAYS_LANDED = re.compile(
+    r"\b(?:committed|landed|merged|pushed|checked in|done (?:\S+ ){0,3}?(?:in|by|with|via))\b",
+    re.IGNORECASE,
 )
 _DOUBT = re.compile(
     r"""\?|n't\b|\b(?: not|never|if|when|once|whether|until|before|after|since|but|though|although
         |will|would|could|may|might|can|maybe|perhaps|probably|possibly|partly|partial(?:ly)?
         |to\ be|as|some|see|like|similar|revert\w*|regress\w*|introduc\w+|caus\w+|broke\w*|bisect\w*
+        |culprit|offending|blame\w*|(?:bad|faulty|buggy)\ (?:commit|change)
         )\b""",
     re.IGNORECASE | re.VERBOSE,
 )
 # Doubt after the reference. There, a `but` or an `if` only adds an afterthought.
 _BLAME = re.compile(
-    r"\b(?:still|fails|crashes|breaks|broke|cause[sd]|introduce[sd]|to reproduce|is back)\b",
+    r"\b(?:still|fails|crashes|breaks|broke|cause[sd]|introduce[sd]|to reproduce|is back"
+    r"|culprit|to blame|regress\w+)\b",
     re.IGNORECASE,
 )
 # What was tested or where a line stands, not a change: `against trunk revision`, `3.4.6-`, `blob/`.
@@ -75,12 +84,20 @@ _CLOSED_NUMBER = r"(?m)^(?:This c|C)loses #(\d+)"
 _NUMBER_IN_BRANCH = r"(?i)(?:^|/|issues?[-_]?|gh[-_]?|bug[-_]?|fix[-_]?)(\d+)(?:[-_][a-z]|$)"
 
 
+class Claim(StrEnum):
+    """What a comment on an issue says of a commit or a pull request."""
+
+    FIXED = "fixed"
+    LANDED = "landed"  # it was committed or merged, which people also say of a bug's cause
+    NONE = "none"
+
+
 class CommentReference(NamedTuple):
-    """A number in a comment on an issue, and whether the comment calls it the fix."""
+    """A number in a comment on an issue, and what the comment says of it."""
 
     issue: str
     reference: IssueReference
-    is_fix: bool
+    claim: Claim
 
 
 def find_pull_requests(
@@ -94,6 +111,8 @@ def find_pull_requests(
     if pull_requests.is_empty():
         return PULL_REQUEST_SCHEMA.to_frame()
     listed = listed_commits(issues, commits, "pull-request").rename({"id": "request"})
+    is_open = pl.col("request").is_in(pull_requests.filter(_IS_OPEN)["request"].implode())
+    proposed, listed = listed.filter(is_open), listed.filter(~is_open)
     first = pull_requests.select("request", first=pl.col("commits").list.first().str.to_lowercase())
     listed = listed.join(first, "request", maintain_order="left").select(
         *_KEY_COLUMNS, lands=pl.col("target").str.contains(pl.col("first"), literal=True)
@@ -109,13 +128,20 @@ def find_pull_requests(
         .select(*_KEY_COLUMNS, "lands")
     )
     found = _add_merged_commits(_add_rebased_commits(found, pull_requests, commits), commits)
-    return found.join(pull_requests.select("request", *_DETAIL_COLUMNS), "request").sort("target")
+    # Of stacked requests, the shortest is the one that proposes a commit.
+    proposed = proposed.sort(pl.len().over("request"), "request").with_columns(lands=False)
+    found = pl.concat(
+        [found.with_columns(is_open=False), proposed.with_columns(is_open=True)], how="diagonal"
+    )
+    found = found.unique("target", keep="first")
+    found = found.join(pull_requests.select("request", *_DETAIL_COLUMNS), "request")
+    return _add_author_usernames(found, pull_requests, commits).sort("target")
 
 
 def find_commits_in_comments(
     issues: Artifacts, commits: Artifacts
-) -> Iterator[tuple[str, str, str]]:
-    """Yield issue, commit and relation for each hash. It is a fix only if the comment says so."""
+) -> Iterator[tuple[str, str, Claim]]:
+    """Yield the issue, the commit and what the comment says of it, for each hash."""
     hashes = pl.col("comment").str.extract_all(_HASH)
     found = _comments_matching(issues, _HASH).with_columns(hash=hashes)
     # A short run of digits is more likely a number.
@@ -126,10 +152,9 @@ def find_commits_in_comments(
         text = strip_quoted_blocks(comment)
         for match in re.finditer(rf"\b{written}\b", text):
             before = text[max(0, match.start() - _CONTEXT_CHARS) : match.start()]
-            if _calls_it_the_fix(before, text[match.end() :]):
-                yield issue, commit, "fixes"
-            elif not _TESTED_REVISION.search(before[-100:]):
-                yield issue, commit, "mentions"
+            claim = _read_claim(before, text[match.end() :])
+            if claim is not Claim.NONE or not _TESTED_REVISION.search(before[-100:]):
+                yield issue, commit, claim
 
 
 def find_numbers_in_comments(issues: Artifacts) -> Iterator[CommentReference]:
@@ -139,8 +164,8 @@ def find_numbers_in_comments(issues: Artifacts) -> Iterator[CommentReference]:
         text = strip_markup(strip_quoted_blocks(comment))
         for reference in find_number_references(text):
             before = text[max(0, reference.start - _CONTEXT_CHARS) : reference.start]
-            is_fix = _calls_it_the_fix(before, text[reference.start :])
-            yield CommentReference(issue=issue, reference=reference, is_fix=is_fix)
+            claim = _read_claim(before, text[reference.start :])
+            yield CommentReference(issue=issue, reference=reference, claim=claim)
 
 
 def hints_from_unknown_pull_requests(
@@ -179,6 +204,21 @@ def hints_from_branch_names(
         if (issue := resolver.resolve_in_same_tracker(pull_request, number))
         and not issue.is_pull_request
     ]
+
+
+def _add_author_usernames(
+    found: pl.DataFrame, pull_requests: pl.DataFrame, commits: Artifacts
+) -> pl.DataFrame:
+    """Look up each commit's author among the approvers, by the full name that git has."""
+    approvers = (
+        pull_requests.select("request", author_username="approvers", name="approver_names")
+        .drop_nulls()
+        .explode("author_username", "name", empty_as_null=False)
+        .with_columns(pl.col("name").str.to_lowercase())
+        .unique(["request", "name"], keep="first")
+    )
+    authors = commits.table.select(target="id", name=pl.col("author").str.to_lowercase())
+    return found.join(authors, "target").join(approvers, ["request", "name"], "left").drop("name")
 
 
 def _add_merged_commits(found: pl.DataFrame, commits: Artifacts) -> pl.DataFrame:
@@ -223,11 +263,14 @@ def _comments_matching(issues: Artifacts, pattern: str) -> pl.DataFrame:
     return comments.explode("comment").filter(pl.col("comment").str.contains(pattern))
 
 
-def _calls_it_the_fix(before: str, after: str) -> bool:
+def _read_claim(before: str, after: str) -> Claim:
     sentence = _END_OF_SENTENCE.split(_URL.sub("", before))[-1]
     rest = _URL.sub("", after[:_CONTEXT_CHARS])
     end = _END_OF_SENTENCE.search(rest)
     is_question = end is not None and end[0].startswith("?")
     is_blamed = _BLAME.search(rest, 0, end.start() if end else len(rest))
-    is_doubted = is_question or is_blamed or _DOUBT.search(sentence)
-    return bool(_SAYS_FIXED.search(sentence)) and not is_doubted
+    if is_question or is_blamed or _DOUBT.search(sentence):
+        return Claim.NONE
+    if _SAYS_FIXED.search(sentence):
+        return Claim.FIXED
+    return Claim.LANDED if _SAYS_LANDED.search(sentence) else Claim.NONE

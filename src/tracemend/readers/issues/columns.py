@@ -23,7 +23,8 @@ _COMMON_SPELLINGS = INSPECT_COLUMNS | _spellings(
     "date created, creation date, opened at",
     updated="updated, updated at, updated at (utc), updated on",
     closed="closed at, closed at (utc), closed date, resolved at, resolution date, closed, "
-    "resolved, closed on, date closed, resolved date, resolved on",
+    "resolved, closed on, date closed, resolved date, resolved on, completed at, completed date, "
+    "completed on, date completed, date done",
     author="reporter, author, user, creator, created by, user login, author login",
     assignee="assignee, assigned to, assignees, assignee login",
     type="type, issue type, work item type, work type, tracker",
@@ -40,7 +41,11 @@ _COMMON_SPELLINGS = INSPECT_COLUMNS | _spellings(
     commits="commits",
     branch="head ref name, head ref, source branch, branch",
     merged="merged at, merged at (utc), merged",
+    canceled="canceled at",
     approvers="approvers",
+    approver_usernames="approver usernames",
+    approver_names="approver names",
+    author_username="author username",
     cites="cites",
 )
 _LIST_COLUMNS = ("versions", "comments", "labels", "components")
@@ -173,6 +178,11 @@ _DIALECTS = (
     ),
     BUGZILLA,
     GITLAB,
+    TrackerDialect(
+        "Linear",
+        telltale_headers="cycle number, triaged, canceled, canceled at",
+        own_spellings=_spellings(id="identifier", closed="completed", canceled="canceled"),
+    ),
     TrackerDialect("GitHub", "html url, state reason, head ref name, author association"),
 )
 

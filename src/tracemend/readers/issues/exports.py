@@ -146,16 +146,20 @@ def _parse_json_export(
     path: Path, text: str, missing_columns: MissingColumns
 ) -> tuple[Grid, TrackerDialect]:
     objects, records, lines = JsonParser(path, text), [], []
+    # A renamed repository answers with its new name, and is still cited by the one asked for.
+    names: JsonObject = {}
     for line, value in objects:
         if "tracemend_snapshot" in value:
             from tracemend.readers.remote.store import SNAPSHOT_FORMAT
 
             if value["tracemend_snapshot"] not in range(SNAPSHOT_FORMAT + 1):
                 raise InputError(f"{path}: a snapshot from a later tracemend; upgrade tracemend")
+            if value.get("service") in ("github", "gitlab"):
+                names = {"projects": [str(value.get("project")).lower()]}
             continue
         try:
             for record in extract_records(value, missing_columns):
-                records.append(record)
+                records.append(record | names if names else record)
                 lines.append(line)
         except (AttributeError, KeyError, TypeError):
             raise InputError(

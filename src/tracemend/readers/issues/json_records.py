@@ -46,6 +46,11 @@ _SPECIAL_KEYS = _NESTED_KEYS | _CONTAINER_KEYS | {"pull_request", "open_issues"}
 MissingColumns: TypeAlias = Callable[[JsonObject], Collection[str]]
 
 
+def marks_pull_request(mark: Any) -> bool:
+    """Whether GitHub's field `pull_request` marks one. Older servers fill an issue's with nulls."""
+    return type(mark) is dict and ("merged_at" in mark or any(mark.values()))
+
+
 def extract_records(value: JsonObject, missing_columns: MissingColumns) -> list[JsonObject]:
     """Return the issues and pull requests in one object of a file, as flat records.
 
@@ -139,6 +144,9 @@ def _flatten_pull_request(
     if merges or state == "merged" or any(map(record.get, signs)):
         keys = ("merge_commit_sha", "mergeCommit", "squash_commit_sha", "sha")
         record["commits"] = list(map(_commit_hash, [*merges, *map(record.get, keys), *own]))
+    elif state in ("open", "opened"):
+        tips = _commit_hash(head), record.get("headRefOid"), record.get("sha")
+        record["commits"] = list(map(_commit_hash, [*tips, *own]))
 
     reviews = _pop_lists(record, present, _REVIEW_KEYS)
     has_timeline = any(_is_event(event, "committed") for event in events)
@@ -146,6 +154,8 @@ def _flatten_pull_request(
         reviews = [event for event in events if _is_event(event, "reviewed")]
     if "approvers" not in record and (found := _approvers(record, reviews, notes)) is not None:
         record["approvers"] = found
+        if type(listed := record.get("approved_by")) is list:
+            record["approver_names"] = [_display_name(_author(entry)) for entry in listed]
         # Reviews only have the account's name. Self-approval shows if the author goes by it too.
         for key in {"author", "user"}.intersection(record):
             record[key] = _account_name(record[key])
@@ -249,6 +259,10 @@ def _commit_hash(commit: Any) -> Any:
 
 def _author(entry: Any) -> Any:
     return entry.get("user") or entry.get("author") if type(entry) is dict else None
+
+
+def _display_name(person: Any) -> Any:
+    return person.get("name") if type(person) is dict else None
 
 
 def _account_name(person: Any) -> Any:

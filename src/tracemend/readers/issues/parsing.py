@@ -10,6 +10,8 @@ from tracemend.core.artifacts import SCHEMA
 from tracemend.core.options import DateOrder
 from tracemend.readers.dates import is_true, read_dates, read_timestamps
 from tracemend.readers.issues.columns import UNASSIGNED, UNRESOLVED
+from tracemend.readers.issues.json_records import marks_pull_request
+from tracemend.readers.issues.people import read_people
 from tracemend.readers.records import read_unqualified_ids, refuse_duplicate_ids, refuse_stray_text
 from tracemend.readers.table_parsing import TableFormat, as_lists
 from tracemend.readers.tables import Table
@@ -39,6 +41,7 @@ def parse_issues(table: Table, date_order: DateOrder | None) -> pl.DataFrame:
     rows = pl.DataFrame([read_unqualified_ids(table), *map(table.series, _TEXT_COLUMNS)])
     refuse_stray_text(table, rows["id"])
     rows = rows.with_columns(_kind_and_id(table, rows))
+    table = _with_cancellations(table)
     # Only a pull request has a time of merging, whatever else a sheet may say under that header.
     if "merged" in table.cells:
         marks = zip(table.cells["merged"], rows["kind"] != "issue", strict=True)
@@ -53,7 +56,7 @@ def parse_issues(table: Table, date_order: DateOrder | None) -> pl.DataFrame:
         _body(table),
         _null_if_matches("assignee", UNASSIGNED),
         _null_if_matches("resolution", UNRESOLVED),
-        table.list_series("approvers"),
+        *read_people(table, rows),
         table.list_series("projects").fill_null([]),
         _list_column(table, "versions", "[;,]", item.filter(~item.str.contains(UNRESOLVED))),
         _list_column(table, "comments", None, _drop_counts(item).str.replace(_COMMENT_HEADING, "")),
@@ -90,7 +93,7 @@ def _kind_and_id(table: Table, rows: pl.DataFrame) -> list[pl.Expr]:
         pl.lit(marks).str.extract(r"/pulls?/(\d+)") == pl.col("id"),
     ]
     if "pull_request" in table.cells:
-        signs.append(pl.lit(pl.Series([type(mark) is dict for mark in table.raw("pull_request")])))
+        signs.append(pl.lit(pl.Series(list(map(marks_pull_request, table.raw("pull_request"))))))
     is_pull_request = pl.any_horizontal(is_gitlab, *signs)
     return [
         pl.when(is_pull_request)
@@ -102,6 +105,16 @@ def _kind_and_id(table: Table, rows: pl.DataFrame) -> list[pl.Expr]:
         .otherwise("id")
         .alias("id"),
     ]
+
+
+def _with_cancellations(table: Table) -> Table:
+    """Take the time at which an issue was cancelled for its closing, as Linear keeps them apart."""
+    if "canceled" not in table.cells:
+        return table
+    times = zip(table.raw("closed"), table.raw("canceled"), strict=True)
+    closed = [completed or canceled for completed, canceled in times]
+    headers = {"closed": table.headers["canceled"]} | table.headers
+    return replace(table, cells=table.cells | {"closed": closed}, headers=headers)
 
 
 def _body(table: Table) -> pl.Expr:
