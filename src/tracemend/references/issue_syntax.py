@@ -301,7 +301,7 @@ def _find_numbers(message: _Message) -> Iterator[IssueReference]:
             is_pull_request=bool(match["request"] or is_gitlab or match["page"] == "pull"),
             is_board_item=bool(match["board"] or match["azure"]),
             is_landing=bool((in_subject and is_bracketed) or is_merged or is_in_gitlab_trailer),
-            has_squash_form=bool(has_squash_form and match["sign"] and relation != "fixes"),
+            has_squash_form=bool(has_squash_form and relation != "fixes"),
             has_gitlab_form=bool(match["gitlab_item"] or match["gitlab_key"]),
             is_board_url=bool(match["board"]),
             start=match.start(),
