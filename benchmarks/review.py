@@ -17,13 +17,14 @@ from benchmarks.datasets.clones import make_parser
 from benchmarks.datasets.documents import SETS, load_set
 from benchmarks.datasets.histories import ORIGINS, Conditions, load_history, make_task
 from benchmarks.scoring import precision_and_f1, print_table
+from tracemend.audit.policy import Policy
 from tracemend.core.arrays import Indices, Mask
 from tracemend.core.artifacts import DECLARED_SCHEMA, TRUSTED_STATUSES, Artifacts
 from tracemend.core.options import SIDES, LinkSettings, Representation
 from tracemend.core.pairs import Pairs
 from tracemend.models.registry import load_model
 from tracemend.readers.project import LoadedInputs
-from tracemend.reviewing.session import RelationReview, UndoStack
+from tracemend.reviewing.relation import RelationReview
 from tracemend.reviewing.state import IS_OPEN
 from tracemend.reviewing.views import QueueOrder, QueueQuery
 
@@ -85,8 +86,10 @@ class SimulatedReviewer:
         """Store the decisions, and let the model learn from them."""
         truths = self.answers.is_link(pairs)
         ids = pl.DataFrame({s: self.review.indexes[s].artifacts["id"][pairs[s]] for s in SIDES})
-        UndoStack().decide_links(self.review, "accept", ids.filter(truths).rows(), "")
-        UndoStack().decide_links(self.review, "reject", ids.filter(~truths).rows(), "")
+        recorder = self.review.recorder
+        accepted = [recorder.decide_link("accept", *pair) for pair in ids.filter(truths).rows()]
+        rejected = [recorder.decide_link("reject", *pair) for pair in ids.filter(~truths).rows()]
+        recorder.store.add(accepted + rejected)
         self.review.rerank()
         return truths
 
@@ -160,9 +163,9 @@ def _open_review(answers: AnswerSet, held_out: Path) -> Iterator[SimulatedReview
             inputs=[],
             decisions=decisions,
         )
-        reviewer = SimulatedReviewer(
-            answers, RelationReview(loaded, make_model, LinkSettings(), "benchmark", resources)
-        )
+        policy = Policy.from_config({})
+        review = RelationReview(loaded, make_model, LinkSettings(), "benchmark", resources, policy)
+        reviewer = SimulatedReviewer(answers, review)
         assert reviewer.review.task.links.table.is_empty(), "the texts must not give links away"
         yield reviewer
 

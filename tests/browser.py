@@ -19,18 +19,22 @@ def browser():
 
 
 @pytest.fixture
-def page(browser):
-    """A tab that fails its test if a script throws, opens a dialog or reaches for the network."""
-    faults = []
+def open_tab(browser):
+    """Opens tabs that fail their test if a script throws, alerts or reaches for the network."""
+    faults, context = [], browser.new_context(viewport={"width": 1360, "height": 850})
 
     def note_if_outside(request):
         if urlsplit(request.url).hostname not in (None, "127.0.0.1", "localhost"):
             faults.append(request.url)
 
-    tab = browser.new_page(viewport={"width": 1360, "height": 850})
-    tab.on("pageerror", faults.append)
-    tab.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-    tab.on("request", note_if_outside)
-    yield tab
-    tab.close()
+    context.on("weberror", lambda thrown: faults.append(thrown.error))
+    context.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+    context.on("request", note_if_outside)
+    yield context.new_page
+    context.close()
     assert faults == []
+
+
+@pytest.fixture
+def page(open_tab):
+    return open_tab()

@@ -35,18 +35,19 @@ class ReviewClient:
 
     def decide(self, verdicts: tuple[str, ...]) -> Iterator[tuple[float, float]]:
         """For each decision the seconds until it is stored, and until the next pair is there."""
-        source, target = self.open(self.next())
+        card, pair = self.open(self.next())
         for number in range(DECISIONS):
             upcoming = self.next()
             time.sleep(PAUSE)
             verdict, start = verdicts[number % len(verdicts)], time.perf_counter()
             if verdict == "waive":
-                self.post("waive", id=source, reason="benchmark")
+                self.post("waive", id=card["id"], reason="benchmark", decided=card["decided"])
             else:
-                self.post("decide", verdict=verdict, pairs=[[source, target]])
+                ends = [card["id"], pair["id"]]
+                self.post("decide", verdict=verdict, pairs=[ends], decided=pair["decided"])
             stored = time.perf_counter() - start
-            self.post("card", id=source, count=10)
-            source, target = self.open(upcoming)
+            self.post("card", id=card["id"], count=10)
+            card, pair = self.open(upcoming)
             yield stored, time.perf_counter() - start
 
     def next(self) -> str:
@@ -55,10 +56,11 @@ class ReviewClient:
         self._seen.append(rows[len(self._seen)]["id"])
         return self._seen[-1]
 
-    def open(self, source: str) -> tuple[str, str]:
-        target = self.post("card", id=source, count=10)["pairs"][0]["id"]
-        self.post("comparison", id=source, partner=target)
-        return source, target
+    def open(self, source: str) -> tuple[Any, Any]:
+        """Return a source's card, and the first of its pairs."""
+        card = self.post("card", id=source, count=10)
+        self.post("comparison", id=source, partner=card["pairs"][0]["id"])
+        return card, card["pairs"][0]
 
 
 def time_review(timer: ProjectTimer) -> Iterator[str]:

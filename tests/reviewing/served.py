@@ -7,9 +7,8 @@ from pathlib import Path
 
 import httpx
 
-from tests.synthetic import EXAMPLE
-from tracemend.api.inputs import InputLoader
-from tracemend.audit.policy import Policy
+from tests.synthetic import EXAMPLE, write_files
+from tracemend.api.review import make_input_reader
 from tracemend.core.options import LinkSettings, Representation
 from tracemend.models.registry import load_model
 from tracemend.reviewing.server import listen, serve
@@ -31,10 +30,18 @@ class Served:
         assert response.status_code == 200, response.text
         return response.json()
 
-    def refusal(self, endpoint, **fields):
+    def refusal(self, endpoint, status=400, **fields):
         response = self.client.post(f"/api/{endpoint}", content=json.dumps(fields))
-        assert response.status_code == 400
+        assert response.status_code == status
         return response.json()["error"]
+
+    def pair(self, source, target, **view):
+        return self("card", id=source, pinned=[target], **view)["pairs"][0]
+
+    def decide(self, verdict, source, target, **fields):
+        """Decide on a pair as it is now, and return the records for an undo."""
+        decided = self.pair(source, target, **fields)["decided"]
+        return self("decide", verdict=verdict, pairs=[[source, target]], decided=decided, **fields)
 
     def ids(self, **query):
         return [row["id"] for row in self("queue", **query)["rows"]]
@@ -53,17 +60,25 @@ def client_for(address):
 
 @contextmanager
 def served(model="evidence", **inputs):
-    loader = InputLoader(inputs)
-    loaded_inputs = loader.load_all(None, both_sides=True)
-    rules = Policy.from_config(loader.config).rules
     make_model = load_model(model, Representation(), 0)
     with (
         listen(0) as listener,
-        open_session(loaded_inputs, make_model, LinkSettings(), "dev-a", rules) as session,
+        open_session(make_input_reader(inputs), make_model, LinkSettings(), "dev-a") as session,
         serve(session, listener) as address,
         client_for(address) as client,
     ):
         yield Served(address, client, session)
+
+
+def write_levels():
+    """Write a config in which the example's requirements need both code and tests."""
+    write_files("tests", {"test_reset.py": "def test_password_reset_link(): ...\n"})
+    Path("tracemend.toml").write_text(
+        f"[levels]\nneeds = '{EXAMPLE / 'requirements.md'}'\ncode = '{EXAMPLE / 'src'}'\n"
+        "tests = 'tests'\n"
+        "[[relations]]\nsource = 'needs'\ntarget = 'code'\n"
+        "[[relations]]\nsource = 'needs'\ntarget = 'tests'\n"
+    )
 
 
 def stored():

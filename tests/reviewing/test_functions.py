@@ -18,7 +18,7 @@ def states(server):
 def test_a_link_in_the_other_unit_settles_the_ranked_pair_until_it_is_undone(unit, decided, ranked):
     with served(**pump(), unit=unit) as server:
         assert decided not in states(server)
-        server("decide", verdict="accept", pairs=[["REQ-1", decided]])
+        records = server.decide("accept", "REQ-1", decided)
         found = server.statuses("REQ-1", count=10)
         assert (found[decided], found[ranked]) == ("accepted", "candidate")
         assert ["REQ-1", ranked] not in server("above", least=0, show="all")["pairs"]
@@ -28,7 +28,7 @@ def test_a_link_in_the_other_unit_settles_the_ranked_pair_until_it_is_undone(uni
         )
         assert "reservoir" in server("comparison", id="REQ-1", partner=decided)["words"]
         assert server("diagnosis", side="target", id=decided) == []
-        server("undo")
+        server("undo", records=records)
         assert server.statuses("REQ-1")[ranked] == "suggested"
 
 
@@ -45,7 +45,10 @@ def test_a_rejected_or_waived_file_takes_its_functions_with_it():
 def test_a_file_names_its_best_function():
     with served(**pump()) as server:
         reasons = server("comparison", id="REQ-1", partner="pump.py")["reasons"]
-        assert reasons[-1] == "its best function is Pump.stop (lines 7-9)"
+        assert reasons[-1] == {
+            "text": "its best function is Pump.stop (lines 7-9)",
+            "lines": [7, 9],
+        }
 
 
 def test_a_search_puts_names_before_folders():

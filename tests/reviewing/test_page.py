@@ -8,28 +8,24 @@ import pytest
 from playwright.sync_api import expect
 
 import tracemend
-from tests.reviewing.served import DECISIONS, ISSUES, REQUIREMENTS, served, stored
-from tests.synthetic import history, pump, with_status, write_jsonl
+from tests.repos import Repo
+from tests.reviewing.served import DECISIONS, ISSUES, REQUIREMENTS, served, stored, write_levels
+from tests.reviewing.tabs import CURRENT, answer, hold_back, press, visit
+from tests.synthetic import EXAMPLE, history, pump, with_status, write_files, write_jsonl
+from tracemend.reviewing import diffs
 
-expect.set_options(timeout=30_000)
-
-CURRENT = "#queue [aria-current] .id"
-
-
-def visit(page, server):
-    page.goto(server.address)
-    press(page)
-
-
-def press(page, *keys):
-    for key in keys:
-        page.keyboard.press(key)
-    expect(page.locator("body")).to_have_attribute("aria-busy", "false")
-
-
-def answer(page, key, text):
-    page.keyboard.press(key)
-    page.locator("dialog[open] input").fill(text)
+# For each kind of chip, the contrast of its text as WCAG defines it.
+CHIP_CONTRASTS = """["suggested", "accepted", "declared", "suspect", "rejected", "waived", "exempt"]
+  .map((status) => {
+    const chip = document.body.appendChild(document.createElement("span"));
+    chip.className = `chip ${status}`;
+    const { color, backgroundColor } = getComputedStyle(chip);
+    const [a, b] = [color, backgroundColor].map((text) => {
+      const [r, g, b] = text.match(/[\\d.]+/g).map((c) => ((Number(c) + 0.055) / 1.055) ** 2.4);
+      return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
+    });
+    return Math.max(a / b, b / a);
+  })"""
 
 
 def test_a_whole_review_by_keyboard(page):
@@ -67,7 +63,7 @@ def test_a_whole_review_by_keyboard(page):
 
         page.select_option("#show", "open")
         answer(page, "b", "0.5")
-        expect(page.locator("#bulk-dialog p")).to_contain_text("4 pairs")
+        expect(page.locator("dialog p")).to_contain_text("4 pairs")
         press(page, "Enter")
         expect(page.locator("#nothing")).to_be_visible()
 
@@ -144,7 +140,7 @@ def test_a_function_is_added_by_hand_and_approved_after_a_change(page, unit):
         visit(page, server)
         press(page, "/", *"reservoir", "Enter")
         answer(page, "l", "pump.stop")
-        expect(page.locator("#add-dialog .id")).to_have_text(["Pump.stop"])
+        expect(page.locator("dialog .id")).to_have_text(["Pump.stop"])
         press(page, "Enter")
         expect(page.locator("#partner h2")).to_have_text("Pump.stop")
         expect(page.locator("#partner .number")).to_have_text(["7", "8", "9"])
@@ -162,3 +158,188 @@ def test_a_function_is_added_by_hand_and_approved_after_a_change(page, unit):
         press(page, "a")
     claims = tracemend.link(**inputs).claims.filter(source="REQ-1")
     assert claims["target", "status", "target_lines"].rows() == [(stop, "accepted", "8-10")]
+
+
+def test_each_tab_undoes_its_own_steps_and_is_told_of_the_other_s(open_tab):
+    with served(**ISSUES) as shop:
+        one, two = visit(open_tab(), shop), visit(open_tab(), shop)
+        first, second, *_ = shop.ids()
+        press(one, "a")
+        two.keyboard.type("rr")  # the first is on the pair that was just accepted
+        expect(two.locator("dialog p")).to_contain_text("accepted by dev-a")
+        press(two, "Enter")
+        assert [line[:2] for line in stored()] == [("accept", first)]
+
+        press(two, "n", "r")
+        one.reload()
+        press(one)
+        press(one, "u")
+        expect(one.locator("#said")).to_contain_text(f"Undid “Accepted {first} · ")
+        press(one, "u")
+        expect(one.locator("#said")).to_contain_text("nothing to undo")
+        assert shop.ids(show="decided") == [second]
+
+
+def test_undo_says_what_became_of_a_bulk(page):
+    with served(**ISSUES) as shop:
+        visit(page, shop)
+        offer = shop("above", least=0.5)["pairs"]
+        answer(page, "b", "0.5")
+        expect(page.locator("dialog p")).to_contain_text(re.compile(r"Expect \d+ to \d+ to be"))
+        press(page, "Enter")
+        tracemend.reject(*offer[0], by="dev-b", **ISSUES)
+        press(page, "u")
+        expect(page.locator("#said")).to_contain_text(f"{len(offer) - 1} undone, 1 stay")
+
+        press(page, "a")
+        answer(page, "b", "0.5")
+        expect(page.locator("dialog li").first).to_be_visible()
+        shop("bulk", pairs=shop("above", least=0.1)["pairs"])
+        press(page, "Enter")
+        expect(page.locator("#said")).to_contain_text("Accepted 0 pairs")
+        lines = stored()
+        press(page, "u")
+        expect(page.locator("#said")).to_contain_text("left nothing to undo")
+        assert stored() == lines
+
+
+def test_a_decision_from_the_shell_is_never_replaced_without_a_question(page):
+    with served(**REQUIREMENTS) as shop:
+        visit(page, shop)
+        press(page, "/", *"REQ-2", "Enter")
+        answer(page, "A", "read the code")
+        tracemend.reject("REQ-2", "accounts.py", reason="a stub", by="dev-b", **REQUIREMENTS)
+        page.keyboard.press("Enter")
+        expect(page.locator("dialog p")).to_contain_text(re.compile("rejected by dev-b.*a stub"))
+        assert len(stored()) == 1
+        page.click("[value=overrule]")
+        press(page)
+        assert shop.pair("REQ-2", "accounts.py")["note"].endswith(": read the code")
+
+        tracemend.waive("REQ-2", reason="bought in", by="dev-b", **REQUIREMENTS)
+        expect(page.locator("#diagnosis")).to_contain_text("bought in")
+        page.keyboard.type("wa rare wish\n")
+        expect(page.locator("dialog p")).to_contain_text("already waived by dev-b")
+        page.keyboard.type("our extra\n")
+        press(page)
+        assert [line[0] for line in stored()] == ["reject", "accept", "waive"]
+        press(page, "X")
+        assert shop.ids(show="waived") == []
+
+
+def test_reasons_that_are_typed_ahead_stay_whole_and_with_their_verdicts(page):
+    with served(**ISSUES) as shop:
+        visit(page, shop)
+        first, second, third, fourth, *_ = shop.ids()
+        release = hold_back(page, "waive")
+        page.keyboard.type("wdocumentation fix\nwa duplicate\nRnot this\nA")
+        page.keyboard.press("Enter")  # the field starts empty, so this stores nothing
+        page.keyboard.press("Escape")
+        page.keyboard.type("Aread it\n")
+        release()
+        press(page)
+    lines = map(json.loads, DECISIONS.read_text().splitlines())
+    assert [(line["verdict"], line["source"]["id"], line["reason"]) for line in lines] == [
+        ("waive", first, "documentation fix"),
+        ("waive", second, "a duplicate"),
+        ("reject", third, "not this"),
+        ("accept", fourth, "read it"),
+    ]
+
+
+def test_the_page_opens_on_a_suspect_link_and_keeps_each_place(page):
+    write_levels()
+    tracemend.accept("REQ-6", "tests:test_reset.py", by="dev-b")
+    more = {"test_log.py": (EXAMPLE / "requirements.md").read_text().split("REQ-6")[1]}
+    write_files("tests", {"test_reset.py": "def test_nothing(): ...\n"} | more)
+    with served() as server:
+        assert server.pair("needs:REQ-6", "tests:test_log.py", relation=1)["status"] == "suggested"
+        visit(page, server)
+        expect(page.locator("#relation :checked")).to_contain_text(re.compile("tests.*1 suspect"))
+        press(page, "a")
+        assert stored()[-1] == ("accept", "needs:REQ-6", "tests:test_reset.py")
+
+        page.select_option("#show", "all")
+        press(page, "n", "n", "j")
+        place = page.locator("[aria-current] .id").all_text_contents()
+        press(page, "t", "f", "t", "m", "m", "s", "s")
+        assert page.locator("[aria-current] .id").all_text_contents() == place
+        page.reload()
+        press(page)
+        assert page.locator("[aria-current] .id").all_text_contents() == place
+        expect(page.locator("#show")).to_have_value("all")
+
+        page.select_option("#show", "waived")
+        page.locator("#elsewhere button", has_text="needs → code").click()
+        expect(page.locator("#pairs .row")).to_have_count(8)
+
+
+def test_the_page_goes_on_after_a_file_is_mended_or_edited(page):
+    with served(**pump()) as server:
+        visit(page, server)
+        first = server.ids()[0]
+        DECISIONS.parent.mkdir()
+        DECISIONS.write_text("<<<<<<< HEAD\n")
+        press(page, "n", "a")
+        expect(page.locator("#error")).to_contain_text("a merge conflict")
+        expect(page.locator(CURRENT)).to_have_text(first)
+        press(page, "s")
+        DECISIONS.unlink()
+        expect(page.locator(CURRENT)).to_contain_text(".")  # a file, without another key
+        expect(page.locator("#error")).to_be_hidden()
+        press(page, "s", "a", "p")
+        assert [line[:2] for line in stored()] == [("accept", first)]
+
+        text = Path("requirements.csv").read_text()
+        Path("requirements.csv").write_text(text.replace("shall", "shall never"))
+        expect(page.locator("#subject")).to_contain_text("shall never")
+        expect(page.locator("#standing .chip")).to_have_text("suspect")
+
+        answer(page, "l", "no such thing")
+        expect(page.locator("dialog ol")).to_contain_text("Nothing among the targets matches")
+
+
+def test_the_lines_that_a_reason_names_are_in_view_from_either_side(page):
+    inputs = pump()
+    filler = "".join(f"def step_{n}(valve):\n    return {n}\n\n" for n in range(150))
+    code = Path("src/pump.py")
+    code.write_text(f"# pump stop close valve reservoir empty\n{filler}{code.read_text()}{filler}")
+    with served(**inputs) as server:
+        reasons = server("comparison", id="REQ-1", partner="pump.py")["reasons"]
+        first, *_, last = (str(each["lines"][0]) for each in reasons * 2 if each["lines"])
+        visit(page, server)
+        press(page, "/", *"REQ-1", "Enter")
+        expect(page.locator("#partner .named").get_by_text(first, exact=True)).to_be_in_viewport()
+        page.locator("#reasons .link").last.click()
+        expect(page.locator("#partner .named").get_by_text(last, exact=True)).to_be_in_viewport()
+
+        press(page, "s", "/", *"pump.py", "Enter")
+        pane = page.locator("#subject")
+        expect(pane.locator(".named").first).to_be_attached()
+        before = pane.evaluate("pane => pane.scrollTop")
+        press(page, "Space")
+        assert pane.evaluate("pane => pane.scrollTop") > before
+
+
+def test_a_cut_diff_names_its_other_files_and_the_page_fits_any_window(page, monkeypatch):
+    monkeypatch.setattr(diffs, "_MAX_DIFF_LINES", 8)
+    repo, folder = Repo("repo"), "src/main/java/org/example/shop/checkout/pricing"
+    repo.commit("Apply discounts", {f"{folder}/{name}.java": "a\nb\nc\n" for name in "AB"})
+    issues = write_jsonl("issues.jsonl", [{"id": f"{folder}/SHOP-1", "title": "Apply discounts"}])
+    with served(issues=issues, commits=repo.path) as server:
+        visit(page, server)
+        assert page.locator("#partner .file").all_text_contents() == [
+            f"{folder}/A.java",
+            f"{folder}/B.java",
+        ]
+        expect(page.locator("#partner .facts")).to_contain_text("2024-01-01 10:00 UTC")
+        cell, text = (page.locator(CURRENT + inner).bounding_box() for inner in ("", " bdi"))
+        assert text["x"] < cell["x"]  # it is the start that is cut off
+        for width in (1360, 1020, 700, 360):
+            page.set_viewport_size({"width": width, "height": 700})
+            for _ in ("queue", "matrix"):
+                assert page.evaluate("document.documentElement.scrollWidth") <= width
+                press(page, "m")
+        for scheme in ("light", "dark"):
+            page.emulate_media(color_scheme=scheme)
+            assert min(page.evaluate(CHIP_CONTRASTS)) >= 4.5

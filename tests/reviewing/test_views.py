@@ -6,9 +6,9 @@ import pytest
 import tracemend
 from tests.audit.projects import issue, tracked
 from tests.repos import Repo
-from tests.reviewing.served import ISSUES, REQUIREMENTS, served, stored
-from tests.synthetic import EXAMPLE, history, write_jsonl
-from tracemend.reviewing import session, views
+from tests.reviewing.served import ISSUES, REQUIREMENTS, served, stored, write_levels
+from tests.synthetic import history, write_jsonl
+from tracemend.reviewing import diffs, views
 
 
 @pytest.mark.parametrize("inputs", [ISSUES, REQUIREMENTS])
@@ -32,6 +32,49 @@ def test_filters_orders_and_search():
         assert len(shop.ids(side="target", show="all", search="src/cart.py")) >= 1
         counts = shop("queue")["counts"]
         assert counts == {show: len(shop.ids(show=show)) for show in counts}
+
+
+def test_a_search_for_an_id_puts_that_id_first():
+    issues = [{"id": id, "title": "Slow 103"} for id in ("SHOP-1039", "SHOP-103", "2103", "103")]
+    inputs = {"issues": write_jsonl("issues.jsonl", issues), "targets": REQUIREMENTS["targets"]}
+    with served(**inputs) as server:
+
+        def find(search):
+            found = server("partners", side="target", id="cart.py", search=search)
+            return [each["id"] for each in found]
+
+        assert find("shop-103") == server.ids(search="shop-103") == ["SHOP-103", "SHOP-1039"]
+        assert find("#103") == ["103", "SHOP-103"]
+        assert find("#2103") == ["2103"]
+
+
+@pytest.mark.parametrize(("inputs", "fewest"), [(ISSUES, 0), (REQUIREMENTS, 15)])
+def test_a_bulk_offer_gives_a_range_of_errors_and_never_trusts_documents_fully(inputs, fewest):
+    with served(**inputs) as server:
+        state = server.session.reviews[0].state()
+        offer = server("above", least=0)
+    low, high = offer["expected_wrong"]
+    assert 0 < low < high <= len(offer["pairs"])
+    low, high = views._estimate_errors(state, pl.Series([1.0] * 100))
+    assert fewest == low < high - 2
+
+
+def test_a_range_shows_only_the_issues_that_its_commits_are_about():
+    repo = Repo("repo")
+    repo.commit("SHOP-1 Apply codes", {"a.py": "a"})
+    repo.commit("SHOP-2 Round totals", {"b.py": "b"})
+    tracked(*map(issue, ["SHOP-1", "SHOP-2", "SHOP-3"]))
+    with served(range="HEAD~..HEAD") as server:
+        assert server("project")["range"] == "HEAD~..HEAD"
+        assert server.ids(show="all") == ["SHOP-2"]
+        assert server.ids() == []
+        assert len(server("matrix", side="target", show="all")["columns"]) == 1
+
+
+def test_the_matrix_counts_the_empty_columns_that_it_leaves_out(shop, monkeypatch):
+    monkeypatch.setattr(views, "_FEW_COLUMNS", 2)
+    matrix = shop("matrix", show="all", search="REQ-2")
+    assert 0 < matrix["empty_columns"] == 8 - len(matrix["columns"])
 
 
 def test_the_teaching_order_puts_doubt_before_certainty(shop):
@@ -67,7 +110,7 @@ def test_commits_show_git_s_diff_and_odd_names_stay_text(monkeypatch):
     fix = repo.commit(odd, {"cart.py": "def total():\n    return discounted\n", odd: "=1+1\n"})
     issues = write_jsonl("issues.jsonl", [{"id": odd, "title": "Discounts are not in the total"}])
     with served(issues=issues, commits={"shop": repo.path}, range="HEAD~..HEAD") as server:
-        assert server("project")["side"] == "target"
+        assert server("project")["relations"][0]["side"] == "target"
         assert server.ids(side="target") == [f"shop:{fix}"]
         shown = server("comparison", id=odd, partner=f"shop:{fix}")
         diff = shown["ends"]["target"]["diff"]
@@ -76,7 +119,7 @@ def test_commits_show_git_s_diff_and_odd_names_stay_text(monkeypatch):
         assert {"discounts", "discounted"} <= set(shown["words"])
         assert "not among" in server.refusal("comparison", id=odd, partner=odd)
 
-        monkeypatch.setattr(session, "_MAX_DIFF_LINES", 3)
+        monkeypatch.setattr(diffs, "_MAX_DIFF_LINES", 3)
         cut = server("comparison", id=odd, partner=f"shop:{fix}")["ends"]["target"]["diff"]
         assert cut.splitlines()[3:] == ["@@ Only the first 3 lines are shown."]
 
@@ -148,20 +191,13 @@ def test_a_mention_or_a_reverted_fix_covers_nothing_as_in_check():
 
 
 def test_each_relation_of_the_levels_is_reviewed_apart():
-    Path("tests").mkdir()
-    Path("tests/test_reset.py").write_text("def test_password_reset_link(): ...\n")
-    Path("tracemend.toml").write_text(
-        f"[levels]\nneeds = '{EXAMPLE / 'requirements.md'}'\ncode = '{EXAMPLE / 'src'}'\n"
-        "tests = 'tests'\n"
-        "[[relations]]\nsource = 'needs'\ntarget = 'code'\n"
-        "[[relations]]\nsource = 'needs'\ntarget = 'tests'\n"
-    )
+    write_levels()
     with served() as server:
-        assert [each["target"] for each in server("project")["relations"]] == ["code", "tests"]
+        assert [r["names"]["target"] for r in server("project")["relations"]] == ["code", "tests"]
         server("decide", relation=1, pairs=[["needs:REQ-2", "tests:test_reset.py"]])
         server("waive", relation=0, id="needs:REQ-3", reason="bought in")
-        server("waive", relation=1, id="needs:REQ-3", reason="by inspection")
-        assert server("undo")["relation"] == 1
+        records = server("waive", relation=1, id="needs:REQ-3", reason="by inspection")
+        server("undo", relation=1, records=records)
         assert server.ids(relation=0, show="decided") == ["needs:REQ-3"]
         assert server.ids(relation=1, show="decided") == ["needs:REQ-2"]
     assert stored()[0] == ("accept", "needs:REQ-2", "tests:test_reset.py")

@@ -1,18 +1,20 @@
 """`tracemend.review`: decide on links in a browser."""
 
 import time
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from typing import Unpack
 
 from tracemend.api.decide import Decided, tabulate_decisions
 from tracemend.api.inputs import InputLoader
-from tracemend.audit.policy import Policy
 from tracemend.core.errors import import_optional
 from tracemend.core.model_names import DEFAULT_MODEL
 from tracemend.core.options import InputOptions, Learner, LinkSettings, StrPath
 from tracemend.core.progress import print_notice
 from tracemend.decisions.recorder import resolve_author
 from tracemend.models.registry import load_model
+from tracemend.readers.input import join_name, parse_named_paths
+from tracemend.reviewing.inputs import ReviewInputs
 from tracemend.reviewing.session import open_session
 
 
@@ -45,7 +47,7 @@ def review(
     Returns
     -------
     Decided
-        All that was decided on the page.
+        The last decision that the page stored on each pair or artifact, unless it was undone.
 
     Raises
     ------
@@ -61,13 +63,11 @@ def review(
     from tracemend.reviewing.server import listen, open_browser, serve
 
     settings, by = LinkSettings(learner=learner, seed=seed), resolve_author(by)
-    loader = InputLoader(inputs)
-    make_model = load_model(model, loader.resolve_representation(), seed)
-    rules = Policy.from_config(loader.config).rules
+    make_model = load_model(model, InputLoader(inputs).resolve_representation(), seed)
     with ExitStack() as resources:
         listener = resources.enter_context(listen(port))
-        relations = loader.load_all(None, both_sides=True)
-        session = resources.enter_context(open_session(relations, make_model, settings, by, rules))
+        read_inputs = make_input_reader(inputs)
+        session = resources.enter_context(open_session(read_inputs, make_model, settings, by))
         address = resources.enter_context(serve(session, listener))
         with suppress(KeyboardInterrupt):
             print_notice(
@@ -77,5 +77,19 @@ def review(
                 resources.enter_context(open_browser(address))
             while True:
                 time.sleep(3600)
-    table = tabulate_decisions(session.undo_stack.stored)
+    table = tabulate_decisions(session.decisions.list_net_result())
     return Decided(table, session.reviews[0].recorder.store.path)
+
+
+def make_input_reader(given: InputOptions) -> Callable[[], ReviewInputs]:
+    """Return a function that reads the config and the inputs as they are when it is called."""
+    options = given.copy()
+
+    def read_inputs() -> ReviewInputs:
+        loader = InputLoader(options)
+        relations = loader.load_all(None, both_sides=True)
+        options["offline"] = True  # saving a file must not set off another download
+        ranges = (join_name(*named) for named in parse_named_paths(loader.options.get("range")))
+        return ReviewInputs(relations, loader.config, loader.config_file, ", ".join(ranges))
+
+    return read_inputs

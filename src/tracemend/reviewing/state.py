@@ -1,43 +1,30 @@
 """The state of a review: the latest decisions, laid over the model's latest guesses."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 from typing import Self
 
 import numpy as np
 import polars as pl
 
-from tracemend.audit.coverage import Coverage, counts_as_link, natural_sort_key, with_covers_column
-from tracemend.audit.policy import WaiverRule
-from tracemend.audit.scope import IssueFilters, find_reverted
-from tracemend.core.arrays import Mask
-from tracemend.core.artifacts import Artifacts, is_whole_file
-from tracemend.core.errors import InputError, quoted
+from tracemend.audit.coverage import Coverage, counts_as_link, with_covers_column
+from tracemend.audit.policy import Policy
+from tracemend.audit.scope import IssueFilters
 from tracemend.core.options import SIDES, LinkSettings, Side
 from tracemend.core.pairs import Pairs
-from tracemend.decisions.known_links import DECISION_TEXT, KnownLinks, signature_with_reason
+from tracemend.decisions.known_links import KnownLinks
+from tracemend.decisions.store import PairIds
 from tracemend.linking.fit import FittedModel, fit
 from tracemend.linking.pair_selection import iter_blocks
 from tracemend.linking.task import LinkingTask
 from tracemend.linking.units import RankedLinks, RankedTargets, to_pairs
 from tracemend.models.base import Model, Tunable
 from tracemend.models.registry import ModelFactory
-from tracemend.output.terminal import short_id
 from tracemend.readers.project import LoadedInputs
+from tracemend.reviewing.artifact_index import ArtifactIndex
 
-_MAX_TITLE_LENGTH = 300
-_PROSE_FILE = r"(?i)\.(md|markdown|rst|txt|adoc|docx?)$|(^|/)[^.]*$"
-_IS_FUNCTION = pl.col("file").is_not_null()
-# A function is labelled with its name, since a list would cut that off the end of its id.
-_FUNCTION_PATH = pl.when(_IS_FUNCTION).then(pl.col("paths").list.first())
-# A file's or function's title is only its label again.
-_TITLE = pl.when(
-    ~_IS_FUNCTION & ~(is_whole_file() & pl.col("id").str.contains(pl.col("title"), literal=True))
-).then("title")
-_IS_CODE = _IS_FUNCTION | (
-    is_whole_file() & (pl.col("kind") == "document") & ~pl.col("id").str.contains(_PROSE_FILE)
-)
+TIME_FORMAT = "%Y-%m-%d %H:%M UTC"
 
 _STATUS = pl.col("status")
 
@@ -48,92 +35,6 @@ _COVERED_NOTES = {
     "file": "one of its functions is linked already",
     "function": "its file or class is linked already",
 }
-
-
-class ArtifactIndex:
-    """One side's artifacts, as the page lists and searches them.
-
-    The first rows are the model's. Any after them are files, classes and functions that are not
-    ranked, and that a person may link all the same.
-    """
-
-    def __init__(
-        self,
-        artifacts: Artifacts,
-        side: Side,
-        level: str | None,
-        exemptions: pl.DataFrame,
-        in_range: Mask | None = None,
-        ranked: int | None = None,
-    ) -> None:
-        self.artifacts, self.side = artifacts, side
-        self.ranked = len(artifacts) if ranked is None else ranked  # how many rows are the model's
-        kind = artifacts["kind"][0]
-        self.name = level or f"{side if kind == 'document' else kind}s"
-        self._rows = {identifier: row for row, identifier in enumerate(artifacts["id"])}
-        short = pl.Series([short_id(identifier) for identifier in artifacts["id"]])
-        short = short.str.strip_prefix(f"{level}:") if level else short
-        first_line = pl.when(~_IS_CODE).then(pl.col("body").str.extract(r"(\S.*)"))
-        self.table = artifacts.table.select(
-            "id",
-            heading=_TITLE,
-            title=pl.coalesce(_FUNCTION_PATH, _TITLE, first_line).str.head(_MAX_TITLE_LENGTH),
-            is_code=_IS_CODE,
-            is_ranked=pl.int_range(pl.len()) < self.ranked,
-            is_merge=(pl.col("parents").list.len() > 1).fill_null(False),
-            label=pl.when(_IS_FUNCTION).then("title").otherwise(short),
-            row=np.arange(len(artifacts)),
-            position=pl.arg_sort_by(
-                -pl.coalesce("committed", "created").dt.epoch(), natural_sort_key("id")
-            ).arg_sort(),
-            in_range=True if in_range is None else in_range,
-        ).join(exemptions, "id", "left", maintain_order="left")
-
-    @classmethod
-    def from_targets(
-        cls, targets: RankedTargets, level: str | None, exemptions: pl.DataFrame
-    ) -> Self:
-        """List the ranked targets, and then all else at which a link may end."""
-        files, functions = targets.loaded.targets, targets.loaded.functions
-        ranked = targets.artifacts.table
-        listed = functions.in_files(files["id"]).join(ranked, "id", "anti")
-        others = [files.table.join(ranked, "id", "anti"), functions.artifacts(listed["id"]).table]
-        artifacts = Artifacts(pl.concat([ranked, *others]))
-        in_range = targets.is_in_range(artifacts)
-        return cls(artifacts, "target", level, exemptions, in_range, ranked.height)
-
-    @cached_property
-    def reverts(self) -> pl.DataFrame:
-        return find_reverted(self.artifacts)
-
-    def row(self, identifier: str) -> int:
-        if identifier not in self._rows:
-            raise InputError(f"{quoted(identifier)} is not among the {self.name}; reload the page")
-        return self._rows[identifier]
-
-    def match_scores(self, search: str) -> pl.Series:
-        """Score how well each artifact fits the words of a search.
-
-        The score is 4 if a file's or function's own name has them all, 3 if its id does, 2 if that
-        needs the title too, 1 if it needs the text, paths or author, and otherwise 0.
-        """
-        words = [f"(?i){pl.escape_regex(word[:_MAX_TITLE_LENGTH])}" for word in search.split()]
-        if not words:
-            return pl.repeat(1, len(self.artifacts), eager=True)
-        file_name = pl.when(is_whole_file()).then(pl.col("id").str.extract("([^/]*)$"))
-        fields = [pl.when(_IS_FUNCTION).then("title").otherwise(file_name).fill_null("")]
-        fields += [pl.col(name) for name in ("id", "title", "body", "author")]
-        fields.append(pl.col("paths").list.join(" "))
-
-        def within(count: int) -> pl.Expr:
-            return pl.all_horizontal(
-                pl.any_horizontal(field.str.contains(word) for field in fields[:count])
-                for word in words
-            )
-
-        return self.artifacts.table.select(
-            pl.sum_horizontal(within(1), within(2), within(3), within(len(fields)))
-        ).to_series()
 
 
 @dataclass(frozen=True)
@@ -204,13 +105,60 @@ class ReviewState:
 
     def waivers(self, side: Side) -> pl.DataFrame:
         waivers = self.known.waivers.filter(side=side)
-        return waivers.with_columns(row=self.indexes[side].artifacts.indices(waivers["id"]))
+        rows = self.indexes[side].artifacts.indices(waivers["id"])
+        return waivers.with_columns(row=rows, note=_signature("waived"))
+
+    def to_ids(self, pairs: pl.DataFrame) -> pl.DataFrame:
+        """Return the `source` and `target` of some of `pairs` as ids."""
+        return pl.DataFrame({side: self.indexes[side].table["id"][pairs[side]] for side in SIDES})
+
+    def describe_decisions(self, source: str | None, target: str | None) -> list[str]:
+        """Say who has decided what on a pair and its ends or, given one id, on that waiver.
+
+        A write from the page repeats these sentences, and is refused if they no longer hold.
+        """
+        file = target and self._targets.loaded.functions.file_of(target)
+        return [
+            note if ids == (source, target) else f"{self._name_ends(ids)} is {note}"
+            for ids in dict.fromkeys(product((source, None), (target, file, None)))
+            if (note := self._notes.get(ids))
+        ]
+
+    def _name_ends(self, ids: PairIds) -> str:
+        ends = zip(SIDES, ids, strict=True)
+        return " · ".join(self.indexes[side].label(id) for side, id in ends if id)
+
+    @cached_property
+    def _notes(self) -> dict[PairIds, str]:
+        """The signature of each decision that holds."""
+        accepted = self.known.links.drop_nulls("by").select(*SIDES, note=_signature("accepted"))
+        rejected = self.known.rejected.select(*SIDES, note=_signature("rejected"))
+        waived = (self.waivers(side).select(pl.col("id").alias(side), "note") for side in SIDES)
+        rows = pl.concat([accepted, rejected, *waived], how="diagonal").iter_rows()
+        return {(source, target): note for source, target, note in rows}
 
     def artifacts(self, side: Side) -> pl.DataFrame:
         """Return a side's rows with their pairs counted, and the most urgent status as `state`.
 
         Of those that are not ranked, it has only the ones with a link or a decision.
         """
+        return self._sources_table if side == "source" else self._targets_table
+
+    @cached_property
+    def _sources_table(self) -> pl.DataFrame:
+        table = self._summarize("source")
+        if self._targets.loaded.in_range is None:
+            return table
+        # A range of commits is about the sources that they are linked to, or may be.
+        rows = self.indexes["target"].table.filter("in_range")["row"]
+        pairs = self.pairs.filter(_STATUS != "candidate", pl.col("target").is_in(rows.implode()))
+        return table.with_columns(in_range=pl.col("row").is_in(pairs["source"].implode()))
+
+    @cached_property
+    def _targets_table(self) -> pl.DataFrame:
+        return self._summarize("target")
+
+    def _summarize(self, side: Side) -> pl.DataFrame:
         counts = {
             status: _STATUS.eq(status).sum()
             for status in ("suspect", "suggested", "declared", "accepted", "rejected")
@@ -223,10 +171,11 @@ class ReviewState:
         has_waiver = pl.col("row").is_in(self._waived_rows(side).implode())
         is_waived = (has_waiver | pl.col("by_rule")).fill_null(False)
         is_linked = pl.col("links") > 0
+        has_lapsed = pl.col("lapsed") & ~is_linked  # with a link, it needs no waiver any more
         is_declared = (pl.col("declared") > 0) | pl.col("is_declared")
         is_exempt = pl.col("exemption").is_not_null()
         state = (
-            pl.when((pl.col("suspect") > 0) | pl.col("lapsed")).then(pl.lit("suspect"))
+            pl.when((pl.col("suspect") > 0) | has_lapsed).then(pl.lit("suspect"))
             .when(pl.col("suggested") > 0).then(pl.lit("suggested"))
             .when(is_linked & is_declared).then(pl.lit("declared"))
             .when(is_linked).then(pl.lit("accepted"))
@@ -280,10 +229,10 @@ class ReviewState:
     def _known_pairs(self) -> pl.DataFrame:
         declared = pl.concat_str(pl.lit("declared"), "origin", separator=": ", ignore_nulls=True)
         links = self._links.table.select(
-            *SIDES, "status", note=pl.coalesce(DECISION_TEXT, declared)
+            *SIDES, "status", note=pl.coalesce(_signature("accepted"), declared)
         )
         rejected = self.known.rejected.select(
-            *SIDES, status=pl.lit("rejected"), note=signature_with_reason("rejected")
+            *SIDES, status=pl.lit("rejected"), note=_signature("rejected")
         )
         pairs = pl.concat([links, rejected])
         rows = _pairs_table(to_pairs(pairs, *(self.indexes[side].artifacts for side in SIDES)))
@@ -295,7 +244,7 @@ class ReviewState:
 
 
 def find_exemptions(
-    loaded: LoadedInputs, known: KnownLinks, rules: Sequence[WaiverRule]
+    loaded: LoadedInputs, known: KnownLinks, policy: Policy
 ) -> dict[Side, pl.DataFrame]:
     """List the artifacts of which `check` asks no link, so that the page asks for none either.
 
@@ -304,13 +253,24 @@ def find_exemptions(
     """
     undecided = replace(known, links=known.links.clear(), waivers=known.waivers.clear())
     whole = replace(loaded, in_range=None)
-    coverage = Coverage(loaded=whole, known=undecided, filters=IssueFilters(), rules=rules)
+    coverage = Coverage(loaded=whole, known=undecided, filters=IssueFilters(), rules=policy.rules)
     return {
         side: coverage.states(side)
         .filter(pl.col("state") != "orphan")
         .select("id", exemption="note", by_rule=pl.col("state") == "waived")
         for side in SIDES
     }
+
+
+def order_ends(side: Side, identifier: str, partner: str | None) -> PairIds:
+    """Put the id of an artifact on this side and that of its partner in the order of a link."""
+    return (identifier, partner) if side == "source" else (partner, identifier)
+
+
+def _signature(verb: str) -> pl.Expr:
+    """Say who decided, when and why. It is null if nobody did."""
+    signature = pl.format(verb + " by {} on {}", "by", pl.col("at").dt.strftime(TIME_FORMAT))
+    return pl.concat_str(signature, "reason", separator=": ", ignore_nulls=True).replace("", None)
 
 
 def _pairs_table(pairs: Pairs) -> pl.DataFrame:

@@ -1,22 +1,15 @@
-"""Build what the review page shows: the queue, an artifact's card, a pair and the grid."""
+"""Build the lists of the review page: the queue, search results, a bulk offer and the grid."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
-from math import ceil
+from math import ceil, floor
 from typing import Any, Literal, TypeAlias
 
-import numpy as np
 import polars as pl
 
 from tracemend.core.options import OTHER_SIDE, SIDES, Side
-from tracemend.core.pairs import Pairs
-from tracemend.decisions.known_links import signature_with_reason
-from tracemend.linking.ranking import explain_pairs
-from tracemend.models.base import Project
-from tracemend.reviewing.session import RelationReview
-from tracemend.reviewing.state import IS_UNDECIDED, ArtifactIndex, ReviewState
-from tracemend.text.tokens import COMPOUND_PREFIX, extract_terms, tokenise
+from tracemend.reviewing.artifact_index import EXACT_MATCH, NAME_COLUMNS
+from tracemend.reviewing.state import IS_UNDECIDED, ReviewState
 
 QueueFilter: TypeAlias = Literal[
     "open", "suggested", "suspect", "unlinked", "declared", "decided", "waived", "all"
@@ -26,8 +19,7 @@ QueueOrder: TypeAlias = Literal["likely", "teaching", "listed"]
 _PREFETCH_ROWS = 100  # rows beyond those that the page has shown
 
 _MAX_SEARCH_RESULTS = 20
-_NAME_COLUMNS = ("id", "label", "title", "is_merge")
-_QUEUE_COLUMNS = (*_NAME_COLUMNS, "state", "best", "links")
+_QUEUE_COLUMNS = (*NAME_COLUMNS, "state", "best", "links")
 _FILTERS: dict[QueueFilter, pl.Expr] = {
     "open": pl.col("state").is_in(("suspect", "suggested", "unlinked")),
     "suggested": pl.col("suggested") > 0,
@@ -45,18 +37,10 @@ _ORDERS: dict[QueueOrder, list[pl.Expr]] = {
     "listed": [],
 }
 
-_MAX_HIGHLIGHTED_TERMS = 15  # with more, nothing stands out
-
-_MAX_TEXT_LENGTH = 300_000  # characters
-
-# The columns that are shown, by what the page calls them.
-_COMMIT_FACTS = {"author": "author", "committed": "committed"}
-_OTHER_FACTS = {
-    **{name: name for name in ("type", "status", "resolution", "assignee")},
-    "reporter": "author",
-    "opened": "created",
-    "closed": "closed",
-}
+# By the kind of project: the most that a pair's chance of being a link is taken to be, and by how
+# much scores were off on projects that the model had not seen. See docs/benchmarks.md.
+_HIGHEST_CHANCE = {"history": 1.0, "documents": 0.85}
+_CALIBRATION_ERROR = {"history": 0.11, "documents": 0.24}
 
 _GRID_ROWS = 50
 _MAX_GRID_COLUMNS = 300
@@ -77,11 +61,12 @@ class QueueQuery:
     def apply_search(self, state: ReviewState, artifacts: pl.DataFrame) -> pl.DataFrame:
         """Return those of `state.artifacts` that fit the search, whatever the filter."""
         matches = state.indexes[self.side].match_scores(self.search)
-        return artifacts.filter("in_range", matches.gather(artifacts["row"]) > 0)
+        found = artifacts.with_columns(match=matches.gather(artifacts["row"]))
+        return found.filter("in_range", pl.col("match") > 0)
 
     def filter_and_sort(self, found: pl.DataFrame) -> pl.DataFrame:
         return found.filter(_FILTERS[self.show]).sort(
-            *_ORDERS[self.order], "position", nulls_last=True
+            pl.col("match") < EXACT_MATCH, *_ORDERS[self.order], "position", nulls_last=True
         )
 
 
@@ -103,6 +88,13 @@ def build_queue(state: ReviewState, query: QueueQuery, seen: Sequence[str]) -> d
     }
 
 
+def count_work(state: ReviewState, side: Side) -> dict[str, Any]:
+    """Count the artifacts of a side that are `open`, and the `suspect` among them."""
+    artifacts = state.artifacts(side).filter("in_range")
+    counts = artifacts.select(open=_FILTERS["open"].sum(), suspect=_FILTERS["suspect"].sum())
+    return counts.row(0, named=True)
+
+
 def search_partners(
     state: ReviewState, side: Side, identifier: str, search: str
 ) -> list[dict[str, Any]]:
@@ -114,7 +106,7 @@ def search_partners(
         .filter(pl.col("match") > 0)
         .join(pairs, left_on="row", right_on=other.side, how="left")
         .sort("match", "score", "position", descending=[True, True, False], nulls_last=True)
-        .select(*_NAME_COLUMNS, "score", "status")
+        .select(*NAME_COLUMNS, "score", "status")
         .head(_MAX_SEARCH_RESULTS)
         .to_dicts()
     )
@@ -132,74 +124,22 @@ def find_pairs_above(state: ReviewState, query: QueueQuery, min_score: float) ->
         pl.col(query.side).is_in(rows.implode()),
         ~state.is_waived,
     ).sort("score", *SIDES)
-    ends = {side: state.indexes[side].table[pairs[side]] for side in SIDES}
-    weakest = pairs.select("score").with_columns(
-        **{side: ends[side].select("label", "title").to_struct() for side in SIDES}
-    )
+    weakest = pairs.head(3)
+    ends = {side: state.indexes[side].table[weakest[side]][NAME_COLUMNS] for side in SIDES}
     return {
-        "pairs": list(zip(ends["source"]["id"], ends["target"]["id"], strict=True)),
-        "weakest": weakest.head(3).to_dicts(),
-        "expected_wrong": (1 - pairs["score"]).sum(),
+        "pairs": state.to_ids(pairs).rows(),
+        "weakest": weakest.select("score", *(ends[s].to_struct(s) for s in SIDES)).to_dicts(),
+        "expected_wrong": _estimate_errors(state, pairs["score"]),
     }
 
 
-def build_card(
-    state: ReviewState, side: Side, identifier: str, pinned: list[str], count: int
-) -> dict[str, Any]:
-    """Return an artifact with all pairs that are more than candidates, then others to `count`.
-
-    The `pinned` partners come first and in that order, be they candidates or not.
-    """
-    own, other = state.indexes[side], state.indexes[OTHER_SIDE[side]]
-    row = own.row(identifier)
-    pairs = state.pairs_where(pl.col(side) == row)
-    pins = pl.DataFrame({other.side: list(map(other.row, pinned))}, {other.side: pl.Int64})
-    status = pl.col("status")
-    order = ["pin", status == "rejected", status == "candidate", -pl.col("score"), other.side]
-    ranked = (
-        pairs.join(pins.with_row_index("pin"), other.side, "full", coalesce=True)
-        .with_columns(status.fill_null("candidate"))
-        .sort(order, nulls_last=True)
-    )
-    is_shown = (pl.int_range(pl.len()) < count) | (status != "candidate")
-    shown = ranked.filter(is_shown | pl.col("pin").is_not_null())
-    partners = other.table[shown[other.side]].select(_NAME_COLUMNS)
-    note = signature_with_reason("waived")
-    waiver = state.waivers(side).filter(row=row).select("is_suspect", note=note)
-    return {
-        **_describe_artifact(own, row),
-        "waiver": next(waiver.iter_rows(named=True), None),
-        "pairs": partners.hstack(shown.select("score", "status", "note")).to_dicts(),
-        "more": ranked.height - shown.height,
-    }
-
-
-def build_comparison(
-    review: RelationReview, side: Side, identifier: str, partner: str
-) -> dict[str, Any]:
-    """Return both ends of a pair in full, the model's reasons, and the words that both have."""
-    state, other = review.state(), OTHER_SIDE[side]
-    rows = {side: state.indexes[side].row(identifier), other: state.indexes[other].row(partner)}
-    ends = {end: _describe_artifact(state.indexes[end], row) for end, row in rows.items()}
-    ends["target"]["diff"] = review.diffs.read(
-        state.indexes["target"].artifacts.table.row(rows["target"], named=True)
-    )
-    texts = [
-        text
-        for end in ends.values()
-        for text in (end["heading"] or "", end["body"], end.get("diff") or "", *end["paths"])
-    ]
-    # A target that is not ranked has no reasons, and takes its words from those that it overlaps.
-    task = state.guesses.task
-    ranked = task.targets.overlaps(pl.DataFrame({"target": [ends["target"]["id"]]}))
-    pairs = Pairs.grid(np.array([rows["source"]]), ranked["row"].to_numpy())
-    is_ranked = "same" in ranked["extent"]
-    reasons = explain_pairs(task, state.guesses.fitted, pairs)[0] if is_ranked else ""
-    return {
-        "ends": ends,
-        "reasons": [reason for reason in reasons.split("; ") if reason],
-        "words": _find_matching_words(task.project, pairs, texts),
-    }
+def _estimate_errors(state: ReviewState, scores: pl.Series) -> tuple[int, int] | None:
+    """Return the fewest and the most wrong pairs to expect, if the scores are probabilities."""
+    if not state.guesses.fitted.model.is_calibrated:
+        return None
+    kind = state.guesses.task.project.kind
+    risks = 1 - scores.clip(upper_bound=_HIGHEST_CHANCE[kind])
+    return floor(risks.sum()), ceil((risks + _CALIBRATION_ERROR[kind]).clip(upper_bound=1).sum())
 
 
 def build_grid(state: ReviewState, query: QueueQuery, page: int) -> dict[str, Any]:
@@ -213,7 +153,8 @@ def build_grid(state: ReviewState, query: QueueQuery, page: int) -> dict[str, An
     cells = state.pairs.filter(pl.col("status") != "candidate").join(
         rows.select("y", **{side: "row"}), side
     )
-    columns = artifacts[other].sort("position")
+    is_used = pl.col("row").is_in(cells[other].implode())
+    columns = everything = artifacts[other].filter(pl.col("in_range") | is_used).sort("position")
     if columns.height > _FEW_COLUMNS:
         # In the order of their first rows, so that the links run along the diagonal.
         first = cells.group_by(row=other).agg(pl.col("y").min())
@@ -225,49 +166,11 @@ def build_grid(state: ReviewState, query: QueueQuery, page: int) -> dict[str, An
         "rows": rows.select(_GRID_HEADING_COLUMNS).to_dicts(),
         "columns": shown.select(_GRID_HEADING_COLUMNS).to_dicts(),
         "cells": cells.select("x", "y", "status", "score").to_dicts(),
+        "empty_columns": everything.height - columns.height,
         "hidden_columns": columns.height - shown.height,
         "page": page,
         "pages": pages,
     }
-
-
-def _find_matching_words(project: Project, pairs: Pairs, texts: list[str]) -> list[str]:
-    """Return each spelling in the texts of the terms that add most to the pairs' similarity."""
-    fields = project.fields
-    shared = fields.vectors["source"][pairs.sources] * fields.vectors["target"][pairs.targets]
-    terms_by_weight = fields.shared_terms[shared.indices[np.argsort(-shared.data)]]
-    strongest = pl.Series(terms_by_weight).unique(maintain_order=True).to_numpy()
-    words = fields.words.gather(strongest[~fields.is_compound[strongest]][:_MAX_HIGHLIGHTED_TERMS])
-    tokens = pl.select(tokenise(pl.lit(pl.Series(texts))).explode().drop_nulls()).to_series()
-    terms = extract_terms(pl.concat([words, tokens]).unique(), project.language)
-    wanted = pl.col("term").filter(pl.col("token").is_in(words.implode()))
-    matching = terms.filter(
-        pl.col("term").is_in(wanted.implode()), ~pl.col("term").str.starts_with(COMPOUND_PREFIX)
-    )
-    return matching["word"].unique().sort().to_list()
-
-
-def _describe_artifact(index: ArtifactIndex, row: int) -> dict[str, Any]:
-    artifact = index.artifacts.table.row(row, named=True)
-    columns = _COMMIT_FACTS if artifact["kind"] == "commit" else _OTHER_FACTS
-    facts = {name: artifact[column] for name, column in columns.items()}
-    facts |= {each["name"]: each["value"] for each in artifact["attributes"] or ()}
-    if artifact["file"]:
-        facts["in"] = artifact["file"]
-        facts["lines"] = f"{artifact['first_line']}-{artifact['last_line']}"
-    facts["needs no link:"] = index.table["exemption"][row]
-    return {
-        **index.table.select("id", "label", "heading", "is_code").row(row, named=True),
-        **{name: artifact[name] for name in ("kind", "line")},
-        "paths": artifact["paths"] or [],
-        "facts": [[name, _format_fact(value)] for name, value in facts.items() if value],
-        "body": artifact["body"][:_MAX_TEXT_LENGTH],
-        "is_cut": len(artifact["body"]) > _MAX_TEXT_LENGTH,
-    }
-
-
-def _format_fact(value: str | datetime) -> str:
-    return f"{value:%Y-%m-%d}" if isinstance(value, datetime) else value
 
 
 def _count_coverage(state: ReviewState, side: Side, artifacts: pl.DataFrame) -> dict[str, Any]:

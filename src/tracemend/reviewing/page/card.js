@@ -2,15 +2,26 @@
 
 import { ask, view } from "./api.js";
 import { $, chip, decimal, fill, h, markCurrent, row } from "./dom.js";
-import { artifact, marker, scrollToBestLine } from "./text.js";
+import { artifact, marker, scrollToBestLine, scrollToLine } from "./text.js";
 import { showError, inTurn } from "./turns.js";
 
 const CANDIDATES = 10; // at first, and each time the person asks for more
 const STANDING = ["declared", "accepted", "suspect"];
+// The statuses that wait for a decision, the most urgent first. A filter asks only for its own.
+const WAITING = { suspect: ["suspect"], declared: ["declared"], suggested: ["suggested"] };
+const USUALLY_WAITING = ["suspect", "suggested"];
+
+function findWaiting(pairs) {
+  const statuses = WAITING[view.show] ?? USUALLY_WAITING;
+  return statuses.flatMap((status) => pairs.filter((pair) => pair.status === status))[0];
+}
 
 export class Card {
   subject = null;
+  /** What the artifact and the pair were when the person came to them. A write is refused unless they still are. */
+  seen = null;
   #partner = null;
+  #comparison = null;
 
   get pair() {
     return this.subject?.pairs[this.#place];
@@ -32,15 +43,26 @@ export class Card {
   /** The next pair that waits for a decision, from the chosen one on and round again. */
   get waiting() {
     const { pairs } = this.subject;
-    const waits = ["suggested", "suspect", view.show === "declared" && "declared"];
-    return [...pairs.slice(this.#place + 1), ...pairs].find(({ status }) => waits.includes(status));
+    return findWaiting([...pairs.slice(this.#place + 1), ...pairs]);
   }
 
-  async open(id, partner) {
-    this.close();
-    await this.#load(id, [], CANDIDATES);
-    fill($("#subject"), artifact(this.subject, marker([]))).scrollTop = 0;
-    await this.choose(partner ?? (this.waiting ?? this.subject.pairs[0])?.id);
+  /** The pane that has the diff or the code, on whichever side that is. */
+  get targetPane() {
+    return $(view.side === "source" ? "#partner" : "#subject");
+  }
+
+  /** Nothing on the screen changes until all has arrived, so a failure leaves the old card whole. */
+  async open(id, partner, pinned = []) {
+    let subject = await ask("card", { id, pinned, count: Math.max(pinned.length, CANDIDATES) });
+    if (partner !== undefined && !subject.pairs.some((pair) => pair.id === partner)) {
+      subject = await ask("card", { id, pinned: [...subject.pairs.map((pair) => pair.id), partner] });
+    }
+    const { pairs } = subject;
+    const pair = pairs.find((each) => each.id === partner) ?? findWaiting(pairs) ?? pairs[0];
+    const comparison = pair && (await ask("comparison", { id, partner: pair.id }));
+    const isNew = id !== this.subject?.id;
+    this.#drawSubject(subject);
+    this.#drawPair(pair?.id, comparison, isNew);
   }
 
   close() {
@@ -48,58 +70,94 @@ export class Card {
     $("#comparison").inert = true;
   }
 
-  async refresh({ also = [], more = 0 } = {}) {
-    if (!this.subject) return;
-    const shown = this.subject.pairs.map(({ id }) => id);
-    await this.#load(this.subject.id, [...shown, ...also], shown.length + more);
+  async refresh(more = 0) {
+    const pinned = this.#shown;
+    this.#drawSubject(await ask("card", { id: this.subject.id, pinned, count: pinned.length + more }));
     this.#drawStanding();
   }
 
+  /** Draw the texts anew. The person may not have noticed, so `seen` stays as it was. */
+  async reload() {
+    const { seen } = this;
+    await this.open(this.subject.id, this.pair?.id, this.#shown);
+    this.seen = seen;
+  }
+
+  markAsSeen() {
+    const { subject, pair } = this;
+    const hashes = Object.values(this.#comparison?.ends ?? {}).map(({ hash }) => hash);
+    this.seen = {
+      subject: { decided: subject.decided, hashes: [subject.hash] },
+      pair: { decided: pair?.decided, hashes },
+    };
+  }
+
   async step(by) {
-    if (this.#place + by >= this.subject.pairs.length) await this.refresh({ more: CANDIDATES });
+    if (this.#place + by >= this.subject.pairs.length) await this.refresh(CANDIDATES);
     const next = this.subject.pairs[this.#place + by];
     if (next) await this.choose(next.id);
   }
 
   async choose(partner) {
-    $("#comparison").hidden = partner === undefined;
-    if (partner === undefined) return;
-    if (!this.subject.pairs.some(({ id }) => id === partner)) await this.refresh({ also: [partner] });
-    const { ends, reasons, words } = await ask("comparison", { id: this.subject.id, partner });
-    const [own, other] = view.side === "source" ? [ends.source, ends.target] : [ends.target, ends.source];
-    const mark = marker(words);
-    const { scrollTop } = $("#subject");
-    this.#partner = partner;
-    $("#comparison").inert = false;
-    fill($("#subject"), artifact(own, mark)).scrollTop = scrollTop;
-    fill($("#reasons"), reasons.map((reason) => h("li", {}, reason)));
-    scrollToBestLine(fill($("#partner"), artifact(other, mark)));
-    this.#drawStanding();
-    $("#pairs").children[this.#place].scrollIntoView({ block: "nearest" });
+    const { id } = this.subject;
+    if (this.#shown.includes(partner)) this.#drawPair(partner, await ask("comparison", { id, partner }));
+    else await this.open(id, partner, this.#shown);
+  }
+
+  get #shown() {
+    return this.subject.pairs.map(({ id }) => id);
   }
 
   get #place() {
-    return this.subject.pairs.findIndex(({ id }) => id === this.#partner);
+    return this.#shown.indexOf(this.#partner);
   }
 
-  async #load(id, pinned, count) {
-    const { pairs, more, waiver } = (this.subject = await ask("card", { id, pinned, count }));
-    const showMore = () => inTurn(() => this.refresh({ more: CANDIDATES }));
+  #drawSubject(subject) {
+    const { pairs, more, waiver } = (this.subject = subject);
+    const showMore = () => inTurn(() => this.refresh(CANDIDATES));
+    // A click may have to wait its turn, and another artifact may be open by then.
+    const pick = (id) => inTurn(() => this.subject?.id === subject.id && this.choose(id));
     const { scrollTop } = $("#pairs");
     fill($("#pairs"),
-      pairs.map((pair) => row(pair, pair.score, pair.status, () => inTurn(() => this.choose(pair.id)))),
+      pairs.map((pair) => row(pair, pair.score, pair.status, () => pick(pair.id))),
       more > 0 && h("li", {}, h("button.fold", { onclick: showMore }, `⋯ ${more} more`)),
     ).scrollTop = scrollTop;
-    $("[data-command=waive]").firstChild.data = waiver && !waiver.is_suspect ? "Withdraw the waiver" : "Waive";
+    $("[data-command=withdrawWaiver]").hidden = !waiver;
+    $("[data-command=waive]").hidden = Boolean(waiver) && !waiver.is_suspect;
     this.#drawDiagnosis().catch(showError);
+  }
+
+  #drawPair(partner, comparison, isNewSubject = false) {
+    [this.#partner, this.#comparison] = [partner, comparison];
+    this.markAsSeen();
+    Object.assign($("#comparison"), { hidden: !comparison, inert: false });
+    const { ends = { [view.side]: this.subject }, reasons = [], words = [] } = comparison ?? {};
+    const mark = marker(words);
+    const named = reasons.map(({ lines }) => lines).filter(Boolean);
+    const sourcePane = $(view.side === "source" ? "#subject" : "#partner");
+    const keepsPlace = !isNewSubject && $("#subject").scrollTop;
+    fill(sourcePane, ends.source && artifact(ends.source, mark)).scrollTop = 0;
+    fill(this.targetPane, ends.target && artifact(ends.target, mark, named));
+    fill($("#reasons"), reasons.map((reason) => this.#reason(reason)));
+    this.#drawStanding();
+
+    scrollToBestLine(this.targetPane);
+    if (keepsPlace) $("#subject").scrollTop = keepsPlace;
+    if (named.length) scrollToLine(this.targetPane, named[0][0]);
+    $("#pairs").children[this.#place]?.scrollIntoView({ block: "nearest" });
+  }
+
+  #reason({ text, lines }) {
+    const onclick = () => scrollToLine(this.targetPane, lines[0]);
+    return lines ? h("li.link", { onclick, title: "Show these lines" }, text) : h("li", {}, text);
   }
 
   #drawStanding() {
     if (!this.pair) return;
-    const { score, status, note } = this.pair;
+    const { score, status, note, decided } = this.pair;
     markCurrent($("#pairs"), this.#place);
     fill($("#standing"), h("strong", {}, decimal(score)), chip(status));
-    fill($("#note"), note);
+    fill($("#note"), [...new Set([note, ...decided])].map((line) => line && h("div", {}, line)));
     $("[data-command=accept]").firstChild.data = ["declared", "suspect"].includes(status) ? "Approve" : "Accept";
     $("[data-command=withdraw]").hidden = !this.isDecided;
   }

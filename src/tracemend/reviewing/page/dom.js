@@ -18,13 +18,17 @@ export function fill(element, ...children) {
 
 export const chip = (status) => h(`span.chip.${status}`, {}, status);
 
-export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+export const number = (count) => count.toLocaleString("en");
+
+export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 /** Rounded down, so that a guess never reads as certain. */
 export const decimal = (score) => (score === null ? "" : (Math.floor(Math.min(score, 0.999) * 100) / 100).toFixed(2));
 
-/** A list cuts long text at its end, where a path has its file's name. So a long path loses its start. */
-const shortPath = (text) => (text?.length > 40 ? text.replace(/^\S*\/(?=[^\s/]+\/[^\s/]+$)/, "…/") : text);
+/** An id or a path. If it is too long it loses its start, since its end is what tells it from others. */
+export const cutAtStart = (description, text) => h(`${description}.cut-at-start`, {}, h("bdi", { dir: "ltr" }, text));
+
+const isPath = (text) => /^\S+\/\S+$/.test(text);
 
 /** A line of a list: a score, an artifact's id and title, and a status. */
 export function row({ id, label, title, is_merge }, score, status, onclick) {
@@ -32,8 +36,8 @@ export function row({ id, label, title, is_merge }, score, status, onclick) {
     `li.row.${status}`,
     { onclick, title: `${id}\n${title ?? ""}` },
     h("span.score", {}, decimal(score)),
-    h("span.id", {}, shortPath(label)),
-    h("span.title", {}, is_merge && h("span.faint", {}, "merge · "), shortPath(title)),
+    cutAtStart("span.id", label),
+    isPath(title) ? cutAtStart("span.title", title) : h("span.title", {}, is_merge && h("span.faint", {}, "merge · "), title),
     chip(status),
   );
 }
@@ -44,5 +48,5 @@ export function markCurrent(list, index) {
 }
 
 export function say(text) {
-  $("#said").textContent = text;
+  Object.assign($("#said"), { textContent: text, title: text });
 }

@@ -2,23 +2,23 @@
 
 import { ask, view } from "./api.js";
 import { commands } from "./commands.js";
-import { $, h } from "./dom.js";
-import { card, isMatrix, look, refresh, start } from "./screen.js";
-import { inTurn, isBusy, showError } from "./turns.js";
+import { $, h, say } from "./dom.js";
+import { saveMemory } from "./memory.js";
+import { card, goTo, isMatrix, look, refresh, refreshCounts, rememberPlace } from "./screen.js";
+import { fail, failures, inTurn, isBusy, showError } from "./turns.js";
 
 const POLL_INTERVAL = 1000; // ms
 const KEY_NAMES = { ArrowDown: "↓", ArrowUp: "↑", ArrowRight: "→", ArrowLeft: "←", " ": "Space" };
 
-// From the key that asks for a dialog on, letters are meant for it and must decide nothing.
-let awaitsDialog = false;
+const canRun = ({ needsCard }) => !needsCard || (card.subject && !isMatrix());
 
-function perform({ run, needsCard, asks }) {
-  if (awaitsDialog) return;
-  awaitsDialog = Boolean(asks);
+function perform(command) {
+  if (!isBusy() && !canRun(command)) return;
+  const [dialog, failuresBefore] = [command.opens?.(), failures];
   inTurn(() => {
-    if (asks) awaitsDialog = false;
+    if (failures > failuresBefore || !canRun(command)) return dialog?.makeVoid();
     showError(null);
-    if (!needsCard || (card.subject && !isMatrix())) return run();
+    return command.run(dialog);
   });
 }
 
@@ -28,7 +28,7 @@ addEventListener("keydown", (event) => {
   if (isForControl || $("dialog[open]") || event.ctrlKey || event.metaKey || event.altKey) return;
   const name = key === " " && shiftKey ? "⇧Space" : (KEY_NAMES[key] ?? key);
   const command = Object.values(commands).find(({ keys }) => keys.includes(name));
-  if (!command || (command.needsCard && isMatrix() && !isBusy())) return;
+  if (!command || (!isBusy() && !canRun(command))) return;
   event.preventDefault();
   if (command === commands.search) $("#search").select();
   else if (!event.repeat || (command.repeats && !isBusy())) perform(command);
@@ -47,8 +47,8 @@ for (const button of document.querySelectorAll("[data-command]")) {
 for (const select of document.querySelectorAll("#toolbar select")) {
   select.onchange = () => {
     const [relation, side] = select.value.split(" ");
-    const change = side ? { relation: Number(relation), side } : { [select.id]: select.value };
-    inTurn(() => look(change));
+    const change = { [select.id]: select.value };
+    inTurn(() => (side ? goTo({ relation: Number(relation), side }) : look(change)));
     select.blur();
   };
 }
@@ -62,22 +62,38 @@ $("#search").onkeydown = ({ key, target }) => {
   if (key === "Escape" || key === "Enter") target.blur();
 };
 
+// A browser may drop a hidden tab without another word.
+for (const event of ["pagehide", "visibilitychange"]) {
+  addEventListener(event, () => {
+    rememberPlace();
+    saveMemory();
+  });
+}
+
+/** Draw again when anything has changed, and after any failure, which may have left a part undrawn. */
 async function poll() {
-  let [shown, wasFailing] = [null, false];
+  let [shown, wasFailing] = [{}, false];
   for (;;) {
     try {
-      const { revision, is_learning, error } = await ask("status");
+      const { revision, reloads, is_learning, notice } = await ask("status", { relation: 0 });
       $("#learning").hidden = !is_learning;
-      if (error || wasFailing) showError(error && new Error(error));
-      if (revision !== shown) await inTurn(refresh);
-      [shown, wasFailing] = [revision, false];
+      Object.assign($("#notice"), { textContent: notice, hidden: !notice });
+      if (wasFailing) showError(null);
+      const [before, hasNewInputs] = [shown, reloads > shown.reloads];
+      [shown, wasFailing] = [{ revision, reloads, failures }, false];
+      if (hasNewInputs || revision !== before.revision || failures !== before.failures) {
+        await inTurn(() => refresh(hasNewInputs));
+        if (failures > shown.failures) shown.reloads = before.reloads ?? reloads; // to be tried again
+        else if (hasNewInputs) say("The inputs have changed, and were read again.");
+        await refreshCounts();
+      }
     } catch (error) {
-      showError(error);
+      fail(error);
       wasFailing = true;
     }
     await new Promise((resume) => setTimeout(resume, POLL_INTERVAL));
   }
 }
 
-await inTurn(start);
+await inTurn(() => refresh(false));
 poll();

@@ -1,13 +1,14 @@
 // Coverage on both sides, and a grid of links.
 
-import { ask } from "./api.js";
-import { $, counted, decimal, fill, h } from "./dom.js";
+import { ask, view } from "./api.js";
+import { $, cutAtStart, decimal, fill, h, number } from "./dom.js";
+import { nameOf, otherSide } from "./project.js";
 
 const SIGNS = { accepted: "✓", declared: "●", suspect: "!", suggested: "○", rejected: "×" };
 const SHARES = ["linked", "waived", "suspect", "suggested", "unlinked"];
 
 export class Matrix {
-  #page = 0;
+  page = 0;
 
   constructor(onPick) {
     this.onPick = onPick;
@@ -15,23 +16,21 @@ export class Matrix {
       Object.entries(SIGNS).map(([status, sign]) => h("span", {}, h(`b.sign.${status}`, {}, sign), status)));
   }
 
-  async restart() {
-    await this.turn(-this.#page);
-  }
-
-  async turn(by) {
-    this.#page = Math.max(this.#page + by, 0);
-    await this.refresh();
+  async show(page) {
+    await this.refresh(Math.max(page, 0));
     $("#grid").scrollTo(0, 0);
   }
 
-  async refresh() {
-    const { coverage, page, pages, hidden_columns, ...grid } = await ask("matrix", { page: this.#page });
-    this.#page = page;
+  async refresh(wanted = this.page) {
+    const { coverage, page, pages, empty_columns, hidden_columns, ...grid } = await ask("matrix", { page: wanted });
+    const name = nameOf(otherSide(view.side));
+    this.page = page;
     fill($("#coverage"), coverage.map(meter));
     $("#grid").replaceChildren(this.#table(grid));
-    const hidden = hidden_columns ? `${counted(hidden_columns, "more column")} not shown. ` : "";
-    $("#page").textContent = `${hidden}Page ${page + 1} of ${pages}`;
+    fill($("#page"),
+      empty_columns > 0 && `Left out: ${number(empty_columns)} columns of ${name} that are empty on this page. `,
+      hidden_columns > 0 && `${number(hidden_columns)} more do not fit; narrow the search. `,
+      `Page ${page + 1} of ${pages}`);
   }
 
   #table({ rows, columns, cells }) {
@@ -54,10 +53,8 @@ export class Matrix {
 
 function heading({ id, label, title, state, links }, scope) {
   const coverage = links > 0 || ["waived", "exempt"].includes(state) ? "covered" : "uncovered";
-  const said = scope === "row" && [" ", title];
-  // Of a long path, the end says most.
-  const name = scope === "col" ? label.split("/").at(-1) : label;
-  return h(`th.${coverage}`, { scope, title: `${id}\n${title ?? ""}` }, h("div", {}, h("span.id", {}, name), said));
+  const content = [cutAtStart("span.id", label), scope === "row" && h("span.title", {}, title)];
+  return h(`th.${coverage}`, { scope, title: `${id}\n${title ?? ""}` }, h("div", {}, content));
 }
 
 function meter({ name, counts }) {
@@ -70,8 +67,8 @@ function meter({ name, counts }) {
     return element;
   };
   return h("section", {},
-    h("h2", {}, `${covered.toLocaleString("en")} of ${total.toLocaleString("en")} ${name} covered`),
+    h("h2", {}, `${number(covered)} of ${number(total)} ${name} covered`),
     h("div.meter", {}, shares.map(segment)),
-    h("p", {}, shares.map((share) => h(`span.chip.${share}`, {}, `${counts[share].toLocaleString("en")} ${share}`))),
+    h("p", {}, shares.map((share) => h(`span.chip.${share}`, {}, `${number(counts[share])} ${share}`))),
   );
 }

@@ -1,7 +1,7 @@
 // The list on the left. A row that has been on the screen never moves, unless the person asks.
 
 import { ask, view } from "./api.js";
-import { $, fill, markCurrent, row } from "./dom.js";
+import { $, fill, markCurrent, number, row } from "./dom.js";
 import { inTurn, isBusy } from "./turns.js";
 
 const FILTERS = {
@@ -16,16 +16,16 @@ const FILTERS = {
 };
 
 export class Queue {
+  current = null;
   #list = $("#queue");
   #rows = [];
-  #current = null;
   #lines = new Map(); // by their data, so that only what changed is drawn again
 
   constructor(onPick) {
     this.onPick = onPick;
     $("#show").append(...Object.entries(FILTERS).map(([value, name]) => new Option(name, value)));
     this.#list.onscroll = () => {
-      if (this.#seen().length > this.#rows.length - 10 && !isBusy()) inTurn(() => this.refresh());
+      if (this.seen.length > this.#rows.length - 10 && !isBusy()) inTurn(() => this.refresh());
     };
   }
 
@@ -38,13 +38,26 @@ export class Queue {
     return this.#rows[0]?.id;
   }
 
-  async restart() {
-    this.#current = null;
-    await this.refresh([]);
+  /** The ids of the rows that have been on the screen. */
+  get seen() {
+    const { scrollTop, clientHeight, firstChild } = this.#list;
+    const onScreen = Math.ceil((scrollTop + clientHeight) / (firstChild?.offsetHeight || 1));
+    return this.#rows.slice(0, Math.max(onScreen, this.#place + 1)).map(({ id }) => id);
+  }
+
+  has(id) {
+    return this.#rows.some((each) => each.id === id);
+  }
+
+  /** Start with the rows that were `seen` on an earlier visit, if any, and with one that must be among them. */
+  async restart(seen, wanted) {
+    this.current = null;
+    await this.refresh(seen);
+    if (wanted && !this.has(wanted)) await this.refresh([...seen, wanted]);
     this.#list.scrollTop = 0;
   }
 
-  async refresh(seen = this.#seen()) {
+  async refresh(seen = this.seen) {
     const { rows, counts, is_fresh } = await ask("queue", { seen });
     const { scrollTop } = this.#list;
     this.#rows = rows;
@@ -52,26 +65,20 @@ export class Queue {
     fill(this.#list, [...this.#lines.values()]).scrollTop = scrollTop;
     markCurrent(this.#list, this.#place);
     for (const option of $("#show").options) {
-      option.text = `${FILTERS[option.value]} (${counts[option.value].toLocaleString("en")})`;
+      option.text = `${FILTERS[option.value]} (${number(counts[option.value])})`;
     }
     $("[data-command=reorder]").hidden = is_fresh;
   }
 
   async select(id) {
-    this.#current = id;
-    if (this.#place < 0) await this.refresh([...this.#seen(), id]);
+    this.current = id;
+    if (this.#place < 0) await this.refresh([...this.seen, id]);
     markCurrent(this.#list, this.#place);
     this.#list.children[this.#place].scrollIntoView({ block: "nearest" });
   }
 
   get #place() {
-    return this.#rows.findIndex(({ id }) => id === this.#current);
-  }
-
-  #seen() {
-    const { scrollTop, clientHeight, firstChild } = this.#list;
-    const onScreen = Math.ceil((scrollTop + clientHeight) / (firstChild?.offsetHeight || 1));
-    return this.#rows.slice(0, Math.max(onScreen, this.#place + 1)).map(({ id }) => id);
+    return this.#rows.findIndex(({ id }) => id === this.current);
   }
 
   #line(data) {

@@ -1,84 +1,118 @@
 // What is shown, and how the person moves about in it.
 
-import { ask, view } from "./api.js";
+import { view } from "./api.js";
 import { Card } from "./card.js";
-import { $, say } from "./dom.js";
+import { $, fill, h, say } from "./dom.js";
 import { Matrix } from "./matrix.js";
+import { memory } from "./memory.js";
+import { findWork, listQueues, loadProject, project } from "./project.js";
 import { Queue } from "./queue.js";
-import { inTurn } from "./turns.js";
+import { inTurn, showError } from "./turns.js";
 
-export const project = {};
+const FIRST_QUERY = { queue: { show: "open", order: "likely" }, matrix: { show: "all", order: "listed" } };
+
 export const card = new Card();
 export const queue = new Queue((id) => inTurn(() => open(id)));
 export const matrix = new Matrix((id, partner) => inTurn(() => open(id, partner)));
 
-// The queue and the matrix each have a filter and an order. These are the hidden one's.
-let setAside = { show: "all", order: "listed" };
+// The place that is being drawn. If that fails, as it does while a file is damaged, `refresh` tries again.
+let unfinished = {};
 
-export const isMatrix = () => document.body.dataset.mode === "matrix";
+export const isMatrix = () => view.mode === "matrix";
 
-export async function start() {
-  Object.assign(project, await ask("project"));
-  $("#who").textContent = project.by;
-  $("#who").title = `Decisions are stored in ${project.file}`;
-  for (const [relation, { source, target }] of project.relations.entries()) {
-    $("#relation").append(
-      new Option(`${source} → ${target}`, `${relation} source`),
-      new Option(`${target} ← ${source}`, `${relation} target`),
-    );
-  }
-  await look({ side: project.side });
+const placeKey = ({ mode, relation, side }) => `${mode} ${relation} ${side}`;
+
+/** Note where the person is, to come back to it. */
+export function rememberPlace() {
+  if (unfinished) return;
+  const { show, order, search } = view;
+  const place = isMatrix() ? { page: matrix.page } : { seen: queue.seen, id: queue.current, partner: card.pair?.id };
+  memory.view = { ...view };
+  memory.places[placeKey(view)] = { query: { show, order, search }, ...place };
 }
 
-/** Change the view, and start at its top. */
+/** Go to another relation, side or mode, with the filter and at the place that it had last. */
+export async function goTo(change, overrides = {}) {
+  rememberPlace();
+  const next = { ...view, ...change };
+  const firstVisit = { query: next.mode === view.mode ? {} : FIRST_QUERY[next.mode] };
+  const place = { ...(memory.places[placeKey(next)] ?? firstVisit), ...overrides };
+  Object.assign(view, change, place.query);
+  $("#search").value = view.search;
+  await draw(place);
+}
+
+/** Change the filter, the order or the search, and start at the top. */
 export async function look(change = {}) {
   Object.assign(view, change);
-  drawControls();
-  card.close();
-  await queue.restart();
-  $("#workspace").classList.toggle("empty", queue.first === undefined);
-  if (isMatrix()) await matrix.restart();
-  else if (queue.first !== undefined) await open(queue.first);
+  await draw({});
 }
 
+/** The card is loaded first, so that the queue never moves on without it. */
 export async function open(id, partner) {
-  if (isMatrix()) {
-    swapModes();
-    await queue.restart();
-  }
+  if (isMatrix()) return goTo({ mode: "queue" }, { id, partner });
+  await card.open(id, partner);
   $("#workspace").classList.remove("empty");
-  await Promise.all([queue.select(id), card.open(id, partner)]);
+  await queue.select(id);
 }
 
 export async function move(by) {
-  if (isMatrix()) return matrix.turn(by);
+  if (isMatrix()) return matrix.show(matrix.page + by);
   const id = queue.beside(by);
   if (id !== undefined) await open(id);
   else if (by > 0) say("This is the end of the queue.");
 }
 
-export async function toggleMatrix() {
-  swapModes();
-  await look();
+/** Show new scores, others' decisions and perhaps new texts, and leave everything in its place. */
+export async function refresh(hasNewInputs) {
+  if (!project.relations) {
+    await loadProject();
+    return goTo(memory.view?.relation < project.relations.length ? memory.view : findWork());
+  }
+  if (hasNewInputs) await loadProject();
+  if (view.relation >= project.relations.length) return goTo(findWork());
+  if (unfinished) return draw(unfinished).then(() => showError(null));
+  if (isMatrix()) return matrix.refresh();
+  await queue.refresh();
+  if (!queue.has(queue.current)) return look();
+  await (hasNewInputs ? card.reload() : card.refresh());
 }
 
-/** Show new scores and others' decisions, and leave everything in its place. */
-export async function refresh() {
-  if (!isMatrix() && !card.subject) return look();
-  await Promise.all([queue.refresh(), isMatrix() ? matrix.refresh() : card.refresh()]);
+/** Bring the counts of all relations up to date, and offer those with work where this one has none. */
+export async function refreshCounts() {
+  await loadProject();
+  drawElsewhere();
 }
 
-function swapModes() {
-  const { show, order } = view;
-  Object.assign(view, setAside);
-  setAside = { show, order };
-  document.body.dataset.mode = isMatrix() ? "queue" : "matrix";
+async function draw(place) {
+  const { page = 0, seen = [], id, partner } = (unfinished = place);
   drawControls();
+  card.close();
+  if (isMatrix()) {
+    await matrix.show(page);
+  } else {
+    await queue.restart(seen, id);
+    $("#workspace").classList.toggle("empty", queue.first === undefined);
+    if (queue.has(id)) await open(id, partner);
+    else if (queue.first !== undefined) await open(queue.first);
+  }
+  unfinished = null;
 }
 
 function drawControls() {
+  document.body.dataset.mode = view.mode;
   $("#relation").value = `${view.relation} ${view.side}`;
   $("#show").value = view.show;
   $("#order").value = view.order;
   $("[data-command=matrix]").firstChild.data = isMatrix() ? "Queue" : "Matrix";
+  drawElsewhere();
+}
+
+function drawElsewhere() {
+  const offers = listQueues().filter((each) => each.open && (each.relation !== view.relation || each.side !== view.side));
+  const button = ({ relation, side, title }) => {
+    const fromTheTop = { query: { show: "open", search: "" }, seen: [], id: undefined };
+    return h("button", { onclick: () => inTurn(() => goTo({ relation, side }, fromTheTop)) }, title);
+  };
+  fill($("#elsewhere"), offers.length > 0 && "There is more to review in:", offers.map(button));
 }

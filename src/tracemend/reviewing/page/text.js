@@ -28,30 +28,39 @@ function isEdge(text, at) {
   return !/^\p{LC}\p{LC}/u.test(around) || /^(\p{Ll}\p{Lu}|\p{Lu}\p{Lu}\p{Ll})/u.test(around);
 }
 
-export function artifact({ id, label, heading, facts, kind, paths, line, body, is_code, is_cut, diff }, mark) {
-  const hasNamedFiles = diff?.startsWith("diff --git");
+/** `named` are the first and last lines of each passage that the reasons name. */
+export function artifact({ id, label, heading, facts, kind, paths, line, body, is_code, is_cut, diff }, mark, named = []) {
+  const shownFiles = new Set(diff?.split(/\r?\n/).filter(startsFile).map(fileName));
+  const otherFiles = kind === "commit" ? paths.filter((path) => !shownFiles.has(path)) : [];
+  const listOtherFiles = () => otherFiles.map((path) => h("div.file", {}, mark(path)));
   return [
     h("header", {},
       heading && h("span.id", { title: id }, label),
       h("h2", {}, mark(heading || label)),
       h("dl.facts", {}, facts.map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value)))),
     ),
-    body && (is_code ? code(body, line ?? 1, mark) : h("div.prose", {}, mark(body))),
+    body && (is_code || named.length ? code(body, line ?? 1, mark, named) : h("div.prose", {}, mark(body))),
     is_cut && h("p.faint", {}, "The rest is too long to show."),
-    kind === "commit" && !hasNamedFiles && paths.map((path) => h("div.file", {}, mark(path))),
+    !shownFiles.size && listOtherFiles(),
     diff && patch(diff, mark),
+    shownFiles.size > 0 && otherFiles.length > 0 && [h("p.faint", {}, "It also changes:"), listOtherFiles()],
   ];
 }
 
-function code(text, firstNumber, mark) {
+const startsFile = (line) => line.startsWith("diff --git ");
+const fileName = (line) => line.replace(/^diff --git "?a\/.* "?b\//, "");
+
+function code(text, firstNumber, mark, named) {
   const lines = text.trimEnd().split(/\r?\n/).map(mark);
   const isNearMatch = (at) =>
     lines.slice(Math.max(at - CONTEXT, 0), at + CONTEXT + 1).some((pieces) => pieces.length > 1);
-  const draw = (at) => h("div.line", {}, h("span.number", {}, `${firstNumber + at}`), h("span", {}, lines[at]));
+  const isNamed = (at) => named.some(([first, last]) => first <= firstNumber + at && firstNumber + at <= last);
+  const draw = (at) =>
+    h(isNamed(at) ? "div.line.named" : "div.line", {}, h("span.number", {}, `${firstNumber + at}`), h("span", {}, lines[at]));
 
   const runs = [];
   for (const at of lines.keys()) {
-    const isShown = lines.length <= SHORT_FILE || isNearMatch(at);
+    const isShown = lines.length <= SHORT_FILE || isNamed(at) || isNearMatch(at);
     if (runs.at(-1)?.isShown !== isShown) runs.push({ isShown, places: [] });
     runs.at(-1).places.push(at);
   }
@@ -65,9 +74,9 @@ function code(text, firstNumber, mark) {
 function patch(diff, mark) {
   let isInPreamble = false;
   const draw = (line) => {
-    if (line.startsWith("diff --git ")) {
+    if (startsFile(line)) {
       isInPreamble = true;
-      return h("div.file", {}, mark(line.replace(/^diff --git "?a\/.* "?b\//, "")));
+      return h("div.file", {}, mark(fileName(line)));
     }
     if (line.startsWith("@@")) {
       isInPreamble = false;
@@ -78,6 +87,12 @@ function patch(diff, mark) {
     return h(`div.line.${kind}`, {}, h("span", {}, mark(line)));
   };
   return h("div.code", {}, diff.split(/\r?\n/).map(draw));
+}
+
+/** Bring a line that a reason names to the top, just below the pane's heading. */
+export function scrollToLine(pane, wanted) {
+  const line = [...pane.querySelectorAll(".named")].find(({ firstChild }) => Number(firstChild.textContent) >= wanted);
+  if (line) pane.scrollTop = line.offsetTop - pane.firstChild.offsetHeight - line.offsetHeight;
 }
 
 /** Bring the line of a file with the most different matches into view. */

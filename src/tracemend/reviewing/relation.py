@@ -1,0 +1,91 @@
+"""Keep one relation's state in step with the decisions file, and let its model learn."""
+
+from contextlib import ExitStack
+from dataclasses import replace
+from threading import Lock
+
+from tracemend.audit.policy import Policy
+from tracemend.core.options import LinkSettings, Side
+from tracemend.decisions.recorder import DecisionRecorder
+from tracemend.explanation.diagnosis import Diagnosis
+from tracemend.linking.pipeline import prepare
+from tracemend.models.registry import ModelFactory
+from tracemend.readers.project import LoadedInputs
+from tracemend.reviewing.artifact_index import ArtifactIndex
+from tracemend.reviewing.diffs import CommitDiffs
+from tracemend.reviewing.state import Guesses, ReviewState, find_exemptions
+
+
+class RelationReview:
+    """One relation under review. Its state follows the decisions file and the latest model."""
+
+    def __init__(
+        self,
+        loaded: LoadedInputs,
+        make_model: ModelFactory,
+        settings: LinkSettings,
+        by: str,
+        resources: ExitStack,
+        policy: Policy,
+    ) -> None:
+        self.loaded, self.recorder = loaded, DecisionRecorder([loaded], by)
+        self.applier = self.recorder.appliers[0]
+        self._make_model, self._settings = make_model, settings
+        self._decisions = self.recorder.store.read()
+        known = self.applier.known_links(self._decisions)
+        self.task, relation = prepare(loaded, known), loaded.relation
+        exempt = find_exemptions(loaded, known, policy)
+        self.indexes: dict[Side, ArtifactIndex] = {
+            "source": ArtifactIndex(
+                self.task.sources,
+                side="source",
+                level=relation.source if relation else None,
+                exemptions=exempt["source"],
+            ),
+            "target": ArtifactIndex.from_targets(
+                self.task.targets, relation.target if relation else None, exempt["target"]
+            ),
+        }
+        guesses = Guesses.from_task(self.task, make_model, settings)
+        self._state = ReviewState(indexes=self.indexes, known=known, guesses=guesses)
+        self._lock = Lock()
+        self.revision = 0  # goes up whenever the state changes
+        self.diffs = CommitDiffs(loaded.inputs, resources)
+        self.diagnosis = Diagnosis(self.task.project)
+
+    def warm_up(self) -> None:
+        """Do the work that only the first decision or diagnosis would otherwise wait for."""
+        for side, index in self.indexes.items():
+            self.applier.matchers[side].fingerprints.fingerprint(index.artifacts["id"][0])
+        for side in self.indexes:
+            self.diagnosis.describe(side, 0)
+
+    def diagnose(self, side: Side, identifier: str) -> list[str]:
+        """Say why an artifact is hard to trace. Nothing is known of one that is not ranked."""
+        row = self.indexes[side].row(identifier)
+        return self.diagnosis.describe(side, row) if row < self.indexes[side].ranked else []
+
+    def state(self) -> ReviewState:
+        """Return the state with every decision that is in the file now, whoever put it there."""
+        with self._lock:
+            if (decisions := self.recorder.store.read()) != self._decisions:
+                self._state = replace(self._state, known=self.applier.known_links(decisions))
+                self._decisions = decisions
+                self.revision += 1
+            return self._state
+
+    def needs_refit(self) -> bool:
+        """Whether there are decisions that the model has yet to learn from."""
+        state = self.state()
+        now, then = state.known, state.guesses.task.known
+        if not state.guesses.learns_quickly:
+            return False
+        return not (now.links.equals(then.links) and now.rejected.equals(then.rejected))
+
+    def rerank(self) -> None:
+        """Fit the model anew. The state stays usable, and decisions go on, while this runs."""
+        task = self.task.with_decisions(self.state().known)
+        guesses = Guesses.from_task(task, self._make_model, self._settings)
+        with self._lock:
+            self._state = replace(self._state, guesses=guesses)
+            self.revision += 1
