@@ -9,6 +9,7 @@ from websockets.sync.client import connect
 
 ENTER = "\ue007"
 
+_OFFLINE = 'user_pref("network.dns.disabled", true);\nuser_pref("network.proxy.type", 0);\n'
 _WAIT = """new Promise((resolve) => {
   const look = () => (%s) ? resolve() : setTimeout(look, 20);
   look();
@@ -56,7 +57,7 @@ class FirefoxTab:
 def open_firefox(program, profile):
     """Start Firefox with a new profile, in which it reaches for nothing but loopback."""
     profile.mkdir()
-    (profile / "user.js").write_text('user_pref("network.dns.disabled", true);\n')
+    (profile / "user.js").write_text(_OFFLINE)
     command = [program, "--headless", "--profile", profile, "--remote-debugging-port=0"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
