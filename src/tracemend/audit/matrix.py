@@ -6,7 +6,7 @@ tests do not multiply each other. Chains still multiply with each level, so wher
 more of them than links, only the first chain that reaches an artifact goes on from there.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import polars as pl
 
@@ -27,8 +27,11 @@ _CONTINUED_COLUMN = "continued in the first row of"
 _ISSUE_ATTRIBUTES = ("type", "resolution", "versions")
 
 
-def build_matrix(report: AuditReport) -> pl.DataFrame:
-    """Return a row for each chain, with its titles, last links, verification and attributes."""
+def build_matrix(report: AuditReport, brief: Collection[str] = ()) -> pl.DataFrame:
+    """Return a row for each chain, with its titles, last links, verification and attributes.
+
+    The `brief` levels have their titles below their ids, only a count of links, and no attributes.
+    """
     by_level: dict[str, list[RelationChecks]] = {}
     for relation in report.relations:
         by_level.setdefault(relation.coverage.side_name("source"), []).append(relation)
@@ -42,12 +45,15 @@ def build_matrix(report: AuditReport) -> pl.DataFrame:
     target_levels = [coverage.side_name("target") for coverage in report.coverages]
     columns, attributes, gaps = [], [], []
     for level, relations in by_level.items():
-        table = _describe_artifacts(level, relations[0].coverage.artifacts("source"), wanted)
+        artifacts = relations[0].coverage.artifacts("source")
+        table = _describe_artifacts(level, artifacts, () if level in brief else wanted)
         attributes += table.columns[2:]
         for relation in relations:
             if (target := relation.coverage.side_name("target")) not in by_level:
                 heading = f"{target} of {level}" if target_levels.count(target) > 1 else target
                 table = _with_target_lists(table, relation, heading)
+                if level in brief:
+                    table = table.with_columns(pl.col(heading).list.len())
         table = _with_verification(table, level, relations)
         columns += [level, *(name for name in table.columns[1:] if name not in attributes)]
         gaps.append(f"{level} gaps")
@@ -56,11 +62,15 @@ def build_matrix(report: AuditReport) -> pl.DataFrame:
         rows = rows.join(table, left_on=level, right_on="id", how="left")
     if is_condensed:
         columns.append(_CONTINUED_COLUMN)
-    return rows.sort([natural_sort_key(level) for level in by_level], nulls_last=True).select(
+    rows = rows.sort([natural_sort_key(level) for level in by_level], nulls_last=True).select(
         *(strip_level_prefix(name) if name in by_level else name for name in columns),
         pl.concat_list(pl.col(gaps).fill_null([])).alias(_GAPS_COLUMN),
         *attributes,  # last, as long ones would push the links off the screen
     )
+    titles = {level: f"{level} title" for level in by_level if level in brief}
+    return rows.with_columns(
+        pl.concat_list(level, title).list.drop_nulls() for level, title in titles.items()
+    ).drop(titles.values())
 
 
 def strip_level_prefix(column: str, level: str | None = None) -> pl.Expr:
@@ -132,14 +142,15 @@ def _describe_artifacts(
     level: str, artifacts: Artifacts, wanted: Sequence[str] | None
 ) -> pl.DataFrame:
     table = artifacts.table.select("id", pl.col("title").alias(f"{level} title"))
-    for name, values in _iter_attributes(artifacts):
-        if wanted is None or attribute_key(name) in map(attribute_key, wanted):
-            table = table.join(values.rename({"value": f"{level}: {name}"}), "id", "left")
+    for name, values in iter_attributes(artifacts, wanted):
+        table = table.join(values.rename({"value": f"{level}: {name}"}), "id", "left")
     return table
 
 
-def _iter_attributes(artifacts: Artifacts) -> Iterator[tuple[str, pl.DataFrame]]:
-    """Yield each attribute's name, as it is first spelt, and its `value` by `id`."""
+def iter_attributes(
+    artifacts: Artifacts, wanted: Sequence[str] | None = None
+) -> Iterator[tuple[str, pl.DataFrame]]:
+    """Yield each wanted attribute's name, as it is first spelt, and its `value` by `id`."""
     table = artifacts.table.with_columns(pl.col("versions").list.join(", "))
     pairs = pl.concat(
         [
@@ -152,11 +163,12 @@ def _iter_attributes(artifacts: Artifacts) -> Iterator[tuple[str, pl.DataFrame]]
     keys = {name: attribute_key(name) for name in pairs["name"].unique()}
     by_key = pairs.with_columns(key=pl.col("name").replace(keys))
     for group in by_key.partition_by("key", maintain_order=True):
-        yield group["name"][0], group.group_by("id").agg(pl.col("value").str.join(", "))
+        if wanted is None or group["key"][0] in map(attribute_key, wanted):
+            yield group["name"][0], group.group_by("id").agg(pl.col("value").str.join(", "))
 
 
 def _refuse_unknown_attributes(wanted: Sequence[str], sides: Sequence[Artifacts]) -> None:
-    known = dict.fromkeys(name for side in sides if wanted for name, _ in _iter_attributes(side))
+    known = dict.fromkeys(name for side in sides if wanted for name, _ in iter_attributes(side))
     for name in wanted:
         if attribute_key(name) not in map(attribute_key, known):
             remedy = f"use {', '.join(known)}" if known else "leave it out"

@@ -3,28 +3,100 @@
 import hashlib
 import os
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple, Self
 
 import polars as pl
 
 from tracemend.audit.checks import AuditReport, NamedRanges
+from tracemend.core.errors import printable
 from tracemend.readers.git.repository import find_work_tree, run_git
 from tracemend.readers.input import Input
 from tracemend.readers.project import distinct_inputs
 
-_ProvenanceRow = tuple[str, str, str | None, str | None]  # input, path, revision, sha256
+_COLUMNS = dict.fromkeys(("input", "path", "revision", "sha256"), pl.String)
 
 
-def build_provenance(report: AuditReport) -> pl.DataFrame:
-    """List each input, the config, the decisions and the test results with revision and hash."""
-    loaded_inputs = [coverage.loaded for coverage in report.coverages]
-    rows = [_describe_input(input, report.ranges) for input in distinct_inputs(loaded_inputs)]
-    others = [("config", report.config_path), ("decisions", loaded_inputs[0].decisions)]
-    for role, path in [*others, *(("test results", path) for path in report.result_files)]:
-        if path and path.is_file():
-            rows.append(_describe_files(role, path, [path]))
-    columns = dict.fromkeys(("input", "path", "revision", "sha256"), pl.String)
-    return pl.DataFrame(rows, columns, orient="row")
+class _Record(NamedTuple):
+    input: str
+    path: Path
+    revision: str | None  # None if it is not committed
+    sha256: str | None = None
+    has_changes: bool = False  # since that revision
+
+
+class Revision(NamedTuple):
+    """The commit that is checked out in one clone."""
+
+    clone: str  # its folder's name
+    hash: str
+    date: str  # of the commit, with its zone
+    tags: list[str]
+
+    @classmethod
+    def from_clone(cls, clone: Path) -> Self | None:
+        """Read the head of a clone, or return None if it has no commit."""
+        lines = run_git(clone, "rev-list", "-1", "--format=%ci", "HEAD", "--").stdout.splitlines()
+        if len(lines) != 2:
+            return None
+        arguments = (
+            "for-each-ref",
+            "--points-at=HEAD",
+            "--format=%(refname:lstrip=2)",
+            "refs/tags",
+        )
+        tags = run_git(clone, *arguments).stdout.decode(errors="replace").split()
+        return cls(printable(clone.name), lines[0].decode().split()[-1], lines[1].decode(), tags)
+
+    def __str__(self) -> str:
+        return f"{' '.join([self.clone, *self.tags])}, commit {self.hash} of {self.date}"
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """Each input, the config, the decisions and the test results, with revision and hash."""
+
+    inputs: list[_Record]  # those that the links are between
+    settings: list[_Record]  # the config and the decisions
+    results: list[_Record]
+
+    @classmethod
+    def from_report(cls, report: AuditReport) -> Self:
+        loaded = [coverage.loaded for coverage in report.coverages]
+        settings = {"config": report.config_path, "decisions": loaded[0].decisions}
+        return cls(
+            [_describe_input(input, report.ranges) for input in distinct_inputs(loaded)],
+            [_describe_files(role, p, [p]) for role, p in settings.items() if p and p.is_file()],
+            [_describe_files("test results", p, [p]) for p in report.result_files if p.is_file()],
+        )
+
+    @property
+    def table(self) -> pl.DataFrame:
+        rows = [
+            (role, str(path), f"{head} with uncommitted changes" if has_changes else head, digest)
+            for role, path, head, digest, has_changes in self.inputs + self.settings + self.results
+        ]
+        return pl.DataFrame(rows, _COLUMNS, orient="row")
+
+    @cached_property
+    def revisions(self) -> list[Revision]:
+        """The head of each clone that holds an input."""
+        paths = (record.path for record in self.inputs if record.revision)
+        folders = dict.fromkeys(path if path.is_dir() else path.parent for path in paths)
+        clones = dict.fromkeys(find_work_tree(folder) or folder.resolve() for folder in folders)
+        return list(filter(None, map(Revision.from_clone, clones)))
+
+    def describe_revisions(self) -> str:
+        """Give each revision a line, and name what it does not pin. Results are never committed."""
+        if not self.revisions:
+            return "None: the inputs are not in git. Inputs gives their hashes."
+        lines = list(map(str, self.revisions))
+        loose = (r for r in self.inputs + self.settings if r.has_changes or not r.revision)
+        if roles := ", ".join(dict.fromkeys(record.input for record in loose)):
+            lines.append(f"Not committed, or changed since: {roles}. Inputs gives their hashes.")
+        return "\n".join(lines)
 
 
 def git_blob_id(data: bytes, like: str) -> str:
@@ -33,11 +105,11 @@ def git_blob_id(data: bytes, like: str) -> str:
     return hashlib.new("sha1" if len(like) == 40 else "sha256", blob).hexdigest()
 
 
-def _describe_input(input: Input, ranges: NamedRanges) -> _ProvenanceRow:
+def _describe_input(input: Input, ranges: NamedRanges) -> _Record:
     role = input.name or input.option
     if input.is_repository:
         own_ranges = [revisions for name, revisions in ranges if name in (None, input.name)]
-        return role, str(input.path), "\n".join(_resolve_ranges(input.path, own_ranges)), None
+        return _Record(role, input.path, "\n".join(_resolve_ranges(input.path, own_ranges)))
     if not input.path.is_dir():
         return _describe_files(role, input.path, [input.path])
     if input.option in ("sources", "targets") and "paths" in input.rows.columns:
@@ -55,7 +127,7 @@ def _resolve_ranges(repository: Path, ranges: Sequence[str]) -> Iterator[str]:
         yield f"{revisions} = {' '.join(hashes.split())}"
 
 
-def _describe_files(role: str, path: Path, files: Sequence[Path]) -> _ProvenanceRow:
+def _describe_files(role: str, path: Path, files: Sequence[Path]) -> _Record:
     """Describe a file or a folder. A folder's hash is that of what `sha256sum` prints for it."""
     folder = path if path.is_dir() else path.parent
     names = sorted(file.relative_to(folder).as_posix() for file in files if file.is_file())
@@ -70,8 +142,12 @@ def _describe_files(role: str, path: Path, files: Sequence[Path]) -> _Provenance
     if path.is_dir():
         listing = "".join(f"{d}  {name}\n" for d, name in zip(digests, names, strict=True))
         digests = [hashlib.sha256(os.fsencode(listing)).hexdigest()]
-    revision = f"{head} with uncommitted changes" if is_changed else head
-    return role, str(path), revision if committed else None, next(iter(digests), None)
+    digest = next(iter(digests), None)
+    return (
+        _Record(role, path, head, digest, is_changed)
+        if committed
+        else _Record(role, path, None, digest)
+    )
 
 
 def _committed_blobs(path: Path) -> tuple[str, dict[str, str]]:

@@ -21,7 +21,7 @@ from tracemend.core.options import SIDES, StrPath, require_choice
 from tracemend.exports import research
 from tracemend.exports.git_notes import NOTES_REF, build_notes, write_notes
 from tracemend.exports.tool_base import LinksWithInputs, ToolExportSummary
-from tracemend.output.tables import check_destination, write_table
+from tracemend.output.tables import check_destination, open_output, write_table
 from tracemend.output.terminal import format_count, format_tally
 
 _Written: TypeAlias = tuple[pl.DataFrame, str]  # the rows, and a line for the terminal
@@ -90,21 +90,26 @@ def find_format(name: ExportFormatName | None, out: StrPath | None) -> ExportFor
 
 
 def _export_matrix(job: ExportJob) -> _Written:
-    from tracemend.audit.document import build_sheets, write_document
+    from tracemend.audit.document.page import render_page
+    from tracemend.audit.document.sheets import AuditDocument
 
     report, guesses = job.report, None
     require_complete_history(report)
     if job.min_score is not None:
         rows = pl.concat(with_relation_column(c, job.links(c)) for c in report.coverages)
         guesses = rows.filter(IS_GUESS).drop("relation", "origin", "by", "at")
-    sheets = build_sheets(report, guesses)
-    write_document(sheets, report.scope, report.passed, job.out)
+    document = AuditDocument(report, guesses)
+    with open_output(job.out) as file:
+        if job.out.suffix.lower() == ".xlsx":
+            document.write_workbook(file)
+        else:
+            file.write(render_page(document).encode())
     results = report.checks["passed"].drop_nulls()
     failed, checks = (~results).sum() or "none", format_count(len(results), "check")
     summary = f"Wrote {job.out}. It reports that {failed} of {checks} failed."
     if guesses is None and all(coverage.links.is_empty() for coverage in report.coverages):
         summary += " It has no links: accept some, or add guesses with --min-score 0.5."
-    return next(sheet.table for sheet in sheets if sheet.is_matrix), summary
+    return document.matrix, summary
 
 
 def _export_links(job: ExportJob) -> _Written:

@@ -150,6 +150,17 @@ def waterfall(
     return _svg(title, left + plot.width + 50, bottom + _BOTTOM, marks)
 
 
+def share_bar(title: str, parts: Sequence[tuple[str, int, str]]) -> Markup:
+    """Draw one bar of parts, each a name, a count and a colour. It stretches to any size."""
+    edges = np.cumsum([0, *(count for _, count, _ in parts)]).tolist()
+    marks = [
+        _tag("rect", _tag("title", f"{count:,} {name}"), x=x, width=count, height=1, fill=colour)
+        for (name, count, colour), x in zip(parts, edges, strict=False)
+    ]
+    box = {"viewBox": f"0 0 {edges[-1]} 1", "preserveAspectRatio": "none"}
+    return _tag("svg", _join(marks), role="img", aria_label=printable(title), **box)
+
+
 @dataclass(frozen=True)
 class _Plot:
     """A rectangle of a chart, and the values that it spans."""

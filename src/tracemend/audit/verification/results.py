@@ -49,9 +49,7 @@ def find_test_links(coverage: Coverage, results: pl.DataFrame) -> pl.DataFrame:
     tests, whatever their links say.
     """
     links = select_verifying_links(coverage)
-    by_test = _summarise_tests(results)
-    members = list_needed_tests(coverage.loaded, links, set(by_test["test"]))
-    result = pl.col("result").fill_null(_NO_RESULT)
+    result = pl.col("result")
     cause = pl.format("{} ({})", "test", pl.coalesce("obstacle", "remark", result)).filter(
         result != "passed"
     )
@@ -60,15 +58,26 @@ def find_test_links(coverage: Coverage, results: pl.DataFrame) -> pl.DataFrame:
     )
     named = cause.head(_MAX_NAMED_TESTS).str.join(", ").replace("", None)
     by_target = (
-        members.join(by_test, "test", "left")
-        .with_columns(result)
-        .sort(pl.col("result").cast(_RESULTS), "test")
+        list_test_results(coverage.loaded, links, results)
         .group_by("target", "tag_line")
         .agg(_WORST_RESULT, named=named, more=more)
         .with_columns(cause=pl.concat_str("named", "more", separator=", ", ignore_nulls=True))
     )
     return links.join(by_target, ["target", "tag_line"], maintain_order="left").select(
         "source", "target", "result", pl.col("cause").replace("", None)
+    )
+
+
+def list_test_results(
+    loaded: LoadedInputs, links: pl.DataFrame, results: pl.DataFrame
+) -> pl.DataFrame:
+    """List the rows of `list_needed_tests` with their `result` and `remark`, the worst first."""
+    by_test = _summarise_tests(results)
+    return (
+        list_needed_tests(loaded, links, set(by_test["test"]))
+        .join(by_test, "test", "left")
+        .with_columns(pl.col("result").fill_null(_NO_RESULT))
+        .sort(pl.col("result").cast(_RESULTS), "test")
     )
 
 
