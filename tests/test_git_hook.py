@@ -69,6 +69,13 @@ def test_it_is_silent_where_no_issue_is_needed(repo):
     assert "maybe SHOP-1" in hint("Mend\n# On branch SHOP-2\n# ---- >8 ----\nSHOP-2")
 
 
+@pytest.mark.parametrize(("setting", "mark"), [(";", ";"), ("auto", "@"), ("//", "//")])
+def test_it_passes_over_comments_whatever_marks_them(repo, setting, mark):
+    repo.git("config", "core.commentString" if len(mark) > 1 else "core.commentChar", setting)
+    assert "cites no known issue" in hint(f"Mend\n\n{mark} On branch SHOP-2\n{mark}\n")
+    assert hint(f"Mend SHOP-2\n\n{mark} On branch main\n") == ""
+
+
 def test_it_names_the_issue_of_the_branch(repo):
     repo.switch("feature/shop-2-accents", create=True)
     assert "the branch names SHOP-2" in hint("Mend")

@@ -4,6 +4,7 @@ import hashlib
 import json
 import logging
 import os
+import re
 import shlex
 import sys
 from collections.abc import Iterable
@@ -33,6 +34,9 @@ _GRACE_PERIOD = timedelta(days=30)
 
 _RECORD_FORMAT = 1
 
+_SCISSORS = re.compile(r"^\S+ -+ >8 -+$", re.MULTILINE)
+_AUTOMATIC_COMMENT = re.compile(r"[#;@!$%^&|:](?:\s|$)")
+
 _SCRIPT_HEADER = (
     "#!/bin/sh\n# Written by `tracemend hook --install`. Delete this file to remove it.\n"
 )
@@ -58,6 +62,22 @@ def install_hook(clone: Path) -> Path:
         file.write(os.fsencode(f"{_SCRIPT_HEADER}{command}\nexit 0\n"))
     path.chmod(0o755)
     return path
+
+
+def strip_comments(clone: Path, message: str) -> str:
+    """Remove what git will not keep: its comments, which name the branch, and a verbose diff."""
+    pattern = r"^core\.comment(char|string)$"
+    settings = os.fsdecode(run_git(clone, "config", "--get-regexp", pattern).stdout).splitlines()
+    mark = settings[-1].partition(" ")[2] if settings else "#"
+    scissors = _SCISSORS.search(message)
+    lines = message[: scissors.start() if scissors else None].splitlines()
+    if mark.lower() == "auto":  # git picks one that starts none of the user's lines
+        last = scissors[0] if scissors else next(filter(None, reversed(lines)), "")
+        mark = last[0] if _AUTOMATIC_COMMENT.match(last) else "#"
+    # Without an editor git writes no comments, and keeps a line such as `#12 Round the total`.
+    if scissors or any(line.partition(" ")[0] == mark for line in lines):
+        lines = [line for line in lines if not line.startswith(mark)]
+    return "\n".join(lines).strip()
 
 
 def rank_issues(issues: Artifacts, commits: Artifacts, model: StrPath | None) -> pl.DataFrame:

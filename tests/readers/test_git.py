@@ -334,3 +334,26 @@ def test_a_damaged_cache_changes_nothing(repo):
     for file in Path(os.environ["TRACEMEND_CACHE"]).iterdir():
         file.write_bytes(file.read_bytes()[:-20])
     assert read(repo) == first
+
+
+def use_git_without(option, monkeypatch, answer):
+    """Put a git on the PATH that gives this answer to an option, as an older one does."""
+    script = Path("bin/git").resolve()
+    script.parent.mkdir()
+    lines = ["#!/bin/sh", f'case "$*" in *{option}*) {answer};; esac']
+    script.write_text("\n".join([*lines, f'exec {shutil.which("git")} "$@"']))
+    script.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{script.parent}{os.pathsep}{os.environ['PATH']}")
+
+
+@pytest.mark.skipif(os.name == "nt", reason="it needs a shell script")
+def test_a_git_that_knows_only_sha1_will_do(repo, monkeypatch):
+    use_git_without("--object-format=", monkeypatch, "exit 129")
+    assert read_history(repo.path)[0].height == 3
+
+
+@pytest.mark.skipif(os.name == "nt", reason="it needs a shell script")
+def test_a_git_that_is_too_old_is_named_as_the_cause(repo, monkeypatch):
+    use_git_without("--show-object-format", monkeypatch, r"printf '%s\n' $6 '' a b; exit")
+    with pytest.raises(InputError, match=r"needs git 2\.25 or later"):
+        read_history(repo.path)

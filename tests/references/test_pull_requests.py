@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import tracemend
-from tests.references.test_commit_links import branch, clone_of
+from tests.references.test_commit_links import branch, clone_of, tracker
 from tracemend.readers.project import read_inputs
 from tracemend.references.extract import find_declared_links, mask_declared_links
 from tracemend.references.masking import add_discussion_text
@@ -294,3 +294,29 @@ def test_a_hint_raises_a_score_and_is_given_as_the_reason(repo):
     assert hinted["score"] > plain["score"]
     assert hinted["reasons"].startswith("the discussion points at its pull request")
     assert hinted["status"] == "suggested"
+
+
+@pytest.mark.parametrize(
+    ("people", "is_self_approved"),
+    [
+        ('Author,Approvers\n"Doe, Jo","Doe, Jo"', True),
+        ('Author,Approvers\n"Doe, Jo","Doe, Jo, Roe, Al"', False),
+        ('{}\n"Doe, Jo",jo,"Doe, Jo",jo', True),
+        ("{}\nJo Doe,jo,Jo Doe,another-jo", False),
+        ('{}\nJo Doe,jo,"One, Author",one', True),  # who wrote the commit
+        ('{}\nJo Doe,jo,"Jo Doe, Al Roe","jo, al"', False),
+    ],
+)
+def test_approvers_are_told_apart_by_their_user_names(repo, people, is_self_approved):
+    repo.commit("Round (#41)", author="One, Author <a@example.test>")
+    header, row = people.format("Author,Author Username,Approvers,Approver Usernames").split("\n")
+    Path("requests.csv").write_text(f"Id,Title,Kind,{header}\n41,Round,PR,{row}\n")
+    findings = tracemend.check(issues=[tracker(7), "requests.csv"], commits=repo).findings
+    assert ("self-approved" in findings["finding"]) == is_self_approved
+
+
+def test_keys_with_letters_and_gitlabs_forms_are_masked(repo):
+    commit = repo.commit("Round app-k3x9.2, GL-731 and [issue:acme/web/731]")
+    read = load(repo, [ticket("app-k3x9.2"), ticket("731")])
+    _, targets = mask_declared_links(read.sources, read.targets)
+    assert targets.table.filter(id=commit)["title"].item().split() == ["Round", ",", "and"]

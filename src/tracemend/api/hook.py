@@ -15,7 +15,7 @@ from tracemend.audit.render import guess_line
 from tracemend.core.artifacts import DECLARED_SCHEMA, Artifacts
 from tracemend.core.errors import InputError, printable
 from tracemend.core.options import MAX_GUESSES, MIN_GUESS_SCORE, InputOptions, StrPath
-from tracemend.git_hook import find_last_model, install_hook, rank_issues
+from tracemend.git_hook import find_last_model, install_hook, rank_issues, strip_comments
 from tracemend.readers.config import CONFIG_FILE, fill_from_clone
 from tracemend.readers.files import read_text
 from tracemend.readers.git.history import STAGED_ID, current_branch, is_merging, read_staged
@@ -95,7 +95,7 @@ def hook(
         return Hint(_install(clone))
 
     loader = InputLoader(inputs)
-    text = read_text(Path(message)) if message else ""
+    text = strip_comments(clone, read_text(Path(message))) if message else ""
     if text.startswith(_AUTOSQUASH_PREFIXES) or is_merging(clone):
         return Hint()
     issues, name = _read_issues(loader, clone)

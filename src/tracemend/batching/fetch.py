@@ -22,7 +22,7 @@ from tracemend.core.errors import InputError, quoted
 from tracemend.core.files import data_folder, remove_temp_files
 from tracemend.core.progress import hide_progress
 from tracemend.output.tables import open_output
-from tracemend.readers.git.repository import run_git
+from tracemend.readers.git.repository import init_arguments, run_git
 from tracemend.readers.remote.addresses import parse_address
 from tracemend.readers.remote.credentials import RateLimit
 from tracemend.readers.remote.store import folder_name, read_header
@@ -109,10 +109,9 @@ class CachedClone:
 
     def _fetch(self) -> None:
         algorithm = "sha256" if 64 in map(len, self.refs.values()) else "sha1"
-        init = ("init", "--bare", "--template=", f"--object-format={algorithm}", "--")
-        self._run_git(*init, self.path)
+        self._run_git(*init_arguments(algorithm), "--", self.path)
         self._run_git_in_clone("config", "--", "remote.origin.url", self._source.place)
-        quietly = ("--quiet", "--no-write-fetch-head", "--no-auto-gc")
+        quietly = ("--quiet", "--no-auto-gc")
         fetch = ("fetch", *quietly, "--prune", "--update-shallow", "--", self._source.location)
         self._run_git_in_clone(*fetch, *(f"+{prefix}*:{prefix}*" for prefix in _REF_PREFIXES))
         wanted = self.wanted_commit

@@ -194,7 +194,9 @@ def _export_to_tool(
     job: ExportJob, write: Callable[[LinksWithInputs, Path], ToolExportSummary]
 ) -> _Written:
     coverages = job.report.coverages
-    summary = write([(coverage.links, coverage.loaded) for coverage in coverages], job.out)
+    summary = write(
+        [(c.links, c.within_scope(c.known.rejected), c.loaded) for c in coverages], job.out
+    )
     return pl.concat(map(job.links, coverages)), str(summary)
 
 

@@ -17,6 +17,7 @@ from tracemend.audit.coverage import IS_WORK
 from tracemend.core.artifacts import TRUSTED_STATUSES, Artifacts, qualify_ids
 from tracemend.core.errors import InputError, printable
 from tracemend.core.files import atomic_write, check_writable
+from tracemend.core.options import SIDES
 from tracemend.output.terminal import format_count, format_skipped
 from tracemend.readers.code.index import SEPARATOR
 from tracemend.readers.files import decode, normalize_newlines
@@ -40,8 +41,10 @@ from tracemend.references.citations import find_citation_links
 from tracemend.references.commit_links import DeclaredLinks
 from tracemend.references.ends import LinkEnds
 
-# For each relation, its known links and its input.
-LinksWithInputs: TypeAlias = Sequence[tuple[pl.DataFrame, LoadedInputs]]
+_MAX_NAMED_LINKS = 20
+
+# For each relation, its known links, its rejected links and its input.
+LinksWithInputs: TypeAlias = Sequence[tuple[pl.DataFrame, pl.DataFrame, LoadedInputs]]
 LinkFinder: TypeAlias = Callable[[Artifacts, Artifacts, LinkEnds], DeclaredLinks]
 
 
@@ -53,6 +56,7 @@ class ToolExportSummary:
     added: int
     already_present: int
     left_out: Mapping[str, int]  # by reason
+    rejected: Sequence[tuple[str, str]] = ()  # links that the tool's files still declare
 
     def __str__(self) -> str:
         parts = [f"Wrote {self.path} with {format_count(self.added, 'link')} added."]
@@ -60,6 +64,11 @@ class ToolExportSummary:
             parts.append(f"The tool held {self.already_present:,} already.")
         if self.left_out:
             parts.append(f"Left out: {format_skipped(self.left_out)}.")
+        if self.rejected:
+            named = [" → ".join(pair) for pair in self.rejected[:_MAX_NAMED_LINKS]]
+            more = ", …" if len(self.rejected) > len(named) else ""
+            count = format_count(len(self.rejected), "rejected link")
+            parts.append(f"The tool still holds {count} to remove there: {', '.join(named)}{more}.")
         return printable(" ".join(parts))
 
 
@@ -133,7 +142,7 @@ class ExportPlan:
     ) -> None:
         self._formats, self._can_name = formats, can_name
         self._files: dict[Path, ToolFile | None] = {}
-        self.loaded_inputs = [loaded for _, loaded in relations]
+        self.loaded_inputs = [loaded for *_, loaded in relations]
         tool_inputs = filter(self._is_tool_input, all_inputs(self.loaded_inputs))
         self.tool_paths = sorted({input.path.resolve() for input in tool_inputs})
         if not self.tool_paths:
@@ -141,7 +150,8 @@ class ExportPlan:
             raise InputError(f"no input is in the format {names}; give one as --sources")
         self.left_out: Counter[str] = Counter()
         self.already_present = 0
-        found = (link for pair in relations for link in self._missing_links(*pair, finders))
+        self._rejected: list[tuple[str, str]] = []
+        found = (link for each in relations for link in self._missing_links(*each, finders))
         self.links = list({link.ends: link for link in found}.values())
         self._added = len(self.links)
 
@@ -159,19 +169,25 @@ class ExportPlan:
             added=self._added,
             already_present=self.already_present,
             left_out=dict(self.left_out),
+            rejected=sorted(set(self._rejected)),
         )
 
     def _is_tool_input(self, input: Input) -> bool:
         return not input.tools.isdisjoint(self._formats)
 
     def _missing_links(
-        self, links: pl.DataFrame, loaded: LoadedInputs, finders: Sequence[LinkFinder]
+        self,
+        links: pl.DataFrame,
+        rejected: pl.DataFrame,
+        loaded: LoadedInputs,
+        finders: Sequence[LinkFinder],
     ) -> Iterator[PlannedLink]:
         ends = LinkEnds(loaded.targets, loaded.functions)
         found = (
             find(loaded.sources, loaded.targets, ends).links.filter(IS_WORK) for find in finders
         )
         present = {pair for pairs in found for pair in pairs.select("source", "target").rows()}
+        self._rejected += _find_held(rejected, links, present, loaded, ends)
         sources = self._endpoints(loaded, SOURCE_OPTIONS, links["source"])
         targets = self._endpoints(loaded, TARGET_OPTIONS, links["target_file"])
         in_functions = links.filter(pl.col("target") != pl.col("target_file"))["target_file"]
@@ -299,6 +315,23 @@ def project_path(file: Path, item: Path, root_markers: Sequence[str] = ()) -> st
 def stable_digest(*parts: str) -> str:
     """Return an id that is the same in every export, so that importing one twice adds nothing."""
     return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:16]
+
+
+def _find_held(
+    rejected: pl.DataFrame,
+    links: pl.DataFrame,
+    present: set[tuple[str, str]],
+    loaded: LoadedInputs,
+    ends: LinkEnds,
+) -> set[tuple[str, str]]:
+    """Return the pairs that a tool's files declare, and that a rejection has taken away."""
+    if rejected.is_empty():
+        return set()
+    cited = find_citation_links(loaded.sources, loaded.targets, ends).links
+    held = present.union(cited.select(SIDES).rows()).difference(links.select(SIDES).rows())
+    # The rejection of a file also holds for the tags in its functions.
+    refused = set(rejected.select("source", "target_file").rows())
+    return {pair for pair in held if (pair[0], pair[1].partition(SEPARATOR)[0]) in refused}
 
 
 def _write_folder(plan: ExportPlan, top: Path, changed: Mapping[Path, bytes], out: Path) -> None:

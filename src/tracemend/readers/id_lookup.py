@@ -258,15 +258,10 @@ def _commits_named(written: str, inputs: Iterable[Input]) -> set[str]:
         if not input.is_repository:
             continue
         revision = written.removeprefix(input.prefix)
-        if not revision.isprintable() or _HEXADECIMAL.fullmatch(revision):
+        is_option = revision.startswith("-")
+        if is_option or not revision.isprintable() or _HEXADECIMAL.fullmatch(revision):
             continue
-        arguments = (
-            "rev-parse",
-            "--verify",
-            "--quiet",
-            "--end-of-options",
-            f"{revision}^{{commit}}",
-        )
+        arguments = ("rev-parse", "--verify", "--quiet", f"{revision}^{{commit}}")
         if not (result := run_git(input.path, *arguments)).returncode:
             found.add(input.prefix + result.stdout.decode().strip())
     return found

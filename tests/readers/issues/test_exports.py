@@ -459,3 +459,22 @@ def test_whether_an_issue_may_repeat_in_a_file_depends_on_that_file_alone(other)
     save("id,title\n7,Cart\n7,Cart\n", "all/twice.csv")
     with pytest.raises(InputError, match=r"twice\.csv, line 3: the id '7' is also on line 2"):
         tracemend.inspect(issues="all")
+
+
+def test_a_latin_letter_in_a_russian_header():
+    content = "Ключ задачи,\x50езюме\nA-1,Cart\n"  # noqa: RUF001
+    assert one(content, "title") == ("Cart",)
+
+
+@pytest.mark.parametrize("times", ["{},", ",{}"])
+def test_linear_closes_an_issue_by_completing_or_cancelling_it(times):
+    times = times.format("Tue Apr 02 2024 18:01:00 GMT+0000 (GMT)")
+    assert one(f"ID,Team,Title,Completed,Canceled\nA-1,Web,Cart,{times}\n", "closed") == (CLOSED,)
+
+
+@pytest.mark.parametrize(
+    ("mark", "kind"),
+    [({}, "issue"), ({"html_url": None}, "issue"), ({"merged_at": None}, "pull-request")],
+)
+def test_an_empty_pull_request_object_marks_no_pull_request(mark, kind):
+    assert one([github(pull_request=mark)], "kind") == (kind,)

@@ -290,11 +290,13 @@ class Jira(Server):
     def __init__(self):
         super().__init__()
         self.address, self.issues = f"jira:{self.url}{self.root}/browse/SHOP", {}
+        self.keys = ["SHOP"]  # the project's current one is last
 
     def issue(self, title="An issue", *, comments=()):
         number = len(self.issues) + 1
         fields = {"description": None, "customfield_1": "not asked for"}
         self.issues[number] = {"id": str(100 + number), "key": f"SHOP-{number}", "fields": fields}
+        self.issues[number]["self"] = f"{self.url}{self.root}/rest/api/2/issue/{100 + number}"
         self.edit(number, title=title)
         fields |= {"created": fields["updated"], "comment": [{"body": body} for body in comments]}
         return number
@@ -308,6 +310,10 @@ class Jira(Server):
         if asked := re.fullmatch(r"/rest/api/\d/issue/(\d+)/comment", path):
             comments = self.issues[int(asked[1]) - 100]["fields"]["comment"]
             return Reply(self._from(int(request.query.get("startAt", 0)), "comments", comments))
+        project = {"key": self.keys[-1], "projectKeys": self.keys}
+        if asked := re.fullmatch(r"/rest/api/\d/project(/\w+)?", path):
+            pages = {None: [project], "/search": self._from(0, "values", [project])}
+            return Reply(pages.get(asked[1], project))
         if path != self.search:
             return Reply(b"<html>Dead link</html>", 404)
         jql = re.fullmatch(
@@ -343,7 +349,7 @@ class JiraCloud(Jira):
     root, search = "", "/rest/api/3/search/jql"
 
     def answer(self, request):
-        if request.path.endswith("/search"):
+        if request.path.endswith(("/2/search", "/3/search")):
             return Reply({"errorMessages": ["The requested API has been removed."]}, 410)
         return super().answer(request)
 
@@ -352,3 +358,10 @@ class JiraCloud(Jira):
         end = start + self.page_size
         more = {"nextPageToken": f"t{end}"} if end < len(rows) else {}
         return {"issues": rows[start:end], "isLast": not more, **more}
+
+
+class JiraGateway(JiraCloud):
+    """Atlassian's gateway, which alone takes a token with scopes."""
+
+    cloud_id = "0a1b2c3d-0000-4000-8000-0123456789ab"
+    root = f"/ex/jira/{cloud_id}"

@@ -126,3 +126,36 @@ def test_bad_settings_are_named(github, monkeypatch):
     monkeypatch.setenv("TRACEMEND_WAIT", "1h")
     with pytest.raises(InputError, match="TRACEMEND_WAIT cannot be '1h'"):
         sync(github)
+
+
+def test_pages_that_are_too_large_for_the_server_are_asked_for_in_parts(tracker, pauses):
+    names = fill(tracker, 25)
+
+    def size(request):
+        return int(request.query.get("per_page") or request.query.get("maxResults", 0))
+
+    tracker.before = lambda request: size(request) > 10 and Reply(b"Timed out", 504)
+    assert titles(tracker) == names
+    assert [size(request) for request in tracker.requests[:4]] == [100, 100, 50, 10]
+
+
+def test_a_smaller_page_starts_where_the_large_one_would_have(github):
+    for _ in range(130):
+        github.event(github.issue(), "closed")
+    github.before = lambda r: (
+        r.path.endswith("events")
+        and (r.query.get("page"), r.query["per_page"]) == ("2", "100")
+        and Reply({}, 502)
+    )
+    assert [len(issue["events"]) for issue in sync(github)[1]] == [1] * 130
+    assert (github.requests[-1].query["page"], github.requests[-1].query["per_page"]) == ("3", "50")
+
+
+@pytest.mark.parametrize("status", [502, 520])
+def test_issues_are_read_without_the_comments_that_a_server_fails_on(github, caplog, status):
+    github.comment(github.issue(), "First")
+    github.fail(*[Reply({}, status)] * client.MAX_ATTEMPTS, at="/comments")
+    header, (issue,) = sync(github)
+    assert (header["lacking"], "comments" in issue) == (["comments"], False)
+    assert f"going on without some comments: it answered {status}" in caplog.text
+    assert len(sync(github)[1][0]["comments"]) == 1

@@ -133,8 +133,7 @@ def test_what_changes_between_a_stop_and_its_resumption_is_caught(github):
     for number in range(9):
         github.event(github.issue(), "closed", sha(number))
     github.before = lambda r: "events" in r.path and "page" in r.query and Reply({}, 500)
-    with pytest.raises(InputError):
-        sync(github)
+    assert sync(github)[0]["lacking"] == ["events"]
     github.before = None
     github.event(github.issue(), "closed", sha(9))
     assert [r["events"][0]["commit_id"] for r in sync(github)[1]] == [sha(n) for n in range(10)]
@@ -173,7 +172,7 @@ def test_a_failed_sync_leaves_the_last_snapshot(github):
     names = fill(github, 2)
     sync(github)
     github.issue("New")
-    github.fail(*[Reply({}, 503)] * 5, at="/comments")
+    github.fail(*[Reply({}, 503)] * 5, at="/issues")
     with pytest.raises(InputError, match=r"503.*--offline uses the last download"):
         sync(github)
     assert titles(github, offline=True) == names

@@ -62,7 +62,8 @@ def export(tool, out, links, **inputs):
     rows = [f"{source},{target},{''.join(how)}\n" for source, target, *how in links]
     write_project({"links.csv": "".join(["source,target,relation\n", *rows])})
     loaded = read_inputs({**inputs, "links": "links.csv"})
-    return TOOL_WRITERS[tool]([(find_known_links(loaded).links, loaded)], Path(out))
+    known = find_known_links(loaded)
+    return TOOL_WRITERS[tool]([(known.links, known.rejected, loaded)], Path(out))
 
 
 def tree(folder):

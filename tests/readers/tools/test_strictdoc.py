@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+import tracemend
 from tests.readers.tools.projects import CODE, declared, export, items, run, tree, write_project
 from tracemend.core.errors import InputError
 
@@ -198,3 +199,12 @@ def test_strictdoc_accepts_the_copy():
     relations = {n.get("UID"): n.get("RELATIONS") for d in documents for n in d["NODES"]}
     assert relations["SW-2"] == [{"TYPE": "Parent", "VALUE": "SYS-CART", "ROLE": "Refines"}]
     assert relations["SYS-CART"] == [{"TYPE": "File", "VALUE": "src/cart.py"}]
+
+
+def test_a_rejected_link_that_the_copy_still_holds_is_named():
+    write_project(PROJECT)
+    inputs = {"sources": "docs/system.sdoc", "targets": "src"}
+    for target in ("login.py", "cart.py"):
+        tracemend.reject("SYS-LOGIN", target, by="dev-a", reason="Wrong", **inputs)
+    said = str(tracemend.export(format="strictdoc", out="copy.sdoc", **inputs))
+    assert "still holds 1 rejected link to remove there: SYS-LOGIN → login.py." in said

@@ -20,6 +20,8 @@ from tracemend.core.arrays import slices
 from tracemend.core.errors import InputError, quoted
 from tracemend.core.parallel import WORKERS
 
+OLDEST_GIT = "2.25"
+
 # Git treats a larger file as binary, and so never loads it.
 MAX_DIFFED_FILE_BYTES = 256 * 1024
 CONFLICT_MARKER_LENGTH = 31  # longer than any that a file may hold itself
@@ -156,6 +158,8 @@ def open_repository(path: Path) -> Iterator[Repository]:
             "give the folder of a clone, or a file of commits"
         )
     object_format, prefix, *paths = os.fsdecode(found.stdout).splitlines()
+    if object_format.startswith("-"):  # git repeats an option that it does not know
+        raise InputError(f"{path}: reading it needs git {OLDEST_GIT} or later; upgrade git")
     if prefix:
         raise InputError(
             f"{path}: not a git repository, but the folder {quoted(prefix)} inside one; give the "
@@ -170,17 +174,12 @@ def open_repository(path: Path) -> Iterator[Repository]:
             "HOME": git_dir,
             "XDG_CONFIG_HOME": git_dir,
         }
-        create = [
-            "git",
-            "init",
-            "--quiet",
-            "--bare",
-            "--template=",
-            f"--object-format={object_format}",
-        ]
-        if subprocess.run(create, env=environment, capture_output=True, check=False).returncode:
+        create = ["git", *init_arguments(object_format)]
+        created = subprocess.run(create, env=environment, capture_output=True, check=False)
+        if created.returncode:
             raise InputError(
-                f"{tempfile.gettempdir()}: git cannot write there; free some space, or set TMPDIR"
+                f"{tempfile.gettempdir()}: git cannot make a repository there "
+                f"({_error_message(created.stderr)}); free some space, or set TMPDIR"
             )
         with Path(git_dir, "config").open("a") as config:
             config.write(f"[core]\nbigFileThreshold = {MAX_DIFFED_FILE_BYTES}\nquotePath = false\n")
@@ -192,6 +191,12 @@ def open_repository(path: Path) -> Iterator[Repository]:
         yield Repository(
             path=path, objects=objects, shallow=frozenset(boundary), _environment=environment
         )
+
+
+def init_arguments(object_format: str) -> list[str]:
+    """Return git's arguments for making an empty repository. Older gits know only SHA-1."""
+    options = [] if object_format == "sha1" else [f"--object-format={object_format}"]
+    return ["init", "--quiet", "--bare", "--template=", *options]
 
 
 def run_git(

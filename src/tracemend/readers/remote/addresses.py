@@ -31,7 +31,7 @@ _PATHS = {
         rf"/jira/(?:software|core|servicedesk)(?:/c)?/projects/(?P<project>{_KEY})(?:/.*)?",
         rf"(?P<root>.*?)/(?:browse|projects)/(?P<project>{_KEY})(?:-\d+|/.*)?",
         r"(?P<root>.*)/(?P<project>(?!JIRA$)[A-Z][A-Z0-9_]+)",
-        r"(?P<root>(?:/[\w-]+)?)(?P<project>)",
+        r"(?P<root>/ex/jira/[\w-]+|(?:/[\w-]+)?)(?P<project>)",
     ],
 }
 

@@ -18,12 +18,16 @@ import tenacity
 from tracemend.core.errors import InputError, quoted
 from tracemend.readers.remote.addresses import Address
 from tracemend.readers.remote.credentials import RateLimit, Token, how_to_sign_in
+from tracemend.readers.remote.page_sizes import PageSizes
 
 log = logging.getLogger(__name__)
 
 MAX_ATTEMPTS = 5
 FIRST_PAUSE = 1.0  # seconds after a fault; it doubles each time
 FIRST_PAUSE_AT_A_LIMIT = 60.0  # where the service names no time
+
+# Later versions drop `merge_commit_sha`. Without the header, GitHub chooses the version.
+_GITHUB_HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
 
 T = TypeVar("T")
 
@@ -42,6 +46,10 @@ class ServiceError(InputError):
 
 class AccessDeniedError(ServiceError):
     """The service is up, but will not give this data in this run."""
+
+
+class UnavailableError(ServiceError):
+    """The service kept failing, or could not be reached."""
 
 
 class _RateLimitError(AccessDeniedError):
@@ -70,18 +78,23 @@ class Client:
 
     def __init__(self, address: Address, api: str, token: Token | None, limit: RateLimit) -> None:
         self.api, self.token = api, token
-        self._address, self._origin = address, _origin(httpx.URL(api))
+        self._address, self._page_sizes = address, PageSizes()
         self.retry_policy = RetryPolicy(address, limit, signed_in=token is not None)
         self._headers = _auth_headers(address, token)
         self._secrets = [value.split()[-1] for value in self._headers.values()]
         self._secrets += [token.secret] if token else []
         headers = {"Accept": "application/json", "User-Agent": "tracemend"}
+        headers |= _GITHUB_HEADERS if address.service == "github" else {}
         try:
             self._http = httpx.Client(headers=headers, timeout=httpx.Timeout(120, connect=15))
         except (ImportError, OSError, ValueError, httpx.InvalidURL):
             raise ServiceError(
                 "no connection can be set up; check HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE"
             ) from None
+
+    @property
+    def _origin(self) -> str:
+        return _origin(httpx.URL(self.api))
 
     def close(self) -> None:
         self.retry_policy.ended.set()
@@ -93,8 +106,23 @@ class Client:
         return str(httpx.URL(self.api + path, params=given))
 
     def request(self, url: str, *, graphql: object = None) -> Response:
-        """GET the URL, or POST a GraphQL query to it, and retry failures that may pass."""
-        return self.retry_policy.call(lambda: self._attempt(httpx.URL(url), graphql))
+        """GET the URL, or POST a GraphQL query to it, and retry failures that may pass.
+
+        A page that keeps failing is asked for with fewer rows.
+        """
+        asked, faults = httpx.URL(url), 0
+
+        def attempt() -> Response:
+            nonlocal faults
+            try:
+                return self._attempt(self._page_sizes.limit(asked), graphql)
+            except _TransientError as error:
+                faults += not error.limited
+                if faults > 1 and not error.limited:
+                    self._page_sizes.shrink(asked)
+                raise
+
+        return self.retry_policy.call(attempt)
 
     def _attempt(self, url: httpx.URL, graphql: object) -> Response:
         response = self._send(url, graphql)
@@ -104,7 +132,7 @@ class Client:
         # GraphQL reports its limit with status 200.
         if _is_rate_limit(response, message) or "RATE_LIMIT" in message:
             raise _TransientError(cause, wait=requested_wait(response), limited=True)
-        if status in (408, 500, 502, 503, 504):
+        if status == 408 or response.is_server_error:
             raise _TransientError(cause, wait=requested_wait(response))
         if self.token and _is_anonymous_response(response):
             status, cause = 401, "it refused the token"
@@ -232,7 +260,7 @@ class RetryPolicy:
         if _failure(state).limited:
             self._limit.lifts_at = time.monotonic() + state.upcoming_sleep
             self._raise_rate_limit(state.upcoming_sleep)
-        raise ServiceError(f"{_failure(state)}; check the address, or run it again later")
+        raise UnavailableError(f"{_failure(state)}; check the address, or run it again later")
 
     def _raise_rate_limit(self, wait: float) -> NoReturn:
         sign_in = how_to_sign_in(self._address.service, self._address.site)

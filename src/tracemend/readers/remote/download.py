@@ -12,7 +12,12 @@ import httpx
 from tracemend.core.errors import InputError
 from tracemend.core.progress import print_notice
 from tracemend.readers.remote.addresses import Address
-from tracemend.readers.remote.client import AccessDeniedError, Client, ServiceError
+from tracemend.readers.remote.client import (
+    AccessDeniedError,
+    Client,
+    ServiceError,
+    UnavailableError,
+)
 from tracemend.readers.remote.credentials import RateLimit, Service, find_token
 from tracemend.readers.remote.github import GitHub
 from tracemend.readers.remote.gitlab import GitLab
@@ -83,7 +88,7 @@ def _download_extras(downloader: TrackerDownloader) -> list[str]:
                 download_detail(extra, store, name)
             else:
                 extra()
-        except AccessDeniedError as error:
+        except (AccessDeniedError, UnavailableError) as error:
             denied.setdefault(str(error), []).append(name)
         else:
             store.save(notes={f"{name}, complete for": fingerprint})

@@ -6,6 +6,7 @@ Requests go one at a time, as GitHub asks.
 
 from collections.abc import Callable
 
+from tracemend.readers.issues.json_records import marks_pull_request
 from tracemend.readers.remote import github_graphql
 from tracemend.readers.remote.addresses import Address
 from tracemend.readers.remote.credentials import is_hosted_by_github
@@ -51,11 +52,16 @@ class GitHub(TrackerDownloader):
         if self.client.token:
             fetch = github_graphql.make_fetcher(self.client, self.address.project)
             extras["linked issues"] = ItemDetail(
-                name="closes", wanted=_is_merged, fetch=fetch, batch_size=github_graphql.BATCH_SIZE
+                name="closes",
+                wanted=_is_merged_or_open,
+                fetch=fetch,
+                batch_size=github_graphql.BATCH_SIZE,
             )
         return extras | {
             "reviews": ItemDetail.from_getter("reviews", _is_merged, self._reviews),
-            "pull requests' commits": ItemDetail.from_getter("commits", _is_merged, self._commits),
+            "pull requests' commits": ItemDetail.from_getter(
+                "commits", _is_merged_or_open, self._commits
+            ),
         }
 
     def assemble(self, record: ApiRecord, parts: ApiRecord) -> ApiRecord:
@@ -108,8 +114,13 @@ def _updated(row: ApiRecord) -> float:
 
 def _is_merged(record: ApiRecord) -> object:
     # Older servers do not say here whether a closed pull request was merged.
-    pull = record.get("pull_request")
-    return pull is not None and pull.get("merged_at", record.get("closed_at"))
+    pull = record.get("pull_request", {})
+    return marks_pull_request(pull) and pull.get("merged_at", record.get("closed_at"))
+
+
+def _is_merged_or_open(record: ApiRecord) -> object:
+    is_open = marks_pull_request(record.get("pull_request")) and record.get("state") == "open"
+    return is_open or _is_merged(record)
 
 
 def _item(row: ApiRecord) -> TrackerItem:

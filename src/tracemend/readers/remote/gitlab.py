@@ -51,7 +51,7 @@ class GitLab(TrackerDownloader):
         detail = partial(ItemDetail.from_getter, workers=_WORKERS)
         return {
             "approvals": detail("approved_by", _is_merged, self._approvers),
-            "merge requests' commits": detail("commits", _is_merged, self._commits),
+            "merge requests' commits": detail("commits", _is_merged_or_open, self._commits),
             "events": detail("resource_state_events", _is_closed_issue, self._events),
             "comments": detail("notes", lambda item: item.get("user_notes_count"), self._notes),
         }
@@ -89,6 +89,10 @@ class GitLab(TrackerDownloader):
 
 def _is_merged(item: ApiRecord) -> bool:
     return item.get("state") == "merged"
+
+
+def _is_merged_or_open(item: ApiRecord) -> bool:
+    return item.get("state") in ("merged", "opened") and "source_branch" in item
 
 
 def _is_closed_issue(item: ApiRecord) -> bool:

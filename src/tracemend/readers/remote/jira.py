@@ -1,9 +1,16 @@
 """Download from Jira Cloud and Jira Data Center."""
 
+import logging
+from contextlib import closing
+from fnmatch import fnmatchcase
+from uuid import UUID
+
 import httpx
 
+from tracemend.core.progress import print_notice
 from tracemend.readers.remote.addresses import Address
-from tracemend.readers.remote.client import AccessDeniedError, Response
+from tracemend.readers.remote.client import AccessDeniedError, Client, Response, ServiceError
+from tracemend.readers.remote.credentials import RateLimit
 from tracemend.readers.remote.pagination import (
     PAGE_SIZE,
     ExtraDownload,
@@ -16,6 +23,12 @@ from tracemend.readers.remote.pagination import (
 )
 from tracemend.readers.remote.store import ApiRecord, TrackerItem
 
+log = logging.getLogger(__name__)
+
+CLOUD_SITES = "https://*.atlassian.net"
+GATEWAY = "https://api.atlassian.com"  # the only server that takes a token with scopes
+
+_PROJECT_KEYS = "project keys"  # a note: each key that a project has or had, with all of them
 _FIELDS = (
     "summary,description,created,updated,resolutiondate,reporter,creator,assignee,issuetype,"
     "status,resolution,fixVersions,labels,components,priority,parent,issuelinks,comment"
@@ -32,15 +45,20 @@ class Jira(TrackerDownloader):
 
     def download_items(self) -> None:
         pages = PagedList("issues", self._search, timestamp=_updated, convert=_item)
-        self._is_cloud = self.address.site.host.endswith(".atlassian.net")
+        site = self.address.site
+        is_cloud_site = fnmatchcase(site.origin, CLOUD_SITES)
+        self._is_cloud = is_cloud_site or site.path.startswith("/ex/jira/")
         try:
             download_oldest_first(pages, self.store, self._search_url)
         except AccessDeniedError as error:
-            # It may be Jira Cloud under a custom domain, where the older search API is gone.
-            if self._is_cloud or error.status not in (404, 410):
+            if is_cloud_site and self.client.token and error.status in (401, 403):
+                self._switch_to_gateway(error)
+            elif not self._is_cloud and error.status in (404, 410):
+                self._is_cloud = True  # under a custom domain; Cloud lacks the older search API
+            else:
                 raise
-            self._is_cloud = True
             download_oldest_first(pages, self.store, self._search_url)
+        self._download_project_keys()
 
     def extras(self) -> dict[str, ExtraDownload]:
         return {"comments": ItemDetail.from_getter("comments", _has_more_comments, self._comments)}
@@ -48,7 +66,50 @@ class Jira(TrackerDownloader):
     def assemble(self, record: ApiRecord, parts: ApiRecord) -> ApiRecord:
         if _has_more_comments(record) and (comments := parts.get("comments")):
             record["fields"]["comment"] = {"comments": comments, "total": len(comments)}
+        if "self" in record:  # an issue's page is derived from this, and the gateway has no pages
+            record["self"] = (
+                f"{self.address.site}/rest/api/{record['self'].split('/rest/api/')[-1]}"
+            )
+        # Giving a project a new key does not update its issues, so they are not listed again.
+        prefix, _, number = record["key"].rpartition("-")
+        if keys := (self.store.get_note(_PROJECT_KEYS) or {}).get(prefix):
+            record |= {"key": f"{keys[0]}-{number}", "projects": keys[1:]}
         return record
+
+    def _switch_to_gateway(self, refusal: AccessDeniedError) -> None:
+        """Send further requests through Atlassian's gateway, in case the token has scopes."""
+        site = self.address.site.origin
+        try:
+            with closing(Client(self.address, site, None, RateLimit())) as anonymous:
+                cloud_id = UUID(anonymous.request(f"{site}/_edge/tenant_info").body["cloudId"])
+        except ServiceError:
+            raise refusal from None
+        print_notice(f"Trying it as a token with scopes, through {httpx.URL(GATEWAY).host}")
+        self.client.api = f"{GATEWAY}/ex/jira/{cloud_id}/rest/api"
+
+    def _download_project_keys(self) -> None:
+        """Note the keys of renamed projects, the current one first. Old commits cite the others."""
+        try:
+            projects = self._projects()
+        except ServiceError as error:
+            if error.status != 404:
+                log.warning("%s: going on without former project keys: %s", self.address, error)
+            return
+        keys_by_key = {}
+        for project in filter(None, projects):
+            if former := sorted(set(project.get("projectKeys", ())) - {project.get("key")}):
+                keys = [project["key"], *former]
+                keys_by_key |= dict.fromkeys(keys, keys)
+        if keys_by_key != (self.store.get_note(_PROJECT_KEYS) or {}):
+            self.store.save(notes={_PROJECT_KEYS: keys_by_key, "unwritten": True})
+
+    def _projects(self) -> list[ApiRecord]:
+        path, query = f"/{3 if self._is_cloud else 2}/project", {"expand": "projectKeys"}
+        if key := self.address.project:
+            return [self.client.request(self.client.url(f"{path}/{key}", query)).body]
+        if self._is_cloud:
+            return self._get_by_offset(f"{path}/search", "values", **query)
+        return list(self.client.request(self.client.url(path, query)).body)
 
     def _search_url(self, since: float) -> str:
         # A bare number is milliseconds since 1970. A date would be read in the account's zone.
@@ -68,12 +129,12 @@ class Jira(TrackerDownloader):
         return Response(body["issues"], next_url)
 
     def _comments(self, key: str) -> list[ApiRecord]:
-        path = f"/{3 if self._is_cloud else 2}/issue/{key}/comment"
-        first = self.client.url(path, {"maxResults": PAGE_SIZE})
-        pages = iter_rows(
-            lambda url: _offset_page(url, self.client.request(url).body, "comments"), first
-        )
-        return list(pages)
+        return self._get_by_offset(f"/{3 if self._is_cloud else 2}/issue/{key}/comment", "comments")
+
+    def _get_by_offset(self, path: str, name: str, **query: str) -> list[ApiRecord]:
+        first = self.client.url(path, {**query, "maxResults": PAGE_SIZE})
+        rows = iter_rows(lambda url: _offset_page(url, self.client.request(url).body, name), first)
+        return list(rows)
 
 
 def _offset_page(url: str, body: ApiRecord, name: str) -> Response:
