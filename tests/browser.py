@@ -6,6 +6,9 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import sync_playwright
 
+# Within the margins, in CSS pixels.
+A4_WIDTH, A4_LANDSCAPE_WIDTH = 688, 1017
+
 _QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 
 
@@ -38,3 +41,14 @@ def open_tab(browser):
 @pytest.fixture
 def page(open_tab):
     return open_tab()
+
+
+def assert_fits_paper(page, width):
+    """Nothing is cut off at the margin, and no long text is squeezed into a narrow column."""
+    page.emulate_media(media="print")
+    page.set_viewport_size({"width": width, "height": 1000})
+    cells = page.locator("td, th, dd").evaluate_all(
+        "cells => cells.map(c => [c.textContent.trim(), c.getBoundingClientRect().toJSON()])"
+    )
+    assert [text for text, box in cells if box["right"] > width + 1] == []
+    assert [text for text, box in cells if len(text) > 40 and box["width"] < 100] == []

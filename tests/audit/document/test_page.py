@@ -6,15 +6,13 @@ import pytest
 
 import tracemend
 from tests.audit.projects import configure, issue, junit, pump, sheet, tracked
+from tests.browser import A4_LANDSCAPE_WIDTH, A4_WIDTH, assert_fits_paper
 from tests.repos import Repo
 from tests.synthetic import write_files
 
 PASSED = '<testcase classname="tests.test_dose" name="test_limit"/>'
 FAILED = '<testcase classname="test_alarm.TestAlarm" name="test_volume"><failure/></testcase>'
 MARKUP = "<img src=x onerror=alert(1)></script>{{7*7}}&amp;"
-
-# Within the margins, in CSS pixels.
-A4_WIDTH, A4_LANDSCAPE_WIDTH = 688, 1017
 
 
 def open_audit(page, **options):
@@ -53,6 +51,20 @@ def test_a_section_has_all_that_is_known_of_its_requirement(page):
     assert "waived waived by dev-c on " in section(page, "REQ-10")
     assert "requirements verified" in read(page, ".chart")[-1]
     assert read(page, ".chart small")[-1] == "1 passed 1 waived 1 failed"
+
+
+def test_a_suspect_link_shows_the_accepted_text_beside_today_s(page):
+    pump()
+    Repo(".").commit("Start", {".gitignore": ".cache\n"})
+    tracemend.accept("REQ-1", "alarm.py", by="dev-a")
+    table = Path("requirements.csv")
+    table.write_text(table.read_text().replace("shall cap each", "shall <b>not cap a"))
+    open_audit(page)
+    assert "suspect" in read(page, 'article[data-id$="REQ-1"] h3')[0]
+    accepted, today = read(page, ".versions p")
+    assert "The pump shall cap each dose" in accepted
+    assert "The pump shall <b>not cap a dose" in today
+    assert read(page, "del") == ["each"]
 
 
 def test_without_reports_nothing_is_called_verified(page):
@@ -138,17 +150,6 @@ def java_project():
     write_files(".", files)
     configure(sources="reqs.csv", targets=".", include="*.java")
     return junit(f'<testcase classname="{name}" name="{method}"><failure/></testcase>')
-
-
-def assert_fits_paper(page, width):
-    """Nothing is cut off at the margin, and no long text is squeezed into a narrow column."""
-    page.emulate_media(media="print")
-    page.set_viewport_size({"width": width, "height": 1000})
-    cells = page.locator("td, th, dd").evaluate_all(
-        "cells => cells.map(c => [c.textContent.trim(), c.getBoundingClientRect().toJSON()])"
-    )
-    assert [text for text, box in cells if box["right"] > width + 1] == []
-    assert [text for text, box in cells if len(text) > 40 and box["width"] < 100] == []
 
 
 def test_long_paths_and_five_attributes_fit_a4_and_a_phone(page, java_project):

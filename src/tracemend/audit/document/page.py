@@ -15,6 +15,7 @@ from tracemend.audit.checks import AuditReport, RelationChecks
 from tracemend.audit.document.sections import Section, build_sections
 from tracemend.audit.document.sheets import TONES, AuditDocument, AuditSheet
 from tracemend.audit.render import shorten_hashes
+from tracemend.core.differences import trim_context
 from tracemend.core.options import OTHER_SIDE, SIDES
 from tracemend.output.charts import share_bar
 from tracemend.output.html import render_template
@@ -69,6 +70,7 @@ def render_page(document: AuditDocument) -> str:
         tables=tables,
         anchors=anchors,
         tones=TONES,
+        trim_context=trim_context,
         shorten=_make_shortener(report),
     )
 

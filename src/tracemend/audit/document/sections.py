@@ -14,6 +14,7 @@ from tracemend.audit.matrix import iter_attributes
 from tracemend.audit.verification.results import list_test_results, select_verifying_links
 from tracemend.core.artifacts import Artifacts, is_whole_file
 from tracemend.core.options import OTHER_SIDE, SIDES, Side
+from tracemend.decisions.accepted_text import ChangedEnd
 from tracemend.decisions.known_links import DECISION_TEXT, signature_text, signature_with_reason
 from tracemend.readers.code.index import SEPARATOR
 from tracemend.references.citations import find_parent_links
@@ -43,6 +44,7 @@ class Entry(NamedTuple):
     mark: str | None = None  # a test's result, or why the link does not count
     basis: str = ""  # where it is written, or who decided on it
     tests: Sequence[TestGroup] = ()
+    changes: Sequence[ChangedEnd] = ()  # of a suspect link, since it was accepted
 
 
 @dataclass
@@ -61,6 +63,8 @@ class Section:
     def is_short(self) -> bool:
         """Whether it is worth keeping on one printed page."""
         entries = [entry for own in self.entries.values() for entry in own]
+        if any(entry.changes for entry in entries):
+            return False
         tests = sum(len(group.names) for entry in entries for group in entry.tests)
         return len(entries) + tests / 2 + self.text.count("\n") + len(self.text) / 100 < 16
 
@@ -150,9 +154,11 @@ def _add_relation(
         tests_heading = heading
     tests = _group_tests(relation) if side == "source" else {}
     for section, link in _pair_with_sections(sections, _describe_links(relation, other), side):
-        own_tests = tests.get((link["source"], link["target"]), ())
-        entries = section.entries[tests_heading if link["is_test"] else heading]
-        entries.append(_as_entry(link, other, own_tests))
+        pair = link["source"], link["target"]
+        entry = _as_entry(link, other, tests.get(pair, ()))
+        if link["status"] == "suspect" and side == "source":
+            entry = entry._replace(changes=coverage.suspect_ends.get(pair, ()))
+        section.entries[tests_heading if link["is_test"] else heading].append(entry)
 
     lack = f"link to {coverage.side_name(other)}" if coverage.loaded.relation else "link"
     signature = pl.coalesce(signature_text("waived"), "waived by " + pl.col("by"))
