@@ -8,9 +8,11 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from tests import synthetic
+from tests.browser import A4_WIDTH, assert_fits_paper
 from tests.evaluation.layouts import btlink_set, tbert_set
 from tests.repos import Repo
 from tracemend import InputError, Learning, Representation, evaluate
+from tracemend.models.evidence.base import EvidenceWeights
 from tracemend.models.registry import pretrained_weights_path
 
 QUICK = {"learner": "none", "folds": 2}
@@ -85,6 +87,36 @@ def test_the_report_opens_offline_with_its_chart_and_names_stay_text(inputs, pag
     assert model in page.inner_text("#figures")
     assert f"{value(found, 'MAP', 'tfidf'):.3f}" in page.inner_text("#figures")
     assert page.locator("#folds tr").count() == 5
+
+
+def test_the_report_names_its_data_marks_the_best_and_fits_a4(page):
+    history = synthetic.history(30, cited=30)
+    for commit in history.commits[:20]:  # only its time and author tell these, so the models differ
+        commit |= {"message": commit["message"].split()[0], "diff": "", "files": []}
+    inputs = history.inputs()
+    saved = shutil.copy(pretrained_weights_path("history"), "a_model_with_a_long_name_" * 4)
+    models = [saved, "evidence", "tfidf", "bm25", "lsi", "jensen-shannon"]
+    found = evaluate(**inputs, **QUICK, model=models, seed=7, out="report.html")
+    page.goto(Path("report.html").resolve().as_uri())
+    facts = " ".join(page.inner_text(".facts").split())
+    assert "issues: issues.jsonl commits: commits.jsonl" in facts
+    assert "Seed 7" in facts
+    assert page.get_by_role("note").count() == 0
+
+    best = found.table.filter(measure="best F1")["value"].max()
+    bold = page.locator('tr:has(th:text-is("best F1")) strong').all_inner_texts()
+    assert set(bold) == {f"{best:.3f}"}
+    assert page.locator("#figures table").count() == 2
+    assert page.locator('tr:has(th:text-matches("^best threshold")) strong').count() == 0
+    assert_fits_paper(page, A4_WIDTH)
+
+
+def test_a_set_that_the_model_was_trained_on_is_warned_of(inputs):
+    name = EvidenceWeights.load(pretrained_weights_path("history")).trained_on[0]
+    issues = shutil.copy(inputs["issues"], f"{name.upper()}_issues.jsonl")
+    found = evaluate(**inputs | {"issues": issues}, **QUICK, out="report.html")
+    for text in (str(found), Path("report.html").read_text()):
+        assert f"names suggest {name}, on which evidence was trained" in " ".join(text.split())
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,7 @@ from tracemend.core.options import (
 from tracemend.evaluation.comparison import Comparison, compare_methods, find_models
 from tracemend.evaluation.datasets import read_dataset
 from tracemend.evaluation.protocols import make_folds, prepare_dataset
-from tracemend.evaluation.report import format_evaluation, render_evaluation
+from tracemend.evaluation.report import EvaluatedData, format_evaluation, render_evaluation
 from tracemend.linking.pipeline import prepare
 from tracemend.linking.task import LinkingTask
 from tracemend.models.base import CANDIDATES_PER_SOURCE
@@ -40,8 +40,8 @@ _HTML_SUFFIX = ".html"
 class Evaluation:
     """The result of `evaluate`."""
 
-    def __init__(self, comparison: Comparison, input_paths: list[Path]) -> None:
-        self._comparison, self._input_paths = comparison, input_paths
+    def __init__(self, comparison: Comparison, data: EvaluatedData) -> None:
+        self._comparison, self._data = comparison, data
 
     @property
     def table(self) -> pl.DataFrame:
@@ -71,15 +71,15 @@ class Evaluation:
         >>> shop = {"sources": "requirements.md", "targets": "src", "links": "answers.csv"}
         >>> tracemend.evaluate(model="bm25", **shop).write("report.html")
         """
-        _check_out(path := Path(path), self._input_paths)
+        _check_out(path := Path(path), [input for _, input in self._data.inputs])
         if path.suffix.lower() != _HTML_SUFFIX:
             write_table([self.table], path)
             return
         with open_output(path) as file:
-            file.write(render_evaluation(self._comparison).encode())
+            file.write(render_evaluation(self._comparison, self._data).encode())
 
     def __str__(self) -> str:
-        return format_evaluation(self._comparison)
+        return format_evaluation(self._comparison, self._data)
 
 
 def evaluate(
@@ -164,7 +164,7 @@ def evaluate(
         settings = replace(settings, top=CANDIDATES_PER_SOURCE[task.project.kind])
     splits = make_folds(task, design, settings, labelled_pairs)
     comparison = compare_methods(splits, design, models, learners, settings)
-    evaluation = Evaluation(comparison, [input.path for input in task.loaded.inputs])
+    evaluation = Evaluation(comparison, EvaluatedData.from_task(task, models))
     if out is not None:
         evaluation.write(out)
     return evaluation

@@ -1,8 +1,10 @@
 """Present the results of `evaluate` as a table for the terminal, or as an HTML page."""
 
 import textwrap
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from importlib.metadata import version
+from pathlib import Path
+from typing import NamedTuple, Self
 
 import numpy as np
 from markupsafe import Markup
@@ -11,6 +13,8 @@ from tracemend.core.arrays import slices
 from tracemend.core.errors import printable
 from tracemend.core.pairs import Pairs
 from tracemend.evaluation.comparison import Comparison
+from tracemend.evaluation.training_data import TrainingData
+from tracemend.linking.task import LinkingTask
 from tracemend.metrics.summary import CONFIDENCE_LEVEL
 from tracemend.output.charts import Axis, LineSeries, line_chart
 from tracemend.output.html import render_template
@@ -47,10 +51,37 @@ _CAVEAT = "A true link that nobody wrote down counts as an error."
 _BY_FOLD = ("precision", "recall", "F1", "best F1", "MAP", "P@1", "seconds")
 _MIN_BIN_SIZE = 5  # the share of links among fewer is noise
 
+_NO_VALUE = "-"
+_LOWER_IS_BETTER = ("ECE", "seconds")
+_NEITHER_IS_BETTER = ("best threshold",)
+
 _LABEL_WIDTH, _CELL_WIDTH = 21, 22
+_METHODS_ON_PAPER = 5  # side by side, on A4
 
 
-def format_evaluation(comparison: Comparison) -> str:
+class EvaluatedData(NamedTuple):
+    """What the methods were run on, and what they had learnt before."""
+
+    inputs: list[tuple[str, Path]]  # each with its option's name
+    sizes: str
+    training: list[TrainingData]
+
+    @classmethod
+    def from_task(cls, task: LinkingTask, models: Iterable[str]) -> Self:
+        project = task.project
+        sides = {"source": project.sources, "target": project.targets, "known link": project.known}
+        return cls(
+            inputs=[(input.name or input.option, input.path) for input in task.loaded.inputs],
+            sizes=", ".join(format_count(len(rows), noun) for noun, rows in sides.items()),
+            training=[TrainingData.from_model(model, task) for model in models],
+        )
+
+    @property
+    def warnings(self) -> list[str]:
+        return [printable(line) for model in self.training for line in model.list_warnings()]
+
+
+def format_evaluation(comparison: Comparison, data: EvaluatedData) -> str:
     """Return text with a column for each method, split into tables that fit the terminal."""
     width = screen_width(60)
     names, rows = [printable(str(m)) for m in comparison.results], list(_result_rows(comparison))
@@ -68,18 +99,27 @@ def format_evaluation(comparison: Comparison) -> str:
             cells = [f"{c.value} ({c.interval})" if c.interval else c.value for c in row.cells]
             lines.append(line(f"  {row.measure}", cells[shown]))
         lines.append("")
-    return "\n".join([*lines, _CAVEAT])
+    notes = (textwrap.fill(note, width) for note in data.warnings)
+    return "\n".join([*lines, _CAVEAT, *notes])
 
 
-def render_evaluation(comparison: Comparison) -> str:
+def render_evaluation(comparison: Comparison, data: EvaluatedData) -> str:
     """Return the metrics and their charts as one HTML file that opens offline."""
+    facts = {
+        "Data": [printable(f"{role}: {path}") for role, path in data.inputs] + [data.sizes],
+        "Method": [f"{_describe_protocol(comparison)} {_CAVEAT}"],
+        "Seed": [comparison.seed],
+        "Trained on": [f"{own.model}: {', '.join(own.sets)}" for own in data.training if own.sets],
+        "Made by": [f"tracemend {version('tracemend')}"],
+    }
     return render_template(
         __package__,
         "page.html",
-        method=_describe_protocol(comparison),
-        caveat=_CAVEAT,
+        facts=facts,
+        warnings=data.warnings,
+        column_groups=slices(len(comparison.results), _METHODS_ON_PAPER),
         names=list(map(str, comparison.results)),
-        rows=_result_rows(comparison),
+        rows=list(_result_rows(comparison)),
         precision_recall=_plot_precision_recall(comparison),
         calibration=_plot_calibration(comparison),
         folds=comparison.fold_table.to_dicts(),
@@ -91,6 +131,7 @@ def render_evaluation(comparison: Comparison) -> str:
 class _ResultCell(NamedTuple):
     value: str
     interval: str
+    is_best: bool
 
 
 class _ResultRow(NamedTuple):
@@ -102,19 +143,27 @@ class _ResultRow(NamedTuple):
 
 def _result_rows(comparison: Comparison) -> Iterator[_ResultRow]:
     for (name,), part in comparison.table.group_by("measure", maintain_order=True):
+        shown = [_format_value(value, name) for value in part["value"]]
+        best = _find_best(shown, name)
         cells = [
-            _ResultCell(
-                _format_value(value, name), "" if low is None else f"{low:.2f} to {high:.2f}"
-            )
-            for value, low, high in part.select("value", "low", "high").rows()
+            _ResultCell(text, "" if low is None else f"{low:.2f} to {high:.2f}", text == best)
+            for text, (low, high) in zip(shown, part["low", "high"].rows(), strict=True)
         ]
         yield _ResultRow(
             section=_SECTIONS.get(name), measure=name, meaning=_MEANINGS.get(name, ""), cells=cells
         )
 
 
+def _find_best(shown: Iterable[str], measure: str) -> str | None:
+    """Return the best value as it is shown, or None if there is nothing that it beats."""
+    values = sorted(set(shown) - {_NO_VALUE}, key=float)
+    if len(values) < 2 or measure in _NEITHER_IS_BETTER:
+        return None
+    return values[0 if measure in _LOWER_IS_BETTER else -1]
+
+
 def _format_value(value: float | None, measure: str) -> str:
-    return "-" if value is None else f"{value:.{1 if measure == 'seconds' else 3}f}"
+    return _NO_VALUE if value is None else f"{value:.{1 if measure == 'seconds' else 3}f}"
 
 
 def _describe_protocol(comparison: Comparison) -> str:
