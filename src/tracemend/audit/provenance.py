@@ -91,11 +91,11 @@ class Provenance:
     def describe_revisions(self) -> str:
         """Give each revision a line, and name what it does not pin. Results are never committed."""
         if not self.revisions:
-            return "None: the inputs are not in git. Inputs gives their hashes."
+            return "None: the inputs are not in git. See Inputs for hashes."
         lines = list(map(str, self.revisions))
         loose = (r for r in self.inputs + self.settings if r.has_changes or not r.revision)
         if roles := ", ".join(dict.fromkeys(record.input for record in loose)):
-            lines.append(f"Not committed, or changed since: {roles}. Inputs gives their hashes.")
+            lines.append(f"Not committed, or changed since: {roles}. See Inputs for hashes.")
         return "\n".join(lines)
 
 

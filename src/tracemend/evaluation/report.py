@@ -69,10 +69,14 @@ class EvaluatedData(NamedTuple):
     @classmethod
     def from_task(cls, task: LinkingTask, models: Iterable[str]) -> Self:
         project = task.project
-        sides = {"source": project.sources, "target": project.targets, "known link": project.known}
+        sizes = {
+            "source": len(project.sources),
+            "target": len(project.targets),
+            "known link": len(project.known),
+        }
         return cls(
             inputs=[(input.name or input.option, input.path) for input in task.loaded.inputs],
-            sizes=", ".join(format_count(len(rows), noun) for noun, rows in sides.items()),
+            sizes=", ".join(format_count(size, noun) for noun, size in sizes.items()),
             training=[TrainingData.from_model(model, task) for model in models],
         )
 

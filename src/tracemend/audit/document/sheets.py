@@ -142,8 +142,8 @@ def _has_sections(coverage: Coverage, described: Collection[str]) -> bool:
 def _describe_results(report: AuditReport) -> str:
     if not report.result_files:
         return "No reports were given, so nothing is shown as verified."
-    cases = report.test_results.unique(["case", "report", "result"])
-    tally = format_tally("case", cases["result"].sort())
+    cases = report.test_results.sort("result").unique(["case", "report"], keep="first")
+    tally = format_tally("case", cases["result"])
     return (
         f"{tally}, in {format_count(len(report.result_files), 'report')}. Their age is not checked."
     )
