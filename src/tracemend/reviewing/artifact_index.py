@@ -12,8 +12,9 @@ from tracemend.core.arrays import Mask
 from tracemend.core.artifacts import Artifacts, is_whole_file
 from tracemend.core.errors import InputError, quoted
 from tracemend.core.options import Side
+from tracemend.decisions.changes import list_members
 from tracemend.decisions.store import digest
-from tracemend.linking.units import RankedTargets
+from tracemend.linking.task import LinkingTask
 from tracemend.output.terminal import short_id
 
 NAME_COLUMNS = ("id", "label", "title", "is_merge")  # what a line of a list shows
@@ -37,7 +38,8 @@ class ArtifactIndex:
     """One side's artifacts, as the page lists and searches them.
 
     The first rows are the model's. Any after them are files, classes and functions that are not
-    ranked, and that a person may link all the same.
+    ranked, and that a person may link all the same. The commits that one decision covers have
+    the same `change`, and any other artifact has its own id there.
     """
 
     def __init__(
@@ -48,6 +50,7 @@ class ArtifactIndex:
         exemptions: pl.DataFrame,
         in_range: Mask | None = None,
         ranked: int | None = None,
+        changes: pl.Series | None = None,
     ) -> None:
         self.artifacts, self.side = artifacts, side
         self.ranked = len(artifacts) if ranked is None else ranked  # how many rows are the model's
@@ -57,7 +60,7 @@ class ArtifactIndex:
         short = pl.Series([short_id(identifier) for identifier in artifacts["id"]])
         short = short.str.strip_prefix(f"{level}:") if level else short
         first_line = pl.when(~_IS_CODE).then(pl.col("body").str.extract(r"(\S.*)"))
-        self.table = artifacts.table.select(
+        table = artifacts.table.select(
             "id",
             heading=_TITLE,
             title=pl.coalesce(_FUNCTION_PATH, _TITLE, first_line).str.head(_MAX_TITLE_LENGTH),
@@ -69,21 +72,28 @@ class ArtifactIndex:
             position=pl.arg_sort_by(
                 -pl.coalesce("committed", "created").dt.epoch(), natural_sort_key("id")
             ).arg_sort(),
+            change=pl.col("id") if changes is None else changes,
             in_range=True if in_range is None else in_range,
-        ).join(exemptions, "id", "left", maintain_order="left")
+        )
+        self.table = table.with_columns(change_size=pl.len().over("change")).join(
+            exemptions, "id", "left", maintain_order="left"
+        )
 
     @classmethod
-    def from_targets(
-        cls, targets: RankedTargets, level: str | None, exemptions: pl.DataFrame
-    ) -> Self:
+    def from_targets(cls, task: LinkingTask, level: str | None, exemptions: pl.DataFrame) -> Self:
         """List the ranked targets, and then all else at which a link may end."""
+        targets = task.targets
         files, functions = targets.loaded.targets, targets.loaded.functions
         ranked = targets.artifacts.table
         listed = functions.in_files(files["id"]).join(ranked, "id", "anti")
         others = [files.table.join(ranked, "id", "anti"), functions.artifacts(listed["id"]).table]
         artifacts = Artifacts(pl.concat([ranked, *others]))
         in_range = targets.is_in_range(artifacts)
-        return cls(artifacts, "target", level, exemptions, in_range, ranked.height)
+        changes = None
+        if task.project.kind == "history":
+            members = list_members(artifacts, task.known.declared.pull_requests)
+            changes = artifacts["id"].replace(members["target"], members["change"])
+        return cls(artifacts, "target", level, exemptions, in_range, ranked.height, changes)
 
     @cached_property
     def reverts(self) -> pl.DataFrame:

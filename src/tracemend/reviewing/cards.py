@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from tracemend.core.options import OTHER_SIDE, Side
+from tracemend.core.differences import Span, trim_context
+from tracemend.core.options import OTHER_SIDE, SIDES, Side
 from tracemend.core.pairs import Pairs
+from tracemend.decisions.accepted_text import ChangedEnd, compare_accepted
 from tracemend.linking.ranking import explain_pairs
 from tracemend.models.base import Project
 from tracemend.reviewing.artifact_index import NAME_COLUMNS, ArtifactIndex
@@ -53,9 +55,11 @@ def build_card(
         .with_columns(status.fill_null("candidate"))
         .sort("pin", *by_status, -pl.col("score"), other.side, nulls_last=True)
     )
+    if side == "source" and state.guesses.task.project.kind == "history":
+        ranked = _group_by_change(state, identifier, ranked)
     is_shown = (pl.int_range(pl.len()) < count) | (status != "candidate")
     shown = ranked.filter(is_shown | pl.col("pin").is_not_null())
-    partners = other.table[shown[other.side]].select(NAME_COLUMNS)
+    partners = other.table[shown[other.side]].select(*NAME_COLUMNS, "change_size")
     waiver = state.waivers(side).filter(row=row).select("is_suspect", "note")
 
     def describe_decisions(partner: str | None) -> list[str]:
@@ -67,10 +71,31 @@ def build_card(
         "decided": describe_decisions(None),
         "pairs": [
             pair | {"decided": describe_decisions(pair["id"])}
-            for pair in partners.hstack(shown.select("score", "status", "note")).to_dicts()
+            for pair in partners.hstack(shown["score", "status", "note"]).to_dicts()
         ],
         "more": ranked.height - shown.height,
     }
+
+
+def _group_by_change(state: ReviewState, source: str, pairs: pl.DataFrame) -> pl.DataFrame:
+    """Keep one line for the commits of a change that have the same standing, and any pinned.
+
+    That is the commit which was decided on, since only a verdict on it reverses them all, or else
+    a suggested one.
+    """
+    commits = state.indexes["target"].table[pairs["target"]]
+    is_named = pl.Series([(source, id) in state.named_pairs for id in commits["id"]], dtype=bool)
+    status = pl.col("status")
+    group = pl.struct("change", status.replace("suggested", "candidate"))
+    return (
+        pairs.with_row_index("place")
+        .with_columns(commits["change"], commits["is_merge"], is_named=is_named)
+        .sort(
+            ~pl.col("is_named"), status != "suggested", "pin", "is_merge", "place", nulls_last=True
+        )
+        .filter(group.is_first_distinct() | pl.col("pin").is_not_null())
+        .sort("place")
+    )
 
 
 def build_comparison(
@@ -83,6 +108,13 @@ def build_comparison(
     ends["target"]["diff"] = review.diffs.read(
         state.indexes["target"].artifacts.table.row(rows["target"], named=True)
     )
+    for changed in _compare_with_accepted(
+        review, state, ends["source"]["id"], ends["target"]["id"]
+    ):
+        heading, versions = "Changed since it was accepted", ["Accepted", "Today"]
+        ends[changed.side]["differences"].append(
+            _describe_difference(heading, versions, changed.words)
+        )
     texts = [
         text
         for end in ends.values()
@@ -96,9 +128,37 @@ def build_comparison(
     reasons = explain_pairs(task, state.guesses.fitted, pairs)[0] if is_ranked else ""
     return {
         "ends": ends,
+        "change": _list_change(state, rows["source"], rows["target"]),
         "reasons": [_describe_reason(reason) for reason in reasons.split("; ") if reason],
         "words": _find_matching_words(task.project, pairs, texts),
     }
+
+
+def _compare_with_accepted(
+    review: RelationReview, state: ReviewState, source: str, target: str
+) -> list[ChangedEnd]:
+    if state.known.links.filter(source=source, target=target, status="suspect").is_empty():
+        return []
+    return compare_accepted(review.applier, state.decisions, [(source, target)])[source, target]
+
+
+def _describe_difference(heading: str, versions: list[str], words: list[Span]) -> dict[str, Any]:
+    """Return two versions of a text, with their names. Without `words` the old one is unknown."""
+    return {"heading": heading, "versions": versions, "words": trim_context(words)}
+
+
+def _list_change(state: ReviewState, source: int, target: int) -> list[dict[str, Any]]:
+    """List the commits of a target's change, oldest first, or none if it stands alone."""
+    table = state.indexes["target"].table
+    if (commits := table.filter(change=table["change"][target])).height == 1:
+        return []
+    pairs = state.pairs_where(pl.col("source") == source)
+    return (
+        commits.join(pairs, left_on="row", right_on="target", how="left")
+        .sort("is_merge", "position", descending=[False, True])
+        .select(*NAME_COLUMNS, "score", pl.col("status").fill_null("candidate"))
+        .to_dicts()
+    )
 
 
 def _describe_reason(text: str) -> dict[str, Any]:
@@ -137,6 +197,7 @@ def _describe_artifact(index: ArtifactIndex, row: int) -> dict[str, Any]:
         **index.table.select("id", "label", "heading", "is_code").row(row, named=True),
         **{name: artifact[name] for name in ("kind", "line")},
         "hash": index.hash_text(artifact["id"]),
+        "differences": [],
         "paths": artifact["paths"] or [],
         "facts": [
             [name, f"{value:{time_format}}" if isinstance(value, datetime) else value]

@@ -31,8 +31,8 @@ class RelationReview:
         self.loaded, self.recorder = loaded, DecisionRecorder([loaded], by)
         self.applier = self.recorder.appliers[0]
         self._make_model, self._settings = make_model, settings
-        self._decisions = self.recorder.store.read()
-        known = self.applier.known_links(self._decisions)
+        decisions = self.recorder.store.read()
+        known = self.applier.known_links(decisions)
         self.task, relation = prepare(loaded, known), loaded.relation
         exempt = find_exemptions(loaded, known, policy)
         self.indexes: dict[Side, ArtifactIndex] = {
@@ -43,11 +43,11 @@ class RelationReview:
                 exemptions=exempt["source"],
             ),
             "target": ArtifactIndex.from_targets(
-                self.task.targets, relation.target if relation else None, exempt["target"]
+                self.task, relation.target if relation else None, exempt["target"]
             ),
         }
         guesses = Guesses.from_task(self.task, make_model, settings)
-        self._state = ReviewState(indexes=self.indexes, known=known, guesses=guesses)
+        self._state = ReviewState(self.indexes, decisions, known, guesses)
         self._lock = Lock()
         self.revision = 0  # goes up whenever the state changes
         self.diffs = CommitDiffs(loaded.inputs, resources)
@@ -68,9 +68,9 @@ class RelationReview:
     def state(self) -> ReviewState:
         """Return the state with every decision that is in the file now, whoever put it there."""
         with self._lock:
-            if (decisions := self.recorder.store.read()) != self._decisions:
-                self._state = replace(self._state, known=self.applier.known_links(decisions))
-                self._decisions = decisions
+            if (decisions := self.recorder.store.read()) != self._state.decisions:
+                known = self.applier.known_links(decisions)
+                self._state = replace(self._state, decisions=decisions, known=known)
                 self.revision += 1
             return self._state
 

@@ -1,5 +1,6 @@
 """The state of a review: the latest decisions, laid over the model's latest guesses."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
@@ -14,7 +15,7 @@ from tracemend.audit.scope import IssueFilters
 from tracemend.core.options import SIDES, LinkSettings, Side
 from tracemend.core.pairs import Pairs
 from tracemend.decisions.known_links import KnownLinks
-from tracemend.decisions.store import PairIds
+from tracemend.decisions.store import Decision, PairIds
 from tracemend.linking.fit import FittedModel, fit
 from tracemend.linking.pair_selection import iter_blocks
 from tracemend.linking.task import LinkingTask
@@ -31,6 +32,7 @@ _STATUS = pl.col("status")
 # A guess has a note only if a link in another unit stands for it.
 IS_UNDECIDED = _STATUS.is_in(("suggested", "candidate")) & pl.col("note").is_null()
 IS_OPEN = IS_UNDECIDED | (_STATUS == "suspect")
+_UNDECIDED = ["suggested", "exempt"]  # states of the commits that go with an unlinked one
 _COVERED_NOTES = {
     "file": "one of its functions is linked already",
     "function": "its file or class is linked already",
@@ -70,6 +72,7 @@ class ReviewState:
     """A relation at one time. It never changes, so any thread may read it."""
 
     indexes: dict[Side, ArtifactIndex]
+    decisions: Sequence[Decision]
     known: KnownLinks
     guesses: Guesses
 
@@ -108,6 +111,12 @@ class ReviewState:
         rows = self.indexes[side].artifacts.indices(waivers["id"])
         return waivers.with_columns(row=rows, note=_signature("waived"))
 
+    @cached_property
+    def named_pairs(self) -> set[PairIds]:
+        """The pairs that decisions name. The rest of a change is only covered by them."""
+        verdicts = {decision.ids: decision.verdict for decision in self.decisions}
+        return {ids for ids, verdict in verdicts.items() if verdict != "withdraw"}
+
     def to_ids(self, pairs: pl.DataFrame) -> pl.DataFrame:
         """Return the `source` and `target` of some of `pairs` as ids."""
         return pl.DataFrame({side: self.indexes[side].table["id"][pairs[side]] for side in SIDES})
@@ -140,7 +149,8 @@ class ReviewState:
     def artifacts(self, side: Side) -> pl.DataFrame:
         """Return a side's rows with their pairs counted, and the most urgent status as `state`.
 
-        Of those that are not ranked, it has only the ones with a link or a decision.
+        Of those that are not ranked, it has only the ones with a link or a decision. The commits
+        of a change that one line of the queue can stand for are in one `group`.
         """
         return self._sources_table if side == "source" else self._targets_table
 
@@ -183,6 +193,9 @@ class ReviewState:
             .when(is_exempt).then(pl.lit("exempt"))
             .otherwise(pl.lit("unlinked"))
         )  # fmt: skip
+        group = pl.col("row")
+        if side == "target":
+            group = group.min().over("change", pl.col("state").replace(_UNDECIDED, "unlinked"))
         return (
             self.indexes[side]
             .table.join(summary, "row", "left")
@@ -193,6 +206,7 @@ class ReviewState:
             .join(self._link_counts(side), "row", "left")
             .with_columns(pl.col(*counts, "links").fill_null(0))
             .with_columns(state=state, waived=is_waived)
+            .with_columns(group=group)
         )
 
     def _link_counts(self, side: Side) -> pl.DataFrame:

@@ -1,6 +1,6 @@
 """Build the lists of the review page: the queue, search results, a bulk offer and the grid."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from math import ceil, floor
 from typing import Any, Literal, TypeAlias
@@ -19,7 +19,7 @@ QueueOrder: TypeAlias = Literal["likely", "teaching", "listed"]
 _PREFETCH_ROWS = 100  # rows beyond those that the page has shown
 
 _MAX_SEARCH_RESULTS = 20
-_QUEUE_COLUMNS = (*NAME_COLUMNS, "state", "best", "links")
+_QUEUE_COLUMNS = (*NAME_COLUMNS, "state", "best", "links", "change_size")
 _FILTERS: dict[QueueFilter, pl.Expr] = {
     "open": pl.col("state").is_in(("suspect", "suggested", "unlinked")),
     "suggested": pl.col("suggested") > 0,
@@ -28,7 +28,7 @@ _FILTERS: dict[QueueFilter, pl.Expr] = {
     "declared": pl.col("declared") > 0,
     "decided": (pl.col("accepted") + pl.col("rejected") > 0) | pl.col("lapsed").eq_missing(False),
     "waived": pl.col("waived"),
-    "all": pl.lit(True),
+    "all": pl.col("id").is_not_null(),
 }
 _ORDERS: dict[QueueOrder, list[pl.Expr]] = {
     "likely": [pl.col("state") != "suspect", -pl.col("best")],
@@ -74,25 +74,28 @@ def build_queue(state: ReviewState, query: QueueQuery, seen: Sequence[str]) -> d
     """Return the queue. The rows that were `seen` keep their places, and only later ones move."""
     artifacts = state.artifacts(query.side)
     found = query.apply_search(state, artifacts)
-    chosen = query.filter_and_sort(found)
+    chosen = query.filter_and_sort(found).unique("group", keep="first", maintain_order=True)
     kept = pl.DataFrame({"id": seen}, {"id": pl.String}).join(
         artifacts, "id", maintain_order="left"
     )
-    ahead = chosen.join(kept, "id", "anti", maintain_order="left").head(_PREFETCH_ROWS)
+    ahead = chosen.join(kept, "group", "anti", maintain_order="left").head(_PREFETCH_ROWS)
     rows = pl.concat([kept.select(_QUEUE_COLUMNS), ahead.select(_QUEUE_COLUMNS)])
-    counts = found.select(**{name: keep.sum() for name, keep in _FILTERS.items()})
     return {
         "rows": rows.to_dicts(),
-        "counts": counts.row(0, named=True) | {"all": found.height},
+        "counts": _count_groups(found, _FILTERS),
         "is_fresh": rows["id"].head(_PREFETCH_ROWS).equals(chosen["id"].head(_PREFETCH_ROWS)),
     }
 
 
 def count_work(state: ReviewState, side: Side) -> dict[str, Any]:
     """Count the artifacts of a side that are `open`, and the `suspect` among them."""
-    artifacts = state.artifacts(side).filter("in_range")
-    counts = artifacts.select(open=_FILTERS["open"].sum(), suspect=_FILTERS["suspect"].sum())
-    return counts.row(0, named=True)
+    return _count_groups(state.artifacts(side).filter("in_range"), ["open", "suspect"])
+
+
+def _count_groups(artifacts: pl.DataFrame, filters: Iterable[QueueFilter]) -> dict[str, Any]:
+    """Count the lines that the queue would have under each filter."""
+    counts = {name: pl.col("group").filter(_FILTERS[name]).n_unique() for name in filters}
+    return artifacts.select(**counts).row(0, named=True)
 
 
 def search_partners(
@@ -115,7 +118,8 @@ def search_partners(
 def find_pairs_above(state: ReviewState, query: QueueQuery, min_score: float) -> dict[str, Any]:
     """Return the undecided pairs of the queue's artifacts from a score up, weakest first.
 
-    A suspect link is never among them, as somebody has to look at it.
+    A suspect link is never among them, as somebody has to look at it. Of a change, there is only
+    the commit with the highest score.
     """
     rows = query.filter_and_sort(query.apply_search(state, state.artifacts(query.side)))["row"]
     pairs = state.pairs.filter(
@@ -124,6 +128,8 @@ def find_pairs_above(state: ReviewState, query: QueueQuery, min_score: float) ->
         pl.col(query.side).is_in(rows.implode()),
         ~state.is_waived,
     ).sort("score", *SIDES)
+    changes = state.indexes["target"].table["change"][pairs["target"]]
+    pairs = pairs.filter(pl.struct("source", changes).is_last_distinct())
     weakest = pairs.head(3)
     ends = {side: state.indexes[side].table[weakest[side]][NAME_COLUMNS] for side in SIDES}
     return {

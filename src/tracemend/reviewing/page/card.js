@@ -23,6 +23,10 @@ export class Card {
   #partner = null;
   #comparison = null;
 
+  constructor(onOpen) {
+    this.onOpen = onOpen;
+  }
+
   get pair() {
     return this.subject?.pairs[this.#place];
   }
@@ -33,7 +37,7 @@ export class Card {
   }
 
   get isDecided() {
-    return ["accepted", "rejected", "suspect"].includes(this.pair.status);
+    return this.pair.decided.includes(this.pair.note);
   }
 
   get hasLink() {
@@ -131,20 +135,29 @@ export class Card {
     [this.#partner, this.#comparison] = [partner, comparison];
     this.markAsSeen();
     Object.assign($("#comparison"), { hidden: !comparison, inert: false });
-    const { ends = { [view.side]: this.subject }, reasons = [], words = [] } = comparison ?? {};
+    const { ends = { [view.side]: this.subject }, change = [], reasons = [], words = [] } = comparison ?? {};
     const mark = marker(words);
     const named = reasons.map(({ lines }) => lines).filter(Boolean);
     const sourcePane = $(view.side === "source" ? "#subject" : "#partner");
     const keepsPlace = !isNewSubject && $("#subject").scrollTop;
     fill(sourcePane, ends.source && artifact(ends.source, mark)).scrollTop = 0;
     fill(this.targetPane, ends.target && artifact(ends.target, mark, named));
+    if (change.length) this.targetPane.firstChild.after(this.#listChange(change, ends));
     fill($("#reasons"), reasons.map((reason) => this.#reason(reason)));
     this.#drawStanding();
 
     scrollToBestLine(this.targetPane);
     if (keepsPlace) $("#subject").scrollTop = keepsPlace;
     if (named.length) scrollToLine(this.targetPane, named[0][0]);
+    if (ends.target?.differences.length) this.targetPane.scrollTop = 0; // what has changed matters most
     $("#pairs").children[this.#place]?.scrollIntoView({ block: "nearest" });
+  }
+
+  #listChange(commits, { source, target }) {
+    const show = (id) => inTurn(() => (view.side === "source" ? this.choose(id) : this.onOpen(id, source.id)));
+    const list = h("ol", {}, commits.map((each) => row(each, each.score, each.status, () => show(each.id))));
+    markCurrent(list, commits.findIndex(({ id }) => id === target.id));
+    return h("section.change", {}, h("h3", {}, `A decision covers this change of ${commits.length} commits`), list);
   }
 
   #reason({ text, lines }) {

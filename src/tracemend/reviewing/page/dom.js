@@ -31,13 +31,14 @@ export const cutAtStart = (description, text) => h(`${description}.cut-at-start`
 const isPath = (text) => /^\S+\/\S+$/.test(text);
 
 /** A line of a list: a score, an artifact's id and title, and a status. */
-export function row({ id, label, title, is_merge }, score, status, onclick) {
+export function row({ id, label, title, is_merge, change_size }, score, status, onclick) {
+  const remark = change_size > 1 ? `${change_size} commits · ` : is_merge && "merge · ";
   return h(
     `li.row.${status}`,
     { onclick, title: `${id}\n${title ?? ""}` },
     h("span.score", {}, decimal(score)),
     cutAtStart("span.id", label),
-    isPath(title) ? cutAtStart("span.title", title) : h("span.title", {}, is_merge && h("span.faint", {}, "merge · "), title),
+    isPath(title) ? cutAtStart("span.title", title) : h("span.title", {}, h("span.faint", {}, remark), title),
     chip(status),
   );
 }

@@ -11,7 +11,7 @@ import { inTurn, showError } from "./turns.js";
 
 const FIRST_QUERY = { queue: { show: "open", order: "likely" }, matrix: { show: "all", order: "listed" } };
 
-export const card = new Card();
+export const card = new Card(open);
 export const queue = new Queue((id) => inTurn(() => open(id)));
 export const matrix = new Matrix((id, partner) => inTurn(() => open(id, partner)));
 
@@ -100,7 +100,7 @@ async function draw(place) {
 }
 
 function drawControls() {
-  document.body.dataset.mode = view.mode;
+  Object.assign(document.body.dataset, { mode: view.mode, side: view.side });
   $("#relation").value = `${view.relation} ${view.side}`;
   $("#show").value = view.show;
   $("#order").value = view.order;

@@ -29,7 +29,8 @@ function isEdge(text, at) {
 }
 
 /** `named` are the first and last lines of each passage that the reasons name. */
-export function artifact({ id, label, heading, facts, kind, paths, line, body, is_code, is_cut, diff }, mark, named = []) {
+export function artifact(described, mark, named = []) {
+  const { id, label, heading, facts, differences, kind, paths, line, body, is_code, is_cut, diff } = described;
   const shownFiles = new Set(diff?.split(/\r?\n/).filter(startsFile).map(fileName));
   const otherFiles = kind === "commit" ? paths.filter((path) => !shownFiles.has(path)) : [];
   const listOtherFiles = () => otherFiles.map((path) => h("div.file", {}, mark(path)));
@@ -39,12 +40,27 @@ export function artifact({ id, label, heading, facts, kind, paths, line, body, i
       h("h2", {}, mark(heading || label)),
       h("dl.facts", {}, facts.map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value)))),
     ),
+    differences.map((each) => difference(each, is_code || kind === "commit")),
     body && (is_code || named.length ? code(body, line ?? 1, mark, named) : h("div.prose", {}, mark(body))),
     is_cut && h("p.faint", {}, "The rest is too long to show."),
     !shownFiles.size && listOtherFiles(),
     diff && patch(diff, mark),
     shownFiles.size > 0 && otherFiles.length > 0 && [h("p.faint", {}, "It also changes:"), listOtherFiles()],
   ];
+}
+
+/** Two versions of a text side by side, with the words that only one has marked. */
+function difference({ heading, versions: [old, current], words }, isCode) {
+  const version = (name, ownKind, tag) =>
+    h("div", {},
+      h("p.faint", {}, name),
+      h(isCode ? "div.prose.code" : "div.prose", {},
+        words.map(([kind, text]) => (kind === "same" ? text : kind === ownKind && h(`${tag}.${kind}`, {}, text)))));
+  return h("section.difference", {},
+    h("h3", {}, heading),
+    words.length
+      ? [version(old, "removed", "del"), version(current, "added", "ins")]
+      : h("p", {}, "The earlier text was not recorded, and is not in git."));
 }
 
 const startsFile = (line) => line.startsWith("diff --git ");
