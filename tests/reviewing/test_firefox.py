@@ -23,7 +23,7 @@ def test_accept_reject_undo_waive_and_add_by_hand(tmp_path):
         assert shop.ids(show="waived") == [second]
         assert shop("card", id=second)["waiver"]["note"].endswith(": a rare wish")
         tab.press("m")
-        assert "issues covered" in tab.text("#coverage")
+        assert "issues: " in tab.text("#coverage")
         assert tab.text("#error") == ""
     accepted = tracemend.link(**ISSUES).claims.filter(status="accepted")
     assert set(accepted["source"]) == {first, third}

@@ -68,7 +68,7 @@ def test_a_whole_review_by_keyboard(page):
         expect(page.locator("#nothing")).to_be_visible()
 
         press(page, "m", "r")  # no pair is shown, so there is none to reject
-        expect(page.locator("#coverage h2").first).to_have_text("6 of 6 issues covered")
+        expect(page.locator("#coverage h2").first).to_have_text("issues: 6 of 6 covered")
         page.locator("#grid .declared").click()
         expect(page.locator("#standing .chip")).to_have_text("declared")
 
@@ -155,6 +155,7 @@ def test_a_function_is_added_by_hand_and_approved_after_a_change(page, unit):
         expect(page.locator(CURRENT)).to_have_text("REQ-1")
         expect(page.locator("#standing .chip")).to_have_text("suspect")
         expect(page.locator("#partner .number")).to_have_text(["8", "9", "10"])
+        expect(page.locator("#partner .difference .code ins")).to_have_text("slowly=True")
         press(page, "a")
     claims = tracemend.link(**inputs).claims.filter(source="REQ-1")
     assert claims["target", "status", "target_lines"].rows() == [(stop, "accepted", "8-10")]
@@ -294,6 +295,7 @@ def test_the_page_goes_on_after_a_file_is_mended_or_edited(page):
         Path("requirements.csv").write_text(text.replace("shall", "shall never"))
         expect(page.locator("#subject")).to_contain_text("shall never")
         expect(page.locator("#standing .chip")).to_have_text("suspect")
+        expect(page.locator("#subject .difference ins")).to_have_text("never")
 
         answer(page, "l", "no such thing")
         expect(page.locator("dialog ol")).to_contain_text("Nothing among the targets matches")

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from tracemend.core.differences import Span, trim_context
-from tracemend.core.options import OTHER_SIDE, SIDES, Side
+from tracemend.core.options import OTHER_SIDE, Side
 from tracemend.core.pairs import Pairs
 from tracemend.decisions.accepted_text import ChangedEnd, compare_accepted
 from tracemend.linking.ranking import explain_pairs

@@ -7,8 +7,8 @@ import { showError, inTurn } from "./turns.js";
 
 const CANDIDATES = 10; // at first, and each time the person asks for more
 const STANDING = ["declared", "accepted", "suspect"];
-// The statuses that wait for a decision, the most urgent first. A filter asks only for its own.
-const WAITING = { suspect: ["suspect"], declared: ["declared"], suggested: ["suggested"] };
+// The statuses that wait for a decision under a filter, the most urgent first.
+const WAITING = { suspect: ["suspect"], declared: ["suspect", "declared"] };
 const USUALLY_WAITING = ["suspect", "suggested"];
 
 function findWaiting(pairs) {

@@ -38,7 +38,7 @@ export function row({ id, label, title, is_merge, change_size }, score, status, 
     { onclick, title: `${id}\n${title ?? ""}` },
     h("span.score", {}, decimal(score)),
     cutAtStart("span.id", label),
-    isPath(title) ? cutAtStart("span.title", title) : h("span.title", {}, h("span.faint", {}, remark), title),
+    isPath(title) ? cutAtStart("span.title", title) : h("span.title", {}, remark && h("span.faint", {}, remark), title),
     chip(status),
   );
 }

@@ -67,7 +67,7 @@ function meter({ name, counts }) {
     return element;
   };
   return h("section", {},
-    h("h2", {}, `${number(covered)} of ${number(total)} ${name} covered`),
+    h("h2", {}, `${name}: ${number(covered)} of ${number(total)} covered`),
     h("div.meter", {}, shares.map(segment)),
     h("p", {}, shares.map((share) => h(`span.chip.${share}`, {}, `${number(counts[share])} ${share}`))),
   );

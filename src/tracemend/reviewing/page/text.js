@@ -49,18 +49,20 @@ export function artifact(described, mark, named = []) {
   ];
 }
 
-/** Two versions of a text side by side, with the words that only one has marked. */
+/** Two versions of a text, with the words that only one has marked. Code is too wide to stand side by side. */
 function difference({ heading, versions: [old, current], words }, isCode) {
-  const version = (name, ownKind, tag) =>
-    h("div", {},
+  const marked = (kind, text) => h(kind === "removed" ? "del.removed" : "ins.added", {}, text);
+  const version = (name, ...kinds) =>
+    h(kinds.length > 1 ? "div.both-versions" : "div", {},
       h("p.faint", {}, name),
       h(isCode ? "div.prose.code" : "div.prose", {},
-        words.map(([kind, text]) => (kind === "same" ? text : kind === ownKind && h(`${tag}.${kind}`, {}, text)))));
+        words.map(([kind, text]) => (kind === "same" ? text : kinds.includes(kind) && marked(kind, text)))));
+  const versions = isCode
+    ? version([marked("removed", old), " ", marked("added", current)], "removed", "added")
+    : [version(old, "removed"), version(current, "added")];
   return h("section.difference", {},
     h("h3", {}, heading),
-    words.length
-      ? [version(old, "removed", "del"), version(current, "added", "ins")]
-      : h("p", {}, "The earlier text was not recorded, and is not in git."));
+    words.length ? versions : h("p", {}, "The earlier text was not recorded, and is not in git."));
 }
 
 const startsFile = (line) => line.startsWith("diff --git ");
