@@ -7,7 +7,7 @@ import tracemend
 from tests.audit.projects import issue, tracked
 from tests.repos import Repo
 from tests.reviewing.served import ISSUES, REQUIREMENTS, served, stored, write_levels
-from tests.synthetic import history, write_jsonl
+from tests.synthetic import history, pump, write_jsonl
 from tracemend.reviewing import diffs, views
 
 
@@ -172,6 +172,20 @@ def test_the_page_asks_for_the_links_that_check_asks_for():
         coverage = [side["counts"] for side in server("matrix")["coverage"]]
         assert coverage == [{"unlinked": 1}, {"unlinked": 1, "waived": 1}]
         assert server.ids(side="target", show="decided") == []
+
+
+def test_what_a_relation_s_where_leaves_out_needs_no_link_but_counts_with_one():
+    pump()
+    Path("needs.csv").write_text("id,text,safety\nR-1,Stop,high\nR-2,Start,low\nR-3,Buzz,low\n")
+    Path("tracemend.toml").write_text(
+        "[levels]\nneeds = 'needs.csv'\ncode = 'src'\n"
+        "[[relations]]\nsource = 'needs'\ntarget = 'code'\nwhere = { safety = 'high' }\n"
+    )
+    with served() as server:
+        server.decide("accept", "needs:R-2", "code:pump.py")
+        assert server.ids(show="unlinked") == ["needs:R-1"]
+        counts = server("matrix")["coverage"][0]["counts"]
+    assert (counts["linked"], sum(counts.values())) == (1, 2)
 
 
 def test_a_mention_or_a_reverted_fix_covers_nothing_as_in_check():

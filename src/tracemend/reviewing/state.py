@@ -11,7 +11,7 @@ import polars as pl
 
 from tracemend.audit.coverage import Coverage, counts_as_link, with_covers_column
 from tracemend.audit.policy import Policy
-from tracemend.audit.scope import IssueFilters
+from tracemend.audit.scope import IssueFilters, exemption_reasons
 from tracemend.core.options import SIDES, LinkSettings, Side
 from tracemend.core.pairs import Pairs
 from tracemend.decisions.known_links import KnownLinks
@@ -262,16 +262,28 @@ def find_exemptions(
 ) -> dict[Side, pl.DataFrame]:
     """List the artifacts of which `check` asks no link, so that the page asks for none either.
 
-    Each has `id`, `exemption` (the reason) and `by_rule`. Links and waivers are ignored, so that no
-    decision can outdate the answer.
+    Each has `id`, `exemption` (the reason), `by_rule`, and whether it is exempt `even_if_linked`.
+    Links and waivers are ignored, so that no decision can outdate the answer.
     """
-    undecided = replace(known, links=known.links.clear(), waivers=known.waivers.clear())
-    whole = replace(loaded, in_range=None)
-    coverage = Coverage(loaded=whole, known=undecided, filters=IssueFilters(), rules=policy.rules)
+    coverage = Coverage(
+        loaded=replace(loaded, in_range=None),
+        known=replace(known, links=known.links.clear(), waivers=known.waivers.clear()),
+        filters=IssueFilters(),
+        rules=policy.rules,
+        required_where=policy.condition_for(loaded.relation),
+    )
+    sources = coverage.artifacts("source")
+    is_unfixed = exemption_reasons(sources, coverage.targets_are_commits).is_not_null()
+    unfixed = sources["id"].filter(is_unfixed)
     return {
         side: coverage.states(side)
         .filter(pl.col("state") != "orphan")
-        .select("id", exemption="note", by_rule=pl.col("state") == "waived")
+        .select(
+            "id",
+            exemption="note",
+            by_rule=pl.col("state") == "waived",
+            even_if_linked=pl.col("id").is_in(unfixed.implode()) & (side == "source"),
+        )
         for side in SIDES
     }
 

@@ -183,7 +183,7 @@ def _count_coverage(state: ReviewState, side: Side, artifacts: pl.DataFrame) -> 
     """Count a side's artifacts by state. As in `check`, the exempt are left out."""
     is_linked = pl.col("links") > 0
     # A merge is exempt only while it has no link, and an open issue in any case.
-    is_exempt = ~pl.col("by_rule") & (~is_linked | (side == "source"))
+    is_exempt = ~pl.col("by_rule") & (~is_linked | pl.col("even_if_linked"))
     share = (
         pl.when(is_exempt).then(None)
         .when(is_linked).then(pl.lit("linked"))
