@@ -59,8 +59,7 @@ class ReviewSession:
     def keep_reloading(self, ended: Event) -> None:
         with self._in_background("Following the inputs", ended):
             while not ended.wait(max(_POLL_SECONDS, _PAUSE_PER_SCAN * self._scan_seconds)):
-                with suppress(InputError):  # as above
-                    self.reload_if_changed()
+                self.reload_if_changed()
 
     def reload_if_changed(self) -> None:
         """Read the inputs again if a file has changed. The old ones stay usable meanwhile."""
@@ -68,18 +67,19 @@ class ReviewSession:
             started = time.thread_time()
             stamps = self.inputs.read_stamps()
             self._scan_seconds = time.thread_time() - started
-            if stamps == self._stamps:
-                return
-            self.reviews[0].state()  # if the decisions are damaged, wait until they are mended
-            self._stamps = stamps
-            self.stale_notice = "The inputs have changed, and are being read again."
             try:
-                if not (inputs := self._read_inputs()).has_same_content(self.inputs):
-                    self.reviews, self.inputs = self._open_reviews(inputs), inputs
-                    self.reloads += 1
-                self.stale_notice = None
-            except InputError as error:
+                if stamps != self._stamps:
+                    self._reload()
+                self._stamps, self.stale_notice = stamps, None
+            except InputError as error:  # the old stamps stay, so it is tried again
                 self.stale_notice = f"The page is out of date, as an input cannot be read: {error}"
+
+    def _reload(self) -> None:
+        self.reviews[0].state()  # damaged decisions fail here, before the costly part
+        self.stale_notice = self.stale_notice or "The inputs have changed. Reading them again…"
+        if not (inputs := self._read_inputs()).has_same_content(self.inputs):
+            self.reviews, self.inputs = self._open_reviews(inputs), inputs
+            self.reloads += 1
 
     def _open_reviews(self, inputs: ReviewInputs) -> list[RelationReview]:
         shared = self._make_model, self._settings, self._by, self._resources
