@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -25,10 +25,11 @@ class _Record(NamedTuple):
     revision: str | None  # None if it is not committed
     sha256: str | None = None
     has_changes: bool = False  # since that revision
+    range_ends: Sequence[str] = ()  # the newest commits that a range asks about
 
 
 class Revision(NamedTuple):
-    """The commit that is checked out in one clone."""
+    """A commit that was audited."""
 
     clone: str  # its folder's name
     hash: str
@@ -36,19 +37,15 @@ class Revision(NamedTuple):
     tags: list[str]
 
     @classmethod
-    def from_clone(cls, clone: Path) -> Self | None:
-        """Read the head of a clone, or return None if it has no commit."""
-        lines = run_git(clone, "rev-list", "-1", "--format=%ci", "HEAD", "--").stdout.splitlines()
+    def from_clone(cls, clone: Path, commit: str) -> Self | None:
+        """Look up a commit, or return None if the clone has none yet."""
+        lines = run_git(clone, "rev-list", "-1", "--format=%ci", commit, "--").stdout.splitlines()
         if len(lines) != 2:
             return None
-        arguments = (
-            "for-each-ref",
-            "--points-at=HEAD",
-            "--format=%(refname:lstrip=2)",
-            "refs/tags",
-        )
-        tags = run_git(clone, *arguments).stdout.decode(errors="replace").split()
-        return cls(printable(clone.name), lines[0].decode().split()[-1], lines[1].decode(), tags)
+        hash, date = lines[0].decode().split()[-1], lines[1].decode()
+        options = f"--points-at={hash}", "--format=%(refname:lstrip=2)"
+        tags = run_git(clone, "for-each-ref", *options, "refs/tags").stdout
+        return cls(printable(clone.name), hash, date, tags.decode(errors="replace").split())
 
     def __str__(self) -> str:
         return f"{' '.join([self.clone, *self.tags])}, commit {self.hash} of {self.date}"
@@ -74,19 +71,24 @@ class Provenance:
 
     @property
     def table(self) -> pl.DataFrame:
+        records = self.inputs + self.settings + self.results
         rows = [
             (role, str(path), f"{head} with uncommitted changes" if has_changes else head, digest)
-            for role, path, head, digest, has_changes in self.inputs + self.settings + self.results
+            for role, path, head, digest, has_changes, _ in records
         ]
         return pl.DataFrame(rows, _COLUMNS, orient="row")
 
     @cached_property
     def revisions(self) -> list[Revision]:
-        """The head of each clone that holds an input."""
-        paths = (record.path for record in self.inputs if record.revision)
-        folders = dict.fromkeys(path if path.is_dir() else path.parent for path in paths)
-        clones = dict.fromkeys(find_work_tree(folder) or folder.resolve() for folder in folders)
-        return list(filter(None, map(Revision.from_clone, clones)))
+        """The commit of each clone that holds an input: its head, or the end of its range."""
+        ends = dict.fromkeys(
+            (record.path if record.path.is_dir() else record.path.parent, end)
+            for record in self.inputs
+            if record.revision
+            for end in record.range_ends or ["HEAD"]
+        )
+        found = (Revision.from_clone(find_work_tree(at) or at.resolve(), end) for at, end in ends)
+        return list({revision.hash: revision for revision in found if revision}.values())
 
     def describe_revisions(self) -> str:
         """Give each revision a line, and name what it does not pin. Results are never committed."""
@@ -109,7 +111,10 @@ def _describe_input(input: Input, ranges: NamedRanges) -> _Record:
     role = input.name or input.option
     if input.is_repository:
         own_ranges = [revisions for name, revisions in ranges if name in (None, input.name)]
-        return _Record(role, input.path, "\n".join(_resolve_ranges(input.path, own_ranges)))
+        resolved = {own: _resolve_range(input.path, own) for own in (*own_ranges, "HEAD")}
+        lines = (f"{own} = {' '.join(hashes)}" for own, hashes in resolved.items())
+        ends = [hash for own in own_ranges for hash in resolved[own] if not hash.startswith("^")]
+        return _Record(role, input.path, "\n".join(lines), range_ends=ends)
     if not input.path.is_dir():
         return _describe_files(role, input.path, [input.path])
     if input.option in ("sources", "targets") and "paths" in input.rows.columns:
@@ -121,10 +126,8 @@ def _describe_input(input: Input, ranges: NamedRanges) -> _Record:
     return _describe_files(role, input.path, files)
 
 
-def _resolve_ranges(repository: Path, ranges: Sequence[str]) -> Iterator[str]:
-    for revisions in (*ranges, "HEAD"):
-        hashes = run_git(repository, "rev-parse", "--revs-only", revisions, "--").stdout.decode()
-        yield f"{revisions} = {' '.join(hashes.split())}"
+def _resolve_range(repository: Path, revisions: str) -> list[str]:
+    return run_git(repository, "rev-parse", "--revs-only", revisions, "--").stdout.decode().split()
 
 
 def _describe_files(role: str, path: Path, files: Sequence[Path]) -> _Record:

@@ -92,6 +92,15 @@ def test_the_cover_names_the_revision_its_date_and_what_differs_from_it():
     assert "changed since: code." in read_revision()
 
 
+def test_the_revision_of_a_range_is_its_end():
+    repo = Repo("repo")
+    first, second, _ = (repo.commit(f"SHOP-1: step {number}") for number in range(3))
+    tracked(issue("SHOP-1"))
+    tracemend.export(out="audit.xlsx", range=f"{first}..{second}")
+    about = dict(map(dict.values, sheet("audit.xlsx", "About")))
+    assert about["Revision"].startswith(f"repo, commit {second} of 2024-")
+
+
 def test_an_id_is_matched_exactly_and_keeps_its_results(page):
     pump()
     with Path("requirements.csv").open("a") as file:

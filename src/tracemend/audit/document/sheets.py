@@ -23,7 +23,7 @@ from tracemend.output.terminal import format_count, format_tally
 
 _DISCLAIMER = (
     "Only declared and accepted links count. Names are recorded as git, the tracker and the "
-    "decisions file give them. They are not electronic signatures."
+    "decisions file give them. They are not electronic signatures. Dates without a zone are in UTC."
 )
 
 # A cell that holds just one of these words is coloured.
