@@ -170,3 +170,5 @@ def test_a_merge_passes_no_fix_to_a_changelog_entry_or_to_work_on_an_unknown_tic
         ("SHOP-1", work, "fixes"),
         ("SHOP-1", entry, "mentions"),
     }
+    fixes = tracemend.export(issues=tracker("SHOP-1"), commits=repo, format="pyszz", out="f.json")
+    assert fixes.table["fix_commit_hash"].to_list() == [work]

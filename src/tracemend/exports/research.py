@@ -13,7 +13,7 @@ from tracemend.core.artifacts import qualify_ids, unqualified_ids
 from tracemend.output.tables import open_output
 from tracemend.readers.input import Input
 from tracemend.readers.remote.addresses import address_from_clone, parse_address
-from tracemend.references.changes import MAX_BRANCH_COMMITS
+from tracemend.references.changes import MAX_BRANCH_COMMITS, Housekeeping, classify_housekeeping
 from tracemend.references.requirement_ids import IS_REVERT
 
 
@@ -78,6 +78,7 @@ def _find_fixing_commits(coverage: Coverage, links: pl.DataFrame) -> pl.DataFram
     commits = coverage.loaded.targets.table.select(
         pl.col("collection", "title", "change", "committed", "merged_by"),
         target="id",
+        housekeeping=classify_housekeeping(coverage.loaded.targets),
         is_merge=pl.col("parents").list.len().fill_null(0) > 1,
     )
     unreverted = commits.join(find_reverted(coverage.loaded.targets), "target", "anti")
@@ -109,11 +110,14 @@ def _inherit_from_merges(
 ) -> pl.DataFrame:
     """Give a merge's links to the commits that it brought in, as it has no lines to blame.
 
-    A commit with a link of its own inherits none, and a long branch is no single fix.
+    A commit with a ticket of its own inherits none, even if the export lacks that ticket. Nor does
+    a changelog entry, and a long branch is no single fix.
     """
     members = (
         commits.filter(pl.len().over("merged_by") <= MAX_BRANCH_COMMITS)
+        .filter(pl.col("housekeeping").ne_missing(Housekeeping.CHANGELOG.value))
         .join(coverage.all_links, "target", "anti")
+        .join(coverage.known.declared.dangling, "target", "anti")
         .select(member="target", target="merged_by")
     )
     return links.join(members, "target").with_columns(target="member").select(links.columns)

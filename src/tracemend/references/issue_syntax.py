@@ -81,6 +81,7 @@ _MAX_IRREGULAR_PREFIXES = 100  # with more, the ids are free text or UUIDs
 # Each form ends in a number. The alternatives without one skip other URLs and colours.
 _NUMBER = re.compile(
     rf"""
+    (?= [\w.\[#!-] ) (?: (?<![a-z0-9]) | (?=\[) )  # for speed: no form starts within a word
     (?: https?://[^\s/]+/ (?P<site>[^\s#?:]+?) (?:/-)?
         /(?P<page>issues|pull|work_items|merge_requests)/
       | https?://[^\s/]+/ [^\s#?:]*? (?P<board>show_bug\.cgi\?id=|_workitems/edit/)
@@ -134,7 +135,8 @@ class ReferenceParser:
 
     def __init__(self, ids: Collection[str]) -> None:
         self._has_numeric_ids = any(identifier.removeprefix("!").isdecimal() for identifier in ids)
-        irregular = irregular_key_prefixes(ids)
+        regular, irregular = key_prefixes(ids), irregular_key_prefixes(ids)
+        self._has_keys = bool(regular or irregular)
         self._irregular_keys = (
             {key.upper() for key in ids if not _KEY.fullmatch(key)} if irregular else set()
         )
@@ -142,7 +144,7 @@ class ReferenceParser:
         # Not the tail of a longer key, such as MY_SHOP-31, and not a version, such as shop-3.1.
         self._key = re.compile(
             rf"(?<![A-Za-z0-9])(?<![A-Z0-9]_)(?:{_any_of(irregular)}{IRREGULAR_KEY_END}"
-            rf"|{_any_of(key_prefixes(ids))}-\d+)(?![A-Za-z0-9]|\.\d)"
+            rf"|{_any_of(regular)}-\d+)(?![A-Za-z0-9]|\.\d)"
         )
 
     @property
@@ -154,7 +156,8 @@ class ReferenceParser:
         """Yield a message's references. `is_named` says that its ticket is named elsewhere."""
         body = body.replace("\r\n", "\n")
         text = f"{subject}\n\n{_strip_upstream_notes(subject, body)}".replace("\xa0", " ")
-        yield from self._find_keys(_Message(text, is_named=is_named))
+        if self._has_keys:
+            yield from self._find_keys(_Message(text, is_named=is_named))
         if self._has_numeric_ids:
             # A key means one thing wherever it stands, but a quoted number could be anyone's.
             yield from _find_numbers(_Message(strip_markup(text)))

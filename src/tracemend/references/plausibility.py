@@ -44,12 +44,13 @@ def add_dates(pairs: pl.DataFrame, issues: Artifacts, commits: Artifacts) -> pl.
         opened=pl.when(~is_imported).then("created"),
         closed=pl.coalesce("closed", "merged"),
     )
-    commit_dates = commits.table.select(
+    cited = commits.table.lazy().filter(pl.col("id").is_in(pairs["target"].implode()))
+    commit_dates = cited.select(
         "collection",
         target="id",
         authored=pl.min_horizontal("created", "committed"),
         committed=pl.max_horizontal("created", "committed"),
-    )
+    ).collect()
     dated = pairs.join(issue_dates, "source", "left", maintain_order="left")
     return dated.join(commit_dates, "target", "left", maintain_order="left")
 
