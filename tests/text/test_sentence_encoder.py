@@ -1,6 +1,7 @@
-"""The sentence encoder. Its first run downloads all-MiniLM-L6-v2."""
+"""The sentence encoder. Its first run downloads all-MiniLM-L6-v2 and the small Granite model."""
 
 import json
+import sys
 from pathlib import Path
 
 import huggingface_hub
@@ -12,6 +13,7 @@ import tracemend
 from tests.models.similarity.projects import CODE, shop, write
 from tracemend import InputError, Representation
 from tracemend.core.arrays import unit_rows
+from tracemend.models.evidence.encoder_features import THOROUGH_ENCODER
 from tracemend.text.sentence_encoder import DEFAULT_ENCODER, SentenceEncoder
 
 TEXTS = pl.Series(["A user logs in.", "Check the password", "Größe des Warenkorbs " * 200, " "])
@@ -21,6 +23,18 @@ def test_cosines_are_those_of_sentence_transformers():
     vectors = unit_rows(SentenceEncoder(DEFAULT_ENCODER).encode(TEXTS, scope=""))
     # From sentence-transformers 6.3 with its own all-MiniLM-L6-v2. A blank text is ours to define.
     assert vectors[1:] @ vectors[0] == pytest.approx([0.512489, -0.041023, 0], abs=1e-5)
+
+
+def test_a_modernbert_checkpoint_gives_the_cosines_of_transformers():
+    vectors = unit_rows(SentenceEncoder(THOROUGH_ENCODER, max_tokens=192).encode(TEXTS, scope=""))
+    # From transformers 5.27, in full precision. The long text exceeds a local layer's window.
+    assert vectors[1:] @ vectors[0] == pytest.approx([0.8432, 0.7092, 0], abs=0.005)
+
+
+def test_a_checkpoint_names_the_extra_that_builds_its_graph(monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnx", None)
+    with pytest.raises(InputError, match="needs the extra 'embeddings'"):
+        SentenceEncoder(THOROUGH_ENCODER)
 
 
 def test_documents_are_linked():

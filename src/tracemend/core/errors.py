@@ -15,6 +15,7 @@ _EXTRAS = {
     "ot": "vectors",
     "sentencepiece": "vectors",
     "huggingface_hub": "embeddings",
+    "onnx": "embeddings",
     "onnxruntime": "embeddings",
     "psutil": "deep",
     "torch": "deep",

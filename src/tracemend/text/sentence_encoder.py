@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,12 +17,14 @@ from tracemend.core.errors import InputError, import_optional, quoted
 from tracemend.core.options import NotDownloadedError, StrPath
 from tracemend.core.parallel import thread_map
 from tracemend.core.progress import progress
+from tracemend.text.modernbert import build_graph
 
 DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"  # the ONNX export of sentence-transformers' model
 
 _DEFAULT_MAX_TOKENS = 256  # the default model's, whose export does not state it
 _NETWORK, _TOKENIZER = "onnx/model.onnx", "tokenizer.json"
 _POOLING, _LENGTH = "1_Pooling/config.json", "sentence_bert_config.json"
+_CONFIG, _CHECKPOINT = "config.json", "model.safetensors"
 _TEXTS_AT_ONCE = 1000
 _MAX_TOKEN_CHARACTERS = 50  # with indentation
 
@@ -29,28 +32,36 @@ _MAX_TOKEN_CHARACTERS = 50  # with indentation
 class SentenceEncoder:
     """A model in the layout of sentence-transformers, from a folder or by its Hugging Face name."""
 
-    def __init__(self, name: StrPath, offline: bool = False) -> None:
+    def __init__(self, name: StrPath, offline: bool = False, max_tokens: int | None = None) -> None:
+        """Load the model. It reads a text up to its own limit, or `max_tokens` if that is lower."""
         runtime = import_optional("onnxruntime")
         folder = Path(name) if Path(name).is_dir() else _download(str(name), offline)
         options = runtime.SessionOptions()
         options.intra_op_num_threads = 1  # texts are spread over the cores instead
         try:
-            self._session = runtime.InferenceSession(folder / _NETWORK, options)
+            own_limit = _read_config(folder / _LENGTH).get("max_seq_length", _DEFAULT_MAX_TOKENS)
+            self._max_tokens = min(own_limit, max_tokens or own_limit)
+            if _needs_building(folder):
+                weights = folder / _CHECKPOINT
+                network = build_graph(weights, _read_config(folder / _CONFIG), self._max_tokens)
+                self._session = runtime.InferenceSession(network, options)
+            else:
+                weights = folder / _NETWORK
+                self._session = runtime.InferenceSession(weights, options)
             self._tokenizer = Tokenizer.from_file(str(folder / _TOKENIZER))
-            self._max_tokens = _read_config(folder / _LENGTH).get(
-                "max_seq_length", _DEFAULT_MAX_TOKENS
-            )
             self._uses_cls_token = _read_config(folder / _POOLING).get(
                 "pooling_mode_cls_token", False
             )
-        except Exception:  # neither library has a narrower base for its errors
+        except InputError:  # a missing extra
+            raise
+        except Exception:  # these libraries have no narrower base for their errors
             raise InputError(
                 f"--encoder {quoted(name)} has no usable {_NETWORK} and {_TOKENIZER}; "
                 f"give a model that is exported to ONNX, such as {DEFAULT_ENCODER}"
             ) from None
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(self._max_tokens)
-        with (folder / _NETWORK).open("rb") as file:
+        with weights.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256")
         digest.update(self._tokenizer.to_str().encode())
         self._identity = f"{runtime.__version__} {self._uses_cls_token} {digest.hexdigest()}"
@@ -84,11 +95,24 @@ class SentenceEncoder:
                 yield block.select("key", vector=pl.Series(vectors))
 
 
+def _needs_building(folder: Path) -> bool:
+    """Tell whether a model has no ONNX export, but is of the kind whose graph we can build."""
+    if (folder / _NETWORK).exists():
+        return False
+    return _read_config(folder / _CONFIG).get("model_type") == "modernbert"
+
+
 def _download(name: str, offline: bool) -> Path:
     hub = import_optional("huggingface_hub")
     try:
         files = [_NETWORK, _TOKENIZER, _POOLING, _LENGTH]
-        return Path(hub.snapshot_download(name, allow_patterns=files, local_files_only=offline))
+        folder = Path(hub.snapshot_download(name, allow_patterns=files, local_files_only=offline))
+        if not (folder / _NETWORK).exists():
+            add = partial(hub.hf_hub_download, name, revision=folder.name, local_files_only=offline)
+            add(_CONFIG)
+            if _needs_building(folder):
+                add(_CHECKPOINT)
+        return folder
     except (OSError, ValueError):
         if offline:
             raise NotDownloadedError(name) from None
