@@ -101,6 +101,15 @@ def test_the_revision_of_a_range_is_its_end():
     assert about["Revision"].startswith(f"repo, commit {second} of 2024-")
 
 
+def test_a_requirement_s_commits_outside_the_range_are_marked(page):
+    repo = Repo("repo")
+    first, second = (repo.commit(f"Implement REQ-1, step {number}") for number in (1, 2))
+    Path("reqs.csv").write_text("id,text\nREQ-1,It shall stop\n")
+    open_audit(page, sources="reqs.csv", commits="repo", range=f"{first}..{second}")
+    rows = {row.partition("step ")[2][0]: row for row in read(page, "article tr")}
+    assert ["outside the range" in rows[step] for step in "12"] == [True, False]
+
+
 def test_an_id_is_matched_exactly_and_keeps_its_results(page):
     pump()
     with Path("requirements.csv").open("a") as file:

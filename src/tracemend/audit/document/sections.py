@@ -191,6 +191,8 @@ def _describe_links(relation: RelationChecks, end: Side) -> pl.DataFrame:
         .otherwise("declared in " + origin)
     )  # fmt: skip
     decided = pl.when(status == "rejected").then(signature_with_reason("rejected"))
+    is_in_scope = pl.struct(SIDES).is_in(coverage.links.select(SIDES).to_struct().implode())
+    remark = pl.when(status != "rejected", ~is_in_scope).then(pl.lit("outside the range"))
     mark = (
         pl.when(status.is_in(["rejected", "suspect"])).then(status)
         .when(pl.col("reverted_by").is_not_null()).then(pl.lit("reverted"))
@@ -205,7 +207,7 @@ def _describe_links(relation: RelationChecks, end: Side) -> pl.DataFrame:
         .with_columns(
             mark=mark,
             basis=pl.concat_str(
-                written, decided.otherwise(DECISION_TEXT), separator="; ", ignore_nulls=True
+                written, decided.otherwise(DECISION_TEXT), remark, separator="; ", ignore_nulls=True
             ),
         )
     )
