@@ -13,6 +13,7 @@ from benchmarks.datasets.histories import ORIGINS, Origin
 from tracemend.core.artifacts import Artifacts
 from tracemend.core.options import InputOptions
 from tracemend.output.tables import write_table
+from tracemend.readers.input import TODAY
 from tracemend.readers.project import ReadOptions, read_inputs
 
 _KERAS = replace(
@@ -63,7 +64,7 @@ def write_documents(snapshot: str, sources: str, targets: str, clones: Path) -> 
 def _write_config(inputs: InputOptions) -> SpeedProject:
     settings = "".join(f"{option} = '{path}'\n" for option, path in inputs.items())
     Path("tracemend.toml").write_text(settings + _ALWAYS_PASS)
-    loaded = read_inputs(ReadOptions(**inputs, diffed=lambda _: pl.lit(False)))
+    loaded = read_inputs(ReadOptions(**inputs, versions=TODAY, diffed=lambda _: pl.lit(False)))
     sources, targets = map(str, inputs.values())
     pair = {"SOURCE": loaded.sources["id"][0], "TARGET": loaded.targets["id"][0]}
     return SpeedProject(

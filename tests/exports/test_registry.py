@@ -21,6 +21,7 @@ from tracemend.exports.registry import FORMATS
 
 # Notes are no file, a patch has a test of its own, and a tool's copy is recognised by its items.
 WITHOUT_SIGNATURE = ("git-notes", "patch", "reqif", "strictdoc", "doorstop", "sphinx-needs")
+WITHOUT_SIGNATURE += ("impact", "test-list")  # They need a range, and are tested with one.
 ODD_TEXTS = [
     '=HYPERLINK("https://example.test","x")',
     "+1+1",
@@ -128,7 +129,9 @@ def test_an_earlier_report_among_the_targets_covers_nothing():
 
 def test_each_name_in_the_help_has_its_record():
     assert tuple(FORMATS) == get_args(ExportFormatName)
-    suffixes = [suffix for format in FORMATS.values() for suffix in format.suffixes]
+    suffixes = [
+        (end, format.is_about_range) for format in FORMATS.values() for end in format.suffixes
+    ]
     assert len(suffixes) == len(set(suffixes))
 
 

@@ -9,12 +9,16 @@ from typing import Any, Unpack
 
 import polars as pl
 
+from tracemend.api.impact import compare_revisions
 from tracemend.api.inputs import (
     InputLoader,
     OutputCheck,
 )
 from tracemend.audit.checks import AuditReport, require_complete_history, with_relation_column
 from tracemend.audit.coverage import Coverage
+from tracemend.audit.impact.links import RelationVersion
+from tracemend.audit.impact.narrowing import narrow_coverage
+from tracemend.audit.impact.report import Impact
 from tracemend.audit.policy import Policy, commits_needing_diffs
 from tracemend.audit.render import render_json, render_junit, render_text
 from tracemend.core.artifacts import Artifacts, unqualified_ids
@@ -36,8 +40,9 @@ from tracemend.output.tables import open_output
 from tracemend.readers.config import (
     require_decisions_file,
 )
-from tracemend.readers.input import as_sequence, parse_named_paths
+from tracemend.readers.input import TODAY, FileVersions, as_sequence, parse_named_paths
 from tracemend.readers.levels import Levels
+from tracemend.readers.project import LoadedInputs
 from tracemend.readers.results.reports import find_result_files
 from tracemend.references.needs import find_needs
 
@@ -92,6 +97,25 @@ class Audit:
     def differences(self) -> pl.DataFrame:
         """Each changed end of a finding's link: `side`, `before`, `after` and `words`."""
         return self._report.differences
+
+    @property
+    def changes(self) -> pl.DataFrame:
+        """With a range over documents: each change, its `words`, and what it `reaches`."""
+        return self._impact.change_table
+
+    @property
+    def links(self) -> pl.DataFrame:
+        """With a range over documents: the links gained and lost, and a changed source's others."""
+        return self._impact.link_table
+
+    @property
+    def tests(self) -> pl.DataFrame:
+        """With a range over documents: the test cases to run again."""
+        return self._impact.test_table
+
+    @property
+    def _impact(self) -> Impact:
+        return self._report.impact or Impact("", ends=(), relations=())
 
     def render(self, format: CheckFormat = "text") -> str:
         """Return the report as the command prints it.
@@ -191,7 +215,9 @@ def check(
 
     filters = {"version": version, "type": type, "resolution": resolution}
     loader = InputLoader(inputs)
-    report = build_report(loader, filters, results, out, check_out, with_diffs=suggest)
+    report = build_report(
+        loader, filters, results, out, check_out, with_diffs=suggest, at_range_end=True
+    )
     require_complete_history(report)
     guesses = (
         _suggest_links(report, model, settings, loader) if suggest else _LIKELY_SCHEMA.to_frame()
@@ -212,8 +238,12 @@ def build_report(
     check_out: OutputCheck,
     *,
     with_diffs: bool,
+    at_range_end: bool,
 ) -> AuditReport:
-    """Read the input and set up its checks. Given filters and results replace the config's."""
+    """Read the input and set up its checks. Given filters and results replace the config's.
+
+    With `at_range_end`, documents are checked as a range leaves them, and not as they are today.
+    """
     policy = Policy.from_config(loader.config)
     chosen: dict[str, Any] = {
         name: as_sequence(values) for name, values in filters.items() if values
@@ -229,39 +259,77 @@ def build_report(
     require_decisions_file(loader.given)
     decisions = DecisionStore(loader.decisions_file).read()
     diffed = None if with_diffs else partial(commits_needing_diffs, policy.rules, decisions)
-    loaded_inputs = loader.load_all(
-        out, both_sides=True, check=check_out, diffed=diffed, warns_of_unread=False
-    )
-    appliers = [DecisionApplier(loaded) for loaded in loaded_inputs]
-    all_known = [applier.known_links(decisions) for applier in appliers]
-    keys: set[str] = set()
-    if loaded_inputs[0].relation and any(known.declared.dangling.height for known in all_known):
-        sides = [side for loaded in loaded_inputs for side in (loaded.sources, loaded.targets)]
-        # Even a level that `--between` leaves out may have the key.
-        keys = _issue_keys(
-            sides + Levels.from_config(loader.config).read_unselected(loader.options)
+
+    def load(versions: FileVersions) -> list[LoadedInputs]:
+        return loader.load_all(
+            out,
+            both_sides=True,
+            check=check_out,
+            diffed=diffed,
+            warns_of_unread=False,
+            compares=True,
+            versions=versions,
         )
+
+    at_range_end &= loader.has_only_documents
+    comparison = compare_revisions(loader, load if at_range_end else loader.load_version)
+    impact = comparison.impact if comparison else None
+    if comparison and at_range_end:
+        appliers, decisions = comparison.appliers, comparison.decisions
+        versions = [relation.after for relation in comparison.impact.relations]
+    else:
+        appliers = [DecisionApplier(loaded) for loaded in load(TODAY)]
+        versions = [RelationVersion(each.loaded, each.known_links(decisions)) for each in appliers]
+    keys = _find_keys_of_levels(versions, loader)
+    coverages = [
+        replace(coverage, compare_accepted=partial(compare_accepted, applier, decisions))
+        for coverage, applier in zip(
+            _build_coverages(versions, policy, keys), appliers, strict=True
+        )
+    ]
+    # Where the range selects commits, the documents are still checked whole.
+    if impact and loader.has_only_documents:
+        earlier = _build_coverages([relation.before for relation in impact.relations], policy, keys)
+        coverages = [
+            narrow_coverage(now, then, changes, impact.find_touched(changes))
+            for now, then, changes in zip(coverages, earlier, impact.relations, strict=True)
+        ]
+    ranges = parse_named_paths(loader.options.get("range"))
+    report = AuditReport.from_coverages(
+        coverages, policy, files, ranges, loader.config_file, impact
+    )
+    report.refuse_unused_settings(has_all_levels=not loader.options.get("between"))
+    return report
+
+
+def _build_coverages(
+    versions: Sequence[RelationVersion], policy: Policy, other_level_keys: set[str]
+) -> list[Coverage]:
     coverages = [
         Coverage(
-            loaded=applier.loaded,
-            known=known,
+            loaded=version.loaded,
+            known=version.known,
             filters=policy.filters,
             rules=policy.rules,
-            required_where=policy.condition_for(applier.loaded.relation),
-            other_level_keys=keys,
-            compare_accepted=partial(compare_accepted, applier, decisions),
+            required_where=policy.condition_for(version.loaded.relation),
+            other_level_keys=other_level_keys,
         )
-        for applier, known in zip(appliers, all_known, strict=True)
+        for version in versions
     ]
     needs = find_needs(
         [(c.loaded, c.all_links.filter("covers"), c.known.declared) for c in coverages]
     )
-    if needs.height:
-        coverages = [replace(coverage, needs=needs) for coverage in coverages]
-    ranges = parse_named_paths(loader.options.get("range"))
-    report = AuditReport.from_coverages(coverages, policy, files, ranges, loader.config_file)
-    report.refuse_unused_settings(has_all_levels=not loader.options.get("between"))
-    return report
+    return [replace(coverage, needs=needs) for coverage in coverages] if needs.height else coverages
+
+
+def _find_keys_of_levels(versions: Sequence[RelationVersion], loader: InputLoader) -> set[str]:
+    """Return the keys of all levels, if a reference seems unknown. One may be to another level."""
+    if not (loader.has_levels and any(each.known.declared.dangling.height for each in versions)):
+        return set()
+    sides = [side for each in versions for side in (each.loaded.sources, each.loaded.targets)]
+    # Even a level that `--between` leaves out may have the key.
+    options: InputOptions = {**loader.options, "range": ()}
+    return _issue_keys(sides + Levels.from_config(loader.config).read_unselected(options))
 
 
 def _issue_keys(sides: Sequence[Artifacts]) -> set[str]:

@@ -81,7 +81,8 @@ def accept(
     ----------
     source, target : str, optional
         The ids of its ends. A commit may be a short hash, or a revision such as "HEAD". A
-        function, class or test case is written like "src/pump.py::Pump.stop".
+        function, class or test case is written like "src/pump.py::Pump.stop". With a source
+        alone and a `range`, each of its links that the range leaves outdated is approved again.
     reason, by : str, optional
         Why, and who decides. By default that is git's user.
     relation : str, optional
@@ -110,8 +111,10 @@ def accept(
         recorder = _open_recorder(inputs, by)
         encoding = InputLoader(inputs).options.get("encoding")
         return _record(recorder, read_decision_sheet(Path(sheet), recorder, encoding))
+    if source is not None and target is None and sheet is None and inputs.get("range"):
+        return _approve_again(source, reason, by, inputs)
     if sheet is not None or source is None or target is None:
-        raise InputError("give a source and a target, or --sheet FILE alone")
+        raise InputError("give a source and a target, a source and --range, or --sheet FILE alone")
     recorder = _open_recorder(inputs, by)
     target = recorder.resolve_revision(target, "target")
     decision = recorder.decide_link("accept", source, target, reason=reason, relation=relation)
@@ -268,12 +271,32 @@ def tabulate_decisions(decisions: Sequence[Decision]) -> pl.DataFrame:
     return pl.DataFrame(rows, _SCHEMA, orient="row")
 
 
+def _approve_again(
+    source: str, reason: str | None, by: str | None, inputs: InputOptions
+) -> Decided:
+    """Accept each link of a changed requirement that a range leaves outdated or suspect."""
+    from tracemend.api.impact import find_impact
+    from tracemend.audit.impact.links import LinkState
+
+    if (impact := find_impact(InputLoader(inputs))) is None:
+        raise InputError("this range is about commits; give a source and a target")
+    recorder = _open_recorder(inputs, by)
+    identifier = recorder.resolve_source(source)
+    decisions = [
+        recorder.decide_link("accept", *link, reason=reason)
+        for relation in impact.relations
+        for link, state in relation.states.items()
+        if link[0] == identifier and state in (LinkState.OUTDATED, LinkState.SUSPECT)
+    ]
+    return _record(recorder, decisions)
+
+
 def _open_recorder(
     inputs: InputOptions, by: str | None, side: Side | None = None
 ) -> DecisionRecorder:
     if side is not None:
         require_choice("side", side, Side)
-    return DecisionRecorder(InputLoader(inputs).load_all(None, both_sides=True), by)
+    return DecisionRecorder(InputLoader(inputs).load_all(None, both_sides=True, compares=True), by)
 
 
 def _record(recorder: DecisionRecorder, decisions: Sequence[Decision]) -> Decided:

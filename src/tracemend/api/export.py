@@ -29,7 +29,7 @@ class Export:
     Attributes
     ----------
     table : polars.DataFrame
-        What was written: the matrix, the links, the ranking, PySZZ's entries or the notes.
+        What was written: such as the matrix, the links, the changes or the tests.
     summary : str
         The line that the command prints.
     """
@@ -64,7 +64,7 @@ def export(
     out : path, optional
         The file or folder to write. Only git notes need none.
     format : str, optional
-        Such as "matrix", "links" or "reqif", where the ending of `out` does not say.
+        Such as "matrix", "impact", "links" or "reqif", where the ending of `out` does not say.
     version, type, resolution : str or list of str, optional
         Only the issues with one of these fix versions, types or labels, or resolutions.
     results : path or list of paths, optional
@@ -95,7 +95,9 @@ def export(
     >>> print(tracemend.export(issues="jira.csv", commits=".", out="links.csv"))
     Wrote links.csv: ...
     """
-    chosen = find_format(format, out)
+    loader = InputLoader(inputs)
+    compares = bool(loader.options.get("range")) and loader.has_only_documents
+    chosen = find_format(format, out, compares=compares)
     if min_score is not None:
         require("min-score", min_score, 0 < min_score <= 1, "above 0 and at most 1")
         if not chosen.marks_guesses:
@@ -108,7 +110,6 @@ def export(
         if results is not None:
             raise InputError("--results are joined to the matrix only; leave them out")
         results = []  # those of the config need not exist
-    loader = InputLoader(inputs)
 
     def rank(coverage: Coverage) -> pl.DataFrame:
         from tracemend.audit.suggestions import Suggester
@@ -117,7 +118,15 @@ def export(
 
     filters = {"version": version, "type": type, "resolution": resolution}
     with_diffs = min_score is not None or chosen.needs_diffs
-    report = build_report(loader, filters, results, out, chosen.check_out, with_diffs=with_diffs)
+    report = build_report(
+        loader,
+        filters,
+        results,
+        out,
+        chosen.check_out,
+        with_diffs=with_diffs,
+        at_range_end=chosen.is_about_range,
+    )
     job = ExportJob(report=report, out=Path(out or ""), min_score=min_score, rank=rank)
     table, summary = chosen.write(job)
     return Export(table, printable(f"{summary} Scope: {report.scope}."))

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 import polars as pl
 
@@ -22,7 +22,8 @@ from tracemend.readers.config import (
     merge_options,
     read_config,
 )
-from tracemend.readers.input import Input, parse_named_paths
+from tracemend.readers.git.history import EVERY_COMMIT
+from tracemend.readers.input import TODAY, FileVersions, Input, parse_named_paths
 from tracemend.readers.levels import Levels
 from tracemend.readers.project import (
     SOURCE_OPTIONS,
@@ -40,6 +41,7 @@ log = logging.getLogger(__name__)
 
 # Given an output file and the input files, it raises if the output must not be written.
 OutputCheck: TypeAlias = Callable[[Path, Iterable[Path]], None]
+_DiffSelection: TypeAlias = Callable[[str | None], pl.Expr]  # see `ReadOptions`
 
 
 class InputLoader:
@@ -72,18 +74,24 @@ class InputLoader:
         *,
         both_sides: bool,
         check: OutputCheck = check_destination,
-        diffed: Callable[[str | None], pl.Expr] | None = None,
+        diffed: _DiffSelection | None = None,
         warns_of_unread: bool = True,
+        compares: bool = False,
+        versions: FileVersions = TODAY,
     ) -> list[LoadedInputs]:
         """Read one pair of sides, or one for each relation between levels, from the top down.
 
         Refuses an `out` that would replace an input, if possible before anything is read.
+        A verb that `compares` documents takes a range without commits.
         """
         if (named := self.options.get("decisions")) and not self.decisions_file.exists():
             log.warning(
                 "%s does not exist yet, so no earlier decision counts", printable(str(named))
             )
         options: InputOptions = {**self.options, "decisions": self.decisions_file}
+        # The config's range is meant for the verbs that take one.
+        if self.has_only_documents and (compares or not self.given.get("range")):
+            options.pop("range", None)
         levels = self._levels_in_use()
         if levels is None:
             options = _complete_sides(options, both_sides)
@@ -93,10 +101,7 @@ class InputLoader:
             check(Path(out), [*self._own_files, *map(Path, paths)])
             if Path(out).resolve() == self.decisions_file.resolve():
                 raise InputError(f"{out}: this is for the decisions; give --out another name")
-        if diffed:
-            options = ReadOptions(**options, diffed=diffed)
-        all_loaded = levels.read(options) if levels else [read_inputs(options)]
-        all_loaded = [replace(loaded, decisions=self.decisions_file) for loaded in all_loaded]
+        all_loaded = self._read(options, versions, diffed)
         if out is not None:
             if Path(out).is_file():
                 check_writable(Path(out), protected_paths(Path(out), all_inputs(all_loaded)))
@@ -104,6 +109,33 @@ class InputLoader:
         if warns_of_unread:
             _warn_of_unread(distinct_inputs(all_loaded))
         return all_loaded
+
+    def load_version(self, versions: FileVersions) -> list[LoadedInputs]:
+        """Read the documents as they were at one end of a range, without the diffs of commits."""
+        options: InputOptions = {**self.options, "range": ()}
+        if not self.has_levels:
+            _complete_sides(options, both_sides=True)
+        return self._read(options, versions, lambda _: pl.lit(False))
+
+    @property
+    def has_levels(self) -> bool:
+        return self._levels_in_use() is not None
+
+    @property
+    def has_only_documents(self) -> bool:
+        """Whether all targets are documents, so that a range cannot be about commits."""
+        return bool(self.list_inputs("documents")) and not self.list_inputs("commits")
+
+    def list_inputs(
+        self, kind: Literal["documents", "commits"]
+    ) -> Sequence[tuple[str | None, str]]:
+        """List the name and the path of each input of one kind."""
+        if levels := self._levels_in_use():
+            return levels.list_inputs(kind)
+        if kind == "commits":
+            return parse_named_paths(self.options.get("commits"))
+        sides = self.options.get("sources"), self.options.get("targets")
+        return [each for side in sides for each in parse_named_paths(side)]
 
     def protected_paths(self, out: Path, all_loaded: Sequence[LoadedInputs]) -> list[Path]:
         """List the paths that `out` must not replace, for input that was read in another way."""
@@ -116,6 +148,14 @@ class InputLoader:
         if self.options.get("offline"):
             return replace(representation, offline=True)
         return representation
+
+    def _read(
+        self, given: InputOptions, versions: FileVersions, diffed: _DiffSelection | None
+    ) -> list[LoadedInputs]:
+        options = ReadOptions(**given, versions=versions, diffed=diffed or (lambda _: EVERY_COMMIT))
+        levels = self._levels_in_use()
+        all_loaded = levels.read(options) if levels else [read_inputs(options)]
+        return [replace(loaded, decisions=self.decisions_file) for loaded in all_loaded]
 
     def _levels_in_use(self) -> Levels | None:
         """Return the config's levels, unless it has none or the caller names a side."""

@@ -12,14 +12,23 @@ import polars as pl
 
 from tracemend.audit import counts
 from tracemend.audit.counts import CountedCheck
-from tracemend.audit.coverage import BY_RULE, Coverage, find_unreleased, list_changes
+from tracemend.audit.coverage import (
+    BY_RULE,
+    Coverage,
+    find_unreleased,
+    list_changes,
+    natural_sort_key,
+)
 from tracemend.audit.findings import (
     FINDINGS_SCHEMA,
     apply_rules,
     as_findings,
+    describe_stale,
     find_shared,
 )
+from tracemend.audit.impact.report import Impact
 from tracemend.audit.policy import COVERAGE_LIMITS, CheckLimits, Policy
+from tracemend.audit.scope import Touched
 from tracemend.audit.verification.results import (
     find_test_links,
     find_unmatched_failures,
@@ -46,6 +55,7 @@ _DIFFERENCES_SCHEMA = pl.Schema(
     dict.fromkeys(("between", "finding", *SIDES, "side", "before", "after"), pl.String())
     | {"words": WORDS_TYPE}
 )
+_LINK_SCHEMA = pl.Schema({"source": pl.String(), "target": pl.String()})
 _CHECKS_SCHEMA = {
     "between": pl.String,
     "check": pl.String,
@@ -100,6 +110,7 @@ class RelationChecks:
     # The links of the same sources to tests within a level of code. None for such a level itself,
     # if another relation verifies its sources.
     inline_test_links: Sequence[pl.DataFrame] | None = ()
+    touched: Touched | None = None  # by a range over documents
 
     @cached_property
     def checks(self) -> list[Check]:
@@ -136,6 +147,8 @@ class RelationChecks:
 
     def changed_ends(self, check: Check) -> ChangedEnds:
         """Return both versions of what has changed, for those findings that are about a change."""
+        if check.counted is counts.OUTDATED and self.touched:
+            return self.touched.outdated
         return self.coverage.suspect_ends if check.counted is counts.SUSPECT else {}
 
     def refuse_unused_limits(self) -> None:
@@ -167,6 +180,12 @@ class RelationChecks:
             titles, "source", maintain_order="left"
         )
         yield counts.SUSPECT, suspect.with_columns(note=DECISION_TEXT)
+
+        if self.touched:
+            outdated = pl.DataFrame(list(self.touched.outdated), _LINK_SCHEMA, orient="row")
+            rows = coverage.within_scope(outdated).join(titles, "source", "left")
+            yield counts.OUTDATED, rows.sort(map(natural_sort_key, SIDES))
+            yield counts.STALE_REFERENCE, describe_stale(self.touched)
 
         ends = {side: pl.when(pl.col("side") == side).then("id") for side in SIDES}
         cited = pl.format("cites {}", "key")
@@ -223,6 +242,7 @@ class AuditReport:
     result_files: Sequence[Path]
     ranges: NamedRanges
     config_path: Path  # it need not exist
+    impact: Impact | None = None  # of a range over documents
 
     @classmethod
     def from_coverages(
@@ -232,6 +252,7 @@ class AuditReport:
         result_files: Sequence[Path],
         ranges: NamedRanges,
         config_path: Path,
+        impact: Impact | None = None,
     ) -> Self:
         """Read the reports, match their cases to tests, and set up each relation's checks."""
         cases = [case for file in result_files for case in read_cases(file)]
@@ -251,6 +272,7 @@ class AuditReport:
                 test_results=results,
                 shared_findings=own,
                 inline_test_links=links,
+                touched=coverage.touched or (impact.touched(coverage.loaded) if impact else None),
             )
             for coverage, own, links in zip(coverages, shared, inline, strict=True)
         ]
@@ -268,6 +290,7 @@ class AuditReport:
             result_files=result_files,
             ranges=ranges,
             config_path=config_path,
+            impact=impact,
         )
 
     def refuse_unused_settings(self, has_all_levels: bool) -> None:

@@ -30,6 +30,18 @@ SUSPECT = CountedCheck(
     is_listed_when_empty=True,
     remedy="Review each suspect link, and decide again: `tracemend accept` or `reject`.",
 )
+OUTDATED = CountedCheck(
+    name="outdated",
+    wording="links of changed requirements, neither changed nor approved again",
+    is_listed_when_empty=True,
+    remedy="Update what is linked to a changed requirement, or approve it again: `tracemend accept "
+    "SOURCE TARGET`, or for all of its links `tracemend accept SOURCE --range A..B`.",
+)
+STALE_REFERENCE = CountedCheck(
+    name="stale-reference",
+    wording="references to requirements that were removed or renamed",
+    remedy="Remove or correct each reference to a requirement that is gone.",
+)
 DANGLING = CountedCheck(
     name="dangling", wording="unknown references", default_limit=None, is_listed_when_empty=True
 )
@@ -84,6 +96,8 @@ UNMATCHED_FAILURE = CountedCheck(
 
 COUNTED_CHECKS = (
     SUSPECT,
+    OUTDATED,
+    STALE_REFERENCE,
     DANGLING,
     UNRELEASED,
     UNVERIFIED,

@@ -13,7 +13,7 @@ import polars as pl
 from tracemend.audit.attributes import AttributeCondition
 from tracemend.audit.indirect import carry_upwards, list_owners
 from tracemend.audit.policy import WaiverRule, first_waiver_reason
-from tracemend.audit.scope import IS_ISSUE, IssueFilters, exemption_reasons, find_reverted
+from tracemend.audit.scope import IS_ISSUE, IssueFilters, Touched, exemption_reasons, find_reverted
 from tracemend.core.artifacts import STRING_LIST, TRUSTED_STATUSES, Artifacts, unqualified_ids
 from tracemend.core.options import SIDES, Side
 from tracemend.decisions.accepted_text import ChangedEnds, LinkIds
@@ -50,6 +50,7 @@ class Coverage:
     needs: pl.DataFrame = field(default_factory=NEEDS_SCHEMA.to_frame)  # from `find_needs`
     # Given suspect links, it returns their changed ends. See `compare_accepted`.
     compare_accepted: Callable[[list[LinkIds]], ChangedEnds] = lambda _: {}
+    touched: Touched | None = None  # with a range over documents, all that is in scope
 
     @cached_property
     def targets_are_commits(self) -> bool:
@@ -188,7 +189,7 @@ class Coverage:
 
     @cached_property
     def _filtered_source_ids(self) -> pl.Series:
-        return self._sources.table.filter(self.filters.passes())["id"]
+        return self._sources.table.filter(self.filters.passes(), self._is_touched("source"))["id"]
 
     @cached_property
     def _is_target_in_scope(self) -> pl.Expr:
@@ -210,9 +211,17 @@ class Coverage:
         )
         if self.loaded.in_range is not None and not has_version:
             sources = self.links["source"]
-        targets = self.artifacts("target").table.filter(self._is_target_in_scope)["id"]
+        targets = self.artifacts("target").table.filter(
+            self._is_target_in_scope, self._is_touched("target")
+        )["id"]
         in_scope = {"source": sources, "target": targets}
         return {s: self._compute_states(s).filter(_is_in("id", in_scope[s])) for s in SIDES}
+
+    def _is_touched(self, side: Side) -> pl.Expr:
+        if self.touched is None:
+            return pl.lit(True)
+        ids = self.touched.sources if side == "source" else self.touched.targets
+        return _is_in("id", pl.Series(list(ids), dtype=pl.String))
 
     def _directly_linked_ids(self, side: Side) -> pl.Series:
         links = self.all_links.filter(counts_as_link(side, self.targets_are_commits))

@@ -10,6 +10,7 @@ from tracemend.audit import counts
 from tracemend.audit.counts import CountedCheck
 from tracemend.audit.coverage import Coverage
 from tracemend.audit.policy import WaiverRule, first_waiver_reason
+from tracemend.audit.scope import Touched
 from tracemend.core.artifacts import STRING_LIST
 from tracemend.core.options import SIDES
 from tracemend.decisions.known_links import signature_text
@@ -83,6 +84,15 @@ def find_shared(
         _find_broken_decisions(coverages),
     )
     return [unread | needs | decisions for unread, needs, decisions in zip(*kinds, strict=True)]
+
+
+def describe_stale(touched: Touched) -> pl.DataFrame:
+    """List the references to ids that a range took away, each with a `note`."""
+    rows = [
+        (*link, f"its id is now {new_id}" if new_id else "it was removed")
+        for link, new_id in touched.stale.items()
+    ]
+    return pl.DataFrame(rows, dict.fromkeys((*SIDES, "note"), pl.String), orient="row")
 
 
 def _find_unread(

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
+from tracemend.audit.counts import SUSPECT
 from tracemend.core.errors import printable
 from tracemend.core.options import OTHER_SIDE, SIDES
 from tracemend.output.differences import format_difference
@@ -34,6 +35,10 @@ def render_text(report: AuditReport, likely: pl.DataFrame) -> str:
     """Render the report for a terminal or a CI log, with the `likely` links of its orphans."""
     # These first words are among the `OUTPUT_SIGNATURES`, so a report is never read as a target.
     lines = [f"tracemend check: {report.scope}"]
+    if report.impact:
+        from tracemend.audit.impact.text import describe_impact
+
+        lines += ["", "What changed", *describe_impact(report.impact)]
     for relation in report.relations:
         title = relation.coverage.title
         lines += ["", title, *_relation_lines(relation, likely.filter(between=title))]
@@ -55,6 +60,12 @@ def render_json(report: AuditReport, likely: pl.DataFrame) -> str:
         "waivers": report.waivers,
         "likely": likely,
     }
+    if impact := report.impact:
+        tables |= {
+            "changes": impact.change_table,
+            "links": impact.link_table,
+            "tests": impact.test_table,
+        }
     header = {"tracemend": _JSON_FORMAT_VERSION, "scope": report.scope, "passed": report.passed}
     return format_json_object(header | tables)
 
@@ -137,24 +148,29 @@ def _finding_lines(
     rows = check.findings[:max_findings].select(id=pl.coalesce("source", "target"), line=line)
     if not (side := check.side):
         ends, links = relation.changed_ends(check), check.findings.select(SIDES).iter_rows()
-        return [
-            [line, *_change_lines(ends.get(link, ()))]
-            for line, link in zip(rows["line"], links, strict=False)
-        ]
+        labels = ("accepted", "today") if check.counted is SUSPECT else ("before", "after")
+        findings: list[list[str]] = []
+        previous: Sequence[ChangedEnd] = ()
+        for line, link in zip(rows["line"], links, strict=False):
+            # A list shows a requirement's change once, however many links it has.
+            is_repeat = max_findings is not None and ends.get(link) == previous
+            previous = ends.get(link, ())
+            findings.append([line, *(() if is_repeat else _change_lines(previous, labels))])
+        return findings
     guess = guess_line(OTHER_SIDE[side])
     guesses = likely.filter(side=side).group_by(id=side).agg(guess)
     rows = rows.join(guesses, "id", "left", maintain_order="left")
     return [[line, *(guesses or ())] for _, line, guesses in rows.iter_rows()]
 
 
-def _change_lines(ends: Sequence[ChangedEnd]) -> Iterator[str]:
+def _change_lines(ends: Sequence[ChangedEnd], labels: tuple[str, str]) -> Iterator[str]:
     for end in ends:
         if len(ends) > 1:
             yield f"The {end.side}:"
         if end.before is None:
             yield "The accepted text was not recorded here, and git does not have it."
         else:
-            yield from format_difference(end.words, ("accepted", "today"))
+            yield from format_difference(end.words, labels)
 
 
 def _waived_lines(check: Check, max_findings: int | None = None) -> list[str]:

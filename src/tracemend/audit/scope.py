@@ -1,7 +1,7 @@
 """Find which issues an audit is about, which need no link, and which commits were reverted."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -16,6 +16,7 @@ from tracemend.core.artifacts import (
     unqualified_ids,
 )
 from tracemend.core.errors import InputError, quoted
+from tracemend.decisions.accepted_text import ChangedEnds, LinkIds
 
 log = logging.getLogger(__name__)
 
@@ -84,6 +85,19 @@ class IssueFilters:
             if len(absent) == len(values):
                 raise InputError(f"{problem}; {_suggest_values(issues, name)}")
             log.warning("%s", problem)
+
+
+@dataclass(frozen=True)
+class Touched:
+    """What a range touches in one relation between documents, by the ids at its later end."""
+
+    sources: frozenset[str]
+    targets: frozenset[str]  # files and functions
+    links: frozenset[LinkIds]  # those that are new, or have an end that changed
+    # The links whose requirement changed, and whose other end neither changed nor was approved.
+    outdated: ChangedEnds
+    # The former id of a source and a target that still names it, with the source's new id, if any.
+    stale: Mapping[LinkIds, str | None]
 
 
 def exemption_reasons(sources: Artifacts, targets_are_commits: bool) -> pl.Series:

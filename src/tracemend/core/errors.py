@@ -31,6 +31,10 @@ class InputError(ValueError):
     """Input that cannot be used. The message is one line: the file, the place and the remedy."""
 
 
+class EmptyInputError(InputError):
+    """An input holds nothing to read, which is normal for an earlier revision of it."""
+
+
 def quoted(value: object, limit: int = 60) -> str:
     """Quote a user's value, made safe and short enough for a one-line message."""
     text = str(value)

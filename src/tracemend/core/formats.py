@@ -9,6 +9,8 @@ from typing import Literal, TypeAlias
 CheckFormat: TypeAlias = Literal["text", "json", "junit"]
 ExportFormatName: TypeAlias = Literal[
     "matrix",
+    "impact",
+    "test-list",
     "links",
     "trec-run",
     "trec-qrels",
@@ -39,6 +41,7 @@ OUTPUT_SIGNATURES = {
     "PySZZ": r'\[\s*\{\s*"repo_name":',
     "a TREC run": r"\S+ Q0 \S+ \d+ \S+ tracemend\n",
     "TREC qrels": r"(?:\S+ 0 \S+ 1(?:\n|\z))+\z",
+    "a list of tests": r"(?:\S+\n)*\S+\.\w+::.*\n(?:(?:\S+\.\w+::.*|\S+)\n)*\z",
     "a patch": r"Tags from tracemend export\. ",
     "JUnit results": r"(?:<\?xml[^>]*>\s*)?<testsuites?[\s>]",
 }

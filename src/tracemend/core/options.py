@@ -77,7 +77,12 @@ class InputOptions(TypedDict, total=False):
     ]
     range: Annotated[
         str | Sequence[str],
-        OptionSpec("Report on these commits only.", "[NAME=]A..B", repeatable=True, named=True),
+        OptionSpec(
+            "Only these commits, or what changed in them.",
+            "[NAME=]A..B",
+            repeatable=True,
+            named=True,
+        ),
     ]
     all_branches: Annotated[
         bool, OptionSpec("Read all branches and tags, not only HEAD.", per_level=True)

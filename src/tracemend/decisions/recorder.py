@@ -75,6 +75,11 @@ class DecisionRecorder:
         inputs = [] if side == "source" else all_inputs(each.loaded for each in self.appliers)
         return resolve_revision(written, self._resolvers_for(side), inputs)
 
+    def resolve_source(self, written: str) -> str:
+        """Return the full id of a source in any of the relations."""
+        resolvers = self._resolvers_for("source")
+        return max(resolvers, key=lambda each: bool(each.matches(written))).resolve(written)
+
     def decide_link(
         self,
         verdict: Verdict,

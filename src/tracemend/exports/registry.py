@@ -13,8 +13,9 @@ import polars as pl
 
 from tracemend.audit.checks import AuditReport, require_complete_history, with_relation_column
 from tracemend.audit.coverage import IS_GUESS, IS_TRUSTED, IS_WORK, Coverage
+from tracemend.audit.impact.report import Impact
 from tracemend.core.artifacts import qualify_ids
-from tracemend.core.errors import InputError
+from tracemend.core.errors import InputError, printable
 from tracemend.core.files import check_writable
 from tracemend.core.formats import ExportFormatName
 from tracemend.core.options import SIDES, StrPath, require_choice
@@ -27,6 +28,7 @@ from tracemend.output.terminal import format_count, format_tally
 _Written: TypeAlias = tuple[pl.DataFrame, str]  # the rows, and a line for the terminal
 
 _LINK_COLUMNS = ("source", "target", "status", "score", "relation", "origin", "by", "at", "reason")
+_IMPACT_SUFFIXES = (".html", ".json")
 _MATRIX_SUFFIXES = (".html", ".xlsx")
 
 
@@ -52,6 +54,15 @@ class ExportJob:
         rows = rows.join(titles, "source").select(columns)
         return rows.sort("source", -pl.col("score"), "target")
 
+    def require_impact(self) -> Impact:
+        if self.report.impact is None:
+            raise InputError("this format compares two revisions of documents; give --range A..B")
+        return self.report.impact
+
+    def write_text(self, text: str) -> None:
+        with open_output(self.out) as file:
+            file.write(text.encode(errors="replace"))
+
     def commit_coverages(self) -> list[Coverage]:
         if not (coverages := [c for c in self.report.coverages if c.targets_are_commits]):
             raise InputError("this format is about commits; give --commits")
@@ -71,10 +82,16 @@ class ExportFormat:
     is_ranking: bool = False  # so it uses a model even without --min-score
     needs_diffs: bool = False  # of all commits, which take most of a first reading's time
     needs_test_results: bool = False
+    is_about_range: bool = False  # with a range over documents, its endings come before others'
 
 
-def find_format(name: ExportFormatName | None, out: StrPath | None) -> ExportFormat:
-    """Return the format of this name, or else the one that the ending of `out` implies."""
+def find_format(
+    name: ExportFormatName | None, out: StrPath | None, *, compares: bool = False
+) -> ExportFormat:
+    """Return the format of this name, or else the one that the ending of `out` implies.
+
+    `compares` says that there is a range over documents.
+    """
     if name is not None:
         require_choice("format", name, ExportFormatName)
         if why_no_out := FORMATS[name].why_no_out:
@@ -83,7 +100,8 @@ def find_format(name: ExportFormatName | None, out: StrPath | None) -> ExportFor
             return FORMATS[name]
     if out is None:
         raise InputError("say what to write, as in --out matrix.html or --out links.csv")
-    by_suffix = {suffix: format for format in FORMATS.values() for suffix in format.suffixes}
+    formats = [format for format in FORMATS.values() if compares or not format.is_about_range]
+    by_suffix = {suffix: format for format in formats for suffix in format.suffixes}
     if found := FORMATS[name] if name else by_suffix.get(Path(out).suffix.lower()):
         return found
     raise InputError(f"{out}: give --format, or end the name in {', '.join(by_suffix)}")
@@ -110,6 +128,28 @@ def _export_matrix(job: ExportJob) -> _Written:
     if guesses is None and all(coverage.links.is_empty() for coverage in report.coverages):
         summary += " It has no links: accept some, or add guesses with --min-score 0.5."
     return document.matrix, summary
+
+
+def _export_impact(job: ExportJob) -> _Written:
+    from tracemend.audit.impact.page import render_page
+    from tracemend.audit.render import render_json
+
+    report, impact = job.report, job.require_impact()
+    is_page = job.out.suffix.lower() == ".html"
+    job.write_text(render_page(report, impact) if is_page else render_json(report, pl.DataFrame()))
+    changes = format_tally("change", impact.change_table["status"])
+    tests = format_count(impact.test_table.height, "test case")
+    verdict = "passed" if report.passed else "failed"
+    return (
+        impact.change_table,
+        f"Wrote {job.out}: {changes}, {tests} to run again. The check {verdict}.",
+    )
+
+
+def _export_test_list(job: ExportJob) -> _Written:
+    tests = job.require_impact().test_table
+    job.write_text("".join(f"{printable(id)}\n" for id in tests["id"]))
+    return tests, f"Wrote {job.out}: {format_count(tests.height, 'test case')} to run again."
 
 
 def _export_links(job: ExportJob) -> _Written:
@@ -213,6 +253,12 @@ def _check_matrix_out(path: Path, inputs: Iterable[Path]) -> None:
     check_writable(path, inputs)
 
 
+def _check_impact_out(path: Path, inputs: Iterable[Path]) -> None:
+    if path.suffix.lower() not in _IMPACT_SUFFIXES:
+        raise InputError(f"{path}: the impact report is a page or JSON; end it in .html or .json")
+    check_writable(path, inputs)
+
+
 def _check_tool_out(path: Path, inputs: Iterable[Path]) -> None:
     if path.is_file():  # the copy may also be a folder, which the writer checks itself
         check_writable(path, inputs)
@@ -226,6 +272,17 @@ _FORMATS = (
         check_out=_check_matrix_out,
         marks_guesses=True,
         needs_test_results=True,
+    ),
+    ExportFormat(
+        name="impact",
+        write=_export_impact,
+        suffixes=_IMPACT_SUFFIXES,
+        check_out=_check_impact_out,
+        needs_test_results=True,
+        is_about_range=True,
+    ),
+    ExportFormat(
+        name="test-list", write=_export_test_list, suffixes=(".txt",), is_about_range=True
     ),
     ExportFormat(
         name="links",

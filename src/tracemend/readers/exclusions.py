@@ -11,7 +11,7 @@ from pathlib import Path
 
 import polars as pl
 
-from tracemend.core.errors import InputError
+from tracemend.core.errors import EmptyInputError
 from tracemend.core.formats import OUTPUT_SIGNATURES
 from tracemend.readers.input import Input
 from tracemend.readers.tools.cited_files import base_folder
@@ -34,7 +34,7 @@ def exclude_other_inputs(input: Input, other_paths: Sequence[str]) -> Input:
         *((_PATH + "/").str.starts_with(f"{name}/") for name in inside),
     )
     if (kept := _drop_rows(input, is_other)).rows.is_empty():
-        raise InputError(f"{input.path}: it holds only the other inputs; give another folder")
+        raise EmptyInputError(f"{input.path}: it holds only the other inputs; give another folder")
     unread = [
         entry
         for entry in input.unread

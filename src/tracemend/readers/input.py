@@ -2,9 +2,10 @@
 
 import os
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeAlias, TypeVar
 
 import polars as pl
 
@@ -15,6 +16,9 @@ from tracemend.readers.tables import Table
 from tracemend.readers.tools.base import ToolFormat
 
 _NAMED = re.compile(r"([\w.-]+)=(.+)", re.DOTALL)
+
+FileFilter: TypeAlias = Callable[[str], bool]  # given a path within a folder
+_Read = TypeVar("_Read")
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,22 @@ class Input:
     def place_of(self, unread: Unread) -> str:
         """Say where something unread stands, as in `reqs/spec.md, line 12`."""
         return ", ".join(filter(None, (self.path_of(unread.path), unread.location)))
+
+
+class FileVersions:
+    """The version in which the files of inputs are read: here, as they are on the disk."""
+
+    def read(
+        self, path: Path, reader: Callable[[Path], _Read], is_wanted: FileFilter = bool
+    ) -> _Read | None:
+        """Apply a reader to this version of a file or folder. None means that it had nothing.
+
+        The reader is known to pass over the files for which `is_wanted` is false.
+        """
+        return reader(path)
+
+
+TODAY = FileVersions()
 
 
 def input_from_table(option: str, name: str | None, rows: pl.DataFrame, table: Table) -> Input:

@@ -71,6 +71,10 @@ class Levels:
         given += self.links.values()
         return [path for paths in given for _, path in parse_named_paths(paths)]
 
+    def list_inputs(self, kind: str) -> list[tuple[str, str]]:
+        """List the name and the path of each input of one kind, in all levels."""
+        return [each for level in self.options for each in self._named_paths(level, kind)]
+
     def read(self, common: InputOptions) -> list[LoadedInputs]:
         """Read the two sides of each selected relation. Each level is read only once."""
         selected = self.select_relations(common.get("between"))
@@ -83,13 +87,13 @@ class Levels:
         if sides.keys() == self.options.keys():
             refuse_unused_columns(common, inputs)
         sides = {name: side.without_copies_of(inputs) for name, side in sides.items()}
-        shared, encoding = None, common.get("encoding")
+        shared = None
         if files := common.get("links"):
             sources = _merge_levels(sides, [relation.source for relation in needed])
             targets = _merge_levels(sides, [relation.target for relation in needed])
-            shared = join_sides(sources, targets, files, encoding)
+            shared = join_sides(sources, targets, files, common)
         loaded = {
-            relation: self._join_relation(relation, sides, shared, encoding) for relation in needed
+            relation: self._join_relation(relation, sides, shared, common) for relation in needed
         }
         if shared:
             _refuse_unrelated_links(shared.links, loaded.values())
@@ -130,14 +134,16 @@ class Levels:
         return [(name or level, path) for name, path in paths]
 
     def _input_names(self, *kinds: str) -> set[str]:
-        paths = (self._named_paths(level, kind) for level in self.options for kind in kinds)
-        return {name for named in paths for name, _ in named}
+        return {name for kind in kinds for name, _ in self.list_inputs(kind)}
 
     def _refuse_stray_ranges(self, common: InputOptions) -> None:
         repositories = self._input_names("commits")
         for name, revisions in parse_named_paths(common.get("range")):
             if not repositories:
-                raise InputError("--range needs a level of commits; add one, or leave it out")
+                raise InputError(
+                    "--range needs a level of commits here; "
+                    "only check, export, review and accept compare documents"
+                )
             if name and name not in repositories:
                 raise InputError(
                     f"--range {quoted(revisions)}: no repository is named {quoted(name)}; "
@@ -149,11 +155,11 @@ class Levels:
         relation: Relation,
         sides: Mapping[str, SideInputs],
         shared: LoadedInputs | None,
-        encoding: str | None,
+        common: InputOptions,
     ) -> LoadedInputs:
         """Join a relation's two levels, and add its part of the links that `shared` has for all."""
         sources, targets = sides[relation.source], sides[relation.target]
-        loaded = join_sides(sources, targets, self.links[relation], encoding)
+        loaded = join_sides(sources, targets, self.links[relation], common)
         if shared:
             own = shared.links.filter(
                 pl.col("source").is_in(loaded.sources["id"].implode()),

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Literal, Self, cast
 
@@ -17,12 +17,15 @@ from tracemend.core.errors import InputError, quoted
 from tracemend.core.options import PATH_OPTIONS, InputOptions, NamedPaths, Unit
 from tracemend.readers.clashes import resolve_clashes
 from tracemend.readers.code.index import FunctionIndex
+from tracemend.readers.documents.folders import Folder
 from tracemend.readers.documents.reader import read_documents
 from tracemend.readers.exclusions import exclude_exported_copies, exclude_other_inputs
 from tracemend.readers.files import read_text
 from tracemend.readers.git.history import EVERY_COMMIT, find_merges, read_history
 from tracemend.readers.id_lookup import read_links
 from tracemend.readers.input import (
+    TODAY,
+    FileVersions,
     Input,
     as_sequence,
     input_from_table,
@@ -38,6 +41,7 @@ SOURCE_OPTIONS, TARGET_OPTIONS = ("issues", "sources"), ("commits", "targets")
 
 _DOCUMENT_OPTIONS: tuple[Literal["sources", "targets"], ...] = ("sources", "targets")
 _TOKENS_EXAMPLE = '{"id": "R1", "side": "source", "tokens": ["a", "b"]}'
+_NO_DOCUMENTS = SCHEMA.to_frame()
 _SPACE = re.compile(r"\s")
 
 
@@ -46,6 +50,7 @@ class ReadOptions(InputOptions, total=False):
 
     # Given a repository's name, it selects the commits whose diffs are read. See `read_history`.
     diffed: Callable[[str | None], pl.Expr]
+    versions: FileVersions  # of the documents and the files of links
 
 
 @dataclass(frozen=True)
@@ -122,7 +127,7 @@ def read_inputs(options: InputOptions) -> LoadedInputs:
     targets = read_side(options, other_paths, TARGET_OPTIONS)
     refuse_unused_columns(options, sources.inputs + targets.inputs)
     targets = targets.without_copies_of(sources.inputs)
-    return join_sides(sources, targets, options.get("links"), options.get("encoding"))
+    return join_sides(sources, targets, options.get("links"), options)
 
 
 def read_side(
@@ -150,16 +155,23 @@ def join_sides(
     sources: SideInputs,
     targets: SideInputs,
     link_files: NamedPaths | None,
-    encoding: str | None = None,
+    options: InputOptions | None = None,
 ) -> LoadedInputs:
     """Make one table of each side's inputs, and read the files of links between the two."""
     source_inputs = resolve_cited_files(sources.with_role("sources"), targets.with_role("targets"))
     target_inputs = resolve_cited_files(targets.with_role("targets"), sources.with_role("sources"))
     source_artifacts, target_artifacts = _concat(source_inputs), _concat(target_inputs)
-    link_inputs = []
-    for _, path in parse_named_paths(link_files):
-        rows, table = read_links(Path(path), source_artifacts, target_artifacts, encoding)
-        link_inputs.append(input_from_table("links", None, rows, table))
+    options = options or {}
+
+    def read(path: Path) -> Input:
+        rows, table = read_links(path, source_artifacts, target_artifacts, options.get("encoding"))
+        return input_from_table("links", None, rows, table)
+
+    link_inputs = [
+        replace(input, path=Path(path))
+        for _, path in parse_named_paths(link_files)
+        if (input := _versions(options).read(Path(path), read))
+    ]
     return LoadedInputs(
         sources=source_artifacts,
         targets=target_artifacts,
@@ -247,7 +259,8 @@ def _read_commits(options: InputOptions) -> tuple[list[Input], pl.Series | None]
         if not repositories or (name and name not in repositories):
             which = f"named {quoted(name)} " if name else ""
             raise InputError(
-                f"--range {quoted(revisions)}: no repository {which}is among --commits; give one"
+                f"--range {quoted(revisions)}: no repository {which}is among --commits; "
+                "only check, export, review and accept compare documents"
             )
     select_diffs = cast(ReadOptions, options).get("diffed", lambda _: EVERY_COMMIT)
     inputs, reported = [], []
@@ -282,10 +295,9 @@ def _read_documents(
     other_paths: Sequence[str],
     needs_links: bool,
 ) -> list[Input]:
-    inputs = []
-    for name, path in parse_named_paths(options.get(option)):
+    def read(name: str | None, path: Path, version: Path) -> Input:
         documents = read_documents(
-            Path(path),
+            version,
             include=as_sequence(options.get("include", ())),
             exclude=as_sequence(options.get("exclude", ())),
             split=options.get("split"),
@@ -297,7 +309,7 @@ def _read_documents(
         input = Input(
             option=option,
             name=name,
-            path=Path(path),
+            path=path,
             format=documents.format,
             rows=documents.rows,
             columns=documents.columns,
@@ -309,8 +321,21 @@ def _read_documents(
             holds_requirements=documents.holds_requirements,
             unit=options.get("unit") or "file",
         )
-        inputs.append(exclude_other_inputs(input, other_paths))
+        return exclude_other_inputs(input, other_paths)
+
+    inputs = []
+    for name, written in parse_named_paths(options.get(option)):
+        path = Path(written)
+        # For sources, `include` may be meant for the code alone, and the reader then ignores it.
+        include = as_sequence(options.get("include", ())) if option == "targets" else ()
+        is_wanted = Folder(path, include, ()).may_need
+        found = _versions(options).read(path, partial(read, name, path), is_wanted)
+        inputs.append(found or Input(option, name, path, "nothing", _NO_DOCUMENTS))
     return resolve_clashes(inputs)
+
+
+def _versions(options: InputOptions) -> FileVersions:
+    return cast(ReadOptions, options).get("versions", TODAY)
 
 
 def _as_commits(rows: pl.DataFrame) -> pl.DataFrame:

@@ -95,6 +95,18 @@ class Folder:
         files = sorted(entry for entry in entries if isinstance(entry, str))
         return files, sorted(skipped, key=lambda entry: entry.path)
 
+    def may_need(self, name: str) -> bool:
+        """Whether `--include` leaves a file in, or the file says how its folder is read."""
+        own_name = name.rpartition("/")[2]
+        if own_name.startswith(".") or any(mark in name for mark in _GENERATED_FOLDER_MARKERS):
+            return True
+        path = self._included.folder + name
+        while self._included.globs and path != self._included.folder:
+            if (matched := self._included.match(path)) is not None:
+                return matched
+            path = path[: path.rindex("/", 0, -1) + 1]
+        return not self._included.globs
+
     def files_within(self, skipped: Skipped) -> Iterator[str]:
         """Yield the files that would be read if a skipped file or folder were taken back."""
         path = self.root / skipped.path

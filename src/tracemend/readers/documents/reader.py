@@ -11,7 +11,7 @@ from typing import TypeAlias
 import polars as pl
 
 from tracemend.core.artifacts import SCHEMA
-from tracemend.core.errors import InputError
+from tracemend.core.errors import EmptyInputError, InputError
 from tracemend.core.options import Split
 from tracemend.readers.documents.accounting import SkipAccounting, find_requirement_without_id
 from tracemend.readers.documents.files import DocumentFile
@@ -124,7 +124,7 @@ def read_documents(
         if unread:
             raise _unread_error(path, unread[0])
         counts = f" (skipped {_format_counts(skipped)})" if +skipped else ""
-        raise InputError(
+        raise EmptyInputError(
             f"{path}: no text in it, or a header with no rows{counts}; "
             "check that it is the one you meant"
         )
@@ -209,13 +209,13 @@ def _empty_folder_error(
     if unread:
         return _unread_error(folder, unread[0])
     if not skipped:
-        return InputError(f"{folder}: the folder is empty; give the one that holds the files")
+        return EmptyInputError(f"{folder}: the folder is empty; give the one that holds the files")
     remedy = (
         "check --include and --exclude"
         if has_globs
         else "give a folder of text, Word or Excel files, or take some back with --exclude '!GLOB'"
     )
-    return InputError(
+    return EmptyInputError(
         f"{folder}: everything in it was skipped ({_format_counts(skipped)}); {remedy}"
     )
 

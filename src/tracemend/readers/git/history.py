@@ -69,7 +69,7 @@ def read_history(
     `needs_diff` selects the commits whose changes are read, by their columns and by `in_range`.
     """
     with open_repository(path) as repository:
-        bounds = [_resolve_range(repository, revisions) for revisions in ranges]
+        bounds = [resolve_range(repository, revisions) for revisions in ranges]
         head = repository.resolve("HEAD") or []
         tips = head + [tip for bound in bounds for tip in bound if not tip.startswith("^")]
         if all_branches or not head:
@@ -166,7 +166,7 @@ def _read_log(repository: Repository, ids: list[str], tip: str) -> pl.DataFrame:
     return cached_rows(namespace, pl.DataFrame({"key": ids}), read).rename({"key": "id"})
 
 
-def _resolve_range(repository: Repository, revisions: str) -> list[str]:
+def resolve_range(repository: Repository, revisions: str) -> list[str]:
     # Git reads `..HEAD` as `HEAD..HEAD`, in which no commit could ever fail a gate.
     if not revisions.strip() or revisions.lstrip().startswith(".."):
         raise InputError(
@@ -178,6 +178,11 @@ def _resolve_range(repository: Repository, revisions: str) -> list[str]:
         raise InputError(
             f"{repository.path}: the range {quoted(revisions)} names a revision that git does not "
             "know; write it as A..B, with tags, branches or hashes that have been fetched"
+            + (
+                ", or run `git fetch --unshallow` in this shallow clone"
+                if repository.shallow
+                else ""
+            )
         )
     return bounds
 

@@ -72,8 +72,9 @@ class Repository:
 
     def read_blobs(self, blobs: Iterable[str]) -> dict[str, bytes]:
         """Return the content of each of these blobs that the clone has."""
-        pieces = self.stream_git("cat-file", "--batch", "--buffer", lines=blobs, separator=b"\0")
-        output, contents = io.BytesIO(b"\0".join(pieces)), {}
+        end = b"\0\1\2"  # a rare separator is the fastest, as the pieces are joined again
+        pieces = self.stream_git("cat-file", "--batch", "--buffer", lines=blobs, separator=end)
+        output, contents = io.BytesIO(end.join(pieces)), {}
         for header in output:
             if not header.endswith(b" missing\n"):
                 blob, _, size = header.decode().split()

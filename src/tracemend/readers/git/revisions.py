@@ -6,10 +6,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple
 
-from tracemend.core.errors import InputError
 from tracemend.readers.git.repository import SUBMODULE_MODE, Repository
 
 _LINK_MODE = "120000"
@@ -64,30 +62,6 @@ def read_contents(repository: Repository, blobs: Iterable[str]) -> Iterator[tupl
                 with suppress(OSError):
                     content = stored.read_bytes()
             yield blob, content
-
-
-def write_files(repository: Repository, entries: dict[Path, TreeEntry]) -> None:
-    """Write these files and links of a commit to the given paths, in a folder of our own."""
-    if repository.missing_objects(entry.id for entry in entries.values()):
-        raise InputError(
-            f"{repository.path}: a partial clone, which lacks the files of that revision; "
-            "clone it without --filter"
-        )
-    for folder in {path.parent for path in entries}:
-        folder.mkdir(parents=True, exist_ok=True)
-    paths: dict[str, list[Path]] = {}
-    for path, entry in entries.items():
-        paths.setdefault(entry.id, []).append(path)
-    links = {}
-    for blob, content in read_contents(repository, paths):
-        for path in paths[blob]:
-            if entries[path].is_link:
-                links[path] = os.fsdecode(content)
-            else:
-                path.write_bytes(content)
-    for path, target in links.items():  # last, so that nothing is written through one
-        with suppress(OSError, ValueError):
-            path.symlink_to(target)
 
 
 def find_other_path(repository: Repository, path: str, known: str, other: str) -> str | None:
