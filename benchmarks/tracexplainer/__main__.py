@@ -36,7 +36,7 @@ from benchmarks.tracexplainer.published import (
 )
 from tracemend.core.files import atomic_write
 from tracemend.core.options import Tokens
-from tracemend.explanation.diagnosis import ProjectAnalysis
+from tracemend.explanation.analysis import ProjectAnalysis
 from tracemend.explanation.measures import measure_label
 from tracemend.explanation.statistics import (
     PairSample,

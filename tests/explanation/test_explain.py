@@ -82,6 +82,41 @@ def test_one_artifact_gets_its_best_matches_and_its_own_rows(side, own, other):
     assert pl.read_csv("rows.csv")[side].to_list() == [own] * 3
 
 
+def test_the_things_most_worth_doing_come_first_and_group_their_sources():
+    cited = '[1] Parnas, D., "On {0}", 1972.\n[2] M. Jackson, "More on {0}", 2001.'
+    write("docs", {f"{word}.txt": cited.format(word) for word in ("books", "papers")})
+    found = tracemend.explain(**shop(), out="r.json")
+    first = found.actions[0]
+    assert (first.fault, first.ids, first.gain) == (
+        "no requirement",
+        ["books.txt", "papers.txt"],
+        2,
+    )
+    assert str(found).splitlines()[3].startswith("1. Keep bibliographies out of the sources")
+    assert found.faults["gain"].is_sorted(descending=True)
+    document = json.loads(Path("r.json").read_text())
+    assert document["actions"][0]["ids"] == first.ids
+    assert document["forecast"]["low"] < found.forecast.share < document["forecast"]["high"]
+
+
+def test_a_new_wording_is_ranked_as_link_would_rank_it_and_changes_no_file():
+    vague, better = "People get a document.", "The recipient gets the invoice by email."
+    inputs = shop()
+    write("docs", {"mail.txt": vague})
+    found = tracemend.explain(**inputs, source="mail.txt", text=better, out="r.html")
+    found.write("r.json")
+    assert Path("docs/mail.txt").read_text() == vague
+    rewording = found.rewording
+    for before, after in (rewording.bits_given, rewording.chance, rewording.has_target):
+        assert before < after
+    assert "→ 1" in str(found)
+    assert better in Path("r.html").read_text()
+    write("docs", {"mail.txt": better})
+    linked = tracemend.link(**inputs, top="all").table.filter(source="mail.txt")
+    assert rewording.ranking["target"].to_list() == linked["target"].to_list()
+    assert rewording.ranking["score_after"].to_list() == pytest.approx(linked["score"], abs=1e-5)
+
+
 def test_a_range_is_the_whole_table_filtered(tmp_path):
     repo = Repo(tmp_path / "repo")
     first, *later = (
@@ -151,6 +186,7 @@ def test_outputs_among_the_targets_are_not_read_back():
         ({"tokens": "bpe"}, "--tokens must be conventional"),
         ({"tokens": "docs/cart.txt"}, "leave out --sources"),
         ({"technique": "magic"}, "--technique must be"),
+        ({"text": "A cart."}, "add --source ID"),
         ({"model": "tfidf"}, "add --source and --target"),
     ],
 )

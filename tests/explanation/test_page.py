@@ -5,6 +5,7 @@ import numpy as np
 
 import tracemend
 from tests import synthetic
+from tests.models.similarity.projects import shop, write
 from tracemend.output.charts import Axis, LineSeries, line_chart
 
 MARKUP = "</script><img src=x onerror=alert(1)><!--"
@@ -34,6 +35,25 @@ def test_tables_sort_search_and_page_and_text_stays_text(page):
         sources.get_by_role("button", name="entropy").click()
     assert sources.locator("td").nth(4).inner_text() == f"{found.sources['entropy'].max():.2f}"
     assert page.locator("img").count() == 0
+
+
+def test_no_table_is_cut_off_on_paper(page):
+    inputs, name = shop(), "AVeryLongNameOfAClassThatHasNoPlaceToBreak" * 2
+    write("docs", {f"{name}.txt": "Glossary"})
+    write("src", {f"{name}.py": "send(invoice)"})
+    links = synthetic.write_links("links.csv", [("mail.txt", f"{name}.py")])
+    found = tracemend.explain(**inputs, links=links, source="mail.txt", out="r.html")
+    page.set_viewport_size({"width": 688, "height": 1000})  # A4 within its margins
+    page.emulate_media(media="print")
+    page.goto(Path("r.html").resolve().as_uri())
+    assert page.locator("#actions strong").all_inner_texts() == [a.headline for a in found.actions]
+    ends = page.locator("table, svg, pre").evaluate_all(
+        "all => all.map(e => e.getBoundingClientRect().right)"
+    )
+    assert max(ends) <= 688
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    printed = page.locator("#statistics tbody").first.locator("tr")
+    assert printed.count() == found.distributions.height > 20
 
 
 def test_a_chart_is_a_whole_svg_file_with_its_points_in_place():

@@ -1,7 +1,7 @@
 """`tracemend.explain`: say which artifacts are hard to trace, and why."""
 
-from collections.abc import Iterator, Sequence
-from functools import cached_property, partial
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Unpack, cast, get_args
 
@@ -11,24 +11,31 @@ import polars as pl
 from tracemend.api.inputs import InputLoader
 from tracemend.core.arrays import Indices
 from tracemend.core.errors import InputError, quoted
-from tracemend.core.model_names import DEFAULT_MODEL
-from tracemend.core.options import InputOptions, Representation, Side, StrPath, Tokens, require
-from tracemend.core.pairs import Pairs
-from tracemend.explanation.diagnosis import ProjectAnalysis, TokenChoice
-from tracemend.explanation.findings import (
-    Finding,
-    format_focus,
-    format_overview,
-    format_sizes,
-    list_findings,
+from tracemend.core.model_names import DEEP_MODELS, DEFAULT_MODEL, SENTENCE_ENCODER, SIMILARITIES
+from tracemend.core.options import (
+    InputOptions,
+    LinkSettings,
+    Representation,
+    Side,
+    StrPath,
+    Tokens,
+    require,
 )
+from tracemend.core.pairs import Pairs
+from tracemend.explanation.analysis import ProjectAnalysis, TokenChoice
+from tracemend.explanation.findings import Finding, format_sizes, list_findings
 from tracemend.explanation.overview import Overview
 from tracemend.explanation.pair import Focus
 from tracemend.explanation.report import render_html, render_json
+from tracemend.explanation.rewording import Rewording
 from tracemend.explanation.statistics import resolve_techniques
+from tracemend.explanation.terminal import format_focus, format_overview, format_rewording
+from tracemend.linking.fit import FittedModel, fit
 from tracemend.linking.pipeline import prepare
+from tracemend.linking.task import LinkingTask
 from tracemend.linking.units import RankedTargets
-from tracemend.models.registry import ModelFactory, load_model
+from tracemend.models.registry import load_model
+from tracemend.models.storage import saved_model_name
 from tracemend.output.tables import check_destination, open_output, write_table
 from tracemend.output.terminal import short_id
 from tracemend.readers.id_lookup import IdResolver, resolve_revision
@@ -49,10 +56,11 @@ class Explanation(Overview):
         techniques: Sequence[str],
         options: Representation,
         selected: dict[Side, int],
-        make_model: ModelFactory,
+        text: str | None,
+        fit_model: Callable[[LinkingTask], FittedModel],
     ) -> None:
         super().__init__(analysis, techniques, options)
-        self._selected, self._make_model = selected, make_model
+        self._selected, self._text, self._fit_model = selected, text, fit_model
 
     @cached_property
     def table(self) -> pl.DataFrame:
@@ -85,10 +93,19 @@ class Explanation(Overview):
     def focus(self) -> Focus | None:
         """The details of the given `source`, `target` or pair, or None if neither was given."""
         if len(self._selected) == 2:
-            return Focus.from_pair(self.analysis, self._selected_pairs(), self._make_model)
+            fitted = self._fit_model(self.analysis.task)
+            return Focus.from_pair(self.analysis, self._selected_pairs(), fitted)
         for side, index in self._selected.items():
             return Focus.from_artifact(self.analysis, side, index, self._selected_pairs())
         return None
+
+    @cached_property
+    def rewording(self) -> Rewording | None:
+        """What the given `text` would change for the source, or None if none was given."""
+        if self._text is None:
+            return None
+        source, target = self._selected["source"], self._selected.get("target")
+        return Rewording.from_text(self.analysis, self._fit_model, source, target, self._text)
 
     def write(self, path: StrPath) -> None:
         """Write a report, or `table`.
@@ -113,7 +130,7 @@ class Explanation(Overview):
             write_table(self.blocks(), path)
             return
         render = render_json if path.suffix.lower() == ".json" else render_html
-        text = render(self, self.focus)
+        text = render(self, self.focus, self.rewording)
         with open_output(path) as file:
             file.write(text.encode())
 
@@ -132,6 +149,8 @@ class Explanation(Overview):
         return str(self) if "sample" in vars(self) else f"{format_sizes(self)}."
 
     def __str__(self) -> str:
+        if self.rewording and self.focus:
+            return format_rewording(self.focus.artifacts[0], self.rewording)
         return format_focus(self.focus) if self.focus else format_overview(self)
 
     def _selected_pairs(self) -> Pairs:
@@ -146,6 +165,7 @@ def explain(
     *,
     source: str | None = None,
     target: str | None = None,
+    text: str | None = None,
     out: StrPath | None = None,
     tokens: StrPath = "conventional",
     technique: str | Sequence[str] = (),
@@ -153,13 +173,16 @@ def explain(
     seed: int = 0,
     **inputs: Unpack[InputOptions],
 ) -> Explanation:
-    """Measure the information in a project's artifacts, and say why links are hard to find.
+    """Say why links are hard to find and what to do about it, and measure the information.
 
     Parameters
     ----------
     source, target : str, optional
         The id of an artifact to explain, as for `accept`. With both, that pair is explained.
         The target may be a file or a function, whatever the `unit`.
+    text : str, optional
+        A new text for `source`, to go under its title. `Explanation.rewording` shows its effect.
+        No file is changed.
     out : str or path, optional
         A file for `Explanation.write`.
     tokens : {"conventional", "bpe-8k", "bpe-32k", "given"} or path
@@ -167,7 +190,8 @@ def explain(
     technique : str or sequence of str
         The similarities to compare, or "all". By default a few fast ones.
     model : str or path
-        The model that scores the pair of `source` and `target`, as for `link`.
+        The model whose scores are explained, as for `link`. One that is not an evidence model
+        only scores a pair or a new text.
     seed : int
         The seed of all sampling and training.
     **inputs
@@ -188,15 +212,17 @@ def explain(
     >>> explanation = tracemend.explain(sources="requirements.md", targets="src")
     >>> explanation.sources.height
     6
-    >>> headlines = [finding.headline for finding in explanation.findings]
+    >>> to_do = [action.headline for action in explanation.actions]
     """
     require("seed", seed, seed >= 0, "0 or more")
-    if model != DEFAULT_MODEL and None in (source, target):
-        raise InputError("--model scores one pair; add --source and --target, or use --technique")
+    if text is not None and source is None:
+        raise InputError("--text is a new wording of one source; add --source ID")
     loader = InputLoader(inputs)
     options = loader.resolve_representation()
     techniques = resolve_techniques(as_sequence(technique))
     make_model = load_model(model, options, seed)
+    if text is None and None in (source, target):
+        _require_evidence_model(model)
     if tokens in _TOKEN_CHOICES:
         loaded = loader.load(out, both_sides=True, check=_check_out)
     else:
@@ -206,12 +232,28 @@ def explain(
         resolver = IdResolver(loaded.targets, "target", loaded.functions)
         target = resolver.resolve(resolve_revision(str(target), [resolver], loaded.inputs))
         ranked = RankedTargets.from_target(loaded, target)
-    analysis = ProjectAnalysis(prepare(loaded, ranked=ranked), cast(TokenChoice, tokens), seed)
+    task = prepare(loaded, ranked=ranked)
+
+    def fit_model(task: LinkingTask) -> FittedModel:
+        return fit(task.project, make_model, task.linked, LinkSettings(seed=seed))
+
+    # A large project's model takes gigabytes, so it is kept only where it is asked again.
+    fit_once = fit_model if source is None else cache(fit_model)
+    analysis = ProjectAnalysis(task, cast(TokenChoice, tokens), seed, lambda: fit_once(task))
     selected = _select_rows(analysis, source, target)
-    explanation = Explanation(analysis, techniques, options, selected, make_model)
+    explanation = Explanation(analysis, techniques, options, selected, text, fit_once)
     if out is not None:
         explanation.write(out)
     return explanation
+
+
+def _require_evidence_model(model: StrPath) -> None:
+    """Refuse a model for which there is no forecast, where it would have no effect."""
+    others = (*DEEP_MODELS, *SIMILARITIES, SENTENCE_ENCODER)
+    if model in others or (Path(model).is_file() and saved_model_name(Path(model)) in others):
+        raise InputError(
+            "this --model only scores a pair; add --source and --target, or use --technique"
+        )
 
 
 def _load_token_file(path: Path, loader: InputLoader, out: StrPath | None) -> LoadedInputs:

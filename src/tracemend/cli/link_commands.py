@@ -41,6 +41,10 @@ _NEXT_INVESTIGATE = (
     "Next: add --out links.csv for the runners-up. On this input, `tracemend inspect` shows what\n"
     "was read, and `tracemend explain` why links are hard to find."
 )
+_NEXT_REPORT = (
+    "Next: add --out report.html for all advice and charts, or --source ID for one source."
+)
+_NEXT_REWORD = 'Next: try another wording with --text "…", which changes no file.'
 _NEXT_FILL_IN = "\nNext: fill in its column decision, and run `tracemend accept --sheet {}`."
 _EXPLAIN_OUT_HELP = (
     "Write a report to a .html or .json, or all pairs to a .csv, .jsonl, .parquet or .xlsx."
@@ -115,17 +119,21 @@ def explain(
     target: Annotated[
         str | None, Option(help="Look closely at this target, or at the pair.", metavar="ID")
     ] = None,
+    text: Annotated[
+        str | None, Option(help="Try this wording for --source. No file changes.", metavar="WORDS")
+    ] = None,
     tokens: Annotated[str, Option(help=_TOKENS_HELP, metavar="NAME|FILE")] = "conventional",
     technique: Annotated[list[str] | None, Option(help=_TECHNIQUE_HELP, metavar="NAME")] = None,
     model: Annotated[
-        str, Option(help="The model that scores the pair, as in link.", metavar="NAME|FILE")
+        str, Option(help="The model to explain, as in link.", metavar="NAME|FILE")
     ] = DEFAULT_MODEL,
     seed: SeedOption = 0,
 ) -> None:
-    """Measure the information in the artifacts, and say why links are hard to find."""
+    """Say why links are hard to find, and what to do about it."""
     explanation = tracemend.explain(
         source=source,
         target=target,
+        text=text,
         out=out,
         tokens=tokens,
         technique=technique or (),
@@ -134,7 +142,7 @@ def explain(
         **inputs,
     )
     if out is None:
-        print(f"{explanation}\n\nNext: add --out report.html for charts, tables and what to write.")
+        print(f"{explanation}\n\n{_NEXT_REWORD if source and text is None else _NEXT_REPORT}")
     else:
         typer.echo(f"{explanation.summary()}\nWrote {out}.", err=True)
 

@@ -1,88 +1,127 @@
-"""Diagnose why artifacts are hard to trace, and tabulate that for a whole project."""
+"""Diagnose why each artifact is hard to trace, and estimate what mending its faults would gain."""
 
-from collections.abc import Iterator
-from copy import copy
-from functools import cached_property
-from typing import Literal, TypeAlias
+from collections.abc import Callable
+from functools import cache, cached_property
 
 import numpy as np
 import polars as pl
 
-from tracemend.core.arrays import Floats, Indices
-from tracemend.core.artifacts import Artifacts
-from tracemend.core.options import OTHER_SIDE, Side, Tokens
-from tracemend.core.pairs import Pairs
-from tracemend.core.progress import progress
-from tracemend.explanation.faults import FaultFinder, quote_words
-from tracemend.explanation.measures import MeasureColumns, PairMeasures
-from tracemend.explanation.success_forecast import SuccessModel
+from tracemend.core.arrays import Floats
+from tracemend.core.options import OTHER_SIDE, Side
+from tracemend.explanation.bundles import find_bundles
+from tracemend.explanation.content import find_content_faults
+from tracemend.explanation.faults import Fault, tabulate_faults
+from tracemend.explanation.matching import LIKELY_TO_FAIL, MatchingFaultFinder
+from tracemend.explanation.measures import PairMeasures
+from tracemend.explanation.terms import Vocabulary
+from tracemend.explanation.wording import WordingFaultFinder
+from tracemend.linking.fit import FittedModel
+from tracemend.linking.forecast import Forecast, describe_has_target, group_targets
 from tracemend.linking.task import LinkingTask
 from tracemend.models.base import Project
 from tracemend.models.similarity.base import TextFeatures
-from tracemend.text.preprocessing import artifact_texts
 
-TokenChoice: TypeAlias = Tokens | Literal["given"]
+# With one of these, an artifact's other faults are only its effects.
+_OVERRIDING = (Fault.NO_REQUIREMENT, Fault.OTHER_LANGUAGE)
+
+_CLEAR_CHANCE = 0.8  # what a source is taken to reach once it is mended
+_LINKED_WEIGHT = 0.25  # a source that has a link already gains little from a better suggestion
 
 
-class Diagnosis:
-    """Says why each artifact is hard to trace, without using any known link.
+class TextAnalysis:
+    """What the texts of a project show by themselves, whatever the links and the model are.
 
-    It always uses conventional tokens, because its advice must be about whole words.
+    It always uses conventional tokens, because advice must be about whole words.
     """
 
     def __init__(self, project: Project) -> None:
         self.project, self.features = project, TextFeatures(project)
-        self._fault_finders: dict[Side, FaultFinder] = {}
+        self.faults = cache(self._find_faults)
 
     @cached_property
     def measures(self) -> PairMeasures:
         return PairMeasures(self.features.bags, self.project.self_pairs)
 
     @cached_property
-    def success_probabilities(self) -> Floats:
-        """For each source, the probability that `link` ranks a right target first, if it has one.
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary.from_project(group_targets(self.project))
 
-        Read this before `measures`: its working memory is then free again when they need theirs.
-        """
-        model, project = SuccessModel.load_shipped(self.project.kind), copy(self.project)
-        if project.kind == "history":
-            return model.predict_history(project)
-        return model.predict_documents(project, self.measures)
+    def _find_faults(self, side: Side) -> pl.DataFrame:
+        project, bags, other = self.project, self.features.bags, OTHER_SIDE[side]
+        artifacts = {"source": project.sources, "target": project.targets}
+        counts = {"source": bags.sources, "target": bags.targets}
+        wording = WordingFaultFinder(
+            side=side,
+            artifacts=artifacts[side],
+            counts=counts[side],
+            others=artifacts[other],
+            other_counts=counts[other],
+            words=bags.words,
+        )
+        found = list(wording.find())
+        if side == "source":
+            found += [*find_content_faults(project.sources), *find_bundles(project)]
+        return tabulate_faults(found)
+
+
+class Diagnosis:
+    """Says why each artifact is hard to trace. Nothing is computed until it is asked for."""
+
+    def __init__(
+        self,
+        project: Project,
+        make_forecast: Callable[[], Forecast] | None = None,
+        texts: TextAnalysis | None = None,
+    ) -> None:
+        """By default, the forecast is that for the default model and the project's labels."""
+        self.project, self.texts = project, texts or TextAnalysis(project)
+        self._make_forecast = make_forecast or (lambda: Forecast.from_model(project, project.known))
+        self._faults: dict[Side, pl.DataFrame] = {}
+
+    def with_model(self, task: LinkingTask, fitted: FittedModel) -> "Diagnosis":
+        """Return the diagnosis of the same texts, for a model that was fitted to this task."""
+        project, linked = task.project, task.linked
+        return Diagnosis(project, lambda: Forecast.from_model(project, linked, fitted), self.texts)
+
+    @cached_property
+    def forecast(self) -> Forecast:
+        return self._make_forecast()
 
     def faults(self, side: Side) -> pl.DataFrame:
-        """Return a row for each fault of a side: `index`, `fault`, `words` and `advice`."""
-        return self._fault_finder(side).faults
+        """Return a row for each fault of a side, with the fields of `FoundFault` and its `gain`."""
+        if side not in self._faults:
+            matching = MatchingFaultFinder(self.forecast, self.texts.vocabulary).find(side)
+            found = _drop_effects(pl.concat([self.texts.faults(side), tabulate_faults(matching)]))
+            gains = self._estimate_gains(side, found)
+            self._faults[side] = found.with_columns(gain=gains)
+        return self._faults[side]
+
+    def describe_faults(self, side: Side, index: int) -> list[str]:
+        """Return each fault of one artifact in words: its name, its evidence and its remedy."""
+        found = self.faults(side).filter(index=index).select("fault", "evidence", "remedy").rows()
+        return [f"{fault.capitalize()}. {evidence} {remedy}" for fault, evidence, remedy in found]
 
     def describe(self, side: Side, index: int) -> list[str]:
         """Return the diagnosis of one artifact as one or more plain sentences."""
-        found = self.faults(side).filter(index=index).select("fault", "advice").rows()
-        sentences = [f"{fault.capitalize()}. {advice}" for fault, advice in found]
-        sentences = sentences or [self._describe_no_fault(side, index)]
-        return [*sentences, self._describe_bits_given(index)] if side == "source" else sentences
+        sentences = self.describe_faults(side, index)
+        if side == "target":
+            return sentences or ["Its wording has no clear fault."]
+        forecast = self.forecast
+        if not sentences and forecast.chance[index] < LIKELY_TO_FAIL:
+            sentences = ["No cause was found for its weak suggestions, so there is no advice."]
+        outlook = (
+            "It has a known link."
+            if forecast.is_linked[index]
+            else f"It {describe_has_target(forecast.has_target[index])}."
+        )
+        return [
+            outlook,
+            *(sentences or ["Its wording has no clear fault."]),
+            self._describe_bits(index),
+        ]
 
-    def _describe_no_fault(self, side: Side, index: int) -> str:
-        finder = self._fault_finder(side)
-        words = finder.unmatched_words(index)
-        unmatched = f", though no {finder.other_side} has {quote_words(words)}" if words else ""
-        return f"Its wording has no clear fault{unmatched}."
-
-    def _fault_finder(self, side: Side) -> FaultFinder:
-        if side not in self._fault_finders:
-            project, bags, other = self.project, self.features.bags, OTHER_SIDE[side]
-            artifacts = {"source": project.sources, "target": project.targets}
-            counts = {"source": bags.sources, "target": bags.targets}
-            self._fault_finders[side] = FaultFinder(
-                side=side,
-                artifacts=artifacts[side],
-                counts=counts[side],
-                others=artifacts[other],
-                other_counts=counts[other],
-                words=bags.words,
-            )
-        return self._fault_finders[side]
-
-    def _describe_bits_given(self, source: int) -> str:
-        posterior, targets = self.measures.posterior, len(self.project.targets)
+    def _describe_bits(self, source: int) -> str:
+        posterior, targets = self.texts.measures.posterior, len(self.project.targets)
         given = posterior.summary.bits_given[source]
         remaining = round(float(np.exp2(posterior.bits_needed - given)))
         return (
@@ -90,96 +129,36 @@ class Diagnosis:
             f"target: they narrow {targets:,} down to about {remaining:,}."
         )
 
+    def _estimate_gains(self, side: Side, faults: pl.DataFrame) -> Floats:
+        """Estimate how many wrong first suggestions each remedy would remove.
 
-class ProjectAnalysis:
-    """Builds the tables of one project's pairs, artifacts and faults, for one choice of tokens."""
-
-    def __init__(
-        self, task: LinkingTask, tokens: TokenChoice = "conventional", seed: int = 0
-    ) -> None:
-        self.task, self.project, self.tokens, self.seed = task, task.project, tokens, seed
-        self.diagnosis = Diagnosis(self.project)
-        self.reported = task.targets.in_range
-        self.links = self.keep_reported(task.linked).unique()
-
-    @cached_property
-    def features(self) -> TextFeatures:
-        if self.tokens == "conventional":
-            return self.diagnosis.features
-        if self.tokens != "given":
-            return TextFeatures(self.project, self.seed, self.tokens)
-        texts = pl.concat(artifact_texts(self.unmasked(side)) for side in ("source", "target"))
-        return TextFeatures(self.project, self.seed, given=texts.str.extract_all(r"\S+"))
-
-    @cached_property
-    def measures(self) -> PairMeasures:
-        if self.tokens == "conventional":
-            return self.diagnosis.measures
-        return PairMeasures(self.features.bags, self.project.self_pairs)
-
-    def unmasked(self, side: Side) -> Artifacts:
-        """Return a side's artifacts as they were read, in the same order as the masked ones."""
-        return self.task.sources if side == "source" else self.task.targets.artifacts
-
-    def keep_reported(self, pairs: Pairs) -> Pairs:
-        """Drop the pairs outside `--range`, and a document's pair with itself."""
-        return pairs[self.reported[pairs.targets]] - self.project.self_pairs
-
-    def pair_table(self, pairs: Pairs, columns: MeasureColumns | None = None) -> pl.DataFrame:
-        """Return the pairs' ids and measures. `linked` is 1 or 0, or null if no link is known."""
-        linked = pl.Series(pairs.is_in(self.task.linked), dtype=pl.Int8)
-        ids = {
-            "source": self.project.sources["id"].gather(pairs.sources),
-            "target": self.project.targets["id"].gather(pairs.targets),
-            "linked": linked if len(self.task.linked) else linked.clear(len(pairs)),
-        }
-        table = pl.DataFrame(ids | (columns or self.measures.compute(pairs)), nan_to_null=True)
-        return table.cast({"shared_terms": pl.Int64})
-
-    def iter_pair_tables(self, sources: Indices) -> Iterator[pl.DataFrame]:
-        """Yield the `pair_table` of these sources with every target, a few sources at a time."""
-        with progress("Measuring pairs", len(sources) * len(self.reported)) as advance:
-            for pairs, columns in self.measures.with_all_targets(sources):
-                kept = self.reported[pairs.targets] & ~pairs.is_in(self.project.self_pairs)
-                yield self.pair_table(pairs, columns).filter(kept)
-                advance(len(pairs))
-
-    def artifact_table(self, side: Side) -> pl.DataFrame:
-        """Return a row for each artifact of a side, measured on conventional tokens."""
-        probabilities = self.diagnosis.success_probabilities if side == "source" else None
-        measures, artifacts = self.diagnosis.measures, self.unmasked(side)
-        texts = measures.sources if side == "source" else measures.targets
-        linked_rows = self.task.linked.sources if side == "source" else self.task.linked.targets
-        table = artifacts.table.select(
-            "id",
-            title=_title_or_first_words(),
-            known_links=np.bincount(linked_rows, minlength=len(artifacts)),
-            terms=np.diff(texts.counts.indptr),
-            entropy=texts.entropies,
+        An artifact's faults share what mending all of them would gain.
+        """
+        forecast, rows = self.forecast, faults["index"].to_numpy()
+        weights = np.where(forecast.is_linked, _LINKED_WEIGHT, 1)
+        by_wording = weights * forecast.has_target * np.maximum(_CLEAR_CHANCE - forecast.chance, 0)
+        if side == "target" and self.project.kind == "history":
+            return np.zeros(len(rows))  # a commit cannot be rewritten
+        if side == "target":
+            # A copy takes a part in the gain of the sources that it competes for. Which sources a
+            # target with another fault is missed for, nobody knows.
+            likely = forecast.targets.to_shares(len(forecast.project.targets))
+            is_copy = (faults["fault"] == Fault.NEAR_DUPLICATE).to_numpy()
+            return np.asarray((by_wording @ likely)[rows] * is_copy / 2)
+        is_misplaced, is_missing = (
+            (faults["fault"] == fault).to_numpy()
+            for fault in (Fault.NO_REQUIREMENT, Fault.NO_TARGET)
         )
-        if probabilities is not None:
-            table = table.with_columns(
-                bits_given=measures.posterior.summary.bits_given, chance=probabilities
-            )
-        faults = self.diagnosis.faults(side).group_by("index").agg(faults=pl.col("fault").cast(str))
-        table = table.with_row_index().join(faults, "index", "left", maintain_order="left")
-        table = table.drop("index").with_columns(pl.col("faults").fill_null([]))
-        return table if side == "source" else table.filter(self.reported)
-
-    def fault_table(self) -> pl.DataFrame:
-        """Return the faults of both sides, each with its artifact's side and id."""
-
-        def side_faults(side: Side) -> pl.DataFrame:
-            found = self.diagnosis.faults(side)
-            if side == "target":
-                found = found.filter(self.reported[found["index"].to_numpy()])
-            ids = self.unmasked(side)["id"].gather(found["index"])
-            return found.select(pl.lit(side).alias("side"), ids, pl.exclude("index"))
-
-        return pl.concat([side_faults("source"), side_faults("target")])
+        sharing = np.bincount(rows, ~is_missing, len(weights)).clip(1)
+        gains = np.where(is_missing, 1 - forecast.has_target[rows], (by_wording / sharing)[rows])
+        return np.where(is_misplaced, weights[rows], gains)
 
 
-def _title_or_first_words() -> pl.Expr:
-    """Select the title, or the first words of a file that has none."""
-    opening = pl.col("body").str.head(400).str.extract_all(r"\w\S*").list.join(" ")
-    return pl.when(pl.col("title") != "").then("title").otherwise(opening.str.head(120))
+def _drop_effects(faults: pl.DataFrame) -> pl.DataFrame:
+    """Keep one row for each fault of an artifact, and none that another of its faults explains."""
+    is_overriding = pl.col("fault").is_in(_OVERRIDING)
+    return (
+        faults.sort("index", "fault", maintain_order=True)
+        .unique(["index", "fault", "action"], keep="first", maintain_order=True)
+        .filter(is_overriding | ~is_overriding.any().over("index"))
+    )

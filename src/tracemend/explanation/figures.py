@@ -45,7 +45,7 @@ class Figure(NamedTuple):
 def plot_artifacts(overview: Overview) -> list[Figure]:
     """Draw histograms of the sources' chances and bits, and of both sides' entropies."""
     sources, targets = overview.sources, overview.targets
-    needed = overview.analysis.diagnosis.measures.posterior.bits_needed
+    needed = overview.analysis.diagnosis.texts.measures.posterior.bits_needed
     entropies = {"sources": sources["entropy"].to_numpy(), "targets": targets["entropy"].to_numpy()}
     return [
         _histogram(

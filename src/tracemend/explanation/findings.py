@@ -1,27 +1,22 @@
-"""Put the results of `explain` into plain sentences, and format them for the terminal."""
+"""Put the results of `explain` into plain sentences."""
 
-import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 import numpy as np
 import polars as pl
 
-from tracemend.core.artifacts import IS_FIXED
-from tracemend.core.errors import printable
-from tracemend.core.options import OTHER_SIDE
+from tracemend.explanation.actions import Action
+from tracemend.explanation.faults import join_names
+from tracemend.explanation.matching import LIKELY_TO_FAIL, NEEDS_TARGET
 from tracemend.explanation.measures import measure_label
 from tracemend.explanation.overview import Overview
-from tracemend.explanation.pair import Focus, ScoreAttribution
-from tracemend.output.terminal import format_count, screen_width, short_id
+from tracemend.explanation.pair import ScoreAttribution
+from tracemend.linking.forecast import LIKELY_TARGET, UNLIKELY_TARGET
+from tracemend.output.terminal import format_count, short_id
 
-# How far the predicted share of right first guesses is from the true one on the worst public sets.
-_FORECAST_MARGIN = 0.2
-
-_DETAILED_FINDINGS, _SHOWN_MATCHES, _SHOWN_WORDS = 3, 5, 10
-_MIN_LOG_ODDS = 0.05  # smaller parts of a score are not printed
-_LONGEST_TITLE = 50
+_NAMED = 4  # of the artifacts that a sentence is about
 
 _Tone: TypeAlias = Literal["good", "mixed", "bad", "neutral"]
 
@@ -40,27 +35,13 @@ def list_findings(overview: Overview) -> list[Finding]:
     """Return the conclusions about a project, the most useful first."""
     return [
         _forecast_finding(overview),
-        _bits_finding(overview),
+        *_has_target_findings(overview),
         _faults_finding(overview),
+        _bits_finding(overview),
         _imbalance_finding(overview),
         *_link_findings(overview),
         _bimodality_finding(overview),
     ]
-
-
-def format_overview(overview: Overview) -> str:
-    """Return the findings as text for the terminal."""
-    lines = [(0, f"{format_sizes(overview)}."), (0, "")]
-    for number, finding in enumerate(list_findings(overview)):
-        lines.append((0, f"{finding.headline}."))
-        if number < _DETAILED_FINDINGS:
-            lines.append((2, finding.detail))
-    return _wrap(lines)
-
-
-def format_focus(focus: Focus) -> str:
-    """Return the explanation of one artifact or pair as text for the terminal."""
-    return _wrap(list(_focus_lines(focus)))
 
 
 def format_sizes(overview: Overview) -> str:
@@ -69,6 +50,21 @@ def format_sizes(overview: Overview) -> str:
     sources = format_count(len(analysis.project.sources), "source")
     targets = format_count(int(analysis.reported.sum()), "target")
     return f"{sources}, {targets}, {format_count(len(analysis.links), 'known link')}"
+
+
+def format_ids(ids: Sequence[str]) -> str:
+    """Name the first few artifacts, and count the rest."""
+    more = [f"{len(ids) - _NAMED:,} more"] if len(ids) > _NAMED else []
+    return join_names([*map(short_id, ids[:_NAMED]), *more])
+
+
+def format_gain(action: Action) -> str:
+    """Say how many artifacts an action is about, and what it would gain."""
+    count = format_count(len(action.ids), action.side)
+    if action.gain < 0.05:
+        return count
+    gain = f"{action.gain:,.0f}" if action.gain >= 10 else f"{action.gain:.1f}"
+    return f"{count}, about {gain} wrong suggestions fewer"
 
 
 def format_score(attribution: ScoreAttribution, is_known: bool) -> str:
@@ -81,18 +77,12 @@ def format_score(attribution: ScoreAttribution, is_known: bool) -> str:
 
 
 def _forecast_finding(overview: Overview) -> Finding:
-    chances = overview.sources["chance"].to_numpy()
-    is_fixed = overview.analysis.project.sources.table.select(IS_FIXED).to_series().to_numpy()
-    # An issue that was never fixed has nothing to find.
-    chances, noun = (chances[is_fixed], "fixed issue") if is_fixed.any() else (chances, "source")
-    share = float(chances.mean())
-    low, high = max(share - _FORECAST_MARGIN, 0), min(share + _FORECAST_MARGIN, 1)
+    share, low, high = overview.forecast
+    noun = "issue" if overview.analysis.project.kind == "history" else "source"
     detail = (
-        f"Expect a right first suggestion for {low:.0%} to {high:.0%} of the {noun}s that have a "
-        "target."
+        f"Expect a right first suggestion for about {share:.0%} of the {noun}s that have a target "
+        f"({low:.0%} to {high:.0%})."
     )
-    if unlikely := int((chances < 0.5).sum()):
-        detail += f" It is likelier wrong than right for {unlikely:,} of {len(chances):,}."
     tone: _Tone
     if share >= 0.75:
         tone, headline = "good", "Automatic tracing should be mostly right here"
@@ -103,8 +93,25 @@ def _forecast_finding(overview: Overview) -> Finding:
     return Finding(topic="sources", tone=tone, headline=headline, detail=detail)
 
 
+def _has_target_findings(overview: Overview) -> Iterator[Finding]:
+    """Tell the missing links from the missing work, among the sources without a known link."""
+    is_expected = overview.analysis.project.sources.table.select(NEEDS_TARGET).to_series()
+    unlinked = overview.sources.filter(is_expected, known_links=0).sort("has_target", "id")
+    if unlinked.is_empty():
+        return
+    likely = unlinked.filter(pl.col("has_target") >= LIKELY_TARGET)
+    unlikely = unlinked.filter(pl.col("has_target") < UNLIKELY_TARGET)["id"].to_list()
+    noun = "fixed issue" if overview.analysis.project.kind == "history" else "source"
+    headline = (
+        f"Of {format_count(unlinked.height, noun)} without a link, {likely.height:,} probably "
+        f"only lack the link, and {len(unlikely):,} may have no target"
+    )
+    detail = f"Least likely to have one: {format_ids(unlikely)}." if unlikely else ""
+    yield Finding(topic="sources", tone="neutral", headline=headline, detail=detail)
+
+
 def _bits_finding(overview: Overview) -> Finding:
-    needed = overview.analysis.diagnosis.measures.posterior.bits_needed
+    needed = overview.analysis.diagnosis.texts.measures.posterior.bits_needed
     given = float(np.median(overview.sources["bits_given"].to_numpy()))
     targets = format_count(len(overview.analysis.project.targets), "target")
     detail = f"Its words narrow {targets} down to about {round(2 ** (needed - given)):,}."
@@ -118,15 +125,18 @@ def _bits_finding(overview: Overview) -> Finding:
 
 def _faults_finding(overview: Overview) -> Finding:
     if overview.faults.is_empty():
-        detail = "None is too short, boilerplate, a near-duplicate, or foreign to the other side."
-        headline = "No artifact has a fault in its wording"
+        detail = "No cause of wrong suggestions was found, so there is no advice."
+        headline = "No artifact has a fault"
         return Finding(topic="faults", tone="good", headline=headline, detail=detail)
     sizes, details = [], []
     for (side,), rows in overview.faults.group_by("side", maintain_order=True):
         sizes.append(format_count(rows["id"].n_unique(), str(side)))
         tally = rows["fault"].value_counts().sort(-pl.col("count").cast(int), "fault").rows()
         details.append(f"{str(side).title()}s: {', '.join(f'{n:,} {f}' for f, n in tally)}.")
-    headline = f"The wording of {' and '.join(sizes)} gets in the way"
+    is_silent = (pl.col("chance") < LIKELY_TO_FAIL) & (pl.col("faults").list.len() == 0)
+    if silent := overview.sources.filter(is_silent, pl.col("has_target") >= UNLIKELY_TARGET).height:
+        details.append(f"No cause was found for {silent:,} more that will probably fail.")
+    headline = f"Faults were found in {' and '.join(sizes)}"
     return Finding(topic="faults", tone="mixed", headline=headline, detail=" ".join(details))
 
 
@@ -197,51 +207,3 @@ def _bimodality_finding(overview: Overview) -> Finding:
     detail = f"The scores of {', '.join(rows['score'])} have two peaks. Look at what parts them."
     headline = "Some similarities fall into two groups"
     return Finding(topic="distributions", tone="neutral", headline=headline, detail=detail)
-
-
-def _focus_lines(focus: Focus) -> Iterator[tuple[int, str]]:
-    """Yield each line's indentation and text."""
-    for artifact in focus.artifacts:
-        yield 0, f"{artifact.side.title()} {short_id(artifact.id)}  {artifact.title}"
-        yield from ((2, sentence) for sentence in artifact.sentences)
-        yield 0, ""
-    if focus.words is None or focus.verdict is None:
-        other = OTHER_SIDE[focus.artifacts[0].side]
-        if focus.matches.is_empty():
-            yield 0, "Nothing shares a word with it."
-            return
-        yield 0, f"The likeliest {other}s, by words alone:"
-        for row in focus.matches.head(_SHOWN_MATCHES).iter_rows(named=True):
-            known = " (known link)" if row["linked"] else ""
-            shared = ", ".join(row["shared_words"])
-            name = f"{short_id(row[other])}{known}  {row['title'][:_LONGEST_TITLE]}".rstrip()
-            yield 2, f"{row['pointwise_bits']:+5.1f} bits  {name}: {shared}"
-        return
-    for (kind,), rows in focus.words.group_by("kind", maintain_order=True):
-        words = ", ".join(rows["word"].head(_SHOWN_WORDS))
-        if rows.height > _SHOWN_WORDS:
-            words += ", …"
-        size = f"{format_count(rows.height, 'word')}, {rows['bits'].sum():.1f} bits"
-        yield 0, f"{str(kind).title()} ({size}): {words}"
-    yield 0, ""
-    yield 0, format_score(focus.verdict, bool(focus.matches["linked"][0]))
-    if focus.verdict.parts.height:
-        yield 0, "Its parts, in log-odds:"
-    for evidence, part in focus.verdict.parts.iter_rows():
-        if abs(part) >= _MIN_LOG_ODDS:
-            yield 2, f"{part:+6.2f}  {evidence}"
-
-
-def _wrap(lines: list[tuple[int, str]]) -> str:
-    width = screen_width()
-    return "\n".join(
-        textwrap.fill(
-            printable(text),
-            width,
-            initial_indent=" " * indent,
-            subsequent_indent="  ",
-            break_long_words=False,
-            break_on_hyphens=False,
-        )
-        for indent, text in lines
-    )

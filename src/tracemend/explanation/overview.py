@@ -6,7 +6,8 @@ from functools import cached_property
 import polars as pl
 
 from tracemend.core.options import Representation
-from tracemend.explanation.diagnosis import ProjectAnalysis
+from tracemend.explanation.actions import Action, rank_actions
+from tracemend.explanation.analysis import ProjectAnalysis
 from tracemend.explanation.statistics import (
     VARYING_MEASURES,
     NotablePairs,
@@ -18,6 +19,7 @@ from tracemend.explanation.statistics import (
     make_scorers,
     technique_table,
 )
+from tracemend.linking.forecast import ProjectForecast
 from tracemend.metrics.ranking import Curve
 
 
@@ -37,7 +39,7 @@ class Overview:
 
     @cached_property
     def sources(self) -> pl.DataFrame:
-        """A row for each source, with its entropy, its faults and its chance of being traced."""
+        """A row for each source, with its entropy, its faults, `has_target` and its `chance`."""
         return self.analysis.artifact_table("source")
 
     @cached_property
@@ -47,8 +49,18 @@ class Overview:
 
     @cached_property
     def faults(self) -> pl.DataFrame:
-        """A row for each fault of each artifact, with its words and what to write."""
+        """A row for each fault of each artifact, with its evidence, its remedy and its `gain`."""
         return self.analysis.fault_table()
+
+    @cached_property
+    def actions(self) -> list[Action]:
+        """The five things most worth doing, each with a `headline`, its `ids` and its `gain`."""
+        return rank_actions(self.faults)
+
+    @cached_property
+    def forecast(self) -> ProjectForecast:
+        """The `share` of right first suggestions to expect, with its range: `low` and `high`."""
+        return self.analysis.diagnosis.forecast.for_project()
 
     @cached_property
     def distributions(self) -> pl.DataFrame:

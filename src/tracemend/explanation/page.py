@@ -1,4 +1,4 @@
-"""Build the HTML report: findings first, then charts, then tables."""
+"""Build the HTML report: what to do first, then findings, charts, then tables."""
 
 import base64
 import hashlib
@@ -13,10 +13,17 @@ from polars import selectors
 
 from tracemend.core.options import OTHER_SIDE
 from tracemend.explanation import figures
-from tracemend.explanation.findings import format_score, format_sizes, list_findings
+from tracemend.explanation.findings import (
+    format_gain,
+    format_ids,
+    format_score,
+    format_sizes,
+    list_findings,
+)
 from tracemend.explanation.measures import MEASURES, measure_label
 from tracemend.explanation.overview import Overview
 from tracemend.explanation.pair import Focus
+from tracemend.explanation.rewording import Rewording
 from tracemend.output.charts import waterfall
 from tracemend.output.html import render_template
 from tracemend.output.terminal import short_id
@@ -24,7 +31,7 @@ from tracemend.output.terminal import short_id
 _PAGE_ROWS = 20
 _MAX_ROWS = 100_000  # about 15 MB of the page
 
-_LONGEST_TEXT = 400
+_LONGEST_TEXT = 800
 _DIGITS = {"roc_area": 3, "pr_area": 3, "pr_trapezoid": 3} | dict.fromkeys(
     ("mean", "low", "high", "sd", "q1", "median", "q3"), 3
 )
@@ -48,7 +55,7 @@ _CASE_COLUMNS = {
 }
 
 
-def render_page(overview: Overview, focus: Focus | None) -> str:
+def render_page(overview: Overview, focus: Focus | None, rewording: Rewording | None) -> str:
     """Return the report as one HTML file that opens offline."""
     findings, sample = list_findings(overview), overview.sample
     inputs = overview.analysis.task.loaded.inputs
@@ -68,6 +75,8 @@ def render_page(overview: Overview, focus: Focus | None) -> str:
         sample=sample,
         has_links=bool(len(overview.analysis.links)),
         focus=_focus_context(focus) if focus else None,
+        rewording=_rewording_context(rewording) if rewording else None,
+        actions=[(action, format_gain(action)) for action in overview.actions],
         findings=findings,
         artifact_charts=figures.plot_artifacts(overview),
         distributions=list(figures.plot_distributions(sample)),
@@ -84,6 +93,7 @@ def render_page(overview: Overview, focus: Focus | None) -> str:
         },
         glossary=MEASURES,
         short_id=short_id,
+        format_ids=format_ids,
     )
 
 
@@ -155,7 +165,7 @@ def _project_tables(overview: Overview) -> dict[str, _HtmlTable]:
     title = pl.col("title").str.replace(f"(?s)^(.{{{_LONGEST_TITLE}}}).+", "$1…")
     faults = pl.col("faults").list.len()
     tables = {
-        "faults": overview.faults.drop("words"),
+        "faults": overview.faults.select("side", "id", "fault", "advice", "gain"),
         "sources": overview.sources.with_columns(title).sort("chance", "id"),
         "targets": overview.targets.with_columns(title).sort(faults == 0, "entropy", "id"),
         "techniques": overview.techniques,
@@ -164,6 +174,16 @@ def _project_tables(overview: Overview) -> dict[str, _HtmlTable]:
     }
     named = pl.col("^(score|measure)$").replace({name: measure_label(name) for name in MEASURES})
     return {name: _HtmlTable(table.with_columns(named)) for name, table in tables.items()}
+
+
+def _rewording_context(rewording: Rewording) -> dict[str, Any]:
+    measures = pl.DataFrame(
+        rewording.format_measures(), ["measure", "before", "after"], orient="row"
+    )
+    return vars(rewording) | {
+        "measures": _HtmlTable(measures),
+        "ranking": _HtmlTable(rewording.ranking),
+    }
 
 
 def _focus_context(focus: Focus) -> dict[str, Any]:

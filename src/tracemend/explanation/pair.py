@@ -11,16 +11,15 @@ import polars as pl
 from tracemend.core.arrays import Floats, logit, sigmoid
 from tracemend.core.artifacts import STRING_LIST, Artifacts
 from tracemend.core.linalg import binarise
-from tracemend.core.options import LinkSettings, Side
+from tracemend.core.options import Side
 from tracemend.core.pairs import Pairs
-from tracemend.explanation.diagnosis import ProjectAnalysis
-from tracemend.explanation.faults import top_words
+from tracemend.explanation.analysis import ProjectAnalysis
 from tracemend.explanation.measures import PairMeasures
 from tracemend.explanation.word_distributions import WordDistributions
-from tracemend.linking.fit import FittedModel, fit
+from tracemend.explanation.words import top_words
+from tracemend.linking.fit import FittedModel
 from tracemend.models.evidence.base import Stage
 from tracemend.models.evidence.model import EvidenceModel
-from tracemend.models.registry import ModelFactory
 from tracemend.text.preprocessing import artifact_texts
 
 _BASELINE, _REMAINDER = "an average candidate", "rules and calibration"
@@ -78,7 +77,7 @@ class ArtifactReport:
     def from_analysis(cls, analysis: ProjectAnalysis, side: Side, index: int) -> Self:
         artifact = Artifacts(analysis.unmasked(side).table.slice(index, 1))
         opening = artifact_texts(artifact)[0][:_SHOWN_CHARACTERS]
-        chance = analysis.diagnosis.success_probabilities[index] if side == "source" else None
+        chance = analysis.diagnosis.forecast.chance[index] if side == "source" else None
         sentences = analysis.diagnosis.describe(side, index)
         if chance is not None:
             sentences.append(
@@ -119,11 +118,9 @@ class Focus:
         return cls([report], _with_words(analysis, best).with_columns(titles))
 
     @classmethod
-    def from_pair(cls, analysis: ProjectAnalysis, pair: Pairs, make_model: ModelFactory) -> Self:
+    def from_pair(cls, analysis: ProjectAnalysis, pair: Pairs, fitted: FittedModel) -> Self:
         """Explain one pair, and the score that the fitted model gives it."""
         source, target = int(pair.sources[0]), int(pair.targets[0])
-        settings = LinkSettings(seed=analysis.seed)
-        fitted = fit(analysis.project, make_model, analysis.task.linked, settings)
         attribution = _attribute_score(pair, fitted)
         return cls(
             artifacts=[

@@ -1,6 +1,7 @@
 "use strict";
 // Sorts, searches and pages each table. Only one page is ever in the document, always as text.
 
+const PRINTED_ROWS = 200;
 const collator = new Intl.Collator("en", { numeric: true });
 
 function animate(grid) {
@@ -42,15 +43,15 @@ function animate(grid) {
     return Object.assign(document.createElement("td"), { className, textContent });
   }
 
-  function draw() {
-    const page = shown.slice(first, first + pageRows);
+  function draw(start = first, count = pageRows) {
+    const page = shown.slice(start, start + count);
     grid.querySelector("tbody").replaceChildren(...page.map((row) => {
       const line = document.createElement("tr");
       line.append(...row.map(cell));
       return line;
     }));
     if (!search) return;
-    const [from, to, of] = [first + 1, first + page.length, shown.length].map((n) => n.toLocaleString("en"));
+    const [from, to, of] = [start + 1, start + page.length, shown.length].map((n) => n.toLocaleString("en"));
     grid.querySelector("output").textContent = page.length ? `${from}–${to} of ${of}` : "No match";
   }
 
@@ -59,6 +60,10 @@ function animate(grid) {
   for (const button of grid.querySelectorAll("[data-step]")) {
     button.addEventListener("click", () => (turn(Number(button.dataset.step)), draw()));
   }
+  // Paper has no next page to turn to.
+  if (!search) return;
+  addEventListener("beforeprint", () => (turn(0), draw(0, PRINTED_ROWS)));
+  addEventListener("afterprint", () => draw());
 }
 
 document.querySelectorAll(".grid").forEach(animate);

@@ -23,7 +23,7 @@ from tracemend.core.model_names import SENTENCE_ENCODER, SIMILARITIES
 from tracemend.core.options import Representation, require
 from tracemend.core.pairs import Pairs
 from tracemend.core.progress import progress
-from tracemend.explanation.diagnosis import ProjectAnalysis
+from tracemend.explanation.analysis import ProjectAnalysis
 from tracemend.explanation.measures import MEASURES
 from tracemend.explanation.pair import top_pair_words
 from tracemend.metrics.ranking import Curve, score_steps

@@ -11,7 +11,7 @@ from tracemend.models.base import Project
 from tracemend.readers.project import LoadedInputs
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class LinkingTask:
     """The artifacts to link and their known links, before any model is fitted."""
 

@@ -1,0 +1,1 @@
+"""Fit and measure the forecast, the causes and the remedies of `explain`."""

@@ -1,0 +1,59 @@
+"""Tell real words from pieces of encoded data, and pick the words that are worth showing."""
+
+import numpy as np
+import polars as pl
+
+from tracemend.core.arrays import Mask, Sparse, count_matrix, rank_within
+from tracemend.core.linalg import row_indices
+from tracemend.explanation.faults import SHOWN_WORDS
+from tracemend.text.tokens import UNSPACED_SCRIPTS, extract_terms, tokenise
+
+# Lines of base64 or hexadecimal digits, with the shorter line that ends them.
+_LONG_RUNS = r"(?-u)(?:[A-Za-z0-9+/]{32,}=*\s*)+(?:[A-Za-z0-9+/]+=*)?"
+_MAX_LOWER_CASE = 0.65  # base64 has 41%, and a path or a long identifier far more
+_ADDRESS_OR_NUMBER = r"(?-u)[a-z]+://[!-~]+|\b0x[0-9A-Fa-f]+|\b[0-9a-fA-F]{8}-[0-9a-fA-F-]{27}"
+_SPELT_LIKE_A_WORD = rf"^(?:[\p{{L}}\p{{M}}]{{3,20}}|[{UNSPACED_SCRIPTS}]+)$"
+
+
+def extract_encoded(texts: pl.Expr) -> pl.Expr:
+    """Select the base64 and hexadecimal data in each text, joined by spaces."""
+    run = pl.element()
+    is_random = run.str.count_matches("[a-z]") < _MAX_LOWER_CASE * run.str.len_bytes()
+    runs = texts.str.extract_all(_LONG_RUNS)
+    return runs.list.eval(run.filter(is_random & run.str.contains("[0-9]"))).list.join(" ")
+
+
+def extract_non_words(texts: pl.Series) -> pl.Series:
+    """Return what is no writing in each text: encoded data, addresses and numbers."""
+    text = pl.col("text")
+    others = text.str.extract_all(_ADDRESS_OR_NUMBER).list.join(" ")
+    return texts.to_frame("text").select(extract_encoded(text) + " " + others).to_series()
+
+
+def count_terms(texts: pl.Series, vocabulary: pl.Series, language: str) -> Sparse:
+    """Count the terms of further texts, with a column for each term of the vocabulary."""
+    rows = texts.to_frame("text").select(token=tokenise(pl.col("text"))).with_row_index()
+    tokens = rows.explode("token", empty_as_null=False)
+    columns = vocabulary.to_frame("term").with_row_index("column")
+    terms = extract_terms(tokens["token"].unique(), language).join(columns, "term")
+    found = tokens.join(terms, "token")
+    shape = len(texts), len(vocabulary)
+    return count_matrix(found["index"].to_numpy(), found["column"].to_numpy(), shape)
+
+
+def mark_real_words(words: pl.Series, sides: list[Sparse], non_words: Sparse) -> Mask:
+    """Mark the terms that are spelt like a word, and that mostly occur outside the `non_words`."""
+    totals = sum(side.sum(axis=0) for side in sides)
+    is_spelt = words.str.contains(_SPELT_LIKE_A_WORD).to_numpy()
+    return np.asarray(is_spelt & (2 * non_words.sum(axis=0) <= totals))
+
+
+def top_words(weights: Sparse, words: pl.Series, count: int = SHOWN_WORDS) -> list[list[str]]:
+    """Return each row's words of the greatest positive weight, the greatest first."""
+    rows = row_indices(weights)
+    ranks = rank_within(rows, weights.data)
+    kept = np.flatnonzero((ranks < count) & (weights.data > 0))
+    kept = kept[np.lexsort((ranks[kept], rows[kept]))]
+    found = words.gather(weights.indices[kept]).to_list()
+    starts = np.searchsorted(rows[kept], np.arange(weights.shape[0] + 1)).tolist()
+    return [found[span] for span in map(slice, starts, starts[1:])]

@@ -1,0 +1,204 @@
+"""Forecast for each source whether it has a target at all, and whether `link` ranks one first.
+
+Both are logistic models on the scores of the evidence model and on a few measures of the texts.
+"""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple, Self, TypeAlias
+
+import numpy as np
+
+from tracemend.core.arrays import Floats, Indices, Mask, Sparse, logit, rank_within, sigmoid
+from tracemend.core.artifacts import IS_DECLINED, IS_DUPLICATE, IS_FIXED
+from tracemend.core.linalg import l1_normalise, pair_dots
+from tracemend.core.model_names import DEFAULT_MODEL
+from tracemend.core.options import LinkSettings, Representation
+from tracemend.core.pairs import Pairs
+from tracemend.linking.calibration import calibrate
+from tracemend.linking.fit import FittedModel, fit
+from tracemend.models.base import Project, ProjectKind, Tunable
+from tracemend.models.registry import load_model
+
+# Written by `python -m benchmarks.diagnosis --save`.
+WEIGHTS_PATH = Path(__file__).with_suffix(".json")
+
+# A source probably has a target from the first probability up, and may have none below the second.
+LIKELY_TARGET, UNLIKELY_TARGET = 0.75, 0.5
+RANGE_DEVIATIONS = 1.44  # 85% of a normal distribution, for a range that holds four times in five
+
+_TARGETS_KEPT, _SOURCES_KEPT = 10, 3
+
+SourceFeatures: TypeAlias = dict[str, Floats]
+
+
+@dataclass(frozen=True)
+class ForecastWeights:
+    """The fitted parts of the forecast, for one kind of project."""
+
+    has_target: dict[str, float]  # by feature
+    chance: dict[str, float]
+    project_error: float  # the standard error of a project's forecast, beyond that of sampling
+
+    @classmethod
+    def load_shipped(cls, kind: ProjectKind) -> Self:
+        return cls(**json.loads(WEIGHTS_PATH.read_text())[kind])
+
+
+class ProjectForecast(NamedTuple):
+    """The share of right first suggestions among the sources that have a target, and its range."""
+
+    share: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True, eq=False)
+class BestPartners:
+    """A row for each artifact of one side, with its best partners in order and their scores."""
+
+    partners: Indices  # 0 where there are no more, with a score of 0
+    scores: Floats
+
+    @classmethod
+    def from_scores(cls, pairs: Pairs, scores: Floats, size: int, count: int) -> Self:
+        """Keep the `count` best targets of each of `size` sources. Flip the pairs for targets."""
+        ranks = rank_within(pairs.sources, scores)
+        kept = ranks < count
+        cells = pairs.sources[kept], ranks[kept]
+        partners, best = np.zeros((size, count), np.int64), np.zeros((size, count))
+        partners[cells], best[cells] = pairs.targets[kept], scores[kept]
+        return cls(partners, best)
+
+    @property
+    def pairs(self) -> Pairs:
+        return Pairs.grid(np.arange(len(self.partners)), self.partners)
+
+    def to_shares(self, others: int) -> Sparse:
+        """Return a matrix with a column for each of the `others`. Its rows sum to 1."""
+        return l1_normalise(self.pairs.to_matrix(self.scores.ravel(), (len(self.scores), others)))
+
+
+@dataclass(frozen=True, eq=False)
+class Forecast:
+    """What to expect of `link` for each source, and the best pairs from which that follows."""
+
+    project: Project  # as `group_targets` gives it
+    linked: Pairs
+    targets: BestPartners  # of each source
+    sources: BestPartners  # of each target
+    weights: ForecastWeights
+
+    @classmethod
+    def from_model(cls, project: Project, linked: Pairs, fitted: FittedModel | None = None) -> Self:
+        """Score the project's candidates. The default model stands in for one of another kind.
+
+        The weights were fitted to the scores of evidence models, and mean nothing for others.
+        """
+        if fitted is None or not fitted.model.is_calibrated or isinstance(fitted.model, Tunable):
+            make_model = load_model(DEFAULT_MODEL, Representation(), 0)
+            fitted = fit(project, make_model, linked, LinkSettings())
+        pairs = fitted.model.find_candidates(1, "source") - project.rejected
+        scores, is_linked = np.empty(len(pairs)), pairs.has_source_in(linked.sources)
+        scores[~is_linked] = fitted.score(pairs[~is_linked])
+        if is_linked.any():  # their texts are judged as if they had no link yet
+            scores[is_linked] = calibrate(fitted.model, project, Pairs.empty())(pairs[is_linked])
+        if project.kind == "history":
+            pairs, linked = project.changes.lift(pairs), project.changes.lift(linked)
+            is_best = rank_within(pairs.positions_in(pairs), scores) == 0
+            pairs, scores, project = pairs[is_best], scores[is_best], group_targets(project)
+        return cls(
+            project=project,
+            linked=linked,
+            targets=BestPartners.from_scores(pairs, scores, len(project.sources), _TARGETS_KEPT),
+            sources=BestPartners.from_scores(
+                pairs.flipped(), scores, len(project.targets), _SOURCES_KEPT
+            ),
+            weights=ForecastWeights.load_shipped(project.kind),
+        )
+
+    @cached_property
+    def has_target(self) -> Floats:
+        """The probability that any target is linked to each source. It is 1 with a known link."""
+        return np.where(self.is_linked, 1.0, self.has_target_by_text)
+
+    @cached_property
+    def has_target_by_text(self) -> Floats:
+        """The same, as if each source had no known link."""
+        return predict(self.features, self.weights.has_target)
+
+    @cached_property
+    def chance(self) -> Floats:
+        """The probability that `link` ranks a right target first, if the source has one."""
+        chance = predict(self.features, self.weights.chance)
+        # Training had hardly any source without evidence. It can only be guessed at random.
+        return np.where(self._has_evidence(), chance, 1 / len(self.project.targets))
+
+    @cached_property
+    def is_linked(self) -> Mask:
+        return np.isin(np.arange(len(self.project.sources)), self.linked.sources)
+
+    @cached_property
+    def features(self) -> SourceFeatures:
+        return _compute_features(self.project, self.targets, self.sources)
+
+    def for_project(self) -> ProjectForecast:
+        """Forecast the share of right first suggestions."""
+        return forecast_project(self.chance, self.has_target, self.weights.project_error)
+
+    def _has_evidence(self) -> Mask:
+        has_words = np.diff(self.project.fields.vectors["source"].indptr) > 0
+        timeline = self.project.timeline
+        has_time = ~np.isnan(np.fmax(timeline.created, timeline.closed))
+        return np.asarray(has_words | (has_time & ~np.isnan(timeline.committed).all()))
+
+
+def predict(features: SourceFeatures, weights: dict[str, float]) -> Floats:
+    """Apply a logistic model to each source's features."""
+    return sigmoid(np.asarray(sum(weight * features[name] for name, weight in weights.items())))
+
+
+def forecast_project(chance: Floats, has_target: Floats, error: float) -> ProjectForecast:
+    """Average the sources' chances. The fewer the sources are, the wider is the range."""
+    sources = max(float(has_target.sum()), 1e-9)
+    share = float(chance @ has_target) / sources
+    margin = RANGE_DEVIATIONS * float(np.sqrt(error**2 + share * (1 - share) / sources))
+    return ProjectForecast(share, max(share - margin, 0), min(share + margin, 1))
+
+
+def describe_has_target(probability: float) -> str:
+    """Say what a source's `has_target` means, in words that can follow its name."""
+    percent = f"{min(max(probability, 0.01), 0.99):.0%}"
+    if probability >= LIKELY_TARGET:
+        return f"probably has a target ({percent}), so a link is missing"
+    if probability >= UNLIKELY_TARGET:
+        return f"may have a target ({percent})"
+    return f"may have no target ({percent} that it has), so the work may be missing"
+
+
+def group_targets(project: Project) -> Project:
+    """Return a history with its changes as the targets, since a branch's commits are no rivals."""
+    return project.by_change() if project.kind == "history" else project
+
+
+def _compute_features(
+    project: Project, targets: BestPartners, sources: BestPartners
+) -> SourceFeatures:
+    logits = logit(targets.scores.clip(1e-4, 1 - 1e-4))
+    first = targets.partners[:, 0]
+    features = {
+        "bias": np.ones(len(first)),
+        "best score": logits[:, 0],
+        "lead over the second": logits[:, 0] - logits[:, 1],
+        "lead over the fifth": logits[:, 0] - logits[:, 4],
+        "behind another source": logit(sources.scores[first, 0].clip(1e-4, 1 - 1e-4))
+        - logits[:, 0],
+    }
+    if project.kind == "history":
+        ends = project.sources.table.select(fixed=IS_FIXED, dropped=IS_DECLINED | IS_DUPLICATE)
+        return features | {name: ends[name].to_numpy().astype(float) for name in ends.columns}
+    vectors = project.fields.vectors
+    (cosines,) = pair_dots([vectors["source"]], vectors["target"], targets.pairs)
+    return features | {"best cosine": np.sqrt(cosines.reshape(logits.shape)[:, :5].max(axis=1))}
