@@ -8,6 +8,7 @@ import pytest
 
 import tracemend
 from tests.audit.projects import configure, found, issue, pump, states, tracked
+from tests.models.similarity.projects import shop, write
 from tests.repos import Repo
 from tests.synthetic import history, write_files, write_jsonl
 from tracemend.audit.scope import find_reverted
@@ -240,6 +241,16 @@ def test_orphans_get_their_likely_links_which_do_not_count():
     assert len(made.links & set(best["source", "target"].rows())) >= 27
     assert audit.findings.equals(tracemend.check(**made.inputs()).findings)
     assert f"maybe {best['source'][0]}" in audit.render("junit")
+
+
+def test_an_orphan_requirement_says_whether_it_has_a_target_at_all():
+    inputs = shop()
+    write("docs", {"zoo.txt": "Zebras shall graze on the savanna."})
+    audit = tracemend.check(suggest=True, **inputs)
+    has_target = dict(audit.has_target["source", "has_target"].rows())
+    assert has_target["zoo.txt"] < 0.5 < has_target["mail.txt"]
+    assert "may have no target" in str(audit).partition("· zoo.txt")[2].splitlines()[1]
+    assert tracemend.check(**inputs).has_target.is_empty()
 
 
 def test_an_empty_range_passes(repo):

@@ -14,7 +14,7 @@ from tracemend.api.inputs import (
     InputLoader,
     OutputCheck,
 )
-from tracemend.audit.checks import AuditReport, require_complete_history, with_relation_column
+from tracemend.audit.checks import AuditReport, require_complete_history
 from tracemend.audit.coverage import Coverage
 from tracemend.audit.impact.links import RelationVersion
 from tracemend.audit.impact.narrowing import narrow_coverage
@@ -116,6 +116,11 @@ class Audit:
     @property
     def _impact(self) -> Impact:
         return self._report.impact or Impact("", ends=(), relations=())
+
+    @property
+    def has_target(self) -> pl.DataFrame:
+        """With `suggest`, the probability that each orphan `source` has a target at all."""
+        return self._report.has_target
 
     def render(self, format: CheckFormat = "text") -> str:
         """Return the report as the command prints it.
@@ -219,10 +224,9 @@ def check(
         loader, filters, results, out, check_out, with_diffs=suggest, at_range_end=True
     )
     require_complete_history(report)
-    guesses = (
-        _suggest_links(report, model, settings, loader) if suggest else _LIKELY_SCHEMA.to_frame()
-    )
-    result = Audit(report, guesses)
+    result = Audit(report, _LIKELY_SCHEMA.to_frame())
+    if suggest:
+        result = _audit_with_suggestions(report, model, settings, loader)
     if out is not None:
         text = result.render(format or _FORMAT_BY_SUFFIX[Path(out).suffix.lower()])
         with open_output(Path(out)) as file:
@@ -338,14 +342,12 @@ def _issue_keys(sides: Sequence[Artifacts]) -> set[str]:
     return {key for keys in ids for key in keys if not key.isdecimal()}
 
 
-def _suggest_links(
+def _audit_with_suggestions(
     report: AuditReport, model: StrPath | None, settings: LinkSettings, loader: InputLoader
-) -> pl.DataFrame:
+) -> Audit:
     from tracemend.audit.suggestions import Suggester
 
     suggester = Suggester.from_model(model, loader.resolve_representation(), settings)
-    found = (
-        with_relation_column(relation.coverage, suggester.suggest_for_orphans(relation))
-        for relation in report.relations
-    )
-    return pl.concat(found).select(_LIKELY_SCHEMA.names())
+    likely, has_target = zip(*map(suggester.suggest_for_orphans, report.relations), strict=True)
+    report = replace(report, has_target=pl.concat(has_target))
+    return Audit(report, pl.concat(likely).select(_LIKELY_SCHEMA.names()))

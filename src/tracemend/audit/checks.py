@@ -56,6 +56,9 @@ _DIFFERENCES_SCHEMA = pl.Schema(
     | {"words": WORDS_TYPE}
 )
 _LINK_SCHEMA = pl.Schema({"source": pl.String(), "target": pl.String()})
+HAS_TARGET_SCHEMA = pl.Schema(
+    {"between": pl.String, "source": pl.String, "has_target": pl.Float64, "meaning": pl.String}
+)
 _CHECKS_SCHEMA = {
     "between": pl.String,
     "check": pl.String,
@@ -243,6 +246,8 @@ class AuditReport:
     ranges: NamedRanges
     config_path: Path  # it need not exist
     impact: Impact | None = None  # of a range over documents
+    # With `--suggest`, a row for each orphan source that needs a link. See `HAS_TARGET_SCHEMA`.
+    has_target: pl.DataFrame = field(default_factory=HAS_TARGET_SCHEMA.to_frame)
 
     @classmethod
     def from_coverages(

@@ -41,7 +41,7 @@ def render_text(report: AuditReport, likely: pl.DataFrame) -> str:
         lines += ["", "What changed", *describe_impact(report.impact)]
     for relation in report.relations:
         title = relation.coverage.title
-        lines += ["", title, *_relation_lines(relation, likely.filter(between=title))]
+        lines += ["", title, *_relation_lines(relation, _list_guesses(report, likely, title))]
     results = report.checks["passed"].drop_nulls()
     if report.passed:
         lines += ["", "Passed."]
@@ -59,6 +59,7 @@ def render_json(report: AuditReport, likely: pl.DataFrame) -> str:
         "differences": report.differences,
         "waivers": report.waivers,
         "likely": likely,
+        "has_target": report.has_target,
     }
     if impact := report.impact:
         tables |= {
@@ -78,7 +79,7 @@ def render_junit(report: AuditReport, likely: pl.DataFrame) -> str:
     for relation in report.relations:
         suite = SubElement(root, "testsuite", name=relation.coverage.title)
         for check in relation.checks:
-            guesses = likely.filter(between=relation.coverage.title)
+            guesses = _list_guesses(report, likely, relation.coverage.title)
             findings = _finding_lines(check, relation, guesses)
             group = f"{relation.coverage.title}: {format_check_name(check, relation)}"
             case = SubElement(suite, "testcase", classname=group, name=check.name)
@@ -140,8 +141,18 @@ def guess_line(end: str) -> pl.Expr:
     return _join_parts("maybe " + pl.col(end), score, pl.col(f"{end}_title")).alias("guess")
 
 
+def _list_guesses(report: AuditReport, likely: pl.DataFrame, between: str) -> pl.DataFrame:
+    """Return the `guess` lines of each `side` and `id`: whether it has a target, and which."""
+    outlooks = report.has_target.filter(between=between)
+    lines = [outlooks.select(side=pl.lit("source"), id="source", guess="meaning")]
+    for side in SIDES:
+        own = likely.filter(between=between, side=side)
+        lines.append(own.select("side", pl.col(side).alias("id"), guess_line(OTHER_SIDE[side])))
+    return pl.concat(lines).group_by("side", "id").agg("guess")
+
+
 def _finding_lines(
-    check: Check, relation: RelationChecks, likely: pl.DataFrame, max_findings: int | None = None
+    check: Check, relation: RelationChecks, guesses: pl.DataFrame, max_findings: int | None = None
 ) -> list[list[str]]:
     """Return the lines of each finding: its own, and then what changed, or its likely links."""
     line = _finding_line("(" + pl.col("note") + ")")
@@ -157,10 +168,8 @@ def _finding_lines(
             previous = ends.get(link, ())
             findings.append([line, *(() if is_repeat else _change_lines(previous, labels))])
         return findings
-    guess = guess_line(OTHER_SIDE[side])
-    guesses = likely.filter(side=side).group_by(id=side).agg(guess)
-    rows = rows.join(guesses, "id", "left", maintain_order="left")
-    return [[line, *(guesses or ())] for _, line, guesses in rows.iter_rows()]
+    rows = rows.join(guesses.filter(side=side), "id", "left", maintain_order="left")
+    return [[line, *(own or ())] for line, own in rows["line", "guess"].iter_rows()]
 
 
 def _change_lines(ends: Sequence[ChangedEnd], labels: tuple[str, str]) -> Iterator[str]:
@@ -212,13 +221,13 @@ def _advice_lines(report: AuditReport, has_guesses: bool) -> Iterator[str]:
         yield "To check only the commits since a release, add --range TAG..HEAD."
 
 
-def _relation_lines(relation: RelationChecks, likely: pl.DataFrame) -> Iterator[str]:
+def _relation_lines(relation: RelationChecks, guesses: pl.DataFrame) -> Iterator[str]:
     for check in relation.checks:
         limit = f"; required: {limit}" if (limit := format_limit(check)) else ""
         name = format_check_name(check, relation)
         yield f"  {_MARKS[check.passed]:4}  {name}: {format_found(check)}{limit}"
         shown = _SHOWN_OTHERWISE if check.limit is None else _SHOWN_FAILING
-        for line, *details in _finding_lines(check, relation, likely, shown):
+        for line, *details in _finding_lines(check, relation, guesses, shown):
             yield f"{'':8}· {line}"
             yield from (f"{'':12}{detail}" for detail in details)
         if (more := check.findings.height - shown) > 0:
