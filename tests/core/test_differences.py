@@ -5,7 +5,8 @@ from tracemend.output.differences import format_difference
 
 
 def changed(before, after):
-    return [(kind, text.strip()) for kind, text in diff_words(before, after) if kind != "same"]
+    spans = diff_words(before, after)
+    return [(kind, text.strip()) for kind, text in spans if kind != "same" and text.strip()]
 
 
 @pytest.mark.parametrize(
@@ -17,13 +18,21 @@ def changed(before, after):
         ("one two\nthree four", "one\ntwo three five", [("removed", "four"), ("added", "five")]),
         ("泵应停止", "泵不应停止", [("added", "不")]),
         ("if a:\n    b\n    c", "if a:\n    b\nc", [("removed", "c"), ("added", "c")]),
+        ("Stop it now.", "Stop it.", [("removed", "now")]),
+        ("Stop it.", "Stop it now.", [("added", "now")]),
+        ("One\nTwo", "One", [("removed", "Two")]),
+        (
+            "go north of town",
+            "go west of here",
+            [("removed", "north of town"), ("added", "west of here")],
+        ),
         ("", "New", [("added", "New")]),
     ],
 )
 def test_only_the_changed_words_are_marked(before, after, expected):
     assert changed(before, after) == expected
     spans = diff_words(before, after)
-    assert "".join(text for kind, text in spans if kind != "removed") == after
+    assert "".join(text for kind, text in spans if kind != "removed").split() == after.split()
     assert "".join(text for kind, text in spans if kind != "added").split() == before.split()
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Literal, NamedTuple, TypeAlias
 
 SpanKind: TypeAlias = Literal["same", "removed", "added"]
@@ -17,6 +17,7 @@ _MAX_EXACT_LENGTH = 1000
 _MAX_MATCHED_WORDS = 20_000
 # A rewritten passage shares a few small words with the old one by chance. Marking them is noise.
 _MIN_SHARED_WORDS, _SHORT_PASSAGE = 0.3, 8
+_MAX_JOINED_GAP = 12  # characters
 _CONTEXT_CHARACTERS, _CONTEXT_LINES = 160, 2
 
 
@@ -25,6 +26,18 @@ class Span(NamedTuple):
 
     kind: SpanKind
     text: str
+
+
+class _Block(NamedTuple):
+    """Some words or lines in both versions."""
+
+    is_same: bool
+    before: str
+    after: str
+
+    @property
+    def size(self) -> int:
+        return max(len(self.before), len(self.after))
 
 
 def diff_words(before: str, after: str) -> list[Span]:
@@ -37,7 +50,11 @@ def diff_words(before: str, after: str) -> list[Span]:
         return _join(_as_spans(_match(old, new, old, new)))
     spans: list[Span] = []
     for is_same, removed, added in _match(old, new, _stripped(old), _stripped(new)):
-        spans += [Span("same", added)] if is_same else _diff_passage(removed, added)
+        if not is_same:
+            spans += _diff_passage(removed, added)
+        else:  # A line that is now the last keeps its end, to part it from those that are gone.
+            lacks_end = removed.endswith("\n") and not added.endswith("\n")
+            spans.append(Span("same", added + "\n" * lacks_end))
     return _join(spans)
 
 
@@ -66,19 +83,44 @@ def _diff_passage(before: str, after: str) -> Iterable[Span]:
     shared = sum(len(_WORD.findall(text)) for is_same, _, text in blocks if is_same)
     shorter = min(len(old), len(new))
     is_rewritten = shorter > _SHORT_PASSAGE and shared < _MIN_SHARED_WORDS * shorter
-    return whole if is_rewritten else _as_spans(blocks)
+    return whole if is_rewritten else _as_spans(_align_spaces(_join_near(blocks)))
+
+
+def _join_near(blocks: Iterable[_Block]) -> list[_Block]:
+    """Make one change of two that only a few words part, if each is longer than those words."""
+    joined: list[_Block] = []
+    for block in blocks:
+        joined.append(block)
+        while len(joined) >= 3 and not block.is_same:
+            first, between, last = joined[-3:]
+            if between.size > min(first.size, last.size, _MAX_JOINED_GAP):
+                break
+            before, after = (first[at] + between[at] + last[at] for at in (1, 2))
+            joined[-3:] = [_Block(False, before, after)]
+    return joined
+
+
+def _align_spaces(blocks: list[_Block]) -> list[_Block]:
+    """Give the space before a change to that change, if the two versions differ in it."""
+    for place, (same, change) in enumerate(pairwise(blocks)):
+        old, new = (text[len(text.rstrip()) :] for text in (same.before, same.after))
+        if same.is_same and bool(old) != bool(new):
+            blocks[place] = _Block(True, same.before.rstrip(), same.after.rstrip())
+            blocks[place + 1] = _Block(False, old + change.before, new + change.after)
+    return blocks
 
 
 def _match(
     old: Sequence[str], new: Sequence[str], old_keys: Sequence[str], new_keys: Sequence[str]
-) -> Iterator[tuple[bool, str, str]]:
+) -> Iterator[_Block]:
     """Yield for each block of pieces whether their keys are the same, and both its texts."""
     matcher = SequenceMatcher(None, old_keys, new_keys, autojunk=len(new) > _MAX_EXACT_LENGTH)
     for tag, old_start, old_end, new_start, new_end in matcher.get_opcodes():
-        yield tag == "equal", "".join(old[old_start:old_end]), "".join(new[new_start:new_end])
+        before, after = "".join(old[old_start:old_end]), "".join(new[new_start:new_end])
+        yield _Block(tag == "equal", before, after)
 
 
-def _as_spans(blocks: Iterable[tuple[bool, str, str]]) -> Iterator[Span]:
+def _as_spans(blocks: Iterable[_Block]) -> Iterator[Span]:
     for is_same, removed, added in blocks:
         if is_same:
             yield Span("same", added)

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from tracemend.core.differences import Span, SpanKind
 
-_MAX_LINES, _MAX_WORD_CHANGES = 6, 6
-_MAX_LINE_LENGTH, _MAX_PHRASE_LENGTH, _LEAD = 240, 60, 80  # in characters
+_MAX_LINES, _MAX_WORD_CHANGES = 6, 5
+_MAX_LINE_LENGTH, _MAX_PHRASE_LENGTH, _LEAD = 240, 40, 80  # in characters
 
 
 def format_difference(spans: Sequence[Span], labels: tuple[str, str]) -> Iterator[str]:
@@ -55,10 +55,11 @@ def _cut_around(line: str, column: int) -> str:
 
 def _describe_changes(spans: Sequence[Span]) -> Iterator[str]:
     """Yield each change like `"2" → "5"`, `added "not"` or `removed "only"`."""
+    spans = [span for span in spans if span.text.strip() or span.kind == "same"]
     phrases = [f'"{_shorten(" ".join(span.text.split()), _MAX_PHRASE_LENGTH)}"' for span in spans]
     kinds = [span.kind for span in spans]
     for place, span in enumerate(spans):
-        if span.kind == "same" or not span.text.strip():
+        if span.kind == "same":
             continue
         if kinds[place : place + 2] == ["removed", "added"]:
             yield f"{phrases[place]} → {phrases[place + 1]}"
