@@ -9,7 +9,7 @@ from tracemend.audit.impact.parts import Part, PartKind
 
 # The share of its terms that an edited part must keep, to count as the same one.
 _MIN_SIMILARITY, _MIN_SIMILARITY_OF_NAMESAKES = 0.5, 0.3
-_MIN_DISTINCTIVE_TOKENS = 12  # to be known by its text alone, under another name in another file
+_MIN_SHARED_TERMS = 5  # for a function, as an empty one is like any other
 _MAX_HOLDERS = 30  # of a term, for it to lead to candidates
 _MAX_CANDIDATES = 5
 
@@ -33,9 +33,9 @@ def pair_by(
 def find_moves(gone: list[Part], new: list[Part]) -> dict[Part, Part]:
     """Pair the parts that were moved, renamed or renumbered, and take them out of both lists."""
     pairs = pair_by(lambda part: without_revision(part.id) if part.is_prose else None, gone, new)
-    pairs |= pair_by(lambda part: (part.short_name, part.content) if part.text else None, gone, new)
-    pairs |= pair_by(lambda part: (part.path, part.content) if part.text else None, gone, new)
-    pairs |= pair_by(lambda part: part.content if _is_distinctive(part) else None, gone, new)
+    pairs |= _pair_alike(lambda part: part.short_name, gone, new)
+    pairs |= _pair_alike(lambda part: part.path, gone, new)
+    pairs |= pair_by(lambda part: part.content if part.is_prose else None, gone, new)
     return pairs | _pair_similar(gone, new)
 
 
@@ -44,8 +44,14 @@ def without_revision(id: str) -> str | None:
     return found[1] if (found := _REVISED_ID.fullmatch(id)) else None
 
 
-def _is_distinctive(part: Part) -> bool:
-    return bool(part.text) if not part.holder else len(part.content) > _MIN_DISTINCTIVE_TOKENS
+def _pair_alike(key: Callable[[Part], str], gone: list[Part], new: list[Part]) -> dict[Part, Part]:
+    """Pair the parts with the same key and content. The key spares most parts the comparison."""
+    shared = set(map(key, gone)) & set(map(key, new))
+
+    def key_with_content(part: Part) -> Hashable | None:
+        return (key(part), part.content) if key(part) in shared and part.text else None
+
+    return pair_by(key_with_content, gone, new)
 
 
 def _pair_similar(gone: list[Part], new: list[Part]) -> dict[Part, Part]:
@@ -62,7 +68,10 @@ def _pair_similar(gone: list[Part], new: list[Part]) -> dict[Part, Part]:
         lists = (holders.get(term, ()) for term in sorted(terms[part]))
         shared = Counter(other for found in lists if len(found) <= _MAX_HOLDERS for other in found)
         for other, _ in shared.most_common(_MAX_CANDIDATES):
-            similarity = len(terms[part] & terms[other]) / len(terms[part] | terms[other])
+            common = len(terms[part] & terms[other])
+            if part.holder and common < _MIN_SHARED_TERMS:
+                continue
+            similarity = common / len(terms[part] | terms[other])
             if _may_be_same(part, other) and similarity >= _needed_similarity(part, other):
                 scored.append((similarity, part, other))
     pairs: dict[Part, Part] = {}

@@ -1,19 +1,25 @@
 """Write the impact report: one page that opens offline and prints on A4."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from itertools import groupby
 
-from tracemend.audit.checks import AuditReport
+from markupsafe import Markup
+
+from tracemend.audit import counts
+from tracemend.audit.checks import AuditReport, Check, RelationChecks
 from tracemend.audit.impact.changes import Change, Status
 from tracemend.audit.impact.links import LinkState
 from tracemend.audit.impact.reach import Node
 from tracemend.audit.impact.report import Impact
 from tracemend.audit.render import format_check_name, format_found, format_limit
 from tracemend.core.differences import trim_context
+from tracemend.decisions.accepted_text import ChangedEnd
 from tracemend.output.html import render_template
+from tracemend.output.terminal import format_count
 from tracemend.readers.code.index import SEPARATOR
 
 # With more changes to code, each one's words are folded away, and so are not printed.
@@ -49,6 +55,13 @@ class _File:
     reached: list[Node]
 
 
+@dataclass(frozen=True)
+class _Finding:
+    id: str
+    text: str
+    changed_ends: Sequence[ChangedEnd] = ()
+
+
 def render_page(report: AuditReport, impact: Impact) -> str:
     levels = impact.changes.items()
     code = {level: [c for c in changes if not c.part.is_prose] for level, changes in levels}
@@ -62,7 +75,7 @@ def render_page(report: AuditReport, impact: Impact) -> str:
         counts={level: Counter(c.status for c in changes) for level, changes in levels},
         statuses=list(Status),
         failures=[
-            (relation, check)
+            (relation, check, _group_findings(relation, check))
             for relation in report.relations
             for check in relation.checks
             if check.passed is False
@@ -79,10 +92,29 @@ def render_page(report: AuditReport, impact: Impact) -> str:
         by_level=_group_by_level,
         by_source=_group_by_source,
         trim_context=trim_context,
+        breakable=_allow_breaks,
+        unwrap=_unwrap,
         format_check_name=format_check_name,
         format_found=format_found,
         format_limit=format_limit,
     )
+
+
+def _group_findings(relation: RelationChecks, check: Check) -> list[_Finding]:
+    """List a check's findings, with one row for all the outdated links of a requirement."""
+    rows = check.findings["source", "target", "title", "note", "place"].rows()
+    if check.counted is counts.OUTDATED:
+        links = Counter((source, title) for source, _, title, *_ in rows)
+        return [
+            _Finding(source, f"{title or ''} ({format_count(count, 'link')}, listed below)")
+            for (source, title), count in links.items()
+        ]
+    findings = []
+    for source, target, title, note, place in rows:
+        parts = (f"→ {target}" if source and target else title, place, note and f"({note})")
+        ends = relation.changed_ends(check).get((source, target), ())
+        findings.append(_Finding(source or target, " ".join(filter(None, parts)), ends))
+    return findings
 
 
 def _list_items(impact: Impact) -> dict[str, list[_Item]]:
@@ -120,3 +152,13 @@ def _group_by_level(nodes: Iterable[Node]) -> dict[str, dict[str, list[str]]]:
 def _group_by_source(links: Iterable[tuple[str, str]], level: str) -> dict[str, list[Node]]:
     groups = groupby(sorted(links), key=lambda link: link[0])
     return {source: [Node(level, target) for _, target in own] for source, own in groups}
+
+
+def _allow_breaks(path: str) -> Markup:
+    """Let a long path wrap after its slashes."""
+    return Markup("/<wbr>").join(path.split("/"))
+
+
+def _unwrap(prose: str) -> str:
+    """Join the lines of a sentence, which were wrapped for another width."""
+    return re.sub(r"(?<!\n)\n *(?=[a-z])", " ", prose)

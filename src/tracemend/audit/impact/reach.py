@@ -115,7 +115,7 @@ class LinkGraph:
 
     @cached_property
     def _test_files(self) -> set[Node]:
-        """The files in which something changed, and that are linked only as tests."""
+        """The files that are linked only as tests."""
         found = set()
         for relation in self._relations:
             for version in (relation.before, relation.after):
@@ -133,8 +133,15 @@ class LinkGraph:
             ids = pl.Series("target", [end.id for end in ends if end.level == level], pl.String)
             wanted = ids.to_frame().with_columns(tag_line=0)
             for end, test in list_needed_tests(loaded, wanted, set())["target", "test"].iter_rows():
-                cases[Node(level, end)].append(Node(level, test))
+                if not self._is_helper(Node(level, test)):
+                    cases[Node(level, end)].append(Node(level, test))
         return cases
+
+    def _is_helper(self, node: Node) -> bool:
+        """Whether it is a changed file of functions, without a test case or a link of its own."""
+        change = self.levels[node.level].change_of(node.id)
+        is_file = change is not None and change.part.has_members and not change.part.holder
+        return is_file and node not in self.above
 
 
 def _follow(level: LevelChanges, former: str) -> Node:
