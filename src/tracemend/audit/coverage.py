@@ -317,6 +317,7 @@ class Coverage:
                 side, self.known.rejected.select(id=side, cause=pl.lit("a link was rejected"))
             ),
             self._all_dangling.select("id", cause=pl.format("cites the unknown {}", "key")),
+            self.known.declared.implausible.select(id=side, cause=_implausible_note(side)),
         ]
         if side == "source":
             unmet = (
@@ -428,6 +429,12 @@ def _mention_note(side: Side) -> pl.Expr:
     return pl.concat_str(
         "only mentions " + pl.col("source"), line, separator=", ", ignore_nulls=True
     )
+
+
+def _implausible_note(side: Side) -> pl.Expr:
+    if side == "source":
+        return pl.format("the reference in {} does not count: {}", "target", "reason")
+    return pl.format("the reference to {} does not count: {}", "source", "reason")
 
 
 def _is_in(column: str, ids: pl.Series) -> pl.Expr:
