@@ -295,7 +295,7 @@ def test_the_page_goes_on_after_a_file_is_mended_or_edited(page):
         Path("requirements.csv").write_text(text.replace("shall", "shall never"))
         expect(page.locator("#subject")).to_contain_text("shall never")
         expect(page.locator("#standing .chip")).to_have_text("suspect")
-        expect(page.locator("#subject .difference ins")).to_have_text("never")
+        expect(page.locator("#subject .difference .prose ins")).to_have_text("never")
 
         answer(page, "l", "no such thing")
         expect(page.locator("dialog ol")).to_contain_text("Nothing among the targets matches")

@@ -65,7 +65,7 @@ def test_a_range_shows_only_the_issues_that_its_commits_are_about():
     repo.commit("SHOP-2 Round totals", {"b.py": "b"})
     tracked(*map(issue, ["SHOP-1", "SHOP-2", "SHOP-3"]))
     with served(range="HEAD~..HEAD") as server:
-        assert server("project")["range"] == "HEAD~..HEAD"
+        assert server("project")["relations"][0]["range"] == "HEAD~..HEAD"
         assert server.ids(show="all") == ["SHOP-2"]
         assert server.ids() == []
         assert len(server("matrix", side="target", show="all")["columns"]) == 1

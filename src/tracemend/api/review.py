@@ -6,6 +6,7 @@ from contextlib import ExitStack, suppress
 from typing import Unpack
 
 from tracemend.api.decide import Decided, tabulate_decisions
+from tracemend.api.impact import find_impact
 from tracemend.api.inputs import InputLoader
 from tracemend.core.errors import import_optional
 from tracemend.core.model_names import DEFAULT_MODEL
@@ -87,9 +88,15 @@ def make_input_reader(given: InputOptions) -> Callable[[], ReviewInputs]:
 
     def read_inputs() -> ReviewInputs:
         loader = InputLoader(options)
-        relations = loader.load_all(None, both_sides=True)
+        relations = loader.load_all(None, both_sides=True, compares=True)
         options["offline"] = True  # saving a file must not set off another download
         ranges = (join_name(*named) for named in parse_named_paths(loader.options.get("range")))
-        return ReviewInputs(relations, loader.config, loader.config_file, ", ".join(ranges))
+        return ReviewInputs(
+            relations=relations,
+            config=loader.config,
+            config_file=loader.config_file,
+            range=", ".join(ranges),
+            impact=find_impact(loader),
+        )
 
     return read_inputs

@@ -1,5 +1,6 @@
 """List, name and search the artifacts of one side, for the review page."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Self
 
@@ -17,7 +18,7 @@ from tracemend.decisions.store import digest
 from tracemend.linking.task import LinkingTask
 from tracemend.output.terminal import short_id
 
-NAME_COLUMNS = ("id", "label", "title", "is_merge")  # what a line of a list shows
+NAME_COLUMNS = ("id", "label", "title", "is_merge", "range_status")  # for a line of a list
 EXACT_MATCH = 5  # the lowest score of a search that names an id
 
 _MAX_TITLE_LENGTH = 300
@@ -39,7 +40,8 @@ class ArtifactIndex:
 
     The first rows are the model's. Any after them are files, classes and functions that are not
     ranked, and that a person may link all the same. The commits that one decision covers have
-    the same `change`, and any other artifact has its own id there.
+    the same `change`, and any other artifact has its own id there. With a range of documents,
+    `touched` has the ids that are in range, each with what became of it.
     """
 
     def __init__(
@@ -51,6 +53,7 @@ class ArtifactIndex:
         in_range: Mask | None = None,
         ranked: int | None = None,
         changes: pl.Series | None = None,
+        touched: Mapping[str, str | None] | None = None,
     ) -> None:
         self.artifacts, self.side = artifacts, side
         self.ranked = len(artifacts) if ranked is None else ranked  # how many rows are the model's
@@ -60,6 +63,9 @@ class ArtifactIndex:
         short = pl.Series([short_id(identifier) for identifier in artifacts["id"]])
         short = short.str.strip_prefix(f"{level}:") if level else short
         first_line = pl.when(~_IS_CODE).then(pl.col("body").str.extract(r"(\S.*)"))
+        self.has_range_status = touched is not None
+        if touched is not None:
+            in_range = artifacts["id"].is_in(list(touched)).to_numpy()
         table = artifacts.table.select(
             "id",
             heading=_TITLE,
@@ -73,6 +79,9 @@ class ArtifactIndex:
                 -pl.coalesce("committed", "created").dt.epoch(), natural_sort_key("id")
             ).arg_sort(),
             change=pl.col("id") if changes is None else changes,
+            range_status=pl.col("id").replace_strict(
+                touched or {}, default=None, return_dtype=pl.String
+            ),
             in_range=True if in_range is None else in_range,
         )
         self.table = table.with_columns(change_size=pl.len().over("change")).join(
@@ -80,7 +89,13 @@ class ArtifactIndex:
         )
 
     @classmethod
-    def from_targets(cls, task: LinkingTask, level: str | None, exemptions: pl.DataFrame) -> Self:
+    def from_targets(
+        cls,
+        task: LinkingTask,
+        level: str | None,
+        exemptions: pl.DataFrame,
+        touched: Mapping[str, str | None] | None,
+    ) -> Self:
         """List the ranked targets, and then all else at which a link may end."""
         targets = task.targets
         files, functions = targets.loaded.targets, targets.loaded.functions
@@ -93,7 +108,9 @@ class ArtifactIndex:
         if task.project.kind == "history":
             members = list_members(artifacts, task.known.declared.pull_requests)
             changes = artifacts["id"].replace(members["target"], members["change"])
-        return cls(artifacts, "target", level, exemptions, in_range, ranked.height, changes)
+        return cls(
+            artifacts, "target", level, exemptions, in_range, ranked.height, changes, touched
+        )
 
     @cached_property
     def reverts(self) -> pl.DataFrame:

@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from tracemend.core.differences import Span, trim_context
 from tracemend.core.options import OTHER_SIDE, Side
 from tracemend.core.pairs import Pairs
-from tracemend.decisions.accepted_text import ChangedEnd, compare_accepted
 from tracemend.linking.ranking import explain_pairs
 from tracemend.models.base import Project
 from tracemend.reviewing.artifact_index import NAME_COLUMNS, ArtifactIndex
+from tracemend.reviewing.differences import describe_differences
 from tracemend.reviewing.relation import RelationReview
 from tracemend.reviewing.state import TIME_FORMAT, ReviewState, order_ends
 from tracemend.text.tokens import COMPOUND_PREFIX, extract_terms, tokenise
@@ -108,13 +107,10 @@ def build_comparison(
     ends["target"]["diff"] = review.diffs.read(
         state.indexes["target"].artifacts.table.row(rows["target"], named=True)
     )
-    for changed in _compare_with_accepted(
-        review, state, ends["source"]["id"], ends["target"]["id"]
-    ):
-        heading, versions = "Changed since it was accepted", ["Accepted", "Today"]
-        ends[changed.side]["differences"].append(
-            _describe_difference(heading, versions, changed.words)
-        )
+    for end, differences in describe_differences(review, ends).items():
+        ends[end]["differences"] = differences
+        if review.range:
+            ends[end]["facts"] += review.range.list_facts(end, ends[end]["id"])
     texts = [
         text
         for end in ends.values()
@@ -132,19 +128,6 @@ def build_comparison(
         "reasons": [_describe_reason(reason) for reason in reasons.split("; ") if reason],
         "words": _find_matching_words(task.project, pairs, texts),
     }
-
-
-def _compare_with_accepted(
-    review: RelationReview, state: ReviewState, source: str, target: str
-) -> list[ChangedEnd]:
-    if state.known.links.filter(source=source, target=target, status="suspect").is_empty():
-        return []
-    return compare_accepted(review.applier, state.decisions, [(source, target)])[source, target]
-
-
-def _describe_difference(heading: str, versions: list[str], words: list[Span]) -> dict[str, Any]:
-    """Return two versions of a text, with their names. Without `words` the old one is unknown."""
-    return {"heading": heading, "versions": versions, "words": trim_context(words)}
 
 
 def _list_change(state: ReviewState, source: int, target: int) -> list[dict[str, Any]]:

@@ -97,10 +97,10 @@ def _describe_project(request: PageRequest) -> object:
     return {
         "by": review.recorder.by,
         "file": _replace_surrogates(str(review.recorder.store.path)),
-        "range": session.inputs.range,
         "relations": [
             {
                 "names": {side: index.name for side, index in each.indexes.items()},
+                "range": session.inputs.range if each.has_range else "",
                 "side": "source" if each.loaded.in_range is None else "target",
                 "work": {side: views.count_work(each.state(), side) for side in SIDES},
             }

@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
+from tracemend.audit.impact.report import Impact
 from tracemend.readers.documents.folders import Folder
 from tracemend.readers.git.repository import run_git
 from tracemend.readers.input import Input
 from tracemend.readers.project import LoadedInputs, distinct_inputs
+from tracemend.readers.tools.cited_files import base_folder
 
 # For each file its time and size, and for each repository its branches and tags.
 Stamps: TypeAlias = dict[str, tuple[int, int] | bytes]
@@ -24,10 +26,13 @@ class ReviewInputs:
     config: Mapping[str, Any]
     config_file: Path
     range: str  # as the user wrote it, or empty
+    impact: Impact | None  # of that range on documents
 
     def has_same_content(self, other: Self) -> bool:
-        return self.config == other.config and all(
-            map(_have_same_content, self.relations, other.relations)
+        return (
+            self.config == other.config
+            and (self.impact and self.impact.ends) == (other.impact and other.impact.ends)
+            and all(map(_have_same_content, self.relations, other.relations))
         )
 
     def read_stamps(self, before_ns: float = float("inf")) -> Stamps:
@@ -35,9 +40,10 @@ class ReviewInputs:
         stamps: Stamps = {}
         files = {os.fspath(self.config_file)}
         for input in distinct_inputs(self.relations):
-            if input.is_repository:
-                stamps[os.fspath(input.path)] = run_git(input.path, "show-ref", "--head").stdout
-            else:
+            if input.is_repository or self.impact:  # the ends of a range may be branches
+                folder = base_folder(input)
+                stamps[os.fspath(folder)] = run_git(folder, "show-ref", "--head").stdout
+            if not input.is_repository:
                 files.update(_list_files(input))
         for file in files:
             with suppress(OSError):  # one that is gone has no stamp

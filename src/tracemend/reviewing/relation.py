@@ -4,8 +4,9 @@ from contextlib import ExitStack
 from dataclasses import replace
 from threading import Lock
 
+from tracemend.audit.impact.report import Impact
 from tracemend.audit.policy import Policy
-from tracemend.core.options import LinkSettings, Side
+from tracemend.core.options import SIDES, LinkSettings, Side
 from tracemend.decisions.recorder import DecisionRecorder
 from tracemend.explanation.diagnosis import Diagnosis
 from tracemend.linking.pipeline import prepare
@@ -13,6 +14,7 @@ from tracemend.models.registry import ModelFactory
 from tracemend.readers.project import LoadedInputs
 from tracemend.reviewing.artifact_index import ArtifactIndex
 from tracemend.reviewing.diffs import CommitDiffs
+from tracemend.reviewing.ranges import RelationRange
 from tracemend.reviewing.state import Guesses, ReviewState, find_exemptions
 
 
@@ -27,6 +29,7 @@ class RelationReview:
         by: str,
         resources: ExitStack,
         policy: Policy,
+        impact: Impact | None = None,
     ) -> None:
         self.loaded, self.recorder = loaded, DecisionRecorder([loaded], by)
         self.applier = self.recorder.appliers[0]
@@ -35,23 +38,36 @@ class RelationReview:
         known = self.applier.known_links(decisions)
         self.task, relation = prepare(loaded, known), loaded.relation
         exempt = find_exemptions(loaded, known, policy)
+        self.range = RelationRange.from_impact(impact, loaded) if impact else None
+        touched = {
+            side: self.range.describe_touched(side) if self.range else None for side in SIDES
+        }
         self.indexes: dict[Side, ArtifactIndex] = {
             "source": ArtifactIndex(
                 self.task.sources,
                 side="source",
                 level=relation.source if relation else None,
                 exemptions=exempt["source"],
+                touched=touched["source"],
             ),
             "target": ArtifactIndex.from_targets(
-                self.task, relation.target if relation else None, exempt["target"]
+                self.task,
+                relation.target if relation else None,
+                exempt["target"],
+                touched["target"],
             ),
         }
         guesses = Guesses.from_task(self.task, make_model, settings)
-        self._state = ReviewState(self.indexes, decisions, known, guesses)
+        outdated = self.range.outdated if self.range else ()
+        self._state = ReviewState(self.indexes, decisions, known, guesses, outdated)
         self._lock = Lock()
         self.revision = 0  # goes up whenever the state changes
         self.diffs = CommitDiffs(loaded.inputs, resources)
         self.diagnosis = Diagnosis(self.task.project)
+
+    @property
+    def has_range(self) -> bool:
+        return self.range is not None or self.loaded.in_range is not None
 
     def warm_up(self) -> None:
         """Do the work that only the first decision or diagnosis would otherwise wait for."""

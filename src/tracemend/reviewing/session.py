@@ -84,7 +84,9 @@ class ReviewSession:
     def _open_reviews(self, inputs: ReviewInputs) -> list[RelationReview]:
         shared = self._make_model, self._settings, self._by, self._resources
         policy = Policy.from_config(inputs.config)
-        return [RelationReview(loaded, *shared, policy) for loaded in inputs.relations]
+        return [
+            RelationReview(loaded, *shared, policy, inputs.impact) for loaded in inputs.relations
+        ]
 
     @contextmanager
     def _in_background(self, work: str, ended: Event) -> Iterator[None]:

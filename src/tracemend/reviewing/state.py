@@ -1,6 +1,6 @@
 """The state of a review: the latest decisions, laid over the model's latest guesses."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
@@ -33,6 +33,7 @@ _STATUS = pl.col("status")
 IS_UNDECIDED = _STATUS.is_in(("suggested", "candidate")) & pl.col("note").is_null()
 IS_OPEN = IS_UNDECIDED | (_STATUS == "suspect")
 _UNDECIDED = ["suggested", "exempt"]  # states of the commits that go with an unlinked one
+_OUTDATED_NOTE = "; the requirement has changed in the range, and what it is linked to has not"
 _COVERED_NOTES = {
     "file": "one of its functions is linked already",
     "function": "its file or class is linked already",
@@ -75,6 +76,7 @@ class ReviewState:
     decisions: Sequence[Decision]
     known: KnownLinks
     guesses: Guesses
+    outdated: Collection[tuple[str, str]]  # by a range; they are suspect until they are approved
 
     @cached_property
     def pairs(self) -> pl.DataFrame:
@@ -83,7 +85,7 @@ class ReviewState:
 
     def pairs_where(self, wanted: pl.Expr) -> pl.DataFrame:
         """Return some of `pairs`, chosen by their ends, without the cost of making them all."""
-        is_suggested = pl.col("is_suggested") & ~self.is_waived
+        is_suggested = pl.col("is_suggested") & ~self.is_waived & self._is_in_question
         guess = pl.when(is_suggested).then(pl.lit("suggested")).otherwise(pl.lit("candidate"))
         return (
             self.guesses.table.filter(wanted)
@@ -98,6 +100,14 @@ class ReviewState:
         return pl.any_horizontal(
             pl.col(side).is_in(self._waived_rows(side).implode()) for side in SIDES
         )
+
+    @cached_property
+    def _is_in_question(self) -> pl.Expr:
+        """Whether a pair may be suggested. In a range of documents, an end must have changed."""
+        if not self.indexes["source"].has_range_status:
+            return pl.lit(True)
+        changed = {side: self.indexes[side].table.drop_nulls("range_status") for side in SIDES}
+        return pl.any_horizontal(pl.col(s).is_in(changed[s]["row"].implode()) for s in SIDES)
 
     def _waived_rows(self, side: Side) -> pl.Series:
         """Return the rows whose waiver holds. That of a file or class covers its functions."""
@@ -245,6 +255,7 @@ class ReviewState:
         links = self._links.table.select(
             *SIDES, "status", note=pl.coalesce(_signature("accepted"), declared)
         )
+        links = links.update(self._find_unapproved(links), on=SIDES)
         rejected = self.known.rejected.select(
             *SIDES, status=pl.lit("rejected"), note=_signature("rejected")
         )
@@ -255,6 +266,20 @@ class ReviewState:
         )
         known = pl.concat([pairs.with_columns(rows).filter(pl.col("source") >= 0), covered])
         return known.unique(SIDES, keep="first")
+
+    def _find_unapproved(self, links: pl.DataFrame) -> pl.DataFrame:
+        """Return the declared links that are still outdated, as suspect ones.
+
+        To approve the link of a file is to approve those of its functions.
+        """
+        approved = links.filter(status="accepted").select("source", file="target")
+        outdated = pl.DataFrame(list(self.outdated), dict.fromkeys(SIDES, pl.String), orient="row")
+        return (
+            outdated.with_columns(file=self._targets.loaded.functions.files_of(outdated["target"]))
+            .join(links.filter(status="declared"), SIDES)
+            .join(approved, ["source", "file"], "anti")
+            .select(*SIDES, status=pl.lit("suspect"), note=pl.col("note") + _OUTDATED_NOTE)
+        )
 
 
 def find_exemptions(

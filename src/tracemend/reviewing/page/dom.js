@@ -31,14 +31,15 @@ export const cutAtStart = (description, text) => h(`${description}.cut-at-start`
 const isPath = (text) => /^\S+\/\S+$/.test(text);
 
 /** A line of a list: a score, an artifact's id and title, and a status. */
-export function row({ id, label, title, is_merge, change_size }, score, status, onclick) {
-  const remark = change_size > 1 ? `${change_size} commits · ` : is_merge && "merge · ";
+export function row({ id, label, title, is_merge, change_size, range_status }, score, status, onclick) {
+  const kind = change_size > 1 ? `${change_size} commits` : is_merge ? "merge" : range_status;
+  const remark = kind && h("span.faint", {}, kind, title && " · ");
   return h(
-    `li.row.${status}`,
+    `li.row.${status}${title ? "" : ".untitled"}`,
     { onclick, title: `${id}\n${title ?? ""}` },
     h("span.score", {}, decimal(score)),
     cutAtStart("span.id", label),
-    isPath(title) ? cutAtStart("span.title", title) : h("span.title", {}, remark && h("span.faint", {}, remark), title),
+    isPath(title) ? cutAtStart("span.title", title) : h("span.title", {}, remark, title),
     chip(status),
   );
 }

@@ -1,7 +1,7 @@
 // The relations, and how much there is to do in each.
 
 import { ask, view } from "./api.js";
-import { $, fill, h, number } from "./dom.js";
+import { $, number } from "./dom.js";
 
 export const project = {};
 export const otherSide = (side) => (side === "source" ? "target" : "source");
@@ -13,7 +13,6 @@ export async function loadProject() {
   Object.assign(project, await ask("project", { relation: 0 }));
   $("#who").textContent = project.by;
   $("#who").title = `Decisions are stored in ${project.file}`;
-  fill($("#range"), project.range && ["Only ", h("span.id", {}, project.range)]).hidden = !project.range;
 
   // Options are renamed in place, since replacing them would close the list under the person's hand.
   const [{ options }, queues] = [$("#relation"), listQueues()];

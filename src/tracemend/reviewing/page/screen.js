@@ -105,6 +105,8 @@ function drawControls() {
   $("#show").value = view.show;
   $("#order").value = view.order;
   $("[data-command=matrix]").firstChild.data = isMatrix() ? "Queue" : "Matrix";
+  const { range } = project.relations[view.relation];
+  fill($("#range"), "Only ", h("span.id", {}, range)).hidden = !range;
   drawElsewhere();
 }
 

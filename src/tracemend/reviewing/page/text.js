@@ -40,7 +40,7 @@ export function artifact(described, mark, named = []) {
       h("h2", {}, mark(heading || label)),
       h("dl.facts", {}, facts.map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value)))),
     ),
-    differences.map((each) => difference(each, is_code || kind === "commit")),
+    differences.map(difference),
     body && (is_code || named.length ? code(body, line ?? 1, mark, named) : h("div.prose", {}, mark(body))),
     is_cut && h("p.faint", {}, "The rest is too long to show."),
     !shownFiles.size && listOtherFiles(),
@@ -49,20 +49,15 @@ export function artifact(described, mark, named = []) {
   ];
 }
 
-/** Two versions of a text, with the words that only one has marked. Code is too wide to stand side by side. */
-function difference({ heading, versions: [old, current], words }, isCode) {
-  const marked = (kind, text) => h(kind === "removed" ? "del.removed" : "ins.added", {}, text);
-  const version = (name, ...kinds) =>
-    h(kinds.length > 1 ? "div.both-versions" : "div", {},
-      h("p.faint", {}, name),
-      h(isCode ? "div.prose.code" : "div.prose", {},
-        words.map(([kind, text]) => (kind === "same" ? text : kinds.includes(kind) && marked(kind, text)))));
-  const versions = isCode
-    ? version([marked("removed", old), " ", marked("added", current)], "removed", "added")
-    : [version(old, "removed"), version(current, "added")];
+/** How a text has changed: two columns of prose, or one of code, with the words that only one version has marked. */
+function difference({ heading, columns }) {
+  const tags = { removed: "del.removed", added: "ins.added" };
+  const draw = (spans) => spans.map(([kind, text]) => (kind === "same" ? text : h(tags[kind], {}, text)));
+  const column = ({ name, words, is_code }) =>
+    h("div", {}, h("p.versions", {}, draw(name)), h(is_code ? "div.prose.code" : "div.prose", {}, draw(words)));
   return h("section.difference", {},
     h("h3", {}, heading),
-    words.length ? versions : h("p", {}, "The earlier text was not recorded, and is not in git."));
+    h("div.columns", {}, columns.length ? columns.map(column) : "The earlier text was not recorded, and is not in git."));
 }
 
 const startsFile = (line) => line.startsWith("diff --git ");
