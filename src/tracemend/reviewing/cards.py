@@ -83,7 +83,9 @@ def _group_by_change(state: ReviewState, source: str, pairs: pl.DataFrame) -> pl
     a suggested one.
     """
     commits = state.indexes["target"].table[pairs["target"]]
-    is_named = pl.Series([(source, id) in state.named_pairs for id in commits["id"]], dtype=bool)
+    is_named = pl.Series(
+        [(source, id) in state.named_pairs for id in commits["id"]], dtype=pl.Boolean
+    )
     status = pl.col("status")
     group = pl.struct("change", status.replace("suggested", "candidate"))
     return (
