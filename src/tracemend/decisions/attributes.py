@@ -30,7 +30,7 @@ _WHOLE_NAMES = (
     r"|identifier|mid|uuid|guid|url|issues?|tickets?|jira|(?:source )?files?|requirements"
     r"|(?:(?:mapped|covered|covering|associated|related|verifying) )?"
     r"(?:(?:test|test ?case|tc)s?(?: s)?(?: (?:id|no)s?)?|(?:req|requirement) (?:id|no)s?)(?: s)?"
-    r"|implemented|verified|tested|done|normative|active"
+    r"|implemented|verified|tested|done|normative|active|needs"
 )
 _UNCOVERED = re.compile(
     rf"(?:.* )?(?:{_WORKFLOW_WORDS})(?: .*)?"

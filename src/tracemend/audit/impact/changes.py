@@ -121,9 +121,9 @@ class LevelChanges:
 
     def list_holders(self, change: Change) -> list[str]:
         """List the later ids of the classes and the file that hold a change, or held it."""
-        if change.new:
-            return [holder.id for holder in change.new.holders]
-        return [self._pairs[each].id for each in change.part.holders if each in self._pairs]
+        former = (self._pairs.get(each) for each in change.old.holders) if change.old else ()
+        holders = (*(change.new.holders if change.new else ()), *former)
+        return list(dict.fromkeys(holder.id for holder in holders if holder))
 
     def _compare_pairs(self) -> Iterator[Change]:
         for old, new in self._pairs.items():
