@@ -14,7 +14,7 @@ from tracemend.api.inputs import (
     InputLoader,
     OutputCheck,
 )
-from tracemend.audit.checks import AuditReport, require_complete_history
+from tracemend.audit.checks import AuditReport
 from tracemend.audit.coverage import Coverage
 from tracemend.audit.impact.links import RelationVersion
 from tracemend.audit.impact.narrowing import narrow_coverage
@@ -169,7 +169,8 @@ def check(
 ) -> Audit:
     """Measure coverage, and find orphans, unknown references and suspect links.
 
-    Only declared and accepted links count. A failed check is a result, not an error.
+    Only declared and accepted links count. A failed check is a result, not an error. With a
+    `range` over documents, it also finds what changed, and the links that this leaves outdated.
 
     Parameters
     ----------
@@ -223,7 +224,7 @@ def check(
     report = build_report(
         loader, filters, results, out, check_out, with_diffs=suggest, at_range_end=True
     )
-    require_complete_history(report)
+    report.require_complete_history()
     result = Audit(report, _LIKELY_SCHEMA.to_frame())
     if suggest:
         result = _audit_with_suggestions(report, model, settings, loader)

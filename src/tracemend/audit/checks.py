@@ -11,12 +11,16 @@ from typing import Self
 import polars as pl
 
 from tracemend.audit import counts
+from tracemend.audit.commits import (
+    NamedRanges,
+    find_unreleased,
+    list_changes,
+    refuse_unseen_commits,
+)
 from tracemend.audit.counts import CountedCheck
 from tracemend.audit.coverage import (
     BY_RULE,
     Coverage,
-    find_unreleased,
-    list_changes,
     natural_sort_key,
 )
 from tracemend.audit.findings import (
@@ -36,12 +40,11 @@ from tracemend.audit.verification.results import (
     summarise_verification,
 )
 from tracemend.core.artifacts import WORDS_TYPE
-from tracemend.core.errors import InputError, quoted
+from tracemend.core.errors import InputError
 from tracemend.core.options import SIDES, Side
 from tracemend.decisions.accepted_text import ChangedEnds
 from tracemend.decisions.known_links import DECISION_TEXT
 from tracemend.readers.config import config_error
-from tracemend.readers.git.repository import Repository, open_repository
 from tracemend.readers.input import join_name
 from tracemend.readers.results.reports import read_cases
 
@@ -49,7 +52,6 @@ log = logging.getLogger(__name__)
 
 _NO_APPROVERS = "max-self-approved needs pull requests with approvers; add them to the issues"
 
-NamedRanges = Sequence[tuple[str | None, str]]  # each with the name of its repository
 
 _DIFFERENCES_SCHEMA = pl.Schema(
     dict.fromkeys(("between", "finding", *SIDES, "side", "before", "after"), pl.String())
@@ -323,6 +325,11 @@ class AuditReport:
         if "max-self-approved" in limits and has_commits and not has_approvers:
             raise config_error("[check]", _NO_APPROVERS)
 
+    def require_complete_history(self) -> None:
+        """Refuse a pass on commits that were not all seen."""
+        if self.passed:
+            refuse_unseen_commits(self.coverages, self.ranges)
+
     @property
     def coverages(self) -> list[Coverage]:
         return [relation.coverage for relation in self.relations]
@@ -404,32 +411,6 @@ class AuditReport:
         )
 
 
-def require_complete_history(report: AuditReport) -> None:
-    """Refuse a pass on a shallow clone or a backwards range, whose commits were not all seen."""
-    if not report.passed:
-        return
-    clones = {
-        (input.name, input.path): coverage
-        for coverage in report.coverages
-        for input in coverage.loaded.inputs
-        if coverage.targets_are_commits and input.is_repository
-    }
-    for (name, path), coverage in clones.items():
-        with open_repository(path) as repository:
-            for range_name, revisions in report.ranges:
-                if range_name in (None, name) and _is_backwards(repository, revisions):
-                    raise InputError(
-                        f"{path}: the range {quoted(revisions)} runs backwards, and so has "
-                        "nothing to check; put the older revision first"
-                    )
-            oldest = [f"{name}:{commit}" if name else commit for commit in repository.shallow]
-        if coverage.states("target")["id"].is_in(oldest).any():
-            raise InputError(
-                f"{path}: a shallow clone, which lacks commits to check; "
-                "run `git fetch --unshallow`, or give a --range that it has"
-            )
-
-
 def with_relation_column(coverage: Coverage, rows: pl.DataFrame, **labels: str) -> pl.DataFrame:
     """Put the column `between` before the rows' own, and a column for each further label."""
     columns = {"between": coverage.title} | labels
@@ -455,16 +436,3 @@ def _find_inline_test_links(
 def _with_inline_tests_linked(coverage: Coverage, links: list[pl.DataFrame] | None) -> Coverage:
     sources = {source for rows in links or () for source in rows["source"]}
     return replace(coverage, linked_elsewhere=sources) if sources else coverage
-
-
-def _is_backwards(repository: Repository, revisions: str) -> bool:
-    """Whether a range is empty, and would not be with its ends swapped."""
-    bounds = repository.resolve(revisions) or []
-    swapped = [bound[1:] if bound.startswith("^") else f"^{bound}" for bound in bounds]
-
-    def has_commits(lines: list[str]) -> bool:
-        return any(
-            list(repository.stream_git("rev-list", "-1", "--stdin", lines=lines, separator=b"\n"))
-        )
-
-    return not has_commits(bounds) and has_commits(swapped)

@@ -33,7 +33,6 @@ BY_RULE = f"a rule in {CONFIG_FILE}"
 
 _MAX_CAUSES = 4  # in an orphan's note
 _NO_PARENTS = pl.DataFrame(schema={"id": pl.String, "parent": pl.String})
-_GITHUB_LOGIN = r"^(?:\d+\+)?(.+)@users\.noreply\.github\.com$"
 
 
 @dataclass(frozen=True)
@@ -338,61 +337,6 @@ class Coverage:
         )
 
 
-def list_changes(coverage: Coverage) -> pl.DataFrame:
-    """List the commits in scope, newest first, with their tickets, pull requests and approvers."""
-    commits = coverage.loaded.targets.table.select("id", "committed", "author", "email")
-    ticket = pl.concat_str(
-        "source",
-        pl.format("({})", pl.col("relation").replace(["fixes", "implements"], None)),
-        separator=" ",
-        ignore_nulls=True,
-    )
-    tickets = coverage.all_links.filter(IS_TRUSTED).group_by(id="target").agg(tickets=ticket)
-    pull_requests = coverage.known.declared.pull_requests.select(
-        "approvers",
-        "author_username",
-        "merged",
-        id="target",
-        pull_request="request",
-        requested_by="author",
-    )
-    return (
-        coverage.states("target")
-        .join(commits, "id")
-        .join(tickets, "id", "left")
-        .join(pull_requests, "id", "left")
-        .sort("committed", "id", descending=[True, False])
-        .select(
-            pl.col("id").alias("commit"),
-            pl.col("title", "author", "tickets", "state", "note"),
-            pl.col("pull_request", "requested_by", "approvers"),
-            _approval_status().alias("approval"),
-            pl.col("committed", "merged"),
-        )
-    )
-
-
-def find_unreleased(coverage: Coverage) -> pl.DataFrame:
-    """List the version's issues whose fixing `commits` the range does not reach.
-
-    A fix from before the range is in the release too.
-    """
-    parents = dict(coverage.loaded.targets.table.select("id", "parents").iter_rows())
-    reached, pending = set(), coverage.states("target")["id"].to_list()
-    while pending:
-        if (commit := pending.pop()) not in reached:
-            reached.add(commit)
-            pending += parents.get(commit) or ()
-    unreached = (
-        coverage.all_links.filter("covers")
-        .group_by(id="source")
-        .agg(commits="target", is_reached=pl.col("target").is_in(list(reached)).any())
-        .filter(~pl.col("is_reached"))
-    )
-    linked = coverage.states("source").filter(state="linked")
-    return linked.join(unreached, "id", maintain_order="left").select("id", "title", "commits")
-
-
 def with_covers_column(links: pl.DataFrame, reverts: pl.DataFrame) -> pl.DataFrame:
     """Add `reverted_by`, from `find_reverted`, and whether each link `covers` its source."""
     is_accepted_mention = (pl.col("status") == "accepted") & (pl.col("relation") == "mentions")
@@ -439,21 +383,3 @@ def _implausible_note(side: Side) -> pl.Expr:
 
 def _is_in(column: str, ids: pl.Series) -> pl.Expr:
     return pl.col(column).is_in(ids.implode())
-
-
-def _approval_status() -> pl.Expr:
-    """Say who approved a pull request. Its own author and the commit's are no reviewers."""
-    login = pl.col("email").str.extract(_GITHUB_LOGIN)
-    names = ("requested_by", "author", "author_username", "email", login)
-    lowered = pl.element().str.to_lowercase()
-    authors = pl.concat_list(*names).list.eval(lowered)
-    approvers = pl.col("approvers").list.eval(lowered).list.unique()
-    own = approvers.list.set_intersection(authors).list.len()
-    return (
-        pl.when(pl.col("pull_request").is_null()).then(None)
-        .when(approvers.is_null()).then(pl.lit("not recorded"))
-        .when(approvers.list.len() == 0).then(pl.lit("not approved"))
-        .when(own == 0).then(pl.lit("approved"))
-        .when(own < approvers.list.len()).then(pl.lit("approved, also by its author"))
-        .otherwise(pl.lit("self-approved"))
-    )  # fmt: skip

@@ -10,7 +10,8 @@ from typing import NamedTuple, Self
 
 import polars as pl
 
-from tracemend.audit.checks import AuditReport, NamedRanges
+from tracemend.audit.checks import AuditReport
+from tracemend.audit.commits import NamedRanges
 from tracemend.core.errors import printable
 from tracemend.readers.git.repository import find_work_tree, run_git
 from tracemend.readers.input import Input

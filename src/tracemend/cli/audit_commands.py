@@ -35,7 +35,7 @@ def check(
     model: GuessingModelOption = None,
     seed: SeedOption = 0,
 ) -> None:
-    """Fail, with exit status 1, on orphans, suspect links or unread requirements."""
+    """Fail, with exit status 1, on orphans, suspect or outdated links, or unread requirements."""
     audit = tracemend.check(
         out=out, format=format, suggest=suggest, model=model, seed=seed, **scope, **inputs
     )
@@ -70,7 +70,11 @@ def export(
     scope: dict[str, Any],
     out: Annotated[
         Path | None,
-        Option(help="The matrix: .html, .xlsx. Links: .csv, .jsonl, .parquet.", metavar="FILE"),
+        Option(
+            help="The matrix: .html, .xlsx. Links: .csv, .jsonl, .parquet. With a --range of "
+            "documents, its impact: .html, .json; the tests to run again: .txt.",
+            metavar="FILE",
+        ),
     ] = None,
     format: Annotated[ExportFormatName | None, Option(help=_FORMAT_HELP, metavar="NAME")] = None,
     min_score: Annotated[

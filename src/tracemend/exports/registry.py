@@ -11,7 +11,7 @@ from typing import TypeAlias
 
 import polars as pl
 
-from tracemend.audit.checks import AuditReport, require_complete_history, with_relation_column
+from tracemend.audit.checks import AuditReport, with_relation_column
 from tracemend.audit.coverage import IS_GUESS, IS_TRUSTED, IS_WORK, Coverage
 from tracemend.audit.impact.report import Impact
 from tracemend.core.artifacts import qualify_ids
@@ -112,7 +112,7 @@ def _export_matrix(job: ExportJob) -> _Written:
     from tracemend.audit.document.sheets import AuditDocument
 
     report, guesses = job.report, None
-    require_complete_history(report)
+    report.require_complete_history()
     if job.min_score is not None:
         rows = pl.concat(with_relation_column(c, job.links(c)) for c in report.coverages)
         guesses = rows.filter(IS_GUESS).drop("relation", "origin", "by", "at")
