@@ -95,8 +95,8 @@ def _join_near(blocks: Iterable[_Block]) -> list[_Block]:
             first, between, last = joined[-3:]
             if between.size > min(first.size, last.size, _MAX_JOINED_GAP):
                 break
-            before, after = (first[at] + between[at] + last[at] for at in (1, 2))
-            joined[-3:] = [_Block(False, before, after)]
+            before = first.before + between.before + last.before
+            joined[-3:] = [_Block(False, before, first.after + between.after + last.after)]
     return joined
 
 

@@ -7,7 +7,8 @@ import pytest
 from lxml import html
 
 import tracemend
-from tests.audit.impact.plant import STOP_LINK, TEST_LINK, Plant
+from tests.audit.impact.plant import STOP, STOP_LINK, TEST_LINK, Plant
+from tests.browser import A4_WIDTH, assert_fits_paper
 from tests.decisions.known import edit
 
 
@@ -58,3 +59,16 @@ def test_an_impact_report_needs_a_range():
     Plant()
     with pytest.raises(tracemend.InputError, match=r"give --range A\.\.B"):
         tracemend.export(out="impact.html", format="impact")
+
+
+def test_the_report_fits_a4_with_long_paths(page):
+    path = "src/" + "org/example/infusion/" * 6 + "DrainController.py"
+    plant = Plant({path: STOP})
+    plant.reverse()
+    edit(path, "motor.state", "motor." + "very_long_name_" * 12)
+    plant.save()
+    tracemend.export(range="v1..HEAD", out="impact.html")
+    page.goto(Path("impact.html").resolve().as_uri())
+    assert_fits_paper(page, A4_WIDTH)
+    assert page.evaluate("document.documentElement.scrollWidth") <= A4_WIDTH
+    assert page.locator("details ins").is_visible()
