@@ -73,10 +73,9 @@ def time_review(timer: ProjectTimer) -> Iterator[str]:
         yield format_row(
             "review, the first pair", str(timer), first, BASELINES[baselines.tfidf], tfidf
         )
-        target = page.post("queue", side="target")["rows"][0]["id"]
-        page.post(
-            "diagnosis", side="target", id=target
-        )  # the last of the work that starting leaves
+        source = page.next()
+        while not page.post("card", id=source)["diagnosis"]:  # the last work that starting leaves
+            time.sleep(PAUSE)
         request = best_of(lambda: time_call(page.load)).seconds
         floors = {
             "stored": (

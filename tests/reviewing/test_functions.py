@@ -27,7 +27,8 @@ def test_a_link_in_the_other_unit_settles_the_ranked_pair_until_it_is_undone(uni
             1 if unit == "file" else 2
         )
         assert "reservoir" in server("comparison", id="REQ-1", partner=decided)["words"]
-        assert server("diagnosis", side="target", id=decided) == []
+        server.session.reviews[0].update_diagnosis()
+        assert server("card", side="target", id=decided)["diagnosis"] is None
         server("undo", records=records)
         assert server.statuses("REQ-1")[ranked] == "suggested"
 

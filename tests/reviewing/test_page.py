@@ -77,6 +77,28 @@ def test_a_whole_review_by_keyboard(page):
     assert "Update the README" in with_status(claims, "accepted")["target_title"]
 
 
+def test_a_weak_suggestion_does_not_hide_the_diagnosis(page):
+    def set_scores(route):
+        card = route.fetch().json()
+        card["pairs"][0]["score"] = 0.5 if card["id"] == weak else 0.9
+        route.fulfill(json=card)
+
+    with served(**ISSUES) as server:
+        server.session.reviews[0].update_diagnosis()
+        weak = server.ids()[0]
+        page.route("**/api/card", set_scores)
+        visit(page, server)
+        expect(page.locator("#standing .chip")).to_have_text("suggested")
+        expect(page.locator("#diagnosis summary")).to_contain_text(re.compile(r"It .*\(\d+%"))
+        expect(page.locator("#diagnosis li").first).to_be_visible()
+        press(page, "a")
+        expect(page.locator("#diagnosis summary")).to_be_visible()
+        expect(page.locator("#diagnosis li").first).to_be_hidden()
+        press(page, "p")
+        expect(page.locator("#diagnosis")).to_be_hidden()  # it has its link
+        page.unroute_all(behavior="wait")
+
+
 def test_nothing_on_the_screen_moves_when_the_order_changes(page):
     inputs = history(40).inputs()
     with served(**inputs) as server:

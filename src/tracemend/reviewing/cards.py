@@ -10,6 +10,7 @@ import polars as pl
 
 from tracemend.core.options import OTHER_SIDE, Side
 from tracemend.core.pairs import Pairs
+from tracemend.linking.forecast import describe_has_target
 from tracemend.linking.ranking import explain_pairs
 from tracemend.models.base import Project
 from tracemend.reviewing.artifact_index import NAME_COLUMNS, ArtifactIndex
@@ -68,12 +69,27 @@ def build_card(
         **_describe_artifact(own, row),
         "waiver": next(waiver.iter_rows(named=True), None),
         "decided": describe_decisions(None),
+        "diagnosis": _diagnose(state, side, row),
         "pairs": [
             pair | {"decided": describe_decisions(pair["id"])}
             for pair in partners.hstack(shown["score", "status", "note"]).to_dicts()
         ],
         "more": ranked.height - shown.height,
     }
+
+
+def _diagnose(state: ReviewState, side: Side, row: int) -> dict[str, Any] | None:
+    """Say whether an artifact without a link lacks the link or the work, and why it is hard.
+
+    Nothing is known of one that is not ranked.
+    """
+    if state.diagnosis is None or row >= state.indexes[side].ranked:
+        return None
+    faults, forecast = state.diagnosis.describe_faults(side, row), state.diagnosis.forecast
+    if side == "target":
+        return {"outlook": None, "faults": faults}
+    has_target = forecast.has_target_by_text[row]  # the known links may be newer than the forecast
+    return {"outlook": f"It {describe_has_target(has_target)}", "faults": faults}
 
 
 def _group_by_change(state: ReviewState, source: str, pairs: pl.DataFrame) -> pl.DataFrame:

@@ -146,7 +146,6 @@ ENDPOINTS: dict[str, Endpoint] = {
         r.state, r.side, r.id, r.texts("pinned"), int(r.number("count"))
     ),
     "comparison": lambda r: cards.build_comparison(r.review, r.side, r.id, r.text("partner")),
-    "diagnosis": lambda r: r.review.diagnose(r.side, r.id),
     "decide": _decide,
     "waive": _waive,
     "bulk": lambda r: r.session.decisions.accept_in_bulk(r.review, r.pairs(), r.number("least")),

@@ -63,23 +63,16 @@ class RelationReview:
         self._lock = Lock()
         self.revision = 0  # goes up whenever the state changes
         self.diffs = CommitDiffs(loaded.inputs, resources)
-        self.diagnosis = Diagnosis(self.task.project)
+        self._diagnosed: Guesses | None = None  # those from which the state's diagnosis was made
 
     @property
     def has_range(self) -> bool:
         return self.range is not None or self.loaded.in_range is not None
 
     def warm_up(self) -> None:
-        """Do the work that only the first decision or diagnosis would otherwise wait for."""
+        """Do the work that only the first decision would otherwise wait for."""
         for side, index in self.indexes.items():
             self.applier.matchers[side].fingerprints.fingerprint(index.artifacts["id"][0])
-        for side in self.indexes:
-            self.diagnosis.describe(side, 0)
-
-    def diagnose(self, side: Side, identifier: str) -> list[str]:
-        """Say why an artifact is hard to trace. Nothing is known of one that is not ranked."""
-        row = self.indexes[side].row(identifier)
-        return self.diagnosis.describe(side, row) if row < self.indexes[side].ranked else []
 
     def state(self) -> ReviewState:
         """Return the state with every decision that is in the file now, whoever put it there."""
@@ -104,4 +97,17 @@ class RelationReview:
         guesses = Guesses.from_task(task, self._make_model, self._settings)
         with self._lock:
             self._state = replace(self._state, guesses=guesses)
+            self.revision += 1
+
+    def update_diagnosis(self) -> None:
+        """Diagnose all artifacts for the latest model. It takes seconds, so no request waits."""
+        state = self.state()
+        if (guesses := state.guesses) is self._diagnosed:
+            return
+        earlier = state.diagnosis or Diagnosis(self.task.project)
+        diagnosis = earlier.with_model(guesses.task, guesses.fitted)
+        for side in SIDES:
+            diagnosis.describe(side, 0)  # which does the work for all
+        with self._lock:
+            self._state, self._diagnosed = replace(self._state, diagnosis=diagnosis), guesses
             self.revision += 1

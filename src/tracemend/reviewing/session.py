@@ -50,11 +50,16 @@ class ReviewSession:
         with self._in_background("Re-ranking", ended):
             for review in self.reviews:
                 review.warm_up()
-            while not ended.wait(_POLL_SECONDS):
+            while not ended.is_set():
                 # A damaged decisions file is the page's to report, and may be mended.
                 with suppress(InputError):
                     for review in filter(RelationReview.needs_refit, self.reviews):
                         review.rerank()
+                    # While decisions keep coming, an older diagnosis will do.
+                    for review in self.reviews:
+                        if not (review.state().diagnosis and review.needs_refit()):
+                            review.update_diagnosis()
+                ended.wait(_POLL_SECONDS)
 
     def keep_reloading(self, ended: Event) -> None:
         with self._in_background("Following the inputs", ended):

@@ -16,6 +16,7 @@ from tracemend.core.options import SIDES, LinkSettings, Side
 from tracemend.core.pairs import Pairs
 from tracemend.decisions.known_links import KnownLinks
 from tracemend.decisions.store import Decision, PairIds
+from tracemend.explanation.diagnosis import Diagnosis
 from tracemend.linking.fit import FittedModel, fit
 from tracemend.linking.pair_selection import iter_blocks
 from tracemend.linking.task import LinkingTask
@@ -77,6 +78,7 @@ class ReviewState:
     known: KnownLinks
     guesses: Guesses
     outdated: Collection[tuple[str, str]]  # by a range; they are suspect until they are approved
+    diagnosis: Diagnosis | None = None  # it comes later than the guesses
 
     @cached_property
     def pairs(self) -> pl.DataFrame:

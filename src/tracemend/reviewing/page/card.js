@@ -3,9 +3,10 @@
 import { ask, view } from "./api.js";
 import { $, chip, decimal, fill, h, markCurrent, row } from "./dom.js";
 import { artifact, marker, scrollToBestLine, scrollToLine } from "./text.js";
-import { showError, inTurn } from "./turns.js";
+import { inTurn } from "./turns.js";
 
 const CANDIDATES = 10; // at first, and each time the person asks for more
+const STRONG_SCORE = 0.8;
 const STANDING = ["declared", "accepted", "suspect"];
 // The statuses that wait for a decision under a filter, the most urgent first.
 const WAITING = { suspect: ["suspect"], declared: ["suspect", "declared"] };
@@ -117,6 +118,8 @@ export class Card {
   }
 
   #drawSubject(subject) {
+    const before = this.subject;
+    const isNews = subject.id !== before?.id || !before.diagnosis || subject.waiver?.note !== before.waiver?.note;
     const { pairs, more, waiver } = (this.subject = subject);
     const showMore = () => inTurn(() => this.refresh(CANDIDATES));
     // A click may have to wait its turn, and another artifact may be open by then.
@@ -128,7 +131,7 @@ export class Card {
     ).scrollTop = scrollTop;
     $("[data-command=withdrawWaiver]").hidden = !waiver;
     $("[data-command=waive]").hidden = Boolean(waiver) && !waiver.is_suspect;
-    this.#drawDiagnosis().catch(showError);
+    this.#drawDiagnosis(isNews);
   }
 
   #drawPair(partner, comparison, isNewSubject = false) {
@@ -175,20 +178,24 @@ export class Card {
     $("[data-command=withdraw]").hidden = !this.isDecided;
   }
 
-  /** The first diagnosis of a large project takes seconds, so nothing waits for it. */
-  async #drawDiagnosis() {
-    const { subject } = this;
-    const { id, waiver, pairs } = subject;
-    const nothingFits = !this.hasLink && pairs.every(({ status }) => status !== "suggested");
-    const draw = (heading, lines) =>
-      fill($("#diagnosis"), h("h3", {}, heading), h("ul", {}, lines.map((line) => h("li", {}, line))));
-    $("#diagnosis").hidden = !waiver && !nothingFits;
+  /** Only a strong suggestion folds the diagnosis away. After that, folding it is up to the person. */
+  #drawDiagnosis(isNews) {
+    const { waiver, diagnosis, pairs } = this.subject;
+    const suggestions = pairs.filter(({ status }) => status === "suggested");
+    const draw = (heading, lines, isOpen) => {
+      fill($("#diagnosis"), h("summary", {}, heading), h("ul", {}, lines.map((line) => h("li", {}, line))));
+      $("#diagnosis").hidden = false;
+      if (isNews) $("#diagnosis").open = isOpen;
+    };
+    $("#diagnosis").hidden = true;
     if (waiver) {
-      draw(waiver.is_suspect ? "The text has changed since it was waived" : "It needs no link", [waiver.note]);
-    } else if (nothingFits) {
-      if ($("#diagnosis").dataset.of !== id) draw("Nothing fits well", []);
-      const sentences = await ask("diagnosis", { id });
-      if (subject === this.subject) draw("Nothing fits well", sentences).dataset.of = id;
+      draw(waiver.is_suspect ? "Its text has changed since it was waived" : "It needs no link", [waiver.note], true);
+    } else if (diagnosis && !this.hasLink) {
+      const { outlook, faults } = diagnosis;
+      const heading = outlook ?? (suggestions.length ? "It is hard to trace" : "Nothing fits well");
+      const lines = faults.length ? faults : ["Its wording has no clear fault."];
+      const isWeak = suggestions.every(({ score }) => score < STRONG_SCORE);
+      if (outlook || faults.length || !suggestions.length) draw(heading, lines, isWeak);
     }
   }
 }

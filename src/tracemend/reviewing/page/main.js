@@ -24,7 +24,7 @@ function perform(command) {
 
 addEventListener("keydown", (event) => {
   const { key, target, shiftKey } = event;
-  const isForControl = target.matches(key === " " ? "#search, select, button" : "#search, select");
+  const isForControl = target.matches(key === " " ? "#search, select, button, summary" : "#search, select");
   if (isForControl || $("dialog[open]") || event.ctrlKey || event.metaKey || event.altKey) return;
   const name = key === " " && shiftKey ? "⇧Space" : (KEY_NAMES[key] ?? key);
   const command = Object.values(commands).find(({ keys }) => keys.includes(name));
