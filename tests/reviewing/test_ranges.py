@@ -32,6 +32,8 @@ def test_the_links_on_which_check_fails_are_suspect_until_they_are_approved(unit
         (row,) = server("queue", show="all", **CODE)["rows"]
         assert (row["id"], row["range_status"]) == ("reqs:REQ-1", "changed")
         assert server.ids(side="target", show="all", **CODE) == [target]
+        offer = server("above", least=0, side="target", show="all", **CODE)["pairs"]
+        assert ["reqs:REQ-2", target] not in offer  # neither end has changed
         ends = server("comparison", id="reqs:REQ-1", partner=target, **CODE)["ends"]
         assert list_edits(ends["source"]) == [("Changed in v1..HEAD", "added", "not ")]
         for view in (CODE, TESTS):

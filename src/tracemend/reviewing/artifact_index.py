@@ -24,7 +24,7 @@ EXACT_MATCH = 5  # the lowest score of a search that names an id
 _MAX_TITLE_LENGTH = 300
 _PROSE_FILE = r"(?i)\.(md|markdown|rst|txt|adoc|docx?)$|(^|/)[^.]*$"
 _IS_FUNCTION = pl.col("file").is_not_null()
-# A function is labelled with its name, since a list would cut that off the end of its id.
+# A function is labelled with its name, and has its file's path as its title.
 _FUNCTION_PATH = pl.when(_IS_FUNCTION).then(pl.col("paths").list.first())
 # A file's or function's title is only its label again.
 _TITLE = pl.when(

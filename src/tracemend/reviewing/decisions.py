@@ -79,7 +79,7 @@ class PageDecisions:
         offered = pl.DataFrame(pairs, dict.fromkeys(SIDES, pl.String), orient="row")
         with review.recorder.store.lock():
             state = review.state()
-            undecided = state.to_ids(state.pairs.filter(IS_UNDECIDED, ~state.is_waived))
+            undecided = state.to_ids(state.pairs.filter(IS_UNDECIDED, state.may_suggest))
             still_open = offered.join(undecided, SIDES, "semi", maintain_order="left").rows()
             decide = review.recorder.decide_link
             return self._add(review, [decide("accept", *ids, reason=reason) for ids in still_open])

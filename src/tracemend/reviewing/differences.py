@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from tracemend.core.differences import Span, SpanKind, diff_words, trim_context
+from tracemend.core.differences import Span, diff_words, trim_context
 from tracemend.core.options import Side
 from tracemend.decisions.accepted_text import ChangedEnd, LinkIds, compare_accepted
 from tracemend.reviewing.relation import RelationReview
@@ -46,16 +46,10 @@ def _to_columns(
     if before is None:
         return []
     old, new = Span("removed", names[0]), Span("added", names[1])
+    words = trim_context(diff_words(before, after))
     if is_code:
-        words = trim_context(diff_words(before, after))
         return [{"name": [old, Span("same", " "), new], "words": words, "is_code": True}]
     return [
-        {"name": [old], "words": _mark_own_words(before, after, "removed")},
-        {"name": [new], "words": _mark_own_words(after, before, "added")},
+        {"name": [name], "words": [span for span in words if span.kind in ("same", name.kind)]}
+        for name in (old, new)
     ]
-
-
-def _mark_own_words(text: str, other: str, kind: SpanKind) -> list[Span]:
-    """Return a text with the words marked that another lacks. Its spacing stays its own."""
-    spans = (span for span in trim_context(diff_words(other, text)) if span.kind != "removed")
-    return [span if span.kind == "same" else Span(kind, span.text) for span in spans]

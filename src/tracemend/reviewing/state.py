@@ -33,7 +33,7 @@ _STATUS = pl.col("status")
 # A guess has a note only if a link in another unit stands for it.
 IS_UNDECIDED = _STATUS.is_in(("suggested", "candidate")) & pl.col("note").is_null()
 IS_OPEN = IS_UNDECIDED | (_STATUS == "suspect")
-_UNDECIDED = ["suggested", "exempt"]  # states of the commits that go with an unlinked one
+_LIKE_UNLINKED = ["suggested", "exempt"]  # in a change, such commits share one line of the queue
 _OUTDATED_NOTE = "; the requirement has changed in the range, and what it is linked to has not"
 _COVERED_NOTES = {
     "file": "one of its functions is linked already",
@@ -87,7 +87,7 @@ class ReviewState:
 
     def pairs_where(self, wanted: pl.Expr) -> pl.DataFrame:
         """Return some of `pairs`, chosen by their ends, without the cost of making them all."""
-        is_suggested = pl.col("is_suggested") & ~self.is_waived & self._is_in_question
+        is_suggested = pl.col("is_suggested") & self.may_suggest
         guess = pl.when(is_suggested).then(pl.lit("suggested")).otherwise(pl.lit("candidate"))
         return (
             self.guesses.table.filter(wanted)
@@ -97,19 +97,16 @@ class ReviewState:
         )
 
     @cached_property
-    def is_waived(self) -> pl.Expr:
-        """Whether a waiver holds for either end of a pair."""
-        return pl.any_horizontal(
+    def may_suggest(self) -> pl.Expr:
+        """Whether neither end of a pair is waived and, in a range of documents, one has changed."""
+        is_waived = pl.any_horizontal(
             pl.col(side).is_in(self._waived_rows(side).implode()) for side in SIDES
         )
-
-    @cached_property
-    def _is_in_question(self) -> pl.Expr:
-        """Whether a pair may be suggested. In a range of documents, an end must have changed."""
         if not self.indexes["source"].has_range_status:
-            return pl.lit(True)
+            return ~is_waived
         changed = {side: self.indexes[side].table.drop_nulls("range_status") for side in SIDES}
-        return pl.any_horizontal(pl.col(s).is_in(changed[s]["row"].implode()) for s in SIDES)
+        has_changed = (pl.col(side).is_in(changed[side]["row"].implode()) for side in SIDES)
+        return ~is_waived & pl.any_horizontal(has_changed)
 
     def _waived_rows(self, side: Side) -> pl.Series:
         """Return the rows whose waiver holds. That of a file or class covers its functions."""
@@ -207,7 +204,7 @@ class ReviewState:
         )  # fmt: skip
         group = pl.col("row")
         if side == "target":
-            group = group.min().over("change", pl.col("state").replace(_UNDECIDED, "unlinked"))
+            group = group.min().over("change", pl.col("state").replace(_LIKE_UNLINKED, "unlinked"))
         return (
             self.indexes[side]
             .table.join(summary, "row", "left")

@@ -126,7 +126,7 @@ def find_pairs_above(state: ReviewState, query: QueueQuery, min_score: float) ->
         IS_UNDECIDED,
         pl.col("score") >= min_score,
         pl.col(query.side).is_in(rows.implode()),
-        ~state.is_waived,
+        state.may_suggest,
     ).sort("score", *SIDES)
     changes = state.indexes["target"].table["change"][pairs["target"]]
     pairs = pairs.filter(pl.struct("source", changes).is_last_distinct())

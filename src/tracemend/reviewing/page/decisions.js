@@ -68,7 +68,8 @@ export async function undo() {
   const { records, done, relation, side, id, partner } = memory.steps.at(-1);
   const { restored, stay } = await ask("undo", { relation, records });
   memory.steps.pop();
-  if (records.length > 1) say(`Undid “${done}”: ${number(restored)} undone${stay ? `, ${number(stay)} stay as decided since` : ""}.`);
+  const staying = stay ? `, ${number(stay)} stay as they were decided since` : "";
+  if (records.length > 1) say(`Undid “${done}”: ${number(restored)} undone${staying}.`);
   else if (stay) say(`Undid “${done}”. A later decision on it stays.`);
   else say(restored ? `Undid “${done}”.` : `“${done}” left nothing to undo.`);
 

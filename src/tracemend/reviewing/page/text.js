@@ -69,7 +69,9 @@ function code(text, firstNumber, mark, named) {
     lines.slice(Math.max(at - CONTEXT, 0), at + CONTEXT + 1).some((pieces) => pieces.length > 1);
   const isNamed = (at) => named.some(([first, last]) => first <= firstNumber + at && firstNumber + at <= last);
   const draw = (at) =>
-    h(isNamed(at) ? "div.line.named" : "div.line", {}, h("span.number", {}, `${firstNumber + at}`), h("span", {}, lines[at]));
+    h(isNamed(at) ? "div.line.named" : "div.line", {},
+      h("span.number", {}, `${firstNumber + at}`),
+      h("span", {}, lines[at]));
 
   const runs = [];
   for (const at of lines.keys()) {
