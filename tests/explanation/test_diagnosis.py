@@ -1,6 +1,8 @@
 import base64
+from dataclasses import replace
 
 import numpy as np
+import polars as pl
 import pytest
 
 from tests.models.similarity.projects import CODE, REQUIREMENTS, project_of, random_texts
@@ -172,16 +174,18 @@ def test_rivals_come_with_the_words_that_tell_them_apart():
 
 
 def test_a_term_is_learnt_from_known_links():
-    topics = ("price", "tax", "stock", "refund")
-    sources = [f"The trolley and its {topic} are kept for patrons." for topic in topics]
-    targets = [f"def basket_{topic}():\n    keep(1);\n    keep(2);\n" for topic in topics]
-    project = project_of(sources + SOURCES[1:], targets + TARGETS[1:])
-    known = project.with_labels(Pairs(np.arange(3), np.arange(3)))
+    topics = random_texts(14, 0)
+    sources = [f"{text} {'trolley' * (n < 5)}" for n, text in enumerate(topics)]
+    sources[4] = "Patrons push a trolley."
+    names = [f"{'basket' if n < 5 else 'other'}{n}" for n in range(14)]
+    project = project_of(sources, [f"push {text}" for text in topics])
+    project = replace(project, targets=project.targets.with_columns(title=pl.Series(names)))
+    linked = np.delete(np.arange(14), 4)
+    known = project.with_labels(Pairs(linked, linked))
     (remedy,) = (
-        Diagnosis(known).faults("source").filter(index=3, fault="unmatched vocabulary")["remedy"]
+        Diagnosis(known).faults("source").filter(index=4, fault="unmatched vocabulary")["remedy"]
     )
-    assert "'basket' for " in remedy
-    assert "(as in the known links)" in remedy
+    assert "'basket' for 'trolley' (as in the known links)" in remedy
 
 
 def test_code_that_no_source_describes_is_named_with_its_own_words():

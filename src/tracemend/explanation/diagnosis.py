@@ -13,8 +13,8 @@ from tracemend.explanation.content import find_content_faults
 from tracemend.explanation.faults import Fault, tabulate_faults
 from tracemend.explanation.matching import LIKELY_TO_FAIL, MatchingFaultFinder
 from tracemend.explanation.measures import PairMeasures
-from tracemend.explanation.terms import Vocabulary
 from tracemend.explanation.wording import WordingFaultFinder
+from tracemend.explanation.words import Vocabulary
 from tracemend.linking.fit import FittedModel
 from tracemend.linking.forecast import Forecast, describe_has_target, group_targets
 from tracemend.linking.task import LinkingTask

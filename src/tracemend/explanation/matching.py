@@ -8,7 +8,7 @@ from itertools import combinations, groupby
 import numpy as np
 import polars as pl
 
-from tracemend.core.arrays import Floats, Indices, Mask, Sparse
+from tracemend.core.arrays import Floats, Indices, Mask, Sparse, count_matrix
 from tracemend.core.artifacts import IS_FIXED
 from tracemend.core.linalg import binarise, document_frequency, row_sums, top_k_entries
 from tracemend.core.options import OTHER_SIDE, Side
@@ -21,9 +21,9 @@ from tracemend.explanation.faults import (
     label_artifacts,
     quote_words,
 )
-from tracemend.explanation.terms import Origin, TermFinder, Vocabulary, find_telling_words
+from tracemend.explanation.terms import Examples, Offer, Origin, TermFinder, find_telling_words
 from tracemend.explanation.word_distributions import group_sum
-from tracemend.explanation.words import top_words
+from tracemend.explanation.words import Vocabulary, top_words
 from tracemend.linking.forecast import UNLIKELY_TARGET, Forecast
 
 LIKELY_TO_FAIL = 0.5  # a source with a lower chance is foreseen to fail
@@ -79,8 +79,8 @@ class MatchingFaultFinder:
                 example = f", such as {quote_words(words)}" if words else ""
                 evidence = f"{shares[index]:.0%} of its words are in no {other}{example}."
             else:
-                words = [word for word, _, _ in offered]
-                evidence = f"Its likeliest {other}s do not say {quote_words(words)}."
+                words = [offer.word for offer in offered]
+                evidence = f"The {other}s may have other words for {quote_words(words)}."
             remedy, action = _advise_on_terms(side, offered)
             yield FoundFault(
                 index=index,
@@ -89,28 +89,21 @@ class MatchingFaultFinder:
                 remedy=remedy,
                 action=action,
                 words=words,
-                terms=[term for _, term, _ in offered],
+                terms=[offer.term for offer in offered],
             )
 
-    def _offer_terms(self, side: Side, rows: Indices) -> dict[int, list[tuple[str, str, str]]]:
-        """Return each artifact's offers, if it has any: its word, the term, and their origin."""
-        forecast, vocabulary, other = self.forecast, self.vocabulary, OTHER_SIDE[side]
-        size = vocabulary.used[other].shape[0]
-        best = forecast.targets if side == "source" else forecast.sources
-        known = forecast.project.known
+    def _offer_terms(self, side: Side, rows: Indices) -> dict[int, list[Offer]]:
+        forecast, vocabulary = self.forecast, self.vocabulary
+        if side == "target":
+            likely = forecast.sources.to_shares(len(forecast.project.sources))
+            return TermFinder(vocabulary, side, likely, {}).offer(rows)
+        known, size = forecast.project.known, len(forecast.project.targets)
         sources, groups = np.unique(known.sources, return_inverse=True)
-        shape = len(sources), len(forecast.project.targets)
-        links = Pairs(groups, known.targets).to_matrix(np.ones(len(known), np.float32), shape)
-        linked = {
-            "source": vocabulary.used["source"][sources],
-            "target": links @ vocabulary.naming["target"],
+        links = count_matrix(groups, known.targets, (len(sources), size))
+        examples = {
+            Origin.LINKS: Examples(vocabulary.used[side][sources], links @ vocabulary.target_names)
         }
-        examples = {Origin.LINKS: (linked[side], linked[other])}
-        offers = TermFinder(vocabulary, side, best.to_shares(size), examples).offer(rows)
-        rows_by_index = groupby(
-            offers["index", "word", "term", "origin"].rows(), lambda row: row[0]
-        )
-        return {index: [row[1:] for row in own] for index, own in rows_by_index}
+        return TermFinder(vocabulary, side, forecast.targets.to_shares(size), examples).offer(rows)
 
     def _find_rivals(self) -> Iterator[FoundFault]:
         best, project = self.forecast.targets, self.forecast.project
@@ -258,7 +251,7 @@ class MatchingFaultFinder:
         return label_artifacts(self.forecast.project.targets)
 
 
-def _advise_on_terms(side: Side, offers: list[tuple[str, str, str]]) -> tuple[str, str]:
+def _advise_on_terms(side: Side, offers: list[Offer]) -> tuple[str, str]:
     """Return the remedy and the action for a text whose words are not the other side's."""
     other = OTHER_SIDE[side]
     if not offers:
@@ -266,7 +259,7 @@ def _advise_on_terms(side: Side, offers: list[tuple[str, str, str]]) -> tuple[st
             f"Add the names that its {other} uses, or see whether it has one.",
             f"Use the {other}s' own names in the {side}s that have few of them",
         )
-    listed = ", ".join(f"'{term}' for '{word}' ({origin})" for word, term, origin in offers)
+    listed = ", ".join(f"'{term}' for '{word}' ({origin.value})" for word, term, origin in offers)
     word, term, _ = offers[0]
     return (
         f"Add the {other}s' own terms, if they are right: {listed}.",

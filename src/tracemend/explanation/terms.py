@@ -1,170 +1,124 @@
 """Find the other side's terms for an artifact's words, and the terms that tell rivals apart."""
 
 from dataclasses import dataclass
-from enum import StrEnum
-from typing import Self
+from enum import Enum
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 from scipy import sparse
 
-from tracemend.core.arrays import (
-    Floats,
-    Indices,
-    Mask,
-    Sparse,
-    build_sparse,
-    count_matrix,
-    slices,
-    unit_rows,
-)
-from tracemend.core.linalg import (
-    binarise,
-    document_frequency,
-    row_indices,
-    row_sums,
-    stack_rows,
-    with_data,
-)
+from tracemend.core.arrays import Indices, Sparse, count_matrix, slices, unit_rows, xlog2x
+from tracemend.core.linalg import binarise, document_frequency, row_indices, stack_rows, with_data
 from tracemend.core.options import OTHER_SIDE, Side
 from tracemend.core.pairs import Pairs
-from tracemend.explanation.words import count_terms, extract_non_words, mark_real_words, top_words
-from tracemend.models.base import Project
+from tracemend.explanation.words import Vocabulary, top_words
 from tracemend.text.embeddings import static_embeddings
-from tracemend.text.fields import DOCUMENT_TEXT
-from tracemend.text.term_matrix import tf_idf
 
 MAX_TERMS = 3
 
+_MIN_WEIGHT = 0.15  # of a word in its text's vector; a lesser word is not worth a term
+_MAX_FOUND = 0.1  # the share of a text's likely partners that may have a word which they "lack"
+
 _MAX_WORDS = 10_000  # on each side, the commonest are compared
 _WORDS_AT_ONCE = 500
-_MIN_COSINE = 0.5
-_ABBREVIATION_STRENGTH = 0.7  # as much as this cosine
-_MIN_SHARED_LINKS = 2
-_MIN_ASSOCIATION = 0.3
-_MIN_SUPPORT = 0.1
+_MIN_COSINE = 0.55
+_SAME_START = 4
+
+_MIN_EXAMPLES = 2
+_MIN_FOLLOWED = 0.4  # the share of a word's examples that have the term
+_MIN_BITS = 7.0  # the log-likelihood ratio against their meeting by chance
+
 _RIVAL_WEIGHT, _MIN_LEAD = 1.5, 0.15
 
 
-@dataclass(frozen=True, eq=False)
-class Vocabulary:
-    """The real words of a project's two sides. Each matrix has a column for each term."""
-
-    language: str
-    words: pl.Series
-    idf: Floats
-    used: dict[Side, Sparse]  # TF-IDF of each artifact's words
-    # The same for the words by which it can be named. In code, those are the ones in the names that
-    # it declares, which leaves out the keywords of its language.
-    naming: dict[Side, Sparse]
-    is_shared: Mask  # by term: both sides use it
-
-    @classmethod
-    def from_project(cls, project: Project) -> Self:
-        fields, counts = project.fields, project.fields.counts
-        texts = [project.sources.table.select(DOCUMENT_TEXT).to_series()]
-        if project.kind == "history":
-            targets = naming = counts["subject"] + counts["names"]
-        else:
-            texts.append(project.targets.table.select(DOCUMENT_TEXT).to_series())
-            targets, declared = counts["target"], counts["declarations"]
-            is_prose = sparse.diags_array((row_sums(declared) == 0).astype(np.float32))
-            naming = sparse.csr_array(5 * counts["name"] + declared + is_prose @ targets)
-        non_words = count_terms(
-            extract_non_words(pl.concat(texts)), fields.vocabulary, project.language
-        )
-        is_real = mark_real_words(fields.words, [counts["source"], targets], non_words)
-        kept = np.flatnonzero(is_real & ~fields.is_compound)
-        sources, targets, naming = (
-            tf_idf(matrix[:, kept], fields.idf[kept])
-            for matrix in (counts["source"], targets, naming)
-        )
-        return cls(
-            language=project.language,
-            words=fields.words[kept],
-            idf=fields.idf[kept],
-            used={"source": sources, "target": targets},
-            naming={"source": sources, "target": naming},
-            is_shared=np.isin(kept, fields.shared_terms),
-        )
-
-
-class Origin(StrEnum):
-    """How a term was found to stand for a word."""
+class Origin(Enum):
+    """Why a term may stand for a word, as the advice says it."""
 
     LINKS = "as in the known links"
     HISTORY = "as in the commit messages"
-    ABBREVIATION = "its short form"
+    SPELLING = "another form of it"
     MEANING = "close in meaning"
+
+
+class Offer(NamedTuple):
+    """A term of the other side, for a word of an artifact."""
+
+    word: str
+    term: str
+    origin: Origin
+
+
+class Examples(NamedTuple):
+    """Texts whose targets are known. Both matrices have a row for each text."""
+
+    words: Sparse
+    target_names: Sparse
 
 
 @dataclass(frozen=True, eq=False)
 class TermFinder:
-    """Offers terms that an artifact's likely partners use, for the words that they do not use."""
+    """Offers the other side's terms, for the words of an artifact that its likely partners lack."""
 
     vocabulary: Vocabulary
     side: Side
     likely: Sparse  # each artifact's likely partners, as shares of 1
-    # Texts that are known to belong together: the words of this side, and the terms of the other.
-    examples: dict[Origin, tuple[Sparse, Sparse]]
+    examples: dict[Origin, Examples]
 
-    def weigh_missing_words(self, rows: Indices) -> Sparse:
-        """Return each artifact's words, weighted by how far its likely partners lack them.
-
-        A row sums to the share of the artifact's weight that those lack.
-        """
-        own = self.vocabulary.naming[self.side][rows]
-        weights = own * own
-        found = self.likely[rows] @ binarise(self.vocabulary.used[OTHER_SIDE[self.side]])
-        return sparse.csr_array(
-            weights - weights * with_data(found, 1.0 * (found.data > _MIN_SUPPORT))
+    def offer(self, rows: Indices) -> dict[int, list[Offer]]:
+        """Return the best few offers for each of these artifacts that has any."""
+        vocabulary, other, likely = self.vocabulary, OTHER_SIDE[self.side], self.likely[rows]
+        own = _list_entries(vocabulary.used[self.side][rows], "word", "weight")
+        found = _list_entries(likely @ binarise(vocabulary.used[other]), "word", "found")
+        support = _list_entries(likely @ binarise(vocabulary.naming[other]), "term", "support")
+        words = (
+            _list_entries(vocabulary.naming[self.side][rows], "word", "weight")
+            .filter(pl.col("weight") >= _MIN_WEIGHT)
+            .join(found, ["row", "word"], "left")
+            .with_columns(is_lacking=pl.col("found").fill_null(0) < _MAX_FOUND)
         )
-
-    def offer(self, rows: Indices) -> pl.DataFrame:
-        """Return up to three terms for each artifact: `index`, `word`, `term` and `origin`."""
-        vocabulary = self.vocabulary
-        missing = self.weigh_missing_words(rows)
-        support = self.likely[rows] @ binarise(vocabulary.naming[OTHER_SIDE[self.side]])
-        support = support - support * binarise(vocabulary.used[self.side][rows])
-        words = _list_entries(missing, "word", "weight")
-        terms = _list_entries(support, "term", "support").filter(pl.col("support") >= _MIN_SUPPORT)
-        offers = words.join(self._relate(words["word"], terms["term"]), "word").join(
-            terms, ["row", "term"]
+        related = [self._relate_by_meaning(words.filter("is_lacking"), support["term"])]
+        for origin, examples in self.examples.items():
+            aligned = _align(examples).with_columns(origin=pl.lit(origin.name))
+            related.append(words.join(aligned, "word"))
+        offers = (
+            pl.concat(related)
+            .join(support, ["row", "term"])
+            .join(own.select("row", term="word"), ["row", "term"], "anti")
         )
-        rarity = pl.Series(vocabulary.idf[offers["term"]])
-        worth = (pl.col("weight") * pl.col("support")).sqrt() * pl.col("strength") * rarity
+        worth = pl.col("weight") * pl.col("strength") * pl.Series(vocabulary.idf[offers["term"]])
         best = (
             offers.sort("row", -worth, "word", "term", "origin")
             .unique(["row", "word"], keep="first", maintain_order=True)
             .unique(["row", "term"], keep="first", maintain_order=True)
             .filter(pl.int_range(pl.len()).over("row") < MAX_TERMS)
         )
-        return best.select(
-            "origin",
-            index=pl.Series(rows[best["row"]]),
-            word=vocabulary.words.gather(best["word"]),
-            term=vocabulary.words.gather(best["term"]),
-        )
+        spelt = (vocabulary.words.gather(best[name]) for name in ("word", "term"))
+        by_index: dict[int, list[Offer]] = {}
+        for row, word, term, name in zip(best["row"], *spelt, best["origin"], strict=True):
+            by_index.setdefault(int(rows[row]), []).append(Offer(word, term, Origin[name]))
+        return by_index
 
-    def _relate(self, words: pl.Series, terms: pl.Series) -> pl.DataFrame:
-        """Return the pairs of a `word` and a `term` that may mean the same, with a `strength`."""
-        left, right = _commonest(words), _commonest(terms)
-        spellings = [self.vocabulary.words.gather(side) for side in (left, right)]
-        found = {Origin.ABBREVIATION: _relate_by_abbreviation(*spellings)}
-        if self.vocabulary.language == "en":  # the embeddings know no other
-            found[Origin.MEANING] = _relate_by_meaning(*spellings)
-        for origin, (own, others) in self.examples.items():
-            found[origin] = _relate_by_examples(own[:, left], others[:, right])
-        related = pl.concat(
-            _list_entries(strengths, "term", "strength").with_columns(origin=pl.lit(origin))
-            for origin, strengths in found.items()
+    def _relate_by_meaning(self, words: pl.DataFrame, terms: pl.Series) -> pl.DataFrame:
+        """Repeat each row of `words` for each `term` whose embedding is near its word's."""
+        spellings = self.vocabulary.words
+        if self.vocabulary.language != "en":  # the embeddings know no other
+            words = words.clear()
+        left, right = _commonest(words["word"]), _commonest(terms)
+        near = _list_entries(
+            _find_near(spellings.gather(left), spellings.gather(right)), "term", "strength"
         )
-        return related.select(
-            "strength",
-            "origin",
-            word=pl.Series(left[related["row"]]),
-            term=pl.Series(right[related["term"]]),
+        near = near.select(word=left[near["row"]], term=right[near["term"]], strength="strength")
+        word, term = (pl.lit(spellings.gather(near[name])) for name in ("word", "term"))
+        # Words with a piece in common are near for that alone, as `lock` and `unlock` are.
+        is_form = word.str.head(_SAME_START) == term.str.head(_SAME_START)
+        is_form &= word.str.len_chars() >= term.str.len_chars() - 2
+        has_piece = word.str.contains(term.str.tail(3), literal=True) | term.str.contains(
+            word.str.head(3), literal=True
         )
+        origin = pl.when(is_form).then(pl.lit(Origin.SPELLING.name))
+        origin = origin.when(~has_piece).then(pl.lit(Origin.MEANING.name))
+        return words.join(near.with_columns(origin=origin).drop_nulls(), "word")
 
 
 def _list_entries(matrix: Sparse, column: str, value: str) -> pl.DataFrame:
@@ -182,7 +136,7 @@ def _commonest(columns: pl.Series) -> Indices:
     return distinct[np.argsort(-counts, kind="stable")[:_MAX_WORDS]]
 
 
-def _relate_by_meaning(words: pl.Series, terms: pl.Series) -> Sparse:
+def _find_near(words: pl.Series, terms: pl.Series) -> Sparse:
     """Return the cosines of the words' and the terms' embeddings, where they are high."""
     if words.is_empty() or terms.is_empty():
         return sparse.csr_array((len(words), len(terms)), dtype=np.float32)
@@ -191,33 +145,28 @@ def _relate_by_meaning(words: pl.Series, terms: pl.Series) -> Sparse:
     return stack_rows(sparse.csr_array(cosines * (cosines >= _MIN_COSINE)) for cosines in blocks)
 
 
-def _relate_by_abbreviation(words: pl.Series, terms: pl.Series) -> Sparse:
-    """Mark the terms that start a much longer word, as `cert` does `certificate`."""
-    left, right = (
-        side.to_frame(name)
-        .with_row_index(f"{name} row")
-        .with_columns(start=pl.col(name).str.head(4))
-        for name, side in (("word", words), ("term", terms))
-    )
-    word, term = pl.col("word"), pl.col("term")
-    found = left.join(right, "start").filter(
-        word.str.starts_with(term), word.str.len_chars() >= term.str.len_chars() + 4
-    )
-    rows, columns = found["word row"].to_numpy(), found["term row"].to_numpy()
-    strengths = np.full(len(rows), _ABBREVIATION_STRENGTH)
-    return build_sparse(strengths, rows, columns, (len(words), len(terms)))
+def _align(examples: Examples) -> pl.DataFrame:
+    """Pair each `word` with the `term` that stands for it in targets' names, with a `strength`.
 
-
-def _relate_by_examples(words: Sparse, terms: Sparse) -> Sparse:
-    """Return the Dice coefficient of each word and term that occur together again and again."""
-    together = sparse.csr_array(binarise(words).T @ binarise(terms))
-    apart = (
-        document_frequency(words)[row_indices(together)]
-        + document_frequency(terms)[together.indices]
-    )
-    dice = 2 * together.data / (apart + 2)
-    return with_data(
-        together, dice * ((together.data >= _MIN_SHARED_LINKS) & (dice >= _MIN_ASSOCIATION))
+    As in aligning a translation, words that both ends have are left out, and a word and a term
+    must be each other's best match.
+    """
+    words, names = binarise(examples.words), binarise(examples.target_names)
+    shared = words * names
+    unshared_words, unshared_names = (sparse.csr_array(side - shared) for side in (words, names))
+    pairs = _list_entries(sparse.csr_array(unshared_words.T @ unshared_names), "term", "both")
+    with_word = document_frequency(words)[pairs["row"]]
+    with_term = document_frequency(unshared_names)[pairs["term"]]
+    both, total = pairs["both"].to_numpy(), words.shape[0]
+    cells = both, with_word - both, with_term - both, total - with_word - with_term + both
+    margins = with_word, total - with_word, with_term, total - with_term
+    bits = sum(map(xlog2x, (*cells, np.full(len(both), total)))) - sum(map(xlog2x, margins))
+    is_regular = (both >= _MIN_EXAMPLES) & (both >= _MIN_FOLLOWED * with_word)
+    return (
+        pairs.select("term", word="row", bits=bits, strength=both / with_word.clip(1))
+        .filter(is_regular & (both * total > with_word * with_term), pl.col("bits") >= _MIN_BITS)
+        .filter(*(pl.col("bits") == pl.col("bits").max().over(end) for end in ("word", "term")))
+        .select("word", "term", "strength")
     )
 
 
