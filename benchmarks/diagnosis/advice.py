@@ -11,7 +11,6 @@ from tracemend.core.arrays import Floats, rank_within
 from tracemend.core.linalg import document_frequency
 from tracemend.core.pairs import Pairs
 from tracemend.explanation.diagnosis import Diagnosis
-from tracemend.explanation.matching import LIKELY_TO_FAIL
 from tracemend.linking.forecast import ForecastWeights
 from tracemend.models.base import Project
 
@@ -31,7 +30,7 @@ def list_outcomes(trace_set: DocumentSet, weights: ForecastWeights) -> pl.DataFr
     faults = diagnosis.faults("source").group_by("index").agg(faults=pl.col("fault").cast(str))
     outcomes = {
         "index": sources,
-        "is_foreseen": forecast.chance[sources] < LIKELY_TO_FAIL,
+        "is_foreseen": forecast.is_failing[sources],
         "fails": ~first.is_in(trace_set.links),
     }
     return pl.DataFrame(outcomes).join(faults, "index", "left")

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from tracemend.core.arrays import Floats, Sparse, count_matrix
+from tracemend.core.artifacts import is_whole_file
 from tracemend.core.linalg import binarise, row_sums, top_k_entries
 from tracemend.explanation.content import STATEMENT_VERB
 from tracemend.explanation.faults import Fault, FoundFault, label_artifacts, quote_opening
@@ -47,7 +48,7 @@ def find_bundles(project: Project) -> Iterator[FoundFault]:
     )
     if chosen.is_empty():
         return
-    rows, targets = chosen["cut"].to_numpy(), label_artifacts(project.targets)
+    rows = chosen["cut"].to_numpy()
     fits = (
         top_k_entries(
             tf_idf(part[rows], fields.idf)[:, fields.shared_terms] @ fields.vectors["target"].T, 1
@@ -55,6 +56,7 @@ def find_bundles(project: Project) -> Iterator[FoundFault]:
         for part in (before, after)
     )
     (left, left_cosines), (right, right_cosines) = fits
+    names = [label_artifacts(project.targets, best[:, 0]) for best in (left, right)]
     for at, cut in enumerate(chosen.iter_rows(named=True)):
         both_fit = min(left_cosines[at, 0], right_cosines[at, 0]) > 0
         if both_fit and left[at, 0] == right[at, 0]:
@@ -62,8 +64,7 @@ def find_bundles(project: Project) -> Iterator[FoundFault]:
         statements = (
             f"It makes {cut['statements']} statements, and its" if cut["is_stated"] else "Its"
         )
-        names = targets[left[at, 0]], targets[right[at, 0]]
-        fit = f": the first is most like {names[0]}, and the second like {names[1]}"
+        fit = f": the first is most like {names[0][at]}, and the second like {names[1][at]}"
         yield FoundFault(
             index=cut["index"],
             fault=Fault.BUNDLE,
@@ -75,7 +76,10 @@ def find_bundles(project: Project) -> Iterator[FoundFault]:
 
 def _split_sentences(project: Project) -> pl.DataFrame:
     """Return a row for each `sentence`, with its source's `index` and its `place` there."""
-    marked = DOCUMENT_TEXT.str.replace_all(_SENTENCE_END, "${1}\0${2}${3}")
+    title = pl.when(~is_whole_file()).then(pl.col("title") + " ").fill_null("")  # it is no part
+    marked = title + pl.col("body").str.strip_chars().str.replace_all(
+        _SENTENCE_END, "${1}\0${2}${3}"
+    )
     rows = project.sources.table.select(sentence=marked.str.split("\0").list.head(_MAX_SENTENCES))
     states = pl.col("sentence").str.contains(STATEMENT_VERB).cast(pl.Int64)
     return (

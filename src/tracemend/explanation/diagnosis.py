@@ -11,12 +11,13 @@ from tracemend.core.options import OTHER_SIDE, Side
 from tracemend.explanation.bundles import find_bundles
 from tracemend.explanation.content import find_content_faults
 from tracemend.explanation.faults import Fault, tabulate_faults
-from tracemend.explanation.matching import LIKELY_TO_FAIL, MatchingFaultFinder
+from tracemend.explanation.matching import MatchingFaultFinder
 from tracemend.explanation.measures import PairMeasures
+from tracemend.explanation.rivals import RivalFinder
 from tracemend.explanation.wording import WordingFaultFinder
 from tracemend.explanation.words import Vocabulary
 from tracemend.linking.fit import FittedModel
-from tracemend.linking.forecast import Forecast, describe_has_target, group_targets
+from tracemend.linking.forecast import Forecast, describe_has_target, group_targets, name_artifacts
 from tracemend.linking.task import LinkingTask
 from tracemend.models.base import Project
 from tracemend.models.similarity.base import TextFeatures
@@ -52,6 +53,8 @@ class TextAnalysis:
         counts = {"source": bags.sources, "target": bags.targets}
         wording = WordingFaultFinder(
             side=side,
+            noun=name_artifacts(project, side),
+            other_noun=name_artifacts(project, other),
             artifacts=artifacts[side],
             counts=counts[side],
             others=artifacts[other],
@@ -90,7 +93,10 @@ class Diagnosis:
     def faults(self, side: Side) -> pl.DataFrame:
         """Return a row for each fault of a side, with the fields of `FoundFault` and its `gain`."""
         if side not in self._faults:
-            matching = MatchingFaultFinder(self.forecast, self.texts.vocabulary).find(side)
+            forecast, vocabulary = self.forecast, self.texts.vocabulary
+            matching = list(MatchingFaultFinder(forecast, vocabulary).find(side))
+            if side == "source":
+                matching += RivalFinder(forecast, vocabulary).find()
             found = _drop_effects(pl.concat([self.texts.faults(side), tabulate_faults(matching)]))
             gains = self._estimate_gains(side, found)
             self._faults[side] = found.with_columns(gain=gains)
@@ -107,7 +113,7 @@ class Diagnosis:
         if side == "target":
             return sentences or ["Its wording has no clear fault."]
         forecast = self.forecast
-        if not sentences and forecast.chance[index] < LIKELY_TO_FAIL:
+        if not sentences and forecast.is_failing[index]:
             sentences = ["No cause was found for its weak suggestions, so there is no advice."]
         outlook = (
             "It has a known link."
@@ -151,7 +157,7 @@ class Diagnosis:
         )
         sharing = np.bincount(rows, ~is_missing, len(weights)).clip(1)
         gains = np.where(is_missing, 1 - forecast.has_target[rows], (by_wording / sharing)[rows])
-        return np.where(is_misplaced, weights[rows], gains)
+        return np.asarray(np.where(is_misplaced, weights[rows], gains))
 
 
 def _drop_effects(faults: pl.DataFrame) -> pl.DataFrame:

@@ -6,6 +6,7 @@ from enum import StrEnum
 
 import polars as pl
 
+from tracemend.core.arrays import Indices
 from tracemend.core.artifacts import STRING_LIST, Artifacts
 from tracemend.output.terminal import short_id
 
@@ -77,10 +78,13 @@ def quote_opening(text: str) -> str:
     return f"'{' '.join(words[:_QUOTED_WORDS])[:80]}{'…' if len(words) > _QUOTED_WORDS else ''}'"
 
 
-def label_artifacts(artifacts: Artifacts) -> list[str]:
-    """Return a short name for each artifact: its id, without the folders unless they are needed."""
-    identifier = pl.col("id")
-    name = identifier.str.replace(r"^[^:]*/", "")
+def label_artifacts(artifacts: Artifacts, rows: Indices) -> list[str]:
+    """Name these artifacts briefly. A file's folders are left out unless another has its name."""
+    name = pl.col("id").str.replace(r"^[^:]*/", "")
     is_clear = name.is_unique() & (pl.col("kind") == "document")
-    labels = artifacts.table.select(pl.when(is_clear).then(name).otherwise(identifier)).to_series()
-    return list(map(short_id, labels))
+    subject = pl.when(pl.col("kind") == "commit").then("title")
+    table = artifacts.table.select(pl.when(is_clear).then(name).otherwise("id"), subject=subject)
+    return [
+        f"{short_id(label)} ({quote_opening(subject)})" if subject else short_id(label)
+        for label, subject in table[rows].iter_rows()
+    ]

@@ -9,11 +9,11 @@ import polars as pl
 
 from tracemend.explanation.actions import Action
 from tracemend.explanation.faults import join_names
-from tracemend.explanation.matching import LIKELY_TO_FAIL, NEEDS_TARGET
+from tracemend.explanation.matching import NEEDS_TARGET
 from tracemend.explanation.measures import measure_label
 from tracemend.explanation.overview import Overview
 from tracemend.explanation.pair import ScoreAttribution
-from tracemend.linking.forecast import LIKELY_TARGET, UNLIKELY_TARGET
+from tracemend.linking.forecast import LIKELY_TARGET, LIKELY_TO_FAIL, UNLIKELY_TARGET
 from tracemend.output.terminal import format_count, short_id
 
 _NAMED = 4  # of the artifacts that a sentence is about

@@ -1,4 +1,4 @@
-"""Find the other side's terms for an artifact's words, and the terms that tell rivals apart."""
+"""Find the other side's terms for an artifact's words: by their meaning, and from examples."""
 
 from dataclasses import dataclass
 from enum import Enum
@@ -8,11 +8,11 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from tracemend.core.arrays import Indices, Sparse, count_matrix, slices, unit_rows, xlog2x
-from tracemend.core.linalg import binarise, document_frequency, row_indices, stack_rows, with_data
+from tracemend.core.arrays import Indices, Sparse, slices, unit_rows, xlog2x
+from tracemend.core.linalg import binarise, document_frequency, row_indices, stack_rows
 from tracemend.core.options import OTHER_SIDE, Side
 from tracemend.core.pairs import Pairs
-from tracemend.explanation.words import Vocabulary, top_words
+from tracemend.explanation.words import Vocabulary
 from tracemend.text.embeddings import static_embeddings
 
 MAX_TERMS = 3
@@ -28,8 +28,6 @@ _SAME_START = 4
 _MIN_EXAMPLES = 2
 _MIN_FOLLOWED = 0.4  # the share of a word's examples that have the term
 _MIN_BITS = 7.0  # the log-likelihood ratio against their meeting by chance
-
-_RIVAL_WEIGHT, _MIN_LEAD = 1.5, 0.15
 
 
 class Origin(Enum):
@@ -116,8 +114,8 @@ class TermFinder:
         has_piece = word.str.contains(term.str.tail(3), literal=True) | term.str.contains(
             word.str.head(3), literal=True
         )
-        origin = pl.when(is_form).then(pl.lit(Origin.SPELLING.name))
-        origin = origin.when(~has_piece).then(pl.lit(Origin.MEANING.name))
+        spelling, meaning = pl.lit(Origin.SPELLING.name), pl.lit(Origin.MEANING.name)
+        origin = pl.when(is_form).then(spelling).when(~has_piece).then(meaning)
         return words.join(near.with_columns(origin=origin).drop_nulls(), "word")
 
 
@@ -139,7 +137,7 @@ def _commonest(columns: pl.Series) -> Indices:
 def _find_near(words: pl.Series, terms: pl.Series) -> Sparse:
     """Return the cosines of the words' and the terms' embeddings, where they are high."""
     if words.is_empty() or terms.is_empty():
-        return sparse.csr_array((len(words), len(terms)), dtype=np.float32)
+        return Pairs.empty().to_matrix(np.empty(0), (len(words), len(terms)))
     ours, theirs = np.split(unit_rows(static_embeddings([*words, *terms])), [len(words)])
     blocks = (ours[block] @ theirs.T for block in slices(len(ours), _WORDS_AT_ONCE))
     return stack_rows(sparse.csr_array(cosines * (cosines >= _MIN_COSINE)) for cosines in blocks)
@@ -158,32 +156,15 @@ def _align(examples: Examples) -> pl.DataFrame:
     with_word = document_frequency(words)[pairs["row"]]
     with_term = document_frequency(unshared_names)[pairs["term"]]
     both, total = pairs["both"].to_numpy(), words.shape[0]
-    cells = both, with_word - both, with_term - both, total - with_word - with_term + both
-    margins = with_word, total - with_word, with_term, total - with_term
-    bits = sum(map(xlog2x, (*cells, np.full(len(both), total)))) - sum(map(xlog2x, margins))
+    cells = np.array(
+        [both, with_word - both, with_term - both, total - with_word - with_term + both]
+    )
+    margins = np.array([with_word, total - with_word, with_term, total - with_term], float)
+    bits = xlog2x(cells).sum(axis=0) - xlog2x(margins).sum(axis=0) + total * np.log2(max(total, 1))
     is_regular = (both >= _MIN_EXAMPLES) & (both >= _MIN_FOLLOWED * with_word)
     return (
         pairs.select("term", word="row", bits=bits, strength=both / with_word.clip(1))
         .filter(is_regular & (both * total > with_word * with_term), pl.col("bits") >= _MIN_BITS)
         .filter(*(pl.col("bits") == pl.col("bits").max().over(end) for end in ("word", "term")))
         .select("word", "term", "strength")
-    )
-
-
-def find_telling_words(vocabulary: Vocabulary, pairs: Pairs) -> list[list[str]]:
-    """Return, for each pair, its target's words that tell it from the source's other targets here.
-
-    The source does not have them yet.
-    """
-    naming, used = (side["target"][pairs.targets] for side in (vocabulary.naming, vocabulary.used))
-    sources, groups = np.unique(pairs.sources, return_inverse=True)
-    members = count_matrix(groups, np.arange(len(pairs)), (len(sources), len(pairs)))
-    # A word that a rival has only in passing still tells, if this target is named by it.
-    in_rivals = (members @ naming)[groups] - naming + ((members @ used)[groups] - used)
-    own = naming - naming * binarise(vocabulary.used["source"][pairs.sources])
-    leads = sparse.csr_array(own - _RIVAL_WEIGHT * (in_rivals * binarise(own)))
-    # The first word is mostly from the target's name. Far weaker ones are incidental.
-    floors = np.maximum(_MIN_LEAD, leads.max(axis=1).toarray() * 0.7)[row_indices(leads)]
-    return top_words(
-        with_data(leads, leads.data * (leads.data >= floors)), vocabulary.words, MAX_TERMS
     )

@@ -16,7 +16,7 @@ from tracemend.core.linalg import (
     row_sums,
     with_data,
 )
-from tracemend.core.options import OTHER_SIDE, Side
+from tracemend.core.options import Side
 from tracemend.core.pairs import Pairs
 from tracemend.core.parallel import thread_map
 from tracemend.explanation.faults import Fault, FoundFault, quote_words
@@ -57,6 +57,8 @@ class WordingFaultFinder:
     """Finds one side's texts that are too short, boilerplate, copies or in another language."""
 
     side: Side
+    noun: str  # for one of its artifacts
+    other_noun: str
     artifacts: Artifacts
     counts: Sparse
     others: Artifacts
@@ -78,7 +80,7 @@ class WordingFaultFinder:
                 if words
                 else "It has no word that says anything.",
                 remedy=self._advise(_WHAT_TO_WRITE, index),
-                action=f"Say more in the {self.side}s that have only a few words",
+                action=f"Say more in the {self.noun}s that have only a few words",
                 words=words,
             )
 
@@ -99,10 +101,10 @@ class WordingFaultFinder:
             yield FoundFault(
                 index=index,
                 fault=Fault.BOILERPLATE,
-                evidence=f"{shares[index]:.0%} of its {what} is wording that other {self.side}s "
+                evidence=f"{shares[index]:.0%} of its {what} is wording that other {self.noun}s "
                 f"repeat, such as {example}.",
                 remedy=self._advise(_WHAT_TO_WRITE, index),
-                action=f"Add words of their own to the {self.side}s that only repeat others",
+                action=f"Add words of their own to the {self.noun}s that only repeat others",
                 words=words,
             )
 
@@ -130,7 +132,7 @@ class WordingFaultFinder:
                 evidence=f"It is {cosines[index]:.0%} like {short_id(duplicate)}, "
                 f"and {difference}.",
                 remedy=self._advise(_FOR_DUPLICATES, index),
-                action=f"Say how the {self.side}s that are nearly the same differ",
+                action=f"Say how the {self.noun}s that are nearly the same differ",
                 words=words,
             )
 
@@ -142,10 +144,10 @@ class WordingFaultFinder:
             yield FoundFault(
                 index=index,
                 fault=Fault.OTHER_LANGUAGE,
-                evidence=f"It is written in {languages[index]} and the {OTHER_SIDE[self.side]}s "
+                evidence=f"It is written in {languages[index]} and the {self.other_noun}s "
                 f"in {expected}, so {quote_words(words)} match nothing.",
                 remedy=f"Add a summary in {expected}.",
-                action=f"Summarise the {self.side}s in {expected}",
+                action=f"Summarise the {self.noun}s in {expected}",
                 words=words,
             )
 

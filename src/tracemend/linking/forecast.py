@@ -12,10 +12,10 @@ from typing import NamedTuple, Self, TypeAlias
 import numpy as np
 
 from tracemend.core.arrays import Floats, Indices, Mask, Sparse, logit, rank_within, sigmoid
-from tracemend.core.artifacts import IS_DECLINED, IS_DUPLICATE, IS_FIXED
+from tracemend.core.artifacts import IS_DECLINED, IS_DUPLICATE, IS_FIXED, is_whole_file
 from tracemend.core.linalg import l1_normalise, pair_dots
 from tracemend.core.model_names import DEFAULT_MODEL
-from tracemend.core.options import LinkSettings, Representation
+from tracemend.core.options import LinkSettings, Representation, Side
 from tracemend.core.pairs import Pairs
 from tracemend.linking.calibration import calibrate
 from tracemend.linking.fit import FittedModel, fit
@@ -27,6 +27,7 @@ WEIGHTS_PATH = Path(__file__).with_suffix(".json")
 
 # A source probably has a target from the first probability up, and may have none below the second.
 LIKELY_TARGET, UNLIKELY_TARGET = 0.75, 0.5
+LIKELY_TO_FAIL = 0.5  # a first suggestion with a lower chance
 RANGE_DEVIATIONS = 1.44  # 85% of a normal distribution, for a range that holds four times in five
 
 _TARGETS_KEPT, _SOURCES_KEPT = 10, 3
@@ -134,7 +135,12 @@ class Forecast:
         """The probability that `link` ranks a right target first, if the source has one."""
         chance = predict(self.features, self.weights.chance)
         # Training had hardly any source without evidence. It can only be guessed at random.
-        return np.where(self._has_evidence(), chance, 1 / len(self.project.targets))
+        return np.where(self.has_evidence, chance, 1 / len(self.project.targets))
+
+    @property
+    def is_failing(self) -> Mask:
+        """Mark the sources that are foreseen to fail."""
+        return np.asarray(self.chance < LIKELY_TO_FAIL)
 
     @cached_property
     def is_linked(self) -> Mask:
@@ -148,7 +154,9 @@ class Forecast:
         """Forecast the share of right first suggestions."""
         return forecast_project(self.chance, self.has_target, self.weights.project_error)
 
-    def _has_evidence(self) -> Mask:
+    @cached_property
+    def has_evidence(self) -> Mask:
+        """Mark the sources that share a word with any target, or that have a time to go by."""
         has_words = np.diff(self.project.fields.vectors["source"].indptr) > 0
         timeline = self.project.timeline
         has_time = ~np.isnan(np.fmax(timeline.created, timeline.closed))
@@ -168,14 +176,24 @@ def forecast_project(chance: Floats, has_target: Floats, error: float) -> Projec
     return ProjectForecast(share, max(share - margin, 0), min(share + margin, 1))
 
 
-def describe_has_target(probability: float) -> str:
+def describe_has_target(probability: float, noun: str = "target") -> str:
     """Say what a source's `has_target` means, in words that can follow its name."""
     percent = f"{min(max(probability, 0.01), 0.99):.0%}"
     if probability >= LIKELY_TARGET:
-        return f"probably has a target ({percent}), so a link is missing"
+        return f"probably has a {noun} ({percent}), so a link is missing"
     if probability >= UNLIKELY_TARGET:
-        return f"may have a target ({percent})"
-    return f"may have no target ({percent} that it has), so the work may be missing"
+        return f"may have a {noun} ({percent})"
+    return f"may have no {noun} ({percent} that it has), so the work may be missing"
+
+
+def name_artifacts(project: Project, side: Side) -> str:
+    """Return the plainest noun for one of a side's artifacts, such as `issue` or `function`."""
+    table = (project.sources if side == "source" else project.targets).table
+    if (kind := table["kind"][0]) in ("issue", "commit"):
+        return str(kind)
+    if side == "target" and table["file"].count():
+        return "function"
+    return "file" if side == "target" and table.select(is_whole_file().all()).item() else side
 
 
 def group_targets(project: Project) -> Project:
