@@ -61,7 +61,9 @@ def test_a_reference_has_to_fit_the_dates_of_its_issue(message, cited, reason, c
 
 def test_an_implausible_reference_fails_the_check_until_it_is_accepted():
     inputs = {"issues": tracker(issue(7, -900, -730)), "commits": history(("Round (#7)", 0))}
-    assert not tracemend.check(**inputs).passed
+    audit = tracemend.check(**inputs)
+    assert not audit.passed
+    assert "the reference to 7 does not count: it was closed on 2022-01-01" in str(audit)
     tracemend.accept("7", sha(0), by="dev-a", **inputs)
     assert tracemend.check(**inputs).passed
 
