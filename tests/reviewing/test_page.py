@@ -319,6 +319,13 @@ def test_the_page_goes_on_after_a_file_is_mended_or_edited(page):
         expect(page.locator("#standing .chip")).to_have_text("suspect")
         expect(page.locator("#subject .difference .prose ins")).to_have_text("never")
 
+        lines = text.splitlines(keepends=True)
+        Path("requirements.csv").write_text("".join(each for each in lines if first not in each))
+        expect(page.locator(CURRENT)).not_to_have_text(first)
+        page.keyboard.press("r")  # meant for the one that is gone
+        expect(page.locator("dialog p")).to_contain_text("has changed")
+        press(page, "Escape")
+
         answer(page, "l", "no such thing")
         expect(page.locator("dialog ol")).to_contain_text("Nothing among the targets matches")
 

@@ -10,7 +10,7 @@ import polars as pl
 
 from tracemend.core.options import OTHER_SIDE, Side
 from tracemend.core.pairs import Pairs
-from tracemend.linking.forecast import describe_has_target
+from tracemend.linking.forecast import describe_has_target, name_artifacts
 from tracemend.linking.ranking import explain_pairs
 from tracemend.models.base import Project
 from tracemend.reviewing.artifact_index import NAME_COLUMNS, ArtifactIndex
@@ -89,7 +89,12 @@ def _diagnose(state: ReviewState, side: Side, row: int) -> dict[str, Any] | None
     if side == "target":
         return {"outlook": None, "faults": faults}
     has_target = forecast.has_target_by_text[row]  # the known links may be newer than the forecast
-    return {"outlook": f"It {describe_has_target(has_target)}", "faults": faults}
+    task = state.guesses.task
+    relation = task.loaded.relation
+    noun = (
+        f"counterpart in {relation.target}" if relation else name_artifacts(task.project, "target")
+    )
+    return {"outlook": f"It {describe_has_target(has_target, noun)}", "faults": faults}
 
 
 def _group_by_change(state: ReviewState, source: str, pairs: pl.DataFrame) -> pl.DataFrame:

@@ -74,8 +74,11 @@ export async function refresh(hasNewInputs) {
   if (unfinished) return draw(unfinished).then(() => showError(null));
   if (isMatrix()) return matrix.refresh();
   await queue.refresh();
-  if (!queue.has(queue.current)) return look();
-  await (hasNewInputs ? card.reload() : card.refresh());
+  if (queue.has(queue.current)) return hasNewInputs ? card.reload() : card.refresh();
+  // The open artifact is gone, or there was none. A key that was meant for it must not decide on another.
+  const seen = card.subject && card.seen;
+  await look();
+  if (seen) card.seen = seen;
 }
 
 /** Bring the counts of all relations up to date, and offer those with work where this one has none. */
