@@ -119,27 +119,35 @@ def find_commit_links(
         ]
     ).sort(SIDES)
 
-    hinted = hints_from_branch_names(resolver, pull_requests)
-    for pull_request in pull_requests["request"].unique():
-        hinted += [(issue.id, pull_request) for issue, _ in resolver.issues_cited_by(pull_request)]
     # An issue with a declared fix gets no hints, as bots write comments that would reveal the fix.
     fixed = declared.filter(pl.col("relation").ne_missing("mentions"))
     hinted_links = (
-        pl.concat([_to_hinted_links(hinted, pl.concat([landed, proposed])), comment_hints])
+        pl.concat([_hints_from_pull_requests(resolver, pull_requests), comment_hints])
         .join(fixed, "source", "anti")
-        .join(declared, list(HINTED_LINK_SCHEMA), "anti")
+        .join(declared, SIDES, "anti")
     )
-    doubted = (judged.filter(~pl.col("is_pull_request") | _LANDS), closings, comments)
-    implausible = pl.concat(rows.select(*IMPLAUSIBLE_SCHEMA).drop_nulls() for rows in doubted)
+    linking = judged.filter(~pl.col("is_pull_request") | _LANDS)
     return DeclaredLinks(
         links=declared,
         dangling=messages.unknown.select(*DANGLING_SCHEMA).unique().sort(*DANGLING_SCHEMA),
         pull_requests=pull_requests,
-        hinted_links=hinted_links.unique().sort(*HINTED_LINK_SCHEMA),
-        implausible=implausible.join(declared, SIDES, "anti", maintain_order="left")
-        .unique(SIDES, keep="first")
-        .sort(SIDES),
+        hinted_links=hinted_links.unique().sort(SIDES),
+        implausible=_list_implausible([linking, closings, comments], declared),
     )
+
+
+def _hints_from_pull_requests(resolver: IssueResolver, pull_requests: pl.DataFrame) -> pl.DataFrame:
+    """Pair the issues that a pull request or its branch names with its commits."""
+    hinted = hints_from_branch_names(resolver, pull_requests)
+    for pull_request in pull_requests["request"].unique():
+        hinted += [(issue.id, pull_request) for issue, _ in resolver.issues_cited_by(pull_request)]
+    return _to_hinted_links(hinted, pull_requests.filter(pl.col("lands") | pl.col("is_open")))
+
+
+def _list_implausible(judged: Iterable[pl.DataFrame], declared: pl.DataFrame) -> pl.DataFrame:
+    """List each pair with a reason once, unless something else declares it after all."""
+    pairs = pl.concat(rows.select(*IMPLAUSIBLE_SCHEMA).drop_nulls() for rows in judged)
+    return pairs.unique(SIDES, keep="first").join(declared, SIDES, "anti").sort(SIDES)
 
 
 def _find_landings(references: pl.DataFrame) -> list[tuple[str, str]]:

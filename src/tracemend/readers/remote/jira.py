@@ -95,7 +95,7 @@ class Jira(TrackerDownloader):
             if error.status != 404:
                 log.warning("%s: going on without former project keys: %s", self.address, error)
             return
-        keys_by_key = {}
+        keys_by_key: dict[str, list[str]] = {}
         for project in filter(None, projects):
             if former := sorted(set(project.get("projectKeys", ())) - {project.get("key")}):
                 keys = [project["key"], *former]
