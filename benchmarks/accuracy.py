@@ -71,7 +71,8 @@ def _measure_history(
     metrics = {"P@1": found["P@1"], "P@1, no echo": hard["P@1"]}
     metrics |= {name: found[name] for name in ("precision", "F1", "ECE")}
     if task.decoy.any():
-        new = result.pairs[result.scorecard.predictions.predicted] - history.links
+        lift = task.project.changes.lift
+        new = lift(result.pairs[result.scorecard.predictions.predicted]) - lift(history.links)
         metrics["fooled"] = int(task.decoy[np.unique(new.sources)].sum()) / int(task.decoy.sum())
     return metrics
 

@@ -15,6 +15,7 @@ from tracemend.core.options import LinkSettings, Representation
 from tracemend.linking.pipeline import find_links
 from tracemend.models.registry import load_model
 from tracemend.readers.project import LoadedInputs, read_inputs
+from tracemend.references.changes import find_change_ids
 from tracemend.references.commit_links import find_commit_links
 from tracemend.references.issue_syntax import CLOSING_WORD, key_prefixes
 
@@ -59,14 +60,13 @@ def hide_references(loaded: LoadedInputs) -> LoadedInputs:
 
 def measure(loaded: LoadedInputs, fixes: pl.DataFrame, model: Path) -> Metrics:
     """Measure how well the fixes are found. A merge and its commits count as one change."""
-    changes = loaded.targets.table.select(target="id", change=pl.coalesce("merged_by", "id"))
+    changes = loaded.targets.table.select(target="id", change=find_change_ids(loaded.targets))
     true = fixes.join(changes, "target").select("source", "change", true=True).unique()
     rows = (
         pl.concat(
             find_links(loaded, load_model(model, Representation(), 0), LinkSettings()).blocks()
         )
         .filter(pl.col("source").is_in(fixes["source"].implode()))
-        .join(changes, "target", maintain_order="left")
         .join(true, ["source", "change"], "left", maintain_order="left")
         .with_columns(pl.col("true").fill_null(False))
     )

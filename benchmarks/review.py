@@ -15,7 +15,7 @@ import polars as pl
 
 from benchmarks.datasets.clones import make_parser
 from benchmarks.datasets.documents import SETS, load_set
-from benchmarks.datasets.histories import ORIGINS, Conditions, load_history, make_task
+from benchmarks.datasets.histories import MEASURED, Conditions, load_history, make_task
 from benchmarks.scoring import precision_and_f1, print_table
 from tracemend.audit.policy import Policy
 from tracemend.core.arrays import Indices, Mask
@@ -28,7 +28,7 @@ from tracemend.reviewing.relation import RelationReview
 from tracemend.reviewing.state import IS_OPEN
 from tracemend.reviewing.views import QueueOrder, QueueQuery
 
-NAMES = [*SETS, *ORIGINS]
+NAMES = [*SETS, *MEASURED]
 RECALLS = (0.5, 0.8, 0.9)
 # The page re-ranks every few seconds. To save time, here it is after so large a share of the
 # decisions made so far, and after 10 at least.
@@ -56,7 +56,7 @@ class AnswerSet:
                 links=trace_set.links,
                 test_sources=everyone,
             )
-        fold = make_task(load_history(name, clones), Conditions(), 0).fold
+        fold = make_task(load_history(name, clones), Conditions(), 0).by_change().fold
         return cls(
             name=name,
             sources=fold.project.sources,

@@ -19,7 +19,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks.datasets.clones import make_parser
-from benchmarks.datasets.histories import ORIGINS, History, load_history
+from benchmarks.datasets.histories import MEASURED, History, load_history
 from benchmarks.scoring import Metrics
 from benchmarks.timing import profile_tracemend
 from tracemend.core.artifacts import DAY
@@ -29,6 +29,7 @@ from tracemend.references.masking import mask_references
 COMMITS_PER_ISSUE = 10
 CITED_SHARE = 0.5  # of the issues that have a commit; the links of the others are to be found
 
+_COPIED = (*MEASURED, "flask", "pgcli")
 _MAX_FILES = 20
 
 OUTPUTS = {"link": "links.csv", "explain": "report.html", "check": "audit.json"}
@@ -175,7 +176,7 @@ def _import_stream(commits: pl.DataFrame) -> Iterator[bytes]:
 def ensure_project(issues: int, clones: Path, folder: Path) -> Path:
     project = folder / str(issues)
     if not (project / "issues.jsonl").exists():
-        write_project([load_history(name, clones) for name in ORIGINS], issues, project)
+        write_project([load_history(name, clones) for name in _COPIED], issues, project)
     return project
 
 

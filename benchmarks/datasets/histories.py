@@ -14,6 +14,7 @@ from tracemend.core.artifacts import DAY, DECLARED_SCHEMA, IS_DECLINED, IS_FIXED
 from tracemend.core.pairs import Pairs
 from tracemend.evaluation.protocols import Fold, blank_columns
 from tracemend.models.base import Project
+from tracemend.models.changes import Changes
 from tracemend.readers.project import ReadOptions, read_inputs
 from tracemend.references.commit_links import find_commit_links
 from tracemend.references.masking import mask_references
@@ -38,7 +39,6 @@ class Origin:
     files: str  # a pattern for the tracker's files
     read: Callable[[Iterable[bytes], Artifacts], trackers.TrackerData]
     citation: str | None = None  # the pattern of an id, where messages cite it in their own way
-    has_own_numbers: bool = True  # if not, a number in a message may be another tracker's
 
 
 TBERT_DATA = "monoshizmkhan/CodeTextTrace@d486ad7b1121ba07fa62f3bc655559a87f3868a8"
@@ -90,7 +90,6 @@ ORIGINS = {
         "@4d6a618866d6079ef63547f36328067001b58f37",
         files=r"(issues|pulls)/\d+\.json",
         read=trackers.read_github,
-        has_own_numbers=False,
     ),
     "ti.map": Origin(
         code="tidev/ti.map@d4185020963965901b135007efdee3eb280af5aa",
@@ -138,10 +137,8 @@ def load_history(name: str, clones: Path) -> History:
     if origin.citation:
         links = _find_citations(commits, origin.citation)
         issues, commits = (_remove_citations(side, origin.citation) for side in (issues, commits))
-    elif origin.has_own_numbers:
-        links = find_commit_links(issues, commits, given).links.filter(~pl.col("inherited"))
     else:
-        links = given
+        links = find_commit_links(issues, commits, given).links.filter(~pl.col("inherited"))
     pairs = Pairs(issues.indices(links["source"]), commits.indices(links["target"]))
     return History(
         name=name,
@@ -190,6 +187,7 @@ class Conditions:
 
     known: float = 0  # share of the linked issues that keep their links
     decoys: float = 0  # share of the others that are moved a year on, away from their commits
+    still_open: float = 0  # share of the linked issues that are not yet closed, as in a request
     issues_lack: tuple[str, ...] = ()
     commits_lack: tuple[str, ...] = ()
     dates_only: bool = False
@@ -233,14 +231,16 @@ def make_task(history: History, conditions: Conditions, seed: int) -> HistoryTas
     decoy = linked & ~known & (rng.random(len(issues)) < conditions.decoys)
     answerable = linked & ~known & ~decoy
     declined, fixed = issues.table.select(declined=IS_DECLINED, fixed=IS_FIXED).to_numpy().T
-    sources, targets = mask_references(
-        _degrade_issues(issues, conditions, decoy), _degrade_commits(history.commits, conditions)
-    )
+    is_open = linked & (rng.random(len(issues)) < conditions.still_open)
+    issues = issues.with_columns(pl.when(~pl.lit(is_open)).then(pl.col("closed", "resolution")))
+    commits = _degrade_commits(history.commits, conditions)
+    sources, targets = mask_references(_degrade_issues(issues, conditions, decoy), commits)
     project = Project(
         sources=sources,
         targets=targets,
         known=links[known[links.sources]],
         cites_unknown=np.zeros(len(targets), bool),
+        unmasked_changes=Changes.from_commits(commits),
     )
     return HistoryTask(
         project=project,

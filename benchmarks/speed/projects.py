@@ -44,7 +44,7 @@ def write_history(origin: Origin, clones: Path) -> SpeedProject:
     git("clone", "--quiet", "--shared", "--no-checkout", str(find_clone(clones, code)), ".")
     git("read-tree", head)
     git("update-ref", "HEAD", f"{head}~")
-    files = (content.decode() for _, content in iter_files(clones, origin.tracker, origin.files))
+    files = (content for _, content in iter_files(clones, origin.tracker, origin.files))
     # Given no commits, it takes pull requests for issues too. Keras has few others.
     records, _ = origin.read(files, Artifacts.from_columns({"id": []}))
     columns = {name: [record[name] for record in records] for name in records[0]}

@@ -49,6 +49,12 @@ def retrieve_candidates(
     ).unique()
 
 
+def pairs_after_opening(timeline: Timeline) -> Pairs:
+    """Pair each open issue with the targets that follow its opening, as it has no closing time."""
+    opened = np.where(np.isnan(timeline.closed), timeline.created, np.nan)
+    return _nearest_in_time(opened, timeline.authored, before=2, after=10)
+
+
 def window_pairs(timeline: Timeline) -> Pairs:
     """Pair each closed issue with the commits from its creation to its closing, as DSSLink does.
 

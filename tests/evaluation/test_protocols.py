@@ -80,7 +80,8 @@ def test_a_merges_commits_and_a_cherry_pick_go_with_their_issue():
     assert ids(fold, fold.hidden) == [("SHOP-1", merge)]
     assert ids(fold, fold.ignored) == [("SHOP-1", member)]
     assert not fold.linked.has_source_in(fold.test_sources).any()
-    assert not run_fold(fold, EVIDENCE, LinkSettings()).pairs.is_in(fold.ignored).any()
+    result = run_fold(fold, EVIDENCE, LinkSettings())
+    assert ids(fold, result.pairs[result.scorecard.predictions.truths]) == [("SHOP-1", member)]
 
 
 def test_by_time_every_label_is_older_than_every_hidden_link():

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 import tracemend
-from tests.repos import START, Repo
+from tests.repos import Repo
 from tests.synthetic import history, pairs, with_status, write_jsonl, write_links
 
 
@@ -85,25 +85,6 @@ def test_keys_do_not_reach_the_model():
     for issue in keyed.issues:
         issue["body"] += f" {issue['id']}"
     assert tracemend.link(**keyed.inputs()).table.equals(tracemend.link(**plain.inputs()).table)
-
-
-def test_a_merge_that_is_suggested_says_why():
-    repo = Repo("repo")
-    repo.commit("Start", {"README": "shop"})
-    repo.switch("topic", create=True)
-    work = repo.commit("Round the cart total to whole cents", {"cart.py": "round(total, cents)"})
-    repo.switch("main")
-    merge = repo.merge("topic", "Merge branch 'topic'")
-    issue = {"title": "Cart total is not rounded to cents", "created": START, "closed": repo.now}
-
-    def ranking(identifier):
-        issues = write_jsonl("issues.jsonl", [issue | {"id": identifier}])
-        return tracemend.link(issues=issues, commits=repo).table
-
-    # Keys go into branch names, and so into merges; numbers go into commits.
-    assert ranking("SHOP-1")["target"].head(2).to_list() == [merge, work]
-    assert ranking("1")["target"].head(2).to_list() == [work, merge]
-    assert "the message shares" in ranking("SHOP-1")["reasons"][0]
 
 
 def test_a_range_limits_the_rows_and_changes_no_score():

@@ -170,12 +170,17 @@ def run_fold(fold: Fold, make_model: ModelFactory, settings: LinkSettings) -> Fo
     scored = [fitted.score_block(block) for block in blocks]
     scores, predicted = map(np.concatenate, zip(*scored, strict=True))
     seconds = perf_counter() - start
-    links = _count_by_source(fold, fold.hidden)
+    changes = fold.project.changes
+    # A merged branch counts once, by its best commit, whichever of its commits is linked.
+    is_best = changes.is_best_of_change(pairs, scores)
+    pairs, scores, predicted = pairs[is_best], scores[is_best], predicted[is_best]
+    hidden = changes.lift(fold.hidden).unique()
+    links = _count_by_source(fold, hidden)
     predictions = Predictions(
         sources=np.searchsorted(fold.test_sources, pairs.sources),
         scores=scores,
         predicted=predicted,
-        truths=pairs.is_in(fold.hidden),
+        truths=changes.lift(pairs).is_in(hidden),
         links=links,
         non_links=_count_possible_targets(fold) - links,
     )
@@ -225,10 +230,11 @@ def _blocks_to_judge(fold: Fold, fitted: FittedModel, settings: LinkSettings) ->
         return [PairBlock(fold.test_pairs, np.ones(len(fold.test_pairs), bool))]
     is_test_source = indices_to_mask(fold.test_sources, len(fold.project.sources))
     blocks: list[PairBlock] = []
+    ignored = _find_ignored(fold)
     for block in iter_blocks(
         fitted.model, fold.project, fold.linked, fold.is_test_target, settings
     ):
-        keep = is_test_source[block.pairs.sources] & ~block.pairs.is_in(fold.ignored)
+        keep = is_test_source[block.pairs.sources] & ~block.pairs.is_in(ignored)
         if keep.any() or not blocks:
             blocks.append(block[keep])
     return blocks
@@ -236,11 +242,19 @@ def _blocks_to_judge(fold: Fold, fitted: FittedModel, settings: LinkSettings) ->
 
 def _count_possible_targets(fold: Fold) -> Indices:
     """Count the targets that each test source could have been given."""
+    changes = fold.project.changes
     if fold.test_pairs is not None:
-        return _count_by_source(fold, fold.test_pairs)
-    excluded = fold.ignored | fold.project.self_pairs
-    excluded = excluded[fold.is_test_target[excluded.targets]]
-    return np.asarray(fold.is_test_target.sum() - _count_by_source(fold, excluded))
+        return _count_by_source(fold, changes.lift(fold.test_pairs).unique())
+    excluded = _find_ignored(fold) | fold.project.self_pairs
+    excluded = changes.lift(excluded[fold.is_test_target[excluded.targets]]).unique()
+    targets = len(np.unique(changes.numbers[fold.is_test_target]))
+    return np.asarray(targets - _count_by_source(fold, excluded))
+
+
+def _find_ignored(fold: Fold) -> Pairs:
+    """Return the pairs that count as neither right nor wrong: whole changes, unless hidden."""
+    changes = fold.project.changes
+    return changes.expand(changes.lift(fold.ignored) - changes.lift(fold.hidden))
 
 
 def _count_by_source(fold: Fold, pairs: Pairs) -> Indices:

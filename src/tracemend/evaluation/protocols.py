@@ -306,6 +306,8 @@ def _omit_columns(project: Project, without: Iterable[HiddenEvidence]) -> Projec
     targets = blank_columns(project.targets, columns)
     project = replace(project, sources=sources, targets=targets)
     _ = project.candidates  # computed once here, so that all folds share them
+    if project.kind == "history":
+        project.by_change()  # likewise
     return project
 
 

@@ -19,6 +19,7 @@ from tracemend.explanation.word_distributions import WordDistributions
 from tracemend.explanation.words import top_words
 from tracemend.linking.fit import FittedModel
 from tracemend.models.evidence.base import Stage
+from tracemend.models.evidence.change_model import ChangeModel
 from tracemend.models.evidence.model import EvidenceModel
 from tracemend.text.preprocessing import artifact_texts
 
@@ -195,7 +196,7 @@ def _text_words(side: WordDistributions, text: int, name: str) -> pl.DataFrame:
 def _attribute_score(pair: Pairs, fitted: FittedModel) -> ScoreAttribution:
     (score,) = fitted.score(pair).astype(float)
     parts = {}
-    if isinstance(fitted.model, EvidenceModel):
+    if isinstance(fitted.model, EvidenceModel | ChangeModel):
         parts = _shapley_values(*fitted.model.stages_and_inputs(pair))
         parts[_REMAINDER] = float(logit(score)) - sum(parts.values())
     schema = {"evidence": pl.String, "log_odds": pl.Float64}

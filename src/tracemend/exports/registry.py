@@ -24,6 +24,7 @@ from tracemend.exports.git_notes import NOTES_REF, build_notes, write_notes
 from tracemend.exports.tool_base import LinksWithInputs, ToolExportSummary
 from tracemend.output.tables import check_destination, open_output, write_table
 from tracemend.output.terminal import format_count, format_tally
+from tracemend.references.changes import find_change_ids
 
 _Written: TypeAlias = tuple[pl.DataFrame, str]  # the rows, and a line for the terminal
 
@@ -51,7 +52,9 @@ class ExportJob:
         titles = coverage.artifacts("source").table.select(source="id", source_title="title")
         rows = pl.concat(found, how="diagonal_relaxed").drop("source_title", strict=False)
         columns = (*_LINK_COLUMNS, "source_title", "target_title", "target_lines")
-        rows = rows.join(titles, "source").select(columns)
+        commits = coverage.loaded.targets.filter(pl.col("kind") == "commit")
+        changes = commits.table.select(target="id", change=find_change_ids(commits))
+        rows = rows.join(titles, "source").select(columns).join(changes, "target", "left")
         return rows.sort("source", -pl.col("score"), "target")
 
     def require_impact(self) -> Impact:

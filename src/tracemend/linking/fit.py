@@ -3,7 +3,8 @@
 import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -35,6 +36,8 @@ from tracemend.linking.training_data import (
 )
 from tracemend.metrics.splits import assign_folds
 from tracemend.models.base import Model, Project, Scorer, Tunable, Workload
+from tracemend.models.evidence.change_model import ChangeModel
+from tracemend.models.evidence.model import EvidenceModel
 from tracemend.models.registry import ModelFactory
 from tracemend.models.storage import open_saved_model
 
@@ -78,6 +81,8 @@ def fit(
     `checkpoint`, and resumes from there if the file exists.
     """
     model = make_model(project)
+    if isinstance(model, ChangeModel):
+        return _fit_by_change(model, linked, settings, pool)
     if not isinstance(model, Model):
         if settings.learner not in ("auto", "none"):
             raise InputError(
@@ -103,6 +108,17 @@ def fit(
             state = train_rounds(model, data, choice.learner, rng)
     score = calibrate(state.model, project, linked)
     return FittedModel(state.model, score, choice=choice, pseudo_links=state.pseudo_links)
+
+
+def _fit_by_change(
+    model: ChangeModel, linked: Pairs, settings: LinkSettings, pool: Pairs | None
+) -> FittedModel:
+    """Train and calibrate on the project's changes, and give the scores to their commits."""
+    linked, pool = model.lift(linked).unique(), None if pool is None else model.lift(pool).unique()
+    fitted = fit(model.by_change, lambda _: model.inner, linked, settings, pool=pool)
+    assert isinstance(fitted.model, EvidenceModel)
+    trained = replace(model, inner=fitted.model)
+    return replace(fitted, model=trained, score=partial(model.score_by, fitted.score))
 
 
 def _initial_choice(model: Model, project: Project, settings: LinkSettings) -> LearnerChoice:

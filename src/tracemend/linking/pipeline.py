@@ -15,8 +15,10 @@ from tracemend.linking.ranking import Ranker
 from tracemend.linking.task import LinkingTask
 from tracemend.linking.units import RankedTargets, to_pairs
 from tracemend.models.base import Project
+from tracemend.models.changes import Changes
 from tracemend.models.registry import ModelFactory
 from tracemend.readers.project import LoadedInputs
+from tracemend.references.blame import find_blamed_commits
 from tracemend.references.extract import mask_declared_links
 from tracemend.references.masking import add_discussion_text
 
@@ -62,6 +64,8 @@ def prepare(
         known=Pairs.empty(),
         cites_unknown=cites_unknown,
         hinted_links=to_pairs(declared.hinted_links, sources, targets),
+        blamed=to_pairs(find_blamed_commits(sources, targets), sources, targets),
+        unmasked_changes=Changes.from_commits(targets),
     )
     if len(project.self_pairs) == len(sources) * len(targets):
         raise InputError("the only target is the source itself; give other --targets")

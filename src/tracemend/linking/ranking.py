@@ -33,6 +33,7 @@ LINK_SCHEMA = pl.Schema(
         "target_title": pl.String(),
         "reasons": pl.String(),
         "target_lines": pl.String(),
+        "change": pl.String(),
     }
 )
 
@@ -52,6 +53,11 @@ class Ranker:
         others = others.join(ranked.table, "id", "anti")
         columns = ("id", "title", "file", "first_line", "last_line")
         self._shown = Artifacts(pl.concat([ranked.table[columns], others[columns]]).sort("id"))
+        self._changes = pl.repeat(None, len(self._shown), dtype=pl.String, eager=True)
+        if task.project.kind == "history":
+            changes = task.project.changes
+            ids = ranked["id"].gather(changes.heads[changes.numbers])
+            self._changes.scatter(self._shown.indices(ranked["id"]), ids)
         self._to_shown = self._shown.indices(ranked["id"])
         self._to_ranked = ranked.indices(self._shown["id"])
         self._linked = to_pairs(self._links, sources, self._shown)
@@ -117,8 +123,17 @@ class Ranker:
         rows = rows.sort(per, -pl.col("score"), OTHER_SIDE[per])
         rank = pl.int_range(1, pl.len() + 1).over(per)
         if top != "all":
-            rows = rows.filter((rank <= top) | (pl.col("status") != "candidate"))
+            rows = rows.filter((self._find_places(rows) < top) | (pl.col("status") != "candidate"))
         return map(self._add_details, rows.with_columns(rank=rank).iter_slices(_ROWS_AT_ONCE))
+
+    def _find_places(self, rows: pl.DataFrame) -> pl.Expr:
+        """Number each group's sorted rows for `--top`. One change must not crowd out the others."""
+        per = self._settings.per
+        if per == "target" or not self._changes.drop_nulls().is_duplicated().any():
+            return pl.int_range(pl.len()).over(per)
+        change = pl.lit(self._changes.gather(rows["target"]))
+        is_spare = ~pl.struct(per, change).is_first_distinct() & (pl.col("status") == "candidate")
+        return pl.int_range(pl.len()).over(per, order_by=is_spare)
 
     def _add_details(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Replace row numbers by ids, and add titles, origins and reasons."""
@@ -139,6 +154,7 @@ class Ranker:
             relation=pl.coalesce(links["relation"], relation),
             source=sources["id"],
             target=targets["id"],
+            change=self._changes.gather(rows["target"]),
             source_title=sources["title"],
             target_title=targets["title"],
             reasons=pl.coalesce(links.select(DECISION_TEXT).to_series(), reasons),

@@ -17,7 +17,12 @@ _MAX_REQUIREMENT_LENGTH = 5000  # characters; a longer text is likely to be a wh
 
 
 def format_suggestions(rows: pl.DataFrame, per: str) -> str:
-    """List the likeliest suggestions, each with its two ends and its reasons."""
+    """List the likeliest suggestions, each with its two ends and its reasons.
+
+    The commits of one change are one suggestion, which the first of them stands for.
+    """
+    change = pl.struct("source", pl.coalesce("change", "target"))
+    rows = rows.with_columns(others=pl.len().over(change) - 1).filter(change.is_first_distinct())
     best = rows.sort("score", descending=True, maintain_order=True).head(SHOWN_SUGGESTIONS)
     ends = ("source", "target") if per == "source" else ("target", "source")
     best = best.with_columns(
@@ -35,6 +40,9 @@ def format_suggestions(rows: pl.DataFrame, per: str) -> str:
             line = f"{prefix:4}  {row[end]:{id_width}}  {row[f'{end}_title']}".rstrip()
             limit = max(width, len(indent) + max(len(row[end]), id_width) + 2)  # an id is never cut
             lines.append(line if len(line) <= limit else line[: limit - 1] + "…")
+        if row["others"]:
+            others, merge = format_count(row["others"], "more commit"), short_id(row["change"])
+            lines.append(f"{indent}with {others} of the branch that {merge} merged")
         lines += textwrap.wrap(
             row["reasons"], width, initial_indent=indent, subsequent_indent=indent
         )

@@ -5,6 +5,7 @@ import numpy as np
 from tracemend.core.arrays import Floats, Indices, count_matrix
 from tracemend.core.artifacts import Artifacts
 from tracemend.core.pairs import Pairs
+from tracemend.references.changes import find_changes
 
 
 def assign_folds(links: Pairs, targets: Artifacts, count: int, rng: np.random.Generator) -> Indices:
@@ -23,18 +24,18 @@ def assign_periods(links: Pairs, targets: Artifacts, times: Floats, count: int) 
 
 
 def group_links(links: Pairs, targets: Artifacts) -> Indices:
-    """Return each link's group. Links that share a source, commit or cherry-pick form one.
+    """Return each link's group. Links that share a source, a change or a cherry-pick form one.
 
     A file serves many requirements, so sharing one does not count.
     """
     from scipy.sparse.csgraph import connected_components  # slow to import, and seldom needed
 
-    changes = targets["change"].fill_null(targets["id"]).rank("dense").to_numpy()[links.targets]
+    copies = targets["change"].fill_null(targets["id"]).rank("dense").to_numpy()[links.targets]
+    changes = len(targets) + 1 + find_changes(targets)[links.targets]
     joining = (targets["kind"] == "commit").to_numpy()[links.targets]
     nodes = int(links.sources.max(initial=0)) + 1
-    size = nodes + len(targets) + 1
-    graph = count_matrix(
-        links.sources[joining], nodes + changes[joining].astype(np.int64), (size, size)
-    )
+    size = nodes + 2 * len(targets) + 1
+    ends = nodes + np.r_[copies[joining], changes[joining]]
+    graph = count_matrix(np.tile(links.sources[joining], 2), ends, (size, size))
     _, components = connected_components(graph, directed=False)
     return np.unique(components[links.sources], return_inverse=True)[1]

@@ -10,7 +10,7 @@ from typing import Any, Literal, Protocol, Self, TypeAlias, TypedDict, Unpack, r
 import numpy as np
 import polars as pl
 
-from tracemend.candidates import retrieve_candidates
+from tracemend.candidates import pairs_after_opening, retrieve_candidates
 from tracemend.core.arrays import Floats, Indices, Mask, Sparse
 from tracemend.core.artifacts import Artifacts, Timeline, unqualified_ids
 from tracemend.core.options import SIDES, Side
@@ -23,6 +23,7 @@ from tracemend.text.fields import (
     build_commit_corpus,
     vectorise_commits,
     vectorise_documents,
+    vectorise_summaries,
 )
 from tracemend.text.language import detect_language
 from tracemend.text.term_matrix import tf_idf
@@ -58,6 +59,7 @@ class Project:
     blamed: Pairs = field(default_factory=Pairs.empty)  # commits that an issue names as its cause
     # Masking can hide what kind of merge a commit is, so a caller may group the commits before it.
     unmasked_changes: Changes | None = None
+    is_by_change: bool = False  # each target is a whole change
 
     def with_labels(self, known: Pairs, **more: Unpack[ProjectLabels]) -> Self:
         """Return a copy with other labels. It shares what is derived, as none depends on them."""
@@ -103,6 +105,13 @@ class Project:
     def changes(self) -> Changes:
         return self.unmasked_changes or Changes.from_commits(self.targets)
 
+    @cached_property
+    def branch_vectors(self) -> list[Sparse]:
+        """Vectors of the issues' titles, and of the commits that share their change's work."""
+        return vectorise_summaries(
+            self.sources, self.targets, self.changes.shares_work, self.language
+        )
+
     def by_change(self) -> "Project":
         """Return this history with a target for each change, and with its labels moved to those."""
         lift = self.changes.lift
@@ -123,6 +132,7 @@ class Project:
             known=Pairs.empty(),
             cites_unknown=np.zeros(len(targets), bool),
             hinted_links=self.changes.lift(self.hinted_links).unique(),
+            is_by_change=True,
         )
         _ = project.candidates  # computed here, so that the copies with labels share them
         return project
@@ -131,6 +141,8 @@ class Project:
     def candidates(self) -> Pairs:
         """The pairs worth scoring. They do not depend on known links, which may be hidden."""
         retrieved = self._retrieve(CANDIDATES_PER_SOURCE[self.kind], 1)
+        if self.is_by_change:
+            retrieved |= pairs_after_opening(self.timeline)
         return (retrieved | self.hinted_links) - self.self_pairs
 
     @cached_property

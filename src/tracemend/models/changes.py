@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from tracemend.core.arrays import Indices, Mask, count_matrix
+from tracemend.core.arrays import Floats, Indices, Mask, count_matrix, rank_within
 from tracemend.core.artifacts import Artifacts
 from tracemend.core.pairs import Pairs
 from tracemend.references.changes import Housekeeping, classify_housekeeping, find_changes
@@ -47,6 +47,13 @@ class Changes:
         rows, targets = members[pairs.targets].tocoo().coords
         return Pairs(pairs.sources[rows], targets).unique()
 
+    def is_best_of_change(self, pairs: Pairs, scores: Floats) -> Mask:
+        """Mark, for each source and change, the pair with the highest score."""
+        if len(self.heads) == len(self.numbers):
+            return np.ones(len(pairs), bool)
+        lifted = self.lift(pairs)
+        return np.asarray(rank_within(lifted.positions_in(lifted), scores) == 0)
+
     def holds_for_all_work(self, holds: Mask) -> Mask:
         """Mark the changes for whose merge, or for all of whose work, something holds."""
         others = np.bincount(self.numbers, self.is_work & ~holds)
@@ -57,6 +64,11 @@ class Changes:
         """Mark the changes that are not just a sync merge or the merge of a long branch."""
         return np.bincount(self.numbers, self.is_work) > 0
 
+    @cached_property
+    def shares_work(self) -> Mask:
+        """Mark the commits that do their change's work together with others."""
+        return self.is_work & (np.bincount(self.numbers, self.is_work)[self.numbers] > 1)
+
     def combine(self, commits: Artifacts) -> Artifacts:
         """Return one artifact for each change, as if its branch had been squashed.
 
@@ -64,7 +76,7 @@ class Changes:
         and the merger as its committer. `commits` lists the work, and `type` is any housekeeping.
         """
         table = commits.table.with_columns(type=self.housekeeping.cast(pl.String))
-        if not table["merged_by"].count():
+        if self.has_work.all() and len(self.heads) == len(commits):
             return Artifacts(table, commits.scope)
         branches = self._summarise_branches(table)
         rows = table.with_columns(merged=self._find_landing_times(commits))[self.heads]

@@ -17,6 +17,7 @@ from tracemend.core.parallel import one_blas_thread
 from tracemend.models.base import Project, ProjectKind, Scorer
 from tracemend.models.deep.config import Recipe
 from tracemend.models.evidence.base import EvidenceWeights
+from tracemend.models.evidence.change_model import CHANGES, ChangeModel
 from tracemend.models.evidence.model import EvidenceModel
 from tracemend.models.similarity.techniques import (
     load_sentence_encoder,
@@ -71,13 +72,20 @@ def _load_deep_model(recipe: Recipe | Path, options: Representation) -> ModelFac
 
 
 @one_blas_thread()
-def make_evidence_model(weights: EvidenceWeights, project: Project) -> EvidenceModel:
+def make_evidence_model(weights: EvidenceWeights, project: Project) -> EvidenceModel | ChangeModel:
     """Extract the features of a project's candidates, and return the model that scores them."""
-    if weights.kind != project.kind:
+    trained_on = "history" if weights.kind == CHANGES else weights.kind
+    if trained_on != project.kind:
         raise InputError(
-            f"--model was trained on {weights.kind}, and these targets are {project.kind}; "
+            f"--model was trained on {trained_on}, and these targets are {project.kind}; "
             "leave it out, or give one for them"
         )
+    if weights.kind == CHANGES:
+        from tracemend.models.evidence.change_context import ChangeFeatureExtractor
+
+        by_change = project.by_change()
+        extractor = ChangeFeatureExtractor(by_change, weights.first)
+        return ChangeModel(project, by_change, EvidenceModel(weights, by_change, extractor))
     if project.kind == "history":
         from tracemend.models.evidence.commit_context import CommitFeatureExtractor
 

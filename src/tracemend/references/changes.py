@@ -37,10 +37,13 @@ _PULLED_BRANCH = r"^Merge branch '([^']+)' of \S+(?: into (\S+))?$"
 
 _CHANGELOG_PATH = (
     r"(?i)(?:^|/)(?:change[-_]?log|changes|news|history|release[-_ ]?notes|whats[-_]?new)"
-    r"(?:[-_.]v?\d[\w.-]*?)?(?:\.(?:md|markdown|rst|txt|adoc|rdoc|org))?$"
-    r"|(?:^|/)(?:changelog\.d|changelogs?|\.changeset|newsfragments|news\.d|release[-_]?notes)/"
-    r"(?:.*/)?[^/]+\.(?:md|rst|txt|adoc|ya?ml|bugfix|feature|misc)$"
+    r"(?:[-_.](?:v?\d[\w.-]*?|unreleased))?(?:\.(?:md|markdown|rst|txt|adoc|rdoc|org))?$"
+    r"|(?:^|/)(?:changelog\.d|changelogs?|\.changeset|newsfragments|news\.d|release[-_]?notes"
+    r"|whatsnew)/(?:.*/)?[^/]+\.(?:md|rst|txt|adoc|ya?ml|bugfix|feature|misc)$"
+    r"|(?:^|/)(?:changes|news)/\d+\.[a-z]+(?:\.(?:md|rst|txt))?$"  # as towncrier names them
 )
+# A database's changelog is code, and so is a script that is called `history`.
+_CODE_PATH = r"(?i)(?:^|/)(?:db|liquibase|migrations?|resources|bin|scripts)/"
 _CHANGELOG_SUBJECT = r"(?i)^(?:\w+: )?updated? (?:the )?(?:change ?log|release notes)(?:\.\w+)?$"
 
 _VERSION = r"v?\d+\.\d+[\w.+-]*"
@@ -100,7 +103,10 @@ def classify_housekeeping(commits: Artifacts) -> pl.Series:
     A changelog entry is known by its paths, and by its subject only where those were not read.
     """
     subject, author, paths = pl.col("title"), pl.col("author"), pl.col("paths")
-    is_changelog = paths.list.eval(pl.element().str.contains(_CHANGELOG_PATH)).list.all()
+    path = pl.element().str
+    is_changelog = paths.list.eval(
+        path.contains(_CHANGELOG_PATH) & ~path.contains(_CODE_PATH)
+    ).list.all()
     is_bot = author.str.contains(_BOT_AUTHOR) & ~author.str.contains(_CODING_AGENT)
     conditions = {
         Housekeeping.SYNC_MERGE: pl.lit(

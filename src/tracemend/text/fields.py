@@ -143,6 +143,18 @@ def vectorise_commits(sources: Artifacts, targets: Artifacts, language: str) -> 
     return vectors
 
 
+def vectorise_summaries(
+    sources: Artifacts, targets: Artifacts, wanted: Mask, language: str
+) -> list[Sparse]:
+    """Vectorise the issues' titles, and the subjects and file names of the wanted commits."""
+    commits = targets.table.select(pl.when(wanted).then(pl.col("title", "paths")))
+    summaries = commits["title"] + "\n" + _file_names(commits["paths"]).fill_null("")
+    fields = {"title": sources["title"], "summary": summaries}
+    counts = Corpus.from_fields(fields, language, targets.scope).counts.values()
+    idf = compute_idf(*counts)
+    return [tf_idf(matrix, idf) for matrix in counts]
+
+
 def build_commit_corpus(sources: Artifacts, targets: Artifacts, language: str) -> Corpus:
     """Count the terms of issues and commits, by field.
 

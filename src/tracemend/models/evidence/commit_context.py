@@ -29,7 +29,7 @@ from tracemend.models.evidence.commit_features import DirectFeatures
 from tracemend.models.evidence.reasons import explain_commit_pairs
 from tracemend.text.term_matrix import tf_idf
 
-_NO_RIVAL = -10.0  # a logit
+NO_RIVAL = -10.0  # a logit
 
 MAX_TOPIC_COMMITS = 10  # a longer branch holds more than the work on one issue
 UNCONVENTIONAL_SHIFT = np.log(0.25)  # the change in log odds for the one that is not usually linked
@@ -39,40 +39,6 @@ _TIE_BREAK = 0.01  # enough to come first, too little to change a probability
 
 # The change in log odds where a discussion points at a commit. The network has no input for it.
 HINT_SHIFT = 2.0
-
-
-class CommitFeatureExtractor:
-    """The `FeatureExtractor` for issues and commits."""
-
-    threshold = 0.5
-    learning_rate = 3e-4
-
-    def __init__(self, project: Project, first: Stage) -> None:
-        self._project, self._first = project, first
-        self._direct = DirectFeatures(project)
-        self._logits = first.logits(self._direct.candidate_features)
-        self._context = CommitContextFeatures(self._direct, self._logits)
-        self._convention = MergeConvention(project)
-
-    def candidate_features(self) -> Features:
-        candidates, direct = self._project.candidates, self._direct.candidate_features
-        return direct | extract_in_blocks(
-            lambda rows: self._context(
-                candidates[rows], slice_features(direct, rows), self._logits[rows]
-            ),
-            len(candidates),
-        )
-
-    def extract(self, pairs: Pairs) -> Features:
-        direct = self._direct(pairs)
-        return direct | self._context(pairs, direct, self._first.logits(direct))
-
-    def adjust_logits(self, pairs: Pairs, logits: Floats) -> Floats:
-        is_hinted = pairs.is_in(self._project.hinted_links)
-        return self._convention.adjust_logits(pairs, logits + np.float32(HINT_SHIFT) * is_hinted)
-
-    def explain(self, pairs: Pairs, inputs: Floats, second: Stage) -> list[str]:
-        return explain_commit_pairs(self._project, pairs, inputs, self._first, second)
 
 
 class CommitContextFeatures:
@@ -91,7 +57,7 @@ class CommitContextFeatures:
         self._first = candidates[likely].to_matrix(first[likely], shape)
         self._mass = row_sums(self._first)
         self._source_top_two = TopTwo.from_values(
-            candidates.sources, candidates.targets, logits, shape[0], _NO_RIVAL
+            candidates.sources, candidates.targets, logits, shape[0], NO_RIVAL
         )
 
         guessed = likely & ~candidates.has_source_in(known.sources)
@@ -115,7 +81,7 @@ class CommitContextFeatures:
         _, rival = self._target_top_two.best_other(target, source)
         cited = self._citations[target] - pairs.is_in(self._direct.project.known)
         found = {
-            "first.logit": np.maximum(logits, _NO_RIVAL),
+            "first.logit": np.maximum(logits, NO_RIVAL),
             "first.score": own,
             "rivals.best_logit": best_logit,
             "rivals.best_score": sigmoid(best_logit),
@@ -153,6 +119,41 @@ class CommitContextFeatures:
         return {
             f"neighbours.{name}": values * np.sqrt(best_score) for name, values in found.items()
         }
+
+
+class CommitFeatureExtractor:
+    """The `FeatureExtractor` for issues and single commits, which models saved by 0.3.0 score."""
+
+    context_features = CommitContextFeatures
+    threshold = 0.5
+    learning_rate = 3e-4
+
+    def __init__(self, project: Project, first: Stage) -> None:
+        self._project, self._first = project, first
+        self._direct = DirectFeatures(project)
+        self._logits = first.logits(self._direct.candidate_features)
+        self._context = self.context_features(self._direct, self._logits)
+        self._convention = MergeConvention(project)
+
+    def candidate_features(self) -> Features:
+        candidates, direct = self._project.candidates, self._direct.candidate_features
+        return direct | extract_in_blocks(
+            lambda rows: self._context(
+                candidates[rows], slice_features(direct, rows), self._logits[rows]
+            ),
+            len(candidates),
+        )
+
+    def extract(self, pairs: Pairs) -> Features:
+        direct = self._direct(pairs)
+        return direct | self._context(pairs, direct, self._first.logits(direct))
+
+    def adjust_logits(self, pairs: Pairs, logits: Floats) -> Floats:
+        is_hinted = pairs.is_in(self._project.hinted_links)
+        return self._convention.adjust_logits(pairs, logits + np.float32(HINT_SHIFT) * is_hinted)
+
+    def explain(self, pairs: Pairs, inputs: Floats, second: Stage) -> list[str]:
+        return explain_commit_pairs(self._project, pairs, inputs, self._first, second)
 
 
 def _related_commits(direct: DirectFeatures) -> dict[str, Sparse]:
@@ -278,6 +279,8 @@ class MergeConvention:
     def adjust_logits(self, pairs: Pairs, logits: Floats) -> Floats:
         """Of a merge and its likeliest commit, give the usually linked one the higher logit."""
         members, their_merges = self._branch_members(pairs)
+        if not len(members):
+            return logits
         merges = their_merges.positions_in(pairs)
         members, merges = members[merges >= 0], merges[merges >= 0]
         likeliest = rank_within(merges, logits[members]) == 0

@@ -28,7 +28,6 @@ from tracemend.models.evidence.base import (
     slice_features,
     with_prefix,
 )
-from tracemend.references.changes import Housekeeping
 from tracemend.text.fields import FieldVectors
 
 _ALL_TIME = 2.0**38  # seconds; past the year 9999
@@ -404,7 +403,7 @@ class TraitFeatures:
             repair=subject.str.contains(_REPAIR),
             commits=pl.col("commits").list.len().log1p(),
             cites_key=subject.str.contains(_LEADING_KEY),
-            **{kind.name.lower(): pl.col("type") == kind.value for kind in Housekeeping},
+            housekeeping=pl.col("type").is_not_null(),
             revert=subject.str.contains(r"(?i)^revert"),
             request=subject.str.contains(r"(?i)^merge")
             & ~subject.str.contains(r"(?i)^merge (remote|branch)"),

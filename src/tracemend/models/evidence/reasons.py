@@ -116,8 +116,10 @@ def _commit_sentences(
         .then(pl.lit("it merges a likely commit"))
         .when(near("merge", "same_branch"))
         .then(pl.lit("it was merged with other likely commits"))
-        .when(near("parent", "children"))
-        .then(pl.lit("it is next to a likely commit by the same author")),
+        .when(near("parent", "children", "likely_within_hours"))
+        .then(pl.lit("it is next to a likely commit by the same author"))
+        .when(near("likely_names"))
+        .then(pl.lit("it touches the same files as a likely commit")),
     )
 
 

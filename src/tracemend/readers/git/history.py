@@ -54,7 +54,6 @@ STAGED_ID = "staged"
 RECENT_COMMITS = 100
 
 _IDENTITY = re.compile(r"(.*) <(.*)>")
-_SCISSORS = re.compile(r"^. -+ >8 -+$", re.MULTILINE)
 
 
 def read_history(
@@ -238,10 +237,7 @@ def _staged_commit(clone: Path, message: str, head: str | None) -> dict[str, Any
         if "\n@@ " in file and not VENDORED_OR_GENERATED.search(file.partition("\n")[0].encode())
     ]
     share = min(DIFF_BYTES_PER_FILE, DIFF_BYTES // max(len(hunks), 1))
-    # Git's comments name the branch and the files, and `commit --verbose` adds the diff.
-    lines = _SCISSORS.split(message)[0].splitlines()
-    text = "\n".join(line for line in lines if not re.match(r"#(?!\d)", line))
-    title, _, body = text.strip().partition("\n")
+    title, _, body = message.strip().partition("\n")
     identity = _IDENTITY.match(_run_git_in_hook(clone, "var", "GIT_AUTHOR_IDENT"))
     return {
         "id": STAGED_ID,
