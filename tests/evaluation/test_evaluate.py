@@ -55,7 +55,7 @@ def test_documents_are_evaluated_on_the_links_of_a_file():
 def test_only_links_in_the_range_are_judged():
     made, repo = synthetic.history(8), Repo("repo")
     for issue in made.issues:
-        repo.commit(f"{issue['id']} {issue['title']}")
+        repo.commit(f"{issue['id']} {issue['title']}", at=issue["closed"])
     issues = synthetic.write_jsonl("issues.jsonl", made.issues)
     found = evaluate(issues=issues, commits=repo.path, range="HEAD~5..", model="tfidf", folds=2)
     assert found.folds["hidden"].sum() == 5
