@@ -84,6 +84,16 @@ def test_format_1_finds_its_texts_in_git():
     assert target[1] == FILES["src/pump.py"].strip()
 
 
+def test_format_1_follows_a_file_of_requirements_that_was_renamed():
+    repo = Repo(".")
+    repo.commit("First", FILES)
+    tracemend.accept("REQ-1", "pump.py", **PROJECT)
+    rewrite_in_format_1()
+    repo.commit("Rename", {"reqs.csv": None, "needs.csv": FILES["reqs.csv"].replace("2 s", "3 s")})
+    ((_, before, _),) = differences(PROJECT | {"sources": "needs.csv"})
+    assert before == "The pump shall stop in 2 s"
+
+
 def test_a_text_that_nothing_kept_is_said_to_be_missing():
     write_files(".", FILES)
     tracemend.accept("REQ-1", "pump.py", **PROJECT)

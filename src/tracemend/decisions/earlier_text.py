@@ -2,7 +2,7 @@
 
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -21,15 +21,20 @@ from tracemend.readers.code.index import FunctionIndex
 from tracemend.readers.documents.reader import read_documents
 from tracemend.readers.files import decode
 from tracemend.readers.git.history import read_history
-from tracemend.readers.git.repository import Repository, find_work_tree, open_repository
+from tracemend.readers.git.repository import (
+    Repository,
+    find_renames,
+    find_work_tree,
+    open_repository,
+)
 from tracemend.readers.git.revisions import FileVersion, list_versions, read_contents
 from tracemend.readers.input import Input
 from tracemend.readers.issues.reader import read_issue_input
 
-_MAX_VERSIONS = 20  # of one file, from the nearest to the decision's date
+_MAX_VERSIONS = 50  # of one file, from the nearest to the decision's date
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class WantedText:
     """An end as a decision stored it, and where that artifact is today."""
 
@@ -87,22 +92,36 @@ class _VersionSearch:
         self._artifacts: dict[str, Artifacts] = {}
 
     def find_all(self) -> dict[Fingerprint, str]:
-        if not (paths := {path for each in self._wanted for path in self._paths_of(each)}):
+        top = self._repository.path
+        paths = {
+            each: {
+                file.relative_to(top).as_posix() for file in each.files if file.is_relative_to(top)
+            }
+            for each in self._wanted
+        }
+        found = self._search(paths)
+        # Finding renames is slow, so the files' former paths are tried last.
+        if missing := [each for each in self._wanted if each.stored not in found]:
+            renames = find_renames(top).items()
+            found |= self._search(
+                {each: {old for old, new in renames if new in paths[each]} for each in missing}
+            )
+        return found
+
+    def _search(self, paths: Mapping[WantedText, set[str]]) -> dict[Fingerprint, str]:
+        if not (all_paths := set().union(*paths.values())):
             return {}
-        versions = list_versions(self._repository, sorted(paths))
+        versions = list_versions(self._repository, sorted(all_paths))
         found = {}
-        for each in self._wanted:
-            paths, seconds = self._paths_of(each), each.decided.timestamp()
-            own = [version for version in versions if version.path in paths]
-            own.sort(key=lambda version: abs(version.committed - seconds))
-            texts = (text for version in own[:_MAX_VERSIONS] for text in self._find(each, version))
+        for each, own_paths in paths.items():
+            own = [version for version in versions if version.path in own_paths]
+            own.sort(key=lambda version: abs(version.committed - each.decided.timestamp()))
+            # Each merge lists a version again.
+            distinct = list({version.blob: version for version in own}.values())[:_MAX_VERSIONS]
+            texts = (text for version in distinct for text in self._find(each, version))
             if (text := next(texts, None)) is not None:
                 found[each.stored] = text
         return found
-
-    def _paths_of(self, wanted: WantedText) -> set[str]:
-        top = self._repository.path
-        return {f.relative_to(top).as_posix() for f in wanted.files if f.is_relative_to(top)}
 
     def _find(self, wanted: WantedText, version: FileVersion) -> Iterator[str]:
         """Yield the end's text if this version has it."""

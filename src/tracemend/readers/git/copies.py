@@ -147,17 +147,20 @@ class CloneCopy:
                 os.removedirs((self._top / name).parent)
 
     def _write(self, files: Mapping[str, _StoredFile], *, is_head: bool) -> None:
-        for folder in {name.rpartition("/")[0] for name in files}:
-            (self._top / folder).mkdir(parents=True, exist_ok=True)
+        # Paths are plain strings here, as `Path` would take a third of the time.
+        for folder in sorted({name.rpartition("/")[0] for name in files}):
+            os.makedirs(f"{self._top}/{folder}", exist_ok=True)  # noqa: PTH103
         links = {}
         for name, content in self._read(files):
             self._written[name] = files[name]
             if files[name].entry.is_link:
                 links[name] = os.fsdecode(content)
                 continue
-            (self._top / name).write_bytes(content)
-            if is_head and not self.uncommitted and _differs(self._repository.path / name, content):
-                self.uncommitted.append(self._repository.path / name)
+            with open(f"{self._top}/{name}", "wb") as file:  # noqa: PTH123
+                file.write(content)
+            own = f"{self._repository.path}/{name}"
+            if is_head and not self.uncommitted and _differs(own, content):
+                self.uncommitted.append(Path(own))
         for name, target in links.items():
             with suppress(OSError, ValueError):
                 (self._top / name).symlink_to(target)
@@ -186,10 +189,11 @@ def _select_for(path: str) -> Callable[[str], bool]:
     return lambda name: name in settings or is_within(name, path)
 
 
-def _differs(file: Path, committed: bytes) -> bool:
+def _differs(path: str, committed: bytes) -> bool:
     """Compare the bytes, since `git status` would run the programs that a repository names."""
     try:
-        today = file.read_bytes()
+        with open(path, "rb", buffering=0) as file:  # noqa: PTH123
+            today = file.read()
     except OSError:
         return True
     return today != committed and today.replace(b"\r\n", b"\n") != committed
