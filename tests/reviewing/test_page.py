@@ -216,7 +216,7 @@ def test_undo_says_what_became_of_a_bulk(page):
 
         press(page, "a")
         answer(page, "b", "0.5")
-        expect(page.locator("dialog li").first).to_be_visible()
+        expect(page.locator("dialog p")).to_contain_text("The weakest")
         shop("bulk", pairs=shop("above", least=0.1)["pairs"])
         press(page, "Enter")
         expect(page.locator("#said")).to_contain_text("Accepted 0 pairs")

@@ -130,6 +130,7 @@ export class BulkDialog extends Dialog {
 
   answer() {
     const question = async () => {
+      this.say("p", "Counting…");
       const least = Math.max(this.input.valueAsNumber || 0, 0);
       return { least, ...(await ask("above", { least })) };
     };
