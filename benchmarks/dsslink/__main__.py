@@ -43,6 +43,7 @@ def main(
     ] = None,
     model: list[str] | None = None,
     learner: list[str] | None = None,
+    labels: Annotated[list[str] | None, Option(help="Such as 30%, if not 10%.")] = None,
     folds: Annotated[int, Option(help="Run only the first so many.", min=0, max=FOLDS)] = FOLDS,
     extra: Annotated[Path | None, Option(help="A set whose artifacts join the pool.")] = None,
     extra_issues: Annotated[list[str] | None, Option(help="More issues for the pool.")] = None,
@@ -72,7 +73,7 @@ def main(
             dataset = with_unlabelled(dataset, loaded)
         for each in model or DEFAULT_COMPARED_MODELS:
             make_model = load_model(_untrained_on(name, each, held_out), representation, seed)
-            experiments = list_experiments(each, learners, full=full)
+            experiments = list_experiments(each, learners, labels or ["10%"], full=full)
             about = {"set": name, "settings": described}
             run_experiments(dataset, experiments, folds, make_model, settings, log, about)
     if log.rows:

@@ -50,9 +50,9 @@ class Experiment:
 
 
 def list_experiments(
-    model: str, learners: Sequence[Learner], *, full: bool
+    model: str, learners: Sequence[Learner], amounts: Sequence[str], *, full: bool
 ) -> Iterator[Experiment]:
-    """Yield the experiments with 10% labels or, with `full`, all of them."""
+    """Yield the experiments with these `amounts` of labels or, with `full`, all of them."""
     if model in TECHNIQUES:
         yield Experiment(model, "none", text_only=True)
         return
@@ -60,11 +60,10 @@ def list_experiments(
     usual = Experiment(model, "none", text_only=model == "evidence")
     if model == "evidence":
         yield from (replace(usual, learner="auto", text_only=only) for only in (True, False))
-    yield from (replace(usual, learner=learner) for learner in learners)
+    for labels, learner in product([*amounts, *LABELS] if full else amounts, learners):
+        yield replace(usual, learner=learner, labels=labels)
     if not full:
         return
-    for labels, learner in product(LABELS, learners):
-        yield replace(usual, learner=learner, labels=labels)
     for labels, learner in product(_FEW_LABELS, _SEMI_SUPERVISED):
         if learner in learners:
             experiment = replace(usual, learner=learner, labels=labels)

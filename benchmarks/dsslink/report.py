@@ -5,12 +5,16 @@ from typing import Any
 
 import polars as pl
 
-# F1 with 10% labels, from the paper's Tables 4 and 11: T-BERT, and on log4net BTLink.
+# F1 by set and labels, from the paper's Tables 4 and 9 to 11 and its section 5.1: T-BERT, and on
+# log4net BTLink.
 PUBLISHED = {
-    "flask": {"none": 0.529, "self-training": 0.595, "label-propagation": 0.573},
-    "pgcli": {"none": 0.520, "self-training": 0.639, "label-propagation": 0.626},
-    "keras": {"none": 0.825, "self-training": 0.893, "label-propagation": 0.849},
-    "log4net": {"none": 0.638, "self-training": 0.706, "label-propagation": 0.667},
+    ("flask", "10%"): {"none": 0.529, "self-training": 0.595, "label-propagation": 0.573},
+    ("pgcli", "10%"): {"none": 0.520, "self-training": 0.639, "label-propagation": 0.626},
+    ("keras", "10%"): {"none": 0.825, "self-training": 0.893, "label-propagation": 0.849},
+    ("log4net", "10%"): {"none": 0.638, "self-training": 0.706, "label-propagation": 0.667},
+    ("flask", "30%"): {"none": 0.572, "self-training": 0.616, "label-propagation": 0.592},
+    ("pgcli", "30%"): {"self-training": 0.716, "label-propagation": 0.670},
+    ("keras", "30%"): {"self-training": 0.923, "label-propagation": 0.869},
 }
 
 _METHOD = ["set", "model", "settings", "text_only"]
@@ -20,11 +24,8 @@ _EXPERIMENT = [*_METHOD, "labels", "learner", "pool", "unlabelled_ratio"]
 def print_report(rows: Sequence[dict[str, Any]]) -> None:
     experiments = _summarise(pl.DataFrame(rows, infer_schema_length=None))
     usual = pl.col("pool").is_null() & pl.col("unlabelled_ratio").is_null()
-    headline = experiments.filter(usual, labels="10%")
-    published = [PUBLISHED.get(name, {}).get(by) for name, by in headline["set", "learner"].rows()]
-    paper = _as_text(pl.lit(pl.Series(published, dtype=pl.Float64))).alias("paper's model")
-    shown = ["learner", "folds", "F1", "gain", "paper's model", "F2", "MAP@3", "own F1"]
-    _print("10% labels", headline.with_columns(paper), shown)
+    for labels in ("10%", "30%"):
+        _print_beside_paper(experiments.filter(usual, labels=labels), labels)
     by_labels = experiments.filter(usual, pl.col("learner") != "auto")
     _print_across("1, 2. F1 by labels, and against TraceFUN", by_labels, "labels", ["learner"])
     amount = pl.format("{}:1", "unlabelled_ratio").fill_null("all")
@@ -33,7 +34,16 @@ def print_report(rows: Sequence[dict[str, Any]]) -> None:
     by_pool = experiments.filter(pl.col("unlabelled_ratio").is_null())
     by_pool = by_pool.with_columns(pl.col("pool").cast(pl.String).fill_null("usual"))
     _print_across("4. F1 by pairing", by_pool, "pool", ["labels", "learner"])
-    _print_across("5. Processor seconds a fold", headline, "learner", [], "seconds")
+    timed = experiments.filter(usual, labels="10%")
+    _print_across("5. Processor seconds a fold", timed, "learner", [], "seconds")
+
+
+def _print_beside_paper(experiments: pl.DataFrame, labels: str) -> None:
+    rows = experiments["set", "learner"].rows()
+    published = [PUBLISHED.get((name, labels), {}).get(learner) for name, learner in rows]
+    paper = _as_text(pl.lit(pl.Series(published, dtype=pl.Float64))).alias("paper's model")
+    shown = ["learner", "folds", "F1", "gain", "paper's model", "F2", "MAP@3", "own F1"]
+    _print(f"{labels} labels", experiments.with_columns(paper), shown)
 
 
 def _summarise(folds: pl.DataFrame) -> pl.DataFrame:

@@ -18,7 +18,8 @@ def benchmark(*options):
 
 def test_a_second_run_adds_only_what_the_first_lacked():
     tbert_set()
-    _, first = benchmark("--folds", "1")
+    report, first = benchmark("--folds", "1", "--labels", "30%")
+    assert "30% labels" in report
     report, second = benchmark("--folds", "1", "--full")
     assert second[: len(first)] == first
     assert len(first) < len(second)
