@@ -67,7 +67,7 @@ class LiteralModel(DeepModel):
         texts = [*self._texts.sources[pairs.sources], *self._texts.targets[pairs.targets]]
         encodings = encoder.tokenizer.encode_batch(texts)
         with network.hardware.precision():
-            means = encoder.mean_pool(*encoder.to_tensors(encodings, encoder.max_tokens))[:, 0]
+            means = encoder.pool(*encoder.to_tensors(encodings, encoder.max_tokens))[:, 0]
         logits: Tensor = network.head(torch.stack(means.chunk(2), dim=1))
         return logits
 

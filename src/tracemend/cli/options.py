@@ -124,12 +124,12 @@ def representation(
         str | None, _deep_option("btlink's encoder for code, if not --encoder.", "NAME|FOLDER")
     ] = None,
     architecture: Annotated[Architecture | None, _deep_option("tbert's, if not siamese.")] = None,
-    max_tokens: Annotated[int | None, _deep_option("Longest input, if not 512.", "N")] = None,
+    max_tokens: Annotated[int | None, _deep_option("Longest input, in tokens.", "N")] = None,
     updates: Annotated[int | None, _deep_option("Updates in a round, if not 50.", "N")] = None,
     batch_size: Annotated[int | None, _deep_option("Pairs in an update, if not 64.", "N")] = None,
     learning_rate: Annotated[float | None, _deep_option("If not the paper's.", "RATE")] = None,
     frozen_layers: Annotated[
-        int | None, _deep_option("Lowest layers to leave untrained.", "N")
+        int | None, _deep_option("Lowest layers to leave untrained; 0 trains all.", "N")
     ] = None,
     warm_start: Annotated[
         int | None, _deep_option("First learn from the commits' messages and diffs.", "UPDATES")

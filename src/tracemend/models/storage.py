@@ -17,7 +17,7 @@ from tracemend.core import limits
 from tracemend.core.errors import InputError, import_optional
 from tracemend.core.files import atomic_write
 
-FORMAT = 1
+NEWEST_FORMAT = 2  # only deep models need it, so the others are still saved as format 1
 
 
 def is_saved_model(path: Path) -> bool:
@@ -39,7 +39,7 @@ def open_saved_model(path: Path) -> Iterator[tuple[dict[str, Any], Any]]:
     try:
         with safe_open(path, "numpy") as file:
             about = json.loads((file.metadata() or {})["tracemend"])
-            if about["format"] <= FORMAT:
+            if about["format"] <= NEWEST_FORMAT:
                 yield about, file
                 return
     except (OSError, SafetensorError, KeyError, RecursionError, TypeError, ValueError):
@@ -51,7 +51,7 @@ def save_model(path: Path, about: dict[str, Any], arrays: dict[str, NDArray[Any]
     """Write the arrays and their description atomically."""
     try:
         with atomic_write(path) as file:
-            file.write(save(arrays, {"tracemend": json.dumps({"format": FORMAT} | about)}))
+            file.write(save(arrays, {"tracemend": json.dumps({"format": 1} | about)}))
     except OSError as error:
         raise InputError(
             f"{path}: cannot be saved ({error.strerror}); choose another place"

@@ -1,3 +1,6 @@
+import shutil
+from pathlib import Path
+
 import pytest
 import torch
 import transformers
@@ -5,6 +8,7 @@ from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 from tests.synthetic import history
 from tracemend import Representation
+from tracemend.models.deep.config import GRANITE
 
 
 @pytest.fixture(scope="session")
@@ -30,6 +34,27 @@ def encoder(tmp_path_factory):
     with torch.no_grad():  # as in a trained encoder, words count for more than their places
         model.embeddings.word_embeddings.weight[4:] *= 5
     model.save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def default_encoder(tmp_path_factory, encoder):
+    """A tiny stand-in for a copy of the default encoder: its name, its kind and its pooling."""
+    folder = shutil.copytree(encoder, tmp_path_factory.mktemp("default") / Path(GRANITE).name)
+    config = transformers.ModernBertConfig(
+        vocab_size=transformers.AutoConfig.from_pretrained(encoder).vocab_size,
+        hidden_size=8,
+        num_hidden_layers=12,
+        num_attention_heads=2,
+        intermediate_size=4,
+        initializer_range=0.5,
+        pad_token_id=0,
+        dtype="bfloat16",
+    )
+    torch.manual_seed(0)
+    transformers.AutoModel.from_config(config).save_pretrained(folder)
+    (folder / "1_Pooling").mkdir()
+    (folder / "1_Pooling" / "config.json").write_text('{"pooling_mode_cls_token": true}')
     return folder
 
 

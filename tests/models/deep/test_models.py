@@ -15,8 +15,9 @@ from tracemend.core.pairs import Pairs
 from tracemend.linking.fit import fit
 from tracemend.linking.pipeline import prepare
 from tracemend.models.base import Examples
-from tracemend.models.deep.encoder import Hardware, TransformerEncoder
+from tracemend.models.deep.encoder import Hardware, TransformerEncoder, load_encoder
 from tracemend.models.deep.model import DeepModel
+from tracemend.models.deep.network import ClassifierHead
 from tracemend.models.deep.training import loss
 from tracemend.models.registry import load_model
 from tracemend.readers.project import read_inputs
@@ -148,6 +149,42 @@ def test_recomputing_activations_gives_the_same_gradients(tiny, model, monkeypat
     kept = gradients()
     monkeypatch.setattr("tracemend.models.deep.encoder._CELLS_KEPT", 0)
     torch.testing.assert_close(gradients(), kept, atol=1e-3, rtol=0.02)
+
+
+def test_the_default_encoder_stays_as_it_is_and_reads_each_text_and_title_once(
+    tiny, default_encoder, monkeypatch
+):
+    project, read, forward = project_of(history(10, cited=5)), [], TransformerEncoder.forward
+    make_model = load_model("tbert", tiny(encoder=default_encoder), 0)
+    before = weights(make_model(project))
+    monkeypatch.setattr(
+        TransformerEncoder, "forward", lambda s, texts: read.extend(texts) or forward(s, texts)
+    )
+    monkeypatch.setattr(DeepModel, "estimate_seconds", lambda *_: 0)  # it times some texts
+    settings = LinkSettings(learner="self-training", learning=ONE_ROUND)
+    model = fit(project, make_model, project.known, settings).model
+    model.score(Pairs.grid(np.arange(10), np.arange(20)))
+    assert len(read) == len(set(read)) == 2 * (10 + 20)
+    changed = [name for name, value in weights(model).items() if not value.equal(before[name])]
+    assert {name.split(".")[0] for name in changed} == {"head"}
+
+
+def test_a_text_is_pooled_as_its_encoder_was_trained(encoder, default_encoder):
+    for folder, tokens in [(encoder, slice(None)), (default_encoder, slice(1))]:
+        loaded = load_encoder(str(folder), 32)
+        ids = torch.tensor([loaded.tokenizer.encode("vatopo zazomu").ids])
+        expected = loaded.transformer(ids).last_hidden_state[:, tokens].mean(dim=1)
+        torch.testing.assert_close(loaded.encode(["vatopo zazomu"]), expected, atol=1e-4, rtol=0)
+
+
+def test_a_direction_in_which_all_texts_vary_does_not_hide_the_others():
+    torch.manual_seed(0)
+    # The two sides of a link agree, but for one direction that is spread over every axis.
+    links = torch.randn(200, 1, 32) + 3 * torch.randn(200, 2, 1)
+    others = torch.stack([links[:, 0], links[:, 1].roll(1, dims=0)], dim=1)
+    head = ClassifierHead(32, [32]).eval()
+    head.initialise(float(head.standardise(others, others.mean(dim=0)).std()))
+    assert (head(links)[:, None] > head(others)).float().mean() > 0.95
 
 
 def test_bf16_and_float32_agree(tiny):

@@ -40,7 +40,7 @@ def test_a_warm_start_needs_diffs(tiny):
 @pytest.mark.parametrize(
     ("model", "options", "message"),
     [
-        ("tbert", {"frozen_layers": 2}, "--frozen-layers must be below 2"),
+        ("tbert", {"frozen_layers": 3}, "--frozen-layers must be 0 to 2"),
         ("tbert", {"code_encoder": "other"}, "--code-encoder does not apply to tbert"),
         ("btlink", {"architecture": "twin"}, "--architecture does not apply to btlink"),
         ("evidence", {"encoder": None}, "--updates does not apply to evidence"),
@@ -68,8 +68,8 @@ def test_a_missing_extra(tiny, monkeypatch):
     assert "'transformers>=" in refusal(tiny())
 
 
-@pytest.mark.parametrize(("model", "name"), [("tbert", "codebert"), ("btlink", "roberta-large")])
-def test_the_paper_s_encoder_cannot_be_downloaded(model, name, monkeypatch, tmp_path):
+@pytest.mark.parametrize(("model", "name"), [("tbert", "granite"), ("btlink", "roberta-large")])
+def test_the_default_encoder_cannot_be_downloaded(model, name, monkeypatch, tmp_path):
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
     message = refusal(None, model)

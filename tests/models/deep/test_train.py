@@ -38,6 +38,15 @@ def test_a_saved_model_scores_as_it_did_and_needs_no_encoder(tiny, encoder, mode
         tracemend.link(model="model", **inputs)
 
 
+def test_the_default_encoder_is_saved_with_its_pooling_and_its_titles(tiny, default_encoder):
+    options = {"model": "tbert", "representation": tiny(encoder=default_encoder, updates=1)}
+    inputs = history(6, 3).inputs()
+    tracemend.train(out="model", **options, **inputs)
+    direct = tracemend.link(**options, **inputs).table
+    assert direct["score"].n_unique() > 10
+    assert tracemend.link(model="model", **inputs).table.equals(direct)
+
+
 def test_a_killed_run_goes_on_to_the_same_bytes(tiny, encoder, capsys):
     inputs = history(12, 6).inputs()
     command = (

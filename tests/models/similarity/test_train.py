@@ -62,7 +62,7 @@ def test_train_refuses(options, message):
 @pytest.mark.parametrize(
     ("about", "message"),
     [
-        ({"format": 2, "model": "wmd"}, "newer format 2"),
+        ({"format": 3, "model": "wmd"}, "newer format 3"),
         ({"format": 1, "model": "wmd"}, "damaged"),
         ({"format": 1, "model": "wmd", "language": "en"}, "damaged"),
         ({}, "not a tracemend model"),

@@ -1,1 +1,1 @@
-"""The DSSLink paper's models, T-BERT and BTLink, with fine-tuned encoders. They need PyTorch."""
+"""The DSSLink paper's models, T-BERT and BTLink, on transformer encoders. They need PyTorch."""

@@ -1,6 +1,7 @@
 """Transformer encoders: loading them, the texts that they read, and the hardware they run on."""
 
 import hashlib
+import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -18,6 +19,7 @@ import transformers
 from tokenizers import Encoding, Tokenizer
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
+from transformers.utils.hub import cached_file
 
 from tracemend.core.arrays import slices
 from tracemend.core.errors import InputError, quoted
@@ -44,60 +46,81 @@ _CHARACTERS_IN_A_TOKEN = 10  # seldom more
 _MAX_PATHS = 8  # more would crowd out the changes
 
 _PATHS = pl.col("paths").list.head(_MAX_PATHS).list.join(" ")
-_MESSAGE = [
-    pl.col("title").str.replace(MERGE_PREFIX, ""),
-    pl.col("body").str.replace_all(COMMIT_TRAILERS, ""),
-]
+_SUBJECT = pl.col("title").str.replace(MERGE_PREFIX, "")
+_MESSAGE = [_SUBJECT, pl.col("body").str.replace_all(COMMIT_TRAILERS, "")]
 _CHANGES = pl.col("diff")
 
 
 class TransformerEncoder(nn.Module):
-    """A transformer and its tokenizer, which turn a text into the mean of its token vectors."""
+    """A transformer and its tokenizer, which turn a text into a vector.
 
-    def __init__(self, transformer: Any, tokenizer: Tokenizer, max_tokens: int) -> None:
+    That is the mean of the token vectors or, with `uses_cls_token`, the first of them. Two texts
+    that are read together each get their mean.
+    """
+
+    def __init__(
+        self, transformer: Any, tokenizer: Tokenizer, max_tokens: int, uses_cls_token: bool
+    ) -> None:
         super().__init__()
         self.config: dict[str, Any] = transformer.config.to_dict() | {"_name_or_path": ""}
         if transformer.config.is_encoder_decoder:
             transformer = transformer.get_encoder()
         transformer.pooler = None
         self.transformer, self.tokenizer, self.max_tokens = transformer, tokenizer, max_tokens
+        self.uses_cls_token = uses_cls_token
         self.width: int = transformer.config.hidden_size
         self.layers: int = transformer.config.num_hidden_layers
+        # While no layer is trained, each text's vector is kept. Copies share this dictionary.
+        self.kept_vectors: dict[str, Tensor] | None = None
         tokenizer.no_padding()
         tokenizer.enable_truncation(max_tokens)
 
     def forward(self, texts: Sequence[str] | Sequence[tuple[str, str]]) -> Tensor:
-        """Return rows × 2 × width: the mean for each text of a pair, or for one text and zeros."""
+        """Return rows × 2 × width: a vector for each text of a pair, or for one text and zeros."""
         encodings = self.tokenizer.encode_batch(list(texts))
         order: list[int] = []
-        means, room = [], self._tokens_kept
+        vectors, room = [], self._tokens_kept
         for rows, length in self._batches(encodings):
             inputs = self.to_tensors([encodings[row] for row in rows], length)
             room -= len(rows) * length
             if room < 0 and torch.is_grad_enabled():
-                means.append(checkpoint(self.mean_pool, *inputs, use_reentrant=False))
+                vectors.append(checkpoint(self.pool, *inputs, use_reentrant=False))
             else:
-                means.append(self.mean_pool(*inputs))
+                vectors.append(self.pool(*inputs))
             order += rows
-        return torch.cat(means)[torch.from_numpy(np.argsort(order))]
+        return torch.cat(vectors)[torch.from_numpy(np.argsort(order))]
+
+    def encode(self, texts: list[str]) -> Tensor:
+        """Return a vector for each text. An encoder that is all frozen reads a text only once."""
+        if (kept := self.kept_vectors) is None:
+            vectors: Tensor = self(texts)
+            return vectors[:, 0]
+        if unread := [text for text in dict.fromkeys(texts) if text not in kept]:
+            kept.update(zip(unread, self(unread)[:, 0].clone(), strict=True))
+        return torch.stack([kept[text] for text in texts])
 
     def activation_bytes(self) -> int:
         """Estimate the most bytes that training holds for a call, beside the weights."""
+        if self.kept_vectors is not None:  # nothing is kept for a backward pass
+            return 0
         heads = getattr(self.transformer.config, "num_attention_heads", self.width // 64)
         per_token = self.layers * (48 * self.width + 8 * heads * self.max_tokens)
         return int(per_token * (self._tokens_kept + _TOKENS_IN_A_BATCH // 2))
 
     def freeze(self, layers: int) -> None:
-        """Train all but the lowest `layers`, and the embeddings beneath them."""
-        self.requires_grad_(True)
-        if not layers:
+        """Keep the lowest `layers` and the embeddings beneath them from being trained."""
+        self.requires_grad_(layers != self.layers)
+        if layers == self.layers:
+            self.kept_vectors = {}
+            if self.transformer._supports_sdpa:  # it is faster where no gradients are needed
+                self.transformer.set_attn_implementation("sdpa")
+        if layers in (0, self.layers):
             return
         stacks = (part for part in self.modules() if isinstance(part, nn.ModuleList))
         stack = next((stack for stack in stacks if len(stack) == self.layers), nn.ModuleList())
         if layers >= len(stack):
-            raise InputError(
-                f"--frozen-layers must be below {max(len(stack), 1)} for this encoder, not {layers}"
-            )
+            allowed = f"0 {'to' if stack else 'or'} {self.layers}"
+            raise InputError(f"--frozen-layers must be {allowed} for this encoder, not {layers}")
         lowest_trained = next(stack[layers].parameters())
         for parameter in takewhile(lambda p: p is not lowest_trained, self.parameters()):
             parameter.requires_grad_(False)
@@ -131,7 +154,8 @@ class TransformerEncoder(nn.Module):
         masks = np.stack([mask * is_first, mask * ~is_first], axis=1)
         return [torch.from_numpy(a).to(self.transformer.device) for a in (ids, types, masks)]
 
-    def mean_pool(self, ids: Tensor, types: Tensor, masks: Tensor) -> Tensor:
+    def pool(self, ids: Tensor, types: Tensor, masks: Tensor) -> Tensor:
+        """Run the transformer on what `to_tensors` gave, and reduce each text to one vector."""
         is_pair = bool(masks[:, 1].any())
         typed = {"token_type_ids": types} if self.config.get("type_vocab_size", 0) > 1 else {}
         output = self.transformer(
@@ -140,6 +164,8 @@ class TransformerEncoder(nn.Module):
         states: Tensor = output.last_hidden_state.float()
         if is_pair:  # by the last layer the two texts have blended, so their own words are added
             states = (states + output.hidden_states[0]) / 2
+        elif self.uses_cls_token:
+            states, masks = states[:, :1], masks[:, :, :1]
         with torch.autocast(ids.device.type, enabled=False):
             return masks.float() @ states / masks.sum(dim=2, keepdim=True).clamp(min=1)
 
@@ -189,11 +215,23 @@ def _load_checked(name: str, max_tokens: int, offline: bool) -> TransformerEncod
     longest = tokenizer.model_max_length
     longest = longest if longest <= positions else positions - 2
     encoder = TransformerEncoder(
-        transformer.float(), tokenizer.backend_tokenizer, min(max_tokens, longest)
+        transformer.float(),
+        tokenizer.backend_tokenizer,
+        max_tokens=min(max_tokens, longest),
+        uses_cls_token=_uses_cls_token(name, offline),
     )
     with torch.no_grad():
         encoder(["Fail here, if at all"])
     return encoder
+
+
+def _uses_cls_token(name: str, offline: bool) -> bool:
+    """Tell whether this is a sentence encoder that was trained to sum up in its first token."""
+    try:
+        path = cached_file(name, "1_Pooling/config.json", local_files_only=offline)
+    except OSError:  # only sentence encoders have the file
+        return False
+    return bool(path and json.loads(Path(path).read_bytes()).get("pooling_mode_cls_token"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -203,18 +241,20 @@ class EncoderTexts:
     sources: pl.Series
     messages: pl.Series  # of the targets; for a document, its title
     code: pl.Series  # likewise; for a document, its body
+    titles: tuple[pl.Series, pl.Series]  # of the sources, and of the targets
 
     @classmethod
     def from_project(cls, project: Project, tokens: int) -> Self:
         title, body = pl.col("title"), pl.col("body")
-        message, code = [title], [body]
+        subject, message, code = title, [title], [body]
         if project.kind == "history":
-            message, code = _MESSAGE, [_PATHS, _CHANGES]
+            subject, message, code = _SUBJECT, _MESSAGE, [_PATHS, _CHANGES]
         sources, targets = project.sources.table, project.targets.table
         return cls(
             _join_words(sources, [title, body], tokens),
             _join_words(targets, message, tokens),
             _join_words(targets, code, tokens),
+            (_join_words(sources, [title], tokens), _join_words(targets, [subject], tokens)),
         )
 
     @classmethod
@@ -229,6 +269,7 @@ class EncoderTexts:
             _join_words(described, _MESSAGE, tokens),
             _join_words(described, [_PATHS], tokens),
             _join_words(described, [_CHANGES], tokens),
+            (_join_words(described, [_SUBJECT], tokens), _join_words(described, [_PATHS], tokens)),
         )
 
     @cached_property
@@ -236,7 +277,7 @@ class EncoderTexts:
         return self.messages + " " + self.code
 
     def digest(self) -> str:
-        texts = pl.concat([self.sources, self.messages, self.code])
+        texts = pl.concat([self.sources, self.messages, self.code, *self.titles])
         return hashlib.sha256(texts.str.join("\n").item().encode()).hexdigest()
 
 

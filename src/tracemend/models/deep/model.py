@@ -26,7 +26,7 @@ from tracemend.models.deep.encoder import (
     report_out_of_memory,
 )
 from tracemend.models.deep.network import EmbeddingCache, PairNetwork
-from tracemend.models.deep.training import fit_head, memory_to_train, train, warm_up
+from tracemend.models.deep.training import fit_head, memory_to_train, sample_size, train, warm_up
 from tracemend.models.storage import open_saved_model, save_model
 
 THRESHOLD = 0.5
@@ -98,21 +98,21 @@ class DeepModel:
             network.estimate_tokens(texts, pairs).mean()
             / network.estimate_tokens(texts, probe).sum()
         )
-        with report_out_of_memory():
-            EmbeddingCache(network, texts).logits(probe)  # kernels are compiled on first use
-            start = time.perf_counter()
-            EmbeddingCache(network, texts).logits(probe)
-            seconds_per_pair = (time.perf_counter() - start) * scale
+        seconds_per_pair = _time_scoring(network, texts, probe) * scale
         frozen = recipe.frozen_layers / network.encoders[0].layers
-        batch = workload.examples * -np.expm1(
-            -recipe.batch_size / workload.examples
-        )  # distinct ones
-        trained = workload.rounds * recipe.updates * batch
+        distinct = workload.examples * -np.expm1(-recipe.batch_size / workload.examples)
+        trained = workload.rounds * recipe.updates * distinct
         if workload.warm_start:
             trained += recipe.warm_start * recipe.batch_size
+        sizes = len(texts.sources), len(texts.targets)
         read = workload.artifacts / 2 if recipe.is_bi_encoder else workload.pairs
+        if not self.is_trained:
+            read += sample_size(*sizes)
         # The backward pass costs twice the forward one, in the layers that it reaches.
-        return float(seconds_per_pair * (read + trained * (3 - 2 * frozen)))
+        passes = read + trained * (3 - 2 * frozen)
+        if frozen == 1 and recipe.is_bi_encoder:  # no text is read twice
+            passes = min(passes, sum(sizes) / 2)
+        return float(seconds_per_pair * passes)
 
     def fingerprint(self) -> str:
         sums = [float(weights.detach().sum()) for weights in self._network.stack.parameters()]
@@ -135,6 +135,18 @@ class DeepModel:
 
     def _with_network(self, network: PairNetwork) -> Self:
         return type(self)(network, self._project, self._texts, is_trained=True)
+
+
+def _time_scoring(network: PairNetwork, texts: EncoderTexts, pairs: Pairs) -> float:
+    """Return the seconds that these pairs take to score, when none of their texts has been read."""
+    with report_out_of_memory():
+        network = network.copy()
+        for encoder in network.encoders:
+            encoder.kept_vectors = None
+        EmbeddingCache(network, texts).logits(pairs)  # kernels are compiled on first use
+        start = time.perf_counter()
+        EmbeddingCache(network, texts).logits(pairs)
+        return time.perf_counter() - start
 
 
 def load_untrained(recipe: Recipe, options: Representation) -> Callable[[Project], DeepModel]:
@@ -163,12 +175,13 @@ def _make_factory(network: PairNetwork, is_trained: bool) -> Callable[[Project],
 def _save_network(path: Path, network: PairNetwork, about: dict[str, Any]) -> None:
     """Save the network with its encoders whole, so that the file opens with no download."""
     encoders = [
-        {"config": encoder.config, "max_tokens": encoder.max_tokens} for encoder in network.encoders
+        {name: getattr(encoder, name) for name in ("config", "max_tokens", "uses_cls_token")}
+        for encoder in network.encoders
     ]
     arrays = {name: tensor.cpu().numpy() for name, tensor in network.state_dict().items()}
     for number, encoder in enumerate(network.encoders):
         arrays[f"tokenizer.{number}"] = np.frombuffer(encoder.tokenizer.to_str().encode(), np.uint8)
-    described = {"model": network.recipe.model, "recipe": asdict(network.recipe)}
+    described = {"format": 2, "model": network.recipe.model, "recipe": asdict(network.recipe)}
     with report_out_of_memory():
         save_model(path, described | {"encoders": encoders} | about, arrays)
 
@@ -190,11 +203,22 @@ def _load_network(path: Path, hardware: Hardware, options: Representation) -> Pa
 def _load_weights(path: Path, network: PairNetwork) -> None:
     with open_saved_model(path) as (_, file):
         for name, tensor in network.state_dict().items():
-            tensor.copy_(torch.from_numpy(file.get_tensor(name).reshape(tensor.shape)))
+            if name == "head.whitening" and "head.spread" in file.keys():  # noqa: SIM118
+                array = np.diag(
+                    1 / file.get_tensor("head.spread")
+                )  # format 1 only scaled each axis
+            else:
+                array = file.get_tensor(name)
+            tensor.copy_(torch.from_numpy(array.reshape(tensor.shape)))
 
 
 def _build_encoder(about: dict[str, Any], tokenizer: bytes) -> TransformerEncoder:
     config = transformers.AutoConfig.for_model(**about["config"])
     builder: Any = transformers.AutoModel
     transformer = builder.from_config(config, **MODEL_KWARGS).float()
-    return TransformerEncoder(transformer, Tokenizer.from_buffer(tokenizer), about["max_tokens"])
+    return TransformerEncoder(
+        transformer,
+        Tokenizer.from_buffer(tokenizer),
+        max_tokens=about["max_tokens"],
+        uses_cls_token=about.get("uses_cls_token", False),
+    )

@@ -52,7 +52,8 @@ class PairNetwork(nn.Module):
     def copy(self) -> Self:
         """Return a copy to train. What training does not change is shared."""
         frozen = [parameter for parameter in self.parameters() if not parameter.requires_grad]
-        shared = [*frozen, *(encoder.tokenizer for encoder in self.encoders)]
+        tokenizers = [encoder.tokenizer for encoder in self.encoders]
+        shared = [*frozen, *tokenizers, *(encoder.kept_vectors for encoder in self.encoders)]
         return deepcopy(self, {id(part): part for part in shared})
 
     def encode_pairs(self, texts: EncoderTexts, pairs: Pairs) -> Tensor:
@@ -69,11 +70,19 @@ class PairNetwork(nn.Module):
             return torch.stack(sides, dim=1)
 
     def encode_side(self, texts: EncoderTexts, side: int, rows: Indices) -> Tensor:
-        """Return the vectors of some sources (side 0) or targets (side 1), each read alone."""
+        """Return the vectors of some sources (side 0) or targets (side 1), each read alone.
+
+        A recipe may have the title read on its own too, as a long body or diff outweighs it.
+        """
         encoder = self.encoders[-side]  # a siamese network's last encoder is its first
+        whole = (texts.sources, texts.targets)[side].gather(rows).to_list()
         with self.hardware.precision():
-            means: Tensor = encoder((texts.sources, texts.targets)[side].gather(rows).to_list())
-        return means[:, 0]
+            if not self.recipe.title_share:
+                return encoder.encode(whole)
+            titles = texts.titles[side].gather(rows).to_list()
+            vectors, title_vectors = encoder.encode(whole + titles).chunk(2)
+        shares = vectors.new_tensor([self.recipe.title_share if title else 0 for title in titles])
+        return vectors.lerp(title_vectors, shares[:, None])
 
     def estimate_tokens(self, texts: EncoderTexts, pairs: Pairs) -> Indices:
         """Estimate how many tokens the encoders read for each pair."""
@@ -99,18 +108,19 @@ class PairNetwork(nn.Module):
 class ClassifierHead(nn.Module):
     """Turns the vectors u and v of a pair into a logit.
 
-    It takes [u, v, |u − v|] through layers of dropout, linear and tanh, then dropout and linear.
+    It whitens them, and takes [u, v, |u − v|] through layers of dropout, linear and tanh, then
+    dropout and linear.
     """
 
     centres: Tensor
-    spread: Tensor
+    whitening: Tensor
     usual_gap: Tensor
 
     def __init__(self, width: int, hidden: Sequence[int]) -> None:
         super().__init__()
         self.layers = nn.ModuleList(nn.Linear(*io) for io in pairwise([3 * width, *hidden, 1]))
         self.register_buffer("centres", torch.zeros(2, width))
-        self.register_buffer("spread", torch.ones(width))
+        self.register_buffer("whitening", torch.eye(width))
         self.register_buffer("usual_gap", torch.zeros(()))
 
     def forward(self, vectors: Tensor) -> Tensor:
@@ -131,7 +141,7 @@ class ClassifierHead(nn.Module):
         A random head needs hundreds of updates and links just to learn that like texts belong
         together, and spoils the encoder in the meantime.
         """
-        width = len(self.spread)
+        width = len(self.whitening)
         first, *middle, last = layers = [m for m in self.layers if isinstance(m, nn.Linear)]
         for layer in layers:
             layer.weight.normal_(0, _NOISE / layer.in_features**0.5)
@@ -144,17 +154,25 @@ class ClassifierHead(nn.Module):
 
     @torch.no_grad()
     def standardise(self, vectors: Tensor, centres: Tensor) -> Tensor:
-        """Scale the inputs by these random pairs, and return their gaps: the means of |u − v|."""
+        """Whiten the inputs by these random pairs, and return their gaps: the means of |u − v|.
+
+        A project's texts differ mostly in a few directions, such as their broad topic. Whitening
+        lets the other directions count, which tell an issue from similar ones. It is weaker
+        where the pairs hold few distinct vectors, as those say little about the covariance.
+        """
+        width = len(self.whitening)
         self.centres.copy_(centres)
-        spread = (vectors - self.centres).square().mean(dim=(0, 1)).sqrt()
-        self.spread.copy_(spread + spread.mean() / 10 + 1e-6)
+        centred = torch.unique((vectors - vectors.mean(dim=0)).flatten(end_dim=1), dim=0).double()
+        variances, axes = torch.linalg.eigh(centred.T @ centred / len(centred))
+        variances += variances.mean() * (1 + width / len(centred)) / 2 + 1e-12
+        self.whitening.copy_(axes / variances.sqrt() @ axes.T)
         self.usual_gap.zero_()
-        gaps = self._features(vectors)[:, -len(spread) :].mean(dim=1)
+        gaps = self._features(vectors)[:, -width:].mean(dim=1)
         self.usual_gap.copy_(gaps.mean())
         return gaps
 
     def _features(self, vectors: Tensor) -> Tensor:
-        standard = (vectors - self.centres) / self.spread
+        standard = (vectors - self.centres) @ self.whitening
         u, v = nn.functional.rms_norm(standard, standard.shape[2:], eps=1e-6).unbind(dim=1)
         return torch.cat([u, v, (u - v).abs() - self.usual_gap], dim=1)
 

@@ -14,9 +14,10 @@ from tracemend.models.base import Examples, TrainingRound
 from tracemend.models.deep.encoder import EncoderTexts
 from tracemend.models.deep.network import PairNetwork
 
-_MAX_IN_BATCH_NEGATIVES = 4096
+_MAX_IN_BATCH_NEGATIVES = 1024
 _MIN_ARTIFACTS = 5  # artifacts from which a side gets a centre of its own
-_SAMPLE_SIZE = 64  # random pairs, which tell the head how far apart unrelated texts are
+# Random pairs, which tell the head how a project's texts vary and how far apart unrelated ones are.
+_MIN_SAMPLE, _MAX_SAMPLE = 64, 1024
 
 
 def memory_to_train(network: PairNetwork) -> int:
@@ -83,10 +84,9 @@ def fit_head(
     rng: np.random.Generator,
     is_trained: bool,
 ) -> None:
-    """Scale the head's inputs by random pairs of these artifacts, and initialise a new head."""
-    sample = (
-        rng.choice(side, _SAMPLE_SIZE, len(side) < _SAMPLE_SIZE) for side in (sources, targets)
-    )
+    """Whiten the head's inputs by random pairs of these artifacts, and initialise a new head."""
+    size = sample_size(len(sources), len(targets))
+    sample = (rng.choice(side, size, replace=len(side) < size) for side in (sources, targets))
     vectors = network.encode_pairs(texts, Pairs(*sample))
     centres = vectors.mean(dim=0)
     for side, rows in enumerate((sources, targets)):
@@ -95,6 +95,11 @@ def fit_head(
     gaps = network.head.standardise(vectors, centres)
     if not is_trained:
         network.head.initialise(float(gaps.std()))
+
+
+def sample_size(sources: int, targets: int) -> int:
+    """Return how many random pairs `fit_head` reads, given how many artifacts there are."""
+    return min(max(sources, targets, _MIN_SAMPLE), _MAX_SAMPLE)
 
 
 def loss(network: PairNetwork, texts: EncoderTexts, batch: Examples) -> Tensor:
