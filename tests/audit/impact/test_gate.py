@@ -74,6 +74,13 @@ def test_layout_tags_and_workflow_fields_are_no_changes():
     assert failures(plant.check()) == OUTDATED
 
 
+def test_what_looks_like_a_tag_in_a_requirement_is_part_of_it():
+    listed = REQUIREMENTS.replace("The pump shall stop when the tank is dry", '"It meets:\n* IP54"')
+    plant = Plant({"reqs.csv": listed})
+    edit("reqs.csv", "IP54", "IP67")
+    assert failures(plant.check()) == OUTDATED
+
+
 def test_the_depth_of_a_python_statement_is_a_change():
     plant = Plant()
     edit("src/pump.py", "    return motor", "        return motor")

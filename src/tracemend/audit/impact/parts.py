@@ -10,7 +10,6 @@ import polars as pl
 
 from tracemend.core.artifacts import Artifacts, is_whole_file
 from tracemend.decisions.attributes import hash_attributes
-from tracemend.decisions.code_text import strip_tags
 from tracemend.decisions.recorded_text import format_code, format_item
 from tracemend.readers.code.index import FunctionIndex
 from tracemend.readers.id_lookup import without_overload
@@ -57,16 +56,16 @@ class Part:
 
     @cached_property
     def text(self) -> str:
-        """What is shown of it. Tags and fields of the workflow are left out."""
+        """What is shown of it. Prose keeps what looks like a tag, as `* IP54` is none."""
         if self.is_prose:
-            return format_item(self.title, strip_tags(self.body), self.attributes)
+            return format_item(self.title, self.body, self.attributes)
         return format_code(self.body)
 
     @cached_property
     def content(self) -> tuple[object, ...]:
         """A value that only a change of substance changes: not layout, tags or its own name."""
         if self.is_prose:
-            words = f"{self.title} {strip_tags(self.body)}".split()
+            words = f"{self.title} {self.body}".split()
             return *words, hash_attributes(self.attributes)
         name = self.short_name if self.holder else None
         tokens = ["" if token == name else token for token in _CODE_TOKEN.findall(self.text)]
