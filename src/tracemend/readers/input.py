@@ -12,6 +12,7 @@ import polars as pl
 from tracemend.core.errors import InputError, quoted
 from tracemend.core.options import InputOptions, NamedPaths, Unit
 from tracemend.readers.documents.outline import Unread
+from tracemend.readers.documents.splitting import ParsedFiles
 from tracemend.readers.tables import Table
 from tracemend.readers.tools.base import ToolFormat
 
@@ -60,6 +61,8 @@ class Input:
 
 class FileVersions:
     """The version in which the files of inputs are read: here, as they are on the disk."""
+
+    parsed: ParsedFiles | None = None  # what several versions share
 
     def read(
         self, path: Path, reader: Callable[[Path], _Read], is_wanted: FileFilter = bool

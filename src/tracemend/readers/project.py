@@ -305,6 +305,7 @@ def _read_documents(
             encoding=options.get("encoding"),
             as_targets=option == "targets",
             needs_links=needs_links,
+            parsed=_versions(options).parsed,
         )
         input = Input(
             option=option,

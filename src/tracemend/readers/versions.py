@@ -8,11 +8,11 @@ import logging
 import os
 from collections.abc import Callable, Collection, Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
 from tracemend.core.errors import EmptyInputError, InputError, printable
+from tracemend.readers.documents.splitting import ParsedFiles
 from tracemend.readers.git.copies import CloneCopy
 from tracemend.readers.git.ranges import RangeEnds, Revision, find_range_ends
 from tracemend.readers.git.repository import find_work_tree, open_repository, run_git
@@ -35,8 +35,9 @@ class DocumentRange:
         self._clones: dict[Path, CloneCopy] = {}
         self._resources = ExitStack()
         self._empty: set[tuple[Path, bool]] = set()  # each input that had nothing, and its end
-        self.before: FileVersions = _RangeEnd(self, is_after=False)
-        self.after: FileVersions = _RangeEnd(self, is_after=True)
+        self._parsed = ParsedFiles()
+        self.before: FileVersions = _RangeEnd(self, self._parsed, is_after=False)
+        self.after: FileVersions = _RangeEnd(self, self._parsed, is_after=True)
 
     @property
     def ends(self) -> list[RangeEnds]:
@@ -97,7 +98,7 @@ class DocumentRange:
         if top not in self._clones:
             repository = self._resources.enter_context(open_repository(top))
             ends = find_range_ends(repository, written, from_fork=self._from_fork)
-            self._clones[top] = CloneCopy(repository, ends, self._resources)
+            self._clones[top] = CloneCopy(repository, ends, self._resources, self._parsed.forget)
         if self._clones[top].has(path):
             return self._clones[top]
         if is_needed:
@@ -121,10 +122,9 @@ def _find_clone(path: Path, stop_at: Collection[Path | None]) -> Path | None:
     return _find_clone(Path(os.fsdecode(above)), stop_at) if above else top
 
 
-@dataclass(frozen=True)
 class _RangeEnd(FileVersions):
-    range: DocumentRange
-    is_after: bool
+    def __init__(self, range: DocumentRange, parsed: ParsedFiles, *, is_after: bool) -> None:
+        self.range, self.parsed, self.is_after = range, parsed, is_after
 
     def read(
         self, path: Path, reader: Callable[[Path], _Read], is_wanted: FileFilter = bool

@@ -14,7 +14,7 @@ from tracemend.core.artifacts import SCHEMA
 from tracemend.core.errors import EmptyInputError, InputError
 from tracemend.core.options import Split
 from tracemend.readers.documents.accounting import SkipAccounting, find_requirement_without_id
-from tracemend.readers.documents.files import DocumentFile
+from tracemend.readers.documents.files import DocumentFile, FileContents
 from tracemend.readers.documents.folders import Folder, Skipped
 from tracemend.readers.documents.outline import Unread, distinctive_ids, file_stem
 from tracemend.readers.documents.purpose import (
@@ -25,7 +25,7 @@ from tracemend.readers.documents.purpose import (
     may_hold_items,
 )
 from tracemend.readers.documents.repeats import DocumentInFile, LoadedFile, resolve_repeats
-from tracemend.readers.documents.splitting import split_file
+from tracemend.readers.documents.splitting import ParsedFiles, split_file
 from tracemend.readers.files import gc_paused
 from tracemend.readers.git.repository import list_not_checked_out
 from tracemend.readers.tools.base import ToolFormat
@@ -61,12 +61,14 @@ def read_documents(
     encoding: str | None = None,
     as_targets: bool = False,
     needs_links: bool = False,
+    parsed: ParsedFiles | None = None,
 ) -> LoadedDocuments:
     """Read the documents in a folder or a file.
 
     The globs apply only to a folder's files. `columns` maps our fields to the headers that the user
     chose; a file without such a header is read as usual. `needs_links` says that each target needs
-    a link. Such targets are read as sources are, unless they are code.
+    a link. Such targets are read as sources are, unless they are code. `parsed` spares a second
+    reading of a folder its unchanged files.
     """
     skipped: Counter[str] = Counter()
     unread: list[Unread] = []
@@ -95,10 +97,11 @@ def read_documents(
             may_be_large=is_specification and is_document(name),
         )
 
+    split_one = split_file if parsed is None else parsed.split
     unusable: list[tuple[str, str]] = []
     try:
         if is_folder:
-            found, unusable = _read_folder(path, names, make_file, is_code=is_code)
+            found, unusable = _read_folder(path, names, make_file, split_one, is_code=is_code)
         else:
             found = [_read_file(make_file(path, path.name))]
             found += _read_included(found[0], make_file)
@@ -165,7 +168,12 @@ def _list_folder(
 
 
 def _read_folder(
-    folder: Path, names: Sequence[str], make_file: _FileFactory, *, is_code: bool
+    folder: Path,
+    names: Sequence[str],
+    make_file: _FileFactory,
+    split_one: Callable[[DocumentFile], FileContents | None],
+    *,
+    is_code: bool,
 ) -> tuple[list[LoadedFile], list[tuple[str, str]]]:
     """Return the files that were read, and the name of each other one with the reason."""
     found, unusable = [], []
@@ -173,7 +181,7 @@ def _read_folder(
         file = make_file(folder / name, name)
         counts_before, unread_before = file.skipped.copy(), len(file.unread)
         try:
-            contents = split_file(file)
+            contents = split_one(file)
         except OSError:
             contents = None
             file.skipped["unreadable files"] += 1

@@ -1,5 +1,11 @@
 """Split one file into documents: by a tool's items, by row, as prose, or not at all."""
 
+import os
+from collections import Counter
+from collections.abc import Hashable
+from dataclasses import replace
+from typing import NamedTuple
+
 from tracemend.core import limits
 from tracemend.readers.documents.files import (
     DocumentFile,
@@ -7,7 +13,7 @@ from tracemend.readers.documents.files import (
     is_header,
     split_by_row,
 )
-from tracemend.readers.documents.outline import Document
+from tracemend.readers.documents.outline import Document, Unread
 from tracemend.readers.documents.prose import (
     MARKUP_BY_SUFFIX,
     add_prose_requirements,
@@ -34,6 +40,35 @@ from tracemend.readers.tools.base import (
 )
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson")
+
+
+class _Parsed(NamedTuple):
+    contents: FileContents | None
+    skipped: Counter[str]
+    unread: list[Unread]
+
+
+class ParsedFiles:
+    """Remembers what `split_file` made of each file. Whoever changes a file must say so."""
+
+    def __init__(self) -> None:
+        self._by_path: dict[str, dict[Hashable, _Parsed]] = {}
+
+    def split(self, file: DocumentFile) -> FileContents | None:
+        """Do what `split_file` does, with its notes on what was skipped or not read."""
+        known = self._by_path.setdefault(str(file.path), {})
+        choices = (file.name, file.split, file.reads_tools, file.may_be_large, file.encoding)
+        if (key := (*choices, *file.columns.items())) not in known:
+            own = replace(file, skipped=Counter(), unread=[])
+            known[key] = _Parsed(split_file(own), own.skipped, own.unread)
+        file.skipped.update(known[key].skipped)
+        file.unread.extend(known[key].unread)
+        return known[key].contents
+
+    def forget(self, path: str) -> None:
+        if "/.doorstop." in path:  # it says how the files around it are read
+            self._by_path.clear()
+        self._by_path.pop(os.path.normpath(path), None)
 
 
 def split_file(file: DocumentFile) -> FileContents | None:

@@ -31,11 +31,18 @@ class _StoredFile(NamedTuple):
 class CloneCopy:
     """A folder that holds the inputs of one clone at either end of a range, one after the other.
 
-    Only the files that differ are written again. Paths here start at the top of the clone.
+    Only the files that differ are written again, and `on_change` is told of each. Other paths here
+    start at the top of the clone.
     """
 
-    def __init__(self, repository: Repository, ends: RangeEnds, resources: ExitStack) -> None:
-        self.ends, self._resources = ends, resources
+    def __init__(
+        self,
+        repository: Repository,
+        ends: RangeEnds,
+        resources: ExitStack,
+        on_change: Callable[[str], None],
+    ) -> None:
+        self.ends, self._resources, self._on_change = ends, resources, on_change
         self.uncommitted: list[Path] = []  # the files of HEAD that differ in the work tree
         self._repository, self._repositories = repository, {repository.path: repository}
         self._head = next(iter(repository.resolve("HEAD") or ()), None)
@@ -141,6 +148,7 @@ class CloneCopy:
 
     def _remove(self, name: str, *, prunes: bool) -> None:
         del self._written[name]
+        self._on_change(f"{self._top}/{name}")
         (self._top / name).unlink(missing_ok=True)
         if prunes:
             with suppress(OSError):  # the folder holds other files
@@ -153,6 +161,7 @@ class CloneCopy:
         links = {}
         for name, content in self._read(files):
             self._written[name] = files[name]
+            self._on_change(f"{self._top}/{name}")
             if files[name].entry.is_link:
                 links[name] = os.fsdecode(content)
                 continue
