@@ -36,12 +36,21 @@ class Changes:
         is_work = np.where(has_ordinary[numbers], is_ordinary, is_plain)
         return cls(numbers=numbers, heads=heads, housekeeping=housekeeping, is_work=is_work)
 
+    @property
+    def are_single_commits(self) -> bool:
+        """Whether no branch was merged, so that each commit is the change of the same number."""
+        return len(self.heads) == len(self.numbers)
+
     def lift(self, pairs: Pairs) -> Pairs:
         """Replace each pair's commit by its change."""
+        if self.are_single_commits:
+            return pairs
         return Pairs(pairs.sources, self.numbers[pairs.targets])
 
     def expand(self, pairs: Pairs) -> Pairs:
         """Replace each pair's change by all its commits."""
+        if self.are_single_commits:
+            return pairs
         commits = np.arange(len(self.numbers))
         members = count_matrix(self.numbers, commits, (len(self.heads), len(commits)))
         rows, targets = members[pairs.targets].tocoo().coords
@@ -49,7 +58,7 @@ class Changes:
 
     def is_best_of_change(self, pairs: Pairs, scores: Floats) -> Mask:
         """Mark, for each source and change, the pair with the highest score."""
-        if len(self.heads) == len(self.numbers):
+        if self.are_single_commits:
             return np.ones(len(pairs), bool)
         lifted = self.lift(pairs)
         return np.asarray(rank_within(lifted.positions_in(lifted), scores) == 0)
@@ -76,7 +85,7 @@ class Changes:
         and the merger as its committer. `commits` lists the work, and `type` is any housekeeping.
         """
         table = commits.table.with_columns(type=self.housekeeping.cast(pl.String))
-        if self.has_work.all() and len(self.heads) == len(commits):
+        if self.are_single_commits and self.has_work.all():
             return Artifacts(table, commits.scope)
         branches = self._summarise_branches(table)
         rows = table.with_columns(merged=self._find_landing_times(commits))[self.heads]
