@@ -123,3 +123,25 @@ def test_the_commits_of_one_candidate_do_not_crowd_out_the_others(repo):
     merge_topic(repo)
     rows = link(repo, top=2, created=None, closed=None, resolution=None).table
     assert rows["change"].n_unique() == rows.height == 2
+
+
+def test_a_file_of_commits_may_list_no_files_for_a_merge():
+    commits = [
+        {"sha": "a", "message": "Start", "parents": [], "paths": ["README"]},
+        {"sha": "b", "message": "Repair it", "parents": ["a"], "paths": ["cart/rounded_total.py"]},
+        {"sha": "c", "message": "Merge branch 'topic'", "parents": ["a", "b"]},
+    ]
+    issues = write_jsonl("i.jsonl", [{"id": "SHOP-1", "title": "Cart total is not rounded"}])
+    rows = tracemend.link(issues=issues, commits=write_jsonl("c.jsonl", commits)).table
+    assert rows["target", "change"].row(0) == ("b", "c")
+
+
+def test_no_option_for_the_rows_changes_a_score(repo):
+    repo.switch("topic", create=True)
+    commit_fix(repo)
+    repo.commit("Add a test", {"test_it.py": "assert True"})
+    merge_topic(repo)
+    expected = link(repo).table.sort("target")["score"]
+    for options in ({"per": "target"}, {"top": "all"}, {"pairing": "all"}):
+        rows = tracemend.link(issues="issues.jsonl", commits=repo, **options).table
+        assert rows.sort("target")["score"].equals(expected), options
