@@ -1,11 +1,10 @@
-"""Measure each public set with a model that was not trained on it."""
+"""Measure each public history with a model that was not trained on it."""
 
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.datasets.clones import make_parser
-from benchmarks.datasets.documents import SETS, TraceSet, load_set
 from benchmarks.datasets.histories import (
     MEASURED,
     Conditions,
@@ -16,21 +15,17 @@ from benchmarks.datasets.histories import (
 )
 from benchmarks.scoring import (
     Metrics,
-    RankedPairs,
     average,
-    precision_and_f1,
     print_table,
-    rank_pairs,
 )
 from tracemend.core.arrays import Mask
 from tracemend.core.linalg import binarise, pair_dots, row_sums
 from tracemend.core.options import Learner, LinkSettings, Representation
 from tracemend.core.pairs import Pairs
 from tracemend.evaluation.comparison import run_fold
-from tracemend.metrics.ranking import average_precisions, best_f1, calibration_error
 from tracemend.models.registry import load_model
 
-HISTORY_SEEDS, DOCUMENT_SEEDS = (101, 102, 103), range(101, 106)  # training uses others
+HISTORY_SEEDS = (101, 102, 103)  # training uses others
 
 
 def report_histories(clones: Path, held_out: Path) -> None:
@@ -87,54 +82,11 @@ def _without_repeated_title(task: HistoryTask) -> Mask:
     return task.answerable & ~np.isin(np.arange(len(task.answerable)), repeating.sources)
 
 
-def report_documents(clones: Path, held_out: Path) -> None:
-    without_links, with_links = {}, {}
-    for name in SETS:
-        trace_set, model = load_set(name, clones), held_out / f"without-{name}"
-        alone = rank_pairs(
-            trace_set.sources, trace_set.targets, Pairs.empty(), model, LinkSettings(top="all")
-        )
-        without_links[name] = _measure_documents(trace_set, alone, Pairs.empty())
-        runs = []
-        for seed in DOCUMENT_SEEDS:
-            known = trace_set.sample_known_links(0.2, seed)
-            rows = rank_pairs(
-                trace_set.sources,
-                trace_set.targets,
-                known,
-                model,
-                LinkSettings(top="all", seed=seed),
-            )
-            without = _measure_documents(trace_set, alone, known)["MAP"]
-            runs.append(_measure_documents(trace_set, rows, known) | {"MAP without them": without})
-        with_links[name] = average(runs)
-    print_table("No known links", without_links)
-    print_table("20% of sources known", with_links)
-
-
-def _measure_documents(trace_set: TraceSet, rows: RankedPairs, known: Pairs) -> Metrics:
-    """Measure the ranking of the sources whose links were not given."""
-    hidden = trace_set.links[~trace_set.links.has_source_in(known.sources)]
-    judged = ~rows.pairs.has_source_in(known.sources)
-    pairs, scores = rows.pairs[judged], rows.scores[judged]
-    truths, counts = pairs.is_in(hidden), np.bincount(hidden.sources)
-    return {
-        "MAP": float(average_precisions(pairs.sources, scores, truths, counts).mean()),
-        "best F1": best_f1(scores, truths, len(hidden)),
-        **precision_and_f1(truths, rows.predicted[judged], len(hidden)),
-        "ECE": calibration_error(scores[rows.is_first[judged]], truths[rows.is_first[judged]]),
-    }
-
-
 def main() -> None:
     parser = make_parser(__doc__)
     parser.add_argument("--held-out", type=Path, required=True, help="as given to benchmarks.train")
-    parser.add_argument("--only", choices=["history", "documents"])
     options = parser.parse_args()
-    if options.only != "documents":
-        report_histories(options.clones, options.held_out)
-    if options.only != "history":
-        report_documents(options.clones, options.held_out)
+    report_histories(options.clones, options.held_out)
 
 
 if __name__ == "__main__":

@@ -1,33 +1,17 @@
-"""Run the whole pipeline on a task, and print tables."""
+"""Make inputs from two sides, and average and print figures."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from pathlib import Path
 from statistics import mean
 
 import numpy as np
 import polars as pl
 
-from tracemend.core.arrays import Floats, Mask
+from tracemend.core.arrays import Mask
 from tracemend.core.artifacts import DECLARED_SCHEMA, Artifacts
-from tracemend.core.options import LinkSettings, Representation
 from tracemend.core.pairs import Pairs
-from tracemend.linking.pipeline import find_links
-from tracemend.linking.units import to_pairs
-from tracemend.models.registry import load_model
 from tracemend.readers.project import LoadedInputs
 
 Metrics = dict[str, float]
-
-
-@dataclass(frozen=True)
-class RankedPairs:
-    """The rows of a result, in their order."""
-
-    pairs: Pairs
-    scores: Floats
-    is_first: Mask
-    predicted: Mask
 
 
 def make_inputs(sources: Artifacts, targets: Artifacts, known: Pairs) -> LoadedInputs:
@@ -40,21 +24,6 @@ def make_inputs(sources: Artifacts, targets: Artifacts, known: Pairs) -> LoadedI
     )
     links = ids.with_columns(relation=None, origin=None, inherited=False).cast(DECLARED_SCHEMA)
     return LoadedInputs(sources=sources, targets=targets, links=links, in_range=None, inputs=[])
-
-
-def rank_pairs(
-    sources: Artifacts, targets: Artifacts, known: Pairs, model: Path | str, settings: LinkSettings
-) -> RankedPairs:
-    """Run `link` on two sides, given some known links."""
-    make_model = load_model(model, Representation(), settings.seed)
-    result = find_links(make_inputs(sources, targets, known), make_model, settings)
-    table = pl.concat(result.blocks())
-    return RankedPairs(
-        pairs=to_pairs(table, sources, targets),
-        scores=table["score"].to_numpy(),
-        is_first=(table["rank"] == 1).to_numpy(),
-        predicted=(table["status"] != "candidate").to_numpy(),
-    )
 
 
 def precision_and_f1(truths: Mask, predicted: Mask, links: int) -> Metrics:

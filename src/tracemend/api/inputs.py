@@ -2,7 +2,9 @@
 
 import logging
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Literal, TypeAlias
 
@@ -102,6 +104,9 @@ class InputLoader:
             if Path(out).resolve() == self.decisions_file.resolve():
                 raise InputError(f"{out}: this is for the decisions; give --out another name")
         all_loaded = self._read(options, versions, diffed)
+        if levels:
+            read = partial(self._read_siblings, levels, options, all_loaded)
+            all_loaded = [replace(own, read_siblings=partial(read, own)) for own in all_loaded]
         if out is not None:
             if Path(out).is_file():
                 check_writable(Path(out), protected_paths(Path(out), all_inputs(all_loaded)))
@@ -156,6 +161,19 @@ class InputLoader:
         levels = self._levels_in_use()
         all_loaded = levels.read(options) if levels else [read_inputs(options)]
         return [replace(loaded, decisions=self.decisions_file) for loaded in all_loaded]
+
+    def _read_siblings(
+        self, levels: Levels, options: InputOptions, read: Sequence[LoadedInputs], own: LoadedInputs
+    ) -> list[LoadedInputs]:
+        """Return the other relations from the same sources, and read those that are not yet."""
+        assert own.relation is not None
+        siblings = {loaded.relation: loaded for loaded in read}
+        wanted = levels.list_siblings(own.relation)
+        for relation in filter(lambda relation: relation not in siblings, wanted):
+            with suppress(InputError):  # nobody asked for that level, and it is only evidence
+                (loaded,) = levels.read({**options, "between": relation.key})
+                siblings[relation] = replace(loaded, decisions=self.decisions_file)
+        return [siblings[relation] for relation in wanted if relation in siblings]
 
     def _levels_in_use(self) -> Levels | None:
         """Return the config's levels, unless it has none or the caller names a side."""

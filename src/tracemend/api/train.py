@@ -9,7 +9,7 @@ import polars as pl
 from tracemend.api.inputs import InputLoader
 from tracemend.core.errors import InputError, printable
 from tracemend.core.files import check_writable
-from tracemend.core.model_names import DEEP_MODELS, EVIDENCE, SIMILARITIES
+from tracemend.core.model_names import DEEP_MODELS, EVIDENCE, SIMILARITIES, THOROUGH
 from tracemend.core.options import (
     InapplicableOptionError,
     InputOptions,
@@ -35,7 +35,7 @@ from tracemend.readers.input import parse_named_paths
 from tracemend.readers.project import SOURCE_OPTIONS, TARGET_OPTIONS, LoadedInputs, read_inputs
 from tracemend.text.preprocessing import BpeSplitter, artifact_texts
 
-_MODELS = (*SIMILARITIES, EVIDENCE, *DEEP_MODELS)
+_MODELS = (*SIMILARITIES, EVIDENCE, THOROUGH, *DEEP_MODELS)
 
 
 @dataclass(frozen=True)

@@ -46,6 +46,13 @@ def rank_within(groups: Indices, values: Floats) -> Indices:
     return ranks
 
 
+def max_within(groups: Indices, values: Floats, size: int) -> Floats:
+    """Return the largest value of each of `size` groups. An empty one gets the smallest of all."""
+    maxima = np.full(size, values.min(), np.float32)
+    np.maximum.at(maxima, groups, values)
+    return maxima
+
+
 def find_sorted(sorted_values: Indices, values: Indices) -> Indices:
     """Return the first position of each value in a sorted array, or -1."""
     if not len(sorted_values):

@@ -43,6 +43,8 @@ SCHEMA = pl.Schema(
         "blobs": pl.String(),  # a hash of the new contents that `change` leaves out: binary files
         "paths": STRING_LIST,  # those a commit changed, or the one that a document is in
         "line": pl.UInt32(),  # where in that file the body starts
+        "position": pl.UInt32(),  # a document's place in the reading order of its input
+        "headings": STRING_LIST,  # those that a requirement stands under, outermost first
         "first_line": pl.UInt32(),  # a function's own, after its comments and attributes
         "last_line": pl.UInt32(),  # a function's closing line
         "file": pl.String(),  # the id of a function's file
@@ -223,6 +225,10 @@ def unqualified_ids() -> pl.Expr:
 def is_whole_file() -> pl.Expr:
     """Select whether a document is a file, and not a heading or a row within one."""
     return unqualified_ids().eq_missing(pl.col("paths").list.first())
+
+
+# A requirement or a section: a part of a file that is no function.
+IS_ITEM = ~is_whole_file() & pl.col("file").is_null()
 
 
 def _lowercase_letters(words: pl.Expr) -> pl.Expr:

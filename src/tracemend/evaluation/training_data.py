@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from tracemend.core.model_names import ALL_MODELS, EVIDENCE
+from tracemend.core.model_names import ALL_MODELS, EVIDENCE, THOROUGH
 from tracemend.linking.task import LinkingTask
 from tracemend.models.registry import pretrained_weights_path
 from tracemend.models.storage import open_saved_model
@@ -24,9 +24,13 @@ class TrainingData(NamedTuple):
 
     @classmethod
     def from_model(cls, model: str, task: LinkingTask) -> Self:
-        if model != EVIDENCE and model in ALL_MODELS:
+        if model not in (EVIDENCE, THOROUGH) and model in ALL_MODELS:
             return cls(model, [], [], is_adapted=False)
-        path = pretrained_weights_path(task.project.kind) if model == EVIDENCE else Path(model)
+        path = (
+            pretrained_weights_path(task.project.kind, model)
+            if model in ALL_MODELS
+            else Path(model)
+        )
         with open_saved_model(path) as (about, _):
             sets, is_adapted = about.get("trained_on", []), about.get("adapted", False)
         own = set(_split_words(_list_names(task)))

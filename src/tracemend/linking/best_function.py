@@ -1,14 +1,12 @@
 """Find the function of a file that best matches a source, for the reasons of the file's row."""
 
-import numpy as np
 import polars as pl
 
-from tracemend.core.arrays import build_sparse
 from tracemend.core.linalg import l2_normalise, pair_dots
 from tracemend.core.pairs import Pairs
 from tracemend.linking.task import LinkingTask
 from tracemend.linking.units import to_pairs
-from tracemend.text.term_matrix import Corpus, tf_idf
+from tracemend.text.term_matrix import tf_idf
 
 _NAME_WEIGHT = 0.5  # beside the function's whole text
 
@@ -33,15 +31,7 @@ def describe_best_functions(task: LinkingTask, pairs: Pairs) -> pl.Series:
 
     fields = project.fields
     texts = {"function": functions["body"], "function name": functions["title"]}
-    corpus = Corpus.from_fields(texts, project.language, functions.scope)
-    at = corpus.vocabulary.replace_strict(
-        fields.vocabulary, np.arange(len(fields.idf)), default=-1, return_dtype=pl.Int64
-    ).to_numpy()
-    known = np.flatnonzero(at >= 0)
-    to_project = build_sparse(
-        np.ones(len(known), np.float32), known, at[known], (len(at), len(fields.idf))
-    )
-    body, name = (tf_idf(corpus.counts[field] @ to_project, fields.idf) for field in texts)
+    body, name = (tf_idf(counts, fields.idf) for counts in project.count_terms(texts).values())
     vectors = l2_normalise(body + _NAME_WEIGHT * name)[:, fields.shared_terms]
     best = (
         choices.with_columns(cosine=pair_dots([fields.vectors["source"]], vectors, compared)[0])

@@ -10,6 +10,7 @@ from tracemend.core.artifacts import IS_FIXED
 from tracemend.core.linalg import l2_normalise, pair_dots, row_sums
 from tracemend.core.pairs import Pairs
 from tracemend.models.base import Project, Scorer
+from tracemend.models.evidence.document_model import DocumentModel
 
 # The variance of the model's error in log-odds, as far as pairs with a common end share it.
 FEEDBACK_VARIANCE = 2.0
@@ -22,6 +23,8 @@ UNCITED_SHARE = 0.25
 # The mean best score of a fixed issue in the projects that the model was trained on.
 USUAL_BEST_SCORE = 0.7
 
+MIN_THRESHOLD = 0.1  # where nothing matches well, nothing is suggested
+
 # Pseudo-counts, so that a project with few issues or sources is shifted little.
 _PRIOR_ISSUES, _PRIOR_SOURCES = 20, 3
 _MAX_SHIFT = 4
@@ -31,6 +34,7 @@ def calibrate(model: Scorer, project: Project, linked: Pairs) -> Callable[[Pairs
     """Return a function that gives calibrated scores. A similarity's scores stay as they are."""
     if not model.is_calibrated:
         return model.score
+    score = model.calibrated() if isinstance(model, DocumentModel) else model.score
     declared = linked - project.accepted
     is_linked = np.isin(np.arange(len(project.sources)), declared.sources)
     # The model scores a pair as if its source had no declared link. If it has one, that this
@@ -39,15 +43,27 @@ def calibrate(model: Scorer, project: Project, linked: Pairs) -> Callable[[Pairs
     if project.kind == "history":
         shifts[~is_linked] = _traceability_shift(model, project, ~is_linked)
     else:
-        shifts += _density_shift(model, project)
+        shifts += _density_shift(score, project)
 
     def shifted(pairs: Pairs) -> Floats:
-        return sigmoid(logit(model.score(pairs).astype(float)) + shifts[pairs.sources])
+        return sigmoid(logit(score(pairs).astype(float)) + shifts[pairs.sources])
 
     return _apply_feedback(shifted, project)
 
 
-def _density_shift(model: Scorer, project: Project) -> float:
+def choose_threshold(score: Callable[[Pairs], Floats], project: Project, linked: Pairs) -> float:
+    """Return the score from which suggestions have the best expected F1.
+
+    Known links count as found. The more there are, the surer a further one has to be.
+    """
+    scores = -np.sort(-score(project.candidates - linked - project.rejected))
+    hits = len(linked) + np.cumsum(np.r_[0, scores])
+    expected_f1 = 2 * hits / np.maximum(len(linked) + np.arange(len(hits)) + hits[-1], 1e-9)
+    # A pair raises the expected F1 exactly if its probability is above half of that.
+    return max(float(expected_f1.max()) / 2, MIN_THRESHOLD)
+
+
+def _density_shift(score: Callable[[Pairs], Floats], project: Project) -> float:
     """Return the shift in log-odds that predicts as many links as the known sources have.
 
     Projects differ tenfold in links per source.
@@ -57,7 +73,7 @@ def _density_shift(model: Scorer, project: Project) -> float:
     links, sources = pairs.is_in(project.known).sum(), len(np.unique(pairs.sources))
     if not 0 < links < len(pairs):
         return 0
-    logits = logit(model.score(pairs).astype(float))
+    logits = logit(score(pairs).astype(float))
     shifts = np.linspace(-_MAX_SHIFT, _MAX_SHIFT, 41)
     expected = [sigmoid(logits + shift).sum() for shift in shifts]
     return float(np.interp(links, expected, shifts)) * sources / (sources + _PRIOR_SOURCES)

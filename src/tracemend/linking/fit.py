@@ -27,7 +27,7 @@ from tracemend.learning.loop import (
     train_rounds,
 )
 from tracemend.learning.pseudo_labels import require_neighbour_index
-from tracemend.linking.calibration import calibrate
+from tracemend.linking.calibration import calibrate, choose_threshold
 from tracemend.linking.pair_selection import PairBlock
 from tracemend.linking.training_data import (
     build_training_data,
@@ -37,6 +37,7 @@ from tracemend.linking.training_data import (
 from tracemend.metrics.splits import assign_folds
 from tracemend.models.base import Model, Project, Scorer, Tunable, Workload
 from tracemend.models.evidence.change_model import ChangeModel
+from tracemend.models.evidence.document_model import DocumentModel
 from tracemend.models.evidence.model import EvidenceModel
 from tracemend.models.registry import ModelFactory
 from tracemend.models.storage import open_saved_model
@@ -52,6 +53,7 @@ class FittedModel:
     score: Callable[[Pairs], Floats]  # the model's scores, calibrated to the project
     choice: LearnerChoice | None = None  # None for a model that cannot learn
     pseudo_links: tuple[int, ...] = ()
+    threshold: float | None = None  # chosen for this project; otherwise the model decides
 
     def score_block(self, block: PairBlock, decimals: int | None = None) -> tuple[Floats, Mask]:
         """Return the scores of a block's pairs, and which of the pairs are suggested.
@@ -62,6 +64,8 @@ class FittedModel:
         scores = self.score(block.pairs).astype(float)
         if decimals is not None:
             scores = np.minimum(scores.round(decimals), 1 - 10.0**-decimals)
+        if self.threshold is not None:
+            return scores, block.suggestible & (scores >= self.threshold)
         return scores, block.suggestible & self.model.predict(block.pairs, scores)
 
 
@@ -107,7 +111,14 @@ def fit(
         elif choice.learner != PRETRAINED:
             state = train_rounds(model, data, choice.learner, rng)
     score = calibrate(state.model, project, linked)
-    return FittedModel(state.model, score, choice=choice, pseudo_links=state.pseudo_links)
+    is_documents = isinstance(model, DocumentModel)
+    return FittedModel(
+        model=state.model,
+        score=score,
+        choice=choice,
+        pseudo_links=state.pseudo_links,
+        threshold=choose_threshold(score, project, linked) if is_documents else None,
+    )
 
 
 def _fit_by_change(

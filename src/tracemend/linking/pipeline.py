@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache
 
 import polars as pl
 
+from tracemend.core.artifacts import Artifacts
 from tracemend.core.errors import InputError
 from tracemend.core.options import LinkSettings
 from tracemend.core.pairs import Pairs
@@ -17,10 +19,12 @@ from tracemend.linking.units import RankedTargets, to_pairs
 from tracemend.models.base import Project
 from tracemend.models.changes import Changes
 from tracemend.models.registry import ModelFactory
+from tracemend.readers.git.document_history import read_document_history
 from tracemend.readers.project import LoadedInputs
 from tracemend.references.blame import find_blamed_commits
 from tracemend.references.extract import mask_declared_links
 from tracemend.references.masking import add_discussion_text
+from tracemend.text.fields import target_names
 
 
 @dataclass(frozen=True)
@@ -66,10 +70,38 @@ def prepare(
         hinted_links=to_pairs(declared.hinted_links, sources, targets),
         blamed=to_pairs(find_blamed_commits(sources, targets), sources, targets),
         unmasked_changes=Changes.from_commits(targets),
+        read_history=cache(
+            lambda: read_document_history(loaded.inputs, masked_sources, masked_targets)
+        ),
+        read_linked_names=cache(lambda: _read_linked_names(loaded, sources)),
     )
     if len(project.self_pairs) == len(sources) * len(targets):
         raise InputError("the only target is the source itself; give other --targets")
     return LinkingTask.from_known(known, sources, ranked, project)
+
+
+def _read_linked_names(loaded: LoadedInputs, sources: Artifacts) -> pl.Series | None:
+    """Return the names of what each source is linked to on the other levels below it."""
+    texts = []
+    for known in map(find_known_links, loaded.read_siblings()):
+        links = known.links.filter(pl.col("relation").ne_missing("mentions"))
+        texts.append(join_linked_names(links, sources, known.targets))
+    return pl.select(pl.concat_str(texts, separator="\n")).to_series() if texts else None
+
+
+def join_linked_names(links: pl.DataFrame, sources: Artifacts, targets: Artifacts) -> pl.Series:
+    """Return a text for each source, with the names of the targets that it is linked to."""
+    names = target_names(targets).gather(targets.indices(links["target"]))
+    joined = (
+        links.select(id="source", name=names)
+        .group_by("id")
+        .agg(pl.col("name").sort().str.join("\n"))
+    )
+    return (
+        sources.table.select("id")
+        .join(joined, "id", "left", maintain_order="left")["name"]
+        .fill_null("")
+    )
 
 
 def fit_and_rank(

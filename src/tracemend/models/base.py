@@ -1,11 +1,23 @@
 """The project that a model sees, and the protocols that models implement."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
-from typing import Any, Literal, Protocol, Self, TypeAlias, TypedDict, Unpack, runtime_checkable
+from typing import (
+    Any,
+    Literal,
+    Protocol,
+    Self,
+    TypeAlias,
+    TypedDict,
+    TypeVar,
+    Unpack,
+    cast,
+    runtime_checkable,
+)
 
 import numpy as np
 import polars as pl
@@ -16,6 +28,7 @@ from tracemend.core.artifacts import Artifacts, Timeline, unqualified_ids
 from tracemend.core.options import SIDES, Side
 from tracemend.core.pairs import Pairs
 from tracemend.models.changes import Changes
+from tracemend.readers.git.document_history import DocumentHistory
 from tracemend.text.fields import (
     DOCUMENT_TEXT,
     FieldVectors,
@@ -26,7 +39,9 @@ from tracemend.text.fields import (
     vectorise_summaries,
 )
 from tracemend.text.language import detect_language
-from tracemend.text.term_matrix import tf_idf
+from tracemend.text.term_matrix import Corpus, tf_idf
+
+T = TypeVar("T")
 
 ProjectKind: TypeAlias = Literal["history", "documents"]
 
@@ -60,12 +75,26 @@ class Project:
     # Masking can hide what kind of merge a commit is, so a caller may group the commits before it.
     unmasked_changes: Changes | None = None
     is_by_change: bool = False  # each target is a whole change
+    # For documents, evidence from outside the two sides. It is read only if a model asks for it.
+    read_history: Callable[[], DocumentHistory | None] = lambda: None
+    # For each source, the names of what it is linked to on other levels.
+    read_linked_names: Callable[[], pl.Series | None] = lambda: None
 
     def with_labels(self, known: Pairs, **more: Unpack[ProjectLabels]) -> Self:
         """Return a copy with other labels. It shares what is derived, as none depends on them."""
         other = copy(self)
-        vars(other).update(known=known, **more)
+        vars(other).update(known=known, _shared=self._shared, **more)
         return other
+
+    def share(self, key: str, compute: Callable[[], T]) -> T:
+        """Compute something that depends on no label once, for this project and all its copies."""
+        if key not in self._shared:
+            self._shared[key] = compute()
+        return cast(T, self._shared[key])
+
+    @cached_property
+    def _shared(self) -> dict[str, object]:
+        return {}
 
     @property
     def kind(self) -> ProjectKind:
@@ -92,6 +121,15 @@ class Project:
         if self.kind == "history":
             counts = build_commit_corpus(self.sources, self.targets, self.language).counts
         return [tf_idf(counts[side], self.fields.idf) for side in SIDES]
+
+    def count_terms(self, texts: Mapping[str, pl.Series]) -> dict[str, Sparse]:
+        """Count the terms of further texts, by field, as far as the two sides have them too."""
+        # As one field, since each field costs a look-up in the cache.
+        together = {" ".join(texts): pl.concat(texts.values())}
+        corpus = Corpus.from_fields(together, self.language, self.targets.scope)
+        (counts,) = corpus.counts_over(self.fields.vocabulary).values()
+        edges = pairwise(np.cumsum([0, *map(len, texts.values())]))
+        return {name: counts[start:end] for name, (start, end) in zip(texts, edges, strict=True)}
 
     @cached_property
     def _document_fields(self) -> tuple[FieldVectors, Passages]:

@@ -1,6 +1,9 @@
 """Load a model by its name or from its file."""
 
+import logging
+import os
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
 
@@ -11,6 +14,7 @@ from tracemend.core.model_names import (
     EVIDENCE,
     SENTENCE_ENCODER,
     SIMILARITIES,
+    THOROUGH,
 )
 from tracemend.core.options import Representation, StrPath
 from tracemend.core.parallel import one_blas_thread
@@ -25,6 +29,8 @@ from tracemend.models.similarity.techniques import (
 )
 from tracemend.models.storage import saved_model_name
 
+log = logging.getLogger(__name__)
+
 # It makes the model for a project. Loading comes first, so that a wrong name fails early.
 ModelFactory: TypeAlias = Callable[[Project], Scorer]
 
@@ -36,6 +42,8 @@ def load_model(name: StrPath, options: Representation, seed: int) -> ModelFactor
         return lambda project: make_evidence_model(
             EvidenceWeights.load(pretrained_weights_path(project.kind)), project
         )
+    if name == THOROUGH:
+        return _load_thorough_model(options)
     if name in DEEP_MODELS:
         return _load_deep_model(Recipe.from_options(str(name), options), options)
     if name == SENTENCE_ENCODER:
@@ -53,12 +61,28 @@ def load_model(name: StrPath, options: Representation, seed: int) -> ModelFactor
     if saved_name in SIMILARITIES:
         return load_similarity(saved_name, Representation(vectors=name), seed)
     weights = EvidenceWeights.load(Path(name))
-    return lambda project: make_evidence_model(weights, project)
+    return lambda project: make_evidence_model(weights, project, offline=options.offline)
 
 
-def pretrained_weights_path(kind: ProjectKind) -> Path:
-    """Return the file of the evidence model that comes with tracemend."""
-    return Path(__file__).parent / "evidence" / f"{kind}.safetensors"
+def pretrained_weights_path(kind: ProjectKind, model: str = EVIDENCE) -> Path:
+    """Return the file of an evidence model that comes with tracemend."""
+    name = THOROUGH if (kind, model) == ("documents", THOROUGH) else kind
+    return Path(__file__).parent / "evidence" / f"{name}.safetensors"
+
+
+def _load_thorough_model(options: Representation) -> ModelFactory:
+    options.allow_only(THOROUGH, "encoder")
+    import_optional("onnxruntime")
+
+    def make_model(project: Project) -> Scorer:
+        weights = EvidenceWeights.load(pretrained_weights_path(project.kind, THOROUGH))
+        if not weights.encoder:
+            log.warning("%s adds evidence only on documents, so commits get %s", THOROUGH, EVIDENCE)
+        elif options.encoder:
+            weights = replace(weights, encoder=os.fspath(options.encoder))
+        return make_evidence_model(weights, project, offline=options.offline)
+
+    return make_model
 
 
 def _load_deep_model(recipe: Recipe | Path, options: Representation) -> ModelFactory:
@@ -72,7 +96,9 @@ def _load_deep_model(recipe: Recipe | Path, options: Representation) -> ModelFac
 
 
 @one_blas_thread()
-def make_evidence_model(weights: EvidenceWeights, project: Project) -> EvidenceModel | ChangeModel:
+def make_evidence_model(
+    weights: EvidenceWeights, project: Project, *, offline: bool = False
+) -> EvidenceModel | ChangeModel:
     """Extract the features of a project's candidates, and return the model that scores them."""
     trained_on = "history" if weights.kind == CHANGES else weights.kind
     if trained_on != project.kind:
@@ -90,6 +116,6 @@ def make_evidence_model(weights: EvidenceWeights, project: Project) -> EvidenceM
         from tracemend.models.evidence.commit_context import CommitFeatureExtractor
 
         return EvidenceModel(weights, project, CommitFeatureExtractor(project, weights.first))
-    from tracemend.models.evidence.document_context import DocumentFeatureExtractor
+    from tracemend.models.evidence.document_model import DocumentModel
 
-    return EvidenceModel(weights, project, DocumentFeatureExtractor(project, weights.first))
+    return DocumentModel(weights, project, offline=offline)

@@ -64,6 +64,11 @@ class Levels:
             raise InputError(f"--between must be {choices}, not {quoted(names)}")
         return sorted(found, key=lambda relation: list(self.options).index(relation.source))
 
+    def list_siblings(self, relation: Relation) -> list[Relation]:
+        """List the other relations that lead from this one's sources to documents."""
+        others = (r for r in self.links if r.source == relation.source and r != relation)
+        return [other for other in others if "documents" in self.options[other.target]]
+
     def paths(self) -> list[str]:
         """List the files and folders that the levels name, apart from the commits."""
         levels = self.options.values()

@@ -68,6 +68,8 @@ class LoadedInputs:
     decisions: Path | None = None  # the file of people's decisions, which need not exist yet
     relation: Relation | None = None  # set where the sides are two levels of the config
     levels: Collection[str] = ()  # the names of all the config's levels, and of their inputs
+    # It reads the config's other relations from the same sources to documents.
+    read_siblings: Callable[[], list["LoadedInputs"]] = list
 
     @property
     def relation_name(self) -> str | None:

@@ -213,7 +213,7 @@ def vectorise_documents(
     fields = {
         "text": texts,
         "opening": texts.str.extract(rf"^\s*((?:\S+\s*){{1,{_OPENING_WORDS}}})"),
-        "name": _target_names(targets),
+        "name": target_names(targets),
         "declarations": targets.table.select(declarations).to_series(),
         "passages": passage_texts,
     }
@@ -229,7 +229,7 @@ def vectorise_documents(
     return vectors, passages
 
 
-def _target_names(targets: Artifacts) -> pl.Series:
+def target_names(targets: Artifacts) -> pl.Series:
     """Return a file's name, an item's title, or a function's name with its class's and file's."""
     file_name = pl.lit(_file_names(targets["paths"]))
     own = pl.col("title").str.replace(r"(\w)\(.*\)(?:#\d+)?$", "$1")  # without an overload's types

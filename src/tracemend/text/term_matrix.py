@@ -70,6 +70,15 @@ class Corpus:
             counts={name: stack_rows(thread_imap(count_terms, bags.pop(name))) for name in fields},
         )
 
+    def counts_over(self, vocabulary: pl.Series) -> dict[str, Sparse]:
+        """Return the counts with the columns of another vocabulary. Other terms are dropped."""
+        columns = self.vocabulary.replace_strict(
+            vocabulary, np.arange(len(vocabulary)), default=-1, return_dtype=pl.Int64
+        ).to_numpy()
+        known = np.flatnonzero(columns >= 0)
+        move = count_matrix(known, columns[known], (len(columns), len(vocabulary)))
+        return {name: counts @ move for name, counts in self.counts.items()}
+
 
 @dataclass(frozen=True, eq=False)
 class BagsOfWords:

@@ -1,5 +1,6 @@
 """The evidence model's weights, and what its feature extractors share."""
 
+import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +23,7 @@ MAX_REASONS = 3
 PAIRS_AT_ONCE = 25_000
 _SCORED_AT_ONCE = 8192
 _MAX_FLOAT32_PAIRS = 1_000_000  # at 500 bytes each
+_STAGES = ("first", "second", "calibration")
 _FALLBACK_REASON = "several weak signs together"
 
 # A column of values, one for each pair, for each `family.name`.
@@ -31,10 +33,16 @@ Features: TypeAlias = dict[str, NDArray[Any]]
 
 @dataclass(frozen=True, eq=False)
 class Stage:
-    """One of the model's two networks, and the names of the features that it reads."""
+    """One of the model's networks, and the names of the features that it reads."""
 
     names: list[str]
     network: MLPEnsemble
+
+    @property
+    def digest(self) -> str:
+        """A string that is equal for stages that give equal logits."""
+        arrays = b"".join(array.tobytes() for array in self.network.to_arrays("").values())
+        return hashlib.sha256(" ".join(self.names).encode() + arrays).hexdigest()
 
     def inputs(self, features: Features, rows: Indices | slice = slice(None)) -> Floats:
         if unknown := set(self.names) - features.keys():
@@ -59,38 +67,40 @@ class Stage:
 
 @dataclass(frozen=True, eq=False)
 class EvidenceWeights:
-    """Both stages of an evidence model, as they are saved."""
+    """The stages of an evidence model, as they are saved."""
 
     kind: str  # of the targets that it is for
     first: Stage
     second: Stage
     trained_on: list[str]
+    calibration: Stage | None = None  # it turns the second stage's logits into final ones
+    encoder: str | None = None  # the name or folder of a sentence encoder whose evidence it reads
 
     @classmethod
     def load(cls, path: Path) -> Self:
         with open_saved_model(path) as (about, file):
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-            first, second = (
-                Stage(about[name], MLPEnsemble.from_arrays(arrays, name))
-                for name in ("first", "second")
-            )
+            stages = {
+                name: Stage(about[name], MLPEnsemble.from_arrays(arrays, name))
+                for name in _STAGES
+                if name in about
+            }
             return cls(
-                kind=about["kind"], first=first, second=second, trained_on=about["trained_on"]
+                kind=about["kind"],
+                trained_on=about["trained_on"],
+                encoder=about.get("encoder"),
+                **stages,
             )
 
     def save(self, path: Path, **more: Any) -> None:
-        about = more | {
-            "model": EVIDENCE,
-            "kind": self.kind,
-            "trained_on": self.trained_on,
-            "first": self.first.names,
-            "second": self.second.names,
-        }
-        save_model(
-            path,
-            about,
-            self.first.network.to_arrays("first") | self.second.network.to_arrays("second"),
-        )
+        about = more | {"model": EVIDENCE, "kind": self.kind, "trained_on": self.trained_on}
+        about |= {"encoder": self.encoder} if self.encoder else {}
+        arrays: dict[str, Floats] = {}
+        for name in _STAGES:
+            if stage := getattr(self, name):
+                about[name] = stage.names
+                arrays |= stage.network.to_arrays(name)
+        save_model(path, about, arrays)
 
 
 def feature_matrix(

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
 import polars as pl
@@ -35,6 +36,8 @@ from tracemend.models.base import Project
 from tracemend.text.embeddings import static_embeddings
 from tracemend.text.fields import FieldVectors
 from tracemend.text.term_matrix import tf_idf, truncated_svd
+
+Measure: TypeAlias = Callable[[Pairs], Floats]  # a raw similarity of each pair
 
 MEASURES = (
     "words",
@@ -84,7 +87,7 @@ class SimilarityFeatures:
             for c in sides
         ]
 
-        self._measures: dict[str, Callable[[Pairs], Floats]] = {
+        self._measures: dict[str, Measure] = {
             "words": _sparse_measure(vectors["source"], vectors["target"]),
             "frequent_words": _sparse_measure(*frequent),
             "name": _sparse_measure(vectors["opening"], vectors["name"]),
@@ -124,11 +127,25 @@ class SimilarityFeatures:
         return passages, cosines
 
 
-def _sparse_measure(sources: Sparse, targets: Sparse) -> Callable[[Pairs], Floats]:
+def _sparse_measure(sources: Sparse, targets: Sparse) -> Measure:
     return lambda pairs: pair_dots([sources], targets, pairs)[0]
 
 
-def _dense_measure(sources: Floats, targets: Floats) -> Callable[[Pairs], Floats]:
+def narrow_measure(sources: Sparse, targets: Sparse, power: float = 1) -> Measure:
+    """Return the dot products, raised to a power. It holds only the columns that both sides use."""
+    used = np.flatnonzero(np.minimum(*map(document_frequency, (sources, targets))))
+    if not len(used):
+        return no_measure
+    measure = _sparse_measure(sources[:, used], targets[:, used])
+    return lambda pairs: measure(pairs) ** power
+
+
+def no_measure(pairs: Pairs) -> Floats:
+    """Stand in for evidence that a project lacks."""
+    return np.zeros(len(pairs), np.float32)
+
+
+def _dense_measure(sources: Floats, targets: Floats) -> Measure:
     return lambda pairs: dense_pair_dots(sources, targets, pairs)
 
 
@@ -143,7 +160,7 @@ def _covered_words(targets: Sparse, synonyms: Sparse) -> Sparse:
     return build_in_row_blocks(cover, targets.shape[0])
 
 
-def _file_measure(project: Project) -> Callable[[Pairs], Floats]:
+def _file_measure(project: Project) -> Measure:
     """Return the cosine of a source and all the functions of the target's file together."""
     fields, targets = project.fields, project.targets
     files = targets["file"].fill_null(targets["id"]).rank("dense").to_numpy() - 1
@@ -204,16 +221,34 @@ class GroupScaler:
         return (self.overall(values) + self.within(values, groups)) / 2
 
 
-def neighbour_weights(artifacts: Artifacts, decay: float) -> Sparse:
-    """Return each artifact's weights on those before and after it by id, which sum to 1.
+def order_by_id(artifacts: Artifacts) -> Indices:
+    """Return the rows by id. Specifications are numbered by subject, and folders sorted by it.
 
-    Specifications are numbered by subject, and folders are sorted by it. Functions follow each
-    other as in their file.
+    Functions follow each other as in their file.
     """
-    names = artifacts["file"].fill_null(artifacts["id"])
-    places_by_name = pl.Enum(sorted(names.unique(maintain_order=True), key=_pad_numbers))
-    lines = artifacts["first_line"].fill_null(0)
-    order = np.lexsort((lines, names.cast(places_by_name).to_physical()))
+    return _order_by(artifacts["file"].fill_null(artifacts["id"]), artifacts["first_line"])
+
+
+def order_as_read(artifacts: Artifacts) -> Indices:
+    """Return the rows by file, and within a file from its top."""
+    places = artifacts["first_line"].fill_null(artifacts["position"])
+    return _order_by(artifacts["paths"].list.first().fill_null(artifacts["id"]), places)
+
+
+def _order_by(names: pl.Series, places: pl.Series) -> Indices:
+    in_order = pl.Enum(sorted(names.unique(maintain_order=True), key=_pad_numbers))
+    return np.lexsort((places.fill_null(0), names.cast(in_order).to_physical()))
+
+
+def section_numbers(artifacts: Artifacts) -> Indices:
+    """Number the groups of artifacts that stand in one file, under the same headings."""
+    path = pl.coalesce(pl.col("paths").list.first(), "id")
+    place = pl.concat_str("collection", path, pl.col("headings").list.join("\n"), ignore_nulls=True)
+    return artifacts.table.select(place.rank("dense").cast(pl.Int64) - 1).to_series().to_numpy()
+
+
+def neighbour_weights(order: Indices, decay: float) -> Sparse:
+    """Return each row's weights on those before and after it in the order, which sum to 1."""
     steps = np.r_[-NEIGHBOURS:0, 1 : NEIGHBOURS + 1]
     places = np.arange(len(order))[:, None] + steps
     rows, columns = np.nonzero((places >= 0) & (places < len(order)))

@@ -3,17 +3,19 @@
 import numpy as np
 import polars as pl
 
-from tracemend.core.arrays import Floats, Indices, unit_rows
+from tracemend.core.arrays import Floats, Indices, max_within, rank_within, unit_rows
 from tracemend.core.artifacts import Artifacts, is_whole_file
 from tracemend.core.linalg import dense_pair_dots
 from tracemend.core.options import StrPath
 from tracemend.core.pairs import Pairs
 from tracemend.models.base import Project
+from tracemend.models.evidence.base import Features, with_prefix
 from tracemend.models.storage import hub_offline
 from tracemend.text.language import detect_common_languages
 from tracemend.text.sentence_encoder import SentenceEncoder
 
 THOROUGH_ENCODER = "ibm-granite/granite-embedding-small-english-r2"
+SHORTLIST = 10  # targets of each source
 MAX_TOKENS = 192  # time grows in proportion, and the start of a text says most
 
 _MAX_CHARACTERS = 20_000  # room for a licence and imports, too
@@ -24,6 +26,36 @@ _IMPORT = (
     r"(?m)^[ \t]*(?:(?:import|package|use|using) .*;|(?:import|package) \S+|from \S+ import .*"
     r"|# *include.*)\s*$"
 )
+
+
+class EncoderFeatures:
+    """The encoder's features. It reads only the likeliest targets by the other evidence."""
+
+    def __init__(
+        self, project: Project, encoder: str, of_candidates: Features, *, offline: bool = False
+    ) -> None:
+        candidates, logits = project.candidates, of_candidates["first.logit"]
+        shortlist = candidates[rank_within(candidates.sources, logits) < SHORTLIST]
+        chosen = None if encoder == THOROUGH_ENCODER else encoder
+        self._similarity = EncoderSimilarity(project, chosen, shortlist, offline=offline)
+        scores = self._similarity(candidates)["score"]
+        self._has_evidence = not np.isnan(scores).all()
+        self._best = max_within(candidates.targets, np.nan_to_num(scores), len(project.targets))
+
+    def __call__(self, pairs: Pairs, others: Features) -> Features:
+        scores = np.nan_to_num(self._similarity(pairs)["score"])
+        # Encoders are trained on prose, and judge it better than code.
+        is_prose = others["shape.is_prose"] > 0
+        behind = np.maximum(scores - self._best[pairs.targets], -3)
+        return with_prefix(
+            "encoder",
+            {
+                "meaning": scores,
+                "meaning_of_prose": np.where(is_prose, scores, 0),
+                "behind_best_source_of_prose": np.where(is_prose, behind, 0),
+                "has_evidence": np.full(len(pairs), self._has_evidence),
+            },
+        )
 
 
 class EncoderSimilarity:

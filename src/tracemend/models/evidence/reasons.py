@@ -1,4 +1,4 @@
-"""Say in plain words why the evidence model suggests a pair."""
+"""Say in plain words why the evidence model suggests a commit."""
 
 import re
 from collections.abc import Callable
@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
-from tracemend.core.arrays import Floats, Indices
+from tracemend.core.arrays import Floats
 from tracemend.core.artifacts import DAY, HOUR
 from tracemend.core.pairs import Pairs
 from tracemend.models.base import Project
@@ -23,8 +23,6 @@ _REASON_FEATURES = {
     "reporter": r"people\.reporter_is",
     "neighbour": r"neighbours\.",
 }
-
-_NOTABLE_Z_SCORE = 1.5
 
 
 def explain_commit_pairs(
@@ -144,49 +142,3 @@ def _describe_gap(seconds: pl.Expr, forwards: str, backwards: str) -> pl.Expr:
         .when(size < 60)
         .then(pl.lit("the minute"))
     )
-
-
-def explain_document_pairs(
-    project: Project, pairs: Pairs, features: dict[str, Floats], passages: Indices
-) -> list[str]:
-    """Return each pair's reasons, the most notable first, and then its best-matching lines."""
-    fields, absent = project.fields, np.zeros(len(pairs))
-
-    def value(*names: str) -> Floats:
-        return np.asarray(np.max([features.get(name, absent) for name in names], axis=0))
-
-    def if_notable(strength: Floats, sentence: str) -> tuple[pl.Series, Floats]:
-        return pl.Series(
-            [sentence if holds else None for holds in strength >= _NOTABLE_Z_SCORE], dtype=pl.String
-        ), strength / 2
-
-    reasons = [
-        (
-            "the text shares " + fields.shared_words("content", pairs),
-            value("alike.words", "alike.passage"),
-        ),
-        ("the name shares " + fields.shared_words("name", pairs), value("alike.name")),
-        ("it defines " + fields.shared_words("declarations", pairs), value("alike.declarations")),
-        if_notable(value("alike.meaning", "alike.topics"), "it is about the same subject"),
-        if_notable(value("context.used_by_likely"), "a likely target uses it"),
-        if_notable(value("context.uses_likely"), "it uses a likely target"),
-        if_notable(
-            10 * value("known.like_source", "known.neighbour"),
-            "a similar source is known to link to it",
-        ),
-    ]
-    sentences, strengths = zip(*reasons, strict=True)
-    texts = join_strongest_reasons(
-        pl.DataFrame({str(n): s for n, s in enumerate(sentences)}), np.column_stack(strengths)
-    )
-    lines = project.passages.lines[np.maximum(passages, 0)].rows()
-    return [
-        "; ".join(filter(None, [text, _describe_lines(*span)])) if passage >= 0 else text
-        for text, passage, span in zip(texts, passages.tolist(), lines, strict=True)
-    ]
-
-
-def _describe_lines(first: int | None, last: int | None) -> str:
-    if first is None:
-        return ""
-    return f"line {first} matches best" if first == last else f"lines {first}-{last} match best"

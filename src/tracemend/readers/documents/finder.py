@@ -117,9 +117,12 @@ class _Finder:
             found = [each for each in found if not each.label]
             found += find_passages(structure, parts, self._tables.blocks, chosen)
         for each in found:
-            if each.layout != HEADING_LAYOUT:
+            headings = self._sections.paths[self._sections.of_block[each.at]]
+            if each.layout == HEADING_LAYOUT:
+                each.document = each.document._replace(headings=headings[:-1])
+            else:
                 each.document = structure.with_pictures(
-                    each.document, structure.lines_of(each.blocks)
+                    each.document._replace(headings=headings), structure.lines_of(each.blocks)
                 )
         return sorted(found, key=lambda each: (each.at, each.part))
 

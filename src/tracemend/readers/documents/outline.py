@@ -48,6 +48,7 @@ class Document(NamedTuple):
     cites: Sequence[Citation] = ()
     attributes: Sequence[tuple[str, str]] = ()
     is_non_normative: bool = False  # such as a heading: it may be cited, but is not traced
+    headings: Sequence[str] = ()  # those that it stands under, outermost first
 
 
 class Unread(NamedTuple):
@@ -89,6 +90,16 @@ class AnchorGenerator:
             anchor = f"{slug}-{self._repeats[slug]}"
         self._repeats[anchor] = 0
         return anchor
+
+
+def heading_paths(headings: Iterable[tuple[int, str]]) -> list[tuple[str, ...]]:
+    """Given each heading's level and text, return the texts from the outermost one down to it."""
+    paths: list[tuple[str, ...]] = []
+    around: list[tuple[int, str]] = []
+    for level, text in headings:
+        around = [*(outer for outer in around if outer[0] < level), (level, text)]
+        paths.append(tuple(text for _, text in around))
+    return paths
 
 
 def parse_rst(text: str) -> Outline:

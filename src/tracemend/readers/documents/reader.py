@@ -304,6 +304,11 @@ def _to_frame(found: Sequence[DocumentInFile]) -> pl.DataFrame:
         body="body",
         paths=pl.concat_list(pl.Series([file.name for file, _ in found], dtype=pl.String)),
         line="line",
+        position=pl.int_range(pl.len(), dtype=pl.UInt32),
+        # Joined first, as lists are slow to hand to polars.
+        headings=pl.Series(
+            ["\n".join(d.headings) for d in documents], dtype=pl.String
+        ).str.extract_all(r"[^\n]+"),
         type="type",
         cites=_struct_lists(["id", "relation"], [d.cites for d in documents]),
         attributes=_struct_lists(["name", "value"], [d.attributes for d in documents]),

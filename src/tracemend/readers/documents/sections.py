@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from tracemend.readers.documents.outline import (
     AnchorGenerator,
     Document,
     distinctive_ids,
+    heading_paths,
     without_separators,
 )
 from tracemend.readers.documents.structure import Block, Kind, Structure
@@ -53,6 +54,8 @@ class Sections:
             for (at, heading), (next_at, below) in pairwise([(0, _TOP), *edges, end])
         ]
         self.of_block = [at for at, section in enumerate(self.all) for _ in section.blocks]
+        # For each section, the headings from the outermost down to its own.
+        self.paths = [(), *heading_paths((heading.level, heading.text) for _, heading in edges)]
         self._appendix_letters = {
             found[1] for _, heading in edges if (found := _APPENDIX.match(heading.text))
         }
@@ -66,15 +69,14 @@ class Sections:
         if self._has_text(preamble):
             documents.append(self._make_document(name, "", _TOP, preamble.lines))
         next_levels = [section.heading.level for section in sections[1:]] + [0]
-        for section, below in zip(sections, next_levels, strict=True):
+        for section, below, path in zip(sections, next_levels, self.paths[1:], strict=True):
             heading = section.heading
             identifier = f"{name}#{anchors.generate(heading.text)}"
             if below > heading.level and not self._has_text(section):
                 skipped["headings that only group others"] += 1
             else:
-                documents.append(
-                    self._make_document(identifier, heading.text, heading, section.lines)
-                )
+                document = self._make_document(identifier, heading.text, heading, section.lines)
+                documents.append(document._replace(headings=path[:-1]))
         return documents
 
     def heading_ids(self) -> dict[int, tuple[str, str]]:
@@ -133,14 +135,10 @@ class Sections:
             owners.append(around[-1] if around else None)
         return owners
 
-    def headings_above(self, at: int) -> Iterator[str]:
-        """Yield a section's heading and those that it lies under, but not the document's title."""
-        level = self.all[at].heading.level + 1
+    def headings_above(self, at: int) -> Sequence[str]:
+        """Return a section's heading and those above it, but not the document's title."""
         has_title = all(other.heading.level > self.all[1].heading.level for other in self.all[2:])
-        for section in self.all[at : int(has_title) : -1]:
-            if section.heading.level < level:
-                level = section.heading.level
-                yield section.heading.text
+        return self.paths[at][int(has_title) :]
 
     def split_by_id(self, ids: dict[int, tuple[str, str]]) -> dict[int, Document]:
         """Return the requirement of each of these headings, by its section."""

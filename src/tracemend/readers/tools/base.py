@@ -186,6 +186,7 @@ def make_item(
     location: str,
     cites: Iterable[Citation],
     attributes: Iterable[tuple[str, Any]],
+    headings: Sequence[str] = (),
 ) -> Document:
     """Build a tool's item from raw values, dropping empty citations and attributes."""
     texts = ((to_text(name), to_text(value)) for name, value in attributes)
@@ -199,6 +200,7 @@ def make_item(
         type=to_text(type),
         cites=[citation for citation in citations if citation.id],
         attributes=[(name, value) for name, value in texts if name and value],
+        headings=headings,
     )
 
 

@@ -1,10 +1,17 @@
 """Read OpenFastTrace items from Markdown or reST. Each starts with `type~name~revision`."""
 
 import re
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
 
-from tracemend.readers.documents.outline import Citation, Document, Outline, parse_rst
+from tracemend.readers.documents.outline import (
+    Citation,
+    Document,
+    Outline,
+    heading_paths,
+    parse_rst,
+)
 from tracemend.readers.tools.base import OFT_ID, OFT_NAME, ToolFile, find_fences, make_item
 
 _ITEM_START = re.compile(rf"`{{0,2}}({OFT_ID})(?!\w)")
@@ -50,7 +57,22 @@ def read_items(file: ToolFile) -> list[Document]:
             lines.append(line)
         if line.strip() and at not in headings:
             title = ""  # it belongs only to an item right below it
-    return [_parse_item(*parts) for parts in items]
+    return _add_headings(
+        [_parse_item(*parts) for parts in items], [at for _, _, at, _ in items], outline
+    )
+
+
+def _add_headings(
+    items: Sequence[Document], lines: Sequence[int], outline: Outline
+) -> list[Document]:
+    """Give each item the headings above its line, apart from the one that is its title."""
+    starts = [heading.start for heading in outline.headings]
+    paths = [(), *heading_paths((heading.level, heading.text) for heading in outline.headings)]
+    above = (paths[bisect_right(starts, line)] for line in lines)
+    return [
+        item._replace(headings=path[:-1] if path[-1:] == (item.title,) else path)
+        for item, path in zip(items, above, strict=True)
+    ]
 
 
 def _stands_alone(above: Sequence[str]) -> bool:

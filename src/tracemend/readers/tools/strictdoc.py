@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tracemend.core.errors import quoted
-from tracemend.readers.documents.outline import AnchorGenerator, Citation, Document
+from tracemend.readers.documents.outline import AnchorGenerator, Citation, Document, heading_paths
 from tracemend.readers.tools.base import (
     CITES_FILE,
     ToolFile,
@@ -39,6 +39,7 @@ class SdocNode:
     end: int
     fields: list[tuple[str, Any]] = field(default_factory=list)
     relations: list[dict[str, str]] = field(default_factory=list)
+    headings: Sequence[str] = ()
 
     def get(self, name: str) -> str:
         return next((str(value).strip() for key, value in self.fields if key == name), "")
@@ -82,6 +83,7 @@ def iter_requirements(
             location=f"line {node.start + 1}",
             cites=map(_to_citation, node.relations),
             attributes=[(name, value) for name, value in node.fields if name not in used],
+            headings=node.headings,
         )
         yield node, item
 
@@ -99,6 +101,8 @@ def parse_sdoc(file: ToolFile) -> list[SdocNode]:
                 _read_until("[/FREETEXT]", lines, file, at)
         elif nodes and nodes[-1].tag in _TAGS_WITHOUT_FIELDS:
             nodes[-1].end = at + 1
+            if nodes[-1].tag == "DOCUMENT" and line.startswith("TITLE:"):
+                nodes[-1].fields.append(("TITLE", line.removeprefix("TITLE:")))
         elif nodes and (found := _FIELD.fullmatch(line)):
             indent, name, value = found.groups()
             block = _read_until("<<<", lines, file, at) if value.strip() == ">>>" else None
@@ -110,7 +114,19 @@ def parse_sdoc(file: ToolFile) -> list[SdocNode]:
                 f"{quoted(line)} is neither a [NODE] nor a FIELD: of StrictDoc; "
                 "put text of several lines between >>> and <<<",
             )
+    _add_headings(nodes)
     return nodes
+
+
+def _add_headings(nodes: Iterable[SdocNode]) -> None:
+    """Give each node the titles of its document and of the sections that are open."""
+    titles: tuple[str, ...] = ()
+    for node in nodes:
+        node.headings = titles
+        if node.tag in ("DOCUMENT", "SECTION"):
+            titles += (node.get("TITLE"),)
+        elif node.tag == "/SECTION":
+            titles = titles[:-1]
 
 
 def _parse_markdown_nodes(file: ToolFile) -> list[SdocNode]:
@@ -120,13 +136,15 @@ def _parse_markdown_nodes(file: ToolFile) -> list[SdocNode]:
     ends = [heading.start for heading in outline.headings[1:]] + [len(outline.lines)]
     fenced = {at for fence in find_fences(outline.lines) for at in fence}
     nodes = []
-    for heading, end in zip(outline.headings, ends, strict=False):
+    paths = heading_paths((heading.level, heading.text) for heading in outline.headings)
+    for heading, end, path in zip(outline.headings, ends, paths, strict=False):
         first = SdocNode(tag="", start=heading.start, end=end, fields=[("TITLE", heading.text)])
         for node in list(_parse_section(first, outline.lines, fenced, heading.end)):
             is_title = node is first and heading.level == 1  # whose UID is the document's
             is_item = (node.get("UID") or node.relations) and not is_title
             node.tag = node.get("TYPE") or ("REQUIREMENT" if is_item else "SECTION")
             node.fields = [pair for pair in node.fields if pair[0] != "TYPE"]
+            node.headings = path[:-1] if node is first else path
             nodes.append(node)
     return nodes
 
@@ -183,12 +201,16 @@ def _to_citation(relation: dict[str, str]) -> Citation:
     return Citation(relation.get("VALUE") or relation.get("ID", ""), citation_relation(link_type))
 
 
-def _parse_exported_nodes(records: list[dict[str, Any]]) -> Iterator[SdocNode]:
+def _parse_exported_nodes(
+    records: list[dict[str, Any]], headings: Sequence[str] = ()
+) -> Iterator[SdocNode]:
     """Yield the nodes of an export. Older ones call the tag `TYPE`, and give documents none."""
     for record in records:
         fields = [(k, v) for k, v in record.items() if not k.startswith("_") and v is not None]
         tag = record.get("_NODE_TYPE") or record.get("TYPE") or "DOCUMENT"
-        yield SdocNode(
-            tag=tag, start=0, end=0, fields=fields, relations=record.get("RELATIONS", [])
+        relations = record.get("RELATIONS", [])
+        node = SdocNode(
+            tag=tag, start=0, end=0, fields=fields, relations=relations, headings=headings
         )
-        yield from _parse_exported_nodes(record.get("NODES", []))
+        yield node
+        yield from _parse_exported_nodes(record.get("NODES", []), [*headings, node.get("TITLE")])

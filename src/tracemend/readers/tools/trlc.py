@@ -40,6 +40,7 @@ class _Record(NamedTuple):
     name: str
     line: int
     fields: dict[str, list[_Token]]
+    sections: tuple[str, ...]
 
 
 class _SyntaxError(Exception):
@@ -74,18 +75,22 @@ class _Parser:
         return packages
 
     def parse_records(self) -> Iterator[_Record]:
-        open_sections = 0
+        open_sections: list[str] = []
         while self._peek().kind != "end" or open_sections:
             if self._peek().text == "}" and open_sections:
                 self._take()
-                open_sections -= 1
+                open_sections.pop()
             elif (first := self._take(kind="name")).text == "section":
-                self._take(kind="string")
+                open_sections.append(_unquote(self._take(kind="string").text))
                 self._take(text="{")
-                open_sections += 1
             else:
-                name = self._take(kind="name").text
-                yield _Record(first.text, name, first.line, self._parse_fields())
+                yield _Record(
+                    type=first.text,
+                    name=self._take(kind="name").text,
+                    line=first.line,
+                    fields=self._parse_fields(),
+                    sections=tuple(open_sections),
+                )
 
     def _parse_fields(self) -> dict[str, list[_Token]]:
         self._take(text="{")
@@ -140,6 +145,7 @@ def _to_document(file: ToolFile, record: _Record, packages: Sequence[str]) -> Do
             for cited in _references(value, packages)
         ],
         attributes=[pair for pair in texts.items() if pair[0] not in (title, *body_fields)],
+        headings=record.sections,
     )
 
 

@@ -1,0 +1,136 @@
+"""Similarities from git: when two documents were written, and what their commits say."""
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from tracemend.core.arrays import Floats, Indices, Sparse, rank_within
+from tracemend.core.linalg import keep_top_k, l2_normalise, with_float32_data
+from tracemend.core.pairs import Pairs
+from tracemend.models.base import Project
+from tracemend.models.evidence.document_features import Measure, narrow_measure
+from tracemend.readers.git.document_history import DocumentHistory
+from tracemend.text.fields import COMMIT_TRAILERS, MERGE_PREFIX
+from tracemend.text.term_matrix import compute_idf, tf_idf
+
+HISTORY_MEASURES = (
+    "history.written_together",
+    "history.file_changed",
+    "history.written_near",
+    "history.like_written",
+    "history.files_together",
+    "history.messages",
+    "history.file_messages",
+)
+
+SIMILAR_COMMITS = 20  # for each source, by their messages
+NEARBY_COMMITS = 8  # a requirement is often committed a little before or after its code
+
+_PROFILE_TERMS = 200
+
+
+class HistoryFeatures:
+    """Compares two documents through the commits that wrote them.
+
+    The more artifacts a commit touches, the less it says about any two of them.
+    """
+
+    def __init__(self, project: Project, history: DocumentHistory) -> None:
+        self._project, self._history = project, history
+        sources, targets = history.sources, history.targets
+        cited = sparse.csr_array(sources.written.maximum(history.cited))
+        self._sources = _discount(_power(cited, 0.5))
+        self._targets = _discount(_power(targets.written, 0.5))
+        self._files = _discount(targets.changed)
+        self._similar_commits = _find_similar_commits(project, history.commits["message"])
+
+    def measures(self) -> dict[str, Measure]:
+        """Return each of `HISTORY_MEASURES`."""
+        sources, targets, files = self._sources, self._targets, self._files
+        content = self._project.fields.vectors["content"]
+        # What the text that each commit wrote is about, for the commits that wrote a source.
+        is_needed = sparse.diags_array((sources.sum(axis=0) > 0).astype(np.float32))
+        written = keep_top_k(sparse.csr_array((targets @ is_needed).T @ content), _PROFILE_TERMS)
+        profiles = keep_top_k(sources @ l2_normalise(written), _PROFILE_TERMS)
+        source_files = self._history.sources.changed @ _commit_weights(
+            self._history.targets.changed
+        )
+        found = (
+            narrow_measure(sources, targets, power=0.5),
+            narrow_measure(sources, files, power=0.5),
+            narrow_measure(sources @ _nearness(sources.shape[1]), targets, power=0.5),
+            narrow_measure(profiles, content),
+            narrow_measure(l2_normalise(source_files), l2_normalise(files)),
+            narrow_measure(self._similar_commits, targets, power=0.5),
+            narrow_measure(self._similar_commits, files, power=0.5),
+        )
+        return dict(zip(HISTORY_MEASURES, found, strict=True))
+
+    def describe_shared_commits(self, pairs: Pairs) -> pl.Series:
+        """Name the commit that most ties each pair's ends together, or give null."""
+        sources = self._sources[pairs.sources]
+        wrote = _largest_columns(sources * self._targets[pairs.targets])
+        changed = _largest_columns(sources * self._files[pairs.targets])
+        commits = np.where(wrote >= 0, wrote, changed)
+        cites = self._history.cited[pairs.sources, np.maximum(commits, 0)] > 0
+        rows = pl.DataFrame({"id": self._short_ids(commits), "wrote": wrote >= 0, "cites": cites})
+        verb = pl.when("wrote").then(pl.lit("added")).otherwise(pl.lit("its file changed"))
+        return rows.select(
+            pl.when("cites")
+            .then(pl.format("{} in a commit that cites this requirement ({})", verb, "id"))
+            .otherwise(pl.format("{} in the same commit as this requirement ({})", verb, "id"))
+        ).to_series()
+
+    def describe_messages(self, pairs: Pairs) -> pl.Series:
+        """Name the commit of each pair's target whose message is most like the source."""
+        similar = self._similar_commits[pairs.sources]
+        commits = _largest_columns(similar * self._targets[pairs.targets])
+        return "the message of its commit " + self._short_ids(commits) + " matches"
+
+    def _short_ids(self, commits: Indices) -> pl.Series:
+        rows = pl.Series(commits).replace(-1, None)
+        return self._history.commits["id"].gather(rows).str.head(7)
+
+
+def _power(matrix: Sparse, exponent: float) -> Sparse:
+    return with_float32_data(matrix, matrix.data**exponent)
+
+
+def _commit_weights(touches: Sparse) -> Sparse:
+    """Return a diagonal matrix that weights each commit down by how much it touched."""
+    sizes: Floats = touches.sum(axis=0)
+    return sparse.csr_array(sparse.diags_array((1 / np.sqrt(1 + sizes)).astype(np.float32)))
+
+
+def _discount(touches: Sparse) -> Sparse:
+    return touches @ _commit_weights(touches)
+
+
+def _nearness(commits: int) -> Sparse:
+    """Return a weight for each two commits, which falls with the number of those between them."""
+    reach = min(3 * NEARBY_COMMITS, commits - 1)
+    steps = np.arange(-reach, reach + 1)
+    weights = np.exp(-np.abs(steps) / NEARBY_COMMITS) * (steps != 0)
+    bands = sparse.diags_array(weights, offsets=steps, shape=(commits, commits), dtype=np.float32)
+    return sparse.csr_array(bands)
+
+
+def _find_similar_commits(project: Project, messages: pl.Series) -> Sparse:
+    """Return the squared cosines of each source and the commit messages that are most like it."""
+    cleaned = messages.str.replace(MERGE_PREFIX, "").str.replace_all(COMMIT_TRAILERS, "")
+    (counts,) = project.count_terms({"commit messages": cleaned}).values()
+    own = project.fields.counts
+    idf = compute_idf(counts, own["text"])
+    queries = l2_normalise(tf_idf(own["text"], idf) + 0.5 * tf_idf(own["opening"], idf))
+    cosines = sparse.csr_array(queries @ tf_idf(counts, idf).T)
+    return _power(keep_top_k(cosines, SIMILAR_COMMITS), 2)
+
+
+def _largest_columns(matrix: Sparse) -> Indices:
+    """Return the column of each row's largest entry, or -1 for an empty row."""
+    entries = matrix.tocoo()
+    rows, columns = entries.coords
+    is_best = rank_within(rows, entries.data) == 0
+    best = np.full(matrix.shape[0], -1)
+    best[rows[is_best]] = columns[is_best]
+    return best
