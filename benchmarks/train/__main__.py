@@ -38,7 +38,8 @@ def save_models(
 def train_on_requirements(work: Path, model: str, held_out: Path | None) -> None:
     """Train a model for documents. Each held-out one leaves out a whole family of sets."""
     encoder, prefix = (THOROUGH_ENCODER, f"{THOROUGH}-") if model == THOROUGH else (None, "")
-    tasks, families = load_tasks(work), defaultdict(list)
+    tasks = load_tasks(work)
+    families: dict[str, list[documents.Sample]] = defaultdict(list)
     for task in tasks:
         families[task.family] += documents.make_samples(task, tasks, encoder)
     shipped = pretrained_weights_path("documents", model)

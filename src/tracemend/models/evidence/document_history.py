@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from tracemend.core.arrays import Floats, Indices, Sparse, rank_within
+from tracemend.core.arrays import Indices, Sparse, rank_within
 from tracemend.core.linalg import keep_top_k, l2_normalise, with_float32_data
 from tracemend.core.pairs import Pairs
 from tracemend.models.base import Project
@@ -98,7 +98,7 @@ def _power(matrix: Sparse, exponent: float) -> Sparse:
 
 def _commit_weights(touches: Sparse) -> Sparse:
     """Return a diagonal matrix that weights each commit down by how much it touched."""
-    sizes: Floats = touches.sum(axis=0)
+    sizes = np.asarray(touches.sum(axis=0))
     return sparse.csr_array(sparse.diags_array((1 / np.sqrt(1 + sizes)).astype(np.float32)))
 
 

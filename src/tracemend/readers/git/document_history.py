@@ -52,7 +52,8 @@ def read_document_history(
     files = pl.concat([source_files.with_columns(is_prose=True), target_files])
     files = files.drop_nulls(["top", "extension"])
     prose = sorted(files.filter("is_prose")["extension"].unique())
-    commits, changes = [], []
+    commits: list[pl.DataFrame] = []
+    changes = []
     for (top,), own in files.sort("top").group_by("top", maintain_order=True):
         if history := read_file_history(Path(top), _pathspecs(own, prose), prose):
             before = sum(table.height for table in commits)
@@ -142,6 +143,8 @@ def _find_provenance(
     )
     shares = written["share"].to_numpy().astype(np.float32)
     return Provenance(
-        written=build_sparse(shares, *(written[c].to_numpy() for c in ("row", "commit")), shape),
+        written=build_sparse(
+            shares, written["row"].to_numpy(), written["commit"].to_numpy(), shape
+        ),
         changed=count_matrix(changed["row"].to_numpy(), changed["commit"].to_numpy(), shape).sign(),
     )
