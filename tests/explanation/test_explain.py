@@ -67,7 +67,7 @@ def test_a_pairs_parts_add_up_to_links_score_and_its_words_to_its_bits(kind):
     assert focus.verdict.score == pytest.approx(score, abs=1e-5)
     assert expit(parts["log_odds"].sum()) == pytest.approx(score, abs=1e-5)
     assert parts["log_odds"][1] > 0
-    assert parts["log_odds"][1:-1].sum() > abs(parts["log_odds"][-1])
+    assert parts["log_odds"][1:-1].sum() > 1  # the evidence, without baseline and calibration
     bits = dict(focus.words.group_by("kind").agg(pl.sum("bits")).rows())
     assert (bits["lost"], bits["extra"]) == pytest.approx((pair["lost_bits"], pair["extra_bits"]))
     assert bits["lost"] + bits["shared"] == pytest.approx(pair["h_source"])

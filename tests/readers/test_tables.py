@@ -125,7 +125,11 @@ def test_unassigned_is_nobody():
 @pytest.mark.parametrize(
     ("fields", "kind"),
     [
-        ({"pull_request": {}}, "pull-request"),
+        (
+            {"pull_request": {"url": "https://api.github.com/repos/acme/web/pulls/12"}},
+            "pull-request",
+        ),
+        ({"pull_request": {}}, "issue"),
         ({"is_pull_request": "TRUE"}, "pull-request"),
         ({"pull_request": "https://github.com/acme/web/pull/12"}, "pull-request"),
         ({"url": "https://github.com/acme/web/pull/12"}, "pull-request"),

@@ -54,7 +54,7 @@ def test_a_rejection_counts_most_against_the_files_like_it():
     tracemend.reject("REQ-0", "demo00.txt", by="dev-a", **INPUTS)
     after = scores()
     like, unlike, elsewhere = (
-        after[pair] / before[pair]
+        after[pair] / (1 - after[pair]) / before[pair] * (1 - before[pair])  # the odds ratio
         for pair in (("REQ-0", "demo01.txt"), ("REQ-0", "main01.txt"), ("REQ-1", "demo11.txt"))
     )
     assert like < unlike < 1

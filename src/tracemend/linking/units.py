@@ -135,12 +135,12 @@ class RankedLinks:
         linked = pairs(links) - rejected
         # A revert is related to its issue, and a merge's commits share in its link, but neither
         # shows what the commit that authors would cite looks like. Nor does a link to a file tell
-        # which of its functions matter, nor a TODO what the code does.
+        # which of its functions matter, nor a TODO what the code does. Suspect links stay, as most
+        # are still right, and the rejections that came with them would mislead on their own.
         labels = links.filter(
             _IS_DIRECT,
             ~pl.col("inherited"),
             pl.col("relation").ne_missing("reverts"),
-            pl.col("status") != "suspect",
             ~_IS_MENTION | ("commit" in targets.artifacts["kind"]),
         )
         table = known.links.filter(pl.col("source").is_in(sources["id"].implode()))

@@ -5,7 +5,7 @@ import polars as pl
 from scipy import sparse
 
 from tracemend.core.arrays import Indices, Sparse, rank_within
-from tracemend.core.linalg import keep_top_k, l2_normalise, with_float32_data
+from tracemend.core.linalg import document_frequency, keep_top_k, l2_normalise, with_float32_data
 from tracemend.core.pairs import Pairs
 from tracemend.models.base import Project
 from tracemend.models.evidence.document_features import Measure, narrow_measure
@@ -99,7 +99,9 @@ def _power(matrix: Sparse, exponent: float) -> Sparse:
 def _commit_weights(touches: Sparse) -> Sparse:
     """Return a diagonal matrix that weights each commit down by how much it touched."""
     sizes = np.asarray(touches.sum(axis=0))
-    return sparse.csr_array(sparse.diags_array((1 / np.sqrt(1 + sizes)).astype(np.float32)))
+    # An import of the whole project, or the oldest commit of a shallow clone, tells nothing.
+    untouched = 1 - document_frequency(touches) / touches.shape[0]
+    return sparse.csr_array(sparse.diags_array((untouched / np.sqrt(1 + sizes)).astype(np.float32)))
 
 
 def _discount(touches: Sparse) -> Sparse:

@@ -59,7 +59,7 @@ def read_document_history(
             before = sum(table.height for table in commits)
             changes.append(history.changes.with_columns(pl.col("commit") + before, top=pl.lit(top)))
             commits.append(history.commits)
-    if not commits:
+    if sum(table.height for table in commits) < 2:
         return None
     history = FileHistory(commits=pl.concat(commits), changes=pl.concat(changes))
     added = history.changes.select("commit", hash="hashes").explode("hash").drop_nulls()
