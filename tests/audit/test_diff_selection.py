@@ -23,7 +23,9 @@ def repo():
 def audited(**inputs):
     """The commits that were diffed, and the state of each in scope."""
     few, every = (
-        build_report(InputLoader(inputs), {}, None, None, print, with_diffs=with_diffs)
+        build_report(
+            InputLoader(inputs), {}, None, None, print, with_diffs=with_diffs, at_range_end=True
+        )
         for with_diffs in (False, True)
     )
     assert few.artifacts.equals(every.artifacts)

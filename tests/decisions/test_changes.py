@@ -61,12 +61,15 @@ def test_a_decision_covers_the_attributes(old, new, statuses):
 @pytest.mark.parametrize(
     ("names", "are_covered"),
     [
-        ("Safety class|SIL|Verification Method|Priority|RATIONALE|Safe state|Needs", True),
+        ("Safety class|SIL|Verification Method|Priority|RATIONALE|Safe state", True),
         ("Link speed|Level|Variant|tags|Risk|pictures|Sicherheitsklasse|安全等级", True),
         ("Response time|Update rate|Acceptance criteria|Test method|Safety status", True),
         ("Status|State|Owner|Assigned To|Last Modified|Due date|REVIEWED_BY|Comment", False),
         ("ReqIF.ForeignModifiedOn|IDENTIFIER|MID|Fix Version|Verification status|Rev", False),
-        ("Parent|Parent ID|Links|Traces to|Verified by|Test cases|Derived from|Depends on", False),
+        (
+            "Parent|Parent ID|Links|Traces to|Verified by|Test cases|Derived from|Depends on|Needs",
+            False,
+        ),
         ("Mapped Test Case(s)|TC IDs|Requirement ID|TestCase No|verifiedby|Source file", False),
     ],
 )

@@ -64,7 +64,7 @@ def test_a_suspect_link_shows_the_accepted_text_beside_today_s(page):
     accepted, today = read(page, ".versions p")
     assert "The pump shall cap each dose" in accepted
     assert "The pump shall <b>not cap a dose" in today
-    assert read(page, "del") == ["each"]
+    assert read(page, "del") == ["cap each"]
 
 
 def test_without_reports_nothing_is_called_verified(page):
