@@ -16,6 +16,7 @@ from tracemend.evaluation.protocols import Fold, blank_columns
 from tracemend.models.base import Project
 from tracemend.models.changes import Changes
 from tracemend.readers.project import ReadOptions, read_inputs
+from tracemend.references.changes import TRACKER_PATH
 from tracemend.references.commit_links import find_commit_links
 from tracemend.references.masking import mask_references
 
@@ -159,9 +160,8 @@ def _load_commits(origin: Origin, clones: Path) -> Artifacts:
     assert loaded.in_range is not None
     commits = loaded.targets.filter(pl.col("id").is_in(loaded.in_range.implode()))
     if origin.tracker == origin.code:
-        # The tracker's own files quote every issue, and a commit to them alone does no work.
-        is_tracker = pl.element().str.starts_with(".beads/")
-        commits = commits.with_columns(pl.col("diff").str.replace_all(r'(?m)^[+-]\{"id".*', ""))
+        # A commit to the tracker's own files alone does no work on the issues that it cites.
+        is_tracker = pl.element().str.contains(TRACKER_PATH)
         only_tracks = pl.col("paths").list.eval(is_tracker).list.all()
         commits = commits.with_columns(
             pl.when(~only_tracks).then(pl.col("title", "body")).otherwise(pl.lit(""))

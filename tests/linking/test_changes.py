@@ -78,6 +78,7 @@ def test_a_commit_for_a_ticket_that_the_export_lacks_is_not_the_fix(repo):
             {"CHANGELOG.md": "cents"},
             "Dev <d@x.test>",
         ),
+        ("Sync", {".beads/issues.jsonl": '{"title": "Cart total is not rounded"}'}, "D <d@x.test>"),
         ("Bump version to 1.2.0", {"version.py": "1.2.0"}, "Dev <d@x.test>"),
         ("Fix formatting", {"cart.py": "total"}, "Dev <d@x.test>"),
         ("Update left-pad", {"package.json": "2"}, "dependabot[bot] <b@x.test>"),

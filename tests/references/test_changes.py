@@ -72,6 +72,8 @@ def test_a_branch_that_collects_other_branches_is_divided():
         ("Update CHANGELOG.md", None, "dev", "changelog"),
         ("Update changelog", ["CHANGELOG.md", "cart.py"], "dev", None),
         ("Note the fix", ["news/12.bugfix.rst", "doc/whatsnew/3.1.rst"], "dev", "changelog"),
+        ("Sync", [".beads/issues.jsonl"], "dev", "tracker"),
+        ("Sync", [], "dev", None),
         ("Add a table", ["db/changelog/001-add-table.yaml"], "dev", None),
         ("Keep more", ["bin/history"], "dev", None),
         ("Keep more", ["shell/history.py"], "dev", None),

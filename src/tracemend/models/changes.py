@@ -10,7 +10,12 @@ import polars as pl
 from tracemend.core.arrays import Floats, Indices, Mask, count_matrix, rank_within
 from tracemend.core.artifacts import Artifacts
 from tracemend.core.pairs import Pairs
-from tracemend.references.changes import Housekeeping, classify_housekeeping, find_changes
+from tracemend.references.changes import (
+    TRACKER_PATH,
+    Housekeeping,
+    classify_housekeeping,
+    find_changes,
+)
 from tracemend.text.fields import MERGE_PREFIX
 
 
@@ -84,7 +89,9 @@ class Changes:
         It has the messages of the merge and of the work, the merge's diff, the branch's main author
         and the merger as its committer. `commits` lists the work, and `type` is any housekeeping.
         """
-        table = commits.table.with_columns(type=self.housekeeping.cast(pl.String))
+        table = commits.table.with_columns(
+            type=self.housekeeping.cast(pl.String), diff=_remove_tracker_records(commits)
+        )
         if self.are_single_commits and self.has_work.all():
             return Artifacts(table, commits.scope)
         branches = self._summarise_branches(table)
@@ -149,3 +156,12 @@ class Changes:
         is_alone = np.bincount(self.numbers)[self.numbers] == 1
         waited = is_alone & (merges >= 0) & ~is_sync[merges]
         return commits["committed"].gather(np.where(waited, merges, np.arange(len(merges))))
+
+
+def _remove_tracker_records(commits: Artifacts) -> pl.Series:
+    """Return the diffs without the lines of a tracker's file, which quote whole issues."""
+    in_tracker = commits["paths"].list.eval(pl.element().str.contains(TRACKER_PATH)).list.any()
+    rows, diffs = in_tracker.arg_true(), commits["diff"]
+    if rows.is_empty():
+        return diffs
+    return diffs.clone().scatter(rows, diffs[rows].str.replace_all(r'(?m)^[+-]\{".*', ""))

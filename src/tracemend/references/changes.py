@@ -21,6 +21,7 @@ class Housekeeping(StrEnum):
 
     SYNC_MERGE = "sync merge"  # brings a branch up to date, and lands no work
     CHANGELOG = "changelog"  # touches nothing but a changelog or release notes
+    TRACKER = "tracker"  # touches nothing but a tracker that is kept in the repository
     RELEASE = "release"
     FORMATTING = "formatting"
     BOT = "bot"
@@ -45,6 +46,8 @@ _CHANGELOG_PATH = (
 # A database's changelog is code, and so is a script that is called `history`.
 _CODE_PATH = r"(?i)(?:^|/)(?:db|liquibase|migrations?|resources|bin|scripts)/"
 _CHANGELOG_SUBJECT = r"(?i)^(?:\w+: )?updated? (?:the )?(?:change ?log|release notes)(?:\.\w+)?$"
+
+TRACKER_PATH = r"(?:^|/)\.beads/|^issues\.(?:csv|jsonl?)$"
 
 _VERSION = r"v?\d+\.\d+[\w.+-]*"
 _RELEASE_SUBJECT = (
@@ -115,6 +118,7 @@ def classify_housekeeping(commits: Artifacts) -> pl.Series:
         Housekeeping.CHANGELOG: pl.when(paths.list.len() > 0)
         .then(is_changelog)
         .otherwise(subject.str.contains(_CHANGELOG_SUBJECT)),
+        Housekeeping.TRACKER: paths.list.eval(path.contains(TRACKER_PATH)).list.mean() == 1,
         Housekeeping.RELEASE: subject.str.contains(_RELEASE_SUBJECT),
         Housekeeping.FORMATTING: subject.str.contains(_FORMATTING_SUBJECT),
         Housekeeping.BOT: is_bot & ~_IS_MERGE,  # a merge queue lands people's work

@@ -105,7 +105,7 @@ class ChangeModel:
         )
 
     def _is_unrelated_housekeeping(self, pairs: Pairs) -> Mask:
-        """Mark changelog entries, and other housekeeping unless its subject is like the title.
+        """Mark mere records of an issue, and other housekeeping unless it is like the title.
 
         Issues are often closed at a release, so time alone says nothing for such a change.
         """
@@ -113,4 +113,5 @@ class ChangeModel:
         is_marked = kinds.is_not_null().to_numpy()[pairs.targets]
         (cosines,) = pair_dots([vectors["title"]], vectors["subject"], pairs[is_marked])
         is_marked[is_marked] = cosines < _MIN_HOUSEKEEPING_COSINE
-        return is_marked | kinds.eq_missing(Housekeeping.CHANGELOG).to_numpy()[pairs.targets]
+        is_record = kinds.is_in([Housekeeping.CHANGELOG.value, Housekeeping.TRACKER.value])
+        return np.asarray(is_marked | is_record.fill_null(False).to_numpy()[pairs.targets])
