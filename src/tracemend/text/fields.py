@@ -180,7 +180,7 @@ def build_commit_corpus(sources: Artifacts, targets: Artifacts, language: str) -
     members = np.flatnonzero(merges >= 0)
     merge_members = count_matrix(merges[members], members, (len(targets), len(targets)))
     own = counts["subject"] + counts.pop("description")
-    counts["message"] = own + merge_members @ own
+    counts["message"] = own + merge_members @ own if len(members) else own
     counts["source"] = counts["title"] + counts["body"]
     counts["target"] = build_in_row_blocks(
         lambda rows: counts["message"][rows] + counts["paths"][rows] + counts["diff"][rows],

@@ -17,9 +17,7 @@ from tracemend.models.evidence.commit_features import DirectFeatures
 _LIKELY_CHANGES = 4  # of an issue, with which each of its candidates is compared
 
 # Changes do not merge each other, so these would always be 0.
-_BETWEEN_COMMITS = {
-    f"neighbours.{name}" for name in ("merge", "merged", "same_branch", "its_merge", "its_commit")
-}
+_BETWEEN_COMMITS = {"neighbours.same_branch", "neighbours.its_merge", "neighbours.its_commit"}
 
 
 class ChangeContextFeatures(CommitContextFeatures):
@@ -30,10 +28,12 @@ class ChangeContextFeatures(CommitContextFeatures):
         # A change for a ticket that the export lacks must not outshine the others.
         logits = np.where(project.cites_unknown[candidates.targets], NO_RIVAL, logits)
         super().__init__(direct, logits)
+        self._relatives = {name: self._relatives[name] for name in ("parent", "children")}
         scores = sigmoid(logits)
         likely, scores = candidates[scores > 0.01], scores[scores > 0.01]
         ranks = rank_within(likely.sources, scores)
-        likely, scores, ranks = (part[ranks < _LIKELY_CHANGES] for part in (likely, scores, ranks))
+        is_top = ranks < _LIKELY_CHANGES
+        likely, scores, ranks = likely[is_top], scores[is_top], ranks[is_top]
         self._likely = np.zeros((len(project.sources), _LIKELY_CHANGES), np.int32)
         self._scores = np.zeros(self._likely.shape, np.float32)
         self._likely[likely.sources, ranks] = likely.targets
