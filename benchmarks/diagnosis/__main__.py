@@ -44,7 +44,6 @@ LISTED = (
     ),
     *("zephyr", "trlc", "azure-c"),
 )
-_HISTORIES = (*MEASURED, "flask", "pgcli")
 _PARTS = ("documents", "advice", "history")
 
 
@@ -68,33 +67,23 @@ def report_forecast(trials: Sequence[Trial], kind: ProjectKind) -> dict[str, For
 def report_advice(sets: Sequence[DocumentSet], weights: Mapping[str, ForecastWeights]) -> None:
     outcomes = {own.name: list_outcomes(own, weights[own.family]) for own in sets}
     _print_table("Causes", {name: summarise_causes(own) for name, own in outcomes.items()})
-    listed = pl.concat(
-        own.with_columns(weight=1 / own.height) for name, own in outcomes.items() if name in LISTED
-    )
+    pooled = pl.concat(own.with_columns(weight=1 / own.height) for own in outcomes.values())
     rate = (pl.col("fails") * pl.col("weight")).sum() / pl.sum("weight")
-    print(listed.explode("faults").group_by("faults").agg(pl.len(), rate).sort("len").write_csv())
+    by_fault = pooled.explode("faults").group_by("faults").agg(pl.len(), rate).sort("len")
+    print(f"\nThe share that fails, by fault:\n{by_fault.write_csv(float_precision=3)}")
     for with_links in (False, True):
-        tried = pl.concat(
-            try_terms(own, weights[own.family], with_links).with_columns(
-                is_listed=own.name in LISTED
-            )
-            for own in sets
-        )
+        tried = pl.concat(try_terms(own, weights[own.family], with_links) for own in sets)
         lead = pl.col("terms") - pl.col("random")
-        summary = tried.group_by("is_listed").agg(
-            pl.len(), pl.all().mean(), error=lead.std() / pl.len().sqrt()
-        )
+        summary = tried.select(pl.len(), pl.all().mean(), error=lead.std() / pl.len().sqrt())
         print(f"MAP of the advised sources, with{'' if with_links else ' no'} known links:")
-        print(summary.sort("is_listed").write_csv(float_precision=3))
-    planted = {
-        own.name: measure_planted(own, weights[own.family]) for own in sets if own.name in LISTED
-    }
+        print(summary.write_csv(float_precision=3), flush=True)
+    planted = {own.name: measure_planted(own, weights[own.family]) for own in sets}
     _print_table("Planted faults named", planted)
 
 
 def _print_table(title: str, rows: Mapping[str, Metrics]) -> None:
     """Print the listed sets and their mean, and the others' mean. Undefined values are left out."""
-    listed = {name: row for name, row in rows.items() if name in (*LISTED, *_HISTORIES)}
+    listed = {name: row for name, row in rows.items() if name in (*LISTED, *MEASURED)}
     others = [row for name, row in rows.items() if name not in listed]
     table = dict(listed)
     for name, group in (("mean", list(listed.values())), (f"{len(others)} more sets", others)):
@@ -127,9 +116,9 @@ def main() -> None:
         trials["documents"] = [trial for own in sets for trial in run_document_trials(own)]
         weights = report_forecast(trials["documents"], "documents")
         if "advice" in options.parts:
-            report_advice(sets, weights)
+            report_advice([own for own in sets if own.name in LISTED], weights)
     if "history" in options.parts:
-        histories = (load_history(name, options.clones) for name in _HISTORIES)
+        histories = (load_history(name, options.clones) for name in MEASURED)
         trials["history"] = [
             t for own in histories for t in run_history_trials(own, options.held_out)
         ]

@@ -14,7 +14,7 @@ from tracemend.explanation.diagnosis import Diagnosis
 from tracemend.linking.forecast import ForecastWeights
 from tracemend.models.base import Project
 
-_RANDOM_DRAWS = 3
+_RANDOM_DRAWS = 2
 
 
 def diagnose(trace_set: DocumentSet, project: Project, weights: ForecastWeights) -> Diagnosis:

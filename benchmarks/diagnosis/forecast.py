@@ -14,18 +14,24 @@ from tracemend.linking.forecast import ForecastWeights, forecast_project, predic
 from tracemend.metrics.ranking import Curve
 from tracemend.models.base import ProjectKind
 
-_LEADS = ("best score", "lead over the second", "lead over the fifth", "behind another source")
 HAS_TARGET_FEATURES: dict[ProjectKind, tuple[str, ...]] = {
-    "documents": (*_LEADS, "best cosine"),
-    "history": (*_LEADS, "fixed", "dropped"),
+    "documents": (
+        *("cosine", "claim", "standing", "neighbours' standing", "nearest source"),
+        *("missing identifiers", "likeness of the first two"),
+    ),
+    "history": ("best score", "lead", "fixed", "dropped"),
 }
-CHANCE_FEATURES: dict[ProjectKind, tuple[str, ...]] = {"documents": _LEADS, "history": _LEADS}
+CHANCE_FEATURES: dict[ProjectKind, tuple[str, ...]] = {
+    "documents": ("best score", "lead", "likeness of the first two"),
+    "history": ("best score", "lead"),
+}
 # The share of sources without a target is what `has_target` assumes when nothing else tells.
 _FITTED_SETTING: dict[ProjectKind, Setting] = {
     "documents": "until a quarter",
     "history": "of a quarter",
 }
-_SOURCES_A_FAMILY = 50  # what a family counts for, against the penalty on the weights
+# All families count for as many sources together, against the penalty on the weights.
+_TOTAL_WEIGHT = 2000
 _BINS = 10
 
 
@@ -67,12 +73,13 @@ def _fit_logistic(
         rows, outcome = select(trial)
         inputs.append(np.column_stack([trial.features[name][rows] for name in names]))
         outcomes.append(outcome[rows])
-        share = _SOURCES_A_FAMILY / np.sqrt(sets[trial.family]) / runs[trial.name]
+        share = 1 / np.sqrt(sets[trial.family]) / runs[trial.name]
         weights.append(np.full(rows.sum(), share / max(rows.sum(), 1)))
     matrix = np.vstack(inputs)
     scales = matrix.std(axis=0) + 1e-9
     model = LogisticRegression(C=0.2, max_iter=1000)
-    model.fit(matrix / scales, np.concatenate(outcomes), np.concatenate(weights))
+    shares = np.concatenate(weights)
+    model.fit(matrix / scales, np.concatenate(outcomes), _TOTAL_WEIGHT * shares / shares.sum())
     fitted = np.r_[model.intercept_, model.coef_[0] / scales].round(4)
     return dict(zip(("bias", *names), fitted.tolist(), strict=True))
 

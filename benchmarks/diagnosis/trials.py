@@ -14,9 +14,11 @@ from tracemend.core.arrays import Indices, Mask
 from tracemend.core.options import LinkSettings, Representation
 from tracemend.core.pairs import Pairs
 from tracemend.linking.fit import FittedModel, fit
-from tracemend.linking.forecast import Forecast, SourceFeatures
+from tracemend.linking.forecast import Forecast
+from tracemend.linking.forecast_features import SourceFeatures
 from tracemend.linking.pipeline import prepare
 from tracemend.models.base import Project
+from tracemend.models.changes import Changes
 from tracemend.models.registry import ModelFactory, load_model
 from tracemend.readers.project import LoadedInputs, read_inputs
 
@@ -140,6 +142,7 @@ def run_history_trials(history: History, held_out: Path | None) -> Iterator[Tria
             targets=project.targets.filter(pl.Series(is_kept)),
             known=_keep_targets(project.known, is_kept),
             cites_unknown=project.cites_unknown[is_kept],
+            unmasked_changes=Changes.from_commits(history.commits.filter(pl.Series(is_kept))),
         )
         fitted = fit(project, make_model, project.known, LinkSettings(learner="none"))
         links = project.changes.lift(_keep_targets(task.hidden, is_kept))

@@ -7,18 +7,24 @@ import json
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, Self, TypeAlias
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from tracemend.core.arrays import Floats, Indices, Mask, Sparse, logit, rank_within, sigmoid
-from tracemend.core.artifacts import IS_DECLINED, IS_DUPLICATE, IS_FIXED, is_whole_file
-from tracemend.core.linalg import l1_normalise, pair_dots
+from tracemend.core.arrays import Floats, Mask, logit, rank_within, sigmoid
+from tracemend.core.artifacts import is_whole_file
 from tracemend.core.model_names import DEFAULT_MODEL
 from tracemend.core.options import LinkSettings, Representation, Side
 from tracemend.core.pairs import Pairs
-from tracemend.linking.calibration import calibrate
+from tracemend.linking.calibration import UNCITED_SHARE
 from tracemend.linking.fit import FittedModel, fit
+from tracemend.linking.forecast_features import (
+    BestPartners,
+    SourceFeatures,
+    describe_documents,
+    describe_issues,
+    describe_scores,
+)
 from tracemend.models.base import Project, ProjectKind, Tunable
 from tracemend.models.registry import load_model
 
@@ -28,11 +34,9 @@ WEIGHTS_PATH = Path(__file__).with_suffix(".json")
 # A source probably has a target from the first probability up, and may have none below the second.
 LIKELY_TARGET, UNLIKELY_TARGET = 0.75, 0.5
 LIKELY_TO_FAIL = 0.5  # a first suggestion with a lower chance
-RANGE_DEVIATIONS = 1.44  # 85% of a normal distribution, for a range that holds four times in five
+RANGE_DEVIATIONS = 1.28  # they hold four fifths of a normal distribution
 
 _TARGETS_KEPT, _SOURCES_KEPT = 10, 3
-
-SourceFeatures: TypeAlias = dict[str, Floats]
 
 
 @dataclass(frozen=True)
@@ -57,32 +61,6 @@ class ProjectForecast(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class BestPartners:
-    """A row for each artifact of one side, with its best partners in order and their scores."""
-
-    partners: Indices  # 0 where there are no more, with a score of 0
-    scores: Floats
-
-    @classmethod
-    def from_scores(cls, pairs: Pairs, scores: Floats, size: int, count: int) -> Self:
-        """Keep the `count` best targets of each of `size` sources. Flip the pairs for targets."""
-        ranks = rank_within(pairs.sources, scores)
-        kept = ranks < count
-        cells = pairs.sources[kept], ranks[kept]
-        partners, best = np.zeros((size, count), np.int64), np.zeros((size, count))
-        partners[cells], best[cells] = pairs.targets[kept], scores[kept]
-        return cls(partners, best)
-
-    @property
-    def pairs(self) -> Pairs:
-        return Pairs.grid(np.arange(len(self.partners)), self.partners)
-
-    def to_shares(self, others: int) -> Sparse:
-        """Return a matrix with a column for each of the `others`. Its rows sum to 1."""
-        return l1_normalise(self.pairs.to_matrix(self.scores.ravel(), (len(self.scores), others)))
-
-
-@dataclass(frozen=True, eq=False)
 class Forecast:
     """What to expect of `link` for each source, and the best pairs from which that follows."""
 
@@ -90,6 +68,7 @@ class Forecast:
     linked: Pairs
     targets: BestPartners  # of each source
     sources: BestPartners  # of each target
+    features: SourceFeatures
     weights: ForecastWeights
 
     @classmethod
@@ -102,21 +81,28 @@ class Forecast:
             make_model = load_model(DEFAULT_MODEL, Representation(), 0)
             fitted = fit(project, make_model, linked, LinkSettings())
         pairs = fitted.model.find_candidates(1, "source") - project.rejected
-        scores, is_linked = np.empty(len(pairs)), pairs.has_source_in(linked.sources)
-        scores[~is_linked] = fitted.score(pairs[~is_linked])
-        if is_linked.any():  # their texts are judged as if they had no link yet
-            scores[is_linked] = calibrate(fitted.model, project, Pairs.empty())(pairs[is_linked])
+        # A declared link lowers its source's other scores. Here the source is judged without it.
+        is_lowered = pairs.has_source_in((linked - project.accepted).sources)
+        logits = logit(fitted.score(pairs).astype(float))
+        scores = sigmoid(logits - is_lowered * np.log(UNCITED_SHARE))
         if project.kind == "history":
             pairs, linked = project.changes.lift(pairs), project.changes.lift(linked)
             is_best = rank_within(pairs.positions_in(pairs), scores) == 0
             pairs, scores, project = pairs[is_best], scores[is_best], group_targets(project)
+        targets = BestPartners.from_scores(pairs, scores, len(project.sources), _TARGETS_KEPT)
+        by_kind = (
+            describe_issues(project)
+            if project.kind == "history"
+            else describe_documents(project, fitted.model, targets)
+        )
         return cls(
             project=project,
             linked=linked,
-            targets=BestPartners.from_scores(pairs, scores, len(project.sources), _TARGETS_KEPT),
+            targets=targets,
             sources=BestPartners.from_scores(
                 pairs.flipped(), scores, len(project.targets), _SOURCES_KEPT
             ),
+            features=describe_scores(targets) | by_kind,
             weights=ForecastWeights.load_shipped(project.kind),
         )
 
@@ -145,10 +131,6 @@ class Forecast:
     @cached_property
     def is_linked(self) -> Mask:
         return np.isin(np.arange(len(self.project.sources)), self.linked.sources)
-
-    @cached_property
-    def features(self) -> SourceFeatures:
-        return _compute_features(self.project, self.targets, self.sources)
 
     def for_project(self) -> ProjectForecast:
         """Forecast the share of right first suggestions."""
@@ -199,24 +181,3 @@ def name_artifacts(project: Project, side: Side) -> str:
 def group_targets(project: Project) -> Project:
     """Return a history with its changes as the targets, since a branch's commits are no rivals."""
     return project.by_change() if project.kind == "history" else project
-
-
-def _compute_features(
-    project: Project, targets: BestPartners, sources: BestPartners
-) -> SourceFeatures:
-    logits = logit(targets.scores.clip(1e-4, 1 - 1e-4))
-    first = targets.partners[:, 0]
-    features = {
-        "bias": np.ones(len(first)),
-        "best score": logits[:, 0],
-        "lead over the second": logits[:, 0] - logits[:, 1],
-        "lead over the fifth": logits[:, 0] - logits[:, 4],
-        "behind another source": logit(sources.scores[first, 0].clip(1e-4, 1 - 1e-4))
-        - logits[:, 0],
-    }
-    if project.kind == "history":
-        ends = project.sources.table.select(fixed=IS_FIXED, dropped=IS_DECLINED | IS_DUPLICATE)
-        return features | {name: ends[name].to_numpy().astype(float) for name in ends.columns}
-    vectors = project.fields.vectors
-    (cosines,) = pair_dots([vectors["source"]], vectors["target"], targets.pairs)
-    return features | {"best cosine": np.sqrt(cosines.reshape(logits.shape)[:, :5].max(axis=1))}
