@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from tracemend.core.options import Side
 from tracemend.explanation.faults import Fault
 from tracemend.output.terminal import short_id
 
@@ -16,7 +17,7 @@ _MAX_OF_A_FAULT = 2  # so that one kind of job does not hide the others
 _MIN_SPECIFIC = 3
 _GENERAL_ACTIONS = {
     Fault.RIVALS: "Say which target is meant where several fit alike",
-    Fault.UNMATCHED: "Use the other side's own terms",
+    Fault.UNMATCHED: "Use the terms that the other side has for the same things",
 }
 
 
@@ -25,9 +26,9 @@ class Action:
     """One job that would mend the same fault in one or more artifacts."""
 
     headline: str
-    side: str
+    side: Side
     fault: Fault
-    gain: float  # the wrong first suggestions that it is estimated to remove
+    gain: float  # how many more sources would be traced right, or known to have no target
     ids: list[str]  # those with the highest gain first
     # Of the first of them.
     title: str

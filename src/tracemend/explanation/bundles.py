@@ -10,7 +10,6 @@ from tracemend.core.artifacts import is_whole_file
 from tracemend.core.linalg import binarise, row_sums, top_k_entries
 from tracemend.explanation.content import STATEMENT_VERB
 from tracemend.explanation.faults import Fault, FoundFault, label_artifacts, quote_opening
-from tracemend.explanation.words import count_terms
 from tracemend.models.base import Project
 from tracemend.text.fields import DOCUMENT_TEXT
 from tracemend.text.term_matrix import compute_idf, tf_idf
@@ -32,7 +31,7 @@ def find_bundles(project: Project) -> Iterator[FoundFault]:
         return
     fields = project.fields
     sentences = _split_sentences(project)
-    counts = count_terms(sentences["sentence"], fields.vocabulary, project.language)
+    (counts,) = project.count_terms({"sentences": sentences["sentence"]}).values()
     cuts = sentences.with_row_index("row").filter(pl.col("place") > 0)
     before, after = _sum_parts(cuts, counts)
     weights = compute_idf(fields.counts["source"]) * ~fields.is_compound

@@ -136,7 +136,7 @@ class Diagnosis:
         )
 
     def _estimate_gains(self, side: Side, faults: pl.DataFrame) -> Floats:
-        """Estimate how many wrong first suggestions each remedy would remove.
+        """Estimate how many more sources each remedy would get traced right, or set aside.
 
         An artifact's faults share what mending all of them would gain.
         """

@@ -82,7 +82,7 @@ def label_artifacts(artifacts: Artifacts, rows: Indices) -> list[str]:
     """Name these artifacts briefly. A file's folders are left out unless another has its name."""
     name = pl.col("id").str.replace(r"^[^:]*/", "")
     is_clear = name.is_unique() & (pl.col("kind") == "document")
-    subject = pl.when(pl.col("kind") == "commit").then("title")
+    subject = pl.when(pl.col("kind") == "commit").then(pl.col("title").str.extract(".*", 0))
     table = artifacts.table.select(pl.when(is_clear).then(name).otherwise("id"), subject=subject)
     return [
         f"{short_id(label)} ({quote_opening(subject)})" if subject else short_id(label)

@@ -13,9 +13,15 @@ from tracemend.explanation.matching import NEEDS_TARGET
 from tracemend.explanation.measures import measure_label
 from tracemend.explanation.overview import Overview
 from tracemend.explanation.pair import ScoreAttribution
-from tracemend.linking.forecast import LIKELY_TARGET, LIKELY_TO_FAIL, UNLIKELY_TARGET
+from tracemend.linking.forecast import (
+    LIKELY_TARGET,
+    LIKELY_TO_FAIL,
+    UNLIKELY_TARGET,
+    name_artifacts,
+)
 from tracemend.output.terminal import format_count, short_id
 
+GAIN_MEANING = "A gain of 1 is one more source that is traced right, or known to have no target."
 _NAMED = 4  # of the artifacts that a sentence is about
 
 _Tone: TypeAlias = Literal["good", "mixed", "bad", "neutral"]
@@ -58,13 +64,13 @@ def format_ids(ids: Sequence[str]) -> str:
     return join_names([*map(short_id, ids[:_NAMED]), *more])
 
 
-def format_gain(action: Action) -> str:
+def format_gain(overview: Overview, action: Action) -> str:
     """Say how many artifacts an action is about, and what it would gain."""
-    count = format_count(len(action.ids), action.side)
+    count = format_count(len(action.ids), name_artifacts(overview.analysis.project, action.side))
     if action.gain < 0.05:
         return count
     gain = f"{action.gain:,.0f}" if action.gain >= 10 else f"{action.gain:.1f}"
-    return f"{count}, about {gain} wrong suggestions fewer"
+    return f"{count}, expected gain {gain}"
 
 
 def format_score(attribution: ScoreAttribution, is_known: bool) -> str:

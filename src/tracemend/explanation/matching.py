@@ -7,12 +7,12 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from tracemend.core.arrays import Indices, Mask, Sparse, count_matrix
+from tracemend.core.arrays import Indices, Mask, Sparse
 from tracemend.core.artifacts import IS_FIXED
 from tracemend.core.linalg import binarise, row_sums
 from tracemend.core.options import OTHER_SIDE, SIDES, Side
 from tracemend.explanation.faults import Fault, FoundFault, label_artifacts, quote_words
-from tracemend.explanation.terms import Examples, Offer, Origin, TermFinder
+from tracemend.explanation.terms import Offer, TermFinder, collect_examples
 from tracemend.explanation.words import Vocabulary, top_words
 from tracemend.linking.forecast import UNLIKELY_TARGET, Forecast, name_artifacts
 
@@ -81,13 +81,9 @@ class MatchingFaultFinder:
         if side == "target":
             likely = forecast.sources.to_shares(len(forecast.project.sources))
             return TermFinder(vocabulary, side, likely, {}).offer(rows)
-        known, size = forecast.project.known, len(forecast.project.targets)
-        sources, groups = np.unique(known.sources, return_inverse=True)
-        links = count_matrix(groups, known.targets, (len(sources), size))
-        examples = {
-            Origin.LINKS: Examples(vocabulary.used[side][sources], links @ vocabulary.target_names)
-        }
-        return TermFinder(vocabulary, side, forecast.targets.to_shares(size), examples).offer(rows)
+        likely = forecast.targets.to_shares(len(forecast.project.targets))
+        examples = collect_examples(forecast.project, vocabulary)
+        return TermFinder(vocabulary, side, likely, examples).offer(rows)
 
     def _find_without_target(self) -> Iterator[FoundFault]:
         forecast, project = self.forecast, self.forecast.project

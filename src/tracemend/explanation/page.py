@@ -14,6 +14,7 @@ from polars import selectors
 from tracemend.core.options import OTHER_SIDE
 from tracemend.explanation import figures
 from tracemend.explanation.findings import (
+    GAIN_MEANING,
     format_gain,
     format_ids,
     format_score,
@@ -76,7 +77,8 @@ def render_page(overview: Overview, focus: Focus | None, rewording: Rewording | 
         has_links=bool(len(overview.analysis.links)),
         focus=_focus_context(focus) if focus else None,
         rewording=_rewording_context(rewording) if rewording else None,
-        actions=[(action, format_gain(action)) for action in overview.actions],
+        actions=[(action, format_gain(overview, action)) for action in overview.actions],
+        gain_meaning=GAIN_MEANING,
         findings=findings,
         artifact_charts=figures.plot_artifacts(overview),
         distributions=list(figures.plot_distributions(sample)),

@@ -28,6 +28,7 @@ from tracemend.explanation.measures import MEASURES
 from tracemend.explanation.pair import top_pair_words
 from tracemend.metrics.ranking import Curve, score_steps
 from tracemend.metrics.summary import bootstrap
+from tracemend.models.similarity.base import SCORE_SCALE, quantise
 from tracemend.models.similarity.baselines import LSI_TOPICS
 from tracemend.models.similarity.techniques import TECHNIQUES, load_sentence_encoder
 
@@ -81,7 +82,8 @@ class PairSample:
         table = analysis.pair_table(pairs)
         with progress("Comparing techniques", len(techniques)) as advance:
             for name, score in techniques.items():
-                table = table.with_columns(pl.Series(name, score(pairs)))
+                scores = _score_by_divergence(table) if name == "jensen-shannon" else score(pairs)
+                table = table.with_columns(pl.Series(name, scores))
                 advance(1)
         return cls(
             pairs=pairs,
@@ -143,6 +145,11 @@ def make_scorers(
 
     default = (*_QUICK_TECHNIQUES, "lsi") if suits_lsi else _QUICK_TECHNIQUES
     return {name: scorer(name) for name in names or default}
+
+
+def _score_by_divergence(table: pl.DataFrame) -> Floats:
+    """Return the Jensen-Shannon similarity, which follows from a measure that the table has."""
+    return quantise((1 - table["js_divergence"]).fill_null(0).to_numpy()) / SCORE_SCALE
 
 
 def distribution_table(sample: PairSample) -> pl.DataFrame:

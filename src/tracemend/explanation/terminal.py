@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from tracemend.core.errors import printable
 from tracemend.core.options import OTHER_SIDE
 from tracemend.explanation.findings import (
+    GAIN_MEANING,
     format_gain,
     format_ids,
     format_score,
@@ -51,9 +52,9 @@ def _format_heading(artifact: ArtifactReport) -> str:
 
 def _action_lines(overview: Overview) -> _Lines:
     if overview.actions:
-        yield 0, "Most worth doing:"
+        yield 0, f"Most worth doing. {GAIN_MEANING}"
     for number, action in enumerate(overview.actions, 1):
-        yield 0, f"{number}. {action.headline} ({format_gain(action)})."
+        yield 0, f"{number}. {action.headline} ({format_gain(overview, action)})."
         yield 3, f"{action.format_example()}: {action.advice}"
         if others := action.ids[1:]:
             yield 3, f"Also {format_ids(others)}."

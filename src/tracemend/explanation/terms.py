@@ -8,11 +8,12 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from tracemend.core.arrays import Indices, Sparse, slices, unit_rows, xlog2x
+from tracemend.core.arrays import Indices, Sparse, count_matrix, slices, unit_rows, xlog2x
 from tracemend.core.linalg import binarise, document_frequency, row_indices, stack_rows
 from tracemend.core.options import OTHER_SIDE, Side
 from tracemend.core.pairs import Pairs
 from tracemend.explanation.words import Vocabulary
+from tracemend.models.base import Project
 from tracemend.text.embeddings import static_embeddings
 
 MAX_TERMS = 3
@@ -25,6 +26,7 @@ _WORDS_AT_ONCE = 500
 _MIN_COSINE = 0.55
 _SAME_START = 4
 
+_MAX_WRITTEN = 8  # a commit that wrote in more targets tells little about each
 _MIN_EXAMPLES = 2
 _MIN_FOLLOWED = 0.4  # the share of a word's examples that have the term
 _MIN_BITS = 7.0  # the log-likelihood ratio against their meeting by chance
@@ -117,6 +119,22 @@ class TermFinder:
         spelling, meaning = pl.lit(Origin.SPELLING.name), pl.lit(Origin.MEANING.name)
         origin = pl.when(is_form).then(spelling).when(~has_piece).then(meaning)
         return words.join(near.with_columns(origin=origin).drop_nulls(), "word")
+
+
+def collect_examples(project: Project, vocabulary: Vocabulary) -> dict[Origin, Examples]:
+    """Return the linked sources, and the subjects of the commits that changed a few targets."""
+    sources, groups = np.unique(project.known.sources, return_inverse=True)
+    links = count_matrix(groups, project.known.targets, (len(sources), len(project.targets)))
+    names = vocabulary.target_names
+    examples = {Origin.LINKS: Examples(vocabulary.used["source"][sources], links @ names)}
+    if project.kind == "documents" and (history := project.read_history()):
+        written = binarise(history.targets.written.T.tocsr())
+        sizes = np.diff(written.indptr)
+        commits = np.flatnonzero((sizes > 0) & (sizes <= _MAX_WRITTEN))
+        subjects = history.commits["message"].gather(commits).str.extract(".*", 0)
+        (counts,) = project.count_terms({"subjects": subjects}).values()
+        examples[Origin.HISTORY] = Examples(counts[:, vocabulary.columns], written[commits] @ names)
+    return examples
 
 
 def _list_entries(matrix: Sparse, column: str, value: str) -> pl.DataFrame:

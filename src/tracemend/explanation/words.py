@@ -7,14 +7,14 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from tracemend.core.arrays import Floats, Mask, Sparse, count_matrix, rank_within
+from tracemend.core.arrays import Floats, Indices, Mask, Sparse, rank_within
 from tracemend.core.linalg import row_indices, row_sums
 from tracemend.core.options import Side
 from tracemend.explanation.faults import SHOWN_WORDS
 from tracemend.models.base import Project
 from tracemend.text.fields import DOCUMENT_TEXT
 from tracemend.text.term_matrix import tf_idf
-from tracemend.text.tokens import UNSPACED_SCRIPTS, extract_terms, tokenise
+from tracemend.text.tokens import UNSPACED_SCRIPTS
 
 # Lines of base64 or hexadecimal digits, with the shorter line that ends them.
 _LONG_RUNS = r"(?-u)(?:[A-Za-z0-9+/]{32,}=*\s*)+(?:[A-Za-z0-9+/]+=*)?"
@@ -36,6 +36,7 @@ class Vocabulary:
     # it declares, which leaves out the keywords of its language.
     naming: dict[Side, Sparse]
     target_names: Sparse  # the counts of the words in names of files and functions, or in titles
+    columns: Indices  # by term: its column in the project's own matrices
     is_shared: Mask  # by term: both sides use it
 
     @classmethod
@@ -50,9 +51,9 @@ class Vocabulary:
             targets, names, declared = counts["target"], counts["name"], counts["declarations"]
             is_prose = sparse.diags_array((row_sums(declared) == 0).astype(np.float32))
             naming = sparse.csr_array(_NAME_COUNT * names + declared + is_prose @ targets)
-        non_words = count_terms(
-            _extract_non_words(pl.concat(texts)), fields.vocabulary, project.language
-        )
+        (non_words,) = project.count_terms(
+            {"no words": _extract_non_words(pl.concat(texts))}
+        ).values()
         is_real = _mark_real_words(fields.words, [counts["source"], targets], non_words)
         kept = np.flatnonzero(is_real & ~fields.is_compound)
         sources, targets, naming = (
@@ -66,6 +67,7 @@ class Vocabulary:
             used={"source": sources, "target": targets},
             naming={"source": sources, "target": naming},
             target_names=names[:, kept],
+            columns=kept,
             is_shared=np.isin(kept, fields.shared_terms),
         )
 
@@ -83,17 +85,6 @@ def _extract_non_words(texts: pl.Series) -> pl.Series:
     text = pl.col("text")
     others = text.str.extract_all(_ADDRESS_OR_NUMBER).list.join(" ")
     return texts.to_frame("text").select(extract_encoded(text) + " " + others).to_series()
-
-
-def count_terms(texts: pl.Series, vocabulary: pl.Series, language: str) -> Sparse:
-    """Count the terms of further texts, with a column for each term of the vocabulary."""
-    rows = texts.to_frame("text").select(token=tokenise(pl.col("text"))).with_row_index()
-    tokens = rows.explode("token", empty_as_null=False)
-    columns = vocabulary.to_frame("term").with_row_index("column")
-    terms = extract_terms(tokens["token"].unique(), language).join(columns, "term")
-    found = tokens.join(terms, "token")
-    shape = len(texts), len(vocabulary)
-    return count_matrix(found["index"].to_numpy(), found["column"].to_numpy(), shape)
 
 
 def _mark_real_words(words: pl.Series, sides: list[Sparse], non_words: Sparse) -> Mask:
