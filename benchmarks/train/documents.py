@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 from scipy.optimize import minimize
@@ -36,9 +37,9 @@ UNBUILT_SHARE = 0.05
 
 # These start at 0, and a project's own links may give them weight. `text.overall` already sums
 # the first kind: fitted freely, their weights did worse on the projects left out.
-_LEFT_TO_PROJECTS = r"alike\.|first\.|context\.(length|uses_many)$|encoder\.has_evidence"
+_LEFT_TO_PROJECTS = r"alike\.|first\.|context\.(length|uses_many)$"
 _NEVER_NEGATIVE = r"text\.|outline\.|history\.|levels\.|encoder\.|known\.(?!taken)"
-_FOR_CALIBRATION = r"standing\.|shape\.|level\.|encoder\.has_evidence"
+_FOR_CALIBRATION = r"standing\.|shape\.|level\."
 _SET_SUFFIX = r"-(code|tests|design|functions)\b"
 _OF_PROJECT = r"standing\.usual|shape\.(sources|targets)|level\."
 
@@ -165,8 +166,11 @@ def _fit_second_stage(samples: Sequence[Sample], importance: Floats) -> Stage:
     is_level = _matching(names, r"level\.")
     is_fitted = ~is_level & ~_matching(names, _LEFT_TO_PROJECTS)
     coefficients = np.zeros(len(names), np.float32)
-    fitted = [name for name, is_kept in zip(names, is_fitted, strict=True) if is_kept]
-    coefficients[is_fitted] = _fit_order(inputs[:, is_fitted], fitted, samples, importance)
+    # The encoder comes last, so that a project which it cannot read gets the default's order.
+    is_encoder = _matching(names, r"encoder\.")
+    for columns in filter(np.any, (is_fitted & ~is_encoder, is_encoder)):
+        fitted, offsets = list(compress(names, columns)), inputs @ coefficients
+        coefficients[columns] = _fit_order(inputs[:, columns], offsets, fitted, samples, importance)
     levels = np.c_[inputs @ coefficients, inputs[:, is_level], np.ones(len(inputs))]
     scale, *level, bias = _fit_logistic(levels, labels, weights)
     coefficients *= scale
@@ -175,9 +179,13 @@ def _fit_second_stage(samples: Sequence[Sample], importance: Floats) -> Stage:
 
 
 def _fit_order(
-    inputs: Floats, names: Sequence[str], samples: Sequence[Sample], importance: Floats
+    inputs: Floats,
+    offsets: Floats,
+    names: Sequence[str],
+    samples: Sequence[Sample],
+    importance: Floats,
 ) -> Floats:
-    """Fit weights under which each link beats its source's non-links."""
+    """Fit weights that, added to the offsets, make each link beat its source's non-links."""
     sample_of = np.repeat(np.arange(len(samples)), [len(sample.drawn) for sample in samples])
     rows = np.concatenate([sample.candidates.sources[sample.drawn] for sample in samples])
     source = np.unique(sample_of << 32 | rows, return_inverse=True)[1]
@@ -188,7 +196,9 @@ def _fit_order(
     ridges = np.where(_matching(names, r"known\."), KNOWN_RIDGE, RANKING_RIDGE)
 
     def loss(coefficients: Floats) -> tuple[float, Floats]:
-        odds = np.exp(np.minimum(inputs @ coefficients.astype(np.float32), 50), dtype=float)
+        odds = np.exp(
+            np.minimum(offsets + inputs @ coefficients.astype(np.float32), 50), dtype=float
+        )
         non_link_odds = np.bincount(source, odds * non_links)[source] + 1e-30
         wins = odds / (odds + non_link_odds)
         misses = weights * (1 - wins)

@@ -39,7 +39,6 @@ class EncoderFeatures:
         chosen = None if encoder == THOROUGH_ENCODER else encoder
         self._similarity = EncoderSimilarity(project, chosen, shortlist, offline=offline)
         scores = self._similarity(candidates)["score"]
-        self._has_evidence = not np.isnan(scores).all()
         self._best = max_within(candidates.targets, np.nan_to_num(scores), len(project.targets))
 
     def __call__(self, pairs: Pairs, others: Features) -> Features:
@@ -53,7 +52,6 @@ class EncoderFeatures:
                 "meaning": scores,
                 "meaning_of_prose": np.where(is_prose, scores, 0),
                 "behind_best_source_of_prose": np.where(is_prose, behind, 0),
-                "has_evidence": np.full(len(pairs), self._has_evidence),
             },
         )
 
