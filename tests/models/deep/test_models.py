@@ -18,7 +18,7 @@ from tracemend.models.base import Examples
 from tracemend.models.deep.encoder import Hardware, TransformerEncoder, load_encoder
 from tracemend.models.deep.model import DeepModel
 from tracemend.models.deep.network import ClassifierHead
-from tracemend.models.deep.training import loss
+from tracemend.models.deep.training import fit_whitening, loss
 from tracemend.models.registry import load_model
 from tracemend.readers.project import read_inputs
 
@@ -183,7 +183,8 @@ def test_a_direction_in_which_all_texts_vary_does_not_hide_the_others():
     links = torch.randn(200, 1, 32) + 3 * torch.randn(200, 2, 1)
     others = torch.stack([links[:, 0], links[:, 1].roll(1, dims=0)], dim=1)
     head = ClassifierHead(32, [32]).eval()
-    head.initialise(float(head.standardise(others, others.mean(dim=0)).std()))
+    gaps = head.standardise(others, others.mean(dim=0), fit_whitening(others))
+    head.initialise(float(gaps.std()))
     assert (head(links)[:, None] > head(others)).float().mean() > 0.95
 
 

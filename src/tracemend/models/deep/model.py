@@ -107,7 +107,7 @@ class DeepModel:
         sizes = len(texts.sources), len(texts.targets)
         read = workload.artifacts / 2 if recipe.is_bi_encoder else workload.pairs
         if not self.is_trained:
-            read += sample_size(*sizes)
+            read += sample_size(recipe, *sizes)
         # The backward pass costs twice the forward one, in the layers that it reaches.
         passes = read + trained * (3 - 2 * frozen)
         if frozen == 1 and recipe.is_bi_encoder:  # no text is read twice

@@ -108,7 +108,7 @@ class PairNetwork(nn.Module):
 class ClassifierHead(nn.Module):
     """Turns the vectors u and v of a pair into a logit.
 
-    It whitens them, and takes [u, v, |u − v|] through layers of dropout, linear and tanh, then
+    It standardises them, and takes [u, v, |u − v|] through layers of dropout, linear and tanh, then
     dropout and linear.
     """
 
@@ -153,21 +153,12 @@ class ClassifierHead(nn.Module):
         last.weight += _MAX_LOGIT / last.in_features
 
     @torch.no_grad()
-    def standardise(self, vectors: Tensor, centres: Tensor) -> Tensor:
-        """Whiten the inputs by these random pairs, and return their gaps: the means of |u − v|.
-
-        A project's texts differ mostly in a few directions, such as their broad topic. Whitening
-        lets the other directions count, which tell an issue from similar ones. It is weaker
-        where the pairs hold few distinct vectors, as those say little about the covariance.
-        """
-        width = len(self.whitening)
+    def standardise(self, vectors: Tensor, centres: Tensor, whitening: Tensor) -> Tensor:
+        """Set how inputs are transformed, and return these pairs' gaps: the means of |u − v|."""
         self.centres.copy_(centres)
-        centred = torch.unique((vectors - vectors.mean(dim=0)).flatten(end_dim=1), dim=0).double()
-        variances, axes = torch.linalg.eigh(centred.T @ centred / len(centred))
-        variances += variances.mean() * (1 + width / len(centred)) / 2 + 1e-12
-        self.whitening.copy_(axes / variances.sqrt() @ axes.T)
+        self.whitening.copy_(whitening)
         self.usual_gap.zero_()
-        gaps = self._features(vectors)[:, -width:].mean(dim=1)
+        gaps = self._features(vectors)[:, -len(whitening) :].mean(dim=1)
         self.usual_gap.copy_(gaps.mean())
         return gaps
 

@@ -11,6 +11,7 @@ from tracemend.core.errors import InputError
 from tracemend.core.pairs import Pairs
 from tracemend.core.progress import progress
 from tracemend.models.base import Examples, TrainingRound
+from tracemend.models.deep.config import Recipe
 from tracemend.models.deep.encoder import EncoderTexts
 from tracemend.models.deep.network import PairNetwork
 
@@ -84,22 +85,47 @@ def fit_head(
     rng: np.random.Generator,
     is_trained: bool,
 ) -> None:
-    """Whiten the head's inputs by random pairs of these artifacts, and initialise a new head."""
-    size = sample_size(len(sources), len(targets))
+    """Standardise the head's inputs by random pairs of these artifacts. Initialise a new head."""
+    size = sample_size(network.recipe, len(sources), len(targets))
     sample = (rng.choice(side, size, replace=len(side) < size) for side in (sources, targets))
     vectors = network.encode_pairs(texts, Pairs(*sample))
     centres = vectors.mean(dim=0)
     for side, rows in enumerate((sources, targets)):
         if len(rows) < _MIN_ARTIFACTS:  # their own mean would take away what they say
             centres[side] = vectors[:, 1 - side].mean(dim=0)
-    gaps = network.head.standardise(vectors, centres)
+    # Whitening did not help where the two texts are read together, so there each axis is scaled.
+    is_whitened = network.recipe.is_bi_encoder
+    matrix = fit_whitening(vectors) if is_whitened else _fit_scaling(vectors - centres)
+    gaps = network.head.standardise(vectors, centres, matrix)
     if not is_trained:
         network.head.initialise(float(gaps.std()))
 
 
-def sample_size(sources: int, targets: int) -> int:
+def sample_size(recipe: Recipe, sources: int, targets: int) -> int:
     """Return how many random pairs `fit_head` reads, given how many artifacts there are."""
+    if not recipe.is_bi_encoder:
+        return _MIN_SAMPLE
     return min(max(sources, targets, _MIN_SAMPLE), _MAX_SAMPLE)
+
+
+def fit_whitening(vectors: Tensor) -> Tensor:
+    """Return a matrix that evens out the variance of random pairs' vectors in all directions.
+
+    A project's texts differ mostly in a few directions, such as their broad topic. Whitening lets
+    the other directions count, which tell an issue from similar ones. It is weaker where there are
+    few distinct vectors, as those say little about the covariance.
+    """
+    centred = torch.unique((vectors - vectors.mean(dim=0)).flatten(end_dim=1), dim=0).double()
+    count, width = centred.shape
+    variances, axes = torch.linalg.eigh(centred.T @ centred / count)
+    variances += variances.mean() * (1 + width / count) / 2 + 1e-12
+    matrix: Tensor = axes / variances.sqrt() @ axes.T
+    return matrix
+
+
+def _fit_scaling(centred: Tensor) -> Tensor:
+    spread = centred.square().mean(dim=(0, 1)).sqrt()
+    return torch.diag(1 / (spread + spread.mean() / 10 + 1e-6))
 
 
 def loss(network: PairNetwork, texts: EncoderTexts, batch: Examples) -> Tensor:
