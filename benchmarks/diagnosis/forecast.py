@@ -25,10 +25,11 @@ CHANCE_FEATURES: dict[ProjectKind, tuple[str, ...]] = {
     "documents": ("best score", "lead", "likeness of the first two"),
     "history": ("best score", "lead"),
 }
-# The share of sources without a target is what `has_target` assumes when nothing else tells.
-_FITTED_SETTING: dict[ProjectKind, Setting] = {
-    "documents": "until a quarter",
-    "history": "of a quarter",
+# Targets are shared, so a trial mostly leaves more than a quarter of the documents without one.
+# With the whole sets, it comes to about that share, which `has_target` then assumes.
+_FITTED_SETTINGS: dict[ProjectKind, tuple[Setting, ...]] = {
+    "documents": ("whole", "until a quarter"),
+    "history": ("of a quarter",),
 }
 # All families count for as many sources together, against the penalty on the weights.
 _TOTAL_WEIGHT = 2000
@@ -48,7 +49,7 @@ def fit_weights(trials: Sequence[Trial], kind: ProjectKind) -> ForecastWeights:
 
 
 def _fit_models(trials: Sequence[Trial], kind: ProjectKind) -> ForecastWeights:
-    reduced = [trial for trial in trials if trial.setting == _FITTED_SETTING[kind]]
+    reduced = [trial for trial in trials if trial.setting in _FITTED_SETTINGS[kind]]
     whole = [trial for trial in trials if trial.setting == "whole"]
     return ForecastWeights(
         has_target=_fit_logistic(
@@ -130,7 +131,7 @@ def measure_calibration(
     trials: Sequence[Trial], weights: dict[str, ForecastWeights], kind: ProjectKind
 ) -> float:
     """Return the calibration error of `has_target` in ten bins, given the weights by family."""
-    own = [trial for trial in trials if trial.setting == _FITTED_SETTING[kind]]
+    own = [trial for trial in trials if trial.setting in _FITTED_SETTINGS[kind]]
     found = np.concatenate(
         [predict(t.features, weights[t.family].has_target)[t.is_judged] for t in own]
     )

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from tracemend.core.options import Side
-from tracemend.explanation.faults import Fault
-from tracemend.output.terminal import short_id
+from tracemend.explanation.faults import Fault, abbreviate_id
 
 MAX_ACTIONS = 5
 _MAX_OF_A_FAULT = 2  # so that one kind of job does not hide the others
@@ -36,7 +35,7 @@ class Action:
 
     def format_example(self) -> str:
         """Name the first artifact, with its title if that says more than its id."""
-        name, title = short_id(self.ids[0]), textwrap.shorten(self.title, 60, placeholder="…")
+        name, title = abbreviate_id(self.ids[0]), textwrap.shorten(self.title, 60, placeholder="…")
         return name if title in self.ids[0] else f"{name} ({title})"
 
 

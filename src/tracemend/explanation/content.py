@@ -50,14 +50,16 @@ _MIN_SOURCES = 3
 _WHOLE = "(?:system|application|software|product|platform|project|library|code ?base|source code)"
 _ALL_PARTS = (
     rf"(?:all|every|each)(?: of)?(?: the| its)?(?: {_WHOLE}(?:'s)?)? (?:modules?|components?"
-    "|subsystems?|layers?|services?|screens?|features?|classes|functions|operations"
+    "|subsystems?|layers?|services?|screens?|features?|classes|functions|operations?"
     "|(?:source )?code)"
 )
 _SYSTEM_WIDE = (
-    rf"(?i)\b(?:{_ALL_PARTS} (?:shall|must|should|of the {_WHOLE})|(?:in|across|by) {_ALL_PARTS}"
+    rf"(?i)\b(?:{_ALL_PARTS} (?:shall|must|should|of the {_WHOLE})"
+    rf"|(?:in|across|by|for) {_ALL_PARTS}"
     rf"|(?:throughout|across|everywhere in) the (?:\w+ )?{_WHOLE}|(?:entire|whole) {_WHOLE}"
     rf"|{_WHOLE}[- ](?:wide|as a whole)|(?:all|every|any) parts? of the {_WHOLE}"
     r"|be (?:\w+ly )?(?:maintainable|portable|reliable|scalable|user-friendly)"
+    r"|response times?|up-?time|(?:be|remain) available (?:for |at least )*[\d.]+"
     r"|be easy to (?:use|learn|maintain)|coding (?:standard|style|convention|guideline)s?"
     r"|be (?:written|implemented) in (?:ANSI )?(?:C|Java|Python|Rust|Go|Ada))\b"
 )

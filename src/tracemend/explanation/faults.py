@@ -1,5 +1,6 @@
 """The kinds of fault that make an artifact hard to trace, and the record of one that was found."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -76,6 +77,11 @@ def quote_opening(text: str) -> str:
     """Quote the first words of a text."""
     words = text.split()
     return f"'{' '.join(words[:_QUOTED_WORDS])[:80]}{'…' if len(words) > _QUOTED_WORDS else ''}'"
+
+
+def abbreviate_id(identifier: str) -> str:
+    """Shorten a commit's hash, and leave out all but the last folder of a deep path."""
+    return re.sub(r"^(?:[^/:]+/){3,}([^/]+/)", r"…/\1", short_id(identifier))
 
 
 def label_artifacts(artifacts: Artifacts, rows: Indices) -> list[str]:

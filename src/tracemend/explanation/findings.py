@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from tracemend.explanation.actions import Action
-from tracemend.explanation.faults import join_names
+from tracemend.explanation.faults import abbreviate_id, join_names
 from tracemend.explanation.matching import NEEDS_TARGET
 from tracemend.explanation.measures import measure_label
 from tracemend.explanation.overview import Overview
@@ -19,7 +19,7 @@ from tracemend.linking.forecast import (
     UNLIKELY_TARGET,
     name_artifacts,
 )
-from tracemend.output.terminal import format_count, short_id
+from tracemend.output.terminal import format_count
 
 GAIN_MEANING = "A gain of 1 is one more source that is traced right, or known to have no target."
 _NAMED = 4  # of the artifacts that a sentence is about
@@ -61,7 +61,7 @@ def format_sizes(overview: Overview) -> str:
 def format_ids(ids: Sequence[str]) -> str:
     """Name the first few artifacts, and count the rest."""
     more = [f"{len(ids) - _NAMED:,} more"] if len(ids) > _NAMED else []
-    return join_names([*map(short_id, ids[:_NAMED]), *more])
+    return join_names([*map(abbreviate_id, ids[:_NAMED]), *more])
 
 
 def format_gain(overview: Overview, action: Action) -> str:

@@ -88,7 +88,8 @@ class MatchingFaultFinder:
     def _find_without_target(self) -> Iterator[FoundFault]:
         forecast, project = self.forecast, self.forecast.project
         is_expected = project.sources.table.select(NEEDS_TARGET).to_series().to_numpy()
-        rows = np.flatnonzero((forecast.has_target < UNLIKELY_TARGET) & is_expected)
+        is_unlikely = (forecast.has_target < UNLIKELY_TARGET) & forecast.is_failing
+        rows = np.flatnonzero(is_unlikely & is_expected)
         nearest = label_artifacts(project.targets, forecast.targets.partners[rows, 0])
         if project.kind == "history":
             remedy = "See whether it was fixed in another repository, or without a commit."

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from tracemend.core.arrays import Floats, Indices, Mask, Sparse, count_matrix
-from tracemend.core.linalg import binarise, document_frequency, row_sums, top_k_entries
+from tracemend.core.linalg import binarise, document_frequency, pair_dots, row_sums, top_k_entries
 from tracemend.core.pairs import Pairs
 from tracemend.explanation.content import make_cross_cutting
 from tracemend.explanation.faults import (
@@ -21,13 +21,15 @@ from tracemend.explanation.faults import (
 )
 from tracemend.explanation.word_distributions import group_sum
 from tracemend.explanation.words import Vocabulary, top_words
-from tracemend.linking.forecast import UNLIKELY_TARGET, Forecast, name_artifacts
+from tracemend.linking.forecast import Forecast, name_artifacts
 
-_RIVAL_SCORE = 0.6  # as a share of the best score
+_RIVAL_SCORE = 0.5  # as a share of the best score
+_MIN_BEST_SCORE = 0.1  # below it, the candidates are only equally poor
 _MAX_NAMED, _SHOWN_WORDS = 3, 3
 _MIN_SPREAD = 6  # so many rivals are no longer worth naming
 _COMMON_WORD = 0.1  # the share of the targets that have it
-_COPY_COSINE, _TWIN_COSINE = 0.9, 0.8  # of all their words, and of the names that they declare
+_COPY_COSINE, _CLOSE_COPY_COSINE = 0.9, 0.98  # of all their words
+_TWIN_COSINE = 0.8  # of the names that they declare
 _MIN_LEAD = 0.15  # of a word's weight in a target, over twice that in its rivals
 
 
@@ -44,10 +46,10 @@ class RivalFinder:
 
     def _find_few(self) -> Iterator[FoundFault]:
         forecast, project = self.forecast, self.forecast.project
-        likeness = self._compare_best(self.vocabulary.used["target"], 0, 1)
-        are_copies = (likeness >= _COPY_COSINE) & (project.kind == "documents")
-        is_named = self._select_named()
-        is_named[are_copies] = np.arange(is_named.shape[1]) < 2
+        copies, likeness = self._find_copies()
+        are_copies, is_named = copies > 0, self._select_named()
+        order = np.arange(is_named.shape[1])
+        is_named[are_copies] = (order == 0) | (order == copies[are_copies, None])
         is_unclear = forecast.is_failing & self._is_rival[:, 1] & ~self._is_spread
         sources, places = np.nonzero((is_unclear | are_copies)[:, None] & is_named)
         rivals = Pairs(sources, forecast.targets.partners[sources, places])
@@ -73,6 +75,20 @@ class RivalFinder:
                 action=action,
                 words=[word for found in words.values() for word in found],
             )
+
+    def _find_copies(self) -> tuple[Indices, Floats]:
+        """Return the place of a copy of each source's first target, or 0, and their cosine.
+
+        A close copy counts even if it scores lower, as then only its name or its age tells.
+        """
+        forecast, vectors = self.forecast, self.vocabulary.used["target"]
+        best, cosines = forecast.targets, np.zeros(self._is_rival.shape)
+        if forecast.project.kind == "documents":
+            firsts = Pairs.grid(best.partners[:, 0], best.partners[:, 1:])
+            cosines[:, 1:] = pair_dots([vectors], vectors, firsts).reshape(len(cosines), -1)
+        needed = np.where(self._is_rival, _COPY_COSINE, _CLOSE_COPY_COSINE)
+        cosines *= (cosines >= needed) & (best.scores > 0) & self._is_rival[:, :1]
+        return cosines.argmax(axis=1), cosines.max(axis=1)
 
     def _select_named(self) -> Mask:
         """Mark a few rivals of each source that differ, or else its first two.
@@ -139,8 +155,7 @@ class RivalFinder:
     def _is_rival(self) -> Mask:
         """Mark those of each source's best targets that come near the first, which is one too."""
         forecast, scores = self.forecast, self.forecast.targets.scores
-        # Without a target, the candidates are only equally poor.
-        can_tell = forecast.has_evidence & (forecast.has_target >= UNLIKELY_TARGET)
+        can_tell = forecast.has_evidence & (scores[:, 0] >= _MIN_BEST_SCORE)
         return np.asarray((scores > _RIVAL_SCORE * scores[:, :1]) & can_tell[:, None])
 
     @cached_property

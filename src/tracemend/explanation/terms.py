@@ -18,17 +18,18 @@ from tracemend.text.embeddings import static_embeddings
 
 MAX_TERMS = 3
 
-_MIN_WEIGHT = 0.15  # of a word in its text's vector; a lesser word is not worth a term
+_MIN_WEIGHT = 0.2  # of a word in its text's vector; a lesser word is not worth a term
+_MIN_IDF = 0.45  # a commoner word or term tells too little
 _MAX_FOUND = 0.1  # the share of a text's likely partners that may have a word which they "lack"
 
 _MAX_WORDS = 10_000  # on each side, the commonest are compared
 _WORDS_AT_ONCE = 500
-_MIN_COSINE = 0.55
+_MIN_COSINE = 0.5
 _SAME_START = 4
 
 _MAX_WRITTEN = 8  # a commit that wrote in more targets tells little about each
 _MIN_EXAMPLES = 2
-_MIN_FOLLOWED = 0.4  # the share of a word's examples that have the term
+_MIN_FOLLOWED = 0.5  # the share of a word's examples that have the term
 _MIN_BITS = 7.0  # the log-likelihood ratio against their meeting by chance
 
 
@@ -71,9 +72,11 @@ class TermFinder:
         own = _list_entries(vocabulary.used[self.side][rows], "word", "weight")
         found = _list_entries(likely @ binarise(vocabulary.used[other]), "word", "found")
         support = _list_entries(likely @ binarise(vocabulary.naming[other]), "term", "support")
+        rare = pl.Series(np.flatnonzero(vocabulary.idf >= _MIN_IDF)).implode()
+        support = support.filter(pl.col("term").is_in(rare))
         words = (
             _list_entries(vocabulary.naming[self.side][rows], "word", "weight")
-            .filter(pl.col("weight") >= _MIN_WEIGHT)
+            .filter(pl.col("weight") >= _MIN_WEIGHT, pl.col("word").is_in(rare))
             .join(found, ["row", "word"], "left")
             .with_columns(is_lacking=pl.col("found").fill_null(0) < _MAX_FOUND)
         )

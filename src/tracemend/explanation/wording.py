@@ -19,10 +19,9 @@ from tracemend.core.linalg import (
 from tracemend.core.options import Side
 from tracemend.core.pairs import Pairs
 from tracemend.core.parallel import thread_map
-from tracemend.explanation.faults import Fault, FoundFault, quote_words
+from tracemend.explanation.faults import Fault, FoundFault, abbreviate_id, quote_words
 from tracemend.explanation.word_distributions import map_blocks
 from tracemend.explanation.words import top_words
-from tracemend.output.terminal import short_id
 from tracemend.text.fields import DOCUMENT_TEXT
 from tracemend.text.language import detect_common_languages, detect_text_languages
 from tracemend.text.term_matrix import compute_idf, tf_idf
@@ -129,7 +128,7 @@ class WordingFaultFinder:
             yield FoundFault(
                 index=index,
                 fault=Fault.NEAR_DUPLICATE,
-                evidence=f"It is {cosines[index]:.0%} like {short_id(duplicate)}, "
+                evidence=f"It is {cosines[index]:.0%} like {abbreviate_id(duplicate)}, "
                 f"and {difference}.",
                 remedy=self._advise(_FOR_DUPLICATES, index),
                 action=f"Say how the {self.noun}s that are nearly the same differ",

@@ -37,6 +37,7 @@ LIKELY_TO_FAIL = 0.5  # a first suggestion with a lower chance
 RANGE_DEVIATIONS = 1.28  # they hold four fifths of a normal distribution
 
 _TARGETS_KEPT, _SOURCES_KEPT = 10, 3
+_MAX_WITHOUT_WORDS = 0.2
 
 
 @dataclass(frozen=True)
@@ -114,7 +115,10 @@ class Forecast:
     @cached_property
     def has_target_by_text(self) -> Floats:
         """The same, as if each source had no known link."""
-        return predict(self.features, self.weights.has_target)
+        probabilities = predict(self.features, self.weights.has_target)
+        # Training had hardly any document that shares no word with the targets.
+        is_foreign = ~self.has_evidence & (self.project.kind == "documents")
+        return np.where(is_foreign, np.minimum(probabilities, _MAX_WITHOUT_WORDS), probabilities)
 
     @cached_property
     def chance(self) -> Floats:
