@@ -23,8 +23,8 @@ def project():
     for topic in TOPICS:
         own = [next(words) for _ in range(6)]
         needs.append({"id": f"REQ-{topic}", "title": " ".join(own)})
-        for kind in ("main", "demo"):
-            shared = own + [next(words) for _ in range(12)]
+        for kind, matched in (("main", own[:5]), ("demo", own[1:])):
+            shared = matched + [next(words) for _ in range(12)]
             for number in range(3):
                 text = " ".join([*shared, next(words), next(words)])
                 Path(f"code/{kind}{topic}{number}.txt").write_text(text)
