@@ -37,9 +37,9 @@ UNBUILT_SHARE = 0.05
 
 # These start at 0, and a project's own links may give them weight. `text.overall` already sums
 # the first kind: fitted freely, their weights did worse on the projects left out.
-_LEFT_TO_PROJECTS = r"alike\.|first\.|context\.(length|uses_many)$"
-_NEVER_NEGATIVE = r"text\.|outline\.|history\.|levels\.|encoder\.|known\.(?!taken)"
-_FOR_CALIBRATION = r"standing\.|shape\.|level\."
+_LEFT_TO_PROJECTS = r"alike\.|first\.|known\.|precedent\.trust|context\.(length|uses_many)$"
+_NEVER_NEGATIVE = r"text\.|outline\.|history\.|levels\.|encoder\.|precedent\.(?!taken)"
+_FOR_CALIBRATION = r"standing\.|shape\.|level\.|precedent\.(trust|with_likely|by_targets)"
 _SET_SUFFIX = r"-(code|tests|design|functions)\b"
 _OF_PROJECT = r"standing\.usual|shape\.(sources|targets)|level\."
 
@@ -193,7 +193,7 @@ def _fit_order(
     non_links = np.concatenate([sample.weights for sample in samples]) * ~labels
     weights = labels / np.maximum(np.bincount(source, labels), 1)[source]
     weights *= (importance / np.maximum(np.bincount(sample_of, weights), 1))[sample_of]
-    ridges = np.where(_matching(names, r"known\."), KNOWN_RIDGE, RANKING_RIDGE)
+    ridges = np.where(_matching(names, r"precedent\."), KNOWN_RIDGE, RANKING_RIDGE)
 
     def loss(coefficients: Floats) -> tuple[float, Floats]:
         odds = np.exp(

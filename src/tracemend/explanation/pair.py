@@ -47,7 +47,7 @@ _FEATURE_GROUPS = {
     r"context\.(uses|used)": "references to and from likely targets",
     r"context\.length": "the target's length",
     r"context\.": "similar and adjacent documents",
-    r"known\.|levels\.": "known links",
+    r"known\.|precedent\.|levels\.": "known links",
     "": "other evidence",
 }
 

@@ -1,6 +1,6 @@
 """Calibrate a model's scores to one project, with what the model cannot see in a single pair."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy import sparse
@@ -9,6 +9,7 @@ from tracemend.core.arrays import Floats, Indices, Mask, Sparse, count_matrix, l
 from tracemend.core.artifacts import IS_FIXED
 from tracemend.core.linalg import l2_normalise, pair_dots, row_sums
 from tracemend.core.pairs import Pairs
+from tracemend.metrics.ranking import log_losses
 from tracemend.models.base import Project, Scorer
 from tracemend.models.evidence.document_model import DocumentModel
 
@@ -23,11 +24,13 @@ UNCITED_SHARE = 0.25
 # The mean best score of a fixed issue in the projects that the model was trained on.
 USUAL_BEST_SCORE = 0.7
 
+MAX_FROM_LINKS = 0.88  # the highest score that known links alone can give a pair of documents
 MIN_THRESHOLD = 0.1  # where nothing matches well, nothing is suggested
 
 # Pseudo-counts, so that a project with few issues or sources is shifted little.
 _PRIOR_ISSUES, _PRIOR_SOURCES = 20, 3
 _MAX_SHIFT = 4
+_SLOPES = (1, 0.85, 0.7, 0.55, 0.4, 0.25)
 
 
 def calibrate(model: Scorer, project: Project, linked: Pairs) -> Callable[[Pairs], Floats]:
@@ -40,15 +43,38 @@ def calibrate(model: Scorer, project: Project, linked: Pairs) -> Callable[[Pairs
     # The model scores a pair as if its source had no declared link. If it has one, that this
     # target does not cite it is evidence too.
     shifts = np.where(is_linked, np.log(UNCITED_SHARE), 0)
+    slope = 1.0
     if project.kind == "history":
         shifts[~is_linked] = _traceability_shift(model, project, ~is_linked)
     else:
-        shifts += _density_shift(score, project)
+        has_stage = isinstance(model, DocumentModel) and model.has_calibration
+        slope, shift = _fit_to_declared(score, project, _SLOPES if has_stage else [1])
+        shifts += shift
 
     def shifted(pairs: Pairs) -> Floats:
-        return sigmoid(logit(score(pairs).astype(float)) + shifts[pairs.sources])
+        return sigmoid(slope * logit(score(pairs).astype(float)) + shifts[pairs.sources])
 
-    return _apply_feedback(shifted, project)
+    corrected = _apply_feedback(shifted, project)
+    if isinstance(model, DocumentModel) and model.has_calibration and len(project.known):
+        return _limit_to_own_evidence(corrected, model.best_scores_without_links())
+    return corrected
+
+
+def _limit_to_own_evidence(
+    score: Callable[[Pairs], Floats], best: Floats
+) -> Callable[[Pairs], Floats]:
+    """Return `score`, held below each source's `best` or `MAX_FROM_LINKS`, in the same order.
+
+    Known links show which targets a source would have. They cannot show that it has any, as they
+    all come from sources that do.
+    """
+    limits = np.maximum(best, MAX_FROM_LINKS)
+
+    def limited(pairs: Pairs) -> Floats:
+        scores = score(pairs)
+        return np.minimum(scores, limits[pairs.sources] * scores**0.1)
+
+    return limited
 
 
 def choose_threshold(score: Callable[[Pairs], Floats], project: Project, linked: Pairs) -> float:
@@ -63,20 +89,29 @@ def choose_threshold(score: Callable[[Pairs], Floats], project: Project, linked:
     return max(float(expected_f1.max()) / 2, MIN_THRESHOLD)
 
 
-def _density_shift(score: Callable[[Pairs], Floats], project: Project) -> float:
-    """Return the shift in log-odds that predicts as many links as the known sources have.
+def _fit_to_declared(
+    score: Callable[[Pairs], Floats], project: Project, slopes: Sequence[float]
+) -> tuple[float, float]:
+    """Return the slope and shift in log-odds that best predict the sources with declared links.
 
-    Projects differ tenfold in links per source.
+    The shift predicts as many links as they have, for projects differ tenfold in links per source.
+    A slope below 1 holds back the top scores, where they were wrong too often.
     """
     declared = project.known - project.accepted
     pairs = project.candidates[project.candidates.has_source_in(declared.sources)]
-    links, sources = pairs.is_in(project.known).sum(), len(np.unique(pairs.sources))
-    if not 0 < links < len(pairs):
-        return 0
-    logits = logit(score(pairs).astype(float))
-    shifts = np.linspace(-_MAX_SHIFT, _MAX_SHIFT, 41)
-    expected = [sigmoid(logits + shift).sum() for shift in shifts]
-    return float(np.interp(links, expected, shifts)) * sources / (sources + _PRIOR_SOURCES)
+    is_link, sources = pairs.is_in(project.known), len(np.unique(pairs.sources))
+    if not 0 < is_link.sum() < len(pairs):
+        return 1, 0
+    logits, shifts = logit(score(pairs).astype(float)), np.linspace(-_MAX_SHIFT, _MAX_SHIFT, 41)
+
+    def fit_shift(slope: float) -> tuple[float, float, float]:
+        expected = [sigmoid(slope * logits + shift).sum() for shift in shifts]
+        shift = float(np.interp(is_link.sum(), expected, shifts))
+        return log_losses(sigmoid(slope * logits + shift), is_link).sum(), slope, shift
+
+    _, slope, shift = min(map(fit_shift, slopes))
+    trust = sources / (sources + _PRIOR_SOURCES)
+    return 1 + trust * (slope - 1), trust * shift
 
 
 def _traceability_shift(model: Scorer, project: Project, unlinked: Mask) -> float:

@@ -94,11 +94,9 @@ class DocumentFeatureExtractor:
 
     def _complete(self, pairs: Pairs, features: Features) -> Features:
         """Add the known links' features and the encoder's to the unlabelled ones."""
-        known = self._known_links(pairs)
-        # A lower-level requirement seldom has two parents, while a file serves many.
-        known["taken_prose"] = known["taken"] & (features["shape.is_prose"] > 0)
+        known = self._known_links(pairs, is_prose=features["shape.is_prose"] > 0)
         encoded = self._encoder(pairs, features) if self._encoder else {}
-        return features | with_prefix("known", known) | encoded
+        return features | known | encoded
 
 
 class UnlabelledFeatures:

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from tracemend.core.arrays import Floats, Indices, Sparse, count_matrix
+from tracemend.core.arrays import Floats, Indices, Mask, Sparse, count_matrix
 from tracemend.core.linalg import (
     entries_at,
     keep_top_k,
@@ -15,7 +15,7 @@ from tracemend.core.linalg import (
 )
 from tracemend.core.pairs import Pairs
 from tracemend.models.base import Project
-from tracemend.models.evidence.base import Features
+from tracemend.models.evidence.base import Features, with_prefix
 from tracemend.models.evidence.document_features import (
     neighbour_weights,
     order_as_read,
@@ -25,7 +25,7 @@ from tracemend.models.evidence.document_features import (
 
 MAX_SIMILAR_SOURCES = 30  # for each source
 
-_PRIOR_LINKS = 10
+_PRIOR_LINKS, _PRIOR_SOURCES = 10, 5
 _PRIOR_LIFT = 1.5  # how much likelier a related source's target is, before any link shows it
 
 
@@ -73,19 +73,28 @@ class KnownLinkFeatures:
         self._file_links = Pairs(known.sources, self._files[known.targets]).unique()
         self._file_counts = np.bincount(self._file_links.targets, minlength=targets)
 
-    def __call__(self, pairs: Pairs) -> Features:
+    def __call__(self, pairs: Pairs, is_prose: Mask) -> Features:
         alike, beside, together = (
             np.sqrt(pair_dots(self._weights, self._links_by_target, pairs)) * self._sharing
         )
         files = Pairs(pairs.sources, self._files[pairs.targets])
-        return {
+        known = {
             "like_source": alike,
             "neighbour": beside,
             "with_likely": together,
             "taken": self._link_counts[pairs.targets] > pairs.is_in(self._known),
+        }
+        precedents = known | {
             "file_taken": self._file_counts[files.targets] > files.is_in(self._file_links),
+            # A lower-level requirement seldom has two parents, while a file serves many.
+            "taken_prose": known["taken"] & is_prose,
             **{name: votes * self._lifts[name] for name, votes in self._votes(pairs).items()},
         }
+        # The links of one or two sources say more about those sources than about the project.
+        trust = self._known_sources / (self._known_sources + _PRIOR_SOURCES)
+        weighted = {name: trust * values for name, values in precedents.items()}
+        weighted["trust"] = np.full(len(pairs), trust)
+        return with_prefix("known", known) | with_prefix("precedent", weighted)
 
     def _votes(self, pairs: Pairs) -> dict[str, Floats]:
         """Return, for each relation, how far the related sources are linked to the target."""

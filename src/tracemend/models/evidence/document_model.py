@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tracemend.core.arrays import Floats, sigmoid, slices
+from tracemend.core.arrays import Floats, max_within, sigmoid, slices
 from tracemend.core.pairs import Pairs
 from tracemend.core.parallel import thread_map
 from tracemend.models.base import Project
@@ -24,6 +24,18 @@ class DocumentModel(EvidenceModel):
             project, weights.first, weights.encoder, offline=offline
         )
         super().__init__(weights, project, extractor)
+
+    @property
+    def has_calibration(self) -> bool:
+        """Whether it has the third stage, which the models that 0.3.0 saved lack."""
+        return self._weights.calibration is not None
+
+    def best_scores_without_links(self) -> Floats:
+        """Return each source's highest probability, were no link known."""
+        project = self._project.with_labels(Pairs.empty())
+        # Any encoder has been run already, and its vectors are shared.
+        scores = DocumentModel(self._weights, project).calibrated()(project.candidates)
+        return max_within(project.candidates.sources, scores, len(project.sources))
 
     def calibrated(self) -> Callable[[Pairs], Floats]:
         """Return a function that gives probabilities, which depend on all the candidates."""

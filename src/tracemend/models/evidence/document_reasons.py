@@ -47,7 +47,10 @@ def explain_document_pairs(
         if_notable(value("context.used_by_likely"), "a likely match uses it"),
         if_notable(value("context.uses_likely"), "it uses a likely match"),
         if_notable(
-            10 * value("known.like_source", "known.neighbour", "known.by_text", "known.by_place"),
+            10
+            * value(
+                "known.like_source", "known.neighbour", "precedent.by_text", "precedent.by_place"
+            ),
             "a similar requirement is linked to it",
         ),
         if_notable(
