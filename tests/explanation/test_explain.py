@@ -117,6 +117,12 @@ def test_a_new_wording_is_ranked_as_link_would_rank_it_and_changes_no_file():
     assert rewording.ranking["score_after"].to_list() == pytest.approx(linked["score"], abs=1e-5)
 
 
+def test_a_new_wording_may_be_empty_or_hold_bytes_that_are_no_text():
+    for text in ("", "caf\udce9"):
+        found = tracemend.explain(**shop(), source="mail.txt", text=text, out="r.json")
+        assert found.rewording.has_target[1] < 0.5
+
+
 def test_a_range_is_the_whole_table_filtered(tmp_path):
     repo = Repo(tmp_path / "repo")
     first, *later = (

@@ -217,6 +217,7 @@ def explain(
     require("seed", seed, seed >= 0, "0 or more")
     if text is not None and source is None:
         raise InputError("--text is a new wording of one source; add --source ID")
+    text = text and text.encode(errors="replace").decode()  # a shell may pass any bytes
     loader = InputLoader(inputs)
     options = loader.resolve_representation()
     techniques = resolve_techniques(as_sequence(technique))

@@ -18,6 +18,7 @@ from tracemend.explanation.measures import PairMeasures
 from tracemend.explanation.word_distributions import WordDistributions
 from tracemend.explanation.words import top_words
 from tracemend.linking.fit import FittedModel
+from tracemend.linking.forecast import format_probability
 from tracemend.models.evidence.base import Stage
 from tracemend.models.evidence.change_model import ChangeModel
 from tracemend.models.evidence.model import EvidenceModel
@@ -84,7 +85,7 @@ class ArtifactReport:
         if chance is not None:
             sentences.append(
                 "If it has a target, the chance that link ranks one first is about "
-                f"{min(chance, 0.99):.0%}."
+                f"{format_probability(chance)}."
             )
         return cls(
             side=side,

@@ -11,6 +11,7 @@ from tracemend.core.arrays import rank_within
 from tracemend.core.pairs import Pairs
 from tracemend.explanation.analysis import ProjectAnalysis
 from tracemend.linking.fit import FittedModel
+from tracemend.linking.forecast import format_probability
 from tracemend.linking.pipeline import prepare
 from tracemend.linking.task import LinkingTask
 
@@ -71,12 +72,17 @@ class Rewording:
 
     def format_measures(self) -> list[tuple[str, str, str]]:
         """Return each measure's name, and its value before and after."""
-        measures = [
-            ("Bits given", self.bits_given, ".1f"),
-            ("Chance of a right first suggestion", self.chance, ".0%"),
-            ("Probability that it has a target", self.has_target, ".0%"),
+        probabilities = {
+            "Chance of a right first suggestion": self.chance,
+            "Probability that it has a target": self.has_target,
+        }
+        return [
+            ("Bits given", f"{self.bits_given[0]:.1f}", f"{self.bits_given[1]:.1f}"),
+            *(
+                (name, format_probability(before), format_probability(after))
+                for name, (before, after) in probabilities.items()
+            ),
         ]
-        return [(name, format(old, spec), format(new, spec)) for name, (old, new), spec in measures]
 
 
 def _reword_source(task: LinkingTask, source: int, text: str) -> LinkingTask:

@@ -24,10 +24,10 @@ from tracemend.explanation.words import Vocabulary, top_words
 from tracemend.linking.forecast import Forecast, name_artifacts
 
 _RIVAL_SCORE = 0.5  # as a share of the best score
-_MIN_BEST_SCORE = 0.1  # below it, the candidates are only equally poor
+_MIN_BEST_SCORE, _MIN_HAS_TARGET = 0.1, 1 / 3  # below these, candidates are only equally poor
 _MAX_NAMED, _SHOWN_WORDS = 3, 3
 _MIN_SPREAD = 6  # so many rivals are no longer worth naming
-_COMMON_WORD = 0.1  # the share of the targets that have it
+_COMMON_WORD = 0.15  # the share of the targets that have it
 _COPY_COSINE, _CLOSE_COPY_COSINE = 0.9, 0.98  # of all their words
 _TWIN_COSINE = 0.8  # of the names that they declare
 _MIN_LEAD = 0.15  # of a word's weight in a target, over twice that in its rivals
@@ -140,7 +140,8 @@ class RivalFinder:
             return
         used, noun = self.vocabulary.used, name_artifacts(self.forecast.project, "target")
         own, users = used["source"][rows], document_frequency(used["target"])
-        columns, weights = top_k_entries(own * binarise(own, 1.0 * (users > 0)), _SHOWN_WORDS)
+        is_common = users >= _COMMON_WORD * used["target"].shape[0]
+        columns, weights = top_k_entries(own * binarise(own, 1.0 * is_common), _SHOWN_WORDS)
         for at, index in enumerate(rows.tolist()):
             main = columns[at][np.argsort(-weights[at])][: np.count_nonzero(weights[at])]
             words = self.vocabulary.words.gather(main).to_list()
@@ -156,6 +157,7 @@ class RivalFinder:
         """Mark those of each source's best targets that come near the first, which is one too."""
         forecast, scores = self.forecast, self.forecast.targets.scores
         can_tell = forecast.has_evidence & (scores[:, 0] >= _MIN_BEST_SCORE)
+        can_tell &= forecast.has_target >= _MIN_HAS_TARGET
         return np.asarray((scores > _RIVAL_SCORE * scores[:, :1]) & can_tell[:, None])
 
     @cached_property

@@ -162,9 +162,14 @@ def forecast_project(chance: Floats, has_target: Floats, error: float) -> Projec
     return ProjectForecast(share, max(share - margin, 0), min(share + margin, 1))
 
 
+def format_probability(probability: float) -> str:
+    """Write a percentage that never claims certainty."""
+    return f"{min(max(probability, 0.01), 0.99):.0%}"
+
+
 def describe_has_target(probability: float, noun: str = "target") -> str:
     """Say what a source's `has_target` means, in words that can follow its name."""
-    percent = f"{min(max(probability, 0.01), 0.99):.0%}"
+    percent = format_probability(probability)
     if probability >= LIKELY_TARGET:
         return f"probably has a {noun} ({percent}), so a link is missing"
     if probability >= UNLIKELY_TARGET:
