@@ -163,10 +163,8 @@ class Diagnosis:
 def _drop_effects(faults: pl.DataFrame) -> pl.DataFrame:
     """Keep one row for each fault of an artifact, and none that another of its faults explains."""
     is_overriding = pl.col("fault").is_in(_OVERRIDING)
-    is_emptied = (pl.col("fault") == Fault.EMPTY_FIELD).any().over("index")
     return (
         faults.sort("index", "fault", maintain_order=True)
         .unique(["index", "fault", "action"], keep="first", maintain_order=True)
         .filter(is_overriding | ~is_overriding.any().over("index"))
-        .remove(is_emptied & (pl.col("fault") == Fault.TOO_SHORT))
     )
