@@ -23,6 +23,7 @@ from tracemend.core.artifacts import DECLARED_SCHEMA, TRUSTED_STATUSES, Artifact
 from tracemend.core.options import SIDES, LinkSettings, Representation
 from tracemend.core.pairs import Pairs
 from tracemend.models.registry import load_model
+from tracemend.readers.input import Input
 from tracemend.readers.project import LoadedInputs
 from tracemend.reviewing.relation import RelationReview
 from tracemend.reviewing.state import IS_OPEN
@@ -160,7 +161,10 @@ def _open_review(answers: AnswerSet, held_out: Path) -> Iterator[SimulatedReview
             targets=answers.targets,
             links=DECLARED_SCHEMA.to_frame(),
             in_range=None,
-            inputs=[],
+            inputs=[
+                Input(option=option, name=None, path=decisions.parent, format="", rows=side.table)
+                for option, side in (("sources", answers.sources), ("targets", answers.targets))
+            ],
             decisions=decisions,
         )
         policy = Policy.from_config({})
