@@ -10,7 +10,6 @@ from tracemend.core.options import LinkSettings, Representation
 from tracemend.core.pairs import Pairs
 from tracemend.linking.fit import fit
 from tracemend.linking.pipeline import prepare
-from tracemend.models import storage
 from tracemend.models.base import Project
 from tracemend.models.evidence.base import EvidenceWeights, TopTwo
 from tracemend.models.registry import load_model, make_evidence_model, pretrained_weights_path
@@ -62,13 +61,11 @@ def test_a_saved_model_gives_the_same_result(weights):
     assert tracemend.link(model="mine", **SHOP).table.equals(tracemend.link(**SHOP).table)
 
 
-def test_a_model_that_cannot_be_used_is_refused_with_the_cause(weights, monkeypatch):
+def test_a_model_that_cannot_be_used_is_refused_with_the_cause(weights):
     Path("damaged").write_bytes(pretrained_weights_path("history").read_bytes()[:5000])
     renamed = replace(weights.second, names=["words.unheard_of", *weights.second.names[1:]])
     replace(weights, second=renamed).save(Path("other-evidence"))
-    with monkeypatch.context() as later:
-        later.setattr(storage, "FORMAT", 99)
-        weights.save(Path("newer"))
+    weights.save(Path("newer"), format=99)
     for model, cause in [
         ("damaged", "damaged"),
         ("other-evidence", "words.unheard_of"),

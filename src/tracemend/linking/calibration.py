@@ -72,7 +72,7 @@ def _limit_to_own_evidence(
 
     def limited(pairs: Pairs) -> Floats:
         scores = score(pairs)
-        return np.minimum(scores, limits[pairs.sources] * scores**0.1)
+        return np.asarray(np.minimum(scores, limits[pairs.sources] * scores**0.1))
 
     return limited
 

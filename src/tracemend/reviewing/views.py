@@ -40,7 +40,7 @@ _ORDERS: dict[QueueOrder, list[pl.Expr]] = {
 # By the kind of project: the most that a pair's chance of being a link is taken to be, and by how
 # much scores were off on projects that the model had not seen. See docs/benchmarks.md.
 _HIGHEST_CHANCE = {"history": 1.0, "documents": 0.85}
-_CALIBRATION_ERROR = {"history": 0.11, "documents": 0.24}
+_CALIBRATION_ERROR = {"history": 0.06, "documents": 0.17}
 
 _GRID_ROWS = 50
 _MAX_GRID_COLUMNS = 300
