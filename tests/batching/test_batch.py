@@ -8,6 +8,7 @@ import pytest
 import tracemend
 from tests.batching.projects import TOPICS, batch, issues, repository, rows, status, statuses
 from tests.readers.remote.servers import GitHub, Reply
+from tests.repos import Repo
 from tests.synthetic import history, write_files
 from tracemend.core import limits
 
@@ -51,6 +52,8 @@ def test_a_rerun_redoes_what_changed_and_nothing_else():
     same.git("tag", "--annotate", "--message=Release", "v1", "HEAD~")
     issues(), issues("edited.jsonl")
     write_files("docs", {"a.md": TOPICS[0], "b.md": TOPICS[1]})
+    spec = Repo("spec")
+    write_files("spec", {"a.md": TOPICS[0]})
     part = "[DOCUMENT]\nTITLE: Part\n\n[REQUIREMENT]\nUID: R-1\nSTATEMENT: {}\n".format
     whole = "[DOCUMENT]\nTITLE: Whole\n\n[DOCUMENT_FROM_FILE]\nFILE: part.sdoc\n"
     write_files(".", {"whole.sdoc": whole, "part.sdoc": part(TOPICS[0])})
@@ -64,6 +67,7 @@ def test_a_rerun_redoes_what_changed_and_nothing_else():
         edited = {{issues = "edited.jsonl"}}
         documents = {{sources = "docs", issues = [], model = "tfidf"}}
         including = {{sources = "whole.sdoc", issues = [], model = "tfidf"}}
+        committed = {{sources = "spec", issues = [], model = "tfidf"}}
         option = {{top = 1}}
         damaged = {{}}
         touched = {{}}
@@ -76,6 +80,7 @@ def test_a_rerun_redoes_what_changed_and_nothing_else():
     assert Path("projects-results/links.parquet").read_bytes() == before
 
     head = grown.commit("Mend the password reset mail again")
+    spec.commit("Only its history changes", {"a.md": TOPICS[0]})
     issues(), issues("edited.jsonl", TOPICS[:2])
     write_files(".", {"docs/c.md": TOPICS[2], "part.sdoc": part(TOPICS[1])})
     next(Path("projects-results/projects").glob("damaged-*/links.parquet")).write_bytes(b"")

@@ -6,7 +6,7 @@ import socket
 import time
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -27,7 +27,7 @@ from tracemend.linking.pipeline import find_links
 from tracemend.linking.ranking import LINK_SCHEMA
 from tracemend.models.registry import load_model, pretrained_weights_path
 from tracemend.output.tables import write_table
-from tracemend.readers.git.repository import open_repository
+from tracemend.readers.git.repository import Repository, find_work_tree, open_repository
 from tracemend.readers.input import parse_named_paths
 from tracemend.readers.project import input_paths, read_inputs, read_side
 
@@ -126,13 +126,16 @@ def _read_input_state(
             limits.TABLE.check(path, path.stat().st_size)
         # A document may include other files.
         content = _hash_documents(source, project) if is_documents else False
-        return _InputState(sha256=_hash_file(path), besides=[path.name, content])
+        history = _read_history_state(path.parent) if is_documents else None
+        return _InputState(sha256=_hash_file(path), besides=[path.name, content, history])
     if not path.is_dir():
         raise InputError(f"{path}: not a file or a folder that can be read twice; save it as one")
     if source.option == "commits":
         return _read_repository_state(path, ranges, all_branches=all_branches)
     if is_documents:
-        return _InputState(sha256=_hash_documents(source, project))
+        return _InputState(
+            sha256=_hash_documents(source, project), besides=_read_history_state(path)
+        )
     files = sorted(file for file in path.rglob("*") if file.is_file())
     hashes = [(file.relative_to(path).as_posix(), _hash_file(file)) for file in files]
     return _InputState(sha256=_hash_json(hashes))
@@ -153,12 +156,24 @@ def _read_repository_state(path: Path, ranges: list[str], *, all_branches: bool)
             repository.branch_tips() if all_branches or not head else [],
             [repository.resolve(revisions) for revisions in ranges],
             repository.project_names(),
-            sorted(repository.shallow),
+            _list_fetched_parts(repository),
             _hash_file(mailmap) if mailmap.is_file() else False,
-            # A partial clone gains contents as it is used.
-            sorted(pack.name for pack in repository.objects.glob("pack/*.promisor")),
         ]
     return _InputState(head[0] if head else None, besides=besides)
+
+
+def _read_history_state(folder: Path) -> object:
+    """Identify the history of the work tree around some documents, which is evidence for them."""
+    if top := find_work_tree(folder):
+        with suppress(InputError), open_repository(top) as repository:  # `link` does without, too
+            return [repository.resolve("HEAD"), _list_fetched_parts(repository)]
+    return None
+
+
+def _list_fetched_parts(repository: Repository) -> list[str]:
+    """List where a shallow clone ends, and the packs that a partial clone gains as it is used."""
+    packs = (pack.name for pack in repository.objects.glob("pack/*.promisor"))
+    return sorted([*repository.shallow, *packs])
 
 
 def _hash_documents(source: ProjectInput, project: BatchProject) -> str:
