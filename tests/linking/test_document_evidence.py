@@ -1,5 +1,6 @@
 """Evidence from outside the two texts: history, structure and other levels."""
 
+import os
 import random
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import tracemend
 from tests.repos import Repo
 from tests.synthetic import vocabulary, write_files
 from tracemend.readers.git import file_history
+from tracemend.readers.git.document_history import read_document_history
 from tracemend.readers.project import read_inputs
 
 COUNT = 8
@@ -85,11 +87,11 @@ def test_a_clone_without_the_history_still_links_and_suggests_nothing_from_it(op
     assert table.filter(status="suggested").is_empty()
 
 
-@pytest.mark.parametrize("commits", [0, 1])
+@pytest.mark.parametrize("commits", [0, 2])
 def test_a_repository_without_the_files_has_no_history(commits):
     repo = Repo("project")
-    for _ in range(commits):
-        repo.commit("Start", {"README": "Hello"})
+    for n in range(commits):
+        repo.commit("Start", {"README.md": requirement(n)})
     files = {
         "spec.md": "# REQ-1 Cart\nSum it.\n# REQ-2 Search\nFind it.",
         "src/cart.py": "cart = 1",
@@ -109,6 +111,58 @@ def test_renamed_files_are_followed_and_old_commits_are_left_out(monkeypatch):
     history = file_history.read_file_history(repo.path, ["*.py"], [])
     assert history.commits["message"].str.strip_chars().to_list() == ["Add", "Move"]
     assert history.changes["commit", "path"].rows() == [(0, "größe/c.py"), (1, "größe/c.py")]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows forbids such names")
+@pytest.mark.parametrize("folder", ["a [b]*", "back\\new", 'a "b"\tc\nd', "wide\u3000space"])
+def test_odd_names_and_messages_do_not_change_the_history(folder):
+    repo = Repo("project")
+    for n in range(2):
+        files = {f"{folder}/{file_of(n)}": function(n), f"spec/{n}.md": requirement(n)}
+        repo.commit("Add\x01\n\ndiff --git a b\n+++ spec/0.md\n+text\n", files)
+    loaded = read_inputs({"sources": "project/spec", "targets": f"project/{folder}"})
+    history = read_document_history(loaded.inputs, loaded.sources, loaded.targets)
+    for side in (history.sources, history.targets):
+        assert (side.changed.nnz, side.written.nnz) == (2, 2)
+
+
+def reasons_of(n):
+    table = tracemend.link(**INPUTS).table
+    return table.filter(source=f"REQ-{n}", target=file_of(n))["reasons"].item()
+
+
+def test_a_reason_says_what_the_commit_did():
+    repo = Repo("project")
+    spec = "".join(map(requirement, range(COUNT)))
+    repo.commit(
+        "Start", {"spec.md": spec} | {f"src/{file_of(n)}": function(n) for n in range(COUNT)}
+    )
+    repo.switch("topic", create=True)
+    spec = spec.replace(f"{WORDS[27]}.", f"{WORDS[27]} {' '.join(WORDS[500:505])}.")
+    repo.commit("Work", {"spec.md": spec, f"src/{file_of(0)}": function(0) + "one_more_line = 1\n"})
+    repo.switch("main")
+    merge = repo.merge("topic", "Merge")
+    reasons = reasons_of(0)
+    assert f"changed in a merge that wrote part of this requirement ({merge[:7]})" in reasons
+    assert "together" not in reasons
+
+
+def test_no_commit_is_named_for_a_phrase_that_it_added_to_another_file():
+    repo = Repo("project")
+    for n in range(COUNT):
+        phrase = " ".join(WORDS[20 + 8 * n : 24 + 8 * n])
+        repo.commit("Work", {f"notes/{n}.md": phrase, f"src/{file_of(n)}": function(n)})
+    repo.commit("Specify", {"spec.md": "".join(map(requirement, range(COUNT)))})
+    assert "commit" not in reasons_of(3)
+
+
+def test_the_oldest_commit_of_a_shallow_clone_is_not_named():
+    repo = Repo("origin")
+    hashes = grow(repo)
+    repo.clone("project", f"--depth={COUNT - 1}")
+    reasons = tracemend.link(**INPUTS).table["reasons"].str.join("\n").item()
+    assert hashes[2][:7] in reasons
+    assert hashes[1][:7] not in reasons
 
 
 SDOC = (

@@ -5,11 +5,19 @@ import polars as pl
 from scipy import sparse
 
 from tracemend.core.arrays import Indices, Sparse, rank_within
-from tracemend.core.linalg import document_frequency, keep_top_k, l2_normalise, with_float32_data
+from tracemend.core.artifacts import is_whole_file
+from tracemend.core.linalg import (
+    document_frequency,
+    entries_at,
+    keep_top_k,
+    l2_normalise,
+    row_sums,
+    with_float32_data,
+)
 from tracemend.core.pairs import Pairs
 from tracemend.models.base import Project
 from tracemend.models.evidence.document_features import Measure, narrow_measure
-from tracemend.readers.git.document_history import DocumentHistory
+from tracemend.readers.git.document_history import DocumentHistory, Provenance
 from tracemend.text.fields import COMMIT_TRAILERS, MERGE_PREFIX
 from tracemend.text.term_matrix import compute_idf, tf_idf
 
@@ -27,6 +35,11 @@ SIMILAR_COMMITS = 20  # for each source, by their messages
 NEARBY_COMMITS = 8  # a requirement is often committed a little before or after its code
 
 _PROFILE_TERMS = 200
+
+# A reason names a commit that wrote most of a text, or a part of it in the text's own file.
+_MOST, _PART = 0.5, 0.1
+_MIN_JOINT_CHANGES = 3
+_NOUN = pl.when("is_merge").then(pl.lit("merge")).otherwise(pl.lit("commit"))
 
 
 class HistoryFeatures:
@@ -68,28 +81,72 @@ class HistoryFeatures:
 
     def describe_shared_commits(self, pairs: Pairs) -> pl.Series:
         """Name the commit that most ties each pair's ends together, or give null."""
-        sources = self._sources[pairs.sources]
-        wrote = _largest_columns(sources * self._targets[pairs.targets])
-        changed = _largest_columns(sources * self._files[pairs.targets])
-        commits = np.where(wrote >= 0, wrote, changed)
-        cites = self._history.cited[pairs.sources, np.maximum(commits, 0)] > 0
-        rows = pl.DataFrame({"id": self._short_ids(commits), "wrote": wrote >= 0, "cites": cites})
-        verb = pl.when("wrote").then(pl.lit("added")).otherwise(pl.lit("its file changed"))
-        return rows.select(
-            pl.when("cites")
-            .then(pl.format("{} in a commit that cites this requirement ({})", verb, "id"))
-            .otherwise(pl.format("{} in the same commit as this requirement ({})", verb, "id"))
-        ).to_series()
+        history = self._history
+        wrote_source = _select_sure_shares(history.sources, pairs.sources)
+        cites = history.cited[pairs.sources]
+        ties = self._sources[pairs.sources] * (wrote_source + cites).sign()
+        sentence = (
+            pl.when(pl.col("cites") > 0)
+            .then(pl.format("in a {} that cites this requirement", _NOUN))
+            .when(pl.col("wrote_source") >= _MOST)
+            .then(pl.format("in the same {} as this requirement", _NOUN))
+            .otherwise(pl.format("in a {} that wrote part of this requirement", _NOUN))
+        )
+        return self._describe_best_commit(
+            pairs, ties, sentence, cites=cites, wrote_source=wrote_source
+        )
 
     def describe_messages(self, pairs: Pairs) -> pl.Series:
         """Name the commit of each pair's target whose message is most like the source."""
-        similar = self._similar_commits[pairs.sources]
-        commits = _largest_columns(similar * self._targets[pairs.targets])
-        return "the message of its commit " + self._short_ids(commits) + " matches"
+        sentence = pl.format("in a {} whose message is like this requirement", _NOUN)
+        return self._describe_best_commit(pairs, self._similar_commits[pairs.sources], sentence)
 
-    def _short_ids(self, commits: Indices) -> pl.Series:
-        rows = pl.Series(commits).replace(-1, None)
-        return self._history.commits["id"].gather(rows).str.head(7)
+    def describe_joint_changes(self, pairs: Pairs) -> pl.Series:
+        """Say how many commits changed the files of both ends, or give null if few did."""
+        sources, targets = self._history.sources.changed, self._history.targets.changed
+        counts = pl.Series(row_sums(sources[pairs.sources] * targets[pairs.targets])).cast(int)
+        sentence = pl.format("the two files changed together {} times", counts)
+        return pl.select(pl.when(counts >= _MIN_JOINT_CHANGES).then(sentence)).to_series()
+
+    def _describe_best_commit(
+        self, pairs: Pairs, ties: Sparse, sentence: pl.Expr, **columns: Sparse
+    ) -> pl.Series:
+        """Say what the commit with the strongest tie to each pair's source did to its target.
+
+        The matrices have a row for each pair and a column for each commit. The `sentence` follows
+        the verb, and may use the `columns` at the chosen commit.
+        """
+        commits = self._history.commits
+        # The oldest commit of a shallow clone only seems to have added all that it holds.
+        ties = ties @ sparse.diags_array((~commits["is_cut"]).to_numpy().astype(np.float32))
+        wrote_target = _select_sure_shares(self._history.targets, pairs.targets)
+        wrote = _largest_columns(ties * self._targets[pairs.targets] * wrote_target.sign())
+        best = np.where(wrote >= 0, wrote, _largest_columns(ties * self._files[pairs.targets]))
+        at = Pairs(np.arange(len(pairs)), np.maximum(best, 0))
+        rows = commits[at.targets].with_columns(
+            pl.Series(name, entries_at(matrix, at))
+            for name, matrix in (columns | {"wrote_target": wrote_target}).items()
+        )
+        is_file = self._project.targets.table.select(is_whole_file()).to_series()[pairs.targets]
+        verb = (
+            pl.when(pl.col("wrote_target") >= _MOST)
+            .then(pl.lit("added"))
+            .when((pl.col("wrote_target") > 0) | is_file)
+            .then(pl.lit("changed"))
+            .otherwise(pl.lit("its file changed"))
+        )
+        text = pl.format("{} {} ({})", verb, sentence, pl.col("id").str.head(7))
+        return rows.select(pl.when(pl.Series(best >= 0)).then(text)).to_series()
+
+
+def _select_sure_shares(side: Provenance, rows: Indices) -> Sparse:
+    """Return the shares of text that commits wrote, without those that may be chance.
+
+    A common phrase or line is often first added somewhere else, by a commit on another subject.
+    """
+    written = side.written[rows]
+    in_own_file = (written >= _PART) * side.changed[rows]
+    return written * ((written >= _MOST) + in_own_file).sign()
 
 
 def _power(matrix: Sparse, exponent: float) -> Sparse:

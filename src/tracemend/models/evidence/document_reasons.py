@@ -51,7 +51,7 @@ def explain_document_pairs(
             * value(
                 "known.like_source", "known.neighbour", "precedent.by_text", "precedent.by_place"
             ),
-            "a similar requirement is linked to it",
+            "a similar or nearby requirement is linked to it",
         ),
         if_notable(
             value("outline.heading_name"), "its name matches the heading '" + heading + "'", 1
@@ -60,13 +60,13 @@ def explain_document_pairs(
         if_notable(
             value("levels.name", "levels.content"), "it names what is linked on another level", 1
         ),
-        if_notable(value("history.files_together"), "the two files often change together"),
     ]
     if history:
         together = value("history.written_together", "history.file_changed")
         reasons += [
             if_notable(together, history.describe_shared_commits(pairs), 2),
             if_notable(value("history.messages"), history.describe_messages(pairs), 1),
+            if_notable(value("history.files_together"), history.describe_joint_changes(pairs)),
         ]
     sentences, strengths = zip(*reasons, strict=True)
     texts = join_strongest_reasons(

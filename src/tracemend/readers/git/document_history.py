@@ -1,6 +1,6 @@
 """Find the commits that wrote each requirement, file and function."""
 
-import glob
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -22,6 +22,8 @@ from tracemend.readers.input import Input
 from tracemend.readers.tools.cited_files import base_folder
 
 _ID_SHAPE = r"^\pL.*[\d._~-]"
+_GLOB_CHARACTER = re.compile(r"[*?[\\]")
+_NOT_UTF_8 = re.compile("[\ud800-\udfff]")  # how Python holds such bytes of a name; polars cannot
 _EXTENSION = pl.col("path").str.extract(r"\.\w+$", 0)
 
 
@@ -37,7 +39,7 @@ class Provenance:
 class DocumentHistory:
     """The commits that changed the files of two sides, oldest first."""
 
-    commits: pl.DataFrame  # `id` and `message`
+    commits: pl.DataFrame  # as in `FileHistory`
     sources: Provenance
     targets: Provenance
     cited: Sparse  # for each source, 1 where a commit's message has its id
@@ -55,7 +57,9 @@ def read_document_history(
     commits: list[pl.DataFrame] = []
     changes = []
     for (top,), own in files.sort("top").group_by("top", maintain_order=True):
-        if history := read_file_history(Path(top), _pathspecs(own, prose), prose):
+        history = read_file_history(Path(top), _pathspecs(own, prose), prose)
+        # Ignored or untracked inputs have nothing to do with the repository around them.
+        if history and own["path"].is_in(history.changes["path"].implode()).any():
             before = sum(table.height for table in commits)
             changes.append(history.changes.with_columns(pl.col("commit") + before, top=pl.lit(top)))
             commits.append(history.commits)
@@ -89,7 +93,7 @@ def _locate(artifacts: Artifacts, inputs: Sequence[Input]) -> pl.DataFrame:
     for input in inputs:
         if top := find_top(folder := base_folder(input)):
             inside = "".join(f"{part}/" for part in folder.relative_to(top).parts)
-            if f"{top}{inside}".isprintable():  # polars holds no name that is not UTF-8
+            if not _NOT_UTF_8.search(f"{top}{inside}"):
                 owner = qualify_ids(input.name, pl.col("id"))
                 places.append(
                     input.rows.select(owner=owner, top=pl.lit(str(top)), folder=pl.lit(inside))
@@ -104,12 +108,11 @@ def _locate(artifacts: Artifacts, inputs: Sequence[Input]) -> pl.DataFrame:
 
 def _pathspecs(files: pl.DataFrame, prose: Sequence[str]) -> list[str]:
     """Match the inputs' kinds of file. Prose is small, and is followed into any folder."""
-    return sorted(
-        {
-            f":(top){'' if extension in prose else glob.escape(folder)}*{extension}"
-            for folder, extension in files["folder", "extension"].unique().iter_rows()
-        }
-    )
+    pathspecs = set()
+    for folder, extension in files["folder", "extension"].unique().iter_rows():
+        start = "" if extension in prose else _GLOB_CHARACTER.sub(r"\\\g<0>", folder)
+        pathspecs.add(f":(top){start}*{extension}")
+    return sorted(pathspecs)
 
 
 def _find_provenance(

@@ -25,13 +25,14 @@ _MAX_MESSAGE_CHARACTERS = 2000
 _MIN_LINE_LETTERS = 8  # shorter lines, such as `else`, stand everywhere
 
 _DIFF_TREE = ("diff-tree", "--stdin", "-r", "--root", "--always", "-U0", "-M", "-D", "--no-prefix")
+_ESCAPES = {r"\"": '"', r"\\": "\\", r"\t": "\t", r"\n": "\n", r"\r": "\r"}
 
 
 @dataclass(frozen=True)
 class FileHistory:
     """The commits that changed some files, oldest first."""
 
-    commits: pl.DataFrame  # `id` and `message`
+    commits: pl.DataFrame  # `id`, `message`, `is_merge`, and `is_cut` if a shallow clone ends there
     changes: pl.DataFrame  # `commit`, a row of `commits`; the file's `path` today; its `hashes`
 
 
@@ -52,7 +53,7 @@ def read_file_history(
     rows = rows.drop_nulls("changes").with_row_index("commit")
     changes = rows.select("commit", "changes").explode("changes").unnest("changes")
     return FileHistory(
-        commits=rows.select("message", id=pl.col("key").str.extract(r"\w+", 0)),
+        commits=rows.select("id", "message", "is_merge", "is_cut"),
         changes=changes.select("commit", "hashes", path=_follow_renames(changes)),
     )
 
@@ -91,12 +92,18 @@ def hash_phrases(texts: pl.Series) -> pl.DataFrame:
 def _read_commits(
     repository: Repository, pathspecs: Sequence[str], prose_extensions: Sequence[str]
 ) -> pl.DataFrame | None:
-    """Return the rows of `_read_batch` for the main line, oldest first, through the cache."""
+    """Return the main line's commits and their `changes`, oldest first, through the cache."""
     if not (head := repository.resolve("HEAD")):
         return None
     arguments = ("rev-list", "--stdin", "--first-parent", "--parents", f"-{MAX_COMMITS}")
     listed = repository.stream_git(*arguments, lines=head, separator=b"\n")
-    keys = [" ".join(line.decode().split()[:2]) for line in listed]
+    hashes = pl.col("hashes")  # a commit's own, then those of its parents
+    commits = pl.DataFrame({"hashes": [line.decode().split() for line in listed][::-1]}).select(
+        key=hashes.list.head(2).list.join(" "),
+        id=hashes.list.first(),
+        is_merge=hashes.list.len() > 2,
+        is_cut=hashes.list.first().is_in(repository.shallow),
+    )
 
     def read(new: pl.DataFrame) -> Iterator[pl.DataFrame]:
         def read_batch(rows: slice) -> pl.DataFrame:
@@ -108,7 +115,7 @@ def _read_commits(
                 yield batch
 
     namespace = f"file history 1 {pathspecs} {prose_extensions} {repository.namespace}"
-    return cached_rows(namespace, pl.DataFrame({"key": keys[::-1]}), read)
+    return commits.hstack(cached_rows(namespace, commits, read).drop("key"))
 
 
 def _read_batch(
@@ -118,11 +125,11 @@ def _read_batch(
     prose_extensions: Sequence[str],
 ) -> pl.DataFrame:
     """Return the `message` and the `changes` of each key: a commit, then its first parent."""
-    # A NUL within a changed line comes after that line's + or -.
-    arguments = (*_DIFF_TREE, "--format=%x00%H%n%B%x01", "--encoding=UTF-8", "--", *pathspecs)
+    # A message cannot hold a NUL, and one within a changed line comes after that line's + or -.
+    arguments = (*_DIFF_TREE, "--format=%x00%H%n%B%x01%x00", "--encoding=UTF-8", "--", *pathspecs)
     patches = repository.stream_git(*arguments, lines=keys, separator=b"\n\0")
     texts = pl.Series([patch[:_MAX_PATCH_BYTES].decode(errors="replace") for patch in patches])
-    parts = texts.str.splitn("\x01\n", 2).struct.rename_fields(["message", "patch"])
+    parts = texts.str.splitn("\x01\0", 2).struct.rename_fields(["message", "patch"])
     commits = parts.struct.unnest().with_columns(key=keys)
     patch = pl.col("patch")
     files = (
@@ -130,8 +137,8 @@ def _read_batch(
         .explode("patch")
         .select(
             "key",
-            path=patch.str.extract(r"\n(?:rename to|\+\+\+) ([^\t\n]+)"),
-            old_path=patch.str.extract(r"\nrename from (.+)"),
+            path=_unquote(patch.str.extract(r"\n(?:rename to|\+\+\+) ([^\t\n]+)")),
+            old_path=_unquote(patch.str.extract(r"\nrename from (.+)")),
             added=patch.str.extract_all(r"\n\+.*").list.slice(1).list.join(""),
         )
         .drop_nulls("path")
@@ -152,6 +159,11 @@ def _read_batch(
     )
     message = pl.col("message").str.replace(r"^.*\n", "").str.head(_MAX_MESSAGE_CHARACTERS)
     return commits.select("key", message).join(changes, "key", "left")
+
+
+def _unquote(paths: pl.Expr) -> pl.Expr:
+    """Undo the quotes that git puts around a path with a quote, backslash, tab or line break."""
+    return paths.str.replace(r'^"(.*)"$', "$1").str.replace_many(_ESCAPES)
 
 
 def _follow_renames(changes: pl.DataFrame) -> pl.Series:
