@@ -195,7 +195,7 @@ def test_headings_tell_apart_requirements_with_equal_words():
     write_files("project", {"spec.md": spec, "src/all.c": code})
     table = tracemend.link(unit="function", **INPUTS).table
     assert firsts(table) == {f"SRS-{n}": f"all.c::{name}" for n, name in enumerate(names)}
-    assert "its name matches the heading 'Map_Add'" in table["reasons"][0]
+    assert "its name is like the heading 'Map_Add'" in table["reasons"][0]
 
 
 LEVELS = """

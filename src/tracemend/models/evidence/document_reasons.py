@@ -32,7 +32,9 @@ def explain_document_pairs(
         return pl.select(pl.when(is_notable).then(pl.lit(sentence))).to_series(), weight * strength
 
     heading = project.sources["headings"].list.last().gather(pairs.sources)
-
+    has_headings = project.targets["headings"].list.len().gather(pairs.targets) > 0
+    name = pl.when(has_headings).then(pl.lit("title or heading")).otherwise(pl.lit("name"))
+    like_heading = pl.select(pl.format("its {} is like the heading '{}'", name, heading))
     reasons = [
         (
             "the text shares " + fields.shared_words("content", pairs),
@@ -53,9 +55,7 @@ def explain_document_pairs(
             ),
             "a similar or nearby requirement is linked to it",
         ),
-        if_notable(
-            value("outline.heading_name"), "its name matches the heading '" + heading + "'", 1
-        ),
+        if_notable(value("outline.heading_name"), like_heading.to_series(), 1),
         if_notable(value("outline.file_names"), "the two files have similar names", 1),
         if_notable(
             value("levels.name", "levels.content"), "it names what is linked on another level", 1
