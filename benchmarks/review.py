@@ -140,7 +140,8 @@ def report_queue_orders(clones: Path, held_out: Path, names: Sequence[str]) -> N
 
 def _queued_pairs(reviewer: SimulatedReviewer, order: QueueOrder) -> pl.DataFrame:
     """Return the pairs that the page leads to: each source's suggestions, or its best candidate."""
-    queue = QueueQuery(order=order).filter_and_sort(reviewer.review.state().artifacts("source"))
+    query, state = QueueQuery(order=order), reviewer.review.state()
+    queue = query.filter_and_sort(query.apply_search(state, state.artifacts("source")))
     is_best = pl.col("source").is_first_distinct()
     pairs = reviewer.pairs.filter(IS_OPEN).filter(is_best | (pl.col("status") == "suggested"))
     return queue.select(source="row").join(pairs, "source", maintain_order="left_right")

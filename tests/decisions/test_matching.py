@@ -142,8 +142,8 @@ def test_a_reworded_commit_keeps_its_link_after_its_merge(repo):
     repo.git("commit", "--amend", "--message", "Apply")
     reworded = repo.git("rev-parse", "HEAD")
     repo.switch("main")
-    repo.merge("work", "Merge")
-    assert decided(**HISTORY) == [("SHOP-1", reworded, "accepted")]
+    change = [reworded, repo.merge("work", "Merge")]  # one decision covers all of it
+    assert sorted(decided(**HISTORY)) == [("SHOP-1", own, "accepted") for own in sorted(change)]
 
 
 def test_an_input_may_change_its_name_but_another_s_files_are_not_its_own(repo):

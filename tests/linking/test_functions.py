@@ -34,7 +34,7 @@ def edit(path, old, new):
 
 def test_functions_are_ranked_with_their_lines(inputs):
     table = tracemend.link(**inputs, unit="function", top="all").table
-    assert table.columns[-1] == "target_lines"
+    assert table.columns[-2:] == ["target_lines", "change"]
     assert table.filter(rank=1)["target", "target_lines", "status"].rows() == [
         (STOP, "7-9", "suggested"),
         (START, "4-5", "suggested"),
