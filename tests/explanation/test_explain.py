@@ -216,3 +216,11 @@ def test_a_bad_file_of_tokens_is_refused_with_its_line(line, message):
     Path("t.jsonl").write_text(f'{{"id": "a", "side": "source", "tokens": ["x"]}}\n{line}\n')
     with pytest.raises(InputError, match=message):
         tracemend.explain(tokens="t.jsonl")
+
+
+def test_a_short_list_item_is_a_requirement_and_no_bare_heading():
+    sections = "".join(f"## FR-{n} Part {n}\n\nThe cart shall keep item {n}.\n\n" for n in range(6))
+    listed = "## Security\n\n- **NFR-1**: Password hashing\n- **NFR-2**: Session-based login\n"
+    Path("spec.md").write_text(f"{sections}## FR-9 Invoices\n\n{listed}")
+    faults = tracemend.explain(sources="spec.md", targets=shop()["targets"]).faults
+    assert faults.filter(fault="no requirement")["id"].to_list() == ["FR-9"]

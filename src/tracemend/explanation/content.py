@@ -8,7 +8,7 @@ from enum import Enum
 
 import polars as pl
 
-from tracemend.core.artifacts import IS_FIXED, Artifacts
+from tracemend.core.artifacts import IS_FIXED, Artifacts, is_whole_file
 from tracemend.explanation.faults import Fault, FoundFault
 from tracemend.explanation.words import extract_encoded
 from tracemend.text.fields import DOCUMENT_TEXT
@@ -83,6 +83,8 @@ def find_content_faults(sources: Artifacts) -> Iterator[FoundFault]:
         "body",
         text=DOCUMENT_TEXT,
         is_item=pl.col("type").is_not_null(),  # a requirement tool's, with a field for its text
+        # A list item or a row: its few words are its text, and no heading above one.
+        is_listed=pl.col("paths").is_not_null() & ~is_whole_file() & (pl.col("title") == ""),
     )
     if documents.height:
         yield from _find_non_requirements(documents)
@@ -179,7 +181,8 @@ def _describe_heading() -> pl.Expr:
     is_heading = _TEXT.str.strip_chars().str.contains(_SHORT_PHRASE) & _STATES_NOTHING
     is_heading &= ~_TEXT.str.contains(f"[{UNSPACED_SCRIPTS}]")  # a sentence would pass for a word
     # Where most sources are short phrases, as in a list of features, those are the requirements.
-    return pl.when(is_heading & ~pl.col("is_item") & (is_heading.mean() < 0.5)).then(
+    is_statement = pl.col("is_item") | pl.col("is_listed")
+    return pl.when(is_heading & ~is_statement & (is_heading.mean() < 0.5)).then(
         pl.format("the text under '{}' is empty", _HEADING)
     )
 

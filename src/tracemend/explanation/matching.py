@@ -89,7 +89,8 @@ class MatchingFaultFinder:
         forecast, project = self.forecast, self.forecast.project
         is_expected = project.sources.table.select(NEEDS_TARGET).to_series().to_numpy()
         is_unlikely = (forecast.has_target < UNLIKELY_TARGET) & forecast.is_failing
-        rows = np.flatnonzero(is_unlikely & is_expected)
+        has_likely_target = forecast.targets.scores[:, 0] >= 0.5  # as from history alone
+        rows = np.flatnonzero(is_unlikely & is_expected & ~has_likely_target)
         nearest = label_artifacts(project.targets, forecast.targets.partners[rows, 0])
         if project.kind == "history":
             remedy = "See whether it was fixed in another repository, or without a commit."
