@@ -138,7 +138,9 @@ class Diagnosis:
     def _estimate_gains(self, side: Side, faults: pl.DataFrame) -> Floats:
         """Estimate how many more sources each remedy would get traced right, or set aside.
 
-        An artifact's faults share what mending all of them would gain.
+        A source that is no requirement gains 1, and one without a target gains 1 - `has_target`.
+        Its other faults share what mending all of them would gain, which is `has_target` times the
+        rise of its `chance` to `_CLEAR_CHANCE`.
         """
         forecast, rows = self.forecast, faults["index"].to_numpy()
         weights = np.where(forecast.is_linked, _LINKED_WEIGHT, 1)
