@@ -8,6 +8,7 @@ import shutil
 from pathlib import Path
 
 import polars as pl
+import pytest
 from polars.testing import assert_frame_equal
 
 import tracemend
@@ -16,6 +17,7 @@ STORED = Path(__file__).parent
 
 
 def test_a_saved_model_gives_the_scores_that_it_gave(monkeypatch):
+    pytest.importorskip("torch", reason="needs the extra deep")
     # Its scores were recorded in float32.
     monkeypatch.setattr("torch.cpu._is_avx512_bf16_supported", lambda: False)
     model, project = STORED / "format2" / "tbert.safetensors", STORED / "format1" / "project"

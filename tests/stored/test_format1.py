@@ -33,6 +33,7 @@ def project(tmp_path):
 @pytest.mark.parametrize("model", sorted(STORED.glob("*.safetensors")), ids=lambda path: path.stem)
 def test_a_saved_model_gives_the_scores_that_it_gave(model, monkeypatch):
     if model.stem in ("tbert", "btlink"):  # Their scores are from a processor without bf16.
+        pytest.importorskip("torch", reason="needs the extra deep")
         monkeypatch.setattr("torch.cpu._is_avx512_bf16_supported", lambda: False)
     inputs = HISTORY if model.stem == "evidence-history" else DOCUMENTS
     rows = tracemend.link(model=model, top="all", **inputs).table

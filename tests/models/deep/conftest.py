@@ -2,13 +2,14 @@ import shutil
 from pathlib import Path
 
 import pytest
-import torch
-import transformers
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 from tests.synthetic import history
 from tracemend import Representation
 from tracemend.models.deep.config import GRANITE
+
+torch = pytest.importorskip("torch", reason="needs the extra deep")
+transformers = pytest.importorskip("transformers", reason="needs the extra deep")
 
 
 @pytest.fixture(scope="session")
