@@ -1,6 +1,5 @@
 """Build the findings on what could not be accounted for, and apply waiver rules to findings."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from tracemend.audit.policy import WaiverRule, first_waiver_reason
 from tracemend.audit.scope import Touched
 from tracemend.core.artifacts import STRING_LIST
 from tracemend.core.options import SIDES
+from tracemend.core.paths import relative_path
 from tracemend.decisions.known_links import signature_text
 from tracemend.readers.code.index import SEPARATOR
 from tracemend.readers.input import Input
@@ -209,7 +209,7 @@ def _list_unread(input: Input, config_folder: Path) -> pl.DataFrame:
     rows = []
     for unread in input.unread:
         path = input.path_of(unread.path)
-        from_config = Path(os.path.relpath(path, config_folder)).as_posix()
+        from_config = relative_path(path, config_folder)
         paths = [unread.path, from_config + ("/" if path.endswith("/") else "")]
         identifier = input.prefix + unread.id if unread.id else path
         side = input.option.removesuffix("s")

@@ -13,6 +13,7 @@ import polars as pl
 from tracemend.audit.checks import AuditReport
 from tracemend.audit.commits import NamedRanges
 from tracemend.core.errors import printable
+from tracemend.core.paths import decode_path
 from tracemend.readers.git.repository import find_work_tree, run_git
 from tracemend.readers.input import Input
 from tracemend.readers.project import distinct_inputs
@@ -161,5 +162,5 @@ def _committed_blobs(path: Path) -> tuple[str, dict[str, str]]:
         return "", {}
     head = run_git(folder, "rev-parse", "--verify", "--quiet", "HEAD").stdout.decode().strip()
     listed = run_git(folder, "--literal-pathspecs", "ls-tree", "-rz", "HEAD", "--", name).stdout
-    entries = (entry.partition("\t") for entry in os.fsdecode(listed).split("\0") if entry)
+    entries = (entry.partition("\t") for entry in decode_path(listed).split("\0") if entry)
     return head, {file: fields.split()[-1] for fields, _, file in entries}

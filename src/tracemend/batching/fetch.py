@@ -99,7 +99,7 @@ class CachedClone:
         with FileLock(self.path.with_name("lock")):
             for pattern in ("*.lock", "refs/**/*.lock", "objects/pack/tmp_*"):
                 for leftover in self.path.glob(pattern):  # left by a git process that was killed
-                    leftover.unlink()
+                    _remove_file(leftover)
             if not self._offline:
                 self._fetch()
             if not (commit := self._resolve_commit(self.wanted_commit)):
@@ -119,6 +119,8 @@ class CachedClone:
             self._run_git_in_clone(*fetch, wanted)
         if (self.path / "shallow").exists():
             # Its refs stay the same when it gains its history, so a rerun would wrongly skip it.
+            for file in filter(Path.is_file, list(self.path.rglob("*"))):
+                _remove_file(file)
             shutil.rmtree(self.path)
             raise self._error("it is a shallow clone; give its path, or the URL of all its history")
         if head := self._resolve_commit(self.refs.get("HEAD", "")):
@@ -239,6 +241,11 @@ class SnapshotDownloader:
                 with open_output(copy) as file, gzip.GzipFile("", "wb", 3, file, mtime=0) as packed:
                     shutil.copyfileobj(original, packed)
         return copy.absolute()
+
+
+def _remove_file(path: Path) -> None:
+    path.chmod(0o600)  # git's objects are read-only, and Windows deletes no such file
+    path.unlink()
 
 
 def _check_running(limit: RateLimit) -> None:

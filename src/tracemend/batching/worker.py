@@ -9,7 +9,7 @@ import threading
 from logging.handlers import BufferingHandler
 from pathlib import Path
 from queue import SimpleQueue
-from typing import Any
+from typing import Any, BinaryIO
 
 from tracemend.batching.manifest import BatchProject
 from tracemend.batching.pool import ProjectJob
@@ -17,10 +17,9 @@ from tracemend.core.errors import InputError
 
 
 def main() -> None:
-    replies = os.fdopen(os.dup(1), "w")
-    os.dup2(2, 1)  # what a library prints must not pass for a reply
-    lines: SimpleQueue[str] = SimpleQueue()
-    threading.Thread(target=_read_requests, args=[lines], daemon=True).start()
+    requests, replies = _take_pipes()
+    lines: SimpleQueue[bytes] = SimpleQueue()
+    threading.Thread(target=_read_requests, args=[requests, lines], daemon=True).start()
     warnings = BufferingHandler(sys.maxsize)
     logging.getLogger("tracemend").addHandler(warnings)
     while True:
@@ -28,7 +27,20 @@ def main() -> None:
         reply = _handle_request(json.loads(lines.get()))
         if reply.get("record"):
             reply["record"]["warnings"] = [record.getMessage() for record in warnings.buffer]
-        print(json.dumps(reply), file=replies, flush=True)
+        replies.write(json.dumps(reply).encode() + b"\n")
+        replies.flush()
+
+
+def _take_pipes() -> tuple[BinaryIO, BinaryIO]:
+    """Move the pipes of requests and replies off the standard streams, away from libraries.
+
+    On Windows, numpy and scipy examine standard input as they load, and hang while a thread waits
+    on it (https://github.com/numpy/numpy/issues/24290). What a library prints is no reply.
+    """
+    pipes = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    return pipes
 
 
 def _handle_request(request: dict[str, Any]) -> dict[str, Any]:
@@ -46,12 +58,12 @@ def _handle_request(request: dict[str, Any]) -> dict[str, Any]:
         return {"error": f"tracemend failed on it ({type(error).__name__}: {error})"}
 
 
-def _read_requests(lines: SimpleQueue[str]) -> None:
+def _read_requests(requests: BinaryIO, lines: SimpleQueue[bytes]) -> None:
     """Queue the input's lines, and at its end exit together with any git processes.
 
     The input ends when the batch does, even if the batch is killed.
     """
-    for line in sys.stdin:
+    for line in requests:
         lines.put(line)
     if sys.platform != "win32":
         os.killpg(os.getpid(), signal.SIGTERM)

@@ -1,6 +1,7 @@
 """The `tracemend` command."""
 
 import gc
+import io
 import logging
 import os
 import signal
@@ -22,8 +23,7 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if not sys.stderr.isatty():
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    _configure_streams()
     logging.basicConfig(format="warning: %(message)s")
     try:
         with _stop_on_signals():
@@ -37,11 +37,22 @@ def main() -> None:
         _fail(f"{prefix}{error.strerror or error}; mend that, and run it again")
 
 
+def _configure_streams() -> None:
+    """Give files and pipes UTF-8 and LF on every system. A terminal shows `?` for what it lacks."""
+    for stream in (sys.stdout, sys.stderr):
+        assert isinstance(stream, io.TextIOWrapper)
+        if stream.isatty():
+            stream.reconfigure(errors="replace")
+        else:
+            stream.reconfigure(encoding="utf-8", errors="replace", newline="\n")
+
+
 def _run() -> None:
     from tracemend.cli.commands import app
 
     try:
-        app(prog_name="tracemend")
+        # On Windows, typer would replace the glob in `--include "*.py"` by the files that it fits.
+        app(prog_name="tracemend", windows_expand_args=False)
     finally:
         _flush_stdout()
         gc.freeze()  # skips the last garbage collection, which would slow the exit

@@ -67,5 +67,12 @@ def _install_command(extra: str) -> str:
     parts = (line.replace('"', "'").partition(";") for line in requires("tracemend") or [])
     libraries = [name.strip() for name, _, marker in parts if f"extra == '{extra}'" in marker]
     if find_spec("pip"):
-        return shlex.join([sys.executable, "-m", "pip", "install", *libraries])
-    return shlex.join(["uv", "pip", "install", "--python", sys.executable, *libraries])
+        return _join_command([sys.executable, "-m", "pip", "install", *libraries])
+    return _join_command(["uv", "pip", "install", "--python", sys.executable, *libraries])
+
+
+def _join_command(words: list[str]) -> str:
+    """Quote a command for the shell. Windows' command prompt knows only double quotes."""
+    if sys.platform != "win32":
+        return shlex.join(words)
+    return " ".join(f'"{word}"' if re.search(r"[\s<>,&^]", word) else word for word in words)

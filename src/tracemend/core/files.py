@@ -4,8 +4,10 @@ import glob
 import os
 import secrets
 import shutil
+import sys
+import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -13,10 +15,14 @@ import platformdirs
 
 from tracemend.core.errors import InputError
 
+STANDARD_OUTPUT = Path("/dev/stdout")  # on Windows too, which has no such file
+
+_REPLACE_PAUSES = (0.01, 0.05, 0.2, 0.5) if sys.platform == "win32" else ()  # in seconds
+
 
 def check_writable(path: Path, inputs: Iterable[Path]) -> None:
     """Refuse an output path that is a folder, lies in none, or is one of the inputs."""
-    if path.is_dir() or not path.parent.is_dir():
+    if path.is_dir() or not (path.parent.is_dir() or path == STANDARD_OUTPUT):
         raise InputError(f"{path}: cannot be written; name a file in a folder that exists")
     if path.is_file() and any(source.is_file() and path.samefile(source) for source in inputs):
         raise InputError(
@@ -44,9 +50,19 @@ def atomic_write(path: Path, *, durable: bool = False) -> Iterator[BinaryIO]:
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
-        temp_file.replace(path)
+        _replace(temp_file, path)
     finally:
         temp_file.unlink(missing_ok=True)
+
+
+def _replace(new: Path, old: Path) -> None:
+    """Replace a file. Windows refuses while a reader, such as a virus scanner, has it open."""
+    for pause in _REPLACE_PAUSES:
+        with suppress(PermissionError):
+            new.replace(old)
+            return
+        time.sleep(pause)
+    new.replace(old)
 
 
 def remove_temp_files(path: Path) -> None:

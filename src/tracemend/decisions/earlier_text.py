@@ -13,6 +13,7 @@ import polars as pl
 from tracemend.core.artifacts import Artifacts
 from tracemend.core.errors import InputError
 from tracemend.core.options import Split
+from tracemend.core.paths import is_valid_path
 from tracemend.decisions.attributes import covered, hash_attributes
 from tracemend.decisions.code_text import normalize_function
 from tracemend.decisions.recorded_text import format_code, format_item
@@ -150,6 +151,8 @@ class _VersionSearch:
         is_code = wanted.is_file or wanted.stored.is_function
         if is_code and (text := decode(content, None, is_code=True)) and "\0" not in text:
             return Artifacts.from_columns({"id": [name], "body": [text], "paths": [[name]]})
+        if not is_valid_path(name):
+            return Artifacts.from_columns({"id": []})
         with tempfile.TemporaryDirectory(prefix="tracemend-") as folder, suppress(InputError):
             (copy := Path(folder, name)).write_bytes(content)
             if input.option == "issues":

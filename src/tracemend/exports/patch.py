@@ -14,6 +14,7 @@ import polars as pl
 from tracemend.audit.coverage import IS_TRUSTED, IS_WORK, Coverage
 from tracemend.core.artifacts import is_whole_file, unqualified_ids
 from tracemend.core.errors import InputError
+from tracemend.core.paths import common_path
 from tracemend.decisions.known_links import DecisionApplier
 from tracemend.decisions.store import Decision
 from tracemend.exports.code_tags import (
@@ -224,7 +225,7 @@ def _find_top(paths: Sequence[Path]) -> Path:
     """Return the folder that the patch's paths start from, which is the clone's if there is one."""
     if not paths:
         return Path.cwd()
-    common = Path(os.path.commonpath([path.parent for path in paths]))
+    common = common_path(path.parent for path in paths)
     if top := find_work_tree(common):
         return top
     if any(find_work_tree(folder) for folder in {path.parent for path in paths}):

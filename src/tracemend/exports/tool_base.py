@@ -18,6 +18,7 @@ from tracemend.core.artifacts import TRUSTED_STATUSES, Artifacts, qualify_ids
 from tracemend.core.errors import InputError, printable
 from tracemend.core.files import atomic_write, check_writable
 from tracemend.core.options import SIDES
+from tracemend.core.paths import common_path
 from tracemend.output.terminal import format_count, format_skipped
 from tracemend.readers.code.index import SEPARATOR
 from tracemend.readers.files import decode, normalize_newlines
@@ -262,7 +263,7 @@ def write_copy(plan: ExportPlan, changed: Mapping[Path, bytes], out: Path) -> To
     for path in changed:
         if not any(path.resolve().is_relative_to(given) for given in plan.tool_paths):
             raise InputError(f"{path}: only included by an input; give the folder that has both")
-    top = Path(os.path.commonpath(plan.tool_paths))
+    top = common_path(plan.tool_paths)
     try:
         if top.is_file():
             write_file(plan, next(iter(changed.values()), None) or top.read_bytes(), out)

@@ -14,7 +14,7 @@ import polars as pl
 from polars import selectors
 
 from tracemend.core.errors import InputError
-from tracemend.core.files import atomic_write, check_writable
+from tracemend.core.files import STANDARD_OUTPUT, atomic_write, check_writable
 from tracemend.decisions.sheets import DECISION_CHOICES
 
 # Excel's own limits.
@@ -24,7 +24,6 @@ _MAX_ROW_HEIGHT = 409  # points
 
 _MAX_COLUMN_WIDTH = 66
 
-_STANDARD_OUTPUT = Path("/dev/stdout")
 _ROW_GROUP_SIZE = 100_000  # left to polars, it would depend on the number of threads
 _TIMES_AS_TEXT = selectors.datetime().dt.to_string("%Y-%m-%dT%H:%M:%SZ")
 
@@ -34,7 +33,7 @@ def check_destination(
 ) -> None:
     """Refuse an unusable output path before any work. `other_suffixes` are allowed too."""
     suffixes = [*other_suffixes, *_WRITERS]
-    is_stream = path == _STANDARD_OUTPUT or path.is_fifo() or path.is_char_device()
+    is_stream = path == STANDARD_OUTPUT or path.is_fifo() or path.is_char_device()
     if path.suffix.lower() not in suffixes and not is_stream:
         raise InputError(f"{path}: cannot write this format; end the name in {', '.join(suffixes)}")
     check_writable(path, inputs)
@@ -52,7 +51,7 @@ def open_output(path: Path) -> Iterator[BinaryIO]:
     try:
         with (
             nullcontext(sys.stdout.buffer)
-            if path == _STANDARD_OUTPUT
+            if path == STANDARD_OUTPUT
             else atomic_write(path) as file
         ):
             yield file

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from tracemend.core.errors import EmptyInputError, InputError, printable
+from tracemend.core.paths import relative_path
 from tracemend.readers.documents.splitting import ParsedFiles
 from tracemend.readers.git.copies import CloneCopy
 from tracemend.readers.git.ranges import RangeEnds, Revision, find_range_ends
@@ -49,7 +50,7 @@ class DocumentRange:
             log.warning(
                 "%s has changes that are not committed, and so lie outside the range; "
                 "a revision alone, as in --range HEAD, is compared with the work tree",
-                printable(os.path.relpath(file)),
+                printable(relative_path(file)),
             )
 
     def close(self) -> None:

@@ -11,6 +11,7 @@ from pathlib import Path
 from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
 from tracemend.core.errors import InputError, quoted
+from tracemend.core.paths import decode_path
 from tracemend.readers.git.diffs import VENDORED_OR_GENERATED
 
 # Build output, installed packages and editors' backups, which are rarely committed.
@@ -191,7 +192,7 @@ def _read_gitignore(folder: Path) -> list[_GlobSet]:
     file = folder / ".gitignore"
     with suppress(OSError):
         if file.is_file() and not file.is_symlink():
-            lines = os.fsdecode(file.read_bytes()).removeprefix("\ufeff").splitlines()
+            lines = decode_path(file.read_bytes()).removeprefix("\ufeff").splitlines()
             return [
                 _GlobSet(_as_folder_prefix(folder), list(filter(None, map(_parse_glob, lines))))
             ]

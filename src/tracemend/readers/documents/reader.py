@@ -1,6 +1,8 @@
 """Read a folder or a file into a table of documents."""
 
 import os
+import sys
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -332,4 +334,6 @@ def _format_counts(skipped: Counter[str]) -> str:
 
 def _decode_file_name(name: str) -> str:
     """Escape the bytes of a file name that are not UTF-8, as in `\\xe9`, to keep names distinct."""
-    return os.fsencode(name).decode(errors="backslashreplace")
+    decoded = os.fsencode(name).decode(errors="backslashreplace")
+    # macOS opens a file by either form of an accented letter, and git there stores the composed.
+    return unicodedata.normalize("NFC", decoded) if sys.platform == "darwin" else decoded

@@ -8,7 +8,8 @@ from contextlib import ExitStack, suppress
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from tracemend.core.errors import InputError, printable
+from tracemend.core.errors import InputError, printable, quoted
+from tracemend.core.paths import decode_path, is_valid_path
 from tracemend.readers.git.ranges import RangeEnds, Revision
 from tracemend.readers.git.repository import Repository, open_repository
 from tracemend.readers.git.revisions import (
@@ -156,6 +157,8 @@ class CloneCopy:
 
     def _write(self, files: Mapping[str, _StoredFile], *, is_head: bool) -> None:
         # Paths are plain strings here, as `Path` would take a third of the time.
+        if invalid := next((name for name in files if not is_valid_path(name)), None):
+            raise self._name_error(invalid, "Windows allows no file of this name")
         for folder in sorted({name.rpartition("/")[0] for name in files}):
             os.makedirs(f"{self._top}/{folder}", exist_ok=True)  # noqa: PTH103
         links = {}
@@ -163,16 +166,25 @@ class CloneCopy:
             self._written[name] = files[name]
             self._on_change(f"{self._top}/{name}")
             if files[name].entry.is_link:
-                links[name] = os.fsdecode(content)
+                links[name] = decode_path(content)
                 continue
-            with open(f"{self._top}/{name}", "wb") as file:  # noqa: PTH123
-                file.write(content)
+            try:
+                with open(f"{self._top}/{name}", "xb") as file:  # noqa: PTH123
+                    file.write(content)
+            except FileExistsError:  # as names that differ only in case do on Windows and macOS
+                raise self._name_error(name, "this disk takes it for another file") from None
             own = f"{self._repository.path}/{name}"
             if is_head and not self.uncommitted and _differs(own, content):
                 self.uncommitted.append(Path(own))
         for name, target in links.items():
             with suppress(OSError, ValueError):
                 (self._top / name).symlink_to(target)
+
+    def _name_error(self, name: str, problem: str) -> InputError:
+        return InputError(
+            f"{self._repository.path}: the range has {quoted(name)}, and {problem}; "
+            "leave it out with --include"
+        )
 
     def _read(self, files: Mapping[str, _StoredFile]) -> Iterator[tuple[str, bytes]]:
         names: dict[Path, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))

@@ -1,6 +1,5 @@
 """Read the files of a commit, without touching the work tree or the index."""
 
-import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -8,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from tracemend.core.paths import decode_path
 from tracemend.readers.git.repository import SUBMODULE_MODE, Repository
 
 _LINK_MODE = "120000"
@@ -43,10 +43,10 @@ def list_tree(repository: Repository, commit: str) -> dict[str, TreeEntry]:
     """Return all that a commit holds, by its path from the top of the clone."""
     entries = {}
     for line in repository.stream_git("ls-tree", "-rz", commit, lines=(), separator=b"\0"):
-        fields, _, path = os.fsdecode(line).partition("\t")
+        fields, _, path = decode_path(line).partition("\t")
         mode, _, id = fields.split()
         # Git would not check out such a path either, as it leads out of the folder.
-        if {"", "..", ".git"}.isdisjoint(path.replace("\\", "/").split("/")):
+        if {"", "..", ".git"}.isdisjoint(path.lower().replace("\\", "/").split("/")):
             entries[path] = TreeEntry(mode, id)
     return entries
 
@@ -68,7 +68,7 @@ def find_other_path(repository: Repository, path: str, known: str, other: str) -
     """Return where a file or folder of the commit `known` lies in `other`, if git sees a move."""
     options = ("-r", "-z", "--find-renames=30%", "--diff-filter=R", "--name-status")
     fields = repository.stream_git("diff-tree", *options, known, other, lines=(), separator=b"\0")
-    names = map(os.fsdecode, fields)
+    names = map(decode_path, fields)
     places: Counter[str] = Counter()
     for _, own, moved in zip(names, names, names, strict=False):
         if is_within(own, path) and f"/{moved}".endswith(rest := own.removeprefix(path)):
@@ -81,7 +81,7 @@ def list_versions(repository: Repository, paths: Iterable[str]) -> list[FileVers
     options = ("-m", "--raw", "--no-abbrev", "--no-renames", "-z", "--format=%ct")
     request = [*(repository.resolve("HEAD") or ()), "--", *(p for p in paths if "\n" not in p)]
     command = ("--literal-pathspecs", "log", "--stdin", *options)
-    fields = map(os.fsdecode, repository.stream_git(*command, lines=request, separator=b"\0"))
+    fields = map(decode_path, repository.stream_git(*command, lines=request, separator=b"\0"))
     versions, committed = [], 0
     for field in fields:
         if not field.lstrip().startswith(":"):
