@@ -106,6 +106,10 @@ def find_pull_requests(
     """Return the pull request with which each commit came in, at most one for each commit.
 
     `landings` pairs commits with the pull request that their message says they merge.
+
+    The first of these counts: the request whose merge or squash has the commit's hash, the one in
+    `landings`, the first merged one that lists it, that of the next commit in a rebase, that of
+    the merge that brought it in, and last the shortest open one that proposes it.
     """
     pull_requests = issues.table.filter(kind="pull-request").rename({"id": "request"})
     if pull_requests.is_empty():
