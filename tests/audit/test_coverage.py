@@ -259,3 +259,10 @@ def test_an_empty_range_passes(repo):
     assert tracemend.check(range="HEAD..HEAD", suggest=True).passed
     for out in ("a.html", "a.xlsx", "a.csv", "a.qrels"):
         assert tracemend.export(range="HEAD..HEAD", out=out).table.is_empty()
+
+
+def test_a_long_history_is_checked():
+    commits = pl.select(id=pl.int_range(60_000).cast(pl.String).str.zfill(40), message=pl.lit("Go"))
+    commits.write_csv("commits.csv")
+    audit = tracemend.check(issues=write_jsonl("i.jsonl", [issue("SHOP-1")]), commits="commits.csv")
+    assert audit.findings["target"].count() == 60_000

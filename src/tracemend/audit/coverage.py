@@ -32,6 +32,8 @@ IS_WORK = ~pl.col("relation").is_in(["mentions", "reverts"]).fill_null(False)
 BY_RULE = f"a rule in {CONFIG_FILE}"
 
 _MAX_CAUSES = 4  # in an orphan's note
+# Polars fails on a large table if a filter joins several constants, so this names a column.
+_EVERY_ROW = pl.col("id").is_not_null()
 _NO_PARENTS = pl.DataFrame(schema={"id": pl.String, "parent": pl.String})
 
 
@@ -193,7 +195,7 @@ class Coverage:
     @cached_property
     def _is_target_in_scope(self) -> pl.Expr:
         in_range = self.loaded.in_range
-        is_in_range = pl.lit(True) if in_range is None else _is_in("id", in_range)
+        is_in_range = _EVERY_ROW if in_range is None else _is_in("id", in_range)
         return is_in_range & self.filters.where.may_hold()
 
     @cached_property
@@ -218,7 +220,7 @@ class Coverage:
 
     def _is_touched(self, side: Side) -> pl.Expr:
         if self.touched is None:
-            return pl.lit(True)
+            return _EVERY_ROW
         ids = self.touched.sources if side == "source" else self.touched.targets
         return _is_in("id", pl.Series(list(ids), dtype=pl.String))
 
