@@ -36,7 +36,7 @@ _SYNC_SUBJECT = (
 )
 _PULLED_BRANCH = r"^Merge branch '([^']+)' of \S+(?: into (\S+))?$"
 
-_CHANGELOG_PATH = (
+CHANGELOG_PATH = (
     r"(?i)(?:^|/)(?:change[-_]?log|changes|news|history|release[-_ ]?notes|whats[-_]?new)"
     r"(?:[-_.](?:v?\d[\w.-]*?|unreleased))?(?:\.(?:md|markdown|rst|txt|adoc|rdoc|org))?$"
     r"|(?:^|/)(?:changelog\.d|changelogs?|\.changeset|newsfragments|news\.d|release[-_]?notes"
@@ -108,7 +108,7 @@ def classify_housekeeping(commits: Artifacts) -> pl.Series:
     subject, author, paths = pl.col("title"), pl.col("author"), pl.col("paths")
     path = pl.element().str
     is_changelog = paths.list.eval(
-        path.contains(_CHANGELOG_PATH) & ~path.contains(_CODE_PATH)
+        path.contains(CHANGELOG_PATH) & ~path.contains(_CODE_PATH)
     ).list.all()
     is_bot = author.str.contains(_BOT_AUTHOR) & ~author.str.contains(_CODING_AGENT)
     conditions = {

@@ -19,7 +19,7 @@ from tracemend.readers.input import Input
 from tracemend.readers.tools.cited_files import base_folder
 from tracemend.references.requirement_ids import HAS_TEST_PATH, default_relation
 
-_TEST_FOLDER = re.compile(
+TEST_FOLDER = re.compile(
     r"(?i)(?:(?:unit|integration|system|acceptance|android)[-_]?)?tests?|testing|e2e|__tests__"
     r"|tests?[-_](?:unit|integration|system|acceptance|e2e)"
 )
@@ -211,4 +211,4 @@ def _is_in_test_folder(folder: Path) -> bool:
     chain = [folder, *folder.parents]
     top = next((at for at in chain if os.path.lexists(at / ".git")), Path.cwd())
     within = chain[: chain.index(top)] if top in chain else [folder]
-    return any(_TEST_FOLDER.fullmatch(at.name) for at in within)
+    return any(TEST_FOLDER.fullmatch(at.name) for at in within)

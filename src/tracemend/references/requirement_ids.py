@@ -35,7 +35,7 @@ HAS_TEST_PATH = pl.coalesce(pl.col("paths").list.first(), unqualified_ids()).str
 _TEST_CODE = (
     r"(?m)^[ \t]*(?:@Test(?-u:\b)|\[(?:Test|TestMethod|Fact)\]|TEST(?:_[FP])?\(|def test_\w*\()"
 )
-_TEST_TYPE = r"(?i)(?:^|[^a-z])(?:[isu]?test|tst|tc(?:$|[^a-z]))"
+TEST_TYPE = r"(?i)(?:^|[^a-z])(?:[isu]?test|tst|tc(?:$|[^a-z]))"
 
 
 class NamedArtifact(NamedTuple):
@@ -182,7 +182,7 @@ def default_relation() -> pl.Expr:
     is_test = (
         HAS_TEST_PATH
         | pl.col("body").str.contains(_TEST_CODE)
-        | pl.col("type").str.contains(_TEST_TYPE)
+        | pl.col("type").str.contains(TEST_TYPE)
     )
     is_commit = pl.col("kind") == "commit"
     return (

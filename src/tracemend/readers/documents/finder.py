@@ -33,7 +33,7 @@ from tracemend.readers.documents.structure import Block, Kind, Structure
 
 # With less of the text, and no other sign, the ids are those of a list of references or changes.
 _MIN_TEXT_SHARE = 0.2
-_REQUIREMENT_PREFIX = re.compile(r"(?i)\w*REQ\w*|N?FR|RN?F|RQ|S[RWY]S?|[SH]WR|[HL]LR|U[CRS]|BR")
+REQUIREMENT_PREFIX = re.compile(r"(?i)\w*REQ\w*|N?FR|RN?F|RQ|S[RWY]S?|[SH]WR|[HL]LR|U[CRS]|BR")
 _CITED_DOCUMENT = re.compile(r"RD[-_.]?\d+")
 _CHANGE_WORD = re.compile(
     r"(?i)\b(?:add|remov|delet|chang|updat|renam|reword|withdraw|fix)e?[dn]\b"
@@ -148,7 +148,7 @@ class _Finder:
         if len(self._heading_ids) == 1 and 3 * owned < len(sections) - 1:
             prefix = id_prefix(headed[0].id)
             has_relatives = any(id_prefix(each.id) == prefix for each in others)
-            is_usual = _REQUIREMENT_PREFIX.fullmatch(prefix) and (others or headed[0].is_normative)
+            is_usual = REQUIREMENT_PREFIX.fullmatch(prefix) and (others or headed[0].is_normative)
             is_id = (has_relatives or is_usual) and not is_other_name(headed[0].id)
             if self._file.split == "heading" or not is_id:
                 self._heading_ids, self._owners = {}, [None] * len(sections)
@@ -252,7 +252,7 @@ class _Finder:
 
     def _is_main_content(self, found: list[Candidate]) -> bool:
         """Whether the ids are what the document is about, where no heading has one."""
-        usual = [each for each in found if _REQUIREMENT_PREFIX.fullmatch(id_prefix(each.id))]
+        usual = [each for each in found if REQUIREMENT_PREFIX.fullmatch(id_prefix(each.id))]
         statements = [each for each in found if each.is_normative]
         if len(usual) > 1 or len(statements) > 1 or any(each.is_requested for each in found):
             return True
@@ -296,9 +296,7 @@ def _drop_other_names(headed: list[Candidate], others: list[Candidate]) -> list[
         is_plain = each.id[0].isupper() and (each.id[:-1].isupper() or not each.id.isalnum())
         if each.id in known and is_plain:
             is_set_off = is_marked and (each.is_normative or each.id.isupper())
-            return (
-                relatives[prefix] > 1 or is_set_off or bool(_REQUIREMENT_PREFIX.fullmatch(prefix))
-            )
+            return relatives[prefix] > 1 or is_set_off or bool(REQUIREMENT_PREFIX.fullmatch(prefix))
         # `R1` or `REQ-LOGIN` is an id where statements are labelled with the like.
         if labels_statements:
             return is_marked or (each.id.isupper() and each.label.rest[:1].isupper())

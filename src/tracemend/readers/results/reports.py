@@ -25,7 +25,7 @@ _READERS_BY_ROOT: dict[str, Callable[[XmlElement, Path], Iterator[ReportedCase]]
     "assembly": read_xunit,
     "robot": read_robot,
 }
-_SUFFIXES = (".xml", ".trx")
+REPORT_SUFFIXES = (".xml", ".trx")
 _KINDS = "JUnit, TRX, NUnit, xUnit.net or Robot"
 _OWN_REPORT = "tracemend check"  # how the name of the root starts in what `check` writes
 _REMEDY = "run the tests again"
@@ -49,13 +49,13 @@ def find_result_files(patterns: Iterable[str]) -> list[Path]:
     for pattern in patterns:
         path = Path(pattern).expanduser()
         if path.is_dir():
-            found = [file for file in path.rglob("*") if file.suffix.lower() in _SUFFIXES]
+            found = [file for file in path.rglob("*") if file.suffix.lower() in REPORT_SUFFIXES]
         elif path.exists():
             files.append(path)
             continue
         else:
             found = list(map(Path, glob(str(path), recursive=True)))  # noqa: PTH207
-        if not (reports := sorted(filter(_may_be_report, found))):
+        if not (reports := sorted(filter(may_be_report, found))):
             cause = f"no {_KINDS} report" if found else "no test results"
             raise InputError(f"{pattern}: {cause} there; run the tests, or correct the path")
         files += reports
@@ -78,7 +78,7 @@ def read_cases(report: Path) -> list[ReportedCase]:
         return list(reader(root, report))
 
 
-def _may_be_report(file: Path) -> bool:
+def may_be_report(file: Path) -> bool:
     """Tell by its first element. An XML file without one may be a report that is damaged."""
     from lxml import etree
 
@@ -88,7 +88,7 @@ def _may_be_report(file: Path) -> bool:
         with file.open("rb") as stream:
             _, root = next(etree.iterparse(stream, ("start",), **XML_OPTIONS))
     except (OSError, etree.XMLSyntaxError):
-        return file.suffix.lower() in _SUFFIXES
+        return file.suffix.lower() in REPORT_SUFFIXES
     name = _local_name(root)
     is_cut_short = any(known != name and known.startswith(name) for known in _READERS_BY_ROOT)
     is_own = root.get("name", "").startswith(_OWN_REPORT)
