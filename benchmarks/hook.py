@@ -1,4 +1,4 @@
-"""Measure how often the hook names the right issue."""
+"""Measure how often the hook names the right issue, and how often it speaks in vain."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -42,36 +42,67 @@ def train(history: History, model: Path, out: Path) -> Path:
     return out
 
 
-def replay(history: History, model: Path) -> Metrics:
-    """Run the hook on each sampled commit, with the tracker as it was then and the keys masked."""
+def replay(history: History, model: Path) -> pl.DataFrame:
+    """Run the hook on each sampled commit, with the tracker as it was then and the keys masked.
+
+    It runs a second time without the commit's own issues, as if nobody had filed them.
+    """
     commits, issues, links = history.commits.table, history.issues.table, history.links
-    found = []
+    guesses = []
     for staged in sample_commits(history).iter_slices(1):
         now, truth = staged["committed"][0], links.sources[links.targets == staged["index"][0]]
+        own = issues["id"].gather(truth).implode()
         known = issues.filter(pl.col("created") < now).with_columns(
             pl.when(pl.col("closed") < now).then(pl.col("closed", "resolution")), comments=None
         )
         recent = commits.filter(pl.col("committed") < now, ~_IS_MERGE).sort("committed")
         rows = [staged.select(*_SEEN_OF_RECENT, "body", "diff"), recent[_SEEN_OF_RECENT]]
         seen = pl.concat([rows[0], rows[1].tail(RECENT_COMMITS)], how="diagonal")
-        ranked = rank_issues(Artifacts.from_columns(known), Artifacts.from_columns(seen), model)
-        shown = ranked.filter(pl.col("score") >= MIN_GUESS_SCORE).head(MAX_GUESSES)["source"]
-        hits = shown.is_in(issues["id"].gather(truth).implode())
-        found.append((hits.head(1).any(), hits.any(), shown.is_empty()))
-    return dict(zip(("first", "among those shown", "none shown"), np.mean(found, 0), strict=True))
+        for is_filed, tracker in ((True, known), (False, known.remove(pl.col("id").is_in(own)))):
+            ranked = rank_issues(*map(Artifacts.from_columns, (tracker, seen)), model)
+            guesses.append(
+                ranked.head(MAX_GUESSES).select(
+                    "score",
+                    commit=staged["index"][0],
+                    is_filed=is_filed,
+                    is_right=pl.col("source").is_in(own),
+                )
+            )
+    return pl.concat(guesses)
+
+
+def measure(guesses: pl.DataFrame, threshold: float) -> Metrics:
+    """Return the shares of commits that get each outcome, if no lower score is shown."""
+    hints = (
+        guesses.filter(pl.col("score") >= threshold)
+        .group_by("commit", "is_filed")
+        .agg(first=pl.col("is_right").first(), any=pl.col("is_right").any())
+    )
+    filed = hints.filter("is_filed")
+    return {
+        "first": filed["first"].sum() / REPLAYED,
+        "among those shown": filed["any"].sum() / REPLAYED,
+        "only wrong ones": (~filed["any"]).sum() / REPLAYED,
+        "none shown": 1 - filed.height / REPLAYED,
+        "shown without an issue": (hints.height - filed.height) / REPLAYED,
+    }
 
 
 def main() -> None:
     parser = make_parser(__doc__)
     parser.add_argument("--held-out", type=Path, required=True, help="the models without-SET")
     parser.add_argument("--sets", nargs="+", choices=ORIGINS, default=PROJECTS)
+    parser.add_argument("--thresholds", nargs="+", type=float, default=[MIN_GUESS_SCORE])
     options = parser.parse_args()
     rows = {}
     for name in options.sets:
         history, model = load_history(name, options.clones), options.held_out / f"without-{name}"
         with TemporaryDirectory() as folder:
-            rows[name] = replay(history, model)
-            rows[f"{name}, trained"] = replay(history, train(history, model, Path(folder, "model")))
+            trained = train(history, model, Path(folder, "model"))
+            for label, scorer in ((name, model), (f"{name}, trained", trained)):
+                guesses = replay(history, scorer)
+                for threshold in options.thresholds:
+                    rows[f"{label}, from {threshold}"] = measure(guesses, threshold)
     print_table("Hook", rows, 2)
 
 

@@ -102,6 +102,8 @@ def write_synthetic(folder: Path, clones: Path, sources: int, targets: int) -> l
 
 
 def time_explain(clones: Path, sources: int, targets: int, out: str) -> None:
+    if sys.platform == "win32":
+        raise SystemExit("measuring a process's memory needs Linux or macOS")
     with tempfile.TemporaryDirectory() as folder:
         inputs = write_synthetic(Path(folder), clones, sources, targets)
         command = [sys.executable, "-m", "tracemend", "explain", *inputs, "--out", out]
