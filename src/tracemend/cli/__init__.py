@@ -18,7 +18,14 @@ _STOP_SIGNALS = [
 
 
 def main() -> None:
-    """Run the command line. Bad input gets one line on standard error, and exit status 2."""
+    """Run the command line."""
+    with prepare_process():
+        run_command(sys.argv[1:])
+
+
+@contextmanager
+def prepare_process() -> Iterator[None]:
+    """Set up a command's process. Bad input gets one line on standard error, and exit status 2."""
     # Our matrices are small and our own threads fill the cores, so BLAS threads only hinder.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if not sys.stderr.isatty():
@@ -27,7 +34,7 @@ def main() -> None:
     logging.basicConfig(format="warning: %(message)s")
     try:
         with _stop_on_signals():
-            _run()
+            yield
     except InputError as error:
         _fail(str(error))
     except MemoryError:
@@ -47,12 +54,13 @@ def _configure_streams() -> None:
             stream.reconfigure(encoding="utf-8", errors="replace", newline="\n")
 
 
-def _run() -> None:
+def run_command(arguments: list[str]) -> None:
+    """Run a command, and exit with its status."""
     from tracemend.cli.commands import app
 
     try:
-        # On Windows, typer would replace the glob in `--include "*.py"` by the files that it fits.
-        app(prog_name="tracemend", windows_expand_args=False)
+        # Left to find the arguments itself, typer would expand `--include "*.py"` on Windows.
+        app(arguments, prog_name="tracemend")
     finally:
         _flush_stdout()
         gc.freeze()  # skips the last garbage collection, which would slow the exit
