@@ -7,8 +7,9 @@ options as keywords, and `tracemend.toml` supplies those that are left out:
 - Which part of it: `range`, `all_branches`, `include`, `exclude`, `between`.
 - How to read it: `date_order`, `split`, `unit`, `encoding`, `column`, `offline`.
 
-`tracemend.core.options.InputOptions` describes each, as does "Input options" in the manual.
-The examples run in the repository that `examples/make_shop.py` makes.
+A polars or pandas data frame can stand in the place of a file of issues, commits, documents or
+links. `tracemend.core.options.InputOptions` describes each option, as does "Input options" in the
+manual. The examples run in the repository that `examples/make_shop.py` makes.
 """
 
 from importlib import import_module

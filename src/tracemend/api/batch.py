@@ -15,13 +15,14 @@ from tracemend.batching.sampling import MAX_PER_STRATUM
 from tracemend.core.errors import printable
 from tracemend.core.options import StrPath, require
 from tracemend.core.progress import print_notice
+from tracemend.output.notebook import Result, ShownTable
 from tracemend.output.terminal import format_count
 
 _MAX_FAILURES_SHOWN = 10
 
 
-@dataclass(frozen=True)
-class Batch:
+@dataclass(frozen=True, repr=False)
+class Batch(Result):
     """The result of `batch`.
 
     Attributes
@@ -48,14 +49,22 @@ class Batch:
         """Whether every project is done."""
         return "failed" not in self.status["status"]
 
-    def __str__(self) -> str:
+    def _headline(self) -> str:
         status, failed = self.status, self.status.filter(status="failed")
-        lines = [
+        return (
             f"{format_count(status.height, 'project')}: {status.height - failed.height:,} done "
             f"({status['skipped'].sum():,} unchanged), {failed.height:,} failed. "
             f"{format_count(int(status['declared'].sum()), 'link')} declared, "
-            f"{status['suggested'].sum():,} suggested."
-        ]
+            f"{status['suggested'].sum():,} suggested"
+        )
+
+    def _display(self) -> list[str | ShownTable]:
+        failed_first = self.status.sort(pl.col("status") != "failed", maintain_order=True)
+        projects = failed_first["project", "status", "declared", "suggested", "error"]
+        return [f"The results are in {self.folder}.", ShownTable("Projects", projects, "status")]
+
+    def __str__(self) -> str:
+        lines, failed = [f"{self._headline()}."], self.status.filter(status="failed")
         shown = failed.select("project", "error").head(_MAX_FAILURES_SHOWN)
         lines += [f"  {project}: {error}" for project, error in shown.rows()]
         if failed.height > shown.height:

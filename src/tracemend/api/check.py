@@ -36,6 +36,7 @@ from tracemend.core.options import (
 from tracemend.decisions.accepted_text import compare_accepted
 from tracemend.decisions.known_links import DecisionApplier
 from tracemend.decisions.store import DecisionStore
+from tracemend.output.notebook import Result, ShownTable
 from tracemend.output.tables import open_output
 from tracemend.readers.config import (
     require_decisions_file,
@@ -55,7 +56,7 @@ _LIKELY_SCHEMA = pl.Schema(
 )
 
 
-class Audit:
+class Audit(Result):
     """The result of `check`. In each table, `between` names the two sides or levels.
 
     Attributes
@@ -152,6 +153,19 @@ class Audit:
 
     def __str__(self) -> str:
         return self.render()
+
+    def _headline(self) -> str:
+        results = self.checks["passed"].drop_nulls()
+        outcome = "passed" if self.passed else f"failed {(~results).sum()} of {len(results)} checks"
+        return f"{outcome}, for {self._report.scope}"
+
+    def _display(self) -> list[str | ShownTable]:
+        findings = self.findings.sort("fails", descending=True, maintain_order=True)
+        return [
+            ShownTable("Checks", self.checks, "checks", max_rows=self.checks.height),
+            ShownTable("Findings", findings, "findings"),
+            ShownTable("Guesses for the orphans", self.likely, "likely"),
+        ]
 
 
 def check(

@@ -11,11 +11,13 @@ import polars as pl
 from tracemend.api.inputs import InputLoader
 from tracemend.core.artifacts import TIMESTAMP
 from tracemend.core.errors import InputError, printable, quoted
-from tracemend.core.options import InputOptions, Side, StrPath, require_choice
+from tracemend.core.options import InputOptions, PathOrFrame, Side, require_choice
 from tracemend.decisions.recorder import DecisionRecorder
 from tracemend.decisions.sheets import read_decision_sheet
 from tracemend.decisions.store import Decision, PairIds, files_to_commit
+from tracemend.output.notebook import Result, ShownTable
 from tracemend.output.terminal import short_id
+from tracemend.readers.frames import Frame, wrap_input
 from tracemend.readers.input import as_sequence
 
 _PAST_TENSE = {
@@ -29,8 +31,8 @@ _SCHEMA = pl.Schema(
 )
 
 
-@dataclass(frozen=True)
-class Decided:
+@dataclass(frozen=True, repr=False)
+class Decided(Result):
     """The result of `accept`, `reject`, `waive`, `withdraw` and `review`.
 
     Attributes
@@ -51,6 +53,13 @@ class Decided:
     def __str__(self) -> str:
         if self.table.is_empty():
             return "Nothing new to record."
+        lines = [f"{self._headline()}. {self._advise_commit()}"]
+        lines += [f"  {short_id(identifier)}  {title}" for identifier, title in self.titles]
+        return "\n".join(map(printable, lines))
+
+    def _headline(self) -> str:
+        if self.table.is_empty():
+            return "nothing new to record"
         distinct = self.table.select("verdict", "source", "target").unique(maintain_order=True)
         if distinct.height == 1:
             verdict, *ids = distinct.row(0)
@@ -58,11 +67,16 @@ class Decided:
         else:
             counts = Counter(distinct["verdict"]).items()
             what = ", ".join(f"{count:,} {_PAST_TENSE[verdict]}" for verdict, count in counts)
+        return f"{what} by {self.table['by'][0]}"
+
+    def _display(self) -> list[str | ShownTable]:
+        advice = self._advise_commit() if self.table.height else ""
+        return [advice, ShownTable("Decisions", self.table, "table")]
+
+    def _advise_commit(self) -> str:
         *others, last = map(str, files_to_commit(self.path))
         files = f"{', '.join(others)} and {last}" if others else last
-        lines = [f"{what} by {self.table['by'][0]}. Commit {files} to share it."]
-        lines += [f"  {short_id(identifier)}  {title}" for identifier, title in self.titles]
-        return "\n".join(map(printable, lines))
+        return f"Commit {files} to share it."
 
 
 def accept(
@@ -71,7 +85,7 @@ def accept(
     *,
     reason: str | None = None,
     relation: str | None = None,
-    sheet: StrPath | None = None,
+    sheet: PathOrFrame | None = None,
     by: str | None = None,
     **inputs: Unpack[InputOptions],
 ) -> Decided:
@@ -87,8 +101,8 @@ def accept(
         Why, and who decides. By default that is git's user.
     relation : str, optional
         What the link means, such as "fixes".
-    sheet : str or path, optional
-        Instead of one link, record all the decisions written in this file of `link`'s rows.
+    sheet : str, path or data frame, optional
+        Instead of one link, record all the decisions written in this table of `link`'s rows.
     **inputs
         The input options, such as `issues`, `commits`, `sources`, `targets` and `links`.
         `help(tracemend)` lists them all.
@@ -110,7 +124,9 @@ def accept(
     if sheet is not None and not (source or target or reason or relation):
         recorder = _open_recorder(inputs, by)
         encoding = InputLoader(inputs).options.get("encoding")
-        return _record(recorder, read_decision_sheet(Path(sheet), recorder, encoding))
+        given = wrap_input("sheet", sheet)
+        table = given if isinstance(given, Frame) else Path(given)
+        return _record(recorder, read_decision_sheet(table, recorder, encoding))
     if source is not None and target is None and sheet is None and inputs.get("range"):
         return _approve_again(source, reason, by, inputs)
     if sheet is not None or source is None or target is None:

@@ -28,16 +28,23 @@ from tracemend.core.options import (
 from tracemend.evaluation.comparison import Comparison, compare_methods, find_models
 from tracemend.evaluation.datasets import read_dataset
 from tracemend.evaluation.protocols import make_folds, prepare_dataset
-from tracemend.evaluation.report import EvaluatedData, format_evaluation, render_evaluation
+from tracemend.evaluation.report import (
+    EvaluatedData,
+    format_evaluation,
+    list_notes,
+    render_evaluation,
+    tabulate_measures,
+)
 from tracemend.linking.pipeline import prepare
 from tracemend.linking.task import LinkingTask
 from tracemend.models.base import CANDIDATES_PER_SOURCE
+from tracemend.output.notebook import Result, ShownTable
 from tracemend.output.tables import check_destination, open_output, write_table
 
 _HTML_SUFFIX = ".html"
 
 
-class Evaluation:
+class Evaluation(Result):
     """The result of `evaluate`."""
 
     def __init__(self, comparison: Comparison, data: EvaluatedData) -> None:
@@ -80,6 +87,18 @@ class Evaluation:
 
     def __str__(self) -> str:
         return format_evaluation(self._comparison, self._data)
+
+    def _headline(self) -> str:
+        values = self.table.filter(measure="MAP")["value"]
+        methods = zip(self._comparison.results, values, strict=True)
+        return "MAP of " + ", ".join(f"{method} {value or 0:.3f}" for method, value in methods)
+
+    def _display(self) -> list[str | ShownTable]:
+        measures = tabulate_measures(self._comparison)
+        return [
+            "\n".join(list_notes(self._comparison, self._data)),
+            ShownTable("Measures", measures, "table", max_rows=measures.height),
+        ]
 
 
 def evaluate(

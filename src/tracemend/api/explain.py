@@ -13,6 +13,7 @@ from tracemend.core.arrays import Indices
 from tracemend.core.errors import InputError, quoted
 from tracemend.core.model_names import DEEP_MODELS, DEFAULT_MODEL, SENTENCE_ENCODER, SIMILARITIES
 from tracemend.core.options import (
+    OTHER_SIDE,
     InputOptions,
     LinkSettings,
     Representation,
@@ -23,7 +24,7 @@ from tracemend.core.options import (
 )
 from tracemend.core.pairs import Pairs
 from tracemend.explanation.analysis import ProjectAnalysis, TokenChoice
-from tracemend.explanation.findings import Finding, format_sizes, list_findings
+from tracemend.explanation.findings import Finding, format_score, format_sizes, list_findings
 from tracemend.explanation.overview import Overview
 from tracemend.explanation.pair import Focus
 from tracemend.explanation.report import render_html, render_json
@@ -36,6 +37,7 @@ from tracemend.linking.task import LinkingTask
 from tracemend.linking.units import RankedTargets
 from tracemend.models.registry import load_model
 from tracemend.models.storage import saved_model_name
+from tracemend.output.notebook import Result, ShownTable
 from tracemend.output.tables import check_destination, open_output, write_table
 from tracemend.output.terminal import short_id
 from tracemend.readers.id_lookup import IdResolver, resolve_revision
@@ -44,10 +46,11 @@ from tracemend.readers.project import LoadedInputs, read_tokens
 
 _TOKEN_CHOICES = (*get_args(Tokens), "given")
 _REPORT_SUFFIXES = (".html", ".htm", ".json")
+_MAX_PAIRS_FOR_DISPLAY = 1_000_000
 _check_out = partial(check_destination, other_suffixes=_REPORT_SUFFIXES)
 
 
-class Explanation(Overview):
+class Explanation(Overview, Result):
     """The result of `explain`. Each attribute is computed when it is first used."""
 
     def __init__(
@@ -153,6 +156,38 @@ class Explanation(Overview):
             return format_rewording(self.focus.artifacts[0], self.rewording)
         return format_focus(self.focus) if self.focus else format_overview(self)
 
+    def _headline(self) -> str:
+        selected = [
+            f"{side} {short_id(self.analysis.unmasked(side)['id'][row])}"
+            for side, row in self._selected.items()
+        ]
+        return " and ".join(selected) or format_sizes(self)
+
+    def _display(self) -> list[str | ShownTable]:
+        if self.rewording:
+            measures = (f"{name}: {a} → {b}" for name, a, b in self.rewording.format_measures())
+            return [
+                "\n".join([*measures, *self.rewording.sentences]),
+                ShownTable("With the new text", self.rewording.ranking, "rewording"),
+            ]
+        if self.focus:
+            return _display_focus(self.focus)
+        pairs = len(self.analysis.project.sources) * len(self.analysis.reported)
+        if pairs > _MAX_PAIRS_FOR_DISPLAY and "sample" not in vars(self):
+            return [
+                "There are too many pairs to measure just for this display. "
+                "They are measured when you use .findings or print()."
+            ]
+        actions = [
+            {"action": a.headline, "gain": a.gain, "ids": a.ids, "advice for the first": a.advice}
+            for a in self.actions
+        ]
+        findings = [{"finding": each.headline, "detail": each.detail} for each in self.findings]
+        return [
+            ShownTable("Most worth doing", pl.DataFrame(actions), "actions"),
+            ShownTable("Findings", pl.DataFrame(findings), "findings"),
+        ]
+
     def _selected_pairs(self) -> Pairs:
         def rows(side: Side) -> Indices:
             everything = np.arange(len(self.analysis.unmasked(side)))
@@ -246,6 +281,21 @@ def explain(
     if out is not None:
         explanation.write(out)
     return explanation
+
+
+def _display_focus(focus: Focus) -> list[str | ShownTable]:
+    diagnoses = ["\n".join([each.title or each.id, *each.sentences]) for each in focus.artifacts]
+    if focus.words is None or focus.verdict is None:
+        other = OTHER_SIDE[focus.artifacts[0].side]
+        matches = focus.matches[other, "title", "linked", "pointwise_bits", "shared_words"]
+        return [*diagnoses, ShownTable(f"The likeliest {other}s, by words alone", matches, "focus")]
+    words = focus.words.group_by("kind", maintain_order=True).agg(pl.sum("bits"), words="word")
+    return [
+        *diagnoses,
+        format_score(focus.verdict, bool(focus.matches["linked"][0])),
+        ShownTable("The parts of the score", focus.verdict.parts, "focus", max_rows=30),
+        ShownTable("Words", words, "focus"),
+    ]
 
 
 def _require_evidence_model(model: StrPath) -> None:

@@ -20,10 +20,11 @@ from tracemend.core.options import (
     require,
 )
 from tracemend.exports.registry import ExportJob, find_format
+from tracemend.output.notebook import Result, ShownTable
 
 
-@dataclass(frozen=True)
-class Export:
+@dataclass(frozen=True, repr=False)
+class Export(Result):
     """The result of `export`.
 
     Attributes
@@ -39,6 +40,12 @@ class Export:
 
     def __str__(self) -> str:
         return self.summary
+
+    def _headline(self) -> str:
+        return self.summary
+
+    def _display(self) -> list[str | ShownTable]:
+        return [ShownTable("What was written", self.table, "table")]
 
 
 def export(

@@ -16,6 +16,7 @@ from tracemend.core.artifacts import DECLARED_SCHEMA, Artifacts
 from tracemend.core.errors import InputError, printable
 from tracemend.core.options import MAX_GUESSES, MIN_GUESS_SCORE, InputOptions, StrPath
 from tracemend.git_hook import find_last_model, install_hook, rank_issues, strip_comments
+from tracemend.output.notebook import Result, ShownTable
 from tracemend.readers.config import CONFIG_FILE, fill_from_clone
 from tracemend.readers.files import read_text
 from tracemend.readers.git.history import STAGED_ID, current_branch, is_merging, read_staged
@@ -31,8 +32,8 @@ _SCHEMA = pl.Schema({"source": pl.String(), "score": pl.Float64(), "source_title
 _AUTOSQUASH_PREFIXES = ("fixup! ", "squash! ", "amend! ")
 
 
-@dataclass(frozen=True)
-class Hint:
+@dataclass(frozen=True, repr=False)
+class Hint(Result):
     """The result of `hook`. It is empty for a commit that cites its issue, or needs none.
 
     Attributes
@@ -48,6 +49,14 @@ class Hint:
 
     def __str__(self) -> str:
         return self.text
+
+    def _headline(self) -> str:
+        if self.table.height:
+            return f"the likeliest issues are {', '.join(self.table['source'])}"
+        return self.text or "nothing to suggest"
+
+    def _display(self) -> list[str | ShownTable]:
+        return [ShownTable("Likely issues", self.table, "table")]
 
 
 def hook(

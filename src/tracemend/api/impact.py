@@ -13,7 +13,7 @@ from tracemend.core.errors import InputError, quoted
 from tracemend.decisions.known_links import DecisionApplier
 from tracemend.decisions.store import Decision, DecisionStore
 from tracemend.readers.git.ranges import Revision
-from tracemend.readers.input import FileVersions, join_name, parse_named_paths
+from tracemend.readers.input import FileVersions, join_name, parse_named_inputs, parse_named_paths
 from tracemend.readers.project import LoadedInputs
 from tracemend.readers.versions import DocumentRange, find_nearest_clone
 
@@ -74,6 +74,9 @@ def _open_range(loader: InputLoader) -> DocumentRange | None:
             if name in (None, own) and ".." in written
         }
         return DocumentRange(dict(clones.items()), from_fork=True) if loader.has_levels else None
+    for side in (loader.options.get("sources"), loader.options.get("targets")):
+        for frame in filter(None, (frame for *_, frame in parse_named_inputs(side))):
+            raise InputError(f"{frame}: a frame has no revisions to compare; leave --range out")
     by_clone: dict[Path | None, str] = {}
     for name, written in ranges:
         clone = _find_named_clone(loader, name) if name else None

@@ -24,6 +24,7 @@ from tracemend.readers.config import (
     merge_options,
     read_config,
 )
+from tracemend.readers.frames import wrap_frames
 from tracemend.readers.git.history import EVERY_COMMIT
 from tracemend.readers.input import TODAY, FileVersions, Input, parse_named_paths
 from tracemend.readers.levels import Levels
@@ -51,7 +52,7 @@ class InputLoader:
 
     def __init__(self, given: InputOptions) -> None:
         check_input_options(given)
-        self.given = given
+        self.given = given = wrap_frames(given)
         self.config_file = find_config_file(given)
         self.config = read_config(self.config_file)
         self.options = merge_options(given, self.config)

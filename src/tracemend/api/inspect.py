@@ -12,6 +12,7 @@ from tracemend.api.inputs import InputLoader
 from tracemend.core.errors import printable
 from tracemend.core.options import InputOptions, StrPath
 from tracemend.decisions.known_links import DecisionApplier
+from tracemend.output.notebook import Result, ShownTable
 from tracemend.output.tables import write_table
 from tracemend.output.terminal import format_count, format_skipped, format_tally
 from tracemend.readers.input import Input, join_name
@@ -25,8 +26,8 @@ from tracemend.readers.project import (
 from tracemend.references.commit_links import DeclaredLinks
 
 
-@dataclass(frozen=True)
-class Inspection:
+@dataclass(frozen=True, repr=False)
+class Inspection(Result):
     """The result of `inspect`.
 
     Attributes
@@ -66,6 +67,28 @@ class Inspection:
         if self.implausible.height:
             paragraphs.append(_format_implausible(self.implausible))
         return "\n\n".join(paragraphs)
+
+    def _headline(self) -> str:
+        links = format_count(self.declared.height, "declared link")
+        return ", ".join([*_count_kinds(self.artifacts["kind"]), links])
+
+    def _display(self) -> list[str | ShownTable]:
+        inputs = [
+            {
+                "input": _name_input(input),
+                **_describe_input(input),
+                "unread": len(input.unread) or None,
+            }
+            for input in self.inputs
+        ]
+        each_kind = self.artifacts.filter(pl.int_range(pl.len()).over("kind") < 3)
+        columns = "id", "kind", "title", "type", "author", "created"
+        return [
+            ShownTable("Inputs", pl.DataFrame(inputs, infer_schema_length=None), "inputs"),
+            ShownTable("The first artifacts of each kind", each_kind[columns], "artifacts"),
+            ShownTable("Declared links", self.declared.drop("inherited"), "declared", max_rows=5),
+            ShownTable("Keys that no source has", self.dangling, "dangling", max_rows=5),
+        ]
 
 
 def inspect(*, out: StrPath | None = None, **inputs: Unpack[InputOptions]) -> Inspection:
@@ -137,13 +160,29 @@ def _format_implausible(references: pl.DataFrame, limit: int = 5) -> str:
 
 def _format_input(input: Input) -> str:
     """Describe how one file or repository was understood."""
+    lines = [f"--{_name_input(input)}"]
+    lines += [f"  {label:10}{text}" for label, text in _describe_input(input).items() if text]
+    for unread in input.unread:
+        what = ": ".join(filter(None, (input.place_of(unread), unread.id, unread.reason)))
+        lines.append(f"  {'repeated' if unread.is_repeat else 'unread':10}{what}")
+    return "\n".join(map(printable, lines))
+
+
+def _name_input(input: Input) -> str:
+    return f"{input.option} {join_name(input.name, str(input.path))} ({input.format})"
+
+
+def _count_kinds(kinds: pl.Series) -> list[str]:
+    return [format_count(count, kind) for kind, count in sorted(kinds.value_counts().rows())]
+
+
+def _describe_input(input: Input) -> dict[str, str]:
     rows = input.rows
     kinds = rows.get_column("kind", default=pl.Series(["link"] * rows.height, dtype=pl.String))
-    counts = [format_count(count, kind) for kind, count in sorted(kinds.value_counts().rows())]
     # A requirement's further columns are kept, where an issue's are not.
     others = "also kept" if "document" in kinds else "ignored"
-    details: dict[str, str] = {
-        "holds": ", ".join(counts) or "nothing",
+    return {
+        "holds": ", ".join(_count_kinds(kinds)) or "nothing",
         "ids": _format_ids(rows["id"]) if "id" in rows.columns and "commit" not in kinds else "",
         "columns": ", ".join(
             ours if ours == theirs else f"{ours} ← {theirs}"
@@ -157,12 +196,6 @@ def _format_input(input: Input) -> str:
             if column in rows.columns
         },
     }
-    lines = [f"--{input.option} {join_name(input.name, str(input.path))} ({input.format})"]
-    lines += [f"  {label:10}{text}" for label, text in details.items() if text]
-    for unread in input.unread:
-        what = ": ".join(filter(None, (input.place_of(unread), unread.id, unread.reason)))
-        lines.append(f"  {'repeated' if unread.is_repeat else 'unread':10}{what}")
-    return "\n".join(map(printable, lines))
 
 
 def _format_ids(ids: pl.Series, limit: int = 3) -> str:

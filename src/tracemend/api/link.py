@@ -23,17 +23,23 @@ from tracemend.decisions.sheets import add_decision_columns, refuse_overwriting_
 from tracemend.linking.pipeline import LinkingResult, find_links
 from tracemend.linking.ranking import LINK_SCHEMA
 from tracemend.linking.summary import format_result, format_suggestions
+from tracemend.models.base import CANDIDATES_PER_SOURCE
 from tracemend.models.registry import load_model
+from tracemend.output.notebook import Result, ShownTable
 from tracemend.output.tables import check_destination, write_table
+from tracemend.output.terminal import format_count, format_tally
 from tracemend.readers.project import all_inputs
 
+_IS_CLAIM = pl.col("status") != "candidate"
+_MAX_PAIRS_FOR_DISPLAY = 250_000  # more are scored only when their rows are asked for
 
-class Links:
+
+class Links(Result):
     """The result of `link`. Rows are scored on demand, so all pairs need not fit in memory."""
 
-    def __init__(self, results: Sequence[LinkingResult], per: Side) -> None:
+    def __init__(self, results: Sequence[LinkingResult], settings: LinkSettings) -> None:
         self._results = results  # one for each relation
-        self._per = per
+        self._settings, self._per = settings, settings.per
         self._claims: list[pl.DataFrame] = []
 
     @cached_property
@@ -100,6 +106,49 @@ class Links:
         suggested = self.claims.filter(pl.col("status") == "suggested")
         return f"{format_suggestions(suggested, self._per)}\n{self.summary()}".lstrip("\n")
 
+    def _headline(self) -> str:
+        tasks = [result.task for result in self._results]
+        sources = pl.concat(task.sources["id"] for task in tasks).n_unique()
+        targets = sum(int(task.targets.in_range.sum()) for task in tasks)
+        sizes = f"{format_count(sources, 'source')}, {format_count(targets, 'target')}"
+        if not self._claims:
+            known = sum(task.links.table.height for task in tasks)
+            return f"{sizes}, {format_count(known, 'known link')}, not scored yet"
+        return f"{sizes}, {format_tally('link', self.claims['status'])}"
+
+    def _display(self) -> list[str | ShownTable]:
+        if not self._claims and self._estimate_pairs() > _MAX_PAIRS_FOR_DISPLAY:
+            names = "source", "target", "status", "relation", "origin"
+            known = pl.concat(result.task.links.table[names] for result in self._results)
+            return [
+                "There are too many pairs to score just for this display. "
+                "They are scored when you use .claims, .table or .write().",
+                ShownTable("Known links", known),
+            ]
+        # Scoring for `table` also fills `claims`, so that neither needs a second pass.
+        claims = (self.claims if self._claims else self.table).filter(_IS_CLAIM)
+        columns = "source", "source_title", "target", "target_title"
+        is_suggested = pl.col("status") == "suggested"
+        suggested = claims.filter(is_suggested).sort("score", descending=True, maintain_order=True)
+        known = claims.filter(~is_suggested).select("status", *columns, "relation")
+        return [
+            self.summary(),
+            ShownTable("Suggestions", suggested.select("score", *columns, "reasons"), "claims"),
+            ShownTable("Known links", known, "claims", max_rows=5),
+        ]
+
+    def _estimate_pairs(self) -> int:
+        """Estimate how many pairs the rows need scored."""
+        top, total = self._settings.top, 0
+        for project in (result.task.project for result in self._results):
+            sizes = {"source": len(project.sources), "target": len(project.targets)}
+            pairs = sizes["source"] * sizes["target"]
+            if top != "all" and self._settings.pairing == "retrieval":
+                candidates = sizes["source"] * CANDIDATES_PER_SOURCE[project.kind]
+                pairs = min(pairs, max(candidates, sizes[self._per] * top))
+            total += pairs
+        return total
+
     def _claims_by_relation(self) -> list[pl.DataFrame]:
         if not self._claims:
             for _ in self._iter_blocks():
@@ -112,7 +161,7 @@ class Links:
         claims = [[LINK_SCHEMA.to_frame()] for _ in self._results]
         for result, kept in zip(self._results, claims, strict=True):
             for block in result.blocks():
-                kept.append(block.filter(pl.col("status") != "candidate"))
+                kept.append(block.filter(_IS_CLAIM))
                 yield block
         self._claims = [pl.concat(kept) for kept in claims]
 
@@ -182,7 +231,7 @@ def link(
     loader = InputLoader(inputs)
     make_model = load_model(model, loader.resolve_representation(representation), settings.seed)
     relations = loader.load_all(out, both_sides=True)
-    links = Links([find_links(loaded, make_model, settings) for loaded in relations], per)
+    links = Links([find_links(loaded, make_model, settings) for loaded in relations], settings)
     if out is not None:
         links.write(out)
     return links

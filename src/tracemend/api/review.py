@@ -11,7 +11,7 @@ from tracemend.api.inputs import InputLoader
 from tracemend.core.errors import import_optional
 from tracemend.core.model_names import DEFAULT_MODEL
 from tracemend.core.options import InputOptions, Learner, LinkSettings, StrPath
-from tracemend.core.progress import print_notice
+from tracemend.core.progress import is_in_notebook, print_notice
 from tracemend.decisions.recorder import resolve_author
 from tracemend.models.registry import load_model
 from tracemend.readers.input import join_name, parse_named_paths
@@ -30,6 +30,8 @@ def review(
     **inputs: Unpack[InputOptions],
 ) -> Decided:
     """Serve the review page on this machine until Ctrl-C. Each decision is stored at once.
+
+    In a notebook, the cell runs until the kernel is interrupted, and then returns as usual.
 
     Parameters
     ----------
@@ -71,8 +73,9 @@ def review(
         session = resources.enter_context(open_session(read_inputs, make_model, settings, by))
         address = resources.enter_context(serve(session, listener))
         with suppress(KeyboardInterrupt):
+            stop = "Interrupting the kernel" if is_in_notebook() else "Ctrl-C"
             print_notice(
-                f"Review at {address}\nEach decision is stored at once. Ctrl-C ends the review."
+                f"Review at {address}\nEach decision is stored at once. {stop} ends the review."
             )
             if browser:
                 resources.enter_context(open_browser(address))

@@ -30,16 +30,18 @@ from tracemend.linking.summary import format_choice
 from tracemend.models.base import Savable
 from tracemend.models.registry import load_model
 from tracemend.models.similarity.techniques import TECHNIQUES, pretrain
+from tracemend.output.notebook import Result, ShownTable
 from tracemend.output.terminal import format_count
-from tracemend.readers.input import parse_named_paths
+from tracemend.readers.frames import wrap_value
+from tracemend.readers.input import parse_named_inputs
 from tracemend.readers.project import SOURCE_OPTIONS, TARGET_OPTIONS, LoadedInputs, read_inputs
 from tracemend.text.preprocessing import BpeSplitter, artifact_texts
 
 _MODELS = (*SIMILARITIES, EVIDENCE, THOROUGH, *DEEP_MODELS)
 
 
-@dataclass(frozen=True)
-class Training:
+@dataclass(frozen=True, repr=False)
+class Training(Result):
     """The result of `train`.
 
     Attributes
@@ -67,6 +69,14 @@ class Training:
     def __str__(self) -> str:
         return f"{self.summary}\nNext: tracemend link --model {printable(str(self.path))}"
 
+    def _headline(self) -> str:
+        return f"{self.model}, saved in {self.path}"
+
+    def _display(self) -> list[str | ShownTable]:
+        names = "texts", "links", "pieces", "vectors"
+        counts = pl.DataFrame({name: [getattr(self, name) or None] for name in names})
+        return [self.summary, ShownTable("Counts", counts)]
+
 
 def train(
     *,
@@ -92,7 +102,7 @@ def train(
     out : str or path
         The safetensors file to write.
     corpus : str or path, or several, optional
-        Files or folders of text that a similarity learns from, in place of a project.
+        Files, folders or frames of text that a similarity learns from, in place of a project.
     tokens : {"conventional", "bpe-8k", "bpe-32k"}, optional
         Short for that field of `representation`.
     representation, pairing, learner, learning, seed
@@ -122,6 +132,7 @@ def train(
     )
     loader = InputLoader(inputs)
     options = loader.resolve_representation(representation)
+    corpus = wrap_value("corpus", corpus)
     options = replace(options, tokens=tokens or options.tokens)
     if model in SIMILARITIES:
         return _train_on_texts(model, Path(out), corpus, options, settings, loader)
@@ -184,5 +195,5 @@ def _load_corpus(corpus: NamedPaths | None, loader: InputLoader) -> list[LoadedI
     if any(loader.given.get(side) for side in (*SOURCE_OPTIONS, *TARGET_OPTIONS)):
         raise InputError("--corpus takes the place of a project's sides; give one or the other")
     # Each is read alone, so that two folders may have files of the same name.
-    paths = (Path(path) for _, path in parse_named_paths(corpus))
+    paths = (frame or Path(path) for _, path, frame in parse_named_inputs(corpus))
     return [read_inputs(loader.given | {"targets": path}) for path in paths]

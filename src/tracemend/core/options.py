@@ -4,14 +4,25 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from os import PathLike
-from typing import Annotated, Any, Literal, TypeAlias, TypedDict, get_args, get_origin
+from typing import Annotated, Any, Literal, Protocol, TypeAlias, TypedDict, get_args, get_origin
 
 from tracemend.core.errors import InputError, quoted
 from tracemend.core.model_names import DEFAULT_MODEL
 
+
+class DataFrame(Protocol):
+    """A DataFrame of polars or pandas, or a LazyFrame. Neither library is imported for its type."""
+
+    @property
+    def columns(self) -> Any: ...
+
+    def head(self) -> Any: ...
+
+
 StrPath: TypeAlias = str | PathLike[str]
-# One path, several, or several by name. A string may carry its name, as in `api=../api`.
-NamedPaths: TypeAlias = StrPath | Sequence[StrPath] | Mapping[str, StrPath]
+PathOrFrame: TypeAlias = StrPath | DataFrame
+# One input, several, or several by name. A string may carry its name, as in `api=../api`.
+NamedPaths: TypeAlias = PathOrFrame | Sequence[PathOrFrame] | Mapping[str, PathOrFrame]
 OptionalPaths: TypeAlias = StrPath | Sequence[StrPath] | None
 OptionalStrings: TypeAlias = str | Sequence[str] | None
 
@@ -73,7 +84,8 @@ class InputOptions(TypedDict, total=False):
     sources: Annotated[NamedPaths, _paths_option("Requirements or other documents.", "[NAME=]PATH")]
     targets: Annotated[NamedPaths, _paths_option("Code, tests or other documents.", "[NAME=]PATH")]
     links: Annotated[
-        StrPath | Sequence[StrPath], _paths_option("Known links, in columns source,target.", "FILE")
+        PathOrFrame | Sequence[PathOrFrame],
+        _paths_option("Known links, in columns source,target.", "FILE"),
     ]
     range: Annotated[
         str | Sequence[str],
@@ -134,7 +146,7 @@ def check_input_options(given: InputOptions) -> None:
     if unknown := given.keys() - INPUT_OPTIONS.keys():
         raise TypeError(f"unknown option {min(unknown)!r}")
     for name, value in given.items():
-        if value and literal_values(INPUT_OPTIONS[name].type):
+        if literal_values(INPUT_OPTIONS[name].type) and value:
             require_choice(dashed(name), value, INPUT_OPTIONS[name].type)
 
 

@@ -1,13 +1,18 @@
-"""Progress bars and notices, on standard error. Bars are shown only on a terminal."""
+"""Progress bars and notices, on standard error. Bars are shown on a terminal and in a notebook."""
 
+import html
 import sys
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from contextvars import ContextVar
-from typing import TYPE_CHECKING
+from threading import Lock
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from rich.progress import Progress
+
+_NOTEBOOK_SECONDS = 1.0  # before a bar first shows, and between its updates
 
 _display: ContextVar["Progress | None"] = ContextVar("display", default=None)
 _is_enabled = ContextVar("is_enabled", default=True)
@@ -19,8 +24,12 @@ def progress(description: str, total: int | None) -> Iterator[Callable[[int], No
 
     Without a total, the bar only counts.
     """
-    if total == 0 or not _is_enabled.get() or not sys.stderr.isatty():
+    if total == 0 or not _is_enabled.get() or not (sys.stderr.isatty() or is_in_notebook()):
         yield lambda steps: None
+        return
+    if is_in_notebook():
+        with closing(_NotebookBar(description, total)) as bar:
+            yield bar.advance
         return
     with _open_display() as display:
         task = display.add_task(description, total=total)
@@ -43,6 +52,46 @@ def hide_progress() -> Iterator[None]:
 def print_notice(text: str) -> None:
     """Tell the user something that is not a warning, while a command runs."""
     print(text, file=sys.stderr, flush=True)
+
+
+def is_in_notebook() -> bool:
+    """Whether this runs in a Jupyter kernel."""
+    ipython = sys.modules.get("IPython")
+    return ipython is not None and hasattr(ipython.get_ipython(), "kernel")
+
+
+class _NotebookBar:
+    """A bar in a cell's output, which a quick step never shows. That of rich needs ipywidgets."""
+
+    def __init__(self, description: str, total: int | None) -> None:
+        self._description, self._total, self._done = description, total, 0
+        self._drawn_at, self._lock = time.monotonic(), Lock()
+        self._output: Any = None
+
+    def advance(self, steps: int) -> None:
+        with self._lock:
+            self._done += steps
+            if time.monotonic() - self._drawn_at < _NOTEBOOK_SECONDS:
+                return
+            self._drawn_at = time.monotonic()
+            text = f"{self._description}: {self._done:,}"
+            bar = ""
+            if self._total:
+                text += f" of {self._total:,}"
+                bar = f'<progress value="{self._done}" max="{self._total}"></progress> '
+            self._draw({"text/plain": text, "text/html": bar + html.escape(text)})
+
+    def close(self) -> None:
+        if self._output:
+            self._draw({})
+
+    def _draw(self, content: dict[str, str]) -> None:
+        if self._output:
+            self._output.update(content, raw=True)
+        else:
+            self._output = sys.modules["IPython.display"].display(
+                content, raw=True, display_id=True
+            )
 
 
 @contextmanager

@@ -147,7 +147,7 @@ class DocumentPaths:
     @cached_property
     def _files(self) -> dict[str, tuple[Path, str]]:
         files = {}
-        for input in self.inputs:
+        for input in filter(lambda input: not input.frame, self.inputs):
             folder = base_folder(input)
             for own_id, path in input.rows.select("id", pl.col("paths").list.first()).iter_rows():
                 if path:

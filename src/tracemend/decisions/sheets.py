@@ -11,6 +11,7 @@ import polars as pl
 from tracemend.core.errors import InputError, quoted
 from tracemend.decisions.recorder import DecisionRecorder
 from tracemend.decisions.store import Decision, DecisionKey, Verdict
+from tracemend.readers.frames import Frame
 from tracemend.readers.project import LoadedInputs
 from tracemend.readers.records import read_ids
 from tracemend.readers.table_parsing import Layout, TableFormat
@@ -65,7 +66,7 @@ def add_decision_columns(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def read_decision_sheet(
-    path: Path, recorder: DecisionRecorder, encoding: str | None = None
+    path: Path | Frame, recorder: DecisionRecorder, encoding: str | None = None
 ) -> list[Decision]:
     """Return a sheet's decisions that change something, so a second import records nothing."""
     if not len(table := _read_decided_rows(path, encoding)):
@@ -105,7 +106,7 @@ def refuse_overwriting_decisions(path: Path, relations: Sequence[LoadedInputs]) 
     )
 
 
-def _read_decided_rows(path: Path, encoding: str | None = None) -> Table:
+def _read_decided_rows(path: Path | Frame, encoding: str | None = None) -> Table:
     """Read the rows that have a `decision`, or a `status` that a person changed."""
     table = read_table(path, _SHEET_LAYOUT, encoding)
     cells = zip(table.text("decision"), table.text("status"), strict=True)

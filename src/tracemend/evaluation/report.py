@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
+import polars as pl
 from markupsafe import Markup
 
 from tracemend.core.arrays import slices
@@ -100,11 +101,21 @@ def format_evaluation(comparison: Comparison, data: EvaluatedData) -> str:
         for row in rows:
             if row.section:
                 lines.append(row.section)
-            cells = [f"{c.value} ({c.interval})" if c.interval else c.value for c in row.cells]
-            lines.append(line(f"  {row.measure}", cells[shown]))
+            lines.append(line(f"  {row.measure}", list(map(str, row.cells[shown]))))
         lines.append("")
     notes = (textwrap.fill(note, width) for note in data.warnings)
     return "\n".join([*lines, _CAVEAT, *notes])
+
+
+def tabulate_measures(comparison: Comparison) -> pl.DataFrame:
+    """Return a row of text for each measure, with a column for each method."""
+    rows = [(row.measure, *map(str, row.cells), row.meaning) for row in _result_rows(comparison)]
+    return pl.DataFrame(rows, ["measure", *map(str, comparison.results), "meaning"], orient="row")
+
+
+def list_notes(comparison: Comparison, data: EvaluatedData) -> list[str]:
+    """List what a reader of the measures needs to know."""
+    return [f"{_describe_protocol(comparison)} {_CAVEAT}", *data.warnings]
 
 
 def render_evaluation(comparison: Comparison, data: EvaluatedData) -> str:
@@ -136,6 +147,9 @@ class _ResultCell(NamedTuple):
     value: str
     interval: str
     is_best: bool
+
+    def __str__(self) -> str:
+        return f"{self.value} ({self.interval})" if self.interval else self.value
 
 
 class _ResultRow(NamedTuple):

@@ -1,5 +1,6 @@
 """Resolve the ids that people type, on the command line or in a file of links."""
 
+import logging
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
@@ -13,11 +14,14 @@ import polars as pl
 from tracemend.core.artifacts import DECLARED_SCHEMA, MIN_HASH_LENGTH, Artifacts, unqualified_ids
 from tracemend.core.errors import InputError, quoted
 from tracemend.readers.code.index import SEPARATOR, FunctionIndex
+from tracemend.readers.frames import Frame
 from tracemend.readers.git.repository import run_git
 from tracemend.readers.input import Input
 from tracemend.readers.records import read_ids
 from tracemend.readers.table_parsing import Layout
 from tracemend.readers.tables import Table, read_table
+
+log = logging.getLogger(__name__)
 
 # Git would take the mistyped issue 1234 for the start of a hash.
 _HEXADECIMAL = re.compile(r"[0-9a-fA-F]+")
@@ -160,13 +164,17 @@ class IdResolver:
 
 
 def read_links(
-    path: Path, sources: Artifacts, targets: Artifacts, encoding: str | None = None
+    source: Path | Frame, sources: Artifacts, targets: Artifacts, encoding: str | None = None
 ) -> tuple[pl.DataFrame, Table]:
-    """Read a file of links, leaving out unconfirmed suggestions and pairs labelled false."""
-    table = read_table(path, _LINK_LAYOUT, encoding)
-    table = table.filter(
-        [str(status).lower() not in _UNCONFIRMED_STATUSES for status in table.text("status")]
-    )
+    """Read a table of links, leaving out unconfirmed suggestions and pairs labelled false."""
+    table = read_table(source, _LINK_LAYOUT, encoding)
+    confirmed = [str(word).lower() not in _UNCONFIRMED_STATUSES for word in table.text("status")]
+    if isinstance(source, Frame) and confirmed and not any(confirmed):
+        log.warning(
+            "%s: no row has the status of a link; to count them all, drop the column 'status'",
+            source,
+        )
+    table = table.filter(confirmed)
     table = table.filter(
         [str(label).lower() not in _FALSE_LABELS for label in table.text("linked")]
     )
@@ -174,7 +182,7 @@ def read_links(
         "source": _resolve_column(table, "source", sources),
         "target": _resolve_column(table, "target", targets),
         "relation": [relation.lower() if relation else None for relation in table.text("relation")],
-        "origin": [path.name] * len(table),
+        "origin": [table.path.name] * len(table),
         "inherited": [False] * len(table),
     }
     return pl.DataFrame(links, schema=DECLARED_SCHEMA), table

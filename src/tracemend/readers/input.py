@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import polars as pl
 
@@ -13,6 +13,7 @@ from tracemend.core.errors import InputError, quoted
 from tracemend.core.options import InputOptions, NamedPaths, Unit
 from tracemend.readers.documents.outline import Unread
 from tracemend.readers.documents.splitting import ParsedFiles
+from tracemend.readers.frames import Frame
 from tracemend.readers.tables import Table
 from tracemend.readers.tools.base import ToolFormat
 
@@ -24,7 +25,7 @@ _Read = TypeVar("_Read")
 
 @dataclass(frozen=True)
 class Input:
-    """The rows of one file, folder or repository, and how it was read."""
+    """The rows of one file, folder, repository or data frame, and how it was read."""
 
     option: str  # the one that named it, such as `issues`
     name: str | None
@@ -39,6 +40,7 @@ class Input:
     unread: Sequence[Unread] = ()
     holds_requirements: bool = False  # sources do, and so may targets that are not code
     unit: Unit = "file"  # what `link` ranks in its code
+    frame: Frame | None = None  # set if it is a data frame, whose `path` is only a label
 
     @property
     def is_repository(self) -> bool:
@@ -51,6 +53,8 @@ class Input:
 
     def path_of(self, name: str) -> str:
         """Return the path of a file within the input, from the working directory."""
+        if self.frame:
+            return str(self.frame)
         folder = self.path if self.path.is_dir() else self.path.parent
         return (folder / name).as_posix() + ("/" if name.endswith("/") else "")
 
@@ -77,7 +81,9 @@ class FileVersions:
 TODAY = FileVersions()
 
 
-def input_from_table(option: str, name: str | None, rows: pl.DataFrame, table: Table) -> Input:
+def input_from_table(
+    option: str, name: str | None, rows: pl.DataFrame, table: Table, frame: Frame | None = None
+) -> Input:
     return Input(
         option=option,
         name=name,
@@ -86,18 +92,27 @@ def input_from_table(option: str, name: str | None, rows: pl.DataFrame, table: T
         rows=rows,
         columns=table.headers,
         ignored=table.ignored,
+        frame=frame,
     )
 
 
 def parse_named_paths(paths: NamedPaths | None) -> list[tuple[str | None, str]]:
     """Turn an option's value into pairs of a name, or None, and a path with `~` expanded."""
+    return [(name, path) for name, path, _ in parse_named_inputs(paths)]
+
+
+def parse_named_inputs(paths: Any) -> list[tuple[str | None, str, Frame | None]]:
+    """Do as `parse_named_paths`, and add the `Frame` for each path that is the label of one."""
     if isinstance(paths, Mapping):
-        return [(name, os.path.expanduser(path)) for name, path in paths.items()]  # noqa: PTH111
-    found = []
-    for path in [paths] if isinstance(paths, str | os.PathLike) else paths or ():
-        name, rest = split_name(path) if isinstance(path, str) else (None, path)
-        found.append((name, os.path.expanduser(rest)))  # noqa: PTH111 - a range is not a Path
-    return found
+        named = list(paths.items())
+    else:
+        listed = [paths] if isinstance(paths, str | os.PathLike) else paths or ()
+        named = [split_name(path) if isinstance(path, str) else (None, path) for path in listed]
+    return [
+        # A range is not a Path.
+        (name, os.path.expanduser(path), path if isinstance(path, Frame) else None)  # noqa: PTH111
+        for name, path in named
+    ]
 
 
 def split_name(path: str, folder: Path = Path()) -> tuple[str | None, str]:

@@ -18,9 +18,11 @@ from tracemend.core.options import PATH_OPTIONS, InputOptions, NamedPaths, Unit
 from tracemend.readers.clashes import resolve_clashes
 from tracemend.readers.code.index import FunctionIndex
 from tracemend.readers.documents.folders import Folder
-from tracemend.readers.documents.reader import read_documents
+from tracemend.readers.documents.frames import read_frame_documents
+from tracemend.readers.documents.reader import LoadedDocuments, read_documents
 from tracemend.readers.exclusions import exclude_exported_copies, exclude_other_inputs
 from tracemend.readers.files import read_text
+from tracemend.readers.frames import Frame
 from tracemend.readers.git.history import EVERY_COMMIT, find_merges, read_history
 from tracemend.readers.id_lookup import read_links
 from tracemend.readers.input import (
@@ -30,6 +32,7 @@ from tracemend.readers.input import (
     as_sequence,
     input_from_table,
     parse_column_option,
+    parse_named_inputs,
     parse_named_paths,
 )
 from tracemend.readers.issues.reader import read_issue_input
@@ -145,8 +148,8 @@ def read_side(
     """
     inputs, in_range = _read_commits(options) if "commits" in which else ([], None)
     if "issues" in which:
-        for name, path in parse_named_paths(options.get("issues")):
-            inputs.append(read_issue_input(name, path, options))
+        for name, path, frame in parse_named_inputs(options.get("issues")):
+            inputs.append(read_issue_input(name, path, options, frame))
     for option in _DOCUMENT_OPTIONS:
         if option in which:
             inputs += _read_documents(option, options, other_paths, needs_links)
@@ -165,15 +168,16 @@ def join_sides(
     source_artifacts, target_artifacts = _concat(source_inputs), _concat(target_inputs)
     options = options or {}
 
-    def read(path: Path) -> Input:
-        rows, table = read_links(path, source_artifacts, target_artifacts, options.get("encoding"))
-        return input_from_table("links", None, rows, table)
+    def read(path: Path, frame: Frame | None = None) -> Input:
+        encoding = options.get("encoding")
+        rows, table = read_links(frame or path, source_artifacts, target_artifacts, encoding)
+        return input_from_table("links", None, rows, table, frame)
 
-    link_inputs = [
-        replace(input, path=Path(path))
-        for _, path in parse_named_paths(link_files)
-        if (input := _versions(options).read(Path(path), read))
-    ]
+    link_inputs = []
+    for _, written, frame in parse_named_inputs(link_files):
+        path = Path(written)
+        if input := read(path, frame) if frame else _versions(options).read(path, read):
+            link_inputs.append(replace(input, path=path))
     return LoadedInputs(
         sources=source_artifacts,
         targets=target_artifacts,
@@ -254,9 +258,10 @@ def refuse_unused_columns(
 
 def _read_commits(options: InputOptions) -> tuple[list[Input], pl.Series | None]:
     """Return the inputs of commits and, if there is a range, the ids to report on."""
-    paths = [(name, Path(path)) for name, path in parse_named_paths(options.get("commits"))]
+    given = parse_named_inputs(options.get("commits"))
+    paths = [(name, Path(path), frame) for name, path, frame in given]
     ranges = parse_named_paths(options.get("range"))
-    repositories = {name for name, path in paths if path.is_dir()}
+    repositories = {name for name, path, _ in paths if path.is_dir()}
     for name, revisions in ranges:
         if not repositories or (name and name not in repositories):
             which = f"named {quoted(name)} " if name else ""
@@ -266,7 +271,7 @@ def _read_commits(options: InputOptions) -> tuple[list[Input], pl.Series | None]
             )
     select_diffs = cast(ReadOptions, options).get("diffed", lambda _: EVERY_COMMIT)
     inputs, reported = [], []
-    for name, path in paths:
+    for name, path, frame in paths:
         if path.is_dir():
             own_ranges = [revisions for owner, revisions in ranges if owner in (None, name)]
             rows, in_range = read_history(
@@ -283,9 +288,9 @@ def _read_commits(options: InputOptions) -> tuple[list[Input], pl.Series | None]
         else:
             columns = parse_column_option(options)
             rows, table = read_commits(
-                path, options.get("date_order"), columns, options.get("encoding")
+                frame or path, options.get("date_order"), columns, options.get("encoding")
             )
-            input, ids = input_from_table("commits", name, _as_commits(rows), table), rows
+            input, ids = input_from_table("commits", name, _as_commits(rows), table, frame), rows
         inputs.append(input)
         reported.append(ids.select(qualify_ids(name, pl.col("id"))).to_series())
     return inputs, pl.concat(reported) if ranges else None
@@ -309,7 +314,10 @@ def _read_documents(
             needs_links=needs_links,
             parsed=_versions(options).parsed,
         )
-        input = Input(
+        return exclude_other_inputs(to_input(name, path, documents), other_paths)
+
+    def to_input(name: str | None, path: Path, documents: LoadedDocuments) -> Input:
+        return Input(
             option=option,
             name=name,
             path=path,
@@ -324,11 +332,15 @@ def _read_documents(
             holds_requirements=documents.holds_requirements,
             unit=options.get("unit") or "file",
         )
-        return exclude_other_inputs(input, other_paths)
 
     inputs = []
-    for name, written in parse_named_paths(options.get(option)):
+    for name, written, frame in parse_named_inputs(options.get(option)):
         path = Path(written)
+        if frame:
+            columns = parse_column_option(options)
+            documents = read_frame_documents(frame, columns, as_targets=option == "targets")
+            inputs.append(replace(to_input(name, path, documents), frame=frame))
+            continue
         # For sources, `include` may be meant for the code alone, and the reader then ignores it.
         include = as_sequence(options.get("include", ())) if option == "targets" else ()
         is_wanted = Folder(path, include, ()).may_need
@@ -370,7 +382,9 @@ def _concat(inputs: list[Input]) -> Artifacts:
             input for input, own in zip(inputs, tables, strict=True) if repeated[0] in own["id"]
         )
         remedy = f"give each a name of its own, as in --{first.option} NAME={first.path}"
-        if first.option == "issues":
+        if first.frame or second.frame:
+            remedy = f"concatenate them, or name each, as in {first.option}={{'a': …, 'b': …}}"
+        elif first.option == "issues":
             remedy = f"put exports of one tracker in one folder and give that, or else {remedy}"
         raise InputError(
             f"{second.path}: the id {quoted(repeated[0])} is also in {first.path}; {remedy}"

@@ -11,6 +11,7 @@ from tracemend.core.errors import InputError, quoted
 from tracemend.core.options import DateOrder
 from tracemend.readers.dates import read_timestamps
 from tracemend.readers.files import guard_parsing
+from tracemend.readers.frames import Frame
 from tracemend.readers.git.diffs import DIFF_BYTES, max_diff_bytes
 from tracemend.readers.table_parsing import Layout, TableFormat
 from tracemend.readers.tables import Table, iter_tables
@@ -47,19 +48,19 @@ _WHOLE_FILE_COLUMNS = ("id", "collection", "created", "committed", "date_only")
 
 
 def read_commits(
-    path: Path,
+    source: Path | Frame,
     date_order: DateOrder | None,
     chosen_headers: Mapping[str, str] | None = None,
     encoding: str | None = None,
 ) -> tuple[pl.DataFrame, Table]:
-    """Read a file of commits, and return their rows and the table that they came from.
+    """Read a file or a frame of commits, and return their rows and the table that they came from.
 
     To save memory, the table keeps only the columns that are checked across the whole file.
     """
-    blocks, contents = [], []
+    path, blocks, contents = Path(source), [], []
     layout = _COMMIT_LAYOUT.with_chosen_headers(chosen_headers or {})
     with guard_parsing(path):
-        for block in iter_tables(path, layout, encoding):
+        for block in iter_tables(source, layout, encoding):
             block = _drop_kinds(block, "issue", "pull-request")
             if len(block):
                 refuse_stray_text(block, read_unqualified_ids(block))
@@ -150,9 +151,11 @@ def _drop_sheet_notes(table: Table) -> Table:
 
 
 def _require_rows(table: Table, plural: str) -> Table:
-    if not len(table):
-        raise InputError(f"{table.path}: no {plural} below the header; export them again")
-    return table
+    if len(table):
+        return table
+    if TableFormat.FRAME in table.formats:
+        raise InputError(f"{table.path}: no {plural} in it; check how it was filtered")
+    raise InputError(f"{table.path}: no {plural} below the header; export them again")
 
 
 def _clean_ids(table: Table, column: str) -> pl.Series:

@@ -52,6 +52,7 @@ class TableFormat(Enum):
 
     CSV = "CSV"
     EXCEL = "Excel"
+    FRAME = "data frame"
     JSON = "JSON"
     JSON_LINES = "JSON Lines"
     WORD = "Word"

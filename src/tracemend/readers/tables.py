@@ -14,6 +14,7 @@ from tracemend.core import limits
 from tracemend.core.errors import InputError, quoted
 from tracemend.readers.files import guard_parsing, read_blocks
 from tracemend.readers.filetypes import office_format
+from tracemend.readers.frames import Frame
 from tracemend.readers.table_parsing import (
     Grid,
     HeaderScorer,
@@ -100,7 +101,8 @@ class Table:
 
     @property
     def has_json(self) -> bool:
-        return TableFormat.JSON in self.formats or TableFormat.JSON_LINES in self.formats
+        """Whether cells may be null, numbers, lists or objects, as those of a frame may too."""
+        return bool(self.formats & {TableFormat.JSON, TableFormat.JSON_LINES, TableFormat.FRAME})
 
     def raw(self, column: str) -> list[Any]:
         """Return a column as it was parsed, or all None if the file lacks it."""
@@ -154,14 +156,20 @@ class Table:
             limits.TEXT.check(self.location(row), lengths[row] or 0)
 
 
-def read_table(path: Path, layout: Layout, encoding: str | None = None) -> Table:
-    """Read a file in any of the formats, told apart by its content."""
-    with guard_parsing(path):
-        return Table.concat(path, list(iter_tables(path, layout, encoding)))
+def read_table(source: Path | Frame, layout: Layout, encoding: str | None = None) -> Table:
+    """Read a frame, or a file in any of the formats, told apart by its content."""
+    with guard_parsing(Path(source)):
+        return Table.concat(Path(source), list(iter_tables(source, layout, encoding)))
 
 
-def iter_tables(path: Path, layout: Layout, encoding: str | None = None) -> Iterator[Table]:
+def iter_tables(
+    source: Path | Frame, layout: Layout, encoding: str | None = None
+) -> Iterator[Table]:
     """Yield one table, or one for each block of a large file of JSON Lines."""
+    path = Path(source)
+    if isinstance(source, Frame):
+        yield Table.from_grid(path, source.to_grid(), layout)
+        return
     earlier: list[str] = []
     for line, content in read_blocks(path, encoding):
         grids = parse_grids(path, content, layout.count_matches, Counter(), line)

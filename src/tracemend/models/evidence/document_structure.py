@@ -11,7 +11,8 @@ from tracemend.models.evidence.document_features import Measure, narrow_measure
 from tracemend.text.term_matrix import tf_idf
 
 _PATH = pl.col("paths").list.first()
-_FILE_NAME = _PATH.str.replace_all(r"^.*/|\.[A-Za-z]+$", "")
+# The label of a data frame, such as `<sources frame>`, says nothing about its documents.
+_FILE_NAME = _PATH.str.replace_all(r"^<.*>$|^.*/|\.[A-Za-z]+$", "")
 _FOLDER = _PATH.str.replace(r"[^/]*$", "")
 _HEADINGS = pl.col("headings").list.join("\n")
 _NEAREST_HEADING = pl.col("headings").list.last()

@@ -91,7 +91,7 @@ def _locate(artifacts: Artifacts, inputs: Sequence[Input]) -> pl.DataFrame:
     schema = dict.fromkeys(["owner", "top", "folder"], pl.String)
     places = [pl.DataFrame(schema=schema)]
     for input in inputs:
-        if top := find_top(folder := base_folder(input)):
+        if not input.frame and (top := find_top(folder := base_folder(input))):
             inside = "".join(f"{part}/" for part in folder.relative_to(top).parts)
             if not _NOT_UTF_8.search(f"{top}{inside}"):
                 owner = qualify_ids(input.name, pl.col("id"))

@@ -6,12 +6,14 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from tracemend.core.errors import InputError
 from tracemend.core.progress import progress
 from tracemend.readers.files import XML_OPTIONS, XmlElement, guard_parsing, read_content, xml_error
+from tracemend.readers.frames import Frame
 from tracemend.readers.issues.columns import (
     BUGZILLA,
     GITLAB,
@@ -67,6 +69,17 @@ class IssueExportReader:
                 f"{path}: no file in it has issues; give one of its files by itself to see why"
             )
         return Table.concat(path, tables)
+
+    def read_frame(self, frame: Frame) -> Table:
+        """Read a frame's rows as the objects of a JSON export, which may have nested fields."""
+        grid, records, numbers = frame.to_grid(), [], []
+        for number, row in zip(grid.row_numbers, grid.rows, strict=True):
+            found = _extract(row, self._missing_columns, f"{grid.location_prefix} {number}")
+            records += found
+            numbers += [number] * len(found)
+        headers = list(dict.fromkeys(chain.from_iterable(records))) or grid.headers
+        grid = replace(grid, headers=headers, rows=records, row_numbers=numbers)
+        return self._make_table(frame.path, grid, _detect_json_dialect(headers))
 
     def _list_files(self, top: Path) -> Iterator[Path]:
         def refuse(error: OSError) -> None:
@@ -157,20 +170,28 @@ def _parse_json_export(
             if value.get("service") in ("github", "gitlab"):
                 names = {"projects": [str(value.get("project")).lower()]}
             continue
-        try:
-            for record in extract_records(value, missing_columns):
-                records.append(record | names if names else record)
-                lines.append(line)
-        except (AttributeError, KeyError, TypeError):
-            raise InputError(
-                f"{path}, line {line}: a record in no tracker's shape; export the file again"
-            ) from None
+        for record in _extract(value, missing_columns, f"{path}, line {line}"):
+            records.append(record | names if names else record)
+            lines.append(line)
     is_one_value = len(set(lines)) < len(lines) or (len(lines) == 1 and ".json" in path.suffixes)
     grid = Grid.from_records(
         path, TableFormat.JSON if is_one_value else objects.format, records, lines
     )
-    is_jira = "key" in grid.headers and not {"self", "issuetype"}.isdisjoint(grid.headers)
-    return grid, JIRA_REST if is_jira else detect_dialect(grid.headers)
+    return grid, _detect_json_dialect(grid.headers)
+
+
+def _extract(value: JsonObject, missing_columns: MissingColumns, location: str) -> list[JsonObject]:
+    try:
+        return extract_records(value, missing_columns)
+    except (AttributeError, KeyError, TypeError):
+        raise InputError(
+            f"{location}: a record in no tracker's shape; export the file again"
+        ) from None
+
+
+def _detect_json_dialect(headers: Sequence[str]) -> TrackerDialect:
+    is_jira = "key" in headers and not {"self", "issuetype"}.isdisjoint(headers)
+    return JIRA_REST if is_jira else detect_dialect(headers)
 
 
 def _parse_xml_export(

@@ -5,6 +5,7 @@ from pathlib import Path
 from tracemend.core.errors import InputError
 from tracemend.core.options import InputOptions
 from tracemend.readers.files import guard_parsing
+from tracemend.readers.frames import Frame
 from tracemend.readers.input import Input, parse_column_option
 from tracemend.readers.issues.exports import IssueExportReader
 from tracemend.readers.issues.parsing import parse_issues
@@ -12,12 +13,14 @@ from tracemend.readers.records import keep_issues
 from tracemend.readers.remote.sync import is_address, sync_snapshot
 
 
-def read_issue_input(name: str | None, path_or_address: str, options: InputOptions) -> Input:
-    """Read the issues of an export, a folder of exports, or a live tracker."""
+def read_issue_input(
+    name: str | None, path_or_address: str, options: InputOptions, frame: Frame | None = None
+) -> Input:
+    """Read the issues of an export, a folder of exports, a live tracker or a data frame."""
     path = _local_path(path_or_address, options)
     reader = IssueExportReader(parse_column_option(options), options.get("encoding"))
     with guard_parsing(path):
-        table = keep_issues(reader.read(path))
+        table = keep_issues(reader.read_frame(frame) if frame else reader.read(path))
         rows = parse_issues(table, options.get("date_order"))
     reader.skipped["further copies of an issue"] = len(table) - rows.height
     return Input(
@@ -29,6 +32,7 @@ def read_issue_input(name: str | None, path_or_address: str, options: InputOptio
         columns=table.headers,
         ignored=table.ignored,
         skipped=dict(+reader.skipped),
+        frame=frame,
     )
 
 
