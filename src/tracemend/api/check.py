@@ -19,8 +19,10 @@ from tracemend.audit.coverage import Coverage
 from tracemend.audit.impact.links import RelationVersion
 from tracemend.audit.impact.narrowing import narrow_coverage
 from tracemend.audit.impact.report import Impact
+from tracemend.audit.markdown import render_markdown
 from tracemend.audit.policy import Policy, commits_needing_diffs
-from tracemend.audit.render import render_json, render_junit, render_text
+from tracemend.audit.render import format_verdict, render_json, render_junit, render_text
+from tracemend.audit.sarif import render_sarif
 from tracemend.core.artifacts import Artifacts, unqualified_ids
 from tracemend.core.errors import InputError
 from tracemend.core.files import check_writable
@@ -47,8 +49,20 @@ from tracemend.readers.project import LoadedInputs
 from tracemend.readers.results.reports import find_result_files
 from tracemend.references.needs import find_needs
 
-_RENDERERS = {"text": render_text, "json": render_json, "junit": render_junit}
-_FORMAT_BY_SUFFIX: dict[str, CheckFormat] = {".txt": "text", ".json": "json", ".xml": "junit"}
+_RENDERERS = {
+    "text": render_text,
+    "json": render_json,
+    "junit": render_junit,
+    "markdown": render_markdown,
+    "sarif": render_sarif,
+}
+_FORMAT_BY_SUFFIX: dict[str, CheckFormat] = {
+    ".txt": "text",
+    ".json": "json",
+    ".xml": "junit",
+    ".md": "markdown",
+    ".sarif": "sarif",
+}
 _LIKELY_SCHEMA = pl.Schema(
     dict.fromkeys(("between", "side", "source", "target"), pl.String())
     | {"score": pl.Float64()}
@@ -128,8 +142,9 @@ class Audit(Result):
 
         Parameters
         ----------
-        format : {"text", "json", "junit"}
-            The text lists the first findings of each check, and the others list all.
+        format : {"text", "json", "junit", "markdown", "sarif"}
+            Text and Markdown list the first findings of each check, and SARIF as many as GitHub
+            takes. JSON and JUnit list all.
 
         Returns
         -------
@@ -155,9 +170,7 @@ class Audit(Result):
         return self.render()
 
     def _headline(self) -> str:
-        results = self.checks["passed"].drop_nulls()
-        outcome = "passed" if self.passed else f"failed {(~results).sum()} of {len(results)} checks"
-        return f"{outcome}, for {self._report.scope}"
+        return f"{format_verdict(self._report)}, for {self._report.scope}"
 
     def _display(self) -> list[str | ShownTable]:
         findings = self.findings.sort("fails", descending=True, maintain_order=True)
@@ -199,8 +212,8 @@ def check(
     seed : int
         The seed of that model's random choices.
     out : path, optional
-        A .txt, .json or .xml file to write the report to.
-    format : {"text", "json", "junit"}, optional
+        A .txt, .json, .xml, .md or .sarif file to write the report to.
+    format : {"text", "json", "junit", "markdown", "sarif"}, optional
         The format of `out`, where its ending does not say.
     **inputs
         The input options, such as `issues`, `commits`, `sources`, `targets` and `links`.

@@ -31,6 +31,7 @@ from tracemend.audit.findings import (
     find_shared,
 )
 from tracemend.audit.impact.report import Impact
+from tracemend.audit.places import CITES
 from tracemend.audit.policy import COVERAGE_LIMITS, CheckLimits, Policy
 from tracemend.audit.scope import Touched
 from tracemend.audit.verification.results import (
@@ -193,7 +194,7 @@ class RelationChecks:
             yield counts.STALE_REFERENCE, describe_stale(self.touched)
 
         ends = {side: pl.when(pl.col("side") == side).then("id") for side in SIDES}
-        cited = pl.format("cites {}", "key")
+        cited = CITES + pl.col("key")
         yield counts.DANGLING, coverage.dangling.with_columns(**ends, note=cited)
 
         if coverage.filters.version and coverage.loaded.in_range is not None:

@@ -41,13 +41,9 @@ def render_text(report: AuditReport, likely: pl.DataFrame) -> str:
         lines += ["", "What changed", *describe_impact(report.impact)]
     for relation in report.relations:
         title = relation.coverage.title
-        lines += ["", title, *_relation_lines(relation, _list_guesses(report, likely, title))]
-    results = report.checks["passed"].drop_nulls()
-    if report.passed:
-        lines += ["", "Passed."]
-    else:
-        failed = f"Failed {(~results).sum()} of {len(results)} checks."
-        lines += ["", failed, *_advice_lines(report, has_guesses=not likely.is_empty())]
+        lines += ["", title, *_relation_lines(relation, list_guesses(report, likely, title))]
+    lines += ["", f"{format_verdict(report).capitalize()}."]
+    lines += list_advice(report, has_guesses=not likely.is_empty())
     # In an Actions log, `##[` anywhere in a line would be a command to the runner.
     return "\n".join(map(printable, lines)).replace("##[", "## [")
 
@@ -79,7 +75,7 @@ def render_junit(report: AuditReport, likely: pl.DataFrame) -> str:
     for relation in report.relations:
         suite = SubElement(root, "testsuite", name=relation.coverage.title)
         for check in relation.checks:
-            guesses = _list_guesses(report, likely, relation.coverage.title)
+            guesses = list_guesses(report, likely, relation.coverage.title)
             findings = _finding_lines(check, relation, guesses)
             group = f"{relation.coverage.title}: {format_check_name(check, relation)}"
             case = SubElement(suite, "testcase", classname=group, name=check.name)
@@ -103,6 +99,11 @@ def render_junit(report: AuditReport, likely: pl.DataFrame) -> str:
     indent(root)
     xml = _NOT_IN_XML.sub("\ufffd", tostring(root, "unicode"))
     return f'<?xml version="1.0" encoding="UTF-8"?>\n<!-- tracemend check -->\n{xml}'
+
+
+def format_verdict(report: AuditReport) -> str:
+    results = report.checks["passed"].drop_nulls()
+    return "passed" if report.passed else f"failed {(~results).sum()} of {len(results)} checks"
 
 
 def format_check_name(check: Check, relation: RelationChecks) -> str:
@@ -141,7 +142,7 @@ def guess_line(end: str) -> pl.Expr:
     return _join_parts("maybe " + pl.col(end), score, pl.col(f"{end}_title")).alias("guess")
 
 
-def _list_guesses(report: AuditReport, likely: pl.DataFrame, between: str) -> pl.DataFrame:
+def list_guesses(report: AuditReport, likely: pl.DataFrame, between: str) -> pl.DataFrame:
     """Return the `guess` lines of each `side` and `id`: whether it has a target, and which."""
     outlooks = report.has_target.filter(between=between)
     lines = [outlooks.select(side=pl.lit("source"), id="source", guess="meaning")]
@@ -159,20 +160,21 @@ def _finding_lines(
     rows = check.findings[:max_findings].select(id=pl.coalesce("source", "target"), line=line)
     if not (side := check.side):
         ends, links = relation.changed_ends(check), check.findings.select(SIDES).iter_rows()
-        labels = ("accepted", "today") if check.counted is SUSPECT else ("before", "after")
         findings: list[list[str]] = []
         previous: Sequence[ChangedEnd] = ()
         for line, link in zip(rows["line"], links, strict=False):
             # A list shows a requirement's change once, however many links it has.
             is_repeat = max_findings is not None and ends.get(link) == previous
             previous = ends.get(link, ())
-            findings.append([line, *(() if is_repeat else _change_lines(previous, labels))])
+            findings.append([line, *(() if is_repeat else describe_changed_ends(check, previous))])
         return findings
     rows = rows.join(guesses.filter(side=side), "id", "left", maintain_order="left")
     return [[line, *(own or ())] for line, own in rows["line", "guess"].iter_rows()]
 
 
-def _change_lines(ends: Sequence[ChangedEnd], labels: tuple[str, str]) -> Iterator[str]:
+def describe_changed_ends(check: Check, ends: Sequence[ChangedEnd]) -> Iterator[str]:
+    """Yield the lines that show how the ends of a finding's link have changed."""
+    labels = ("accepted", "today") if check.counted is SUSPECT else ("before", "after")
     for end in ends:
         if len(ends) > 1:
             yield f"The {end.side}:"
@@ -200,7 +202,8 @@ def _join_parts(*parts: pl.Expr) -> pl.Expr:
     return pl.concat_str(given, separator="  ", ignore_nulls=True)
 
 
-def _advice_lines(report: AuditReport, has_guesses: bool) -> Iterator[str]:
+def list_advice(report: AuditReport, has_guesses: bool) -> Iterator[str]:
+    """Say what to do about the checks that failed. The lines are valid Markdown too."""
     failed = [(r.coverage, c) for r in report.relations for c in r.checks if c.passed is False]
     for counted in dict.fromkeys(check.counted for _, check in failed):
         if counted and counted.remedy:
@@ -236,10 +239,15 @@ def _relation_lines(relation: RelationChecks, guesses: pl.DataFrame) -> Iterator
             yield f"{'':8}· {line}"
         if (more := check.waived.height - _SHOWN_OTHERWISE) > 0:
             yield f"{'':8}… and {more:,} more waived; --format json lists all"
+    yield from (f"{'':8}{line}" for line in summarise_excused(relation))
+
+
+def summarise_excused(relation: RelationChecks) -> Iterator[str]:
+    """Count the waived and the exempt artifacts of each side by their commonest reasons."""
     for side in SIDES:
         for state in ("waived", "exempt"):
             if notes := Counter(relation.coverage.states(side).filter(state=state)["note"]):
                 reasons = ", ".join(f"{note} ({count:,})" for note, count in notes.most_common(5))
                 if len(notes) > 5:
                     reasons += ", …"
-                yield f"{'':8}{state.capitalize()} {relation.coverage.side_name(side)}: {reasons}"
+                yield f"{state.capitalize()} {relation.coverage.side_name(side)}: {reasons}"

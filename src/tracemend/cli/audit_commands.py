@@ -24,7 +24,8 @@ def check(
     inputs: InputOptions,
     scope: dict[str, Any],
     out: Annotated[
-        Path | None, Option(help="Also write the report: .json, .xml or .txt.", metavar="FILE")
+        Path | None,
+        Option(help="Also write the report: .txt, .json, .xml, .md or .sarif.", metavar="FILE"),
     ] = None,
     format: Annotated[
         CheckFormat | None, Option(help="Of the file, or without --out of what is printed.")

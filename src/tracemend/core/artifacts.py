@@ -43,6 +43,7 @@ SCHEMA = pl.Schema(
         "blobs": pl.String(),  # a hash of the new contents that `change` leaves out: binary files
         "paths": STRING_LIST,  # those a commit changed, or the one that a document is in
         "line": pl.UInt32(),  # where in that file the body starts
+        "id_line": pl.UInt32(),  # where in that file a requirement's id stands
         "position": pl.UInt32(),  # a document's place in the reading order of its input
         "headings": STRING_LIST,  # those that a requirement stands under, outermost first
         "first_line": pl.UInt32(),  # a function's own, after its comments and attributes

@@ -4,9 +4,10 @@ The command line and the readers need these, and both must do without the writer
 export format is in its record in `exports/registry.py`.
 """
 
+import re
 from typing import Literal, TypeAlias
 
-CheckFormat: TypeAlias = Literal["text", "json", "junit"]
+CheckFormat: TypeAlias = Literal["text", "json", "junit", "markdown", "sarif"]
 ExportFormatName: TypeAlias = Literal[
     "matrix",
     "impact",
@@ -37,6 +38,8 @@ OUTPUT_SIGNATURES = {
     "an evaluation as a page": r"<!doctype html>(?s:.{0,400})<title>tracemend ",
     "an evaluation as a table": r'model[,;\t]learner[,;\t]measure|\{"model":".*","learner":',
     "the text of a check": r"tracemend check: ",
+    "a check as Markdown": r"<!-- tracemend check -->",
+    "SARIF": r'\{\s*"\$schema": *"[^"]*sarif',
     "the audit workbook": r"Traceability audit\s+Result\t",
     "PySZZ": r'\[\s*\{\s*"repo_name":',
     "a TREC run": r"\S+ Q0 \S+ \d+ \S+ tracemend\n",
@@ -45,3 +48,10 @@ OUTPUT_SIGNATURES = {
     "a patch": r"Tags from tracemend export\. ",
     "JUnit results": r"(?:<\?xml[^>]*>\s*)?<testsuites?[\s>]",
 }
+SIGNATURE_LENGTH = 1000  # in characters
+
+
+def is_own_output(text: str) -> bool:
+    """Whether a text starts as one of tracemend's own results does."""
+    pattern = "|".join(OUTPUT_SIGNATURES.values()).replace(r"\z", r"\Z")
+    return bool(re.match(pattern, text[:SIGNATURE_LENGTH]))

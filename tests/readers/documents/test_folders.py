@@ -35,7 +35,9 @@ def test_a_file_is_one_document_named_by_its_path():
     documents = read_documents(
         write_project({"a/Cart.java": "one\r\ntwo\rthree", "SRS5.1": "text"})
     )
-    assert documents.rows.drop("position", "headings", "type", "cites", "attributes").rows() == [
+    assert documents.rows.drop(
+        "id_line", "position", "headings", "type", "cites", "attributes"
+    ).rows() == [
         ("SRS5.1", "document", "", "text", ["SRS5.1"], 1),
         ("a/Cart.java", "document", "", "one\ntwo\nthree", ["a/Cart.java"], 1),
     ]

@@ -45,7 +45,7 @@ def run(program, *arguments, cwd="."):
 
 def items(path, **options):
     """Each document by its id, with its cites and attributes in plain shapes."""
-    rows = read_documents(Path(path), **options).rows.drop("position").to_dicts()
+    rows = read_documents(Path(path), **options).rows.drop("id_line", "position").to_dicts()
     for row in rows:
         row["cites"] = [tuple(cite.values()) for cite in row["cites"] or ()]
         row["attributes"] = {pair["name"]: pair["value"] for pair in row["attributes"] or ()}

@@ -14,10 +14,7 @@ def describe_impact(impact: Impact) -> Iterator[str]:
     """Yield the changes of each level, the links gained and lost, and the tests to run again."""
     for level, changes in impact.changes.items():
         yield f"  {level}: {format_tally(changes)}"
-        # Changed requirements matter most, and then whatever reaches one.
-        ordered = sorted(
-            changes, key=lambda c: (not impact.reached_by(c), list(Status).index(c.status))
-        )
+        ordered = sort_by_importance(changes, impact)
         shown = _SHOWN_ITEMS if any(c.part.is_prose for c in changes) else _SHOWN_OTHERS
         entries = (_describe_change(change, impact) for change in ordered[:shown])
         yield from _list_entries(list(entries), len(changes))
@@ -31,6 +28,11 @@ def describe_impact(impact: Impact) -> Iterator[str]:
     tests = impact.test_table["id"]
     yield f"  test cases to run again: {len(tests):,}"
     yield from _list_entries([[id] for id in tests[:_SHOWN_OTHERS]], len(tests))
+
+
+def sort_by_importance(changes: Sequence[Change], impact: Impact) -> list[Change]:
+    """Put first the changes that reach something by a link, and among them the edits."""
+    return sorted(changes, key=lambda c: (not impact.reached_by(c), list(Status).index(c.status)))
 
 
 def format_tally(changes: Sequence[Change]) -> str:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tracemend.core.errors import InputError
-from tracemend.core.formats import OUTPUT_SIGNATURES
+from tracemend.core.formats import SIGNATURE_LENGTH, is_own_output
 from tracemend.readers.documents.files import DocumentFile
 from tracemend.readers.documents.folders import Folder, Skipped, SkipReason
 from tracemend.readers.documents.outline import Document, Unread, distinctive_ids, file_stem
@@ -25,7 +25,6 @@ from tracemend.readers.documents.splitting import split_file
 
 _OBLIGATION = re.compile(r"\b(?:shall|SHALL|MUST)\b")
 _OUTPUT_FOLDER = re.compile(r"(?:^|/)[._]?(?:build|dist|out|output|target|site|public|cache)/")
-_OWN_OUTPUT = re.compile("|".join(OUTPUT_SIGNATURES.values()).replace(r"\z", r"\Z"))
 
 _NO_PERMISSION = "it cannot be opened; check its permissions"
 # By the words under which `split_file` counts a file as skipped.
@@ -128,7 +127,7 @@ class SkipAccounting:
     def _is_own_output(self, path: str) -> bool:
         try:
             with (self.folder.root / path).open("rb") as file:
-                return bool(_OWN_OUTPUT.match(file.read(1000).decode("utf-8-sig", "replace")))
+                return is_own_output(file.read(SIGNATURE_LENGTH).decode("utf-8-sig", "replace"))
         except OSError:
             return False
 

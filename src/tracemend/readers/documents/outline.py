@@ -62,6 +62,12 @@ class Unread(NamedTuple):
     may_be_reference: bool = False  # it is no finding if another file defines its id
 
 
+def find_line(location: str | None) -> int | None:
+    """Return the number in a location such as `line 12`, or None for a row, a page or the like."""
+    unit, _, number = (location or "").partition(" ")
+    return int(number) if unit == "line" and number.isdecimal() else None
+
+
 class Heading(NamedTuple):
     level: int  # lower for the outer ones
     text: str

@@ -18,7 +18,7 @@ from tracemend.core.options import Split
 from tracemend.readers.documents.accounting import SkipAccounting, find_requirement_without_id
 from tracemend.readers.documents.files import DocumentFile, FileContents
 from tracemend.readers.documents.folders import Folder, Skipped
-from tracemend.readers.documents.outline import Unread, distinctive_ids, file_stem
+from tracemend.readers.documents.outline import Unread, distinctive_ids, file_stem, find_line
 from tracemend.readers.documents.purpose import (
     is_document,
     is_figure,
@@ -306,6 +306,7 @@ def _to_frame(found: Sequence[DocumentInFile]) -> pl.DataFrame:
         body="body",
         paths=pl.concat_list(pl.Series([file.name for file, _ in found], dtype=pl.String)),
         line="line",
+        id_line=pl.Series([find_line(d.location) for d in documents], dtype=pl.UInt32),
         position=pl.int_range(pl.len(), dtype=pl.UInt32),
         # Joined first, as lists are slow to hand to polars.
         headings=pl.Series(

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from tracemend.core import limits
+from tracemend.core.formats import is_own_output
 from tracemend.readers.documents.files import (
     DocumentFile,
     FileContents,
@@ -130,6 +131,9 @@ def _split_text(file: DocumentFile, data: bytes, text: str) -> FileContents:
     is_table = file.split in ("auto", "row") and _is_table(file, text)
     if not is_table:
         limits.TEXT.check(file.path, len(data))
+    if file.suffix in MARKUP_BY_SUFFIX and not file.is_explicit and is_own_output(text):
+        # Its lists of ids would pass for requirements. As a whole, it is known and left out.
+        return _as_one_document(file, "text", text, line=1)
     if file.reads_tools and (tool := detect_tool_by_text(file.path, text)):
         contents = _read_tool_items(file, tool, data, text)
         if contents.documents or not tool.may_be_prose:
