@@ -131,10 +131,9 @@ def test_link_fills_a_large_pool_and_searches_it_through_the_index(monkeypatch):
     assert "pseudo-links by round" in links.summary()
 
 
-@pytest.mark.parametrize("learner", ["auto", "label-propagation"])
-def test_only_a_large_pool_needs_faiss(learner, monkeypatch):
+def test_only_a_large_pool_needs_faiss(monkeypatch):
     monkeypatch.setitem(sys.modules, "faiss", None)
-    options = {"learner": learner, **history(cited=10).inputs()}
+    options = {"learner": "label-propagation", **history(cited=10).inputs()}
     tracemend.link(learning=tracemend.Learning(pool_size=6666, rounds=1), **options)
     with pytest.raises(InputError, match="needs the extra 'propagation'"):
         tracemend.link(learning=tracemend.Learning(pool_size=6667), **options)

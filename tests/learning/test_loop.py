@@ -10,9 +10,7 @@ import tracemend
 from tests.synthetic import history, pairs
 from tracemend.core.options import Learning, LinkSettings, Representation
 from tracemend.core.pairs import Pairs
-from tracemend.learning import loop
-from tracemend.learning.loop import PRETRAINED, TrainingData, choose_learner, train_rounds
-from tracemend.learning.pseudo_labels import PSEUDO_LABELLERS
+from tracemend.learning.loop import TrainingData, train_rounds
 from tracemend.learning.sampling import (
     hard_negatives,
     random_negatives,
@@ -54,13 +52,6 @@ class Linear:
             features(trained.pairs), trained.labels, trained.weights
         )
         return replace(self, fitted=fitted, rounds=(*self.rounds, training_round))
-
-
-class Spoilt(Linear):
-    """Learning makes it worse."""
-
-    def score(self, asked):
-        return 1 - features(asked)[:, 0].clip(0.1, 0.9) if self.fitted else super().score(asked)
 
 
 def training_data(known=10, **settings):
@@ -154,27 +145,20 @@ def test_a_pool_above_the_usual_size_is_filled(rng):
         assert pool.targets.max() == depth - 1
 
 
-def test_a_learner_that_falls_behind_skips_the_remaining_folds(rng, monkeypatch):
-    calls = []
-
-    def wrongly(model, labelled, pool, *_):
-        calls.append(1)
-        return (~pool.is_in(LINKS)).astype(np.float32)
-
-    monkeypatch.setattr(loop, "MIN_SOURCES_TO_DROP", 4)
-    monkeypatch.setitem(PSEUDO_LABELLERS, "label-propagation", wrongly)
-    chosen = choose_learner(Linear(), training_data(12), EVERY, np.arange(12) % 3, rng)
-    assert (chosen.held_back, len(calls)) == (12, Learning.rounds)
-    assert "label-propagation" not in chosen.losses
+@pytest.mark.parametrize(("cited", "learner"), [(2, "pre-trained"), (3, "none")])
+def test_auto_learns_from_the_labels_alone_once_three_sources_have_them(cited, learner):
+    inputs = history(cited=cited).inputs()
+    links = tracemend.link(**inputs)
+    from_labels = tracemend.link(learner="none", learning=Learning(rounds=0), **inputs)
+    assert links.learner == learner
+    assert links.table.equals(from_labels.table) == (learner == "none")
 
 
-def test_learning_is_chosen_only_where_it_helps(rng):
-    folds = np.arange(12) % 3
-    helped = choose_learner(Linear(), training_data(12), EVERY, folds, rng)
-    assert helped.learner != PRETRAINED
-    assert helped.losses[helped.learner] < helped.losses[PRETRAINED]
-    assert helped.held_back == 12
-    assert choose_learner(Spoilt(), training_data(12), EVERY, folds, rng).learner == PRETRAINED
+def test_auto_does_not_retrain_on_accepted_links():
+    project = prepare(read_inputs(history(cited=10).inputs())).project
+    reviewed = project.with_labels(project.known, accepted=project.known)
+    make_model = load_model("evidence", Representation(), 0)
+    assert fit(reviewed, make_model, project.known, LinkSettings()).choice.learner == "pre-trained"
 
 
 @pytest.mark.parametrize("labels", [0, 1, 10])
@@ -188,8 +172,6 @@ def test_the_evidence_model_copes_with_few_labels(labels, learner):
         assert len(pairs(links.claims) - project.links) <= 2
     if learner == "self-training" or (labels and learner == "label-propagation"):
         assert f"Learnt by {learner}" in links.summary()
-    elif labels == 10 and learner == "auto":
-        assert "10 held-back sources" in links.summary()
 
 
 @pytest.mark.parametrize(

@@ -1,40 +1,23 @@
-"""The DSSLink loop, and the choice of a learner for it.
+"""The DSSLink loop.
 
 The loop trains on the known links. Each later round infers pseudo-links among unlabelled pairs,
 samples non-links for them, and trains on both.
 """
 
 from collections import deque
-from collections.abc import Iterator, Mapping
-from copy import deepcopy
-from dataclasses import dataclass, field, replace
-from itertools import chain
-from typing import Generic, TypeAlias, TypeVar
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
 
 import numpy as np
 
-from tracemend.core.arrays import Floats, Indices, Mask
 from tracemend.core.options import Learning
 from tracemend.core.pairs import Pairs
-from tracemend.core.parallel import thread_map
-from tracemend.core.progress import progress
 from tracemend.learning.pseudo_labels import PSEUDO_LABELLERS
 from tracemend.learning.sampling import NegativeSampler, map_blocks
-from tracemend.metrics.ranking import average_precisions, log_losses
 from tracemend.models.base import Examples, Model, TrainingRound
 
 M = TypeVar("M", bound=Model)
-
-FOLDS = 3
-ENOUGH_SOURCES = 200  # once so many have been held back, further folds are skipped
-MIN_SOURCES_TO_DROP = 10  # once so many have, a learner that is behind is dropped
-MAP_TOLERANCE = 0.01
-
-PRETRAINED = "pre-trained"
-LEARNERS = ("none", "self-training", "label-propagation")
-
-# For each learner a row of losses and a row of average precisions, by held-back source.
-_LearnerScores: TypeAlias = dict[str, Floats]
 
 
 @dataclass(frozen=True)
@@ -59,21 +42,11 @@ class TrainingState(Generic[M]):
     rounds_done: int = 0  # the first training, on labels alone, counts as one
 
 
-@dataclass(frozen=True)
-class LearnerChoice:
-    """The learner to use, and the cross-validation results that led to it."""
-
-    learner: str  # one of LEARNERS, or PRETRAINED for no learning at all
-    held_back: int = 0  # sources
-    losses: Mapping[str, float] = field(default_factory=dict)  # mean log loss of such a source
-    note: str = ""  # what to tell the user, where the rest does not say it
-
-
 def train_rounds(
     model: M, data: TrainingData, learner: str, rng: np.random.Generator
 ) -> TrainingState[M]:
     """Run the whole loop. The learners `none` and `tracefun` make as many updates as the others."""
-    return _finish_rounds(TrainingState(model), data, learner, rng)
+    return deque(iter_rounds(TrainingState(model), data, learner, rng), maxlen=1).pop()
 
 
 def iter_rounds(
@@ -115,92 +88,3 @@ def iter_rounds(
         if number and learner != "tracefun":
             counts += (int(pseudo.labels.sum()),)
         yield TrainingState(model, pseudo_links=counts, rounds_done=number + 1)
-
-
-def _finish_rounds(
-    start: TrainingState[M], data: TrainingData, learner: str, rng: np.random.Generator
-) -> TrainingState[M]:
-    """Run the rounds that remain, and return the last state."""
-    return deque(chain([start], iter_rounds(start, data, learner, rng)), maxlen=1).pop()
-
-
-def choose_learner(
-    model: Model, data: TrainingData, candidates: Pairs, folds: Indices, rng: np.random.Generator
-) -> LearnerChoice:
-    """Choose the learner that best predicts known links that it was not shown.
-
-    `folds` has the fold of each of `data.links`, or -1 for a link that is never held back.
-    """
-    if folds.max(initial=0) < FOLDS - 1:
-        return LearnerChoice(PRETRAINED)
-    results: _LearnerScores = {name: np.empty((2, 0)) for name in (PRETRAINED, *LEARNERS)}
-    with progress("Trying learners", FOLDS) as advance:
-        for fold in range(FOLDS):
-            found = _run_fold(list(results), model, data, candidates, folds == fold, rng)
-            results = {name: np.hstack([rows, found[name]]) for name, rows in results.items()}
-            advance(1)
-            if (held_back := results[PRETRAINED].shape[1]) >= ENOUGH_SOURCES:
-                break
-            if held_back >= MIN_SOURCES_TO_DROP:
-                results = _drop_losing_learners(results)
-    losses = {name: float(rows[0].mean()) for name, rows in results.items()}
-    return LearnerChoice(_best_learner(results), held_back=held_back, losses=losses)
-
-
-def _best_learner(results: _LearnerScores) -> str:
-    """Return the best learner, preferring the simpler ones.
-
-    A learner must rank as well as the pre-trained model and have a lower loss. To replace a simpler
-    learner, it must gain more than a standard error on it.
-    """
-    best, *learners = results
-    for name in learners:
-        gains = results[best][0] - results[name][0]
-        error = 0 if best == PRETRAINED else gains.std(ddof=1) / np.sqrt(len(gains))
-        ranks_as_well = (results[name][1] - results[PRETRAINED][1]).mean() > -MAP_TOLERANCE
-        if gains.mean() > error and ranks_as_well:
-            best = name
-    return best
-
-
-def _drop_losing_learners(results: _LearnerScores) -> _LearnerScores:
-    """Drop the pseudo-labelling learners that are behind: they are slow, and seldom recover."""
-    leading = results[_best_learner(results)][0].mean()
-    return {
-        name: rows
-        for name, rows in results.items()
-        if name not in PSEUDO_LABELLERS or rows[0].mean() <= leading
-    }
-
-
-def _run_fold(
-    names: list[str],
-    model: Model,
-    data: TrainingData,
-    candidates: Pairs,
-    is_held_back: Mask,
-    rng: np.random.Generator,
-) -> _LearnerScores:
-    """Score each learner on one fold. To lessen noise they share round 0 and random numbers."""
-    held = data.links[is_held_back]
-    pairs = candidates[candidates.has_source_in(held.sources)] - data.excluded_from_negatives
-    rejected = data.rejected[~data.rejected.has_source_in(held.sources)]
-    training = replace(data, links=data.links[~is_held_back], rejected=rejected)
-    start = next(iter_rounds(TrainingState(model), training, "none", rng))
-
-    def evaluate(name: str) -> Floats:
-        trained = (
-            model
-            if name == PRETRAINED
-            else _finish_rounds(start, training, name, deepcopy(rng)).model
-        )
-        return _score_held_out(trained, pairs, held)
-
-    slowest_first = names[::-1]
-    return dict(zip(slowest_first, thread_map(evaluate, slowest_first), strict=True))
-
-
-def _score_held_out(model: Model, pairs: Pairs, links: Pairs) -> Floats:
-    scores, labels, counts = model.score(pairs), pairs.is_in(links), np.bincount(links.sources)
-    losses = np.bincount(pairs.sources, log_losses(scores, labels), len(counts))
-    return np.array([losses[counts > 0], average_precisions(pairs.sources, scores, labels, counts)])

@@ -13,28 +13,14 @@ import numpy as np
 from tracemend.core.arrays import Floats, Mask
 from tracemend.core.errors import InputError, printable
 from tracemend.core.files import remove_temp_files
-from tracemend.core.options import LinkSettings
+from tracemend.core.options import Learning, LinkSettings
 from tracemend.core.pairs import Pairs
 from tracemend.core.progress import print_notice
-from tracemend.learning.loop import (
-    FOLDS,
-    PRETRAINED,
-    LearnerChoice,
-    TrainingData,
-    TrainingState,
-    choose_learner,
-    iter_rounds,
-    train_rounds,
-)
+from tracemend.learning.loop import TrainingData, TrainingState, iter_rounds, train_rounds
 from tracemend.learning.pseudo_labels import require_neighbour_index
 from tracemend.linking.calibration import calibrate, choose_threshold
 from tracemend.linking.pair_selection import PairBlock
-from tracemend.linking.training_data import (
-    build_training_data,
-    partly_labelled_sources,
-    trainable_artifacts,
-)
-from tracemend.metrics.splits import assign_folds
+from tracemend.linking.training_data import build_training_data, trainable_artifacts
 from tracemend.models.base import Model, Project, Scorer, Tunable, Workload
 from tracemend.models.evidence.change_model import ChangeModel
 from tracemend.models.evidence.document_model import DocumentModel
@@ -43,6 +29,20 @@ from tracemend.models.registry import ModelFactory
 from tracemend.models.storage import open_saved_model
 
 LONG_RUN_SECONDS = 30
+
+# What `--learner auto` does with an evidence model. On commits, further rounds gain nothing.
+MIN_SOURCES_TO_LEARN = 3  # that have declared links
+_AUTO_LEARNING = {"history": Learning(rounds=0), "documents": Learning()}
+
+PRETRAINED = "pre-trained"
+
+
+@dataclass(frozen=True)
+class LearnerChoice:
+    """The learner that the settings and the known links call for."""
+
+    learner: str  # PRETRAINED for no learning at all
+    note: str = ""  # what to tell the user, where the learner's name does not say it
 
 
 @dataclass(frozen=True)
@@ -94,21 +94,21 @@ def fit(
             )
         return FittedModel(model, calibrate(model, project, linked))
 
-    choice = _initial_choice(model, project, settings)
+    choice = _choose_learner(model, project, settings)
+    if settings.learner == "auto" and not isinstance(model, Tunable):
+        settings = replace(settings, learning=_AUTO_LEARNING[project.kind])
     state: TrainingState[Any] = TrainingState(model)
-    if choice.learner in ("auto", "label-propagation"):
+    if choice.learner == "label-propagation":
         require_neighbour_index(settings.learning)
     # A deep model may have a warm start to do, even with no learner.
     if choice.learner != PRETRAINED or isinstance(model, Tunable):
         rng = np.random.default_rng(settings.seed)
         data = build_training_data(model, project, linked, settings, choice.learner, pool, rng)
-        if choice.learner == "auto":
-            choice = _cross_validate(model, project, data, rng)
         if isinstance(model, Tunable):
             state = _fine_tune(
                 model, project, data, choice.learner, settings, pool, checkpoint, rng
             )
-        elif choice.learner != PRETRAINED:
+        else:
             state = train_rounds(model, data, choice.learner, rng)
     score = calibrate(state.model, project, linked)
     is_documents = isinstance(model, DocumentModel)
@@ -132,17 +132,24 @@ def _fit_by_change(
     return replace(fitted, model=trained, score=partial(model.score_by, fitted.score))
 
 
-def _initial_choice(model: Model, project: Project, settings: LinkSettings) -> LearnerChoice:
-    """Return the learner that the settings and labels call for. It may still be `auto`."""
+def _choose_learner(model: Model, project: Project, settings: LinkSettings) -> LearnerChoice:
+    """Resolve `auto`, and give up a learner that has nothing to learn from.
+
+    `auto` infers no pseudo-links, as they take time and do not improve the evidence model.
+    """
     if isinstance(model, Tunable):
         return _choose_deep_learner(model, project, settings)
+    if settings.learner == "auto":
+        # Accepted links do not count, since their sources may have more that await review.
+        sources = len(np.unique((project.known - project.accepted).sources))
+        return LearnerChoice("none" if sources >= MIN_SOURCES_TO_LEARN else PRETRAINED)
     has_labels = len(project.known) + len(project.rejected) > 0
     can_learn = has_labels or settings.learner == "self-training"
     return LearnerChoice(settings.learner if can_learn else PRETRAINED)
 
 
 def _choose_deep_learner(model: Tunable, project: Project, settings: LinkSettings) -> LearnerChoice:
-    """Choose a deep model's learner by rule, as trying each would take ten times as long."""
+    """Choose a deep model's learner. Under `auto`, a saved model is used as it is."""
     has_links, is_auto = len(project.known) > 0, settings.learner == "auto"
     if not (has_links or model.is_trained or model.wants_warm_start):
         raise InputError(
@@ -159,16 +166,6 @@ def _choose_deep_learner(model: Tunable, project: Project, settings: LinkSetting
             PRETRAINED, note="Learnt from the commits' own messages and diffs alone."
         )
     return LearnerChoice(PRETRAINED, note="Used the saved model as it is.")
-
-
-def _cross_validate(
-    model: Model, project: Project, data: TrainingData, rng: np.random.Generator
-) -> LearnerChoice:
-    """Choose a learner on held-back links of the sources whose links are all known."""
-    can_hold_back = ~data.links.has_source_in(partly_labelled_sources(project))
-    folds = np.full(len(data.links), -1)
-    folds[can_hold_back] = assign_folds(data.links[can_hold_back], project.targets, FOLDS, rng)
-    return choose_learner(model, data, project.candidates, folds, rng)
 
 
 def _fine_tune(

@@ -6,7 +6,7 @@ from collections import Counter
 import polars as pl
 
 from tracemend.core.errors import printable
-from tracemend.learning.loop import FOLDS, PRETRAINED, LearnerChoice
+from tracemend.linking.fit import MIN_SOURCES_TO_LEARN, PRETRAINED, LearnerChoice
 from tracemend.linking.pipeline import LinkingResult
 from tracemend.linking.task import LinkingTask
 from tracemend.output.terminal import format_count, format_skipped, screen_width, short_id
@@ -107,20 +107,13 @@ def _settled_ids(task: LinkingTask, claims: pl.DataFrame, side: str) -> pl.Serie
 
 
 def format_choice(choice: LearnerChoice, pseudo_links: tuple[int, ...]) -> str:
-    """Say which learner was used, and why."""
+    """Say which learner was used."""
     if choice.note:
         return choice.note
-    if choice.learner == PRETRAINED and not choice.losses:
-        return f"Used the pre-trained model: retraining takes declared links for {FOLDS} sources."
-    held_back = format_count(choice.held_back, "held-back source")
     if choice.learner == PRETRAINED:
-        return f"Kept the pre-trained model, as no learner beat it on {held_back}."
+        sources = format_count(MIN_SOURCES_TO_LEARN, "source")
+        return f"Used the pre-trained model: retraining takes declared links for {sources}."
     if choice.learner == "none":
-        text = "Learnt from the declared links alone (--learner none)"
-    else:
-        rounds = ", ".join(f"{count:,}" for count in pseudo_links) or "no rounds"
-        text = f"Learnt by {choice.learner} (pseudo-links by round: {rounds})"
-    if not choice.losses:
-        return text + "."
-    before, after = choice.losses[PRETRAINED], choice.losses[choice.learner]
-    return f"{text}: log loss on {held_back} fell from {before:.3f} to {after:.3f}."
+        return "Learnt from the declared links alone."
+    rounds = ", ".join(f"{count:,}" for count in pseudo_links) or "no rounds"
+    return f"Learnt by {choice.learner} (pseudo-links by round: {rounds})."

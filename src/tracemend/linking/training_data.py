@@ -37,17 +37,17 @@ def build_training_data(
     sources, targets = trainable_artifacts(project, given_pool)
     links, excluded = project.known, linked - project.known
     pool = inherited = Pairs.empty()
+    if learner in PSEUDO_LABELLERS:
+        pool = build_pool(model, project, settings, given_pool, rng)
     if isinstance(model, Tunable):
-        if learner in PSEUDO_LABELLERS:
-            pool = build_pool(model, project, settings, given_pool, rng) - project.self_pairs
+        pool -= project.self_pairs
         excluded = Pairs.concat(excluded, project.self_pairs)
         sample_negatives = random_negatives(targets)
     else:
-        pool = build_pool(model, project, settings, given_pool, rng)
         # A link that retrieval missed would only teach that poor matches are good ones.
         links = links[links.is_in(project.candidates)]
         candidates = project.candidates
-        candidates = candidates[~candidates.has_source_in(partly_labelled_sources(project))]
+        candidates = candidates[~candidates.has_source_in(_partly_labelled_sources(project))]
         sample_negatives = hard_negatives(candidates[np.isin(candidates.targets, targets)])
     if learner == "tracefun":
         inherited = inherit_links(
@@ -76,7 +76,7 @@ def trainable_artifacts(project: Project, given_pool: Pairs | None) -> tuple[Ind
     return np.unique(pairs.sources), np.unique(pairs.targets)
 
 
-def partly_labelled_sources(project: Project) -> Indices:
+def _partly_labelled_sources(project: Project) -> Indices:
     """Return the sources with only accepted links. More of their links may await review."""
     return np.setdiff1d(project.known.sources, (project.known - project.accepted).sources)
 
