@@ -9,6 +9,7 @@ import numpy as np
 from tracemend.core.arrays import Floats, Indices, rank_within, slices, top_k_columns
 from tracemend.core.artifacts import DAY, YEAR, Timeline
 from tracemend.core.linalg import (
+    Postings,
     document_frequency,
     keep_top_k,
     keep_within_budget,
@@ -157,12 +158,12 @@ class _CandidateSearch:
 
     def _search_among(self, sources: Indices, targets: Indices) -> _ScoredPairs:
         """Find the best pairs among these. `targets` are in time order, to share time weights."""
-        postings = self._targets[targets].T.tocsr()
+        postings = Postings(self._targets[targets])
         step, target_rows = ceil(len(targets) / _TIME_STEPS), np.arange(len(targets))[:, None]
 
         def search(block: slice) -> tuple[_ScoredPairs, Indices, Floats]:
             block_sources = sources[block]
-            scores = (self._queries[block_sources] @ postings).toarray()
+            scores = postings.dots(self._queries[block_sources])
             scores += _COSINE_FLOOR
             weights = self._time_weights(block_sources, targets, step)
             scores *= np.repeat(weights, step, axis=1)[:, : len(targets)]

@@ -11,8 +11,10 @@ from tracemend.core.pairs import Pairs
 from tracemend.core.parallel import one_blas_thread, thread_imap, thread_map
 
 _ROWS_AT_ONCE = 4096
-_DENSE_CELLS = 1 << 19  # small enough to stay in the processor's cache
+_DENSE_CELLS = 1 << 18  # small enough to stay in the processor's cache
 _COSINES_AT_ONCE = 1 << 20
+_COMMON_SHARE = 0.04  # of the targets; a term in more of them is faster to handle densely
+_MAX_COMMON_CELLS = 1 << 22
 
 
 def with_data(matrix: Sparse, values: Floats | Indices) -> Sparse:
@@ -121,6 +123,32 @@ def _drop_entries(matrix: Sparse, entries: Indices | Mask) -> Sparse:
     return pruned
 
 
+class Postings:
+    """An index of rows by their terms, for the dot products of queries with all of those rows.
+
+    Nearly all the work comes from a few common terms. Their weights are held densely, so that the
+    processor can add many at a time.
+    """
+
+    def __init__(self, rows: Sparse) -> None:
+        by_term = rows.T.tocsr()
+        sizes = np.diff(by_term.indptr)
+        commonest = np.argsort(-sizes, kind="stable")[: _MAX_COMMON_CELLS // rows.shape[0]]
+        self._common_terms = commonest[sizes[commonest] > _COMMON_SHARE * rows.shape[0]]
+        self._common = by_term[self._common_terms].toarray()
+        self._rare = _drop_entries(by_term, np.isin(row_indices(by_term), self._common_terms))
+
+    def dots(self, queries: Sparse) -> Floats:
+        """Return `queries @ rows.T`, as a dense matrix."""
+        hits = self._rare[queries.indices]
+        hits.data *= np.repeat(queries.data, np.diff(hits.indptr))
+        # A query's hits are joined into one row, and `toarray` adds up those in the same column.
+        entries = hits.data, hits.indices, hits.indptr[queries.indptr]
+        products = sparse.csr_array(entries, shape=(queries.shape[0], hits.shape[1])).toarray()
+        products += queries[:, self._common_terms] @ self._common
+        return products
+
+
 def pair_dots(lefts: Sequence[Sparse], right: Sparse, pairs: Pairs) -> Floats:
     """Return `left[source] · right[target]` for each left matrix (rows) and pair (columns).
 
@@ -129,31 +157,38 @@ def pair_dots(lefts: Sequence[Sparse], right: Sparse, pairs: Pairs) -> Floats:
     work of many look-ups.
     """
     order = np.argsort(pairs.sources, kind="stable")
-    sources, starts, source_numbers = np.unique(
-        pairs.sources[order], return_index=True, return_inverse=True
-    )
-    starts, targets = np.r_[starts, len(pairs)], pairs.targets[order]
+    pairs = pairs[order]
+    starts = np.flatnonzero(np.diff(pairs.sources, prepend=-1, append=-1))  # of each source's run
+    lefts = [left[pairs.sources[starts[:-1]]] for left in lefts]
+    lengths = np.sum([np.diff(left.indptr) for left in lefts], axis=0)
     columns = np.zeros(right.shape[1], np.int32)  # 0 for a term that the block's sources lack
+    dense = np.zeros(max(_DENSE_CELLS, lengths.max(initial=0) + 1), np.float32)
     products = np.empty((len(lefts), len(pairs)), np.float32)
-    lengths = sum(left.indptr[sources + 1] - left.indptr[sources] for left in lefts)
-    for block in _dense_blocks(np.asarray(lengths)):
-        parts = [left[sources[block]] for left in lefts]
-        terms = np.concatenate([part.indices for part in parts])
+    for block in _dense_blocks(lengths):
+        edges = slice(block.start, block.stop + 1)
+        parts = [_entries_of_rows(left, block) for left in lefts]
+        terms = np.concatenate([indices for indices, _, _ in parts])
         columns[terms] = np.arange(1, len(terms) + 1)
         offsets = np.arange(block.stop - block.start, dtype=np.int32) * (len(terms) + 1)
-        dense = np.zeros(len(offsets) * (len(terms) + 1), np.float32)
         span = slice(starts[block.start], starts[block.stop])
-        rows = right[targets[span]]
+        rows = right[pairs.targets[span]]
         cells = columns.take(rows.indices)
-        cells += np.repeat(offsets[source_numbers[span] - block.start], np.diff(rows.indptr))
+        cells += np.repeat(offsets, np.diff(rows.indptr[starts[edges] - span.start]))
         rows = sparse.csr_array((rows.data, cells, rows.indptr), shape=(rows.shape[0], len(dense)))
-        for part, product in zip(parts, products, strict=True):
-            cells = columns[part.indices] + np.repeat(offsets, np.diff(part.indptr))
-            dense[cells] = part.data
+        for (indices, values, counts), product in zip(parts, products, strict=True):
+            cells = columns[indices] + np.repeat(offsets, counts)
+            dense[cells] = values
             product[order[span]] = rows @ dense
             dense[cells] = 0
         columns[terms] = 0
     return products
+
+
+def _entries_of_rows(matrix: Sparse, rows: slice) -> tuple[Indices, Floats, Indices]:
+    """Return the columns and the values in a run of rows, and how many each row has."""
+    edges = matrix.indptr[rows.start : rows.stop + 1]
+    entries = slice(edges[0], edges[-1])
+    return matrix.indices[entries].astype(np.intp), matrix.data[entries], np.diff(edges)
 
 
 def _dense_blocks(lengths: Indices) -> Iterator[slice]:

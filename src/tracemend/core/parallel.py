@@ -55,6 +55,14 @@ def thread_imap(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> Ite
         _release_freed_memory()
 
 
+def start_in_thread(work: Callable[..., _Result], *arguments: object) -> Future[_Result]:
+    """Start `work` on another thread, so that the caller can do something else meanwhile."""
+    pool = ThreadPoolExecutor(1)
+    started = pool.submit(copy_context().run, work, *arguments)
+    pool.shutdown(wait=False)
+    return started
+
+
 def run_module(module: str, request: bytes) -> bytes | None:
     """Run a module in a new Python process, and return its output, or None if it failed.
 

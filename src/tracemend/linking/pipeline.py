@@ -10,6 +10,7 @@ from tracemend.core.artifacts import Artifacts
 from tracemend.core.errors import InputError
 from tracemend.core.options import LinkSettings
 from tracemend.core.pairs import Pairs
+from tracemend.core.parallel import start_in_thread
 from tracemend.decisions.known_links import KnownLinks, find_known_links
 from tracemend.linking.fit import FittedModel, fit
 from tracemend.linking.pair_selection import iter_blocks
@@ -54,6 +55,7 @@ def prepare(
     sources, targets = loaded.linkable_sources(), ranked.artifacts
     if not len(sources):
         raise InputError(f"{loaded.inputs[0].path}: it holds no issues; export the issues too")
+    blamed = start_in_thread(find_blamed_commits, sources, targets)
     declared = known.declared
     dangling = declared.dangling.join(
         targets.table.filter(kind="commit").select(target="id"), "target", "semi"
@@ -68,8 +70,8 @@ def prepare(
         known=Pairs.empty(),
         cites_unknown=cites_unknown,
         hinted_links=to_pairs(declared.hinted_links, sources, targets),
-        blamed=to_pairs(find_blamed_commits(sources, targets), sources, targets),
         unmasked_changes=Changes.from_commits(targets),
+        blamed=to_pairs(blamed.result(), sources, targets),
         read_history=cache(
             lambda: read_document_history(loaded.inputs, masked_sources, masked_targets)
         ),

@@ -119,5 +119,7 @@ class MLPEnsemble:
         for weight, bias in zip(self.weights, self.biases, strict=True):
             layer = layers[-1] @ weight
             layer += bias
-            layers.append(layer if weight is self.weights[-1] else np.maximum(layer, 0, out=layer))
+            if weight is not self.weights[-1]:
+                layer.clip(0, np.inf, out=layer)  # three times as fast as `np.maximum`
+            layers.append(layer)
         return layers

@@ -147,8 +147,11 @@ def vectorise_summaries(
     sources: Artifacts, targets: Artifacts, wanted: Mask, language: str
 ) -> list[Sparse]:
     """Vectorise the issues' titles, and the subjects and file names of the wanted commits."""
-    commits = targets.table.select(pl.when(wanted).then(pl.col("title", "paths")))
-    summaries = commits["title"] + "\n" + _file_names(commits["paths"]).fill_null("")
+    commits = targets.table.select("title", "paths").filter(wanted)
+    summaries = pl.repeat(None, len(targets), dtype=pl.String, eager=True).scatter(
+        np.flatnonzero(wanted),
+        commits["title"] + "\n" + _file_names(commits["paths"]).fill_null(""),
+    )
     fields = {"title": sources["title"], "summary": summaries}
     counts = Corpus.from_fields(fields, language, targets.scope).counts.values()
     idf = compute_idf(*counts)

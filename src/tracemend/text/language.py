@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cache
 
 import polars as pl
-import stopwordsiso
 
 
 @dataclass(frozen=True)
@@ -127,8 +126,15 @@ def detect_common_languages(texts: pl.Series) -> list[str]:
 @cache
 def stop_words(code: str) -> frozenset[str]:
     """Return a language's stop words and the English ones, which code has in any project."""
-    own = () if code == _ENGLISH.code else stopwordsiso.stopwords(code)
-    return frozenset([*_ENGLISH_STOP_WORDS.split(), *own])
+    return frozenset([*_ENGLISH_STOP_WORDS.split(), *_own_stop_words(code)])
+
+
+def _own_stop_words(code: str) -> set[str]:
+    if code == _ENGLISH.code:
+        return set(_ENGLISH_STOP_WORDS.split())
+    import stopwordsiso  # slow to import, and English does not need it
+
+    return set(stopwordsiso.stopwords(code))
 
 
 def _sample(texts: pl.Series, size: int) -> pl.Series:
@@ -183,7 +189,7 @@ def _stop_word_table(languages: tuple[_Language, ...]) -> pl.DataFrame:
     words: list[str] = []
     for language in languages:
         if not language.pattern:
-            listed = english if language is _ENGLISH else stopwordsiso.stopwords(language.code)
+            listed = _own_stop_words(language.code)
             codes += [language.code] * len(listed)
             words += listed
     is_own = (pl.col("code") == _ENGLISH.code) | ~pl.col("word").is_in(english)

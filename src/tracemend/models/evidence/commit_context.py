@@ -16,6 +16,7 @@ from tracemend.core.arrays import (
 from tracemend.core.artifacts import unqualified_ids
 from tracemend.core.linalg import pair_dots, row_sums
 from tracemend.core.pairs import Pairs
+from tracemend.core.parallel import thread_map
 from tracemend.models.base import Project
 from tracemend.models.evidence.base import (
     Features,
@@ -188,13 +189,15 @@ class HabitFeatures:
         """Count the links in each category, given each candidate's probability of being one."""
         self._direct, candidates = direct, direct.project.candidates
         self._rate = (probabilities.sum() + 1) / (len(probabilities) + 30)
-        self._counts = {
-            name: (
-                _LinkCounts(categories, probabilities),
-                _LinkCounts(_per_source_keys(candidates, categories), probabilities),
-            )
-            for name, categories in self._categories(candidates, direct.candidate_features)
-        }
+        by_name = dict(self._categories(candidates, direct.candidate_features))
+
+        def count(name: str) -> tuple[_LinkCounts, _LinkCounts]:
+            categories = by_name.pop(name)
+            own = _per_source_keys(candidates, categories)
+            return _LinkCounts(categories, probabilities), _LinkCounts(own, probabilities)
+
+        names = list(by_name)
+        self._counts = dict(zip(names, thread_map(count, names), strict=True))
 
     def __call__(self, pairs: Pairs, features: Features) -> Features:
         found = {}

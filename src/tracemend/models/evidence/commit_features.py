@@ -19,7 +19,7 @@ from tracemend.core.artifacts import (
 )
 from tracemend.core.linalg import binarise, binarise_int8, l2_normalise, pair_dots
 from tracemend.core.pairs import Pairs
-from tracemend.core.parallel import thread_map
+from tracemend.core.parallel import start_in_thread, thread_map
 from tracemend.models.base import Project
 from tracemend.models.evidence.base import (
     Features,
@@ -51,6 +51,7 @@ class DirectFeatures:
     def __init__(self, project: Project) -> None:
         self.project = project
         sources, targets, candidates = project.sources, project.targets, project.candidates
+        traits = start_in_thread(TraitFeatures, sources, targets, project.timeline.merges)
         self.people = PeopleFeatures(sources, targets)
         self._families: dict[str, Callable[[Pairs], Features]] = {
             "words": WordFeatures(project.fields),
@@ -60,7 +61,7 @@ class DirectFeatures:
                 self.people.author,
             ),
             "people": self.people,
-            "traits": TraitFeatures(sources, targets, project.timeline.merges),
+            "traits": traits.result(),
         }
         measured = extract_in_blocks(lambda rows: self._measure(candidates[rows]), len(candidates))
         self._top_two = {

@@ -42,8 +42,9 @@ class DocumentModel(EvidenceModel):
         if (stage := self._weights.calibration) is None:
             return self.score
         project, candidates = self._project, self._project.candidates
-        before = self._pretrained_logits
-        after = self._second.logits(self._candidate_features) if self._is_adapted else before
+        after = self._candidate_logits
+        is_adapted = self._is_adapted
+        before = self._weights.second.logits(self._candidate_features) if is_adapted else after
         # A few links can teach a better order, but not how sure to be of it.
         scale = before.std() / after.std() if after.std() else 1
         shift = before.mean() - scale * after.mean()

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from copy import copy
 from dataclasses import replace
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any, Protocol, Self
@@ -51,7 +52,6 @@ class EvidenceModel:
     ) -> None:
         self._weights, self._project, self._extractor = weights, project, extractor
         self._second, self._candidate_features = weights.second, extractor.candidate_features()
-        self._pretrained_logits = weights.second.logits(self._candidate_features)
 
     def find_candidates(self, count: int, per: Side) -> Pairs:
         return self._project.find_candidates(count, per)
@@ -62,11 +62,7 @@ class EvidenceModel:
     def score(self, pairs: Pairs) -> Floats:
         candidates = self._project.candidates
         rows = np.flatnonzero(candidates.has_source_in(pairs.sources))
-        own = (
-            self._second.logits(self._candidate_features, rows)
-            if self._is_adapted
-            else self._pretrained_logits[rows]
-        )
+        own = self._candidate_logits[rows]
         at = pairs.positions_in(candidates[rows])
         logits = np.empty(len(pairs), np.float32)
         logits[at >= 0] = self._extractor.adjust_logits(candidates[rows], own)[at[at >= 0]]
@@ -93,11 +89,16 @@ class EvidenceModel:
 
     def partial_fit(self, training_round: TrainingRound) -> Self:
         updated = copy(self)
+        vars(updated).pop("_candidate_logits", None)
         batches, rate = self._batches(training_round), self._extractor.learning_rate
         updated._second = replace(
             self._second, network=self._second.network.fit(batches, STEPS, rate)
         )
         return updated
+
+    @cached_property
+    def _candidate_logits(self) -> Floats:
+        return self._second.logits(self._candidate_features)
 
     @property
     def _is_adapted(self) -> bool:
@@ -121,9 +122,10 @@ class EvidenceModel:
         )
         inputs = np.split(self._inputs(Pairs.concat(*pairs)), STEPS)
         for own, (rows, factors, rehearsed) in zip(inputs, draws, strict=True):
+            pretrained = self._weights.second.network.logits(own[len(rows) :])
             yield (
                 own,
-                np.r_[examples.labels[rows], sigmoid(self._pretrained_logits[rehearsed])],
+                np.r_[examples.labels[rows], sigmoid(pretrained)],
                 np.r_[factors, np.full(len(rehearsed), prior_weight / len(rehearsed), np.float32)],
             )
 
