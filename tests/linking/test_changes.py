@@ -55,6 +55,15 @@ def test_a_branch_is_suggested_by_its_work_and_not_by_its_merge_or_its_housekeep
     assert f"with 1 more commit of the branch that {merge[:7]}" in str(links)
 
 
+def test_the_commit_that_is_most_like_the_issue_leads_its_branch(repo):
+    repo.switch("topic", create=True)
+    others = [repo.commit(f"Tidy part {n}", {f"part{n}.py": "pass"}) for n in range(7)]
+    fix = commit_fix(repo)
+    assert min(others) < fix  # so a tie would put another first
+    merge_topic(repo)
+    assert link(repo).table["target"][0] == fix
+
+
 @pytest.mark.parametrize("key", ["SHOP-2", "SHOP-9"])
 def test_a_commit_for_another_ticket_inherits_no_guess(repo, key):
     repo.switch("topic", create=True)

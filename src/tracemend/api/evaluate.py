@@ -37,6 +37,7 @@ from tracemend.evaluation.report import (
 )
 from tracemend.linking.pipeline import prepare
 from tracemend.linking.task import LinkingTask
+from tracemend.linking.unused_options import warn_of_unused_options
 from tracemend.models.base import CANDIDATES_PER_SOURCE
 from tracemend.output.notebook import Result, ShownTable
 from tracemend.output.tables import check_destination, open_output, write_table
@@ -178,6 +179,7 @@ def evaluate(
     loader = InputLoader(inputs)
     options = loader.resolve_representation(representation)
     models = find_models([fspath(name) for name in names], options, seed)
+    warn_of_unused_options(names, learners, settings, options)
     task, labelled_pairs = _prepare_task(dataset, loader, out)
     if top is None:
         settings = replace(settings, top=CANDIDATES_PER_SOURCE[task.project.kind])

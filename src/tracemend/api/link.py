@@ -23,6 +23,7 @@ from tracemend.decisions.sheets import add_decision_columns, refuse_overwriting_
 from tracemend.linking.pipeline import LinkingResult, find_links
 from tracemend.linking.ranking import LINK_SCHEMA
 from tracemend.linking.summary import format_result, format_suggestions
+from tracemend.linking.unused_options import warn_of_unused_options
 from tracemend.models.base import CANDIDATES_PER_SOURCE
 from tracemend.models.registry import load_model
 from tracemend.output.notebook import Result, ShownTable
@@ -198,7 +199,7 @@ def link(
     learner : {"auto", "self-training", "label-propagation", "tracefun", "none"}
         How the model learns from the project's known links.
     learning : Learning, optional
-        The learner's settings.
+        The learner's settings. One that the learner or the model does not use gets a warning.
     seed : int
         The seed of all sampling and training.
     **inputs
@@ -229,7 +230,9 @@ def link(
         seed=seed,
     )
     loader = InputLoader(inputs)
-    make_model = load_model(model, loader.resolve_representation(representation), settings.seed)
+    options = loader.resolve_representation(representation)
+    make_model = load_model(model, options, settings.seed)
+    warn_of_unused_options([model], [learner], settings, options)
     relations = loader.load_all(out, both_sides=True)
     links = Links([find_links(loaded, make_model, settings) for loaded in relations], settings)
     if out is not None:

@@ -27,6 +27,7 @@ from tracemend.git_hook import remember_model
 from tracemend.linking.fit import checkpoint_beside, fit
 from tracemend.linking.pipeline import prepare
 from tracemend.linking.summary import format_choice
+from tracemend.linking.unused_options import warn_of_unused_options
 from tracemend.models.base import Savable
 from tracemend.models.registry import load_model
 from tracemend.models.similarity.techniques import TECHNIQUES, pretrain
@@ -145,6 +146,7 @@ def _train_on_links(
     name: str, path: Path, options: Representation, settings: LinkSettings, loader: InputLoader
 ) -> Training:
     make_model = load_model(name, options, settings.seed)
+    warn_of_unused_options([name], [settings.learner], settings, options, only_trains=True)
     task = prepare(loader.load(path, both_sides=True, check=check_writable))
     project = task.project
     with checkpoint_beside(path) as checkpoint:
@@ -173,6 +175,7 @@ def _train_on_texts(
         raise InapplicableOptionError("learner", name)
     if not (options.is_bpe or TECHNIQUES[name].train):
         raise InputError(f"{name} has only BPE pieces to learn; add --tokens bpe-8k or bpe-32k")
+    warn_of_unused_options([name], [settings.learner], settings, options, only_trains=True)
     corpora = _load_corpus(corpus, loader)
     check_writable(path, loader.protected_paths(path, corpora))
     sides = (side for loaded in corpora for side in (loaded.sources, loaded.targets))

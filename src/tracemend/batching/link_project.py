@@ -25,6 +25,7 @@ from tracemend.core.errors import InputError
 from tracemend.core.options import InputOptions
 from tracemend.linking.pipeline import find_links
 from tracemend.linking.ranking import LINK_SCHEMA
+from tracemend.linking.unused_options import warn_of_unused_options
 from tracemend.models.registry import load_model, pretrained_weights_path
 from tracemend.output.tables import write_table
 from tracemend.readers.git.repository import Repository, find_work_tree, open_repository
@@ -86,8 +87,9 @@ def _check_paths_exist(job: ProjectJob) -> None:
 
 def _link(project: BatchProject, folder: Path) -> dict[str, Any]:
     """Run the steps of `link` that ignore the working directory, and return the counts."""
-    settings = project.settings()
-    make_model = load_model(project.model(), project.representation(), settings.seed)
+    model, settings, options = project.model(), project.settings(), project.representation()
+    make_model = load_model(model, options, settings.seed)
+    warn_of_unused_options([model], [settings.learner], settings, options)
     loaded = replace(read_inputs(project.input_options()), decisions=project.path("decisions"))
     result, eligible = find_links(loaded, make_model, settings), [LINK_SCHEMA.to_frame()]
 

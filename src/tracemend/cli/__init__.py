@@ -30,6 +30,8 @@ def prepare_process() -> Iterator[None]:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if not sys.stderr.isatty():
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    # Imports and readers make many lasting objects and few cycles, so collect garbage seldom.
+    gc.set_threshold(100_000)
     _configure_streams()
     logging.basicConfig(format="warning: %(message)s")
     try:

@@ -186,7 +186,8 @@ class Learning:
     Examples
     --------
     >>> learning = tracemend.Learning(threshold=0.9, rounds=5)
-    >>> links = tracemend.link(issues="jira.csv", commits=".", learning=learning)
+    >>> shop = {"issues": "jira.csv", "commits": "."}
+    >>> links = tracemend.link(learner="self-training", learning=learning, **shop)
     """
 
     threshold: float = 0.8

@@ -64,6 +64,11 @@ def load_model(name: StrPath, options: Representation, seed: int) -> ModelFactor
     return lambda project: make_evidence_model(weights, project, offline=options.offline)
 
 
+def resolve_model_name(model: StrPath) -> str:
+    """Return a model's name, given that name or a file in which the model was saved."""
+    return str(model) if model in ALL_MODELS else saved_model_name(Path(model))
+
+
 def pretrained_weights_path(kind: ProjectKind, model: str = EVIDENCE) -> Path:
     """Return the file of an evidence model that comes with tracemend."""
     name = THOROUGH if (kind, model) == ("documents", THOROUGH) else kind
