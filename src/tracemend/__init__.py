@@ -1,7 +1,7 @@
 """Find the missing links between issues, commits, requirements, tests and code.
 
-Each command is a function of the same name; start with `link`. All but `batch` take these input
-options as keywords, and `tracemend.toml` supplies those that are left out:
+Each command is a function of the same name; start with `init` or `link`. All but `init` and `batch`
+take these input options as keywords, and `tracemend.toml` supplies those that are left out:
 
 - What to read: `issues` or `sources`; `commits` or `targets`; `links`; `decisions`.
 - Which part of it: `range`, `all_branches`, `include`, `exclude`, `between`.
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from tracemend.api.explain import Explanation, explain
     from tracemend.api.export import Export, export
     from tracemend.api.hook import Hint, hook
+    from tracemend.api.init import Setup, init
     from tracemend.api.inspect import Inspection, inspect
     from tracemend.api.link import Links, link
     from tracemend.api.review import review
@@ -44,6 +45,7 @@ __all__ = [
     "Learning",
     "Links",
     "Representation",
+    "Setup",
     "Training",
     "accept",
     "batch",
@@ -52,6 +54,7 @@ __all__ = [
     "explain",
     "export",
     "hook",
+    "init",
     "inspect",
     "link",
     "reject",
@@ -70,6 +73,7 @@ _MODULES = {
     "explain": ("Explanation", "explain"),
     "export": ("Export", "export"),
     "hook": ("Hint", "hook"),
+    "init": ("Setup", "init"),
     "inspect": ("Inspection", "inspect"),
     "link": ("Links", "link"),
     "review": ("review",),

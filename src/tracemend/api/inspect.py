@@ -9,6 +9,7 @@ from typing import Unpack
 import polars as pl
 
 from tracemend.api.inputs import InputLoader
+from tracemend.core.artifacts import unqualified_ids
 from tracemend.core.errors import printable
 from tracemend.core.options import InputOptions, StrPath
 from tracemend.decisions.known_links import DecisionApplier
@@ -124,14 +125,20 @@ def inspect(*, out: StrPath | None = None, **inputs: Unpack[InputOptions]) -> In
         for table in (loaded.sources.table, loaded.targets.table.filter(loaded.in_range_mask()))
     )
     has_levels = relations[0].relation is not None
-    if has_levels:  # a level may take part in several relations
-        artifacts = artifacts.unique("id", maintain_order=True)
+    dangling = pl.concat(found.dangling for found in declared)
+    if has_levels:
+        artifacts = artifacts.unique("id", maintain_order=True)  # a level may be in two relations
+        # A key that one relation lacks may be on another level. A number is its tracker's own.
+        keys = artifacts.select(unqualified_ids()).to_series()
+        dangling = dangling.filter(
+            ~pl.col("key").is_in(keys.filter(keys.str.contains(r"\D")).implode())
+        )
     if out is not None:
         write_table([artifacts], Path(out))
     return Inspection(
         artifacts=artifacts,
         declared=pl.concat(found.links for found in declared),
-        dangling=pl.concat(found.dangling for found in declared),
+        dangling=dangling,
         implausible=pl.concat(found.implausible for found in declared),
         inputs=distinct_inputs(relations) if has_levels else all_inputs(relations),
     )

@@ -1,16 +1,30 @@
 """The list of commands. Each hands its options to the verb of its name, and prints the result."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
-from typer import Option
+from typer import Argument, Option
 
+import tracemend
 from tracemend.cli.audit_commands import check, export, hook
 from tracemend.cli.decision_commands import accept, reject, review, waive, withdraw
 from tracemend.cli.help import RootGroup, SectionedCommand
 from tracemend.cli.link_commands import batch, evaluate, explain, inspect, link, train
 
+
+def init(
+    folder: Annotated[Path, Argument(help="The project's folder.", metavar="[FOLDER]")] = Path(),
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Print the config, and write nothing.")
+    ] = False,
+) -> None:
+    """Find a project's requirements, code, tests and tracker, and write tracemend.toml."""
+    print(tracemend.init(folder, dry_run=dry_run))
+
+
 _COMMANDS = (
+    init,
     link,
     inspect,
     explain,

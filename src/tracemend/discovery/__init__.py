@@ -1,0 +1,1 @@
+"""What `init` finds in a project, and the config that it writes. Start reading at `plan.py`."""
