@@ -4,14 +4,23 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Unpack
+from typing import TYPE_CHECKING, Unpack
 
 import polars as pl
 
 from tracemend.api.inputs import InputLoader
 from tracemend.core.artifacts import TIMESTAMP
 from tracemend.core.errors import InputError, printable, quoted
-from tracemend.core.options import InputOptions, PathOrFrame, Side, require_choice
+from tracemend.core.model_names import DEFAULT_MODEL
+from tracemend.core.options import (
+    InputOptions,
+    Learner,
+    LinkSettings,
+    PathOrFrame,
+    Side,
+    StrPath,
+    require_choice,
+)
 from tracemend.decisions.recorder import DecisionRecorder
 from tracemend.decisions.sheets import read_decision_sheet
 from tracemend.decisions.store import Decision, PairIds, files_to_commit
@@ -19,6 +28,9 @@ from tracemend.output.notebook import Result, ShownTable
 from tracemend.output.terminal import short_id
 from tracemend.readers.frames import Frame, wrap_input
 from tracemend.readers.input import as_sequence
+
+if TYPE_CHECKING:  # the other decisions need no model, which is slow to import
+    from tracemend.api.bulk import BulkPreview
 
 _PAST_TENSE = {
     "accept": "accepted",
@@ -28,6 +40,11 @@ _PAST_TENSE = {
 }
 _SCHEMA = pl.Schema(
     dict.fromkeys(("verdict", "source", "target", "reason", "by"), pl.String()) | {"at": TIMESTAMP}
+)
+_PREVIEW_SCHEMA = pl.Schema(
+    dict.fromkeys(("source", "target"), pl.String())
+    | {"score": pl.Float64()}
+    | dict.fromkeys(("source_title", "target_title"), pl.String())
 )
 
 
@@ -49,8 +66,39 @@ class Decided(Result):
     table: pl.DataFrame
     path: Path
     titles: Sequence[tuple[str, str]] = ()
+    _pending: "BulkPreview | None" = None
+
+    @property
+    def preview(self) -> pl.DataFrame:
+        """The pairs that `confirm` would accept, with their `score` and titles, weakest first."""
+        return self._pending.table if self._pending else _PREVIEW_SCHEMA.to_frame()
+
+    def confirm(self) -> "Decided":
+        """Accept the pairs of `preview` in bulk, except those that were decided in the meantime.
+
+        Returns
+        -------
+        Decided
+
+        Examples
+        --------
+        >>> offer = tracemend.accept(min_score=0.9, range="v1.1..v1.2", issues="jira.csv")
+        >>> offer.confirm().table.height == offer.preview.height
+        True
+        """
+        recorded = self._pending.record() if self._pending else []
+        return Decided(tabulate_decisions(recorded), self.path)
 
     def __str__(self) -> str:
+        if (pending := self._pending) and pending.table.height:
+            lines = [
+                *pending.format_pairs(),
+                "",
+                f"{pending.summarize()}. {pending.describe_risk()}",
+            ]
+            return "\n".join(map(printable, lines))
+        if pending:
+            return f"Nothing to record: {pending.summarize()}."
         if self.table.is_empty():
             return "Nothing new to record."
         lines = [f"{self._headline()}. {self._advise_commit()}"]
@@ -58,6 +106,8 @@ class Decided(Result):
         return "\n".join(map(printable, lines))
 
     def _headline(self) -> str:
+        if self._pending:
+            return self._pending.summarize()
         if self.table.is_empty():
             return "nothing new to record"
         distinct = self.table.select("verdict", "source", "target").unique(maintain_order=True)
@@ -70,6 +120,11 @@ class Decided(Result):
         return f"{what} by {self.table['by'][0]}"
 
     def _display(self) -> list[str | ShownTable]:
+        if self._pending and self.preview.height:
+            return [
+                f"{self._pending.describe_risk()} Nothing is recorded until you call .confirm().",
+                ShownTable("The weakest pairs", self.preview, "preview"),
+            ]
         advice = self._advise_commit() if self.table.height else ""
         return [advice, ShownTable("Decisions", self.table, "table")]
 
@@ -87,6 +142,11 @@ def accept(
     relation: str | None = None,
     sheet: PathOrFrame | None = None,
     by: str | None = None,
+    min_score: float | None = None,
+    yes: bool = False,
+    model: StrPath = DEFAULT_MODEL,
+    learner: Learner = "auto",
+    seed: int = 0,
     **inputs: Unpack[InputOptions],
 ) -> Decided:
     """Record that a link is true, whether it is suggested, declared, suspect or new.
@@ -103,6 +163,13 @@ def accept(
         What the link means, such as "fixes".
     sheet : str, path or data frame, optional
         Instead of one link, record all the decisions written in this table of `link`'s rows.
+    min_score : float, optional
+        Instead of one link, find all undecided pairs from this score up, within any `range`.
+        The result is a `preview`, and its `confirm()` records them as accepted in bulk.
+    yes : bool
+        With `min_score`, record the pairs at once.
+    model, learner, seed
+        With `min_score`, as for `link`.
     **inputs
         The input options, such as `issues`, `commits`, `sources`, `targets` and `links`.
         `help(tracemend)` lists them all.
@@ -121,6 +188,19 @@ def accept(
     >>> print(tracemend.accept("SHOP-6", "c01ac29", by="dev-a", issues="jira.csv", commits="."))
     SHOP-6 → c01ac29... accepted by dev-a. ...
     """
+    if min_score is not None:
+        if source or target or relation or sheet is not None:
+            raise InputError("--min-score chooses the pairs; give it no ids, --relation or --sheet")
+        from tracemend.api.bulk import BulkPreview
+
+        loader, settings = InputLoader(inputs), LinkSettings(learner=learner, seed=seed)
+        pending = BulkPreview.from_inputs(
+            loader, min_score, note=reason, by=by, model=model, settings=settings
+        )
+        offer = Decided(tabulate_decisions([]), loader.decisions_file, _pending=pending)
+        return offer.confirm() if yes else offer
+    if (model, learner, seed) != (DEFAULT_MODEL, "auto", 0):
+        raise InputError("--model, --learner and --seed go with --min-score; add that")
     if sheet is not None and not (source or target or reason or relation):
         recorder = _open_recorder(inputs, by)
         encoding = InputLoader(inputs).options.get("encoding")
@@ -130,7 +210,9 @@ def accept(
     if source is not None and target is None and sheet is None and inputs.get("range"):
         return _approve_again(source, reason, by, inputs)
     if sheet is not None or source is None or target is None:
-        raise InputError("give a source and a target, a source and --range, or --sheet FILE alone")
+        raise InputError(
+            "give a source and a target, a source and --range, --min-score P, or --sheet FILE alone"
+        )
     recorder = _open_recorder(inputs, by)
     target = recorder.resolve_revision(target, "target")
     decision = recorder.decide_link("accept", source, target, reason=reason, relation=relation)

@@ -1,9 +1,10 @@
 """The commands that record decisions on links."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Option, confirm
 
 import tracemend
 from tracemend.cli import options
@@ -55,13 +56,37 @@ def accept(
         Path | None, Option(help="Record the decisions in a file of link's rows.", metavar="FILE")
     ] = None,
     by: _ByOption = None,
+    min_score: Annotated[
+        float | None,
+        Option(help="Show all undecided pairs from this score up, and ask.", metavar="P"),
+    ] = None,
+    yes: Annotated[bool, Option("--yes", help="Accept those pairs without asking.")] = False,
+    model: ModelOption = DEFAULT_MODEL,
+    learner: LearnerOption = "auto",
+    seed: SeedOption = 0,
 ) -> None:
     """Record that a link is true: a suggested, declared or suspect one, or a new one."""
-    print(
-        tracemend.accept(
-            source, target, reason=reason, relation=relation, sheet=sheet, by=by, **inputs
-        )
+    decided = tracemend.accept(
+        source,
+        target,
+        reason=reason,
+        relation=relation,
+        sheet=sheet,
+        by=by,
+        min_score=min_score,
+        model=model,
+        learner=learner,
+        seed=seed,
+        **inputs,
     )
+    print(decided, flush=True)
+    if decided.preview.is_empty():
+        return
+    # With the output redirected, a person would be asked about pairs that they cannot see.
+    if yes or (sys.stdin.isatty() and sys.stdout.isatty() and confirm("Accept them?")):
+        print(decided.confirm())
+    else:
+        print("Nothing was recorded. To accept them without being asked, add --yes.")
 
 
 @with_options(options.inputs)

@@ -7,13 +7,12 @@ an undo names the records that it is about. Each waits for the disk, never for t
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import polars as pl
-
 from tracemend.core.errors import InputError
 from tracemend.core.options import SIDES, Side
 from tracemend.decisions.store import Decision, PairIds, Verdict
+from tracemend.reviewing.bulk import accept_in_bulk
 from tracemend.reviewing.relation import RelationReview
-from tracemend.reviewing.state import IS_UNDECIDED, ReviewState
+from tracemend.reviewing.state import ReviewState
 
 
 class ConflictError(InputError):
@@ -74,15 +73,7 @@ class PageDecisions:
     def accept_in_bulk(
         self, review: RelationReview, pairs: Sequence[tuple[str, str]], min_score: float
     ) -> list[str]:
-        """Accept the pairs that a person was offered, but for those decided or waived since."""
-        reason = f"in bulk, at a score from {min_score:g}"
-        offered = pl.DataFrame(pairs, dict.fromkeys(SIDES, pl.String), orient="row")
-        with review.recorder.store.lock():
-            state = review.state()
-            undecided = state.to_ids(state.pairs.filter(IS_UNDECIDED, state.may_suggest))
-            still_open = offered.join(undecided, SIDES, "semi", maintain_order="left").rows()
-            decide = review.recorder.decide_link
-            return self._add(review, [decide("accept", *ids, reason=reason) for ids in still_open])
+        return self._remember(accept_in_bulk(review, pairs, min_score))
 
     def undo(self, review: RelationReview, records: Sequence[str]) -> dict[str, int]:
         """Cancel some of this run's records. The file keeps every line.
@@ -112,9 +103,9 @@ class PageDecisions:
             state = review.state()
             for decision in decisions:
                 seen.require_unchanged(state, decision.ids)
-            return self._add(review, decisions)
+            return self._remember(review.recorder.store.add(decisions))
 
-    def _add(self, review: RelationReview, decisions: Sequence[Decision]) -> list[str]:
-        stored = {decision.line_id: decision for decision in review.recorder.store.add(decisions)}
+    def _remember(self, decisions: Sequence[Decision]) -> list[str]:
+        stored = {decision.line_id: decision for decision in decisions}
         self._stored |= stored
         return list(stored)

@@ -101,7 +101,7 @@ def _describe_project(request: PageRequest) -> object:
             {
                 "names": {side: index.name for side, index in each.indexes.items()},
                 "range": session.inputs.range if each.has_range else "",
-                "side": "source" if each.loaded.in_range is None else "target",
+                "side": each.first_side,
                 "work": {side: views.count_work(each.state(), side) for side in SIDES},
             }
             for each in session.reviews

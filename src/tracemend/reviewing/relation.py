@@ -69,6 +69,11 @@ class RelationReview:
     def has_range(self) -> bool:
         return self.range is not None or self.loaded.in_range is not None
 
+    @property
+    def first_side(self) -> Side:
+        """The side that the queue starts with: the commits of a range, or else the sources."""
+        return "source" if self.loaded.in_range is None else "target"
+
     def warm_up(self) -> None:
         """Do the work that only the first decision would otherwise wait for."""
         for side, index in self.indexes.items():

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from math import ceil, floor
+from math import ceil
 from typing import Any, Literal, TypeAlias
 
 import polars as pl
 
 from tracemend.core.options import OTHER_SIDE, SIDES, Side
 from tracemend.reviewing.artifact_index import EXACT_MATCH, NAME_COLUMNS
-from tracemend.reviewing.state import IS_UNDECIDED, ReviewState
+from tracemend.reviewing.bulk import BulkOffer
+from tracemend.reviewing.state import ReviewState
 
 QueueFilter: TypeAlias = Literal[
     "open", "suggested", "suspect", "unlinked", "declared", "decided", "waived", "all"
@@ -37,11 +38,6 @@ _ORDERS: dict[QueueOrder, list[pl.Expr]] = {
     "listed": [],
 }
 
-# By the kind of project: the most that a pair's chance of being a link is taken to be, and by how
-# much scores were off on projects that the model had not seen. See docs/benchmarks.md.
-_HIGHEST_CHANCE = {"history": 1.0, "documents": 0.85}
-_CALIBRATION_ERROR = {"history": 0.06, "documents": 0.17}
-
 _GRID_ROWS = 50
 _MAX_GRID_COLUMNS = 300
 
@@ -68,6 +64,11 @@ class QueueQuery:
         return found.filter(_FILTERS[self.show]).sort(
             pl.col("match") < EXACT_MATCH, *_ORDERS[self.order], "position", nulls_last=True
         )
+
+    def find_offer(self, state: ReviewState, min_score: float) -> BulkOffer:
+        """Return the pairs of the queue's artifacts that a bulk accept would take."""
+        rows = self.filter_and_sort(self.apply_search(state, state.artifacts(self.side)))["row"]
+        return BulkOffer.from_rows(state, self.side, rows, min_score)
 
 
 def build_queue(state: ReviewState, query: QueueQuery, seen: Sequence[str]) -> dict[str, Any]:
@@ -116,36 +117,15 @@ def search_partners(
 
 
 def find_pairs_above(state: ReviewState, query: QueueQuery, min_score: float) -> dict[str, Any]:
-    """Return the undecided pairs of the queue's artifacts from a score up, weakest first.
-
-    A suspect link is never among them, as somebody has to look at it. Of a change, there is only
-    the commit with the highest score.
-    """
-    rows = query.filter_and_sort(query.apply_search(state, state.artifacts(query.side)))["row"]
-    pairs = state.pairs.filter(
-        IS_UNDECIDED,
-        pl.col("score") >= min_score,
-        pl.col(query.side).is_in(rows.implode()),
-        state.may_suggest,
-    ).sort("score", *SIDES)
-    changes = state.indexes["target"].table["change"][pairs["target"]]
-    pairs = pairs.filter(pl.struct("source", changes).is_last_distinct())
-    weakest = pairs.head(3)
+    """Return the offer of a bulk accept for the queue's artifacts, with its weakest pairs."""
+    offer = query.find_offer(state, min_score)
+    weakest = offer.pairs.head(3)
     ends = {side: state.indexes[side].table[weakest[side]][NAME_COLUMNS] for side in SIDES}
     return {
-        "pairs": state.to_ids(pairs).rows(),
+        "pairs": offer.ids,
         "weakest": weakest.select("score", *(ends[s].to_struct(s) for s in SIDES)).to_dicts(),
-        "expected_wrong": _estimate_errors(state, pairs["score"]),
+        "expected_wrong": offer.estimate_errors(),
     }
-
-
-def _estimate_errors(state: ReviewState, scores: pl.Series) -> tuple[int, int] | None:
-    """Return the fewest and the most wrong pairs to expect, if the scores are probabilities."""
-    if not state.guesses.fitted.model.is_calibrated:
-        return None
-    kind = state.guesses.task.project.kind
-    risks = 1 - scores.clip(upper_bound=_HIGHEST_CHANCE[kind])
-    return floor(risks.sum()), ceil((risks + _CALIBRATION_ERROR[kind]).clip(upper_bound=1).sum())
 
 
 def build_grid(state: ReviewState, query: QueueQuery, page: int) -> dict[str, Any]:
