@@ -9,6 +9,7 @@ from tests.repos import Repo
 from tests.reviewing.served import ISSUES, REQUIREMENTS, served, stored, write_levels
 from tests.synthetic import history, pump, write_jsonl
 from tracemend.reviewing import diffs, views
+from tracemend.reviewing.bulk import BulkOffer
 
 
 @pytest.mark.parametrize("inputs", [ISSUES, REQUIREMENTS])
@@ -55,7 +56,7 @@ def test_a_bulk_offer_gives_a_range_of_errors_and_never_trusts_documents_fully(i
         offer = server("above", least=0)
     low, high = offer["expected_wrong"]
     assert 0 < low < high <= len(offer["pairs"])
-    low, high = views._estimate_errors(state, pl.Series([1.0] * 100))
+    low, high = BulkOffer(state, pl.DataFrame({"score": [1.0] * 100})).estimate_errors()
     assert fewest == low < high - 2
 
 

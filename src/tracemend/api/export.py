@@ -33,10 +33,13 @@ class Export(Result):
         What was written: such as the matrix, the links, the changes or the tests.
     summary : str
         The line that the command prints.
+    text : str
+        The release notes or another report in text, if that is what was written.
     """
 
     table: pl.DataFrame
     summary: str
+    text: str = ""
 
     def __str__(self) -> str:
         return self.summary
@@ -62,16 +65,17 @@ def export(
     seed: int = 0,
     **inputs: Unpack[InputOptions],
 ) -> Export:
-    """Write the trace matrix, or the links in another tool's format.
+    """Write the trace matrix, release notes, or the links in another tool's format.
 
     Only declared and accepted links are written, unless `min_score` asks for guesses too.
 
     Parameters
     ----------
     out : path, optional
-        The file or folder to write. Only git notes need none.
+        The file or folder to write. Git notes need none, and release notes are then only
+        returned as `text`.
     format : str, optional
-        Such as "matrix", "impact", "links" or "reqif", where the ending of `out` does not say.
+        Such as "matrix", "impact", "release-notes" or "reqif", if the ending of `out` does not say.
     version, type, resolution : str or list of str, optional
         Only the issues with one of these fix versions, types or labels, or resolutions.
     results : path or list of paths, optional
@@ -136,4 +140,4 @@ def export(
     )
     job = ExportJob(report=report, out=Path(out or ""), min_score=min_score, rank=rank)
     table, summary = chosen.write(job)
-    return Export(table, printable(f"{summary} Scope: {report.scope}."))
+    return Export(table, printable(f"{summary} Scope: {report.scope}."), "".join(job.texts))

@@ -117,6 +117,8 @@ def _describe_input(input: Input, ranges: NamedRanges) -> _Record:
         lines = (f"{own} = {' '.join(hashes)}" for own, hashes in resolved.items())
         ends = [hash for own in own_ranges for hash in resolved[own] if not hash.startswith("^")]
         return _Record(role, input.path, "\n".join(lines), range_ends=ends)
+    if input.frame:
+        return _Record(role, input.path, None, input.frame.sha256)
     if not input.path.is_dir():
         return _describe_files(role, input.path, [input.path])
     if input.option in ("sources", "targets") and "paths" in input.rows.columns:

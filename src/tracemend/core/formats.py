@@ -13,6 +13,7 @@ ExportFormatName: TypeAlias = Literal[
     "impact",
     "test-list",
     "links",
+    "release-notes",
     "trec-run",
     "trec-qrels",
     "pyszz",
@@ -45,6 +46,7 @@ OUTPUT_SIGNATURES = {
     "a TREC run": r"\S+ Q0 \S+ \d+ \S+ tracemend\n",
     "TREC qrels": r"(?:\S+ 0 \S+ 1(?:\n|\z))+\z",
     "a list of tests": r"(?:\S+\n)*\S+\.\w+::.*\n(?:(?:\S+\.\w+::.*|\S+)\n)*\z",
+    "release notes": r"<!-- tracemend release notes -->",
     "a patch": r"Tags from tracemend export\. ",
     "JUnit results": r"(?:<\?xml[^>]*>\s*)?<testsuites?[\s>]",
 }

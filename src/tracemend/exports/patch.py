@@ -56,6 +56,8 @@ def write_patch(coverages: Sequence[Coverage], out: Path) -> tuple[pl.DataFrame,
     coverages = [coverage for coverage in coverages if not coverage.targets_are_commits]
     if not coverages:
         raise InputError("a patch writes tags into files; give the code as --targets")
+    if any(i.frame and i.option == "targets" for each in coverages for i in each.loaded.inputs):
+        raise InputError("a patch writes tags into files; give the code's folder, not a frame")
     left_out: Counter[str] = Counter()
     planned = [tag for coverage in coverages for tag in _plan_tags(coverage, left_out)]
     originals = {path: path.read_bytes() for path in sorted({tag.path for tag in planned})}

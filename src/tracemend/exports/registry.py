@@ -5,7 +5,7 @@ a library that only it needs when it is called.
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeAlias
 
@@ -21,9 +21,11 @@ from tracemend.core.formats import ExportFormatName
 from tracemend.core.options import SIDES, StrPath, require_choice
 from tracemend.exports import research
 from tracemend.exports.git_notes import NOTES_REF, build_notes, write_notes
+from tracemend.exports.release_notes import ReleaseNotes, check_notes_file
 from tracemend.exports.tool_base import LinksWithInputs, ToolExportSummary
 from tracemend.output.tables import check_destination, open_output, write_table
 from tracemend.output.terminal import format_count, format_tally
+from tracemend.readers.input import join_name
 from tracemend.references.changes import find_change_ids
 
 _Written: TypeAlias = tuple[pl.DataFrame, str]  # the rows, and a line for the terminal
@@ -38,9 +40,10 @@ class ExportJob:
     """What a format's writer is given."""
 
     report: AuditReport
-    out: Path
+    out: Path  # empty if none was given
     min_score: float | None
     rank: Callable[[Coverage], pl.DataFrame]  # it fits a model, so only some formats call it
+    texts: list[str] = field(default_factory=list)  # what `write_text` was given
 
     def links(self, coverage: Coverage) -> pl.DataFrame:
         """Return the trusted links, and the guesses from `min_score` up, each with its status."""
@@ -63,8 +66,10 @@ class ExportJob:
         return self.report.impact
 
     def write_text(self, text: str) -> None:
-        with open_output(self.out) as file:
-            file.write(text.encode(errors="replace"))
+        self.texts.append(text)
+        if self.out.name:
+            with open_output(self.out) as file:
+                file.write(text.encode(errors="replace"))
 
     def commit_coverages(self) -> list[Coverage]:
         if not (coverages := [c for c in self.report.coverages if c.targets_are_commits]):
@@ -81,6 +86,7 @@ class ExportFormat:
     suffixes: Sequence[str] = ()  # the endings of --out that imply this format
     check_out: Callable[[Path, Iterable[Path]], None] = check_writable  # given the input files
     why_no_out: str | None = None  # for a format that writes no file
+    is_printable: bool = False  # so it needs no --out
     marks_guesses: bool = False  # so it takes --min-score
     is_ranking: bool = False  # so it uses a model even without --min-score
     needs_diffs: bool = False  # of all commits, which take most of a first reading's time
@@ -100,6 +106,8 @@ def find_format(
         if why_no_out := FORMATS[name].why_no_out:
             if out is not None:
                 raise InputError(f"{why_no_out}; leave --out out")
+            return FORMATS[name]
+        if FORMATS[name].is_printable:
             return FORMATS[name]
     if out is None:
         raise InputError("say what to write, as in --out matrix.html or --out links.csv")
@@ -159,6 +167,14 @@ def _export_links(job: ExportJob) -> _Written:
     rows = pl.concat(map(job.links, job.report.coverages))
     write_table([rows], job.out)
     return rows, f"Wrote {job.out}: {format_tally('link', rows['status'])}."
+
+
+def _export_release_notes(job: ExportJob) -> _Written:
+    job.report.require_complete_history()
+    notes = ReleaseNotes.from_coverages(job.commit_coverages())
+    job.write_text(notes.render(", ".join(join_name(*named) for named in job.report.ranges)))
+    start = f"Wrote {job.out}:" if job.out.name else "The notes have"
+    return notes.table, f"{start} {notes.summarize()}"
 
 
 def _export_trec_run(job: ExportJob) -> _Written:
@@ -293,6 +309,13 @@ _FORMATS = (
         suffixes=(".csv", ".jsonl", ".parquet"),
         check_out=check_destination,
         marks_guesses=True,
+    ),
+    ExportFormat(
+        name="release-notes",
+        write=_export_release_notes,
+        suffixes=(".md",),
+        check_out=check_notes_file,
+        is_printable=True,
     ),
     ExportFormat(
         name="trec-run",

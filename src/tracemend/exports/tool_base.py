@@ -224,7 +224,7 @@ class ExportPlan:
             folder, is_tool = base_folder(input), self._is_tool_input(input)
             wanted = rows.filter(pl.col("full_id").is_in(ids.implode()))
             for full_id, own_id, kind, title, type, attributes, name in wanted.iter_rows():
-                path = folder / name if kind == "document" else None
+                path = folder / name if kind == "document" and not input.frame else None
                 file = self._load_tool_file(path, name) if path and type and is_tool else None
                 ends[full_id] = LinkEndpoint(
                     id=own_id,

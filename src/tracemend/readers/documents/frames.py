@@ -9,7 +9,7 @@ from tracemend.core.artifacts import SCHEMA, is_whole_file, unqualified_ids
 from tracemend.core.errors import EmptyInputError, InputError, quoted
 from tracemend.readers.documents.files import DocumentFile, FileContents, split_by_row
 from tracemend.readers.documents.outline import Unread
-from tracemend.readers.documents.reader import LoadedDocuments, _to_frame
+from tracemend.readers.documents.reader import LoadedDocuments, tabulate_documents
 from tracemend.readers.documents.repeats import resolve_repeats
 from tracemend.readers.frames import Frame
 from tracemend.readers.table_parsing import Grid
@@ -47,7 +47,7 @@ def read_frame_documents(
         table, documents = split_by_row(file, grid)
         contents = FileContents(table.description, documents)
         distinct, repeats = resolve_repeats([(file, contents)], skipped, is_source_tree=False)
-        rows, headers, ignored = _to_frame(distinct), table.headers, table.ignored
+        rows, headers, ignored = tabulate_documents(distinct), table.headers, table.ignored
         unread += repeats
     if rows.is_empty():
         raise EmptyInputError(f"{frame}: no row is a document with an id and a text")

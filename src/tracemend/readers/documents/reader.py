@@ -136,7 +136,7 @@ def read_documents(
     formats = ", ".join(sorted({contents.format for _, contents in found}))
     tables = [table for _, contents in found for table in contents.tables]
     return LoadedDocuments(
-        rows=_to_frame(documents),
+        rows=tabulate_documents(documents),
         format=f"folder ({formats})" if is_folder else formats,
         tools=frozenset(contents.tool for _, contents in found if contents.tool),
         columns={
@@ -296,7 +296,8 @@ def _is_whole(loaded: LoadedFile) -> bool:
     return [document.id for document in contents.documents] == [file.name]
 
 
-def _to_frame(found: Sequence[DocumentInFile]) -> pl.DataFrame:
+def tabulate_documents(found: Sequence[DocumentInFile]) -> pl.DataFrame:
+    """Return the documents as rows of artifacts, in the order in which they were read."""
     documents = [document for _, document in found]
     scalars = [(d.id, d.title, d.body, d.line, d.type) for d in documents]
     return pl.DataFrame(scalars, _SCALAR_COLUMNS, orient="row").select(
