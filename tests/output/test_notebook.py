@@ -65,7 +65,7 @@ def run_cells(*sources):
 def test_every_verb_takes_frames_and_shows_its_result():
     Repo(".").commit("Start")
     paths = "".join(f"{name} = '{path}'\n" for name, path in ISSUES.items())
-    Path("batch.toml").write_text(f"[[project]]\nname = 'shop'\n{paths}")
+    Path("batch.toml").write_text(f"[[projects]]\nname = 'shop'\n{paths}")
     _, *outputs = run_cells(SETUP, *CALLS)
     for (call, expected), own in zip(CALLS.items(), outputs, strict=True):
         shown = own[-1].data

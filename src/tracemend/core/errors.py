@@ -30,6 +30,10 @@ _EXTRAS = {
 class InputError(ValueError):
     """Input that cannot be used. The message is one line: the file, the place and the remedy."""
 
+    def _render_traceback_(self) -> list[str]:
+        """Have IPython and Jupyter show that line alone, as a traceback would only bury it."""
+        return [f"InputError: {self}"]
+
 
 class EmptyInputError(InputError):
     """An input holds nothing to read, which is normal for an earlier revision of it."""
