@@ -60,7 +60,7 @@ def test_the_result_and_the_errors_are_given(name):
 def test_the_attributes_of_a_result_are_described(name):
     cls = RESULT_CLASSES[name]
     if dataclasses.is_dataclass(cls):
-        fields = sorted(field.name for field in dataclasses.fields(cls))
+        fields = sorted(field.name for field in dataclasses.fields(cls) if field.name[0] != "_")
         assert described_names(sections(cls)["Attributes"]) == fields
     members = inspect.getmembers(cls, lambda value: isinstance(value, property | cached_property))
     assert [name for name, value in members if name[0] != "_" and not value.__doc__] == []

@@ -46,6 +46,7 @@ CALLS = {
     "t.waive('SHOP-8', reason='No code', by='dev-a', **history)": "No code",
     "open('m', 'w').write('Retry the payment gateway'); t.hook('m', issues=issues)": "",
     "t.batch('batch.toml', out='results')": "done",
+    "t.init()": "",
 }
 
 

@@ -1,6 +1,7 @@
 """Data frames as input give what the same tables give as files."""
 
 import json
+import re
 import subprocess
 import sys
 from datetime import UTC, date, datetime
@@ -72,6 +73,25 @@ def test_what_pandas_does_to_a_table_is_undone():
         ("7", None, None, at(2024, 3, 2, 0), None),
     ]
     assert [pairs[0]["value"] for pairs in found["attributes"]] == ["pump, urgent", "bell"]
+
+
+def test_numbers_with_gaps_still_cite_their_parents():
+    frame = pd.DataFrame({"id": [1, 2], "text": ["Pump", "Valve"], "parent": [None, 1]})
+    assert artifacts(sources=frame)["cites"].to_list() == [None, [{"id": "1", "relation": None}]]
+
+
+def test_exports_never_take_a_frame_for_a_file():
+    frames = {side: artifacts(**{side: path}) for side, path in CODE.items()}
+    with pytest.raises(InputError, match="not a frame"):
+        tracemend.export(out="tags.patch", **frames)
+
+    def find_hashes(sources):
+        tracemend.export(out="matrix.html", **frames | {"sources": sources})
+        return set(re.findall(r"\b[0-9a-f]{64}\b", Path("matrix.html").read_text()))
+
+    hashes = find_hashes(frames["sources"])
+    assert len(hashes) == 2
+    assert len(hashes & find_hashes(frames["sources"].head(5))) == 1
 
 
 def test_the_types_of_polars():

@@ -131,6 +131,8 @@ class Links(Result):
         columns = "source", "source_title", "target", "target_title"
         is_suggested = pl.col("status") == "suggested"
         suggested = claims.filter(is_suggested).sort("score", descending=True, maintain_order=True)
+        # As in a terminal, no guess is rounded up to certainty.
+        suggested = suggested.with_columns(pl.col("score").clip(upper_bound=0.99))
         known = claims.filter(~is_suggested).select("status", *columns, "relation")
         return [
             self.summary(),

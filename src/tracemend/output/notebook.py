@@ -46,7 +46,7 @@ class Result(ABC):
             for part in self._display()
             if (part if isinstance(part, str) else part.rows.height)
         ]
-        headline = printable(self._headline())
+        headline = printable(f"{type(self).__name__}: {self._headline()}")
         return render_template(__package__, "notebook.html", headline=headline, parts=parts)
 
 

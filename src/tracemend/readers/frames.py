@@ -68,7 +68,7 @@ class Frame(os.PathLike[str]):
 
     @cached_property
     def sha256(self) -> str:
-        """A hash of the headers and cells, which is the same for polars and pandas."""
+        """A hash of the headers and cells, by which an audit tells this frame from another."""
         return hashlib.sha256(json.dumps(self._columns).encode()).hexdigest()
 
     @cached_property

@@ -7,7 +7,12 @@ import polars as pl
 
 from tracemend.core.artifacts import SCHEMA, is_whole_file, unqualified_ids
 from tracemend.core.errors import EmptyInputError, InputError, quoted
-from tracemend.readers.documents.files import DocumentFile, FileContents, split_by_row
+from tracemend.readers.documents.files import (
+    DocumentFile,
+    FileContents,
+    row_citations,
+    split_by_row,
+)
 from tracemend.readers.documents.outline import Unread
 from tracemend.readers.documents.reader import LoadedDocuments, tabulate_documents
 from tracemend.readers.documents.repeats import resolve_repeats
@@ -17,7 +22,7 @@ from tracemend.readers.table_parsing import Grid
 # What `inspect` gives of a document. No other table has all of these columns.
 _ARTIFACT_COLUMNS = (
     *("id", "kind", "title", "body", "paths", "line", "position", "headings", "type"),
-    *("cites", "attributes", "collection"),
+    *("id_line", "cites", "attributes", "collection"),
 )
 
 
@@ -44,6 +49,7 @@ def read_frame_documents(
             unread=unread,
             encoding=None,
         )
+        _restore_cited_numbers(grid)
         table, documents = split_by_row(file, grid)
         contents = FileContents(table.description, documents)
         distinct, repeats = resolve_repeats([(file, contents)], skipped, is_source_tree=False)
@@ -63,6 +69,15 @@ def read_frame_documents(
         unread=unread,
         holds_requirements=not (as_targets and has_files.item()),
     )
+
+
+def _restore_cited_numbers(grid: Grid) -> None:
+    """Read the 12.0 in a column of links as 12. Pandas makes floats of numbers that have gaps."""
+    for header in (header for header in grid.headers if any(row_citations([(header, "1")]))):
+        filled = [record for record in grid.rows if record[header] is not None]
+        if all(type(record[header]) is float and record[header].is_integer() for record in filled):
+            for record in filled:
+                record[header] = int(record[header])
 
 
 def _restore_artifacts(frame: Frame, grid: Grid) -> pl.DataFrame:
