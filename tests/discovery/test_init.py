@@ -195,6 +195,16 @@ def test_a_matrix_or_a_list_of_tickets_is_no_specification():
     assert levels()["requirements"] == {"srs.md"}
 
 
+def test_a_second_specification_with_the_same_ids_is_read_unless_it_is_a_copy():
+    valve = spec("REQ").replace("pump", "valve")
+    specs = {"reqs/pump.md": spec("REQ"), "reqs/valve.md": valve}
+    copies = {"reqs/pump_v2.md": spec("REQ"), "notes.md": valve.replace("job", "task")}
+    project(specs | copies | CODE)
+    tracemend.init()
+    assert levels()["requirements"] == set(specs)
+    assert tracemend.check().findings.filter(finding="repeated-id").height == 3
+
+
 def test_files_of_any_kind_count_if_people_tag_them():
     tagged = {
         "run.sh": "# REQ-1\n",

@@ -9,6 +9,7 @@ from fnmatch import fnmatchcase
 import polars as pl
 from pathspec import GitIgnoreSpec
 
+from tracemend.core import limits
 from tracemend.core.arrays import slices
 from tracemend.discovery.levels import Level
 from tracemend.discovery.tree import Tree, escape_glob, name_of, suffix_of
@@ -36,7 +37,8 @@ _SUPPORT = re.compile(
 _COMMENT = r"(?m)^[ \t]*(?:#|//|/\*|\*|--|;|%|\{#|<!--).*"
 _USUAL_TEST_FOLDERS = ("**/test/", "**/tests/")
 _MIN_SHARE = 0.1
-_FILES_AT_ONCE = 500
+_FILES_AT_ONCE = 200
+_SEARCHED_BYTES = 100_000  # of a file of unknown kind, which may be large data
 
 
 @dataclass(frozen=True)
@@ -135,12 +137,10 @@ def _find_named_ids(tree: Tree, files: Sequence[str], ids: Collection[str]) -> d
     longest_first = sorted(ids, key=len, reverse=True)
     named: dict[str, list[str]] = {}
     for rows in slices(len(files) if ids else 0, _FILES_AT_ONCE):
-        texts = pl.DataFrame(
-            {
-                "text": list(map(tree.read_rough_text, files[rows])),
-                "is_source": [suffix_of(path) in _SUFFIXES for path in files[rows]],
-            }
-        )
+        is_source = [suffix_of(path) in _SUFFIXES for path in files[rows]]
+        sizes = (limits.TEXT_IN_FOLDER if each else _SEARCHED_BYTES for each in is_source)
+        contents = list(map(tree.read_rough_text, files[rows], sizes))
+        texts = pl.DataFrame({"text": contents, "is_source": is_source})
         found = texts.select(searched.str.extract_many(longest_first, leftmost=True)).to_series()
         named |= {path: own for path, own in zip(files[rows], found.to_list(), strict=True) if own}
     return named

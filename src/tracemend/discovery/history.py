@@ -13,9 +13,9 @@ import polars as pl
 
 from tracemend.audit.policy import WaiverRule
 from tracemend.core.artifacts import Artifacts
-from tracemend.core.errors import InputError
 from tracemend.discovery.tree import folder_of, name_of, suffix_of
 from tracemend.readers.git.paths import read_paths
+from tracemend.readers.git.repository import run_git
 from tracemend.readers.project import ReadOptions, read_side
 from tracemend.references.changes import (
     CHANGELOG_PATH,
@@ -67,13 +67,10 @@ _IS_MERGE = pl.col("parents").list.len() > 1
 
 def read_latest_commits(clone: Path) -> History | None:
     """Return the latest commits of a clone, or None if it has none."""
+    if run_git(clone, "rev-parse", "--verify", "--quiet", "HEAD").returncode:
+        return None
     options = ReadOptions(commits=clone, diffed=lambda _: pl.lit(False))
-    try:
-        (input,) = read_side(options, [], ["commits"]).inputs
-    except InputError as error:
-        if "has no commits" in str(error):
-            return None
-        raise
+    (input,) = read_side(options, [], ["commits"]).inputs
     rows = input.rows.sort("committed", "id", descending=True).head(LATEST_COMMITS).sort("id")
     commits = Artifacts.from_columns(rows.with_columns(paths=read_paths(clone, rows)))
     return History(commits.table.with_columns(classify_housekeeping(commits)), input.rows.height)

@@ -18,7 +18,12 @@ from tracemend.readers.documents.files import DocumentFile, FileContents
 from tracemend.readers.documents.finder import REQUIREMENT_PREFIX
 from tracemend.readers.documents.labels import SHALL, id_prefix
 from tracemend.readers.documents.outline import Document, distinctive_ids, file_stem
-from tracemend.readers.documents.purpose import is_document, is_published, may_hold_items
+from tracemend.readers.documents.purpose import (
+    is_document,
+    is_incidental,
+    is_published,
+    may_hold_items,
+)
 from tracemend.readers.documents.splitting import split_file
 from tracemend.readers.tools.base import ToolFormat, detect_tool_by_start, detect_tool_by_text
 from tracemend.references.changes import CHANGELOG_PATH
@@ -41,7 +46,7 @@ _MIN_OBLIGATION_SHARE = 0.8  # of the items of a file that shows no other sign o
 _MAX_UNNAMED_PACKED = 20
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class RequirementFile:
     """A file with items, or a specification without ids."""
 
@@ -77,6 +82,33 @@ class RequirementFile:
         """Whether its format is one that is often made from other files."""
         is_export = bool(self.tool and self.tool.is_export)
         return is_export or is_published(self.path) or bool(_TABLE.search(self.path))
+
+    @property
+    def name_strength(self) -> int:
+        """How clearly its path says that it defines requirements, from 0 for a README to 3."""
+        if NAMED_FOR_REQUIREMENTS.search(name_of(self.path)):
+            return 3
+        if self.tool or NAMED_FOR_REQUIREMENTS.search(name_of(folder_of(self.path))):
+            return 2
+        return 0 if is_incidental(self.path) else 1
+
+    def restates(self, other: "RequirementFile") -> bool:
+        """Whether the ids that it shares with another file mean the same requirements.
+
+        If not, both files are read, and `check` reports the repeated ids.
+        """
+        if suffix_of(self.path) != suffix_of(other.path) and (
+            self.may_be_copy or file_stem(self.path) == file_stem(other.path)
+        ):
+            return True
+        if self.name_strength < 2 and self.name_strength < other.name_strength:
+            return True
+        shared = self.ids & other.ids
+        return 2 * sum(self._words[id] == other._words[id] for id in shared) > len(shared)
+
+    @cached_property
+    def _words(self) -> dict[str, list[str]]:
+        return {item.id: _WORD.findall(f"{item.title} {item.body}") for item in self.items}
 
 
 @dataclass
@@ -136,18 +168,18 @@ class _Search:
         return self._found
 
     def _accept(self, files: Iterable[RequirementFile]) -> None:
-        """Add the files, but not a published copy or a trace matrix of what is already there."""
-        known = self._found.ids
-        for file in sorted(files, key=lambda file: file.may_be_copy):
+        """Add the files, but no template, and no copy or summary of what is already there."""
+        owners = {id: file for file in self._found.files for id in file.ids}
+        for file in sorted(files, key=lambda f: (f.may_be_copy, -f.name_strength, -len(f.ids))):
+            repeated = Counter(owners[id] for id in file.ids if id in owners)
+            restated = sum(count for owner, count in repeated.items() if file.restates(owner))
             if _is_sample(file.path):
-                self._found.left_out[file.path] = (
-                    "its name says that it is an example or a template"
-                )
-            elif file.may_be_copy and 2 * len(file.ids & known) > len(file.ids):
-                self._found.left_out[file.path] = "it repeats the ids of other files"
+                self._found.left_out[file.path] = "its name says that it is only a sample"
+            elif 2 * restated > len(file.ids):
+                self._found.left_out[file.path] = f"it repeats {repeated.most_common(1)[0][0].path}"
             else:
                 self._found.files.append(file)
-                known |= file.ids
+                owners |= dict.fromkeys(file.ids - owners.keys(), file)
 
     def _is_promising(self, path: str) -> bool:
         """Tell quickly whether a text may hold requirements. Parsing every page takes too long."""

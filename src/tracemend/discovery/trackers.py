@@ -8,6 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
+from tracemend.core import limits
 from tracemend.core.errors import InputError
 from tracemend.discovery.history import History
 from tracemend.discovery.requirements import NAMED_FOR_REQUIREMENTS
@@ -16,8 +17,10 @@ from tracemend.output.terminal import format_count
 from tracemend.readers.documents.labels import id_prefix
 from tracemend.readers.documents.outline import distinctive_ids
 from tracemend.readers.input import Input
+from tracemend.readers.issues.columns import detect_dialect
 from tracemend.readers.issues.reader import read_issue_input
 from tracemend.readers.remote.addresses import address_from_clone, parse_address
+from tracemend.readers.table_parsing import DELIMITERS
 from tracemend.references.changes import TRACKER_PATH
 from tracemend.references.issue_syntax import ReferenceParser
 
@@ -119,11 +122,7 @@ def _list_possible_exports(tree: Tree) -> Iterator[str]:
         is_elsewhere = tree.place(path).test_folder or NAMED_FOR_REQUIREMENTS.search(name_of(path))
         if is_elsewhere or not is_writable(path) or tree.is_own_output(path):
             continue
-        if (
-            _NAMED_FOR_ISSUES.search("/".join(path.split("/")[-2:]))
-            or (path.lower().endswith((".csv", ".xlsx")) and path.count("/") < 2)
-            or _STARTS_LIKE_EXPORT.search(tree.read_rough_text(path, 2000))
-        ):
+        if _NAMED_FOR_ISSUES.search("/".join(path.split("/")[-2:])) or _may_be_export(tree, path):
             by_folder[folder_of(path)].append(path)
     for folder in sorted(by_folder, key=lambda folder: (folder.count("/"), folder)):
         is_named = _NAMED_FOR_ISSUES.search(name_of(folder))
@@ -131,6 +130,16 @@ def _list_possible_exports(tree: Tree) -> Iterator[str]:
             yield folder
         else:
             yield from sorted(by_folder[folder], key=lambda p: not _NAMED_FOR_ISSUES.search(p))
+
+
+def _may_be_export(tree: Tree, path: str) -> bool:
+    """Tell by its start whether a file is worth reading. A large one may be any data set."""
+    start = tree.read_rough_text(path, 2000)
+    if path.lower().endswith((".csv", ".tsv", ".xlsx")):
+        headers = re.split(f"[{DELIMITERS}]", start.partition("\n")[0])
+        is_small = (tree.root / path).stat().st_size < limits.TEXT_IN_FOLDER
+        return bool(detect_dialect(headers).name) or (is_small and path.count("/") < 2)
+    return bool(_STARTS_LIKE_EXPORT.search(start))
 
 
 def _is_export(input: Input, *, is_named: bool) -> bool:
