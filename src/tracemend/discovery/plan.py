@@ -145,16 +145,17 @@ def _choose_bases(groups: Sequence[Group], code_files: Sequence[str]) -> list[st
     The readers leave all of a level's folder out of a level above it, whatever the globs say.
     """
     paths = [[file.path for file in group.files] for group in groups]
-    bases = list(map(common_folder, paths))
-    others = [("", code_files), *zip(bases, paths, strict=True)]
-    hides_files = any(
-        is_within(path, base)
-        for base in bases
-        for other_base, files in others
-        if not is_within(other_base, base)
-        for path in files
-    )
-    return [""] * len(bases) if hides_files or not all(map(is_writable, bases)) else bases
+    bases = [base if is_writable(base) else "" for base in map(common_folder, paths)]
+
+    def hides_files(base: str) -> bool:
+        levels = [("", code_files), *zip(bases, paths, strict=True)]
+        outer = (files for other, files in levels if not is_within(other, base))
+        return any(is_within(path, base) for files in outer for path in files)
+
+    # A level that moves to the project's folder may now have files within another's.
+    while any(map(hides_files, bases)):
+        bases = ["" if hides_files(base) else base for base in bases]
+    return bases
 
 
 def _make_level(
