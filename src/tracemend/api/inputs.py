@@ -1,6 +1,7 @@
 """The first step of every verb: complete the input options from the config, and read the input."""
 
 import logging
+import os
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -12,7 +13,13 @@ import polars as pl
 
 from tracemend.core.errors import InputError, printable
 from tracemend.core.files import check_writable
-from tracemend.core.options import InputOptions, Representation, StrPath, check_input_options
+from tracemend.core.options import (
+    InputOptions,
+    OptionalPaths,
+    Representation,
+    StrPath,
+    check_input_options,
+)
 from tracemend.decisions.sheets import refuse_overwriting_decisions
 from tracemend.output.tables import check_destination
 from tracemend.output.terminal import format_count
@@ -73,7 +80,7 @@ class InputLoader:
 
     def load_all(
         self,
-        out: StrPath | None,
+        out: OptionalPaths,
         *,
         both_sides: bool,
         check: OutputCheck = check_destination,
@@ -98,20 +105,20 @@ class InputLoader:
         levels = self._levels_in_use()
         if levels is None:
             options = _complete_sides(options, both_sides)
-        if out is not None:
+        for file in list_paths(out):
             commits = [path for _, path in parse_named_paths(options.get("commits"))]
             paths = input_paths(options) + commits + (levels.paths() if levels else [])
-            check(Path(out), [*self._own_files, *map(Path, paths)])
-            if Path(out).resolve() == self.decisions_file.resolve():
-                raise InputError(f"{out}: this is for the decisions; give --out another name")
+            check(file, [*self._own_files, *map(Path, paths)])
+            if file.resolve() == self.decisions_file.resolve():
+                raise InputError(f"{file}: this is for the decisions; give --out another name")
         all_loaded = self._read(options, versions, diffed)
         if levels:
             read = partial(self._read_siblings, levels, options, all_loaded)
             all_loaded = [replace(own, read_siblings=partial(read, own)) for own in all_loaded]
-        if out is not None:
-            if Path(out).is_file():
-                check_writable(Path(out), protected_paths(Path(out), all_inputs(all_loaded)))
-            refuse_overwriting_decisions(Path(out), all_loaded)
+        for file in list_paths(out):
+            if file.is_file():
+                check_writable(file, protected_paths(file, all_inputs(all_loaded)))
+            refuse_overwriting_decisions(file, all_loaded)
         if warns_of_unread:
             _warn_of_unread(distinct_inputs(all_loaded))
         return all_loaded
@@ -200,6 +207,11 @@ def _warn_of_unread(inputs: Sequence[Input]) -> None:
         " and ".join(format_count(count, noun) for noun, count in counts.items() if count),
         printable(input.place_of(first)),
     )
+
+
+def list_paths(paths: OptionalPaths) -> list[Path]:
+    """List the paths of an argument that takes one, several or none."""
+    return [Path(paths)] if isinstance(paths, str | os.PathLike) else list(map(Path, paths or ()))
 
 
 def _complete_sides(options: InputOptions, both_sides: bool) -> InputOptions:
