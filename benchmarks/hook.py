@@ -10,8 +10,8 @@ from benchmarks.datasets.clones import make_parser
 from benchmarks.datasets.histories import ORIGINS, Conditions, History, load_history, make_task
 from benchmarks.scoring import Metrics, print_table
 from tracemend.core.artifacts import Artifacts
-from tracemend.core.options import MAX_GUESSES, MIN_GUESS_SCORE, LinkSettings, Representation
-from tracemend.git_hook import rank_issues
+from tracemend.core.options import MAX_GUESSES, LinkSettings, Representation
+from tracemend.git_hook import MIN_HINT_SCORE, rank_issues
 from tracemend.linking.fit import fit
 from tracemend.models.base import Savable
 from tracemend.models.registry import load_model
@@ -92,7 +92,7 @@ def main() -> None:
     parser = make_parser(__doc__)
     parser.add_argument("--held-out", type=Path, required=True, help="the models without-SET")
     parser.add_argument("--sets", nargs="+", choices=ORIGINS, default=PROJECTS)
-    parser.add_argument("--thresholds", nargs="+", type=float, default=[MIN_GUESS_SCORE])
+    parser.add_argument("--thresholds", nargs="+", type=float, default=[MIN_HINT_SCORE])
     options = parser.parse_args()
     rows = {}
     for name in options.sets:

@@ -13,7 +13,7 @@ import tracemend
 from tests.audit.projects import configure, issue
 from tests.repos import Repo
 from tests.synthetic import write_jsonl
-from tracemend.git_hook import find_last_model
+from tracemend.git_hook import MIN_HINT_SCORE, find_last_model
 
 OPEN = {"closed": None, "resolution": None}
 CHANGE = "def expire_password_reset_token(token):\n    token.expires = 3600\n"
@@ -71,9 +71,17 @@ def test_it_is_silent_where_no_issue_is_needed(repo):
 
 @pytest.mark.parametrize(("setting", "mark"), [(";", ";"), ("auto", "@"), ("//", "//")])
 def test_it_passes_over_comments_whatever_marks_them(repo, setting, mark):
+    repo.git("add", "accounts.py")
     repo.git("config", "core.commentString" if len(mark) > 1 else "core.commentChar", setting)
     assert "cites no known issue" in hint(f"Mend\n\n{mark} On branch SHOP-2\n{mark}\n")
     assert hint(f"Mend SHOP-2\n\n{mark} On branch main\n") == ""
+
+
+def test_it_is_silent_with_only_weak_guesses_unless_asked_directly(repo):
+    Path("accounts.py").write_text("def log_in(user, password): pass\n")
+    repo.git("add", "accounts.py")
+    assert 0 < tracemend.hook().table["score"].max() < MIN_HINT_SCORE
+    assert hint("Mend it") == ""
 
 
 def test_it_names_the_issue_of_the_branch(repo):

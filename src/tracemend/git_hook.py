@@ -32,6 +32,9 @@ log = logging.getLogger(__name__)
 # People commit a little after they close an issue, too.
 _GRACE_PERIOD = timedelta(days=30)
 
+# With a low threshold, most commits that have no issue would get a hint. See docs/benchmarks.md.
+MIN_HINT_SCORE = 0.7
+
 _RECORD_FORMAT = 1
 
 _SCISSORS = re.compile(r"^\S+ -+ >8 -+$", re.MULTILINE)

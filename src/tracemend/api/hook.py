@@ -15,7 +15,13 @@ from tracemend.audit.render import guess_line
 from tracemend.core.artifacts import DECLARED_SCHEMA, Artifacts
 from tracemend.core.errors import InputError, printable
 from tracemend.core.options import MAX_GUESSES, MIN_GUESS_SCORE, InputOptions, StrPath
-from tracemend.git_hook import find_last_model, install_hook, rank_issues, strip_comments
+from tracemend.git_hook import (
+    MIN_HINT_SCORE,
+    find_last_model,
+    install_hook,
+    rank_issues,
+    strip_comments,
+)
 from tracemend.output.notebook import Result, ShownTable
 from tracemend.readers.config import CONFIG_FILE, fill_from_clone
 from tracemend.readers.files import read_text
@@ -71,7 +77,8 @@ def hook(
     Parameters
     ----------
     message : str or path, optional
-        A file with the commit's message, as git gives it to a `commit-msg` hook.
+        A file with the commit's message, as git gives it to a `commit-msg` hook. The result
+        is then empty unless an issue scores 0.7 or more, or the branch names one.
     install : bool
         Instead, make git call this at each commit. It takes no other argument.
     model : str or path, optional
@@ -119,12 +126,15 @@ def hook(
         return Hint()
 
     saved = None if model else find_last_model(clone)
-    rows = rank_issues(issues, commits, model or saved).filter(pl.col("score") >= MIN_GUESS_SCORE)
+    threshold = MIN_HINT_SCORE if message else MIN_GUESS_SCORE
+    rows = rank_issues(issues, commits, model or saved).filter(pl.col("score") >= threshold)
     rows = rows.head(MAX_GUESSES)
     lines = [f"the branch names {issue}" for issue in in_branch]
     lines.extend(rows.select(guess_line("source")).to_series())
     if saved and rows.height:
         lines.append(f"(scored by {saved})")
+    if message and not lines:
+        return Hint()
     if message:
         heading = "this commit cites no known issue. `git commit --amend` can add one."
     else:
