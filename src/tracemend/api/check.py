@@ -14,6 +14,8 @@ from tracemend.api.inputs import (
     InputLoader,
     OutputCheck,
 )
+from tracemend.api.since import load_earlier
+from tracemend.audit.baseline import Baseline, CheckedRevision
 from tracemend.audit.checks import AuditReport
 from tracemend.audit.coverage import Coverage
 from tracemend.audit.impact.links import RelationVersion
@@ -23,6 +25,7 @@ from tracemend.audit.markdown import render_markdown
 from tracemend.audit.policy import Policy, commits_needing_diffs
 from tracemend.audit.render import format_verdict, render_json, render_junit, render_text
 from tracemend.audit.sarif import render_sarif
+from tracemend.audit.unread_digests import UnreadDigests
 from tracemend.core.artifacts import Artifacts, unqualified_ids
 from tracemend.core.errors import InputError
 from tracemend.core.files import check_writable
@@ -90,12 +93,12 @@ class Audit(Result):
 
     @property
     def checks(self) -> pl.DataFrame:
-        """What was measured: `check`, `findings`, `total`, `limit` and `passed`."""
+        """What was measured: `check`, `findings`, `total`, `limit`, `passed` and `old`."""
         return self._report.checks
 
     @property
     def findings(self) -> pl.DataFrame:
-        """What the checks counted, and whether it `fails` one."""
+        """What the checks counted, whether it `fails` one, and with `since` whether it is `old`."""
         return self._report.findings
 
     @property
@@ -187,6 +190,7 @@ def check(
     type: OptionalStrings = None,
     resolution: OptionalStrings = None,
     results: OptionalPaths = None,
+    since: OptionalStrings = None,
     suggest: bool = False,
     model: StrPath | None = None,
     seed: int = 0,
@@ -205,6 +209,9 @@ def check(
         Only the issues with one of these fix versions, types or labels, or resolutions.
     results : path or list of paths, optional
         Test results as JUnit XML: files, folders or patterns.
+    since : str or list of str, optional
+        A revision, or `NAME=REV` for each repository. The findings that it had too are `old`, and
+        fail no check. An empty string turns off the config's `since`.
     suggest : bool
         Whether to give each orphan that needs a link up to three guesses.
     model : str or path, optional
@@ -249,7 +256,7 @@ def check(
     filters = {"version": version, "type": type, "resolution": resolution}
     loader = InputLoader(inputs)
     report = build_report(
-        loader, filters, results, out, check_out, with_diffs=suggest, at_range_end=True
+        loader, filters, results, out, check_out, with_diffs=suggest, at_range_end=True, since=since
     )
     report.require_complete_history()
     result = Audit(report, _LIKELY_SCHEMA.to_frame())
@@ -271,10 +278,12 @@ def build_report(
     *,
     with_diffs: bool,
     at_range_end: bool,
+    since: OptionalStrings = (),
 ) -> AuditReport:
     """Read the input and set up its checks. Given filters and results replace the config's.
 
     With `at_range_end`, documents are checked as a range leaves them, and not as they are today.
+    A `since` of None stands for the config's.
     """
     policy = Policy.from_config(loader.config)
     chosen: dict[str, Any] = {
@@ -292,7 +301,20 @@ def build_report(
     decisions = DecisionStore(loader.decisions_file).read()
     diffed = None if with_diffs else partial(commits_needing_diffs, policy.rules, decisions)
 
+    revisions = list(filter(None, policy.since if since is None else as_sequence(since)))
+    digests, earlier_digests = UnreadDigests(), UnreadDigests()
+
     def load(versions: FileVersions) -> list[LoadedInputs]:
+        return read(loader, out, digests.record_from(versions) if revisions else versions)
+
+    def load_since(versions: FileVersions) -> list[LoadedInputs]:
+        # A live tracker has just been downloaded.
+        offline = InputLoader({**loader.given, "offline": True})
+        return read(offline, None, earlier_digests.record_from(versions))
+
+    def read(
+        loader: InputLoader, out: StrPath | None, versions: FileVersions
+    ) -> list[LoadedInputs]:
         return loader.load_all(
             out,
             both_sides=True,
@@ -331,7 +353,18 @@ def build_report(
         coverages, policy, files, ranges, loader.config_file, impact
     )
     report.refuse_unused_settings(has_all_levels=not loader.options.get("between"))
-    return report
+    if not revisions:
+        return report
+    then = load_earlier(loader, revisions, appliers, load_since)
+    earlier = _build_coverages(then.relations, policy, _find_keys_of_levels(then.relations, loader))
+    earlier_report = AuditReport.from_coverages(earlier, policy, [], ranges, loader.config_file)
+    pairs = list(zip(then.relations, versions, strict=True))
+    return Baseline(
+        now=CheckedRevision(report, digests),
+        then=CheckedRevision(earlier_report, earlier_digests),
+        changes=Impact.from_versions(", ".join(revisions), (), pairs),
+        time=then.time,
+    ).mark_old_findings()
 
 
 def _build_coverages(

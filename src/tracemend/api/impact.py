@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from tracemend.api.inputs import InputLoader
@@ -12,7 +13,7 @@ from tracemend.audit.impact.report import Impact
 from tracemend.core.errors import InputError, quoted
 from tracemend.decisions.known_links import DecisionApplier
 from tracemend.decisions.store import Decision, DecisionStore
-from tracemend.readers.git.ranges import Revision
+from tracemend.readers.git.ranges import Revision, find_range_ends
 from tracemend.readers.input import FileVersions, join_name, parse_named_inputs, parse_named_paths
 from tracemend.readers.project import LoadedInputs
 from tracemend.readers.versions import DocumentRange, find_nearest_clone
@@ -73,7 +74,8 @@ def _open_range(loader: InputLoader) -> DocumentRange | None:
             for own, path in loader.list_inputs("commits")
             if name in (None, own) and ".." in written
         }
-        return DocumentRange(dict(clones.items()), from_fork=True) if loader.has_levels else None
+        from_fork = partial(find_range_ends, from_fork=True)
+        return DocumentRange(dict(clones.items()), from_fork) if loader.has_levels else None
     for side in (loader.options.get("sources"), loader.options.get("targets")):
         for frame in filter(None, (frame for *_, frame in parse_named_inputs(side))):
             raise InputError(f"{frame}: a frame has no revisions to compare; leave --range out")

@@ -1,7 +1,7 @@
 """The checks of each relation, and the report that gathers their findings."""
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
@@ -69,6 +69,7 @@ _CHECKS_SCHEMA = {
     "total": pl.Int64,
     "limit": pl.Float64,
     "passed": pl.Boolean,
+    "old": pl.Int64,
 }
 
 
@@ -85,6 +86,12 @@ class Check:
     waived: pl.DataFrame = field(
         default_factory=lambda: pl.DataFrame(schema=FINDINGS_SCHEMA | {"reason": pl.String})
     )
+    # With `--since`, those that the earlier revision had too. They count, but never fail alone.
+    old: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=FINDINGS_SCHEMA))
+
+    @property
+    def count(self) -> int:
+        return self.findings.height + self.old.height
 
     @property
     def side(self) -> Side | None:
@@ -99,9 +106,11 @@ class Check:
     def passed(self) -> bool | None:
         if self.limit is None:
             return None
+        if self.findings.is_empty():
+            return True
         if self.total is None:
-            return self.findings.height <= self.limit
-        return 100 * (self.total - self.findings.height) >= self.limit * self.total
+            return self.count <= self.limit
+        return 100 * (self.total - self.count) >= self.limit * self.total
 
 
 @dataclass(frozen=True)
@@ -117,11 +126,14 @@ class RelationChecks:
     # if another relation verifies its sources.
     inline_test_links: Sequence[pl.DataFrame] | None = ()
     touched: Touched | None = None  # by a range over documents
+    # With `--since`, it tells for each finding of a check whether it is old.
+    find_old: Callable[[Check], Sequence[bool]] | None = None
 
     @cached_property
     def checks(self) -> list[Check]:
         counted = (self._check_count(counted, rows) for counted, rows in self._find_counted())
-        return [*map(self._check_coverage, SIDES), *filter(None, counted)]
+        checks = [*map(self._check_coverage, SIDES), *filter(None, counted)]
+        return list(map(self._set_old_apart, checks))
 
     @cached_property
     def changes(self) -> pl.DataFrame:
@@ -228,6 +240,12 @@ class RelationChecks:
             name=counted.name, findings=findings, limit=limit, counted=counted, waived=waived
         )
 
+    def _set_old_apart(self, check: Check) -> Check:
+        if self.find_old is None or check.findings.is_empty():
+            return check
+        is_old, rows = pl.Series(self.find_old(check)), check.findings
+        return replace(check, findings=rows.filter(~is_old), old=rows.filter(is_old))
+
     def _limit(self, key: str, default: int | None = None) -> Fraction | None:
         limits = {**self.policy.limits, **self._relation_limits}
         return limits.get(key, None if default is None else Fraction(default))
@@ -251,6 +269,7 @@ class AuditReport:
     impact: Impact | None = None  # of a range over documents
     # With `--suggest`, a row for each orphan source that needs a link. See `HAS_TARGET_SCHEMA`.
     has_target: pl.DataFrame = field(default_factory=HAS_TARGET_SCHEMA.to_frame)
+    since: str | None = None  # the revision whose findings are old, as it was written
 
     @classmethod
     def from_coverages(
@@ -338,7 +357,8 @@ class AuditReport:
     @property
     def scope(self) -> str:
         ranges = ", ".join(join_name(*named) for named in self.ranges)
-        return "; ".join(filter(None, (ranges, str(self.policy.filters)))) or "everything"
+        scope = "; ".join(filter(None, (ranges, str(self.policy.filters)))) or "everything"
+        return f"{scope}; only what is new since {self.since} can fail" if self.since else scope
 
     @property
     def passed(self) -> bool:
@@ -350,10 +370,11 @@ class AuditReport:
             {
                 "between": relation.coverage.title,
                 "check": check.name,
-                "findings": check.findings.height,
+                "findings": check.count,
                 "total": check.total,
                 "limit": None if check.limit is None else float(check.limit),
                 "passed": check.passed,
+                "old": check.old.height,
             }
             for relation in self.relations
             for check in relation.checks
@@ -363,12 +384,13 @@ class AuditReport:
     @cached_property
     def findings(self) -> pl.DataFrame:
         return pl.concat(
-            with_relation_column(
-                relation.coverage, check.findings, finding=check.finding_kind
-            ).with_columns(fails=check.passed is False)
+            with_relation_column(relation.coverage, rows, finding=check.finding_kind).with_columns(
+                fails=check.passed is False and not is_old, old=is_old
+            )
             for relation in self.relations
             for check in relation.checks
-        ).select(pl.exclude("place"), "place")
+            for rows, is_old in ((check.findings, False), (check.old, True))
+        ).select(pl.exclude("place", "old"), "place", "old")
 
     @cached_property
     def differences(self) -> pl.DataFrame:
@@ -379,7 +401,7 @@ class AuditReport:
             for relation in self.relations
             for check in relation.checks
             if (ends := relation.changed_ends(check))
-            for link in check.findings.select(SIDES).iter_rows()
+            for link in pl.concat([check.findings, check.old]).select(SIDES).iter_rows()
             for end in ends[link]
         ]
         return pl.DataFrame(rows, _DIFFERENCES_SCHEMA)

@@ -131,6 +131,8 @@ def _write_report(
         (lists, check, check.findings) for lists, check in checks if check.passed is not False
     ]
     yield from _fold("Findings that do not fail the check", _write_lists(others, short))
+    old = [(lists, check, check.old) for lists, check in checks]
+    yield from _fold("Old findings", _write_lists(old, short))
     waived = [(lists, check, check.waived) for lists, check in checks]
     excused = [
         f"- {_escape(f'{relation.coverage.title}: {line}')}"
@@ -151,7 +153,7 @@ def _write_checks(report: AuditReport) -> Iterator[str]:
     rows = []
     checks = [(relation, check) for relation in report.relations for check in relation.checks]
     for relation, check in sorted(checks, key=lambda each: each[1].passed is not False):
-        if check.side or check.findings.height:
+        if check.side or check.count:
             names = map(_escape, (relation.coverage.title, format_check_name(check, relation)))
             rows.append((_RESULTS[check.passed], *names, format_found(check), format_limit(check)))
     yield from format_table(("Result", "Between", "Check", "Found", "Required"), rows)

@@ -57,6 +57,7 @@ class Policy:
     required_where: Mapping[Relation, AttributeCondition] = field(default_factory=dict)
     rules: Sequence[WaiverRule] = ()
     results: Sequence[str] = ()  # JUnit files
+    since: Sequence[str] = ()  # a revision, or one for each clone, whose findings do not fail
     attributes: Sequence[str] | None = None  # those that the matrix carries; None for all
 
     @classmethod
@@ -67,7 +68,7 @@ class Policy:
         from tracemend.readers.validation import ANY_STRINGS, ANYTHING, STRINGS, validate_table
 
         schemas = _limit_schemas() | dict.fromkeys(FILTER_NAMES, ANY_STRINGS)
-        schemas |= {"results": STRINGS, "attributes": ANY_STRINGS}
+        schemas |= {"results": STRINGS, "since": STRINGS, "attributes": ANY_STRINGS}
         schemas |= dict.fromkeys(("where", "waive", "between"), ANYTHING)
         table = validate_table(config.get("check", {}), schemas, config_place("[check]"))
         if not isinstance(rules := table.get("waive", []), list):
@@ -85,6 +86,7 @@ class Policy:
             },
             rules=[_parse_rule(rule, sides, f"waiver rule {n}") for n, rule in enumerate(rules, 1)],
             results=as_sequence(table.get("results", [])),
+            since=as_sequence(table.get("since", [])),
             attributes=as_sequence(table["attributes"]) if "attributes" in table else None,
         )
 

@@ -64,6 +64,7 @@ def render_json(report: AuditReport, likely: pl.DataFrame) -> str:
             "tests": impact.test_table,
         }
     header = {"tracemend": _JSON_FORMAT_VERSION, "scope": report.scope, "passed": report.passed}
+    header["since"] = report.since
     return format_json_object(header | tables)
 
 
@@ -93,6 +94,9 @@ def render_junit(report: AuditReport, likely: pl.DataFrame) -> str:
             for line in _waived_lines(check):
                 own = SubElement(suite, "testcase", classname=group, name=line)
                 SubElement(own, "skipped", message="waived")
+            for line in _old_lines(check):
+                own = SubElement(suite, "testcase", classname=group, name=line)
+                SubElement(own, "skipped", message="old")
     for element in (root, *root):
         for attribute, tag in _JUNIT_COUNTS.items():
             element.set(attribute, str(len(element.findall(f".//{tag}"))))
@@ -114,21 +118,27 @@ def format_check_name(check: Check, relation: RelationChecks) -> str:
 
 def format_found(check: Check) -> str:
     """Say what a check found: a count, or a coverage such as `5 of 13 (38.4%)`."""
+    ages = f"{check.findings.height:,} new and {check.old.height:,} old" if check.old.height else ""
     if check.total is None:
-        return f"{check.findings.height:,}"
+        return f"{check.count:,}" + (ages and f" ({ages})")
     if not check.total:
         return "none in scope"
-    covered = check.total - check.findings.height
+    covered = check.total - check.count
     # Rounded down, so that 100% means all.
-    return f"{covered:,} of {check.total:,} ({1000 * covered // check.total / 10:g}%)"
+    share = f"{covered:,} of {check.total:,} ({1000 * covered // check.total / 10:g}%)"
+    return share + (ages and f", leaving {ages}")
 
 
 def format_limit(check: Check) -> str:
     if check.limit is None:
         return ""
     if check.total is None:
-        return f"at most {check.limit}" if check.limit else "none"
-    return f"at least {float(check.limit):g}%" if check.limit < 100 else "all"
+        limit = f"at most {check.limit}" if check.limit else "none"
+    else:
+        limit = f"at least {float(check.limit):g}%" if check.limit < 100 else "all"
+    if check.old.is_empty():
+        return limit
+    return "nothing new" if limit in ("none", "all") else f"{limit}, or nothing new"
 
 
 def shorten_hashes(text: pl.Expr) -> pl.Expr:
@@ -189,6 +199,11 @@ def _waived_lines(check: Check, max_findings: int | None = None) -> list[str]:
     return check.waived[:max_findings].select(line).to_series().to_list()
 
 
+def _old_lines(check: Check, max_findings: int | None = None) -> list[str]:
+    line = _finding_line(("(old: " + pl.col("note") + ")").fill_null("(old)"))
+    return check.old[:max_findings].select(line).to_series().to_list()
+
+
 def _finding_line(remark: pl.Expr) -> pl.Expr:
     ends = pl.concat_str("source", "target", separator=" → ", ignore_nulls=True)
     # The finding on an unread file has that file as its end, and its place says the same or more.
@@ -220,8 +235,10 @@ def list_advice(report: AuditReport, has_guesses: bool) -> Iterator[str]:
     shows = "" if has_guesses else "--suggest lists likely links, and "
     yield f"{shows}`tracemend review` lets you decide in a browser."
     commits_failed = any(c.targets_are_commits and check.side == "target" for c, check in failed)
-    if commits_failed and not report.ranges:
-        yield "To check only the commits since a release, add --range TAG..HEAD."
+    if not (report.ranges or report.since):
+        if commits_failed:
+            yield "To check only the commits since a release, add --range TAG..HEAD."
+        yield "To fail only on findings that are new since a revision, add --since REV."
 
 
 def _relation_lines(relation: RelationChecks, guesses: pl.DataFrame) -> Iterator[str]:
@@ -235,10 +252,11 @@ def _relation_lines(relation: RelationChecks, guesses: pl.DataFrame) -> Iterator
             yield from (f"{'':12}{detail}" for detail in details)
         if (more := check.findings.height - shown) > 0:
             yield f"{'':8}… and {more:,} more; --format json lists all"
-        for line in _waived_lines(check, _SHOWN_OTHERWISE):
-            yield f"{'':8}· {line}"
-        if (more := check.waived.height - _SHOWN_OTHERWISE) > 0:
-            yield f"{'':8}… and {more:,} more waived; --format json lists all"
+        others = ("old", check.old, _old_lines), ("waived", check.waived, _waived_lines)
+        for name, rows, list_lines in others:
+            yield from (f"{'':8}· {line}" for line in list_lines(check, _SHOWN_OTHERWISE))
+            if (more := rows.height - _SHOWN_OTHERWISE) > 0:
+                yield f"{'':8}… and {more:,} more {name}; --format json lists all"
     yield from (f"{'':8}{line}" for line in summarise_excused(relation))
 
 

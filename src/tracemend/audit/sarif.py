@@ -43,6 +43,7 @@ class _Group(NamedTuple):
     check: Check
     rows: pl.DataFrame
     level: str
+    baseline_state: str | None = None
 
 
 def render_sarif(report: AuditReport, likely: pl.DataFrame) -> str:
@@ -102,6 +103,8 @@ class _ResultWriter:
                 "partialFingerprints": {"primaryLocationLineHash": self._identify(group, finding)},
                 "suppressions": [],
             }
+            if group.baseline_state:
+                result["baselineState"] = group.baseline_state
             if others:
                 result["relatedLocations"] = [{"physicalLocation": other} for other in others]
             if finding.reason is not None:
@@ -129,10 +132,13 @@ class _ResultWriter:
 
 def _list_groups(report: AuditReport) -> Iterator[_Group]:
     checks = [(relation, check) for relation in report.relations for check in relation.checks]
+    new = "new" if report.since else None
     for passed, level in ((False, "error"), (True, "warning"), (None, "note")):
         for relation, check in checks:
             if check.passed is passed:
-                yield _Group(relation, check, check.findings, level)
+                yield _Group(relation, check, check.findings, level, new)
+    for relation, check in checks:
+        yield _Group(relation, check, check.old, "note", "unchanged")
     for relation, check in checks:
         yield _Group(relation, check, _list_waived(relation, check), "note")
 
@@ -168,7 +174,8 @@ def _describe_finding(group: _Group, finding: Finding, guesses: list[str]) -> st
     else:
         start = f"{subject} has no link ({coverage.title})"
     waiver = finding.reason and f"waived: {finding.reason}"
-    text = "; ".join(filter(None, (start, finding.note, finding.place, waiver, *guesses)))
+    age = "an old finding" if group.baseline_state == "unchanged" else None
+    text = "; ".join(filter(None, (start, finding.note, finding.place, age, waiver, *guesses)))
     shown = printable(text[:_MAX_MESSAGE_LENGTH]).rstrip(".") + "."
     return _BRACE.sub(r"\g<0>\g<0>", _LINK_MARK.sub(r"\\\g<0>", shown))
 

@@ -30,6 +30,10 @@ def check(
     format: Annotated[
         CheckFormat | None, Option(help="Of the file, or without --out of what is printed.")
     ] = None,
+    since: Annotated[
+        list[str] | None,
+        Option(help="Fail only on findings that are new since this revision.", metavar="REV"),
+    ] = None,
     suggest: Annotated[
         bool, Option("--suggest", help="Give each orphan its likely links.")
     ] = False,
@@ -38,7 +42,14 @@ def check(
 ) -> None:
     """Fail, with exit status 1, on orphans, suspect or outdated links, or unread requirements."""
     audit = tracemend.check(
-        out=out, format=format, suggest=suggest, model=model, seed=seed, **scope, **inputs
+        out=out,
+        format=format,
+        since=since,
+        suggest=suggest,
+        model=model,
+        seed=seed,
+        **scope,
+        **inputs,
     )
     if format in (None, "text") or out is not None:
         print(audit)

@@ -16,7 +16,7 @@ from tracemend.core.paths import relative_path
 from tracemend.readers.documents.splitting import ParsedFiles
 from tracemend.readers.git.copies import CloneCopy
 from tracemend.readers.git.ranges import RangeEnds, Revision, find_range_ends
-from tracemend.readers.git.repository import find_work_tree, open_repository, run_git
+from tracemend.readers.git.repository import Repository, find_work_tree, open_repository, run_git
 from tracemend.readers.input import FileFilter, FileVersions
 
 log = logging.getLogger(__name__)
@@ -28,11 +28,20 @@ class DocumentRange:
     """A range over the documents of one or more clones.
 
     `ranges` has the range of each clone, and under None that of all the others. Without that
-    entry, a document which is in none of those clones is read as it is today.
+    entry, and unless it `needs_git`, a document which is in none of those clones is read as it is
+    today. `find_ends` reads a range as it was written, and messages name the `option` that gave it.
     """
 
-    def __init__(self, ranges: Mapping[Path | None, str], *, from_fork: bool = False) -> None:
-        self._ranges, self._from_fork = ranges, from_fork
+    def __init__(
+        self,
+        ranges: Mapping[Path | None, str],
+        find_ends: Callable[[Repository, str], RangeEnds] = find_range_ends,
+        *,
+        option: str = "--range",
+        needs_git: bool = False,
+    ) -> None:
+        self._ranges, self._find_ends, self._option = ranges, find_ends, option
+        self._needs_git = needs_git or None in ranges
         self._clones: dict[Path, CloneCopy] = {}
         self._resources = ExitStack()
         self._empty: set[tuple[Path, bool]] = set()  # each input that had nothing, and its end
@@ -78,6 +87,10 @@ class DocumentRange:
         self._empty.add((path, is_after))
         return None
 
+    def include(self, path: Path) -> None:
+        """Open the clone of a file that is no input, so that `read_file` finds it."""
+        self._open_clone(path)
+
     def read_file(self, path: Path, *, is_after: bool) -> tuple[bytes, Revision] | None:
         """Return a file's content at one end, which may be empty. None stands for today's."""
         top = _find_clone(path, stop_at=self._ranges)
@@ -87,24 +100,25 @@ class DocumentRange:
         return (clone.read_file(path, revision) if top else b""), revision
 
     def _open_clone(self, path: Path) -> CloneCopy | None:
-        is_needed = None in self._ranges
         top = _find_clone(path, stop_at=self._ranges)
         if top is None or not (written := self._ranges.get(top) or self._ranges.get(None)):
-            if is_needed:
+            if self._needs_git:
                 raise InputError(
-                    f"{path}: not in a git repository, so --range has no revisions of it to "
-                    "compare; leave --range out"
+                    f"{path}: not in a git repository, so {self._option} has no revisions of it "
+                    f"to compare; leave {self._option} out"
                 )
             return None
         if top not in self._clones:
             repository = self._resources.enter_context(open_repository(top))
-            ends = find_range_ends(repository, written, from_fork=self._from_fork)
+            ends = self._find_ends(repository, written)
             self._clones[top] = CloneCopy(repository, ends, self._resources, self._parsed.forget)
         if self._clones[top].has(path):
             return self._clones[top]
-        if is_needed:
-            remedy = "commit it, or leave --range out" if path.exists() else "check the path"
-            raise InputError(f"{path}: not in git, so --range cannot compare it; {remedy}")
+        if self._needs_git:
+            remedy = (
+                f"commit it, or leave {self._option} out" if path.exists() else "check the path"
+            )
+            raise InputError(f"{path}: not in git, so {self._option} cannot compare it; {remedy}")
         return None
 
 

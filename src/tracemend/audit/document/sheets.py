@@ -119,7 +119,7 @@ class AuditDocument:
         if described:
             findings = findings.filter(pl.col("fails") | (pl.col("finding") != "orphan"))
             about = "What a check counted, but for orphans that fail none."
-        yield AuditSheet("Findings", about, findings.drop("fails"))
+        yield AuditSheet("Findings", about, findings.drop("fails", "old"))
         about = "What needs no link, and each finding that a rule waives, with the reason."
         yield AuditSheet("Waivers", about, report.waivers.drop("side"))
         if undescribed := [c for c in report.coverages if c.side_name("source") not in described]:

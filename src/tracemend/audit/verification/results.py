@@ -13,6 +13,8 @@ from tracemend.core.options import SIDES
 from tracemend.readers.project import LoadedInputs
 from tracemend.readers.results.cases import ReportedCase
 
+NO_TEST = "no test"
+
 _NO_RESULT = "no result"
 _NO_CASE = "no case is known for a generated or nested test"
 _MAX_NAMED_TESTS = 3  # of one class or file, in a note
@@ -99,7 +101,7 @@ def summarise_verification(coverage: Coverage, links: pl.DataFrame) -> pl.DataFr
         .select(
             "id",
             "title",
-            result=pl.coalesce("result", excused, pl.lit("no test")),
+            result=pl.coalesce("result", excused, pl.lit(NO_TEST)),
             note=pl.coalesce(pl.col("tests").replace("", None), untested),
         )
     )

@@ -165,7 +165,7 @@ def split_by_row(file: DocumentFile, grid: Grid, name: str = "") -> tuple[Table,
             continue
         if identifier is None:
             reason = f"a row with text and nothing under {quoted(table.headers['id'])}"
-            file.unread.append(Unread(file.name, reason, location))
+            file.unread.append(Unread(file.name, reason, location, is_passage=True))
             continue
         body = normalize_newlines(text or "")
         # Only in CSV is each line of a cell a line of the file.

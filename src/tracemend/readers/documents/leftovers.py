@@ -61,7 +61,12 @@ class Leftovers:
         for table, location in self.tables.rows_without_id:
             if table in tables:
                 file.unread.append(
-                    Unread(file.name, "a row with text and no id; give it one", location)
+                    Unread(
+                        file.name,
+                        "a row with text and no id; give it one",
+                        location,
+                        is_passage=True,
+                    )
                 )
         if file.split == "auto":
             file.unread.extend(self._find_unread(file.name))
@@ -104,7 +109,8 @@ class Leftovers:
             statements = {at for at in statements if not self._is_background(at)}
         for at in sorted(statements):
             reason = 'says "shall" and has no id, as the requirements have; give it one'
-            yield Unread(name, reason, self.structure.location(self.structure.blocks[at]))
+            location = self.structure.location(self.structure.blocks[at])
+            yield Unread(name, reason, location, is_passage=True)
 
     def _seems_defined(self, candidate: Candidate) -> bool:
         """Whether a candidate that was passed over may be a requirement after all."""

@@ -60,6 +60,7 @@ class Unread(NamedTuple):
     id: str | None = None  # of the requirement that it seems to be
     is_repeat: bool = False  # another requirement has its id
     may_be_reference: bool = False  # it is no finding if another file defines its id
+    is_passage: bool = False  # only the paragraph or the row at its location was not read
 
 
 def find_line(location: str | None) -> int | None:

@@ -65,6 +65,43 @@ def find_range_ends(repository: Repository, written: str, *, from_fork: bool = F
     return RangeEnds(repository.path, before, after)
 
 
+def find_ends_since(repository: Repository, written: str) -> RangeEnds:
+    """Compare the work tree with a revision, or with where HEAD left it, as `--since` does."""
+    commit = _resolve_since(repository, written)
+    fork = _run(repository, "merge-base", commit, "HEAD")
+    if not fork:
+        remedy = "run `git fetch --unshallow`" if repository.shallow else "give one of this branch"
+        raise InputError(
+            f"{repository.path}: --since {quoted(written)} has no commit in common with HEAD "
+            f"here; {remedy}"
+        )
+    if fork != commit and [fork] == repository.resolve("HEAD"):
+        raise InputError(
+            f"{repository.path}: --since {quoted(written)} is later than HEAD; give an older one"
+        )
+    return RangeEnds(repository.path, _find_revision(repository, fork, written, written), None)
+
+
+def list_commits_before(repository: Repository, written: str) -> list[str]:
+    """List the revision of `--since`, and all the commits that it reaches."""
+    return repository.list_commits([_resolve_since(repository, written)])
+
+
+def _resolve_since(repository: Repository, written: str) -> str:
+    match repository.resolve(f"{written}^{{commit}}"):
+        case [commit] if not commit.startswith("^"):
+            return commit
+    if repository.shallow:
+        raise InputError(
+            f"{repository.path}: a shallow clone, which lacks {quoted(written)} of --since; "
+            "run `git fetch --unshallow --tags`"
+        )
+    raise InputError(
+        f"{repository.path}: --since {quoted(written)} is no revision here; "
+        "give one tag, branch or hash, or fetch it"
+    )
+
+
 def _find_revision(repository: Repository, name: str, written: str, shown: str = "") -> Revision:
     match repository.resolve(f"{name}^{{commit}}"):
         case [commit]:
