@@ -1,23 +1,35 @@
 """Scan commit messages for references, and resolve them to issues and pull requests."""
 
 import logging
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from operator import attrgetter
 from typing import Self
 
 import polars as pl
 
 from tracemend.core.artifacts import Artifacts, unqualified_ids
+from tracemend.core.cache import cached_rows
 from tracemend.core.errors import quoted
 from tracemend.references.issue_lookup import IssueResolver, listed_commits, may_be_same_project
+from tracemend.references.issue_syntax import IssueReference, ReferenceParser
 from tracemend.references.plausibility import add_dates, do_numbers_match_closings
 
 log = logging.getLogger(__name__)
 
-_UNKNOWN_SCHEMA = pl.Schema(dict.fromkeys(("target", "key", "relation"), pl.String()))
-_FLAGS = ("is_pull_request", "is_landing", "is_bare_number", "has_squash_form")
-_SCHEMA = pl.Schema(
-    dict.fromkeys(("source", "target", "relation", "origin"), pl.String())
-    | dict.fromkeys(_FLAGS, pl.Boolean())
+_MIN_CACHED_MESSAGES = 200  # fewer are parsed in less time than the cache is read
+_MESSAGES_AT_ONCE = 50_000
+
+# The fields of an `IssueReference`, in their order.
+_REFERENCE_SCHEMA = pl.Schema(
+    {
+        field.name: pl.Boolean() if field.type is bool else pl.String()
+        for field in fields(IssueReference)
+        if field.name != "start"
+    }
+)
+_MEANING_SCHEMA = pl.Schema(
+    {"source": pl.String(), "means_pull_request": pl.Boolean(), "is_dangling": pl.Boolean()}
 )
 
 
@@ -32,25 +44,19 @@ class MessageReferences:
     @classmethod
     def from_commits(cls, issues: Artifacts, commits: Artifacts) -> Self:
         resolver = IssueResolver(issues)
-        has_digit = pl.any_horizontal(pl.col("title", "body").str.contains(r"\d"))
-        messages = commits.table.filter(has_digit if resolver.parser.needs_digit else True).select(
-            "id", "collection", pl.col("projects").fill_null([]), "title", "body"
+        cited = _resolve_references(resolver, _parse_messages(resolver.parser, commits))
+        is_number = pl.col("issue").str.contains(r"^!?\d+$")
+        resolved = cited.drop_nulls("source").select(
+            pl.col("source", "target", "relation", "is_landing", "has_squash_form"),
+            origin=pl.when("in_subject").then(pl.lit("subject")).otherwise(pl.lit("message")),
+            is_pull_request="means_pull_request",
+            is_bare_number=is_number & pl.col("project").is_null() & ~pl.col("is_board_item"),
         )
-        rows, unknown = [], []
-        for commit, collection, projects, subject, body in messages.iter_rows():
-            for cited in resolver.parser.parse(subject, body):
-                if issue := resolver.resolve(cited, collection, projects):
-                    origin = "subject" if cited.in_subject else "message"
-                    is_bare = cited.is_number and not (cited.project or cited.is_board_item)
-                    flags = issue.is_pull_request, cited.is_landing, is_bare, cited.has_squash_form
-                    rows.append((issue.id, commit, cited.relation, origin, *flags))
-                elif resolver.is_dangling(cited, collection, projects):
-                    key = f"#{cited.issue}" if cited.is_number else cited.issue
-                    unknown.append((commit, key, cited.relation))
+        key = pl.when(is_number).then("#" + pl.col("issue")).otherwise("issue")
         return cls(
             resolver=resolver,
-            resolved=add_dates(pl.DataFrame(rows, _SCHEMA, orient="row"), issues, commits),
-            unknown=pl.DataFrame(unknown, _UNKNOWN_SCHEMA, orient="row"),
+            resolved=add_dates(resolved, issues, commits),
+            unknown=cited.filter("is_dangling").select("target", key.alias("key"), "relation"),
         )
 
 
@@ -80,6 +86,58 @@ def scan_messages(issues: Artifacts, commits: Artifacts) -> MessageReferences:
             quoted(own_names[0]),
         )
     return found
+
+
+def _parse_messages(parser: ReferenceParser, commits: Artifacts) -> pl.DataFrame:
+    """Return a row for each reference, with its commit's `target`, `collection` and `projects`."""
+    messages = (
+        commits.table.select("title", "body", "collection", "projects", target="id")
+        .filter(parser.may_cite(pl.col("title")) | parser.may_cite(pl.col("body")))
+        .with_columns(key=pl.struct("title", "body").hash())
+    )
+
+    def parse_new(new: pl.DataFrame) -> Iterator[pl.DataFrame]:
+        return (_parse_block(parser, block) for block in new.iter_slices(_MESSAGES_AT_ONCE))
+
+    if messages.height < _MIN_CACHED_MESSAGES:
+        parsed = _parse_block(parser, messages)
+    else:
+        parsed = cached_rows(f"references {parser.cache_key} {commits.scope}", messages, parse_new)
+    return (
+        messages.select("target", "collection", "projects", parsed["references"])
+        .explode("references", empty_as_null=False, keep_nulls=False)
+        .unnest("references")
+    )
+
+
+def _parse_block(parser: ReferenceParser, messages: pl.DataFrame) -> pl.DataFrame:
+    """Return each message's `key`, with the list of its `references`."""
+    values = attrgetter(*_REFERENCE_SCHEMA)
+    rows = [
+        (row, *values(reference))
+        for row, message in enumerate(messages.select("title", "body").iter_rows())
+        for reference in parser.parse(*message)
+    ]
+    found = pl.DataFrame(rows, {"row": pl.UInt32(), **_REFERENCE_SCHEMA}, orient="row")
+    lists = found.group_by("row").agg(references=pl.struct(*_REFERENCE_SCHEMA))
+    keys = messages.select("key").with_row_index("row")
+    return keys.join(lists, "row", "left", maintain_order="left").drop("row")
+
+
+def _resolve_references(resolver: IssueResolver, cited: pl.DataFrame) -> pl.DataFrame:
+    """Add the columns of `_MEANING_SCHEMA`. References that are alike are resolved once."""
+    alike = [*_REFERENCE_SCHEMA, "collection", "projects"]
+    cited = cited.with_columns(pl.col("projects").fill_null([]))
+    distinct = cited.select(alike).unique()
+    meanings = []
+    for *values, collection, projects in distinct.iter_rows():
+        reference = IssueReference(*values)
+        if issue := resolver.resolve(reference, collection, projects):
+            meanings.append((issue.id, issue.is_pull_request, False))
+        else:
+            meanings.append((None, None, resolver.is_dangling(reference, collection, projects)))
+    distinct = distinct.hstack(pl.DataFrame(meanings, _MEANING_SCHEMA, orient="row"))
+    return cited.join(distinct, alike, "left", nulls_equal=True, maintain_order="left")
 
 
 def _find_unequal_names(

@@ -1,8 +1,16 @@
-"""Parse the references to issues in a message, and classify each as a fix, mention or revert."""
+"""Parse the references to issues in a message, and classify each as a fix, mention or revert.
+
+What is found in commits is cached, so a change to these rules needs a new `_RULES_VERSION`.
+"""
 
 import re
+import sys
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
+
+import polars as pl
+
+_RULES_VERSION = 1
 
 CLOSING_WORD = (
     r"(?:clos(?:e[sd]?|ing)|fix(?:e[sd]|ing)?|resolv(?:e[sd]?|ing)|implement(?:s|ed|ing)?)"
@@ -137,10 +145,10 @@ class ReferenceParser:
         self._has_numeric_ids = any(identifier.removeprefix("!").isdecimal() for identifier in ids)
         regular, irregular = key_prefixes(ids), irregular_key_prefixes(ids)
         self._has_keys = bool(regular or irregular)
-        self._irregular_keys = (
-            {key.upper() for key in ids if not _KEY.fullmatch(key)} if irregular else set()
-        )
-        self._irregular_shapes = set(map(_shape_of_key, self._irregular_keys))
+        self._prefixes = regular, irregular
+        keys = {key.upper() for key in ids if not _KEY.fullmatch(key)} if irregular else set()
+        self._irregular_shapes = set(map(_shape_of_key, keys))
+        self._keys_without_digit = {key for key in keys if not _ends_with_digits(key)}
         # Not the tail of a longer key, such as MY_SHOP-31, and not a version, such as shop-3.1.
         self._key = re.compile(
             rf"(?<![A-Za-z0-9])(?<![A-Z0-9]_)(?:{_any_of(irregular)}{IRREGULAR_KEY_END}"
@@ -148,9 +156,17 @@ class ReferenceParser:
         )
 
     @property
-    def needs_digit(self) -> bool:
-        """Whether a message without a digit can be passed over."""
-        return not self._irregular_keys
+    def cache_key(self) -> str:
+        """All that its results depend on. Most new issues leave it as it is."""
+        keys = sorted(self._irregular_shapes), sorted(self._keys_without_digit)
+        return f"{_RULES_VERSION} {sys.version} {self._has_numeric_ids} {self._prefixes} {keys}"
+
+    def may_cite(self, text: pl.Expr) -> pl.Expr:
+        """Select the texts that are worth parsing. No other has a reference."""
+        starts = [f"{prefix}-" for prefixes in self._prefixes for prefix in prefixes]
+        patterns = pl.lit(starts, pl.List(pl.String))
+        has_key = text.str.contains_any(patterns, ascii_case_insensitive=True)
+        return has_key | text.str.contains(r"\d") if self._has_numeric_ids else has_key
 
     def parse(self, subject: str, body: str, *, is_named: bool = False) -> Iterator[IssueReference]:
         """Yield a message's references. `is_named` says that its ticket is named elsewhere."""
@@ -170,10 +186,9 @@ class ReferenceParser:
 
     def _is_key(self, text: str) -> bool:
         """Tell a key from a word such as `app-server`. An unknown key must have a digit."""
-        if _KEY.fullmatch(text) or text.upper() in self._irregular_keys:
+        if _KEY.fullmatch(text) or text.upper() in self._keys_without_digit:
             return True
-        has_digit = any(map(str.isdigit, text.rpartition("-")[2]))
-        return has_digit and _shape_of_key(text) in self._irregular_shapes
+        return _ends_with_digits(text) and _shape_of_key(text) in self._irregular_shapes
 
 
 def find_number_references(text: str) -> Iterator[IssueReference]:
@@ -254,7 +269,12 @@ class _Message:
 
 
 def _any_of(prefixes: Iterable[str]) -> str:
-    return f"(?i:{'|'.join(prefixes) or '(?!)'})"
+    return f"(?ai:{'|'.join(prefixes) or '(?!)'})"
+
+
+def _ends_with_digits(key: str) -> bool:
+    """Whether the part after the last hyphen has a digit."""
+    return any(map(str.isdigit, key.rpartition("-")[2]))
 
 
 def _shape_of_key(key: str) -> str:

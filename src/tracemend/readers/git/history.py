@@ -1,22 +1,20 @@
 """Read a repository's commits: its history, its merges, and the commit that is being made."""
 
-import hashlib
 import logging
 import os
 import re
 import subprocess
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from tracemend.core.artifacts import STRING_LIST, TIMESTAMP, Artifacts
-from tracemend.core.cache import cached_rows
+from tracemend.core.artifacts import STRING_LIST, Artifacts
 from tracemend.core.errors import InputError, quoted
-from tracemend.core.parallel import thread_imap, thread_map
+from tracemend.core.parallel import thread_map
+from tracemend.readers.git.commit_log import read_log
 from tracemend.readers.git.diffs import (
     DIFF_BYTES,
     DIFF_BYTES_PER_FILE,
@@ -24,29 +22,15 @@ from tracemend.readers.git.diffs import (
     VENDORED_OR_GENERATED,
     read_changes,
 )
+from tracemend.readers.git.graph import CommitGraph
 from tracemend.readers.git.repository import (
     MAX_DIFFED_FILE_BYTES,
     OFFLINE_ENVIRONMENT,
     Repository,
-    commit_batches,
     open_repository,
 )
 
 log = logging.getLogger(__name__)
-
-# The capitals ask git to apply the .mailmap.
-_LOG_FIELDS = {
-    "key": "%H",
-    "tree": "%T",
-    "parents": "%P",
-    "created": "%at",
-    "committed": "%ct",
-    "author": "%aN",
-    "email": "%aE",
-    "committer": "%cN",
-    "message": "%B",
-}
-_LAST_SECOND = 253_402_300_799  # of the year 9999
 
 EVERY_COMMIT = pl.lit(True)
 
@@ -63,7 +47,7 @@ def read_history(
     all_branches: bool = False,
     needs_diff: pl.Expr = EVERY_COMMIT,
 ) -> tuple[pl.DataFrame, list[str]]:
-    """Return the commits that HEAD and `ranges` reach, newest first, and the ids in `ranges`.
+    """Return the commits that HEAD and `ranges` reach, sorted by id, and the ids in `ranges`.
 
     `needs_diff` selects the commits whose changes are read, by their columns and by `in_range`.
     """
@@ -75,9 +59,9 @@ def read_history(
             tips += repository.branch_tips()
         if not tips:
             raise InputError(f"{path}: the repository has no commits; give one with a history")
-        ids, *spans = thread_map(repository.list_commits, [tips, *bounds])
+        spans = thread_map(repository.list_commits, bounds)
         in_range = [commit for span in spans for commit in span]
-        commits = _read_log(repository, ids, tips[0])
+        commits = read_log(repository, tips)
         marked = commits.with_columns(in_range=pl.col("id").is_in(in_range) if ranges else True)
         changes = read_changes(repository, marked, needs_diff)
         commits = commits.join(changes, "id", "left", maintain_order="left")
@@ -86,26 +70,14 @@ def read_history(
         _warn_of_gaps(repository, commits)
         projects = pl.lit(repository.project_names(), STRING_LIST)
     commits = commits.drop("tree", "provisional").with_columns(projects=projects, date_only=False)
-    return commits, in_range
+    return commits.sort("id"), in_range
 
 
 def find_merges(ids: pl.Series, parents: pl.Series) -> pl.Series:
-    """Return for each commit the innermost merge that brought it in, or None on a main line.
-
-    Chains of first parents are walked from their oldest commit, so a commit belongs to the first
-    merge that reached it. Merging main back into a branch therefore brings nothing in.
-    """
+    """Return for each commit the id of the merge that brought it in, or None on a main line."""
     if not (parents.list.len() > 1).any():
         return pl.repeat(None, len(ids), dtype=pl.String, eager=True)
-    parents_of = {c: found or () for c, found in zip(ids, parents.to_list(), strict=True)}
-    merged_by: dict[str, str | None] = {}
-    lines: list[tuple[str, str | None]] = [(tip, None) for tip in _find_tips(parents_of)]
-    while lines:
-        start, merge = lines.pop()
-        for commit in _first_parent_chain(start, parents_of, until=merged_by):
-            merged_by[commit] = merge
-            lines += [(other, commit) for other in parents_of[commit][1:]]
-    return pl.Series([merged_by.get(commit) for commit in ids], dtype=pl.String)
+    return CommitGraph.from_commits(ids, parents).find_merges()
 
 
 def read_staged(clone: Path, message: str) -> Artifacts:
@@ -131,38 +103,6 @@ def current_branch(clone: Path) -> str:
 
 def is_merging(clone: Path) -> bool:
     return bool(_run_git_in_hook(clone, "rev-parse", "--verify", "--quiet", "MERGE_HEAD"))
-
-
-def _read_log(repository: Repository, ids: list[str], tip: str) -> pl.DataFrame:
-    """Read each commit's metadata, through the cache, applying `.mailmap` at `tip` and on disk."""
-    blob, file = f"{tip}:.mailmap", repository.path.resolve() / ".mailmap"
-    arguments = (
-        *("-c", f"mailmap.blob={blob}", "-c", f"mailmap.file={file}"),
-        *("log", "--stdin", "--no-walk=unsorted", "-z", "--encoding=UTF-8"),
-        "--format=" + "%x00".join(_LOG_FIELDS.values()),
-    )
-
-    def read_batch(commits: pl.Series) -> pl.DataFrame:
-        fields = repository.stream_git(*arguments, lines=commits, separator=b"\0")
-        values = [field.decode(errors="replace") for field in fields]
-        table = pl.DataFrame(
-            {name: values[at :: len(_LOG_FIELDS)] for at, name in enumerate(_LOG_FIELDS)}
-        )
-        seconds = pl.col("created", "committed").cast(pl.Int64, strict=False).clip(0, _LAST_SECOND)
-        return table.with_columns(
-            (seconds * 1000).cast(TIMESTAMP), pl.col("parents").str.extract_all(r"\w+")
-        )
-
-    def read(new: pl.DataFrame) -> Iterator[pl.DataFrame]:
-        return thread_imap(read_batch, (new["key"][rows] for rows in commit_batches(new.height)))
-
-    query = ("cat-file", "--batch-check=%(objectname)")
-    (blob_id,) = repository.stream_git(*query, lines=[blob], separator=b"\n")
-    mailmap = hashlib.sha256(b"" if blob_id.endswith(b" missing") else blob_id)
-    with suppress(OSError):
-        mailmap.update(file.read_bytes() if file.is_file() else b"")
-    namespace = f"log 1 {repository.namespace} {mailmap.hexdigest()}"
-    return cached_rows(namespace, pl.DataFrame({"key": ids}), read).rename({"key": "id"})
 
 
 def resolve_range(repository: Repository, revisions: str) -> list[str]:
@@ -201,28 +141,6 @@ def _warn_of_gaps(repository: Repository, commits: pl.DataFrame) -> None:
             gaps,
             commits.height,
         )
-
-
-def _find_tips(parents_of: Mapping[str, Sequence[str]]) -> list[str]:
-    """List the commits without children. The last has the most merges, and is the main line."""
-    tips = parents_of.keys() - {parent for found in parents_of.values() for parent in found}
-    merges: dict[str, int] = {}
-    for tip in tips:
-        for commit in reversed(_first_parent_chain(tip, parents_of, until=merges)):
-            first, *others = parents_of[commit] or ("",)
-            merges[commit] = merges.get(first, 0) + len(others)
-    return sorted(tips, key=lambda tip: (merges[tip], tip))
-
-
-def _first_parent_chain(
-    commit: str, parents_of: Mapping[str, Sequence[str]], until: Mapping[str, object]
-) -> list[str]:
-    """List a commit and its first parents, newest first."""
-    line: dict[str, None] = {}  # a file of commits can hold a cycle
-    while commit in parents_of and commit not in until and commit not in line:
-        line[commit] = None
-        commit = (parents_of[commit] or ("",))[0]
-    return list(line)
 
 
 def _staged_commit(clone: Path, message: str, head: str | None) -> dict[str, Any]:

@@ -15,6 +15,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
+
+import polars as pl
 
 from tracemend.core.arrays import slices
 from tracemend.core.errors import InputError, quoted
@@ -60,10 +63,10 @@ class Repository:
             return None
         return hashes
 
-    def list_commits(self, bounds: Iterable[str]) -> list[str]:
+    def list_commits(self, bounds: Iterable[str], *options: str) -> pl.Series:
         """List the commits that these hashes reach and none after a `^` does, newest first."""
-        found = self.stream_git("rev-list", "--stdin", lines=bounds, separator=b"\n")
-        return [commit.decode() for commit in found]
+        found = self.read_git("rev-list", *options, "--stdin", lines=bounds)
+        return pl.Series(found.decode().split(), dtype=pl.String)
 
     def missing_objects(self, objects: Iterable[str]) -> set[str]:
         arguments = ("cat-file", "--batch-check=%(objectname)", "--buffer")
@@ -72,9 +75,8 @@ class Repository:
 
     def read_blobs(self, blobs: Iterable[str]) -> dict[str, bytes]:
         """Return the content of each of these blobs that the clone has."""
-        end = b"\0\1\2"  # a rare separator is the fastest, as the pieces are joined again
-        pieces = self.stream_git("cat-file", "--batch", "--buffer", lines=blobs, separator=end)
-        output, contents = io.BytesIO(end.join(pieces)), {}
+        output = io.BytesIO(self.read_git("cat-file", "--batch", "--buffer", lines=blobs))
+        contents = {}
         for header in output:
             if not header.endswith(b" missing\n"):
                 blob, _, size = header.decode().split()
@@ -112,10 +114,26 @@ class Repository:
         )
         return names or [f"*/{folder.name.lower()}"]
 
+    def read_git(self, *arguments: str, lines: Iterable[str]) -> bytes:
+        """Run git with `lines` as its input, and return its output."""
+        with self._start_git(arguments, lines) as output:
+            return output.read()
+
     def stream_git(
         self, *arguments: str, lines: Iterable[str], separator: bytes
     ) -> Iterator[bytes]:
         """Run git with `lines` as its input, and yield its output piece by piece."""
+        rest = b""
+        with self._start_git(arguments, lines) as output:
+            while chunk := output.read(max(1 << 18, len(rest))):
+                *whole, rest = (rest + chunk).split(separator)
+                yield from whole
+        if rest:
+            yield rest
+
+    @contextmanager
+    def _start_git(self, arguments: Iterable[str], lines: Iterable[str]) -> Iterator[IO[bytes]]:
+        """Give git's output to read, and raise `InputError` afterwards if git failed."""
         with tempfile.TemporaryFile() as stdin, tempfile.TemporaryFile() as stderr:
             stdin.write("".join(f"{line}\n" for line in lines).encode())
             stdin.seek(0)
@@ -128,10 +146,7 @@ class Repository:
                 cwd=self._environment["GIT_DIR"],
             ) as process:
                 assert process.stdout is not None
-                rest = b""
-                while chunk := process.stdout.read(max(1 << 18, len(rest))):
-                    *whole, rest = (rest + chunk).split(separator)
-                    yield from whole
+                yield process.stdout
             if process.returncode:
                 stderr.seek(0)
                 cause = _error_message(stderr.read())
@@ -139,8 +154,6 @@ class Repository:
                     f"{self.path}: git could not read the history ({cause}); "
                     "check the clone with `git fsck`"
                 )
-            if rest:
-                yield rest
 
 
 @contextmanager
@@ -172,6 +185,7 @@ def open_repository(path: Path) -> Iterator[Repository]:
             "GIT_DIR": git_dir,
             "GIT_CONFIG_NOSYSTEM": "1",
             "GIT_ATTR_NOSYSTEM": "1",
+            "GIT_FLUSH": "0",  # or git writes to a pipe after each commit
             "HOME": git_dir,
             "XDG_CONFIG_HOME": git_dir,
         }
