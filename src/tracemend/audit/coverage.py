@@ -55,7 +55,7 @@ class Coverage:
 
     @cached_property
     def targets_are_commits(self) -> bool:
-        return "commit" in self.loaded.targets["kind"]
+        return "commit" in self._kinds["target"]
 
     @property
     def title(self) -> str:
@@ -65,8 +65,8 @@ class Coverage:
         """Return the side's level, or else `issues`, `commits`, `sources` or `targets`."""
         if relation := self.loaded.relation:
             return relation.source if side == "source" else relation.target
-        kinds = set((self._sources if side == "source" else self.loaded.targets)["kind"])
-        return f"{kinds.pop()}s" if kinds in ({"issue"}, {"commit"}) else f"{side}s"
+        kinds = self._kinds[side]
+        return f"{min(kinds)}s" if kinds in ({"issue"}, {"commit"}) else f"{side}s"
 
     def artifacts(self, side: Side) -> Artifacts:
         """Return what has a state. With `--unit function`, functions stand for their files."""
@@ -79,7 +79,7 @@ class Coverage:
 
     def states(self, side: Side) -> pl.DataFrame:
         """Return `id`, `title`, `state`, `note`, and a waiver's `by` and `at`, within the scope."""
-        return self._states[side]
+        return self._states[side].drop("committed")
 
     def requires_links(self, side: Side) -> bool:
         """Whether the side's artifacts need links. Without levels, commits and requirements do."""
@@ -98,11 +98,10 @@ class Coverage:
 
     def orphans(self, side: Side) -> pl.DataFrame:
         """Return the orphans in scope: commits from the newest, and anything else by id."""
-        rows = self.states(side).filter(state="orphan")
-        if not (side == "target" and self.targets_are_commits):
-            return rows.sort(natural_sort_key("id"), "id")
-        times = self.loaded.targets.table.select("id", "committed")
-        return rows.join(times, "id").sort(-pl.col("committed").dt.epoch(), "id", nulls_last=True)
+        rows = self._states[side].filter(state="orphan")
+        if side == "target" and self.targets_are_commits:  # those of one second stay sorted by id
+            return rows.sort("committed", descending=True, nulls_last=True, maintain_order=True)
+        return rows.drop("committed").sort(natural_sort_key("id"), "id")
 
     @cached_property
     def all_links(self) -> pl.DataFrame:
@@ -121,15 +120,17 @@ class Coverage:
 
     def within_scope(self, pairs: pl.DataFrame) -> pl.DataFrame:
         """Select the pairs in scope. A function is in scope whenever its file is."""
-        outside = self.loaded.targets.table.filter(~self._is_target_in_scope)["id"]
+        ends = self.loaded.targets.table.filter(_is_in("id", pairs["target"]))
+        outside = ends.filter(~self._is_target_in_scope)["id"]
         return pairs.filter(_is_in("source", self._filtered_source_ids), ~_is_in("target", outside))
 
     @cached_property
     def dangling(self) -> pl.DataFrame:
         """References to an unknown `key`, by artifacts in scope that are not waived."""
+        is_citing = _is_in("id", self._all_dangling["id"]) | (self.loaded.unit == "function")
         citing = pl.concat(
             self.states(side)
-            .filter(pl.col("state") != "waived")
+            .filter(is_citing, pl.col("state") != "waived")
             .select("id", "title", side=pl.lit(side))
             for side in reversed(SIDES)
         )
@@ -154,6 +155,19 @@ class Coverage:
         return loaded.functions.units() if loaded.unit == "function" else loaded.targets
 
     @cached_property
+    def _kinds(self) -> dict[Side, set[str]]:
+        sides = zip(SIDES, (self._sources, self.loaded.targets), strict=True)
+        return {side: set(artifacts["kind"].unique()) for side, artifacts in sides}
+
+    @cached_property
+    def _merges(self) -> pl.DataFrame:
+        """The rows of the merges that bring in commits which are checked themselves."""
+        targets = self.loaded.targets.table
+        merges = targets.filter(pl.col("parents").list.len() > 1)
+        merged = pl.col("parents").list.get(1)
+        return merges.join(targets.select("id"), left_on=merged, right_on="id", how="semi")
+
+    @cached_property
     def _owners(self) -> pl.DataFrame:
         return list_owners(self.loaded.functions, self.loaded.targets["id"])
 
@@ -168,12 +182,13 @@ class Coverage:
         """The `id` of each merge in scope without a ticket that changes `paths` itself."""
         found: dict[str, list[str]] = {}
         for input in (input for input in self.loaded.inputs if input.is_repository):
-            merges = self.loaded.targets.table.filter(
-                _merges_known_commits(self.loaded.targets),
+            merges = self._merges.filter(
                 self._is_target_in_scope,
                 ~_is_in("id", self.linked_ids("target")),
-                _is_in("id", input.prefix + input.rows["id"]),
+                pl.col("collection").eq_missing(input.name),
             )
+            if merges.height:  # inputs without a name share a collection
+                merges = merges.filter(unqualified_ids().is_in(input.rows["id"].implode()))
             hashes = merges.select(unqualified_ids()).to_series().to_list()
             found |= {
                 input.prefix + id: paths
@@ -212,11 +227,12 @@ class Coverage:
         )
         if self.loaded.in_range is not None and not has_version:
             sources = self.links["source"]
-        targets = self.artifacts("target").table.filter(
-            self._is_target_in_scope, self._is_touched("target")
-        )["id"]
-        in_scope = {"source": sources, "target": targets}
-        return {s: self._compute_states(s).filter(_is_in("id", in_scope[s])) for s in SIDES}
+        targets = self._targets.filter(self._is_target_in_scope & self._is_touched("target"))
+        source_states = self._compute_states("source", self._sources.table)
+        return {
+            "source": source_states.filter(_is_in("id", sources)),
+            "target": self._compute_states("target", targets.table),
+        }
 
     def _is_touched(self, side: Side) -> pl.Expr:
         if self.touched is None:
@@ -240,15 +256,15 @@ class Coverage:
         owned = rows.rename({"id": "owner"}).join(self._owners, "owner", maintain_order="left")
         return owned.select(rows.columns)
 
-    def _compute_states(self, side: Side) -> pl.DataFrame:
+    def _compute_states(self, side: Side, table: pl.DataFrame) -> pl.DataFrame:
         is_linked = _is_in("id", self.linked_ids(side))
-        table = self.artifacts(side).table
         if side == "target" and self._changing_merges.height:
             table = table.update(self._changing_merges, on="id")  # a rule judges just those paths
         rows = (
             table.select(
                 "id",
                 "title",
+                "committed",
                 exemption=self._exemption(side, is_linked),
                 rule=first_waiver_reason(self.rules, (f"{side}s", self.side_name(side))),
             )
@@ -262,22 +278,25 @@ class Coverage:
             .otherwise(pl.lit("orphan"))
         )  # fmt: skip
         carried = self._carried if side == "target" else _NO_PARENTS
-        return rows.join(carried, "id", "left", maintain_order="left").select(
+        rows = rows.join(carried, "id", "left", maintain_order="left").with_columns(state=state)
+        is_waived = pl.col("state") == "waived"
+        return rows.select(
             "id",
             "title",
-            state=state,
-            note=pl.when(state == "linked")
+            "state",
+            note=pl.when(state="linked")
             .then("through " + pl.col("parent"))
             .otherwise(pl.coalesce("exemption", "reason", "rule", "cause")),
-            by=pl.when(state == "waived").then(pl.col("by").fill_null(BY_RULE)),
-            at=pl.when(state == "waived").then("at"),
+            by=pl.when(is_waived).then(pl.col("by").fill_null(BY_RULE)),
+            at=pl.when(is_waived).then("at"),
+            committed="committed",
         )
 
     def _exemption(self, side: Side, is_linked: pl.Expr) -> pl.Expr:
         """Give each artifact the reason why it needs no link, or null."""
         if side == "target":
             is_plain = ~_is_in("id", self._changing_merges["id"])
-            merge = pl.when(_merges_known_commits(self._targets) & is_plain).then(pl.lit("merge"))
+            merge = pl.when(_is_in("id", self._merges["id"]) & is_plain).then(pl.lit("merge"))
             return pl.when(~is_linked).then(pl.coalesce(merge, self.required_where.failing_value()))
         unmet = self.needs.filter(state="unmet")["id"]
         has_needs_met = _is_in("id", self.needs["id"]) & ~_is_in("id", unmet)
@@ -357,12 +376,6 @@ def natural_sort_key(column: str) -> pl.Expr:
     """Return a key by which REQ-2 comes before REQ-10."""
     padded = pl.col(column).str.replace_all(r"\d+", "000000000$0")
     return padded.str.replace_all(r"0*(\d{10})", "$1")
-
-
-def _merges_known_commits(targets: Artifacts) -> pl.Expr:
-    """Whether a merge brings in commits that are checked themselves."""
-    merged = pl.col("parents").list.get(1, null_on_oob=True)
-    return merged.is_in(targets["id"].implode()).fill_null(False)
 
 
 def _mention_note(side: Side) -> pl.Expr:

@@ -47,6 +47,7 @@ _REVERTED_HASHES = (
     rf"(?:(?:,|,?\s+and)\s+{_HASH})*"
 )
 _REVERTED_SUBJECT = r"""(?i)^Revert(?:s|ed)?(?:\([^)]*\))?:? +(?:"(.+)"|'(.+)'|(.+))$"""
+_SUBJECT = pl.col("title").str.replace_all(r" \(#\d+\)", "")  # without what a squash adds
 _MAX_REVERT_DEPTH = 20  # reverts of reverts
 
 
@@ -125,19 +126,22 @@ def find_reverted(commits: Artifacts) -> pl.DataFrame:
     A revert names a commit by its hash or its subject, and may itself be reverted.
     """
     table = commits.table.filter(kind="commit").select(
-        pl.col("id", "merged_by", "committed", "body"),
+        pl.col("id", "merged_by", "committed", "title", "body"),
         pl.col("collection").fill_null(""),
         hash=unqualified_ids(),
-        subject=pl.col("title").str.replace_all(r" \(#\d+\)", ""),
     )
-    by_hash = _match_reverts_by_hash(table)
-    reverts = sorted(by_hash.rows() + _match_reverts_by_subject(table, by_hash["revert"]).rows())
+    reverting = table.filter(pl.any_horizontal(pl.col("title", "body").str.contains("(?i)revert")))
+    by_hash = _match_reverts_by_hash(reverting, table)
+    unmatched = reverting.filter(~pl.col("id").is_in(by_hash["revert"].implode()))
+    reverts = sorted(by_hash.rows() + _match_reverts_by_subject(unmatched, table).rows())
     reverted_by: dict[str, str] = {}
     for _ in range(_MAX_REVERT_DEPTH):
         reverted_by = {commit: revert for revert, commit in reverts if revert not in reverted_by}
     # To revert a merge is to revert the commits that it brought in.
-    by = pl.col("id", "merged_by").replace_strict(reverted_by, default=None, return_dtype=pl.String)
-    return table.select(target="id", reverted_by=pl.coalesce(by)).drop_nulls()
+    ends = pl.col("id", "merged_by")
+    by = ends.replace_strict(reverted_by, default=None, return_dtype=pl.String)
+    reverted = table.filter(pl.any_horizontal(ends.is_in(list(reverted_by))))
+    return reverted.select(target="id", reverted_by=pl.coalesce(by))
 
 
 def _normalise(words: pl.Expr) -> pl.Expr:
@@ -160,10 +164,10 @@ def _suggest_values(issues: pl.DataFrame, name: str) -> str:
     return f"use one of {', '.join(map(quoted, known.head(_MAX_LISTED_VALUES)))}{more}"
 
 
-def _match_reverts_by_hash(table: pl.DataFrame) -> pl.DataFrame:
-    statements = pl.concat_str("subject", "body", separator="\n").str.extract_all(_REVERTED_HASHES)
+def _match_reverts_by_hash(reverting: pl.DataFrame, table: pl.DataFrame) -> pl.DataFrame:
+    statements = pl.concat_str(_SUBJECT, "body", separator="\n").str.extract_all(_REVERTED_HASHES)
     named = (
-        table.select(
+        reverting.select(
             "collection",
             revert="id",
             hash=statements.list.join(" ").str.extract_all(f"(?i){_HASH}"),
@@ -172,30 +176,32 @@ def _match_reverts_by_hash(table: pl.DataFrame) -> pl.DataFrame:
         .with_columns(pl.col("hash").str.to_lowercase())
     )
     return (
-        named.join(table, ["collection", pl.col("hash").str.head(MIN_HASH_LENGTH)])
+        named.join(
+            table.select("id", "collection", "hash"),
+            ["collection", pl.col("hash").str.head(MIN_HASH_LENGTH)],
+        )
         .filter(pl.col("hash_right").str.starts_with(pl.col("hash")))
         .select("revert", "id")
     )
 
 
-def _match_reverts_by_subject(table: pl.DataFrame, resolved: pl.Series) -> pl.DataFrame:
+def _match_reverts_by_subject(reverting: pl.DataFrame, table: pl.DataFrame) -> pl.DataFrame:
     """Match reverts by the subject that they quote, as a squash or a rebase changes the hash."""
-    quoting = table.filter(~pl.col("id").is_in(resolved.implode())).select(
+    quoting = reverting.select(
         "collection",
         revert="id",
         reverted_at="committed",
-        subject=pl.coalesce(
-            pl.col("subject").str.extract_groups(_REVERTED_SUBJECT).struct.unnest()
-        ),
+        subject=pl.coalesce(_SUBJECT.str.extract_groups(_REVERTED_SUBJECT).struct.unnest()),
+    )
+    quoted_commits = table.select("collection", "committed", "id", subject=_SUBJECT).filter(
+        pl.col("subject").is_in(quoting["subject"].implode())
     )
     # Each revert gets the latest commit before it. A plain join would pair it with all of them.
     matched = (
         quoting.drop_nulls()
         .sort("reverted_at")
         .join_asof(
-            table.select("collection", "subject", "committed", "id")
-            .drop_nulls()
-            .sort("committed", "id"),
+            quoted_commits.drop_nulls().sort("committed", "id"),
             left_on="reverted_at",
             right_on="committed",
             by=["collection", "subject"],

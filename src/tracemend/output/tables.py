@@ -1,6 +1,7 @@
 """Write tables as CSV, JSON Lines, Parquet, Excel or JSON. Text never becomes a formula."""
 
 import io
+import io
 import json
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -25,6 +26,7 @@ _MAX_ROW_HEIGHT = 409  # points
 _MAX_COLUMN_WIDTH = 66
 
 _ROW_GROUP_SIZE = 100_000  # left to polars, it would depend on the number of threads
+_JSON_ROWS_AT_ONCE = 10_000
 _TIMES_AS_TEXT = selectors.datetime().dt.to_string("%Y-%m-%dT%H:%M:%SZ")
 
 
@@ -111,8 +113,16 @@ def sink_parquet(rows: pl.LazyFrame, file: BinaryIO) -> None:
 
 def format_json_object(fields: Mapping[str, object]) -> str:
     """Format a JSON object with a line for each field, and for each row of a table."""
-    members = (f' "{name}": {_format_json_value(value)}' for name, value in fields.items())
-    return "{\n" + ",\n".join(members) + "\n}"
+    return b"".join(iter_json_object(fields)).decode()
+
+
+def iter_json_object(fields: Mapping[str, object]) -> Iterator[bytes]:
+    """Yield `format_json_object` as UTF-8, in pieces, so that no large table is held as text."""
+    yield b"{\n"
+    for number, (name, value) in enumerate(fields.items()):
+        yield b'%b "%b": ' % (b",\n" if number else b"", name.encode())
+        yield from _iter_json_value(value)
+    yield b"\n}"
 
 
 def _write_csv(blocks: Iterable[pl.DataFrame], file: BinaryIO) -> None:
@@ -222,11 +232,17 @@ def _column_width(column: pl.Series) -> int:
     return min(max(int(usual), len(column.name) + 2, 10) + 2, _MAX_COLUMN_WIDTH)
 
 
-def _format_json_value(value: object) -> str:
+def _iter_json_value(value: object) -> Iterator[bytes]:
     if not isinstance(value, pl.DataFrame) or value.is_empty():
-        return json.dumps(value, default=_to_serialisable, ensure_ascii=False, allow_nan=False)
+        text = json.dumps(value, default=_to_serialisable, ensure_ascii=False, allow_nan=False)
+        yield text.encode(errors="replace")
+        return
     rows = value.with_columns(selectors.datetime().dt.to_string("%Y-%m-%dT%H:%M:%S%.f%:z"))
-    return "[\n  " + rows.write_ndjson().removesuffix("\n").replace("\n", ",\n  ") + "\n ]"
+    for number, block in enumerate(rows.iter_slices(_JSON_ROWS_AT_ONCE)):
+        block.write_ndjson(lines := io.BytesIO())
+        yield b",\n  " if number else b"[\n  "
+        yield lines.getvalue()[:-1].replace(b"\n", b",\n  ")
+    yield b"\n ]"
 
 
 def _to_serialisable(value: Any) -> object:

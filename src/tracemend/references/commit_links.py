@@ -79,7 +79,8 @@ def find_commit_links(
     landed = pull_requests.filter("lands").select("request", "target")
     proposed = pull_requests.filter("is_open").select("request", "target")
 
-    hashes = commits.table.filter(kind="commit")["id"].implode()
+    is_given = pl.col("id").is_in(given["target"].implode())
+    hashes = commits.table.filter(is_given, kind="commit")["id"].implode()
     pull_request_ids = issues.table.filter(kind="pull-request")["id"].implode()
     is_indirect = pl.col("source").is_in(pull_request_ids) & pl.col("target").is_in(hashes)
     through = [*landed.iter_rows(), *given.filter(is_indirect).select(_ENDS_AND_RELATION).rows()]
@@ -264,7 +265,9 @@ def _inherited_links(
             .select("target", "merge", origin="pull request " + pl.col("request")),
         ]
     )
-    members = members.filter(pl.len().over("merge", "origin") <= MAX_BRANCH_COMMITS)
+    members = members.drop_nulls("merge").filter(
+        pl.len().over("merge", "origin") <= MAX_BRANCH_COMMITS
+    )
     merges = written.filter(relation="fixes").select("source", "relation", merge="target")
     return members.join(merges, "merge", maintain_order="left").select(
         "source", "target", "relation", "origin", inherited=pl.lit(True)

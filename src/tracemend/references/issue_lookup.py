@@ -53,9 +53,9 @@ class IssueResolver:
             is_on_github=pl.col("url").str.contains(r"^https?://github\.").fill_null(False),
         )
         self._by_key: dict[str, list[IssueEntry]] = defaultdict(list)
-        entries = self._table.select(IssueEntry._fields).iter_rows(named=True)
-        for key, entry in zip(self._table["key"], entries, strict=True):
-            self._by_key[key].append(IssueEntry(**entry))
+        entries = map(IssueEntry._make, self._table.select(IssueEntry._fields).rows())
+        for key, entry in zip(self._table["key"].to_list(), entries, strict=True):
+            self._by_key[key].append(entry)
         self._by_id = {issue.id: issue for same in self._by_key.values() for issue in same}
         for identifier, former_key in _list_former_keys(self._table):
             self._by_key.setdefault(former_key, [self._by_id[identifier]])
@@ -220,7 +220,8 @@ def resolve_hashes(rows: pl.DataFrame, commits: Artifacts) -> pl.DataFrame:
 
     Forks share commits, so a row comes once for each repository that has the commit.
     """
-    known = commits.table.select(target="id", full=unqualified_ids().str.to_lowercase())
+    table = commits.table if rows.height else commits.table.clear()  # most trackers name none
+    known = table.select(target="id", full=unqualified_ids().str.to_lowercase())
     written = pl.col("hash").str.to_lowercase()
     return (
         rows.join(
