@@ -76,12 +76,8 @@ def _find_commits(clone: Path, ends: Sequence[Fingerprint]) -> dict[Fingerprint,
     commits, _ = read_history(
         clone, ranges=[f"{hash}^!" for hash in present], needs_diff=pl.col("in_range")
     )
-    texts = {
-        id: format_commit(message.strip().partition("\n")[0], diff)
-        for id, message, diff in commits.filter(pl.col("id").is_in(present))[
-            "id", "message", "diff"
-        ].iter_rows()
-    }
+    found = commits.filter(pl.col("id").is_in(present)).select("id", "title", "diff")
+    texts = {id: format_commit(title, diff) for id, title, diff in found.iter_rows()}
     return {end: texts[hash] for end, hash in hashes.items() if hash in texts}
 
 

@@ -1,7 +1,6 @@
 """Write tables as CSV, JSON Lines, Parquet, Excel or JSON. Text never becomes a formula."""
 
 import io
-import io
 import json
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence

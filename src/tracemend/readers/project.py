@@ -23,6 +23,7 @@ from tracemend.readers.documents.reader import LoadedDocuments, read_documents
 from tracemend.readers.exclusions import exclude_exported_copies, exclude_other_inputs
 from tracemend.readers.files import read_text
 from tracemend.readers.frames import Frame
+from tracemend.readers.git.commit_log import split_messages
 from tracemend.readers.git.history import EVERY_COMMIT, find_merges, read_history
 from tracemend.readers.id_lookup import read_links
 from tracemend.readers.input import (
@@ -290,7 +291,8 @@ def _read_commits(options: InputOptions) -> tuple[list[Input], pl.Series | None]
             rows, table = read_commits(
                 frame or path, options.get("date_order"), columns, options.get("encoding")
             )
-            input, ids = input_from_table("commits", name, _as_commits(rows), table, frame), rows
+            commits = _as_commits(split_messages(rows))
+            input, ids = input_from_table("commits", name, commits, table, frame), rows
         inputs.append(input)
         reported.append(ids.select(qualify_ids(name, pl.col("id"))).to_series())
     return inputs, pl.concat(reported) if ranges else None
@@ -354,14 +356,8 @@ def _versions(options: InputOptions) -> FileVersions:
 
 
 def _as_commits(rows: pl.DataFrame) -> pl.DataFrame:
-    lines = pl.col("message").str.strip_chars().str.splitn("\n", 2).struct
-    commits = rows.with_columns(
-        kind=pl.lit("commit"),
-        title=lines[0].str.strip_chars(),
-        body=lines[1].str.strip_chars(),
-        merged_by=find_merges(rows["id"], rows["parents"]),
-    )
-    return commits.drop("message").sort("id")
+    merged_by = find_merges(rows["id"], rows["parents"])
+    return rows.with_columns(kind=pl.lit("commit"), merged_by=merged_by).sort("id")
 
 
 def _concat(inputs: list[Input]) -> Artifacts:
@@ -377,7 +373,7 @@ def _concat(inputs: list[Input]) -> Artifacts:
         for input in inputs
     ]
     table = tables[0] if len(tables) == 1 else pl.concat([SCHEMA.to_frame(), *tables]).sort("id")
-    if len(repeated := table["id"].filter(table["id"].is_duplicated())):
+    if len(repeated := table["id"].filter(table["id"] == table["id"].shift())):
         first, second, *_ = (
             input for input, own in zip(inputs, tables, strict=True) if repeated[0] in own["id"]
         )

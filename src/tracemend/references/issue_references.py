@@ -129,7 +129,7 @@ def _resolve_references(resolver: IssueResolver, cited: pl.DataFrame) -> pl.Data
     alike = [*_REFERENCE_SCHEMA, "collection", "projects"]
     cited = cited.with_columns(pl.col("projects").fill_null([]))
     distinct = cited.select(alike).unique()
-    meanings = []
+    meanings: list[tuple[str | None, bool | None, bool]] = []
     for *values, collection, projects in distinct.iter_rows():
         reference = IssueReference(*values)
         if issue := resolver.resolve(reference, collection, projects):

@@ -29,9 +29,10 @@ _LAST_SECOND = 253_402_300_799  # of the year 9999
 
 
 def read_log(repository: Repository, tips: Sequence[str]) -> pl.DataFrame:
-    """Return a row for each commit that the tips reach, in no set order.
+    """Return a row for each commit that the tips reach, sorted by id.
 
-    The `.mailmap` of the first tip applies, and so does the one on disk.
+    Git reads commits fastest in the order of their `position`, which says nothing else. The
+    `.mailmap` of the first tip applies, and so does the one on disk.
     """
     blob, file = f"{tips[0]}:.mailmap", repository.path.resolve() / ".mailmap"
     settings = ("-c", f"mailmap.blob={blob}", "-c", f"mailmap.file={file}")
@@ -39,7 +40,7 @@ def read_log(repository: Repository, tips: Sequence[str]) -> pl.DataFrame:
     mailmap = hashlib.sha256(b"" if blob_id.endswith(b" missing\n") else blob_id)
     with suppress(OSError):
         mailmap.update(file.read_bytes() if file.is_file() else b"")
-    cache = RowCache(f"log 2 {repository.namespace} {mailmap.hexdigest()}")
+    cache = RowCache(f"log 3 {repository.namespace} {mailmap.hexdigest()}")
     tips = repository.list_commits(tips, "--no-walk").to_list()  # a tag gives its commit
 
     def read_batch(commits: pl.Series) -> pl.DataFrame:
@@ -47,12 +48,22 @@ def read_log(repository: Repository, tips: Sequence[str]) -> pl.DataFrame:
         return rows.with_columns(was_tip=pl.col("key").is_in(tips))
 
     def read(new: pl.DataFrame) -> Iterator[pl.DataFrame]:
-        return thread_imap(read_batch, (new["key"][rows] for rows in commit_batches(new.height)))
+        keys = new.sort("position")["key"]
+        return thread_imap(read_batch, (keys[rows] for rows in commit_batches(new.height)))
 
     ids = _list_through_cache(repository, tips, cache)
     if ids is None:
         ids = repository.list_commits(tips)
-    return cache.get(ids.to_frame("key"), read).drop("was_tip").rename({"key": "id"})
+    wanted = ids.to_frame("key").with_row_index("position").sort("key")
+    commits = cache.get(wanted, read).drop("key", "was_tip")
+    return commits.with_columns(wanted["position"], id=wanted["key"])
+
+
+def split_messages(commits: pl.DataFrame) -> pl.DataFrame:
+    """Replace the column `message` by `title` and `body`."""
+    lines = commits["message"].str.strip_chars().str.splitn("\n", 2).struct.unnest()
+    title, body = (part.str.strip_chars() for part in lines)
+    return commits.drop("message").with_columns(title=title, body=body)
 
 
 def _list_through_cache(
@@ -89,7 +100,7 @@ def _read_commits(repository: Repository, ids: pl.Series, settings: Sequence[str
         {name: values.gather_every(len(_LOG_FIELDS), at) for at, name in enumerate(_LOG_FIELDS)}
     )
     seconds = pl.col("created", "committed").cast(pl.Int64, strict=False).clip(0, _LAST_SECOND)
-    return table.with_columns(
+    return split_messages(table).with_columns(
         (seconds * 1000).cast(TIMESTAMP), pl.col("parents").str.extract_all(r"\w+")
     )
 

@@ -46,28 +46,27 @@ LIST_FILES = (*_DIFF_TREE, "--raw", "-z", "--no-renames", "--no-abbrev")
 def read_changes(
     repository: Repository, commits: pl.DataFrame, needs_diff: pl.Expr
 ) -> pl.DataFrame:
-    """Return the `id`, paths and diff of each commit that `needs_diff` selects.
+    """Return the paths and the diff of each commit, or nulls unless `needs_diff` selects it.
 
-    `commits` needs `id`, `parents` and `tree`. Results are cached. A merge is compared with its
-    first parent, so that it stands for the commits it brings in.
+    `commits` are those of `read_log`. Results are cached. A merge is compared with its first
+    parent, so that it stands for the commits it brings in.
     """
-    trees = commits.select(parent="id", parent_tree="tree")
-    wanted = (
-        commits.filter(needs_diff)
-        .with_columns(parent=pl.col("parents").list.first())
-        .join(trees, "parent", "left", maintain_order="left")
-        .select(
-            "id",
-            "tree",
-            "parent_tree",
-            key=pl.concat_str("id", "parent", separator=" ", ignore_nulls=True),
-        )
+    is_needed = commits.with_columns(is_needed=needs_diff)["is_needed"].fill_null(False)
+    parent = pl.col("parents").list.first()
+    wanted = commits.filter(is_needed).select(
+        "position",
+        "tree",
+        parent=parent,
+        key=pl.concat_str("id", parent, separator=" ", ignore_nulls=True),
     )
-
     max_bytes = max_diff_bytes(commits.height)
 
     def read(new: pl.DataFrame) -> Iterator[pl.DataFrame]:
         yield _SCHEMA.to_frame()
+        trees = commits.select(parent="id", parent_tree="tree")
+        new = (
+            new.join(trees, "parent", "left").sort("position").select("tree", "parent_tree", "key")
+        )
         with progress("Reading commits", new.height) as advance:
             yield from thread_imap(
                 lambda rows: _read_batch(repository, new[rows], max_bytes, advance),
@@ -76,7 +75,10 @@ def read_changes(
 
     limits = (MAX_PATHS, _MAX_DIFFED_FILES, max_bytes, DIFF_BYTES_PER_FILE)
     namespace = f"changes 3 {limits} {repository.namespace}"
-    return cached_rows(namespace, wanted, read).drop("key").with_columns(wanted["id"])
+    changes = cached_rows(namespace, wanted, read).drop("key")
+    if wanted.height == commits.height:
+        return changes
+    return changes[pl.select(pl.when(is_needed).then(is_needed.cum_sum() - 1)).to_series()]
 
 
 def max_diff_bytes(commits: int) -> int:
@@ -130,7 +132,7 @@ def _read_batch(
     changes = [
         # A shallow clone's oldest commit would seem to add every file.
         _Change(key, incomplete=key in repository.shallow or not absent.isdisjoint(trees))
-        for _, *trees, key in commits.iter_rows()
+        for *trees, key in commits.iter_rows()
     ]
     listed = _list_readable(repository, [change for change in changes if not change.incomplete])
     _drop_missing_blobs(repository, listed)

@@ -63,14 +63,13 @@ def read_history(
         in_range = [commit for span in spans for commit in span]
         commits = read_log(repository, tips)
         marked = commits.with_columns(in_range=pl.col("id").is_in(in_range) if ranges else True)
-        changes = read_changes(repository, marked, needs_diff)
-        commits = commits.join(changes, "id", "left", maintain_order="left")
+        commits = commits.hstack(read_changes(repository, marked, needs_diff))
         if ranges and not in_range:
             log.warning("%s has no commits in %s", path, " or ".join(ranges))
         _warn_of_gaps(repository, commits)
         projects = pl.lit(repository.project_names(), STRING_LIST)
-    commits = commits.drop("tree", "provisional").with_columns(projects=projects, date_only=False)
-    return commits.sort("id"), in_range
+    commits = commits.drop("tree", "position", "provisional")
+    return commits.with_columns(projects=projects, date_only=False), in_range
 
 
 def find_merges(ids: pl.Series, parents: pl.Series) -> pl.Series:

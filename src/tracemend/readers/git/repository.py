@@ -31,6 +31,8 @@ CONFLICT_MARKER_LENGTH = 31  # longer than any that a file may hold itself
 SUBMODULE_MODE = "160000"
 OFFLINE_ENVIRONMENT = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
 
+# On Linux, git spends a tenth of its time on returning memory that it needs again at once.
+_MALLOC_SETTINGS = f"glibc.malloc.trim_threshold={1 << 28}:glibc.malloc.mmap_threshold={1 << 25}"
 _USUAL_BATCH, _MAX_BATCHES = 2000, 64  # each process maps the index of the whole history anew
 _REMOTE = re.compile(r"^(?!file:)(?:\w[\w+]*://[^/]+/|[^/:]{2,}:/?)(.+?)(?:\.git)?/?$")
 
@@ -185,6 +187,7 @@ def open_repository(path: Path) -> Iterator[Repository]:
             "GIT_DIR": git_dir,
             "GIT_CONFIG_NOSYSTEM": "1",
             "GIT_ATTR_NOSYSTEM": "1",
+            "GLIBC_TUNABLES": _MALLOC_SETTINGS,
             "GIT_FLUSH": "0",  # or git writes to a pipe after each commit
             "HOME": git_dir,
             "XDG_CONFIG_HOME": git_dir,
