@@ -87,6 +87,11 @@ def divide_rows(matrix: Sparse, divisors: Floats) -> Sparse:
     return with_data(matrix, matrix.data / np.repeat(divisors, np.diff(matrix.indptr)))
 
 
+def drop_zeros(matrix: Sparse) -> Sparse:
+    """Return a copy without the entries that are 0."""
+    return _drop_entries(matrix, matrix.data == 0)
+
+
 def keep_top_k(matrix: Sparse, count: int) -> Sparse:
     """Keep only the `count` largest entries of each row."""
     return _drop_entries(matrix, rank_within(row_indices(matrix), matrix.data) >= count)

@@ -186,6 +186,8 @@ class Project:
     @cached_property
     def self_pairs(self) -> Pairs:
         """Each document with itself, the file that holds it or its own functions."""
+        if self.kind == "history":
+            return Pairs.empty()
         text = pl.when(pl.col("body") != "").then("body").otherwise("title")
         path = pl.col("paths").list.first()
         left, right = (

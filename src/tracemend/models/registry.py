@@ -23,10 +23,6 @@ from tracemend.models.deep.config import Recipe
 from tracemend.models.evidence.base import EvidenceWeights
 from tracemend.models.evidence.change_model import CHANGES, ChangeModel
 from tracemend.models.evidence.model import EvidenceModel
-from tracemend.models.similarity.techniques import (
-    load_sentence_encoder,
-    load_similarity,
-)
 from tracemend.models.storage import saved_model_name
 
 log = logging.getLogger(__name__)
@@ -42,6 +38,9 @@ def load_model(name: StrPath, options: Representation, seed: int) -> ModelFactor
         return lambda project: make_evidence_model(
             EvidenceWeights.load(pretrained_weights_path(project.kind)), project
         )
+    # Imported here, so that the default model starts sooner.
+    from tracemend.models.similarity.techniques import load_sentence_encoder, load_similarity
+
     if name == THOROUGH:
         return _load_thorough_model(options)
     if name in DEEP_MODELS:

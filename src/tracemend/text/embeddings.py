@@ -16,7 +16,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 from safetensors.numpy import load_file
-from tokenizers import Tokenizer
 
 from tracemend.core.arrays import Floats, Indices, count_matrix, slices
 from tracemend.core.cache import cached_rows
@@ -53,6 +52,8 @@ def static_embeddings(words: list[str]) -> Floats:
 
     It is the sum of the vectors of the word's pieces, so rarer words get longer vectors.
     """
+    from tokenizers import Tokenizer  # slow to import, and only documents need it
+
     # Only its files are read. Importing the package is slow, and reconfigures logging.
     package = find_spec("wordllama")
     assert package is not None

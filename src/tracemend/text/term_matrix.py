@@ -18,7 +18,7 @@ from tracemend.core.linalg import (
     stack_rows,
     with_float32_data,
 )
-from tracemend.core.parallel import thread_imap
+from tracemend.core.parallel import thread_imap, thread_map
 from tracemend.core.progress import progress
 from tracemend.text.tokens import extract_terms, stemming_cache_key, tokenise
 
@@ -26,8 +26,8 @@ from tracemend.text.tokens import extract_terms, stemming_cache_key, tokenise
 _CATEGORICAL_LIST = pl.List(pl.Categorical(pl.Categories("words", "tracemend")))
 
 _BYTES_AT_ONCE = 3_000_000  # as separate strings, tokens take ten times the room of their text
-_TOKENS_AT_ONCE = 100_000
-_ENTRIES_AT_ONCE = 500_000
+_TOKENS_AT_ONCE = 25_000
+_ENTRIES_AT_ONCE = 200_000
 
 _MAX_EXACT_SVD_ROWS = 1000
 _SVD_ITERATIONS = 6
@@ -48,9 +48,9 @@ class Corpus:
         `scope` is part of the cache's namespace. Pass that of the targets, since a repository stays
         where it is while exports come and go.
         """
-        bags = {name: _load_token_bags(texts, f"{name} {scope}") for name, texts in fields.items()}
+        bags = _load_fields(fields, scope)
         tokens = _count_uses([_flatten(block["tokens"]) for bag in bags.values() for block in bag])
-        terms = _terms_by_token(tokens, language, scope)
+        terms = _terms_by_token(tokens, language, f"{list(fields)} {scope}")
         # The most used token wins, and of those the first in the alphabet.
         spellings = (
             terms.filter(pl.col("uses") == pl.col("uses").max().over("term"))
@@ -155,15 +155,25 @@ def truncated_svd(matrix: Sparse, count: int, seed: int = 0) -> Floats:
     return np.asarray(left[:, -count:] * np.sqrt(np.maximum(squares[-count:], 0))).round(7)
 
 
-def _load_token_bags(texts: pl.Series, namespace: str) -> list[pl.DataFrame]:
+def _load_fields(fields: Mapping[str, pl.Series], scope: str) -> dict[str, list[pl.DataFrame]]:
+    """Load the token bags of all the fields, several fields at a time."""
+    with progress("Reading words", sum(map(len, fields.values()))) as advance:
+        bags = thread_map(
+            lambda name: _load_token_bags(fields[name], f"{name} {scope}", advance), fields
+        )
+    return dict(zip(fields, bags, strict=True))
+
+
+def _load_token_bags(
+    texts: pl.Series, namespace: str, advance: Callable[[int], None]
+) -> list[pl.DataFrame]:
     """Return each text's distinct `tokens` and their `counts`, in blocks of texts."""
 
     def count_new(new: pl.DataFrame) -> Iterator[pl.DataFrame]:
         blocks = _split_blocks(new, new["text"].str.len_bytes(), _BYTES_AT_ONCE)
-        with progress("Reading words", new.height) as advance:
-            for block in thread_imap(_count_tokens, blocks):
-                advance(block.height)
-                yield block
+        for block in thread_imap(_count_tokens, blocks):
+            advance(block.height)
+            yield block
 
     wanted = pl.DataFrame({"key": texts.hash(), "text": texts})
     rows = cached_rows(f"tokens 4 {namespace}", wanted, count_new)
@@ -206,7 +216,7 @@ def _count_uses(blocks: list[pl.Series]) -> pl.DataFrame:
     )
 
 
-def _terms_by_token(tokens: pl.DataFrame, language: str, scope: str) -> pl.DataFrame:
+def _terms_by_token(tokens: pl.DataFrame, language: str, namespace: str) -> pl.DataFrame:
     """Repeat each row for each `term` of its `token`, with the `word` and the token as `text`."""
 
     def split(new: pl.DataFrame) -> pl.DataFrame:
@@ -220,7 +230,7 @@ def _terms_by_token(tokens: pl.DataFrame, language: str, scope: str) -> pl.DataF
 
     tokens = tokens.with_columns(text=pl.col("token").cast(pl.String))
     rows = cached_rows(
-        f"terms 3 {stemming_cache_key(language)} {scope}", tokens.select(key="text"), split_new
+        f"terms 3 {stemming_cache_key(language)} {namespace}", tokens.select(key="text"), split_new
     )
     return tokens.hstack(rows.drop("key")).explode("term", "word", keep_nulls=False)
 

@@ -17,7 +17,7 @@ from tracemend.core.artifacts import (
     Artifacts,
     Timeline,
 )
-from tracemend.core.linalg import binarise, binarise_int8, l2_normalise, pair_dots
+from tracemend.core.linalg import binarise, binarise_int8, drop_zeros, l2_normalise, pair_dots
 from tracemend.core.pairs import Pairs
 from tracemend.core.parallel import start_in_thread, thread_map
 from tracemend.models.base import Project
@@ -119,7 +119,8 @@ class WordFeatures:
             return binarise_int8(matrix) if weights is None else binarise(matrix, weights[terms])
 
         title, text = present("title", words), present("source")
-        identifiers, title_identifiers = present("source", compounds), present("title", compounds)
+        identifiers = drop_zeros(present("source", compounds))
+        title_identifiers = drop_zeros(present("title", compounds))
         cosines = [vectors["title"], vectors["body"]]
         # For each product: its names, the sources' matrices, and the targets' matrix.
         self._products = [
