@@ -71,7 +71,9 @@ def find_range(event: Event) -> str | None:
         # A new or rebased branch also holds commits of the default branch, which it did not add.
         if start != event.before and event.default_branch:
             start = _find_fork(f"refs/remotes/origin/{event.default_branch}", event.head)
-    return f"{start}..{event.head}" if start else None
+    if start is None:
+        return None
+    return "..".join(_git("rev-parse", "--short=10", commit) for commit in (start, event.head))
 
 
 def fetch_history() -> None:

@@ -33,3 +33,11 @@ def test_an_explanation_of_tokens_is_not_written_over_the_decisions():
     Path("tokens.jsonl").write_text(line.format("source") + line.format("target"))
     with pytest.raises(InputError, match="also an input"):
         tracemend.explain(tokens="tokens.jsonl", out=DECISIONS)
+
+
+def test_each_of_several_reports_is_kept_off_the_inputs():
+    with pytest.raises(InputError, match="also an input"):
+        tracemend.check(out=["report.json", "docs/cart.txt"], **SIDES)
+    with pytest.raises(InputError, match="drop --format"):
+        tracemend.check(out=["report.json", "report.xml"], format="json", **SIDES)
+    assert not Path("report.json").exists()

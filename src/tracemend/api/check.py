@@ -13,6 +13,7 @@ from tracemend.api.impact import compare_revisions
 from tracemend.api.inputs import (
     InputLoader,
     OutputCheck,
+    list_paths,
 )
 from tracemend.api.since import load_earlier
 from tracemend.audit.baseline import Baseline, CheckedRevision
@@ -194,7 +195,7 @@ def check(
     suggest: bool = False,
     model: StrPath | None = None,
     seed: int = 0,
-    out: StrPath | None = None,
+    out: OptionalPaths = None,
     format: CheckFormat | None = None,
     **inputs: Unpack[InputOptions],
 ) -> Audit:
@@ -218,8 +219,8 @@ def check(
         The model that makes the guesses, as in `link`.
     seed : int
         The seed of that model's random choices.
-    out : path, optional
-        A .txt, .json, .xml, .md or .sarif file to write the report to.
+    out : path or list of paths, optional
+        Each .txt, .json, .xml, .md or .sarif file to write the report to.
     format : {"text", "json", "junit", "markdown", "sarif"}, optional
         The format of `out`, where its ending does not say.
     **inputs
@@ -243,6 +244,8 @@ def check(
     """
     if format is not None:
         require_choice("format", format, CheckFormat)
+        if len(list_paths(out)) > 1:
+            raise InputError("with several --out files, each ending says its format; drop --format")
     if model is not None and not suggest:
         raise InputError("--model only makes guesses; add --suggest, or leave it out")
     settings = LinkSettings(seed=seed)
@@ -262,9 +265,9 @@ def check(
     result = Audit(report, _LIKELY_SCHEMA.to_frame())
     if suggest:
         result = _audit_with_suggestions(report, model, settings, loader)
-    if out is not None:
-        text = result.render(format or _FORMAT_BY_SUFFIX[Path(out).suffix.lower()])
-        with open_output(Path(out)) as file:
+    for path in list_paths(out):
+        text = result.render(format or _FORMAT_BY_SUFFIX[path.suffix.lower()])
+        with open_output(path) as file:
             file.write(f"{text}\n".encode(errors="replace"))
     return result
 
@@ -273,7 +276,7 @@ def build_report(
     loader: InputLoader,
     filters: dict[str, OptionalStrings],
     results: OptionalPaths,
-    out: StrPath | None,
+    out: OptionalPaths,
     check_out: OutputCheck,
     *,
     with_diffs: bool,
@@ -294,8 +297,8 @@ def build_report(
         paths = [results] if isinstance(results, str | os.PathLike) else results
         policy = replace(policy, results=[os.fspath(path) for path in paths])
     files = find_result_files(policy.results)
-    if out is not None:
-        check_out(Path(out), files)
+    for path in list_paths(out):
+        check_out(path, files)
 
     require_decisions_file(loader.given)
     decisions = DecisionStore(loader.decisions_file).read()
@@ -312,9 +315,7 @@ def build_report(
         offline = InputLoader({**loader.given, "offline": True})
         return read(offline, None, earlier_digests.record_from(versions))
 
-    def read(
-        loader: InputLoader, out: StrPath | None, versions: FileVersions
-    ) -> list[LoadedInputs]:
+    def read(loader: InputLoader, out: OptionalPaths, versions: FileVersions) -> list[LoadedInputs]:
         return loader.load_all(
             out,
             both_sides=True,

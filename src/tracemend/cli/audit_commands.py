@@ -24,8 +24,11 @@ def check(
     inputs: InputOptions,
     scope: dict[str, Any],
     out: Annotated[
-        Path | None,
-        Option(help="Also write the report: .txt, .json, .xml, .md or .sarif.", metavar="FILE"),
+        list[Path] | None,
+        Option(
+            help="Also write the report: .txt, .json, .xml, .md or .sarif. Repeatable.",
+            metavar="FILE",
+        ),
     ] = None,
     format: Annotated[
         CheckFormat | None, Option(help="Of the file, or without --out of what is printed.")
@@ -51,7 +54,7 @@ def check(
         **scope,
         **inputs,
     )
-    if format in (None, "text") or out is not None:
+    if format in (None, "text") or out:
         print(audit)
     else:  # Programs expect UTF-8, whatever the terminal's code page.
         typer.echo(audit.render(format).encode(errors="replace"))
