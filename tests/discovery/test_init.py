@@ -85,7 +85,10 @@ def test_a_healthy_project_passes_at_once_and_later_gaps_fail():
     repo.commit("Ask for more", {"docs/requirements/valve.md": spec("REQ-V")})
     assert not tracemend.check().passed
     advice = tracemend.init(dry_run=True).next_steps
-    assert f"tracemend check --since {repo.git('rev-parse', '--short=12', 'HEAD')}" in advice
+    (today,) = (command.split()[-1] for command in advice if "check --since" in command)
+    assert tracemend.check(since=today).passed
+    repo.commit("Ask for yet more", {"docs/requirements/fan.md": spec("REQ-F")})
+    assert not tracemend.check(since=today).passed
 
 
 def test_examples_fixtures_and_borrowed_files_are_in_no_level():

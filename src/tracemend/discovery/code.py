@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
@@ -61,35 +61,40 @@ def find_code_levels(tree: Tree, ids: Collection[str], taken: Collection[str]) -
     named = _find_named_ids(tree, [*files, *workflows], ids)
     test_globs = {path: glob for path in files if (glob := _test_glob(tree, path))}
     others = [path for path in files if path not in test_globs]
-    support = {*map(_support_name, others)} - {_support_name(p) for p in others if p in named}
-    product = [path for path in others if _support_name(path) not in support - {""}]
-    # Data files are taken one by one, since another of their kind may be a report with every id.
-    tagged_data = [p for p in (*product, *workflows) if p in named and may_hold_items(p)]
-    tagged = {suffix_of(path) for path in product if path in named and not may_hold_items(path)}
-    code_suffixes = _SUFFIXES | tagged
-    code = [path for path in product if suffix_of(path) in code_suffixes]
+    code, include, exclude = _choose_code(tree, others, workflows, named)
+    exclude |= _exclude_strays(tree, include, exclude, code, taken)
+    levels = [_make_level(CODE, code, include, exclude, named)] if code else []
     test_suffixes = _choose_test_suffixes(list(test_globs), code, named)
-    tests = [path for path in test_globs if suffix_of(path) in test_suffixes]
-    levels = []
-    if code:
-        suffixes = set(map(suffix_of, code))
-        include = {f"*{escape_glob(suffix)}" for suffix in suffixes}
-        include |= {f"/{escape_glob(path)}" for path in tagged_data}
-        code += tagged_data
-        alike = [path for path in tree.own_files if suffix_of(path) in suffixes]
-        exclude = {*_USUAL_TEST_FOLDERS, *(_test_glob(tree, p, as_folder=True) for p in alike)}
-        exclude |= {f"/{name}" for name in support & set(map(_support_name, alike)) if name}
-        exclude -= {""}
-        exclude |= {
-            f"!/{escape_glob(workflows[path])}" for path in tagged_data if path in workflows
-        }
-        exclude |= _exclude_strays(tree, include, exclude, code, taken)
-        levels.append(_make_level(CODE, code, include, exclude, named))
-    if tests:
+    if tests := [path for path in test_globs if suffix_of(path) in test_suffixes]:
         include = {test_globs[path] for path in tests}
         exclude = _exclude_strays(tree, include, set(), tests, taken)
         levels.append(_make_level(TESTS, tests, include, exclude, named))
     return levels
+
+
+def _choose_code(
+    tree: Tree, files: Sequence[str], workflows: Mapping[str, str], tagged: Collection[str]
+) -> tuple[list[str], set[str], set[str]]:
+    """Return the product's code among files that are no tests, with its `include` and `exclude`.
+
+    A tag makes a file of any kind code, and a folder such as `tools` a part of the product.
+    """
+    support = {_support_name(path) for path in files} - {""}
+    support -= {_support_name(path) for path in files if path in tagged}
+    product = [path for path in files if _support_name(path) not in support]
+    # Data files are taken one by one, since another of their kind may be a report with every id.
+    data = [path for path in (*product, *workflows) if path in tagged and may_hold_items(path)]
+    suffixes = _SUFFIXES & set(map(suffix_of, product))
+    suffixes |= {suffix_of(path) for path in product if path in tagged and path not in data}
+    include = {f"*{escape_glob(suffix)}" for suffix in suffixes}
+    include |= {f"/{escape_glob(path)}" for path in data}
+
+    alike = [path for path in tree.own_files if suffix_of(path) in suffixes]
+    exclude = {*_USUAL_TEST_FOLDERS, *(_test_glob(tree, path, as_folder=True) for path in alike)}
+    exclude |= {f"/{name}" for name in support & set(map(_support_name, alike))}
+    exclude |= {f"!/{escape_glob(workflows[path])}" for path in data if path in workflows}
+    code = [path for path in product if suffix_of(path) in suffixes]
+    return code + data, include, exclude - {""}
 
 
 def _make_level(
