@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from datetime import timedelta
 
 import polars as pl
@@ -117,3 +119,11 @@ def test_the_smallest_project_gives_one_row(text, learner):
     (row,) = tracemend.link(issues=issues, commits=commits, learner=learner).table.to_dicts()
     assert (row["source"], row["target"], row["rank"]) == ("1", "a", 1)
     assert 0 <= row["score"] < 1
+
+
+def test_a_history_is_linked_without_importing_what_only_documents_need():
+    inputs = {option: str(path) for option, path in history(cited=5).inputs().items()}
+    program = f"import sys, tracemend; tracemend.link(**{inputs}).table; print(*sys.modules)"
+    imported = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    readers = {f"tracemend.readers.{name}" for name in ("code.languages", "documents.reader")}
+    assert not {*readers, "pathspec", "stopwordsiso", "tokenizers"} & set(imported)

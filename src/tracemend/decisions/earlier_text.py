@@ -19,7 +19,6 @@ from tracemend.decisions.code_text import normalize_function
 from tracemend.decisions.recorded_text import format_code, format_item
 from tracemend.decisions.store import Fingerprint, digest
 from tracemend.readers.code.index import FunctionIndex
-from tracemend.readers.documents.reader import read_documents
 from tracemend.readers.files import decode
 from tracemend.readers.git.history import read_history
 from tracemend.readers.git.repository import (
@@ -142,6 +141,8 @@ class _VersionSearch:
 
     def _read(self, wanted: WantedText, version: FileVersion) -> Artifacts:
         """Read a version as its input is read today. One that cannot be read has no artifacts."""
+        from tracemend.readers.documents.reader import read_documents  # slow to import
+
         content = dict(read_contents(self._repository, [version.blob])).get(version.blob, b"")
         name, input = version.path.rpartition("/")[2], wanted.input
         is_code = wanted.is_file or wanted.stored.is_function

@@ -19,6 +19,8 @@ def describe_best_functions(task: LinkingTask, pairs: Pairs) -> pl.Series:
     """
     project, index = task.project, task.loaded.functions
     sentences = pl.repeat(None, len(pairs), dtype=pl.String, eager=True)
+    if project.kind == "history":
+        return sentences
     wanted = pl.DataFrame({"source": pairs.sources, "file": project.targets["id"][pairs.targets]})
     listed = index.in_files(wanted["file"]).filter(pl.col("kind") != "class")
     if listed.is_empty():

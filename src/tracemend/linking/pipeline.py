@@ -51,11 +51,13 @@ def prepare(
 
     The targets are in the inputs' unit, unless `ranked` gives others.
     """
-    known, ranked = known or find_known_links(loaded), ranked or RankedTargets.from_inputs(loaded)
+    ranked = ranked or RankedTargets.from_inputs(loaded)
     sources, targets = loaded.linkable_sources(), ranked.artifacts
     if not len(sources):
         raise InputError(f"{loaded.inputs[0].path}: it holds no issues; export the issues too")
     blamed = start_in_thread(find_blamed_commits, sources, targets)
+    changes = start_in_thread(Changes.from_commits, targets)
+    known = known or find_known_links(loaded)
     declared = known.declared
     dangling = declared.dangling.join(
         targets.table.filter(kind="commit").select(target="id"), "target", "semi"
@@ -70,8 +72,8 @@ def prepare(
         known=Pairs.empty(),
         cites_unknown=cites_unknown,
         hinted_links=to_pairs(declared.hinted_links, sources, targets),
-        unmasked_changes=Changes.from_commits(targets),
         blamed=to_pairs(blamed.result(), sources, targets),
+        unmasked_changes=changes.result(),
         read_history=cache(
             lambda: read_document_history(loaded.inputs, masked_sources, masked_targets)
         ),

@@ -5,17 +5,19 @@ import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import polars as pl
 
 from tracemend.core.errors import InputError, quoted
 from tracemend.core.options import InputOptions, NamedPaths, Unit
 from tracemend.readers.documents.outline import Unread
-from tracemend.readers.documents.splitting import ParsedFiles
 from tracemend.readers.frames import Frame
 from tracemend.readers.tables import Table
 from tracemend.readers.tools.base import ToolFormat
+
+if TYPE_CHECKING:
+    from tracemend.readers.documents.splitting import ParsedFiles
 
 _NAMED = re.compile(r"([\w.-]+)=(.+)", re.DOTALL)
 
@@ -66,7 +68,7 @@ class Input:
 class FileVersions:
     """The version in which the files of inputs are read: here, as they are on the disk."""
 
-    parsed: ParsedFiles | None = None  # what several versions share
+    parsed: "ParsedFiles | None" = None  # what several versions share
 
     def read(
         self, path: Path, reader: Callable[[Path], _Read], is_wanted: FileFilter = bool

@@ -18,8 +18,6 @@ from tracemend.core.options import PATH_OPTIONS, InputOptions, NamedPaths, Unit
 from tracemend.readers.clashes import resolve_clashes
 from tracemend.readers.code.index import FunctionIndex
 from tracemend.readers.documents.folders import Folder
-from tracemend.readers.documents.frames import read_frame_documents
-from tracemend.readers.documents.reader import LoadedDocuments, read_documents
 from tracemend.readers.exclusions import exclude_exported_copies, exclude_other_inputs
 from tracemend.readers.files import read_text
 from tracemend.readers.frames import Frame
@@ -304,6 +302,12 @@ def _read_documents(
     other_paths: Sequence[str],
     needs_links: bool,
 ) -> list[Input]:
+    if not (named_inputs := parse_named_inputs(options.get(option))):
+        return []
+    # They are slow to import, and a run on issues and commits does without them.
+    from tracemend.readers.documents.frames import read_frame_documents
+    from tracemend.readers.documents.reader import LoadedDocuments, read_documents
+
     def read(name: str | None, path: Path, version: Path) -> Input:
         documents = read_documents(
             version,
@@ -336,7 +340,7 @@ def _read_documents(
         )
 
     inputs = []
-    for name, written, frame in parse_named_inputs(options.get(option)):
+    for name, written, frame in named_inputs:
         path = Path(written)
         if frame:
             columns = parse_column_option(options)

@@ -1,9 +1,11 @@
-"""Parse many files, on all cores and through the cache."""
+"""Parse many files, on all cores and through the cache.
+
+The grammars are imported on first use, since a run on issues and commits needs none of them.
+"""
 
 import json
 from collections.abc import Iterator
 from functools import cache
-from importlib.metadata import version
 
 import polars as pl
 
@@ -11,8 +13,6 @@ from tracemend.core.artifacts import STRING_LIST
 from tracemend.core.cache import cached_rows
 from tracemend.core.parallel import WORKERS, run_module, thread_imap
 from tracemend.core.progress import progress
-from tracemend.readers.code.languages import DISTRIBUTIONS, SCANNERS
-from tracemend.readers.code.worker import outline_as_json
 
 _ENTRY = pl.Struct(
     {
@@ -36,6 +36,8 @@ _MAX_BYTES_AT_ONCE = 8_000_000
 
 def parsed_extension(paths: pl.Expr) -> pl.Expr:
     """Select each path's extension, or null if its language is not parsed."""
+    from tracemend.readers.code.languages import SCANNERS
+
     extensions = paths.str.extract(r"\.([\w+]+)$").str.to_lowercase()
     return pl.when(extensions.is_in(list(SCANNERS))).then(extensions)
 
@@ -52,6 +54,10 @@ def parse_files(files: pl.DataFrame, scope: str) -> pl.DataFrame:
 
 @cache
 def _versions() -> str:
+    from importlib.metadata import version
+
+    from tracemend.readers.code.languages import DISTRIBUTIONS
+
     return " ".join(map(version, DISTRIBUTIONS))
 
 
@@ -70,6 +76,8 @@ def _parse_new(files: pl.DataFrame) -> Iterator[pl.DataFrame]:
 
 
 def _parse_here(files: pl.DataFrame) -> list[str]:
+    from tracemend.readers.code.worker import outline_as_json
+
     return outline_as_json(files[_ARGUMENTS].iter_rows())
 
 

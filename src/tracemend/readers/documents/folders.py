@@ -8,8 +8,6 @@ from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
 
-from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
-
 from tracemend.core.errors import InputError, quoted
 from tracemend.core.paths import decode_path
 from tracemend.readers.git.diffs import VENDORED_OR_GENERATED
@@ -227,6 +225,8 @@ def _parse_glob(text: str) -> _Glob | None:
     Git tests each folder and file alone, while a pathspec pattern also matches all that is below a
     match. With a `!` the two disagree, so the pattern is made to match whole paths only.
     """
+    from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern  # slow to import
+
     text = re.sub(r"(?<!\\) +$", "", text)
     # A last `*` or `**` is spelled out, or the library's pattern would stop before it.
     spelled_out = re.sub(r"(^!?|/)\*\*$", r"\1**/*", text.removesuffix("/"))
