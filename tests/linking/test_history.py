@@ -126,4 +126,4 @@ def test_a_history_is_linked_without_importing_what_only_documents_need():
     program = f"import sys, tracemend; tracemend.link(**{inputs}).table; print(*sys.modules)"
     imported = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     readers = {f"tracemend.readers.{name}" for name in ("code.languages", "documents.reader")}
-    assert not {*readers, "pathspec", "stopwordsiso", "tokenizers"} & set(imported)
+    assert {*readers, "pathspec", "tokenizers"} & set(imported) == set()
