@@ -9,6 +9,7 @@ from tests import gfm
 from tests.repos import Repo
 from tests.synthetic import write_files, write_jsonl
 from tracemend import InputError
+from tracemend.cli.commands import app
 
 INPUTS = {"issues": "issues.jsonl", "commits": "repo"}
 
@@ -103,6 +104,23 @@ def test_a_revert_counts_in_the_release_that_has_it():
     assert entries(range="v2..HEAD") == [("Reverts", subject)]
     assert entries() == []
     assert "reverts and what they undid (2)" in export().summary
+
+
+def test_a_revert_fixes_only_the_issue_that_it_says_it_fixes():
+    repo = start(issue(1, "Cart is slow", type="Bug"), issue(2, "The index is huge", type="Bug"))
+    fix = repo.commit("SHOP-1 Add an index", {"b.py": "1"})
+    repo.git("tag", "v2")
+    subject = 'Revert "SHOP-1 Add an index"'
+    message = f"Merge pull request #5 from a/revert-4-SHOP-1\n\n{subject}"
+    merge(repo, message, f"{subject}\n\nThis reverts commit {fix}.\n\nFixes SHOP-2")
+    assert entries(range="v2..HEAD") == [("Bug", "The index is huge")]
+
+
+def test_the_command_prints_the_notes_without_a_file(capsys):
+    start(issue(1, "Cart is slow")).commit("SHOP-1 Add an index")
+    options = [f"--{name}={path}" for name, path in INPUTS.items()]
+    app(["export", "--format=release-notes", "--range=v1..HEAD", *options], standalone_mode=False)
+    assert capsys.readouterr().out == export().text
 
 
 def test_a_label_stands_for_a_missing_type():

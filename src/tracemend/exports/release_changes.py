@@ -21,6 +21,10 @@ _REQUEST_TITLE = re.compile(
     r"Merge (?:pull request #\d+ from .*\n(.+)|\S*#\d+: (.+)"
     r"|branch .*\n(?!See merge request)(.+)(?=(?s:.*)\nSee merge request))"
 )
+# A revert's title and its branch's name repeat the ticket that it undoes, so they prove no fix.
+_IS_DELIBERATE = (pl.col("status") == "accepted") | pl.col("origin").is_in(
+    ["message", "close event"]
+)
 
 
 @dataclass
@@ -47,16 +51,18 @@ def find_release_changes(coverages: Sequence[Coverage]) -> list[ReleaseChange]:
         # A fix that was reverted after the release is still a part of it.
         reverts = find_reverted(commits)
         undone = {*reverts["target"], *reverts["reverted_by"]}
-        by_commit = {}
+        by_commit: dict[str, ReleaseChange] = {}
         for group in _group_commits(coverage, commits):
             change = _describe_change(group, undone)
             change = changes.setdefault(change.commit, change)
             by_commit |= {commit.id: change for commit in group}
         links = with_covers_column(coverage.all_links.drop("reverted_by"), reverts)
         links = links.filter(IS_TRUSTED, pl.col("reverted_by").is_null())
-        for source, target, covers in links["source", "target", "covers"].iter_rows():
+        rows = links.select("source", "target", "covers", _IS_DELIBERATE).iter_rows()
+        for source, target, covers, is_deliberate in rows:
             if found := by_commit.get(target):
-                (found.fixes if covers and not found.is_revert else found.cites).add(source)
+                is_fix = covers and (is_deliberate or not found.is_revert)
+                (found.fixes if is_fix else found.cites).add(source)
         for target, key in coverage.known.declared.dangling["target", "key"].iter_rows():
             if target in by_commit and key.upper() not in coverage.other_level_keys:
                 by_commit[target].cites.add(key.removeprefix("#"))
