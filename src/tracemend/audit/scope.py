@@ -26,7 +26,7 @@ _MAX_LISTED_VALUES = 8
 _UNRESOLVED = ("", "unresolved", "reopened", "---")
 
 _ATTRIBUTE = pl.element().struct
-_LABELS = pl.col("attributes").list.eval(
+LABELS = pl.col("attributes").list.eval(
     _ATTRIBUTE["value"]
     .filter(_ATTRIBUTE["name"] == "labels")
     .str.split(", ")
@@ -35,7 +35,7 @@ _LABELS = pl.col("attributes").list.eval(
 # The values that each filter looks at. GitHub and GitLab say `bug` with a label.
 _FILTER_VALUES = {
     "version": pl.col("versions"),
-    "type": pl.concat_list("type", _LABELS.fill_null([])),
+    "type": pl.concat_list("type", LABELS.fill_null([])),
     "resolution": pl.concat_list("resolution"),
 }
 FILTER_NAMES = tuple(_FILTER_VALUES)

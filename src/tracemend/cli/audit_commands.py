@@ -86,8 +86,9 @@ def export(
     out: Annotated[
         Path | None,
         Option(
-            help="The matrix: .html, .xlsx. Links: .csv, .jsonl, .parquet. With a --range of "
-            "documents, its impact: .html, .json; the tests to run again: .txt.",
+            help="The matrix: .html, .xlsx. Links: .csv, .jsonl, .parquet. Release notes: "
+            ".md. With a --range of documents, its impact: .html, .json; the tests to run again: "
+            ".txt.",
             metavar="FILE",
         ),
     ] = None,
@@ -101,7 +102,7 @@ def export(
     model: GuessingModelOption = None,
     seed: SeedOption = 0,
 ) -> None:
-    """Write the trace matrix, or the links in another tool's format."""
+    """Write the trace matrix, release notes, or the links in another tool's format."""
     result = tracemend.export(
         out=out,
         format=format,
@@ -112,4 +113,6 @@ def export(
         **scope,
         **inputs,
     )
+    if out is None:
+        print(result.text, end="")
     typer.echo(result, err=True)

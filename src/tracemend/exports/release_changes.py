@@ -11,7 +11,7 @@ from tracemend.audit.coverage import IS_TRUSTED, Coverage, with_covers_column
 from tracemend.audit.scope import find_reverted
 from tracemend.core.artifacts import Artifacts
 from tracemend.decisions.changes import list_members
-from tracemend.references.changelog_entries import _with_paths as with_paths
+from tracemend.references.changelog_entries import with_paths
 from tracemend.references.changes import Housekeeping, classify_housekeeping
 from tracemend.references.requirement_ids import IS_REVERT
 

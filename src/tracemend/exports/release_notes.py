@@ -10,8 +10,7 @@ from typing import Any, Self
 import polars as pl
 
 from tracemend.audit.coverage import Coverage, natural_sort_key
-from tracemend.audit.scope import _LABELS as LABELS
-from tracemend.audit.scope import exemption_reasons
+from tracemend.audit.scope import LABELS, exemption_reasons
 from tracemend.core.artifacts import STRING_LIST
 from tracemend.core.errors import InputError
 from tracemend.core.files import check_writable

@@ -24,7 +24,7 @@ def demote_changelog_entries(
     claiming = commits.filter(pl.col("id").is_in(links.filter(claims_work)["target"].implode()))
     for input in inputs:
         if input.is_repository:
-            claiming = _with_paths(claiming, input)
+            claiming = with_paths(claiming, input)
     # Without `parents`, a merge is judged by what it brought in, whatever its subject says.
     kinds = classify_housekeeping(claiming.with_columns(parents=pl.col("parents").list.head(0)))
     entries = claiming["id"].filter(kinds == Housekeeping.CHANGELOG.value)
@@ -37,7 +37,8 @@ def demote_changelog_entries(
     )
 
 
-def _with_paths(commits: Artifacts, repository: Input) -> Artifacts:
+def with_paths(commits: Artifacts, repository: Input) -> Artifacts:
+    """Fill in the paths of a repository's commits whose diffs were not read."""
     is_unread = pl.col("paths").is_null() & pl.col("collection").eq_missing(repository.name)
     unread = commits.table.filter(is_unread).select(id=unqualified_ids())
     unread = unread.join(repository.rows.select("id", "parents"), "id", maintain_order="left")
