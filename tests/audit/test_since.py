@@ -131,6 +131,14 @@ def test_a_finding_stays_old_when_its_file_moves_and_its_lines_shift(unit):
     assert len(failures(tracemend.check(unit=unit))) == 1
 
 
+def test_an_empty_file_moves_with_its_package():
+    repo = start({"src/a/__init__.py": "", "src/a/idle.py": IDLE}, 'target-coverage = "100%"')
+    repo.git("mv", "src/a", "src/b")
+    assert len(old(tracemend.check())) == 2
+    write_files(".", {"src/c/__init__.py": ""})
+    assert failures(tracemend.check()) == [("orphan", None, "c/__init__.py")]
+
+
 def test_levels_with_a_lost_test_and_results_that_cannot_be_old():
     plant = Plant({"reqs.csv": REQUIREMENTS + GAP})
     stop = '<testcase classname="tests.test_pump" name="test_stop">{}</testcase>'

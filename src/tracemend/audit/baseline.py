@@ -15,7 +15,9 @@ import polars as pl
 
 from tracemend.audit import counts
 from tracemend.audit.checks import AuditReport, Check, RelationChecks
+from tracemend.audit.impact.changes import LevelChanges, Status
 from tracemend.audit.impact.links import RelationChanges
+from tracemend.audit.impact.moves import pair_by
 from tracemend.audit.impact.report import Impact
 from tracemend.audit.places import Finding, list_findings
 from tracemend.audit.scope import IS_ISSUE
@@ -68,12 +70,15 @@ class Baseline:
         """Tell for each finding whether it is old. An earlier one accounts for only one."""
         earlier = defaultdict(list)
         later_issues = self._list_later_issues(then)
+        moved = _pair_empty_files(changes.targets)
         for own in (each for each in then.checks if each.name == check.name):
             for source, target, details in filter(None, _identify(then, own, self.then.digests)):
                 if (source is None or target is None) and (source or target) in later_issues:
                     continue
                 source = source and (changes.sources.current_id(source) or source)
-                target = target and (changes.targets.current_id(target) or target)
+                target = target and (
+                    changes.targets.current_id(target) or moved.get(target, target)
+                )
                 if not (check.counted is counts.UNVERIFIED and source in self._lost_a_test):
                     earlier[source, target].append(details)
 
@@ -106,6 +111,19 @@ class Baseline:
             verifying = set(select_verifying_links(then.coverage).select(SIDES).iter_rows())
             found |= {changes.sources.current_id(s) for s, _ in verifying & set(changes.lost)}
         return found
+
+
+def _pair_empty_files(level: LevelChanges) -> dict[str, str]:
+    """Give the later id of each empty file that moved, as an `__init__.py` does with its package.
+
+    It has no content by which `LevelChanges` could have followed it.
+    """
+    empty = [each for each in level.changes if not (each.part.text or each.part.has_members)]
+    gone, new = (
+        [each.part for each in empty if each.status is status and not each.part.holder]
+        for status in (Status.REMOVED, Status.ADDED)
+    )
+    return {old.id: part.id for old, part in pair_by(lambda p: p.short_name, gone, new).items()}
 
 
 def _identify(

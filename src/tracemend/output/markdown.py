@@ -13,7 +13,7 @@ from tracemend.core.errors import printable
 
 # No markup is made of characters outside ASCII.
 _LETTERS = r"[A-Za-z0-9\x80-\U0010ffff]+"
-_PLAIN_WORD = re.compile(rf"{_LETTERS}(?:['/-]{_LETTERS})*|[0-9]+(?:[.,][0-9]+)+|[-+&=]")
+_PLAIN_WORD = re.compile(rf"{_LETTERS}(?:['/-]{_LETTERS})*|[0-9]+(?:[.,][0-9]+)+|[-+&=]|e\.g|i\.e")
 # A commit's hash, a tracker's key such as GH-12 or SHOP-9, and the start of an address.
 _REFERENCE = re.compile(r"[0-9a-f]{7}|[a-z]-?[0-9]|^www$", re.IGNORECASE)
 _OPENING, _CLOSING = "(\"'", ")\"'.,;:!?"
