@@ -43,7 +43,7 @@ def load_earlier(
     ends, commits = _read_histories(revisions, inputs)
     has_documents = any(input.option in _DOCUMENT_OPTIONS for input in inputs)
     # Beside commits, a file of links or decisions may lie in any clone, or in none.
-    by_clone = revisions if has_documents else {k: v for k, v in revisions.items() if k}
+    by_clone = {clone: name for clone, name in revisions.items() if clone or has_documents}
     files = DocumentRange(by_clone, find_ends_since, option="--since", needs_git=has_documents)
     with closing(files):
         appliers = today
@@ -87,13 +87,13 @@ def _read_histories(
     revisions: dict[Path | None, str], inputs: Sequence[Input]
 ) -> tuple[list[RangeEnds], pl.Series]:
     """Find the revision in each repository of commits, and list the commits that it reaches."""
-    ends, ids = [], []
+    ends, ids = [], [pl.Series(dtype=pl.String)]
     for input in (input for input in inputs if input.is_repository):
         written = revisions[input.path.resolve()]
         with open_repository(input.path) as repository:
             ends.append(find_ends_since(repository, written))
-            ids += [input.prefix + id for id in list_commits_before(repository, written)]
-    return ends, pl.Series(ids, dtype=pl.String)
+            ids.append(input.prefix + list_commits_before(repository, written))
+    return ends, pl.concat(ids)
 
 
 def _read_decisions(path: Path, files: DocumentRange, time: datetime) -> list[Decision]:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
+import polars as pl
+
 from tracemend.core.errors import InputError, printable, quoted
 from tracemend.readers.git.history import resolve_range
 from tracemend.readers.git.repository import Repository, run_git
@@ -82,7 +84,7 @@ def find_ends_since(repository: Repository, written: str) -> RangeEnds:
     return RangeEnds(repository.path, _find_revision(repository, fork, written, written), None)
 
 
-def list_commits_before(repository: Repository, written: str) -> list[str]:
+def list_commits_before(repository: Repository, written: str) -> pl.Series:
     """List the revision of `--since`, and all the commits that it reaches."""
     return repository.list_commits([_resolve_since(repository, written)])
 
