@@ -191,6 +191,9 @@ def test_a_frame_that_cannot_be_used_gets_one_line(inputs, message):
 def test_a_frame_of_documents_has_no_revisions():
     with pytest.raises(InputError, match="<sources frame>: a frame has no revisions"):
         tracemend.check(**CODE | {"sources": artifacts(sources=CODE["sources"])}, range="HEAD")
+    for option in ("range", "since"):
+        with pytest.raises(InputError, match=f"<links frame>: .* no revisions.* --{option}"):
+            tracemend.check(links=pl.read_csv(EXAMPLE / "answers.csv"), **CODE, **{option: "HEAD"})
 
 
 def test_pandas_is_never_imported_and_needs_no_pyarrow():

@@ -76,9 +76,10 @@ def _open_range(loader: InputLoader) -> DocumentRange | None:
         }
         from_fork = partial(find_range_ends, from_fork=True)
         return DocumentRange(dict(clones.items()), from_fork) if loader.has_levels else None
-    for side in (loader.options.get("sources"), loader.options.get("targets")):
-        for frame in filter(None, (frame for *_, frame in parse_named_inputs(side))):
-            raise InputError(f"{frame}: a frame has no revisions to compare; leave --range out")
+    for option in ("sources", "targets", "links"):
+        for *_, frame in parse_named_inputs(loader.options.get(option)):
+            if frame:
+                raise InputError(f"{frame}: a frame has no revisions to compare; leave --range out")
     by_clone: dict[Path | None, str] = {}
     for name, written in ranges:
         clone = _find_named_clone(loader, name) if name else None

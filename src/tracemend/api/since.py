@@ -61,7 +61,10 @@ def _assign_revisions(since: Sequence[str], inputs: Sequence[Input]) -> dict[Pat
     versioned = [input for input in inputs if input.option in (*_DOCUMENT_OPTIONS, "commits")]
     if not versioned:
         raise InputError("--since needs commits or documents in a git repository; leave it out")
-    for input in versioned:
+    # Today's links may name documents that the revision lacks.
+    has_documents = any(input.option in _DOCUMENT_OPTIONS for input in inputs)
+    links = [input for input in inputs if input.option == "links" and has_documents]
+    for input in (*versioned, *links):
         if input.frame or (input.option == "commits" and not input.is_repository):
             raise InputError(f"{input.path}: it has no revisions to compare; leave --since out")
     clones = {input.name: _find_clone(input) for input in versioned if input.name}
