@@ -151,7 +151,7 @@ class Postings:
         entries = hits.data, hits.indices, hits.indptr[queries.indptr]
         products = sparse.csr_array(entries, shape=(queries.shape[0], hits.shape[1])).toarray()
         products += queries[:, self._common_terms] @ self._common
-        return products
+        return np.asarray(products)
 
 
 def pair_dots(lefts: Sequence[Sparse], right: Sparse, pairs: Pairs) -> Floats:

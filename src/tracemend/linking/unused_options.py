@@ -6,7 +6,6 @@ An option of another model is refused instead, when the model is loaded.
 import logging
 from collections.abc import Sequence
 from itertools import product
-from os import fspath
 
 from tracemend.core.errors import printable
 from tracemend.core.model_names import DEEP_MODELS, SENTENCE_ENCODER, SIMILARITIES
@@ -58,7 +57,7 @@ def warn_of_unused_options(
             chosen = f"--learner {', '.join(learners)}"
             advice = f"leave it out, or give --learner {' or '.join(helpful)}"
         else:
-            chosen, advice = f"--model {', '.join(map(fspath, models))}", "leave it out"
+            chosen, advice = f"--model {', '.join(map(str, models))}", "leave it out"
         log.warning("--%s has no effect with %s; %s", flag, printable(chosen), advice)
 
 
