@@ -1,5 +1,6 @@
 """What counts as a link, and who is owed one."""
 
+import json
 import random
 from pathlib import Path
 
@@ -264,5 +265,7 @@ def test_an_empty_range_passes(repo):
 def test_a_long_history_is_checked():
     commits = pl.select(id=pl.int_range(60_000).cast(pl.String).str.zfill(40), message=pl.lit("Go"))
     commits.write_csv("commits.csv")
-    audit = tracemend.check(issues=write_jsonl("i.jsonl", [issue("SHOP-1")]), commits="commits.csv")
-    assert audit.findings["target"].count() == 60_000
+    issues = write_jsonl("issues.jsonl", [issue("SHOP-1")])
+    tracemend.check(issues=issues, commits="commits.csv", out="audit.json")
+    findings = json.loads(Path("audit.json").read_bytes())["findings"]
+    assert len({finding["target"] for finding in findings} - {None}) == 60_000

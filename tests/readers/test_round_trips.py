@@ -127,3 +127,21 @@ def test_a_mistake_in_a_later_block_has_its_line(in_blocks):
         file.write('{"sha": a1}\n')
     with pytest.raises(InputError, match=r"line 42: not a JSON object .* at line 42,"):
         tracemend.inspect(commits="commits.jsonl")
+
+
+def test_a_large_file_of_issues_reads_as_a_small_one(in_blocks):
+    # Some exports leave a line break within a text as it is.
+    lines = [
+        f'{{"id": "SHOP-{n}", "title": "🐛", "body": "{{code}}\n{{code}}"}}\n' for n in range(99)
+    ]
+    Path("issues.jsonl").write_text('{"id": "A-1", "title": "A"}\n' + "".join(lines), "utf-8")
+    whole = tracemend.inspect(issues="issues.jsonl")
+    in_blocks()
+    assert len(list(files.read_blocks(Path("issues.jsonl")))) > 2
+    split = tracemend.inspect(issues="issues.jsonl")
+    assert split.artifacts.equals(whole.artifacts)
+    assert str(split) == str(whole)
+    with Path("issues.jsonl").open("a") as file:
+        file.write("{broken\n")
+    with pytest.raises(tracemend.InputError, match="line 200: not a JSON object"):
+        tracemend.inspect(issues="issues.jsonl")

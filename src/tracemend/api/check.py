@@ -24,7 +24,13 @@ from tracemend.audit.impact.narrowing import narrow_coverage
 from tracemend.audit.impact.report import Impact
 from tracemend.audit.markdown import render_markdown
 from tracemend.audit.policy import Policy, commits_needing_diffs
-from tracemend.audit.render import format_verdict, render_json, render_junit, render_text
+from tracemend.audit.render import (
+    format_verdict,
+    list_json_fields,
+    render_json,
+    render_junit,
+    render_text,
+)
 from tracemend.audit.sarif import render_sarif
 from tracemend.audit.unread_digests import UnreadDigests
 from tracemend.core.artifacts import Artifacts, unqualified_ids
@@ -43,7 +49,7 @@ from tracemend.decisions.accepted_text import compare_accepted
 from tracemend.decisions.known_links import DecisionApplier
 from tracemend.decisions.store import DecisionStore
 from tracemend.output.notebook import Result, ShownTable
-from tracemend.output.tables import open_output
+from tracemend.output.tables import iter_json_object, open_output
 from tracemend.readers.config import (
     require_decisions_file,
 )
@@ -266,10 +272,19 @@ def check(
     if suggest:
         result = _audit_with_suggestions(report, model, settings, loader)
     for path in list_paths(out):
-        text = result.render(format or _FORMAT_BY_SUFFIX[path.suffix.lower()])
-        with open_output(path) as file:
-            file.write(f"{text}\n".encode(errors="replace"))
+        _write_report(result, path, format or _FORMAT_BY_SUFFIX[path.suffix.lower()])
     return result
+
+
+def _write_report(audit: Audit, out: Path, format: CheckFormat) -> None:
+    pieces: Iterable[bytes]
+    if format == "json":  # it lists every finding, which may take 100 MB
+        pieces = iter_json_object(list_json_fields(audit._report, audit.likely))
+    else:
+        pieces = [audit.render(format).encode(errors="replace")]
+    with open_output(out) as file:
+        file.writelines(pieces)
+        file.write(b"\n")
 
 
 def build_report(
@@ -382,6 +397,8 @@ def _build_coverages(
         )
         for version in versions
     ]
+    if not any("document" in version.loaded.sources["kind"] for version in versions):
+        return coverages  # only requirements state needs
     needs = find_needs(
         [(c.loaded, c.all_links.filter("covers"), c.known.declared) for c in coverages]
     )

@@ -145,7 +145,8 @@ class Coverage:
     @cached_property
     def _sources(self) -> Artifacts:
         """The sources. A plain file has no title, so it gets its first line as one."""
-        first_line = pl.col("body").str.extract(r"(\S[^\r\n]{0,119})").str.strip_chars()
+        body = pl.when(title="").then("body")
+        first_line = body.str.extract(r"(\S[^\r\n]{0,119})").str.strip_chars()
         title = pl.coalesce(pl.col("title").replace("", None), first_line, pl.lit(""))
         return self.loaded.linkable_sources().with_columns(title=title)
 

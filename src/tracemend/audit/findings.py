@@ -195,9 +195,9 @@ def _describe_deleted(coverage: Coverage) -> pl.DataFrame:
     """
     rows, loaded = coverage.known.deleted, coverage.loaded
     rows = rows.with_columns(file=loaded.functions.files_of(rows["target"]))
-    rows = rows.join(
-        loaded.targets.table.select("body", file="id"), "file", "left", maintain_order="left"
-    )
+    files = loaded.targets.table.select("body", file="id")
+    files = files.filter(pl.col("file").is_in(rows["file"].implode()))
+    rows = rows.join(files, "file", "left", maintain_order="left")
     name = pl.col("target").str.extract(rf"{SEPARATOR}(?:\w+\.)*(\w+)")
     is_named = (pl.col("side") == "target") & pl.col("body").str.contains(name, literal=True)
     doubt = pl.when(is_named).then(pl.lit(", or no longer parses as a function")).fill_null("")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import polars as pl
@@ -49,6 +49,10 @@ def render_text(report: AuditReport, likely: pl.DataFrame) -> str:
 
 
 def render_json(report: AuditReport, likely: pl.DataFrame) -> str:
+    return format_json_object(list_json_fields(report, likely))
+
+
+def list_json_fields(report: AuditReport, likely: pl.DataFrame) -> Mapping[str, object]:
     tables = {
         "checks": report.checks,
         "findings": report.findings,
@@ -65,7 +69,7 @@ def render_json(report: AuditReport, likely: pl.DataFrame) -> str:
         }
     header = {"tracemend": _JSON_FORMAT_VERSION, "scope": report.scope, "passed": report.passed}
     header["since"] = report.since
-    return format_json_object(header | tables)
+    return header | tables
 
 
 def render_junit(report: AuditReport, likely: pl.DataFrame) -> str:

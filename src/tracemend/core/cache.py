@@ -63,16 +63,18 @@ class RowCache:
         keys = wanted.select("key")
         files, positions = self._read_files_with(keys)
         blocks = list(files.values())
-        if blocks and not positions.has_nulls():
-            return pl.concat(blocks)[positions]
-        is_new, new_blocks = positions.is_null(), []
-        for block in compute(wanted.filter(is_new).unique("key", maintain_order=True)):
-            new_blocks.append(block)
-            self._store(block.remove("provisional") if "provisional" in block else block)
-        new_positions = _find_keys(keys.filter(is_new), new_blocks) + sum(map(len, blocks))
-        self._merge_small_files(files)
-        _clean_up_at_exit(self._folder.absolute())
-        return pl.concat(blocks + new_blocks)[positions.scatter(is_new.arg_true(), new_positions)]
+        if not blocks or positions.has_nulls():
+            is_new, stored = positions.is_null(), len(blocks)
+            for block in compute(wanted.filter(is_new).unique("key", maintain_order=True)):
+                blocks.append(block)
+                self._store(block.remove("provisional") if "provisional" in block else block)
+            found = _find_keys(keys.filter(is_new), blocks[stored:])
+            positions.scatter(is_new.arg_true(), found + sum(map(len, blocks[:stored])))
+            self._merge_small_files(files)
+            _clean_up_at_exit(self._folder.absolute())
+        rows = pl.concat(blocks).rechunk()  # rows are taken ten times as fast from one chunk
+        del blocks, files
+        return rows[positions]
 
     @cached_property
     def _contents(self) -> dict[Path, bytes]:

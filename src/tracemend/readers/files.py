@@ -12,14 +12,11 @@ import tomllib
 import zlib
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any, TypeAlias
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
-
-from charset_normalizer import from_bytes
-from charset_normalizer.utils import iana_name
 
 from tracemend.core import limits
 from tracemend.core.errors import InputError, printable, quoted
@@ -51,6 +48,7 @@ _Stream = IO[bytes] | io.BufferedIOBase
 
 BLOCK_BYTES = 4 * limits.MB
 
+_BETWEEN_RECORDS = re.compile(rb'\}\r?\n(?=\{")')
 _JSON_LINE = re.compile(rb'\{".*\}\r?\n')
 _WORKBOOK_MAGIC = (ZIP_MAGIC, b"\xd0\xcf\x11\xe0")
 _GZIP_MAGIC = b"\x1f\x8b"
@@ -137,7 +135,12 @@ def decode(data: bytes, encoding: str | None = None, *, is_code: bool = False) -
 
     Code is never refused: its names and tags are ASCII, whatever its comments are written in.
     """
-    names = ["utf_8", "utf_16", _codec_name(encoding or "cp1252")] + ["latin_1"] * is_code
+    names = ["utf_8", "utf_16", _codec_name(encoding) if encoding else "cp1252"]
+    with suppress(UnicodeDecodeError):
+        return data.decode().removeprefix("\ufeff")
+    from charset_normalizer import from_bytes  # slow to import
+
+    names += ["latin_1"] * is_code
     is_judged = not (is_code or encoding)
     matches = from_bytes(
         _sample(data) if is_judged else data,
@@ -304,6 +307,8 @@ def _refuse_unreadable(path: Path) -> Iterator[None]:
 
 def _codec_name(encoding: str) -> str:
     """Return the library's name for an encoding."""
+    from charset_normalizer.utils import iana_name
+
     try:
         "".encode(encoding)  # some codecs, such as base64, are not for text
         return iana_name(codecs.lookup(encoding).name)
@@ -317,7 +322,7 @@ def _codec_name(encoding: str) -> str:
 def _sample(data: bytes) -> bytes:
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return data
-    passages = islice(_PASSAGE.finditer(b"" if data.isascii() else data), _MAX_PASSAGES)
+    passages = islice(_PASSAGE.finditer(data), _MAX_PASSAGES)
     sample = b"".join(data[max(p.start() - _CONTEXT, 0) : p.end() + _CONTEXT] for p in passages)
     return (sample + b" ") * (1 + _MIN_SAMPLE_BYTES // (len(sample) + 1))
 
@@ -327,8 +332,8 @@ def _split_blocks(
 ) -> Iterator[tuple[int, str]]:
     line, block = 1, bytearray()
     for chunk in chunks:
-        if len(block) >= BLOCK_BYTES and (end := chunk.find(b"\n{") + 1):
-            block += chunk[:end]
+        if len(block) >= BLOCK_BYTES and (gap := _BETWEEN_RECORDS.search(chunk)):
+            block += chunk[: (end := gap.end())]
             yield line, decode_file(path, bytes(block), encoding)
             line, block = line + block.count(b"\n"), bytearray(chunk[end:])
         else:

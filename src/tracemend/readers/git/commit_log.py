@@ -54,9 +54,10 @@ def read_log(repository: Repository, tips: Sequence[str]) -> pl.DataFrame:
     ids = _list_through_cache(repository, tips, cache)
     if ids is None:
         ids = repository.list_commits(tips)
-    wanted = ids.to_frame("key").with_row_index("position").sort("key")
+    start = pl.col("key").str.head(15).str.to_integer(base=16)  # numbers sort much faster
+    wanted = ids.to_frame("key").with_row_index("position").sort(start, "key")
     commits = cache.get(wanted, read).drop("key", "was_tip")
-    return commits.with_columns(wanted["position"], id=wanted["key"])
+    return commits.with_columns(wanted["position"], id=wanted["key"].set_sorted())
 
 
 def split_messages(commits: pl.DataFrame) -> pl.DataFrame:

@@ -63,6 +63,8 @@ def read_changes(
 
     def read(new: pl.DataFrame) -> Iterator[pl.DataFrame]:
         yield _SCHEMA.to_frame()
+        if new.is_empty():
+            return
         trees = commits.select(parent="id", parent_tree="tree")
         new = (
             new.join(trees, "parent", "left").sort("position").select("tree", "parent_tree", "key")

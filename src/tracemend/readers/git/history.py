@@ -132,7 +132,8 @@ def _warn_of_gaps(repository: Repository, commits: pl.DataFrame) -> None:
             "`git fetch --unshallow` brings them",
             repository.path,
         )
-    gaps = commits.filter("provisional", ~pl.col("id").is_in(list(repository.shallow))).height
+    incomplete = commits["id"].filter(commits["provisional"])
+    gaps = (~incomplete.is_in(list(repository.shallow))).sum()
     if gaps:
         log.warning(
             "%s lacks some file contents, so %d of its %d commits are read without their full diff",

@@ -4,15 +4,15 @@ import io
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from tracemend.core.errors import InputError
 from tracemend.core.progress import progress
-from tracemend.readers.files import XML_OPTIONS, XmlElement, guard_parsing, read_content, xml_error
+from tracemend.readers.files import XML_OPTIONS, XmlElement, guard_parsing, read_blocks, xml_error
 from tracemend.readers.frames import Frame
 from tracemend.readers.issues.columns import (
     BUGZILLA,
@@ -112,10 +112,12 @@ class IssueExportReader:
         return [self._make_table(path, grid, dialect) for grid, dialect in usable]
 
     def _read_grids(self, path: Path, *, is_alone: bool) -> list[tuple[Grid, TrackerDialect]]:
-        content = read_content(path, encoding=self._encoding)
+        blocks = read_blocks(path, self._encoding)
+        _, content = first = next(blocks)
         if isinstance(content, str):
             if is_json(content):
-                return [_parse_json_export(path, content, self._missing_columns)]
+                texts = cast(Iterator[tuple[int, str]], chain([first], blocks))
+                return [_parse_json_export(path, texts, self._missing_columns)]
             if MARKUP.match(content):
                 if (found := _parse_xml_export(path, content, self.skipped)) or not is_alone:
                     return [found] if found else []
@@ -156,12 +158,18 @@ class IssueExportReader:
 
 
 def _parse_json_export(
-    path: Path, text: str, missing_columns: MissingColumns
+    path: Path, blocks: Iterable[tuple[int, str]], missing_columns: MissingColumns
 ) -> tuple[Grid, TrackerDialect]:
-    objects, records, lines = JsonParser(path, text), [], []
+    formats, records, lines = set[TableFormat](), [], []
+
+    def parse_blocks() -> Iterator[tuple[int, JsonObject]]:
+        for first_line, text in blocks:
+            yield from (objects := JsonParser(path, text, first_line))
+            formats.add(objects.format)
+
     # A renamed repository answers with its new name, and is still cited by the one asked for.
     names: JsonObject = {}
-    for line, value in objects:
+    for line, value in parse_blocks():
         if "tracemend_snapshot" in value:
             from tracemend.readers.remote.store import SNAPSHOT_FORMAT
 
@@ -174,9 +182,9 @@ def _parse_json_export(
             records.append(record | names if names else record)
             lines.append(line)
     is_one_value = len(set(lines)) < len(lines) or (len(lines) == 1 and ".json" in path.suffixes)
-    grid = Grid.from_records(
-        path, TableFormat.JSON if is_one_value else objects.format, records, lines
-    )
+    is_lines = formats == {TableFormat.JSON_LINES} and not is_one_value
+    format = TableFormat.JSON_LINES if is_lines else TableFormat.JSON
+    grid = Grid.from_records(path, format, records, lines)
     return grid, _detect_json_dialect(grid.headers)
 
 
