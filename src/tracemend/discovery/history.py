@@ -14,9 +14,10 @@ import polars as pl
 from tracemend.audit.policy import WaiverRule
 from tracemend.core.artifacts import Artifacts
 from tracemend.discovery.tree import folder_of, name_of, suffix_of
+from tracemend.readers.git.commit_log import read_latest
+from tracemend.readers.git.history import find_merges
 from tracemend.readers.git.paths import read_paths
-from tracemend.readers.git.repository import run_git
-from tracemend.readers.project import ReadOptions, read_side
+from tracemend.readers.git.repository import open_repository
 from tracemend.references.changes import (
     CHANGELOG_PATH,
     TRACKER_PATH,
@@ -51,7 +52,6 @@ class History:
     """The latest commits of a clone, with their `paths` and their kind of `housekeeping`."""
 
     commits: pl.DataFrame
-    total: int
 
     @property
     def work(self) -> pl.DataFrame:
@@ -67,13 +67,17 @@ _IS_MERGE = pl.col("parents").list.len() > 1
 
 def read_latest_commits(clone: Path) -> History | None:
     """Return the latest commits of a clone, or None if it has none."""
-    if run_git(clone, "rev-parse", "--verify", "--quiet", "HEAD").returncode:
-        return None
-    options = ReadOptions(commits=clone, diffed=lambda _: pl.lit(False))
-    (input,) = read_side(options, [], ["commits"]).inputs
-    rows = input.rows.sort("committed", "id", descending=True).head(LATEST_COMMITS).sort("id")
-    commits = Artifacts.from_columns(rows.with_columns(paths=read_paths(clone, rows)))
-    return History(commits.table.with_columns(classify_housekeeping(commits)), input.rows.height)
+    with open_repository(clone) as repository:
+        if not (head := repository.resolve("HEAD")):
+            return None
+        rows = read_latest(repository, head[0], LATEST_COMMITS).drop("tree")
+    rows = rows.with_columns(
+        kind=pl.lit("commit"),
+        merged_by=find_merges(rows["id"], rows["parents"]),
+        paths=read_paths(clone, rows),
+    )
+    commits = Artifacts.from_columns(rows)
+    return History(commits.table.with_columns(classify_housekeeping(commits)))
 
 
 def propose_rules(history: History) -> list[ProposedRule]:

@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from tracemend.core.errors import printable
+from tracemend.discovery.history import LATEST_COMMITS
 from tracemend.discovery.plan import Plan
 from tracemend.output.terminal import format_count
 from tracemend.readers.git.repository import run_git
@@ -75,7 +76,8 @@ def _list_rows(plan: Plan) -> Iterator[tuple[str, str, str]]:
         unused = "" if plan.traces_issues else "; commented out, as it needs a download"
         trackers = "; ".join(tracker.description for tracker in plan.trackers)
         yield "tracker", "issues", trackers + unused if trackers else "no tracker"
-        yield "history", "commits", f"{plan.history.total:,}"
+        count = plan.history.commits.height
+        yield "history", "commits", f"{count:,}{' or more' if count == LATEST_COMMITS else ''}"
         if plan.uses_commits:
             yield "waivers", "housekeeping", _describe_rules(plan)
     for path, reason in plan.left_out.items():

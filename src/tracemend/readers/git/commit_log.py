@@ -34,8 +34,7 @@ def read_log(repository: Repository, tips: Sequence[str]) -> pl.DataFrame:
     Git reads commits fastest in the order of their `position`, which says nothing else. The
     `.mailmap` of the first tip applies, and so does the one on disk.
     """
-    blob, file = f"{tips[0]}:.mailmap", repository.path.resolve() / ".mailmap"
-    settings = ("-c", f"mailmap.blob={blob}", "-c", f"mailmap.file={file}")
+    blob, file, settings = _find_mailmaps(repository, tips[0])
     blob_id = repository.read_git("cat-file", "--batch-check=%(objectname)", lines=[blob])
     mailmap = hashlib.sha256(b"" if blob_id.endswith(b" missing\n") else blob_id)
     with suppress(OSError):
@@ -60,11 +59,24 @@ def read_log(repository: Repository, tips: Sequence[str]) -> pl.DataFrame:
     return commits.with_columns(wanted["position"], id=wanted["key"].set_sorted())
 
 
+def read_latest(repository: Repository, tip: str, count: int) -> pl.DataFrame:
+    """Return the newest commits that a tip reaches, sorted by id, without reading the others."""
+    *_, settings = _find_mailmaps(repository, tip)
+    ids = repository.list_commits([tip], f"--max-count={count}")
+    return _read_commits(repository, ids, settings).rename({"key": "id"}).sort("id")
+
+
 def split_messages(commits: pl.DataFrame) -> pl.DataFrame:
     """Replace the column `message` by `title` and `body`."""
     lines = commits["message"].str.strip_chars().str.splitn("\n", 2).struct.unnest()
     title, body = (part.str.strip_chars() for part in lines)
     return commits.drop("message").with_columns(title=title, body=body)
+
+
+def _find_mailmaps(repository: Repository, tip: str) -> tuple[str, Path, Sequence[str]]:
+    """Return the tip's `.mailmap`, the one on disk, and the settings that make git apply both."""
+    blob, file = f"{tip}:.mailmap", repository.path.resolve() / ".mailmap"
+    return blob, file, ("-c", f"mailmap.blob={blob}", "-c", f"mailmap.file={file}")
 
 
 def _list_through_cache(
