@@ -94,6 +94,29 @@ def test_clauses_steps_and_references_are_parts_of_a_heading(part):
 
 
 @pytest.mark.parametrize(
+    ("top", "layout"),
+    [
+        ("", "**{}**: {}\n"),
+        ("Water.\n\n", "- {}: {}\n"),
+        ("| ID | Text |\n|-|-|\n", "| {} | {} |\n"),
+    ],
+)
+@pytest.mark.parametrize("folder", [False, True])
+def test_a_heading_that_demands_nothing_only_groups_the_statements_under_it(top, layout, folder):
+    expected = [("FR-1.1", "", START), ("FR-1.2", "", STOP), ("FR-2.1", "", "It is quiet.")]
+    first, second, third = (layout.format(id, text) for id, _, text in expected)
+    text = f"# Pump\n\n## FR-1: Running\n{top}{first}{second}\n## FR-2: Noise\n{top}{third}"
+    text += "\n## FR-3: Colour\nIt shall be red.\n"
+    assert texts(text, folder=folder) == [*expected, ("FR-3", "Colour", "It shall be red.")]
+    assert not unread(text)
+
+
+def test_a_heading_that_demands_something_keeps_its_clauses():
+    clauses = f"- REQ-1.1: {START}\n- REQ-1.2: {STOP}\n"
+    assert ids(f"## REQ-1 Run\nIt shall run.\n\n{clauses}\n## REQ-2 Hum\n") == ["REQ-1", "REQ-2"]
+
+
+@pytest.mark.parametrize(
     "other",
     [
         "## B.1 Classes\nA figure.\n## B.2 States\nAnother.",

@@ -18,7 +18,7 @@ from tracemend.readers.documents.candidates import (
 )
 from tracemend.readers.documents.contexts import Context, find_contexts, is_summary_heading
 from tracemend.readers.documents.files import DocumentFile, FileContents
-from tracemend.readers.documents.labels import id_prefix, is_clause_of, is_other_name
+from tracemend.readers.documents.labels import NORMATIVE, id_prefix, is_clause_of, is_other_name
 from tracemend.readers.documents.leftovers import Leftovers
 from tracemend.readers.documents.outline import Unread, distinctive_ids, file_stem
 from tracemend.readers.documents.paragraphs import (
@@ -110,6 +110,9 @@ class _Finder:
         structure = self._structure
         passages = find_passages(structure, parts, self._tables.blocks)
         others = self._tables.candidates + passages
+        if groups := self._find_groups(others):
+            self._heading_ids = {at: id for at, id in self._heading_ids.items() if at not in groups}
+            self._owners = self._sections.owners(self._heading_ids)
         found = self._choose(self._find_headed(others), others)
         # The labels that were not chosen are ordinary text of the requirements around them.
         chosen = {(each.at, each.part) for each in found if each.label}
@@ -136,6 +139,27 @@ class _Finder:
             found=found,
             passed_over=self._passed_over,
         )
+
+    def _find_groups(self, others: Sequence[Candidate]) -> set[int]:
+        """Return the sections whose ids only group requirements, as `FR-1` groups `FR-1.2`.
+
+        A heading that demands something itself is a requirement, and those are its clauses.
+        """
+        members = defaultdict(list)
+        for each in others:
+            owner = self._owners[self._sections.of_block[each.at]]
+            if owner is not None and self._contexts[each.at] is Context.BODY:
+                outer = self._heading_ids[owner][0]
+                if each.id != outer and is_clause_of(each.id, outer):
+                    members[owner].append(each)
+        taken = {at for own in members.values() for each in own for at in each.blocks}
+        for at, block in enumerate(self._structure.blocks if members else ()):
+            owner = self._owners[self._sections.of_block[at]]
+            if owner in members and at not in taken and NORMATIVE.search(block.full_text):
+                del members[owner]
+        statements = [sum(each.is_normative for each in own) for own in members.values()]
+        is_usual = 2 * sum(statements) > sum(map(len, members.values()))
+        return set(members) if is_usual and max(statements) > 1 else set()
 
     def _find_headed(self, others: Sequence[Candidate]) -> list[Candidate]:
         """Return the headings with ids. One alone, such as `RS-232 cables`, may be incidental."""
