@@ -143,3 +143,28 @@ def test_without_distinctive_ids_nothing_happens():
     sources, targets = requirements("46"), files({"a.py": "46"})
     assert find_plain_ids(sources, targets).links.equals(DECLARED_SCHEMA.to_frame())
     assert mask_plain_ids(sources, targets) == (sources, targets)
+
+
+WORD_IDS = ("REQ-LOGIN", "REQ-LOGIN-FAILS", "comp_req__kvs__key", "LOGIN", "req_login", "REQ-7")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("# Implements REQ-LOGIN, REQ-7.", ["REQ-7", "REQ-LOGIN"]),
+        ("# REQ-LOGIN-FAILS", ["REQ-LOGIN-FAILS"]),
+        ('@properties(verifies=["comp_req__kvs__key"])', ["comp_req__kvs__key"]),
+        ("# REQ-LOGIN-SLOW, SYS-REQ-LOGIN, comp_req__kvs__key_length", []),
+        ("req_login = LOGIN", []),
+    ],
+)
+def test_an_id_of_words_is_a_tag_if_its_start_sets_it_apart(text, expected):
+    sources = requirements(*WORD_IDS)
+    assert named(sources, text) == expected
+    masked = mask_plain_ids(sources, files({"app.py": text}))[1]["body"].item()
+    assert not any(id in masked for id in expected)
+
+
+def test_an_id_of_words_in_a_note_is_only_mentioned():
+    links = links_to(requirements(*WORD_IDS), files({"app.py": "# TODO: REQ-LOGIN"}))
+    assert links.select("source", "relation").rows() == [("REQ-LOGIN", "mentions")]

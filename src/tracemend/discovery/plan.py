@@ -40,6 +40,7 @@ from tracemend.readers.documents.outline import distinctive_ids
 from tracemend.readers.documents.purpose import is_document, is_incidental
 from tracemend.readers.git.repository import find_work_tree
 from tracemend.readers.tools.base import detect_tool_by_start
+from tracemend.references.requirement_ids import find_word_ids
 
 _MIN_EXPORTED_ISSUES = 3  # a smaller export is a stray file, and not the project's tracker
 
@@ -127,7 +128,8 @@ def _plan_levels(
     taken = {file.path for file in found.files}
     # Other ids, such as `12` or `login`, would be found in any code.
     ids = {id for id in found.ids if "~" in id or "." in id.strip("0123456789.")}
-    code_levels = find_code_levels(tree, ids | set(distinctive_ids(found.ids)), taken)
+    ids.update(distinctive_ids(found.ids), find_word_ids(found.ids))
+    code_levels = find_code_levels(tree, ids, taken)
     hierarchy = Hierarchy(found.files, has_code=bool(code_levels))
     code_files = [path for code in code_levels for path in code.level.files]
     bases = _choose_bases(hierarchy.groups, code_files)

@@ -191,7 +191,7 @@ def _is_deliberate(written: str, name: str, before: str, *, needs_cue: bool) -> 
         )
     if _IN_LONGER_ID.search(before):
         return False
-    as_given = written == name and ("-" in written or not written.islower())
+    as_given = written == name and ("-" in written or "__" in written or not written.islower())
     in_capitals = written[:-1].isupper() and written.isalnum() == name.isalnum()
     if (as_given or in_capitals) and not re.fullmatch(r"\w\W\d", written):
         return True

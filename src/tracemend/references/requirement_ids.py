@@ -22,6 +22,11 @@ _NUMBER = r"[0-9]+(?:[-_.][0-9]+)*"
 _FAMILY = re.compile(r"[A-Za-z]+~|[A-Za-z][\w-]*?[-_.]?(?=\d[\d._-]*[a-z]?$)|[A-Z]+[-_](?=\w+$)")
 _PACKAGE = re.compile(r"[A-Za-z][\w.]*\.(?=[A-Za-z]\w*$)")  # the `Pump.` of TRLC's `Pump.Stop`
 _PADDING = re.compile(r"(?<=[a-z])[-_.]?0{0,9}(?=\d+$)")
+# An id without a number, which its start sets apart from other names: `REQ-LOGIN`, `req__login`.
+_WORD_ID = re.compile(
+    r"(?P<start>(?:[A-Z]+[-_])?(?:REQ|N?FR|SRS|SWR|[HL]LR)[-_]|[a-z]+(?:_[a-z]+){0,3}__)"
+    r"[A-Za-z][A-Za-z0-9_-]{1,200}"
+)
 _NAME_NUMBER = re.compile(r"#?(\d+)(?:\.0)?")
 
 IS_REVERT = pl.col("title").str.contains(r"(?i)^revert\b")
@@ -48,7 +53,8 @@ class NamedArtifact(NamedTuple):
     digest: int  # of its body
     is_whole_file: bool
     name: str  # the distinctive id by which others name it
-    family: str  # the `REQ` of `REQ-12`
+    family: str  # the `REQ` of `REQ-12`, or the `REQ-` of `REQ-LOGIN`
+    is_numbered: bool
 
 
 class NameIndex:
@@ -126,9 +132,18 @@ def find_named_artifacts(artifacts: Artifacts) -> list[NamedArtifact]:
     names = pl.Series(
         [file_stem(id) if is_file else id for id, is_file in own_ids], dtype=pl.String
     )
-    families = distinctive_ids(names)
+    numbered = distinctive_ids(names)
+    families = find_word_ids(names.filter(table["is_document"])) | numbered
     named = table.drop("own_id").with_columns(name=names).filter(names.is_in(list(families)))
-    return [NamedArtifact(**row, family=families[row["name"]]) for row in named.to_dicts()]
+    return [
+        NamedArtifact(**row, family=families[row["name"]], is_numbered=row["name"] in numbered)
+        for row in named.to_dicts()
+    ]
+
+
+def find_word_ids(ids: Iterable[str]) -> dict[str, str]:
+    """Return the ids that are distinctive without a number, each with its start."""
+    return {found[0]: found["start"] for found in map(_WORD_ID.fullmatch, ids) if found}
 
 
 def identity_columns() -> dict[str, pl.Expr]:
@@ -148,14 +163,17 @@ def spelling_key(name: str) -> tuple[str, ...]:
 
 def id_pattern(sources: Sequence[NamedArtifact], *, capitalised: bool = False) -> str:
     """Return a regex, valid in polars and Python, for any id of these sources' families."""
-    families = {"[-_.]?".join(_PARTS.findall(source.family.upper())) for source in sources}
+    numbered = (source.family.upper() for source in sources if source.is_numbered)
+    families = {"[-_.]?".join(_PARTS.findall(family)) for family in numbered}
     starts = [
         # One letter and a number, with nothing between them, is a variable or a register.
         (f"{family[0]}(?i:{family[1:]})" if capitalised else f"(?i:{family})")
         + (_SEPARATOR if len(family) == 1 else f"{_SEPARATOR}?")
         for family in sorted(families, key=lambda family: (-len(family), family))
     ]
-    return f"(?:{'|'.join(starts)}){_NUMBER}"
+    word_starts = sorted({source.family for source in sources if not source.is_numbered})
+    ends = [(starts, _NUMBER), (word_starts, "[A-Za-z](?:[-_]*[A-Za-z0-9])*")]
+    return "(?:" + "|".join(f"(?:{'|'.join(own)}){end}" for own, end in ends if own) + ")"
 
 
 def normalize_id(name: str) -> str:
