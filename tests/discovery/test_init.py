@@ -369,3 +369,15 @@ def test_the_command_writes_nothing_where_there_is_nothing_to_trace():
     done = subprocess.run(command, capture_output=True, text=True)
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)
     assert not Path("tracemend.toml").exists()
+
+
+def doorstop_item(text, more=""):
+    return f"active: true\nlevel: 1.1\nnormative: true\nref: ''\n{more}text: {text}\n"
+
+
+def test_a_page_that_is_published_from_a_tools_files_is_left_out():
+    files = {f"reqs/REQ00{n}.yml": doorstop_item(f"It shall do job {n}.") for n in (1, 2, 3)}
+    page = "".join(f"## REQ00{n}\n\nIt shall do job {n}.\n\n*Links: none*\n\n" for n in (1, 2, 3))
+    project(CODE | files | {"docs/requirements.md": page})
+    tracemend.init()
+    assert levels()["requirements"] == set(files)

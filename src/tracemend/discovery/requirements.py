@@ -101,6 +101,8 @@ class RequirementFile:
             self.may_be_copy or file_stem(self.path) == file_stem(other.path)
         ):
             return True
+        if other.tool and not self.tool:
+            return True
         if self.name_strength < 2 and self.name_strength < other.name_strength:
             return True
         shared = self.ids & other.ids
@@ -170,7 +172,10 @@ class _Search:
     def _accept(self, files: Iterable[RequirementFile]) -> None:
         """Add the files, but no template, and no copy or summary of what is already there."""
         owners = {id: file for file in self._found.files for id in file.ids}
-        for file in sorted(files, key=lambda f: (f.may_be_copy, -f.name_strength, -len(f.ids))):
+        # A tool's own files come first, since pages are published from them.
+        for file in sorted(
+            files, key=lambda f: (f.may_be_copy, not f.tool, -f.name_strength, -len(f.ids))
+        ):
             repeated = Counter(owners[id] for id in file.ids if id in owners)
             restated = sum(count for owner, count in repeated.items() if file.restates(owner))
             if _is_sample(file.path):
