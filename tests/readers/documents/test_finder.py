@@ -319,3 +319,9 @@ def test_an_id_that_another_file_defines_is_a_reference():
 
 def test_a_note_or_a_definition_needs_no_id():
     assert not unread(LIST + "Note: It shall vary.\n\nThis value shall be known as the flow.\n")
+
+
+def test_a_row_that_names_a_tools_item_and_shares_its_status_is_still_read():
+    need = "```{req} Run\n:id: R_RUN\n:status: open\n\nIt shall run.\n```\n\n"
+    rows = f"| REQ-1 | {START} See R_RUN. | open |\n| REQ-2 | {STOP} | open |\n"
+    assert ids(f"{need}| ID | Text | Status |\n|-|-|-|\n{rows}") == ["R_RUN", "REQ-1", "REQ-2"]

@@ -112,7 +112,9 @@ def _restates_item(document: Document, ids: set[str], statements: set[str]) -> b
     if any(_words(line) in statements for line in has_label):
         return True
     names_item = not ids.isdisjoint(re.findall(r"[\w~.-]*\w", document.body))
-    return names_item and any(_words(line) in statements for line in lines)
+    # An attribute's value, such as `open`, is shared by chance.
+    texts = (document.title, *document.body.split("\n"))
+    return names_item and any(_words(line) in statements for line in texts)
 
 
 def _lines(document: Document) -> list[str]:
