@@ -52,6 +52,7 @@ def test_an_id_may_be_abbreviated(typed, meant):
     [
         ("pump.py::Pump.stp", "did you mean 'pump.py::Pump.stop' or"),
         ("src/pump.py::Pump.stop", "did you mean 'pump.py::Pump.stop'"),
+        ("stop", "did you mean 'pump.py::Pump.stop'"),
         ("Fan.java::start", "did you mean 'pump.py::Pump.start'"),
         ("Fan.java::run", r"fits several ids.*run\(int\)' or .*run\(\)'"),
         ("pumps.py::halt", r"did you mean 'pump.py'\?"),

@@ -88,10 +88,10 @@ class IdResolver:
     def nearest_functions(self, written: str) -> list[str]:
         """Return the functions that a mistyped id may mean, the likeliest first."""
         file, has_name, name = written.partition(SEPARATOR)
-        if not (has_name and self._functions):
+        if not (self._functions and (has_name or written.isidentifier())):
             return []
-        own_name = _own_name(name)
-        files = self._match_files(file) or self._match_files(_file_name(file))
+        own_name = _own_name(name if has_name else written)
+        files = (self._match_files(file) or self._match_files(_file_name(file))) if has_name else []
         functions = [row for each in files for row in self._functions_in(each)]
         if own_name and all(_own_name(other) != own_name for _, other, _ in functions):
             has_it = pl.col("body").str.contains(own_name, literal=True)
