@@ -381,3 +381,30 @@ def test_a_page_that_is_published_from_a_tools_files_is_left_out():
     project(CODE | files | {"docs/requirements.md": page})
     tracemend.init()
     assert levels()["requirements"] == set(files)
+
+
+@pytest.mark.parametrize(
+    ("second", "verified"),
+    [
+        ('name="test_hard"/>', True),
+        ('name="test_hard"><failure/></testcase>', False),
+        ('name="test_hard"><skipped/></testcase>', False),
+        ('name="test_other"/>', False),
+    ],
+)
+def test_a_requirement_is_verified_through_the_tests_that_its_test_item_names(second, verified):
+    links = "links:\n- REQ001\nreferences:\n- path: tests/test_pump.py\n  type: file\n"
+    case = '<testcase classname="tests.test_pump" '
+    project(
+        {
+            "reqs/REQ001.yml": doorstop_item("It shall stop."),
+            "tests/plan/TST001.yml": doorstop_item("Stop it.", links),
+            "src/pump.py": "# REQ001\ndef stop():\n    pass\n",
+            "tests/test_pump.py": "def test_soft():\n    pass\n\ndef test_hard():\n    pass\n",
+        }
+    )
+    tracemend.init()
+    Path("run.xml").write_text(f'<testsuite>{case}name="test_soft"/>{case}{second}</testsuite>')
+    audit = tracemend.check(results="run.xml")
+    assert audit.passed == verified
+    assert ("requirements:REQ001" in audit.findings.filter("fails")["source"]) != verified

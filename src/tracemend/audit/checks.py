@@ -35,6 +35,7 @@ from tracemend.audit.places import CITES
 from tracemend.audit.policy import COVERAGE_LIMITS, CheckLimits, Policy
 from tracemend.audit.scope import Touched
 from tracemend.audit.verification.results import (
+    add_results_of_items,
     find_test_links,
     find_unmatched_failures,
     match_cases,
@@ -292,11 +293,12 @@ class AuditReport:
         inline = [_find_inline_test_links(coverage, coverages, results) for coverage in coverages]
         coverages = list(map(_with_inline_tests_linked, coverages, inline))
         shared = find_shared(coverages, config_path.parent)
+        with_items = add_results_of_items(results, coverages)
         relations = [
             RelationChecks(
                 coverage=coverage,
                 policy=policy,
-                test_results=results,
+                test_results=with_items,
                 shared_findings=own,
                 inline_test_links=links,
                 touched=coverage.touched or (impact.touched(coverage.loaded) if impact else None),

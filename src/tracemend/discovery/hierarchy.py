@@ -93,10 +93,10 @@ class Hierarchy:
             relations += self._relate_to_work(requirements, cases.name, "verifies", verified)
         for code in code_levels:
             name = "implements" if code.level.name == CODE else "verifies"
-            linked = code.named_ids | _find_citing(requirements, code.level.files)
+            groups = self.groups if code.level.name == TESTS else requirements
+            linked = code.named_ids | _find_citing(groups, code.level.files)
             related = {level for each in relations for level in (each.source, each.target)}
             alone = [group for group in requirements if group.name not in related]
-            groups = self.groups if code.level.name == TESTS else requirements
             relations += self._relate_to_work(groups, code.level.name, name, linked, alone)
         return relations
 

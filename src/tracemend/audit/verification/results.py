@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import polars as pl
 
@@ -68,6 +69,21 @@ def find_test_links(coverage: Coverage, results: pl.DataFrame) -> pl.DataFrame:
     return links.join(by_target, ["target", "tag_line"], maintain_order="left").select(
         "source", "target", "result", pl.col("cause").replace("", None)
     )
+
+
+def add_results_of_items(results: pl.DataFrame, coverages: Sequence[Coverage]) -> pl.DataFrame:
+    """Give each item of a test plan the results of the tests that it is linked to."""
+    verifying = [each for each in coverages if each.loaded.relation_name == "verifies"]
+    plans = {each.side_name("target") for each in verifying}
+    inherited = (
+        # A range may touch a requirement, and not the item that verifies it.
+        find_test_links(replace(each, touched=None), results).select(
+            test="source", case="target", result="result", report=pl.lit("")
+        )
+        for each in verifying
+        if each.side_name("source") in plans and results.height
+    )
+    return pl.concat([results, *inherited])
 
 
 def list_test_results(
