@@ -3,12 +3,14 @@
 Copies of the public projects become the components of one repository with a linear history. They
 all run in the same years, so a larger project is also a busier one. Each copy has its own people,
 and its own spelling of half its long words, so that the vocabulary grows as a real one would.
+The warm run comes after one new issue and one new commit.
 """
 
 import os
 import string
 import subprocess
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from itertools import cycle
 from pathlib import Path
@@ -180,10 +182,37 @@ def ensure_project(issues: int, clones: Path, folder: Path) -> Path:
     return project
 
 
-def time_cold_and_warm(project: Path, *arguments: str) -> list[Metrics]:
+def time_cold_and_warm(
+    project: Path, *arguments: str, change: AbstractContextManager[None] | None = None
+) -> list[Metrics]:
+    """Run a command with an empty cache, and then again, within `change`."""
     with TemporaryDirectory(dir=project) as cache:
         os.environ["TRACEMEND_CACHE"] = cache
-        return [profile_tracemend(project, *arguments) for _ in range(2)]
+        cold = profile_tracemend(project, *arguments)
+        with change or nullcontext():
+            return [cold, profile_tracemend(project, *arguments)]
+
+
+@contextmanager
+def add_issue_and_commit(project: Path) -> Iterator[None]:
+    """Give the project a new issue and a commit that cites it, for the length of the block."""
+
+    def git(*arguments: str) -> str:
+        identity = ("-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.test")
+        command = ["git", "-C", str(project / "repo"), *identity, *arguments]
+        return subprocess.check_output(command, text=True).strip()
+
+    issues, head = project / "issues.jsonl", git("rev-parse", "HEAD")
+    size = issues.stat().st_size
+    try:
+        with issues.open("ab") as file:
+            file.write(b'{"id": "BIG-0", "title": "Undo the last change"}\n')
+        undo = git("commit-tree", "HEAD~^{tree}", "-p", head, "-m", "BIG-0 Undo")
+        git("update-ref", "HEAD", undo)
+        yield
+    finally:
+        os.truncate(issues, size)
+        git("update-ref", "HEAD", head)
 
 
 def precision_at_one(project: Path) -> float:
@@ -207,7 +236,10 @@ def main() -> None:
     print("|---|---|---|---|---|---|")
     for verb in arguments.only:
         command = (verb, "--issues", "issues.jsonl", "--commits", "repo", "--out", OUTPUTS[verb])
-        runs = [time_cold_and_warm(project, *command) for project in projects]
+        runs = [
+            time_cold_and_warm(project, *command, change=add_issue_and_commit(project))
+            for project in projects
+        ]
         for state, small, large in zip(("cold", "warm"), *runs, strict=True):
             before, (after, cores, peak) = small["seconds"], large.values()
             times = f"{before:.1f} s | {after:.1f} s | {after / before:.1f}"
