@@ -145,6 +145,21 @@ def test_levels_follow_the_links_and_tests_may_be_items():
     assert tracemend.inspect().dangling.is_empty()
 
 
+@pytest.mark.parametrize(
+    ("folder", "suffix"), [("docs/", ".sdoc"), ("", ".sdoc"), ("requirements/", ".md")]
+)
+def test_a_later_file_is_checked_where_levels_share_its_folder(folder, suffix):
+    top, low, later = (f"{folder}{name}{suffix}" for name in ("system", "software", "valve"))
+    texts = (spec("SYS"), spec("SW", "SYS"), spec("SW-V"))
+    if suffix == ".sdoc":
+        texts = (sdoc("SYS-1", "SYS-2"), sdoc("SW-1", "SW-2", parent="SYS-1"), sdoc("SW-V-1"))
+    repo = project({top: texts[0], low: texts[1], **CODE})
+    tracemend.init()
+    repo.commit("Ask for more", {later: texts[2]})
+    assert levels() == {"sys": {top}, "sw": {low, later}, "code": set(CODE)}
+    assert not tracemend.check(since="HEAD~").passed
+
+
 def test_levels_without_links_follow_their_names():
     project({"reqs/software/a.md": spec("SW"), "reqs/system/a.md": spec("SYS")})
     tracemend.init()

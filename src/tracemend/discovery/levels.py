@@ -62,7 +62,8 @@ def choose_globs(
         for folder, own in by_folder.items():
             others = [path for path in rivals if folder_of(path) == folder]
             # The top of a project holds all kinds of files.
-            if folder and suffix and (len(others) < len(own) or folder in own_folders):
+            may_glob = suffix in TOOL_SUFFIXES or bool(folder and suffix)
+            if may_glob and (len(others) < len(own) or folder in own_folders):
                 include.append(f"{anchored(folder)}/*{escape_glob(suffix)}")
                 exclude += map(anchored, sorted(others))
             else:

@@ -134,8 +134,9 @@ def _plan_levels(
     code_files = [path for code in code_levels for path in code.level.files]
     bases = _choose_bases(hierarchy.groups, code_files)
     foreign = {*taken, *code_files, *export_files, *found.left_out}
+    owners = _choose_folder_owners(hierarchy.groups)
     levels = [
-        _make_level(tree, group, base, found, foreign)
+        _make_level(tree, group, base, found, foreign, owners[group.name])
         for group, base in zip(hierarchy.groups, bases, strict=True)
     ]
     return levels + [code.level for code in code_levels], hierarchy.relate(code_levels)
@@ -160,8 +161,31 @@ def _choose_bases(groups: Sequence[Group], code_files: Sequence[str]) -> list[st
     return bases
 
 
+def _choose_folder_owners(groups: Sequence[Group]) -> dict[str, set[str]]:
+    """Return, by level, the folders whose later files it takes, so that none goes unchecked.
+
+    A folder for requirements belongs to the level with most files in it, or to the lowest of those.
+    """
+    counts = {group.name: Counter(folder_of(file.path) for file in group.files) for group in groups}
+    paths = [file.path for group in groups for file in group.files]
+    folders = {
+        folder_of(path)
+        for path in paths
+        if path.endswith(TOOL_SUFFIXES) or NAMED_FOR_REQUIREMENTS.search(name_of(folder_of(path)))
+    }
+    owners: dict[str, set[str]] = {name: set() for name in counts}
+    for folder in folders:
+        owners[max(reversed(counts), key=lambda name: counts[name][folder])].add(folder)
+    return owners
+
+
 def _make_level(
-    tree: Tree, group: Group, base: str, found: FoundRequirements, foreign: Collection[str]
+    tree: Tree,
+    group: Group,
+    base: str,
+    found: FoundRequirements,
+    foreign: Collection[str],
+    own_folders: Collection[str],
 ) -> Level:
     """Describe a level by its files' names, or by globs that also take later files like them."""
     files = [file.path for file in group.files]
@@ -170,9 +194,6 @@ def _make_level(
     if can_be_named and not group.files[0].has_ids:
         return by_name  # only a file that is given by name is divided by its headings
     own, suffixes = set(files), set(map(suffix_of, files))
-    shared = {folder_of(file.path) for file in found.files if file.path not in own}
-    folders = set(map(folder_of, files)) - shared
-    own_folders = {folder for folder in folders if NAMED_FOR_REQUIREMENTS.search(name_of(folder))}
     beside = (p for p in tree.files if suffix_of(p) in suffixes and is_within(p, base))
     unwanted = [
         path
@@ -181,8 +202,7 @@ def _make_level(
     ]
     include, exclude = choose_globs(base, own, unwanted, own_folders)
     # One page says nothing of the pages that will be written beside it.
-    expects_more = own_folders or files[0].endswith(TOOL_SUFFIXES)
-    if can_be_named and len(files) == 1 and not (expects_more and "*" in include[0]):
+    if can_be_named and len(files) == 1 and not (own_folders and "*" in include[0]):
         return by_name
     return replace(by_name, paths=[base], include=include, exclude=exclude)
 
