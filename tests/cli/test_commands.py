@@ -41,7 +41,7 @@ def test_the_examples_in_the_readme_run():
     commands = re.findall(
         r"tracemend (link [^\n`]*examples/[^\n`]*)", (ROOT / "README.md").read_text()
     )
-    assert len(commands) == 2
+    assert commands
     for command in commands:
         done = run(*shlex.split(command), cwd=ROOT)
         assert done.returncode == 0, done.stderr

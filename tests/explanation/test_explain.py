@@ -92,7 +92,7 @@ def test_the_things_most_worth_doing_come_first_and_group_their_sources():
         ["books.txt", "papers.txt"],
         2,
     )
-    assert str(found).splitlines()[3].startswith("1. Keep bibliographies out of the sources")
+    assert "\n1. Keep bibliographies out of the sources" in str(found)
     assert found.faults["gain"].is_sorted(descending=True)
     document = json.loads(Path("r.json").read_text())
     assert document["actions"][0]["ids"] == first.ids

@@ -106,7 +106,9 @@ def sink_parquet(rows: pl.LazyFrame, file: BinaryIO) -> None:
     """Stream rows into a Parquet file."""
     try:
         rows.sink_parquet(file, row_group_size=_ROW_GROUP_SIZE)
-    except pl.exceptions.ComputeError as error:  # how polars reports a full disk
+    except pl.exceptions.ComputeError as error:
+        # polars may call a full disk a "transport error". Writing again raises the real cause.
+        file.write(bytes(1 << 16))
         raise OSError(str(error).rpartition("IO error: ")[2]) from None
 
 
