@@ -149,6 +149,13 @@ def test_a_link_to_a_file_or_a_class_needs_every_test_in_it(header):
     assert verify(junit(first)).notes["REQ-1"] == "test_pump.py::TestPump.test_b (no result)"
 
 
+def test_a_note_names_a_test_once_if_its_class_is_linked_too():
+    code = "# Verifies REQ-1\nclass TestPump:\n    def test_a(self):\n        'Verifies REQ-1'\n"
+    write_files(".", {"tests/test_pump.py": code + "    def test_b(self): pass\n"})
+    report = junit(case("tests.test_pump.TestPump", "test_b"))
+    assert verify(report).notes["REQ-1"] == "test_pump.py::TestPump.test_a (no result)"
+
+
 def test_a_note_names_only_the_first_tests_of_a_file():
     code = "".join(f"def test_{letter}(): pass\n" for letter in "abcde")
     write_files(".", {"tests/test_x.py": f"# Verifies REQ-1\n\n\n{code}"})

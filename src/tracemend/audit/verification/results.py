@@ -46,7 +46,7 @@ def find_unmatched_failures(results: pl.DataFrame) -> pl.DataFrame:
 
 
 def find_test_links(coverage: Coverage, results: pl.DataFrame) -> pl.DataFrame:
-    """List the links to tests: `source`, `target`, `result`, and in `cause` what did not pass.
+    """List the links to tests: `source`, `target`, `result`, and in `causes` what did not pass.
 
     A link to a class or a file has the worst result of the tests in it. Code and helpers are no
     tests, whatever their links say.
@@ -59,15 +59,14 @@ def find_test_links(coverage: Coverage, results: pl.DataFrame) -> pl.DataFrame:
     more = pl.when(cause.len() > _MAX_NAMED_TESTS).then(
         pl.format("{} more in {}", cause.len() - _MAX_NAMED_TESTS, pl.col("target").first())
     )
-    named = cause.head(_MAX_NAMED_TESTS).str.join(", ").replace("", None)
     by_target = (
         list_test_results(coverage.loaded, links, results)
         .group_by("target", "tag_line")
-        .agg(_WORST_RESULT, named=named, more=more)
-        .with_columns(cause=pl.concat_str("named", "more", separator=", ", ignore_nulls=True))
+        .agg(_WORST_RESULT, named=cause.head(_MAX_NAMED_TESTS), more=more)
+        .with_columns(causes=pl.concat_list("named", "more").list.drop_nulls())
     )
     return links.join(by_target, ["target", "tag_line"], maintain_order="left").select(
-        "source", "target", "result", pl.col("cause").replace("", None)
+        "source", "target", "result", "causes"
     )
 
 
@@ -101,7 +100,9 @@ def list_test_results(
 
 def summarise_verification(coverage: Coverage, links: pl.DataFrame) -> pl.DataFrame:
     """List each source with its `result`, and in `note` the tests that did not pass."""
-    causes = pl.col("cause").drop_nulls().unique().sort().str.join(", ")
+    # A requirement that is linked to a class and to a test in it names that test once.
+    by_target = pl.col("causes").sort_by("target")
+    causes = by_target.explode().drop_nulls().unique(maintain_order=True).str.join(", ")
     tested = links.group_by(id="source").agg(_WORST_RESULT, tests=causes)
     excused = pl.when(pl.col("state").is_in(["waived", "exempt"])).then("state")
     others = (
