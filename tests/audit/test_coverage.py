@@ -269,3 +269,12 @@ def test_a_long_history_is_checked():
     tracemend.check(issues=issues, commits="commits.csv", out="audit.json")
     findings = json.loads(Path("audit.json").read_bytes())["findings"]
     assert len({finding["target"] for finding in findings} - {None}) == 60_000
+
+
+@pytest.mark.parametrize("title", ["", "PUMP-1"])
+def test_a_requirement_without_a_title_of_its_own_is_shown_by_its_text(title):
+    Path("spec.csv").write_text(f"Summary,Key,Description\n{title},PUMP-1,The pump shall stop.\n")
+    Path("pump.py").write_text("def stop():\n    pass\n")
+    inputs = {"sources": "spec.csv", "targets": "pump.py"}
+    assert "PUMP-1  The pump shall stop." in str(tracemend.check(**inputs))
+    assert tracemend.link(**inputs).table["source_title"].to_list() == ["The pump shall stop."]

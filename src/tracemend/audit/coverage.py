@@ -14,7 +14,13 @@ from tracemend.audit.attributes import AttributeCondition
 from tracemend.audit.indirect import carry_upwards, list_owners
 from tracemend.audit.policy import WaiverRule, first_waiver_reason
 from tracemend.audit.scope import IS_ISSUE, IssueFilters, Touched, exemption_reasons, find_reverted
-from tracemend.core.artifacts import STRING_LIST, TRUSTED_STATUSES, Artifacts, unqualified_ids
+from tracemend.core.artifacts import (
+    STRING_LIST,
+    TRUSTED_STATUSES,
+    Artifacts,
+    display_title,
+    unqualified_ids,
+)
 from tracemend.core.options import SIDES, Side
 from tracemend.decisions.accepted_text import ChangedEnds, LinkIds
 from tracemend.decisions.known_links import KnownLinks
@@ -144,11 +150,7 @@ class Coverage:
 
     @cached_property
     def _sources(self) -> Artifacts:
-        """The sources. A plain file has no title, so it gets its first line as one."""
-        body = pl.when(title="").then("body")
-        first_line = body.str.extract(r"(\S[^\r\n]{0,119})").str.strip_chars()
-        title = pl.coalesce(pl.col("title").replace("", None), first_line, pl.lit(""))
-        return self.loaded.linkable_sources().with_columns(title=title)
+        return self.loaded.linkable_sources().with_columns(title=display_title())
 
     @cached_property
     def _targets(self) -> Artifacts:

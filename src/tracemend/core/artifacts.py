@@ -228,6 +228,14 @@ def is_whole_file() -> pl.Expr:
     return unqualified_ids().eq_missing(pl.col("paths").list.first())
 
 
+def display_title() -> pl.Expr:
+    """Select the title or, if there is none or it only repeats the id, the first line of text."""
+    title = pl.col("title")
+    says_nothing = (title == "") | (title == unqualified_ids())
+    first_line = pl.when(says_nothing).then("body").str.extract(r"(\S*\w[^\r\n]*)")
+    return pl.coalesce(first_line.str.head(120).str.strip_chars(), title).alias("title")
+
+
 # A requirement or a section: a part of a file that is no function.
 IS_ITEM = ~is_whole_file() & pl.col("file").is_null()
 

@@ -87,8 +87,8 @@ def _list_rows(plan: Plan) -> Iterator[tuple[str, str, str]]:
 def _describe_rules(plan: Plan) -> str:
     assert plan.history is not None
     latest = format_count(plan.history.commits.height, "commit")
-    kinds = ", ".join(f"{each.commits:,} {each.kind}" for each in plan.rules)
-    text = f"rules waive {kinds} of the latest {latest}" if kinds else "no rule is needed"
+    kinds = ", ".join(f"{each.kind} ({each.commits:,})" for each in plan.rules)
+    text = f"of the latest {latest}, rules waive: {kinds}" if kinds else "no rule is needed"
     if not kinds and any(map(plan.history.count, set(Housekeeping) - {Housekeeping.SYNC_MERGE})):
         return "no rule, as each would also waive changes to code"
     return text

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from tracemend.core.arrays import Indices
-from tracemend.core.artifacts import Artifacts
+from tracemend.core.artifacts import Artifacts, display_title
 from tracemend.core.options import Side, Tokens
 from tracemend.core.pairs import Pairs
 from tracemend.core.progress import progress
@@ -93,7 +93,7 @@ class ProjectAnalysis:
         linked_rows = self.task.linked.sources if side == "source" else self.task.linked.targets
         table = artifacts.table.select(
             "id",
-            title=_title_or_first_words(),
+            display_title(),
             known_links=np.bincount(linked_rows, minlength=len(artifacts)),
             terms=np.diff(texts.counts.indptr),
             entropy=texts.entropies,
@@ -124,9 +124,3 @@ class ProjectAnalysis:
         return pl.concat([side_faults("source"), side_faults("target")]).sort(
             "gain", descending=True, maintain_order=True
         )
-
-
-def _title_or_first_words() -> pl.Expr:
-    """Select the title, or the first words of a file that has none."""
-    opening = pl.col("body").str.head(400).str.extract_all(r"\w\S*").list.join(" ")
-    return pl.when(pl.col("title") != "").then("title").otherwise(opening.str.head(120))

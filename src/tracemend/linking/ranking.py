@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from tracemend.core.arrays import Floats, Mask
-from tracemend.core.artifacts import TRUSTED_STATUSES, Artifacts
+from tracemend.core.artifacts import TRUSTED_STATUSES, Artifacts, display_title
 from tracemend.core.options import OTHER_SIDE, LinkSettings
 from tracemend.core.pairs import Pairs
 from tracemend.decisions.known_links import DECISION_TEXT
@@ -48,6 +48,7 @@ class Ranker:
     def __init__(self, task: LinkingTask, fitted: FittedModel, settings: LinkSettings) -> None:
         self._task, self._fitted, self._settings = task, fitted, settings
         sources, ranked, known = task.sources, task.targets.artifacts, task.known
+        self._source_names = sources.table.select("id", display_title())
         self._links = task.links.table
         others = known.targets.table.join(self._links.select(id="target"), "id", "semi")
         others = others.join(ranked.table, "id", "anti")
@@ -137,7 +138,7 @@ class Ranker:
 
     def _add_details(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Replace row numbers by ids, and add titles, origins and reasons."""
-        sources = self._task.sources.table["id", "title"][rows["source"]]
+        sources = self._source_names[rows["source"]]
         targets = self._shown.table[rows["target"]]
         reasons = pl.repeat(None, rows.height, dtype=pl.String, eager=True)
         if len(suggested := (rows["status"] == "suggested").arg_true()):

@@ -10,7 +10,7 @@ import polars as pl
 from tracemend.audit.coverage import natural_sort_key
 from tracemend.audit.scope import find_reverted
 from tracemend.core.arrays import Mask
-from tracemend.core.artifacts import Artifacts, is_whole_file
+from tracemend.core.artifacts import Artifacts, is_whole_file, unqualified_ids
 from tracemend.core.errors import InputError, quoted
 from tracemend.core.options import Side
 from tracemend.decisions.changes import list_members
@@ -26,9 +26,12 @@ _PROSE_FILE = r"(?i)\.(md|markdown|rst|txt|adoc|docx?)$|(^|/)[^.]*$"
 _IS_FUNCTION = pl.col("file").is_not_null()
 # A function is labelled with its name, and has its file's path as its title.
 _FUNCTION_PATH = pl.when(_IS_FUNCTION).then(pl.col("paths").list.first())
-# A file's or function's title is only its label again.
+# Some titles, such as a file's or a function's, are only the label again.
 _TITLE = pl.when(
-    ~_IS_FUNCTION & ~(is_whole_file() & pl.col("id").str.contains(pl.col("title"), literal=True))
+    ~_IS_FUNCTION,
+    ~(is_whole_file() & pl.col("id").str.contains(pl.col("title"), literal=True)),
+    pl.col("title") != unqualified_ids(),
+    pl.col("title") != "",
 ).then("title")
 _IS_CODE = _IS_FUNCTION | (
     is_whole_file() & (pl.col("kind") == "document") & ~pl.col("id").str.contains(_PROSE_FILE)
