@@ -59,7 +59,9 @@ def replay(history: History, model: Path) -> pl.DataFrame:
         rows = [staged.select(*_SEEN_OF_RECENT, "body", "diff"), recent[_SEEN_OF_RECENT]]
         seen = pl.concat([rows[0], rows[1].tail(RECENT_COMMITS)], how="diagonal")
         for is_filed, tracker in ((True, known), (False, known.remove(pl.col("id").is_in(own)))):
-            ranked = rank_issues(*map(Artifacts.from_columns, (tracker, seen)), model)
+            ranked = rank_issues(
+                Artifacts.from_columns(tracker), Artifacts.from_columns(seen), model
+            )
             guesses.append(
                 ranked.head(MAX_GUESSES).select(
                     "score",
@@ -80,9 +82,9 @@ def measure(guesses: pl.DataFrame, threshold: float) -> Metrics:
     )
     filed = hints.filter("is_filed")
     return {
-        "first": filed["first"].sum() / REPLAYED,
-        "among those shown": filed["any"].sum() / REPLAYED,
-        "only wrong ones": (~filed["any"]).sum() / REPLAYED,
+        "first": filed.filter("first").height / REPLAYED,
+        "among those shown": filed.filter("any").height / REPLAYED,
+        "only wrong ones": filed.remove("any").height / REPLAYED,
         "none shown": 1 - filed.height / REPLAYED,
         "shown without an issue": (hints.height - filed.height) / REPLAYED,
     }

@@ -13,7 +13,8 @@ from typing import Any
 def patches(_: str, repository: str) -> None:
     import subprocess
 
-    subprocess.run(["git", "-C", repository, "log", "-p"], stdout=subprocess.DEVNULL, check=True)
+    command = ["git", "-C", repository, "log", "-p", "-U0"]
+    subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
 
 
 def texts(sources: str, targets: str) -> list[dict[str, str]]:

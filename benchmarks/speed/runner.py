@@ -59,7 +59,7 @@ def temp_workspace() -> Iterator[None]:
 def time_verb(
     verb: str,
     arguments: Sequence[str],
-    options: Mapping[str, str | int],
+    options: Mapping[str, str | float],
     prepare: Callable[[], object] = lambda: None,
 ) -> Times:
     def call() -> None:
@@ -67,7 +67,10 @@ def time_verb(
         if "out" not in options:
             str(result)  # it is computed when it is asked for
 
-    flags = [f"--{name}={value}" for name, value in options.items()]
+    flags = [
+        f"--{name.replace('_', '-')}" + ("" if value is True else f"={value}")
+        for name, value in options.items()
+    ]
     shell = best_of(partial(time_command, *TRACEMEND, verb, *arguments, *flags), prepare)
     return Times(shell, best_of(partial(time_call, call), prepare))
 

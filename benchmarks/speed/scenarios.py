@@ -15,7 +15,7 @@ from benchmarks.speed.projects import DOCUMENTS, HISTORIES, SpeedProject, git
 Baseline = Callable[..., object]
 
 BASELINES: dict[Baseline, str] = {
-    baselines.patches: "`git log -p`",
+    baselines.patches: "`git log -p -U0`",
     baselines.texts: "reading the texts",
     baselines.citations: "a search for keys",
     baselines.tfidf: "TF-IDF",
@@ -36,6 +36,7 @@ LINKED = ("Flask", "Keras", "StrictDoc")  # Doorstop's code declares no links
 REVIEWED = ("Flask", "ActiveMQ", "StrictDoc")
 
 _FEW = ("Flask", "StrictDoc")
+_DIFFED = ("Flask", "Keras")  # `git log -p` stops at the blobs that some clones of ActiveMQ lack
 _DECISIONS, _MODEL = Path("decisions.jsonl"), Path("model.safetensors")
 
 
@@ -82,7 +83,7 @@ class Scenario:
 
     name: str  # it starts with the verb
     baselines: tuple[Baseline, ...]
-    options: Mapping[str, str | int] = field(default_factory=dict)
+    options: Mapping[str, str | float] = field(default_factory=dict)
     projects: Collection[str] = USUAL
     setup: Callable[[SpeedProject], None] = warm_cache  # called before each run
     arguments: tuple[str, ...] = ()
@@ -95,9 +96,11 @@ class Scenario:
 _LINKS, _PAIR = {"out": "links.csv"}, {"source": "SOURCE", "target": "TARGET"}
 _SIGNED = {"decisions": str(_DECISIONS), "by": "benchmark", "reason": "timing"}
 _ENDS, _TFIDF, _SEARCH = tuple(_PAIR.values()), (baselines.tfidf,), (baselines.citations,)
+_PEERS, _RELEASE = (baselines.tfidf, baselines.minilm), {"range": "HEAD~200..HEAD"}
 
 SCENARIOS = (
-    Scenario("inspect, cold", (baselines.patches,), projects=("Flask", "Keras"), setup=clear_cache),
+    Scenario("init", _SEARCH, options={"dry_run": True}, projects=HISTORIES),
+    Scenario("inspect, cold", (baselines.patches,), projects=_DIFFED, setup=clear_cache),
     Scenario(
         "check --range, cold",
         _SEARCH,
@@ -107,10 +110,13 @@ SCENARIOS = (
     ),
     Scenario(
         "link, cold",
-        (baselines.tfidf, baselines.minilm),
+        (*_PEERS, baselines.patches),
         options=_LINKS,
-        projects=ALL,
+        projects=_DIFFED,
         setup=clear_cache,
+    ),
+    Scenario(
+        "link, cold", _PEERS, options=_LINKS, projects=("ActiveMQ", *DOCUMENTS), setup=clear_cache
     ),
     Scenario("inspect", (baselines.texts,)),
     Scenario("link", _TFIDF, options=_LINKS, projects=ALL),
@@ -136,7 +142,23 @@ SCENARIOS = (
     Scenario(
         "withdraw", _SEARCH, options=_SIGNED, projects=_FEW, setup=accept_pair, arguments=_ENDS
     ),
+    Scenario(
+        "accept --min-score",
+        _TFIDF,
+        options=_SIGNED | _RELEASE | {"min_score": 0.5, "yes": True},
+        projects=HISTORIES,
+        setup=clear_decisions,
+    ),
     Scenario("check", _SEARCH, projects=ALL),
+    Scenario("check --since", _SEARCH, options={"since": "HEAD~20"}, projects=HISTORIES),
+    Scenario("check to Markdown", _SEARCH, options={"out": "check.md"}, projects=ALL),
+    Scenario("check to SARIF", _SEARCH, options={"out": "check.sarif"}, projects=ALL),
+    Scenario(
+        "export to release notes",
+        _SEARCH,
+        options=_RELEASE | {"format": "release-notes", "out": "notes.md"},
+        projects=HISTORIES,
+    ),
     Scenario("export to HTML", _SEARCH, options={"out": "matrix.html"}),
     Scenario("export to xlsx", _SEARCH, options={"out": "matrix.xlsx"}),
     Scenario("export to CSV", _SEARCH, options={"out": "declared.csv"}),

@@ -155,8 +155,8 @@ class _Finder:
         taken = {at for own in members.values() for each in own for at in each.blocks}
         for at, block in enumerate(self._structure.blocks if members else ()):
             owner = self._owners[self._sections.of_block[at]]
-            if owner in members and at not in taken and NORMATIVE.search(block.full_text):
-                del members[owner]
+            if owner is not None and at not in taken and NORMATIVE.search(block.full_text):
+                members.pop(owner, None)
         statements = [sum(each.is_normative for each in own) for own in members.values()]
         is_usual = 2 * sum(statements) > sum(map(len, members.values()))
         return set(members) if is_usual and max(statements) > 1 else set()
