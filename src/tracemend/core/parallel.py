@@ -52,7 +52,7 @@ def thread_imap(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> Ite
     finally:
         pool.shutdown(cancel_futures=True)
     if len(items) > _MANY_ITEMS:
-        _release_freed_memory()
+        release_freed_memory()
 
 
 def start_in_thread(work: Callable[..., _Result], *arguments: object) -> Future[_Result]:
@@ -104,7 +104,7 @@ def one_blas_thread() -> Iterator[None]:
                 _blas_limit.close()
 
 
-def _release_freed_memory() -> None:
+def release_freed_memory() -> None:
     """Return freed memory to the system. glibc keeps each thread's, up to a third of the total."""
     if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
         trim(0)

@@ -18,7 +18,7 @@ from tracemend.core.linalg import (
     stack_rows,
     with_float32_data,
 )
-from tracemend.core.parallel import thread_imap, thread_map
+from tracemend.core.parallel import release_freed_memory, thread_imap, thread_map
 from tracemend.core.progress import progress
 from tracemend.text.tokens import extract_terms, stemming_cache_key, tokenise
 
@@ -157,6 +157,7 @@ def truncated_svd(matrix: Sparse, count: int, seed: int = 0) -> Floats:
 
 def _load_fields(fields: Mapping[str, pl.Series], scope: str) -> dict[str, list[pl.DataFrame]]:
     """Load the token bags of all the fields, several fields at a time."""
+    release_freed_memory()  # a large project needs the most memory here
     with progress("Reading words", sum(map(len, fields.values()))) as advance:
         bags = thread_map(
             lambda name: _load_token_bags(fields[name], f"{name} {scope}", advance), fields

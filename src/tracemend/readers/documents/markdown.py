@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_block.table import escapedSplit
@@ -87,7 +88,8 @@ def _find_unclosed(last: Token) -> int | None:
     return start + 1 if is_open_fence or is_open_comment else None
 
 
-def _parse_blocks(text: str) -> list[Token]:
+@lru_cache(maxsize=1)  # a tool's file is parsed for its items, and then again for its prose
+def _parse_blocks(text: str) -> Sequence[Token]:
     return _BLOCK_PARSER.parse(_FRONT_MATTER.sub(lambda found: "\n" * found[0].count("\n"), text))
 
 
